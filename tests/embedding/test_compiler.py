@@ -1,6 +1,7 @@
 """Compiled forms against sentence-transformers. Small random models stand in for the other architectures."""
 
 import itertools
+import shutil
 
 import numpy as np
 import psutil
@@ -8,7 +9,8 @@ import pytest
 
 from indexer.embedding import compiler
 from indexer.embedding.cache import FIDELITY, CachedModel
-from indexer.embedding.encoder import Encoder
+from indexer.embedding.encoder import GRAPH, TABLE, TOKENIZER, Encoder
+from indexer.embedding.graph import write_graph
 from indexer.embedding.models import named
 from tests.embedding.conftest import is_cached
 
@@ -60,20 +62,44 @@ def compile_in(folder, source):
     )
 
 
-def test_the_int8_model_agrees_with_sentence_transformers(local, mini_files):
+def test_the_compiled_model_agrees_with_sentence_transformers(local, mini_files):
     from sentence_transformers import SentenceTransformer
 
     expected = SentenceTransformer(str(mini_files.source), device="cpu").encode(TEXTS, normalize_embeddings=True)
 
-    assert (local.runtime, local.fallback_reason) == ("onnx int8", "")
     assert (local.embed_passages(TEXTS) * expected).sum(axis=1).min() >= FIDELITY
 
 
-def test_modernbert_compiles_to_int8(small_model, tmp_path):
+def test_the_fastest_form_that_is_faithful_on_this_cpu_is_chosen(local, mini_files, tmp_path):
+    from indexer.embedding.reference import Reference
+
+    reference = Reference(mini_files.source)
+    expected, peaks = reference.embed(compiler.CHECKS, "", batch_size=1), reference.peaks(compiler.CHECKS[::2])
+    for name in (TOKENIZER, TABLE):
+        shutil.copy(mini_files.folder / name, tmp_path)
+    for form in compiler.FORMS:
+        graph = write_graph(reference.model[0].auto_model, "mean", form, peaks)
+        (tmp_path / GRAPH).write_bytes(graph)
+        encoder = Encoder(tmp_path, local.dimensions, reference.limit)
+        worst = min(encoder.embed(text) @ row for text, row in zip(compiler.CHECKS, expected, strict=True))
+        if form.bits == 7:  # No CPU overflows on seven bits, so int8 itself must work on any.
+            assert worst >= 0.98
+        if worst >= compiler.LEAST_COSINE:
+            break
+
+    assert (mini_files.folder / GRAPH).stat().st_size == len(graph)
+    assert local.runtime == ("onnx float32" if form.bits == 32 else "onnx int8")
+    assert ("int8 strays" in local.fallback_reason) == (form.bits == 32)
+
+
+def test_modernbert_compiles_to_int8(small_model, tmp_path, monkeypatch):
+    # Random weights round worse than trained ones, by an amount that depends on the CPU.
+    monkeypatch.setattr(compiler, "LEAST_COSINE", 0.99)
+
     runtime, reason, worst = compile_in(tmp_path / "draft", small_model("mean"))
 
     assert (runtime, reason) == ("onnx int8", "")
-    assert worst >= FIDELITY
+    assert worst >= 0.99
 
 
 def test_a_model_that_strays_in_int8_runs_in_float32_and_says_why(small_model, tmp_path, monkeypatch):

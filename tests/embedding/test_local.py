@@ -108,7 +108,7 @@ print(embedder.runtime, {"torch", "transformers", "sentence_transformers", "hugg
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[2], capture_output=True)
 
-    assert done.stdout.decode().strip() == "onnx int8 set()", done.stderr
+    assert done.stdout.decode().strip() == f"{local.runtime} set()", done.stderr
     assert is_cached("mini")
 
 

@@ -26,7 +26,8 @@ def test_reindex_search_similar_status_and_stop(box, monkeypatch):
     assert reported(box, "similar", "boarding a hound")["data"]["results"][0]["path"] == "Kennel.md"
 
     status = reported(box, "status")
-    assert (status["notes"], status["pending"], status["runtime"]) == (2, 0, "onnx int8")
+    assert (status["notes"], status["pending"]) == (2, 0)
+    assert status["runtime"] == ("onnx float32" if status["fallback_reason"] else "onnx int8")
     engine = psutil.Process(status["pid"])
     if sys.platform == "linux":
         assert not [mapped.path for mapped in engine.memory_maps() if "libtorch" in mapped.path]
