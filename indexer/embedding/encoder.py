@@ -24,7 +24,7 @@ class Encoder:
         with (folder / TABLE).open("rb") as file:
             self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._table = np.frombuffer(self._mapping, dtype=np.float16).reshape(-1, dimensions)
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # For a host program that imported it before us.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # It would keep a plan for every length of text.
