@@ -17,7 +17,7 @@ from benchmarks.rpc import wait_until
 from benchmarks.run import Run
 from benchmarks.sets import BenchmarkError, Notes
 from indexer.embedding.base import Embedder, Vectors
-from indexer.embedding.windows import MAX_TOKENS
+from indexer.embedding.long_texts import MAX_TOKENS
 from indexer.notes.chunk import chunk
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse

@@ -16,7 +16,7 @@ from benchmarks.run import Run, say
 from benchmarks.sets import SEED, Notes, Query, is_beir, sample
 from indexer.notes.names import fold, name_of
 from indexer.notes.parse import parse
-from indexer.stores.words import tokens
+from indexer.text.tokens import tokens
 
 _TITLE, _ALIAS, _GIBBERISH = "An exact title comes first", "An exact alias comes first", "Gibberish gives no_results"
 _TITLE_TYPO = "A title with a typo finds its note in the top five"

@@ -92,7 +92,8 @@ class Run:
     def embedder(self) -> closing[Embedder]:
         from indexer.embedding.loader import load as load_model
 
-        return closing(load_model(ModelSettings(self.fixed_model), cancelled=threading.Event(), report=say))
+        settings = ModelSettings(self.fixed_model)
+        return closing(load_model(settings, cancelled=threading.Event(), report=lambda activity: say(activity.text)))
 
     @staticmethod
     def _copy(folder: Path, notes: Notes) -> Path:

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from brain.access.grants import Grant
+    from brain.base.errors import BrainError
+    from brain.client.session import Session
     from brain.engine.core import Engine
-    from brain.errors import BrainError
-    from brain.session import Session
 
 __all__ = ["BrainError", "Engine", "Grant", "Session"]
 _HOMES = {
-    "BrainError": "brain.errors",
+    "BrainError": "brain.base.errors",
     "Engine": "brain.engine.core",
     "Grant": "brain.access.grants",
-    "Session": "brain.session",
+    "Session": "brain.client.session",
 }
 
 

@@ -17,8 +17,8 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from brain.errors import BrainError, Code, Json
-from brain.storage import Malformed, read_json, write_json
+from brain.base.errors import BrainError, Code, Json
+from brain.base.storage import Malformed, read_json, write_json
 
 FOLDER = "operations"
 KEEP_SECONDS = 7 * 24 * 3600

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 
 from brain.access.grants import Mode, Pack, ToolSet
-from brain.arguments import FILTER_FIELDS
-from brain.errors import RETRYABLE, Code, Json
-from brain.registry import Tool, all_tools
+from brain.base.errors import RETRYABLE, Code, Json
+from brain.toolkit.arguments import FILTER_FIELDS
+from brain.toolkit.registry import Tool, all_tools
 
 _OPENING = """\
 # Tools

@@ -15,17 +15,17 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from indexer.attachments.texts import FileTexts
-from indexer.backlog import Backlog
-from indexer.contents import Contents
 from indexer.embedding.base import ModelSettings
 from indexer.embedding.models import check_name
-from indexer.extraction import extract
 from indexer.filters import Filters
-from indexer.ranking.hits import Hit, Mode, Search
+from indexer.ranking.search import Hit, Mode, Search
 from indexer.stores.errors import Damaged
-from indexer.sync import Sync, VaultAway
-from indexer.view import View
-from indexer.watch import Watcher
+from indexer.stores.stores import Stores
+from indexer.sync.attachments import extract
+from indexer.sync.notes import Sync, VaultAway
+from indexer.sync.vectors import VectorSync
+from indexer.sync.watch import Watcher
+from indexer.view.view import View
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +63,8 @@ class Index:
         settings = ModelSettings(model) if isinstance(model, str) else model
         check_name(settings.model)
         self.root = Path(os.path.realpath(vault))
-        self.contents = Contents(Path(folder).absolute())
-        self.texts = FileTexts(data or self.contents.folder)
+        self.stores = Stores(Path(folder).absolute())
+        self.texts = FileTexts(data or self.stores.folder)
         self.error = ""
         """Why the last sync in the background failed."""
         self.watcher: Watcher | None = None
@@ -73,16 +73,16 @@ class Index:
         self._stopping, self._new_files = threading.Event(), threading.Event()
         self._may_send, self._switching = may_send, threading.Lock()
         self._views: dict[Hashable, tuple[int, View]] = {}
-        self.disk = Sync(self.root, self.contents, self.texts, self._stopping)
+        self.disk = Sync(self.root, self.stores, self.texts, self._stopping)
         self._start_model(settings)
-        self.contents.listeners += [lambda: self.backlog.wake.set(), self._new_files.set]
+        self.stores.listeners += [lambda: self.backlog.wake.set(), self._new_files.set]
         self._threads = [
-            _start(extract, self.contents, self.disk, self.texts, self.heal, self._new_files, self._stopping)
+            _start(extract, self.stores, self.disk, self.texts, self.heal, self._new_files, self._stopping)
         ]
 
     def _start_model(self, settings: ModelSettings) -> None:
         self._check_open()
-        self.backlog = Backlog(self.contents, settings, self._may_send, self.heal)
+        self.backlog = VectorSync(self.stores, settings, self._may_send, self.heal)
         self._embedding = _start(self.backlog.run, self.synced)
 
     def _check_open(self) -> None:
@@ -105,27 +105,27 @@ class Index:
 
     def sync(self, paths: Iterable[str] = ("",), *, force: bool = False) -> None:
         """Bring those files and folders up to date in words. Raises OSError, or VaultAway if the vault is."""
-        places = list(paths) if self.contents.roster.by_path or self.synced.is_set() or self.watcher else [""]
-        rebuilds = self.contents.rebuilds
+        places = list(paths) if self.stores.entries.by_path or self.synced.is_set() or self.watcher else [""]
+        rebuilds = self.stores.rebuilds
         try:
             self.disk.run(places, force=force)
         except Damaged as damage:
             self.heal(damage, rebuilds)
         if "" in places and self.backlog.withheld:
             self.backlog.reconsider()
-        if "" in places and rebuilds == self.contents.rebuilds:
+        if "" in places and rebuilds == self.stores.rebuilds:
             self._settle()
 
     def _settle(self) -> None:
         self._check_open()
-        self.contents.settled = True
+        self.stores.settled = True
         self.error = ""
         self.synced.set()
 
     def _sync_quietly(self, places: Iterable[str]) -> bool:
         try:
             self.sync(places)
-            if self.contents.words.dead_share() > _DEAD_WORDS:
+            if self.stores.words.dead_share() > _DEAD_WORDS:
                 self.refresh_words()
         except VaultAway as away:
             self.error = f"The index is kept as it was, as {away.strerror}. {away.fix}"
@@ -140,25 +140,25 @@ class Index:
 
     def refresh_words(self) -> None:
         """Index every file's words again from the catalogue, so that replaced ones leave BM25's statistics."""
-        count, rebuilds = len(self.contents.roster.by_id), self.contents.rebuilds
+        count, rebuilds = len(self.stores.entries.by_id), self.stores.rebuilds
         try:
             for start in range(0, count, 300):
                 self._check_open()
-                self.contents.commit([], reworded=range(start, min(start + 300, count)))
+                self.stores.commit([], reworded=range(start, min(start + 300, count)))
                 time.sleep(0)
         except Damaged as damage:
             self.heal(damage, rebuilds)
 
     def heal(self, damage: Exception, rebuilds: int | None = None) -> None:
         """Read every note again into a new catalogue, unless that has happened since `rebuilds` was noted."""
-        with self.contents.changing:
+        with self.stores.changing:
             self._check_open()  # A store that was closed under a call is not damaged.
-            if rebuilds not in (None, self.contents.rebuilds):
+            if rebuilds not in (None, self.stores.rebuilds):
                 return
             log.warning("Rebuilding the index: %s", damage)
             self.synced.clear()
-            self.contents.settled = False
-            self.contents.clear()
+            self.stores.settled = False
+            self.stores.clear()
         self.disk.run()
         self._settle()
 
@@ -170,7 +170,7 @@ class Index:
             self.backlog.stop()
             self._embedding.join()
             try:
-                shutil.rmtree(self.contents.folder / "vectors", ignore_errors=True)
+                shutil.rmtree(self.stores.folder / "vectors", ignore_errors=True)
                 self.heal(Damaged("as asked"))
             finally:
                 self._start_model(self.backlog.settings)
@@ -179,9 +179,9 @@ class Index:
         """Check every store, mend what is wrong, and say what was done."""
         done = []
         try:
-            self.contents.catalogue.check()
-            with self.contents.changing, self.contents.lock.writing():
-                self.contents.words.publish()  # Opens their files again.
+            self.stores.catalogue.check()
+            with self.stores.changing, self.stores.lock.writing():
+                self.stores.words.publish()  # Opens their files again.
             self.sync(force=True)
         except Damaged as damage:
             self.heal(damage)
@@ -197,18 +197,18 @@ class Index:
 
         Equal callables share a view. Nothing changes within the block, so keep it short and do not sync in it.
         """
-        contents = self.contents
-        with contents.lock.reading():
+        stores = self.stores
+        with stores.lock.reading():
             version, view = self._views.get(readable, (-1, None))
-            if view is None or version != contents.version:
-                view = View.of(contents, readable)
-                current = [item for item in list(self._views.items()) if item[1][0] == contents.version]
-                self._views = dict([*current[-_VIEWS:], (readable, (contents.version, view))])
+            if view is None or version != stores.version:
+                view = View.of(stores, readable)
+                current = [item for item in list(self._views.items()) if item[1][0] == stores.version]
+                self._views = dict([*current[-_VIEWS:], (readable, (stores.version, view))])
             yield view
 
     def pending(self, view: View) -> Pending:
         waiting = {path for path in list(self.disk.waiting) if view.readable(path)}
-        unread = {number for number in self.contents.roster.awaiting_text if view.flags[number]}
+        unread = {number for number in self.stores.entries.awaiting_text if view.flags[number]}
         if not self.backlog.enabled:
             return Pending(len(waiting) + len(unread), 0)
         if space := view.space:
@@ -244,8 +244,8 @@ class Index:
         self.texts.close()
         for thread in (*self._threads, self._embedding):
             thread.join()
-        with self.contents.changing, self.contents.lock.writing(), suppress(Damaged, OSError):
-            self.contents.close()
+        with self.stores.changing, self.stores.lock.writing(), suppress(Damaged, OSError):
+            self.stores.close()
 
     def __enter__(self) -> Self:
         return self

@@ -10,13 +10,13 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
+from indexer.base.files import Stamp
 from indexer.notes.chunk import chunk, key_of, readable
 from indexer.notes.frontmatter import Frontmatter, Properties, texts
 from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.notes.links import Style
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.notes.parse import HIDDEN, Note, parse, plain
-from indexer.notes.scan import Stamp
 from indexer.text.language import Language, language_of
 from indexer.text.words import simplify_in_place
 

@@ -13,8 +13,8 @@ from mcp import Client, StdioServerParameters
 
 from brain import Engine, Grant, Session
 from brain.access.grants import Mode, Pack, ToolSet
-from brain.engine.link import Link
-from brain.places import Places
+from brain.base.places import Places
+from brain.client.link import Link
 
 EXECUTABLE = shutil.which("brain", path=Path(sys.executable).parent)
 

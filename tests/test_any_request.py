@@ -9,10 +9,10 @@ import pytest
 
 from brain.access.folders import read_rules
 from brain.access.grants import read_access
-from brain.errors import BrainError
-from brain.registry import all_tools
-from brain.settings import read_settings
-from brain.writes.properties import with_properties
+from brain.base.errors import BrainError
+from brain.base.settings import read_settings
+from brain.edits.properties import with_properties
+from brain.toolkit.registry import all_tools
 from indexer.notes.frontmatter import read_frontmatter
 
 ROUNDS = 300
@@ -79,7 +79,7 @@ def test_any_text_is_a_valid_query(agent, chance, mode):
 
     assert {outcome(agent, "search_notes", query=query, mode=mode) for query in queries} == {"ok"}
     assert {outcome(agent, "context_for_query", query=query) for query in queries[:50]} == {"ok"}
-    assert agent.engine.index.contents.rebuilds == 0
+    assert agent.engine.index.stores.rebuilds == 0
 
 
 def test_any_date_is_taken_or_refused(agent, chance):
@@ -135,7 +135,7 @@ def test_any_note_is_indexed_and_its_snippet_is_its_own_text(box, chance):
     hits = agent.engine.index.search("medlar quince", limit=ROUNDS)
     assert len(hits) > ROUNDS // 2
     assert all(hit.snippet in texts[hit.path] for hit in hits)
-    assert agent.engine.index.contents.rebuilds == 0
+    assert agent.engine.index.stores.rebuilds == 0
 
 
 def test_a_property_edit_of_any_frontmatter_changes_that_property_alone_or_is_refused(chance):

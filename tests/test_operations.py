@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from brain import operations as module
-from brain.errors import BrainError, Code
+from brain.base.errors import BrainError, Code
 from brain.operations import AskAgent, Operations, State
 
 WAIT = 30

@@ -17,9 +17,9 @@ from benchmarks.metrics import seconds
 from benchmarks.results import Cell, Findings
 from benchmarks.rpc import Client, Json
 from benchmarks.run import Run
-from brain.envelope import REQUEST_BYTES
-from brain.gate import ARGUMENT_DEPTH
-from indexer import limits
+from brain.base.envelope import REQUEST_BYTES
+from brain.engine.gate import ARGUMENT_DEPTH
+from indexer.base import limits
 
 _CAP_BYTES, _CAP_SECONDS = 256 * 2**20, 5
 _TICK_SECONDS = 0.01

@@ -15,9 +15,9 @@ from benchmarks.results import Findings
 from benchmarks.rpc import Client, Json, wait_until
 from benchmarks.run import say
 from benchmarks.sets import BenchmarkError, Notes
-from brain.engine.address import address_file, log_file
-from brain.engine.link import Link
-from brain.places import Places
+from brain.base.address import address_file, log_file
+from brain.base.places import Places
+from brain.client.link import Link
 
 MODEL = "mini"
 WRITING = ("--mode", "write")

@@ -9,20 +9,16 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from brain.errors import Json
-from brain.places import Places
-from indexer.files import private_folder
+from brain.base.errors import Json
+from brain.base.places import Places
+from brain.base.quoting import one_line
+from indexer.base.files import private_folder
 
 LOG_BYTES = 512 * 1024
 """A fuller log takes the place of the one before it, so twice this is kept."""
 _BODIES = frozenset({"content", "text", "old_text", "new_text", "set"})
 _SECRETS = ("token", "password", "secret", "api_key", "authorization")
 _VALUE_CHARS, _DETAIL_CHARS = 200, 2000
-
-
-def one_line(text: str) -> str:
-    """The text with every control or invisible character written as an escape."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
 def _summary(value: object, name: str = "", depth: int = 0) -> object:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from brain.access.slips import restriction
-from brain.errors import BrainError, Code
-from brain.places import Places
-from brain.storage import Malformed, changing, key_for, read_json, write_json
+from brain.access.misspelt_keys import restriction
+from brain.base.errors import BrainError, Code
+from brain.base.places import Places
+from brain.base.storage import Malformed, changing, key_for, read_json, write_json
 from indexer.notes.names import fold, lineage
 
 Flag = Literal["read", "write"]

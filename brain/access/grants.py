@@ -8,10 +8,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
-from brain.access.slips import restriction
-from brain.errors import BrainError, Code, Json
-from brain.places import Places, real_path
-from brain.storage import Malformed, changing, key_for, read_json, setting, write_json
+from brain.access.misspelt_keys import restriction
+from brain.base.errors import BrainError, Code, Json
+from brain.base.places import Places, real_path
+from brain.base.storage import Malformed, changing, key_for, read_json, setting, write_json
 
 
 class _Level(StrEnum):

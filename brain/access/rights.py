@@ -7,14 +7,14 @@ from pathlib import Path
 
 from brain.access.folders import FolderRules, read_rules, rule_key, rules_file
 from brain.access.grants import Allowance, Grant, Mode, Pack, ToolSet, as_refusal, read_access
-from brain.access.renames import Renames
-from brain.errors import BrainError, Code
-from brain.places import Places
-from brain.setup.launch import command_line
-from brain.storage import Followed, Malformed, stamp_of
-from indexer.contents import Contents
+from brain.access.moved_folders import MovedFolders
+from brain.base.errors import BrainError, Code
+from brain.base.places import Places
+from brain.base.quoting import command_line
+from brain.base.storage import CachedFile, Malformed, stamp_of
 from indexer.index import Index
-from indexer.notes.scan import IGNORE_FILE
+from indexer.stores.stores import Stores
+from indexer.sync.scan import IGNORE_FILE
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,9 +56,9 @@ class Rules:
 
     def __init__(self, root: Path, places: Places) -> None:
         self._root = root
-        self._access = Followed(places.access_file, lambda: read_access(places))
-        self._folders = Followed(rules_file(root), lambda: read_rules(root))
-        self.renames = Renames(root, places.data_of(root) / "restricted-folders.json")
+        self._access = CachedFile(places.access_file, lambda: read_access(places))
+        self._folders = CachedFile(rules_file(root), lambda: read_rules(root))
+        self.renames = MovedFolders(root, places.data_of(root) / "restricted-folders.json")
         self._ignore_stamp = stamp_of(root / IGNORE_FILE)
 
     def follow_ignore(self, index: Index) -> None:
@@ -67,8 +67,8 @@ class Rules:
             index.sync()
             self._ignore_stamp = stamp
 
-    def folders(self, contents: Contents) -> FolderRules:
-        return self.renames.apply(self._folders.get(), contents)
+    def folders(self, stores: Stores) -> FolderRules:
+        return self.renames.apply(self._folders.get(), stores)
 
     def allowance(self, grant: Grant) -> Allowance:
         try:
@@ -89,23 +89,23 @@ class Rules:
         pack = grant.pack or (Pack.STANDARD if allowance.mode == Mode.READ else Pack.OPERATIONS)
         return Rights(allowance.mode, pack, grant.tools, Reach(_keys(allowance)))
 
-    def rights(self, grant: Grant, contents: Contents) -> Rights:
+    def rights(self, grant: Grant, stores: Stores) -> Rights:
         """Raises permission_denied if the grant gets nothing."""
         offer = self.offer(grant)
         if grant.owner:
             return offer
-        folders = self.folders(contents)
+        folders = self.folders(stores)
         if folders.problem:
             raise BrainError(Code.PERMISSION_DENIED, f"Every folder is denied, as {folders.problem}")
         return Rights(offer.mode, offer.pack, offer.tools, Reach(offer.contexts, folders))
 
-    def may_leave(self, path: str, contents: Contents) -> bool:
+    def may_leave(self, path: str, stores: Stores) -> bool:
         """Whether a note may go to an endpoint. Switching agents off does not forbid that; denying its folder does."""
         try:
             allowance = self._access.get().entry(self._root) or Allowance()
         except Malformed:
             return False
-        return Reach(_keys(allowance), self.folders(contents))(path)
+        return Reach(_keys(allowance), self.folders(stores))(path)
 
 
 def _keys(allowance: Allowance) -> frozenset[str] | None:

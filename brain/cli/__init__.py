@@ -8,7 +8,7 @@ import pkgutil
 import sys
 from importlib import import_module
 
-from brain.errors import BrainError, io_error
+from brain.base.errors import BrainError, io_error
 
 _ABOUT_THE_COMMAND = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 

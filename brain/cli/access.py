@@ -13,11 +13,11 @@ import typer
 from brain.access.audit import read_log
 from brain.access.folders import Flag, change_rule, read_rules, rule_key, rules_file
 from brain.access.grants import INVALID_MODE, Access, Allowance, Mode, change_access, find_vault, read_access
+from brain.base.errors import BrainError, Code, Json
+from brain.base.places import Places, real_path
 from brain.cli import complete
 from brain.cli.app import ACCESS, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import count, print_json, remark, safe
-from brain.errors import BrainError, Code, Json
-from brain.places import Places, real_path
 from brain.setup.folders import explain, find_context, find_folder, outline
 
 _MAY = {Mode.READ: "read", Mode.ADD: "read and add pages", Mode.WRITE: "read and write"}

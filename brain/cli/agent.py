@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from brain.access.grants import ToolSet
+from brain.base.envelope import REQUEST_BYTES, failure
+from brain.base.errors import BrainError
 from brain.cli import complete
 from brain.cli.app import CONNECT, JsonOption, ModeOption, PackOption, ToolsOption, VaultOption, agent_session, app
 from brain.cli.output import print_json
-from brain.envelope import REQUEST_BYTES, failure
-from brain.errors import BrainError
 
 
 @app.command(rich_help_panel=CONNECT)

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from brain.access.grants import OWNER, Grant, Mode, Pack, ToolSet, check_access, find_vault
+from brain.base.errors import BrainError, Code
+from brain.base.places import Places
+from brain.base.storage import Malformed
+from brain.base.version import VERSION
 from brain.cli.help import Commands
-from brain.errors import BrainError, Code
-from brain.places import Places
-from brain.storage import Malformed
-from brain.version import VERSION
 
 if TYPE_CHECKING:
-    from brain.session import Session
+    from brain.client.session import Session
 
 app = typer.Typer(
     cls=Commands,
@@ -54,7 +54,7 @@ def _about(
 
 
 def owner_session(vault: str | None) -> "Session":
-    from brain.session import Session
+    from brain.client.session import Session
 
     return Session(find_vault(Places.find(), vault)[0], OWNER)
 
@@ -64,9 +64,9 @@ def agent_session(
 ) -> "Session":
     """With `check`, a refusal is logged and raised at once, and asking for too much is remarked on."""
     from brain.access.audit import record_refusal
+    from brain.base.settings import chosen_model, read_settings
     from brain.cli.output import remark
-    from brain.session import Session
-    from brain.settings import chosen_model, read_settings
+    from brain.client.session import Session
 
     places = Places.find()
     try:

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from brain.access.audit import one_line
 from brain.access.grants import find_vault
+from brain.base.errors import BrainError, Code
+from brain.base.places import Places
+from brain.base.quoting import one_line
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app
 from brain.cli.output import count, print_json, safe
-from brain.errors import BrainError, Code
-from brain.places import Places
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from brain.writes.approvals import Approval
-    from brain.writes.store import Store
+    from brain.history.approvals import Approval
+    from brain.history.store import Store
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="From `brain approvals`.")]
 
@@ -30,7 +30,7 @@ IdArgument = Annotated[str, typer.Argument(metavar="ID", help="From `brain appro
 @app.command(rich_help_panel=CHANGES)
 def approvals(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """List the requests that wait for your approval."""
-    from brain.writes.approvals import pending, timestamp
+    from brain.history.approvals import pending, timestamp
 
     root, store = _open(vault)
     with store.transaction() as db:
@@ -50,7 +50,7 @@ def approvals(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 @app.command(rich_help_panel=CHANGES)
 def approve(approval_id: IdArgument, vault: VaultOption = None) -> None:
     """Show a request, and grant it if you type yes. Works only in a terminal."""
-    from brain.writes.approvals import decide, find
+    from brain.history.approvals import decide, find
 
     root, store = _open(vault)
     with store.transaction() as db:
@@ -71,7 +71,7 @@ def approve(approval_id: IdArgument, vault: VaultOption = None) -> None:
 @app.command(rich_help_panel=CHANGES)
 def reject(approval_id: IdArgument, vault: VaultOption = None) -> None:
     """Refuse a request, or withdraw an approval that has not been used."""
-    from brain.writes.approvals import decide
+    from brain.history.approvals import decide
 
     with _open(vault)[1].transaction(write=True) as db:
         decide(db, approval_id, "rejected")
@@ -79,7 +79,7 @@ def reject(approval_id: IdArgument, vault: VaultOption = None) -> None:
 
 
 def _open(vault: str | None) -> "tuple[Path, Store]":
-    from brain.writes.store import Store
+    from brain.history.store import Store
 
     places = Places.find()
     root = find_vault(places, vault)[0]

@@ -7,8 +7,8 @@ from contextlib import suppress
 import typer
 
 from brain.access.grants import find_vault
-from brain.errors import BrainError
-from brain.places import Places
+from brain.base.errors import BrainError
+from brain.base.places import Places
 
 # Zsh evaluates what it is offered, and agents can name folders.
 _PLAIN = re.compile(r"[\w /.,+-]+")
@@ -25,7 +25,7 @@ def folders(context: typer.Context, incomplete: str) -> list[str]:
 
 
 def tools(incomplete: str) -> list[str]:
-    from brain.registry import all_tools
+    from brain.toolkit.registry import all_tools
 
     return sorted(name for name, tool in all_tools().items() if not tool.resource)
 

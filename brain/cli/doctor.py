@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from brain.base.places import Places
 from brain.cli.app import CARE, JsonOption, VaultOption, app
 from brain.cli.output import count, print_json, safe
-from brain.places import Places
 
 _COLOURS = {"ok": "green", "repaired": "green", "warning": "yellow", "fault": "red", "skipped": None}
 

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from brain.base.errors import BrainError, Code, Json
 from brain.cli.app import CARE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import count, print_json, remark, safe
-from brain.errors import BrainError, Code, Json
 
 if TYPE_CHECKING:
-    from brain.session import Session
+    from brain.client.session import Session
 
 _OUTCOMES = {
     "enriched": "made searchable",

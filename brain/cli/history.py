@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from brain.base.errors import Json
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import count, print_json, safe
-from brain.errors import Json
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

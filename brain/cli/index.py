@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from brain.access.grants import find_vault
+from brain.base.errors import Json
+from brain.base.places import Places
 from brain.cli.app import CARE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import count, print_json, remark, safe
-from brain.errors import Json
-from brain.places import Places
 
 if TYPE_CHECKING:
-    from brain.session import Session
+    from brain.client.session import Session
 
 _SHOWN_PROBLEMS = 10
 
@@ -116,7 +116,7 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 @app.command(rich_help_panel=CARE)
 def stop(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Stop the vault's engine. The next call starts it again."""
-    from brain.engine.link import Link
+    from brain.client.link import Link
 
     places = Places.find()
     root = find_vault(places, vault, check=False)[0]

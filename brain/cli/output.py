@@ -6,9 +6,9 @@ import json
 
 import typer
 
-from brain.access.audit import one_line
-from brain.envelope import failure
-from brain.errors import BrainError
+from brain.base.envelope import failure
+from brain.base.errors import BrainError
+from brain.base.quoting import one_line
 
 
 def safe(text: object) -> str:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from brain.base.errors import BrainError, Code
+from brain.base.places import Places
 from brain.cli.app import ACCESS, app
-from brain.errors import BrainError, Code
-from brain.places import Places
 
 _STDIN_BYTES = 16 * 1024
 
@@ -18,7 +18,7 @@ def password(
     remove: Annotated[bool, typer.Option("--remove", help="Go back to having none.")] = False,
 ) -> None:
     """Set the password for the console and for MCP over HTTP. Every login ends."""
-    from brain.web.password import set_password
+    from brain.access.password import set_password
     from indexer.notes.decode import decode
 
     if stdin and remove:

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from brain.base.envelope import unwrap
+from brain.base.errors import Code, Json
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import print_json, remark, safe
-from brain.envelope import unwrap
-from brain.errors import Code, Json
 from indexer.text.words import query_pattern, simplify_in_place
 
 

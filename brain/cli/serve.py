@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from brain.access.grants import ToolSet, check_access
+from brain.base.errors import BrainError, Code
 from brain.cli.app import CONNECT, ModeOption, PackOption, ToolsOption, VaultOption, agent_session, app
 from brain.cli.output import remark, safe
-from brain.errors import BrainError, Code
 
 
 @app.command(rich_help_panel=CONNECT)

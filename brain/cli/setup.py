@@ -10,17 +10,17 @@ import typer
 
 from brain.access.folders import read_rules
 from brain.access.grants import Allowance, Mode, change_access, read_access
+from brain.base.errors import BrainError, Code, Json
+from brain.base.places import Places, real_path
+from brain.base.quoting import command_line
 from brain.cli.access import describe
 from brain.cli.app import CONNECT, JsonOption, app, owner_session
 from brain.cli.index import reindex_with_progress, show_problems
 from brain.cli.output import count, print_json, remark, safe
-from brain.errors import BrainError, Code, Json
-from brain.places import Places, real_path
 from brain.setup.clients import Client, agent_prompt, instructions
-from brain.setup.launch import command_line
 
 if TYPE_CHECKING:
-    from brain.session import Session
+    from brain.client.session import Session
 
 
 @app.command(rich_help_panel=CONNECT)
@@ -36,7 +36,7 @@ def setup(
     as_json: JsonOption = False,
 ) -> None:
     """Turn agent access on, index the vault, and connect a client."""
-    from brain.settings import chosen_model, read_settings
+    from brain.base.settings import chosen_model, read_settings
 
     places, root = Places.find(), _folder(vault)
     read_settings(places).model_settings(chosen_model())  # A bad setting is refused before anything has changed.

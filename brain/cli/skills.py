@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from brain.base.places import real_path
 from brain.cli.app import CONNECT, JsonOption, app
 from brain.cli.help import Commands
 from brain.cli.output import print_json, safe
-from brain.places import real_path
 
 skills = typer.Typer(
     cls=Commands, help="Skills that teach an agent to cite, review and edit notes.", no_args_is_help=True

@@ -7,9 +7,9 @@ import os
 import sys
 from pathlib import Path
 
-from brain.engine.address import CLAIMED, claim, log_file
-from brain.errors import BrainError, Code
-from brain.places import Places
+from brain.base.address import CLAIMED, claim, log_file
+from brain.base.errors import BrainError, Code
+from brain.base.places import Places
 
 _LOG_BYTES = 1_000_000
 

@@ -8,17 +8,17 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from typing import Self
 
-from brain import gate
 from brain.access.grants import Grant
 from brain.access.rights import Rules
-from brain.engine.address import claim
-from brain.envelope import unwrap
-from brain.errors import BrainError, Code, Json, io_error
+from brain.base.address import claim
+from brain.base.envelope import unwrap
+from brain.base.errors import BrainError, Code, Json, io_error
+from brain.base.places import Places, real_path
+from brain.base.settings import Settings, chosen_model, read_settings
+from brain.base.storage import CachedFile
+from brain.engine import gate
+from brain.history.history import History
 from brain.operations import Operations
-from brain.places import Places, real_path
-from brain.settings import Settings, chosen_model, read_settings
-from brain.storage import Followed
-from brain.writes.ledger import Ledger
 from indexer.index import Index
 
 
@@ -39,7 +39,7 @@ class Engine:
         if not self.root.is_dir():
             raise BrainError(Code.NOT_FOUND, f"The vault {self.root} is not a folder. Give the folder with the notes.")
         self.data = self.places.data_of(self.root)
-        self._settings = Followed(self.places.settings_file, lambda: read_settings(self.places))
+        self._settings = CachedFile(self.places.settings_file, lambda: read_settings(self.places))
         self._chosen = chosen_model() if model is None else model
         self._switching = threading.Lock()
         self.reported: Counter[str] = Counter()
@@ -56,7 +56,7 @@ class Engine:
 
     def _open(self, stack: ExitStack, watch: bool) -> None:
         # An interrupted change is settled before anything reads the notes.
-        self.ledger = Ledger(self.root, self.data)
+        self.ledger = History(self.root, self.data)
         model, folder = self.settings().model_settings(self._chosen), self.places.index_of(self.root)
         self._ready = False
         self.index = stack.enter_context(Index(self.root, folder, model, data=self.data, may_send=self._may_send))
@@ -66,7 +66,7 @@ class Engine:
         stack.callback(self.operations.close)
         # Restricted folders are noted as they are, so that they can be known again under another name.
         self._note_folders()
-        self.index.contents.listeners.append(self._note_folders)
+        self.index.stores.listeners.append(self._note_folders)
         if watch:
             self.index.watch()
         else:
@@ -81,10 +81,10 @@ class Engine:
 
     def _note_folders(self) -> None:
         if self._is_present():
-            self.rules.folders(self.index.contents)
+            self.rules.folders(self.index.stores)
 
     def _may_send(self, path: str) -> bool:
-        return self._ready and self._is_present() and self.rules.may_leave(path, self.index.contents)
+        return self._ready and self._is_present() and self.rules.may_leave(path, self.index.stores)
 
     def settings(self) -> Settings:
         """config.toml as it is now."""

@@ -17,16 +17,16 @@ from multiprocessing.connection import Listener
 from pathlib import Path
 from typing import Any
 
-from brain import gate
 from brain.access.grants import Grant
-from brain.engine.address import address_file
+from brain.base.address import address_file
+from brain.base.envelope import REQUEST_BYTES, compact, failure, success
+from brain.base.errors import BrainError, Code, Json
+from brain.base.settings import Settings
+from brain.base.storage import Malformed, read_json, write_json
+from brain.base.version import VERSION
+from brain.engine import gate
 from brain.engine.core import Engine
-from brain.envelope import REQUEST_BYTES, compact, failure, success
-from brain.errors import BrainError, Code, Json
-from brain.registry import all_tools
-from brain.settings import Settings
-from brain.storage import Malformed, read_json, write_json
-from brain.version import VERSION
+from brain.toolkit.registry import all_tools
 
 _DRAIN_SECONDS = 20
 _MOST_CALLS = 64

@@ -13,10 +13,10 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from brain.access.grants import ToolSet
-from brain.envelope import compact
-from brain.errors import BrainError, Code
-from brain.session import Session
-from brain.version import VERSION
+from brain.base.envelope import compact
+from brain.base.errors import BrainError, Code
+from brain.base.version import VERSION
+from brain.client.session import Session
 
 Context = ServerRequestContext[Any]
 

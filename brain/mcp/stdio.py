@@ -11,8 +11,8 @@ from typing import Any
 
 from mcp.server.stdio import stdio_server
 
+from brain.client.session import Session
 from brain.mcp.server import build
-from brain.session import Session
 
 
 class _Pipes:

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from brain.errors import Json
-from brain.setup.launch import Launch, command_line, launch
+from brain.base.errors import Json
+from brain.base.quoting import command_line
+from brain.setup.launch import Launch, launch
 
 
 class Client(StrEnum):

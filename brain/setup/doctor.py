@@ -13,16 +13,17 @@ from typing import Literal
 
 from brain.access.folders import read_rules, rule_key, rules_file
 from brain.access.grants import INVALID_MODE, OWNER, find_vault, read_access
-from brain.engine.address import log_file
-from brain.envelope import unwrap
-from brain.errors import BrainError, Json
-from brain.places import Places
-from brain.session import Session
-from brain.settings import chosen_model, read_settings
+from brain.base.address import log_file
+from brain.base.envelope import unwrap
+from brain.base.errors import BrainError, Json
+from brain.base.places import Places
+from brain.base.quoting import command_line
+from brain.base.settings import chosen_model, read_settings
+from brain.base.storage import Malformed
+from brain.client.session import Session
 from brain.setup.clients import Client
-from brain.setup.launch import command_line, launch
+from brain.setup.launch import launch
 from brain.setup.register import registered
-from brain.storage import Malformed
 
 _REPAIR = "Run `brain doctor --repair`."
 

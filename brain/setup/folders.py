@@ -8,8 +8,8 @@ from pathlib import Path
 
 from brain.access.folders import rule_key
 from brain.access.grants import Allowance, Mode
-from brain.errors import BrainError, Code, Json
-from brain.places import real_path
+from brain.base.errors import BrainError, Code, Json
+from brain.base.places import real_path
 from indexer.notes.names import folder_of, is_within, lineage
 
 _WHOLE_TREE = 40

@@ -10,9 +10,9 @@ import anyio
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.types import Implementation
 
-from brain.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code, Json
+from brain.base.version import VERSION
 from brain.setup.launch import Launch
-from brain.version import VERSION
 
 _CLIENT = Implementation(name="brain doctor", version=VERSION)
 _PATIENCE_S = 60

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import sys
 import sysconfig
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from brain.errors import BrainError, Json
-from brain.places import Places, real_path
-from brain.storage import read_json
+from brain.base.errors import BrainError, Json
+from brain.base.places import Places, real_path
+from brain.base.storage import read_json
 
 NAME = "brain"
 # Without these, a server that a client starts would look for the access file and the models in other folders.
@@ -41,26 +40,6 @@ class Launch:
 def launch(vault: Path) -> Launch:
     vault = real_path(vault)
     return Launch(_server_name(vault), vault, _program(), _environment())
-
-
-def command_line(words: list[str], *, windows: bool = sys.platform == "win32") -> str:
-    """One line that this platform's shells split back into `words`."""
-    return " ".join(map(_windows_word if windows else _posix_word, words))
-
-
-def _posix_word(word: str) -> str:
-    if word.isprintable():
-        return shlex.quote(word)
-    return (
-        "$'" + "".join(chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\{b:03o}" for b in os.fsencode(word)) + "'"
-    )
-
-
-def _windows_word(word: str) -> str:
-    # Double quotes are the only kind that both cmd and PowerShell read. PowerShell swallows a bare `--`.
-    if re.fullmatch(r"[\w.:\\/=-]+", word) and word != "--":
-        return word
-    return '"' + re.sub(r"(\\+)\Z", r"\1\1", word) + '"'
 
 
 def _program() -> list[str]:

@@ -18,12 +18,12 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from brain.errors import BrainError, Code, Json, io_error
-from brain.places import real_path
+from brain.base.errors import BrainError, Code, Json, io_error
+from brain.base.places import real_path
+from brain.base.syntax import json_fault, toml_fault
 from brain.setup.clients import Client
 from brain.setup.launch import NAME, Launch, launch
-from brain.syntax import json_fault, toml_fault
-from indexer.files import private_folder, write_atomically
+from indexer.base.files import private_folder, write_atomically
 from indexer.notes.decode import decode
 
 _VAULT_OPTIONS = ("--vault", "--vault-dir", "--notes-dir")

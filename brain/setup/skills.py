@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from brain.errors import io_error
+from brain.base.errors import io_error
 from brain.setup.clients import folder_from
-from indexer.files import write_atomically
+from indexer.base.files import write_atomically
 
 
 @dataclass(frozen=True, slots=True)

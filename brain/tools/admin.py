@@ -9,18 +9,18 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.access.grants import Pack
-from brain.call import Call
-from brain.errors import BrainError, Code, Json, io_error
+from brain.base.errors import BrainError, Code, Json, io_error
+from brain.base.version import VERSION
 from brain.operations import Run
-from brain.registry import tool
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
+from brain.toolkit.request import Call
 from brain.tools.operations import REINDEX, may_use, report, usable
-from brain.vault import VaultView
-from brain.version import VERSION
 from indexer.attachments.texts import has_model_for
 from indexer.embedding.base import EmbeddingError
 from indexer.index import Index
 from indexer.stores.errors import Damaged
-from indexer.sync import VaultAway
+from indexer.sync.notes import VaultAway
 
 QUICK_SECONDS = 5
 LOAD_SECONDS = 20
@@ -88,7 +88,7 @@ def reload_provider(call: Call) -> Json:
 
 
 def _provider(index: Index) -> Json:
-    backlog, space = index.backlog, index.contents.space
+    backlog, space = index.backlog, index.stores.space
     error, endpoint = backlog.error, backlog.settings.endpoint
     state = "off" if not backlog.enabled else "failed" if error else "ready" if space else "loading"
     facts: Json = {"state": state, "model": backlog.model, "error": error}
@@ -104,7 +104,7 @@ def diagnostics(call: Call) -> Json:
     files that have problems."""
     index = call.engine.index
     operations = Counter(each.state.value for each in call.engine.operations.all() if may_use(call, each))
-    with VaultView(call) as vault:
+    with Reader(call) as vault:
         entries, problems = vault.view.entries, vault.problems()
         state = {
             "notes": len(vault.view.notes),

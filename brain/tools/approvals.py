@@ -1,12 +1,12 @@
 """Ask for approvals, and see how they stand. Nothing in the engine can grant one: see brain/cli/approvals.py."""
 
 from brain.access.grants import Pack
-from brain.arguments import Object
-from brain.call import Call
-from brain.errors import BrainError, Code, Json
-from brain.registry import all_tools, owner_call
-from brain.registry import tool as declare
-from brain.writes import approvals as records
+from brain.base.errors import BrainError, Code, Json
+from brain.history import approvals as records
+from brain.toolkit.arguments import Object
+from brain.toolkit.registry import all_tools, owner_call
+from brain.toolkit.registry import tool as declare
+from brain.toolkit.request import Call
 
 
 @declare(pack=Pack.OPERATIONS, read_only=False)

@@ -5,15 +5,15 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.access.grants import Mode, Pack
-from brain.call import Call
-from brain.errors import BrainError, Code, Json
-from brain.registry import owner_call, tool
+from brain.base.errors import BrainError, Code, Json
+from brain.history import changes as records
+from brain.history.approvals import timestamp
+from brain.history.changes import Change
+from brain.history.plan import action_of
+from brain.toolkit.editor import Editor
+from brain.toolkit.registry import owner_call, tool
+from brain.toolkit.request import Call
 from brain.tools.moves import listed
-from brain.writes import history as records
-from brain.writes.approvals import timestamp
-from brain.writes.editor import Editor
-from brain.writes.history import Change
-from brain.writes.plan import action_of
 from indexer.notes.decode import revision_of
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from rapidfuzz.distance import Indel, Opcode
 
-from brain.arguments import NotePath
-from brain.errors import Json
-from brain.registry import tool
+from brain.base.errors import Json
+from brain.toolkit.arguments import NotePath
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
 from brain.tools.reading import text_of
-from brain.vault import VaultView
 from indexer.notes.names import fold
-from indexer.topics import similarity
+from indexer.ranking.topics import similarity
 
 DIFF_LINES = 20_000
 _AROUND = 3
@@ -19,7 +19,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 @tool(cursor=True)
-def compare_notes(vault: VaultView, a: NotePath, b: NotePath) -> Json:
+def compare_notes(vault: Reader, a: NotePath, b: NotePath) -> Json:
     """Compare two notes: their similarity in meaning, the headings that both have, and a unified diff from a to b."""
     notes = [vault.note(a), vault.note(b)]
     first, second = (text_of(vault, note) for note in notes)

@@ -3,12 +3,12 @@
 from contextlib import AbstractContextManager
 
 from brain.access.grants import Grant
-from brain.call import Call
-from brain.errors import Json
-from brain.registry import owner_call
-from indexer.stores.words import tokens
+from brain.base.errors import Json
+from brain.toolkit.registry import owner_call
+from brain.toolkit.request import Call
+from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS, is_unspaced, simplify
-from indexer.view import View
+from indexer.view.view import View
 
 _CANDIDATES = 40
 
@@ -20,7 +20,7 @@ def finish_word(call: Call, prefix: str, as_agent: bool = False) -> Json:
     if len(found) != 1 or found[0][0] in STOP_WORDS or is_unspaced(found[0][0]):
         return {"word": ""}
     with _view(call, as_agent) as view:
-        words, (start, stem) = view.contents.words, found[0]
+        words, (start, stem) = view.stores.words, found[0]
         if words.containing([start], view.allowed):
             return {"word": ""}
         longer = words.spelled(word for word in words.starting(start) if word not in STOP_WORDS)[:_CANDIDATES]
@@ -39,5 +39,5 @@ def link_targets(call: Call, path: str, as_agent: bool = False) -> Json:
 
 
 def _view(call: Call, as_agent: bool) -> AbstractContextManager[View]:
-    rights = call.engine.rules.rights(Grant(), call.engine.index.contents) if as_agent else call.rights
+    rights = call.engine.rules.rights(Grant(), call.engine.index.stores) if as_agent else call.rights
     return call.engine.index.view(rights.can_read)

@@ -6,15 +6,15 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from brain.arguments import QueryText
-from brain.errors import Json
-from brain.registry import tool
+from brain.base.errors import Json
+from brain.toolkit.arguments import QueryText
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
 from brain.tools.search import searched
-from brain.vault import VaultView
 from indexer.filters import Filters
 from indexer.notes.lines import Span
-from indexer.ranking.hits import Search
 from indexer.ranking.passages import MEANING_WEIGHT, best_passage, in_properties, sightings
+from indexer.ranking.search import Search
 from indexer.records import Document, Entry
 
 TOKEN_BYTES = 4
@@ -36,7 +36,7 @@ class Passage(NamedTuple):
 
 @tool()
 def context_for_query(
-    vault: VaultView,
+    vault: Reader,
     query: Annotated[QueryText, Field(description="The question, in plain words")],
     filters: Filters,
     budget_tokens: Annotated[int, Field(ge=1, json_schema_extra={"maximum": MOST_TOKENS})] = 2000,

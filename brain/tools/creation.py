@@ -9,14 +9,14 @@ from urllib.parse import quote
 from pydantic import Field
 
 from brain.access.grants import Mode, Pack
-from brain.errors import BrainError, Code, Json
-from brain.pages import Pages
-from brain.registry import BOTH, tool
-from brain.writes.editor import Editor, NoteFile
-from brain.writes.names import check_name, safe_name
-from brain.writes.plan import Plan, Step
-from brain.writes.properties import with_properties
-from brain.writes.text import appended
+from brain.base.errors import BrainError, Code, Json
+from brain.edits.names import check_name, safe_name
+from brain.edits.properties import with_properties
+from brain.edits.text import appended
+from brain.history.plan import Plan, Step
+from brain.toolkit.editor import Editor, NoteFile
+from brain.toolkit.page_tree import PageTree
+from brain.toolkit.registry import BOTH, tool
 from indexer.notes.decode import revision_of
 from indexer.notes.links import wikilinks
 from indexer.notes.names import NOTE_SUFFIX, folder_of, name_of, without_suffix
@@ -63,7 +63,7 @@ def create_context(editor: Editor, name: str) -> Json:
 def _place(editor: Editor, parent_id: str, context: str) -> tuple[str, NoteFile | None]:
     """The new page's folder, and its parent."""
     with editor.vault() as vault:
-        pages = Pages.of(vault)
+        pages = PageTree.of(vault)
         if not parent_id and not context:
             raise BrainError(Code.INVALID_REQUEST, "Give a parent_id, or a context.", candidates=pages.contexts)
         context = context and pages.context(context)

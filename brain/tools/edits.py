@@ -5,13 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.access.grants import Mode, Pack
-from brain.arguments import Names, Object
-from brain.errors import BrainError, Code, Json
-from brain.registry import tool
-from brain.writes.editor import PART, Editor
-from brain.writes.plan import Plan, Step
-from brain.writes.properties import with_properties
-from brain.writes.text import appended, check_size, overwritten, replaced
+from brain.base.errors import BrainError, Code, Json
+from brain.edits.properties import with_properties
+from brain.edits.text import appended, check_size, overwritten, replaced
+from brain.history.plan import Plan, Step
+from brain.toolkit.arguments import Names, Object
+from brain.toolkit.editor import PART, Editor
+from brain.toolkit.registry import tool
 from indexer.notes.frontmatter import read_frontmatter
 
 ExactPath = Annotated[str, Field(description="Exact path, ending in .md")]

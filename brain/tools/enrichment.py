@@ -8,15 +8,15 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.access.grants import Pack
-from brain.arguments import Names
-from brain.call import Call
+from brain.base.errors import BrainError, Code, Json, io_error
 from brain.engine.core import Engine
-from brain.errors import BrainError, Code, Json, io_error
 from brain.operations import AskAgent, Run
-from brain.registry import owner_call, tool
+from brain.toolkit.arguments import Names
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import owner_call, tool
+from brain.toolkit.request import Call
 from brain.tools.files import FilePath, as_error, attachment, location_of
 from brain.tools.operations import report, usable
-from brain.vault import VaultView
 from indexer.attachments.kinds import ENRICHABLE, RECORDED, kind_of
 from indexer.attachments.plain import tidy
 from indexer.attachments.source import Unreadable
@@ -24,7 +24,7 @@ from indexer.attachments.store import Enrichment
 from indexer.attachments.texts import has_model_for
 from indexer.filters import Filters
 from indexer.records import Entry
-from indexer.view import by_path
+from indexer.view.view import by_path
 
 DESCRIPTION_CHARS = 100_000
 QUICK_SECONDS = 5
@@ -112,7 +112,7 @@ def enrich_file(
     Starts an operation: follow it with operation_status. If its state is awaiting_agent, look with preview_file and
     give a description to operation_continue."""
     engine = call.engine
-    with VaultView(call) as vault:
+    with Reader(call) as vault:
         entry = attachment(vault, path)
     if entry.kind in ("text", "canvas"):
         raise BrainError(
@@ -163,7 +163,7 @@ def operation_continue(call: Call, operation_id: str, token: str, text: str) -> 
 def _chosen(call: Call, places: Names) -> list[Entry]:
     """The attachments at or below each of `places`, once the index has seen what is on disk."""
     call.engine.index.sync()
-    with VaultView(call) as vault:
+    with Reader(call) as vault:
         found: dict[str, Entry] = {}
         for place in places or ("",):
             folder = "" if place in ("", ".", "./") else vault.locate(place)

@@ -7,14 +7,14 @@ from datetime import datetime
 from pathlib import Path
 
 from brain.access.grants import Pack
-from brain.arguments import Names
-from brain.errors import BrainError, Code, Json, io_error
-from brain.registry import tool
+from brain.base.errors import BrainError, Code, Json, io_error
+from brain.history import disk
+from brain.history.changes import new_id
+from brain.toolkit.arguments import Names
+from brain.toolkit.editor import Editor
+from brain.toolkit.registry import tool
 from brain.tools.edits import ApprovalId
-from brain.writes import disk
-from brain.writes.editor import Editor
-from brain.writes.history import new_id
-from indexer.files import flush_folder, private_folder
+from indexer.base.files import flush_folder, private_folder
 from indexer.filters import Filters
 from indexer.notes.names import is_note
 

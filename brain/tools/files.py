@@ -7,19 +7,19 @@ from typing import Annotated
 
 from pydantic import Field
 
-from brain.arguments import Folders
-from brain.call import Call
-from brain.errors import BrainError, Code, Json
-from brain.paging import digest
-from brain.registry import tool
-from brain.vault import VaultView
+from brain.base.errors import BrainError, Code, Json
+from brain.toolkit.arguments import Folders
+from brain.toolkit.paging import digest
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
+from brain.toolkit.request import Call
 from indexer.attachments.kinds import ENRICHABLE, Kind
 from indexer.attachments.source import Cause, Unreadable
 from indexer.attachments.texts import FileText
 from indexer.filters import Filters
 from indexer.index import Index
 from indexer.records import Entry
-from indexer.view import by_path
+from indexer.view.view import by_path
 
 FilePath = Annotated[str, Field(description="Path, file name or ![[link]]")]
 _SHOWN_NOTES = 10
@@ -34,7 +34,7 @@ _CODES: dict[Cause, Code] = {
 }
 
 
-def attachment(vault: VaultView, reference: str) -> Entry:
+def attachment(vault: Reader, reference: str) -> Entry:
     try:
         entry = vault.find(reference)
     except BrainError as error:
@@ -60,7 +60,7 @@ def as_error(error: Unreadable, path: str) -> BrainError:
 
 
 @tool(limit=(50, 500))
-def list_files(vault: VaultView, scope: Folders = (), kind: Kind | None = None) -> Json:
+def list_files(vault: Reader, scope: Folders = (), kind: Kind | None = None) -> Json:
     """List attachments (every file but notes), the notes that embed or link to each, and whether its text is
     searchable."""
     within = vault.view.where(Filters(scope)).entries
@@ -85,7 +85,7 @@ def _about(entry: Entry) -> Json:
 def preview_file(call: Call, path: FilePath, page: Annotated[int, Field(ge=1, description="Of a PDF")] = 1) -> Json:
     """Read an attachment's text (of a PDF, one page's), and see a picture or that page as an image."""
     index = call.engine.index
-    with VaultView(call) as vault:
+    with Reader(call) as vault:
         entry = attachment(vault, path)
         document = vault.view.document(entry)
     found = FileText(

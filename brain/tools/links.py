@@ -9,17 +9,17 @@ from typing import Annotated
 
 from pydantic import Field
 
-from brain.arguments import Folders, NotePath, Share
-from brain.errors import Json
-from brain.excerpts import line_around
-from brain.registry import tool
+from brain.base.errors import Json
+from brain.toolkit.arguments import Folders, NotePath, Share
+from brain.toolkit.excerpts import line_around
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
 from brain.tools.search import results
-from brain.vault import VaultView
 from indexer.filters import Filters
-from indexer.ranking.hits import Ranked, Search
+from indexer.ranking.search import Ranked, Search
+from indexer.ranking.topics import nearest_others
 from indexer.records import Entry, StoredLink
-from indexer.topics import nearest_others
-from indexer.view import View, by_path
+from indexer.view.view import View, by_path
 
 LINKED, SAME_NEIGHBOURS, CITED_TOGETHER, SAME_TAGS = 0.15, 0.3, 0.15, 0.1
 """The most that each adds to a score by meaning, which runs from 0 to 1."""
@@ -30,7 +30,7 @@ _SHOWN_TAGS = 20
 
 
 @tool(limit=(100, 500))
-def get_backlinks(vault: VaultView, path: NotePath) -> Json:
+def get_backlinks(vault: Reader, path: NotePath) -> Json:
     """The links to a note or attachment, each with its line, and the note's own links (`path` is null if broken)."""
     entry, view = vault.find(path), vault.view
     document_of = cache(view.document)
@@ -52,7 +52,7 @@ def get_backlinks(vault: VaultView, path: NotePath) -> Json:
 
 
 @tool(limit=(5, 50))
-def find_related(vault: VaultView, path: NotePath, scope: Folders = ()) -> Json:
+def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Json:
     """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding."""
     note, view = vault.find(path), vault.view
     vault.needs_model()
@@ -103,7 +103,7 @@ def _overlap(one: set[int] | set[str], other: set[int] | set[str]) -> float:
 
 @tool(limit=(10, 200))
 def find_orphans(
-    vault: VaultView,
+    vault: Reader,
     min_isolation: Annotated[Share, Field(description="1 minus the similarity of the nearest note")] = 0,
     scope: Folders = (),
 ) -> Json:

@@ -6,16 +6,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from brain.arguments import Folders
-from brain.bookmarks import bookmarked_paths
-from brain.call import Call
-from brain.errors import Json
-from brain.registry import tool
-from brain.vault import VaultView
+from brain.base.errors import Json
+from brain.toolkit.arguments import Folders
+from brain.toolkit.bookmarks import bookmarked_paths
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
+from brain.toolkit.request import Call
 from indexer.filters import Filters
 from indexer.notes.names import fold, folder_of, lineage
 from indexer.records import Entry
-from indexer.view import View
+from indexer.view.view import View
 
 Sort = Literal["path", "date", "modified"]
 _FOLDERS = 300
@@ -28,7 +28,7 @@ def newest_first(notes: list[Entry]) -> list[Entry]:
 
 @tool(limit=(50, 500))
 def list_notes(
-    vault: VaultView,
+    vault: Reader,
     filters: Filters,
     bookmarked: Annotated[bool, Field(description="Only Obsidian's bookmarks")] = False,
     sort: Annotated[Sort, Field(description="date and modified give the newest first")] = "path",
@@ -69,7 +69,7 @@ def _row(note: Entry) -> Json:
 
 
 @tool(limit=(500, 2000))
-def list_tags(vault: VaultView, scope: Folders = ()) -> Json:
+def list_tags(vault: Reader, scope: Folders = ()) -> Json:
     """Count the notes under each tag, most used first."""
     view = vault.view.where(Filters(scope))
     counts = view.remember("tags", lambda: _tag_counts(view))

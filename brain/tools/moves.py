@@ -4,14 +4,14 @@ import os
 from functools import partial
 
 from brain.access.grants import Mode, Pack
-from brain.envelope import size_of
-from brain.errors import BrainError, Code, Json
-from brain.registry import tool
+from brain.base.envelope import size_of
+from brain.base.errors import BrainError, Code, Json
+from brain.edits.relink import Relinker
+from brain.history import disk
+from brain.history.plan import Plan, Step
+from brain.toolkit.editor import Editor
+from brain.toolkit.registry import tool
 from brain.tools.edits import ExactPath, Revision
-from brain.writes import disk
-from brain.writes.editor import Editor
-from brain.writes.plan import Plan, Step
-from brain.writes.relink import Relinker
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.names import fold, folder_of, is_note, is_within, lineage, without_suffix
 
@@ -37,7 +37,7 @@ def move_note(editor: Editor, path: ExactPath, to: ExactPath, base_revision: Rev
             if family and is_note(child) and is_within(child, family)
         }
         # Only a link that shares a name with either end can come to lead elsewhere.
-        named = (link for end in {*moves, *moves.values()} for link in view.contents.catalogue.links_named(end))
+        named = (link for end in {*moves, *moves.values()} for link in view.stores.catalogue.links_named(end))
         linking = {view[link.source].path for link in named if view.flags[link.source]}
     vacated = sorted({up for old in moves for up in lineage(folder_of(old)) if family and is_within(up, family)})
     moves |= {old: editor.note_path(new) for old, new in moves.items() if old != source}

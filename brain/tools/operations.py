@@ -5,11 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.access.grants import Pack
-from brain.call import Call
-from brain.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code, Json
 from brain.operations import Operation, State
-from brain.registry import all_tools, owner_call, tool
-from brain.vault import VaultView
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import all_tools, owner_call, tool
+from brain.toolkit.request import Call
 
 MOST_WAIT = 25
 Wait = Annotated[float, Field(ge=0, description=f"Seconds to wait for it to stop running, at most {MOST_WAIT}")]
@@ -23,7 +23,7 @@ def may_use(call: Call, operation: Operation) -> bool:
     if starter is None or not starter.is_offered(call.rights):
         return False
     try:
-        return path is None or bool(VaultView(call).locate(path))
+        return path is None or bool(Reader(call).locate(path))
     except BrainError:
         return False
 
@@ -43,7 +43,7 @@ def report(call: Call, operation: Operation) -> Json:
     progress, result = operation.progress, operation.result
     if operation.kind == REINDEX and operation.state in (State.RUNNING, State.COMPLETED):
         # Counted for each caller, so that nothing is told of folders that it may not read.
-        with VaultView(call) as vault:
+        with Reader(call) as vault:
             progress = {"notes": len(vault.view.notes), "pending": sum(vault.pending)}
             result = {"notes": len(vault.view.notes), "problems": len(vault.problems())}
     shown = {

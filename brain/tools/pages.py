@@ -5,44 +5,44 @@ from typing import Annotated
 
 from pydantic import Field
 
-from brain.arguments import QueryText
-from brain.errors import BrainError, Code, Json
-from brain.pages import Pages
-from brain.registry import PAGES, tool
+from brain.base.errors import BrainError, Code, Json
+from brain.toolkit.arguments import QueryText
+from brain.toolkit.page_tree import PageTree
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import PAGES, tool
 from brain.tools.reading import text_of
 from brain.tools.search import results, searched
-from brain.vault import VaultView
 from indexer.filters import Filters
 from indexer.records import Entry
 
 Context = Annotated[str, Field(description="Only this context")]
 
 
-def _row(pages: Pages, note: Entry) -> Json:
+def _row(pages: PageTree, note: Entry) -> Json:
     return {"id": pages.id_of(note), "title": note.title, "breadcrumb": pages.breadcrumb(note)}
 
 
 @tool(sets=PAGES, limit=(10, 50))
-def search_pages(vault: VaultView, query: QueryText, context: Context = "") -> Json:
+def search_pages(vault: Reader, query: QueryText, context: Context = "") -> Json:
     """Find pages by words and meaning, in titles, breadcrumbs and bodies. Each hit has its best passage."""
-    pages = Pages.of(vault)
+    pages = PageTree.of(vault)
     search = searched(vault, query, Filters((pages.context(context),) if context else ()))
     ranking = (ranked for ranked in search.ranking() if ranked.entry.is_note)
     return results(vault, search, ranking, lambda note: _row(pages, note))
 
 
 @tool(sets=PAGES, limit=(200, 500))
-def list_contexts(vault: VaultView) -> Json:
+def list_contexts(vault: Reader) -> Json:
     """List the contexts, which are the top-level folders, with the number of pages in each."""
     counts = Counter(note.path.partition("/")[0] for note in vault.view.notes)
-    names = Pages.of(vault).contexts
+    names = PageTree.of(vault).contexts
     return {"contexts": vault.page.take("contexts", names, lambda name: {"name": name, "pages": counts[name]}, str)}
 
 
 @tool(sets=PAGES, limit=(100, 500))
-def list_pages(vault: VaultView, context: Context = "") -> Json:
+def list_pages(vault: Reader, context: Context = "") -> Json:
     """List pages as a tree, each parent before its children."""
-    pages = Pages.of(vault)
+    pages = PageTree.of(vault)
     prefix = f"{pages.context(context)}/" if context else ""
     notes = [note for note in pages.in_order if note.path.startswith(prefix)]
     if not notes:
@@ -52,9 +52,9 @@ def list_pages(vault: VaultView, context: Context = "") -> Json:
 
 
 @tool(sets=PAGES, cursor=True)
-def get_page(vault: VaultView, id: Annotated[str, Field(description="A page's id or path")]) -> Json:
+def get_page(vault: Reader, id: Annotated[str, Field(description="A page's id or path")]) -> Json:
     """Read a page's whole Markdown. A long page comes in parts."""
-    pages = Pages.of(vault)
+    pages = PageTree.of(vault)
     try:
         note = pages.with_id(id) or vault.note(id)
     except BrainError as error:

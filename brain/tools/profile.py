@@ -5,25 +5,25 @@ from typing import Annotated
 
 from pydantic import Field
 
-from brain.errors import BrainError, Code, Json
-from brain.excerpts import line_around, opening
-from brain.registry import tool
+from brain.base.errors import BrainError, Code, Json
+from brain.toolkit.excerpts import line_around, opening
+from brain.toolkit.reader import Reader, link_target
+from brain.toolkit.registry import tool
 from brain.tools.listing import newest_first
 from brain.tools.reading import shown_properties
 from brain.tools.tasks import task_key, task_row
-from brain.vault import VaultView, link_target
 from indexer.notes.names import is_note, name_of
 from indexer.records import Entry, StoredLink
-from indexer.stores.words import tokens
+from indexer.text.tokens import tokens
 from indexer.text.words import is_unspaced, simplify, simplify_in_place
-from indexer.view import View, by_path
+from indexer.view.view import View, by_path
 
 _MOST_NAMES, _SUMMARY_CHARS = 20, 400
 
 
 @tool(limit=(20, 100))
 def get_profile(
-    vault: VaultView, target: Annotated[str, Field(description="A name, alias, path or [[link]]", max_length=1000)]
+    vault: Reader, target: Annotated[str, Field(description="A name, alias, path or [[link]]", max_length=1000)]
 ) -> Json:
     """All about a person, project or topic: its note if there is one, the notes that link to it or name it (newest
     first), and its open tasks."""
@@ -43,7 +43,7 @@ def get_profile(
         names, links = [name], view.links_named(name) if "/" not in name else []
     first_links = {link.source: link for link in sorted(links, key=lambda link: -link.start)}
     runs = {tuple(word for word, _ in tokens(simplify(name))) for name in names}
-    sources = {number for run in runs for number in view.contents.words.containing(run, view.allowed)}
+    sources = {number for run in runs for number in view.stores.words.containing(run, view.allowed)}
     sources = (sources | first_links.keys()) - {note.id if note else -1}
     mentioning = newest_first(sorted((view[number] for number in sources), key=by_path))
     pattern, linking_lines = _pattern(names), {(link.source, link.line) for link in links}
@@ -69,7 +69,7 @@ def get_profile(
     }
 
 
-def _note(vault: VaultView, target: str) -> Entry | None:
+def _note(vault: Reader, target: str) -> Entry | None:
     try:
         entry = vault.find(target)
     except BrainError as error:

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from brain.arguments import NotePath
-from brain.envelope import size_of
-from brain.errors import BrainError, Code, Json
-from brain.registry import tool
-from brain.vault import VaultView
-from brain.writes.editor import PART
+from brain.base.envelope import size_of
+from brain.base.errors import BrainError, Code, Json
+from brain.toolkit.arguments import NotePath
+from brain.toolkit.editor import PART
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
 from indexer.notes.lines import Lines, Span
 from indexer.notes.parse import parse
 from indexer.records import Document, Entry
@@ -18,7 +18,7 @@ Line = Annotated[int | None, Field(ge=1)]
 _PROPERTY_BYTES = 8000
 
 
-def text_of(vault: VaultView, note: Entry) -> Document:
+def text_of(vault: Reader, note: Entry) -> Document:
     """A note's whole text. Raises if the index holds less, so that nobody takes that for the note."""
     document = vault.view.document(note)
     if note.problem and not document.text:
@@ -29,7 +29,7 @@ def text_of(vault: VaultView, note: Entry) -> Document:
     return document
 
 
-def shown_properties(vault: VaultView, document: Document) -> Json:
+def shown_properties(vault: Reader, document: Document) -> Json:
     if size_of(properties := document.properties) <= _PROPERTY_BYTES:
         return properties
     vault.warn("The properties are too long to list; they are at the top of the note's text.")
@@ -38,7 +38,7 @@ def shown_properties(vault: VaultView, document: Document) -> Json:
 
 @tool(cursor=True)
 def read_note(
-    vault: VaultView,
+    vault: Reader,
     path: NotePath,
     heading: Annotated[str, Field(description="Only this section")] = "",
     line_start: Line = None,

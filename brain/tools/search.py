@@ -5,18 +5,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from brain.arguments import NotePath, QueryText
-from brain.errors import BrainError, Code, Json
-from brain.registry import tool
-from brain.vault import VaultView
+from brain.base.errors import BrainError, Code, Json
+from brain.toolkit.arguments import NotePath, QueryText
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
 from indexer.filters import Filters
-from indexer.ranking.hits import SIMILAR_LEAN, Hit, Mode, Ranked, Search
+from indexer.ranking.search import SIMILAR_LEAN, Hit, Mode, Ranked, Search
 from indexer.records import Entry
 
 
-def searched(
-    vault: VaultView, query: str, filters: Filters, mode: Mode = "hybrid", lean: float | None = None
-) -> Search:
+def searched(vault: Reader, query: str, filters: Filters, mode: Mode = "hybrid", lean: float | None = None) -> Search:
     """Run a query, and let the reply's coverage and warnings say how that went."""
     search = Search.for_text(vault.view.where(filters), query, mode, lean)
     if mode != "keyword":
@@ -42,7 +40,7 @@ def hit_row(hit: Hit) -> Json:
 
 
 def results(
-    vault: VaultView,
+    vault: Reader,
     search: Search,
     ranking: Iterable[Ranked] | None = None,
     extra: Callable[[Entry], Json] = lambda entry: {},
@@ -61,7 +59,7 @@ def results(
 
 @tool(limit=(10, 50))
 def search_notes(
-    vault: VaultView,
+    vault: Reader,
     query: Annotated[QueryText, Field(description="Plain words, a question, a title or an identifier")],
     filters: Filters,
     mode: Annotated[Mode, Field(description='keyword requires each "quoted phrase"')] = "hybrid",
@@ -71,7 +69,7 @@ def search_notes(
 
 
 @tool(limit=(5, 50))
-def similar_notes(vault: VaultView, filters: Filters, query: QueryText = "", path: NotePath = "") -> Json:
+def similar_notes(vault: Reader, filters: Filters, query: QueryText = "", path: NotePath = "") -> Json:
     """Find notes like a text (`query`) or like a whole note (`path`), mostly by meaning. Give one of the two."""
     if bool(query) == bool(path):
         raise BrainError(Code.INVALID_REQUEST, "Give either `query` or `path`, but not both.")

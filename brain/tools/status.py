@@ -5,22 +5,22 @@ import time
 from collections import Counter
 
 from brain.access.folders import rule_key
-from brain.call import Call
-from brain.errors import BrainError, Code, Json
-from brain.pages import Pages
-from brain.registry import all_tools, owner_call, tool
-from brain.vault import VaultView
-from brain.version import VERSION
+from brain.base.errors import BrainError, Code, Json
+from brain.base.version import VERSION
+from brain.toolkit.page_tree import PageTree
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import all_tools, owner_call, tool
+from brain.toolkit.request import Call
 from indexer.notes.names import folder_of, lineage
 
 _LOADING = ("waiting", "loading")
 
 
 @tool(limit=(20, 200))
-def vault_status(vault: VaultView) -> Json:
+def vault_status(vault: Reader) -> Json:
     """How many notes you can read, the top-level folders, your mode, indexing progress and notes with problems."""
     vault.wants_vectors()
-    contexts = vault.page.take("contexts", Pages.of(vault).contexts, str, str, limit=500, share=0.5)
+    contexts = vault.page.take("contexts", PageTree.of(vault).contexts, str, str, limit=500, share=0.5)
     problems = vault.page.take("problems", vault.problems(), _problem, lambda pair: pair[0])
     return {
         "notes": len(vault.view.notes),
@@ -68,7 +68,7 @@ def status(call: Call) -> Json:
     engine, index = call.engine, call.engine.index
     if not index.error:
         index.synced.wait(1)
-    with VaultView(call) as vault:
+    with Reader(call) as vault:
         embedder = space.embedder if (space := vault.view.space) else None
         endpoint = index.backlog.settings.endpoint
         return progress(call) | {
@@ -77,13 +77,13 @@ def status(call: Call) -> Json:
             "release": VERSION,
             "notes": len(vault.view.notes),
             "attachments": vault.view.allowed.count - len(vault.view.notes),
-            "notes_read": index.contents.counts["read"],
+            "notes_read": index.stores.counts["read"],
             "withheld": len(index.backlog.withheld),
             "runtime": embedder.runtime if embedder else "",
             "fallback_reason": embedder.fallback_reason if embedder else "",
             "destination": embedder.destination if embedder else endpoint and endpoint.destination,
             "watcher": index.watcher.state if index.watcher else "off",
-            "index_folder": str(index.contents.folder),
+            "index_folder": str(index.stores.folder),
             "data_folder": str(engine.data),
             "problems": list(map(_problem, vault.problems())),
             "notices": _notices(call),
@@ -92,17 +92,17 @@ def status(call: Call) -> Json:
 
 
 def _notices(call: Call) -> list[str]:
-    engine, contents = call.engine, call.engine.index.contents
+    engine, stores = call.engine, call.engine.index.stores
     notices = engine.ledger.problems() + engine.operations.damaged
     if engine.index.error:
         return notices
-    rules = engine.rules.folders(contents)
+    rules = engine.rules.folders(stores)
     if rules.problem:
         notices.append(f"Agents can read nothing, as {rules.problem}")
     followed = engine.rules.renames.followed
     for new, old in followed.items():
         notices.append(f"{old} was renamed to {new}, and stays restricted. Give {new} its own rule with `brain perms`.")
-    known = {rule_key(path) for path in (*contents.folders, *followed.values())}
+    known = {rule_key(path) for path in (*stores.folders, *followed.values())}
     for key, rule in rules.rules.items() if engine.index.synced.is_set() else ():
         if key not in known and not (engine.root / rule.folder.strip("/")).exists():
             notices.append(f"A permission is set for {rule.folder}, which is no folder. Check its spelling.")
@@ -114,8 +114,8 @@ def _notices(call: Call) -> list[str]:
 def folders(call: Call) -> Json:
     """Every folder, the root first, with the notes in and below it and what agents may do there."""
     call.engine.index.synced.wait(5)
-    with VaultView(call) as vault:
-        rules = call.engine.rules.folders(call.engine.index.contents)
+    with Reader(call) as vault:
+        rules = call.engine.rules.folders(call.engine.index.stores)
         counts = Counter(above for note in vault.view.notes for above in lineage(folder_of(note.path)))
         rows = []
         for folder in ["", *vault.view.folders]:
@@ -147,13 +147,13 @@ def reindex(call: Call, full: bool = False) -> Json:
         index.sync()
     if index.backlog.error:
         engine.reload_model()
-    if index.contents.words.dead_share() > 0.02:
+    if index.stores.words.dead_share() > 0.02:
         index.refresh_words()
     if not index.wait():
         reason = index.error or index.backlog.error or "The engine was stopped."
         raise BrainError(Code.PROVIDER_UNAVAILABLE, f"Search by words works, but not all notes have vectors. {reason}")
-    counts, engine.reported = index.contents.counts - engine.reported, index.contents.counts.copy()
-    with VaultView(call) as vault:
+    counts, engine.reported = index.stores.counts - engine.reported, index.stores.counts.copy()
+    with Reader(call) as vault:
         return {
             "notes": len(vault.view.notes),
             **{name: counts[name] for name in ("added", "changed", "removed")},

@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from brain.arguments import Folders, QueryText, read_moment
-from brain.errors import Json
-from brain.registry import tool
-from brain.vault import VaultView
-from indexer.contents import Space
+from brain.base.errors import Json
+from brain.toolkit.arguments import Folders, QueryText, read_moment
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
 from indexer.embedding.base import Vectors
 from indexer.filters import Filters
 from indexer.records import StoredTask
-from indexer.view import View
+from indexer.stores.stores import VectorIndex
+from indexer.view.view import View
 
 State = Literal["open", "done", "all"]
 LEAST_SIMILARITY = 0.2
@@ -35,7 +35,7 @@ def _tasks(view: View, state: State) -> list[StoredTask]:
 
 @tool(limit=(100, 500))
 def get_tasks(
-    vault: VaultView,
+    vault: Reader,
     filters: Filters,
     filter: State = "all",
     due_before: Annotated[str, Field(description="Due earlier than this day: ISO date, today, or 7d ahead")] = "",
@@ -53,7 +53,7 @@ def get_tasks(
 
 
 @tool(limit=(10, 50))
-def find_similar_tasks(vault: VaultView, query: QueryText, filter: State = "open", scope: Folders = ()) -> Json:
+def find_similar_tasks(vault: Reader, query: QueryText, filter: State = "open", scope: Folders = ()) -> Json:
     """Find tasks by meaning, as before adding one that may be there already."""
     space, view = vault.space(), vault.view.where(Filters(scope))
     tasks = [task for task in _tasks(view, filter) if task.text] if query.strip() else []
@@ -68,7 +68,7 @@ def find_similar_tasks(vault: VaultView, query: QueryText, filter: State = "open
     return {"tasks": rows}
 
 
-def _nearest(space: Space, tasks: list[StoredTask], query: Vectors) -> Iterator[tuple[StoredTask, float]]:
+def _nearest(space: VectorIndex, tasks: list[StoredTask], query: Vectors) -> Iterator[tuple[StoredTask, float]]:
     sources, starts, cosines = space.tasks.cosines(query, space.tasks.runs_of(list({task.source for task in tasks})))
     start_of = dict(zip(sources.tolist(), starts.tolist(), strict=True))
     cosines = cosines[[start_of[task.source] + task.number for task in tasks]]

@@ -11,20 +11,20 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from brain.arguments import Folders, NotePath, Share, read_moment
-from brain.errors import BrainError, Code, Json
-from brain.excerpts import opening
-from brain.registry import tool
+from brain.base.errors import BrainError, Code, Json
+from brain.toolkit.arguments import Folders, NotePath, Share, read_moment
+from brain.toolkit.excerpts import opening
+from brain.toolkit.reader import Reader
+from brain.toolkit.registry import tool
 from brain.tools.reading import text_of
-from brain.vault import VaultView
-from indexer.contents import Space
 from indexer.embedding.base import Vectors
 from indexer.filters import Filters
 from indexer.notes.chunk import readable
 from indexer.notes.lines import Lines, Span
 from indexer.notes.parse import HIDDEN
+from indexer.ranking.topics import cluster
 from indexer.records import Document, Entry
-from indexer.topics import cluster
+from indexer.stores.stores import VectorIndex
 
 DIGEST_THRESHOLD = 0.3
 OUTLINE_THRESHOLDS = (0.25, 0.65)
@@ -38,7 +38,7 @@ _EARLIEST = datetime(1970, 1, 3)
 
 @tool(limit=(50, 200))
 def semantic_outline(
-    vault: VaultView,
+    vault: Reader,
     path: NotePath,
     threshold: Annotated[Share | None, Field(description="Higher gives more topics; by default fits the note")] = None,
 ) -> Json:
@@ -65,7 +65,7 @@ def semantic_outline(
     return about | {"topics": vault.page.take("topics", topics, row, lambda rows: (note.revision, *rows))}
 
 
-def _passages(space: Space, note: Entry, document: Document) -> tuple[list[Span], Vectors]:
+def _passages(space: VectorIndex, note: Entry, document: Document) -> tuple[list[Span], Vectors]:
     vectors = space.chunks.vectors(note.id)
     if note.id in space.chunks.incomplete:
         message = "This note has no vectors yet. Try again shortly, or use read_note."
@@ -92,14 +92,14 @@ def _paragraphs(document: Document) -> list[Span]:
     return list(pairwise([*cuts, end]))
 
 
-def _own_threshold(space: Space, vectors: Vectors) -> float:
+def _own_threshold(space: VectorIndex, vectors: Vectors) -> float:
     """How alike neighbouring passages are depends on their length and the model, so the note's own mean decides."""
     steps = [space.similarity(float(one @ other)) for one, other in pairwise(vectors)]
     least, most = OUTLINE_THRESHOLDS
     return min(max(floor(100 * fmean(steps or [0])) / 100, least), most)
 
 
-def _topic_starts(space: Space, vectors: Vectors, threshold: float) -> list[int]:
+def _topic_starts(space: VectorIndex, vectors: Vectors, threshold: float) -> list[int]:
     """A passage starts a topic if it is like neither of the two before it, so that one aside does not end one."""
     starts = [0]
     for row in range(1, len(vectors)):
@@ -111,7 +111,7 @@ def _topic_starts(space: Space, vectors: Vectors, threshold: float) -> list[int]
 
 @tool(limit=(20, 100))
 def weekly_digest(
-    vault: VaultView,
+    vault: Reader,
     since: Annotated[str, Field(description="Last changed: ISO date or 7d")] = "7d",
     threshold: Annotated[Share, Field(description="Higher gives smaller topics")] = DIGEST_THRESHOLD,
     scope: Folders = (),

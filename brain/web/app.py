@@ -15,9 +15,9 @@ from starlette.types import ASGIApp
 
 from brain.access.audit import record_refusal
 from brain.access.grants import check_access
-from brain.errors import BrainError, Code, io_error
+from brain.base.errors import BrainError, Code, io_error
+from brain.client.session import Session
 from brain.mcp.server import build
-from brain.session import Session
 from brain.web.auth import auth_routes
 from brain.web.browsing import Browsing
 from brain.web.controls import Controls

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from brain.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code, Json
 from brain.web.guard import bearer_token, cookie_name, owner_token
 from brain.web.hosts import Hosts
 from brain.web.logins import LIFETIME, Login, Logins, Role

@@ -9,9 +9,9 @@ from starlette.requests import Request
 from starlette.routing import Route
 
 from brain.access.grants import OWNER, Grant
-from brain.envelope import unwrap
-from brain.errors import BrainError, Code, Json
-from brain.session import Session
+from brain.base.envelope import unwrap
+from brain.base.errors import BrainError, Code, Json
+from brain.client.session import Session
 from brain.web.render import render, summary
 from brain.web.replies import route
 from indexer.notes.names import is_note, name_of

@@ -12,8 +12,8 @@ from starlette.routing import Route
 from brain.access.audit import read_log
 from brain.access.folders import Flag, change_rule
 from brain.access.grants import Allowance, Mode, change_access, check_access, read_access
-from brain.errors import BrainError, Json
-from brain.session import Session
+from brain.base.errors import BrainError, Json
+from brain.client.session import Session
 from brain.setup.clients import agent_prompt, instructions
 from brain.web.logins import Logins
 from brain.web.replies import Body, route

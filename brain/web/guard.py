@@ -12,7 +12,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from brain.errors import BrainError, Code
+from brain.base.errors import BrainError, Code
 from brain.web.hosts import Hosts
 from brain.web.logins import Logins, Role
 from brain.web.replies import Refusal, failure

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from brain.web import password as passwords
+from brain.access import password as passwords
 from brain.web.replies import Refusal
 
 LIFETIME = 24 * 3600

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from brain.errors import RETRYABLE, BrainError, Code, Json
+from brain.base.errors import RETRYABLE, BrainError, Code, Json
 
 _STATUS = {
     Code.INVALID_REQUEST: 400,

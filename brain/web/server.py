@@ -7,8 +7,8 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
-from brain.errors import BrainError, Code
-from brain.session import Session
+from brain.base.errors import BrainError, Code
+from brain.client.session import Session
 from brain.web.hosts import Hosts
 from brain.web.logins import Logins
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from indexer.attachments.limits import Limits
 from indexer.attachments.source import Unreadable, stopped
+from indexer.base.child import POLL_SECONDS, Child, Message
 from indexer.embedding.base import EmbeddingError
-from indexer.embedding.child import POLL_SECONDS, Child, Message
 
 Progress = Callable[[int, int], None]
 """Takes the steps done and their total, which is 0 if it is unknown."""
@@ -87,7 +87,7 @@ class Extractor:
         self._end()
         patience.allow(START_SECONDS)
         try:
-            self._child = Child("indexer.attachments.tasks", self._job)
+            self._child = Child("indexer.attachments.jobs", self._job)
             self._child.receive(patience)
         except (OSError, EmbeddingError) as error:
             failed = "The process that reads attachments did not start; check free memory, or reinstall brain."

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 
 from indexer.attachments.kinds import RECORDED, Kind
-from indexer.limits import NOTE_BYTES
+from indexer.base.limits import NOTE_BYTES
 
 MB = 1024 * 1024
 

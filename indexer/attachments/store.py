@@ -13,7 +13,7 @@ from pathlib import Path
 
 from indexer.attachments.plain import tidy
 from indexer.attachments.source import Unreadable
-from indexer.files import private_folder, write_atomically
+from indexer.base.files import private_folder, write_atomically
 from indexer.notes.decode import decode
 
 VERSION = 1

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 from urllib.parse import urlsplit
 
 if TYPE_CHECKING:
@@ -24,6 +24,17 @@ _ENDPOINT_RANGES = {
     "dimensions": (0, 65536),
     "window_bytes": (64, 300_000),
 }
+
+
+class Activity(NamedTuple):
+    """What the loading of a model is busy with."""
+
+    text: str
+    lengthy: bool = False
+    """It may take minutes, so a command does not wait for it unasked."""
+
+
+Report: TypeAlias = Callable[[Activity], None]
 
 
 class EmbeddingError(Exception):

@@ -6,16 +6,16 @@ import shutil
 import tempfile
 import threading
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from indexer.embedding.base import EmbeddingError, Stopped, fingerprint
-from indexer.embedding.child import POLL_SECONDS, Child, summary
+from indexer.base.child import POLL_SECONDS, Child, summary
+from indexer.base.files import flush_folder, private_folder, write_atomically
+from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, fingerprint
 from indexer.embedding.models import ModelSpec
-from indexer.files import flush_folder, private_folder, write_atomically
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -96,7 +96,7 @@ class CachedModel:
         needs_source = manifest.runtime == REFERENCE_RUNTIME and not self.spec.folder
         return manifest if unharmed(self.source if needs_source else self.folder, manifest.checksums) else None
 
-    def build(self, cancelled: threading.Event, report: Callable[[str], None], *, again: bool = False) -> Manifest:
+    def build(self, cancelled: threading.Event, report: Report, *, again: bool = False) -> Manifest:
         """Download and compile the model, unless another process does so first."""
         try:
             private_folder(self._home)
@@ -112,19 +112,17 @@ class CachedModel:
             raise EmbeddingError(f"The model in {self._home} was damaged as it was written. Check the disk.")
         return manifest
 
-    def _lock(
-        self, cancelled: threading.Event, report: Callable[[str], None]
-    ) -> contextlib.AbstractContextManager[object]:
+    def _lock(self, cancelled: threading.Event, report: Report) -> contextlib.AbstractContextManager[object]:
         lock = FileLock(self._home / "lock")
         with contextlib.suppress(Timeout):
             return lock.acquire(blocking=False)
-        report(f"waiting for another process to prepare {self.spec.name}")
+        report(Activity(f"waiting for another process to prepare {self.spec.name}"))
         while not cancelled.is_set():
             with contextlib.suppress(Timeout):
                 return lock.acquire(timeout=POLL_SECONDS)
         raise Stopped
 
-    def _compile(self, cancelled: threading.Event, report: Callable[[str], None]) -> None:
+    def _compile(self, cancelled: threading.Event, report: Report) -> None:
         for leftover in self._home.glob("draft-*"):
             shutil.rmtree(leftover, ignore_errors=True)
         # A name of its own, as the child of a killed engine may write for a moment longer.
@@ -132,7 +130,7 @@ class CachedModel:
         job = {"spec": asdict(self.spec), "source": str(self.source), "draft": str(draft)}
         try:
             with contextlib.closing(Child("indexer.embedding.compiler", job)) as child:
-                child.receive(cancelled, report)
+                child.receive(cancelled, lambda status: report(Activity(status, lengthy=True)))
             for outdated in self._home.glob("compiled-*"):
                 shutil.rmtree(outdated, ignore_errors=True)
             draft.rename(self.folder)

@@ -17,9 +17,9 @@ from datetime import UTC
 import httpx2
 import numpy as np
 
+from indexer.base.child import summary
 from indexer.embedding.base import EmbeddingError, Endpoint, Vectors
-from indexer.embedding.child import summary
-from indexer.embedding.windows import unit
+from indexer.embedding.long_texts import unit
 
 FIRST_PAUSE_SECONDS = 0.5
 # A call waits this long at most for its next try. If the server asks for more, calls fail until then.

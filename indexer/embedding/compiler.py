@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from indexer.base.child import Message, serve, summary
 from indexer.embedding import probes
 from indexer.embedding.base import Vectors, fingerprint
 from indexer.embedding.cache import (
@@ -19,7 +20,6 @@ from indexer.embedding.cache import (
     model_files,
     write_manifest,
 )
-from indexer.embedding.child import Message, serve, summary
 from indexer.embedding.download import download, downloaded_revision
 from indexer.embedding.encoder import GRAPH, TABLE, TOKENIZER, Encoder
 from indexer.embedding.graph import Precision, Unsupported, array, write_graph

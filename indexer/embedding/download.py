@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 from huggingface_hub import HfApi, hf_hub_download
 from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 
+from indexer.base.child import summary
+from indexer.base.files import write_atomically
 from indexer.embedding.base import EmbeddingError, UnknownModel
 from indexer.embedding.cache import checksums, unharmed
-from indexer.embedding.child import summary
 from indexer.embedding.models import ModelSpec
-from indexer.files import write_atomically
 
 TIMEOUT_SECONDS = 10
 RECEIPT = "receipt.json"

@@ -9,8 +9,8 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from indexer.embedding.base import Vectors
+from indexer.embedding.long_texts import average, encodable, unit, windows
 from indexer.embedding.native import denormals_flushed, release_freed_memory
-from indexer.embedding.windows import average, encodable, unit, windows
 
 GRAPH, TOKENIZER, TABLE = "graph.onnx", "tokenizer.json", "tokens.float16"
 

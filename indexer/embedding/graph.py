@@ -11,7 +11,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from indexer.embedding.base import Vectors
-from indexer.embedding.windows import MAX_TOKENS
+from indexer.embedding.long_texts import MAX_TOKENS
 
 FUSED = "com.microsoft"
 

@@ -1,12 +1,11 @@
 """From settings to a working embedder. Light to import."""
 
 import threading
-from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
 
-from indexer.embedding.base import Embedder, ModelSettings
+from indexer.embedding.base import Activity, Embedder, ModelSettings, Report
 from indexer.embedding.cache import CachedModel
 from indexer.embedding.models import check_name, named
 
@@ -16,7 +15,7 @@ def cache_folder() -> Path:
     return Path(platformdirs.user_cache_dir("brain")) / "models"
 
 
-def load(settings: ModelSettings, *, cancelled: threading.Event, report: Callable[[str], None]) -> Embedder:
+def load(settings: ModelSettings, *, cancelled: threading.Event, report: Report) -> Embedder:
     """Load a model, downloading and compiling it on first use. The caller has resolved "auto" and "none".
 
     Setting `cancelled` makes this raise `EmbeddingError` promptly. `report` is given status lines.
@@ -24,7 +23,7 @@ def load(settings: ModelSettings, *, cancelled: threading.Event, report: Callabl
     if settings.endpoint:
         from indexer.embedding.remote import RemoteEmbedder
 
-        report(f"connecting to {settings.endpoint.destination}")
+        report(Activity(f"connecting to {settings.endpoint.destination}", lengthy=True))
         return RemoteEmbedder(settings.endpoint, cancelled)
     from indexer.embedding.local import LocalEmbedder
 

@@ -2,15 +2,15 @@
 
 import threading
 import timeit
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from indexer.embedding import probes
-from indexer.embedding.base import EmbeddingError, Vectors
+from indexer.embedding.base import Activity, EmbeddingError, Report, Vectors
 from indexer.embedding.cache import FIDELITY, REFERENCE_RUNTIME, CachedModel, Manifest
 from indexer.embedding.encoder import Encoder
-from indexer.embedding.lanes import Lanes, core_count
+from indexer.embedding.pool import EncoderPool, core_count
 from indexer.embedding.worker import Worker
 
 BATCH_SECONDS = 0.5
@@ -34,9 +34,7 @@ def _open(cached: CachedModel, manifest: Manifest) -> tuple[Encoder, float] | No
 class LocalEmbedder:
     """Queries run on the CPU; passages do too, unless another device takes them."""
 
-    def __init__(
-        self, cached: CachedModel, device: str, cancelled: threading.Event, report: Callable[[str], None]
-    ) -> None:
+    def __init__(self, cached: CachedModel, device: str, cancelled: threading.Event, report: Report) -> None:
         manifest = cached.read() or cached.build(cancelled, report)
         opened = None
         if manifest.runtime != REFERENCE_RUNTIME and not (opened := _open(cached, manifest)):
@@ -50,14 +48,16 @@ class LocalEmbedder:
 
         on_device = self._start_device(cached, device, cancelled, report) if device != "cpu" else None
         self._encoder = opened[0] if opened else None
-        self._queries: Lanes | Worker
+        self._queries: EncoderPool | Worker
         if opened:
             encoder, seconds = opened
             cores = core_count()
-            self._queries = Lanes(encoder, manifest.query_prefix, manifest.passage_prefix, 1 if on_device else cores)
+            self._queries = EncoderPool(
+                encoder, manifest.query_prefix, manifest.passage_prefix, 1 if on_device else cores
+            )
             self.batch = cores * min(max(round(BATCH_SECONDS / (CHUNK_PER_PROBE * seconds)), 4), 128)
         else:
-            report(f"loading {self.name} with {REFERENCE_RUNTIME}")
+            report(Activity(f"loading {self.name} with {REFERENCE_RUNTIME}"))
             self._queries = on_device or Worker(cached.source, "cpu", CPU_STEP, cancelled)
             self.runtime, self.batch = REFERENCE_RUNTIME, 4 * CPU_STEP
         self._passages = on_device or self._queries
@@ -66,9 +66,9 @@ class LocalEmbedder:
             self.batch = DEVICE_STEP
 
     def _start_device(
-        self, cached: CachedModel, device: str, cancelled: threading.Event, report: Callable[[str], None]
+        self, cached: CachedModel, device: str, cancelled: threading.Event, report: Report
     ) -> Worker | None:
-        report(f"loading {self.name} on {device}")
+        report(Activity(f"loading {self.name} on {device}"))
         try:
             return Worker(cached.source, device, DEVICE_STEP, cancelled)
         except EmbeddingError as error:

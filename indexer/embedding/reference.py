@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 
+from indexer.base.child import summary
 from indexer.embedding.base import EmbeddingError, Vectors
-from indexer.embedding.child import summary
-from indexer.embedding.windows import MAX_TOKENS, average_each, encodable, unit, windows
+from indexer.embedding.long_texts import MAX_TOKENS, average_each, encodable, unit, windows
 
 
 class Reference:

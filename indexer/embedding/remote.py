@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from indexer.base.child import POLL_SECONDS
 from indexer.embedding import probes
 from indexer.embedding.base import EmbeddingError, Endpoint, ModelChanged, Stopped, Vectors, fingerprint
-from indexer.embedding.child import POLL_SECONDS
 from indexer.embedding.client import Client, Refused
-from indexer.embedding.windows import average, average_each, cut, encodable, windows
+from indexer.embedding.long_texts import average, average_each, cut, encodable, windows
 
 # OpenAI takes 300,000 tokens in a request, and no token is shorter than a byte.
 REQUEST_BYTES = 300_000

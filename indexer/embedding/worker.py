@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from indexer.base.child import Child, Message, serve, summary
 from indexer.embedding.base import EmbeddingError, Stopped, Vectors
-from indexer.embedding.child import Child, Message, serve, summary
 
 
 class Worker:

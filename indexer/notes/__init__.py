@@ -1,1 +1,1 @@
-"""Pure functions from files to what they say: scan, decode, parse, resolve links, chunk."""
+"""Pure functions from a note's bytes to what it says: decode, parse, resolve links, chunk."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from indexer import limits
+from indexer.base import limits
 from indexer.notes.lines import Span
 from indexer.notes.names import fold, printable
 

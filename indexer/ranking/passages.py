@@ -14,10 +14,10 @@ from rapidfuzz.distance import Prefix
 
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
-from indexer.ranking.query import Query
+from indexer.ranking.analyse import Query
 from indexer.records import Document
 from indexer.text.words import ROOT_LETTERS, is_unspaced, simplify_in_place
-from indexer.view import View
+from indexer.view.view import View
 
 MEANING_WEIGHT = 1.5
 _MOST_CLUES, _MOST_SIGHTINGS = 16, 60
@@ -41,7 +41,7 @@ def clues_of(view: View, query: Query) -> list[Clue]:
         letters = word[: Prefix.similarity(word, stem)] or word
         if query.words.by_root and len(letters) > ROOT_LETTERS + 2:
             letters = letters[:-2]
-        rarity = math.log(1 + 1 / (view.contents.words.frequency(stem) + 0.001))
+        rarity = math.log(1 + 1 / (view.stores.words.frequency(stem) + 0.001))
         ending = -1 if is_unspaced(word) else len(word) - len(letters) + (0, 0, 1, 3, 5)[min(len(letters), 4)]
         clues[letters] = Clue(letters, weight * rarity, ending)
     heaviest = max((clue.weight for clue in clues.values()), default=1.0)

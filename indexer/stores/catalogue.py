@@ -12,8 +12,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from indexer.base.files import Stamp
 from indexer.notes.links import link_name
-from indexer.notes.scan import Stamp
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import Damaged, translated
 

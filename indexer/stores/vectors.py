@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.base.files import private_folder
 from indexer.embedding.base import Vectors
-from indexer.files import private_folder
 from indexer.stores.errors import Damaged, translated
 
 Keys = NDArray[np.int64]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,54 +12,18 @@ from typing import NamedTuple
 import numpy as np
 import tantivy
 from numpy.typing import NDArray
-from tantivy import Filter, Occur, Query, TextAnalyzerBuilder, Tokenizer
+from tantivy import Occur, Query
 
 from indexer.records import Entry, Fields
 from indexer.stores.errors import translated
 from indexer.text.language import Language
+from indexer.text.query import Term, WordQuery
+from indexer.text.tokens import AS_WRITTEN, STEMMED
 from indexer.text.words import roots, simplify, spaced
 
 NAME_WEIGHT, HEADING_WEIGHT, ROOT_WEIGHT, WRITTEN_WEIGHT = 0.25, 0.3, 0.9, 0.2
 _MARKER = -1
 _HEAP_BYTES = 32_000_000
-_TOKEN = r"[a-z](?:\+\+|#(?-u:\B))|[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|\p{Emoji_Presentation}"
-_AS_WRITTEN = TextAnalyzerBuilder(Tokenizer.regex(_TOKEN)).filter(Filter.remove_long(130)).build()
-_STEMMED = (
-    TextAnalyzerBuilder(Tokenizer.regex(_TOKEN))
-    .filter(Filter.remove_long(130))
-    .filter(Filter.stemmer("english"))
-    .build()
-)
-
-
-def tokens(simple: str) -> list[tuple[str, str]]:
-    """Each word of simplified text with its stem, just as they are indexed."""
-    text = spaced(simple)
-    return list(zip(_AS_WRITTEN.analyze(text), _STEMMED.analyze(text), strict=True))
-
-
-class Term(NamedTuple):
-    word: str
-    stem: str
-    weight: float = 1.0
-
-
-class Phrase(NamedTuple):
-    stems: tuple[str, ...]
-    weight: float
-    slop: int = 0
-
-
-@dataclass(slots=True)
-class WordQuery:
-    terms: list[Term] = field(default_factory=list)
-    """A file must hold one of these."""
-    hints: list[Term] = field(default_factory=list)
-    phrases: list[Phrase] = field(default_factory=list)
-    """These, like hints, only add to the score."""
-    required: list[list[str]] = field(default_factory=list)
-    """Runs of words that a file must hold as written."""
-    by_root: bool = False
 
 
 class Allowed:
@@ -102,8 +65,8 @@ class Words:
         self._writer: tantivy.IndexWriter | None = None
         with translated("words"):
             self._index = tantivy.Index(_SCHEMA, path=str(folder))
-            self._index.register_tokenizer("stemmed", _STEMMED)
-            self._index.register_tokenizer("written", _AS_WRITTEN)
+            self._index.register_tokenizer("stemmed", STEMMED)
+            self._index.register_tokenizer("written", AS_WRITTEN)
             self._index.config_reader("manual")
         self.publish()
 

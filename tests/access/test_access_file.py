@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from brain import Grant, gate
+from brain import Grant
 from brain.access.grants import ToolSet
-from brain.registry import all_tools
+from brain.engine import gate
+from brain.toolkit.registry import all_tools
 
 NOTES = {"Root.md": "tea\n", "Work/Plan.md": "tea\n", "Workshop/Saw.md": "tea\n", "Life/Diary.md": "tea\n"}
 STANDARD = {

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from brain.access import audit
-from brain.errors import BrainError
+from brain.base.errors import BrainError
 
 OK = {"ok": True, "data": {}}
 

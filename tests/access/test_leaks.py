@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from brain import gate
-from brain.registry import all_tools
+from brain.engine import gate
+from brain.toolkit.registry import all_tools
 
 MARKER = "zebra"
 PUBLIC = {

@@ -52,7 +52,7 @@ def readers():
     found = set()
     for child in psutil.Process().children():
         try:
-            if "indexer.attachments.tasks" in child.cmdline():
+            if "indexer.attachments.jobs" in child.cmdline():
                 found.add(child)
         except psutil.NoSuchProcess:
             continue

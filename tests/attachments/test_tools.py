@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from brain.errors import BrainError
+from brain.base.errors import BrainError
 from brain.tools import enrichment
 from tests.attachments import makers
 

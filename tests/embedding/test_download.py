@@ -33,7 +33,7 @@ def test_an_interrupted_download_is_finished_once_by_the_next_loads(hub, empty_c
 
     lines = []
     with ThreadPoolExecutor() as pool:
-        first, second = pool.map(lambda _: load(report=lines.append), range(2))
+        first, second = pool.map(lambda _: load(report=lambda activity: lines.append(activity.text)), range(2))
 
     assert first.identity == second.identity == local.identity
     assert np.allclose(first.embed_query("bread"), local.embed_query("bread"), atol=0.02)

@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.endpoint import Reply, answer, listen
 from brain.access.grants import OWNER
-from brain.errors import BrainError
-from indexer import backlog
+from brain.base.errors import BrainError
+from indexer.sync import vectors as backlog
 
 NOTES = {
     "Kitchen/Bread.md": "Feed the sourdough starter with flour and water before baking a loaf.",

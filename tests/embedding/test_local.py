@@ -9,8 +9,8 @@ import pytest
 
 from indexer.embedding import models, probes
 from indexer.embedding.base import EmbeddingError, Stopped, UnknownModel
+from indexer.embedding.long_texts import windows
 from indexer.embedding.native import denormals_flushed
-from indexer.embedding.windows import windows
 from tests.embedding.conftest import is_cached
 
 BREAD = "Knead the dough, let it rise overnight and bake the loaf in a hot oven. "

@@ -13,10 +13,10 @@ import pytest
 from benchmarks.faults.hub import environment
 from benchmarks.rpc import wait_until
 from brain import Engine
-from brain.engine import link
-from brain.engine.address import address_file
-from brain.errors import BrainError
-from brain.session import Session
+from brain.base.address import address_file
+from brain.base.errors import BrainError
+from brain.client import link
+from brain.client.session import Session
 
 
 @pytest.fixture(autouse=True)
@@ -83,7 +83,7 @@ def test_a_write_whose_reply_is_lost_is_not_applied_twice(box, monkeypatch):
             raise EOFError
         return replies[-1]
 
-    monkeypatch.setattr("brain.session.exchange", lose_the_first_reply)
+    monkeypatch.setattr("brain.client.session.exchange", lose_the_first_reply)
     envelope = session.call("append_note", {"path": "a.md", "content": "Once."})
 
     assert len(replies) == 2

@@ -28,10 +28,10 @@ class Notes:
 
     def sync(self, *places):
         """What the sync added to the counts."""
-        before = self.index.contents.counts.copy()
+        before = self.index.stores.counts.copy()
         self.index.sync(places or [""])
         assert self.index.wait(600), self.index.backlog.error
-        return self.index.contents.counts - before
+        return self.index.stores.counts - before
 
     def found(self, query, mode="keyword"):
         return [hit.path for hit in self.index.search(query, mode=mode)]

@@ -140,7 +140,7 @@ class History(RuleBasedStateMachine):
             # Until then, replaced notes still count in BM25's statistics.
             self.index.refresh_words()
             self.compare(scored=True)
-        assert self.index.contents.rebuilds == 0
+        assert self.index.stores.rebuilds == 0
 
 
 @pytest.mark.parametrize(("model", "runs", "steps"), [("none", 8, 15), ("mini", 2, 40)])

@@ -76,7 +76,7 @@ def test_a_catalogue_of_another_format_is_built_again(notes, statement):
     right = built(notes)
     change_catalogue(notes, statement)
 
-    assert notes.open().contents.rebuilds == 1
+    assert notes.open().stores.rebuilds == 1
     assert answers(notes) == right
 
 
@@ -87,7 +87,7 @@ def test_words_of_another_format_are_built_again(notes):
     meta["schema"].pop()
     (notes.folder / "words/meta.json").write_text(json.dumps(meta))
 
-    assert notes.open().contents.rebuilds == 1
+    assert notes.open().stores.rebuilds == 1
     assert answers(notes) == right
 
 
@@ -107,7 +107,7 @@ def test_a_lost_catalogue_costs_no_embedding(notes):
     notes.close()
     (notes.folder / "catalogue.sqlite").unlink()
 
-    assert notes.open("mini").contents.counts["embedded"] == 0
+    assert notes.open("mini").stores.counts["embedded"] == 0
     assert answers(notes) == right
 
 
@@ -129,7 +129,7 @@ def test_an_index_folder_that_is_cleared_while_open_heals(notes):
     notes.sync()
 
     assert notes.found("gardening flowers", "semantic")[0] == "d.md"
-    assert notes.open("mini").contents.counts["embedded"] == 0
+    assert notes.open("mini").stores.counts["embedded"] == 0
 
 
 @pytest.mark.parametrize("restart", [False, True])
@@ -147,7 +147,7 @@ def test_a_failure_between_the_words_and_the_catalogue_shows_nothing_by_halves(n
     notes.write({"a.md": NOTES["a.md"], "d.md": None})
     notes.open() if restart else notes.sync()
 
-    assert (answers(notes), notes.found("quince"), notes.index.contents.rebuilds) == (right, [], 0)
+    assert (answers(notes), notes.found("quince"), notes.index.stores.rebuilds) == (right, [], 0)
 
 
 def test_search_by_meaning_goes_on_while_nothing_can_be_stored(notes, monkeypatch):

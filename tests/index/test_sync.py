@@ -6,10 +6,13 @@ import time
 
 import pytest
 
-from indexer import backlog, limits, records, sync
-from indexer.backlog import Backlog
+from indexer import records
+from indexer.base import limits
 from indexer.embedding.base import ModelSettings
-from indexer.sync import VaultAway
+from indexer.sync import notes as sync
+from indexer.sync import vectors as backlog
+from indexer.sync.notes import VaultAway
+from indexer.sync.vectors import VectorSync
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
 LATIN = os.fsdecode(b"caf\xe9.md")
@@ -131,11 +134,11 @@ def test_a_folder_ignored_while_a_long_sync_runs_stays_out(notes):
     notes.write({f"Drafts/{number}.md": "quince" for number in range(250)})
 
     def ignore_after_the_first_batch():
-        notes.index.contents.listeners.remove(ignore_after_the_first_batch)
+        notes.index.stores.listeners.remove(ignore_after_the_first_batch)
         notes.write({".brainignore": "Drafts/"})
         notes.index.sync()
 
-    notes.index.contents.listeners.append(ignore_after_the_first_batch)
+    notes.index.stores.listeners.append(ignore_after_the_first_batch)
     notes.sync()
 
     assert notes.paths() == set()
@@ -172,7 +175,7 @@ def test_an_unchanged_vault_is_not_read_again_and_nothing_is_written_into_it(not
     notes.open()
 
     assert not notes.sync()
-    assert not notes.open().contents.counts
+    assert not notes.open().stores.counts
     assert notes.found("medlar") == ["In/b.md"]
     assert sorted(file.name for file in notes.vault.rglob("*")) == ["In", "a.md", "b.md"]
 
@@ -192,7 +195,7 @@ def test_an_edit_that_keeps_the_size_and_the_mtime_is_seen(notes):
 def test_a_move_embeds_nothing_and_an_edit_only_the_chunks_that_it_touches(notes):
     sections = "".join(f"## Part {number}\n\n{ENGLISH * 7}\n\n" for number in range(4))
     notes.write({"Old/a.md": f"# Supper\n\n{sections}"})
-    assert notes.open("mini").contents.counts["embedded"] == 4
+    assert notes.open("mini").stores.counts["embedded"] == 4
 
     (notes.vault / "Old").rename(notes.vault / "New")
     assert notes.sync()["embedded"] == 0
@@ -201,20 +204,20 @@ def test_a_move_embeds_nothing_and_an_edit_only_the_chunks_that_it_touches(notes
     notes.write({"b.md": f"# Supper\n\n{sections}".replace("Part 2\n\n", "Part 2\n\nMind the cat. ")})
     assert notes.sync()["embedded"] == 1
 
-    assert notes.open("mini").contents.counts["embedded"] == 0
+    assert notes.open("mini").stores.counts["embedded"] == 0
     assert notes.found("baking a loaf for dinner", "semantic") == ["b.md"]
 
 
 def test_auto_follows_the_languages_of_the_vault_without_wavering(notes):
     notes.write({f"{number}.md": ENGLISH for number in range(18)})
-    contents = notes.open().contents
+    stores = notes.open().stores
 
     def choice(german):
         shutil.rmtree(notes.vault / "de", ignore_errors=True)
         notes.write({f"de/{number}.md": GERMAN for number in range(german)})
         notes.sync()
-        model = Backlog(contents, ModelSettings("auto"), bool, print).model
-        contents.catalogue.remember("model", model)
+        model = VectorSync(stores, ModelSettings("auto"), bool, print).model
+        stores.catalogue.remember("model", model)
         return model
 
     assert [choice(german) for german in (0, 2, 4, 2, 0)] == [
@@ -256,7 +259,7 @@ def test_unused_vectors_are_dropped_but_not_while_the_vault_is_empty(notes, monk
     monkeypatch.setattr(backlog, "_SPARE_SECONDS", 0)
     texts = {f"{number}.md": f"Note number {number}" for number in range(8)}
     notes.write(texts)
-    store = notes.open("mini").contents.space.store
+    store = notes.open("mini").stores.space.store
 
     notes.write(dict.fromkeys(texts))
     notes.sync()
@@ -267,4 +270,4 @@ def test_unused_vectors_are_dropped_but_not_while_the_vault_is_empty(notes, monk
     notes.write(dict.fromkeys(list(texts)[1:]))
     notes.sync()
     notes.eventually(lambda: len(store.keys) == 1)
-    assert notes.open("mini").contents.counts["embedded"] == 0
+    assert notes.open("mini").stores.counts["embedded"] == 0

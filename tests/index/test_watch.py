@@ -5,8 +5,8 @@ import sys
 import pytest
 import watchfiles
 
-from indexer import watch
-from indexer.sync import Sync
+from indexer.sync import watch
+from indexer.sync.notes import Sync
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_deleted_and_newly_ignored_notes_leave(watched):
 
     shutil.rmtree(watched.vault / "In")
     watched.finds("quince")
-    watched.eventually(lambda: watched.index.contents.folders == {""})
+    watched.eventually(lambda: watched.index.stores.folders == {""})
     watched.write({".brainignore": "b.md"})
     watched.finds("medlar")
 

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from indexer import limits
+from indexer.base import limits
 from indexer.notes.decode import decode
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.lines import Lines

@@ -28,8 +28,8 @@ def use(vault, places):
 
     from brain import Engine, Grant
     from brain.access import audit
-    from brain.web.password import set_password
-    from brain.writes import approvals
+    from brain.access.password import set_password
+    from brain.history import approvals
 
     Image.new("RGB", (64, 64), "green").save(vault / "Work/Field.png")
     places.settings_file.write_text('version = 1\nmodel = "mini"\nidle_minutes = 3\n', encoding="utf-8")
@@ -56,7 +56,7 @@ def use(vault, places):
 
 
 def main(sample):
-    from brain.places import Places
+    from brain.base.places import Places
 
     # Dated far ahead, so that no change, key or approval in the sample ever expires.
     now = time.time

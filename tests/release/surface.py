@@ -12,9 +12,9 @@ import typer
 import brain
 import brain.cli
 import indexer
+from brain.base.errors import Code
 from brain.cli.app import app
-from brain.errors import Code
-from brain.registry import all_tools
+from brain.toolkit.registry import all_tools
 
 SNAPSHOT = Path(__file__).with_suffix(".txt")
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from brain import Engine
+from brain.access import password
 from brain.access.audit import read_log
-from brain.settings import read_settings
-from brain.web import password
+from brain.base.settings import read_settings
 from tests.conftest import Agent
 from tests.release.store import NOTES, PASSWORD, VAULT
 

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from brain.errors import BrainError
-from brain.places import Places
+from brain.base.errors import BrainError
+from brain.base.places import Places
+from brain.base.quoting import command_line
+from brain.base.storage import write_json
 from brain.setup.clients import Client, agent_prompt, instructions
-from brain.setup.launch import command_line, launch
+from brain.setup.launch import launch
 from brain.setup.register import register
-from brain.storage import write_json
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX names, modes or symlinks")
 

@@ -14,8 +14,8 @@ import pytest
 from mcp import Client as McpClient
 from mcp import StdioServerParameters
 
-from brain.registry import all_tools
 from brain.setup.clients import Client
+from brain.toolkit.registry import all_tools
 
 NOTES = {
     "Work/Plan.md": "The walrus budget.",

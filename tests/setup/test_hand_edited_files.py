@@ -7,13 +7,13 @@ import pytest
 
 from brain.access.folders import read_rules
 from brain.access.grants import Allowance, Mode, read_access
-from brain.errors import BrainError
-from brain.settings import read_settings
+from brain.base.errors import BrainError
+from brain.base.settings import read_settings
 from brain.setup.clients import Client
 from brain.setup.register import register, registered
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse
-from indexer.notes.scan import Ignore
+from indexer.sync.scan import Ignore
 
 SAVED_AS = {
     "bom": lambda text: text.encode("utf-8-sig"),

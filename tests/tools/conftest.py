@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from brain import Engine
-from brain.envelope import REPLY_BYTES, size_of
-from brain.places import Places
+from brain.base.envelope import REPLY_BYTES, size_of
+from brain.base.places import Places
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "vault"
 EXTRA = {

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from brain.envelope import REPLY_BYTES, size_of
+from brain.base.envelope import REPLY_BYTES, size_of
 
 FILLER = "The weather was mild and nothing much happened on the way there. " * 14
 

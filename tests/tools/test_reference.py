@@ -1,10 +1,10 @@
 import json
 from pathlib import Path
 
-from brain import gate
-from brain.arguments import FILTER_FIELDS
+from brain.engine import gate
 from brain.reference import reference
-from brain.registry import all_tools
+from brain.toolkit.arguments import FILTER_FIELDS
+from brain.toolkit.registry import all_tools
 
 PAGE = Path(__file__).parents[2] / "docs" / "tools.md"
 

@@ -11,9 +11,9 @@ import httpx2
 import pytest
 
 from brain.access.grants import OWNER
-from brain.engine.link import Link
-from brain.session import Session
-from brain.web.password import set_password
+from brain.access.password import set_password
+from brain.client.link import Link
+from brain.client.session import Session
 from tests.conftest import Box
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "vault"

@@ -4,11 +4,11 @@ import stat
 
 import pytest
 
-from brain.errors import BrainError
-from brain.storage import Malformed
+from brain.access.password import matches, set_password, stored_hash
+from brain.base.errors import BrainError
+from brain.base.storage import Malformed
 from brain.web.hosts import Hosts
 from brain.web.logins import LIFETIME, TRIES, TRIES_WINDOW, Logins, Role
-from brain.web.password import matches, set_password, stored_hash
 from brain.web.replies import Refusal
 
 PASSWORD = "correct horse"

@@ -1,7 +1,7 @@
 import pytest
 
-from brain.writes import approvals
-from brain.writes.store import Store
+from brain.history import approvals
+from brain.history.store import Store
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import time
 import anyio
 import pytest
 
-from brain import session as sessions
+from brain.client import session as sessions
 
 
 @pytest.mark.anyio

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from brain.writes import disk, writers
-from brain.writes.locked import is_locked
+from brain.edits.locked import is_locked
+from brain.history import disk, writers
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions and limits")
 TEXT = "---\ntags: [a]  # kept\nby: 'Zoë'\n---\n# Top\nThe gate is red.\n\n## Log\n- one\n"

@@ -6,11 +6,13 @@ from contextlib import closing
 
 import pytest
 
-from brain.errors import BrainError
-from brain.writes import disk, history, renames
-from brain.writes.keys import Key
-from brain.writes.ledger import Ledger
-from brain.writes.plan import Plan, Step
+from brain.base.errors import BrainError
+from brain.history import atomic_rename as renames
+from brain.history import changes as history
+from brain.history import disk
+from brain.history.history import History
+from brain.history.keys import Key
+from brain.history.plan import Plan, Step
 
 BEFORE = {"P.md": b"[[Q]]", "P": None, "P/Kid.md": b"kid", "Q.md": b"[[P]]\n", "Gone.md": b"gone"}
 AFTER = {"R.md": b"[[Q]] [[R]]", "R": None, "R/Kid.md": b"kid", "Q.md": b"[[R]]\n", "New.md": b"new"}
@@ -39,7 +41,7 @@ def ledger(request, tmp_path, monkeypatch):
 
 
 def reopen(folder):
-    return Ledger(folder / "vault", folder / "data")
+    return History(folder / "vault", folder / "data")
 
 
 def commit(ledger, plan=PLAN, change="c1"):

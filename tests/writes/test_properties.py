@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brain.errors import BrainError
-from brain.writes.properties import with_properties
+from brain.base.errors import BrainError
+from brain.edits.properties import with_properties
 from indexer.notes.frontmatter import read_frontmatter
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brain.errors import BrainError
-from brain.writes.relink import Relinker
+from brain.base.errors import BrainError
+from brain.edits.relink import Relinker
 from indexer.notes.links import Resolver
 from indexer.notes.parse import parse
 

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brain.errors import BrainError
-from brain.writes.names import check_name, safe_name
-from brain.writes.patch import Patch
-from brain.writes.text import appended, encoded, overwritten, replaced, with_lf
+from brain.base.errors import BrainError
+from brain.edits.names import check_name, safe_name
+from brain.edits.text import appended, encoded, overwritten, replaced, with_lf
+from brain.history.patch import Patch
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse
 

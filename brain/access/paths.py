@@ -1,0 +1,74 @@
+"""From a path that a caller gave to the one that it leads to, or a refusal."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+
+from brain.base.errors import BrainError, Code
+from indexer.notes.names import fold
+from indexer.sync.notes import Sync
+
+PATH_CHARS = 2000
+
+
+def denied() -> BrainError:
+    """The same whether or not anything is there."""
+    message = "That path is outside what you may read. Use a path from search_notes or list_notes, or ask the owner."
+    return BrainError(Code.PERMISSION_DENIED, message)
+
+
+def locate(root: Path, disk: Sync, can_read: Callable[[str], bool], path: str) -> str:
+    """The real, vault-relative spelling of an exact path, which need not exist. Both must be within reach."""
+
+    def check(candidate: str) -> str:
+        if disk.ignore.hides(candidate) or not can_read(candidate):
+            raise denied()
+        return candidate
+
+    asked = check(_relative(root, path))
+    if asked in disk.spellings:
+        return asked
+    real = Path(os.path.realpath(root / _as_on_disk(root, asked)))
+    if real == root or not real.is_relative_to(root):
+        raise denied()
+    return check(_as_on_disk(root, real.relative_to(root).as_posix()))
+
+
+def _relative(root: Path, path: str) -> str:
+    if not path.strip() or "\x00" in path or len(path) > PATH_CHARS:
+        message = f"A path must have 1 to {PATH_CHARS:,} characters and no NUL. Write it like Folder/Note.md."
+        raise BrainError(Code.INVALID_REQUEST, message)
+    if os.name == "nt":
+        path = path.replace("\\", "/")
+    path = path.removeprefix(f"{root.as_posix()}/")
+    steps = [step for step in path.split("/") if step not in ("", ".")]
+    if path.startswith("/") or not steps or ".." in path.replace("\\", "/").split("/"):
+        raise denied()
+    # On Windows a colon names a drive, or a hidden stream of another file.
+    if os.name == "nt" and (":" in path or PureWindowsPath(path).is_reserved()):
+        raise denied()
+    return "/".join(steps)
+
+
+def _as_on_disk(root: Path, path: str) -> str:
+    """Each step in the Unicode form that the disk has, and in its case if the disk ignores case."""
+    steps: list[str] = []
+    for step in path.split("/"):
+        folder = os.path.join(root, *steps)
+        if not step.isascii() or (step != step.swapcase() and os.path.lexists(os.path.join(folder, step.swapcase()))):
+            with suppress(OSError):
+                step = _spelling(folder, step)
+        steps.append(step)
+    return "/".join(steps)
+
+
+def _spelling(folder: str, step: str) -> str:
+    names = os.listdir(folder)
+    if step in names:
+        return step
+    same = fold if os.path.lexists(os.path.join(folder, step)) else lambda name: unicodedata.normalize("NFC", name)
+    return next((name for name in names if same(name) == same(step)), step)

@@ -1,0 +1,1 @@
+"""Errors, the envelope, and brain's own folders and files. Light to import."""

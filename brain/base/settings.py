@@ -1,0 +1,123 @@
+"""config.toml, and the environment variables that go ahead of it."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from dataclasses import MISSING, dataclass, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from brain.base.errors import BrainError, Code, Json
+from brain.base.places import Places
+from brain.base.storage import Malformed, check_version, read_text
+from brain.base.syntax import toml_fault
+from indexer.embedding.base import Endpoint, ModelSettings, UnknownModel
+from indexer.embedding.models import check_name, default_model, listed, named
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = ""
+    device: str = "cpu"
+    speech_model: str = ""
+    guarded_tools: tuple[str, ...] = ("delete_note", "export_notes")
+    """Those that need the owner's approval."""
+    idle_minutes: float = 10.0
+    endpoint: Endpoint | None = None
+
+    def model_settings(self, chosen: str = "") -> ModelSettings:
+        """`chosen` is BRAIN_MODEL, which goes ahead of the file's model and endpoint."""
+        endpoint = None if chosen else self.endpoint
+        return ModelSettings("auto" if endpoint else chosen or self.model or default_model(), self.device, endpoint)
+
+
+def chosen_model() -> str:
+    """BRAIN_MODEL, checked, in a form that means the same in the engine's process."""
+    return _model_name(os.environ.get("BRAIN_MODEL", ""), "BRAIN_MODEL")
+
+
+def _model_name(name: str, source: str) -> str:
+    name = name.strip()
+    if name.lower() in ("", "auto", "none", *(spec.name for spec in listed())):
+        name = name.lower()
+    try:
+        check_name(name or "auto")
+    except UnknownModel as error:
+        raise BrainError(Code.INVALID_REQUEST, f"{error} It is set in {source}.") from None
+    return name if name in ("", "auto", "none") else named(name).folder or name
+
+
+def read_settings(places: Places) -> Settings:
+    """The defaults if there is no file. Raises BrainError if it cannot be used."""
+    path = places.settings_file
+    text = (read_text(path) or "").replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        stored = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise Malformed(path, toml_fault(error, text)) from error
+    except (ValueError, RecursionError) as error:
+        raise Malformed(path, "it nests too deeply, or holds a number that is too long") from error
+    stored = _keys(path, stored)
+    check_version(path, stored)
+    stored.pop("version", None)
+    endpoint = stored.pop("endpoint", None)
+    values = _checked(path, stored, Settings)
+    if endpoint is not None:
+        if not isinstance(endpoint, dict):
+            raise Malformed(path, "endpoint must be a table: write [endpoint], then url and model")
+        try:
+            values["endpoint"] = Endpoint(**_checked(path, _keys(path, endpoint), Endpoint))
+        except ValueError as error:
+            raise Malformed(path, str(error).rstrip(".")) from error
+    model = values.get("model", "")
+    if model and (beside := path.parent / os.path.expanduser(model)).is_dir():
+        model = str(beside)
+    values["model"], values["device"] = _model_name(model, path.name), values.get("device", "cpu").lower()
+    return Settings(**values)
+
+
+def _keys(path: Path, table: Json) -> Json:
+    plain = {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
+    if len(plain) < len(table):
+        raise Malformed(path, "a key is given twice, in different spellings")
+    return plain
+
+
+def _checked(path: Path, table: Json, shape: type[Any]) -> Json:
+    known = {field.name: field for field in fields(shape)}
+    for key in table.keys() - known.keys():
+        close = get_close_matches(key, known, 1)
+        hint = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
+        raise Malformed(path, f"{ascii(key)[:60]} is no setting; {hint}".removesuffix("?"))
+    for name, field in known.items():
+        if field.default is MISSING and not table.get(name):
+            raise Malformed(path, f"[endpoint] needs {name}")
+    return {key: _value(path, key, value, known[key].default) for key, value in table.items()}
+
+
+def _value(path: Path, key: str, value: object, default: object) -> object:
+    if isinstance(default, tuple):
+        items = [value] if isinstance(value, str) else value
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            return tuple(item.strip().lower() for item in items)
+        raise Malformed(path, f"{key} must be a list of names in quotes")
+    if isinstance(default, int | float):
+        return _number(path, key, value, whole=isinstance(default, int))
+    if not isinstance(value, str):
+        raise Malformed(path, f"{key} must be text in quotes")
+    return value if key.endswith("prefix") else value.strip()
+
+
+def _number(path: Path, key: str, value: object, *, whole: bool) -> float:
+    """`"32"` and `32.0` are 32. In quotes, three decimals are refused: `"1.000"` may mean a thousand."""
+    if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,7}(\.[0-9]{1,2})?\s*", value):
+        value = float(value)
+    zero = key in ("retries", "dimensions")
+    number = value if isinstance(value, int | float) and not isinstance(value, bool) else -1
+    if 0 <= number < 1e7 and (number or zero) and not (whole and number % 1):
+        return int(number) if whole else number
+    least = "from 0" if zero else "above 0"
+    raise Malformed(path, f"{key} must be a {'whole ' * whole}number {least}, with no unit or thousands separator")

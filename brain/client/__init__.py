@@ -1,0 +1,1 @@
+"""A front end's side of the engine. Light to import."""

@@ -1,0 +1,137 @@
+"""What every front end holds: calls to the vault's engine, retried safely and audited."""
+
+from __future__ import annotations
+
+import json
+import os
+import secrets
+import sys
+from dataclasses import asdict
+from typing import Any, Self
+
+from brain.access import audit
+from brain.access.grants import Grant
+from brain.base.envelope import REQUEST_BYTES, failure, unwrap
+from brain.base.errors import BrainError, Code, Json
+from brain.base.places import Places, real_path
+from brain.base.quoting import one_line
+from brain.client.link import Link, NotBegun, exchange
+
+CALL_SECONDS = 110
+_ATTEMPTS = 4
+
+
+class Session:
+    """Starts the engine when it is needed, and keeps it from leaving. Thread-safe."""
+
+    def __init__(
+        self,
+        vault: str | os.PathLike[str],
+        grant: Grant | None = None,
+        *,
+        places: Places | None = None,
+        audited: bool = True,
+    ) -> None:
+        """The owner's calls are never audited."""
+        self.vault, self.grant, self.places = real_path(vault), grant or Grant(), places or Places.find()
+        self.link = Link(self.vault, self.places)
+        self._audited, self._grant = audited and not self.grant.owner, asdict(self.grant)
+        self._idle: list[Any] = []
+        self._notice = ""
+
+    def call(self, tool: str, arguments: object = None, *, caller: str = "") -> Json:
+        """A tool's envelope. Failures are in it too; nothing is raised."""
+        return self.call_with_images(tool, arguments, caller=caller)[0]
+
+    def call_with_images(self, tool: str, arguments: object = None, *, caller: str = "") -> tuple[Json, list[Json]]:
+        envelope = self._audit("call", tool, {} if arguments is None else arguments, caller)
+        return envelope, envelope.pop("images", [])
+
+    def resource(self, name: str, arguments: Json, *, caller: str = "") -> Json:
+        """Raises BrainError."""
+        return unwrap(self._audit("resource", name, arguments, caller))
+
+    def tools(self) -> list[Json]:
+        """As `tools/list` shows them. Raises BrainError."""
+        return list(unwrap(self._send({"do": "list", "grant": self._grant}, CALL_SECONDS))["tools"])
+
+    def ask(self, name: str, /, **arguments: object) -> Json:
+        """One of the owner's calls, whatever the grant. Never expose it to an agent. Raises BrainError."""
+        return unwrap(self._send({"do": "ask", "name": name, "arguments": arguments}, None))
+
+    def _audit(self, kind: str, name: str, arguments: object, caller: str) -> Json:
+        caller = one_line(caller[:60]) or ("owner" if self.grant.owner else "agent")
+        request = {"do": kind, "name": name, "arguments": arguments, "grant": self._grant, "caller": caller}
+        # With a key, a write whose reply was lost can be sent again without being applied twice.
+        request["key"] = f"auto-{secrets.token_hex(12)}"
+        try:
+            envelope = self._send(request, CALL_SECONDS)
+        except BrainError as error:
+            keyed = isinstance(arguments, dict) and arguments.get("idempotency_key")
+            if error.details.pop("begun", False) and not keyed and not self._only_reads(name):
+                error = BrainError(error.code, f"{error.message} Check whether it took effect first.", retryable=False)
+            envelope = failure(error)
+        if self._audited:
+            audit.record(self.places, name, arguments, envelope, client=caller, vault=str(self.vault))
+        return envelope
+
+    def _only_reads(self, name: str) -> bool:
+        try:
+            return all(tool["annotations"]["readOnlyHint"] for tool in self.tools() if tool["name"] == name)
+        except BrainError:
+            return False
+
+    def _send(self, request: Json, timeout: float | None) -> Json:
+        try:
+            packed = json.dumps(request, ensure_ascii=False).encode("utf-8", "surrogatepass")
+        except (RecursionError, TypeError, ValueError) as error:
+            raise BrainError(Code.INVALID_REQUEST, "The arguments are not plain JSON, or nest too deeply.") from error
+        if len(packed) > REQUEST_BYTES:
+            raise BrainError(
+                Code.TOO_LARGE, f"The request is larger than {REQUEST_BYTES // 2**20} MB. Send less at once."
+            )
+        begun = 0
+        while begun < _ATTEMPTS:
+            try:
+                connection = self._connection()
+            except BrainError as error:
+                error.details |= {"begun": True} if begun else {}
+                raise
+            try:
+                reply = exchange(connection, packed, timeout)
+            except BaseException as error:
+                connection.close()
+                if isinstance(error, TimeoutError):
+                    raise BrainError(Code.TIMEOUT, f"No answer came in {timeout} s. Try again.", begun=True) from None
+                if not isinstance(error, NotBegun | EOFError | OSError):
+                    raise
+                begun += not isinstance(error, NotBegun)
+                self.close()
+                if request.get("name") == "reindex" and request["do"] == "ask" and begun:
+                    raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine stopped. Run this again to go on.") from None
+            else:
+                self._idle.append(connection)
+                return reply
+        raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine keeps stopping. Run `brain doctor`.", begun=True)
+
+    def _connection(self) -> Any:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            connection, notice = self.link.connect()
+        if notice and notice != self._notice:
+            self._notice = notice
+            print(f"brain: {one_line(notice)}", file=sys.stderr)
+        return connection
+
+    def close(self) -> None:
+        """Let go of the engine, which leaves once it has been idle for a while."""
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

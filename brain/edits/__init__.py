@@ -1,0 +1,1 @@
+"""Pure functions from a note's text to its changed text."""

@@ -1,0 +1,28 @@
+"""Whether the owner has locked a note. A slip in its YAML must not unlock it."""
+
+from __future__ import annotations
+
+import re
+
+from brain.edits.text import with_lf
+from indexer.base import limits
+from indexer.notes.frontmatter import read_frontmatter
+
+_YES = ("true", "yes", "on")
+_SETTING = rf"""locked["']?[ \t]*+[:=][ \t"']*+(?:{"|".join(_YES)})\b"""
+_ANYWHERE = re.compile(rf"(?i)\b{_SETTING}")
+_UNINDENTED = re.compile(rf"""(?im)^["']?{_SETTING}""")
+_OPENING_PARAGRAPH = re.compile(r"\s*+--[^\n]*+\n++(?:[^\n]++\n?)*+")
+
+
+def is_locked(text: str) -> bool:
+    front = read_frontmatter(text)
+    block = with_lf(text[slice(*front.span)])
+    if front.problem:
+        return bool(_ANYWHERE.search(block))
+    if front.body_start:
+        # Valid YAML can lose the line too: to a repeated name, or to a quote that was left open above it.
+        return any(value.lower() in _YES for value in front.values("locked")) or bool(_UNINDENTED.search(block))
+    # A fence is missing or misplaced, or the block reads as prose.
+    opening = _OPENING_PARAGRAPH.match(with_lf(text[: limits.FRONTMATTER_CHARS]))
+    return bool(opening and _ANYWHERE.search(opening[0]))

@@ -1,0 +1,138 @@
+"""Approvals: the owner's consent to one call, on files as they stood, once."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from sqlite3 import Connection, Row
+
+from brain.base.errors import BrainError, Code, Json
+from brain.history.changes import DAY, new_id
+from brain.history.keys import fingerprint
+
+VALID_SECONDS = 60 * 60
+MOST_PENDING = 100
+_REFUSALS = {
+    "rejected": "The owner rejected that request. Do not ask again unless they tell you to.",
+    "used": "That approval has been used. Call again without approval_id to ask for a new one.",
+    "expired": "That approval has expired. Call again without approval_id to ask for a new one.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Payload:
+    """All that an approval holds for."""
+
+    tool: str
+    arguments: Json
+    files: list[Json]
+    """The `action`, `path` and present `revision` of each file concerned, and `to` if it moves."""
+
+    @property
+    def digest(self) -> str:
+        return fingerprint(asdict(self))
+
+    @property
+    def paths(self) -> list[str]:
+        return [file[end] for file in self.files for end in ("path", "to") if end in file]
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    id: str
+    at: float
+    expires: float
+    caller: str
+    status: str
+    payload: Payload
+
+    def summary(self) -> Json:
+        return {"approval_id": self.id, "status": self.status, "expires_at": timestamp(self.expires)}
+
+    def in_full(self) -> Json:
+        times = {"at": timestamp(self.at), "expires_at": timestamp(self.expires)}
+        return {"id": self.id, "status": self.status, "caller": self.caller} | times | asdict(self.payload)
+
+
+class Required(BrainError):
+    def __init__(self, approval: Approval, command: Callable[..., str]) -> None:
+        """`command` spells a command of the owner's for this vault."""
+        step = f"Ask the owner to run `{command('approve', approval.id)}` in a terminal, then repeat"
+        step = "They have given it: repeat" if approval.status == "approved" else step
+        message = f"This needs the owner's approval. {step} this call with that approval_id."
+        super().__init__(Code.APPROVAL_REQUIRED, message, **approval.summary())
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+
+
+def request(db: Connection, payload: Payload, caller: str) -> Approval:
+    """Ask for an approval. Asking again for one that is still open gives the same one."""
+    now = time.time()
+    db.execute("DELETE FROM approvals WHERE expires < ?", (now - DAY,))
+    still_open = "SELECT * FROM approvals WHERE digest = ? AND status IN ('pending', 'approved') AND expires > ?"
+    if row := db.execute(still_open, (payload.digest, now)).fetchone():
+        return _approval(row)
+    waiting = db.execute("SELECT count(*) FROM approvals WHERE status = 'pending' AND expires > ?", (now,))
+    if waiting.fetchone()[0] >= MOST_PENDING:
+        raise BrainError(Code.BUSY, f"{MOST_PENDING} approvals are waiting. Ask the owner to run `brain approvals`.")
+    approval = Approval(new_id(), now, now + VALID_SECONDS, caller, "pending", payload)
+    values = (approval.id, now, approval.expires, caller, payload.digest, json.dumps(asdict(payload)))
+    db.execute("INSERT INTO approvals VALUES (?, ?, ?, ?, 'pending', NULL, ?, ?)", values)
+    return approval
+
+
+def find(db: Connection, approval_id: str, missing: Code = Code.NOT_FOUND) -> Approval:
+    if row := db.execute("SELECT * FROM approvals WHERE id = ?", (approval_id.strip().lower(),)).fetchone():
+        return _approval(row)
+    raise BrainError(missing, "No approval has that id in this vault. Check the id and the vault, or ask anew.")
+
+
+def pending(db: Connection) -> list[Approval]:
+    rows = db.execute("SELECT * FROM approvals WHERE status = 'pending' AND expires > ? ORDER BY at", (time.time(),))
+    return [_approval(row) for row in rows]
+
+
+def decide(db: Connection, approval_id: str, status: str) -> None:
+    """Approve a pending request, or reject one that has not been used."""
+    approval = find(db, approval_id)
+    if approval.status != "pending" and (approval.status, status) != ("approved", "rejected"):
+        raise BrainError(Code.APPROVAL_INVALID, f"That request is already {approval.status}. See `brain approvals`.")
+    expires = time.time() + VALID_SECONDS
+    db.execute("UPDATE approvals SET status = ?, expires = ? WHERE id = ?", (status, expires, approval.id))
+
+
+def check(db: Connection, approval_id: str, payload: Payload, command: Callable[..., str]) -> Approval:
+    """Raise the reason, if there is one, why the approval does not cover the payload."""
+    approval = find(db, approval_id, Code.APPROVAL_INVALID)
+    if (approval.payload.tool, approval.payload.arguments) != (payload.tool, payload.arguments):
+        message = "That approval is for other arguments. Repeat them exactly, or leave out approval_id to ask anew."
+        raise BrainError(Code.APPROVAL_INVALID, message)
+    if approval.status in _REFUSALS:
+        raise BrainError(Code.APPROVAL_INVALID, _REFUSALS[approval.status], status=approval.status)
+    if approval.payload.digest != payload.digest:
+        message = "The notes have changed since that approval was asked for. Leave out approval_id to ask anew."
+        raise BrainError(Code.APPROVAL_INVALID, message)
+    if approval.status != "approved":
+        raise Required(approval, command)
+    return approval
+
+
+def spend(db: Connection, approval: Approval, change_id: str) -> None:
+    """`approval` must come from `check`, in this transaction."""
+    db.execute("UPDATE approvals SET status = 'used', change = ? WHERE id = ?", (change_id, approval.id))
+
+
+def refund(db: Connection, change_id: str) -> None:
+    """The change was not made, so its approval still holds."""
+    db.execute("UPDATE approvals SET status = 'approved', change = NULL WHERE change = ?", (change_id,))
+
+
+def _approval(row: Row) -> Approval:
+    lapsed = row["status"] in ("pending", "approved") and row["expires"] <= time.time()
+    status = "expired" if lapsed else row["status"]
+    return Approval(row["id"], row["at"], row["expires"], row["caller"], status, Payload(**json.loads(row["payload"])))

@@ -1,0 +1,209 @@
+"""The record of changes: who did what, and how to take it back."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import secrets
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from sqlite3 import Connection, Row
+
+from brain.base.errors import BrainError, Code
+from brain.history import disk
+from brain.history.atomic_rename import is_listed
+from brain.history.patch import Patch
+from brain.history.plan import Plan, Step
+from indexer.notes.names import fold, is_within
+
+KEPT_DAYS = 30
+MOST_BYTES = 1024**3
+DAY = 24 * 3600
+_SIZES = ("page_count", "freelist_count", "page_size")
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+@dataclass(frozen=True, slots=True)
+class FileRecord:
+    """A step as it is stored: with hashes in place of the two versions."""
+
+    source: str | None
+    target: str | None
+    before: bytes
+    after: bytes
+    mode: int | None
+    packed: bytes
+
+    @property
+    def path(self) -> str:
+        return self.target or self.source or ""
+
+    @property
+    def patch(self) -> Patch:
+        try:
+            return Patch.unpack(self.packed)
+        except Exception as error:
+            raise _damaged() from error
+
+    def redo(self, present: bytes) -> bytes:
+        return _verified(self.patch.forward(present), self.after)
+
+    def undo(self, present: bytes) -> bytes:
+        return _verified(self.patch.backward(present), self.before)
+
+    def as_left(self, root: Path) -> bytes | None:
+        """The file's bytes (none, once deleted) if it is still as this step left it, else None."""
+        if self.source and self.source != self.target and is_listed(root / self.source):
+            return None
+        present = disk.read(root / self.target) if self.target else b""
+        return present if present is not None and digest(present) == self.after else None
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    id: str
+    at: float
+    caller: str
+    tool: str
+    state: str
+    undoes: str | None
+    undone_by: str | None
+    made: list[str]
+    pruned: list[str]
+    files: list[FileRecord]
+
+    @property
+    def paths(self) -> list[str]:
+        """Its files, or its folders if it has no files."""
+        ends = (path for file in self.files for path in (file.source, file.target) if path)
+        return list(dict.fromkeys(ends)) or [*self.made, *self.pruned]
+
+    def changed_since(self, root: Path) -> list[str]:
+        if self.files:
+            return [file.path for file in self.files if file.as_left(root) is None]
+        filled = [name for name in self.made if not (root / name).is_dir() or any((root / name).iterdir())]
+        return filled + [name for name in self.pruned if (root / name).exists()]
+
+    def reversal(self, root: Path) -> Plan:
+        """The plan that restores every file, unless one has changed since."""
+        if changed := self.changed_since(root):
+            if self.undone_by:
+                raise BrainError(Code.CONFLICT, "That change has already been undone.", undone_by=self.undone_by)
+            raise BrainError(
+                Code.CONFLICT,
+                "Files of that change have changed since, so nothing was restored. Undo the later changes first, or "
+                "edit the notes.",
+                paths=changed[:50],
+            )
+        steps = []
+        for file in self.files:
+            if (present := file.as_left(root)) is None:
+                raise disk.Overtaken(file.path)
+            steps.append(Step(file.target, file.source, present, file.undo(present), file.mode))
+        return Plan(steps, make=self.pruned, prune=self.made, undoes=self.id)
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def record(db: Connection, change_id: str, plan: Plan, made: list[str], *, caller: str, tool: str) -> None:
+    """Add a pending change. `made` are the folders that it creates."""
+    number = db.execute(
+        "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, 'pending', ?, ?, ?)",
+        (change_id, time.time(), caller, tool, plan.undoes, json.dumps(made), json.dumps(plan.prune)),
+    ).lastrowid
+    for step in plan.steps:
+        packed = Patch.between(step.before, step.after).pack()
+        row = (number, step.source, step.target, digest(step.before), digest(step.after), step.mode, packed)
+        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in _SIZES)
+    # Dropping old changes to make room would let a runaway agent erase the way back from its own work.
+    if (pages - free) * size > MOST_BYTES and not plan.undoes:
+        raise BrainError(
+            Code.TOO_LARGE,
+            f"The history of the last {KEPT_DAYS} days is full, so this change could not be undone and was not made. "
+            "Ask the owner to run `brain history --forget-older-than DAYS`.",
+        )
+
+
+def mark(db: Connection, change_id: str, state: str) -> None:
+    db.execute("UPDATE changes SET state = ? WHERE id = ?", (state, change_id))
+
+
+def drop(db: Connection, change_id: str) -> None:
+    db.execute("DELETE FROM changes WHERE id = ?", (change_id,))
+
+
+def forget(db: Connection, days: float = KEPT_DAYS) -> int:
+    """Drop the changes that are older than that, and return their number."""
+    return db.execute("DELETE FROM changes WHERE at < ? AND state != 'pending'", (time.time() - days * DAY,)).rowcount
+
+
+def find(db: Connection, change_id: str) -> Change:
+    row = db.execute("SELECT * FROM changes WHERE id = ? AND state != 'pending'", (change_id.strip().lower(),))
+    if found := row.fetchone():
+        return _change(db, found)
+    message = f"No change has that id in this vault. Check the id and the vault; changes are kept {KEPT_DAYS} days."
+    raise BrainError(Code.NOT_FOUND, message, candidates=[])
+
+
+def repeated_tool(db: Connection, change: Change) -> str | None:
+    """The tool whose work an undo of this change would do again: "" if none, and None if that has been forgotten."""
+    tool, earlier, redoes = change.tool, change.undoes, False
+    while earlier:
+        if not (row := db.execute("SELECT tool, undoes FROM changes WHERE id = ?", (earlier,)).fetchone()):
+            return None
+        tool, earlier, redoes = row["tool"], row["undoes"], not redoes
+    return tool if redoes else ""
+
+
+def pending(db: Connection) -> list[Change]:
+    return [_change(db, row) for row in db.execute("SELECT * FROM changes WHERE state = 'pending'").fetchall()]
+
+
+def recent(db: Connection, limit: int, path: str = "") -> list[Change]:
+    """Newest first. With `path`, the changes to that folder, or to that note under any of its earlier names."""
+    wanted = {fold(path.strip("/")), fold(path) + ".md"}
+    changes: list[Change] = []
+    for row in db.execute("SELECT * FROM changes WHERE state != 'pending' ORDER BY number DESC"):
+        if len(changes) >= limit:
+            break
+        ends = db.execute("SELECT source, target FROM files WHERE change = ?", (row["number"],)).fetchall()
+        folded = [(fold(source or target), fold(target or source)) for source, target in ends]
+        if not path or any(is_within(end, place) for pair in folded for end in pair for place in wanted):
+            changes.append(_change(db, row))
+            wanted |= {source for source, target in folded if target in wanted}
+    return changes
+
+
+def _change(db: Connection, row: Row) -> Change:
+    columns = "source, target, before, after, mode, patch"
+    files = db.execute(f"SELECT {columns} FROM files WHERE change = ? ORDER BY rowid", (row["number"],)).fetchall()
+    undo = db.execute("SELECT id FROM changes WHERE undoes = ? ORDER BY number DESC", (row["id"],)).fetchone()
+    return Change(
+        id=row["id"],
+        at=row["at"],
+        caller=row["caller"],
+        tool=row["tool"],
+        state=row["state"],
+        undoes=row["undoes"],
+        undone_by=undo["id"] if undo else None,
+        made=json.loads(row["made"]),
+        pruned=json.loads(row["pruned"]),
+        files=[FileRecord(*file) for file in files],
+    )
+
+
+def _verified(data: bytes, expected: bytes) -> bytes:
+    if digest(data) != expected:
+        raise _damaged()
+    return data
+
+
+def _damaged() -> BrainError:
+    return BrainError(Code.IO_ERROR, "The history's record of that change is damaged. Restore the note from a backup.")

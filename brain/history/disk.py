@@ -1,0 +1,191 @@
+"""Apply a plan to the vault: all of it, or none."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from brain.base.errors import BrainError, Code
+from brain.history.atomic_rename import exchange, rename_new
+from brain.history.plan import Plan, Step
+from brain.history.writers import await_writers
+from indexer.base.files import flush_folder, stage
+from indexer.notes.names import folder_of, lineage
+
+
+class Overtaken(BrainError):
+    """Another program saved a file after the plan was made. The plan was not applied."""
+
+    def __init__(self, path: str) -> None:
+        message = "Another program saved the note meanwhile, so nothing was changed. Read it again, then retry."
+        super().__init__(Code.CONFLICT, message, path=path)
+
+
+class Stranded(BrainError):
+    """A change failed, and so did taking it back."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            Code.IO_ERROR,
+            "The disk failed part-way through the change. It is recorded, and will be finished before the next "
+            "change. Check the disk, then read the note before you retry.",
+        )
+
+
+def read(file: Path) -> bytes | None:
+    """None if there is no regular file there."""
+    try:
+        return file.read_bytes() if stat.S_ISREG(file.lstat().st_mode) else None
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def missing_folders(root: Path, plan: Plan) -> list[str]:
+    """The folders that the plan has to create, parents first."""
+    needed = {*plan.make, *(folder_of(step.target) for step in plan.steps if step.target)}
+    return sorted(name for name in {up for one in needed for up in lineage(one)} if name and not (root / name).is_dir())
+
+
+def prune(root: Path, folders: Iterable[str]) -> list[str]:
+    """Remove, and return, those of the folders that are empty."""
+    removed = []
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            (root / folder).rmdir()
+            removed.append(folder)
+    return removed
+
+
+def sweep(root: Path, paths: Iterable[str]) -> bool:
+    """Remove the staged files that a crash left beside those paths, and tell whether there were any."""
+    leftovers = [file for folder in set(map(folder_of, paths)) for file in (root / folder).glob(".brain-*.tmp")]
+    for file in leftovers:
+        file.unlink(missing_ok=True)
+    return bool(leftovers)
+
+
+@contextmanager
+def applied(root: Path, plan: Plan) -> Iterator[None]:
+    """Apply the plan durably, and take it back if it fails or the block raises.
+
+    Whatever needs disk space comes first, in hidden files. The rest is renames, and each displaced file is kept
+    until the end: taking back needs no space, and a save that slipped in is seen instead of destroyed.
+    """
+    made: list[str] = []
+    spares: dict[str, Path] = {}
+    reversals: list[Callable[[], None]] = []
+    try:
+        for folder in missing_folders(root, plan):
+            (root / folder).mkdir()
+            made.append(folder)
+        for step in plan.steps:
+            if not step.source or not step.target or step.before != step.after:
+                spares[step.path] = _stage(root, step)
+        for step in plan.steps:
+            _carry_out(root, step, spares.get(step.path), reversals)
+        reversals += [(root / folder).mkdir for folder in prune(root, plan.prune)]
+        _flush(root, [*plan.paths, *made, *plan.prune])
+        _check_displaced(root, [step for step in plan.steps if step.source and step.path in spares], spares)
+        yield
+        made = []
+    except BaseException:
+        try:
+            for reverse in reversed(reversals):
+                reverse()
+        except OSError as error:
+            raise Stranded from error
+        _flush(root, plan.paths)
+        raise
+    finally:
+        for spare in spares.values():
+            with suppress(OSError):
+                spare.unlink()
+        prune(root, made)
+    prune(root, plan.prune)  # those that held a displaced file
+
+
+def _check_displaced(root: Path, steps: list[Step], spares: dict[str, Path]) -> None:
+    await_writers((spares[step.path], root / step.path) for step in steps)
+    for step in steps:
+        if read(spares[step.path]) != step.before:
+            raise Overtaken(step.source or step.path)
+
+
+def _flush(root: Path, paths: list[str]) -> None:
+    for folder in {folder_of(path) for path in paths}:
+        flush_folder(root / folder)
+
+
+def _stage(root: Path, step: Step) -> Path:
+    file = root / step.path
+    # A new note is as private as its folder, whichever program happened to start the engine.
+    spare = stage(file, step.after, file.parent.stat().st_mode & 0o664 if step.mode is None else step.mode)
+    if step.source and step.target:
+        try:
+            _inherit(root / step.source, spare)
+        except OSError as error:
+            spare.unlink()
+            raise Overtaken(step.source) if isinstance(error, FileNotFoundError) else error from None
+    return spare
+
+
+def _inherit(old: Path, new: Path) -> None:
+    """Give the new file the old one's owner, permissions and extended attributes."""
+    status = old.stat()
+    if sys.platform != "win32":
+        for owner in (-1, status.st_uid):  # anyone may keep the group, but only root the user
+            with suppress(OSError):
+                os.chown(new, owner, status.st_gid)
+    shutil.copystat(old, new)
+    os.utime(new)
+
+
+def _carry_out(root: Path, step: Step, spare: Path | None, reversals: list[Callable[[], None]]) -> None:
+    file = root / step.path
+    if step.source and read(root / step.source) != step.before:
+        raise Overtaken(step.source)
+    try:
+        if step.source and step.source != step.path:
+            rename_new(root / step.source, file)
+            reversals.append(partial(rename_new, file, root / step.source))
+        if spare and not step.source:
+            rename_new(spare, file)
+            reversals.append(partial(_withdraw, file, spare, step.after))
+        elif spare and not step.target:
+            os.replace(file, spare)
+            reversals.append(partial(_reinstate, spare, file))
+        elif spare:
+            exchange(spare, file)
+            reversals.append(partial(_swap_back, spare, file, step.after))
+    except (FileExistsError, FileNotFoundError):
+        raise Overtaken(step.path) from None
+
+
+def _withdraw(file: Path, spare: Path, written: bytes) -> None:
+    if read(file) == written:
+        os.replace(file, spare)
+
+
+def _reinstate(spare: Path, file: Path) -> None:
+    try:
+        rename_new(spare, file)
+    except FileExistsError:
+        _keep_beside(spare, file)
+
+
+def _swap_back(spare: Path, file: Path, written: bytes) -> None:
+    exchange(spare, file)
+    if read(spare) != written:
+        _keep_beside(spare, file)
+
+
+def _keep_beside(spare: Path, file: Path) -> None:
+    """Another program saved both the old file and the new one. Neither save may be lost."""
+    rename_new(spare, file.with_name(f"{file.stem[:50]} (conflict {secrets.token_hex(3)}){file.suffix}"))

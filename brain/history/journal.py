@@ -1,0 +1,128 @@
+"""Record a change, then apply it; and settle one that a crash cut short."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from sqlite3 import Connection
+
+from brain.base.errors import BrainError, Code, io_error
+from brain.history import approvals, changes, disk, keys
+from brain.history.atomic_rename import is_listed
+from brain.history.changes import Change, FileRecord, digest
+from brain.history.plan import Plan, Step
+from brain.history.store import Store
+
+
+class Journal:
+    """Its user must let only one thread in at a time."""
+
+    def __init__(self, root: Path, store: Store) -> None:
+        self.root, self.store = root, store
+        self.notices: list[str] = []
+        self._taken_back: set[str] = set()
+
+    def commit(
+        self, change_id: str, plan: Plan, *, caller: str, tool: str, also: Callable[[Connection], None] | None = None
+    ) -> None:
+        """Returns once the change and its record are durable. What `also` stores stands or falls with them."""
+        made = disk.missing_folders(self.root, plan)
+        with self.store.transaction(write=True) as db:
+            changes.forget(db)
+            changes.record(db, change_id, plan, made, caller=caller, tool=tool)
+            if also:
+                also(db)
+        try:
+            with disk.applied(self.root, plan), self.store.transaction(write=True) as db:
+                changes.mark(db, change_id, "done")
+        except disk.Stranded:
+            raise
+        except BaseException as error:
+            # On a full disk even the record cannot be dropped yet.
+            self._taken_back.add(change_id)
+            with suppress(BrainError):
+                self.settle()
+            if isinstance(error, OSError):
+                raise io_error(error, "save the change, so the vault was left as it was") from error
+            raise
+
+    def recover(self) -> None:
+        """Settle, and clear away what a crash just after the last change would have left."""
+        self.settle()
+        with self.store.transaction() as db:
+            latest = changes.recent(db, 1)
+        with suppress(OSError):
+            if latest and disk.sweep(self.root, latest[0].paths):
+                disk.prune(self.root, latest[0].pruned)
+
+    def settle(self) -> list[str]:
+        """Finish each pending change that had reached the vault, and drop the others. Returns the paths written."""
+        with self.store.transaction() as db:
+            pending = changes.pending(db)
+        try:
+            return [path for change in pending for path in self._settle(change)]
+        except OSError as error:
+            raise io_error(error, "finish an interrupted change") from error
+
+    def _settle(self, change: Change) -> list[str]:
+        if change.id in self._taken_back:
+            self._drop(change)
+            return []
+        if not self.root.is_dir():
+            raise BrainError(Code.IO_ERROR, "The vault's folder is missing. Connect its drive, then retry.")
+        disk.sweep(self.root, change.paths)
+        rest = _Remainder(begun=not change.files)
+        for file in change.files:
+            rest.add(self.root, file)
+        if not rest.begun and not rest.foreign:
+            disk.prune(self.root, change.made)
+            self._drop(change)
+            return []
+        plan = Plan(rest.steps, change.made, change.pruned) if rest.begun else Plan([])
+        with disk.applied(self.root, plan), self.store.transaction(write=True) as db:
+            changes.mark(db, change.id, "interrupted" if rest.foreign else "done")
+            if rest.foreign:
+                keys.doubt(db, change.id)
+        if rest.foreign:
+            self.notices.append(
+                f"Change {change.id} was interrupted, and {len(rest.foreign)} of its files were saved by another "
+                f"program before it could be finished. Those saves were kept; see `brain history {change.id}`."
+            )
+        return plan.paths
+
+    def _drop(self, change: Change) -> None:
+        with self.store.transaction(write=True) as db:
+            changes.drop(db, change.id)
+            keys.release(db, change.id)
+            approvals.refund(db, change.id)
+        self._taken_back.discard(change.id)
+
+
+@dataclass(slots=True)
+class _Remainder:
+    """What is left to do of an interrupted change, judged by the files alone."""
+
+    begun: bool
+    steps: list[Step] = field(default_factory=list)
+    foreign: list[str] = field(default_factory=list)
+    """Files that are neither as the change found them nor as it would leave them."""
+
+    def add(self, root: Path, file: FileRecord) -> None:
+        if file.as_left(root) is not None:
+            self.begun = True
+            return
+        source = file.source
+        if file.target and file.target != source and is_listed(root / file.target):
+            if not source or is_listed(root / source):
+                self.foreign.append(file.path)
+                return
+            self.begun, source = True, file.target  # moved, but not yet rewritten
+        present = disk.read(root / source) if source else b""
+        if present is not None and digest(present) == file.before:
+            self.steps.append(Step(source, file.target, present, file.redo(present), file.mode))
+            return
+        self.foreign.append(file.path)
+        if present is not None and file.target and source != file.target:
+            self.steps.append(Step(source, file.target, present, present))  # other links already lead there

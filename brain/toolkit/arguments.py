@@ -1,0 +1,103 @@
+"""The argument types that tools share, and the filters."""
+
+from __future__ import annotations
+
+import json
+import re
+from calendar import monthrange
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from brain.base.errors import BrainError, Code, Json
+from indexer.base import limits
+from indexer.filters import Filters
+from indexer.notes.dates import AmbiguousDate, read_date
+from indexer.notes.frontmatter import texts
+
+_RELATIVE = re.compile(r"(?i)([+-]?)(\d{1,5}) ?([hdwmy])")
+_PERIOD = re.compile(r"([12][0-9]{3})(?:-(0[1-9]|1[0-2]))?")
+_UNIT_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
+_NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_MOST_NAMES = 1000
+
+
+def _decoded(value: object, opening: str) -> object:
+    """Some clients send a list or an object as JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith(opening):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
+def _listed(value: object) -> object:
+    value = _decoded(value, '["') if value != "[]" else []
+    return value if isinstance(value, list | tuple) else [] if value == "" else [value]
+
+
+def _query(text: str) -> str:
+    if len(text) > limits.QUERY_CHARS:
+        message = f"The query is over {limits.QUERY_CHARS:,} characters. Shorten it, or give similar_notes a path."
+        raise BrainError(Code.TOO_LARGE, message)
+    return text
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(max_length=_MOST_NAMES)]
+"""A list of strings, or a lone one."""
+Object = Annotated[dict[str, Any], BeforeValidator(lambda value: _decoded(value, "{"))]
+QueryText = Annotated[str, AfterValidator(_query)]
+NotePath = Annotated[str, Field(description="Path, name, alias or [[link]]")]
+Folders = Annotated[Names, Field(description="Only these folders")]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+FILTER_FIELDS: dict[str, Any] = {
+    "scope": (Folders, ()),
+    "exclude": (Annotated[Names, Field(description="Not these folders")], ()),
+    "tags": (Annotated[Names, Field(description="All must hold; a covers a/b")], ()),
+    "properties": (Annotated[Object, Field(description="Equals, or list contains")], {}),
+    "since": (Annotated[str, Field(description="Note's date: ISO date or 7d")], ""),
+    "until": (str, ""),
+}
+
+
+def read_moment(name: str, text: str, *, ahead: bool = False) -> datetime:
+    """A date's first moment in local time, or a span such as 7d before now, or with `ahead` after now."""
+    text = text.strip()
+    with suppress(AmbiguousDate, OverflowError):
+        if found := _RELATIVE.fullmatch(text):
+            span = timedelta(hours=int(found[2]) * _UNIT_HOURS[found[3].lower()])
+            return datetime.now() + (span if found[1] == "+" or (ahead and not found[1]) else -span)
+        if text.lower() in _NAMED_DAYS:
+            return datetime.combine(date.today() + timedelta(_NAMED_DAYS[text.lower()]), datetime.min.time())
+        if day := read_date(text):
+            return datetime.combine(day, datetime.min.time())
+    message = f"`{name}` is not a date, or its day and month could be swapped. Write it like 2026-03-31, or like 7d."
+    raise BrainError(Code.INVALID_REQUEST, message)
+
+
+def _bound(name: str, text: str) -> date:
+    """A month or a year counts from its first day for `since`, and to its last for `until`."""
+    if not (period := _PERIOD.fullmatch(text.strip())):
+        return read_moment(name, text).date()
+    year = int(period[1])
+    if name == "since":
+        return date(year, int(period[2] or 1), 1)
+    month = int(period[2] or 12)
+    return date(year, month, monthrange(year, month)[1])
+
+
+def filters_from(values: Json) -> Filters:
+    """Take the filters out of a tool's arguments."""
+    since, until = (_bound(name, text) if (text := values.pop(name)) else None for name in ("since", "until"))
+    if since and until and since > until:
+        raise BrainError(Code.INVALID_REQUEST, "`since` is later than `until`. Swap them.")
+    wanted = values.pop("properties").items()
+    if any(isinstance(value, dict) for _, value in wanted):
+        message = '`properties` tests only for equal values, as in {"rating": 7}. For dates, use `since` and `until`.'
+        raise BrainError(Code.INVALID_REQUEST, message)
+    properties = tuple((name, text) for name, value in wanted for text in texts(value) or [""])
+    if len(properties) > _MOST_NAMES:
+        raise BrainError(Code.TOO_LARGE, f"`properties` has more than {_MOST_NAMES:,} values. Give fewer.")
+    return Filters(values.pop("scope"), values.pop("exclude"), values.pop("tags"), properties, since, until)

@@ -1,0 +1,110 @@
+"""Cursors that neither repeat nor skip a row, and keep a reply within its size."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import TypeVar
+
+from brain.base.envelope import REPLY_BYTES, size_of
+from brain.base.errors import BrainError, Code, Json
+
+Item = TypeVar("Item")
+Row = TypeVar("Row")
+_ENVELOPE_BYTES = 2500
+
+
+def digest(value: object) -> str:
+    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=6).hexdigest()
+
+
+class Page:
+    """A cursor holds how far each list of a reply has come, and a digest of the rows before that point.
+
+    If those rows are still the same, going on from there is right, whatever else has changed.
+    """
+
+    def __init__(self, request: object, limit: int, cursor: str = "") -> None:
+        self.limit, self.room = limit, REPLY_BYTES - _ENVELOPE_BYTES
+        self.has_more = self._gave_rows = self._used = False
+        self._request = request
+        self._from: dict[str, tuple[int, str]] = self._read(cursor) if cursor else {}
+        self._to: dict[str, tuple[int, str]] = {}
+
+    def _read(self, cursor: str) -> dict[str, tuple[int, str]]:
+        try:
+            seal, places = json.loads(base64.urlsafe_b64decode(cursor[:2000] + "=="))
+            if seal == digest([self._request, places]) and all(0 <= place[0] < 2**31 for place in places.values()):
+                return {name: (int(offset), str(mark)) for name, (offset, mark) in places.items()}
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+            pass
+        message = "This cursor is not from this tool with these arguments. Repeat them exactly, or leave out `cursor`."
+        raise BrainError(Code.CURSOR_INVALID, message)
+
+    def reserve(self, value: Row) -> Row:
+        """Count something that is in the reply beside the rows."""
+        self.room -= size_of(value)
+        return value
+
+    def resume(self, name: str, mark: Callable[[int], str]) -> int:
+        """Where a list goes on. `mark` must give for that offset what `pause` was given."""
+        self._used = True
+        offset, expected = self._from.get(name, (0, ""))
+        if offset and mark(offset) != expected:
+            message = "The vault has changed since the last page. Start again without `cursor`."
+            raise BrainError(Code.CURSOR_STALE, message)
+        return offset
+
+    def pause(self, name: str, offset: int, mark: str, *, more: bool) -> None:
+        self._to[name] = (offset, mark)
+        self.has_more |= more
+
+    def take(
+        self,
+        name: str,
+        items: Iterable[Item],
+        show: Callable[[Item], Row],
+        key: Callable[[Item], object],
+        *,
+        limit: int | None = None,
+        share: float = 1.0,
+    ) -> list[Row]:
+        """This page's rows of one list. `key` tells rows apart, as JSON. `share` leaves room for a later list."""
+        rest = iter(items)
+        keys = [key(item) for item in islice(rest, self._from.get(name, (0, ""))[0])]
+        self.resume(name, lambda _: digest(keys))
+        rows: list[Row] = []
+        floor, more = self.room * (1 - share), False
+        for item in rest:
+            if more := len(rows) >= (limit or self.limit):
+                break
+            row = show(item)
+            size = size_of(row) + 1
+            if more := self._gave_rows and self.room - size < floor:
+                break
+            rows.append(row)
+            keys.append(key(item))
+            self.room, self._gave_rows = self.room - size, True
+        self.pause(name, len(keys), digest(keys), more=more)
+        return rows
+
+    def take_text(self, name: str, text: str, mark: str) -> tuple[int, int]:
+        """The start and end of this page's part of a text, in whole lines where they fit. `mark` is its revision."""
+        start = self.resume(name, lambda _: mark)
+        end = min(len(text), start + max(self.room, 1000))
+        while (size := size_of(text[start:end])) > self.room and end - start > 100:
+            end = start + max((end - start) * self.room // size - 1, 100)
+        if end < len(text):
+            end = text.rfind("\n", start, end) + 1 or end
+        self.room -= size_of(text[start:end])
+        self.pause(name, end, mark, more=end < len(text))
+        return start, end
+
+    def to_json(self) -> Json:
+        if not self.has_more:
+            return {"has_more": False} if self._used else {}
+        packed = json.dumps([digest([self._request, self._to]), self._to], separators=(",", ":"))
+        return {"has_more": True, "next_cursor": base64.urlsafe_b64encode(packed.encode()).decode().rstrip("=")}

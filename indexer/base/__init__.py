@@ -1,0 +1,1 @@
+"""What every part of the indexer rests on: files, locks, limits, errors and child processes."""

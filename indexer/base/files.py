@@ -1,0 +1,91 @@
+"""Files that are opened safely, watched for change, and written whole or not at all."""
+
+from __future__ import annotations
+
+import errno
+import os
+import secrets
+import stat
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+_UNSURE = 0
+
+
+class Stamp(NamedTuple):
+    """Changes whenever a file's bytes or permissions may have."""
+
+    size: int
+    mtime_ns: int
+    ctime_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> Stamp:
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def unsure(self) -> Stamp:
+        """One that no file has, so that this one is read again."""
+        return self._replace(ctime_ns=_UNSURE)
+
+    def to_keep(self) -> Stamp:
+        """What to remember of a file that is read now. A second save within the clock's step would not show."""
+        coarse = self.mtime_ns % 10_000_000 == self.ctime_ns % 10_000_000 == 0
+        step = 2_000_000_000 if coarse else 10_000_000
+        recent = any(0 <= time.time_ns() - moment < step for moment in (self.ctime_ns, self.mtime_ns))
+        return self.unsure() if recent else self
+
+
+def open_regular(location: Path) -> BinaryIO:
+    """Open for reading. A symlink, a pipe or a folder that has taken the file's place counts as no file."""
+    guards = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+    if stat.S_ISREG(os.lstat(location).st_mode):
+        file = open(location, "rb", opener=lambda name, flags: os.open(name, flags | guards))  # noqa: SIM115
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return file
+        file.close()
+    raise FileNotFoundError(errno.ENOENT, "it is not a regular file", os.fspath(location))
+
+
+def private_folder(folder: Path) -> Path:
+    """Create the folder and any missing parent, owner-only."""
+    if not folder.is_dir():
+        private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def stage(path: Path, data: bytes, mode: int = 0o600) -> Path:
+    """Put the bytes on the disk in a dot-file beside `path`, ready to be renamed to it."""
+    staged = path.with_name(f".brain-{secrets.token_hex(6)}.tmp")
+    try:
+        with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.chmod(staged, mode)
+    except BaseException:
+        staged.unlink(missing_ok=True)
+        raise
+    return staged
+
+
+def flush_folder(folder: Path) -> None:
+    """Make a rename durable. Windows and some network file systems cannot, and need not."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+    staged = stage(path, data, mode)
+    try:
+        os.replace(staged, path)
+    except BaseException:
+        staged.unlink(missing_ok=True)
+        raise
+    flush_folder(path.parent)

@@ -1,0 +1,127 @@
+"""Compare whole notes with each other. A note whose vectors are yet to come is like no other."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from indexer.embedding.base import Vectors
+from indexer.records import Entry
+from indexer.stores.matrix import Ids, Matrix
+from indexer.stores.stores import VectorIndex
+
+_BLOCK_CELLS = 4_000_000
+_SEEDS = 2000
+_LEAST_FOCUS = 0.05
+
+_last_nearest: WeakKeyDictionary[Matrix, tuple[set[int], dict[int, tuple[int, float]]]] = WeakKeyDictionary()
+"""The notes that were last compared, and the nearest of some. A note's key is a hash of its path and its vector."""
+
+
+class Neighbour(NamedTuple):
+    entry: Entry | None
+    similarity: float
+
+
+def _rows(space: VectorIndex, notes: list[Entry], *, unit: bool) -> tuple[list[Entry], Vectors]:
+    """The notes that have vectors, and a row for each to give to `_similarities`.
+
+    Two rows give the mean similarity of the notes' passages, which is low for a note about many things. With `unit`
+    they are scaled so that each note is fully like itself. Either way, what all texts share is taken out first:
+    plain mean vectors would make every long note look like every other.
+    """
+    notes = [note for note in notes if note.has_text and note.id not in space.chunks.incomplete]
+    floor = max(space.embedder.unrelated, 0)
+    rows = np.full((len(notes), space.embedder.dimensions + 1), floor**0.5, np.float32)
+    for row, note in enumerate(notes):
+        vectors = space.chunks.vectors(note.id)
+        rows[row, :-1] = vectors.sum(axis=0) / len(vectors)
+    focus = (np.square(rows[:, :-1]).sum(axis=1, keepdims=True) - floor).clip(_LEAST_FOCUS * (1 - floor))
+    rows /= np.sqrt(focus if unit else 1 - floor)
+    return notes, rows
+
+
+def _similarities(rows: Vectors, others: Vectors) -> Vectors:
+    # The last column takes away the cosine of unrelated text.
+    found: Vectors = np.hstack([rows[:, :-1], -rows[:, -1:]]) @ others.T
+    return found
+
+
+def similarity(space: VectorIndex, one: Entry, other: Entry) -> float | None:
+    """From 0, unrelated, to 1."""
+    notes, rows = _rows(space, [one, other], unit=True)
+    return float(_similarities(rows, rows)[0, 1].clip(0, 1)) if len(notes) == 2 else None
+
+
+def nearest_others(space: VectorIndex, notes: list[Entry], among: list[Entry]) -> dict[int, Neighbour]:
+    """For each of `notes`, which are all in `among`, the other note that is most like it.
+
+    A note whose nearest from the last call is still there is compared only with the notes that are new or changed.
+    """
+    among, rows = _rows(space, among, unit=True)
+    if len(among) < 2:
+        return {note.id: Neighbour(None, 0.0) for note in among if note in notes}
+    keys = [hash((note.path, row.tobytes())) for note, row in zip(among, rows, strict=True)]
+    place_of, wanted = {key: place for place, key in enumerate(keys)}, {note.id for note in notes}
+    places = [place for place, note in enumerate(among) if note.id in wanted]
+    seen, known = _last_nearest.get(space.chunks, (set(), {}))
+    best = {
+        place: (place_of[last[0]], last[1])
+        for place in places
+        if (last := known.get(keys[place])) and last[0] in place_of
+    }
+    if best and (fresh := [place for place, key in enumerate(keys) if key not in seen]):
+        for place, other, alike in zip(list(best), *_nearest(rows[list(best)], rows[fresh]), strict=True):
+            best[place] = max(best[place], (fresh[other], alike), key=lambda pair: (pair[1], -pair[0]))
+    rest = np.array([place for place in places if place not in best], np.int64)
+    for place, other, alike in zip(rest.tolist(), *_nearest(rows[rest], rows, rest), strict=True):
+        best[place] = (other, alike)
+    _last_nearest[space.chunks] = (
+        set(keys),
+        {keys[place]: (keys[other], alike) for place, (other, alike) in best.items()},
+    )
+    return {among[place].id: Neighbour(among[other], min(max(alike, 0), 1)) for place, (other, alike) in best.items()}
+
+
+def _nearest(rows: Vectors, others: Vectors, itself: Ids | None = None) -> tuple[list[int], list[float]]:
+    """Which of `others` is most like each row, and how much, unclipped. In blocks, so that memory stays small."""
+    places, values, step = [], [], _BLOCK_CELLS // max(len(others), 1) + 1
+    for start in range(0, len(rows), step):
+        block = _similarities(rows[start : start + step], others)
+        each = np.arange(len(block))
+        if itself is not None:
+            block[each, itself[start : start + step]] = -np.inf
+        best = block.argmax(axis=1)
+        places += best.tolist()
+        values += block[each, best].round(5).tolist()
+    return places, values
+
+
+def cluster(space: VectorIndex, notes: list[Entry], threshold: float) -> list[list[Entry]]:
+    """Put every note in one group. A group starts with its most typical note, which the others are at least so like."""
+    embedded, rows = _rows(space, notes, unit=False)
+    centres = _centres(rows, threshold)
+    groups = {centre: [(2.0, centre)] for centre in centres}
+    for row, (place, alike) in enumerate(zip(*_nearest(rows, rows[centres]), strict=True)):
+        alike = min(max(alike, 0), 1)
+        if row not in groups:
+            groups.setdefault(centres[place] if alike >= threshold else row, []).append((round(alike, 4), row))
+    grouped = [[embedded[row] for _, row in sorted(group, key=lambda pair: -pair[0])] for group in groups.values()]
+    placed = {note.id for note in embedded}
+    return grouped + [[note] for note in notes if note.id not in placed]
+
+
+def _centres(rows: Vectors, threshold: float) -> list[int]:
+    """Rows in the densest places, no two of them alike. Among very many rows, an even sample is searched."""
+    step = len(rows) // _SEEDS + 1
+    alike = _similarities(rows[::step], rows[::step]).clip(0, 1)
+    np.fill_diagonal(alike, 1)
+    density = np.maximum(alike - threshold, 0).sum(axis=1)
+    centres, covered = [], np.zeros(len(alike), np.bool_)
+    for row in np.argsort(-density.round(4), kind="stable").tolist():
+        if not covered[row]:
+            centres.append(row * step)
+            covered |= alike[row] >= threshold
+    return centres

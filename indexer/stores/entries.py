@@ -1,0 +1,76 @@
+"""The entries in memory, by id, by path and by name."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from indexer.notes.links import Resolver
+from indexer.notes.names import name_of
+from indexer.records import Entry
+from indexer.text.words import label
+
+
+class EntryTable:
+    """Ids are kept dense, as they index arrays."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.by_id: list[Entry | None] = []
+        self.by_path: dict[str, Entry] = {}
+        self.links = Resolver()
+        self.languages: Counter[int] = Counter()
+        self.awaiting_text: set[int] = set()
+        self._labelled: dict[str, list[int]] = {}
+        for entry in entries:
+            self.put(entry)
+        self._free = [number for number, entry in enumerate(self.by_id) if entry is None]
+
+    def __getitem__(self, number: int) -> Entry:
+        if (entry := self.by_id[number]) is None:
+            raise KeyError(number)
+        return entry
+
+    def get(self, number: int) -> Entry | None:
+        return self.by_id[number] if number < len(self.by_id) else None
+
+    def unused_ids(self) -> Iterator[int]:
+        """Ids for new files. They stay unused until such a file is put."""
+        self._free = sorted({number for number in self._free if self.by_id[number] is None})
+        yield from list(self._free)
+        yield from range(len(self.by_id), 2**31)
+
+    def labelled(self, text: str) -> list[Entry]:
+        """The files with this name, title or alias, whatever its case, accents and punctuation."""
+        return [self[number] for number in self._labelled.get(label(text), ())]
+
+    def put(self, entry: Entry) -> None:
+        self.by_id += [None] * (entry.id + 1 - len(self.by_id))
+        if old := self.by_id[entry.id]:
+            self._forget(old)
+        self.by_id[entry.id] = self.by_path[entry.path] = entry
+        self.links.add(entry.path)
+        self.languages[entry.language] += 1
+        if entry.awaits_text:
+            self.awaiting_text.add(entry.id)
+        for name in _labels(entry):
+            self._labelled.setdefault(name, []).append(entry.id)
+
+    def remove(self, number: int) -> None:
+        entry = self[number]
+        self._forget(entry)
+        del self.by_path[entry.path]
+        self.by_id[number] = None
+        self._free.append(number)
+
+    def _forget(self, entry: Entry) -> None:
+        self.links.remove(entry.path)
+        self.languages[entry.language] -= 1
+        self.awaiting_text.discard(entry.id)
+        for name in _labels(entry):
+            self._labelled[name].remove(entry.id)
+            if not self._labelled[name]:
+                del self._labelled[name]
+
+
+def _labels(entry: Entry) -> set[str]:
+    return {label(name) for name in {name_of(entry.path), entry.title, *entry.aliases}}

@@ -1,0 +1,1 @@
+"""Keep words, vectors and attachments' text in step with the disk."""

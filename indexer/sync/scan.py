@@ -1,0 +1,149 @@
+"""Find the files of a vault: no dot-files, nothing ignored, no symlinks."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from indexer.base import limits
+from indexer.base.files import Stamp
+from indexer.notes.decode import decode
+from indexer.notes.names import fold, folder_of, is_note, lineage, printable
+
+IGNORE_FILE = ".brainignore"
+
+
+class Ignore:
+    """The rules of a vault's .brainignore. They match in any letter case, as the vault may move between systems."""
+
+    def __init__(self, root: Path) -> None:
+        """Raises OSError if the file is there but unreadable: going on without it would expose what it hides."""
+        try:
+            self.text = decode((root / IGNORE_FILE).read_bytes())[0]
+        except (FileNotFoundError, NotADirectoryError):
+            self.text = ""
+        self.problems: list[str] = []
+        lines = [each for number, line in enumerate(self.text.splitlines(), 1) for each in self._read(number, line)]
+        self._spec = GitIgnoreSpec.from_lines(lines) if lines else None
+
+    def _read(self, number: int, line: str) -> list[str]:
+        """The line as git reads it and, since a pattern that misses exposes notes, as it was plainly meant."""
+        meant = _as_meant(line)
+        readings = [line] if meant.startswith(("!", "#")) else list(dict.fromkeys((line, meant)))
+        if not (valid := [fold(reading) for reading in readings if _is_pattern(reading)]):
+            self.problems.append(f"Line {number} is not a gitignore pattern and was skipped; correct it.")
+        elif re.match(r"[^#].*\s#\s", meant):
+            self.problems.append(f"On line {number}, # is part of the name; put a comment on a line of its own.")
+        return valid
+
+    def skips(self, path: str, *, folder: bool = False) -> bool:
+        """Judge the last part of a path alone."""
+        if path.rpartition("/")[2].startswith("."):
+            return True
+        return self._spec is not None and self._spec.match_file(fold(path) + "/" * folder)
+
+    def hides(self, path: str, *, folder: bool = False) -> bool:
+        """Whether the path, or any folder above it, is out of reach."""
+        above = lineage(folder_of(path))[:-1]
+        return self.skips(path, folder=folder) or any(self.skips(parent, folder=True) for parent in above)
+
+
+def _as_meant(line: str) -> str:
+    """Without indentation, quotes or a leading `./`, and with forward slashes."""
+    line = re.sub(r"\\(?=\w|\Z)", "/", line).strip()
+    return re.sub(r"\A\./(?=.)", "/", re.sub(r'\A"(.+)"\Z', r"\1", line))
+
+
+def _is_pattern(line: str) -> bool:
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True
+
+
+@dataclass(slots=True)
+class Listing:
+    files: dict[str, Stamp] = field(default_factory=dict)
+    folders: set[str] = field(default_factory=set)
+    unreadable: set[str] = field(default_factory=set)
+    """Paths that may well exist, but could not be looked at."""
+    problems: dict[str, str] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    """The names on disk of paths that are not valid Unicode."""
+
+
+def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
+    """List what is at or below each of `places`."""
+    listing, base = Listing(), os.fspath(root)
+    pending = [(place, place) for place in places if not place or _reachable(root, ignore, place)]
+    while pending:
+        path, on_disk = pending.pop()
+        location = os.path.join(base, on_disk)
+        try:
+            status = os.lstat(location)
+            if path != on_disk:
+                listing.spellings[path] = on_disk
+            if stat.S_ISREG(status.st_mode):
+                if not ignore.skips(path):
+                    listing.files[path] = Stamp.of(status)
+            elif stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION:
+                _note_link(root, ignore, path, Path(location), listing)
+            elif stat.S_ISDIR(status.st_mode) and not (path and ignore.skips(path, folder=True)):
+                if path.count("/") >= limits.FOLDER_DEPTH:
+                    listing.problems[path] = f"It is more than {limits.FOLDER_DEPTH} folders deep; move it up."
+                    continue
+                listing.folders.add(path)
+                shown, real = (path + "/", on_disk + "/") if path else ("", "")
+                names: dict[str, str] = {}
+                for name in sorted(os.listdir(location), key=lambda name: printable(name) != name):
+                    if name[0] != "." and names.setdefault(twin := _shown(name), name) != name:
+                        listing.problems[shown + twin] = _TWIN
+                pending += [(shown + name, real + spelling) for name, spelling in names.items()]
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            listing.unreadable.add(path)
+            listing.problems[path] = f"It cannot be read ({error.strerror}); check its permissions."
+    return listing
+
+
+_JUNCTION = 0xA0000003  # Windows' other kind of link
+_TWIN = "Another file has this name in another encoding, and was not indexed; rename it."
+
+
+def _shown(name: str) -> str:
+    """A name that is not UTF-8 is read as Windows-1252, like a note's text."""
+    if printable(name) == name:
+        return name
+    return decode(os.fsencode(name))[0] if os.name == "posix" else printable(name)
+
+
+def _reachable(root: Path, ignore: Ignore, path: str) -> bool:
+    """Whether a walk from the root would come to this path, under this very spelling."""
+    location = root / path
+    try:
+        if ignore.hides(path) or os.path.realpath(location.parent) != os.fspath(location.parent):
+            return False
+        # Where the file system ignores case, a file's old spelling still opens it after a rename.
+        twin = root / path.swapcase()
+        if (path != path.swapcase() and twin.exists()) or not path.isascii():
+            return all(step.rpartition("/")[2] in os.listdir(root / folder_of(step)) for step in lineage(path)[:-1])
+    except PermissionError:
+        return True
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _note_link(root: Path, ignore: Ignore, path: str, link: Path, listing: Listing) -> None:
+    """What a link within the vault leads to is indexed under its own path. Others are worth a word."""
+    target = Path(os.path.realpath(link))
+    if not target.is_relative_to(root) and (is_note(path) or target.is_dir()) and not ignore.skips(path):
+        listing.problems[path] = "It is a symlink that leaves the vault; move its target into the vault."
