@@ -96,7 +96,7 @@ class Operations:
         self._runs: dict[str, Run] = {}
         self._queues: dict[str, deque[tuple[str, Work]]] = {}
         self._continuing: set[str] = set()
-        self._closed = False
+        self.closed = False
         with self._changed, suppress(OSError):
             for file in self._folder.glob("op-*.json"):
                 self._load(file)
@@ -132,7 +132,7 @@ class Operations:
     def start(self, kind: str, subject: Json, work: Work) -> Operation:
         """Queue the work, unless the same is already open: then that is the answer, so a retry starts nothing."""
         with self._changed:
-            if self._closed:
+            if self.closed:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine is stopping. Try again.")
             opened = [operation for operation in self.all() if operation.open]
             for operation in opened:
@@ -191,7 +191,7 @@ class Operations:
     def close(self) -> None:
         """Stop the work in progress, and record that it was not done."""
         with self._changed:
-            self._closed = True
+            self.closed = True
             for operation_id in list(self._runs):
                 self._settle(operation_id, State.FAILED, error=_INTERRUPTED.to_json())
             self._changed.wait_for(lambda: not self.busy, CLOSE_SECONDS)

@@ -58,6 +58,14 @@ class Entry:
         return bool(self.chunk_keys)
 
     @property
+    def chunks(self) -> int:
+        return len(self.chunk_keys) // 8
+
+    def first_value(self, name: str) -> str:
+        """Of the property with that folded name, folded; "" if there is none."""
+        return self.facets.partition(f"\n{name}\t")[2].partition("\n")[0]
+
+    @property
     def mtime(self) -> int:
         return self.stamp.mtime_ns // 1_000_000
 
@@ -120,19 +128,24 @@ class Document:
     def properties(self) -> Properties:
         return json.loads(self.packed_properties)  # type: ignore[no-any-return]
 
+    @cached_property
+    def pages(self) -> tuple[int, ...]:
+        """Where each page starts. Empty if the file has no pages."""
+        return tuple(json.loads(self.packed_pages))
+
     def heading_at(self, offset: int) -> str:
         above = bisect_right(self.headings, offset, key=lambda heading: heading[0])
         return self.headings[above - 1][2] if above else ""
 
     def page_at(self, offset: int) -> int:
         """Counted from 1; 0 if the file has no pages."""
-        return bisect_right(json.loads(self.packed_pages), offset) if len(self.packed_pages) > 2 else 0
+        return bisect_right(self.pages, offset)
 
     def pages_around(self, span: Span, within: Span) -> Span:
         """As much of `within` as is on the span's own pages."""
-        if len(self.packed_pages) <= 2:
+        if not self.pages:
             return within
-        edges = [*json.loads(self.packed_pages), len(self.text)]
+        edges = [*self.pages, len(self.text)]
         first, last = (
             bisect_right(edges, offset, hi=len(edges) - 1) for offset in (span[0], max(span[0], span[1] - 1))
         )

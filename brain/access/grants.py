@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from brain.access.misspelt_keys import restriction
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code, Fixable, Json
 from brain.base.places import Places, real_path
 from brain.base.storage import Malformed, changing, key_for, read_json, setting, write_json
 
@@ -174,10 +174,10 @@ def find_vault(places: Places, option: str | os.PathLike[str] | None, *, check: 
     name = option or os.environ.get("BRAIN_VAULT", "").strip()
     vault = real_path(name) if name else read_access(places).default
     if vault is None:
-        message = "No vault is set. Run `brain setup VAULT`, or name one with --vault or BRAIN_VAULT."
-        raise BrainError(Code.INVALID_REQUEST, message)
+        fix = "Run `brain setup VAULT`, or name one with --vault or BRAIN_VAULT."
+        raise Fixable(Code.INVALID_REQUEST, "No vault is set.", fix)
     if check and not os.path.isdir(vault):
         source = "--vault" if option else "BRAIN_VAULT" if name else "notesDir in the access file"
         fault = "is not a folder" if os.path.exists(vault) else "does not exist"
-        raise BrainError(Code.NOT_FOUND, f"The vault {vault} {fault}. Correct {source}, or mount its drive.")
+        raise Fixable(Code.NOT_FOUND, f"The vault {vault} {fault}.", f"Correct {source}, or mount its drive.")
     return vault, bool(name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,7 +14,7 @@ from brain.access.folders import FolderRules, Rule, rule_key
 from brain.base.errors import BrainError
 from brain.base.storage import Malformed, read_json, write_json
 from indexer.notes.names import folder_of, lineage
-from indexer.stores.stores import Stores
+from indexer.view.view import View
 
 # Sync tools and git move a folder file by file, so a note that has left is remembered for a while.
 _LEAVING_SECONDS = 600
@@ -40,46 +41,50 @@ class MovedFolders:
         self._traces: list[Trace] | None = None
         self._saved: list[dict[str, object]] = []
         self._last: tuple[FolderRules, int, FolderRules] | None = None
+        self._by_inode: tuple[list[str], dict[int, list[str]]] = ([], {})
         self.followed: dict[str, str] = {}
         """Each renamed folder, with the name that its rule still has."""
 
-    def apply(self, rules: FolderRules, stores: Stores) -> FolderRules:
-        """The rules, with one added for each renamed folder."""
-        with stores.lock.reading(), self._lock:
-            if not self._last or self._last[:2] != (rules, stores.version) or self._last[2].problem:
-                self._last = (rules, stores.version, rules if rules.problem else self._extended(rules, stores))
+    def apply(self, rules: FolderRules, view: View) -> FolderRules:
+        """The rules, with one added for each renamed folder. `view` is that of the whole vault."""
+        with self._lock:
+            if not self._last or self._last[:2] != (rules, view.version) or self._last[2].problem:
+                self._last = (rules, view.version, rules if rules.problem else self._extended(rules, view))
             return self._last[2]
 
-    def _extended(self, rules: FolderRules, stores: Stores) -> FolderRules:
+    def _extended(self, rules: FolderRules, view: View) -> FolderRules:
         try:
             traces = self._load() if self._traces is None else self._traces
         except Malformed as error:
             return FolderRules(problem=error.message)
-        restricting = {key: rule for key, rule in rules.rules.items() if key and False in rule[1:]}
+        restricting = {key: rule for key, rule in rules.rules.items() if key and False in (rule.read, rule.write)}
         traces = [trace for trace in traces if trace.rule in restricting]
         known = {(trace.rule, trace.folder) for trace in traces}
-        for folder in stores.folders if restricting else ():
+        for folder in view.folders if restricting else ():
             if (key := rule_key(folder)) in restricting and (key, folder) not in known:
                 traces.append(Trace(key, folder))
-        self._traces = self._follow(traces, stores)
+        self._traces = self._follow(traces, view)
         self._save(self._traces)
         extended, self.followed = dict(rules.rules), {}
         for trace in self._traces:
             old = restricting[trace.rule]
             own = extended.get(rule_key(trace.folder), Rule(trace.folder))
-            flags = [False if was is False and now is None else now for was, now in zip(old[1:], own[1:], strict=True)]
+            flags = [
+                False if was is False and now is None else now
+                for was, now in ((old.read, own.read), (old.write, own.write))
+            ]
             if (rule := Rule(own.folder, *flags)) != own:
                 extended[rule_key(trace.folder)] = rule
                 self.followed[trace.folder] = old.folder
         return FolderRules(extended)
 
-    def _follow(self, traces: list[Trace], stores: Stores) -> list[Trace]:
+    def _follow(self, traces: list[Trace], view: View) -> list[Trace]:
         followed: dict[tuple[str, str], Trace] = {}
         for trace in traces:
             inode = self._inode(trace.folder)
-            here = _files(stores, trace.folder)
+            here = _files(view, trace.folder)
             moved = trace.inode and (inode != trace.inode or (trace.files and not here))
-            homes = self._homes(trace, stores) if moved else []
+            homes = self._homes(trace, view) if moved else []
             for home in homes:
                 followed.setdefault((trace.rule, home), Trace(trace.rule, home, self._inode(home), dict(trace.files)))
             if inode and (inode == trace.inode or not trace.inode or homes or trace.files.keys() & here.keys()):
@@ -95,23 +100,33 @@ class MovedFolders:
         except OSError:
             return 0
 
-    def _homes(self, trace: Trace, stores: Stores) -> list[str]:
+    def _inodes(self, view: View) -> dict[int, list[str]]:
+        """The folders by their inodes, looked up again only when the folders are others."""
+        if self._by_inode[0] != view.folders:
+            self._by_inode = (view.folders, {})
+            for folder in view.folders:
+                self._by_inode[1].setdefault(self._inode(folder), []).append(folder)
+        return self._by_inode[1]
+
+    def _homes(self, trace: Trace, view: View) -> list[str]:
         """The other folders that this one has become."""
         homes = []
-        for folder in stores.folders - {"", trace.folder}:
+        for folder in self._inodes(view).get(trace.inode, ()):
             # Inodes are used again, so an unrelated new folder may have this one's.
-            if self._inode(folder) == trace.inode != 1 and (
-                not trace.files or any(os.path.lexists(self._root / folder / name) for name in trace.files)
+            if (
+                folder != trace.folder
+                and trace.inode != 1
+                and (not trace.files or any(os.path.lexists(self._root / folder / name) for name in trace.files))
             ):
                 homes.append(folder)
         copies: dict[str, int] = {}
         for name, mark in trace.files.items():
-            for path in stores.entries.links.named(name):
-                if path.endswith(f"/{name}") and _mark(stores, path) == mark:
+            for path in view.named(name):
+                if path.endswith(f"/{name}") and _mark(view, path) == mark:
                     copies[path[: -len(name) - 1]] = copies.get(path[: -len(name) - 1], 0) + 1
         for folder, count in copies.items():
             # A few notes that the owner moved into a larger folder do not make it the old one.
-            if folder != trace.folder and 2 * count > min(len(_files(stores, folder)), _REMEMBERED_FILES):
+            if folder != trace.folder and 2 * count > min(len(_files(view, folder)), _REMEMBERED_FILES):
                 homes.append(folder)
         return [home for home in homes if home not in lineage(folder_of(trace.folder))]
 
@@ -134,15 +149,17 @@ class MovedFolders:
                 self._saved = stored
 
 
-def _mark(stores: Stores, path: str) -> str:
-    entry = stores.entries.by_path[path]
+def _mark(view: View, path: str) -> str:
+    entry = view.get(path)
+    assert entry
     return entry.revision[:12] if entry.is_note else str(entry.stamp.size)
 
 
-def _files(stores: Stores, folder: str) -> dict[str, str]:
-    prefix = f"{folder}/"
-    paths = sorted(path for path in stores.entries.by_path if path.startswith(prefix))[:_REMEMBERED_FILES]
-    return {path.removeprefix(prefix): _mark(stores, path) for path in paths}
+def _files(view: View, folder: str) -> dict[str, str]:
+    paths, prefix = view.remember("paths", lambda: sorted(entry.path for entry in view.entries)), f"{folder}/"
+    first = bisect_left(paths, prefix)
+    within = (path for path in paths[first : first + _REMEMBERED_FILES] if path.startswith(prefix))
+    return {path.removeprefix(prefix): _mark(view, path) for path in within}
 
 
 def _refresh(trace: Trace, inode: int, before: dict[str, str], here: dict[str, str]) -> None:

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from brain.base.errors import BrainError, Code
+from indexer.disk.folder import VaultFolder
 from indexer.notes.names import fold
-from indexer.sync.notes import Sync
 
 PATH_CHARS = 2000
 
@@ -21,7 +21,7 @@ def denied() -> BrainError:
     return BrainError(Code.PERMISSION_DENIED, message)
 
 
-def locate(root: Path, disk: Sync, can_read: Callable[[str], bool], path: str) -> str:
+def locate(disk: VaultFolder, can_read: Callable[[str], bool], path: str) -> str:
     """The real, vault-relative spelling of an exact path, which need not exist. Both must be within reach."""
 
     def check(candidate: str) -> str:
@@ -29,6 +29,7 @@ def locate(root: Path, disk: Sync, can_read: Callable[[str], bool], path: str) -
             raise denied()
         return candidate
 
+    root = disk.root
     asked = check(_relative(root, path))
     if asked in disk.spellings:
         return asked

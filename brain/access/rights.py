@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,10 +12,8 @@ from brain.access.moved_folders import MovedFolders
 from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 from brain.base.quoting import command_line
-from brain.base.storage import CachedFile, Malformed, stamp_of
+from brain.base.storage import CachedFile, Malformed
 from indexer.index import Index
-from indexer.stores.stores import Stores
-from indexer.sync.scan import IGNORE_FILE
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,17 +57,17 @@ class Rules:
         self._root = root
         self._access = CachedFile(places.access_file, lambda: read_access(places))
         self._folders = CachedFile(rules_file(root), lambda: read_rules(root))
-        self.renames = MovedFolders(root, places.data_of(root) / "restricted-folders.json")
-        self._ignore_stamp = stamp_of(root / IGNORE_FILE)
+        self.moved = MovedFolders(root, places.data_of(root) / "restricted-folders.json")
 
-    def follow_ignore(self, index: Index) -> None:
-        """What .brainignore has just hidden is gone from the next call on, even before the watcher has seen it."""
-        if (stamp := stamp_of(self._root / IGNORE_FILE)) != self._ignore_stamp:
-            index.sync()
-            self._ignore_stamp = stamp
+    def folders(self, index: Index) -> FolderRules:
+        with index.view() as whole:
+            return self.moved.apply(self._folders.get(), whole)
 
-    def folders(self, stores: Stores) -> FolderRules:
-        return self.renames.apply(self._folders.get(), stores)
+    def note_folders(self, index: Index) -> None:
+        """Note the restricted folders as they are, so that they can be known again under another name."""
+        with suppress(OSError):
+            index.disk.check()
+            self.folders(index)
 
     def allowance(self, grant: Grant) -> Allowance:
         try:
@@ -89,23 +88,24 @@ class Rules:
         pack = grant.pack or (Pack.STANDARD if allowance.mode == Mode.READ else Pack.OPERATIONS)
         return Rights(allowance.mode, pack, grant.tools, Reach(_keys(allowance)))
 
-    def rights(self, grant: Grant, stores: Stores) -> Rights:
+    def rights(self, grant: Grant, index: Index) -> Rights:
         """Raises permission_denied if the grant gets nothing."""
         offer = self.offer(grant)
         if grant.owner:
             return offer
-        folders = self.folders(stores)
+        folders = self.folders(index)
         if folders.problem:
             raise BrainError(Code.PERMISSION_DENIED, f"Every folder is denied, as {folders.problem}")
         return Rights(offer.mode, offer.pack, offer.tools, Reach(offer.contexts, folders))
 
-    def may_leave(self, path: str, stores: Stores) -> bool:
+    def may_leave(self, path: str, index: Index) -> bool:
         """Whether a note may go to an endpoint. Switching agents off does not forbid that; denying its folder does."""
         try:
+            index.disk.check()  # While the vault is away, so are its folder permissions.
             allowance = self._access.get().entry(self._root) or Allowance()
-        except Malformed:
+        except (Malformed, OSError):
             return False
-        return Reach(_keys(allowance), self.folders(stores))(path)
+        return Reach(_keys(allowance), self.folders(index))(path)
 
 
 def _keys(allowance: Allowance) -> frozenset[str] | None:

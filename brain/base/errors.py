@@ -50,6 +50,14 @@ class BrainError(Exception):
         return cls(Code(error["code"]), error["message"], retryable=error["retryable"], **error.get("details", {}))
 
 
+class Fixable(BrainError):
+    """For a front end that shows the cause and the fix apart."""
+
+    def __init__(self, code: Code, cause: str, fix: str) -> None:
+        super().__init__(code, f"{cause} {fix}")
+        self.cause, self.fix = cause, fix
+
+
 def io_error(error: OSError, doing: str) -> BrainError:
     """`doing` completes "Could not …". The system's own message is left out, as it names absolute paths."""
     fix = "Free some disk space" if error.strerror and "space" in error.strerror else "Check the disk and permissions"

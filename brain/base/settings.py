@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import Code, Fixable, Json
 from brain.base.places import Places
 from brain.base.storage import Malformed, check_version, read_text
 from brain.base.syntax import toml_fault
@@ -46,7 +46,7 @@ def _model_name(name: str, source: str) -> str:
     try:
         check_name(name or "auto")
     except UnknownModel as error:
-        raise BrainError(Code.INVALID_REQUEST, f"{error} It is set in {source}.") from None
+        raise Fixable(Code.INVALID_REQUEST, str(error), f"It is set in {source}.") from None
     return name if name in ("", "auto", "none") else named(name).folder or name
 
 

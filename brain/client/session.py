@@ -107,8 +107,6 @@ class Session:
                     raise
                 begun += not isinstance(error, NotBegun)
                 self.close()
-                if request.get("name") == "reindex" and request["do"] == "ask" and begun:
-                    raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine stopped. Run this again to go on.") from None
             else:
                 self._idle.append(connection)
                 return reply

@@ -26,7 +26,6 @@ from brain.base.storage import Malformed, read_json, write_json
 from brain.base.version import VERSION
 from brain.engine import gate
 from brain.engine.core import Engine
-from brain.toolkit.registry import all_tools
 
 _DRAIN_SECONDS = 20
 _MOST_CALLS = 64
@@ -44,7 +43,6 @@ class Server:
         """Returns when told to stop, when idle for long, or when front ends can no longer find it."""
         file = address_file(self._engine.data)
         _remove_socket(_address_in(file))
-        all_tools()
         gc.freeze()
         address = _new_address()
         listener = Listener(address, backlog=64)
@@ -53,14 +51,15 @@ class Server:
         try:
             write_json(file, {"address": address, "token": self._token, "pid": os.getpid(), "release": VERSION})
             threading.Thread(target=self._accept, args=[listener], daemon=True).start()
-            while not self._leaving.wait(1) and _address_in(file) == address:
+            while not self._leaving.wait(1) and not _is_displaced(file, address):
                 with suppress(OSError):
                     each_second()
                 if self._is_idle() or not (os.name == "nt" or os.path.exists(address)):
                     break
         finally:
+            self._leaving.set()
+            self._engine.services.operations.close()  # which ends the calls that wait for one
             with self._changed:
-                self._leaving.set()
                 self._changed.wait_for(lambda: not self._calls, _DRAIN_SECONDS)
             # If the data folder was removed, the file may be that of the next engine.
             if _address_in(file) == address:
@@ -115,25 +114,23 @@ class Server:
                 self._changed.notify_all()
 
     def _answer(self, request: Json) -> Json | None:
-        engine, kind = self._engine, request["do"]
+        services, kind = self._engine.services, request["do"]
         with self._changed:
             if self._leaving.is_set():
                 return None
             if self._calls >= _MOST_CALLS:
                 return failure(BrainError(Code.BUSY, "The engine has too many calls at once. Retry in a moment."))
-            # Waiting for the index changes nothing, and is no reason to stay.
-            if request.get("name") not in ("reindex", "ready") or kind != "ask":
-                _thread.calling, self._calls = True, self._calls + 1
+            _thread.calling, self._calls = True, self._calls + 1
         if kind == "hello":
             return self._greet(request)
         if kind == "ask":
-            return gate.ask(engine, request["name"], request["arguments"])
+            return gate.ask(services, request["name"], request["arguments"])
         grant = Grant.from_json(request["grant"])
         if kind == "list":
-            return gate.list_tools(engine, grant)
+            return gate.list_tools(services, grant)
         if kind == "resource":
-            return gate.read_resource(engine, grant, request["caller"], request["name"], request["arguments"])
-        return gate.call_tool(engine, grant, request["caller"], request["name"], request["arguments"], request["key"])
+            return gate.read_resource(services, grant, request["caller"], request["name"], request["arguments"])
+        return gate.call_tool(services, grant, request["caller"], request["name"], request["arguments"], request["key"])
 
     def _greet(self, hello: Json) -> Json:
         # An endpoint's key is in the environment of whoever asks, which need not be the one that started us.
@@ -161,6 +158,16 @@ def _address_in(file: Path) -> object:
         return (read_json(file) or {}).get("address")
     except Malformed:
         return None
+
+
+def _is_displaced(file: Path, address: str) -> bool:
+    """Whether the file is gone, or leads elsewhere. That it cannot be read for a moment says neither."""
+    try:
+        return bool(json.loads(file.read_bytes())["address"] != address)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    except (ValueError, LookupError, TypeError):
+        return True
 
 
 def _remove_socket(address: object) -> None:

@@ -1,28 +1,19 @@
-"""An engine's one ledger: every call passes it, and every change is written in it."""
+"""A vault's history, and the lock under which it and the notes are written."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from brain.access.paths import denied
-from brain.base.errors import BrainError, Code, Json
-from brain.history import approvals, changes
-from brain.history.disk import Overtaken
+from brain.base.errors import BrainError, Code
+from brain.history import changes
 from brain.history.journal import Journal
-from brain.history.keys import Key
 from brain.history.store import Store
-from brain.toolkit.editor import Editor
-from brain.toolkit.reader import Reader
-from brain.toolkit.request import Call
-from brain.toolkit.safeguards import Safeguards
 
 WAIT_SECONDS = 45
-_ATTEMPTS = 4
-_NAMING_FILES = ("path", "a", "b", "id")
 
 
 class History:
@@ -61,65 +52,10 @@ class History:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine is stopping; nothing was changed. Try again.")
             yield
 
-    def guard(self, call: Call, run: Callable[[], Json]) -> Json:
-        """Run a call at most once for its idempotency key, and only with the approval that it needs."""
-        terms, edits = Safeguards(call), call.tool.receiver is Editor
-        if terms.key and terms.key.automatic and not edits:
-            terms.key = None  # such tools can be repeated, and must work while the history does not
-        if not terms.key:
-            return _retried(run) if edits else self._run_other(call, terms, run)
+    def key_turn(self, key: str) -> AbstractContextManager[None]:
+        """Be the only request with this idempotency key."""
         with self._listing:
-            lock = self._keys_in_use.setdefault(terms.key.text, threading.Lock())
-        with _held(lock):
-            if (earlier := self._replay(call, terms.key)) is not None:
-                return earlier
-            return _retried(run) if edits else self._run_other(call, terms, run)
-
-    def solicit(self, call: Call) -> Json:
-        """Ask for a call's approval without making the call. A change is planned, to show every file it touches."""
-        try:
-            if call.tool.receiver is Editor:
-                with Editor(call, asking=True) as editor:
-                    call.tool.run(editor, call.arguments)
-            else:
-                Safeguards(call, asking=True).authorise(_named_files(call))
-        except approvals.Required as required:
-            return dict(required.details)
-        raise BrainError(Code.INVALID_REQUEST, "That call would change nothing, so it needs no approval.")
-
-    def _replay(self, call: Call, key: Key) -> Json | None:
-        with self.store.transaction() as db:
-            unsettled = changes.pending(db)
-        if unsettled:  # its key is stored, though it may yet be dropped
-            with Editor(call):
-                pass
-        with self.store.transaction() as db:
-            earlier = key.recall(db)
-        if earlier is None:
-            return None
-        if not all(map(call.rights.can_read, earlier[1])):
-            raise denied()
-        if not key.automatic:
-            call.warn("This idempotency_key was used before, so this is the earlier reply and nothing was done again.")
-        return earlier[0]
-
-    def _run_other(self, call: Call, terms: Safeguards, run: Callable[[], Json]) -> Json:
-        """For a tool with no Editor to settle its terms along with its change."""
-        if not terms.guarded and not terms.key:
-            return run()
-        files, use = _named_files(call), changes.new_id()
-        terms.authorise(files)
-        with self.store.transaction(write=True) as db:
-            terms.spend(db, use)
-        try:
-            reply = run()
-        except BrainError:
-            with suppress(BrainError), self.store.transaction(write=True) as db:
-                approvals.refund(db, use)
-            raise
-        with suppress(BrainError), self.store.transaction(write=True) as db:
-            terms.remember(db, reply, [file["path"] for file in files])
-        return reply
+            return _held(self._keys_in_use.setdefault(key, threading.Lock()))
 
 
 @contextmanager
@@ -130,22 +66,3 @@ def _held(lock: threading.Lock) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _retried(run: Callable[[], Json]) -> Json:
-    """Plan again on top of a save that came in between. A base_revision then gives its conflict."""
-    for _ in range(_ATTEMPTS - 1):
-        with suppress(Overtaken):
-            return run()
-    return run()
-
-
-def _named_files(call: Call) -> list[Json]:
-    files = []
-    with Reader(call) as vault:
-        for reference in filter(None, map(call.arguments.get, _NAMING_FILES)):
-            with suppress(BrainError):
-                entry = vault.find(str(reference))
-                version = entry.revision or f"{entry.stamp.size}-{entry.stamp.mtime_ns}"
-                files.append({"action": "read", "path": entry.path, "revision": version})
-    return files

@@ -15,7 +15,7 @@ from brain.access.folders import read_rules, rule_key, rules_file
 from brain.access.grants import INVALID_MODE, OWNER, find_vault, read_access
 from brain.base.address import log_file
 from brain.base.envelope import unwrap
-from brain.base.errors import BrainError, Json
+from brain.base.errors import BrainError, Fixable, Json
 from brain.base.places import Places
 from brain.base.quoting import command_line
 from brain.base.settings import chosen_model, read_settings
@@ -65,8 +65,9 @@ def _skipped(name: str, blocker: Check) -> Check:
 def _failed(name: str, error: BrainError) -> Check:
     if isinstance(error, Malformed):
         return Check(name, "fault", f"{error.path} cannot be used: {error.cause}.", "Correct the file.")
-    cause, _, fix = error.message.partition(". ")
-    return Check(name, "fault", f"{cause}." if fix else cause, fix or _REPAIR)
+    if isinstance(error, Fixable):
+        return Check(name, "fault", error.cause, error.fix)
+    return Check(name, "fault", error.message, _REPAIR)
 
 
 def _vault(places: Places, option: str | None) -> tuple[Path | None, Check]:

@@ -22,6 +22,8 @@ _PERIOD = re.compile(r"([12][0-9]{3})(?:-(0[1-9]|1[0-2]))?")
 _UNIT_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 _NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _MOST_NAMES = 1000
+PART = "-part"
+"""Ends the revision of less than a whole note."""
 
 
 def _decoded(value: object, opening: str) -> object:
@@ -48,7 +50,13 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(max_length=_M
 """A list of strings, or a lone one."""
 Object = Annotated[dict[str, Any], BeforeValidator(lambda value: _decoded(value, "{"))]
 QueryText = Annotated[str, AfterValidator(_query)]
-NotePath = Annotated[str, Field(description="Path, name, alias or [[link]]")]
+NAMES_FILE = object()
+"""Marks an argument that names a file. That file is checked on disk first, and an approval holds for its revision."""
+NotePath = Annotated[str, NAMES_FILE, Field(description="Path, name, alias or [[link]]")]
+FilePath = Annotated[str, NAMES_FILE, Field(description="Path, file name or ![[link]]")]
+ExactPath = Annotated[str, NAMES_FILE, Field(description="Exact path, ending in .md")]
+Revision = Annotated[str, Field(description="From read_note; fails if the note has changed since")]
+ApprovalId = Annotated[str, Field(description="From an earlier approval_required, once the owner has approved")]
 Folders = Annotated[Names, Field(description="Only these folders")]
 Share = Annotated[float, Field(ge=0, le=1)]
 

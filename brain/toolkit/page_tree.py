@@ -48,12 +48,12 @@ class PageTree:
         """The pages by their `id` property, folded. Entries hold that, so no page's text is fetched."""
         claims: dict[str, list[Entry]] = {}
         for note in self._view.notes:
-            if stated := _first_value(note, "id"):
+            if stated := note.first_value("id"):
                 claims.setdefault(facet("id", stated), []).append(note)
         return claims
 
     def _stated_id(self, note: Entry) -> str:
-        properties = self._view.document(note).properties if _first_value(note, "id") else {}
+        properties = self._view.document(note).properties if note.first_value("id") else {}
         values = (text for key, value in properties.items() if fold(key).strip() == "id" for text in texts(value))
         return next(values, "").strip()
 
@@ -91,14 +91,9 @@ class PageTree:
         return " / ".join([*steps, note.title])
 
 
-def _first_value(note: Entry, name: str) -> str:
-    """Of a property, folded."""
-    return note.facets.partition(f"\n{name}\t")[2].partition("\n")[0]
-
-
 def _place(path: str, note: Entry | None) -> Place:
     """Among siblings: by `order`, then `createdAt`, then name. A page without the property comes later."""
-    order, created = (_first_value(note, name) if note else "" for name in ("order", "createdat"))
+    order, created = (note.first_value(name) if note else "" for name in ("order", "createdat"))
     return _number(order), _moment(created), fold(name_of(path)), name_of(path)
 
 

@@ -14,7 +14,7 @@ from brain.base.errors import BrainError, Code, Json
 
 Item = TypeVar("Item")
 Row = TypeVar("Row")
-_ENVELOPE_BYTES = 2500
+_ENVELOPE_BYTES, _LIST_BYTES = 2500, 8000
 
 
 def digest(value: object) -> str:
@@ -108,3 +108,11 @@ class Page:
             return {"has_more": False} if self._used else {}
         packed = json.dumps([digest([self._request, self._to]), self._to], separators=(",", ":"))
         return {"has_more": True, "next_cursor": base64.urlsafe_b64encode(packed.encode()).decode().rstrip("=")}
+
+
+def listed(name: str, paths: list[str]) -> Json:
+    """As many of the paths as fit in a reply, with their number if that is not all."""
+    shown = paths
+    while size_of(shown) > _LIST_BYTES:
+        shown = shown[: len(shown) * 3 // 4]
+    return {name: shown} | ({f"{name}_total": len(paths)} if shown != paths else {})

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import inspect
-import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache, cached_property
-from importlib import import_module
+from functools import cached_property
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from brain import tools as tool_modules
 from brain.access.grants import Mode, Pack, ToolSet
 from brain.access.rights import Rights
 from brain.base.errors import BrainError, Code, Json
-from brain.toolkit.arguments import FILTER_FIELDS, filters_from
+from brain.toolkit.arguments import FILTER_FIELDS, NAMES_FILE, filters_from
 from indexer.filters import Filters
 
 Handler = TypeVar("Handler", bound=Callable[..., Json])
@@ -25,8 +22,9 @@ NOTES, PAGES, BOTH = (ToolSet.NOTES,), (ToolSet.PAGES,), tuple(ToolSet)
 
 _SYNONYMS = {"k": "limit", "folder": "scope"}
 _CONFIG = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
-_tools: dict[str, Tool] = {}
-_owner_calls: dict[str, Tool] = {}
+TOOLS: dict[str, Tool] = {}
+OWNER_CALLS: dict[str, Tool] = {}
+"""Both fill as `brain.tools` imports its modules."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,8 @@ class Tool:
     idempotent: bool = True
     resource: bool = False
     """It serves a resource, and is not listed."""
+    stands_for: tuple[str, ...] = ()
+    """The tools that a resource does the work of. It is closed while one of them needs approval."""
 
     @cached_property
     def _hints(self) -> dict[str, Any]:
@@ -52,9 +52,13 @@ class Tool:
 
     @property
     def receiver(self) -> type[Any]:
-        """The class of the handler's first parameter, which the gate builds from the call."""
+        """The class of the handler's first parameter, which the gate builds for each request."""
         first: type[Any] = next(iter(self._hints.values()))
         return first
+
+    @cached_property
+    def file_arguments(self) -> list[str]:
+        return [name for name, hint in self._hints.items() if NAMES_FILE in getattr(hint, "__metadata__", ())]
 
     @cached_property
     def _model(self) -> type[BaseModel]:
@@ -155,7 +159,7 @@ def tool(*, name: str = "", **traits: Any) -> Callable[[Handler], Handler]:
         changes = traits.get("mode", Mode.READ) != Mode.READ
         usual: Json = {"read_only": not changes, "idempotent": not changes}
         declared = Tool(name or handler.__name__, handler, **usual | traits)
-        _tools[declared.name] = declared
+        TOOLS[declared.name] = declared
         return handler
 
     return declare
@@ -163,22 +167,5 @@ def tool(*, name: str = "", **traits: Any) -> Callable[[Handler], Handler]:
 
 def owner_call(handler: Handler) -> Handler:
     """Declare what `Session.ask` can call. It is like a tool, but has the owner's rights and no bound on its reply."""
-    _owner_calls[handler.__name__] = Tool(handler.__name__, handler)
+    OWNER_CALLS[handler.__name__] = Tool(handler.__name__, handler)
     return handler
-
-
-@cache
-def _load() -> None:
-    for module in pkgutil.iter_modules(tool_modules.__path__):
-        import_module(f"{tool_modules.__name__}.{module.name}")
-
-
-def all_tools() -> dict[str, Tool]:
-    """Resources' handlers too."""
-    _load()
-    return _tools
-
-
-def owner_calls() -> dict[str, Tool]:
-    _load()
-    return _owner_calls

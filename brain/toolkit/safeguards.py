@@ -1,4 +1,4 @@
-"""What a call carries besides its request: an idempotency key, and an approval."""
+"""What a request carries besides its question: an idempotency key, and an approval."""
 
 from __future__ import annotations
 
@@ -8,38 +8,38 @@ from brain.base.errors import BrainError, Code, Json
 from brain.history import approvals
 from brain.history.approvals import Payload
 from brain.history.keys import Key, fingerprint
-from brain.toolkit.registry import all_tools
-from brain.toolkit.request import Call
+from brain.toolkit.request import Request
+from brain.toolkit.services import Services
 
 
 class Safeguards:
-    def __init__(self, call: Call, *, asking: bool = False) -> None:
-        """With `asking`, the call only asks for its approval, and can never get past `authorise`."""
-        self._call, self._store, self._command = call, call.engine.ledger.store, call.engine.rules.command
-        self._request = dict(call.arguments)
-        key, approval_id = self._request.pop("idempotency_key", ""), self._request.pop("approval_id", "")
+    def __init__(self, services: Services, request: Request, *, asking: bool = False) -> None:
+        """With `asking`, the request only asks for its approval, and can never get past `authorise`."""
+        self._request, self._store, self._command = request, services.history.store, services.rules.command
+        self._asked = dict(request.arguments)
+        key, approval_id = self._asked.pop("idempotency_key", ""), self._asked.pop("approval_id", "")
         self._approval_id = "" if asking else approval_id
         self._payload: Payload | None = None
-        self.guarded_tools = call.engine.settings().guarded_tools
-        self.guarded = asking or call.tool.name in self.guarded_tools
+        self.guarded_tools = services.settings().guarded_tools
+        self.guarded = asking or request.tool.name in self.guarded_tools
         # A misspelt name must not leave the tool that it meant unguarded.
-        if not call.tool.read_only and (unknown := sorted({*self.guarded_tools} - all_tools().keys())):
+        if not request.tool.read_only and (unknown := sorted({*self.guarded_tools} - services.tools.keys())):
             message = (
                 f"guarded_tools in config.toml names {unknown[0]!r}, which is no tool. Ask the owner to correct it."
             )
             raise BrainError(Code.PERMISSION_DENIED, message)
-        self.key = Key(key, fingerprint(call.tool.name, self._request)) if key and not asking else None
+        self.key = Key(key, fingerprint(request.tool.name, self._asked)) if key and not asking else None
 
     def authorise(self, files: list[Json]) -> None:
-        """Return only if the call needs no approval, or has one for these files as they are."""
+        """Return only if the request needs no approval, or has one for these files as they are."""
         if not self.guarded:
             return
-        self._payload = Payload(self._call.tool.name, self._request, files)
+        self._payload = Payload(self._request.tool.name, self._asked, files)
         with self._store.transaction(write=not self._approval_id) as db:
             if self._approval_id:
                 approvals.check(db, self._approval_id, self._payload, self._command)
                 return
-            approval = approvals.request(db, self._payload, self._call.caller)
+            approval = approvals.request(db, self._payload, self._request.caller)
         raise approvals.Required(approval, self._command)
 
     def spend(self, db: Connection, change_id: str) -> None:

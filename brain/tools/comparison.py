@@ -9,7 +9,6 @@ from brain.base.errors import Json
 from brain.toolkit.arguments import NotePath
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
-from brain.tools.reading import text_of
 from indexer.notes.names import fold
 from indexer.ranking.topics import similarity
 
@@ -22,9 +21,10 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 def compare_notes(vault: Reader, a: NotePath, b: NotePath) -> Json:
     """Compare two notes: their similarity in meaning, the headings that both have, and a unified diff from a to b."""
     notes = [vault.note(a), vault.note(b)]
-    first, second = (text_of(vault, note) for note in notes)
+    first, second = (vault.whole_text(note) for note in notes)
     vault.wants_vectors()
-    alike = similarity(space, *notes) if (space := vault.view.space) else None
+    alike = similarity(vectors, *notes) if (vectors := vault.view.vectors) else None
+    vault.release()
     theirs = {fold(text) for _, _, text in second.headings}
     shared = list(dict.fromkeys(text for _, _, text in first.headings if text and fold(text) in theirs))
     answer: Json = vault.page.reserve({"a": notes[0].path, "b": notes[1].path, "similarity": alike and round(alike, 3)})

@@ -15,6 +15,7 @@ from brain.edits.properties import with_properties
 from brain.edits.text import appended
 from brain.history.plan import Plan, Step
 from brain.toolkit.editor import Editor, NoteFile
+from brain.toolkit.names import resembling
 from brain.toolkit.page_tree import PageTree
 from brain.toolkit.registry import BOTH, tool
 from indexer.notes.decode import revision_of
@@ -72,7 +73,7 @@ def _place(editor: Editor, parent_id: str, context: str) -> tuple[str, NoteFile 
         known = pages.with_id(parent_id)
         if not known and not parent_id.lower().endswith(NOTE_SUFFIX):
             message = "No page has that id. Use an id from list_pages or search_pages, or a candidate's path."
-            raise BrainError(Code.NOT_FOUND, message, candidates=vault.resembling(parent_id))
+            raise BrainError(Code.NOT_FOUND, message, candidates=resembling(vault.view, parent_id))
     parent = editor.note(known.path if known else parent_id)
     if not folder_of(parent.path):
         raise BrainError(Code.INVALID_REQUEST, "A note at the root cannot be a parent. Give a context instead.")

@@ -1,4 +1,4 @@
-"""Change one note."""
+"""Change one note, or take a change back."""
 
 from typing import Annotated
 
@@ -9,14 +9,11 @@ from brain.base.errors import BrainError, Code, Json
 from brain.edits.properties import with_properties
 from brain.edits.text import appended, check_size, overwritten, replaced
 from brain.history.plan import Plan, Step
-from brain.toolkit.arguments import Names, Object
-from brain.toolkit.editor import PART, Editor
+from brain.toolkit.arguments import PART, ApprovalId, ExactPath, Names, Object, Revision
+from brain.toolkit.editor import Editor
 from brain.toolkit.registry import tool
+from brain.toolkit.undo import Undoer
 from indexer.notes.frontmatter import read_frontmatter
-
-ExactPath = Annotated[str, Field(description="Exact path, ending in .md")]
-Revision = Annotated[str, Field(description="From read_note; fails if the note has changed since")]
-ApprovalId = Annotated[str, Field(description="From an earlier approval_required, once the owner has approved")]
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
@@ -105,3 +102,9 @@ def delete_note(editor: Editor, path: ExactPath, base_revision: Revision = "", a
     note = editor.note(path, base_revision)
     step = Step(note.path, None, note.data, mode=note.mode)
     return editor.commit(Plan([step]), {"path": note.path, "revision": step.revision, "deleted": True})
+
+
+@tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
+def undo_change(undoer: Undoer, change_id: str) -> Json:
+    """Restore every file of an earlier change, unless one has changed since. The undo has a change_id of its own."""
+    return undoer.undo(change_id)

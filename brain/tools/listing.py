@@ -8,22 +8,16 @@ from pydantic import Field
 
 from brain.base.errors import Json
 from brain.toolkit.arguments import Folders
-from brain.toolkit.bookmarks import bookmarked_paths
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
-from brain.toolkit.request import Call
+from brain.toolkit.services import Receiver
 from indexer.filters import Filters
-from indexer.notes.names import fold, folder_of, lineage
+from indexer.notes.names import folder_of, lineage
 from indexer.records import Entry
-from indexer.view.view import View
+from indexer.view.view import View, newest_first
 
 Sort = Literal["path", "date", "modified"]
 _FOLDERS = 300
-
-
-def newest_first(notes: list[Entry]) -> list[Entry]:
-    """By the notes' dates. Those of one day keep their order."""
-    return sorted(notes, key=lambda note: -note.date.toordinal())
 
 
 @tool(limit=(50, 500))
@@ -36,8 +30,7 @@ def list_notes(
     """List notes and folders, at any depth. With sort=date and since or until, it is a timeline."""
     view = vault.view.where(filters)
     if bookmarked:
-        marked = bookmarked_paths(vault)
-        view = view.only([note.id for note in view.notes if marked.intersection(lineage(fold(note.path)))])
+        view = vault.bookmarked(view)
     notes = view.remember(("sorted", sort), lambda: _sorted(view, sort))
     by_place = not bookmarked and filters == Filters(filters.scope, filters.exclude)
     folders = view.remember(("folders", by_place, filters), lambda: _folders(view, filters if by_place else None))
@@ -84,7 +77,7 @@ def _tag_counts(view: View) -> list[tuple[str, int]]:
 
 
 @tool(idempotent=False)
-def current_datetime(call: Call) -> Json:
+def current_datetime(_: Receiver) -> Json:
     """The user's date, time and zone. Call it before working out a date such as "last Friday"."""
     now = datetime.now().astimezone()
     return {

@@ -1,21 +1,16 @@
 """Move a note, with its child pages and every link to them."""
 
-import os
-from functools import partial
-
 from brain.access.grants import Mode, Pack
-from brain.base.envelope import size_of
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.relink import Relinker
-from brain.history import disk
+from brain.history.disk import Overtaken
 from brain.history.plan import Plan, Step
+from brain.toolkit.arguments import ExactPath, Revision
 from brain.toolkit.editor import Editor
+from brain.toolkit.paging import listed
 from brain.toolkit.registry import tool
-from brain.tools.edits import ExactPath, Revision
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.names import fold, folder_of, is_note, is_within, lineage, without_suffix
-
-_LIST_BYTES = 8000
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
@@ -26,8 +21,7 @@ def move_note(editor: Editor, path: ExactPath, to: ExactPath, base_revision: Rev
     """
     source = editor.note(path, base_revision).path
     target = _destination(editor, source, to)
-    editor.index.sync()  # a link that was saved a moment ago must be found too
-    with editor.vault() as vault:
+    with editor.vault(synced=True) as vault:
         view = vault.view
         files = [entry.path for entry in view.entries]
         family = _family(source, target)
@@ -37,14 +31,14 @@ def move_note(editor: Editor, path: ExactPath, to: ExactPath, base_revision: Rev
             if family and is_note(child) and is_within(child, family)
         }
         # Only a link that shares a name with either end can come to lead elsewhere.
-        named = (link for end in {*moves, *moves.values()} for link in view.stores.catalogue.links_named(end))
-        linking = {view[link.source].path for link in named if view.flags[link.source]}
+        named = (link for end in {*moves, *moves.values()} for link in view.links_named(end))
+        linking = {view[link.source].path for link in named}
     vacated = sorted({up for old in moves for up in lineage(folder_of(old)) if family and is_within(up, family)})
     moves |= {old: editor.note_path(new) for old, new in moves.items() if old != source}
     moves = {old: new for old, new in moves.items() if old != new}
     for new in moves.values():
         editor.check_vacant(new, leaving={source, family})
-    relinker = Relinker(files, moves, partial(_may_exist, editor))
+    relinker = Relinker(files, moves, editor.may_exist)
     notes = (editor.note(old, base_revision if old == source else "") for old in moves)
     steps = [note.edited(relinker.rewrite(note.path, note.text), to=moves[note.path]) for note in notes]
     updated, skipped = _relink(editor, relinker, sorted(linking - moves.keys()))
@@ -57,14 +51,6 @@ def move_note(editor: Editor, path: ExactPath, to: ExactPath, base_revision: Rev
     if children := list(moves.values())[1:]:
         reply |= listed("children", children)
     return editor.commit(Plan(steps + updated, prune=vacated), reply, skipped)
-
-
-def listed(name: str, paths: list[str]) -> Json:
-    """As many of the paths as fit in a reply, with their number if that is not all."""
-    shown = paths
-    while size_of(shown) > _LIST_BYTES:
-        shown = shown[: len(shown) * 3 // 4]
-    return {name: shown} | ({f"{name}_total": len(paths)} if shown != paths else {})
 
 
 def _destination(editor: Editor, source: str, to: str) -> str:
@@ -84,30 +70,22 @@ def _family(source: str, target: str) -> str:
     return folder if "/" in folder and not is_within(target, folder) else ""
 
 
-def _may_exist(editor: Editor, path: str) -> bool:
-    """What is out of reach counts as there, whether or not it is."""
-    try:
-        return os.path.lexists(editor.root / editor.vault().locate(path))
-    except BrainError:
-        return True
-
-
 def _relink(editor: Editor, relinker: Relinker, paths: list[str]) -> tuple[list[Step], list[str]]:
     """The edits to those notes that need one, and the notes that need one and may not have it."""
     steps, skipped = [], []
     for path in paths:
-        data = disk.read(editor.index.disk.location(path)) or b""
+        data = editor.read(path)
         text = decode(data)[0]
         if (rewritten := relinker.rewrite(path, text)) == text:
             continue
         try:
             step = editor.note(path).edited(rewritten)
-        except disk.Overtaken:
+        except Overtaken:
             raise
         except BrainError:
             skipped.append(path)
             continue
         if step.before != data:
-            raise disk.Overtaken(path)
+            raise Overtaken(path)
         steps.append(step)
     return steps, skipped

@@ -6,12 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.base.errors import BrainError, Code, Json
-from brain.toolkit.arguments import QueryText
+from brain.toolkit.arguments import NAMES_FILE, QueryText
 from brain.toolkit.page_tree import PageTree
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import PAGES, tool
-from brain.tools.reading import text_of
-from brain.tools.search import results, searched
+from brain.toolkit.results import results, searched
 from indexer.filters import Filters
 from indexer.records import Entry
 
@@ -25,8 +24,8 @@ def _row(pages: PageTree, note: Entry) -> Json:
 @tool(sets=PAGES, limit=(10, 50))
 def search_pages(vault: Reader, query: QueryText, context: Context = "") -> Json:
     """Find pages by words and meaning, in titles, breadcrumbs and bodies. Each hit has its best passage."""
+    search = searched(vault, query, Filters((PageTree.of(vault).context(context),) if context else ()))
     pages = PageTree.of(vault)
-    search = searched(vault, query, Filters((pages.context(context),) if context else ()))
     ranking = (ranked for ranked in search.ranking() if ranked.entry.is_note)
     return results(vault, search, ranking, lambda note: _row(pages, note))
 
@@ -52,7 +51,7 @@ def list_pages(vault: Reader, context: Context = "") -> Json:
 
 
 @tool(sets=PAGES, cursor=True)
-def get_page(vault: Reader, id: Annotated[str, Field(description="A page's id or path")]) -> Json:
+def get_page(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="A page's id or path")]) -> Json:
     """Read a page's whole Markdown. A long page comes in parts."""
     pages = PageTree.of(vault)
     try:
@@ -62,6 +61,6 @@ def get_page(vault: Reader, id: Annotated[str, Field(description="A page's id or
             raise
         message = "No page has that id. Use an id from list_pages or search_pages, or a candidate's path."
         raise BrainError(Code.NOT_FOUND, message, **error.details) from None
-    text, about = text_of(vault, note).text, vault.page.reserve(_row(pages, note) | {"path": note.path})
+    text, about = vault.whole_text(note).text, vault.page.reserve(_row(pages, note) | {"path": note.path})
     start, end = vault.page.take_text("content", text, note.revision)
     return about | {"content": text[start:end]}

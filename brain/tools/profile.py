@@ -6,17 +6,16 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.base.errors import BrainError, Code, Json
-from brain.toolkit.excerpts import line_around, opening
-from brain.toolkit.reader import Reader, link_target
+from brain.toolkit.names import link_target, resembling
+from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
-from brain.tools.listing import newest_first
-from brain.tools.reading import shown_properties
-from brain.tools.tasks import task_key, task_row
+from brain.toolkit.results import shown_properties, task_key, task_row
 from indexer.notes.names import is_note, name_of
+from indexer.ranking.excerpts import line_around, opening
 from indexer.records import Entry, StoredLink
 from indexer.text.tokens import tokens
 from indexer.text.words import is_unspaced, simplify, simplify_in_place
-from indexer.view.view import View, by_path
+from indexer.view.view import View, by_path, newest_first
 
 _MOST_NAMES, _SUMMARY_CHARS = 20, 400
 
@@ -43,7 +42,7 @@ def get_profile(
         names, links = [name], view.links_named(name) if "/" not in name else []
     first_links = {link.source: link for link in sorted(links, key=lambda link: -link.start)}
     runs = {tuple(word for word, _ in tokens(simplify(name))) for name in names}
-    sources = {number for run in runs for number in view.stores.words.containing(run, view.allowed)}
+    sources = {number for run in runs for number in view.words.containing(run)}
     sources = (sources | first_links.keys()) - {note.id if note else -1}
     mentioning = newest_first(sorted((view[number] for number in sources), key=by_path))
     pattern, linking_lines = _pattern(names), {(link.source, link.line) for link in links}
@@ -59,7 +58,7 @@ def get_profile(
     ]
     if not note and not mentioning:
         vault.found_nothing()
-        about["candidates"] = vault.resembling(name)
+        about["candidates"] = resembling(view, name)
     page = vault.page
     return page.reserve(about | {"total_mentions": len(mentioning)}) | {
         "mentions": page.take(

@@ -4,36 +4,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from brain.base.envelope import size_of
 from brain.base.errors import BrainError, Code, Json
-from brain.toolkit.arguments import NotePath
-from brain.toolkit.editor import PART
+from brain.toolkit.arguments import PART, NotePath
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
+from brain.toolkit.results import shown_properties
 from indexer.notes.lines import Lines, Span
 from indexer.notes.parse import parse
 from indexer.records import Document, Entry
 
 Line = Annotated[int | None, Field(ge=1)]
-_PROPERTY_BYTES = 8000
-
-
-def text_of(vault: Reader, note: Entry) -> Document:
-    """A note's whole text. Raises if the index holds less, so that nobody takes that for the note."""
-    document = vault.view.document(note)
-    if note.problem and not document.text:
-        code = Code.TOO_LARGE if "larger than" in note.problem else Code.IO_ERROR
-        raise BrainError(code, f"The note cannot be read. {note.problem}", path=note.path)
-    if note.problem:
-        vault.warn("This note has a problem; vault_status says which.")
-    return document
-
-
-def shown_properties(vault: Reader, document: Document) -> Json:
-    if size_of(properties := document.properties) <= _PROPERTY_BYTES:
-        return properties
-    vault.warn("The properties are too long to list; they are at the top of the note's text.")
-    return {}
 
 
 @tool(cursor=True)
@@ -46,7 +26,8 @@ def read_note(
 ) -> Json:
     """Read a note, or only one section or some lines of it (counted from 1, inclusive). A long note pages."""
     note = vault.note(path)
-    document = text_of(vault, note)
+    document = vault.whole_text(note)
+    vault.release()
     text, lines = document.text, Lines(document.text)
     if heading and (line_start or line_end):
         raise BrainError(Code.INVALID_REQUEST, "Give either `heading` or lines, but not both.")

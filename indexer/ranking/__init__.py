@@ -1,1 +1,1 @@
-"""From a query to hits: its words, its meaning, their merged order, and the passage to show."""
+"""From a query to hits, in stages: analyse, retrieve, fuse, feed back, order, and choose the passage."""

@@ -1,89 +1,61 @@
-"""Merge the scores of words and of meaning into one order."""
+"""One score for each candidate, from its words and its meaning. Pure functions on arrays."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from indexer.embedding.base import Vectors
 from indexer.embedding.long_texts import unit
-from indexer.ranking.retrieve import closeness
-from indexer.view.view import View
-
-Scores = dict[int, float]
-
-POOL = 100
-"""How many of the best files by words, and by meaning, are merged."""
-LEADERS, LEADER_FOCUS = 5, 16.0
-"""The files that give feedback, and how fast their say falls with their score."""
-NEAREST_PLACE = 3
-"""The file that is nearest in meaning comes no lower."""
-RELATED, RELATED_SHARE = 0.1, 0.4
-"""The least similarity for a match by meaning, and its least share of the best one."""
+from indexer.ranking.weights import Weights
 
 
-class Blend(NamedTuple):
-    lean: float
-    """The weight of meaning. Words have the rest."""
-    whole_note: float = 0.15
-    """The weight of a file's mean vector, beside its best chunk."""
-    feedback: float = 1.0
-    """The weight of a file's likeness to the leaders, beside its likeness to the query."""
-    presence: float = 0.0
-    """The part of the words' weight that a file gets for holding them at all."""
-    centre: Vectors | None = None
-    """If given, files are compared whole, by how they differ from this."""
+class Candidates(NamedTuple):
+    """Files with vectors, in arrays of one length."""
+
+    ids: list[int]
+    lexical: Vectors
+    """Each one's share of the best BM25 score."""
+    similarity: Vectors
+    best_chunk: Vectors
+    related: NDArray[np.bool_]
+    """Whether it matches by meaning."""
+    means: Vectors
+    """Its unit mean vector."""
 
 
-class Merged(NamedTuple):
-    scores: Scores
-    related: set[int]
-    """The files that match by meaning."""
+def lexical_shares(bm25: dict[int, float], presence: float = 0.0) -> dict[int, float]:
+    """Each score as a share of the best. `presence` is the part that a file gets for matching at all."""
+    most = max(bm25.values(), default=0.0) or 1.0
+    return {number: presence + (1 - presence) * score / most for number, score in bm25.items()}
 
 
-def merge(view: View, vector: Vectors | None, words: Scores, blend: Blend) -> Merged:
-    """Similarity keeps its own scale, so a weak field is not stretched to look strong."""
-    most = max(words.values(), default=0.0) or 1.0
-    shares = {number: blend.presence + (1 - blend.presence) * score / most for number, score in words.items()}
-    space = view.space
-    if vector is None or space is None:
-        return Merged(shares, set())
-    near = closeness(view, space, vector, list(words))
-    best = space.calibrated(near.best)
-    meaning = best + blend.whole_note * (space.calibrated(near.whole) - best)
-    by_words = np.zeros(len(view.flags), np.float32)
-    by_words[list(shares)] = list(shares.values()) if blend.lean < 1 else 0.0
-    related = best >= max(RELATED, RELATED_SHARE * best.max(initial=0))
-    chosen = (by_words[near.ids] > 0) | (related & (meaning >= _least_of_pool(meaning)))
-    # A file that still waits for its vectors has a cosine of exactly 0.
-    chosen &= near.best != 0
-    ids, meaning = near.ids[chosen], meaning[chosen]
-    from_words = (1 - blend.lean) * by_words[ids]
-    if blend.centre is not None:
-        meaning = unit(space.chunks.means(ids.tolist()) - blend.centre) @ unit(vector - blend.centre)
-    if blend.feedback and len(ids) > 2 * LEADERS:
-        likeness = _likeness_to_leaders(space.chunks.means(ids.tolist()), blend.lean * meaning + from_words)
-        meaning += blend.feedback * space.calibrated(likeness)
-        meaning /= 1 + blend.feedback / 2
-    merged = blend.lean * meaning + from_words
-    if blend.feedback and len(ids) > NEAREST_PLACE:
-        # Feedback favours long, general notes, and could bury a short one that says it in other words.
-        nearest = best[chosen].argmax()
-        merged[nearest] = max(merged[nearest], np.partition(merged, -NEAREST_PLACE)[-NEAREST_PLACE] + 1e-4)
-    scores = dict(zip(ids.tolist(), merged.tolist(), strict=True))
-    if blend.lean < 1:
-        top = max([*scores.values(), 1 - blend.lean])
-        scores = {number: top * share for number, share in shares.items()} | scores
-    return Merged(scores, set(ids[related[chosen]].tolist()))
+def fuse(similarity: Vectors, lexical: Vectors, semantic_weight: float) -> Vectors:
+    """Similarity keeps its own scale, so that a weak field is not stretched to look strong."""
+    return semantic_weight * similarity + (1 - semantic_weight) * lexical
 
 
-def _least_of_pool(scores: Vectors) -> float:
-    return float(np.partition(scores, -POOL)[-POOL]) if len(scores) > POOL else -np.inf
+def feed_back(candidates: Candidates, scores: Vectors, unrelated: float, weights: Weights) -> Vectors:
+    """Pseudo-relevance feedback: the similarities again, with each file's likeness to the leaders added.
+
+    The best files so far say more about the topic than a short query does. A clear winner speaks almost alone.
+    """
+    if len(scores) <= 2 * weights.leaders:
+        return candidates.similarity
+    leaders = np.argsort(-scores, kind="stable")[: weights.leaders]
+    say = np.exp(weights.leader_focus * (scores[leaders] - scores[leaders[0]]))
+    likeness = (candidates.means @ unit(say @ candidates.means[leaders]) - unrelated) / (1 - unrelated)
+    return (candidates.similarity + weights.feedback * likeness) / (1 + weights.feedback / 2)
 
 
-def _likeness_to_leaders(means: Vectors, scores: Vectors) -> Vectors:
-    """The best files so far say more about the topic than a short query does. A clear winner speaks almost alone."""
-    leaders = np.argsort(-scores, kind="stable")[:LEADERS]
-    weights = np.exp(LEADER_FOCUS * (scores[leaders] - scores[leaders[0]]))
-    return means @ unit(weights @ means[leaders])
+def centred(means: Vectors, vector: Vectors, centre: Vectors) -> Vectors:
+    """Compare whole notes by what sets them apart from the vault's centre."""
+    return unit(means - centre) @ unit(vector - centre)
+
+
+def with_unembedded(scores: dict[int, float], lexical: dict[int, float], semantic_weight: float) -> dict[int, float]:
+    """Files that still wait for vectors are spread below the best score, by their words."""
+    top = max([*scores.values(), 1 - semantic_weight])
+    return {number: top * share for number, share in lexical.items()} | scores

@@ -15,17 +15,17 @@ from rapidfuzz.distance import Prefix
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
 from indexer.ranking.analyse import Query
+from indexer.ranking.weights import WEIGHTS
 from indexer.records import Document
 from indexer.text.words import ROOT_LETTERS, is_unspaced, simplify_in_place
 from indexer.view.view import View
 
-MEANING_WEIGHT = 1.5
-_MOST_CLUES, _MOST_SIGHTINGS = 16, 60
+_MOST_TERMS, _MOST_OCCURRENCES = 16, 60
 _BREAK = re.compile(r"\n|(?<!\n\d)(?<!\n\d\d)[.!?][\"')\]]? |[。！？]")
 _PROSE = re.compile(r"[^\s\x00]")
 
 
-class Clue(NamedTuple):
+class QueryTerm(NamedTuple):
     """The letters that every form of a query's word starts with."""
 
     letters: str
@@ -34,28 +34,28 @@ class Clue(NamedTuple):
     """How many more letters a word may have. -1 in scripts without spaces."""
 
 
-def clues_of(view: View, query: Query) -> list[Clue]:
+def query_terms(view: View, query: Query) -> list[QueryTerm]:
     """Their weights add up to 1."""
-    clues = {}
+    terms = {}
     for word, stem, weight in query.words.terms:
         letters = word[: Prefix.similarity(word, stem)] or word
         if query.words.by_root and len(letters) > ROOT_LETTERS + 2:
             letters = letters[:-2]
-        rarity = math.log(1 + 1 / (view.stores.words.frequency(stem) + 0.001))
+        rarity = math.log(1 + 1 / (view.words.frequency(stem) + 0.001))
         ending = -1 if is_unspaced(word) else len(word) - len(letters) + (0, 0, 1, 3, 5)[min(len(letters), 4)]
-        clues[letters] = Clue(letters, weight * rarity, ending)
-    heaviest = max((clue.weight for clue in clues.values()), default=1.0)
-    clues |= {whole: Clue(whole, 2 * heaviest, 0) for whole in query.identifiers}
-    kept = sorted(clues.values(), key=lambda clue: -clue.weight)[:_MOST_CLUES]
-    total = sum(clue.weight for clue in kept)
-    return [clue._replace(weight=clue.weight / total) for clue in kept]
+        terms[letters] = QueryTerm(letters, weight * rarity, ending)
+    heaviest = max((term.weight for term in terms.values()), default=1.0)
+    terms |= {whole: QueryTerm(whole, 2 * heaviest, 0) for whole in query.identifiers}
+    kept = sorted(terms.values(), key=lambda term: -term.weight)[:_MOST_TERMS]
+    total = sum(term.weight for term in kept)
+    return [term._replace(weight=term.weight / total) for term in kept]
 
 
-def sightings(simple: str, clues: Sequence[Clue], span: Span) -> list[tuple[int, int]]:
-    """Where clues occur within a span, and which, in order."""
+def occurrences(simple: str, terms: Sequence[QueryTerm], span: Span) -> list[tuple[int, int]]:
+    """Where terms occur within a span, and which, in order."""
     found = []
-    for number, (letters, _, ending) in enumerate(clues):
-        at, left = simple.find(letters, *span), _MOST_SIGHTINGS
+    for number, (letters, _, ending) in enumerate(terms):
+        at, left = simple.find(letters, *span), _MOST_OCCURRENCES
         while at >= 0 and left:
             end = at + len(letters)
             if ending < 0 or not (_joins(simple[at - 1 : at]) or _runs_on(simple[end : end + ending + 1], ending)):
@@ -75,70 +75,69 @@ def _runs_on(after: str, ending: int) -> bool:
 
 
 class Windows(NamedTuple):
-    """Where a file holds most of a query's words. It needs no vector, so it can be worked out while one is made."""
+    """Where a file holds most of a query's words."""
 
     by_chunk: dict[int, tuple[float, Span]]
     crowded: bool
     """Whether some words occur too often to have been followed to the end."""
 
 
-def word_windows(document: Document, clues: Sequence[Clue], size: int, within: Span | None = None) -> Windows:
-    found = sightings(document.simple, clues, within or (0, len(document.simple)))
+def word_windows(document: Document, terms: Sequence[QueryTerm], size: int, within: Span | None = None) -> Windows:
+    found = occurrences(document.simple, terms, within or (0, len(document.simple)))
     by_chunk: dict[int, tuple[float, Span]] = {}
     starts = [start for start, _ in document.spans[1:]]
-    counts, covered, first, reach = [0] * len(clues), 0.0, 0, max(size * 5 // 8, 1)
+    counts, covered, first, reach = [0] * len(terms), 0.0, 0, max(size * 5 // 8, 1)
     for at, number in found:
-        covered += 0 if counts[number] else clues[number].weight
+        covered += 0 if counts[number] else terms[number].weight
         counts[number] += 1
         while at - found[first][0] > reach:
             left = found[first][1]
             counts[left] -= 1
-            covered -= 0 if counts[left] else clues[left].weight
+            covered -= 0 if counts[left] else terms[left].weight
             first += 1
         # Of equal windows, the tightest is the likeliest to be one statement.
         score, chunk = covered - 0.05 * (at - found[first][0]) / reach, bisect_right(starts, at)
         if chunk not in by_chunk or score > by_chunk[chunk][0] + 1e-9:
-            by_chunk[chunk] = score, (found[first][0], at + len(clues[number].letters))
+            by_chunk[chunk] = score, (found[first][0], at + len(terms[number].letters))
     # A list of links holds many of the words and says little. What is not prose there is mostly addresses.
     for chunk, (score, (start, end)) in by_chunk.items():
         hidden = document.simple.count(HIDDEN, start, max(end, start + reach)) / reach
         by_chunk[chunk] = score * (1 - min(hidden, 0.8)), (start, end)
-    crowded = len(found) >= _MOST_SIGHTINGS and _MOST_SIGHTINGS in Counter(map(itemgetter(1), found)).values()
+    crowded = len(found) >= _MOST_OCCURRENCES and _MOST_OCCURRENCES in Counter(map(itemgetter(1), found)).values()
     return Windows(by_chunk, crowded)
 
 
 def best_passage(
     document: Document,
-    clues: Sequence[Clue],
+    terms: Sequence[QueryTerm],
     similarities: Sequence[float],
     size: int,
     within: Span | None = None,
-    windows: Windows | None = None,
 ) -> tuple[Span, bool]:
     """At most `size` characters, and whether they hold a word of the query."""
     spans, within = document.spans, within or (0, len(document.simple))
-    by_chunk, crowded = windows or word_windows(document, clues, size, within)
+    by_chunk, crowded = word_windows(document, terms, size, within)
     nearest = max(range(len(similarities)), key=similarities.__getitem__, default=0)
     if similarities and crowded and within[0] <= spans[nearest][0] < within[1]:
-        by_chunk = by_chunk | word_windows(document, clues, size, spans[nearest]).by_chunk
+        by_chunk = by_chunk | word_windows(document, terms, size, spans[nearest]).by_chunk
     opening = max(spans[nearest][0], within[0]) if spans and spans[nearest][0] < within[1] else within[0]
-    best, core = MEANING_WEIGHT * similarities[nearest] if similarities else 0.0, (opening, opening)
+    best, core = WEIGHTS.passage_semantic * similarities[nearest] if similarities else 0.0, (opening, opening)
     for chunk, (score, window) in by_chunk.items():
-        score += MEANING_WEIGHT * similarities[chunk] if similarities else 0.0
+        score += WEIGHTS.passage_semantic * similarities[chunk] if similarities else 0.0
         if score > best + 1e-9:
             best, core = score, window
     # A hit gives the page on which its passage starts, which must be that of the match.
     return _widen(document, core, size, document.pages_around(core, within)), bool(by_chunk)
 
 
-def in_properties(document: Document, clues: Sequence[Clue], size: int, beside: Span) -> Span | None:
+def in_properties(document: Document, terms: Sequence[QueryTerm], size: int, beside: Span) -> Span | None:
     """The properties, if they hold a word of the query that a passage lacks. Passages are cut from prose alone."""
     if not (text := document.text[: document.spans[0][0] if document.spans else 0]):
         return None
     stated = Document(text, simplify_in_place(text))
-    held = {clue for _, clue in sightings(stated.simple, clues, (0, len(text)))}
-    if held and held - {clue for _, clue in sightings(document.simple, clues, beside)}:
-        return best_passage(stated, clues, [], size)[0]
+    held = {term for _, term in occurrences(stated.simple, terms, (0, len(text)))}
+    if held and held - {term for _, term in occurrences(document.simple, terms, beside)}:
+        return best_passage(stated, terms, [], size)[0]
     return None
 
 

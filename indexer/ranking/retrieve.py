@@ -1,61 +1,53 @@
-"""Rank the files of a view by their vectors."""
+"""Gather the candidates of a query from a view, with what fusion needs to know of each."""
 
 from __future__ import annotations
+
+from functools import lru_cache
 
 import numpy as np
 
 from indexer.embedding.base import Vectors
 from indexer.embedding.long_texts import unit
-from indexer.stores.matrix import Closeness, Ids
-from indexer.stores.stores import VectorIndex
-from indexer.sync import vectors as backlog
-from indexer.view.view import View
+from indexer.ranking.fuse import Candidates
+from indexer.ranking.weights import Weights
+from indexer.view.model import Model
+from indexer.view.vectors import VectorView
 
-_CANDIDATES = 1000
 _NOISE = ("xkqvzt", "plorfnag wubzik", "jhqwe mnbzxc aotrkl", "vrexudo", "zzkfpa oiuqwr", "gthmyx brlqes nuwvok")
-_OFF_TOPIC = 0.12
-_noise_of_model: dict[str, Vectors] = {}
+_SHORTEST_KNOWN = 4
 
 
-def closeness(view: View, space: VectorIndex, vector: Vectors, also: list[int] | None = None) -> Closeness:
-    """How near each file in view is. In a very large view, only those that LanceDB's index suggests, and `also`."""
-    matrix = space.chunks
-    runs, rows = view.remember("runs", lambda: _runs(view, space), vectors=True)
-    if rows > backlog.EXACT_LIMIT and space.store.indexed:
-        keys = space.store.nearest(vector, _CANDIDATES * matrix.rows // rows)
-        if keys is not None:
-            near = np.intersect1d(runs, np.concatenate([matrix.runs_holding(keys), matrix.runs_of(also or [])]))
-            # If what is nearest lies outside the view, the index has told us nothing.
-            if matrix.size(near) >= _CANDIDATES // 2:
-                runs = near
-    return matrix.compare(vector, runs)
+def retrieve(
+    vectors: VectorView, vector: Vectors, lexical: dict[int, float], weights: Weights, note_mean: float
+) -> Candidates:
+    """The files with vectors that match by words, or are among the best by meaning."""
+    near = vectors.closeness(vector, list(lexical))
+    best = vectors.model.calibrated(near.best)
+    similarity = best + note_mean * (vectors.model.calibrated(near.whole) - best)
+    related = best >= max(weights.related, weights.related_share * best.max(initial=0))
+    least = np.partition(similarity, -weights.pool)[-weights.pool] if len(best) > weights.pool else -np.inf
+    chosen = np.isin(near.ids, list(lexical)) | (related & (similarity >= least))
+    # A file that still waits for its vectors has a cosine of exactly 0.
+    chosen &= near.best != 0
+    ids = near.ids[chosen].tolist()
+    by_words = np.array([lexical.get(number, 0) for number in ids], np.float32)
+    return Candidates(ids, by_words, similarity[chosen], best[chosen], related[chosen], vectors.means(ids))
 
 
-def _runs(view: View, space: VectorIndex) -> tuple[Ids, int]:
-    runs = space.chunks.runs_within(view.flags)
-    return runs, space.chunks.size(runs)
-
-
-def centre_of(view: View, space: VectorIndex) -> Vectors:
-    """What the view's files have in common. A few files cannot tell, so theirs is drawn towards nothing."""
-
-    def mean() -> Vectors:
-        runs = space.chunks.runs_within(view.flags)
-        return (space.chunks.total(runs) / (len(runs) + 2)).astype(np.float32)
-
-    return view.remember("centre", mean, vectors=True)
-
-
-def says_nothing(view: View, space: VectorIndex, vector: Vectors, words: list[str]) -> bool:
-    """Whether a query, of whose `words` the view holds none, means nothing there either.
+def least_similarity(model: Model, vector: Vectors, words: list[str], weights: Weights) -> float:
+    """What a query must reach in some file to mean anything there, if the vault holds none of its `words`.
 
     No one threshold tells: models find random letters more like some notes than a real query is like its answer.
     So a query is gibberish if the model knows none of its words, and finds it more like random letters than any note.
     """
-    best = space.calibrated(float(closeness(view, space, vector).best.max(initial=0)))
-    if any(len(word) > 3 and space.embedder.knows(word) for word in words):
-        return best < _OFF_TOPIC
-    if (noise := _noise_of_model.get(space.embedder.identity)) is None:
-        noise = unit(np.sum([space.embedder.embed_query(text) for text in _NOISE], axis=0))
-        _noise_of_model[space.embedder.identity] = noise
-    return best < max(_OFF_TOPIC, space.calibrated(float(noise @ vector)))
+    if any(len(word) >= _SHORTEST_KNOWN and model.knows(word) for word in words):
+        return weights.off_topic
+    if not (noise := _noise_of(model.identity)):
+        noise.append(unit(np.sum([model.embed_query(text) for text in _NOISE], axis=0)))
+    return max(weights.off_topic, model.calibrated(float(noise[0] @ vector)))
+
+
+@lru_cache(maxsize=4)
+def _noise_of(identity: str) -> list[Vectors]:
+    """A place for the model's vector of random letters, which does not keep the model itself alive."""
+    return []

@@ -1,35 +1,31 @@
-"""The one ranking: words and meaning merged, within a view."""
+"""The one ranking, stage by stage, within a view."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.embedding.long_texts import unit
-from indexer.notes.names import fold, name_of
-from indexer.ranking.analyse import Query, note_query, read_query, respelled
-from indexer.ranking.fuse import POOL, Blend, Merged, Scores, merge
-from indexer.ranking.passages import Clue, Windows, best_passage, clues_of, in_properties, word_windows
-from indexer.ranking.retrieve import centre_of, says_nothing
-from indexer.records import Document, Entry
-from indexer.text.tokens import tokens
-from indexer.text.words import simplify
+from indexer.filters import Filters
+from indexer.ranking import fuse, order
+from indexer.ranking.analyse import Query, analyse, analyse_note
+from indexer.ranking.passages import QueryTerm, query_terms
+from indexer.ranking.retrieve import least_similarity, retrieve
+from indexer.ranking.spelling import respelled
+from indexer.ranking.weights import WEIGHTS, Weights
+from indexer.records import Entry
+from indexer.view.lease import Lease
+from indexer.view.model import Model
 from indexer.view.view import View
 
 Mode = Literal["hybrid", "keyword", "semantic"]
-
-LEAN, ONE_WORD_LEAN, SIMILAR_LEAN, NOTE_LEAN = 0.77, 0.6, 0.85, 0.65
-"""The weight of meaning: in a search, in one for a single word, for notes like a text, and for notes like a note."""
-SNIPPET_CHARS = 400
-_READ_AHEAD = 14
 
 # Tantivy and the model both release the interpreter, so they run side by side.
 _embedding = ThreadPoolExecutor(8, "query")
@@ -42,171 +38,163 @@ class Ranked(NamedTuple):
     by_meaning: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
-    """One file, with the passage that best answers the query."""
-
-    path: str
-    title: str
-    score: float
-    """Only orders the hits of one query."""
-    similarity: float | None
-    """From 0, unrelated, to 1. None without vectors."""
-    matched: Literal["words", "meaning", "both"]
-    snippet: str
-    heading: str
-    line_start: int
-    line_end: int
-    page: int = 0
-    origin: str = ""
-    """Where an attachment's text came from."""
-
-
+@dataclass(frozen=True)
 class Search:
-    """One query in one view."""
+    """One query's outcome. It can be used while its view is open."""
 
-    def __init__(self, view: View, query: Query, vector: Vectors | None, words: Scores, blend: Blend) -> None:
-        self.view, self.query, self.vector, self._words, self._blend = view, query, vector, words, blend
-        self.failure = ""
-        """Why the query could not be embedded."""
-        self._first: list[int] = []
-        self._read: dict[int, tuple[Document, Windows]] = {}
-
-    @classmethod
-    def for_text(cls, view: View, text: str, mode: Mode = "hybrid", lean: float | None = None) -> Search:
-        """Without a model at hand, every mode goes by words."""
-        space = view.space if mode != "keyword" and text.strip() else None
-        embedded = [_embedding.submit(space.embedder.embed_query, text)] if space else []
-        query = read_query(view, text, strict=mode == "keyword")
-        # A model makes little of a misspelt word, but the correction may be wrong too, so both count.
-        if space and query.corrections:
-            embedded.append(_embedding.submit(space.embedder.embed_query, respelled(text, query.corrections)))
-        words = view.stores.words.search(query.words, view.allowed, POOL + 1)
-        blend = Blend(1.0, feedback=0.0) if mode == "semantic" else _blend_for(query, lean)
-        search = cls(view, query, None, words, blend)
-        # Most hits are among the best by words, and reading those costs no time while the model runs.
-        for number in islice(words, _READ_AHEAD):
-            if all(future.done() for future in embedded):
-                break
-            search._sighted(view[number])
-        try:
-            vector = unit(np.sum([future.result() for future in embedded], axis=0)) if embedded else None
-            asked = [term.word for term in query.words.terms]
-            if space and vector is not None and (words or not says_nothing(view, space, vector, asked)):
-                search.vector = vector
-        except EmbeddingError as error:
-            search.failure = str(error)
-        if mode != "semantic" or search.vector is None:
-            search._first = search._named(text) + search._identified()
-        return search
-
-    @classmethod
-    def for_note(cls, view: View, entry: Entry, within: View | None = None) -> Search:
-        """The whole note is the query, and is left out. `within` narrows where to look."""
-        query = note_query(view, f"{entry.title.lower()} {view.document(entry).simple}")
-        flags = (within or view).flags.copy()
-        flags[entry.id] = False
-        others = View(view.stores, flags, view.readable)
-        vector = view.space.chunks.mean(entry.id) if view.space else None
-        words = view.stores.words.search(query.words, others.allowed, POOL + 1)
-        centre = centre_of(view, view.space) if view.space else None
-        blend = Blend(NOTE_LEAN, whole_note=1.0, feedback=0.0, centre=centre)
-        return cls(others, query, vector if vector is not None and vector.any() else None, words, blend)
-
-    def _named(self, text: str) -> list[int]:
-        """The files whose name, title or alias is the query, the closest spelling first."""
-        asked = fold(text.strip())
-        entries = [entry for entry in self.view.labelled(text) if entry.has_text]
-        if self.query.words.required:
-            entries = [entry for entry in entries if entry.id in self._words]
-
-        def distance(entry: Entry) -> tuple[bool, bool, float]:
-            names = [fold(name) for name in (name_of(entry.path), entry.title, *entry.aliases)]
-            return asked not in names, asked not in names[:2], -self._words.get(entry.id, 0)
-
-        return [entry.id for entry in sorted(entries, key=distance)]
-
-    def _identified(self) -> list[int]:
-        """The files that hold an identifier of the query whole, those with more of them first."""
-        held: dict[int, int] = {}
-        for whole in self.query.identifiers:
-            pattern = re.compile(rf"(?<![^\W_v])(?<!\d\.){re.escape(whole)}(?![^\W_]|[.-]\d)")
-            found = self.view.stores.words.containing([word for word, _ in tokens(whole)], self.view.allowed)
-            for number in found[: 2 * POOL]:
-                entry = self.view[number]
-                if self.query.words.required and number not in self._words:
-                    continue
-                if pattern.search(fold(f"{entry.path}\n{self.view.document(entry).text}")):
-                    held[number] = held.get(number, 0) + 1
-        return sorted(held, key=lambda n: (-held[n], -self._merged.scores.get(n, 0), self.view[n].path)) if held else []
-
-    @cached_property
-    def _merged(self) -> Merged:
-        return merge(self.view, self.vector, self._words, self._blend)
+    view: View
+    query: Query
+    vector: Vectors | None
+    weights: Weights
+    head: list[Ranked]
+    uses_words: bool
+    has_tail: bool
+    """Whether more files match by words than were fused."""
+    failure: str = ""
+    """Why the query could not be embedded."""
 
     def ranking(self) -> Iterator[Ranked]:
-        """Every match, best first. Past the pool that is merged come the other matches by words."""
-        view, (merged, meaning) = self.view, self._merged
-        uses_words = self._blend.lean < 1 or self.vector is None
-        first, top = list(dict.fromkeys(self._first)), max(merged.values(), default=0.0)
-        for place, number in enumerate(first):
-            yield Ranked(view[number], top + (len(first) - place) / len(first), True, number in meaning)
-        seen, entries = set(first), view.stores.entries
-        for number in sorted(merged, key=lambda number: (-merged[number], entries[number].path)):
-            if number not in seen:
-                yield Ranked(view[number], merged[number], uses_words and number in self._words, number in meaning)
-        if uses_words and len(self._words) > POOL:
-            rest = view.stores.words.search(self.query.words, view.allowed, view.allowed.count)
-            least = min([0.0, *merged.values()])
-            for number in sorted(rest.keys() - seen - merged.keys(), key=lambda n: (-rest[n], entries[n].path)):
+        """Every match, best first."""
+        yield from self.head
+        if self.has_tail:
+            rest, view = self.view.words.search(self.query.words), self.view
+            least = min([0.0, *(ranked.score for ranked in self.head)])
+            others = rest.keys() - {ranked.entry.id for ranked in self.head}
+            for number in sorted(others, key=lambda number: (-rest[number], view[number].path)):
                 yield Ranked(view[number], least, True, False)
 
     @cached_property
-    def clues(self) -> list[Clue]:
-        return clues_of(self.view, self.query)
+    def terms(self) -> list[QueryTerm]:
+        return query_terms(self.view, self.query)
 
     def similarities(self, entry: Entry) -> list[float]:
         """That of each of a file's chunks, or none if it has no vectors."""
-        space = self.view.space
-        if self.vector is None or space is None:
+        if self.vector is None or (vectors := self.view.vectors) is None:
             return []
-        cosines, floor = space.chunks.vectors(entry.id).dot(self.vector).tolist(), space.embedder.unrelated
-        return [space.similarity(cosine) if cosine > floor else 0.0 for cosine in cosines] if any(cosines) else []
-
-    def _sighted(self, entry: Entry) -> tuple[Document, Windows]:
-        if entry.id not in self._read:
-            document = self.view.document(entry)
-            self._read[entry.id] = document, word_windows(document, self.clues, SNIPPET_CHARS)
-        return self._read[entry.id]
-
-    def _is_in_name(self, entry: Entry) -> bool:
-        names = simplify(" ".join([entry.title, *entry.aliases]))
-        return all(clue.letters in names for clue in self.clues)
-
-    def hit(self, ranked: Ranked) -> Hit:
-        entry = ranked.entry
-        (document, windows), similarities = self._sighted(entry), self.similarities(entry)
-        span, holds_words = best_passage(document, self.clues, similarities, SNIPPET_CHARS, windows=windows)
-        # A note's own name needs no showing, and its opening says more than its title in the properties does.
-        if ranked.by_words and not holds_words and not self._is_in_name(entry):
-            span = in_properties(document, self.clues, SNIPPET_CHARS, span) or span
-        by_words = ranked.by_words or (holds_words and self._blend.lean < 1)
-        return Hit(
-            entry.path,
-            entry.title,
-            round(ranked.score, 4),
-            round(max(similarities), 3) if similarities else None,
-            "both" if by_words and ranked.by_meaning else "words" if by_words else "meaning",
-            document.text[span[0] : span[1]],
-            document.heading_at(span[0]),
-            *document.lines(span),
-            page=document.page_at(span[0]),
-            origin=entry.origin,
-        )
+        cosines = vectors.chunks(entry).dot(self.vector)
+        return list(vectors.model.calibrated(cosines).clip(0, 1).tolist()) if cosines.any() else []
 
 
-def _blend_for(query: Query, lean: float | None) -> Blend:
-    if query.is_one_word and not lean:
-        return Blend(ONE_WORD_LEAN, presence=0.5)
-    # The best match by words means less if most of the query's words are in no note.
-    return Blend(1 - (1 - (lean or LEAN)) * max(query.matchable, 0.25))
+class _Meaning(NamedTuple):
+    vector: Vectors
+    least: float
+    """What some file must reach, if none matches by words."""
+
+
+def search_text(
+    lease: Lease,
+    text: str,
+    filters: Filters,
+    mode: Mode = "hybrid",
+    *,
+    similar: bool = False,
+    weights: Weights = WEIGHTS,
+) -> Search:
+    """Without a model at hand, every mode goes by words. `similar` leans further on meaning."""
+    model = lease.view.model if mode != "keyword" and text.strip() else None
+    embedded = _embedding.submit(model.embed_query, text) if model else None
+
+    def by_words(view: View) -> tuple[View, Query, dict[int, float]]:
+        query = analyse(view, text, weights, strict=mode == "keyword")
+        return view, query, view.words.search(query.words, weights.pool + 1)
+
+    view, query, bm25 = by_words(lease.view.where(filters))
+    meaning, failure = None, ""
+    if model and embedded:
+        lease.release()
+        try:
+            meaning = _embed(model, embedded, query, weights, has_words=bool(bm25))
+        except EmbeddingError as error:
+            failure = str(error)
+        if lease.view.where(filters) is not view:
+            view, query, bm25 = by_words(lease.view.where(filters))
+        if view.model != model:
+            meaning, failure = None, failure or "The model has just been changed."
+    vector = _meant(view, meaning, bm25)
+    if mode == "semantic" and vector is not None:
+        return Search(view, query, vector, weights, _by_meaning(view, vector, weights), False, False)
+    head = _hybrid(view, query, vector, bm25, weights, similar)
+    return Search(view, query, vector, weights, head, True, len(bm25) > weights.pool, failure)
+
+
+def _embed(model: Model, embedded: Future[Vectors], query: Query, weights: Weights, *, has_words: bool) -> _Meaning:
+    # A model makes little of a misspelt word, but the correction may be wrong too, so both count.
+    rows = [model.embed_query(respelled(query.text, query.corrections))] if query.corrections else []
+    vector = unit(np.sum([embedded.result(), *rows], axis=0))
+    words = [term.word for term in query.words.terms]
+    return _Meaning(vector, weights.off_topic if has_words else least_similarity(model, vector, words, weights))
+
+
+def _meant(view: View, meaning: _Meaning | None, bm25: dict[int, float]) -> Vectors | None:
+    """The query's vector, unless it means nothing in this view."""
+    if meaning is None or (vectors := view.vectors) is None:
+        return None
+    if bm25:
+        return meaning.vector
+    best = vectors.model.calibrated(float(vectors.closeness(meaning.vector).best.max(initial=0)))
+    return meaning.vector if best >= meaning.least else None
+
+
+def _by_meaning(view: View, vector: Vectors, weights: Weights) -> list[Ranked]:
+    assert view.vectors
+    found = retrieve(view.vectors, vector, {}, weights, weights.note_mean)
+    scores = dict(zip(found.ids, found.similarity.tolist(), strict=True))
+    return _ranked(view, _best_first(view, scores), scores, set(), set(found.ids))
+
+
+def _hybrid(
+    view: View, query: Query, vector: Vectors | None, bm25: dict[int, float], weights: Weights, similar: bool
+) -> list[Ranked]:
+    if query.is_one_word and not similar:
+        semantic, presence = weights.semantic_for_one_word, weights.presence_of_one_word
+    else:
+        # The best match by words means less if most of the query's words are in no note.
+        usual = weights.semantic_for_similar if similar else weights.semantic
+        semantic, presence = 1 - (1 - usual) * max(query.matchable, weights.least_matchable), 0.0
+    scores = lexical = fuse.lexical_shares(bm25, presence)
+    related, nearest = set[int](), None
+    if vector is not None and (vectors := view.vectors):
+        found = retrieve(vectors, vector, lexical, weights, weights.note_mean)
+        first_pass = fuse.fuse(found.similarity, found.lexical, semantic)
+        similarity = fuse.feed_back(found, first_pass, vectors.model.unrelated, weights)
+        scores, related = _scored(found, similarity, lexical, semantic)
+        nearest = found.ids[found.best_chunk.argmax()] if found.ids else None
+    ranking = _best_first(view, scores)
+    if nearest is not None:
+        # Feedback favours long, general notes, and could bury a short one that says it in other words.
+        ranking = order.no_lower_than(ranking, nearest, weights.nearest_place)
+    certain = order.named(view, query, bm25) + order.identified(view, query, bm25, scores)
+    return _ranked(view, order.in_front(ranking, certain), scores, {*bm25, *certain}, related)
+
+
+def search_like(view: View, entry: Entry, within: View, weights: Weights = WEIGHTS) -> Search:
+    """The whole note is the query, and is left out. `within` narrows where to look."""
+    query, others = analyse_note(view, entry, weights), within.without(entry)
+    bm25 = others.words.search(query.words, weights.pool + 1)
+    scores = lexical = fuse.lexical_shares(bm25)
+    related, vector = set[int](), None
+    if view.vectors and others.vectors and (mean := view.vectors.mean(entry)).any():
+        found, vector = retrieve(others.vectors, mean, lexical, weights, note_mean=1.0), mean
+        similarity = fuse.centred(found.means, mean, view.vectors.centre)
+        scores, related = _scored(found, similarity, lexical, weights.semantic_for_note)
+    head = _ranked(others, _best_first(others, scores), scores, set(bm25), related)
+    return Search(others, query, vector, weights, head, True, len(bm25) > weights.pool)
+
+
+def _scored(
+    found: fuse.Candidates, similarity: Vectors, lexical: dict[int, float], semantic: float
+) -> tuple[dict[int, float], set[int]]:
+    """Every candidate's score, and those that match by meaning."""
+    scores = dict(zip(found.ids, fuse.fuse(similarity, found.lexical, semantic).tolist(), strict=True))
+    return fuse.with_unembedded(scores, lexical, semantic), set(compress(found.ids, found.related))
+
+
+def _best_first(view: View, scores: dict[int, float]) -> list[int]:
+    return sorted(scores, key=lambda number: (-scores[number], view[number].path))
+
+
+def _ranked(
+    view: View, ranking: list[int], scores: dict[int, float], by_words: set[int], by_meaning: set[int]
+) -> list[Ranked]:
+    shown = zip(ranking, order.falling_scores(ranking, scores), strict=True)
+    return [Ranked(view[number], score, number in by_words, number in by_meaning) for number, score in shown]

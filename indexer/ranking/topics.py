@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from indexer.embedding.base import Vectors
 from indexer.records import Entry
-from indexer.stores.matrix import Ids, Matrix
-from indexer.stores.stores import VectorIndex
+from indexer.view.vectors import VectorView
 
 _BLOCK_CELLS = 4_000_000
 _SEEDS = 2000
 _LEAST_FOCUS = 0.05
-
-_last_nearest: WeakKeyDictionary[Matrix, tuple[set[int], dict[int, tuple[int, float]]]] = WeakKeyDictionary()
-"""The notes that were last compared, and the nearest of some. A note's key is a hash of its path and its vector."""
 
 
 class Neighbour(NamedTuple):
@@ -25,22 +22,36 @@ class Neighbour(NamedTuple):
     similarity: float
 
 
-def _rows(space: VectorIndex, notes: list[Entry], *, unit: bool) -> tuple[list[Entry], Vectors]:
-    """The notes that have vectors, and a row for each to give to `_similarities`.
+class NoteVectors(NamedTuple):
+    """A copy of what comparing notes needs, so that the comparing itself can be done outside the view."""
+
+    notes: list[Entry]
+    """Those that have vectors."""
+    rows: Vectors
+    model: str
+
+
+def note_vectors(vectors: VectorView, notes: list[Entry], *, unit: bool) -> NoteVectors:
+    """A row for each note, to give to `_similarities`.
 
     Two rows give the mean similarity of the notes' passages, which is low for a note about many things. With `unit`
     they are scaled so that each note is fully like itself. Either way, what all texts share is taken out first:
     plain mean vectors would make every long note look like every other.
     """
-    notes = [note for note in notes if note.has_text and note.id not in space.chunks.incomplete]
-    floor = max(space.embedder.unrelated, 0)
-    rows = np.full((len(notes), space.embedder.dimensions + 1), floor**0.5, np.float32)
+    notes, floor = list(filter(vectors.is_embedded, notes)), max(vectors.model.unrelated, 0)
+    rows = np.full((len(notes), vectors.model.dimensions + 1), floor**0.5, np.float32)
     for row, note in enumerate(notes):
-        vectors = space.chunks.vectors(note.id)
-        rows[row, :-1] = vectors.sum(axis=0) / len(vectors)
+        chunks = vectors.chunks(note)
+        rows[row, :-1] = chunks.sum(axis=0) / len(chunks)
     focus = (np.square(rows[:, :-1]).sum(axis=1, keepdims=True) - floor).clip(_LEAST_FOCUS * (1 - floor))
     rows /= np.sqrt(focus if unit else 1 - floor)
-    return notes, rows
+    return NoteVectors(notes, rows, vectors.model.identity)
+
+
+@lru_cache(maxsize=1)
+def _last_nearest(model: str) -> list[tuple[set[int], dict[int, tuple[int, float]]]]:
+    """The notes that were last compared, and the nearest of some. A note's key is a hash of its path and its vector."""
+    return [(set(), {})]
 
 
 def _similarities(rows: Vectors, others: Vectors) -> Vectors:
@@ -49,24 +60,24 @@ def _similarities(rows: Vectors, others: Vectors) -> Vectors:
     return found
 
 
-def similarity(space: VectorIndex, one: Entry, other: Entry) -> float | None:
+def similarity(vectors: VectorView, one: Entry, other: Entry) -> float | None:
     """From 0, unrelated, to 1."""
-    notes, rows = _rows(space, [one, other], unit=True)
+    notes, rows, _ = note_vectors(vectors, [one, other], unit=True)
     return float(_similarities(rows, rows)[0, 1].clip(0, 1)) if len(notes) == 2 else None
 
 
-def nearest_others(space: VectorIndex, notes: list[Entry], among: list[Entry]) -> dict[int, Neighbour]:
-    """For each of `notes`, which are all in `among`, the other note that is most like it.
+def nearest_others(notes: list[Entry], compared: NoteVectors) -> dict[int, Neighbour]:
+    """For each of `notes`, which are all among those `compared`, the other note that is most like it.
 
     A note whose nearest from the last call is still there is compared only with the notes that are new or changed.
     """
-    among, rows = _rows(space, among, unit=True)
+    among, rows, model = compared
     if len(among) < 2:
         return {note.id: Neighbour(None, 0.0) for note in among if note in notes}
     keys = [hash((note.path, row.tobytes())) for note, row in zip(among, rows, strict=True)]
     place_of, wanted = {key: place for place, key in enumerate(keys)}, {note.id for note in notes}
     places = [place for place, note in enumerate(among) if note.id in wanted]
-    seen, known = _last_nearest.get(space.chunks, (set(), {}))
+    seen, known = _last_nearest(model)[0]
     best = {
         place: (place_of[last[0]], last[1])
         for place in places
@@ -78,14 +89,14 @@ def nearest_others(space: VectorIndex, notes: list[Entry], among: list[Entry]) -
     rest = np.array([place for place in places if place not in best], np.int64)
     for place, other, alike in zip(rest.tolist(), *_nearest(rows[rest], rows, rest), strict=True):
         best[place] = (other, alike)
-    _last_nearest[space.chunks] = (
+    _last_nearest(model)[0] = (
         set(keys),
         {keys[place]: (keys[other], alike) for place, (other, alike) in best.items()},
     )
     return {among[place].id: Neighbour(among[other], min(max(alike, 0), 1)) for place, (other, alike) in best.items()}
 
 
-def _nearest(rows: Vectors, others: Vectors, itself: Ids | None = None) -> tuple[list[int], list[float]]:
+def _nearest(rows: Vectors, others: Vectors, itself: NDArray[np.int64] | None = None) -> tuple[list[int], list[float]]:
     """Which of `others` is most like each row, and how much, unclipped. In blocks, so that memory stays small."""
     places, values, step = [], [], _BLOCK_CELLS // max(len(others), 1) + 1
     for start in range(0, len(rows), step):
@@ -99,9 +110,9 @@ def _nearest(rows: Vectors, others: Vectors, itself: Ids | None = None) -> tuple
     return places, values
 
 
-def cluster(space: VectorIndex, notes: list[Entry], threshold: float) -> list[list[Entry]]:
+def cluster(notes: list[Entry], compared: NoteVectors, threshold: float) -> list[list[Entry]]:
     """Put every note in one group. A group starts with its most typical note, which the others are at least so like."""
-    embedded, rows = _rows(space, notes, unit=False)
+    embedded, rows, _ = compared
     centres = _centres(rows, threshold)
     groups = {centre: [(2.0, centre)] for centre in centres}
     for row, (place, alike) in enumerate(zip(*_nearest(rows, rows[centres]), strict=True)):

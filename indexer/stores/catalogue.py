@@ -7,15 +7,15 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from indexer.base.errors import Damaged, Store
 from indexer.base.files import Stamp
 from indexer.notes.links import link_name
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
-from indexer.stores.errors import Damaged, translated
+from indexer.stores.errors import translated
 
 FORMAT = 1
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
@@ -31,14 +31,19 @@ CREATE INDEX links_to ON links (name);
 CREATE INDEX tasks_of ON tasks (id);
 """
 _LINKS = "SELECT id, target, style, embed, line, start FROM links"
-_entry_values = attrgetter(*(field.name for field in fields(Entry)[1:-2]))
-_document_values = attrgetter(*(field.name for field in fields(Document)))
+# The stored order, which must not follow that of the classes' fields.
+_ENTRY_FIELDS = (
+    *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
+    *("stated_day", "language", "origin", "awaits_text", "problem"),
+)
+_DOCUMENT_FIELDS = ("text", "simple", "packed_spans", "packed_headings", "packed_properties", "packed_pages")
+_entry_values, _document_values = attrgetter(*_ENTRY_FIELDS), attrgetter(*_DOCUMENT_FIELDS)
 
 
 class Catalogue:
     def __init__(self, file: Path) -> None:
         self._lock = threading.Lock()
-        with translated("catalogue"):
+        with translated(Store.CATALOGUE):
             self._database = sqlite3.connect(file, check_same_thread=False)
         try:
             self._prepare()
@@ -53,34 +58,34 @@ class Catalogue:
         self._rows("PRAGMA journal_size_limit = 8000000")
         version = self._rows("PRAGMA user_version")[0][0]
         if not version:
-            with translated("catalogue"):
+            with translated(Store.CATALOGUE):
                 facts = f"INSERT INTO facts VALUES ('generation', '0'), ('identity', '\"{secrets.token_hex(8)}\"');"
                 self._database.executescript(f"BEGIN; {_SCHEMA} {facts} PRAGMA user_version = {FORMAT}; COMMIT;")
         elif version != FORMAT:
-            raise Damaged(f"catalogue: format {version}")
+            raise Damaged(Store.CATALOGUE, f"format {version}", certain=True)
 
     def _rows(self, statement: str, *values: object) -> list[Any]:
-        with self._lock, translated("catalogue"):
+        with self._lock, translated(Store.CATALOGUE):
             return self._database.execute(statement, values).fetchall()
 
     def fact(self, name: str) -> Any:
         rows = self._rows("SELECT value FROM facts WHERE name = ?", name)
-        with translated("catalogue"):
+        with translated(Store.CATALOGUE):
             return json.loads(rows[0][0]) if rows else None
 
     def remember(self, name: str, value: object) -> None:
         """Writes nothing if that is already known, so that a start needs no free space."""
         if self.fact(name) != value:
-            with self._lock, translated("catalogue"), self._database as database:
+            with self._lock, translated(Store.CATALOGUE), self._database as database:
                 database.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
     def entries(self) -> list[Entry]:
-        with self._lock, translated("catalogue"):
+        with self._lock, translated(Store.CATALOGUE):
             return [_entry(*row) for row in self._database.execute("SELECT * FROM entries")]
 
     def document(self, number: int) -> Document:
         rows = self._rows("SELECT * FROM documents WHERE id = ?", number)
-        return Document(*rows[0][1:]) if rows else Document()
+        return Document(**dict(zip(_DOCUMENT_FIELDS, rows[0][1:], strict=True))) if rows else Document()
 
     def links_from(self, number: int, limit: int = -1) -> list[StoredLink]:
         return list(map(StoredLink._make, self._rows(f"{_LINKS} WHERE id = ? ORDER BY start LIMIT ?", number, limit)))
@@ -98,7 +103,7 @@ class Catalogue:
     def commit(self, records: Sequence[Record], removed: Iterable[int], generation: int) -> None:
         whole = [record for record in records if record.document]
         cleared = [(number,) for number in (*removed, *(record.entry.id for record in whole))]
-        with self._lock, translated("catalogue"), self._database as database:
+        with self._lock, translated(Store.CATALOGUE), self._database as database:
             for table in ("entries", "documents", "links", "tasks"):
                 database.executemany(f"DELETE FROM {table} WHERE id = ?", cleared)
             database.executemany(
@@ -121,7 +126,7 @@ class Catalogue:
     def check(self) -> None:
         """Read every page, and raise Damaged if one is wrong."""
         if (verdict := self._rows("PRAGMA quick_check(1)")[0][0]) != "ok":
-            raise Damaged(f"catalogue: {verdict}")
+            raise Damaged(Store.CATALOGUE, verdict, certain=True)
 
     def close(self) -> None:
         with self._lock:
@@ -129,6 +134,6 @@ class Catalogue:
 
 
 def _entry(number: int, packed: str, chunk_keys: bytes, task_keys: bytes) -> Entry:
-    path, kind, stamp, title, revision, aliases, tags, *rest = json.loads(packed)
-    rest += [chunk_keys, task_keys]
-    return Entry(number, path, kind, Stamp(*stamp), title, revision, tuple(aliases), tuple(tags), *rest)
+    values = dict(zip(_ENTRY_FIELDS, json.loads(packed), strict=True))
+    values |= {"stamp": Stamp(*values["stamp"]), "aliases": tuple(values["aliases"]), "tags": tuple(values["tags"])}
+    return Entry(id=number, chunk_keys=chunk_keys, task_keys=task_keys, **values)

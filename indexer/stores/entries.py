@@ -20,6 +20,8 @@ class EntryTable:
         self.links = Resolver()
         self.languages: Counter[int] = Counter()
         self.awaiting_text: set[int] = set()
+        self.troubled: set[int] = set()
+        """The files with a problem."""
         self._labelled: dict[str, list[int]] = {}
         for entry in entries:
             self.put(entry)
@@ -52,6 +54,8 @@ class EntryTable:
         self.languages[entry.language] += 1
         if entry.awaits_text:
             self.awaiting_text.add(entry.id)
+        if entry.problem:
+            self.troubled.add(entry.id)
         for name in _labels(entry):
             self._labelled.setdefault(name, []).append(entry.id)
 
@@ -66,6 +70,7 @@ class EntryTable:
         self.links.remove(entry.path)
         self.languages[entry.language] -= 1
         self.awaiting_text.discard(entry.id)
+        self.troubled.discard(entry.id)
         for name in _labels(entry):
             self._labelled[name].remove(entry.id)
             if not self._labelled[name]:

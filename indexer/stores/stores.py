@@ -5,54 +5,23 @@ from __future__ import annotations
 import logging
 import shutil
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
+from indexer.base.errors import Damaged, Store
 from indexer.base.files import private_folder
 from indexer.base.locks import SharedLock
 from indexer.embedding.base import Embedder, Vectors
 from indexer.records import Record, as_note, fields_of
 from indexer.stores.catalogue import Catalogue
 from indexer.stores.entries import EntryTable
-from indexer.stores.errors import Damaged, translated
-from indexer.stores.matrix import Matrix
+from indexer.stores.matrix import Ids, Matrix
+from indexer.stores.vector_index import VectorIndex
 from indexer.stores.vectors import VectorStore
 from indexer.stores.words import Marker, Words
 
 log = logging.getLogger(__name__)
-
-Cosines = TypeVar("Cosines", float, Vectors)
-
-
-@dataclass(frozen=True, slots=True)
-class VectorIndex:
-    """A loaded model with its vectors."""
-
-    embedder: Embedder
-    store: VectorStore
-    chunks: Matrix
-    tasks: Matrix
-
-    @property
-    def incomplete(self) -> set[int]:
-        return self.chunks.incomplete | self.tasks.incomplete
-
-    def place(self, number: int, chunk_keys: bytes = b"", task_keys: bytes = b"") -> None:
-        self.chunks.place(number, chunk_keys)
-        self.tasks.place(number, task_keys)
-
-    def calibrated(self, cosines: Cosines) -> Cosines:
-        """On the scale where unrelated text is 0, whatever the model."""
-        floor = self.embedder.unrelated
-        return (cosines - floor) / (1 - floor)
-
-    def similarity(self, cosine: float) -> float:
-        """A calibrated cosine, kept within 0 and 1."""
-        return min(max(self.calibrated(cosine), 0.0), 1.0)
 
 
 class Stores:
@@ -61,34 +30,40 @@ class Stores:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.lock, self.changing = SharedLock(), threading.RLock()
-        self.space: VectorIndex | None = None
+        self.vectors: VectorIndex | None = None
         self.folders: frozenset[str] = frozenset()
         self.version = 0
         """Rises with every change to files or folders."""
         self.vector_version = 0
         self.listeners: list[Callable[[], None]] = []
+        """Called after each commit, outside the locks."""
         self.rebuilds = 0
-        self.counts: Counter[str] = Counter()
-        """Notes added, changed, removed and read, and chunks embedded, since the start."""
-        self.settled = False
-        """Whether the catalogue has met every file on disk, so that what it lacks is really gone."""
         try:
+            with suppress(Damaged):  # What fails only once was no damage.
+                self._open()
+                return
+            self.close()
             self._open()
         except Damaged as damage:
             log.warning("Rebuilding the index: %s", damage)
             self._start_again()
+        except BaseException:
+            self.close()
+            raise
 
     def _open(self) -> None:
         private_folder(self.folder)
         self.catalogue = Catalogue(self.folder / "catalogue.sqlite")
         self.words = Words(self.folder / "words")
-        with translated("catalogue"):
-            self.entries = EntryTable(self.catalogue.entries())
-            self._identity, self._generation = self.catalogue.fact("identity"), int(self.catalogue.fact("generation"))
-            self.folders = frozenset(self.catalogue.fact("folders") or ())
+        self.entries = EntryTable(self.catalogue.entries())
+        self._identity, self._generation = self.catalogue.fact("identity"), self.catalogue.fact("generation")
+        folders = self.catalogue.fact("folders") or []
+        if not (isinstance(self._generation, int) and isinstance(folders, list)):
+            raise Damaged(Store.CATALOGUE, "its facts are missing")
+        self.folders = frozenset(folders)
         marker = self.words.marker() or Marker(self._identity, 0, [])
         if marker.identity != self._identity or marker.generation - self._generation not in (0, 1):
-            raise Damaged("the words and the catalogue are out of step")
+            raise Damaged(Store.WORDS, "they are out of step with the catalogue")
         # Words are committed first, so a crash leaves them at most one commit ahead.
         self._ahead = marker.ids if marker.generation > self._generation else []
         if self._ahead:
@@ -103,10 +78,23 @@ class Stores:
         self.rebuilds += 1
         self._open()
 
+    def is_sound(self) -> bool:
+        """Whether the catalogue and the words pass a full check. Raises OSError if the disk does not let it tell."""
+        with self.changing:
+            try:
+                self.catalogue.check()
+                self.words.check()
+                with self.lock.writing():
+                    self.words.publish()
+            except Damaged:
+                return False
+        return True
+
     def clear(self) -> None:
         with self.changing, self.lock.writing():
-            for entry in self.entries.by_path.values() if self.space else ():
-                self.space.place(entry.id)  # type: ignore[union-attr]
+            if self.vectors:
+                for entry in self.entries.by_path.values():
+                    self.vectors.remove(entry.id)
             self.entries, self.version = EntryTable([]), self.version + 1
             self._start_again()
 
@@ -154,12 +142,12 @@ class Stores:
     def _apply(self, records: Sequence[Record], removed: Sequence[int]) -> None:
         for number in removed:
             self.entries.remove(number)
-            if self.space:
-                self.space.place(number)
+            if self.vectors:
+                self.vectors.remove(number)
         for entry in (record.entry for record in records):
             self.entries.put(entry)
-            if self.space:
-                self.space.place(entry.id, entry.chunk_keys, entry.task_keys)
+            if self.vectors:
+                self.vectors.put(entry)
         self.version += 1
 
     def set_folders(self, folders: frozenset[str]) -> None:
@@ -167,6 +155,39 @@ class Stores:
             with self.lock.writing():
                 self.folders, self.version = folders, self.version + 1
             self.catalogue.remember("folders", sorted(folders))
+
+    def attach(self, embedder: Embedder, store: VectorStore) -> VectorIndex:
+        """Load a model's vectors, while searches by words go on, and then let searches use them."""
+        with self.lock.reading():
+            before = {entry.id: entry for entry in self.entries.by_path.values()}
+        rows = sum(entry.chunks for entry in before.values())
+        vectors = VectorIndex(embedder, store, Matrix(embedder.dimensions, rows), Matrix(embedder.dimensions))
+        for entry in before.values():
+            vectors.put(entry)
+        for keys, loaded in store.load():
+            vectors.chunks.fill(None, keys, loaded)
+            vectors.tasks.fill(None, keys, loaded)
+        with self.lock.writing():
+            for number in before:
+                if not self.entries.get(number):
+                    vectors.remove(number)
+            for entry in self.entries.by_path.values():
+                if before.get(entry.id) is not entry:
+                    vectors.put(entry)
+            self.vectors, self.vector_version = vectors, self.vector_version + 1
+        return vectors
+
+    def detach(self) -> None:
+        with self.lock.writing():
+            self.vectors, self.vector_version = None, self.vector_version + 1
+
+    def fill(self, numbers: list[int], keys: Ids, rows: Vectors) -> None:
+        """Give those files the vectors of these keys."""
+        with self.lock.writing():
+            if self.vectors:
+                self.vectors.chunks.fill(numbers, keys, rows)
+                self.vectors.tasks.fill(numbers, keys, rows)
+                self.vector_version += 1
 
     def close(self) -> None:
         for store in ("words", "catalogue"):

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.base.errors import Damaged, Store
 from indexer.base.files import private_folder
 from indexer.embedding.base import Vectors
-from indexer.stores.errors import Damaged, translated
+from indexer.stores.errors import translated
 
 Keys = NDArray[np.int64]
 
@@ -25,6 +26,8 @@ _CACHE_BYTES = 16 * 2**20
 _INDEX_CACHE_BYTES = 512 * 2**20
 COMPACT_AFTER = 64
 _PROBED_SHARE = 0.35
+EXACT_LIMIT = 100_000
+"""Up to this many chunks every vector is compared; past it, LanceDB's index picks which."""
 
 
 class VectorStore:
@@ -42,8 +45,8 @@ class VectorStore:
         self.keys: set[int] = set()
         os.utime(private_folder(folder))
         if any(table.stem != _TABLE for table in folder.glob("*.lance")):
-            raise Damaged("vectors: another format")
-        with translated("vectors"):
+            raise Damaged(Store.VECTORS, "another format", certain=True)
+        with translated(Store.VECTORS):
             session = lancedb.Session(index_cache_size_bytes=_INDEX_CACHE_BYTES, metadata_cache_size_bytes=_CACHE_BYTES)
             database = lancedb.connect(folder, session=session)
             if (folder / f"{_TABLE}.lance").exists():
@@ -51,23 +54,23 @@ class VectorStore:
             else:
                 self._table = database.create_table(_TABLE, schema=self._schema)
             if self._table.schema != self._schema:
-                raise Damaged("vectors: another format")
+                raise Damaged(Store.VECTORS, "another format", certain=True)
             self._appends = len(self._table.list_versions())
             self.indexed = bool(self._table.list_indices())
 
     def load(self) -> Iterator[tuple[Keys, Vectors]]:
         """Everything, a part at a time. Afterwards `keys` says what is stored."""
-        with translated("vectors"):
+        with translated(Store.VECTORS):
             for batch in self._table.search().limit(None).to_batches(4096):
                 keys, vectors = self._arrays(batch)
                 self.keys.update(keys.tolist())
                 yield keys, vectors
 
     def get(self, keys: Collection[int]) -> tuple[Keys, Vectors]:
-        with translated("vectors"):
+        with translated(Store.VECTORS):
             found = self._table.search().where(_among(keys)).limit(None).to_arrow().combine_chunks().to_batches()
             if not found or set(found[0]["key"].to_pylist()) != set(keys):
-                raise Damaged("vectors: rows are missing")
+                raise Damaged(Store.VECTORS, "rows are missing")
             return self._arrays(found[0])
 
     def _arrays(self, batch: Any) -> tuple[Keys, Vectors]:
@@ -78,8 +81,8 @@ class VectorStore:
 
         # LanceDB would go on appending to a table whose earlier files are gone.
         if not self._folder.exists():
-            raise Damaged("vectors: their folder was removed")
-        with translated("vectors"):
+            raise Damaged(Store.VECTORS, "their folder was removed", certain=True)
+        with translated(Store.VECTORS):
             column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel(), pa.float32()), self._dimensions)
             self._table.add(pa.table([pa.array(keys), column], schema=self._schema))
         self.keys.update(keys.tolist())
@@ -93,7 +96,7 @@ class VectorStore:
     def keep_only(self, wanted: set[int]) -> None:
         unwanted = list(self.keys - wanted)
         for start in range(0, len(unwanted), 5000):
-            with translated("vectors"):
+            with translated(Store.VECTORS):
                 self._table.delete(_among(unwanted[start : start + 5000]))
             self.keys.difference_update(unwanted[start : start + 5000])
         self._compact()
@@ -101,14 +104,14 @@ class VectorStore:
     def _compact(self) -> None:
         # Without room for a second copy it fails, and appending can still go on.
         self._appends = 0
-        with translated("vectors"):
+        with translated(Store.VECTORS):
             # The engine is the only writer, so files of no version can only be what a crash left.
             self._table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
 
     def build_index(self) -> None:
         """Cluster the vectors for `nearest`. Later ones join the clusters at each compaction."""
         self._compact()
-        with translated("vectors"):
+        with translated(Store.VECTORS):
             options: dict[str, Any] = {"num_partitions": self._clusters, "max_iterations": 10, "sample_rate": 64}
             self._table.create_index(metric="dot", vector_column_name="vector", index_type="IVF_FLAT", **options)
         self.indexed = True
@@ -118,14 +121,14 @@ class VectorStore:
         return max(math.isqrt(len(self.keys)) // 2, 1)
 
     def nearest(self, vector: Vectors, count: int) -> Keys | None:
-        """The keys of roughly the nearest vectors, or None if a compaction got in the way."""
+        """The keys of roughly the nearest vectors, or None if a compaction or the disk got in the way."""
         try:
-            with translated("vectors"):
+            with translated(Store.VECTORS):
                 query: Any = self._table.search(vector)
                 query = query.distance_type("dot").select(["key", "_distance"]).limit(count)
                 found = query.nprobes(math.ceil(self._clusters * _PROBED_SHARE)).to_arrow()
                 return np.asarray(found["key"].to_numpy(), dtype=np.int64)
-        except Damaged:
+        except (Damaged, OSError):
             return None
 
 

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
+import struct
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tantivy
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
+from indexer.base.errors import Damaged, Store
 from indexer.records import Entry, Fields
 from indexer.stores.errors import translated
 from indexer.text.language import Language
@@ -21,7 +24,6 @@ from indexer.text.query import Term, WordQuery
 from indexer.text.tokens import AS_WRITTEN, STEMMED
 from indexer.text.words import roots, simplify, spaced
 
-NAME_WEIGHT, HEADING_WEIGHT, ROOT_WEIGHT, WRITTEN_WEIGHT = 0.25, 0.3, 0.9, 0.2
 _MARKER = -1
 _HEAP_BYTES = 32_000_000
 
@@ -35,6 +37,9 @@ class Allowed:
     @cached_property
     def query(self) -> Query:
         return Query.const_score_query(Query.term_set_query(_SCHEMA, "id", np.flatnonzero(self.flags).tolist()), 0.0)
+
+    def within(self, query: Query) -> Query:
+        return Query.boolean_query([(Occur.Must, query), (Occur.Must, self.query)])
 
 
 class Marker(NamedTuple):
@@ -62,8 +67,9 @@ _SCHEMA = _schema()
 class Words:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
+        self._folder = folder
         self._writer: tantivy.IndexWriter | None = None
-        with translated("words"):
+        with translated(Store.WORDS):
             self._index = tantivy.Index(_SCHEMA, path=str(folder))
             self._index.register_tokenizer("stemmed", STEMMED)
             self._index.register_tokenizer("written", AS_WRITTEN)
@@ -72,12 +78,12 @@ class Words:
 
     def publish(self) -> None:
         """Let searches see the last commit."""
-        with translated("words"):
+        with translated(Store.WORDS):
             self._index.reload()
             self._searcher = self._index.searcher()
 
     def marker(self) -> Marker | None:
-        with translated("words"):
+        with translated(Store.WORDS):
             hits = self._searcher.search(Query.term_query(_SCHEMA, "id", _MARKER), 1).hits
             return Marker(*json.loads(self._searcher.doc(hits[0][1])["marker"][0])) if hits else None
 
@@ -98,50 +104,57 @@ class Words:
         return self._writer
 
     def remove(self, number: int) -> None:
-        with translated("words"):
+        with translated(Store.WORDS):
             self._writing().delete_documents_by_term("id", number)
 
     def add(self, entry: Entry, fields: Fields) -> None:
         """Returns at once, and Tantivy indexes the file on a thread of its own."""
-        with translated("words"):
+        with translated(Store.WORDS):
             self._writing().add_document(_document(entry, fields))
 
     def commit(self, marker: Marker) -> None:
         self.remove(_MARKER)
         document = tantivy.Document(marker=json.dumps(marker))
         document.add_integer("id", _MARKER)
-        with translated("words"):
+        with translated(Store.WORDS):
             self._writing().add_document(document)
             self._writing().commit()
 
     def dead_share(self) -> float:
         """Replaced files still count in BM25's statistics until their segment is merged."""
-        with translated("words"):
+        with translated(Store.WORDS):
             held = sum(count for _, count in self._searcher.terms_with_prefix("names", _PRESENT))
             return 1 - (self._searcher.num_docs - 1) / held if held else 0.0
 
     def frequency(self, stem: str) -> float:
         """The share of all files that hold a stem."""
-        return min(self._searcher.doc_freq("body", stem) / max(self._searcher.num_docs, 1), 1.0)
+        with translated(Store.WORDS):
+            return min(self._searcher.doc_freq("body", stem) / max(self._searcher.num_docs, 1), 1.0)
 
     def holds(self, stem: str, allowed: Allowed) -> bool:
-        return bool(self._searcher.doc_freq("body", stem) and self._top(_term("body", stem), allowed, 1))
+        return bool(self.frequency(stem) and self._top(_term("body", stem), allowed, 1))
 
-    def spelled(self, candidates: Iterable[str]) -> list[str]:
-        """Those words that some file holds as written, most frequent first."""
-        with translated("words"):
-            counts = ((-self._searcher.doc_freq("written", word), word) for word in candidates)
-            return [word for _, word in sorted(pair for pair in counts if pair[0])]
+    def spelled(self, candidates: Iterable[str], allowed: Allowed) -> list[str]:
+        """Those words that an allowed file holds as written, most frequent first."""
+        with translated(Store.WORDS):
+            known = [word for word in candidates if self._searcher.doc_freq("written", word)]
+        counts = {word: self._count(_term("written", word), allowed) for word in known}
+        return sorted((word for word in known if counts[word]), key=lambda word: (-counts[word], word))
 
-    def starting(self, prefix: str) -> list[str]:
-        with translated("words"):
-            return [word for word, _ in self._searcher.terms_with_prefix("written", prefix, limit=2000)]
+    def _count(self, query: Query, allowed: Allowed) -> int:
+        with translated(Store.WORDS):
+            found: Any = self._searcher.search(query if allowed.everything else allowed.within(query), 1)
+            return int(found.count)
 
-    def has_near(self, word: str, distance: int) -> bool:
-        with translated("words"):
-            return bool(
-                self._searcher.search(Query.fuzzy_term_query(_SCHEMA, "written", word, distance), 1, False).hits
-            )
+    def starting(self, prefix: str, allowed: Allowed) -> list[str]:
+        """The words of allowed files that start so, most frequent first."""
+        with translated(Store.WORDS):
+            within = Query.all_query() if allowed.everything else allowed.query
+            return [word for word, _ in self._searcher.terms_with_prefix("written", prefix, within, limit=2000)]
+
+    def has_near(self, word: str, allowed: Allowed) -> bool:
+        """Whether an allowed file holds a word that is one edit away."""
+        return bool(self._top(Query.fuzzy_term_query(_SCHEMA, "written", word, 1), allowed, 1))
 
     def containing(self, words: Sequence[str], allowed: Allowed) -> list[int]:
         """Every file with that run of words as written."""
@@ -151,7 +164,7 @@ class Words:
         """The best files' scores by id, best first."""
         if not query.terms:
             return {}
-        wanted = [clause for term in query.terms for clause in _clauses(term, query.by_root)]
+        wanted = [clause for term in query.terms for clause in _clauses(term, query)]
         extras = [Query.boost_query(_term("body", hint.stem), hint.weight) for hint in query.hints]
         extras += [Query.boost_query(_run("body", stems, slop), weight) for stems, weight, slop in query.phrases]
         parts = [(Occur.Must, Query.boolean_query([(Occur.Should, clause) for clause in wanted]))]
@@ -168,19 +181,45 @@ class Words:
             kept = [(number, score) for number, score in found if allowed.flags[number]]
             if len(kept) >= limit or len(found) < fetched:
                 return dict(kept[:limit])
-        return dict(self._fetch(Query.boolean_query([(Occur.Must, query), (Occur.Must, allowed.query)]), limit))
+        return dict(self._fetch(allowed.within(query), limit))
 
     def _fetch(self, query: Query, limit: int) -> list[tuple[int, float]]:
-        with translated("words"):
+        with translated(Store.WORDS):
             hits = self._searcher.search(query, max(limit, 1), count=False).hits
             numbers = self._searcher.fast_field_values("id", [address for _, address in hits])
             return [(int(number or 0), hit[0]) for number, hit in zip(numbers, hits, strict=True)]
 
-    def close(self) -> None:
+    def check(self) -> None:
+        """Open the files afresh and compare each with its checksum. Raises Damaged."""
+        self._finish_writing()
+        with translated(Store.WORDS):
+            tantivy.Index.open(str(self._folder)).searcher()
+            segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
+            for segment in segments:
+                for file in self._folder.glob(segment["segment_id"].replace("-", "") + ".*"):
+                    if file.suffix != ".del" and not _is_whole(file.read_bytes()):
+                        raise Damaged(Store.WORDS, f"{file.name} does not match its checksum", certain=True)
+
+    def _finish_writing(self) -> None:
         writer, self._writer = self._writer, None
         if writer:
-            with translated("words"):
+            with translated(Store.WORDS):
                 writer.wait_merging_threads()
+
+    def close(self) -> None:
+        try:
+            self._finish_writing()
+        finally:
+            # Windows cannot delete a file that is still mapped.
+            self._index = tantivy.Index(_SCHEMA)
+            self._searcher = self._index.searcher()
+
+
+def _is_whole(data: bytes) -> bool:
+    """A file ends in a JSON footer with the CRC-32 of what precedes it, the footer's length and a magic number."""
+    end = len(data) - 8
+    start = end - struct.unpack_from("<I", data, end)[0] if end > 0 else -1
+    return start >= 0 and json.loads(data[start:end]).get("crc") == zlib.crc32(memoryview(data)[:start])
 
 
 _PRESENT = "0present0"
@@ -209,13 +248,14 @@ def _run(name: str, words: Sequence[str], slop: int = 0) -> Query:
     return Query.phrase_query(_SCHEMA, name, list(words), slop) if len(words) > 1 else _term(name, words[0])
 
 
-def _clauses(term: Term, by_root: bool) -> list[Query]:
-    body = _term("body", term.stem)
-    if by_root and (root := roots(term.word)):
-        body = Query.disjunction_max_query([body, Query.boost_query(_term("roots", root[0]), ROOT_WEIGHT)], 0.2)
+def _clauses(term: Term, query: WordQuery) -> list[Query]:
+    body, boosts = _term("body", term.stem), query.boosts
+    if query.by_root and (root := roots(term.word)):
+        by_root = Query.boost_query(_term("roots", root[0]), boosts.roots)
+        body = Query.disjunction_max_query([body, by_root], boosts.both_forms)
     return [
         Query.boost_query(body, term.weight),
-        Query.boost_query(_term("written", term.word), term.weight * WRITTEN_WEIGHT),
-        Query.boost_query(_term("names", term.stem), term.weight * NAME_WEIGHT),
-        Query.boost_query(_term("headings", term.stem), term.weight * HEADING_WEIGHT),
+        Query.boost_query(_term("written", term.word), term.weight * boosts.written),
+        Query.boost_query(_term("names", term.stem), term.weight * boosts.names),
+        Query.boost_query(_term("headings", term.stem), term.weight * boosts.headings),
     ]

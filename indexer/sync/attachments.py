@@ -2,60 +2,68 @@
 
 from __future__ import annotations
 
-import logging
 import threading
-from collections.abc import Callable
 from dataclasses import replace
 
 from indexer.attachments.texts import FileTexts
+from indexer.base.errors import Damaged, explain
+from indexer.disk.folder import VaultFolder
 from indexer.notes.names import printable
-from indexer.records import Document, Record, describe
-from indexer.stores.errors import Damaged
+from indexer.records import Document, Entry, Record, describe
 from indexer.stores.stores import Stores
-from indexer.sync.notes import Sync
+from indexer.sync.upkeep import Upkeep
 
-log = logging.getLogger(__name__)
+_RETRY_SECONDS = 5.0
 
 
-def extract(
-    stores: Stores,
-    sync: Sync,
-    texts: FileTexts,
-    heal: Callable[[Damaged], None],
-    wake: threading.Event,
-    stopping: threading.Event,
-) -> None:
-    """Runs until `stopping` and then `wake` are set."""
-    while not stopping.is_set():
-        wake.clear()
-        with stores.lock.reading():
-            waiting = sorted((stores.entries[n] for n in stores.entries.awaiting_text), key=lambda e: e.stamp.size)
-        for entry in waiting:
-            found = texts.read(sync.location(entry.path), entry.path)
-            if stopping.is_set():
-                return
-            done = replace(
-                entry, awaits_text=False, revision=found.revision, origin=found.origin, problem=found.problem
-            )
-            if found.retry:  # With a stamp that matches nothing, the next sync asks again.
-                done = replace(done, stamp=done.stamp._replace(ctime_ns=0))
-            record = (
+class AttachmentSync:
+    def __init__(
+        self, folder: VaultFolder, stores: Stores, texts: FileTexts, upkeep: Upkeep, stopping: threading.Event
+    ) -> None:
+        self._folder, self._stores, self._texts, self._upkeep, self._stopping = folder, stores, texts, upkeep, stopping
+        self.wake = threading.Event()
+        self.error = ""
+        """Why text that was read cannot be stored."""
+
+    def run(self) -> None:
+        """Runs until `stopping` and then `wake` are set. No failure ends it."""
+        stores = self._stores
+        while not self._stopping.is_set():
+            self.wake.clear()
+            with stores.lock.reading():
+                waiting = [stores.entries[number] for number in stores.entries.awaiting_text]
+            try:
+                for entry in sorted(waiting, key=lambda entry: entry.stamp.size):
+                    record = self._read(entry)
+                    if self._stopping.is_set():
+                        return
+                    self._commit(entry, record)
+                self.error = ""
+            except Exception as error:
+                self.error = explain(error, "The text of attachments cannot be indexed")
+                self._stopping.wait(_RETRY_SECONDS)
+            if not waiting and not self._stopping.is_set():
+                self.wake.wait()
+
+    def _read(self, entry: Entry) -> Record:
+        done = replace(entry, awaits_text=False)
+        try:
+            found = self._texts.read(self._folder.location(entry.path), entry.path)
+            done = replace(done, revision=found.revision, origin=found.origin, problem=found.problem)
+            if found.retry:
+                done = replace(done, stamp=done.stamp.unsure())
+            return (
                 describe(done, printable(found.text), found.pages) if found.text.strip() else Record(done, Document())
             )
-            try:
-                with stores.changing:
-                    if stores.entries.get(entry.id) is entry:
-                        _commit(stores, record, heal)
-            except (OSError, Damaged) as error:
-                log.warning("Could not index %r: %s", entry.path, error)
-                stopping.wait(5)
-        if not waiting:
-            wake.wait()
+        except Exception as error:  # One bad file never stops the rest.
+            return Record(replace(done, problem=explain(error, "It could not be read")), Document())
 
-
-def _commit(stores: Stores, record: Record, heal: Callable[[Damaged], None]) -> None:
-    try:
-        stores.commit([record])
-    except Damaged as damage:
-        heal(damage)
-        raise
+    def _commit(self, entry: Entry, record: Record) -> None:
+        stores, rebuilds = self._stores, self._stores.rebuilds
+        try:
+            with stores.changing:
+                if stores.entries.get(entry.id) is entry:
+                    stores.commit([record])
+        except Damaged as damage:
+            self._upkeep.heal(damage, rebuilds)
+            raise

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import stat
 import threading
 import time
 from collections import Counter
@@ -15,63 +14,42 @@ from pathlib import Path
 from indexer.attachments.kinds import kind_of
 from indexer.attachments.texts import FileTexts
 from indexer.base import limits
-from indexer.base.files import Stamp
+from indexer.base.files import Stamp, open_regular
+from indexer.disk.folder import VaultFolder
+from indexer.disk.ignore import IGNORE_FILE
+from indexer.disk.scan import Listing, scan
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.names import folder_of, is_note, lineage, name_of
 from indexer.records import NOTE, Document, Entry, Record, describe
 from indexer.stores.stores import Stores
-from indexer.sync.scan import IGNORE_FILE, Ignore, Listing, scan
 
 log = logging.getLogger(__name__)
 
 # The first batch is small so that search answers early. Later ones grow, as every commit has a price.
 _FIRST_BATCH, _LARGEST_BATCH, _BATCH_BYTES = 200, 1000, 4_000_000
-_UNSURE = 0
-"""In place of a stamp's ctime: read the file again next time."""
 
 
-class VaultAway(OSError):
-    """The vault's folder is gone or empty, as when its drive is not mounted. The index is kept."""
-
-    fix = "Mount or restore it, or if it is meant to be empty, run `brain reindex --full`."
-
-
-class Sync:
-    def __init__(self, root: Path, stores: Stores, texts: FileTexts, stopping: threading.Event) -> None:
-        self._root, self._stores, self._texts, self._stopping = root, stores, texts, stopping
-        self.ignore = Ignore(root)
+class NoteSync:
+    def __init__(
+        self, folder: VaultFolder, stores: Stores, texts: FileTexts, counts: Counter[str], stopping: threading.Event
+    ) -> None:
+        self._folder, self._stores, self._texts, self._counts, self._stopping = folder, stores, texts, counts, stopping
         self.waiting: set[str] = set()
         """Files that are known to differ from the index."""
         self.problems: dict[str, str] = {}
-        """Of places that have no entry."""
-        self.spellings: dict[str, str] = {}
-        self._root_identity = stores.catalogue.fact("root")
-
-    def location(self, path: str) -> Path:
-        return self._root / self.spellings.get(path, path)
-
-    def root_is_new(self) -> bool:
-        """Whether the folder is another than the one last indexed. Raises VaultAway if it holds nothing."""
-        try:
-            status = os.stat(self._root)
-            if [status.st_dev, status.st_ino] == self._root_identity and status.st_nlink:
-                return False
-            if not self._stores.entries.by_path or any(name[0] != "." for name in os.listdir(self._root)):
-                return True
-        except OSError as error:
-            raise VaultAway(error.errno, "the vault's folder cannot be opened") from error
-        raise VaultAway(None, "the vault's folder is empty, and is not the one that was indexed")
+        """Of places that have no entry. Replaced, never changed, as readers go through it without a lock."""
 
     def run(self, places: Iterable[str] = ("",), *, force: bool = False) -> None:
         """Look at or below each place. A note named outright is read even if it looks unchanged; `force` reads all."""
-        places, ignore = set(places), Ignore(self._root)
+        folder = self._folder
+        places, is_new, ignore = set(places), folder.check(), folder.read_ignore()
+        sifted = folder.applied is None or folder.applied is ignore
         # Only a walk from the root finds a name that is not UTF-8.
-        if self.root_is_new() or ignore.text != self.ignore.text or not places.isdisjoint(self.spellings):
+        if is_new or not sifted or not places.isdisjoint(folder.spellings):
             places.add("")
-        self.ignore = ignore
         stores, version = self._stores, self._stores.version
-        listing = scan(self._root, ignore, _outermost(places))
-        self.root_is_new()  # A drive that left during the scan must not look like a mass deletion.
+        listing = scan(folder.root, ignore, _outermost(places))
+        folder.check()  # A drive that left during the scan must not look like a mass deletion.
         with stores.changing:
             gone, raced = self._compare(listing, places), version != stores.version
             due = [
@@ -90,20 +68,22 @@ class Sync:
                 return
             with stores.changing:
                 if gone and (raced or version != stores.version):
-                    gone = list(set(gone) - scan(self._root, ignore, gone).files.keys())
+                    gone = list(set(gone) - scan(folder.root, ignore, gone).files.keys())
                 # Another sync may have met a new .brainignore meanwhile.
-                latest = self.ignore
-                wanted = batch if latest.text == ignore.text else [path for path in batch if not latest.hides(path)]
+                latest = folder.ignore
+                wanted = batch if latest is ignore else [path for path in batch if not latest.hides(path)]
                 self._commit(wanted, gone, force)
             gone = []
             self.waiting.difference_update(batch)
             time.sleep(0)  # Let a waiting write take its turn.
         if "" in places:
-            self._remember_root()
+            with stores.changing:
+                stores.catalogue.remember("root", folder.adopt())
+                folder.applied = ignore
 
     def _compare(self, listing: Listing, places: set[str]) -> list[str]:
         """Take over what the scan saw of folders and problems, and return the indexed files that it did not see."""
-        stores = self._stores
+        stores, ignore = self._stores, self._folder.ignore
 
         def scanned(path: str) -> bool:
             above = lineage(path)
@@ -119,20 +99,21 @@ class Sync:
         }
         if not folders >= (found := found | listing.folders):
             folders |= found
-        self.spellings = {path: real for path, real in self.spellings.items() if not scanned(path)} | listing.spellings
-        self.problems = {path: why for path, why in self.problems.items() if places.isdisjoint(lineage(path))}
-        self.problems |= listing.problems
-        if self.ignore.problems:
-            self.problems[IGNORE_FILE] = " ".join(self.ignore.problems[:3])
+        spellings = {path: real for path, real in self._folder.spellings.items() if not scanned(path)}
+        self._folder.spellings = spellings | listing.spellings
+        problems = {path: why for path, why in self.problems.items() if places.isdisjoint(lineage(path))}
+        if ignore.problems:
+            problems[IGNORE_FILE] = " ".join(ignore.problems[:3])
+        self.problems = problems | listing.problems
         self.waiting -= {path for path in list(self.waiting) if path not in listing.files and scanned(path)}
         stores.set_folders(folders)
         unseen = (path for path in known if path not in listing.files)
-        return [path for path in unseen if scanned(path) or self.ignore.hides(path)]
+        return [path for path in unseen if scanned(path) or ignore.hides(path)]
 
     def _commit(self, paths: list[str], gone: list[str], force: bool) -> None:
         counts = Counter[str]()
         self._stores.commit(self._changes(paths, gone, force, counts))
-        self._stores.counts.update(+counts)
+        self._counts.update(+counts)
 
     def _changes(self, paths: list[str], gone: list[str], force: bool, counts: Counter[str]) -> Iterator[Record | int]:
         entries = self._stores.entries
@@ -142,7 +123,7 @@ class Sync:
             try:
                 record = self._read(path, old, old.id if old else next(unused), force)
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-                self.root_is_new()
+                self._folder.check()
                 removed += [old] if old else []
                 continue
             if record.document or record.entry != old:
@@ -153,7 +134,7 @@ class Sync:
         yield from (entry.id for entry in removed)
 
     def _read(self, path: str, old: Entry | None, number: int, force: bool) -> Record:
-        location, kind = self.location(path), NOTE if is_note(path) else kind_of(path)
+        location, kind = self._folder.location(path), NOTE if is_note(path) else kind_of(path)
         entry = Entry(number, path, kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
         try:
             entry = replace(entry, stamp=Stamp.of(os.lstat(location)))
@@ -167,8 +148,8 @@ class Sync:
         except OSError as error:
             # It may be a cloud file that is not on this disk for now, so what was indexed of it stays.
             problem = f"It cannot be read ({error.strerror}); check its permissions, or that it is downloaded."
-            return Record(replace(old or entry, stamp=entry.stamp._replace(ctime_ns=_UNSURE), problem=problem))
-        self._stores.counts["read"] += 1
+            return Record(replace(old or entry, stamp=entry.stamp.unsure(), problem=problem))
+        self._counts["read"] += 1
         if data is None:
             problem = f"It is larger than {limits.NOTE_BYTES // 2**20} MB and was not indexed; split it."
             return Record(replace(entry, stamp=stamp, problem=problem), Document())
@@ -177,27 +158,12 @@ class Sync:
             return Record(replace(old, stamp=stamp))
         return _described(entry, data)
 
-    def _remember_root(self) -> None:
-        status = os.stat(self._root)
-        self.root_is_new()  # An empty mount point must never pass for the vault.
-        self._root_identity = [status.st_dev, status.st_ino]
-        with self._stores.changing:
-            self._stores.catalogue.remember("root", self._root_identity)
-
 
 def read_file(location: Path) -> tuple[bytes | None, Stamp]:
-    """A note's bytes, or None past the limit. Neither a symlink nor a pipe that took its place is followed."""
-    flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    with open(location, "rb", opener=lambda name, usual: os.open(name, usual | flags)) as file:
-        status = os.fstat(file.fileno())
-        if not stat.S_ISREG(status.st_mode):
-            raise FileNotFoundError(location)
-        stamp = Stamp.of(status)
-        # A second save within the clock's step would leave the stamp as it is.
-        step = 2_000_000_000 if status.st_mtime_ns % 10_000_000 == status.st_ctime_ns % 10_000_000 == 0 else 10_000_000
-        if any(0 <= time.time_ns() - moment < step for moment in (status.st_ctime_ns, status.st_mtime_ns)):
-            stamp = stamp._replace(ctime_ns=_UNSURE)
-        return file.read() if status.st_size <= limits.NOTE_BYTES else None, stamp
+    """A note's bytes, or None past the limit."""
+    with open_regular(location) as file:
+        stamp = Stamp.of(os.fstat(file.fileno())).to_keep()
+        return file.read() if stamp.size <= limits.NOTE_BYTES else None, stamp
 
 
 def _described(entry: Entry, data: bytes) -> Record:

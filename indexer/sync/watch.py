@@ -6,13 +6,14 @@ import logging
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import watchfiles
 
+from indexer.disk.ignore import IGNORE_FILE
 from indexer.notes.names import printable
-from indexer.sync.scan import IGNORE_FILE
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ class Watcher:
     def __init__(self, root: Path, sync: Callable[[Iterable[str]], bool], stopping: threading.Event) -> None:
         self._root, self._sync, self._stopping = root, sync, stopping
         self.state = "starting"
-        self._full_took = 0.0
+        self._recent: deque[float] = deque(maxlen=3)
 
     def run(self) -> None:
         failures = 0
@@ -103,9 +104,14 @@ class Watcher:
     def _sync_all(self) -> bool:
         started = time.monotonic()
         done = self._sync([""])
-        # The shortest time is that of a scan alone.
-        self._full_took = min(time.monotonic() - started, self._full_took or 1.0)
+        self._recent.append(time.monotonic() - started)
         return done
+
+    @property
+    def _full_took(self) -> float:
+        """What a scan alone takes: the shortest of the last few. The first may also have read every note."""
+        shortest = min(self._recent, default=0.0)
+        return shortest if len(self._recent) > 1 else min(shortest, 1.0)
 
     def _identity(self) -> tuple[int, int] | None:
         try:

@@ -18,8 +18,22 @@ class Phrase(NamedTuple):
     slop: int = 0
 
 
+class Boosts(NamedTuple):
+    """What a match in each field counts for, beside one of a stem in the body."""
+
+    names: float
+    headings: float
+    written: float
+    """The word in the very form that was asked for."""
+    roots: float
+    """Its first letters, in a note that is not in English."""
+    both_forms: float
+    """The share of the lesser of stem and root that is added to the greater."""
+
+
 @dataclass(slots=True)
 class WordQuery:
+    boosts: Boosts
     terms: list[Term] = field(default_factory=list)
     """A file must hold one of these."""
     hints: list[Term] = field(default_factory=list)

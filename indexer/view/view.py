@@ -2,46 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+import threading
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from indexer.filters import Filters
 from indexer.notes.links import Style, choose
 from indexer.notes.names import fold
 from indexer.records import Document, Entry, StoredLink, StoredTask
-from indexer.stores.stores import Stores, VectorIndex
+from indexer.stores.stores import Stores
 from indexer.stores.words import Allowed
+from indexer.text.language import Language
+from indexer.text.query import Term
+from indexer.text.tokens import tokens
+from indexer.text.words import STOP_WORDS
+from indexer.view.model import Model
+from indexer.view.vectors import VectorView
+from indexer.view.words import WordView
 
 Value = TypeVar("Value")
+Readable = Callable[[str], bool]
+"""Whether a path may be read. A folder's ends in a slash."""
 _REMEMBERED = 24
+_VOCABULARY_CHARS, _VOCABULARY_STEMS = 20_000, 300
+
+
+def everything(path: str) -> bool:
+    return True
 
 
 class View:
-    """Valid only within the `Index.view` block that it came from. It lives until a file changes."""
+    """It can be used only while it is open, and lives until a file changes."""
 
-    def __init__(self, stores: Stores, flags: NDArray[np.bool_], readable: Callable[[str], bool]) -> None:
-        self.stores, self.flags, self.readable = stores, flags, readable
-        self._remembered: dict[Hashable, tuple[int, Any]] = {}
+    def __init__(self, stores: Stores, readable: Readable, flags: NDArray[np.bool_] | None = None) -> None:
+        self._all, self.readable, self._narrowed = stores, readable, flags
+        self.version = stores.version
+        self._remembered: LRUCache[Hashable, tuple[int, Any]] = LRUCache(_REMEMBERED)
+        self._remembering = threading.Lock()
 
-    @classmethod
-    def of(cls, stores: Stores, readable: Callable[[str], bool]) -> View:
-        entries = stores.entries.by_id
-        flags = np.fromiter((entry is not None and readable(entry.path) for entry in entries), np.bool_, len(entries))
-        return cls(stores, flags, readable)
+    @property
+    def _stores(self) -> Stores:
+        if not self._all.lock.held or self.version != self._all.version:
+            raise RuntimeError("This view has been closed; ask for another.")
+        return self._all
+
+    @cached_property
+    def _flags(self) -> NDArray[np.bool_]:
+        if self._narrowed is not None:
+            return self._narrowed
+        entries, readable = self._stores.entries.by_id, self.readable
+        return np.fromiter((entry is not None and readable(entry.path) for entry in entries), np.bool_, len(entries))
 
     def remember(self, key: Hashable, make: Callable[[], Value], *, vectors: bool = False) -> Value:
         """Work something out once for this view; with `vectors`, again whenever they have changed."""
-        version = self.stores.vector_version if vectors else 0
-        found = self._remembered.pop(key, None)
+        version = self._stores.vector_version if vectors else 0
+        with self._remembering:
+            found = self._remembered.get(key)
         if found is None or found[0] != version:
             found = (version, make())
-        self._remembered[key] = found
-        for old in list(self._remembered)[:-_REMEMBERED]:
-            self._remembered.pop(old, None)
+            with self._remembering:
+                self._remembered[key] = found
         value: Value = found[1]
         return value
 
@@ -55,24 +81,72 @@ class View:
             entries = list(filter(test, entries))
         return self.only([entry.id for entry in entries])
 
-    def only(self, numbers: list[int]) -> View:
-        flags = np.zeros_like(self.flags)
-        flags[numbers] = True
-        return View(self.stores, flags & self.flags, self.readable)
+    def only(self, numbers: Iterable[int]) -> View:
+        flags = np.zeros_like(self._flags)
+        flags[list(numbers)] = True
+        return View(self._stores, self.readable, flags & self._flags)
+
+    def without(self, entry: Entry) -> View:
+        flags = self._flags.copy()
+        flags[entry.id] = False
+        return View(self._stores, self.readable, flags)
+
+    def has(self, number: int) -> bool:
+        return 0 <= number < len(self._flags) and bool(self._flags[number])
 
     @cached_property
-    def allowed(self) -> Allowed:
-        return Allowed(self.flags, int(self.flags.sum()) == len(self.stores.entries.by_path))
+    def _allowed(self) -> Allowed:
+        return Allowed(self._flags, int(self._flags.sum()) == len(self._stores.entries.by_path))
 
     @property
-    def space(self) -> VectorIndex | None:
-        """The model and its vectors, once they are loaded."""
-        return self.stores.space
+    def words(self) -> WordView:
+        stores = self._stores
+        return WordView(stores.words, self._allowed, multilingual=stores.entries.languages[Language.OTHER] > 0)
+
+    @property
+    def model(self) -> Model | None:
+        """None until it is loaded, like `vectors`."""
+        stores = self._stores
+        return Model(stores.vectors.embedder, stores.lock) if stores.vectors else None
+
+    @property
+    def vectors(self) -> VectorView | None:
+        index, model = self._stores.vectors, self.model
+        if index is None or model is None:
+            return None
+        return self.remember("vectors", lambda: VectorView(index, self._flags, model), vectors=True)
+
+    @property
+    def count(self) -> int:
+        """Of notes and attachments."""
+        return self._allowed.count
+
+    @cached_property
+    def chunks(self) -> int:
+        return sum(entry.chunks for entry in self.entries)
+
+    @cached_property
+    def with_text(self) -> frozenset[int]:
+        return frozenset(entry.id for entry in self.entries if entry.has_text)
+
+    @property
+    def lacking_vectors(self) -> frozenset[int]:
+        return vectors.incomplete if (vectors := self.vectors) else self.with_text
+
+    @cached_property
+    def awaiting_text(self) -> int:
+        return sum(map(self.has, self._stores.entries.awaiting_text))
+
+    @cached_property
+    def problems(self) -> list[tuple[str, str]]:
+        entries = self._stores.entries
+        return [(entries[number].path, entries[number].problem) for number in entries.troubled if self.has(number)]
 
     @cached_property
     def entries(self) -> list[Entry]:
         """Notes and attachments, in no set order."""
-        return [self.stores.entries[number] for number in np.flatnonzero(self.flags).tolist()]
+        table = self._stores.entries
+        return [table[number] for number in np.flatnonzero(self._flags).tolist()]
 
     @cached_property
     def notes(self) -> list[Entry]:
@@ -82,27 +156,35 @@ class View:
     @cached_property
     def folders(self) -> list[str]:
         """Empty ones too, whatever the filters; not the root."""
-        return sorted((folder for folder in self.stores.folders if folder and self.readable(f"{folder}/")), key=fold)
+        return sorted((folder for folder in self._stores.folders if folder and self.readable(f"{folder}/")), key=fold)
 
     def __getitem__(self, number: int) -> Entry:
-        if not self.flags[number]:
+        if not self._flags[number]:
             raise KeyError(number)
-        return self.stores.entries[number]
+        return self._stores.entries[number]
 
     def get(self, path: str) -> Entry | None:
-        entry = self.stores.entries.by_path.get(path)
-        return entry if entry and self.flags[entry.id] else None
+        entry = self._stores.entries.by_path.get(path)
+        return entry if entry and self._flags[entry.id] else None
 
     def labelled(self, text: str) -> list[Entry]:
         """The files with this name, title or alias."""
-        return sorted((entry for entry in self.stores.entries.labelled(text) if self.flags[entry.id]), key=by_path)
+        return sorted((entry for entry in self._stores.entries.labelled(text) if self._flags[entry.id]), key=by_path)
 
     def named(self, target: str) -> dict[str, str]:
         """The files that a link's target might mean, each with its folded path."""
-        return {path: folded for path, folded in self.stores.entries.links.named(target).items() if self.get(path)}
+        return {path: folded for path, folded in self._stores.entries.links.named(target).items() if self.get(path)}
 
     def document(self, entry: Entry) -> Document:
-        return self.stores.catalogue.document(self[entry.id].id)
+        return self._stores.catalogue.document(self[entry.id].id)
+
+    def vocabulary(self, entry: Entry) -> list[tuple[Term, float]]:
+        """A file's commonest words, weighted by their number, each with the share of all files that hold its stem."""
+        simple = f"{entry.title.lower()} {self.document(entry).simple}"[:_VOCABULARY_CHARS]
+        found = [(word, stem) for word, stem in tokens(simple) if word not in STOP_WORDS and len(word) > 1]
+        spelled, words = {stem: word for word, stem in found}, self._stores.words
+        commonest = Counter(stem for _, stem in found).most_common(_VOCABULARY_STEMS)
+        return [(Term(spelled[stem], stem, count), words.frequency(stem)) for stem, count in commonest]
 
     def resolve(self, target: str, source: str, style: Style = "wiki") -> Entry | None:
         path = choose(target, source, style, self.named(target))
@@ -110,7 +192,7 @@ class View:
 
     def outgoing(self, entry: Entry, most: int | None = None) -> list[tuple[StoredLink, Entry | None]]:
         """Each link of a note, with where it leads; or none, if it has more than `most`."""
-        links = self.stores.catalogue.links_from(self[entry.id].id, -1 if most is None else most + 1)
+        links = self._stores.catalogue.links_from(self[entry.id].id, -1 if most is None else most + 1)
         if most is not None and len(links) > most:
             return []
         return [(link, self.resolve(link.target, entry.path, link.style)) for link in links]
@@ -126,21 +208,26 @@ class View:
 
     def links_named(self, target: str) -> list[StoredLink]:
         """The links that end in this name, wherever they lead, and even if that is nowhere."""
-        return [link for link in self.stores.catalogue.links_named(target) if self.flags[link.source]]
+        return [link for link in self._stores.catalogue.links_named(target) if self._flags[link.source]]
 
     @cached_property
     def linked_to(self) -> set[int]:
         """The files that another note links to. Costs a pass over every link."""
-        links = (link for link in self.stores.catalogue.links() if self.flags[link.source])
+        links = (link for link in self._stores.catalogue.links() if self._flags[link.source])
         ends = ((link.source, self.resolve(link.target, self[link.source].path, link.style)) for link in links)
         return {target.id for source, target in ends if target and target.id != source}
 
     @cached_property
     def tasks(self) -> list[StoredTask]:
         """In the order of path and line."""
-        tasks = (task for task in self.stores.catalogue.tasks() if self.flags[task.source])
+        tasks = (task for task in self._stores.catalogue.tasks() if self._flags[task.source])
         return sorted(tasks, key=lambda task: (by_path(self[task.source]), task.number))
 
 
 def by_path(entry: Entry) -> tuple[str, str]:
     return fold(entry.path), entry.path
+
+
+def newest_first(notes: list[Entry]) -> list[Entry]:
+    """By the notes' dates. Those of one day keep their order."""
+    return sorted(notes, key=lambda note: -note.date.toordinal())

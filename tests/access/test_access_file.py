@@ -5,7 +5,7 @@ import pytest
 from brain import Grant
 from brain.access.grants import ToolSet
 from brain.engine import gate
-from brain.toolkit.registry import all_tools
+from brain.tools import all_tools
 
 NOTES = {"Root.md": "tea\n", "Work/Plan.md": "tea\n", "Workshop/Saw.md": "tea\n", "Life/Diary.md": "tea\n"}
 STANDARD = {

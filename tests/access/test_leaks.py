@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from brain.engine import gate
-from brain.toolkit.registry import all_tools
+from brain.tools import all_tools
 
 MARKER = "zebra"
 PUBLIC = {

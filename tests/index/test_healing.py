@@ -8,8 +8,9 @@ from contextlib import closing
 import pytest
 
 from indexer import Index
+from indexer.base.errors import Damaged
 from indexer.stores.catalogue import Catalogue
-from indexer.stores.errors import Damaged, translated
+from indexer.stores.errors import translated
 from indexer.stores.vectors import VectorStore
 
 NOTES = {"a.md": "Feed the sourdough on Fridays. [[b]]", "In/b.md": "- [ ] Oil the bicycle chain", "c.md": "Old words"}

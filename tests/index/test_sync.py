@@ -8,10 +8,10 @@ import pytest
 
 from indexer import records
 from indexer.base import limits
+from indexer.base.errors import VaultAway
 from indexer.embedding.base import ModelSettings
 from indexer.sync import notes as sync
 from indexer.sync import vectors as backlog
-from indexer.sync.notes import VaultAway
 from indexer.sync.vectors import VectorSync
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")

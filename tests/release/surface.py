@@ -14,7 +14,7 @@ import brain.cli
 import indexer
 from brain.base.errors import Code
 from brain.cli.app import app
-from brain.toolkit.registry import all_tools
+from brain.tools import all_tools
 
 SNAPSHOT = Path(__file__).with_suffix(".txt")
 

@@ -15,7 +15,7 @@ from mcp import Client as McpClient
 from mcp import StdioServerParameters
 
 from brain.setup.clients import Client
-from brain.toolkit.registry import all_tools
+from brain.tools import all_tools
 
 NOTES = {
     "Work/Plan.md": "The walrus budget.",

@@ -11,9 +11,9 @@ from brain.base.errors import BrainError
 from brain.base.settings import read_settings
 from brain.setup.clients import Client
 from brain.setup.register import register, registered
+from indexer.disk.ignore import Ignore
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse
-from indexer.sync.scan import Ignore
 
 SAVED_AS = {
     "bom": lambda text: text.encode("utf-8-sig"),

@@ -4,7 +4,7 @@ from pathlib import Path
 from brain.engine import gate
 from brain.reference import reference
 from brain.toolkit.arguments import FILTER_FIELDS
-from brain.toolkit.registry import all_tools
+from brain.tools import all_tools
 
 PAGE = Path(__file__).parents[2] / "docs" / "tools.md"
 

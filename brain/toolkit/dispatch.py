@@ -1,0 +1,123 @@
+"""Run a request's handler at most once for its idempotency key, and only with the approval that it needs."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext, suppress
+
+from brain.access.paths import denied
+from brain.base.errors import BrainError, Code, Json
+from brain.history import approvals, changes
+from brain.history.disk import Overtaken
+from brain.history.keys import Key
+from brain.toolkit.editor import Editor
+from brain.toolkit.reader import Reader
+from brain.toolkit.request import Request
+from brain.toolkit.safeguards import Safeguards
+from brain.toolkit.services import Receiver, Services
+
+_ATTEMPTS = 4
+
+
+def run(services: Services, request: Request) -> Json:
+    """With no safeguard, as the owner's calls are run."""
+    with request.tool.receiver(services, request) as receiver:
+        return request.tool.run(receiver, request.arguments)
+
+
+def run_guarded(services: Services, request: Request) -> Json:
+    safeguards, edits = Safeguards(services, request), issubclass(request.tool.receiver, Editor)
+    if closed := sorted({*request.tool.stands_for} & {*safeguards.guarded_tools}):
+        raise BrainError(Code.PERMISSION_DENIED, f"{closed[0]} needs the owner's approval. Call that tool instead.")
+    if safeguards.key and safeguards.key.automatic and not edits:
+        safeguards.key = None  # such tools can be repeated, and must work while the history does not
+    with services.history.key_turn(safeguards.key.text) if safeguards.key else nullcontext():
+        if safeguards.key and (earlier := _replay(services, request, safeguards.key)) is not None:
+            return earlier
+        return _run_editor(services, request) if edits else _run_other(services, request, safeguards)
+
+
+def _replay(services: Services, request: Request, key: Key) -> Json | None:
+    store = services.history.store
+    with store.transaction() as db:
+        unsettled = changes.pending(db)
+    if unsettled:  # its key is stored, though it may yet be dropped
+        with Editor(services, request):
+            pass
+    with store.transaction() as db:
+        earlier = key.recall(db)
+    if earlier is None:
+        return None
+    reply, paths = earlier
+    if not all(map(services.rights(request.grant).can_read, paths)):
+        raise denied()
+    if not key.automatic:
+        request.warn("This idempotency_key was used before, so this is the earlier reply and nothing was done again.")
+    return reply
+
+
+def _run_editor(services: Services, request: Request) -> Json:
+    """Plan again on top of a save that came in between. A base_revision then gives its conflict."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(Overtaken):
+            return run(services, request)
+    return run(services, request)
+
+
+def _run_other(services: Services, request: Request, safeguards: Safeguards) -> Json:
+    """For a tool with no Editor to settle its safeguards along with its change."""
+    if not safeguards.guarded and not safeguards.key:
+        return run(services, request)
+    files, use, store = _named_files(services, request), changes.new_id(), services.history.store
+    safeguards.authorise(files)
+    with store.transaction(write=True) as db:
+        safeguards.spend(db, use)
+    try:
+        reply = run(services, request)
+    except BrainError:
+        with suppress(BrainError), store.transaction(write=True) as db:
+            approvals.refund(db, use)
+        raise
+    with suppress(BrainError), store.transaction(write=True) as db:
+        safeguards.remember(db, reply, [file["path"] for file in files])
+    return reply
+
+
+def _named_files(services: Services, request: Request) -> list[Json]:
+    files = []
+    with Reader(services, request) as vault:
+        for reference in request.references:
+            with suppress(BrainError):
+                entry = vault.find(reference)
+                version = entry.revision or f"{entry.stamp.size}-{entry.stamp.mtime_ns}"
+                files.append({"action": "read", "path": entry.path, "revision": version})
+    return files
+
+
+class Approvals(Receiver):
+    """Asks for approvals and looks them up. Nothing in the engine can grant one: see brain/cli/approvals.py."""
+
+    def request(self, name: str, arguments: Json) -> Json:
+        """Ask for a call's approval without making the call. A change is planned, to show every file it touches."""
+        services, grant = self._services, self._request.grant
+        wanted = services.admit(grant, self._request.caller, services.tool(grant, name), arguments)
+        if name not in (guarded := services.settings().guarded_tools):
+            message = f"{name} needs no approval. Call it directly."
+            raise BrainError(Code.INVALID_REQUEST, message, guarded=list(guarded))
+        try:
+            if issubclass(wanted.tool.receiver, Editor):
+                with wanted.tool.receiver(services, wanted, asking=True) as editor:
+                    wanted.tool.run(editor, wanted.arguments)
+            else:
+                Safeguards(services, wanted, asking=True).authorise(_named_files(services, wanted))
+        except approvals.Required as required:
+            return dict(required.details)
+        raise BrainError(Code.INVALID_REQUEST, "That call would change nothing, so it needs no approval.")
+
+    def status(self, approval_id: str) -> Json:
+        with self._services.history.store.transaction() as db:
+            approval = approvals.find(db, approval_id)
+        tool, rights = self._services.tools.get(approval.payload.tool), self._services.rights(self._request.grant)
+        if not tool or not tool.is_offered(rights) or not all(map(rights.can_read, approval.payload.paths)):
+            message = "That approval is for something outside your rights. Ask the owner."
+            raise BrainError(Code.PERMISSION_DENIED, message)
+        return approval.summary()

@@ -1,0 +1,49 @@
+"""Care of the whole index. Nothing here tells of a note."""
+
+from __future__ import annotations
+
+import time
+
+from brain.base.errors import BrainError, Code, Json
+from brain.operations import Operation, Run
+from brain.toolkit.tracker import REINDEX, Tracker
+from indexer.status import ModelState, ModelStatus
+
+LOAD_SECONDS = 20
+_DEAD_WORDS = 0.02
+"""A reindex leaves BM25's statistics this near to those of a fresh index."""
+
+
+class Maintenance(Tracker):
+    def reindex(self, *, full: bool) -> Operation:
+        """It ends when words and vectors match the disk."""
+        index = self._services.index
+
+        def work(run: Run) -> Json:
+            if full:
+                index.rebuild()
+            else:
+                index.sync()
+            if index.backlog.error:
+                self._services.models.reload()
+            index.refresh_words(_DEAD_WORDS)
+            while not index.wait(0.1) and not run.cancelled.wait(0.01):
+                if index.error:
+                    raise BrainError(Code.IO_ERROR, index.error)
+                if reason := index.backlog.error:
+                    message = f"Search by words works, but not all notes have vectors. {reason}"
+                    raise BrainError(Code.PROVIDER_UNAVAILABLE, message)
+            return {}
+
+        return self._start(REINDEX, {"full": full}, work)
+
+    def repair(self) -> Operation:
+        return self._start("repair", {}, lambda _: {"repaired": self._services.index.repair()})
+
+    def reload_model(self) -> ModelStatus:
+        """Returns once it has loaded or failed, or after a while."""
+        index, deadline = self._services.index, time.monotonic() + LOAD_SECONDS
+        self._services.models.reload()
+        while index.backlog.state == ModelState.LOADING and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return index.backlog

@@ -1,0 +1,74 @@
+"""Which file a name, an alias or a [[link]] means."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from rapidfuzz import fuzz, process
+
+from brain.base.errors import BrainError, Code
+from indexer.notes.names import fold, is_note, name_of, without_suffix
+from indexer.records import Entry
+from indexer.view.view import View
+
+_CANDIDATES = 20
+
+
+def find(view: View, locate: Callable[[str], str], reference: str) -> Entry:
+    refusal, matches = None, list[Entry]()
+    try:
+        if entry := view.get(locate(reference)):
+            return entry
+    except BrainError as error:
+        if error.code != Code.PERMISSION_DENIED:
+            raise
+        refusal = error
+    target = link_target(reference)
+    if not os.path.isabs(target) and ".." not in target.split("/"):
+        matches = matching(view, reference.strip()) or matching(view, target)
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        candidates = sorted(entry.path for entry in matches)[:_CANDIDATES]
+        message = f"{len(matches)} files have that name. Give one of the candidates' paths."
+        raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=candidates)
+    # A bare name is no path, so it is not refused for lying at a root that is denied.
+    if refusal and ("/" in target or is_note(target) or target.startswith(".")):
+        raise refusal
+    if "/" in target:
+        locate(target)
+    message = "No note has that path, name or alias. Try a candidate, or search_notes."
+    raise BrainError(Code.NOT_FOUND, message, candidates=resembling(view, target))
+
+
+def matching(view: View, target: str) -> list[Entry]:
+    """The files that answer to a name: by their path's end, else by alias or title."""
+    wanted = fold(without_suffix(target.removeprefix("./")))
+    named = view.named(target)
+    found = [path for path, folded in named.items() if folded == wanted] if "/" in wanted or is_note(target) else []
+    found = found or [path for path, folded in named.items() if f"/{folded}".endswith(f"/{wanted}")]
+    exact = [path for path in found if f"/{without_suffix(path)}".endswith(f"/{without_suffix(target)}")]
+    if len(found) > 1 and len({fold(path) for path in found}) == 1 and exact:
+        found = exact
+    if found:
+        return [entry for entry in map(view.get, found) if entry]
+    labelled = view.labelled(target)
+    by_alias = [entry for entry in labelled if wanted in map(fold, entry.aliases)]
+    return by_alias or [entry for entry in labelled if fold(entry.title) == wanted]
+
+
+def resembling(view: View, target: str) -> list[str]:
+    """The paths of a few files with a name like this one."""
+    names = view.remember("names", lambda: {e.path: fold(name_of(e.path)) for e in view.entries})
+    close = process.extract(fold(name_of(target))[:200], names, scorer=fuzz.ratio, limit=50, score_cutoff=60)
+    found = [entry.path for entry in view.labelled(name_of(target))]
+    return list(dict.fromkeys([*found, *(path for _, _, path in sorted(close, key=lambda c: (-c[1], c[2])))]))[:5]
+
+
+def link_target(reference: str) -> str:
+    """What `[[Note#Heading|label]]` points at. Any other text is returned as it is."""
+    text = reference.strip()
+    if text.removeprefix("!").startswith("[[") and text.endswith("]]"):
+        return text.removeprefix("!")[2:-2].partition("|")[0].removesuffix("\\").partition("#")[0].strip() or text
+    return text

@@ -1,0 +1,75 @@
+"""Run a search for a tool, and show its hits and tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from brain.base.envelope import size_of
+from brain.base.errors import Json
+from brain.toolkit.reader import Reader
+from indexer.filters import Filters
+from indexer.ranking.hits import Hit, hit_of
+from indexer.ranking.search import Mode, Ranked, Search, search_text
+from indexer.records import Document, Entry, StoredTask
+from indexer.view.view import View
+
+_PROPERTY_BYTES = 8000
+
+
+def searched(vault: Reader, query: str, filters: Filters, mode: Mode = "hybrid", *, similar: bool = False) -> Search:
+    """Run a query, and let the reply's coverage and warnings say how that went."""
+    search = search_text(vault, query, filters, mode, similar=similar)
+    if mode != "keyword":
+        vault.wants_vectors(search.failure)
+    if mode == "semantic" and not vault.has_model:
+        vault.warn("The model is `none`, so this search went by words alone.")
+    return search
+
+
+def hit_row(hit: Hit) -> Json:
+    row = {
+        "path": hit.path,
+        "title": hit.title,
+        "score": hit.score,
+        "similarity": hit.similarity,
+        "matched": hit.matched,
+        "snippet": hit.snippet,
+        "heading": hit.heading,
+        "line_start": hit.line_start,
+        "line_end": hit.line_end,
+    }
+    return row | {name: value for name, value in (("page", hit.page), ("origin", hit.origin)) if value}
+
+
+def results(
+    vault: Reader,
+    search: Search,
+    ranking: Iterable[Ranked] | None = None,
+    extra: Callable[[Entry], Json] = lambda entry: {},
+) -> Json:
+    """This page of a search's hits, or of another order of them, each with `extra` fields."""
+    rows = vault.page.take(
+        "results",
+        search.ranking() if ranking is None else ranking,
+        lambda ranked: hit_row(hit_of(search, ranked)) | extra(ranked.entry),
+        lambda ranked: ranked.entry.path,
+    )
+    if not rows:
+        vault.found_nothing()
+    return {"results": rows} | ({"corrected": search.query.corrections} if rows and search.query.corrections else {})
+
+
+def task_row(view: View, task: StoredTask) -> Json:
+    shown = {"path": view[task.source].path, "line": task.line, "text": task.text}
+    return shown | {"status": task.status, "done": task.done, "due": task.due or None}
+
+
+def task_key(view: View, task: StoredTask) -> object:
+    return view[task.source].path, task.text
+
+
+def shown_properties(vault: Reader, document: Document) -> Json:
+    if size_of(properties := document.properties) <= _PROPERTY_BYTES:
+        return properties
+    vault.warn("The properties are too long to list; they are at the top of the note's text.")
+    return {}

@@ -1,0 +1,69 @@
+"""Look at past changes and waiting approvals, and undo changes."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from brain.base.errors import Json
+from brain.history import approvals as approval_records
+from brain.history import changes as records
+from brain.history.approvals import timestamp
+from brain.history.changes import Change
+from brain.history.plan import action_of
+from brain.toolkit.registry import owner_call
+from brain.toolkit.undo import Undoer
+from brain.tools.owner import Owner
+
+
+@owner_call
+def approvals(owner: Owner) -> Json:
+    with owner.services.history.store.transaction() as db:
+        return {"approvals": [approval.in_full() for approval in approval_records.pending(db)]}
+
+
+@owner_call
+def undo(undoer: Undoer, id: str) -> Json:
+    return undoer.undo(id)
+
+
+@owner_call
+def history(owner: Owner, limit: Annotated[int, Field(ge=1)] = 50, path: str = "") -> Json:
+    with owner.services.history.store.transaction() as db:
+        changes = records.recent(db, limit, path)
+    return {"changes": [_summary(owner, past) for past in changes]}
+
+
+@owner_call
+def change(owner: Owner, id: str) -> Json:
+    with owner.services.history.store.transaction() as db:
+        past = records.find(db, id)
+    files = [
+        {"path": file.path, "action": action_of(file.source, file.target), "from": file.source}
+        | {"diff": file.patch.diff(file.source, file.target)}
+        for file in past.files
+    ]
+    return _summary(owner, past) | {"files": files}
+
+
+@owner_call
+def forget_changes(owner: Owner, days: Annotated[float, Field(ge=0)]) -> Json:
+    with owner.services.history.turn(), owner.services.history.store.transaction(write=True) as db:
+        return {"forgotten": records.forget(db, days)}
+
+
+def _summary(owner: Owner, past: Change) -> Json:
+    try:
+        can_undo = not past.changed_since(owner.services.root)
+    except OSError:
+        can_undo = False
+    return {
+        "id": past.id,
+        "at": timestamp(past.at),
+        "caller": past.caller,
+        "tool": past.tool,
+        "paths": past.paths,
+        "can_undo": can_undo,
+        "undone": bool(past.undone_by) and not can_undo,
+        "undoes": past.undoes,
+        "interrupted": past.state == "interrupted",
+    }

@@ -1,0 +1,123 @@
+"""The state of the whole index, and of the folders' permissions."""
+
+import os
+import time
+from collections import Counter
+
+from brain.access.folders import rule_key
+from brain.base.errors import Json
+from brain.base.version import VERSION
+from brain.toolkit.registry import owner_call
+from brain.tools.owner import Owner
+from indexer.notes.names import folder_of, lineage
+from indexer.status import IndexStatus
+from indexer.view.view import View
+
+_FEW_CHUNKS = 50
+
+
+@owner_call
+def progress(owner: Owner) -> Json:
+    """What a progress bar needs. Cheap enough to ask often."""
+    with owner.vault() as vault:
+        return _progress(vault.view, vault.status)
+
+
+def _chunks_pending(view: View, state: IndexStatus) -> int:
+    if not state.model.enabled:
+        return 0
+    return view.vectors.missing_chunks(state.withheld) if view.vectors else view.chunks
+
+
+def _progress(view: View, state: IndexStatus) -> Json:
+    return {
+        "synced": state.synced,
+        "files": view.count,
+        "files_pending": state.pending.words,
+        "pending": sum(state.pending),
+        "chunks": view.chunks,
+        "chunks_pending": _chunks_pending(view, state),
+        "model": state.model.model,
+        "model_ready": view.model is not None,
+        "activity": state.model.activity.text if state.model.activity else "",
+        "model_error": state.model.error,
+        "index_error": state.error,
+    }
+
+
+@owner_call
+def status(owner: Owner) -> Json:
+    services, index = owner.services, owner.services.index
+    if not index.error:
+        index.synced.wait(1)
+    notices = _notices(owner)
+    with owner.vault() as vault:
+        view, state = vault.view, vault.status
+        return _progress(view, state) | {
+            "vault": str(services.root),
+            "pid": os.getpid(),
+            "release": VERSION,
+            "notes": len(view.notes),
+            "attachments": view.count - len(view.notes),
+            "notes_read": index.counts["read"],
+            "withheld": len(state.withheld),
+            "runtime": state.model.runtime,
+            "fallback_reason": state.model.fallback_reason,
+            "destination": state.model.destination,
+            "watcher": state.watcher,
+            "index_folder": str(index.folder),
+            "data_folder": str(services.data),
+            "problems": [{"path": path, "reason": reason} for path, reason in state.problems],
+            "notices": notices,
+            "renamed_folders": services.rules.moved.followed,
+        }
+
+
+def _notices(owner: Owner) -> list[str]:
+    services, index = owner.services, owner.services.index
+    notices = services.history.problems() + services.operations.damaged
+    if index.error:
+        return notices
+    rules = services.rules.folders(index)
+    if rules.problem:
+        notices.append(f"Agents can read nothing, as {rules.problem}")
+    followed = services.rules.moved.followed
+    for new, old in followed.items():
+        notices.append(f"{old} was renamed to {new}, and stays restricted. Give {new} its own rule with `brain perms`.")
+    with index.view() as view:
+        known = {rule_key(path) for path in ("", *view.folders, *followed.values())}
+    for key, rule in rules.rules.items() if index.synced.is_set() else ():
+        if key not in known and not (services.root / rule.folder.strip("/")).exists():
+            notices.append(f"A permission is set for {rule.folder}, which is no folder. Check its spelling.")
+    unknown = set(services.settings().guarded_tools) - services.tools.keys()
+    return notices + [f"guarded_tools in config.toml names {name}, which is no tool." for name in sorted(unknown)]
+
+
+@owner_call
+def folders(owner: Owner) -> Json:
+    """Every folder, the root first, with the notes in and below it and what agents may do there."""
+    owner.services.index.synced.wait(5)
+    with owner.vault() as vault:
+        rules = owner.services.rules.folders(owner.services.index)
+        counts = Counter(above for note in vault.view.notes for above in lineage(folder_of(note.path)))
+        rows = []
+        for folder in ["", *vault.view.folders]:
+            read, write = rules.decide(folder, "read"), rules.decide(folder, "write")
+            row = {"path": folder, "notes": counts[folder], "read": read.allowed, "write": write.allowed}
+            renamed = {"renamed_from": owner.services.rules.moved.followed.get(folder)}
+            rows.append(row | {"read_source": read.source, "write_source": write.source} | renamed)
+        return {"folders": rows, "problem": rules.problem}
+
+
+@owner_call
+def ready(owner: Owner, seconds: float = 10) -> Json:
+    """Wait a little for a model that is only being loaded, and for the last few vectors."""
+    services, deadline = owner.services, time.monotonic() + seconds
+    while time.monotonic() < deadline and not services.index.wait(0.05) and not services.operations.closed:
+        with owner.vault() as vault:
+            state = vault.status
+            few_left = 0 < _chunks_pending(vault.view, state) < _FEW_CHUNKS
+        loading = state.model.activity and not state.model.activity.lengthy
+        if state.error or state.model.error or (state.synced and not loading and not few_left):
+            break
+    return {}

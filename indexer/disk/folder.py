@@ -1,0 +1,60 @@
+"""A vault's folder: whether it is there, what it ignores, and where its files lie."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from indexer.base.errors import VaultAway
+from indexer.base.files import Stamp
+from indexer.disk.ignore import IGNORE_FILE, Ignore
+
+
+class VaultFolder:
+    def __init__(self, root: Path, identity: object, is_indexed: Callable[[], bool]) -> None:
+        """`identity` is that of the folder that was last indexed, and `is_indexed` says whether any file was."""
+        self.root, self._identity, self._is_indexed = root, identity, is_indexed
+        self.spellings: dict[str, str] = {}
+        """The names on disk of paths that are not valid Unicode."""
+        self.ignore = Ignore(root)
+        self.applied: Ignore | None = None
+        """The rules by which the whole index was last sifted."""
+        self._ignore_stamp: object = object()
+
+    def location(self, path: str) -> Path:
+        return self.root / self.spellings.get(path, path)
+
+    def stamp(self, path: str) -> Stamp | None:
+        """None if no file is there."""
+        location = self.location(path)
+        return Stamp.of(location.stat()) if location.is_file() else None
+
+    def read_ignore(self) -> Ignore:
+        """The rules as they are now: the same object for as long as their text is the same."""
+        stamp = self.stamp(IGNORE_FILE)
+        if stamp != self._ignore_stamp or stamp is None:
+            kept, ignore = stamp and stamp.to_keep(), Ignore(self.root)
+            if ignore.text != self.ignore.text:
+                self.ignore = ignore
+            self._ignore_stamp = kept
+        return self.ignore
+
+    def check(self) -> bool:
+        """Whether the folder is another than the one last indexed. Raises VaultAway if it holds nothing."""
+        try:
+            status = os.stat(self.root)
+            if [status.st_dev, status.st_ino] == self._identity and status.st_nlink:
+                return False
+            if not self._is_indexed() or any(name[0] != "." for name in os.listdir(self.root)):
+                return True
+        except OSError as error:
+            raise VaultAway(error.errno, "the vault's folder cannot be opened") from error
+        raise VaultAway(None, "the vault's folder is empty, and is not the one that was indexed")
+
+    def adopt(self) -> object:
+        """Take the folder that is there now for the one that is indexed, and return its identity."""
+        status = os.stat(self.root)
+        self.check()  # An empty mount point must never pass for the vault.
+        self._identity = [status.st_dev, status.st_ino]
+        return self._identity

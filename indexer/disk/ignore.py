@@ -1,0 +1,62 @@
+"""What .brainignore puts out of reach."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from indexer.notes.decode import decode
+from indexer.notes.names import fold, folder_of, lineage
+
+IGNORE_FILE = ".brainignore"
+
+
+class Ignore:
+    """The rules of a vault's .brainignore. They match in any letter case, as the vault may move between systems."""
+
+    def __init__(self, root: Path) -> None:
+        """Raises OSError if the file is there but unreadable: going on without it would expose what it hides."""
+        try:
+            self.text = decode((root / IGNORE_FILE).read_bytes())[0]
+        except (FileNotFoundError, NotADirectoryError):
+            self.text = ""
+        self.problems: list[str] = []
+        lines = [each for number, line in enumerate(self.text.splitlines(), 1) for each in self._read(number, line)]
+        self._spec = GitIgnoreSpec.from_lines(lines) if lines else None
+
+    def _read(self, number: int, line: str) -> list[str]:
+        """The line as git reads it and, since a pattern that misses exposes notes, as it was plainly meant."""
+        meant = _as_meant(line)
+        readings = [line] if meant.startswith(("!", "#")) else list(dict.fromkeys((line, meant)))
+        if not (valid := [fold(reading) for reading in readings if _is_pattern(reading)]):
+            self.problems.append(f"Line {number} is not a gitignore pattern and was skipped; correct it.")
+        elif re.match(r"[^#].*\s#\s", meant):
+            self.problems.append(f"On line {number}, # is part of the name; put a comment on a line of its own.")
+        return valid
+
+    def skips(self, path: str, *, folder: bool = False) -> bool:
+        """Judge the last part of a path alone."""
+        if path.rpartition("/")[2].startswith("."):
+            return True
+        return self._spec is not None and self._spec.match_file(fold(path) + "/" * folder)
+
+    def hides(self, path: str, *, folder: bool = False) -> bool:
+        """Whether the path, or any folder above it, is out of reach."""
+        above = lineage(folder_of(path))[:-1]
+        return self.skips(path, folder=folder) or any(self.skips(parent, folder=True) for parent in above)
+
+
+def _as_meant(line: str) -> str:
+    """Without indentation, quotes or a leading `./`, and with forward slashes."""
+    line = re.sub(r"\\(?=\w|\Z)", "/", line).strip()
+    return re.sub(r"\A\./(?=.)", "/", re.sub(r'\A"(.+)"\Z', r"\1", line))
+
+
+def _is_pattern(line: str) -> bool:
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True

@@ -1,0 +1,76 @@
+"""Split a note where its subject changes."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+from math import floor
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.embedding.base import Vectors
+from indexer.notes.chunk import readable
+from indexer.notes.lines import Span
+from indexer.notes.parse import HIDDEN
+from indexer.ranking.weights import WEIGHTS
+from indexer.records import Document
+from indexer.view.model import Model
+
+_SHORT_NOTE_CHARS, _SHORT_PARAGRAPH_CHARS = 1200, 40
+_PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n\s*")
+
+
+class Topic(NamedTuple):
+    span: Span
+    typical: Span
+    """Its passage that is most like the others."""
+
+
+def outline(
+    model: Model, title: str, document: Document, chunks: Vectors, threshold: float | None
+) -> tuple[list[Topic], float]:
+    """The topics, and the threshold that gave them. It may embed, so no view may be open."""
+    spans, vectors = document.spans, chunks
+    # The index holds a short note in one or two pieces, too few to tell its subjects apart.
+    if spans and spans[-1][1] - spans[0][0] <= _SHORT_NOTE_CHARS and len(finer := _paragraphs(document)) > len(chunks):
+        spans, vectors = finer, model.embed_passages([readable(document.text[slice(*span)]) or title for span in finer])
+    if threshold is None:
+        threshold = _own_threshold(model, vectors)
+    topics = []
+    for first, end in pairwise([*_starts(model, vectors, threshold), len(spans)]) if document.text.strip() else ():
+        members = vectors[first:end]
+        typical = spans[first + int((members @ members.sum(axis=0)).round(4).argmax())]
+        topics.append(Topic((spans[first][0], spans[end - 1][1]), typical))
+    return topics, threshold
+
+
+def _paragraphs(document: Document) -> list[Span]:
+    """A heading, or a very short paragraph, goes with what follows it."""
+    text, (start, _), (_, end) = document.text, document.spans[0], document.spans[-1]
+    headings = {offset for offset, _, _ in document.headings}
+    cuts = [start]
+    for cut in sorted(headings | {found.end() for found in _PARAGRAPH_BREAK.finditer(text, start, end)}):
+        below = max((offset for offset in headings if cuts[-1] <= offset < cut), default=None)
+        prose = document.simple[cuts[-1] : cut] if below is None else document.simple[below:cut].partition("\n")[2]
+        if cut < end and len(prose.strip(HIDDEN + " \t\n")) >= (1 if cut in headings else _SHORT_PARAGRAPH_CHARS):
+            cuts.append(cut)
+    return list(pairwise([*cuts, end]))
+
+
+def _own_threshold(model: Model, vectors: Vectors) -> float:
+    """How alike neighbouring passages are depends on their length and the model, so the note's own mean decides."""
+    steps = [model.similarity(float(one @ other)) for one, other in pairwise(vectors)]
+    least, most = WEIGHTS.outline_thresholds
+    return min(max(floor(100 * fmean(steps or [0])) / 100, least), most)
+
+
+def _starts(model: Model, vectors: Vectors, threshold: float) -> list[int]:
+    """A passage starts a topic if it is like neither of the two before it, so that one aside does not end one."""
+    starts = [0]
+    for row in range(1, len(vectors)):
+        before = vectors[max(starts[-1], row - 2) : row]
+        if model.similarity(float(np.max(before @ vectors[row]))) < threshold:
+            starts.append(row)
+    return starts

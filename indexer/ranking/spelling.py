@@ -1,0 +1,70 @@
+"""Correct and complete words, from those that the files in view hold."""
+
+from __future__ import annotations
+
+import re
+import string
+
+from rapidfuzz.distance import OSA
+
+from indexer.ranking.weights import Weights
+from indexer.text.query import Term
+from indexer.text.tokens import tokens
+from indexer.text.words import STOP_WORDS, is_unspaced, simplify
+from indexer.view.view import View
+
+_MOST_CORRECTIONS, _MOST_CANDIDATES = 4, 8
+_SHORTEST, _TWO_SLIPS_FROM, _LONGEST = 4, 9, 29
+"""In letters: of a word that is corrected at all, and of one that may hold two slips."""
+_ALPHABETS = (string.ascii_lowercase, "абвгдежзиклмнопрстуфхцчшщъыьэюяіє", "αβγδεζηθικλμνξοπρστυφχψω")
+
+
+def unknown_words(view: View, terms: list[Term], exempt: set[str]) -> list[str]:
+    """Those that no file in view holds in any form, and that could be misspelt."""
+    doubtful = (term for term in terms if len(term.word) >= _SHORTEST and term.word not in exempt)
+    spelt = (term for term in doubtful if term.word.isalpha() and not is_unspaced(term.word))
+    return [term.word for term in spelt if not view.words.holds(term.stem)]
+
+
+def corrections(view: View, unknown: list[str], weights: Weights) -> dict[str, list[Term]]:
+    """The likeliest spellings of each word that has any."""
+    found, words, model = {}, view.words, view.model
+    # "planets" is no slip for "plants", though no note holds it.
+    slips = [word for word in unknown if not (model and model.knows(word))]
+    for word in slips[:_MOST_CORRECTIONS]:
+        candidates = words.spelled(_one_slip_from(word)) if len(word) <= _LONGEST and words.has_near(word) else []
+        if len(word) >= _TWO_SLIPS_FROM:
+            alike = words.starting(word[:_SHORTEST])
+            candidates += [other for other in alike if OSA.distance(word, other, score_cutoff=2) == 2]
+        pairs = [pair for other in candidates[:_MOST_CANDIDATES] for pair in tokens(other) if pair[0] not in STOP_WORDS]
+        if pairs:
+            found[word] = [Term(*pair, weight) for pair, weight in zip(pairs, weights.corrections, strict=False)]
+    return found
+
+
+def respelled(text: str, corrected: dict[str, str]) -> str:
+    return re.sub(r"[^\W_]+", lambda word: corrected.get(simplify(word[0]), word[0]), text)
+
+
+def completion(view: View, prefix: str) -> str:
+    """The most frequent word that starts so, or "" if there is none or `prefix` is a word of the notes itself."""
+    found, words = tokens(simplify(prefix)), view.words
+    if len(found) != 1 or found[0][0] in STOP_WORDS or is_unspaced(found[0][0]) or words.containing([found[0][0]]):
+        return ""
+    start, stem = found[0]
+    longer = [word for word in words.starting(start) if word not in STOP_WORDS]
+    if words.holds(stem):
+        # It is a form of a word in the notes, or that word's stem, so no other word is meant.
+        longer = [word for word in longer if tokens(word)[0][1] == stem]
+    return next(iter(longer), "")
+
+
+def _one_slip_from(word: str) -> set[str]:
+    """With a letter swapped, dropped or added, or in a longer word replaced."""
+    letters = {*word, *next((alphabet for alphabet in _ALPHABETS if word[0] in alphabet), "")}
+    cuts = [(word[:place], word[place:]) for place in range(len(word) + 1)]
+    slips = {head + tail[1] + tail[0] + tail[2:] for head, tail in cuts if len(tail) > 1}
+    slips |= {head + letter + tail for head, tail in cuts for letter in letters}
+    if len(word) > _SHORTEST:
+        slips |= {head + letter + tail[1:] for head, tail in cuts if tail for letter in ("", *letters)}
+    return slips - {word}

@@ -1,0 +1,74 @@
+"""The state of an index at one moment, as one reader may know it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from indexer.embedding.base import Activity, ModelSettings
+
+
+class Pending(NamedTuple):
+    """Of the files in a view, how many lack their words, and how many of the others lack vectors."""
+
+    words: int
+    vectors: int
+
+
+class ModelState(StrEnum):
+    OFF = "off"
+    LOADING = "loading"
+    READY = "ready"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class ModelStatus:
+    model: str
+    """Its name, with "auto" resolved."""
+    settings: ModelSettings
+    state: ModelState
+    activity: Activity | None = None
+    error: str = ""
+    runtime: str = ""
+    """Empty until the model is loaded, like `dimensions` and `fallback_reason`."""
+    dimensions: int = 0
+    fallback_reason: str = ""
+
+    @property
+    def enabled(self) -> bool:
+        return self.state != ModelState.OFF
+
+    @property
+    def destination(self) -> str | None:
+        """Where text is sent; None if it stays on this machine."""
+        return self.settings.endpoint.destination if self.settings.endpoint else None
+
+    @property
+    def why_not_ready(self) -> str:
+        return self.error or f"The model is not ready: {self.activity.text if self.activity else 'starting'}."
+
+
+@dataclass(frozen=True, slots=True)
+class IndexStatus:
+    synced: bool
+    """Whether every note has been read at least once."""
+    error: str
+    """Why the index cannot follow the disk."""
+    watcher: str
+    pending: Pending
+    withheld: frozenset[int]
+    """The files that are not to be sent to an endpoint, and so get no vectors."""
+    problems: list[tuple[str, str]]
+    """Each path that is not wholly indexed, with the reason."""
+    model: ModelStatus
+
+    @property
+    def complete(self) -> bool:
+        return self.synced and self.pending == (0, 0)
+
+    @property
+    def working(self) -> bool:
+        """Whether there is work that can go forward."""
+        return bool((self.pending.words and not self.error) or (self.pending.vectors and not self.model.error))

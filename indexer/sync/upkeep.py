@@ -1,0 +1,98 @@
+"""Keep the catalogue and the words right: sync them, heal them, and clear out what replaced notes left."""
+
+from __future__ import annotations
+
+import errno
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+
+from indexer.base.errors import Damaged, explain
+from indexer.stores.stores import Stores
+from indexer.sync.notes import NoteSync
+
+log = logging.getLogger(__name__)
+
+_DEAD_WORDS = 0.2
+_REWORDED_AT_ONCE = 300
+
+
+class Upkeep:
+    def __init__(self, notes: NoteSync, stores: Stores, stopping: threading.Event) -> None:
+        self._notes, self._stores, self._stopping = notes, stores, stopping
+        self.synced = threading.Event()
+        """Set while the catalogue has met every file on disk, so that what it lacks is really gone."""
+        self.error = ""
+        """Why the last sync in the background failed."""
+        self.untidy = threading.Event()
+
+    def check_open(self) -> None:
+        if self._stopping.is_set():
+            raise OSError(errno.ECANCELED, "the index is closed")
+
+    def sync(self, places: list[str], *, force: bool = False) -> None:
+        self.check_open()
+        rebuilds = self._stores.rebuilds
+        try:
+            self._notes.run(places, force=force)
+        except Damaged as damage:
+            self.heal(damage, rebuilds)
+            self._notes.run(places, force=force)
+        if "" in places and rebuilds == self._stores.rebuilds:
+            self._settle()
+
+    def _settle(self) -> None:
+        self.check_open()
+        self.error = ""
+        self.synced.set()
+
+    def heal(self, damage: Exception, rebuilds: int | None = None) -> None:
+        """Build the stores again from the notes, if they are damaged and that has not happened since `rebuilds`."""
+        stores = self._stores
+        with stores.changing:
+            self.check_open()  # A store that was closed under a call is not damaged.
+            if rebuilds not in (None, stores.rebuilds):
+                return
+            if isinstance(damage, Damaged) and not damage.certain and stores.is_sound():
+                log.warning("The index's files are sound, and are kept: %s", damage)
+                return
+            log.warning("Rebuilding the index: %s", damage)
+            self.synced.clear()
+            stores.clear()
+        self._notes.run()
+        self._settle()
+
+    def refresh_words(self, least_dead: float | None = None) -> None:
+        stores = self._stores
+        count, rebuilds = len(stores.entries.by_id), stores.rebuilds
+        try:
+            if least_dead is not None and stores.words.dead_share() <= least_dead:
+                return
+            for start in range(0, count, _REWORDED_AT_ONCE):
+                self.check_open()
+                stores.commit([], reworded=range(start, min(start + _REWORDED_AT_ONCE, count)))
+                time.sleep(0.001)  # Let a waiting save take its turn.
+        except Damaged as damage:
+            self.heal(damage, rebuilds)
+
+    def keep_tidy(self) -> None:
+        """A thread of its own, so that saves do not wait for it. Runs until `stopping` and then `untidy` are set."""
+        while self.untidy.wait() and not self._stopping.is_set():
+            self.untidy.clear()
+            try:
+                self.refresh_words(_DEAD_WORDS)
+            except Exception as error:  # The words are still right, so the next sync may as well try again.
+                log.warning("%s", explain(error, "The words cannot be refreshed"))
+            if self._stopping.is_set():
+                return
+
+    def succeeds(self, sync: Callable[[Iterable[str]], None], places: Iterable[str]) -> bool:
+        """Run a sync for the watcher, to which nothing may be raised."""
+        try:
+            sync(places)
+        except Exception as error:
+            self.error = explain(error, "The index cannot be updated")
+            return False
+        self.untidy.set()
+        return True

@@ -1,0 +1,53 @@
+"""The model, as a reader may use it. It holds nothing of the vault, and outlasts a view."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from indexer.base.locks import SharedLock
+from indexer.embedding.base import Embedder, Vectors
+
+Cosines = TypeVar("Cosines", float, Vectors)
+
+
+@dataclass(frozen=True)
+class Model:
+    _embedder: Embedder
+    _lock: SharedLock
+
+    @property
+    def identity(self) -> str:
+        return self._embedder.identity
+
+    @property
+    def dimensions(self) -> int:
+        return self._embedder.dimensions
+
+    @property
+    def unrelated(self) -> float:
+        """The typical cosine of unrelated texts."""
+        return self._embedder.unrelated
+
+    def knows(self, word: str) -> bool:
+        return self._embedder.knows(word)
+
+    def embed_query(self, text: str) -> Vectors:
+        return self._outside_views().embed_query(text)
+
+    def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        return self._outside_views().embed_passages(texts)
+
+    def _outside_views(self) -> Embedder:
+        if self._lock.held:
+            raise RuntimeError("Embedding may wait for the network; release the view first.")
+        return self._embedder
+
+    def calibrated(self, cosines: Cosines) -> Cosines:
+        """On the scale where unrelated text is 0, whatever the model."""
+        return (cosines - self.unrelated) / (1 - self.unrelated)
+
+    def similarity(self, cosine: float) -> float:
+        """A calibrated cosine, kept within 0 and 1."""
+        return min(max(self.calibrated(cosine), 0.0), 1.0)

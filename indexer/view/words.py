@@ -1,0 +1,41 @@
+"""The words of the files in a view."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from indexer.stores.words import Allowed, Words
+from indexer.text.query import WordQuery
+
+
+class WordView:
+    def __init__(self, words: Words, allowed: Allowed, *, multilingual: bool) -> None:
+        self._words, self._allowed = words, allowed
+        self.multilingual = multilingual
+        """Whether notes in other languages than English are indexed, by the roots of their words."""
+
+    def search(self, query: WordQuery, limit: int | None = None) -> dict[int, float]:
+        """The best files' BM25 scores by id, best first."""
+        return self._words.search(query, self._allowed, self._allowed.count if limit is None else limit)
+
+    def containing(self, words: Sequence[str]) -> list[int]:
+        """Every file with that run of words as written."""
+        return self._words.containing(words, self._allowed)
+
+    def holds(self, stem: str) -> bool:
+        return self._words.holds(stem, self._allowed)
+
+    def has_near(self, word: str) -> bool:
+        return self._words.has_near(word, self._allowed)
+
+    def spelled(self, candidates: Iterable[str]) -> list[str]:
+        """Those that some file holds as written, most frequent first."""
+        return self._words.spelled(candidates, self._allowed)
+
+    def starting(self, prefix: str) -> list[str]:
+        """Most frequent first."""
+        return self._words.starting(prefix, self._allowed)
+
+    def frequency(self, stem: str) -> float:
+        """The share of files that hold a stem; 0 if none in view does. Like BM25's statistics, it is of all files."""
+        return self._words.frequency(stem) if self._allowed.everything or self.holds(stem) else 0.0
