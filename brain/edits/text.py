@@ -49,6 +49,12 @@ def encoded(text: str, encoding: Encoding) -> bytes:
             "Some of the note's bytes are not valid text, and an edit would lose them. Rewrite it with write_note."
         )
         raise BrainError(Code.INVALID_REQUEST, message)
+    if encoding.mixed:
+        raise BrainError(
+            Code.INVALID_REQUEST,
+            f"The note mixes UTF-8 with other bytes, so it was read as {encoding.codec} and an edit could garble it. "
+            "Ask the owner to save it as UTF-8, or rewrite it with write_note, correcting the garbled characters.",
+        )
     try:
         data = encoding.encode(text)
     except UnicodeEncodeError:

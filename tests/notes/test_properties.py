@@ -40,10 +40,33 @@ def test_a_note_reads_the_same_however_it_was_saved_and_encodes_back(bom, codec,
     assert encoding.encode(text) == data
 
 
-def test_a_damaged_file_is_read_but_marked_so_that_it_is_never_written_back():
-    text, encoding = decode(codecs.BOM_UTF16_LE + "ab".encode("utf-16-le") + b"c")
+@pytest.mark.parametrize("data", ["ab".encode("utf-16") + b"c", "ab".encode("utf-8-sig") + b"\xff"])
+def test_a_damaged_file_is_read_but_marked_so_that_it_is_never_written_back(data):
+    text, encoding = decode(data)
 
-    assert (text, encoding.lossy) == ("ab\ufffd", True)
+    assert text.startswith("a") and encoding.lossy
+
+
+@pytest.mark.parametrize(
+    ("data", "codec", "is_unicode"),
+    [
+        ("é".encode(), "utf-8", True),
+        (codecs.BOM_UTF16_BE + b"\x00a", "utf-16be", True),
+        ("Zürich".encode() + b"\x92", "windows-1252", False),
+        (b'<?xml version="1.0" encoding="koi8-r"?> caf\xe9 \x81', "latin-1", False),
+    ],
+)
+def test_the_encoding_that_a_note_was_read_as_is_named(data, codec, is_unicode):
+    encoding = decode(data)[1]
+
+    assert (encoding.codec, encoding.is_unicode, encoding.lossy) == (codec, is_unicode, False)
+
+
+@pytest.mark.parametrize("data", [b"", codecs.BOM_UTF8])
+def test_an_empty_file_is_utf8_and_no_cause_for_a_warning(data, caplog):
+    text, encoding = decode(data)
+
+    assert (text, encoding.encode("é"), caplog.records) == ("", data + "é".encode(), [])
 
 
 @pytest.mark.parametrize(

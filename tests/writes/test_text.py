@@ -90,6 +90,18 @@ def test_text_that_would_not_read_back_is_refused(data, text):
     assert "write_note" in refusal(encoded, text, decode(data)[1]).message
 
 
+def test_a_note_with_one_stray_byte_is_not_edited_and_is_rewritten_as_utf8(box):
+    damaged = "Café in Zürich. 图书馆".encode() + b"\x92\n"
+    box.write({"a.md": damaged})
+    agent = box.agent("write")
+
+    assert "UTF-8" in agent.refused("invalid_request", "append_note", path="a.md", content="Café")["message"]
+    assert (box.vault / "a.md").read_bytes() == damaged
+
+    assert "saved as UTF-8" in agent.call("write_note", path="a.md", content="Café in Zürich.\n")["warnings"][0]
+    assert (box.vault / "a.md").read_bytes() == "Café in Zürich.\n".encode()
+
+
 @pytest.mark.parametrize("name", ["a:b.md", "why?.md", "CON.md", "nul", "com1.x.md", "a.", "a ", "a\nb", "é" * 128])
 def test_a_name_that_another_platform_forbids_is_refused(name):
     assert refusal(check_name, name).code == "invalid_request"
