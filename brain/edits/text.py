@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from brain.base.errors import BrainError, Code
-from brain.history.patch import shared_start
+from brain.edits.diff import shared_start
 from indexer.base import limits
 from indexer.notes.decode import Encoding, decode
 from indexer.notes.lines import Lines, Span, with_newlines

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import codecs
-import difflib
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from brain.edits.diff import CONTEXT, hunks, shared_start
 from indexer.notes.decode import decode
 
-CONTEXT = 3
-# difflib's time grows with the product of the two lengths. Past this, the stretch is shown as replaced whole.
-_COMPARISONS = 25_000_000
 _HEADER = struct.Struct("<III")
 
 
@@ -34,7 +30,8 @@ class Patch:
             return cls(0, 0, before, after)  # a stretch of UTF-16 cannot be read without its mark
         old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
         same = shared_start(old, new)
-        head, tail = max(same - CONTEXT, 0), max(shared_start(old[same:][::-1], new[same:][::-1]) - CONTEXT, 0)
+        same_at_end = shared_start(old[same:][::-1], new[same:][::-1])
+        head, tail = max(same - CONTEXT, 0), max(same_at_end - CONTEXT, 0)
         offset = sum(map(len, old[:head]))
         return cls(offset, head, b"".join(old[head : len(old) - tail]), b"".join(new[head : len(new) - tail]))
 
@@ -57,29 +54,5 @@ class Patch:
     def diff(self, source: str | None, target: str | None) -> str:
         """A unified diff, with the line numbers of the whole file."""
         names = [f"--- a/{source}" if source else "--- /dev/null", f"+++ b/{target}" if target else "+++ /dev/null"]
-        return "\n".join([*names, *self._hunks(), ""])
-
-    def _hunks(self) -> Iterator[str]:
-        old, new = (decode(data)[0].encode().splitlines(keepends=True) for data in (self.old, self.new))
-        groups: list[list[tuple[str, int, int, int, int]]] = [[("replace", 0, len(old), 0, len(new))]]
-        if len(old) * len(new) <= _COMPARISONS:
-            groups = [list(group) for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT)]
-        for group in groups:
-            yield f"@@ -{self._range(group[0][1], group[-1][2])} +{self._range(group[0][3], group[-1][4])} @@"
-            for kind, old_start, old_end, new_start, new_end in group:
-                yield from _marked(" " if kind == "equal" else "-", old[old_start:old_end])
-                yield from _marked("+", [] if kind == "equal" else new[new_start:new_end])
-
-    def _range(self, start: int, end: int) -> str:
-        return f"{self.lines_before + start + (end > start)},{end - start}"
-
-
-def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
-
-
-def _marked(mark: str, lines: list[bytes]) -> Iterator[str]:
-    for line in lines:
-        yield mark + line.rstrip(b"\r\n").decode()
-        if not line.endswith((b"\n", b"\r")):
-            yield "\\ No newline at end of file"
+        lines = hunks(decode(self.old)[0], decode(self.new)[0], self.lines_before)
+        return "\n".join([*names, *(line.rstrip("\r\n") for line in lines), ""])

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from brain.base.errors import BrainError
+from brain.edits import diff as diffs
 from brain.edits.names import check_name, safe_name
 from brain.edits.text import appended, encoded, overwritten, replaced, with_lf
 from brain.history.patch import Patch
@@ -129,3 +130,27 @@ def test_a_diff_counts_lines_in_the_whole_file():
     before = "".join(f"{n}\n" for n in range(1, 100)).encode()
     diff = Patch.between(before, before.replace(b"\n50\n", b"\nL\n")).diff("a.md", "b.md")
     assert diff == "--- a/a.md\n+++ b/b.md\n@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+L\n 51\n 52\n 53\n"
+
+
+@seeded
+@given(*[st.lists(st.sampled_from(["a\n", "b\n", "c\r\n", "@@\n"]), max_size=40)] * 2)
+def test_applying_a_diff_gives_the_new_text(old, new):
+    made, done = [], 0
+    for line in diffs.unified("".join(old), "".join(new), "a", "b").splitlines(keepends=True)[2:]:
+        if line.startswith("@@"):
+            first, _, length = line.split()[1][1:].partition(",")
+            start = int(first) if length == "0" else int(first) - 1
+            made, done = made + old[done:start], start
+            continue
+        if line[0] in " -":
+            assert old[done] == line[1:]
+            done += 1
+        if line[0] in " +":
+            made.append(line[1:])
+    assert made + old[done:] == new
+
+
+def test_texts_too_long_to_compare_have_no_diff_or_are_replaced_whole(monkeypatch):
+    monkeypatch.setattr(diffs, "DIFF_LINES", 1)
+    assert diffs.unified("a\nb\n", "a\nc", "a", "b") is None
+    assert "".join(diffs.hunks("a\nb\n", "a\nc")) == "@@ -1,2 +1,2 @@\n-a\n-b\n+a\n+c\n\\ No newline at end of file\n"
