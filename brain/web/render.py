@@ -17,6 +17,8 @@ import pyromark
 
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.lines import with_newlines
+from indexer.notes.links import split_wikilink
+from indexer.notes.parse import TAG, tag_name
 
 Element = list[Any]
 Node = str | Element
@@ -56,7 +58,7 @@ _TABLE_ROW = re.compile(r"(?m)^\|(?:[-:| ]+$|(.*)\|$)")
 _TASK = re.compile(r"\[(.)\](?: +|$)")
 _CALLOUT = re.compile(r"\[!([\w-]{1,30})\][+-]? *")
 _IN_PROSE = re.compile(
-    r"==(?P<mark>[^=\s][^=]{0,500})==|(?<!\S)(?P<tag>#(?=[\w/-]{0,99}[^\W\d])[\w/-]+)"
+    rf"==(?P<mark>[^=\s][^=]{{0,500}})==|(?P<tag>{TAG.pattern})"
     r"|(?P<url>\bhttps?://[^\s<>]{0,2000}[^\s<>.,;:!?)'\"])"
 )
 
@@ -181,9 +183,10 @@ def _link(link: Any, *, embed: bool) -> Element:
         # Loading a remote picture would tell its host that the note was read, so it becomes a link.
         attributes = {"class": "remote"} if embed else {}
         return ["a", attributes | {"href": address}] if _SAFE_URL.fullmatch(address) else ["span", attributes]
-    # Inside a table the bar is escaped, and the backslash is no part of the name.
-    target, _, heading = (address.removesuffix("\\") if wiki else address).partition("#")
-    target, heading = (target.strip(), heading.strip()) if wiki else (unquote(target), unquote(heading))
+    if wiki:
+        target, heading, _ = split_wikilink(address)
+    else:
+        target, _, heading = map(unquote, address.partition("#"))
     if embed and _PICTURE.search(target):
         return ["img", {"target": target}]
     return ["a", {"target": target, "heading": heading}]
@@ -220,6 +223,8 @@ def _decorated(node: Node) -> Iterator[Node]:
     at = 0
     if isinstance(node, str):
         for found in _IN_PROSE.finditer(node):
+            if found["tag"] and not tag_name(found["tag"]):
+                continue
             if found.start() > at:
                 yield node[at : found.start()]
             if found["url"]:

@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from indexer.notes.lines import Span
@@ -40,19 +40,32 @@ class Link:
     """The characters that spell `target`: all that a move has to rewrite."""
 
 
+class Wikilink(NamedTuple):
+    target: str
+    part: str
+    """The heading or block."""
+    label: str
+
+
+def split_wikilink(inner: str) -> Wikilink:
+    """Split what stands between the brackets of `[[target#part|label]]`. A piece that is missing is empty."""
+    address, _, label = inner.partition("|")
+    # Inside a table the bar is escaped, and the backslash is no part of the name.
+    target, _, part = address.removesuffix("\\").partition("#")
+    return Wikilink(target.strip(), part.strip(), label.strip())
+
+
 def wikilinks(text: str) -> Iterator[Link]:
     """Find `[[target#part|label]]` in text from which code has been blanked."""
     for found in _WIKILINK.finditer(text):
         start = found.start()
         if text[start - 1 : start] == "\\":
             continue
-        address, bar, label = found[1].partition("|")
-        # Inside a table the bar is escaped, and the backslash is no part of the name.
-        written = (address.removesuffix("\\") if bar else address).partition("#")[0]
-        if target := written.strip():
-            at = found.start(1) + written.index(target)
+        target, _, label = split_wikilink(found[1])
+        if target:
+            at = text.index(target, found.start(1))
             embed = text[start - 1 : start] == "!"
-            yield Link(target, label.strip(), embed, "wiki", (start - embed, found.end()), (at, at + len(target)))
+            yield Link(target, label, embed, "wiki", (start - embed, found.end()), (at, at + len(target)))
 
 
 def inline_link(text: str, span: Span) -> tuple[Link | None, Span]:

@@ -22,7 +22,7 @@ MAX_LINKS = 250_000
 _LABEL_CHARS = 300
 _TOO_DENSE = "It holds so much markup that its later headings, tasks or links were skipped; split it."
 _TAG_BODY = r"""[^\s\x00-\x1f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f\u3001-\u3003，！？：；（）'!"#$%&()*+,.:;<=>?@^`{|}~\[\]\\]+"""  # noqa: E501
-_TAG = re.compile(rf"#(?<![^\s]#)({_TAG_BODY})")
+TAG = re.compile(rf"#(?<![^\s]#)({_TAG_BODY})")
 _WHOLE_TAG = re.compile(_TAG_BODY)
 _TASK = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[([^\n])\](?:[ \t]+([^\n]*)|(?=\n)|\Z)")
 # The value ends where another of the task's fields begins.
@@ -178,8 +178,14 @@ def _aliases(frontmatter: Frontmatter) -> list[str]:
 
 def _tags(frontmatter: Frontmatter, body: str) -> list[str]:
     stated = [word.lstrip("#") for value in frontmatter.values("tags", "tag") for word in re.split(r"[,\s]+", value)]
-    found = (fold(tag).strip("/") for tag in [*filter(_WHOLE_TAG.fullmatch, stated), *_TAG.findall(body)])
-    return list(dict.fromkeys(tag for tag in found if tag and not tag.isdigit() and len(tag) <= _LABEL_CHARS))
+    names = map(tag_name, [*filter(_WHOLE_TAG.fullmatch, stated), *TAG.findall(body)])
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def tag_name(written: str) -> str:
+    """The name under which a tag is indexed, or "" for what only looks like one, such as #12."""
+    name = fold(written.removeprefix("#")).strip("/")
+    return "" if name.isdigit() or len(name) > _LABEL_CHARS else name
 
 
 def _task(source: str, start: int) -> Task | None:

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from brain.web.render import DEPTH, render, summary
+from indexer.notes.parse import parse
 from indexer.text.words import query_pattern
 
 
@@ -59,6 +60,14 @@ def test_links_to_notes_keep_their_target_and_heading(source, target, heading):
 def test_code_holds_no_links_tags_or_highlights():
     source = "`[[A]] #b ==c==`\n\n```\n[[A]] #b ==c== https://example.org\n```"
     assert [element[0] for element in elements(render(source))] == ["p", "code", "pre"]
+
+
+def test_the_tags_that_are_marked_are_those_that_are_indexed():
+    source = "#🍞 #12 #2026-03 a#b #rye/dark, #हिन्दी"
+
+    marked = [element[2] for element in elements(render(source)) if element[1].get("class") == "tag"]
+
+    assert marked == [f"#{tag}" for tag in parse("a.md", source).tags] == ["#🍞", "#2026-03", "#rye/dark", "#हिन्दी"]
 
 
 def test_tasks_callouts_tags_and_highlights_are_marked():
