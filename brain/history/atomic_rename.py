@@ -10,6 +10,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from indexer.base.files import retry_while_in_use
+
 _UNSUPPORTED = {errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM}
 _CURRENT_FOLDER = -100  # AT_FDCWD
 _KEEP, _SWAP = (4, 2) if sys.platform == "darwin" else (1, 2)
@@ -18,27 +20,37 @@ _KEEP, _SWAP = (4, 2) if sys.platform == "darwin" else (1, 2)
 def rename_new(source: Path, target: Path) -> None:
     """Rename, but raise FileExistsError rather than replace another file."""
     if _is_respelling(source, target):
-        os.rename(source, target)
+        retry_while_in_use(os.rename, source, target)
     elif not _native(source, target, _KEEP):
         if os.path.lexists(target):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
-        os.rename(source, target)
+        retry_while_in_use(os.rename, source, target)
 
 
 def exchange(spare: Path, target: Path) -> None:
     """Swap two files. `target` is never missing, and what it held can still be looked at, and put back."""
     if _native(spare, target, _SWAP):
         return
-    aside = spare.with_suffix(".old.tmp")
     try:
-        try:
-            os.link(target, aside)
-        except OSError:
-            shutil.copy2(target, aside)
-        os.replace(spare, target)
-        os.replace(aside, spare)
+        # Each try keeps the target afresh, as the program that had it open may have saved it.
+        retry_while_in_use(_displace, spare, target)
+        retry_while_in_use(os.replace, _aside(spare), spare)
     finally:
-        aside.unlink(missing_ok=True)
+        _aside(spare).unlink(missing_ok=True)
+
+
+def _aside(spare: Path) -> Path:
+    return spare.with_suffix(".old.tmp")
+
+
+def _displace(spare: Path, target: Path) -> None:
+    aside = _aside(spare)
+    aside.unlink(missing_ok=True)
+    try:
+        os.link(target, aside)
+    except OSError:
+        shutil.copy2(target, aside)
+    os.replace(spare, target)
 
 
 def is_listed(path: Path) -> bool:

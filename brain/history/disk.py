@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +15,7 @@ from brain.base.errors import BrainError, Code
 from brain.history.atomic_rename import exchange, rename_new
 from brain.history.plan import Plan, Step
 from brain.history.writers import await_writers
-from indexer.base.files import flush_folder, stage
+from indexer.base.files import flush_folder, open_regular, retry_while_in_use, stage
 from indexer.notes.names import folder_of, lineage
 
 
@@ -42,7 +41,8 @@ class Stranded(BrainError):
 def read(file: Path) -> bytes | None:
     """None if there is no regular file there."""
     try:
-        return file.read_bytes() if stat.S_ISREG(file.lstat().st_mode) else None
+        with open_regular(file) as opened:
+            return opened.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -126,7 +126,9 @@ def _flush(root: Path, paths: list[str]) -> None:
 def _stage(root: Path, step: Step) -> Path:
     file = root / step.path
     # A new note is as private as its folder, whichever program happened to start the engine.
-    spare = stage(file, step.after, file.parent.stat().st_mode & 0o664 if step.mode is None else step.mode)
+    # Its owner may always write it: Windows marks folders read-only to say that they have an icon of their own.
+    like_folder = (file.parent.stat().st_mode & 0o664) | 0o600
+    spare = stage(file, step.after, like_folder if step.mode is None else step.mode)
     if step.source and step.target:
         try:
             _inherit(root / step.source, spare)
@@ -159,7 +161,7 @@ def _carry_out(root: Path, step: Step, spare: Path | None, reversals: list[Calla
             rename_new(spare, file)
             reversals.append(partial(_withdraw, file, spare, step.after))
         elif spare and not step.target:
-            os.replace(file, spare)
+            retry_while_in_use(os.replace, file, spare)
             reversals.append(partial(_reinstate, spare, file))
         elif spare:
             exchange(spare, file)
@@ -170,7 +172,7 @@ def _carry_out(root: Path, step: Step, spare: Path | None, reversals: list[Calla
 
 def _withdraw(file: Path, spare: Path, written: bytes) -> None:
     if read(file) == written:
-        os.replace(file, spare)
+        retry_while_in_use(os.replace, file, spare)
 
 
 def _reinstate(spare: Path, file: Path) -> None:

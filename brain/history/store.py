@@ -141,7 +141,7 @@ class Store:
 def _configured(db: sqlite3.Connection, schema: str = "") -> sqlite3.Connection:
     db.row_factory = sqlite3.Row
     db.executescript(
-        "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-        f"PRAGMA secure_delete = ON; {schema}"
+        "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+        f"PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; {schema}"
     )
     return db

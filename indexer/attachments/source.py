@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from indexer.attachments.limits import MB
+from indexer.base.files import open_regular
 
 Cause = Literal["broken", "too_large", "timeout", "no_such_page", "unavailable", "no_model", "stopped"]
 
@@ -34,13 +34,9 @@ def stopped() -> Unreadable:
 @contextmanager
 def opened(location: Path, most_bytes: int) -> Iterator[BinaryIO]:
     """A regular file within the limit. A symlink or a pipe that has taken its place is refused."""
-    guards = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
     try:
-        with open(location, "rb", opener=lambda name, flags: os.open(name, flags | guards)) as file:
-            status = os.fstat(file.fileno())
-            if not stat.S_ISREG(status.st_mode):
-                raise Unreadable("It is not a regular file; replace it with one.")
-            if status.st_size > most_bytes:
+        with open_regular(location) as file:
+            if os.fstat(file.fileno()).st_size > most_bytes:
                 raise Unreadable(f"It is larger than {most_bytes / MB:,g} MB; split or compress it.", "too_large")
             yield file
     except OSError as error:

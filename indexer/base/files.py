@@ -6,12 +6,17 @@ import errno
 import os
 import secrets
 import stat
+import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 _UNSURE = 0
+# Windows: access denied, which replacing an open file gives; a sharing violation; a lock violation.
+_IN_USE = (5, 32, 33)
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4)
 
 
 class Stamp(NamedTuple):
@@ -56,6 +61,30 @@ def private_folder(folder: Path) -> Path:
     return folder
 
 
+def flush(handle: int) -> None:
+    """Put what was written on the disk, so that it survives a loss of power."""
+    os.fsync(handle)
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, fsync leaves the bytes in the drive's cache. Network file systems refuse to do more.
+        with suppress(OSError):
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+
+
+def retry_while_in_use(rename: Callable[[Path, Path], object], source: Path, target: Path) -> None:
+    """Rename, trying for about a second: Windows refuses while a virus scanner or a sync client has a file open."""
+    for pause in _PAUSES:
+        try:
+            rename(source, target)
+            return
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _IN_USE:
+                raise
+        time.sleep(pause)
+    rename(source, target)
+
+
 def stage(path: Path, data: bytes, mode: int = 0o600) -> Path:
     """Put the bytes on the disk in a dot-file beside `path`, ready to be renamed to it."""
     staged = path.with_name(f".brain-{secrets.token_hex(6)}.tmp")
@@ -63,7 +92,7 @@ def stage(path: Path, data: bytes, mode: int = 0o600) -> Path:
         with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            flush(file.fileno())
         os.chmod(staged, mode)
     except BaseException:
         staged.unlink(missing_ok=True)
@@ -76,7 +105,7 @@ def flush_folder(folder: Path) -> None:
     with suppress(OSError):
         handle = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(handle)
+            flush(handle)
         finally:
             os.close(handle)
 
@@ -84,7 +113,7 @@ def flush_folder(folder: Path) -> None:
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
     staged = stage(path, data, mode)
     try:
-        os.replace(staged, path)
+        retry_while_in_use(os.replace, staged, path)
     except BaseException:
         staged.unlink(missing_ok=True)
         raise

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import tempfile
 import threading
@@ -13,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from indexer.base.child import POLL_SECONDS, Child, summary
-from indexer.base.files import flush_folder, private_folder, write_atomically
+from indexer.base.files import flush_folder, private_folder, retry_while_in_use, write_atomically
 from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, fingerprint
 from indexer.embedding.models import ModelSpec
 
@@ -133,7 +134,7 @@ class CachedModel:
                 child.receive(cancelled, lambda status: report(Activity(status, lengthy=True)))
             for outdated in self._home.glob("compiled-*"):
                 shutil.rmtree(outdated, ignore_errors=True)
-            draft.rename(self.folder)
+            retry_while_in_use(os.rename, draft, self.folder)
             flush_folder(self._home)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
