@@ -80,18 +80,22 @@ def _rules(path: Path) -> dict[str, Rule]:
     rules: dict[str, Rule] = {}
     # Agents see these messages, so they give an entry's number and not its folder.
     for number, (folder, entry) in enumerate((entries or {}).items(), 1):
-        flags = [restriction(path, entry, flag) for flag in FLAGS] if isinstance(entry, dict) else [entry or ""]
-        if not all(isinstance(flag, bool | None) for flag in flags) or len(flags) < 2:
-            raise Malformed(path, f'entry {number} must be like {{"read": false}}, with true or false unquoted')
+        wrong = Malformed(path, f'entry {number} must be like {{"read": false}}, with true or false unquoted')
+        if not isinstance(entry, dict):
+            raise wrong
+        read, write = (restriction(path, entry, flag) for flag in FLAGS)
+        if not isinstance(read, bool | None) or not isinstance(write, bool | None):
+            raise wrong
         if ".." in folder.replace("\\", "/").split("/"):
             raise Malformed(path, f"entry {number} has .. in its path; write the folder's path from the vault's root")
-        # Of two spellings of one folder, the stricter holds.
         earlier = rules.get(rule_key(folder), Rule(folder))
-        read, write = (
-            False if False in pair else True if True in pair else None for pair in zip(flags, earlier[1:], strict=True)
-        )
-        rules[rule_key(folder)] = Rule(earlier.folder, read, write)
+        rules[rule_key(folder)] = Rule(earlier.folder, _stricter(read, earlier.read), _stricter(write, earlier.write))
     return rules
+
+
+def _stricter(one: bool | None, other: bool | None) -> bool | None:
+    """What holds of two entries that spell one folder differently."""
+    return False if False in (one, other) else one or other
 
 
 def change_rule(places: Places, vault: Path, folder: str, flags: Mapping[Flag, bool | None]) -> FolderRules:
@@ -103,11 +107,13 @@ def change_rule(places: Places, vault: Path, folder: str, flags: Mapping[Flag, b
         _rules(path)
         stored = read_json(path) or {}
         entries = stored[key_for(stored, "mcp")] = stored.get(key_for(stored, "mcp")) or {}
-        for name in [name for name in entries if rule_key(name) == rule_key(folder)] or [folder * (folder != ".")]:
+        spellings = [name for name in entries if rule_key(name) == rule_key(folder)]
+        for name in spellings or ["" if folder == "." else folder]:
             entry = entries.setdefault(name, {})
             for flag, allowed in flags.items():
                 entry.pop(key_for(entry, flag), None)
-                entry |= {} if allowed is None else {flag: allowed}
+                if allowed is not None:
+                    entry[flag] = allowed
             if not entry:
                 del entries[name]
         write_json(path, stored, stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +11,10 @@ from typing import Generic, TypeVar
 
 from brain.base.errors import BrainError, Code, Json, io_error
 from brain.base.syntax import json_fault
-from indexer.base.files import private_folder, write_atomically
+from indexer.base import versioned
+from indexer.base.files import Stamp, private_folder
 from indexer.notes.decode import decode
 
-VERSION = 1
 SETTINGS_BYTES = 4 * 1024 * 1024
 Value = TypeVar("Value")
 _SPACING = str.maketrans("", "", " \t\u00a0_-")
@@ -31,6 +30,11 @@ class Malformed(BrainError):
 
 def read_text(path: Path) -> str | None:
     """The text of a settings file, in any encoding that notes may have. None if there is no such file."""
+    data = _read(path)
+    return None if data is None else decode(data)[0]
+
+
+def _read(path: Path) -> bytes | None:
     try:
         with path.open("rb") as file:
             data = file.read(SETTINGS_BYTES + 1)
@@ -42,46 +46,39 @@ def read_text(path: Path) -> str | None:
         raise Malformed(path, f"it is unreadable ({error.strerror})") from error
     if len(data) > SETTINGS_BYTES:
         raise Malformed(path, f"it is larger than {SETTINGS_BYTES // 2**20} MB")
-    return decode(data)[0]
+    return data
 
 
 def check_version(path: Path, stored: Json) -> None:
-    version = stored.get("version", VERSION)
-    if version != VERSION and version != str(VERSION):
-        raise Malformed(path, f"its version is {ascii(version)[:20]} and this brain reads {VERSION}; upgrade brain")
+    try:
+        versioned.check(stored)
+    except versioned.OtherVersion as error:
+        raise Malformed(path, str(error)) from error
 
 
 def read_json(path: Path) -> Json | None:
-    """The file's object, or None if there is no such file. Raises Malformed."""
+    """The object in a file that people may edit, or None if there is no such file. Raises Malformed."""
+    return _parsed(path, read_text(path))
 
-    def unique(pairs: list[tuple[str, object]]) -> Json:
-        found: Json = {}
-        for key, value in pairs:
-            if found.setdefault(key, value) != value:
-                raise Malformed(path, "a key is given twice, with different values")
-        return found
 
-    if (text := read_text(path)) is None:
-        return None
+def read_own_json(path: Path) -> Json | None:
+    """Like `read_json`, for a file that only brain writes. It spares a front end the import of the decoder."""
+    return _parsed(path, _read(path))
+
+
+def _parsed(path: Path, source: str | bytes | None) -> Json | None:
     try:
-        stored = json.loads(text, object_pairs_hook=unique)
+        return None if source is None else versioned.parse(source)
     except json.JSONDecodeError as error:
         raise Malformed(path, json_fault(error)) from error
-    except (RecursionError, ValueError) as error:
-        raise Malformed(path, "it nests too deeply, or holds a number that is too long") from error
-    if not isinstance(stored, dict):
-        raise Malformed(path, "it must hold one JSON object, in braces")
-    check_version(path, stored)
-    return stored
+    except ValueError as error:
+        raise Malformed(path, str(error)) from error
 
 
 def write_json(path: Path, stored: Json, mode: int = 0o600) -> None:
     """Replace the file atomically, through a symlink if it is one."""
-    text = json.dumps({"version": VERSION} | stored, indent=2, ensure_ascii=False) + "\n"
     try:
-        path = Path(os.path.realpath(path))
-        private_folder(path.parent)
-        write_atomically(path, text.encode("utf-8", "backslashreplace"), mode)
+        versioned.write(Path(os.path.realpath(path)), stored, mode)
     except OSError as error:
         raise io_error(error, f"save {path.name}") from error
 
@@ -111,15 +108,15 @@ def stamp_of(path: Path) -> object:
         return path.is_symlink()
     except OSError:
         return object()
-    # A second save within the step of the file system's clock would not show.
-    coarse = status.st_ctime_ns % 10_000_000 == 0
-    if abs(time.time() - max(status.st_mtime, status.st_ctime)) < (2 if coarse else 0.05):
-        return object()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    stamp = Stamp.of(status)
+    return (status.st_ino, stamp) if stamp.to_keep() == stamp else object()
 
 
 class CachedFile(Generic[Value]):
-    """What `read` makes of a file, read again only when the file has changed."""
+    """What `read` makes of a file, read again only when the file has changed.
+
+    A failure may pass while the file stays the same, so none is kept, be it raised or told in the value's `problem`.
+    """
 
     def __init__(self, path: Path, read: Callable[[], Value]) -> None:
         self._path, self._read = path, read
@@ -127,9 +124,11 @@ class CachedFile(Generic[Value]):
 
     def get(self) -> Value:
         stamp, known = stamp_of(self._path), self._known
-        if known is None or known[0] != stamp:
-            self._known = known = (stamp, self._read())
-        return known[1]
+        if known and known[0] == stamp:
+            return known[1]
+        value = self._read()
+        self._known = None if getattr(value, "problem", "") else (stamp, value)
+        return value
 
 
 @contextmanager

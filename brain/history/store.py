@@ -11,9 +11,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from brain.base.errors import BrainError, Code, io_error
-from brain.base.storage import VERSION, Malformed, check_version
+from brain.base.storage import Malformed, check_version
 from brain.history.atomic_rename import rename_new
 from indexer.base.files import flush_folder, private_folder, stage
+from indexer.base.versioned import VERSION
 
 FILE_NAME = "history.sqlite"
 _WAIT_SECONDS = 20

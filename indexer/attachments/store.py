@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import threading
@@ -13,10 +12,8 @@ from pathlib import Path
 
 from indexer.attachments.plain import tidy
 from indexer.attachments.source import Unreadable
-from indexer.base.files import private_folder, write_atomically
-from indexer.notes.decode import decode
+from indexer.base import versioned
 
-VERSION = 1
 FOLDER = "descriptions"
 _LAST_PAGE = 100_000
 _NAME = re.compile(r"[0-9a-f]{64}-([0-9]+)\.json")
@@ -61,9 +58,7 @@ class Enrichments:
         file = self._file(size, revision)
         name = f"{FOLDER}/{file.name} in brain's data folder"
         try:
-            stored = json.loads(decode(file.read_bytes())[0])
-            if stored.get("version", VERSION) not in (VERSION, str(VERSION)):
-                raise Unreadable(f"Its stored text, {name}, is of another version; upgrade brain.")
+            stored = versioned.parse(file.read_bytes())
             return Enrichment(
                 origin=tidy(stored.get("origin", "")),
                 pages={_page(number): tidy(text) for number, text in stored.get("pages", {}).items()},
@@ -72,17 +67,18 @@ class Enrichments:
             )
         except (FileNotFoundError, NotADirectoryError):
             return Enrichment()
-        except (OSError, ValueError, AttributeError, RecursionError) as error:
+        except versioned.OtherVersion as error:
+            raise Unreadable(f"Its stored text, {name}, is of another version; upgrade brain.") from error
+        except (OSError, ValueError, AttributeError) as error:
             raise Unreadable(f"Its stored text, {name}, is damaged; correct that file, or move it away.") from error
 
     def update(self, size: int, revision: str, **changes: object) -> None:
         """Change some fields and keep the rest. Raises Unreadable or OSError."""
         file = self._file(size, revision)
         with self._lock:
-            stored = {"version": VERSION} | asdict(self.get(size, revision)) | changes
+            stored = asdict(self.get(size, revision)) | changes
             new = not file.exists()
-            private_folder(self._folder)
-            write_atomically(file, json.dumps(stored, indent=2, ensure_ascii=False).encode("utf-8", "replace"))
+            versioned.write(file, stored)
             self._sizes[size] += new
 
     def forget(self, size: int, revision: str) -> bool:

@@ -1,7 +1,6 @@
 """The folder of compiled models that all vaults share."""
 
 import contextlib
-import json
 import os
 import shutil
 import tempfile
@@ -13,8 +12,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from indexer.base import versioned
 from indexer.base.child import POLL_SECONDS, Child, summary
-from indexer.base.files import flush_folder, private_folder, retry_while_in_use, write_atomically
+from indexer.base.files import flush_folder, private_folder, retry_while_in_use
 from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, fingerprint
 from indexer.embedding.models import ModelSpec
 
@@ -67,7 +67,7 @@ def model_files(folder: Path) -> list[str]:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_atomically(folder / MANIFEST, json.dumps(asdict(manifest)).encode())
+    versioned.write(folder / MANIFEST, asdict(manifest))
 
 
 class CachedModel:
@@ -91,7 +91,7 @@ class CachedModel:
     def read(self) -> Manifest | None:
         """The manifest, if the compiled model is there and unharmed."""
         try:
-            manifest = Manifest(**json.loads((self.folder / MANIFEST).read_bytes()))
+            manifest = Manifest(**versioned.parse((self.folder / MANIFEST).read_bytes(), FORMAT))
         except (OSError, ValueError, TypeError):
             return None
         needs_source = manifest.runtime == REFERENCE_RUNTIME and not self.spec.folder

@@ -1,15 +1,14 @@
 """Fetches a model's files from the hub. Runs in a child process."""
 
 import errno
-import json
 import shutil
 from pathlib import Path, PurePosixPath
 
 from huggingface_hub import HfApi, hf_hub_download
 from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 
+from indexer.base import versioned
 from indexer.base.child import summary
-from indexer.base.files import write_atomically
 from indexer.embedding.base import EmbeddingError, UnknownModel
 from indexer.embedding.cache import checksums, unharmed
 from indexer.embedding.models import ModelSpec
@@ -32,7 +31,7 @@ def _wanted(files: list[str]) -> list[str]:
 def downloaded_revision(folder: Path) -> str | None:
     """The revision of a finished download whose files are all unharmed."""
     try:
-        receipt = json.loads((folder / RECEIPT).read_bytes())
+        receipt = versioned.parse((folder / RECEIPT).read_bytes())
         return str(receipt["revision"]) if unharmed(folder, receipt["checksums"]) else None
     except (OSError, ValueError, LookupError, TypeError):
         return None
@@ -49,9 +48,7 @@ def download(spec: ModelSpec, folder: Path) -> str:
         files = _wanted([file.rfilename for file in info.siblings or ()])
         for name in files:
             hf_hub_download(spec.hub_id, name, revision=info.sha, local_dir=folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        receipt = {"version": 1, "revision": info.sha, "checksums": checksums(folder, files)}
-        write_atomically(folder / RECEIPT, json.dumps(receipt).encode())
+        versioned.write(folder / RECEIPT, {"revision": info.sha, "checksums": checksums(folder, files)})
     except (RepositoryNotFoundError, RevisionNotFoundError) as error:
         raise UnknownModel(
             f"The hub has no model {spec.hub_id!r} that you may read. Check the name; a private model needs HF_TOKEN."

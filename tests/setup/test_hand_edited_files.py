@@ -1,6 +1,9 @@
 """Files as people and their editors save them: the same meaning, or a message that names the cause."""
 
+import errno
 import json
+import subprocess
+import sys
 import unicodedata
 
 import pytest
@@ -11,6 +14,7 @@ from brain.base.errors import BrainError
 from brain.base.settings import read_settings
 from brain.setup.clients import Client
 from brain.setup.register import register, registered
+from indexer.base.files import Stamp
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse
 from indexer.sync.scan import Ignore
@@ -115,6 +119,37 @@ def test_broken_settings_name_their_cause(box, text, cause):
         read_settings(box.places)
 
     assert cause in raised.value.message
+
+
+def test_a_passing_read_error_denies_one_call_and_not_the_next(box, monkeypatch):
+    box.write({"Open.md": "walrus", "Private/a.md": "walrus"})
+    agent, real_open = box.agent(), type(box.vault).open
+    box.rules({"Private": {"read": False}})
+    monkeypatch.setattr(Stamp, "to_keep", lambda stamp: stamp)  # as if it had been saved long ago
+
+    def no_handles(path, *arguments, **options):
+        if path.name == "folder-meta.json":
+            raise OSError(errno.EMFILE, "Too many open files")
+        return real_open(path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(box.vault), "open", no_handles)
+        assert "Too many open files" in agent.refused("permission_denied", "search_notes", query="walrus")["message"]
+
+    assert agent.found("walrus") == ["Open.md"]
+
+
+def test_a_file_that_only_brain_writes_is_read_without_importing_the_decoder(tmp_path):
+    program = """
+import pathlib, sys
+from brain.base.storage import read_own_json, write_json
+file = pathlib.Path(sys.argv[1])
+write_json(file, {"address": "caf\\xe9 \\udce9"})
+print(ascii(read_own_json(file)["address"]), "bs4" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", program, tmp_path / "engine.json"], capture_output=True, text=True)
+
+    assert done.stdout.strip() == r"'caf\xe9 \udce9' False", done.stderr
 
 
 def test_a_number_may_be_quoted_or_have_a_point(box):
