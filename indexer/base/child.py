@@ -1,7 +1,8 @@
-"""Child processes that speak JSON lines, so that torch is never imported by the process that searches."""
+"""Child processes that speak JSON lines, so that a heavy library or a crash stays out of the process that searches."""
 
 import contextlib
 import json
+import math
 import os
 import queue
 import subprocess
@@ -9,15 +10,43 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import psutil
 
-from indexer.embedding.base import EmbeddingError, Stopped, UnknownModel
-
 Message = dict[str, Any]
 POLL_SECONDS = 0.05
+
+
+class ChildError(Exception):
+    """The child gave no answer."""
+
+
+class Died(ChildError):
+    """It ended, or never started."""
+
+
+class TimedOut(ChildError):
+    """It took longer than it was allowed."""
+
+
+class Cancelled(ChildError):
+    """The parent stopped waiting."""
+
+
+class Refused(ChildError):
+    """It raised the error that it was expected to. `kind` is the name of that error's class."""
+
+    def __init__(self, message: str, kind: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+def _check(stops: tuple[threading.Event, ...]) -> None:
+    if any(stop.is_set() for stop in stops):
+        raise Cancelled
 
 
 class Child:
@@ -35,7 +64,7 @@ class Child:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._reader = threading.Thread(target=self._read, name="embedding-child", daemon=True)
+        self._reader = threading.Thread(target=self._read, name="child-reader", daemon=True)
         self._reader.start()
 
     def _read(self) -> None:
@@ -55,30 +84,29 @@ class Child:
             self._process.stdin.write(json.dumps(message).encode() + b"\n")
             self._process.stdin.flush()
 
-    def receive(self, cancelled: threading.Event, report: Callable[[str], None] = lambda _: None) -> Message:
-        """The next answer. Status lines on the way go to `report`."""
-        while not cancelled.is_set():
-            try:
+    def receive(self, *stops: threading.Event, seconds: float = math.inf) -> Message:
+        """The next message, unless one of `stops` is set or the time is up first. Raises ChildError."""
+        deadline, line = time.monotonic() + seconds, None
+        while line is None:
+            with contextlib.suppress(queue.Empty):
                 line = self._lines.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                continue
-            if not line.endswith(b"\n"):
-                self._lines.put(b"")
-                raise EmbeddingError(self._cause_of_death())
-            message: Message = json.loads(line)
-            if "error" in message:
-                raise (UnknownModel if message["permanent"] else EmbeddingError)(message["error"])
-            if "status" not in message:
-                return message
-            report(message["status"])
-        raise Stopped
+            _check(stops)
+            if time.monotonic() > deadline:
+                raise TimedOut
+        if not line.endswith(b"\n"):
+            self._lines.put(b"")
+            raise Died(self._cause_of_death())
+        message: Message = json.loads(line)
+        if "error" in message:
+            raise Refused(message["error"], message["kind"])
+        return message
 
     def _cause_of_death(self) -> str:
         code, last = self._process.wait(), ""
         with contextlib.suppress(ValueError):
             self._errors.seek(0)
             last = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2][-300:]
-        return f"The model's process ended with status {code} ({last or 'no message'}). Check free memory and disk."
+        return f"ended with status {code} ({last or 'no message'})"
 
     def kill(self) -> None:
         """End the child, from any thread."""
@@ -92,6 +120,88 @@ class Child:
         with contextlib.suppress(OSError):
             self._process.stdin.close()
         self._errors.close()
+
+
+class Supervisor:
+    """Lends one child to caller after caller. It starts on demand, and is ended after a fault and when idle."""
+
+    def __init__(
+        self, module: str, job: Message, *, start_seconds: float = math.inf, idle_seconds: float | None = None
+    ) -> None:
+        self._module, self._job = module, job
+        self._start_seconds, self._idle_seconds = start_seconds, idle_seconds
+        self.closed = threading.Event()
+        self._changed = threading.Condition()
+        self._line: deque[object] = deque()
+        self._child: Child | None = None
+        self._retirement: threading.Timer | None = None
+
+    @contextlib.contextmanager
+    def borrow(self, *stops: threading.Event) -> Iterator[Child]:
+        """A child that has said that it is ready. Raises ChildError."""
+        stops = (self.closed, *stops)
+        with self._turn(*stops):
+            _check(stops)
+            try:
+                yield self._ready(stops)
+            except BaseException:
+                self._end()  # An answer that is still to come must not reach the next caller.
+                raise
+            self._retire_later()
+
+    @contextlib.contextmanager
+    def _turn(self, *stops: threading.Event) -> Iterator[None]:
+        """First come, first served, which a lock is not: work that asks step by step holds others up for one step."""
+        ticket = object()
+        try:
+            with self._changed:
+                self._line.append(ticket)
+                while self._line[0] is not ticket:
+                    _check(stops)
+                    self._changed.wait(POLL_SECONDS)
+            yield
+        finally:
+            with self._changed:
+                self._line.remove(ticket)
+                self._changed.notify_all()
+
+    def _ready(self, stops: tuple[threading.Event, ...]) -> Child:
+        if not self._child or not self._child.running:
+            self._end()
+            try:
+                self._child = Child(self._module, self._job)
+            except OSError as error:
+                raise Died(f"did not start ({summary(error)})") from error
+            self._child.receive(*stops, seconds=self._start_seconds)
+        return self._child
+
+    def _retire_later(self) -> None:
+        if self._retirement:
+            self._retirement.cancel()
+        if self._idle_seconds is not None:
+            self._retirement = threading.Timer(self._idle_seconds, self._retire)
+            self._retirement.daemon = True
+            self._retirement.start()
+
+    def _retire(self) -> None:
+        with self._turn():
+            if self._retirement is threading.current_thread():
+                self._end()
+
+    def _end(self) -> None:
+        if self._retirement:
+            self._retirement.cancel()
+        child, self._child = self._child, None
+        if child:
+            child.close()
+
+    def close(self) -> None:
+        """Stop at once. Calls in progress raise Cancelled."""
+        self.closed.set()
+        if child := self._child:
+            child.kill()
+        with self._turn():
+            self._end()
 
 
 def summary(error: BaseException) -> str:
@@ -108,8 +218,8 @@ def _follow(parent: int) -> None:
     os._exit(1)
 
 
-def serve(work: Callable[[Message, Callable[[Message], None]], None]) -> NoReturn:
-    """The child's end: run `work(job, send)` until it returns or the parent dies."""
+def serve(work: Callable[[Message, Callable[[Message], None]], None], *expected: type[Exception]) -> NoReturn:
+    """The child's end: run `work(job, send)` until it returns, raises an `expected` error, or the parent dies."""
     threading.Thread(target=_follow, args=(int(sys.argv[1]),), daemon=True).start()
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Libraries print.
@@ -120,6 +230,6 @@ def serve(work: Callable[[Message, Callable[[Message], None]], None]) -> NoRetur
 
     try:
         work(json.loads(sys.argv[2]), send)
-    except EmbeddingError as error:
-        send({"error": str(error), "permanent": isinstance(error, UnknownModel)})
+    except expected as error:
+        send({"error": str(error), "kind": type(error).__name__})
     os._exit(0)

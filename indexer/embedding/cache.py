@@ -16,6 +16,7 @@ from indexer.base import versioned
 from indexer.base.child import POLL_SECONDS, Child, summary
 from indexer.base.files import flush_folder, private_folder, retry_while_in_use
 from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, fingerprint
+from indexer.embedding.child_errors import as_embedding_errors
 from indexer.embedding.models import ModelSpec
 
 FORMAT = 2
@@ -130,8 +131,9 @@ class CachedModel:
         draft = Path(tempfile.mkdtemp(prefix="draft-", dir=self._home))
         job = {"spec": asdict(self.spec), "source": str(self.source), "draft": str(draft)}
         try:
-            with contextlib.closing(Child("indexer.embedding.compiler", job)) as child:
-                child.receive(cancelled, lambda status: report(Activity(status, lengthy=True)))
+            with as_embedding_errors(), contextlib.closing(Child("indexer.embedding.compiler", job)) as child:
+                while status := child.receive(cancelled).get("status"):
+                    report(Activity(status, lengthy=True))
             for outdated in self._home.glob("compiled-*"):
                 shutil.rmtree(outdated, ignore_errors=True)
             retry_while_in_use(os.rename, draft, self.folder)

@@ -10,7 +10,7 @@ import numpy as np
 
 from indexer.base.child import Message, serve, summary
 from indexer.embedding import probes
-from indexer.embedding.base import Vectors, fingerprint
+from indexer.embedding.base import EmbeddingError, Vectors, fingerprint
 from indexer.embedding.cache import (
     FIDELITY,
     FORMAT,
@@ -115,4 +115,4 @@ def prepare(job: Message, send: Callable[[Message], None]) -> None:
 
 
 if __name__ == "__main__":
-    serve(prepare)
+    serve(prepare, EmbeddingError)
