@@ -16,12 +16,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 def compact(value: object) -> str:
     """JSON without spaces, and without the lone surrogates that no client accepts."""
-    text = _encode(value)
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return printable(text)
-    return text
+    return printable(_encode(value))
 
 
 def size_of(value: object) -> int:

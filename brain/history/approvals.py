@@ -32,7 +32,7 @@ class Payload:
     """The `action`, `path` and present `revision` of each file concerned, and `to` if it moves."""
 
     @property
-    def digest(self) -> str:
+    def fingerprint(self) -> str:
         return fingerprint(asdict(self))
 
     @property
@@ -75,13 +75,13 @@ def request(db: Connection, payload: Payload, caller: str) -> Approval:
     now = time.time()
     db.execute("DELETE FROM approvals WHERE expires < ?", (now - DAY,))
     still_open = "SELECT * FROM approvals WHERE digest = ? AND status IN ('pending', 'approved') AND expires > ?"
-    if row := db.execute(still_open, (payload.digest, now)).fetchone():
+    if row := db.execute(still_open, (payload.fingerprint, now)).fetchone():
         return _approval(row)
     waiting = db.execute("SELECT count(*) FROM approvals WHERE status = 'pending' AND expires > ?", (now,))
     if waiting.fetchone()[0] >= MOST_PENDING:
         raise BrainError(Code.BUSY, f"{MOST_PENDING} approvals are waiting. Ask the owner to run `brain approvals`.")
     approval = Approval(new_id(), now, now + VALID_SECONDS, caller, "pending", payload)
-    values = (approval.id, now, approval.expires, caller, payload.digest, json.dumps(asdict(payload)))
+    values = (approval.id, now, approval.expires, caller, payload.fingerprint, json.dumps(asdict(payload)))
     db.execute("INSERT INTO approvals VALUES (?, ?, ?, ?, 'pending', NULL, ?, ?)", values)
     return approval
 
@@ -114,7 +114,7 @@ def check(db: Connection, approval_id: str, payload: Payload, command: Callable[
         raise BrainError(Code.APPROVAL_INVALID, message)
     if approval.status in _REFUSALS:
         raise BrainError(Code.APPROVAL_INVALID, _REFUSALS[approval.status], status=approval.status)
-    if approval.payload.digest != payload.digest:
+    if approval.payload.fingerprint != payload.fingerprint:
         message = "The notes have changed since that approval was asked for. Leave out approval_id to ask anew."
         raise BrainError(Code.APPROVAL_INVALID, message)
     if approval.status != "approved":

@@ -147,7 +147,7 @@ class Embedder(Protocol):
         """Stop at once, leaving no thread or process. Calls in progress raise."""
 
 
-def fingerprint(name: str, *facts: object) -> str:
+def hashed_name(name: str, *facts: object) -> str:
     """A readable file name that changes with any of the facts."""
     label = re.sub(r"[^a-z0-9]+", "-", name.lower())[-40:].strip("-") or "model"
     return f"{label}-{hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]}"

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from indexer.base import versioned
 from indexer.base.child import POLL_SECONDS, Child, summary
 from indexer.base.files import flush_folder, private_folder, retry_while_in_use
-from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, fingerprint
+from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, hashed_name
 from indexer.embedding.child_errors import as_embedding_errors
 from indexer.embedding.models import ModelSpec
 
@@ -80,14 +80,14 @@ class CachedModel:
             self.source = Path(spec.folder)
             if not any((self.source / name).is_file() for name in ("modules.json", "config.json")):
                 raise EmbeddingError(f"{self.source} holds no model. Choose a folder that has a config.json.")
-            self._home = root / fingerprint(self.source.name, spec.folder)
+            self._home = root / hashed_name(self.source.name, spec.folder)
             stats = {name: (self.source / name).stat() for name in model_files(self.source)}
             stamps = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()]
         else:
-            self._home = root / fingerprint(spec.hub_id.partition("/")[2], spec.hub_id, spec.revision)
+            self._home = root / hashed_name(spec.hub_id.partition("/")[2], spec.hub_id, spec.revision)
             self.source = self._home / "download"
             stamps = []
-        self.folder = self._home / fingerprint("compiled", FORMAT, stamps)
+        self.folder = self._home / hashed_name("compiled", FORMAT, stamps)
 
     def read(self) -> Manifest | None:
         """The manifest, if the compiled model is there and unharmed."""

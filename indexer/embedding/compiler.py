@@ -10,7 +10,7 @@ import numpy as np
 
 from indexer.base.child import Message, serve, summary
 from indexer.embedding import probes
-from indexer.embedding.base import EmbeddingError, Vectors, fingerprint
+from indexer.embedding.base import EmbeddingError, Vectors, hashed_name
 from indexer.embedding.cache import (
     FIDELITY,
     FORMAT,
@@ -99,7 +99,7 @@ def prepare(job: Message, send: Callable[[Message], None]) -> None:
     needed = source if runtime == REFERENCE_RUNTIME and not spec.folder else draft
     manifest = Manifest(
         version=FORMAT,
-        identity=fingerprint(label, spec.hub_id, version, expected.shape[1]),
+        identity=hashed_name(label, spec.hub_id, version, expected.shape[1]),
         dimensions=expected.shape[1],
         limit=reference.limit,
         query_prefix=reference.query_prefix,

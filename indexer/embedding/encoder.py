@@ -9,8 +9,9 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from indexer.embedding.base import Vectors
-from indexer.embedding.long_texts import average, encodable, unit, windows
+from indexer.embedding.long_texts import average, unit, windows
 from indexer.embedding.native import denormals_flushed, release_freed_memory
+from indexer.notes.names import printable
 
 GRAPH, TOKENIZER, TABLE = "graph.onnx", "tokenizer.json", "tokens.float16"
 
@@ -35,7 +36,7 @@ class Encoder:
 
     def embed(self, text: str, prefix: str = "", run: onnxruntime.RunOptions | None = None) -> Vectors:
         """The text's unit vector. Setting `run.terminate` from another thread makes this raise."""
-        parts = windows(encodable(text), lambda part: self._tokenizer.encode(prefix + part).ids, self._limit)
+        parts = windows(printable(text), lambda part: self._tokenizer.encode(prefix + part).ids, self._limit)
         rows = [self._run(ids, run) for _, ids in parts]
         return average(unit(np.concatenate(rows)), [len(ids) for _, ids in parts])
 

@@ -16,11 +16,6 @@ _CHARS_PER_TOKEN = 32
 Encoded = TypeVar("Encoded", bound=Sized)
 
 
-def encodable(text: str) -> str:
-    """The text without lone surrogates, which no tokenizer or server accepts."""
-    return text.encode("utf-8", "replace").decode()
-
-
 def cut(text: str, count: int) -> Iterator[str]:
     """The text in `count` nearly equal parts, parted before a space where one is near."""
     start = 0

@@ -11,7 +11,8 @@ from sentence_transformers import SentenceTransformer
 
 from indexer.base.child import summary
 from indexer.embedding.base import EmbeddingError, Vectors
-from indexer.embedding.long_texts import MAX_TOKENS, average_each, encodable, unit, windows
+from indexer.embedding.long_texts import MAX_TOKENS, average_each, unit, windows
+from indexer.notes.names import printable
 
 
 class Reference:
@@ -58,7 +59,7 @@ class Reference:
 
     def embed(self, texts: Sequence[str], prefix: str, batch_size: int = 32) -> Vectors:
         """One unit row for each text."""
-        groups = [windows(encodable(text), lambda part: self._token_ids(prefix + part), self.limit) for text in texts]
+        groups = [windows(printable(text), lambda part: self._token_ids(prefix + part), self.limit) for text in texts]
         parts = [part for group in groups for part, _ in group]
         rows = self.model.encode(parts, prompt=prefix, batch_size=batch_size, show_progress_bar=False)
         return average_each(unit(np.asarray(rows)), [[len(ids) for _, ids in group] for group in groups])

@@ -10,9 +10,10 @@ import numpy as np
 
 from indexer.base.child import POLL_SECONDS
 from indexer.embedding import probes
-from indexer.embedding.base import EmbeddingError, Endpoint, ModelChanged, Stopped, Vectors, fingerprint
+from indexer.embedding.base import EmbeddingError, Endpoint, ModelChanged, Stopped, Vectors, hashed_name
 from indexer.embedding.client import Client, Refused
-from indexer.embedding.long_texts import average, average_each, cut, encodable, windows
+from indexer.embedding.long_texts import average, average_each, cut, windows
+from indexer.notes.names import printable
 
 # OpenAI takes 300,000 tokens in a request, and no token is shorter than a byte.
 REQUEST_BYTES = 300_000
@@ -58,7 +59,7 @@ class RemoteEmbedder:
         except BaseException:
             self.close()
             raise
-        self.identity = fingerprint(
+        self.identity = hashed_name(
             endpoint.model, endpoint.destination, endpoint.model, endpoint.passage_prefix, self.dimensions
         )
 
@@ -93,7 +94,7 @@ class RemoteEmbedder:
             ) from None
 
     def _windows(self, text: str) -> tuple[list[str], list[int]]:
-        parts = windows(encodable(text), str.encode, self._endpoint.window_bytes)
+        parts = windows(printable(text), str.encode, self._endpoint.window_bytes)
         return [part for part, _ in parts], [len(encoded) or 1 for _, encoded in parts]
 
     async def _query(self, text: str) -> Vectors:
