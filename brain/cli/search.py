@@ -1,6 +1,5 @@
 """The owner's search, over every note."""
 
-import re
 import shutil
 import textwrap
 from enum import StrEnum
@@ -12,7 +11,6 @@ from brain.base.envelope import unwrap
 from brain.base.errors import Code, Json
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import print_json, remark, safe
-from indexer.text.words import query_pattern, simplify_in_place
 
 
 class Ranking(StrEnum):
@@ -88,7 +86,7 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
     corrected = data.get("corrected", {})
     if corrected:
         typer.secho(f"Also searched for: {safe(', '.join(corrected.values()))}\n", dim=True)
-    pattern = query_pattern(" ".join([query, *corrected.values()]))
+    searched = " ".join([query, *corrected.values()])
     width = min(shutil.get_terminal_size().columns, 110) - 4
     for number, hit in enumerate(data["results"], 1):
         place = f"page {hit['page']}" if "page" in hit else f"line {hit['line_start']}"
@@ -98,7 +96,7 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
         typer.echo(f"{number:>2}. {typer.style(safe(hit['title']), bold=True)}{safe(section)}")
         typer.echo(f"    {typer.style(safe(hit['path']), fg='cyan')}  {typer.style(' · '.join(facts), dim=True)}")
         for line in textwrap.wrap(safe(" ".join(hit["snippet"].split())), max(width, 20)):
-            typer.echo(f"    {_highlighted(line, pattern)}")
+            typer.echo(f"    {_highlighted(line, searched)}")
         typer.echo()
     if not data["results"]:
         typer.echo("No note matches. Try other words, or fewer filters.")
@@ -107,8 +105,9 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
     return None
 
 
-def _highlighted(line: str, pattern: re.Pattern[str]) -> str:
-    for found in reversed(list(pattern.finditer(simplify_in_place(line)))):
-        start, end = found.span()
+def _highlighted(line: str, query: str) -> str:
+    from indexer.text.tokens import highlights  # Other commands need not load tantivy.
+
+    for start, end in reversed(highlights(query, line)):
         line = line[:start] + typer.style(line[start:end], fg="yellow", bold=True) + line[end:]
     return line

@@ -15,7 +15,7 @@ from brain.client.session import Session
 from brain.web.render import render, summary
 from brain.web.replies import route
 from indexer.notes.names import is_note, name_of
-from indexer.text.words import query_pattern, simplify_in_place
+from indexer.text.tokens import highlights
 
 _HITS, _RECENT = 20, 30
 _LEAD_IN = 50
@@ -39,16 +39,15 @@ class Browsing:
         envelope = self._call(request, "search_notes", query=query, mode=mode, limit=_HITS)
         data = unwrap(envelope)
         corrected = list(data.get("corrected", {}).values())
-        pattern = query_pattern(" ".join([query, *corrected]))
+        searched = " ".join([query, *corrected])
         hits = []
         for hit in data["results"]:
-            snippet = _from_match(summary(hit["snippet"]), pattern)
+            snippet = _from_match(summary(hit["snippet"]), searched)
             text = f"{hit['title']}\n{snippet}"
-            words = {text[found.start() : found.end()] for found in pattern.finditer(simplify_in_place(text))}
+            words = {text[start:end] for start, end in highlights(searched, text)}
             hits.append(hit | {"snippet": snippet, "words": sorted(words)})
-        return {"hits": hits, "assumed": [*(query.split()[-1:] if query != typed else []), *corrected]} | _state(
-            envelope
-        )
+        finished = query.split()[-1:] if query != typed else []
+        return {"hits": hits, "assumed": [*finished, *corrected]} | _state(envelope)
 
     def notes(self, request: Request) -> Json:
         envelope = self._call(request, "list_notes", sort="modified", limit=_RECENT)
@@ -121,13 +120,13 @@ class Browsing:
         return pages, cursor
 
 
-def _from_match(snippet: str, pattern: re.Pattern[str]) -> str:
+def _from_match(snippet: str, query: str) -> str:
     """The list shows a few lines of each passage, and those should hold a word that matched."""
-    first = pattern.search(simplify_in_place(snippet))
-    if not first or first.start() < _LEAD_IN * 2:
+    first = min((start for start, _ in highlights(query, snippet)), default=0)
+    if first < _LEAD_IN * 2:
         return snippet
-    cut = first.start() - _LEAD_IN
-    return "…" + snippet[max(snippet.find(" ", cut, first.start()) + 1, cut) :]
+    cut = first - _LEAD_IN
+    return "…" + snippet[max(snippet.find(" ", cut, first) + 1, cut) :]
 
 
 def _state(envelope: Json) -> Json:

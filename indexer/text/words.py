@@ -23,11 +23,10 @@ _SIGNS = re.compile(r"[™℠]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ð": "d", "þ": "th"})
 _CJK = r"\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
 _SOUTHEAST_ASIAN = r"\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"
-_UNSPACED = re.compile(rf"[{_CJK}{_SOUTHEAST_ASIAN}]+")
+UNSPACED = re.compile(rf"[{_CJK}{_SOUTHEAST_ASIAN}]+")
 # One character, or in Thai, Lao, Burmese and Khmer a consonant with the vowels and marks that cling to it.
 _UNIT = re.compile(r"[\u0e40-\u0e44\u0ec0-\u0ec4]?.[\u0e30-\u0e3a\u0e47-\u0e4e\u0eb0-\u0ebc\u0ec8-\u0ecd\u102b-\u103e\u17b6-\u17d3]*")  # noqa: E501 # fmt: skip
 _LONG_WORD = re.compile(rf"([a-z\u00df-\u06d3]{{{ROOT_LETTERS}}})[a-z\u00df-\u06d3]*")
-_ENDING = re.compile(r"(?<=..(.))(?:\1?(?:ing|ed)|ie[sd]|es|(?<!s)s|[ey])$")
 _NOT_IN_LABEL = re.compile(r"[\s!-\"$-*,-/:-@\[-`{-~\u2010-\u2027\u3001-\u3003]+")
 
 
@@ -46,7 +45,7 @@ def spaced(simple: str) -> str:
 
     In that order, any part of a run is a phrase of the whole.
     """
-    return simple if simple.isascii() else _UNSPACED.sub(_units_and_pairs, simple)
+    return simple if simple.isascii() else UNSPACED.sub(_units_and_pairs, simple)
 
 
 def _units_and_pairs(run: re.Match[str]) -> str:
@@ -55,12 +54,12 @@ def _units_and_pairs(run: re.Match[str]) -> str:
 
 
 def is_unspaced(word: str) -> bool:
-    return not word.isascii() and _UNSPACED.match(word) is not None
+    return not word.isascii() and UNSPACED.match(word) is not None
 
 
 def lone_units(simple: str) -> set[str]:
     """The units that are only part of a longer run, and say little alone."""
-    runs = [_UNIT.findall(run) for run in _UNSPACED.findall(simple)]
+    runs = [_UNIT.findall(run) for run in UNSPACED.findall(simple)]
     return {unit for units in runs if len(units) > 1 for unit in units} - {r[0] for r in runs if len(r) == 1}
 
 
@@ -73,23 +72,6 @@ def label(text: str) -> str:
     """The form in which a query equals a name, a title or an alias."""
     simple = simplify(text)
     return _NOT_IN_LABEL.sub(" ", simple).strip() or simple.strip()
-
-
-def query_pattern(query: str) -> re.Pattern[str]:
-    """Finds, in simplified text, the words to highlight for a query."""
-    words = sorted(set(re.findall(r"\w+", simplify(query))) - STOP_WORDS, key=len, reverse=True)[:50]
-    return re.compile("|".join(map(_forms, words)) or "(?!)")
-
-
-def _forms(word: str) -> str:
-    if is_unspaced(word):
-        return word
-    if len(word) < 3 or not word.isalpha():
-        return rf"\b{word}\b"
-    if len(word) > 7 or not word.isascii():
-        return rf"\b{word[: max(len(word) - 3, ROOT_LETTERS - 1)]}\w*"
-    base = _ENDING.sub("", word)
-    return rf"\b{base}(?:{base[-1]}?(?:ing|ed)s?|ie[sd]|e?s|[ey])?\b"
 
 
 def simplify_in_place(text: str) -> str:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from brain.web.render import DEPTH, render, summary
 from indexer.notes.parse import parse
-from indexer.text.words import query_pattern
+from indexer.text.tokens import highlights
 
 
 def elements(nodes):
@@ -131,8 +131,11 @@ def test_a_passage_is_summed_up_as_one_plain_line(passage, line):
         ("what eats the starter", "eat, eating, start, the starters", ["eat", "eating", "starters"]),
         ("running berries class", "run berry rung classes", ["run", "berry", "classes"]),
         ("CAFÉ 图书馆 (", "cafes, 在图书馆里", ["cafes", "图书馆"]),
+        ("strasse c++ python", "Straße, C++, C, 用Python写", ["Straße", "C++", "Python"]),
+        ("zeitungen", "Die Zeitung ist nicht auf dem Tisch", ["Zeitung"]),
+        ("библиотека", "Книги в библиотеке", ["библиотеке"]),
         ("", "anything", []),
     ],
 )
 def test_the_forms_of_a_querys_words_are_highlighted(query, text, marked):
-    assert [found[0] for found in query_pattern(query).finditer(text)] == marked
+    assert [text[start:end] for start, end in highlights(query, text)] == marked
