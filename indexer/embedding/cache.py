@@ -14,13 +14,15 @@ from filelock import FileLock, Timeout
 
 from indexer.base import versioned
 from indexer.base.child import POLL_SECONDS, Child, summary
-from indexer.base.files import flush_folder, private_folder, retry_while_in_use
+from indexer.base.files import flush_folder, private_folder, retry_while_in_use, write_atomically
 from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, hashed_name
 from indexer.embedding.child_errors import as_embedding_errors
 from indexer.embedding.models import ModelSpec
 
 FORMAT = 2
 MANIFEST = "manifest.json"
+LIBRARIES = "libraries.txt"
+_COMPILED_WITH = ("brain", "onnx", "onnxruntime", "sentence-transformers", "tokenizers", "torch", "transformers")
 REFERENCE_RUNTIME = "sentence-transformers"
 # The least cosine to the float32 reference that a compiled model may show on any probe.
 FIDELITY = 0.995
@@ -69,6 +71,16 @@ def model_files(folder: Path) -> list[str]:
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     versioned.write(folder / MANIFEST, asdict(manifest))
+    if manifest.runtime == REFERENCE_RUNTIME:
+        write_atomically(folder / LIBRARIES, _libraries())
+
+
+def _libraries() -> bytes:
+    """The versions of all that decides whether a model can be compiled."""
+    from importlib.metadata import distributions
+
+    found = {f"{name} {installed.version}\n" for name in _COMPILED_WITH for installed in distributions(name=name)}
+    return "".join(sorted(found)).encode()
 
 
 class CachedModel:
@@ -93,6 +105,9 @@ class CachedModel:
         """The manifest, if the compiled model is there and unharmed."""
         try:
             manifest = Manifest(**versioned.parse((self.folder / MANIFEST).read_bytes(), FORMAT))
+            # A failure to compile holds only until an upgrade, which may mend it.
+            if manifest.runtime == REFERENCE_RUNTIME and (self.folder / LIBRARIES).read_bytes() != _libraries():
+                return None
         except (OSError, ValueError, TypeError):
             return None
         needs_source = manifest.runtime == REFERENCE_RUNTIME and not self.spec.folder

@@ -2,6 +2,8 @@
 
 import itertools
 import shutil
+from importlib import metadata
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -137,3 +139,19 @@ def test_a_model_that_cannot_be_compiled_runs_in_a_worker_that_ends_with_it(smal
 
     (folder / "config.json").write_text((folder / "config.json").read_text() + "\n")
     assert not is_cached(str(folder))
+
+
+def test_an_upgrade_ends_a_slow_fallback_and_keeps_a_compiled_model(small_model, mini_files, empty_cache, monkeypatch):
+    folder = small_model("max")
+    cached = CachedModel(named(str(folder)), empty_cache)
+    cached.folder.mkdir(parents=True)
+    job = {"spec": vars(cached.spec), "source": folder, "draft": cached.folder}
+    compiler.prepare(job, print)
+    before = cached.read()
+
+    monkeypatch.setattr(metadata, "distributions", lambda name: [SimpleNamespace(version="99.0")])
+
+    assert cached.read() is None
+    assert mini_files.read() is not None
+    compiler.prepare(job, print)
+    assert cached.read().identity == before.identity
