@@ -6,12 +6,12 @@ import re
 import unicodedata
 
 from brain.base.errors import BrainError, Code
+from indexer.notes.names import is_device
 
 NAME_BYTES = 255
 TITLE_BYTES = 120
 _FORBIDDEN = re.compile(r'[<>:"|?*\\\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]')
 _BREAKS_LINKS = re.compile(r"[/#^\[\]`$]|%%")
-_DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?=\.|$)")
 
 
 def check_name(name: str) -> None:
@@ -21,7 +21,7 @@ def check_name(name: str) -> None:
         fault = f"holds {character}, which is not allowed on every platform. Leave it out"
     elif name != name.strip() or name.endswith(".") or not name:
         fault = "is empty, starts with a space, or ends with a space or a dot, which Windows drops. Trim it"
-    elif _DEVICE.match(name):
+    elif is_device(name):
         fault = "is reserved for a device on Windows. Choose another"
     elif len(name.encode()) > NAME_BYTES:
         fault = f"is longer than {NAME_BYTES} bytes. Shorten it"
@@ -35,4 +35,4 @@ def safe_name(title: str) -> str:
     words = _BREAKS_LINKS.sub(" ", _FORBIDDEN.sub(" ", unicodedata.normalize("NFC", title))).split()
     name = " ".join(words).lstrip(". ").encode()[:TITLE_BYTES].decode(errors="ignore").rstrip(". ")
     name = re.sub(r"(?i)\.(?=md$)", " ", name)  # a link would take it for the suffix
-    return f"_{name}" if _DEVICE.match(name) else name or "Untitled"
+    return f"_{name}" if is_device(name) else name or "Untitled"

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 
 NOTE_SUFFIX = ".md"
+_DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?=\.|$)")
 
 
 def fold(text: str) -> str:
@@ -16,6 +18,11 @@ def fold(text: str) -> str:
 
 def is_note(path: str) -> bool:
     return path[-3:].lower() == NOTE_SUFFIX
+
+
+def is_device(name: str) -> bool:
+    """Whether Windows takes a file's or folder's name for a device, as it does `NUL` and `com1.md`."""
+    return _DEVICE.match(name) is not None
 
 
 def folder_of(path: str) -> str:

@@ -11,6 +11,7 @@ import pytest
 from brain.history import atomic_rename
 from brain.history.store import Store
 from indexer.base import files
+from indexer.notes.names import is_device
 
 
 def in_use():
@@ -81,6 +82,12 @@ def test_a_lasting_refusal_is_raised_and_leaves_the_old_file(tmp_path, windows, 
         files.write_atomically(file, b"new")
 
     assert (len(tries) > 1, file.read_bytes(), list(tmp_path.glob(".brain-*"))) == (retried, b"old", [])
+
+
+def test_the_names_of_devices_are_known_on_any_system():
+    devices = ["NUL", "con.md", "Aux .tar.gz", "COM1", "lpt³.md", "conin$"]
+
+    assert list(filter(is_device, [*devices, "console.md", "COM10", "a.nul"])) == devices
 
 
 def test_a_new_note_in_a_folder_marked_read_only_can_be_written(box, monkeypatch):
