@@ -18,6 +18,7 @@ import pyromark
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.lines import with_newlines
 from indexer.notes.links import split_wikilink
+from indexer.notes.names import printable
 from indexer.notes.parse import TAG, tag_name
 
 Element = list[Any]
@@ -67,7 +68,7 @@ def render(text: str, first_line: int = 1) -> list[Node]:
     """The note's body. Blocks carry `lines`, the first and last line of the file that they come from."""
     source, body_start = with_newlines(text), read_frontmatter(text).body_start if first_line == 1 else 0
     skipped = first_line - 1 + source.count("\n", 0, body_start)
-    body = source[body_start:].encode()
+    body = printable(source[body_start:]).encode()
     line_starts = [0, *(found.end() for found in re.finditer(b"\n", body))]
     tree = _Tree()
     events: Any = pyromark.events_with_range(body.decode(), options=_OPTIONS)
