@@ -7,7 +7,7 @@ TORCH ?=
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo install test lint types constraints
+.PHONY: demo install test quick lint types constraints
 
 demo: install
 	$(BIN)/brain reindex --vault "$(VAULT)"
@@ -18,7 +18,11 @@ install: .venv/installed
 test: lint types
 	$(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 4
 
+quick: .venv/developed
+	$(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 4 -m "not slow"
+
 lint: .venv/developed
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 

@@ -14,7 +14,7 @@ from indexer.base.files import Stamp
 from indexer.notes.chunk import chunk, key_of, readable
 from indexer.notes.frontmatter import Frontmatter, Properties, texts
 from indexer.notes.lines import Lines, Span, with_newlines
-from indexer.notes.links import Style
+from indexer.notes.links import Style, split_wikilink
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.notes.parse import HIDDEN, Note, parse, plain
 from indexer.text.language import Language, language_of
@@ -245,5 +245,5 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
 
 def _forms(value: object) -> list[str]:
     forms = texts(value)
-    links = [form[2:-2] for form in forms if form.startswith("[[") and form.endswith("]]")]
-    return [*forms, *(name_of(part) for link in links for part in link.split("|"))]
+    links = [split_wikilink(form[2:-2]) for form in forms if form.startswith("[[") and form.endswith("]]")]
+    return [*forms, *(name_of(part) for link in links for part in (link.target, link.label) if part)]

@@ -12,7 +12,7 @@ from pathlib import Path
 from brain.base.errors import Json
 from brain.base.places import Places
 from brain.base.quoting import one_line
-from indexer.base.files import private_folder
+from indexer.base.files import private_folder, retry_while_in_use
 
 LOG_BYTES = 512 * 1024
 """A fuller log takes the place of the one before it, so twice this is kept."""
@@ -70,7 +70,7 @@ def _append(log: Path, line: bytes) -> None:
         file.write(line)
         full = file.tell() > LOG_BYTES
     if full and log.stat().st_size > LOG_BYTES:
-        os.replace(log, _older(log))
+        retry_while_in_use(os.replace, log, _older(log))
 
 
 def read_log(places: Places, limit: int = 100) -> list[Json]:

@@ -6,11 +6,11 @@ import os
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from brain.base.errors import BrainError, Code
 from indexer.disk.folder import VaultFolder
-from indexer.notes.names import fold
+from indexer.notes.names import fold, is_device
 
 PATH_CHARS = 2000
 
@@ -50,7 +50,7 @@ def _relative(root: Path, path: str) -> str:
     if path.startswith("/") or not steps or ".." in path.replace("\\", "/").split("/"):
         raise denied()
     # On Windows a colon names a drive, or a hidden stream of another file.
-    if os.name == "nt" and (":" in path or PureWindowsPath(path).is_reserved()):
+    if os.name == "nt" and (":" in path or any(map(is_device, steps))):
         raise denied()
     return "/".join(steps)
 

@@ -19,7 +19,7 @@ from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Code, Json, io_error
 from brain.base.places import Places
 from brain.base.settings import chosen_model, read_settings
-from brain.base.storage import Malformed, read_json
+from brain.base.storage import Malformed, read_own_json
 from brain.base.version import VERSION
 from indexer.base.files import private_folder
 
@@ -57,7 +57,7 @@ class Link:
 
     def _address(self) -> Json:
         try:
-            return read_json(address_file(self._data)) or {}
+            return read_own_json(address_file(self._data)) or {}
         except Malformed:
             return {}
 

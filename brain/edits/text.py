@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from brain.base.errors import BrainError, Code
-from brain.history.patch import shared_start
+from brain.edits.diff import shared_start
 from indexer.base import limits
 from indexer.notes.decode import Encoding, decode
 from indexer.notes.lines import Lines, Span, with_newlines
@@ -49,6 +49,12 @@ def encoded(text: str, encoding: Encoding) -> bytes:
             "Some of the note's bytes are not valid text, and an edit would lose them. Rewrite it with write_note."
         )
         raise BrainError(Code.INVALID_REQUEST, message)
+    if encoding.mixed:
+        raise BrainError(
+            Code.INVALID_REQUEST,
+            f"The note mixes UTF-8 with other bytes, so it was read as {encoding.codec} and an edit could garble it. "
+            "Ask the owner to save it as UTF-8, or rewrite it with write_note, correcting the garbled characters.",
+        )
     try:
         data = encoding.encode(text)
     except UnicodeEncodeError:

@@ -22,7 +22,7 @@ from brain.base.address import address_file
 from brain.base.envelope import REQUEST_BYTES, compact, failure, success
 from brain.base.errors import BrainError, Code, Json
 from brain.base.settings import Settings
-from brain.base.storage import Malformed, read_json, write_json
+from brain.base.storage import Malformed, read_own_json, write_json
 from brain.base.version import VERSION
 from brain.engine import gate
 from brain.engine.core import Engine
@@ -155,7 +155,7 @@ def _new_address() -> str:
 
 def _address_in(file: Path) -> object:
     try:
-        return (read_json(file) or {}).get("address")
+        return (read_own_json(file) or {}).get("address")
     except Malformed:
         return None
 

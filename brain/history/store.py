@@ -11,9 +11,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from brain.base.errors import BrainError, Code, io_error
-from brain.base.storage import VERSION, Malformed, check_version
+from brain.base.storage import Malformed, check_version
 from brain.history.atomic_rename import rename_new
 from indexer.base.files import flush_folder, private_folder, stage
+from indexer.base.versioned import VERSION
 
 FILE_NAME = "history.sqlite"
 _WAIT_SECONDS = 20
@@ -141,7 +142,7 @@ class Store:
 def _configured(db: sqlite3.Connection, schema: str = "") -> sqlite3.Connection:
     db.row_factory = sqlite3.Row
     db.executescript(
-        "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-        f"PRAGMA secure_delete = ON; {schema}"
+        "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+        f"PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; {schema}"
     )
     return db

@@ -13,7 +13,7 @@ from brain.base.errors import BrainError, Json, io_error
 from brain.history import disk
 from brain.history.changes import new_id
 from brain.toolkit.editor import Editor
-from indexer.base.files import flush_folder, private_folder
+from indexer.base.files import flush, flush_folder, private_folder, retry_while_in_use
 from indexer.notes.names import is_note
 
 _exporting = threading.Lock()
@@ -32,7 +32,7 @@ class Exporter(Editor):
             with _exporting:  # The sweep must not meet another export's staged file.
                 disk.sweep(self._services.data, ["exports/"])
                 _pack(staged, files, revisions)
-                staged.rename(archive)
+                retry_while_in_use(os.rename, staged, archive)
             flush_folder(folder)
             reply = {"file": str(archive), "notes": notes, "attachments": len(files) - notes}
             return self.conclude(reply | {"bytes": archive.stat().st_size}, paths)
@@ -58,4 +58,4 @@ def _pack(staged: Path, files: dict[str, Path], revisions: dict[str, str]) -> No
                 if hashlib.file_digest(packed, "sha256").hexdigest() != revisions[path]:  # type: ignore[call-overload]
                     raise disk.Overtaken(path)
     with staged.open("r+b") as written:
-        os.fsync(written.fileno())
+        flush(written.fileno())

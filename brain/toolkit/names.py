@@ -8,6 +8,7 @@ from collections.abc import Callable
 from rapidfuzz import fuzz, process
 
 from brain.base.errors import BrainError, Code
+from indexer.notes.links import split_wikilink
 from indexer.notes.names import fold, is_note, name_of, without_suffix
 from indexer.records import Entry
 from indexer.view.view import View
@@ -70,5 +71,5 @@ def link_target(reference: str) -> str:
     """What `[[Note#Heading|label]]` points at. Any other text is returned as it is."""
     text = reference.strip()
     if text.removeprefix("!").startswith("[[") and text.endswith("]]"):
-        return text.removeprefix("!")[2:-2].partition("|")[0].removesuffix("\\").partition("#")[0].strip() or text
+        return split_wikilink(text.removeprefix("!")[2:-2]).target or text
     return text

@@ -17,12 +17,12 @@ Row = TypeVar("Row")
 _ENVELOPE_BYTES, _LIST_BYTES = 2500, 8000
 
 
-def digest(value: object) -> str:
+def checksum(value: object) -> str:
     return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=6).hexdigest()
 
 
 class Page:
-    """A cursor holds how far each list of a reply has come, and a digest of the rows before that point.
+    """A cursor holds how far each list of a reply has come, and a checksum of the rows before that point.
 
     If those rows are still the same, going on from there is right, whatever else has changed.
     """
@@ -37,7 +37,7 @@ class Page:
     def _read(self, cursor: str) -> dict[str, tuple[int, str]]:
         try:
             seal, places = json.loads(base64.urlsafe_b64decode(cursor[:2000] + "=="))
-            if seal == digest([self._request, places]) and all(0 <= place[0] < 2**31 for place in places.values()):
+            if seal == checksum([self._request, places]) and all(0 <= place[0] < 2**31 for place in places.values()):
                 return {name: (int(offset), str(mark)) for name, (offset, mark) in places.items()}
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             pass
@@ -75,7 +75,7 @@ class Page:
         """This page's rows of one list. `key` tells rows apart, as JSON. `share` leaves room for a later list."""
         rest = iter(items)
         keys = [key(item) for item in islice(rest, self._from.get(name, (0, ""))[0])]
-        self.resume(name, lambda _: digest(keys))
+        self.resume(name, lambda _: checksum(keys))
         rows: list[Row] = []
         floor, more = self.room * (1 - share), False
         for item in rest:
@@ -88,7 +88,7 @@ class Page:
             rows.append(row)
             keys.append(key(item))
             self.room, self._gave_rows = self.room - size, True
-        self.pause(name, len(keys), digest(keys), more=more)
+        self.pause(name, len(keys), checksum(keys), more=more)
         return rows
 
     def take_text(self, name: str, text: str, mark: str) -> tuple[int, int]:
@@ -106,7 +106,7 @@ class Page:
     def to_json(self) -> Json:
         if not self.has_more:
             return {"has_more": False} if self._used else {}
-        packed = json.dumps([digest([self._request, self._to]), self._to], separators=(",", ":"))
+        packed = json.dumps([checksum([self._request, self._to]), self._to], separators=(",", ":"))
         return {"has_more": True, "next_cursor": base64.urlsafe_b64encode(packed.encode()).decode().rstrip("=")}
 
 

@@ -8,7 +8,7 @@ from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.arguments import FilePath, Folders
 from brain.toolkit.attachments import Viewer, attachment
 from brain.toolkit.failures import as_error
-from brain.toolkit.paging import digest
+from brain.toolkit.paging import checksum
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from indexer.attachments.kinds import ENRICHABLE, Kind
@@ -72,5 +72,5 @@ def preview_file(vault: Viewer, path: FilePath, page: Annotated[int, Field(ge=1,
         vault.warn("No text is known for this. enrich_file, in the operations pack, or `brain enrich` can add some.")
     about = _about(entry) | ({"origin": found.origin} if text else {})
     vault.page.reserve(about := about | ({"page": page, "pages": len(found.pages)} if found.pages else {}) | shown)
-    start, end = vault.page.take_text("text", text, digest(text))
+    start, end = vault.page.take_text("text", text, checksum(text))
     return about | {"text": text[start:end]}

@@ -1,7 +1,7 @@
 """The folder of compiled models that all vaults share."""
 
 import contextlib
-import json
+import os
 import shutil
 import tempfile
 import threading
@@ -12,13 +12,17 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from indexer.base import versioned
 from indexer.base.child import POLL_SECONDS, Child, summary
-from indexer.base.files import flush_folder, private_folder, write_atomically
-from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, fingerprint
+from indexer.base.files import flush_folder, private_folder, retry_while_in_use, write_atomically
+from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, hashed_name
+from indexer.embedding.child_errors import as_embedding_errors
 from indexer.embedding.models import ModelSpec
 
 FORMAT = 2
 MANIFEST = "manifest.json"
+LIBRARIES = "libraries.txt"
+_COMPILED_WITH = ("brain", "onnx", "onnxruntime", "sentence-transformers", "tokenizers", "torch", "transformers")
 REFERENCE_RUNTIME = "sentence-transformers"
 # The least cosine to the float32 reference that a compiled model may show on any probe.
 FIDELITY = 0.995
@@ -66,7 +70,17 @@ def model_files(folder: Path) -> list[str]:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_atomically(folder / MANIFEST, json.dumps(asdict(manifest)).encode())
+    versioned.write(folder / MANIFEST, asdict(manifest))
+    if manifest.runtime == REFERENCE_RUNTIME:
+        write_atomically(folder / LIBRARIES, _libraries())
+
+
+def _libraries() -> bytes:
+    """The versions of all that decides whether a model can be compiled."""
+    from importlib.metadata import distributions
+
+    found = {f"{name} {installed.version}\n" for name in _COMPILED_WITH for installed in distributions(name=name)}
+    return "".join(sorted(found)).encode()
 
 
 class CachedModel:
@@ -78,19 +92,22 @@ class CachedModel:
             self.source = Path(spec.folder)
             if not any((self.source / name).is_file() for name in ("modules.json", "config.json")):
                 raise EmbeddingError(f"{self.source} holds no model. Choose a folder that has a config.json.")
-            self._home = root / fingerprint(self.source.name, spec.folder)
+            self._home = root / hashed_name(self.source.name, spec.folder)
             stats = {name: (self.source / name).stat() for name in model_files(self.source)}
             stamps = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()]
         else:
-            self._home = root / fingerprint(spec.hub_id.partition("/")[2], spec.hub_id, spec.revision)
+            self._home = root / hashed_name(spec.hub_id.partition("/")[2], spec.hub_id, spec.revision)
             self.source = self._home / "download"
             stamps = []
-        self.folder = self._home / fingerprint("compiled", FORMAT, stamps)
+        self.folder = self._home / hashed_name("compiled", FORMAT, stamps)
 
     def read(self) -> Manifest | None:
         """The manifest, if the compiled model is there and unharmed."""
         try:
-            manifest = Manifest(**json.loads((self.folder / MANIFEST).read_bytes()))
+            manifest = Manifest(**versioned.parse((self.folder / MANIFEST).read_bytes(), FORMAT))
+            # A failure to compile holds only until an upgrade, which may mend it.
+            if manifest.runtime == REFERENCE_RUNTIME and (self.folder / LIBRARIES).read_bytes() != _libraries():
+                return None
         except (OSError, ValueError, TypeError):
             return None
         needs_source = manifest.runtime == REFERENCE_RUNTIME and not self.spec.folder
@@ -129,11 +146,12 @@ class CachedModel:
         draft = Path(tempfile.mkdtemp(prefix="draft-", dir=self._home))
         job = {"spec": asdict(self.spec), "source": str(self.source), "draft": str(draft)}
         try:
-            with contextlib.closing(Child("indexer.embedding.compiler", job)) as child:
-                child.receive(cancelled, lambda status: report(Activity(status, lengthy=True)))
+            with as_embedding_errors(), contextlib.closing(Child("indexer.embedding.compiler", job)) as child:
+                while status := child.receive(cancelled).get("status"):
+                    report(Activity(status, lengthy=True))
             for outdated in self._home.glob("compiled-*"):
                 shutil.rmtree(outdated, ignore_errors=True)
-            draft.rename(self.folder)
+            retry_while_in_use(os.rename, draft, self.folder)
             flush_folder(self._home)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

@@ -47,7 +47,7 @@ def feed_back(candidates: Candidates, scores: Vectors, unrelated: float, weights
     leaders = np.argsort(-scores, kind="stable")[: weights.leaders]
     say = np.exp(weights.leader_focus * (scores[leaders] - scores[leaders[0]]))
     likeness = (candidates.means @ unit(say @ candidates.means[leaders]) - unrelated) / (1 - unrelated)
-    return (candidates.similarity + weights.feedback * likeness) / (1 + weights.feedback / 2)
+    return np.divide(candidates.similarity + weights.feedback * likeness, 1 + weights.feedback / 2, dtype=np.float32)
 
 
 def centred(means: Vectors, vector: Vectors, centre: Vectors) -> Vectors:

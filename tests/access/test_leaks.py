@@ -108,7 +108,7 @@ def restore(box):
 def ask(box, tool, arguments):
     grant = box.grant("write", "admin", tool.sets[0])
     if tool.resource:
-        return gate.read_resource(box.engine(), grant, "test", tool.name, arguments)
+        return gate.read_resource(box.engine().services, grant, "test", tool.name, arguments)
     reply = box.engine().call(tool.name, arguments, grant)
     if reply["ok"] and not tool.read_only:
         if "operation_id" in reply["data"]:

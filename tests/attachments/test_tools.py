@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from brain.base.errors import BrainError
-from brain.tools import enrichment
+from brain.toolkit import enrichment
 from tests.attachments import makers
 
 LEASE = makers.pdf("Tenancy agreement", "The deposit is returned within thirty days.")

@@ -1,5 +1,6 @@
 """The engine as the process that front ends start and share."""
 
+import errno
 import json
 import shutil
 import socket
@@ -17,6 +18,7 @@ from brain.base.address import address_file
 from brain.base.errors import BrainError
 from brain.client import link
 from brain.client.session import Session
+from brain.engine import server
 
 
 @pytest.fixture(autouse=True)
@@ -171,3 +173,16 @@ def test_arguments_of_any_depth_are_refused_and_cost_no_engine(box):
 
     assert codes <= {"too_large", "invalid_request"}
     assert engine_of(session) == engine
+
+
+def test_an_engine_stays_while_its_address_cannot_be_read_for_a_moment(tmp_path, monkeypatch):
+    file = tmp_path / "engine.json"
+    assert server._is_displaced(file, "here")
+    file.write_text('{"address": "here"}')
+    assert (server._is_displaced(file, "here"), server._is_displaced(file, "there")) == (False, True)
+
+    def refused(_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr(Path, "read_bytes", refused)
+    assert not server._is_displaced(file, "here")

@@ -18,7 +18,7 @@ class Notes:
         self.index = self._stack.enter_context(Index(self.vault, self.folder, model))
         if watch:
             self.index.watch()
-            self.eventually(lambda: self.index.watcher.state != "starting" and self.index.synced.is_set())
+            self.eventually(lambda: self.index._watcher.state != "starting" and self.index.synced.is_set())
         else:
             self.sync()
         return self.index
@@ -28,10 +28,10 @@ class Notes:
 
     def sync(self, *places):
         """What the sync added to the counts."""
-        before = self.index.stores.counts.copy()
+        before = self.index.counts.copy()
         self.index.sync(places or [""])
         assert self.index.wait(600), self.index.backlog.error
-        return self.index.stores.counts - before
+        return self.index.counts - before
 
     def found(self, query, mode="keyword"):
         return [hit.path for hit in self.index.search(query, mode=mode)]
@@ -42,7 +42,7 @@ class Notes:
 
     def problems(self):
         with self.index.view() as view:
-            return {entry.path: entry.problem for entry in view.entries if entry.problem} | self.index.disk.problems
+            return dict(self.index.status(view).problems)
 
     @staticmethod
     def eventually(holds):

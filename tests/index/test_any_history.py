@@ -40,8 +40,8 @@ def answers(index, *, scored):
             entry.path: (
                 (entry.title, entry.revision, entry.tags, entry.problem, entry.chunk_keys, view.document(entry).text),
                 [(source.path, link.line) for link, source in view.backlinks(entry)],
-                view.space and view.space.chunks.vectors(entry.id).round(4).tolist(),
-                view.space and view.space.tasks.vectors(entry.id).round(4).tolist(),
+                view.vectors and view.vectors.chunks(entry).round(4).tolist(),
+                view.vectors and index._stores.vectors.tasks.vectors(entry.id).round(4).tolist(),
             )
             for entry in view.entries
         }
@@ -140,7 +140,7 @@ class History(RuleBasedStateMachine):
             # Until then, replaced notes still count in BM25's statistics.
             self.index.refresh_words()
             self.compare(scored=True)
-        assert self.index.stores.rebuilds == 0
+        assert self.index.views.rebuilds == 0
 
 
 @pytest.mark.parametrize(("model", "runs", "steps"), [("none", 8, 15), ("mini", 2, 40)])

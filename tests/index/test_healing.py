@@ -8,10 +8,13 @@ from contextlib import closing
 import pytest
 
 from indexer import Index
-from indexer.base.errors import Damaged
+from indexer.attachments.texts import FileTexts
+from indexer.base.errors import Damaged, Store
 from indexer.stores.catalogue import Catalogue
 from indexer.stores.errors import translated
 from indexer.stores.vectors import VectorStore
+from indexer.stores.words import Words
+from indexer.sync import attachments, vectors
 
 NOTES = {"a.md": "Feed the sourdough on Fridays. [[b]]", "In/b.md": "- [ ] Oil the bicycle chain", "c.md": "Old words"}
 HARMS = {
@@ -77,7 +80,7 @@ def test_a_catalogue_of_another_format_is_built_again(notes, statement):
     right = built(notes)
     change_catalogue(notes, statement)
 
-    assert notes.open().stores.rebuilds == 1
+    assert notes.open().views.rebuilds == 1
     assert answers(notes) == right
 
 
@@ -88,7 +91,7 @@ def test_words_of_another_format_are_built_again(notes):
     meta["schema"].pop()
     (notes.folder / "words/meta.json").write_text(json.dumps(meta))
 
-    assert notes.open().stores.rebuilds == 1
+    assert notes.open().views.rebuilds == 1
     assert answers(notes) == right
 
 
@@ -108,7 +111,7 @@ def test_a_lost_catalogue_costs_no_embedding(notes):
     notes.close()
     (notes.folder / "catalogue.sqlite").unlink()
 
-    assert notes.open("mini").stores.counts["embedded"] == 0
+    assert notes.open("mini").counts["embedded"] == 0
     assert answers(notes) == right
 
 
@@ -130,7 +133,7 @@ def test_an_index_folder_that_is_cleared_while_open_heals(notes):
     notes.sync()
 
     assert notes.found("gardening flowers", "semantic")[0] == "d.md"
-    assert notes.open("mini").stores.counts["embedded"] == 0
+    assert notes.open("mini").counts["embedded"] == 0
 
 
 @pytest.mark.parametrize("restart", [False, True])
@@ -148,7 +151,7 @@ def test_a_failure_between_the_words_and_the_catalogue_shows_nothing_by_halves(n
     notes.write({"a.md": NOTES["a.md"], "d.md": None})
     notes.open() if restart else notes.sync()
 
-    assert (answers(notes), notes.found("quince"), notes.index.stores.rebuilds) == (right, [], 0)
+    assert (answers(notes), notes.found("quince"), notes.index.views.rebuilds) == (right, [], 0)
 
 
 def test_search_by_meaning_goes_on_while_nothing_can_be_stored(notes, monkeypatch):
@@ -166,20 +169,104 @@ def test_search_by_meaning_goes_on_while_nothing_can_be_stored(notes, monkeypatc
     assert notes.found("baking bread", "semantic")[0] == "a.md"
 
 
+def sqlite_error(code):
+    error = sqlite3.OperationalError("in any language")
+    error.sqlite_errorcode = code
+    return error
+
+
 @pytest.mark.parametrize(
-    ("message", "raised"),
+    ("error", "raised"),
     [
-        ("database or disk is full", OSError),
-        ("IO error: Too many open files (os error 24)", OSError),
-        ("Read-only file system (os error 30)", OSError),
-        ("database is locked", OSError),
-        ("database disk image is malformed", Damaged),
-        ("disk I/O error", Damaged),  # SQLite's words for a file that was cut short while open
+        (sqlite_error(sqlite3.SQLITE_FULL), OSError),
+        (sqlite_error(sqlite3.SQLITE_BUSY), OSError),
+        (sqlite_error(sqlite3.SQLITE_IOERR_READ), OSError),
+        (RuntimeError("IO error: Too many open files (os error 24)"), OSError),
+        (RuntimeError("Auf dem Datenträger ist nicht genug Speicherplatz. (os error 112)"), OSError),
+        (ValueError('IoError { io_error: Os { code: 13, kind: PermissionDenied, message: "" } }'), OSError),
+        (PermissionError(errno.EACCES, "Keine Berechtigung"), PermissionError),
+        (TypeError("a slip of ours"), TypeError),
+        (MemoryError(), MemoryError),
+        (sqlite_error(sqlite3.SQLITE_CORRUPT), Damaged),
+        (sqlite_error(sqlite3.SQLITE_IOERR_SHORT_READ), Damaged),
+        (RuntimeError("Not found: data.lance (os error 2)"), Damaged),
     ],
 )
-def test_a_fault_of_the_machine_is_not_taken_for_damage(message, raised):
-    with pytest.raises(raised), translated("store"):
-        raise RuntimeError(message)
+def test_a_fault_of_the_machine_or_of_ours_is_not_taken_for_damage(error, raised):
+    with pytest.raises(raised), translated(Store.WORDS):
+        raise error
+
+
+FAILURES = [RuntimeError("Input/output error (os error 5)"), TypeError("a slip"), ValueError("unheard of")]
+
+
+def fail_once(monkeypatch, owner, method, store, error):
+    usual, left = getattr(owner, method), [error]
+
+    def failing(*arguments):
+        with translated(store):
+            if left:
+                raise left.pop()
+        return usual(*arguments)
+
+    monkeypatch.setattr(owner, method, failing)
+    return left
+
+
+@pytest.mark.parametrize("error", FAILURES)
+@pytest.mark.parametrize("method", ["load", "add"])
+def test_a_passing_failure_of_any_kind_deletes_no_vector(notes, monkeypatch, method, error):
+    monkeypatch.setattr(vectors, "_RETRY_SECONDS", (0.01, 0.01))
+    built(notes, "mini")
+    notes.close()
+    notes.write({"d.md": "Prune the roses"})
+    left = fail_once(monkeypatch, VectorStore, method, Store.VECTORS, error)
+
+    with Index(notes.vault, notes.folder, "mini") as index:
+        index.sync()
+        notes.eventually(index.wait)
+        assert (left, index.counts["embedded"]) == ([], 1)
+
+
+@pytest.mark.parametrize("error", FAILURES)
+def test_a_passing_failure_of_any_kind_rebuilds_no_words(box, monkeypatch, error):
+    box.write(NOTES)
+    agent = box.agent()
+    left = fail_once(monkeypatch, Words, "search", Store.WORDS, error)
+
+    agent.call("search_notes", query="sourdough")
+
+    assert (left, agent.found("sourdough"), agent.engine.index.views.rebuilds) == ([], ["a.md"], 0)
+
+
+def test_repair_finds_one_wrong_byte_among_the_words(notes):
+    right = built(notes)
+    assert notes.index.repair() == []
+    postings = max(notes.folder.glob("words/*.idx"), key=lambda file: file.stat().st_size)
+    with postings.open("r+b") as file:
+        first = file.read(1)[0]
+        file.seek(0)
+        file.write(bytes([first ^ 1]))
+
+    assert "rebuilt" in notes.index.repair()[0]
+    assert answers(notes) == right
+
+
+def test_the_reading_of_attachments_outlasts_any_failure(notes, monkeypatch):
+    monkeypatch.setattr(attachments, "_RETRY_SECONDS", 0.01)
+    notes.write({"bomb.txt": "quince", "later.txt": "medlar, at some length"})
+    index = notes.open()
+    fail_once(monkeypatch, FileTexts, "read", Store.WORDS, MemoryError())
+    notes.write({"bomb.txt": "damson", "later.txt": "damson, at some length"})
+    notes.sync()
+    assert (notes.found("damson"), list(notes.problems())) == (["later.txt"], ["bomb.txt"])
+
+    notes.write({"later.txt": "sloe, at some length"})
+    with index._stores.changing:
+        index.sync()
+        left = fail_once(monkeypatch, Catalogue, "commit", Store.CATALOGUE, MemoryError())
+    notes.eventually(index.wait)
+    assert (left, notes.found("sloe")) == ([], ["later.txt"])
 
 
 def test_a_sync_that_outlasts_closing_leaves_the_index_alone(notes):

@@ -12,7 +12,7 @@ from indexer.base.errors import VaultAway
 from indexer.embedding.base import ModelSettings
 from indexer.sync import notes as sync
 from indexer.sync import vectors as backlog
-from indexer.sync.vectors import VectorSync
+from indexer.sync.model_choice import choose_model
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
 LATIN = os.fsdecode(b"caf\xe9.md")
@@ -52,7 +52,7 @@ def test_one_bad_note_never_stops_the_rest(notes, monkeypatch):
     notes.open()
 
     assert sorted(notes.found("quince")) == ["folder.md/inner.md", "good.md"]
-    assert sorted(notes.found("medlar")) == ["cut.md", "yaml.md"]
+    assert sorted(notes.found("medlar")) == ["yaml.md"]
     assert notes.problems().keys() == bad.keys()
     notes.write(dict.fromkeys(bad, "mended"))
     notes.sync()
@@ -134,11 +134,11 @@ def test_a_folder_ignored_while_a_long_sync_runs_stays_out(notes):
     notes.write({f"Drafts/{number}.md": "quince" for number in range(250)})
 
     def ignore_after_the_first_batch():
-        notes.index.stores.listeners.remove(ignore_after_the_first_batch)
+        notes.index.listeners.remove(ignore_after_the_first_batch)
         notes.write({".brainignore": "Drafts/"})
         notes.index.sync()
 
-    notes.index.stores.listeners.append(ignore_after_the_first_batch)
+    notes.index.listeners.append(ignore_after_the_first_batch)
     notes.sync()
 
     assert notes.paths() == set()
@@ -175,7 +175,7 @@ def test_an_unchanged_vault_is_not_read_again_and_nothing_is_written_into_it(not
     notes.open()
 
     assert not notes.sync()
-    assert not notes.open().stores.counts
+    assert not notes.open().counts
     assert notes.found("medlar") == ["In/b.md"]
     assert sorted(file.name for file in notes.vault.rglob("*")) == ["In", "a.md", "b.md"]
 
@@ -195,7 +195,7 @@ def test_an_edit_that_keeps_the_size_and_the_mtime_is_seen(notes):
 def test_a_move_embeds_nothing_and_an_edit_only_the_chunks_that_it_touches(notes):
     sections = "".join(f"## Part {number}\n\n{ENGLISH * 7}\n\n" for number in range(4))
     notes.write({"Old/a.md": f"# Supper\n\n{sections}"})
-    assert notes.open("mini").stores.counts["embedded"] == 4
+    assert notes.open("mini").counts["embedded"] == 4
 
     (notes.vault / "Old").rename(notes.vault / "New")
     assert notes.sync()["embedded"] == 0
@@ -204,19 +204,21 @@ def test_a_move_embeds_nothing_and_an_edit_only_the_chunks_that_it_touches(notes
     notes.write({"b.md": f"# Supper\n\n{sections}".replace("Part 2\n\n", "Part 2\n\nMind the cat. ")})
     assert notes.sync()["embedded"] == 1
 
-    assert notes.open("mini").stores.counts["embedded"] == 0
+    assert notes.open("mini").counts["embedded"] == 0
     assert notes.found("baking a loaf for dinner", "semantic") == ["b.md"]
 
 
 def test_auto_follows_the_languages_of_the_vault_without_wavering(notes):
     notes.write({f"{number}.md": ENGLISH for number in range(18)})
-    stores = notes.open().stores
+    stores = notes.open()._stores
 
     def choice(german):
         shutil.rmtree(notes.vault / "de", ignore_errors=True)
         notes.write({f"de/{number}.md": GERMAN for number in range(german)})
         notes.sync()
-        model = VectorSync(stores, ModelSettings("auto"), bool, print).model
+        model = choose_model(
+            ModelSettings("auto"), stores.entries.languages, stores.catalogue.fact("model"), all_read=True
+        )
         stores.catalogue.remember("model", model)
         return model
 
@@ -259,7 +261,7 @@ def test_unused_vectors_are_dropped_but_not_while_the_vault_is_empty(notes, monk
     monkeypatch.setattr(backlog, "_SPARE_SECONDS", 0)
     texts = {f"{number}.md": f"Note number {number}" for number in range(8)}
     notes.write(texts)
-    store = notes.open("mini").stores.space.store
+    store = notes.open("mini")._stores.vectors.store
 
     notes.write(dict.fromkeys(texts))
     notes.sync()
@@ -270,4 +272,16 @@ def test_unused_vectors_are_dropped_but_not_while_the_vault_is_empty(notes, monk
     notes.write(dict.fromkeys(list(texts)[1:]))
     notes.sync()
     notes.eventually(lambda: len(store.keys) == 1)
-    assert notes.open("mini").stores.counts["embedded"] == 0
+    assert notes.open("mini").counts["embedded"] == 0
+
+
+def test_a_note_that_is_not_unicode_is_named_with_the_encoding_it_was_read_as(notes):
+    notes.write({"old.md": "Café".encode("cp1252"), "stray.md": "Café in Zürich".encode() + b"\x92"})
+    notes.write({"wide.md": "Café".encode("utf-16"), "plain.md": "Café"})
+
+    notes.open()
+
+    problems = notes.problems()
+    assert {path: "windows-1252" in why for path, why in problems.items()} == {"old.md": True, "stray.md": True}
+    assert ("garbled" in problems["stray.md"], "garbled" in problems["old.md"]) == (True, False)
+    assert sorted(notes.found("cafe")) == ["old.md", "plain.md", "wide.md"]

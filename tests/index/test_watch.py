@@ -1,12 +1,13 @@
 import os
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 import watchfiles
 
 from indexer.sync import watch
-from indexer.sync.notes import Sync
+from indexer.sync.notes import NoteSync
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def test_deleted_and_newly_ignored_notes_leave(watched):
 
     shutil.rmtree(watched.vault / "In")
     watched.finds("quince")
-    watched.eventually(lambda: watched.index.stores.folders == {""})
+    watched.eventually(lambda: watched.index._stores.folders == {""})
     watched.write({".brainignore": "b.md"})
     watched.finds("medlar")
 
@@ -97,7 +98,7 @@ def test_a_folder_that_a_symlink_also_leads_to_is_followed(watched):
     for word in ("damson", "sloe"):
         watched.write({"In/Deep/a.md": word})
         watched.finds(word, "In/Deep/a.md")
-    assert watched.index.watcher.state == "watching"
+    assert watched.index._watcher.state == "watching"
 
 
 def test_a_vault_that_is_deleted_and_restored_is_followed_again(watched):
@@ -122,7 +123,7 @@ def test_a_vault_that_is_away_is_reported_and_caught_up_with_on_its_return(watch
     (tmp_path / "away").rename(watched.vault)
 
     watched.finds("damson", "b.md")
-    watched.eventually(lambda: not index.error and index.watcher.state == "watching")
+    watched.eventually(lambda: not index.error and index._watcher.state == "watching")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
@@ -140,7 +141,7 @@ def test_a_failed_sync_is_reported_and_made_up_for(watched, monkeypatch):
     index = watched.open(watch=True)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Sync, "run", lambda *_, **__: 1 / 0)
+        patch.setattr(NoteSync, "run", lambda *_, **__: 1 / 0)
         watched.write({"b.md": "damson"})
         watched.eventually(lambda: "engine.log" in index.error)
 
@@ -156,11 +157,11 @@ def test_without_events_it_polls_and_says_why_until_they_work_again(watched, mon
     with monkeypatch.context() as patch:
         patch.setattr(watchfiles, "watch", refused)
         index = watched.open(watch=True)
-        assert "max_user_watches" in index.watcher.state
+        assert "max_user_watches" in index._watcher.state
         watched.write({"b.md": "damson"})
         watched.finds("damson", "b.md")
 
-    watched.eventually(lambda: index.watcher.state == "watching")
+    watched.eventually(lambda: index._watcher.state == "watching")
 
 
 def test_a_change_that_gave_no_event_is_found_by_the_periodic_look(watched, monkeypatch, tmp_path):
@@ -171,3 +172,17 @@ def test_a_change_that_gave_no_event_is_found_by_the_periodic_look(watched, monk
     (tmp_path / "other name").write_text("damson")
 
     watched.finds("damson", "b.md")
+
+
+def test_the_longer_a_scan_takes_the_longer_the_watcher_rests(tmp_path, monkeypatch):
+    clock, rests = [0.0], []
+    monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    durations = iter([300, 60, 61, 62])
+    watcher = watch.Watcher(tmp_path, lambda _: clock.append(clock.pop() + next(durations)), None)
+    watcher._stopping = SimpleNamespace(wait=rests.append)
+
+    for _ in range(4):
+        watcher._sync_all()
+        watcher._rest()
+
+    assert rests == [5, 300, 300, 300]

@@ -44,7 +44,7 @@ def use(vault, places):
         ids = {"append": call("append_note", path="Work/Plan.md", content="Then paint.", idempotency_key="once")}
         ids["move"] = call("move_note", path="Work/Budget.md", to="Work/Costs.md")
         ids["approval"] = call("delete_note", path="Work/Old.md")
-        with engine.ledger.store.transaction(write=True) as db:
+        with engine.services.history.store.transaction(write=True) as db:
             approvals.decide(db, ids["approval"]["approval_id"], "approved")
         operation = call("enrich_file", path="Work/Field.png", describe=True)
         while operation["state"] == "running":

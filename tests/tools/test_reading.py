@@ -6,6 +6,7 @@ import unicodedata
 
 import pytest
 
+from brain.edits import diff as diffs
 from brain.tools import comparison
 
 NOTE = "---\naliases: [Nick]\nrank: 3\n---\n# Title\n\n## One\na\n### Deep\nb\n## Two\nc\n### Deep\nd\n"
@@ -119,7 +120,8 @@ def test_any_diff_turns_the_one_note_into_the_other_even_across_pages(box, every
         assert patched(old, "".join(page["diff"] for page in pages)) == new
     assert len(pages) > 1
 
-    monkeypatch.setattr(comparison, "DIFF_LINES", 1000)
+    for module in (comparison, diffs):
+        monkeypatch.setattr(module, "DIFF_LINES", 1000)
     refused = agent.call("compare_notes", a=f"{number}a", b=f"{number}b")
     assert (refused["data"]["diff"], "1,000 lines" in refused["warnings"][0]) == (None, True)
 

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from brain.web.render import DEPTH, render, summary
-from indexer.text.words import query_pattern
+from indexer.notes.parse import parse
+from indexer.text.tokens import highlights
 
 
 def elements(nodes):
@@ -59,6 +60,14 @@ def test_links_to_notes_keep_their_target_and_heading(source, target, heading):
 def test_code_holds_no_links_tags_or_highlights():
     source = "`[[A]] #b ==c==`\n\n```\n[[A]] #b ==c== https://example.org\n```"
     assert [element[0] for element in elements(render(source))] == ["p", "code", "pre"]
+
+
+def test_the_tags_that_are_marked_are_those_that_are_indexed():
+    source = "#🍞 #12 #2026-03 a#b #rye/dark, #हिन्दी"
+
+    marked = [element[2] for element in elements(render(source)) if element[1].get("class") == "tag"]
+
+    assert marked == [f"#{tag}" for tag in parse("a.md", source).tags] == ["#🍞", "#2026-03", "#rye/dark", "#हिन्दी"]
 
 
 def test_tasks_callouts_tags_and_highlights_are_marked():
@@ -122,8 +131,11 @@ def test_a_passage_is_summed_up_as_one_plain_line(passage, line):
         ("what eats the starter", "eat, eating, start, the starters", ["eat", "eating", "starters"]),
         ("running berries class", "run berry rung classes", ["run", "berry", "classes"]),
         ("CAFÉ 图书馆 (", "cafes, 在图书馆里", ["cafes", "图书馆"]),
+        ("strasse c++ python", "Straße, C++, C, 用Python写", ["Straße", "C++", "Python"]),
+        ("zeitungen", "Die Zeitung ist nicht auf dem Tisch", ["Zeitung"]),
+        ("библиотека", "Книги в библиотеке", ["библиотеке"]),
         ("", "anything", []),
     ],
 )
 def test_the_forms_of_a_querys_words_are_highlighted(query, text, marked):
-    assert [found[0] for found in query_pattern(query).finditer(text)] == marked
+    assert [text[start:end] for start, end in highlights(query, text)] == marked

@@ -261,7 +261,7 @@ def test_a_damaged_history_stops_writes_but_not_reads(box):
     box.write({"A.md": "Quince.\n"})
     agent = box.agent("write")
     agent.data("append_note", path="A.md", content="Jam.")
-    file = box.engine().ledger.store.path
+    file = box.engine().services.history.store.path
     file.write_bytes(b"not a database" * 100)
 
     assert "move it away" in agent.refused("io_error", "append_note", path="A.md", content="More.")["message"]

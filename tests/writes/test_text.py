@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from brain.base.errors import BrainError
+from brain.edits import diff as diffs
 from brain.edits.names import check_name, safe_name
 from brain.edits.text import appended, encoded, overwritten, replaced, with_lf
 from brain.history.patch import Patch
@@ -90,6 +91,18 @@ def test_text_that_would_not_read_back_is_refused(data, text):
     assert "write_note" in refusal(encoded, text, decode(data)[1]).message
 
 
+def test_a_note_with_one_stray_byte_is_not_edited_and_is_rewritten_as_utf8(box):
+    damaged = "Café in Zürich. 图书馆".encode() + b"\x92\n"
+    box.write({"a.md": damaged})
+    agent = box.agent("write")
+
+    assert "UTF-8" in agent.refused("invalid_request", "append_note", path="a.md", content="Café")["message"]
+    assert (box.vault / "a.md").read_bytes() == damaged
+
+    assert "saved as UTF-8" in agent.call("write_note", path="a.md", content="Café in Zürich.\n")["warnings"][0]
+    assert (box.vault / "a.md").read_bytes() == "Café in Zürich.\n".encode()
+
+
 @pytest.mark.parametrize("name", ["a:b.md", "why?.md", "CON.md", "nul", "com1.x.md", "a.", "a ", "a\nb", "é" * 128])
 def test_a_name_that_another_platform_forbids_is_refused(name):
     assert refusal(check_name, name).code == "invalid_request"
@@ -117,3 +130,27 @@ def test_a_diff_counts_lines_in_the_whole_file():
     before = "".join(f"{n}\n" for n in range(1, 100)).encode()
     diff = Patch.between(before, before.replace(b"\n50\n", b"\nL\n")).diff("a.md", "b.md")
     assert diff == "--- a/a.md\n+++ b/b.md\n@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+L\n 51\n 52\n 53\n"
+
+
+@seeded
+@given(*[st.lists(st.sampled_from(["a\n", "b\n", "c\r\n", "@@\n"]), max_size=40)] * 2)
+def test_applying_a_diff_gives_the_new_text(old, new):
+    made, done = [], 0
+    for line in diffs.unified("".join(old), "".join(new), "a", "b").splitlines(keepends=True)[2:]:
+        if line.startswith("@@"):
+            first, _, length = line.split()[1][1:].partition(",")
+            start = int(first) if length == "0" else int(first) - 1
+            made, done = made + old[done:start], start
+            continue
+        if line[0] in " -":
+            assert old[done] == line[1:]
+            done += 1
+        if line[0] in " +":
+            made.append(line[1:])
+    assert made + old[done:] == new
+
+
+def test_texts_too_long_to_compare_have_no_diff_or_are_replaced_whole(monkeypatch):
+    monkeypatch.setattr(diffs, "DIFF_LINES", 1)
+    assert diffs.unified("a\nb\n", "a\nc", "a", "b") is None
+    assert "".join(diffs.hunks("a\nb\n", "a\nc")) == "@@ -1,2 +1,2 @@\n-a\n-b\n+a\n+c\n\\ No newline at end of file\n"

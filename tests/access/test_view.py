@@ -1,0 +1,92 @@
+"""The view is the only door, and it masks inside."""
+
+import pytest
+
+from brain import Engine
+from brain.engine import gate
+from brain.tools import all_tools
+from indexer.disk.folder import VaultFolder
+from indexer.sync.notes import NoteSync
+from tests.conftest import Agent
+
+
+def test_no_operation_of_a_view_reaches_a_file_outside_it(box):
+    box.write({"Open/Book.md": "A divorce.", "Private/Diary.md": "- [ ] The zebra is divorcing. [[Book]]"})
+    index = box.engine("mini").index
+    with index.view() as whole:
+        secret, tasks = whole.get("Private/Diary.md"), whole.tasks
+        vector = whole.vectors.mean(secret)
+
+    with index.view(lambda path: path.startswith("Open/")) as view:
+        words, vectors = view.words, view.vectors
+        assert (words.containing(["zebra"]), words.holds("zebra"), words.frequency("zebra")) == ([], False, 0)
+        assert (words.starting("div"), words.spelled(["divorcing"]), words.has_near("zebre")) == (
+            ["divorce"],
+            [],
+            False,
+        )
+        assert vectors.closeness(vector, [secret.id]).ids.tolist() == [view.get("Open/Book.md").id]
+        assert view.only([secret.id]).entries == view.links_named("Book") == view.tasks == []
+        for reach in (view.document, view.vocabulary, view.outgoing, vectors.chunks, vectors.mean):
+            with pytest.raises(KeyError):
+                reach(secret)
+        with pytest.raises(KeyError):
+            vectors.task_cosines(vector, tasks)
+        with pytest.raises(RuntimeError, match="release the view"):
+            view.model.embed_query("anything")
+    with pytest.raises(RuntimeError, match="closed"):
+        view.get("Open/Book.md")
+
+
+def test_no_agents_tool_is_given_the_engines_parts_or_a_path_on_disk(box):
+    services, grant = box.engine().services, box.grant("write", "admin")
+    parts = (type(services), type(services.index), type(services.root), type(services.history), VaultFolder)
+    for tool in all_tools().values():
+        request = services.admit(grant, "test", services.tools["current_datetime"], {})
+        with tool.receiver(services, request) as receiver:
+            shown = [getattr(receiver, name) for name in dir(receiver) if name[0] != "_" and name != "is_first_page"]
+        assert [value for value in shown if isinstance(value, parts)] == [], tool.name
+
+
+def test_a_correction_never_shows_a_word_that_only_a_denied_note_holds(box):
+    box.write({"Open/Book.md": "A novel about a divorce.", "Private/Diary.md": "We are divorcing."})
+    agent = box.agent()
+    assert agent.data("search_notes", query="divorcng")["corrected"] == {"divorcng": "divorcing"}
+
+    box.rules({"Private": {"read": False}})
+
+    assert agent.data("search_notes", query="divorcng")["results"] == []
+
+
+def test_denied_words_crowd_no_readable_one_out_of_the_corrections(box):
+    crowd = " ".join(f"{letter}lint" for letter in "bcdhjkmnpqr")
+    box.write({"Open/a.md": "flint", "Private/a.md": crowd, "Private/b.md": crowd})
+    box.rules({"Private": {"read": False}})
+
+    assert box.agent().found("xlint") == ["Open/a.md"]
+
+
+def test_what_was_ignored_while_the_engine_was_down_is_hidden_before_the_first_sync(box, monkeypatch):
+    box.write({"Diary/a.md": "quince", "b.md": "quince"})
+    box.engine()
+    box.close()
+    box.write({".brainignore": "Diary/"})
+    monkeypatch.setattr(gate, "FIRST_SYNC_SECONDS", 0)
+    monkeypatch.setattr(NoteSync, "run", lambda self, *_, **__: self._stopping.wait())
+
+    with Engine(box.vault, places=box.places, model="none") as engine:
+        agent = Agent(engine, box.grant())
+        assert agent.found("quince") == ["b.md"]
+        assert agent.data("list_notes")["folders"] == []
+
+
+def test_a_guarded_tool_is_not_open_as_a_resource(box):
+    box.write({"a.md": "quince"})
+    services = box.engine().services
+    assert gate.read_resource(services, box.grant(), "test", "vault://note", {"path": "a.md"})["ok"]
+    box.places.config.mkdir(parents=True, exist_ok=True)
+    box.places.settings_file.write_text('guarded_tools = ["read_note"]')
+
+    refused = gate.read_resource(services, box.grant(), "test", "vault://note", {"path": "a.md"})
+
+    assert refused["error"]["code"] == "permission_denied" and "read_note" in refused["error"]["message"]

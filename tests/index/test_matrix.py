@@ -1,0 +1,39 @@
+"""The vectors in memory, against a dictionary that does the same slowly."""
+
+import numpy as np
+import pytest
+
+from indexer.stores.matrix import Matrix
+
+
+def vectors_of(keys):
+    rows = np.array([np.random.default_rng(key).normal(size=4) for key in keys], np.float32).reshape(-1, 4)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(seed):
+    chance, matrix, keys_of, filled, placed = np.random.default_rng(seed), Matrix(4), {}, {}, 0
+    for _ in range(600):
+        number = int(chance.integers(40))
+        keys_of[number] = keys = chance.choice(np.arange(1, 30), chance.integers(7), replace=False)
+        filled[number], placed = filled.get(number, set()) & set(keys), placed + len(keys)
+        matrix.place(number, keys.tobytes())
+        given = keys[chance.random(len(keys)) < 0.8]
+        matrix.fill([number], given, vectors_of(given))
+        filled[number] |= set(given)
+
+    expected = {
+        number: vectors_of(keys) * np.isin(keys, list(filled[number]))[:, None]
+        for number, keys in keys_of.items()
+        if len(keys)
+    }
+    flags, query = np.arange(40) % 2 == 0, vectors_of([99])[0]
+    near = matrix.compare(query, matrix.runs_within(flags))
+    assert matrix._used < placed / 2
+    assert all(np.array_equal(matrix.vectors(number), rows) for number, rows in expected.items())
+    assert matrix.incomplete == {number for number in expected if filled[number] != set(keys_of[number])}
+    assert matrix.keys() == {key for keys in keys_of.values() for key in keys}
+    assert dict(zip(near.ids.tolist(), near.best.tolist(), strict=True)) == pytest.approx(
+        {number: (rows @ query).max() for number, rows in expected.items() if flags[number]}, abs=1e-6
+    )

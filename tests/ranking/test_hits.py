@@ -1,0 +1,25 @@
+import tracemalloc
+
+import pytest
+
+
+def test_a_search_holds_one_notes_text_at_a_time(box):
+    size = 200_000
+    box.write({f"{number}.md": "quince 🍐 " + "filler text\n" * (size // 12) for number in range(20)})
+    agent = box.agent()
+    agent.found("quince", limit=1)
+    tracemalloc.start()
+    try:
+        assert len(agent.found("quince", limit=20)) == 20
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert peak < 8 * 2 * 4 * size  # Each note is held twice, at four bytes a character.
+
+
+@pytest.mark.parametrize("prefix", ["inv", "büro"])
+def test_a_whole_identifier_goes_first_with_or_without_accents(box, prefix):
+    box.write({"parts.md": f"{prefix} 204 " * 5, "whole.md": f"Filed as {prefix.upper()}-204. " + "Other words. " * 50})
+
+    assert box.agent().found(f"{prefix}-204") == ["whole.md", "parts.md"]
