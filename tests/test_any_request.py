@@ -15,6 +15,8 @@ from brain.edits.properties import with_properties
 from brain.tools import all_tools
 from indexer.notes.frontmatter import read_frontmatter
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = 300
 ODD = ["\x00", "\ud800", "\u0301", "\u200d", "\u202e", "\ufeff", "İ", "ß", "ﬃ", "東京", "🍞", "١", "²", "\r\n", "\t"]
 QUERY = [*ODD, *'""\'“”„«»-.:/@+#*()[]\\   ', "quince", "quinse", "INV-204", "2.8.1", "C++", "AND", "the", "x" * 140]

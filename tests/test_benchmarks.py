@@ -15,6 +15,8 @@ from benchmarks.metrics import ndcg, p95
 from benchmarks.results import Findings
 from benchmarks.sets import DESCRIBED, NAMED, BenchmarkError, link_sets, load
 
+pytestmark = pytest.mark.slow
+
 
 def write_set(folder, corpus, queries, qrels):
     folder.mkdir()

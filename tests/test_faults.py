@@ -9,6 +9,8 @@ from benchmarks.__main__ import main
 from benchmarks.faults import namespace
 from benchmarks.faults.trials import Trials, expect
 
+pytestmark = pytest.mark.slow
+
 
 def quick(tmp_path, section):
     assert main(["faults", "--quick", "--only", section, "--work", str(tmp_path)]) == 0

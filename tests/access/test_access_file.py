@@ -22,7 +22,7 @@ PAGES = {"search_pages", "list_contexts", "list_pages", "get_page"}
 
 
 def listed(agent):
-    return {tool["name"] for tool in gate.list_tools(agent.engine, agent.grant)["data"]["tools"]}
+    return {tool["name"] for tool in gate.list_tools(agent.engine.services, agent.grant)["data"]["tools"]}
 
 
 def test_a_tool_is_listed_and_callable_only_if_both_pack_and_mode_allow_it(box):

@@ -10,6 +10,8 @@ import pytest
 from brain.engine import gate
 from brain.tools import all_tools
 
+pytestmark = pytest.mark.slow
+
 MARKER = "zebra"
 PUBLIC = {
     "Work/Plan.md": (

@@ -13,6 +13,8 @@ from indexer.attachments.source import Unreadable
 from indexer.attachments.texts import FileTexts
 from tests.attachments import makers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def texts(tmp_path_factory):

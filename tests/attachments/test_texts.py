@@ -23,6 +23,8 @@ from indexer.attachments.source import Unreadable
 from indexer.attachments.texts import FileTexts
 from tests.attachments import makers
 
+pytestmark = pytest.mark.slow
+
 # Every glyph becomes an object in memory: a few kilobytes on disk, and gigabytes to read.
 BOMB = b"BT /F 1 Tf " + b"(x) Tj " * 6_000_000 + b"ET"
 

@@ -13,6 +13,8 @@ from brain.base.errors import BrainError
 from brain.toolkit import enrichment
 from tests.attachments import makers
 
+pytestmark = pytest.mark.slow
+
 LEASE = makers.pdf("Tenancy agreement", "The deposit is returned within thirty days.")
 PHOTO = makers.saved(makers.photo())
 MEADOW = "A green meadow under a cloudless sky"

@@ -16,6 +16,8 @@ from indexer.embedding.graph import write_graph
 from indexer.embedding.models import named
 from tests.embedding.conftest import is_cached
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [
     "Renew the passport before the end of June, and ask the consulate about a visa.",
     "def area(radius):\n    return math.pi * radius**2",

@@ -12,6 +12,8 @@ from indexer.embedding.base import EmbeddingError, Stopped, UnknownModel
 from indexer.embedding.cache import CachedModel
 from tests.embedding.conftest import is_cached
 
+pytestmark = pytest.mark.slow
+
 
 def use_hub(monkeypatch, port):
     for name, value in environment(port).items():

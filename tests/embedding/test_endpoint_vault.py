@@ -12,6 +12,8 @@ from brain.access.grants import OWNER
 from brain.base.errors import BrainError
 from indexer.sync import vectors as backlog
 
+pytestmark = pytest.mark.slow
+
 NOTES = {
     "Kitchen/Bread.md": "Feed the sourdough starter with flour and water before baking a loaf.",
     "Garage/Bike.md": "Oil the bicycle chain and pump up both tyres.",

@@ -13,6 +13,8 @@ from indexer.embedding.long_texts import windows
 from indexer.embedding.native import denormals_flushed
 from tests.embedding.conftest import is_cached
 
+pytestmark = pytest.mark.slow
+
 BREAD = "Knead the dough, let it rise overnight and bake the loaf in a hot oven. "
 STARS = "The telescope found a distant galaxy with a black hole at its centre. "
 

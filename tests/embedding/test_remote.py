@@ -17,6 +17,8 @@ from benchmarks.endpoint import Reply, answer, listen, serve
 from indexer.embedding import client
 from indexer.embedding.base import EmbeddingError, Endpoint, ModelChanged, Stopped
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [f"A note about {topic}." for topic in ("bread", "tax", "stars", "jazz", "bees", "trains", "chess", "rain")]
 KEY = "sk-test-0123456789"
 

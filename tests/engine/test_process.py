@@ -20,6 +20,8 @@ from brain.client import link
 from brain.client.session import Session
 from brain.engine import server
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _a_note(box):

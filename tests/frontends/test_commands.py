@@ -4,6 +4,8 @@ import sys
 import psutil
 import pytest
 
+pytestmark = pytest.mark.slow
+
 NOTES = {"Vet.md": "The puppy gets her rabies injection.\n", "Kennel.md": "Our dog must be vaccinated to board.\n"}
 
 

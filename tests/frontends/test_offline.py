@@ -13,6 +13,8 @@ import pytest
 from indexer.embedding import loader
 from tests.attachments import makers
 
+pytestmark = pytest.mark.slow
+
 LIBRARY_USE = """
 import os, sys
 from indexer import Index

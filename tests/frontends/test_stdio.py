@@ -6,7 +6,7 @@ import sys
 import anyio
 import pytest
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 async def until(client, query, expected, **arguments):

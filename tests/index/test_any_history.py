@@ -11,6 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from indexer import Index
 
+pytestmark = pytest.mark.slow
+
 WORDS = ["quince", "sourdough", "bicycle", "INV-204", "東京"]
 PIECES = [
     *WORDS,

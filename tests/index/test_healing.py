@@ -16,6 +16,8 @@ from indexer.stores.vectors import VectorStore
 from indexer.stores.words import Words
 from indexer.sync import attachments, vectors
 
+pytestmark = pytest.mark.slow
+
 NOTES = {"a.md": "Feed the sourdough on Fridays. [[b]]", "In/b.md": "- [ ] Oil the bicycle chain", "c.md": "Old words"}
 HARMS = {
     "cut short": lambda file: os.truncate(file, file.stat().st_size // 2),

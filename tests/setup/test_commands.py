@@ -17,6 +17,8 @@ from mcp import StdioServerParameters
 from brain.setup.clients import Client
 from brain.tools import all_tools
 
+pytestmark = pytest.mark.slow
+
 NOTES = {
     "Work/Plan.md": "The walrus budget.",
     "Journal/Day.md": "Saw a walrus.",

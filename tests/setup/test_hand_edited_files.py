@@ -7,7 +7,6 @@ import sys
 import unicodedata
 
 import pytest
-from indexer.sync.scan import Ignore
 
 from brain.access.folders import read_rules
 from brain.access.grants import Allowance, Mode, read_access
@@ -16,6 +15,7 @@ from brain.base.settings import read_settings
 from brain.setup.clients import Client
 from brain.setup.register import register, registered
 from indexer.base.files import Stamp
+from indexer.disk.ignore import Ignore
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse
 

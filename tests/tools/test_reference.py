@@ -19,7 +19,7 @@ def test_the_reference_names_every_tool_and_filter():
 
 
 def test_schemas_are_flat_and_the_standard_pack_lists_in_20_kb(box):
-    standard = gate.list_tools(box.engine(), box.grant())["data"]["tools"]
+    standard = gate.list_tools(box.engine().services, box.grant())["data"]["tools"]
     assert len(json.dumps(standard)) <= 20_000
     for tool in all_tools().values():
         schema = tool.listing["inputSchema"]

@@ -19,7 +19,7 @@ OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 PAGES = ["Search", "Agents", "Folders", "Activity", "Changes", "Settings"]
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
+pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH"), pytest.mark.slow]
 expect.set_options(timeout=30_000)
 
 

@@ -10,6 +10,8 @@ from brain.web.controls import Controls
 from brain.web.guard import BODY_BYTES, LOGGED_REFUSALS, MCP_BODY_BYTES
 from brain.web.logins import TRIES
 
+pytestmark = pytest.mark.slow
+
 MCP = [("POST", "/mcp"), ("GET", "/mcp"), ("DELETE", "/mcp"), ("GET", "/mcp/sse"), ("POST", "/mcp/messages/")]
 PUBLIC = [("GET", "/"), ("GET", "/health"), ("GET", "/api/auth/status"), ("GET", "/static/app.js")]
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}

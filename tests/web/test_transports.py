@@ -9,7 +9,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from brain.access.audit import read_log
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 both_transports = pytest.mark.parametrize("transport", ["streamable", "sse"])
 

@@ -99,7 +99,7 @@ def test_any_tool_can_be_guarded_and_then_lists_approval_id(box, approved, guard
     box.write({"A.md": "a", "Link.md": "[[A]]"})
     guard("move_note", "read_note")
     agent = box.agent("write")
-    listed = gate.list_tools(agent.engine, agent.grant)["data"]["tools"]
+    listed = gate.list_tools(agent.engine.services, agent.grant)["data"]["tools"]
     taking = {tool["name"] for tool in listed if "approval_id" in tool["inputSchema"]["properties"]}
     assert taking >= {"move_note", "read_note"} and "write_note" not in taking
 

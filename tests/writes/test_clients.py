@@ -8,6 +8,8 @@ import pytest
 
 from brain.client import session as sessions
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.anyio
 async def test_client_processes_that_append_at_once_lose_nothing(box):
