@@ -6,6 +6,7 @@ import json
 import os
 import secrets
 import sys
+import time
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -62,6 +63,8 @@ class Session:
     def _audit(self, kind: str, name: str, arguments: object, caller: str) -> Json:
         caller = one_line(caller[:60]) or ("owner" if self.grant.owner else "agent")
         request = {"do": kind, "name": name, "arguments": arguments, "grant": self._grant, "caller": caller}
+        local = time.localtime()
+        request["zone"] = (local.tm_gmtoff, local.tm_zone)
         # With a key, a write whose reply was lost can be sent again without being applied twice.
         request["key"] = f"auto-{secrets.token_hex(12)}"
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import tzinfo
 from typing import Any
 
 from brain.access.grants import OWNER, Grant
@@ -21,13 +22,21 @@ FIRST_SYNC_SECONDS = 3.0
 ARGUMENT_DEPTH = 40
 
 
-def call_tool(services: Services, grant: Grant, caller: str, name: str, arguments: object, key: str = "") -> Json:
+def call_tool(
+    services: Services,
+    grant: Grant,
+    caller: str,
+    name: str,
+    arguments: object,
+    key: str = "",
+    zone: tzinfo | None = None,
+) -> Json:
     """The envelope. Its `images`, if any, are for a front end to take out. `key` is the default idempotency key."""
 
     def answer() -> Json:
         _await_notes(services, grant)
         cleaned = _clean(arguments)
-        request = services.admit(grant, caller, services.tool(grant, name), cleaned)
+        request = services.admit(grant, caller, services.tool(grant, name), cleaned, zone)
         page = request.page
         if key and not request.tool.read_only and not request.arguments.get("idempotency_key"):
             request.arguments["idempotency_key"] = key

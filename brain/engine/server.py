@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import timedelta, timezone
 from multiprocessing.connection import Listener
 from pathlib import Path
 from typing import Any
@@ -130,7 +131,11 @@ class Server:
             return gate.list_tools(services, grant)
         if kind == "resource":
             return gate.read_resource(services, grant, request["caller"], request["name"], request["arguments"])
-        return gate.call_tool(services, grant, request["caller"], request["name"], request["arguments"], request["key"])
+        offset, zone_name = request.get("zone", (0, ""))
+        zone = timezone(timedelta(seconds=offset), zone_name) if zone_name else None
+        return gate.call_tool(
+            services, grant, request["caller"], request["name"], request["arguments"], request["key"], zone
+        )
 
     def _greet(self, hello: Json) -> Json:
         # An endpoint's key is in the environment of whoever asks, which need not be the one that started us.

@@ -6,7 +6,7 @@ import json
 import re
 from calendar import monthrange
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -70,25 +70,25 @@ FILTER_FIELDS: dict[str, Any] = {
 }
 
 
-def read_moment(name: str, text: str, *, ahead: bool = False) -> datetime:
-    """A date's first moment in local time, or a span such as 7d before now, or with `ahead` after now."""
+def read_moment(name: str, text: str, now: datetime, *, ahead: bool = False) -> datetime:
+    """A date's first moment in the zone of `now`, or a span such as 7d before now, or with `ahead` after now."""
     text = text.strip()
     with suppress(AmbiguousDate, OverflowError):
         if found := _RELATIVE.fullmatch(text):
             span = timedelta(hours=int(found[2]) * _UNIT_HOURS[found[3].lower()])
-            return datetime.now() + (span if found[1] == "+" or (ahead and not found[1]) else -span)
+            return now + (span if found[1] == "+" or (ahead and not found[1]) else -span)
         if text.lower() in _NAMED_DAYS:
-            return datetime.combine(date.today() + timedelta(_NAMED_DAYS[text.lower()]), datetime.min.time())
+            return datetime.combine(now.date() + timedelta(_NAMED_DAYS[text.lower()]), time.min, now.tzinfo)
         if day := read_date(text):
-            return datetime.combine(day, datetime.min.time())
+            return datetime.combine(day, time.min, now.tzinfo)
     message = f"`{name}` is not a date, or its day and month could be swapped. Write it like 2026-03-31, or like 7d."
     raise BrainError(Code.INVALID_REQUEST, message)
 
 
-def _bound(name: str, text: str) -> date:
+def _bound(name: str, text: str, now: datetime) -> date:
     """A month or a year counts from its first day for `since`, and to its last for `until`."""
     if not (period := _PERIOD.fullmatch(text.strip())):
-        return read_moment(name, text).date()
+        return read_moment(name, text, now).date()
     year = int(period[1])
     if name == "since":
         return date(year, int(period[2] or 1), 1)
@@ -96,9 +96,9 @@ def _bound(name: str, text: str) -> date:
     return date(year, month, monthrange(year, month)[1])
 
 
-def filters_from(values: Json) -> Filters:
+def filters_from(values: Json, now: datetime) -> Filters:
     """Take the filters out of a tool's arguments."""
-    since, until = (_bound(name, text) if (text := values.pop(name)) else None for name in ("since", "until"))
+    since, until = (_bound(name, text, now) if (text := values.pop(name)) else None for name in ("since", "until"))
     if since and until and since > until:
         raise BrainError(Code.INVALID_REQUEST, "`since` is later than `until`. Swap them.")
     wanted = values.pop("properties").items()

@@ -21,7 +21,7 @@ _ATTEMPTS = 4
 def run(services: Services, request: Request) -> Json:
     """With no safeguard, as the owner's calls are run."""
     with request.tool.receiver(services, request) as receiver:
-        return request.tool.run(receiver, request.arguments)
+        return request.tool.run(receiver, request.arguments, request.now)
 
 
 def run_guarded(services: Services, request: Request) -> Json:
@@ -99,14 +99,16 @@ class Approvals(Receiver):
     def request(self, name: str, arguments: Json) -> Json:
         """Ask for a call's approval without making the call. A change is planned, to show every file it touches."""
         services, grant = self._services, self._request.grant
-        wanted = services.admit(grant, self._request.caller, services.tool(grant, name), arguments)
+        wanted = services.admit(
+            grant, self._request.caller, services.tool(grant, name), arguments, self._request.now.tzinfo
+        )
         if name not in (guarded := services.settings().guarded_tools):
             message = f"{name} needs no approval. Call it directly."
             raise BrainError(Code.INVALID_REQUEST, message, guarded=list(guarded))
         try:
             if issubclass(wanted.tool.receiver, Editor):
                 with wanted.tool.receiver(services, wanted, asking=True) as editor:
-                    wanted.tool.run(editor, wanted.arguments)
+                    wanted.tool.run(editor, wanted.arguments, wanted.now)
             else:
                 Safeguards(services, wanted, asking=True).authorise(_named_files(services, wanted))
         except approvals.Required as required:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Annotated, Any, TypeVar, get_type_hints
@@ -127,13 +128,13 @@ class Tool:
             faults = (f"`{fault['loc'][0]}`: {fault['msg'].lower()}" for fault in error.errors()[:3])
             raise BrainError(Code.INVALID_REQUEST, f"{'; '.join(faults)}. Correct the call to {self.name}.") from None
 
-    def run(self, receiver: object, arguments: Json) -> Json:
+    def run(self, receiver: object, arguments: Json, now: datetime) -> Json:
         """Call the handler with arguments that `validate` gave."""
         own = {name: value for name, value in arguments.items() if name in self._model.model_fields}
         values = dict(self._model.model_validate(own))
         for name, hint in self._hints.items():
             if hint is Filters:
-                values[name] = filters_from(values)
+                values[name] = filters_from(values, now)
         return self.handler(receiver, **{name: values[name] for name in list(self._hints)[1:]})
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 from brain.access.grants import Grant
@@ -20,6 +21,8 @@ class Request:
     caller: str
     tool: Tool
     arguments: Json
+    now: datetime
+    """In the caller's time zone, which need not be the engine's."""
     warnings: list[str] = field(default_factory=list)
     images: list[Json] = field(default_factory=list)
     coverage: Json = field(default_factory=dict)

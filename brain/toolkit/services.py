@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any, Self
 
@@ -49,11 +50,13 @@ class Services:
             raise BrainError(Code.UNKNOWN_TOOL, message, candidates=sorted(tool.name for tool in self.offered(grant)))
         return tool
 
-    def admit(self, grant: Grant, caller: str, tool: Tool, arguments: Mapping[str, Any]) -> Request:
+    def admit(
+        self, grant: Grant, caller: str, tool: Tool, arguments: Mapping[str, Any], zone: tzinfo | None = None
+    ) -> Request:
         """Raises BrainError if the grant does not allow the tool, or its arguments are wrong."""
         if not tool.is_offered(rights := self.rights(grant)):
             raise self._refusal(tool, rights)
-        return Request(grant, caller, tool, tool.validate(arguments))
+        return Request(grant, caller, tool, tool.validate(arguments), datetime.now().astimezone(zone))
 
     def _refusal(self, tool: Tool, rights: Rights) -> BrainError:
         if rights.tools not in tool.sets:
@@ -73,6 +76,7 @@ class Receiver:
 
     def __init__(self, services: Services, request: Request) -> None:
         self._services, self._request, self.warn = services, request, request.warn
+        self.now = request.now
 
     @property
     def page(self) -> Page:

@@ -1,7 +1,6 @@
 """What a vault holds: its notes, folders and tags. And the date, which questions about them often need."""
 
 from collections import Counter
-from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -77,9 +76,9 @@ def _tag_counts(view: View) -> list[tuple[str, int]]:
 
 
 @tool(idempotent=False)
-def current_datetime(_: Receiver) -> Json:
+def current_datetime(caller: Receiver) -> Json:
     """The user's date, time and zone. Call it before working out a date such as "last Friday"."""
-    now = datetime.now().astimezone()
+    now = caller.now
     return {
         "iso": now.isoformat(timespec="seconds"),
         "unix_ms": int(now.timestamp() * 1000),

@@ -32,7 +32,7 @@ def get_tasks(
     view = vault.view.where(filters)
     tasks = _tasks(view, filter)
     if due_before:
-        day = read_moment("due_before", due_before, ahead=True).date().isoformat()
+        day = read_moment("due_before", due_before, vault.now, ahead=True).date().isoformat()
         tasks = sorted((task for task in tasks if task.due and task.due < day), key=lambda task: task.due)
     if not tasks:
         vault.found_nothing()

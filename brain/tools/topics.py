@@ -1,7 +1,6 @@
 """The topics of one note, and those of the notes that changed lately."""
 
 from collections import Counter
-from datetime import datetime
 from functools import partial
 from typing import Annotated
 
@@ -20,8 +19,6 @@ from indexer.records import Entry
 
 DIGEST_THRESHOLD = 0.3
 _TOPIC_PATHS, _TOPIC_TAGS = 25, 5
-_EARLIEST = datetime(1970, 1, 3)
-"""Windows has no timestamp for an earlier day."""
 
 
 @tool(limit=(50, 200))
@@ -61,7 +58,7 @@ def weekly_digest(
     scope: Folders = (),
 ) -> Json:
     """Group the notes that changed lately by topic, the largest first. A large topic's later rows are `continued`."""
-    start_ns = max(read_moment("since", since), _EARLIEST).timestamp() * 1e9
+    start_ns = read_moment("since", since, vault.now).timestamp() * 1e9
     vault.vectors()
     recent = [note for note in vault.view.where(Filters(scope)).notes if note.stamp.mtime_ns >= start_ns]
     # Within one view, a later start only drops notes, so their number tells which they are.

@@ -66,3 +66,18 @@ def test_a_mistake_gets_its_cause_and_no_traceback(box, monkeypatch, words, envi
     done = box.run(*words, named=False)
     assert done.returncode == status
     assert said in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="TZ does not set the zone there.")
+def test_today_is_the_callers_whatever_zone_the_engine_started_in(box, monkeypatch):
+    seen = {}
+    for zone in ("EAST-14", "WEST+11"):  # 25 hours apart, so never on the same day
+        monkeypatch.setenv("TZ", zone)
+        now = json.loads(box.run("call", "current_datetime").stdout)["data"]
+        box.write({f"{now['iso'][:10]}.md": "A day."})
+        box.run("reindex")
+        listed = json.loads(box.run("call", "list_notes", '{"since": "today", "until": "today"}').stdout)["data"]
+        assert [note["date"] for note in listed["notes"]] == [now["iso"][:10]]
+        seen[now["timezone"]] = now["iso"][-6:]
+
+    assert seen == {"EAST": "+14:00", "WEST": "-11:00"}
