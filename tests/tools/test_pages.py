@@ -3,7 +3,8 @@ import json
 import pytest
 from mcp.shared.exceptions import MCPError
 
-from brain.mcp.server import INSTRUCTIONS
+from brain.access.grants import ToolSet
+from brain.mcp.instructions import instructions
 
 TREE = {
     "Home/List.md": "---\nid: same\n---\nTea and a ferry ticket.\n",
@@ -78,4 +79,4 @@ async def test_a_client_gets_the_instructions_and_both_resources(box):
 
 
 def test_the_instructions_fit_the_2_kb_at_which_clients_cut_them():
-    assert max(len(text.encode()) for text in INSTRUCTIONS.values()) <= 2048
+    assert max(len(instructions(tools, ["x" * 300]).encode()) for tools in ToolSet) <= 2048
