@@ -41,9 +41,6 @@ def record(places: Places, tool: str, arguments: object, envelope: Json, **facts
     tool = one_line(tool[:100]).replace(" ", "_")
     detail = one_line(json.dumps(_summary(arguments), ensure_ascii=False, separators=(",", ":"), default=str))
     detail, ok = detail[:_DETAIL_CHARS], envelope["ok"]
-    with suppress(OSError, ValueError):
-        sys.stderr.write(f"[mcp] tool={tool} ok={str(ok).lower()} args={detail}\n")
-        sys.stderr.flush()
     rows = [
         len(value) for key, value in envelope.get("data", {}).items() if isinstance(value, list) and key != "folders"
     ]
@@ -52,6 +49,9 @@ def record(places: Places, tool: str, arguments: object, envelope: Json, **facts
     entry |= facts | ({} if ok else {"error": envelope["error"]["code"]})
     with suppress(OSError):
         _append(places.log_file, json.dumps(entry, separators=(",", ":")).encode() + b"\n")
+    with suppress(OSError, ValueError):
+        sys.stderr.write(f"[mcp] tool={tool} ok={str(ok).lower()} args={detail}\n")
+        sys.stderr.flush()
 
 
 def record_refusal(places: Places, error: Json, **facts: object) -> None:

@@ -21,6 +21,8 @@ from brain.mcp.instructions import instructions
 Context = ServerRequestContext[Any]
 
 TREE, NOTE = "vault://tree", "vault://note/"
+# Where a reply has structuredContent, these clients give their model nothing else, and so no picture.
+_STRUCTURE_ONLY = ("codex", "opencode", "claude-code")
 
 
 def build(session: Session) -> Server[Any]:
@@ -32,6 +34,8 @@ def build(session: Session) -> Server[Any]:
         envelope, images = await _off_loop(call)
         content: list[types.ContentBlock] = [types.TextContent(text=compact(envelope))]
         content += [types.ImageContent.model_validate(image) for image in images]
+        if images and _caller(context).lower().startswith(_STRUCTURE_ONLY):
+            return types.CallToolResult(content=content)
         return types.CallToolResult(content=content, structured_content=envelope, is_error=not envelope["ok"])
 
     async def list_resources(context: Context, _: object) -> types.ListResourcesResult:

@@ -9,17 +9,30 @@ import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
+import anyio
 from mcp.server.stdio import stdio_server
 
+from brain.base.stderr import never_block
 from brain.client.session import Session
 from brain.mcp.server import build
+
+_UNREAD_SECONDS = 3
+"""How long a reply may stay unread once the client has closed its own end."""
+
+
+class _Input(asyncio.StreamReader):
+    ended = False
+
+    def feed_eof(self) -> None:
+        self.ended = True
+        super().feed_eof()
 
 
 class _Pipes:
     """The two streams, served by the event loop itself. The SDK's own pass each message through three threads."""
 
-    def __init__(self, reader: asyncio.StreamReader, transport: asyncio.WriteTransport) -> None:
-        self._reader, self._transport = reader, transport
+    def __init__(self, reader: _Input, output: int) -> None:
+        self._reader, self._output, self._sending = reader, output, asyncio.Lock()
 
     @classmethod
     async def open(cls) -> _Pipes | None:
@@ -29,26 +42,42 @@ class _Pipes:
         # The loop makes an end non-blocking, and with it any other stream that shares that end.
         if os.name == "nt" or not piped or len({(end.st_dev, end.st_ino) for end in ends}) < 3:
             return None
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(sys.maxsize // 2)
+        loop, reader = asyncio.get_running_loop(), _Input(sys.maxsize // 2)
         await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(os.dup(0), "rb", 0))
-        transport, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(os.dup(1), "wb", 0))
+        # Not the loop's write pipe, which takes a socket that the client has half closed for one that is gone.
+        output = os.dup(1)
+        os.set_blocking(output, False)
         os.dup2(2, 1)  # A stray print must not reach the client.
-        return cls(reader, transport)
+        return cls(reader, output)
 
     async def __aiter__(self) -> AsyncIterator[str]:
         async for line in self._reader:
+            # While a reply is unread, requests wait as they came, which is far smaller than their replies.
+            async with self._sending:
+                pass
             yield line.decode(errors="replace")
 
     async def write(self, text: str) -> None:
-        self._transport.write(text.encode())
+        unsent = memoryview(text.encode())
+        async with self._sending:
+            while unsent:
+                try:
+                    unsent = unsent[os.write(self._output, unsent) :]
+                except BlockingIOError:
+                    with anyio.move_on_after(_UNREAD_SECONDS) as waiting:
+                        await anyio.wait_writable(self._output)
+                    if waiting.cancelled_caught and self._reader.ended:
+                        os._exit(0)
+                except ConnectionError:
+                    os._exit(0)
 
     async def flush(self) -> None:
-        while self._transport.get_write_buffer_size() and not self._transport.is_closing():
-            await asyncio.sleep(0.001)
+        """Nothing is buffered."""
 
 
 def serve(session: Session) -> None:
     """Ends the process when the client closes its end."""
+    never_block()
     server = build(session)
 
     async def run() -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from brain.base.errors import BrainError, Code
+from brain.base.stderr import never_block
 from brain.client.session import Session
 from brain.web.hosts import Hosts
 from brain.web.logins import Logins
@@ -42,11 +43,14 @@ def serve(
     import uvicorn
 
     from brain.web.app import build_app
+    from brain.web.connection import Connection
 
+    never_block()
     app = build_app(session, hosts, logins, mcp=mcp, stopping=lambda: server.should_exit)
     # A forwarded address would let a guesser choose a new one for each try at the password.
     config = uvicorn.Config(
         app,
+        http=Connection,
         ws="none",
         log_level="warning",
         access_log=False,
