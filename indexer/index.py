@@ -164,7 +164,9 @@ class Index:
         pending = Pending(unread, len(lacking) - len(lacking & withheld))
         problems = [*view.problems, *(pair for pair in self._notes.problems.items() if view.readable(pair[0]))]
         watcher = self._watcher.state if self._watcher else "off"
-        return IndexStatus(self.synced.is_set(), self.error, watcher, pending, withheld, sorted(problems), model)
+        stages = (len(v.blank - withheld), len(v.opened - withheld)) if (v := view.vectors) else (pending.vectors, 0)
+        synced = self.synced.is_set()
+        return IndexStatus(synced, self.error, watcher, pending, withheld, sorted(problems), model, *stages)
 
     def pending(self, view: View) -> Pending:
         return self.status(view).pending

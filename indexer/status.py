@@ -63,6 +63,15 @@ class IndexStatus:
     problems: list[tuple[str, str]]
     """Each path that is not wholly indexed, with the reason."""
     model: ModelStatus
+    blank: int = 0
+    """How many of the files that lack vectors have none at all."""
+    opened: int = 0
+    """How many have their opening's in place of their first chunk's."""
+
+    @property
+    def first_stage_done(self) -> bool:
+        """Whether every file can be found by meaning, though some only by their opening."""
+        return self.synced and not self.pending.words and not self.blank and self.opened > 0
 
     @property
     def complete(self) -> bool:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SHOWN_PROBLEMS = 10
 
 
-def reindex_with_progress(session: "Session", *, full: bool = False) -> Json:
+def reindex_with_progress(session: "Session", *, full: bool = False, first_stage: bool = False) -> Json:
     """Show a bar on a terminal. The engine does the work, so Ctrl-C only stops the waiting."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -27,7 +27,7 @@ def reindex_with_progress(session: "Session", *, full: bool = False) -> Json:
 
     def work() -> None:
         try:
-            done.set_result(session.ask("reindex", full=full))
+            done.set_result(session.ask("reindex", full=full, first_stage=first_stage))
         except Exception as error:
             done.set_exception(error)
 
@@ -58,7 +58,18 @@ def _stage(state: Json) -> tuple[str, int, int | None]:
         return "Reading files", state["files"], state["files"] + state["files_pending"] or None
     if state["activity"]:
         return safe(state["activity"][0].upper() + state["activity"][1:]), 0, None
+    if state["stage"] == "openings":
+        return "Embedding each note's opening", state["openings"] - state["openings_pending"], state["openings"]
     return "Embedding passages", state["chunks"] - state["chunks_pending"], state["chunks"]
+
+
+def _behind(state: Json) -> str:
+    passages = count(state["chunks_pending"], "passage")
+    if state["stage"] == "openings":
+        return f"{count(state['openings_pending'], 'opening')} to embed, then {passages}"
+    if state["stage"] == "passages" and not state["openings_pending"] and state["chunks_pending"]:
+        return f"every note can be found by meaning; {passages} to embed"
+    return "up to date" if state["stage"] == "done" else f"{count(state['pending'], 'file')} to go"
 
 
 def show_problems(problems: list[Json]) -> None:
@@ -93,12 +104,11 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     if as_json:
         return print_json(state)
     files = f"{count(state['notes'], 'note')}, {count(state['attachments'], 'attachment')}"
-    behind = f"{count(state['pending'], 'file')} to go" if state["pending"] or not state["synced"] else "up to date"
     running = state["model_error"] or state["activity"] or state["runtime"] or "words only"
     sent = f"is sent to {state['destination']}" if state["destination"] else "stays on this machine"
     rows = {
         "Vault": state["vault"],
-        "Index": f"{files}, {count(state['chunks'], 'passage')}; {state['index_error'] or behind}",
+        "Index": f"{files}, {count(state['chunks'], 'passage')}; {state['index_error'] or _behind(state)}",
         "Model": f"{state['model']} ({'; '.join(filter(None, [running, state['fallback_reason']]))})",
         "Text": sent
         + (f", except {count(state['withheld'], 'file')} that agents may not read" * bool(state["withheld"])),

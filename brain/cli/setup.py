@@ -32,7 +32,9 @@ def setup(
     client: Annotated[
         list[Client] | None, typer.Option(case_sensitive=False, help="Write this client's config. May be repeated.")
     ] = None,
-    wait: Annotated[bool, typer.Option(help="Wait for the index, or leave it to the background.")] = True,
+    wait: Annotated[
+        bool, typer.Option(help="Wait until every note can be found, or leave that to the background.")
+    ] = True,
     as_json: JsonOption = False,
 ) -> None:
     """Turn agent access on, index the vault, and connect a client."""
@@ -104,7 +106,7 @@ def _index(session: "Session", *, wait: bool) -> Json:
     """Neither a model that cannot be had nor Ctrl-C keeps the user from connecting."""
     try:
         if wait:
-            reindex_with_progress(session)
+            reindex_with_progress(session, first_stage=True)
     except typer.Exit:
         pass
     except BrainError as error:
@@ -112,7 +114,8 @@ def _index(session: "Session", *, wait: bool) -> Json:
             raise
     state = session.ask("status")
     keys = ("notes", "pending", "model", "model_error", "index_error", "destination", "problems", "notices")
-    return {key: state[key] for key in keys} | {"complete": state["synced"] and not state["pending"]}
+    stages = {key: state[key] for key in ("stage", "openings_pending", "chunks_pending")}
+    return {key: state[key] for key in keys} | stages | {"complete": state["stage"] == "done"}
 
 
 def _line(name: str, text: str, colour: str | None = None) -> None:
@@ -126,6 +129,10 @@ def _show_index(report: Json) -> None:
     elif report["model_error"]:
         _line("Index", f"{notes}, searchable by words; search by meaning waits for the model")
         _line("Model", f"{report['model_error']} `brain doctor --repair` tries again.", "yellow")
+    elif report["stage"] == "passages" and not report["openings_pending"]:
+        _line("Index", f"{notes}, searchable by words and by meaning (model: {report['model']})")
+        rest = count(report["chunks_pending"], "passage")
+        _line("", f"Search gets better as {rest} are embedded in the background; `brain status` shows how far.")
     elif not report["complete"]:
         _line("Index", f"{notes} so far; the rest follows in the background, as `brain status` shows")
     elif not report["notes"]:

@@ -31,8 +31,9 @@ class Coverage:
         if model.enabled and view.model is None:
             self._vectors = f"By words alone. {model.why_not_ready}"
         elif vectors:
-            total = len(view.with_text)
-            self._vectors = f"{total - vectors} of {total} notes have vectors so far. {model.error}"
+            total, partly = len(view.with_text), vectors - status.blank
+            detail = f", {partly} of them only for their opening" if partly else ""
+            self._vectors = f"{total - status.blank} of {total} notes have vectors so far{detail}. {model.error}"
 
     def to_json(self) -> Json:
         vectors = f"By words alone. {self.failure}" if self.failure else self._vectors

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.embedding.base import Vectors
+from indexer.notes.opening import opening_key
 
 Ids = NDArray[np.int64]
 _Item = TypeVar("_Item", bound=np.generic)
 # Means are kept as 16-bit integers, which numpy widens ten times as fast as 16-bit floats.
 _MEAN_SCALE = 32_000
+_RUNS_AT_ONCE = 1024
 
 
 class Closeness(NamedTuple):
@@ -26,7 +28,10 @@ class Closeness(NamedTuple):
 
 
 class Matrix:
-    """A changed file gets new rows at the end, and its old ones are swept up later. A row yet to come is zero."""
+    """A changed file gets new rows at the end, and its old ones are swept up later. A row yet to come is zero.
+
+    Until a file's first row comes, the vector of its opening may lie there, and counts in every comparison.
+    """
 
     def __init__(self, dimensions: int, capacity: int = 0) -> None:
         self._vectors = np.zeros((capacity + capacity // 8 + 64, dimensions), np.float32)
@@ -40,17 +45,22 @@ class Matrix:
         self._runs = 0
         self._run_of: dict[int, int] = {}
         self.incomplete: set[int] = set()
+        self.blank: set[int] = set()
+        """The files with no vector at all, not even their opening's."""
+        self.opened: set[int] = set()
+        """Those whose opening stands in for their first row."""
 
     def _rows(self, number: int) -> slice:
         run = self._run_of.get(number)
         return slice(0, 0) if run is None else slice(self._starts[run], self._starts[run] + self._sizes[run])
 
     def vectors(self, number: int) -> Vectors:
-        return self._vectors[self._rows(number)]
+        rows = self._rows(number)
+        return self._vectors[rows] * self._filled[rows, None] if number in self.opened else self._vectors[rows]
 
     def mean(self, number: int) -> Vectors:
         """A file's unit mean vector, or zeros."""
-        total: Vectors = self.vectors(number).sum(axis=0)
+        total: Vectors = self._vectors[self._rows(number)].sum(axis=0)
         total /= self._lengths[self._run_of.get(number, 0)]
         return total
 
@@ -68,9 +78,17 @@ class Matrix:
         rows = self._rows(number)
         return list(self._keys[rows][~self._filled[rows]].tolist())
 
+    def count_missing(self, runs: Ids) -> int:
+        return int((~self._filled[_spread(self._starts[runs], self._sizes[runs])]).sum())
+
     def keys(self) -> set[int]:
         live = np.repeat(self._owners[: self._runs] >= 0, self._sizes[: self._runs])
         return set(self._keys[: self._used][live].tolist())
+
+    def replaced_openings(self) -> set[int]:
+        """The keys of the openings of those files that have their first row."""
+        first = self._starts[: self._runs][self._owners[: self._runs] >= 0]
+        return set(opening_key(self._keys[first[self._filled[first]]]).tolist())
 
     def place(self, number: int, packed_keys: bytes) -> None:
         """Give a file rows for these keys, keeping the vectors that it already has. No keys removes it."""
@@ -81,7 +99,8 @@ class Matrix:
         if number in self._run_of:
             self._owners[self._run_of.pop(number)] = -1
             self.rows -= old.stop - old.start
-            self.incomplete.discard(number)
+            for files in (self.incomplete, self.blank, self.opened):
+                files.discard(number)
         if self._used - self.rows > self.rows // 8 + 256:
             self._sweep()
         if len(keys):
@@ -104,6 +123,7 @@ class Matrix:
         self._used, self._runs, self._run_of[number] = end, run + 1, run
         self.rows += len(keys)
         self.incomplete.add(number)
+        self.blank.add(number)
 
     def _sweep(self) -> None:
         live = np.flatnonzero(self._owners[: self._runs] >= 0)
@@ -121,23 +141,45 @@ class Matrix:
         self._run_of = {number: run for run, number in enumerate(self._owners[: len(live)].tolist())}
 
     def fill(self, numbers: list[int] | None, keys: Ids, vectors: Vectors) -> None:
-        """Put vectors into the empty rows with their keys, of those files or of all."""
-        chosen = self._run_of.values() if numbers is None else (self._run_of[n] for n in numbers if n in self._run_of)
-        runs = np.fromiter(chosen, np.int64)
+        """Put vectors into the empty rows with their keys, of those files or of all. A key may be an opening's."""
+        runs = np.flatnonzero(self._owners[: self._runs] >= 0) if numbers is None else self.runs_of(numbers)
         if not len(runs) or not len(keys):
             return
         rows = _spread(self._starts[runs], self._sizes[runs])
-        rows, order = rows[~self._filled[rows]], np.argsort(keys)
-        sources = order[np.searchsorted(keys, self._keys[rows], sorter=order).clip(max=len(keys) - 1)]
-        found = keys[sources] == self._keys[rows]
-        self._vectors[rows[found]], self._filled[rows[found]] = vectors[sources[found]], True
-        for run in np.unique(np.searchsorted(self._starts[: self._runs], rows[found], "right") - 1).tolist():
-            number = int(self._owners[run])
-            total = self.vectors(number).sum(axis=0)
-            self._lengths[run] = float(total @ total) ** 0.5 or 1.0
-            self._means[run] = total * (_MEAN_SCALE / self._lengths[run])
-            if self._filled[self._rows(number)].all():
-                self.incomplete.discard(number)
+        rows = rows[~self._filled[rows]]
+        rows = self._put(rows, self._keys[rows], keys, vectors)
+        self._filled[rows] = True
+        first = self._starts[runs][~self._filled[self._starts[runs]]]
+        first = self._put(first, opening_key(self._keys[first]), keys, vectors)
+        self.opened.update(self._owners[self._runs_at(first)].tolist())
+        changed = self._runs_at(np.concatenate([rows, first]))
+        for start in range(0, len(changed), _RUNS_AT_ONCE):
+            self._sum_up(changed[start : start + _RUNS_AT_ONCE])
+
+    def _put(self, rows: Ids, wanted: Ids, keys: Ids, vectors: Vectors) -> Ids:
+        """Give each row the vector of the key that it wants. Returns those for which there was one."""
+        order = np.argsort(keys)
+        sources = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
+        found = keys[sources] == wanted
+        self._vectors[rows[found]] = vectors[sources[found]]
+        return rows[found]
+
+    def _runs_at(self, rows: Ids) -> Ids:
+        return np.unique(np.searchsorted(self._starts[: self._runs], rows, "right") - 1)
+
+    def _sum_up(self, runs: Ids) -> None:
+        """Work out the means of runs that have gained a vector, and note what they still lack."""
+        starts, sizes, owners = self._starts[runs], self._sizes[runs], self._owners[runs]
+        totals = self._vectors[starts]
+        for place in np.flatnonzero(sizes > 1).tolist():
+            totals[place] = self._vectors[starts[place] : starts[place] + sizes[place]].sum(axis=0)
+        lengths = np.sqrt((totals * totals).sum(axis=1))
+        self._lengths[runs] = lengths = np.where(lengths > 0, lengths, 1)
+        self._means[runs] = totals * (_MEAN_SCALE / lengths[:, None])
+        whole = np.logical_and.reduceat(self._filled[_spread(starts, sizes)], np.cumsum(sizes) - sizes)
+        self.blank.difference_update(owners.tolist())
+        self.opened.difference_update(owners[self._filled[starts]].tolist())
+        self.incomplete.difference_update(owners[whole].tolist())
 
     def runs_within(self, flags: NDArray[np.bool_]) -> Ids:
         owners = self._owners[: self._runs]
@@ -147,8 +189,7 @@ class Matrix:
         return np.array([self._run_of[number] for number in numbers if number in self._run_of], np.int64)
 
     def runs_holding(self, keys: Ids) -> Ids:
-        rows = np.flatnonzero(np.isin(self._keys[: self._used], keys))
-        return np.unique(np.searchsorted(self._starts[: self._runs], rows, "right") - 1)
+        return self._runs_at(np.flatnonzero(np.isin(self._keys[: self._used], keys)))
 
     def size(self, runs: Ids) -> int:
         return int(self._sizes[runs].sum())

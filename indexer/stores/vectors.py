@@ -23,9 +23,9 @@ Keys = NDArray[np.int64]
 
 _TABLE = "vectors-1"
 _CACHE_BYTES = 16 * 2**20
-_INDEX_CACHE_BYTES = 512 * 2**20
+_INDEX_CACHE_BYTES = 128 * 2**20
 COMPACT_AFTER = 64
-_PROBED_SHARE = 0.35
+_PROBED_SHARE = 0.5
 EXACT_LIMIT = 100_000
 """Up to this many chunks every vector is compared; past it, LanceDB's index picks which."""
 
@@ -93,8 +93,8 @@ class VectorStore:
         if self._appends >= COMPACT_AFTER + len(self.keys) // 500:
             self._compact()
 
-    def keep_only(self, wanted: set[int]) -> None:
-        unwanted = list(self.keys - wanted)
+    def drop(self, keys: set[int]) -> None:
+        unwanted = list(keys)
         for start in range(0, len(unwanted), 5000):
             with translated(Store.VECTORS):
                 self._table.delete(_among(unwanted[start : start + 5000]))
@@ -110,15 +110,18 @@ class VectorStore:
 
     def build_index(self) -> None:
         """Cluster the vectors for `nearest`. Later ones join the clusters at each compaction."""
+        from lancedb.index import IvfRq
+
         self._compact()
         with translated(Store.VECTORS):
-            options: dict[str, Any] = {"num_partitions": self._clusters, "max_iterations": 10, "sample_rate": 64}
-            self._table.create_index(metric="dot", vector_column_name="vector", index_type="IVF_FLAT", **options)
+            # One bit for each dimension is enough to pick candidates, and spares a second copy in memory.
+            config = IvfRq(distance_type="dot", num_partitions=self._clusters, max_iterations=10, sample_rate=64)
+            self._table.create_index("vector", config=config)
         self.indexed = True
 
     @property
     def _clusters(self) -> int:
-        return max(math.isqrt(len(self.keys)) // 2, 1)
+        return max(math.isqrt(len(self.keys)) // 10, 1)
 
     def nearest(self, vector: Vectors, count: int) -> Keys | None:
         """The keys of roughly the nearest vectors, or None if a compaction or the disk got in the way."""

@@ -1,4 +1,4 @@
-"""The queue of what has no vector yet, newest notes first."""
+"""The queue of what has no vector yet, newest notes first. While much waits, every note's opening goes ahead."""
 
 from __future__ import annotations
 
@@ -9,11 +9,13 @@ import numpy as np
 
 from indexer.base.errors import Damaged, Store
 from indexer.notes.chunk import chunk, key_of
+from indexer.notes.opening import OPENINGS_FROM, opening_key, opening_of
 from indexer.records import Entry, as_note, task_texts
 from indexer.stores.stores import Stores
 from indexer.stores.vector_index import VectorIndex
 
 _FETCHED_AT_ONCE = 2000
+_OPENINGS_PER_CHUNK = 4
 
 
 class Batch(NamedTuple):
@@ -23,6 +25,8 @@ class Batch(NamedTuple):
     """Their keys that are in the store."""
     texts: dict[int, str]
     """The texts of those that are not."""
+    openings: set[int]
+    """Which of those keys are of openings."""
 
 
 class Backlog:
@@ -33,6 +37,7 @@ class Backlog:
         self.withheld: set[int] = set()
         """Files that are not to be sent to an endpoint, and so get no vectors."""
         self._queue: list[Entry] = []
+        self._blank: list[Entry] = []
         self._as_of: object = None
         self._texts: tuple[Entry | None, dict[int, str]] = (None, {})
 
@@ -42,15 +47,41 @@ class Backlog:
             self.withheld, self._as_of = set(), None
 
     def take(self, vectors: VectorIndex) -> Batch:
-        batch, size = Batch([], set(), {}), vectors.embedder.batch
         with self._stores.lock.reading():
             self._refill(vectors)
+        batch = self._take_openings(vectors)
+        return batch if batch.numbers else self._take_chunks(vectors)
+
+    def _take_openings(self, vectors: VectorIndex) -> Batch:
+        batch, size = Batch([], set(), {}, set()), _OPENINGS_PER_CHUNK * vectors.embedder.batch
+        while self._blank and len(batch.texts) < size and len(batch.stored) < _FETCHED_AT_ONCE:
+            entry = self._blank.pop()
+            first = int(np.frombuffer(entry.chunk_keys, np.int64)[0])
+            with self._stores.lock.reading():
+                missing = self._missing(entry, vectors)
+                stored = (missing | {opening_key(first)}) & vectors.store.keys
+                text = self._stores.catalogue.document(entry.id).text if first in missing and not stored else None
+            if text is not None:
+                whole = _texts_of(entry, text)[first]
+                key = first if (opening := opening_of(whole)) == whole else opening_key(first)
+                batch.texts[key] = opening
+                batch.openings.update({key} - {first})
+            batch.stored.update(stored)
+            if stored or text is not None:
+                batch.numbers.append(entry.id)
+        return batch
+
+    def _take_chunks(self, vectors: VectorIndex) -> Batch:
+        batch, size = Batch([], set(), {}, set()), vectors.embedder.batch
         while self._queue and len(batch.texts) < size and len(batch.stored) < _FETCHED_AT_ONCE:
             entry = self._queue[-1]
             with self._stores.lock.reading():
-                missing, text = self._missing(entry, vectors)
+                missing = self._missing(entry, vectors)
+                new, room = missing - vectors.store.keys - batch.texts.keys(), size - len(batch.texts)
+                # A long note takes many batches, and is parsed once for them all.
+                unparsed = new and self._texts[0] is not entry
+                text = self._stores.catalogue.document(entry.id).text if unparsed else None
             batch.stored.update(missing & vectors.store.keys)
-            new, room = missing - vectors.store.keys - batch.texts.keys(), size - len(batch.texts)
             if text is not None:
                 self._texts = (entry, _texts_of(entry, text))
             if new:
@@ -62,25 +93,30 @@ class Backlog:
                 self._texts = (None, {})
         return batch
 
+    def retry(self) -> None:
+        """Take up again what was handed out and not done."""
+        self._as_of = None
+
     def _refill(self, vectors: VectorIndex) -> None:
-        as_of = (self._stores.version, id(vectors))
+        as_of, chunks = (self._stores.version, id(vectors)), vectors.chunks
         if as_of != self._as_of or not self._queue:
             waiting = (self._stores.entries[number] for number in vectors.incomplete)
             self._queue, self._as_of = sorted(waiting, key=lambda entry: entry.mtime), as_of
             self.withheld &= {entry.id for entry in self._queue}
+            many = chunks.count_missing(chunks.runs_of(list(chunks.incomplete - self.withheld))) > OPENINGS_FROM
+            self._blank = [entry for entry in self._queue if entry.id in chunks.blank] if many else []
 
-    def _missing(self, entry: Entry, vectors: VectorIndex) -> tuple[set[int], str | None]:
-        """The keys that a file lacks and may get, and its text if that has yet to be cut into chunks."""
+    def _missing(self, entry: Entry, vectors: VectorIndex) -> set[int]:
+        """The keys that a file lacks and may get."""
         if self._stores.entries.get(entry.id) is not entry:
-            return set(), None
+            return set()
         missing = {*vectors.chunks.missing(entry.id), *vectors.tasks.missing(entry.id)}
         new = missing - vectors.store.keys
         if new and vectors.embedder.destination and not self._may_send(entry.path):
             self.withheld.add(entry.id)
-            return missing - new, None
+            return missing - new
         self.withheld.discard(entry.id)
-        # A long note takes many batches, and is parsed once for them all.
-        return missing, self._stores.catalogue.document(entry.id).text if new and self._texts[0] is not entry else None
+        return missing
 
 
 def _texts_of(entry: Entry, text: str) -> dict[int, str]:

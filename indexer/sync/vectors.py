@@ -55,6 +55,7 @@ class VectorSync:
         self._error, self._failures, self._mendings = "", 0, 0
         self._failed_to_open = False
         self._crowded_since: float | None = None
+        self._tidy_as_of = -1
         self._thread = start(self._run)
 
     @property
@@ -147,14 +148,14 @@ class VectorSync:
 
     def _step(self, vectors: VectorIndex) -> None:
         self.wake.clear()
-        numbers, stored, texts = self.backlog.take(vectors)
+        numbers, stored, texts, openings = self.backlog.take(vectors)
         try:
             if stored:
                 self._stores.fill(numbers, *vectors.store.get(stored))
             if texts:
                 keys, rows = np.fromiter(texts, np.int64), vectors.embedder.embed_passages(list(texts.values()))
                 vectors.store.add(keys, rows)
-                self._counts["embedded"] += len(texts)
+                self._counts.update(embedded=len(texts) - len(openings), openings=len(openings))
                 self._stores.fill(numbers, keys, rows)
                 vectors.store.compact_if_due()
                 release_freed_memory()
@@ -166,12 +167,14 @@ class VectorSync:
             raise
         except (EmbeddingError, OSError) as error:
             # The vectors that are loaded go on serving searches meanwhile.
+            self.backlog.retry()
             self._pause(error)
 
     def _drop_unused(self, vectors: VectorIndex) -> None:
         """Drop the vectors that no note has, once there are enough to matter. An emptied vault may yet fill again."""
         synced, live = self._upkeep.synced, vectors.chunks.rows + vectors.tasks.rows
-        if not (synced.is_set() and live and len(vectors.store.keys) > live + live // 4 + _SPARE_VECTORS):
+        crowded = len(vectors.store.keys) > live + live // 4 + _SPARE_VECTORS
+        if not (synced.is_set() and live and crowded) or vectors.chunks.opened - self.backlog.withheld:
             self._crowded_since = None
             return
         self._crowded_since = self._crowded_since or time.monotonic()
@@ -179,9 +182,14 @@ class VectorSync:
             with self._stores.lock.reading():
                 wanted = vectors.chunks.keys() | vectors.tasks.keys() if synced.is_set() else None
             if wanted:
-                vectors.store.keep_only(wanted)
+                vectors.store.drop(vectors.store.keys - wanted)
 
     def _idle(self, vectors: VectorIndex) -> None:
         self._mendings = 0
+        if self._tidy_as_of != self._stores.vector_version:
+            with self._stores.lock.reading():
+                self._tidy_as_of, replaced = self._stores.vector_version, vectors.chunks.replaced_openings()
+            if replaced := replaced & vectors.store.keys:
+                vectors.store.drop(replaced)
         if vectors.chunks.rows > vector_store.EXACT_LIMIT and not vectors.store.indexed and vectors.store.keys:
             vectors.store.build_index()

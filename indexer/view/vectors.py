@@ -42,12 +42,22 @@ class VectorView:
         """The files that wait for some vector."""
         return frozenset(number for number in self._index.incomplete if self._flags[number])
 
+    @cached_property
+    def blank(self) -> frozenset[int]:
+        """Those of them that have none, not even for their opening."""
+        return self.incomplete & self._chunks.blank
+
+    @cached_property
+    def opened(self) -> frozenset[int]:
+        """Those whose opening stands in for their first chunk, in all but `chunks`."""
+        return self.incomplete & self._chunks.opened
+
     def is_embedded(self, entry: Entry) -> bool:
         """Whether every chunk has its vector."""
         return entry.has_text and bool(self._flags[entry.id]) and entry.id not in self._chunks.incomplete
 
     def missing_chunks(self, without: frozenset[int]) -> int:
-        return sum(len(self._chunks.missing(number)) for number in self.incomplete - without)
+        return self._chunks.count_missing(self._chunks.runs_of(list(self.incomplete - without)))
 
     def chunks(self, entry: Entry) -> Vectors:
         """A row for each chunk, zero if it is yet to come. Copy it to keep it past the view."""

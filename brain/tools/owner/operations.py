@@ -11,6 +11,8 @@ from brain.toolkit.registry import owner_call
 from brain.toolkit.tracker import MOST_WAIT, REINDEX, Tracker
 from brain.tools.owner import Owner
 
+_LOOK_SECONDS = 0.2
+
 
 @owner_call
 def follow_operation(tracker: Tracker, operation_id: str, wait: float = 0) -> Json:
@@ -28,8 +30,11 @@ def forget_enrichments(enricher: Enricher, places: Names) -> Json:
 
 
 @owner_call
-def reindex(owner: Owner, full: bool = False) -> Json:
-    """Start the operation and wait for it. The counts are since the last reindex or the engine's start."""
+def reindex(owner: Owner, full: bool = False, first_stage: bool = False) -> Json:
+    """Start the operation and wait for it, or with `first_stage` only until every note has some vector.
+
+    The counts are since the last reindex or the engine's start.
+    """
     services, asked = owner.services, time.time()
     maintenance, operations = Maintenance(services, owner.request), services.operations
     for other in operations.all() if full else ():
@@ -38,7 +43,10 @@ def reindex(owner: Owner, full: bool = False) -> Json:
     while True:
         operation = maintenance.reindex(full=full)
         while operation.open:
-            operation = operations.get(operation.id, MOST_WAIT)
+            operation = operations.get(operation.id, _LOOK_SECONDS if first_stage else MOST_WAIT)
+            with owner.vault() as vault:
+                if first_stage and operation.open and vault.status.first_stage_done:
+                    return _report(owner)
         if operation.state is State.FAILED:
             raise BrainError.from_json(operation.error)
         # One that was under way already may have looked at the disk before the last save.
@@ -47,6 +55,11 @@ def reindex(owner: Owner, full: bool = False) -> Json:
         if operation.state is State.CANCELLED:
             raise BrainError(Code.CONFLICT, "This was cancelled elsewhere. Run it again to go on.")
         asked = 0
+    return _report(owner)
+
+
+def _report(owner: Owner) -> Json:
+    services = owner.services
     counts = services.index.counts - services.reported
     services.reported.update(counts)
     with owner.vault() as vault:
@@ -54,5 +67,6 @@ def reindex(owner: Owner, full: bool = False) -> Json:
             "notes": len(vault.view.notes),
             **{name: counts[name] for name in ("added", "changed", "removed")},
             "chunks_embedded": counts["embedded"],
+            "openings_embedded": counts["openings"],
             "problems": [{"path": path, "reason": reason} for path, reason in vault.status.problems],
         }

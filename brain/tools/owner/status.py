@@ -10,6 +10,7 @@ from brain.base.version import VERSION
 from brain.toolkit.registry import owner_call
 from brain.tools.owner import Owner
 from indexer.notes.names import folder_of, lineage
+from indexer.notes.opening import OPENINGS_FROM
 from indexer.status import IndexStatus
 from indexer.view.view import View
 
@@ -29,14 +30,26 @@ def _chunks_pending(view: View, state: IndexStatus) -> int:
     return view.vectors.missing_chunks(state.withheld) if view.vectors else view.chunks
 
 
+def _stage(state: IndexStatus, chunks_pending: int) -> str:
+    if state.pending.words or not state.synced:
+        return "words"
+    if state.blank and chunks_pending > OPENINGS_FROM:
+        return "openings"
+    return "passages" if state.pending.vectors else "done"
+
+
 def _progress(view: View, state: IndexStatus) -> Json:
+    chunks_pending = _chunks_pending(view, state)
     return {
+        "stage": _stage(state, chunks_pending),
+        "openings": len(view.with_text) - len(state.withheld),
+        "openings_pending": state.blank,
         "synced": state.synced,
         "files": view.count,
         "files_pending": state.pending.words,
         "pending": sum(state.pending),
         "chunks": view.chunks,
-        "chunks_pending": _chunks_pending(view, state),
+        "chunks_pending": chunks_pending,
         "model": state.model.model,
         "model_ready": view.model is not None,
         "activity": state.model.activity.text if state.model.activity else "",
