@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -42,15 +42,16 @@ class Structure:
         return self.events >= MAX_EVENTS
 
 
-def read_structure(text: str, start: int) -> Structure:
-    """Parse `text` from `start` on. Its lines must end in LF."""
+def read_structure(text: str, start: int, observe: Callable[[Any, Span], None] | None = None) -> Structure:
+    """Parse `text` from `start` on. Its lines must end in LF. `observe` is shown each of the parser's events."""
     source, structure, first = _as_ascii(text), Structure(), start
     while start < len(source) and not structure.cut_short:
         end = _cut(source, start)
         stretch = source[start:end]
         if start > first and source[start - 1] != "\n":
             stretch = "?" + stretch[1:]  # the rest of a line opens no block
-        last = _collect(_events(stretch, MAX_EVENTS - structure.events), start, structure)
+        events = _events(stretch, MAX_EVENTS - structure.events)
+        last = _collect(_observed(events, start, observe) if observe else events, start, structure)
         if end < len(source) and last == {"End": "CodeBlock"}:
             end = _finish_fence(source, end, structure.code_blocks)
         start = end
@@ -80,6 +81,12 @@ def _events(stretch: str, limit: int) -> Iterable[Any]:
     tables_fit = not columns or columns * stretch.count("\n") <= 4 * len(stretch)
     options = _OPTIONS | pyromark.Options.ENABLE_TABLES if tables_fit else _OPTIONS
     return islice(pyromark.events_with_range(stretch, options=options, merge_text=True), limit)
+
+
+def _observed(events: Iterable[Any], base: int, observe: Callable[[Any, Span], None]) -> Iterator[Any]:
+    for event, place in events:
+        observe(event, (base + place["start"], base + place["end"]))
+        yield event, place
 
 
 def _finish_fence(source: str, cut: int, code_blocks: list[Span]) -> int:
