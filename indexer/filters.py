@@ -46,5 +46,10 @@ class Filters:
 
 
 def _prefixes(names: tuple[str, ...]) -> tuple[str, ...]:
-    bare = (fold(name).replace("\\", "/").removeprefix("./").strip("/") for name in names)
-    return tuple("" if name in ("", ".") else f"{name}/" for name in bare)
+    return tuple(map(as_prefix, names))
+
+
+def as_prefix(name: str) -> str:
+    """How the folded paths in a folder begin, however its name was typed."""
+    bare = fold(name).replace("\\", "/").removeprefix("./").strip("/")
+    return "" if bare in ("", ".") else f"{bare}/"

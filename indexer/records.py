@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from indexer.base.files import Stamp
 from indexer.notes.chunk import chunk, key_of, readable
+from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import Frontmatter, Properties, texts
 from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.notes.links import Style, split_wikilink
@@ -41,6 +42,8 @@ class Entry:
     facets: str = ""
     """Each property's values, folded: see `facet`."""
     stated_day: int = 0
+    """0 if the date is only that of the last change."""
+    dialect: Dialect = PLAIN
     language: int = Language.UNKNOWN
     origin: str = ""
     """Where an attachment's text came from."""
@@ -71,7 +74,7 @@ class Entry:
 
     @property
     def date(self) -> date:
-        """The `date` or `created` property, else a date in the name, else the day of the last change."""
+        """The one that a property, the name or the folders state, else the day of the last change."""
         if self.stated_day:
             return date.fromordinal(self.stated_day)
         return date.fromtimestamp(min(max(self.mtime / 1000, 86_400), 32_000_000_000))
@@ -184,7 +187,7 @@ def facet(key: str, value: str) -> str:
 def as_note(entry: Entry, text: str) -> Note:
     """A note is parsed. An attachment's text is plain prose, in which nothing is a tag, a task or a link."""
     if entry.is_note:
-        return parse(entry.path, text)
+        return parse(entry.path, text, entry.dialect)
     title = name_of(entry.path)
     return Note(entry.path, text, with_newlines(text), Frontmatter(), title, [], [], None, [], [], [], [], "")
 

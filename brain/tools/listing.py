@@ -57,7 +57,8 @@ def _folders(view: View, place: Filters | None) -> list[str]:
 
 
 def _row(note: Entry) -> Json:
-    return {"path": note.path, "title": note.title, "date": note.date.isoformat(), "mtime": note.mtime}
+    row = {"path": note.path, "title": note.title, "date": note.date.isoformat(), "mtime": note.mtime}
+    return row if note.stated_day else row | {"dated_by": "mtime"}
 
 
 @tool(limit=(500, 2000))

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from indexer.base.errors import VaultAway
 from indexer.base.files import Stamp
+from indexer.disk.app_settings import AppSettings, SettingsFiles
 from indexer.disk.ignore import IGNORE_FILE, Ignore
+from indexer.notes.dialect import Dialect
 
 
 class VaultFolder:
@@ -21,6 +23,11 @@ class VaultFolder:
         self.applied: Ignore | None = None
         """The rules by which the whole index was last sifted."""
         self._ignore_stamp: object = object()
+        self._settings_files = SettingsFiles(root)
+        self.settings = self._settings_files.read()
+        """As the last sync found them."""
+        self.dialect: Dialect | None = None
+        """The one in which the whole index was last read."""
 
     def location(self, path: str) -> Path:
         return self.root / self.spellings.get(path, path)
@@ -39,6 +46,10 @@ class VaultFolder:
                 self.ignore = ignore
             self._ignore_stamp = kept
         return self.ignore
+
+    def read_settings(self) -> AppSettings:
+        self.settings = self._settings_files.read()
+        return self.settings
 
     def check(self) -> bool:
         """Whether the folder is another than the one last indexed. Raises VaultAway if it holds nothing."""

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from datetime import date, datetime
+
+from indexer.notes.moment import parse_day
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})([-/._ ])(\d{1,2})\2(\d{1,2})(?!\d)")
@@ -11,6 +14,9 @@ _COMPACT = re.compile(r"(?<![^\W_])((?:19|20)\d\d)(\d\d)(\d\d)(?:T?\d{4}|T?\d{6}
 _YEAR_LAST = re.compile(r"(?<!\d)(\d{1,2})([-/.])(\d{1,2})\2(\d{4})(?!\d)")
 _MONTH_FIRST = re.compile(r"(?i)\b([a-z]{3,9})\.? (\d{1,2})(?:st|nd|rd|th)?,? (\d{4})\b")
 _DAY_FIRST = re.compile(r"(?i)\b(\d{1,2})(?:st|nd|rd|th)?\.?[ -]([a-z]{3,9})\.?,?[ -](\d{4})\b")
+_IN_FOLDERS = re.compile(
+    r"(?i)(?<!\d)(\d{4})[-/](?:(\d\d)(?:[-. ]+[^\W\d]+)?/|(\d\d)-|([a-z]{3,9})/)(\d\d?(?![^/])|\d\d(?![^\W_]))"
+)
 _FIRST_YEAR = 1000  # site generators write 0001-01-01 for "no date"
 _EPOCH = re.compile(r"[1-9]\d{9}(\d{3})?")
 
@@ -35,6 +41,24 @@ def find_date(text: str) -> date | None:
         if found[2] != "." and day_first and month_first and day_first != month_first:
             raise AmbiguousDate(found[0])
         return day_first or month_first
+    return None
+
+
+def date_in_path(path: str, daily_format: str = "") -> date | None:
+    """The date that a note's name or folders spell. `path` has no suffix."""
+    steps = path.split("/")
+    if daily_format:
+        tail = "/".join(steps[-1 - daily_format.count("/") :])
+        if found := parse_day(tail, daily_format) or parse_day(steps[-1], daily_format.rpartition("/")[2]):
+            return found
+    with suppress(AmbiguousDate):
+        if found := find_date(steps[-1]):
+            return found
+    if spelled := _IN_FOLDERS.search(path):
+        year, month, joined_month, name, day = spelled.groups()
+        return _valid(year, month or joined_month or _month(name), day)
+    with suppress(AmbiguousDate):
+        return next(filter(None, map(find_date, reversed(steps[:-1]))), None)
     return None
 
 

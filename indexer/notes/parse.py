@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from datetime import date
 from itertools import chain, islice
 
-from indexer.notes.dates import AmbiguousDate, find_date, read_date
+from indexer.notes.dates import AmbiguousDate, date_in_path, find_date, read_date
+from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import Frontmatter, read_frontmatter, texts
 from indexer.notes.lines import Span, blank, with_newlines
 from indexer.notes.links import Link, definitions, inline_link, property_links, wikilinks
 from indexer.notes.markdown import Structure, read_structure
-from indexer.notes.names import fold, name_of
+from indexer.notes.names import fold, name_of, without_suffix
 
 HIDDEN = "\x00"
 """Stands in `Note.prose` for each character that is markup or data."""
@@ -86,7 +87,7 @@ class Note:
         return spans
 
 
-def parse(path: str, text: str) -> Note:
+def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     """Never fails: what cannot be understood is plain text."""
     frontmatter = read_frontmatter(text)
     source, body_start = with_newlines(text), frontmatter.body_start
@@ -107,7 +108,7 @@ def parse(path: str, text: str) -> Note:
         links = [*property_links(source[:body_start]), *links]
     prose = blank(source.ljust(len(text)), hidden, HIDDEN)
     headings = [_heading(source, level, span) for level, span in structure.headings if prose[span[0]] != HIDDEN]
-    dated, date_problem = _date(path, frontmatter)
+    dated, date_problem = _date(path, frontmatter, dialect)
     unlinked = [*(span for span in hidden if span[0] >= body_start), *(link.span for link in links)]
     return Note(
         path=path,
@@ -199,14 +200,13 @@ def _task(source: str, start: int) -> Task | None:
     return Task(found.start(1), text, found[1], due)
 
 
-def _date(path: str, frontmatter: Frontmatter) -> tuple[date | None, str]:
+def _date(path: str, frontmatter: Frontmatter, dialect: Dialect) -> tuple[date | None, str]:
     problem = ""
-    for name in ("date", "created"):
+    stated = {re.sub(r"[-_\s]", "", fold(key)): value for key, value in frontmatter.properties.items()}
+    for name in ("date", "created", "date created"):
         try:
-            if found := next(filter(None, map(read_date, frontmatter.values(name))), None):
+            if found := next(filter(None, map(read_date, texts(stated.get(name.replace(" ", ""))))), None):
                 return found, problem
         except AmbiguousDate as doubt:
             problem = f"Its {name} {doubt} was skipped, as day and month could be swapped; write it as YYYY-MM-DD."
-    with suppress(AmbiguousDate):
-        return find_date(name_of(path)), problem
-    return None, problem
+    return date_in_path(without_suffix(path), dialect.daily_format), problem

@@ -7,17 +7,19 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterable, Sequence
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from indexer.base.errors import Damaged, Store
 from indexer.base.files import Stamp
+from indexer.notes.dialect import Dialect
 from indexer.notes.links import link_name
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 1
+FORMAT = 2
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
@@ -34,10 +36,11 @@ _LINKS = "SELECT id, target, style, embed, line, start FROM links"
 # The stored order, which must not follow that of the classes' fields.
 _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
-    *("stated_day", "language", "origin", "awaits_text", "problem"),
+    *("stated_day", "dialect", "language", "origin", "awaits_text", "problem"),
 )
 _DOCUMENT_FIELDS = ("text", "simple", "packed_spans", "packed_headings", "packed_properties", "packed_pages")
 _entry_values, _document_values = attrgetter(*_ENTRY_FIELDS), attrgetter(*_DOCUMENT_FIELDS)
+_shared_dialect = cache(Dialect)
 
 
 class Catalogue:
@@ -136,4 +139,5 @@ class Catalogue:
 def _entry(number: int, packed: str, chunk_keys: bytes, task_keys: bytes) -> Entry:
     values = dict(zip(_ENTRY_FIELDS, json.loads(packed), strict=True))
     values |= {"stamp": Stamp(*values["stamp"]), "aliases": tuple(values["aliases"]), "tags": tuple(values["tags"])}
+    values["dialect"] = _shared_dialect(*values["dialect"])
     return Entry(id=number, chunk_keys=chunk_keys, task_keys=task_keys, **values)

@@ -15,6 +15,7 @@ from indexer.attachments.kinds import kind_of
 from indexer.attachments.texts import FileTexts
 from indexer.base import limits
 from indexer.base.files import Stamp, open_regular
+from indexer.disk.app_settings import SETTINGS_FILES
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan
@@ -43,7 +44,8 @@ class NoteSync:
         """Look at or below each place. A note named outright is read even if it looks unchanged; `force` reads all."""
         folder = self._folder
         places, is_new, ignore = set(places), folder.check(), folder.read_ignore()
-        sifted = folder.applied is None or folder.applied is ignore
+        dialect = folder.read_settings().dialect
+        sifted = folder.applied in (None, ignore) and folder.dialect in (None, dialect)
         # Only a walk from the root finds a name that is not UTF-8.
         if is_new or not sifted or not places.isdisjoint(folder.spellings):
             places.add("")
@@ -58,7 +60,7 @@ class NoteSync:
                 if force
                 or (entry := stores.entries.by_path.get(path)) is None
                 or entry.stamp != stamp
-                or (path in places and entry.is_note)
+                or (entry.is_note and (path in places or entry.dialect != dialect))
             ]
             self.waiting.update(path for path in due if path not in places)
             version = stores.version
@@ -79,7 +81,7 @@ class NoteSync:
         if "" in places:
             with stores.changing:
                 stores.catalogue.remember("root", folder.adopt())
-                folder.applied = ignore
+                folder.applied, folder.dialect = ignore, dialect
 
     def _compare(self, listing: Listing, places: set[str]) -> list[str]:
         """Take over what the scan saw of folders and problems, and return the indexed files that it did not see."""
@@ -102,6 +104,8 @@ class NoteSync:
         spellings = {path: real for path, real in self._folder.spellings.items() if not scanned(path)}
         self._folder.spellings = spellings | listing.spellings
         problems = {path: why for path, why in self.problems.items() if places.isdisjoint(lineage(path))}
+        problems = {path: why for path, why in problems.items() if path not in SETTINGS_FILES}
+        problems.update(self._folder.settings.problems)
         if ignore.problems:
             problems[IGNORE_FILE] = " ".join(ignore.problems[:3])
         self.problems = problems | listing.problems
@@ -136,6 +140,7 @@ class NoteSync:
     def _read(self, path: str, old: Entry | None, number: int, force: bool) -> Record:
         location, kind = self._folder.location(path), NOTE if is_note(path) else kind_of(path)
         entry = Entry(number, path, kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
+        entry = replace(entry, dialect=self._folder.settings.dialect)
         try:
             entry = replace(entry, stamp=Stamp.of(os.lstat(location)))
             if kind != NOTE:
@@ -154,7 +159,7 @@ class NoteSync:
             problem = f"It is larger than {limits.NOTE_BYTES // 2**20} MB and was not indexed; split it."
             return Record(replace(entry, stamp=stamp, problem=problem), Document())
         entry = replace(entry, stamp=stamp, revision=revision_of(data))
-        if old and old.revision == entry.revision and not old.problem and not force:
+        if old and (old.revision, old.dialect) == (entry.revision, entry.dialect) and not old.problem and not force:
             return Record(replace(old, stamp=stamp))
         return _described(entry, data)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import watchfiles
 
+from indexer.disk.app_settings import SETTINGS_FILES
 from indexer.disk.ignore import IGNORE_FILE
 from indexer.notes.names import printable
 
@@ -126,6 +127,8 @@ class Watcher:
         path = Path(os.path.relpath(os.path.join(os.path.realpath(folder), name), self._root)).as_posix()
         if path in (".", IGNORE_FILE) or printable(path) != path:
             return ""
+        if path in SETTINGS_FILES or path == ".obsidian":
+            return path
         return None if path.startswith(".") or "/." in path else path
 
 

@@ -9,6 +9,7 @@ from typing import Self
 
 from cachetools import LRUCache
 
+from indexer.disk.app_settings import AppSettings
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import Ignore
 from indexer.stores.stores import Stores
@@ -22,7 +23,7 @@ class Views:
 
     def __init__(self, stores: Stores, folder: VaultFolder) -> None:
         self._stores, self._folder, self._lock = stores, folder, threading.Lock()
-        self._kept: LRUCache[tuple[Readable, Ignore | None], View] = LRUCache(_KEPT)
+        self._kept: LRUCache[tuple[Readable, Ignore | None, AppSettings], View] = LRUCache(_KEPT)
         self._version = -1
 
     @property
@@ -45,8 +46,9 @@ class Views:
                 if self._version != self._stores.version:
                     self._kept.clear()
                     self._version = self._stores.version
-                if (view := self._kept.get((readable, unapplied))) is None:
-                    view = self._kept[readable, unapplied] = View(self._stores, _without(readable, unapplied))
+                key = (readable, unapplied, settings := self._folder.settings)
+                if (view := self._kept.get(key)) is None:
+                    view = self._kept[key] = View(self._stores, _without(readable, unapplied), settings)
             yield view
 
 

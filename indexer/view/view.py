@@ -12,7 +12,8 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from indexer.filters import Filters
+from indexer.disk.app_settings import AppSettings
+from indexer.filters import Filters, as_prefix
 from indexer.notes.links import Style, choose
 from indexer.notes.names import fold
 from indexer.records import Document, Entry, StoredLink, StoredTask
@@ -40,8 +41,15 @@ def everything(path: str) -> bool:
 class View:
     """It can be used only while it is open, and lives until a file changes."""
 
-    def __init__(self, stores: Stores, readable: Readable, flags: NDArray[np.bool_] | None = None) -> None:
-        self._all, self.readable, self._narrowed = stores, readable, flags
+    def __init__(
+        self,
+        stores: Stores,
+        readable: Readable,
+        settings: AppSettings,
+        flags: NDArray[np.bool_] | None = None,
+        aside: frozenset[int] | None = None,
+    ) -> None:
+        self._all, self.readable, self.settings, self._narrowed, self._aside = stores, readable, settings, flags, aside
         self.version = stores.version
         self._remembered: LRUCache[Hashable, tuple[int, Any]] = LRUCache(_REMEMBERED)
         self._remembering = threading.Lock()
@@ -73,23 +81,44 @@ class View:
 
     def where(self, filters: Filters) -> View:
         tests = filters.tests()
-        return self.remember(filters, lambda: self._passing(tests)) if tests else self
+        return self.remember(filters, lambda: self._passing(tests, filters.scope)) if tests else self
 
-    def _passing(self, tests: list[Callable[[Entry], bool]]) -> View:
+    def _passing(self, tests: list[Callable[[Entry], bool]], scope: tuple[str, ...]) -> View:
         entries = self.entries
         for test in tests:
             entries = list(filter(test, entries))
-        return self.only([entry.id for entry in entries])
+        aside = self.set_aside
+        if aside and (named := tuple(folder for folder in scope if self.settings.sets_aside(as_prefix(folder)))):
+            is_named = Filters(named).place_test()
+            aside = frozenset(number for number in aside if not is_named(self[number].path))
+        return self._narrow(self._flagged(entry.id for entry in entries), aside)
 
-    def only(self, numbers: Iterable[int]) -> View:
+    def _narrow(self, flags: NDArray[np.bool_], aside: frozenset[int]) -> View:
+        return View(self._stores, self.readable, self.settings, flags & self._flags, aside)
+
+    def _flagged(self, numbers: Iterable[int]) -> NDArray[np.bool_]:
         flags = np.zeros_like(self._flags)
         flags[list(numbers)] = True
-        return View(self._stores, self.readable, flags & self._flags)
+        return flags
+
+    def only(self, numbers: Iterable[int]) -> View:
+        return self._narrow(self._flagged(numbers), self.set_aside)
 
     def without(self, entry: Entry) -> View:
-        flags = self._flags.copy()
-        flags[entry.id] = False
-        return View(self._stores, self.readable, flags)
+        return self._narrow(~self._flagged([entry.id]), self.set_aside)
+
+    @cached_property
+    def set_aside(self) -> frozenset[int]:
+        """The app's excluded files and templates; but not, after `where`, those whose folder the scope names."""
+        if self._aside is not None:
+            return frozenset(filter(self.has, self._aside))
+        sets_aside, entries = self.settings.sets_aside, self.entries if self.settings.sets_any_aside else []
+        return frozenset(entry.id for entry in entries if sets_aside(entry.path))
+
+    @cached_property
+    def in_use(self) -> View:
+        """Without the files that are set aside."""
+        return self._narrow(~self._flagged(self.set_aside), frozenset())
 
     def has(self, number: int) -> bool:
         return 0 <= number < len(self._flags) and bool(self._flags[number])

@@ -32,10 +32,10 @@ def test_added_changed_and_removed_notes_are_counted_and_searched(notes):
 
 
 def test_one_bad_note_never_stops_the_rest(notes, monkeypatch):
-    def parse(path, text, usual=records.parse):
+    def parse(path, text, dialect, usual=records.parse):
         if "explode" in text:
             raise BaseException("a panic in the parser")
-        return usual(path, text)
+        return usual(path, text, dialect)
 
     monkeypatch.setattr(records, "parse", parse)
     monkeypatch.setattr(limits, "NOTE_BYTES", 50_000)
