@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
+from brain.access.folders import rule_key
 from brain.access.misspelt_keys import restriction
 from brain.base.errors import BrainError, Code, Fixable, Json
 from brain.base.places import Places, real_path
@@ -35,6 +36,7 @@ class Pack(_Level):
 class ToolSet(StrEnum):
     NOTES = "notes"
     PAGES = "pages"
+    RESEARCH = "research"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,11 +50,16 @@ class Grant:
     """The vault was named by an option or BRAIN_VAULT, not taken from the access file."""
     owner: bool = False
     """The owner is bound by neither the access file nor folder permissions."""
+    ceiling: Allowance | None = None
+    """A token's own limits. Unlike `mode`, they never give more, not even in a vault with no entry."""
 
     @classmethod
     def from_json(cls, sent: Json) -> Grant:
         mode, pack = sent["mode"] and Mode(sent["mode"]), sent["pack"] and Pack(sent["pack"])
-        return cls(mode, pack, ToolSet(sent["tools"]), sent["named"], sent["owner"])
+        if ceiling := sent.get("ceiling"):
+            contexts = ceiling["contexts"]
+            ceiling = Allowance(Mode(ceiling["mode"]), None if contexts is None else tuple(contexts))
+        return cls(mode, pack, ToolSet(sent["tools"]), sent["named"], sent["owner"], ceiling)
 
 
 OWNER = Grant(owner=True)
@@ -66,6 +73,15 @@ class Allowance:
     contexts: tuple[str, ...] | None = None
     """None is all."""
     mode_is_invalid: bool = field(default=False, compare=False)
+
+    def within(self, ceiling: Allowance | None) -> Allowance:
+        """What both allow."""
+        if ceiling is None:
+            return self
+        contexts = ceiling.contexts if self.contexts is None else self.contexts
+        if self.contexts is not None and ceiling.contexts is not None:
+            contexts = tuple(name for name in self.contexts if rule_key(name) in map(rule_key, ceiling.contexts))
+        return Allowance(ceiling.mode if self.mode.covers(ceiling.mode) else self.mode, contexts)
 
 
 INVALID_MODE = "Its mode in the access file is none of read, add and write, so it counts as read."
@@ -84,7 +100,7 @@ class Access:
         if vault in self.vaults:
             return self.vaults[vault]
         # Where the file system ignores case, one folder has many spellings.
-        return next((entry for path, entry in self.vaults.items() if _same(path, vault)), None)
+        return next((entry for path, entry in self.vaults.items() if same_folder(path, vault)), None)
 
     def allow(self, vault: Path, grant: Grant) -> Allowance:
         """What a connection gets. Raises permission_denied if that is nothing."""
@@ -94,8 +110,8 @@ class Access:
             if not grant.named:
                 message = "This vault is no longer in the access file. The owner can run `brain setup VAULT`."
                 raise BrainError(Code.PERMISSION_DENIED, message)
-            return Allowance(grant.mode or Mode.READ)
-        return Allowance(grant.mode, entry.contexts) if grant.mode and entry.mode.covers(grant.mode) else entry
+            entry = Allowance(grant.mode or Mode.READ)
+        return entry.within(Allowance(grant.mode) if grant.mode else None).within(grant.ceiling)
 
 
 def read_access(places: Places) -> Access:
@@ -140,7 +156,7 @@ def _allowance(path: Path, entry: Json) -> Allowance:
     return Allowance(mode, tuple(contexts), not valid)
 
 
-def _same(one: Path, other: Path) -> bool:
+def same_folder(one: Path, other: Path) -> bool:
     try:
         return one.samefile(other)
     except OSError:
@@ -160,8 +176,8 @@ def change_access(
             others = stored[key_for(stored, "vaults")] = stored.get(key_for(stored, "vaults")) or {}
             if access.default is None:
                 stored[key_for(stored, "notesDir")] = str(vault)
-            elif access.default != vault and not _same(access.default, vault):
-                name = next((name for name in others if _same(real_path(name.strip()), vault)), str(vault))
+            elif access.default != vault and not same_folder(access.default, vault):
+                name = next((name for name in others if same_folder(real_path(name.strip()), vault)), str(vault))
                 entry = others.setdefault(name, {})
             entry[key_for(entry, "mode")] = allowance.mode.value
             entry[key_for(entry, "allowedContexts")] = None if allowance.contexts is None else list(allowance.contexts)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import argon2
 
+from brain.access.tokens import Tokens
 from brain.base.errors import BrainError, Code
 from brain.base.storage import Malformed, read_json, write_json
 
@@ -30,11 +31,12 @@ def stored_hash(file: Path) -> str | None:
 
 
 def set_password(file: Path, password: str | None) -> None:
-    """Store a new password, or with None remove it."""
+    """Store a new password, or with None remove it. OAuth grants end, as whoever knew the old one could give them."""
     stored_hash(file)
     if password is not None and not SHORTEST <= len(password) <= LONGEST:
         raise BrainError(Code.INVALID_REQUEST, f"Choose a password of {SHORTEST} to {LONGEST:,} characters.")
     hashed = None if password is None else argon2.PasswordHasher().hash(_bytes(password))
+    Tokens(file.parent).revoke_where(lambda token: bool(token.client_id))
     write_json(file, (read_json(file) or {}) | {_KEY: hashed})
 
 

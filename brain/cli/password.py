@@ -17,7 +17,7 @@ def password(
     stdin: Annotated[bool, typer.Option("--stdin", help="Read it from the first line of standard input.")] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Go back to having none.")] = False,
 ) -> None:
-    """Set the password for the console and for MCP over HTTP. Every login ends."""
+    """Set the password for the console and for MCP over HTTP. Every login and OAuth grant ends."""
     from brain.access.password import set_password
     from indexer.notes.decode import decode
 
@@ -32,4 +32,5 @@ def password(
     else:
         raise BrainError(Code.INVALID_REQUEST, "There is no terminal to ask in. Pipe it to `brain password --stdin`.")
     set_password(Places.find().auth_file, chosen)
-    typer.echo(f"The password is {'removed' if remove else 'set'}. Every token and console login has ended.")
+    ended = "Every login and OAuth grant has ended; tokens from `brain token` stay."
+    typer.echo(f"The password is {'removed' if remove else 'set'}. {ended}")

@@ -1,0 +1,214 @@
+"""Lasting tokens for MCP over HTTP: those that the owner makes, and OAuth grants. Only their hashes are stored."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from brain.access.grants import Allowance, Mode, same_folder
+from brain.base.errors import BrainError, Code, Json
+from brain.base.storage import CachedFile, Malformed, changing, read_json, write_json
+from indexer.notes.names import fold
+
+ACCESS_SECONDS = 3600
+GRANT_SECONDS = 90 * 24 * 3600
+"""An OAuth grant ends when it has not been refreshed for this long."""
+MOST_TOKENS = 500
+_NAME = re.compile(r"\w[\w .@-]{0,39}(?<! )")
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    name: str
+    mode: Mode = Mode.WRITE
+    """The most that it may do. The vault's entry may allow less."""
+    contexts: tuple[str, ...] | None = None
+    """None is all that the vault's entry allows."""
+    vault: str | None = None
+    """None is any vault that is served."""
+    expires: float | None = None
+    created: float = 0
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    """A name may be used again after a revocation; this never is."""
+    hashes: dict[str, float | None] = field(default_factory=dict, repr=False)
+    """The hash of each secret that opens it, with the time until which it does."""
+    client_id: str = ""
+    """Of an OAuth grant, like all that follows."""
+    resource: str = ""
+    scopes: tuple[str, ...] = ()
+    family: str = field(default="", repr=False)
+    """The hash of the first half of all its refresh tokens, by which a used one is known again."""
+    refresh: str = field(default="", repr=False)
+
+    @property
+    def ceiling(self) -> Allowance:
+        return Allowance(self.mode, self.contexts)
+
+    def opens(self, vault: Path) -> bool:
+        return self.vault in (None, str(vault)) or same_folder(Path(self.vault or ""), vault)
+
+    def summary(self, now: float) -> Json:
+        """All that the owner is shown, which holds no secret."""
+        return {
+            "name": self.name,
+            "kind": "oauth" if self.client_id else "token",
+            "mode": self.mode.value,
+            "contexts": None if self.contexts is None else list(self.contexts),
+            "vault": self.vault,
+            "created": _iso(self.created),
+            "expires": self.expires and _iso(self.expires),
+            "expired": not _lasts(self.expires, now),
+        }
+
+
+class Secrets(NamedTuple):
+    access: str
+    refresh: str
+
+
+class Tokens:
+    """`tokens.json`, which every process reads again when it has changed. Raises Malformed if it is damaged."""
+
+    def __init__(self, config: Path, clock: Callable[[], float] = time.time) -> None:
+        self.file, self._clock = config / "tokens.json", clock
+        self._stored = CachedFile(self.file, self._read)
+
+    @property
+    def required(self) -> bool:
+        """From the first token on. Revoking the last one must not let everybody in, its holder included."""
+        return self._stored.get() is not None
+
+    def all(self) -> tuple[Token, ...]:
+        return self._stored.get() or ()
+
+    def summaries(self) -> list[Json]:
+        return [token.summary(self._clock()) for token in self.all()]
+
+    def find(self, secret: str) -> Token | None:
+        """The token that a bearer's secret opens now."""
+        hashed, now = _hash(secret), self._clock()
+        return next((t for t in self.all() if _lasts(t.hashes.get(hashed, 0), now) and _lasts(t.expires, now)), None)
+
+    def create(self, wanted: Token) -> str:
+        """Store a token, and return its secret, which cannot be had again."""
+        if not _NAME.fullmatch(wanted.name):
+            message = (
+                "A token's name has 1 to 40 letters, digits, spaces or . _ @ -, and starts with a letter or digit."
+            )
+            raise BrainError(Code.INVALID_REQUEST, message)
+        secret = _secret()
+        with self._changing() as tokens:
+            if _named(tokens, wanted.name):
+                message = f"There is a token named {wanted.name} already. Choose another name, or revoke that one."
+                raise BrainError(Code.CONFLICT, message)
+            self._add(tokens, replace(wanted, hashes={_hash(secret): None}))
+        return secret
+
+    def revoke(self, name: str) -> Token:
+        """Its next request is refused, and its open streams end."""
+        with self._changing() as tokens:
+            if not (token := _named(tokens, name)):
+                message = f"No token is named {name[:60]!r}. `brain token list` shows them."
+                raise BrainError(Code.NOT_FOUND, message, candidates=[token.name for token in tokens])
+            tokens.remove(token)
+        return token
+
+    def revoke_where(self, ended: Callable[[Token], bool]) -> None:
+        if any(map(ended, self.all())):
+            with self._changing() as tokens:
+                tokens[:] = [token for token in tokens if not ended(token)]
+
+    def grant(self, wanted: Token) -> Secrets:
+        """Store an OAuth grant. Its name is the client's own choice, so it is made plain and unique."""
+        stem = "-".join(re.findall(r"[^\W_]+", wanted.name.lower()))[:30].strip("-") or "client"
+        with self._changing() as tokens:
+            tokens[:] = [token for token in tokens if not token.client_id or _lasts(token.expires, self._clock())]
+            name = next(name for n in count(1) if not _named(tokens, name := f"{stem}-{n}" if n > 1 else stem))
+            token, issued = self._renewed(replace(wanted, name=name), _secret())
+            self._add(tokens, token)
+        return issued
+
+    def grant_of(self, refresh: str) -> Token | None:
+        """The grant that gave out a refresh token, be it the newest or a used one."""
+        family = _hash(refresh.partition(".")[0])
+        return next((token for token in self.all() if token.family == family), None)
+
+    def rotate(self, refresh: str) -> Secrets | None:
+        """New secrets for the newest refresh token. A used one ends the grant, as two parties must hold it."""
+        with self._changing() as tokens:
+            family = refresh.partition(".")[0]
+            if not (token := next((token for token in tokens if token.family == _hash(family)), None)):
+                return None
+            if token.refresh != _hash(refresh) or not _lasts(token.expires, self._clock()):
+                tokens.remove(token)
+                return None
+            tokens[tokens.index(token)], issued = self._renewed(token, family)
+        return issued
+
+    def _renewed(self, token: Token, family: str) -> tuple[Token, Secrets]:
+        issued, now = Secrets(_secret(), f"{family}.{secrets.token_urlsafe(32)}"), self._clock()
+        # The access token before stays until it expires, so that a refresh cuts off no call that is under way.
+        hashes = dict(list(token.hashes.items())[-1:]) | {_hash(issued.access): now + ACCESS_SECONDS}
+        hashed: Json = {"hashes": hashes, "family": _hash(family), "refresh": _hash(issued.refresh)}
+        return replace(token, expires=now + GRANT_SECONDS, **hashed), issued
+
+    def _add(self, tokens: list[Token], token: Token) -> None:
+        if len(tokens) >= MOST_TOKENS:
+            raise BrainError(Code.TOO_LARGE, f"There are {MOST_TOKENS} tokens, the most there can be. Revoke some.")
+        tokens.append(replace(token, created=self._clock()))
+
+    @contextmanager
+    def _changing(self) -> Iterator[list[Token]]:
+        with changing(self.file.parent):
+            before = self._read() or ()
+            yield (tokens := list(before))
+            if tuple(tokens) != before:
+                write_json(self.file, {"tokens": list(map(asdict, tokens))})
+
+    def _read(self) -> tuple[Token, ...] | None:
+        if (stored := read_json(self.file)) is None:
+            return None
+        from pydantic import TypeAdapter, ValidationError
+
+        try:
+            tokens = TypeAdapter(tuple[Token, ...]).validate_python(stored.get("tokens"))
+        except ValidationError as error:
+            fault = error.errors(include_input=False)[0]
+            raise Malformed(self.file, f"{'.'.join(map(str, ['tokens', *fault['loc']]))}: {fault['msg']}") from None
+        # A limit whose key is misspelt would otherwise read as no limit.
+        if not all(isinstance(entry, dict) and entry.keys() >= _LIMITS for entry in stored["tokens"]):
+            raise Malformed(self.file, f"each token needs the keys {', '.join(sorted(_LIMITS))}")
+        return tokens
+
+
+_LIMITS = frozenset({"id", "mode", "contexts", "vault", "expires"})
+
+
+def _named(tokens: list[Token], name: str) -> Token | None:
+    return next((token for token in tokens if fold(token.name) == fold(name)), None)
+
+
+def _lasts(until: float | None, now: float) -> bool:
+    return until is None or until > now
+
+
+def _secret() -> str:
+    return f"brain_{secrets.token_urlsafe(32)}"
+
+
+def _hash(secret: str) -> str:
+    """A secret of 256 random bits cannot be guessed, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def _iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
