@@ -64,7 +64,8 @@ def reference() -> str:
         f"The {pack} pack": [tool for tool in listed if ToolSet.NOTES in tool.sets and tool.pack == pack]
         for pack in Pack
     }
-    groups["With `--tools pages`"] = [tool for tool in listed if tool.sets == (ToolSet.PAGES,)]
+    for other in (ToolSet.PAGES, ToolSet.RESEARCH):
+        groups[f"With `--tools {other}`"] = [tool for tool in listed if tool.sets == (other,)]
     codes = [", ".join(f"`{code}`" for code in Code if (code in RETRYABLE) == again) for again in (True, False)]
     parts = [f"{_OPENING}- Errors worth a retry: {codes[0]}.\n- Other errors: {codes[1]}.\n", _FILTERS]
     for title, group in groups.items():

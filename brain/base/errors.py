@@ -26,6 +26,7 @@ class Code(StrEnum):
     APPROVAL_REQUIRED = "approval_required"
     APPROVAL_INVALID = "approval_invalid"
     CAPABILITY_UNAVAILABLE = "capability_unavailable"
+    CANCELLED = "cancelled"
     IO_ERROR = "io_error"
     INTERNAL = "internal"
 
@@ -56,6 +57,10 @@ class Fixable(BrainError):
     def __init__(self, code: Code, cause: str, fix: str) -> None:
         super().__init__(code, f"{cause} {fix}")
         self.cause, self.fix = cause, fix
+
+
+def cancelled() -> BrainError:
+    return BrainError(Code.CANCELLED, "The call was cancelled before it began, so nothing was done.")
 
 
 def io_error(error: OSError, doing: str) -> BrainError:

@@ -21,6 +21,7 @@ from brain.base.places import Places
 from brain.base.settings import chosen_model, read_settings
 from brain.base.storage import Malformed, read_own_json
 from brain.base.version import VERSION
+from brain.client.control import Control
 from indexer.base.files import private_folder
 
 START_SECONDS, STOP_SECONDS = 60, 40
@@ -32,18 +33,21 @@ class NotBegun(Exception):
     """The engine is leaving, and did nothing."""
 
 
-def exchange(connection: Any, request: bytes, timeout: float | None) -> Json:
+def exchange(connection: Any, request: bytes, timeout: float | None, control: Control | None = None) -> Json:
     """Raises NotBegun, TimeoutError, or for a broken connection EOFError or OSError."""
     try:
         connection.send_bytes(request)
     except OSError as error:
         raise NotBegun from error
-    if not connection.poll(timeout):
-        raise TimeoutError
-    if not (reply := connection.recv_bytes()):
-        raise NotBegun
-    answer: Json = json.loads(reply)
-    return answer
+    with (control := control or Control()).awaiting(connection):
+        while connection.poll(timeout):
+            if not (reply := connection.recv_bytes()):
+                raise NotBegun
+            answer: Json = json.loads(reply)
+            if "progress" not in answer:
+                return answer
+            control.progress = answer["progress"]
+    raise TimeoutError
 
 
 class Link:

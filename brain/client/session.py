@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 import secrets
 import sys
 import time
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 from brain.access import audit
-from brain.access.grants import Grant
+from brain.access.grants import Allowance, Grant
 from brain.base.envelope import REQUEST_BYTES, failure, unwrap
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code, Json, cancelled
 from brain.base.places import Places, real_path
 from brain.base.quoting import one_line
+from brain.client.control import Control
 from brain.client.link import Link, NotBegun, exchange
 
 CALL_SECONDS = 110
@@ -36,16 +39,28 @@ class Session:
         """The owner's calls are never audited."""
         self.vault, self.grant, self.places = real_path(vault), grant or Grant(), places or Places.find()
         self.link = Link(self.vault, self.places)
-        self._audited, self._grant = audited and not self.grant.owner, asdict(self.grant)
+        self._audited = audited
         self._idle: list[Any] = []
         self._notice = ""
+
+    @property
+    def _grant(self) -> Json:
+        return asdict(self.grant)
+
+    def within(self, ceiling: Allowance) -> Session:
+        """A session that may do no more than this one or the ceiling, on the same connections."""
+        other = copy.copy(self)
+        other.grant = replace(self.grant, owner=False, ceiling=ceiling.within(self.grant.ceiling))
+        return other
 
     def call(self, tool: str, arguments: object = None, *, caller: str = "") -> Json:
         """A tool's envelope. Failures are in it too; nothing is raised."""
         return self.call_with_images(tool, arguments, caller=caller)[0]
 
-    def call_with_images(self, tool: str, arguments: object = None, *, caller: str = "") -> tuple[Json, list[Json]]:
-        envelope = self._audit("call", tool, {} if arguments is None else arguments, caller)
+    def call_with_images(
+        self, tool: str, arguments: object = None, *, caller: str = "", control: Control | None = None
+    ) -> tuple[Json, list[Json]]:
+        envelope = self._audit("call", tool, {} if arguments is None else arguments, caller, control)
         return envelope, envelope.pop("images", [])
 
     def resource(self, name: str, arguments: Json, *, caller: str = "") -> Json:
@@ -60,21 +75,21 @@ class Session:
         """One of the owner's calls, whatever the grant. Never expose it to an agent. Raises BrainError."""
         return unwrap(self._send({"do": "ask", "name": name, "arguments": arguments}, None))
 
-    def _audit(self, kind: str, name: str, arguments: object, caller: str) -> Json:
+    def _audit(self, kind: str, name: str, arguments: object, caller: str, control: Control | None = None) -> Json:
         caller = one_line(caller[:60]) or ("owner" if self.grant.owner else "agent")
-        request = {"do": kind, "name": name, "arguments": arguments, "grant": self._grant, "caller": caller}
+        request: Json = {"do": kind, "name": name, "arguments": arguments, "grant": self._grant, "caller": caller}
         local = time.localtime()
-        request["zone"] = (local.tm_gmtoff, local.tm_zone)
+        request |= {"zone": (local.tm_gmtoff, local.tm_zone), "progress": control is not None}
         # With a key, a write whose reply was lost can be sent again without being applied twice.
         request["key"] = f"auto-{secrets.token_hex(12)}"
         try:
-            envelope = self._send(request, CALL_SECONDS)
+            envelope = self._send(request, CALL_SECONDS, control)
         except BrainError as error:
             keyed = isinstance(arguments, dict) and arguments.get("idempotency_key")
             if error.details.pop("begun", False) and not keyed and not self._only_reads(name):
                 error = BrainError(error.code, f"{error.message} Check whether it took effect first.", retryable=False)
             envelope = failure(error)
-        if self._audited:
+        if self._audited and not self.grant.owner:
             audit.record(self.places, name, arguments, envelope, client=caller, vault=str(self.vault))
         return envelope
 
@@ -84,7 +99,7 @@ class Session:
         except BrainError:
             return False
 
-    def _send(self, request: Json, timeout: float | None) -> Json:
+    def _send(self, request: Json, timeout: float | None, control: Control | None = None) -> Json:
         try:
             packed = json.dumps(request, ensure_ascii=False).encode("utf-8", "surrogatepass")
         except (RecursionError, TypeError, ValueError) as error:
@@ -100,8 +115,11 @@ class Session:
             except BrainError as error:
                 error.details |= {"begun": True} if begun else {}
                 raise
+            if control and control.cancelled and not begun:
+                self._idle.append(connection)
+                raise cancelled()
             try:
-                reply = exchange(connection, packed, timeout)
+                reply = exchange(connection, packed, timeout, control)
             except BaseException as error:
                 connection.close()
                 if isinstance(error, TimeoutError):
@@ -127,9 +145,9 @@ class Session:
 
     def close(self) -> None:
         """Let go of the engine, which leaves once it has been idle for a while."""
-        idle, self._idle = self._idle, []
-        for connection in idle:
-            connection.close()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def __enter__(self) -> Self:
         return self

@@ -20,6 +20,7 @@ from indexer.notes.names import printable
 FIRST_SYNC_SECONDS = 3.0
 """How long a call waits for the notes to be read, before it answers from what there is."""
 ARGUMENT_DEPTH = 40
+NEED_VECTORS = {"similar_notes", "find_related", "find_similar_tasks", "semantic_outline", "weekly_digest"}
 
 
 def call_tool(
@@ -30,6 +31,7 @@ def call_tool(
     arguments: object,
     key: str = "",
     zone: tzinfo | None = None,
+    attend: Callable[[str], None] = lambda progress: None,
 ) -> Json:
     """The envelope. Its `images`, if any, are for a front end to take out. `key` is the default idempotency key."""
 
@@ -37,7 +39,8 @@ def call_tool(
         _await_notes(services, grant)
         cleaned = _clean(arguments)
         request = services.admit(grant, caller, services.tool(grant, name), cleaned, zone)
-        page = request.page
+        page, request.attend = request.page, attend
+        attend("")
         if key and not request.tool.read_only and not request.arguments.get("idempotency_key"):
             request.arguments["idempotency_key"] = key
         data = dispatch.run_guarded(services, request)
@@ -70,9 +73,22 @@ def list_tools(services: Services, grant: Grant) -> Json:
         guarded: tuple[str, ...] = ()
         with suppress(BrainError):  # each call will say what is wrong with the settings
             guarded = services.settings().guarded_tools
-        return success({"tools": [tool.guarded_listing if tool.name in guarded else tool.listing for tool in tools]})
+        listings = [tool.guarded_listing if tool.name in guarded else tool.listing for tool in tools]
+        causes = _unavailable(services, grant)
+        for at, listing in enumerate(listings):
+            if cause := causes.get(listing["name"]):
+                listings[at] = listing | {"description": f"Unavailable: {cause}. {listing['description']}"}
+        return success({"tools": listings})
 
     return _enveloped(services, answer)
+
+
+def _unavailable(services: Services, grant: Grant) -> dict[str, str]:
+    """Why a tool that is listed can only fail."""
+    causes = {} if services.index.backlog.enabled else dict.fromkeys(NEED_VECTORS, "the model is `none`")
+    if services.rules.offer(grant).contexts is not None:
+        causes["create_context"] = "you are limited to some contexts"
+    return causes
 
 
 def ask(services: Services, name: str, arguments: Json) -> Json:

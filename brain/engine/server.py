@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta, timezone
+from itertools import repeat
 from multiprocessing.connection import Listener
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from typing import Any
 from brain.access.grants import Grant
 from brain.base.address import address_file
 from brain.base.envelope import REQUEST_BYTES, compact, failure, success
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code, Json, cancelled
 from brain.base.settings import Settings
 from brain.base.storage import Malformed, read_own_json, write_json
 from brain.base.version import VERSION
@@ -97,10 +98,11 @@ class Server:
             self._clients.append(client)
             try:
                 request = {"do": "hello", **hello}
-                while (reply := self._answer(request)) is not None:
+                while (reply := self._answer(request, connection)) is not None:
                     connection.send_bytes(compact(reply).encode())
                     self._finished()
-                    request = json.loads(connection.recv_bytes(REQUEST_BYTES))
+                    # An empty message cancels a call, and has come too late here.
+                    request = json.loads(next(filter(None, map(connection.recv_bytes, repeat(REQUEST_BYTES)))))
                 connection.send_bytes(b"")  # The call was not begun, so it can safely be sent to the next engine.
             finally:
                 self._finished()
@@ -114,7 +116,7 @@ class Server:
                 _thread.calling, self._calls = False, self._calls - 1
                 self._changed.notify_all()
 
-    def _answer(self, request: Json) -> Json | None:
+    def _answer(self, request: Json, connection: Any) -> Json | None:
         services, kind = self._engine.services, request["do"]
         with self._changed:
             if self._leaving.is_set():
@@ -133,8 +135,9 @@ class Server:
             return gate.read_resource(services, grant, request["caller"], request["name"], request["arguments"])
         offset, zone_name = request.get("zone", (0, ""))
         zone = timezone(timedelta(seconds=offset), zone_name) if zone_name else None
+        attend = _Caller(connection, listens=request.get("progress", False)).attend
         return gate.call_tool(
-            services, grant, request["caller"], request["name"], request["arguments"], request["key"], zone
+            services, grant, request["caller"], request["name"], request["arguments"], request["key"], zone, attend
         )
 
     def _greet(self, hello: Json) -> Json:
@@ -148,6 +151,23 @@ class Server:
 
 
 _thread = threading.local()
+
+
+class _Caller:
+    """The other end of a connection, while its call runs."""
+
+    def __init__(self, connection: Any, *, listens: bool) -> None:
+        self._connection, self._listens, self._told = connection, listens, ""
+
+    def attend(self, progress: str) -> None:
+        with suppress(OSError):
+            # During a call, all that can come is its cancellation or the end of the connection.
+            if not self._connection.poll():
+                if self._listens and progress != self._told:
+                    self._connection.send_bytes(compact({"progress": progress}).encode())
+                self._told = progress
+                return
+        raise cancelled()
 
 
 def _new_address() -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -14,6 +15,7 @@ from brain.history.journal import Journal
 from brain.history.store import Store
 
 WAIT_SECONDS = 45
+_ATTEND_SECONDS = 0.1
 
 
 class History:
@@ -45,24 +47,28 @@ class History:
             self._closed = True
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Be the only writer."""
-        with _held(self._writing):
+    def turn(self, attend: Callable[[str], None] = lambda progress: None) -> Iterator[None]:
+        """Be the only writer. `attend` is called during the wait and at its end, and may raise."""
+        with _held(self._writing, attend):
             if self._closed:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine is stopping; nothing was changed. Try again.")
             yield
 
-    def key_turn(self, key: str) -> AbstractContextManager[None]:
+    def key_turn(self, key: str, attend: Callable[[str], None] = lambda progress: None) -> AbstractContextManager[None]:
         """Be the only request with this idempotency key."""
         with self._listing:
-            return _held(self._keys_in_use.setdefault(key, threading.Lock()))
+            return _held(self._keys_in_use.setdefault(key, threading.Lock()), attend)
 
 
 @contextmanager
-def _held(lock: threading.Lock) -> Iterator[None]:
-    if not lock.acquire(timeout=WAIT_SECONDS):
-        raise BrainError(Code.BUSY, "Another change is taking long; this one was not begun. Try again.")
+def _held(lock: threading.Lock, attend: Callable[[str], None]) -> Iterator[None]:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not lock.acquire(timeout=_ATTEND_SECONDS):
+        attend("Waiting for another change to finish")
+        if time.monotonic() > deadline:
+            raise BrainError(Code.BUSY, "Another change is taking long; this one was not begun. Try again.")
     try:
+        attend("")
         yield
     finally:
         lock.release()

@@ -2,82 +2,137 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
-from anyio import to_thread
 from mcp import types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
-from mcp.shared.exceptions import MCPError
 
+from brain.access.grants import ToolSet
+from brain.access.tokens import Token
 from brain.base.envelope import compact
-from brain.base.errors import BrainError, Code
+from brain.base.errors import Json
 from brain.base.version import VERSION
 from brain.client.session import Session
+from brain.mcp import prompts
+from brain.mcp.announce import AnnouncingServer, Context
+from brain.mcp.calls import Calls
 from brain.mcp.instructions import instructions
 
-Context = ServerRequestContext[Any]
-
-TREE, NOTE = "vault://tree", "vault://note/"
+TREE, NOTE, PATHS = "vault://tree", "vault://note", "vault://paths"
+_NOTE_TEMPLATE = NOTE + "/{+path}"
 # Where a reply has structuredContent, these clients give their model nothing else, and so no picture.
 _STRUCTURE_ONLY = ("codex", "opencode", "claude-code")
 
 
-def build(session: Session) -> Server[Any]:
-    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in await _off_loop(session.tools)])
-
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        call = partial(session.call_with_images, params.name, params.arguments, caller=_caller(context))
-        envelope, images = await _off_loop(call)
-        content: list[types.ContentBlock] = [types.TextContent(text=compact(envelope))]
-        content += [types.ImageContent.model_validate(image) for image in images]
-        if images and _caller(context).lower().startswith(_STRUCTURE_ONLY):
-            return types.CallToolResult(content=content)
-        return types.CallToolResult(content=content, structured_content=envelope, is_error=not envelope["ok"])
-
-    async def list_resources(context: Context, _: object) -> types.ListResourcesResult:
-        about = "The folders and notes that you may read."
-        tree = types.Resource(uri=TREE, name="tree", description=about, mime_type="application/json")
-        return types.ListResourcesResult(resources=[tree])
-
-    async def list_templates(context: Context, _: object) -> types.ListResourceTemplatesResult:
-        about = "One note, by its percent-encoded path."
-        note = types.ResourceTemplate(
-            uri_template=NOTE + "{+path}", name="note", description=about, mime_type="text/markdown"
-        )
-        return types.ListResourceTemplatesResult(resource_templates=[note])
-
-    async def read_resource(context: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        uri = str(params.uri)
-        is_note = uri.startswith(NOTE)
-        name, arguments = (NOTE.rstrip("/"), {"path": unquote(uri.removeprefix(NOTE))}) if is_note else (uri, {})
-        data = await _off_loop(partial(session.resource, name, arguments, caller=_caller(context)))
-        text, kind = (data["content"], "text/markdown") if is_note else (compact(data), "application/json")
-        return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, text=text, mime_type=kind)])
-
-    return Server(
+def build(served: Session, token_of: Callable[[Context], Token | None] = lambda _: None) -> Server[Any]:
+    """`token_of` gives the stored token that a request came with, which narrows it and names its caller."""
+    handlers = _Handlers(served, token_of)
+    # The skills name the tools of this set.
+    has_prompts = served.grant.tools == ToolSet.NOTES
+    server = AnnouncingServer(
         "brain",
         version=VERSION,
-        instructions=instructions(session.grant.tools, [session.vault.name]),
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-        on_list_resources=list_resources,
-        on_list_resource_templates=list_templates,
-        on_read_resource=read_resource,
+        instructions=instructions(served.grant.tools, [served.vault.name]),
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        on_list_resources=_list_resources,
+        on_list_resource_templates=_list_templates,
+        on_read_resource=handlers.read_resource,
+        on_list_prompts=_list_prompts if has_prompts else None,
+        on_get_prompt=_get_prompt if has_prompts else None,
+        on_completion=handlers.complete,
     )
+    server.announce(handlers.sessions)
+    return server
 
 
-async def _off_loop(work: Any) -> Any:
-    try:
-        return await to_thread.run_sync(work, abandon_on_cancel=True)
-    except BrainError as error:
-        ours = error.retryable or error.code in (Code.INTERNAL, Code.IO_ERROR)
-        raise MCPError(types.INTERNAL_ERROR if ours else types.INVALID_PARAMS, error.message, error.to_json()) from None
+class _Handlers:
+    def __init__(self, served: Session, token_of: Callable[[Context], Token | None]) -> None:
+        self._served, self._token_of, self._calls = served, token_of, Calls()
+
+    def _for(self, context: Context) -> Session:
+        token = self._token_of(context)
+        return self._served.within(token.ceiling) if token else self._served
+
+    def _caller(self, context: Context) -> str:
+        token = self._token_of(context)
+        return token.name if token else _client(context)
+
+    def sessions(self, context: Context) -> list[Session]:
+        return [self._for(context)]
+
+    async def list_tools(self, context: Context, _: object) -> types.ListToolsResult:
+        tools = await self._calls.run(self._for(context).tools)
+        return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tools])
+
+    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        served, caller = self._for(context), self._caller(context)
+        envelope, images = await self._calls.follow(
+            context,
+            lambda control: served.call_with_images(params.name, params.arguments, caller=caller, control=control),
+        )
+        shown = _bare(envelope) if served.grant.tools == ToolSet.RESEARCH and envelope["ok"] else envelope
+        content: list[types.ContentBlock] = [types.TextContent(text=compact(shown))]
+        content += [types.ImageContent.model_validate(image) for image in images]
+        if images and _client(context).lower().startswith(_STRUCTURE_ONLY):
+            return types.CallToolResult(content=content)
+        return types.CallToolResult(content=content, structured_content=shown, is_error=not envelope["ok"])
+
+    async def _resource(self, context: Context, name: str, arguments: Json) -> Json:
+        read = partial(self._for(context).resource, name, arguments, caller=self._caller(context))
+        return await self._calls.run(read)
+
+    async def read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        uri = str(params.uri)
+        if uri.startswith(f"{NOTE}/"):
+            note = await self._resource(context, NOTE, {"path": unquote(uri.removeprefix(f"{NOTE}/"))})
+            text, kind = note["content"], "text/markdown"
+        else:
+            typed = {"query": unquote(uri.removeprefix(f"{PATHS}/"))} if uri.startswith(f"{PATHS}/") else {}
+            text, kind = compact(await self._resource(context, PATHS if typed else uri, typed)), "application/json"
+        return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, text=text, mime_type=kind)])
+
+    async def complete(self, context: Context, params: types.CompleteRequestParams) -> types.CompleteResult:
+        wanted = prompts.NOTE_ARGUMENT if isinstance(params.ref, types.PromptReference) else "path"
+        if params.argument.name != wanted:
+            return types.CompleteResult(completion=types.Completion(values=[]))
+        found = await self._resource(context, PATHS, {"query": params.argument.value})
+        paths, total = found["paths"], found["total"]
+        return types.CompleteResult(completion=types.Completion(values=paths, total=total, has_more=total > len(paths)))
 
 
-def _caller(context: Context) -> str:
+async def _list_resources(context: Context, _: object) -> types.ListResourcesResult:
+    about = "The folders and notes that you may read."
+    tree = types.Resource(uri=TREE, name="tree", description=about, mime_type="application/json")
+    return types.ListResourcesResult(resources=[tree])
+
+
+async def _list_templates(context: Context, _: object) -> types.ListResourceTemplatesResult:
+    about = "One note, by its percent-encoded path."
+    note = types.ResourceTemplate(
+        uri_template=_NOTE_TEMPLATE, name="note", description=about, mime_type="text/markdown"
+    )
+    return types.ListResourceTemplatesResult(resource_templates=[note])
+
+
+async def _list_prompts(context: Context, _: object) -> types.ListPromptsResult:
+    return types.ListPromptsResult(prompts=prompts.listed())
+
+
+async def _get_prompt(context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+    return prompts.filled(params.name, params.arguments or {})
+
+
+def _bare(envelope: Json) -> Json:
+    """ChatGPT's connectors want the data at the top. What says that it is not whole goes beside it."""
+    return {**envelope["data"], **{key: envelope[key] for key in ("page", "coverage", "warnings") if key in envelope}}
+
+
+def _client(context: Context) -> str:
     known = context.session.client_params
     return known.client_info.name if known else ""

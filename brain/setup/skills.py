@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
 from brain.base.errors import io_error
+from brain.base.skills import shipped
 from brain.setup.clients import folder_from
 from indexer.base.files import write_atomically
 
@@ -20,11 +20,6 @@ class Installed:
     state: Literal["installed", "unchanged", "updated"]
     backup: Path | None = None
     """The text that was there before, as the user may have edited it."""
-
-
-def shipped() -> dict[str, bytes]:
-    folders = sorted((files("brain") / "skills").iterdir(), key=lambda folder: folder.name)
-    return {folder.name: file.read_bytes() for folder in folders if (file := folder / "SKILL.md").is_file()}
 
 
 def usual_folders() -> list[Path]:

@@ -30,7 +30,7 @@ def run_guarded(services: Services, request: Request) -> Json:
         raise BrainError(Code.PERMISSION_DENIED, f"{closed[0]} needs the owner's approval. Call that tool instead.")
     if safeguards.key and safeguards.key.automatic and not edits:
         safeguards.key = None  # such tools can be repeated, and must work while the history does not
-    with services.history.key_turn(safeguards.key.text) if safeguards.key else nullcontext():
+    with services.history.key_turn(safeguards.key.text, request.attend) if safeguards.key else nullcontext():
         if safeguards.key and (earlier := _replay(services, request, safeguards.key)) is not None:
             return earlier
         return _run_editor(services, request) if edits else _run_other(services, request, safeguards)
@@ -102,6 +102,7 @@ class Approvals(Receiver):
         wanted = services.admit(
             grant, self._request.caller, services.tool(grant, name), arguments, self._request.now.tzinfo
         )
+        wanted.attend = self._request.attend
         if name not in (guarded := services.settings().guarded_tools):
             message = f"{name} needs no approval. Call it directly."
             raise BrainError(Code.INVALID_REQUEST, message, guarded=list(guarded))

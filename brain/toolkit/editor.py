@@ -56,7 +56,7 @@ class Editor(Receiver):
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            stack.enter_context(self._history.turn())
+            stack.enter_context(self._history.turn(self._request.attend))
             self._index.disk.check()  # raises if the drive is away, whose mount point must stay empty
             self._reindex(self._history.journal.settle())
             self.rights = self._services.rights(self._request.grant)  # the wait may have been long

@@ -19,7 +19,8 @@ from brain.toolkit.arguments import FILTER_FIELDS, NAMES_FILE, filters_from
 from indexer.filters import Filters
 
 Handler = TypeVar("Handler", bound=Callable[..., Json])
-NOTES, PAGES, BOTH = (ToolSet.NOTES,), (ToolSet.PAGES,), tuple(ToolSet)
+NOTES, PAGES, RESEARCH = (ToolSet.NOTES,), (ToolSet.PAGES,), (ToolSet.RESEARCH,)
+BOTH, EVERY_SET = NOTES + PAGES, tuple(ToolSet)
 
 _SYNONYMS = {"k": "limit", "folder": "scope"}
 _CONFIG = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
@@ -87,6 +88,7 @@ class Tool:
         required = {"required": schema["required"]} if "required" in schema else {}
         return {
             "name": self.name,
+            "title": self.name.replace("_", " ").capitalize(),
             "description": " ".join((self.handler.__doc__ or "").split()),
             "inputSchema": {"type": "object", "properties": properties, **required, "additionalProperties": False},
             "annotations": {

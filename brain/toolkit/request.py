@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -26,6 +27,8 @@ class Request:
     warnings: list[str] = field(default_factory=list)
     images: list[Json] = field(default_factory=list)
     coverage: Json = field(default_factory=dict)
+    attend: Callable[[str], None] = field(default=lambda progress: None)
+    """Call it often while waiting, with what to tell the caller, if anything. Raises if the call was cancelled."""
 
     @cached_property
     def page(self) -> Page:

@@ -55,16 +55,18 @@ class Services:
     ) -> Request:
         """Raises BrainError if the grant does not allow the tool, or its arguments are wrong."""
         if not tool.is_offered(rights := self.rights(grant)):
-            raise self._refusal(tool, rights)
+            raise self._refusal(tool, rights, grant)
         return Request(grant, caller, tool, tool.validate(arguments), datetime.now().astimezone(zone))
 
-    def _refusal(self, tool: Tool, rights: Rights) -> BrainError:
+    def _refusal(self, tool: Tool, rights: Rights, grant: Grant) -> BrainError:
         if rights.tools not in tool.sets:
             message = f"{tool.name} is not in this tool set. Start the server with --tools {tool.sets[0]}."
             return BrainError(Code.UNKNOWN_TOOL, message)
         if not rights.mode.covers(tool.mode):
             command = self.rules.command("access", "on", "--mode", tool.mode)
             fix = f"The owner can run `{command}`, and start the server with no narrower --mode."
+            if grant.ceiling and not grant.ceiling.mode.covers(tool.mode):
+                fix = "Your token allows no more. Ask the owner for another."
             message = f"{tool.name} needs mode {tool.mode}, and this is {rights.mode}. {fix}"
             return BrainError(Code.PERMISSION_DENIED, message)
         message = f"{tool.name} is in the {tool.pack} pack. The owner can start the server with --pack {tool.pack}."

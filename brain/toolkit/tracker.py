@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from brain.access import paths
 from brain.access.rights import Rights
 from brain.base.errors import BrainError, Code, Json
@@ -14,6 +16,7 @@ MOST_WAIT = 25
 QUICK_SECONDS = 5
 """Work that ends this soon is answered by the call that started it."""
 REINDEX = "reindex"
+_REPORT_SECONDS = 0.5
 
 
 class Tracker(Receiver):
@@ -55,7 +58,16 @@ class Tracker(Receiver):
         return [each.state for each in self._services.operations.all() if self._may_use(rights, each)]
 
     def follow(self, operation_id: str, wait: float = 0) -> Json:
-        return self._report(self._usable(operation_id, wait))
+        """Its report, once it has stopped running, the wait is over or the caller has stopped waiting."""
+        deadline, report = time.monotonic() + min(wait, MOST_WAIT), self._report(self._usable(operation_id))
+        while report["state"] == State.RUNNING and (left := deadline - time.monotonic()) > 0:
+            facts = ", ".join(f"{name} {value}" for name, value in report.get("progress", {}).items())
+            try:
+                self._request.attend(f"{report['kind']} is running{': ' if facts else ''}{facts}")
+            except BrainError:
+                break  # The work goes on, so the call must not count as one that did nothing.
+            report = self._report(self._usable(operation_id, min(left, _REPORT_SECONDS)))
+        return report
 
     def cancel(self, operation_id: str) -> Json:
         return self._report(self._services.operations.cancel(self._usable(operation_id).id))
