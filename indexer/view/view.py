@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from indexer.disk.app_settings import AppSettings
 from indexer.filters import Filters, as_prefix
-from indexer.notes.links import Style, choose
+from indexer.notes.links import Resolver, Style
 from indexer.notes.names import fold
 from indexer.records import Document, Entry, StoredLink, StoredTask
 from indexer.stores.stores import Stores
@@ -202,7 +202,11 @@ class View:
 
     def named(self, target: str) -> dict[str, str]:
         """The files that a link's target might mean, each with its folded path."""
-        return {path: folded for path, folded in self._stores.entries.links.named(target).items() if self.get(path)}
+        return self._links.named(target)
+
+    @cached_property
+    def _links(self) -> Resolver:
+        return self._stores.entries.links.among(self.get)
 
     def document(self, entry: Entry) -> Document:
         return self._stores.catalogue.document(self[entry.id].id)
@@ -216,7 +220,7 @@ class View:
         return [(Term(spelled[stem], stem, count), words.frequency(stem)) for stem, count in commonest]
 
     def resolve(self, target: str, source: str, style: Style = "wiki") -> Entry | None:
-        path = choose(target, source, style, self.named(target))
+        path = self._links.resolve(target, source, style)
         return None if path is None else self.get(path)
 
     def outgoing(self, entry: Entry, most: int | None = None) -> list[tuple[StoredLink, Entry | None]]:
@@ -228,10 +232,10 @@ class View:
 
     def backlinks(self, entry: Entry) -> list[tuple[StoredLink, Entry]]:
         """Each link from another note to this file, with that note, in the order of path and line."""
-        candidates, found = self.named(entry.path), []
+        found = []
         for link in self.links_named(entry.path):
             source = self[link.source]
-            if source.id != entry.id and choose(link.target, source.path, link.style, candidates) == entry.path:
+            if source.id != entry.id and self._links.resolve(link.target, source.path, link.style) == entry.path:
                 found.append((link, source))
         return sorted(found, key=lambda pair: (by_path(pair[1]), pair[0].start))
 
