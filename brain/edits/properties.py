@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import yaml
 
 from brain.base.errors import BrainError, Code, Json
-from brain.edits.text import line_end, splice
-from brain.edits.yaml_text import Node, as_read, inline, outline
-from indexer.notes.frontmatter import read_frontmatter
-from indexer.notes.lines import Span, with_newlines
+from brain.edits.text import Edit, line_end, line_start, next_line, splice, with_lf
+from brain.edits.yaml_text import Node, as_json, as_read, inline, outline
+from indexer.notes.frontmatter import Frontmatter, read_frontmatter
+from indexer.notes.lines import with_newlines
 from indexer.notes.names import fold
-
-Edit = tuple[Span, str]
 
 
 def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
@@ -36,31 +35,58 @@ def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
     if _canonical(expected) == _canonical(present):
         return text
     changed = {name: values[name] for name in read if name not in present or not _same(present[name], read[name])}
-    start, end = front.span
-    source = text[start:end]
-    try:
-        edits = [(span, new.replace("\n", ending)) for span, new in _edits(source, present, changed, dropped)]
-    except yaml.YAMLError:
-        raise _tangled() from None
-    block, body = splice(source, edits), text[front.body_start :]
+    for source in _forms(text[slice(*front.span)], present, ending):
+        with suppress(yaml.YAMLError):
+            edits = [(span, new.replace("\n", ending)) for span, new in _edits(source, present, changed, dropped)]
+            after = read_frontmatter(result := _with_block(text, front, splice(source, edits)))
+            if not after.problem and _canonical(after.properties) == _canonical(expected):
+                return result
+    message = "Those properties cannot be changed alone: the values are too large, or the YAML too unusual."
+    raise BrainError(Code.INVALID_REQUEST, f"{message} Use edit_note.")
+
+
+def _with_block(text: str, front: Frontmatter, block: str) -> str:
+    body, ending = text[front.body_start :], line_end(text)
     if not front.body_start:
-        result = f"---{ending}{block}---{ending}{body}"
-    elif block or read_frontmatter(body).body_start:
-        result = text[:start] + block + text[end:]
-    else:
-        result = body
-    after = read_frontmatter(result)
-    if after.problem or _canonical(after.properties) != _canonical(expected):
-        raise _tangled()
-    return result
+        return f"---{ending}{block}---{ending}{body}"
+    if block or read_frontmatter(body).body_start:
+        return text[: front.span[0]] + block + text[front.span[1] :]
+    return body
 
 
-def _tangled() -> BrainError:
-    return BrainError(
-        Code.INVALID_REQUEST,
-        "Those properties cannot be changed alone: the note's YAML uses anchors or braces, or the values are too "
-        "large. Use edit_note.",
-    )
+def _forms(source: str, present: Json, ending: str) -> Iterator[str]:
+    """The block as it is; then with its aliases spelled out, so that one value can change without another."""
+    yield source
+    try:
+        top = outline(source)
+    except yaml.YAMLError:
+        return
+    entries, edits = _named(source, top, present), []
+    stated = {name for name, _, _ in entries}
+    inherited = [name for name in present if name not in stated]
+    separator = ", " if top.style == "{" else ending + _indent(source, top)
+    for name, key, node in entries:
+        if name == "<<" or any(leaf.style == "*" for leaf in (*key.leaves(), *node.leaves())):
+            names = [name] if name in present else inherited
+            pairs = (f"{inline(one, nested=True)}: {inline(present[one], nested=True)}" for one in names)
+            edits.append(((key.start, node.end), separator.join(pairs)))
+    yield splice(source, edits)
+
+
+def _named(source: str, top: Node, present: Json) -> list[tuple[str, Node, Node]]:
+    """Each entry with the name under which it is read, which for `True` or `[a, b]` is not as it is written."""
+
+    def name(key: Node) -> str:
+        if key.text in present and not key.items:
+            return key.text
+        return next(iter(read_frontmatter(f"---\n? {source[key.start : key.end]}\n: 0\n---\n").properties), key.text)
+
+    return [(name(key), key, node) for key, node in top.entries]
+
+
+def _indent(source: str, top: Node) -> str:
+    line = source[line_start(with_newlines(source), top.items[0].start) :] if top.items else ""
+    return line[: len(line) - len(line.lstrip(" \t\u00a0"))]
 
 
 def _canonical(value: object) -> str:
@@ -74,19 +100,47 @@ def _same(one: object, other: object) -> bool:
 
 def _edits(source: str, present: Json, changed: Json, dropped: set[str]) -> Iterator[Edit]:
     top, flat = outline(source), with_newlines(source)
-    if top.style != ":":
-        raise _tangled()
-    entries = list(zip(top.items[::2], top.items[1::2], strict=True))
-    indent = source[_line_start(flat, entries[0][0].start) : entries[0][0].start] if entries else ""
-    for key, node in entries:
-        if key.text in dropped:
-            yield (_line_start(flat, key.start), _next_line(flat, node.end)), ""
-    last = {key.text: (key, node) for key, node in entries}  # of a repeated name, the last counts
+    entries = _named(source, top, present)
+    if top.style == "{":
+        yield _in_braces(source, top, entries, changed, dropped)
+        return
+    if top.style != ":":  # a block that holds only `null`
+        yield (line_start(flat, top.start), next_line(flat, top.end)), ""
+    for name, key, node in entries:
+        if name in dropped:
+            yield (line_start(flat, key.start), next_line(flat, node.end)), ""
+    last = {name: (key, node) for name, key, node in entries}  # of a repeated name, the last counts
     for name, value in changed.items():
         if name in last:
             yield from _replace(source, flat, *last[name], present.get(name), value)
-    added = (_entry(indent, name, value) for name, value in changed.items() if name not in last)
+    added = (_entry(_indent(source, top), name, value) for name, value in changed.items() if name not in last)
     yield (len(source), len(source)), "".join(added)
+
+
+def _in_braces(source: str, top: Node, entries: list[tuple[str, Node, Node]], changed: Json, dropped: set[str]) -> Edit:
+    """Frontmatter in JSON stays JSON, laid out as it was."""
+    is_json = all(key.style == '"' for _, key, _ in entries)
+
+    def written(value: object) -> str:
+        return as_json(value) if is_json else inline(value, nested=True)
+
+    start, end = (top.items[0].start, top.items[-1].end) if entries else (top.end - 1, top.end - 1)
+    lead = with_lf(source[top.start : start])
+    usual = ",\n" + lead.rpartition("\n")[2] if "\n" in lead else ", "
+    pieces, done = [], start
+    for name, key, node in entries:
+        separator, entry, done = source[done : key.start] or usual, source[key.start : node.end], node.end
+        if name in changed:
+            colon = source[key.end : node.start] if node.start < node.end else ": "
+            entry = source[key.start : key.end] + colon + written(changed[name])
+        if name not in dropped:
+            pieces += [separator, entry]
+    stated = {name for name, _, _ in entries}
+    for name in (name for name in changed if name not in stated):
+        pieces += [usual, f"{written(name)}: {written(changed[name])}"]
+    if not pieces:
+        return (top.start, top.end), "{}"
+    return (start, end), with_lf("".join(pieces[1:]))
 
 
 def _entry(indent: str, name: str, value: object) -> str:
@@ -102,12 +156,13 @@ def _after_colon(value: object, quote: str = "") -> str:
 def _replace(source: str, flat: str, key: Node, node: Node, old: object, value: object) -> Iterator[Edit]:
     colon = flat.find(":", key.end) + 1
     quote = node.items[0].style if node.items and node.style in "-[" else node.style
-    if node.style == "-" and isinstance(old, list) and isinstance(value, list) and value:
+    below = "\n" in flat[colon : node.start]
+    if below and node.style == "-" and isinstance(old, list) and isinstance(value, list) and value:
         yield _relist(source, flat, node, old, value, quote)
-    elif "\n" in flat[colon : node.start]:
+    elif below:
         # The value lies below the key, whose line may end in a comment.
         yield (colon, colon), _after_colon(value, quote)
-        yield (_next_line(flat, colon), _next_line(flat, node.end)), ""
+        yield (next_line(flat, colon), next_line(flat, node.end)), ""
     elif node.start == node.end or value is None:
         yield (colon, node.end), _after_colon(value, quote)
     elif node.style == "[" and isinstance(old, list) and isinstance(value, list):
@@ -120,19 +175,11 @@ def _replace(source: str, flat: str, key: Node, node: Node, old: object, value: 
 
 def _relist(source: str, flat: str, node: Node, old: list[object], new: list[object], quote: str) -> Edit:
     """An item that stays keeps its own lines, with their quoting and the comments on and above them."""
-    start = end = _line_start(flat, node.start)
+    start = end = line_start(flat, node.start)
     marker = source[start : flat.index("-", start)] + "- "
     kept: dict[str, list[str]] = {}
     for was, item in zip(old, node.items, strict=True):
-        above, end = end, _next_line(flat, item.end)
+        above, end = end, next_line(flat, item.end)
         kept.setdefault(_canonical(was), []).append(source[above:end].replace("\r\n", "\n"))
     lines = ((kept.get(_canonical(item)) or [f"{marker}{inline(item, quote)}\n"]).pop(0) for item in new)
     return (start, end), "".join(lines)
-
-
-def _line_start(flat: str, offset: int) -> int:
-    return flat.rfind("\n", 0, offset) + 1
-
-
-def _next_line(flat: str, offset: int) -> int:
-    return flat.find("\n", offset) + 1 or len(flat)

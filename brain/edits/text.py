@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import islice
 
-from brain.base.errors import BrainError, Code
+from brain.base.errors import BrainError, Code, Json
 from brain.edits.diff import shared_start
 from indexer.base import limits
 from indexer.notes.decode import Encoding, decode
-from indexer.notes.lines import Lines, Span, with_newlines
+from indexer.notes.lines import Lines, Span
 from indexer.notes.names import fold
-from indexer.notes.parse import parse
 
-_SHOWN = 30
-_LIST_ITEM = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]")
-_TABLE_ROW = re.compile(r"[ \t]*\|")
-_LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
+SHOWN = 30
+"""The most candidates that an error lists."""
+Edit = tuple[Span, str]
 
 
 def with_lf(text: str) -> str:
@@ -33,7 +30,15 @@ def line_end(text: str) -> str:
     return max(counts, key=counts.__getitem__)
 
 
-def splice(text: str, edits: Iterable[tuple[Span, str]]) -> str:
+def line_start(flat: str, offset: int) -> int:
+    return flat.rfind("\n", 0, offset) + 1
+
+
+def next_line(flat: str, offset: int) -> int:
+    return flat.find("\n", offset) + 1 or len(flat)
+
+
+def splice(text: str, edits: Iterable[Edit]) -> str:
     """Replace spans that do not overlap."""
     pieces, done = [], 0
     for (start, end), replacement in sorted(edits, key=lambda edit: edit[0]):
@@ -82,86 +87,84 @@ def overwritten(old: str, content: str) -> str:
     return old if content == with_lf(old) else content.replace("\n", line_end(old))
 
 
-def appended(path: str, text: str, content: str, heading: str = "") -> str:
-    """Add a paragraph at the end of the text or of a section. An item joins a list, and a row a table."""
-    paragraph = _LEADING_BLANK_LINES.sub("", with_lf(content)).rstrip("\n")
-    if not paragraph.strip():
-        raise BrainError(Code.INVALID_REQUEST, "There is nothing to append. Give some text as content.")
-    flat = with_newlines(text)
-    end = _section_end(path, text, heading) if heading.strip() else len(text)
-    last = len(flat[:end].rstrip(" \t\n"))
-    last_line = flat[flat.rfind("\n", 0, last) + 1 : last]
-    joins = any(kind.match(last_line) and kind.match(paragraph) for kind in (_LIST_ITEM, _TABLE_ROW))
-    at = (flat.find("\n", last) + 1 or len(text)) if joins or end < len(text) else len(text)
-    wanted = 1 if joins else 2 if last else int(bool(text) and not flat.endswith("\n"))
-    gap = "\n" * (wanted - flat.count("\n", last, at)) if last else "\n" * wanted
-    # Without a blank line, an underlined heading would swallow the paragraph.
-    tail = "\n\n" if at == end < len(text) else "\n"
-    return text[:at] + (gap + paragraph + tail).replace("\n", line_end(text)) + text[at:]
+def replaced(
+    path: str,
+    text: str,
+    old: str,
+    new: str,
+    *,
+    every: bool = False,
+    within: Span | None = None,
+    line: int | None = None,
+) -> tuple[str, int]:
+    """Replace exact text, whichever line ends either side has. Returns the text and the number of replacements.
 
-
-def _section_end(path: str, text: str, heading: str) -> int:
-    note, lines = parse(path, text), Lines(text)
-    sections = note.sections(heading)
-    if not sections:
-        names = list(dict.fromkeys(found.text for found in note.headings))
-        near = difflib.get_close_matches(heading[:300], names[:2000], n=5)
-        raise BrainError(
-            Code.NOT_FOUND,
-            "The note has no such heading. Use one of the candidates, or append a new heading as part of content.",
-            path=path,
-            candidates=list(dict.fromkeys([*near, *names]))[:_SHOWN],
-        )
-    if len(sections) > 1:
-        raise BrainError(
-            Code.AMBIGUOUS_TARGET,
-            "Several headings have that name. Give its parent too, as Parent#Heading, or use edit_note.",
-            path=path,
-            candidates=[{"line": lines.at(start)} for start, _ in sections[:_SHOWN]],
-        )
-    end = sections[0][1]
-    return end if end == len(text) else lines.span(lines.at(end), lines.at(end))[0]
-
-
-def replaced(path: str, text: str, old: str, new: str, *, every: bool = False) -> tuple[str, int]:
-    """Replace exact text, whichever line ends either side has. Returns the text and the number of replacements."""
+    Only matches `within` a span count, and with `line` only those that start on it, or else those that run over it.
+    """
     flat, old, new = with_lf(text), with_lf(old), with_lf(new)
     if not old:
-        raise BrainError(Code.INVALID_REQUEST, "old_text is empty. Quote the text to replace, or use append_note.")
-    count = flat.count(old)
-    if not count:
+        message = "old_text is empty. Quote the text to replace, give a `heading` to replace, or use append_note."
+        raise BrainError(Code.INVALID_REQUEST, message)
+    start, end = (len(with_lf(text[:offset])) for offset in within or (0, len(text)))
+    if flat.find(old, start, end) < 0:
+        elsewhere = _lines_of(flat, _places(flat, old, (0, len(flat)), 1))
         raise BrainError(
             Code.NOT_FOUND,
-            "old_text is not in the note. Read the note, near the candidate lines if any, and copy the text exactly.",
+            "old_text is in the note, but not in that section. Correct `heading`, or leave it out."
+            if elsewhere
+            else "old_text is not in the note. Read the note, near the candidate lines if any, and copy it exactly.",
             path=path,
-            candidates=[{"line": line} for line in _near_misses(flat, old)],
+            candidates=elsewhere or [{"line": number} for number in _near_misses(flat, old)],
         )
-    if not every and flat.find(old) != flat.rfind(old):
+    if line:
+        start, end = _around_line(path, flat, old, (start, end), line)
+    if not every and flat.find(old, start, end) != flat.rfind(old, start, end):
         raise BrainError(
             Code.AMBIGUOUS_TARGET,
-            "old_text is in the note more than once. Add some of the text around it, or set replace_all.",
+            f"old_text is {'on that line' if line else 'there'} more than once. Add some of the text around it, "
+            f"{'' if line else 'give a candidate as `line`, '}or set replace_all.",
             path=path,
-            candidates=[{"line": flat.count("\n", 0, at) + 1} for at in islice(_places(flat, old, 1), _SHOWN)],
+            candidates=_lines_of(flat, _places(flat, old, (start, end), 1)),
         )
+    count = flat.count(old, start, end)
     check_size(len(flat) + count * (len(new) - len(old)))
     ending = line_end(text)
     if flat.replace("\n", ending) == text:
-        return flat.replace(old, new).replace("\n", ending), count
+        return (flat[:start] + flat[start:end].replace(old, new) + flat[end:]).replace("\n", ending), count
     # With mixed line ends, what the two texts share at either end must keep its own.
     head = shared_start(old, new)
     tail = shared_start(old[head:][::-1], new[head:][::-1])
     middle = new[head : len(new) - tail].replace("\n", ending)
     pairs = [found.start() - number for number, found in enumerate(re.finditer("\r\n", text))]
-    spans = ((at + head, at + len(old) - tail) for at in _places(flat, old, len(old)))
-    edits = (((start + bisect_left(pairs, start), end + bisect_left(pairs, end)), middle) for start, end in spans)
+    spans = ((at + head, at + len(old) - tail) for at in _places(flat, old, (start, end), len(old)))
+    edits = (((first + bisect_left(pairs, first), last + bisect_left(pairs, last)), middle) for first, last in spans)
     return splice(text, edits), count
 
 
-def _places(text: str, part: str, stride: int) -> Iterable[int]:
-    at = text.find(part)
+def _around_line(path: str, flat: str, old: str, within: Span, line: int) -> Span:
+    lines = Lines(flat)
+    first, last = lines.span(line, line) if line <= len(lines) else (len(flat) + len(old), 0)
+    for start in (first, first - len(old) + 1):
+        span = (max(within[0], start), min(within[1], last + len(old) - 1))
+        if flat.find(old, *span) >= 0:
+            return span
+    raise BrainError(
+        Code.NOT_FOUND,
+        "old_text is not on that line. Use a candidate's.",
+        path=path,
+        candidates=_lines_of(flat, _places(flat, old, within, 1)),
+    )
+
+
+def _lines_of(flat: str, offsets: Iterable[int]) -> list[Json]:
+    return [{"line": flat.count("\n", 0, at) + 1} for at in islice(offsets, SHOWN)]
+
+
+def _places(text: str, part: str, within: Span, stride: int) -> Iterable[int]:
+    at = text.find(part, *within)
     while at >= 0:
         yield at
-        at = text.find(part, at + stride)
+        at = text.find(part, at + stride, within[1])
 
 
 def _near_misses(text: str, old: str) -> list[int]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
-from indexer.notes.frontmatter import read_frontmatter
+from indexer.notes.frontmatter import INDENTING_TABS, read_frontmatter, with_plain_spaces
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?")
@@ -24,9 +25,17 @@ class Node:
     start: int
     end: int
     style: str
-    """A quote, `|` or `>`, `[` or `{`, `-` or `:` for a block list or mapping, and "" for plain text."""
+    """A quote, `|` or `>`, `[` or `{`, `-` or `:` for a block list or mapping, `*` for an alias, else ""."""
     text: str = ""
     items: list[Node] = field(default_factory=list)
+
+    @property
+    def entries(self) -> list[tuple[Node, Node]]:
+        """A mapping's keys, each with its value."""
+        return list(zip(self.items[::2], self.items[1::2], strict=True))
+
+    def leaves(self) -> list[Node]:
+        return [leaf for item in self.items for leaf in item.leaves()] if self.items else [self]
 
     def quote_at(self, offset: int) -> str:
         """The style of the innermost value around that offset."""
@@ -36,10 +45,14 @@ class Node:
 def outline(source: str) -> Node:
     """The block's top value. Raises yaml.YAMLError."""
     stack = [Node(0, 0, "")]
-    # Only the Python parser counts characters. It refuses tabs, which a space replaces without moving anything.
-    events: Any = yaml.parse(source.replace("\t", " "), Loader=yaml.SafeLoader)
+    # Only the Python parser counts characters. It refuses tabs: one that indents is read as two spaces, others as one.
+    source = with_plain_spaces(source)
+    tabs = (at for found in INDENTING_TABS.finditer(source) for at in range(*found.span()))
+    added = [at + number for number, at in enumerate(tabs)]
+    spaced = INDENTING_TABS.sub(lambda found: "  " * len(found[0]), source).replace("\t", " ")
+    events: Any = yaml.parse(spaced, Loader=yaml.SafeLoader)
     for event in events:
-        start, end = event.start_mark.index, event.end_mark.index
+        start, end = (mark.index - bisect_left(added, mark.index) for mark in (event.start_mark, event.end_mark))
         if isinstance(event, yaml.CollectionStartEvent):
             block, flow = "-[" if isinstance(event, yaml.SequenceStartEvent) else ":{"
             stack.append(Node(start, end, flow if event.flow_style else block))
@@ -51,7 +64,7 @@ def outline(source: str) -> Node:
             end = start + len(source[start:end].rstrip())
             stack[-1].items.append(Node(start, end, event.style or "", event.value))
         elif isinstance(event, yaml.AliasEvent):
-            stack[-1].items.append(Node(start, end, ""))
+            stack[-1].items.append(Node(start, end, "*"))
     return next(iter(stack[0].items), Node(0, 0, ":"))
 
 
@@ -69,6 +82,11 @@ def inline(value: object, quote: str = "", *, nested: bool = False) -> str:
             return "'" + value.replace("'", "''") + "'"
         if quote != '"' and _is_plain(value) and not (nested and re.search(r"[,:?\[\]{}]", value)):
             return value
+    return as_json(value)
+
+
+def as_json(value: object) -> str:
+    """In a form that YAML reads too."""
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 

@@ -10,9 +10,9 @@ from pydantic import Field
 
 from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code, Json
+from brain.edits.append import appended
 from brain.edits.names import check_name, safe_name
 from brain.edits.properties import with_properties
-from brain.edits.text import appended
 from brain.history.plan import Plan, Step
 from brain.toolkit.editor import Editor, NoteFile
 from brain.toolkit.names import resembling
@@ -21,6 +21,7 @@ from brain.toolkit.registry import BOTH, tool
 from indexer.notes.decode import revision_of
 from indexer.notes.links import wikilinks
 from indexer.notes.names import NOTE_SUFFIX, folder_of, name_of, without_suffix
+from indexer.notes.parse import parse
 
 TITLE_CHARS = 1000
 
@@ -98,8 +99,8 @@ def _linked(parent: NoteFile, child: str) -> Step:
     link = f"[[{target}|{name_of(child)}]]"
     if [found.target for found in wikilinks(link)] == [target]:
         with suppress(BrainError):
-            return parent.edited(appended(parent.path, parent.text, link))
+            return parent.edited(appended(parse(parent.path, parent.text), link))
     # This form can hold any folder's name, in any encoding.
     label = name_of(child).encode("ascii", "xmlcharrefreplace").decode()
     address = quote("/".join(child.split("/")[-2:]))
-    return parent.edited(appended(parent.path, parent.text, f"[{label}]({address})"))
+    return parent.edited(appended(parse(parent.path, parent.text), f"[{label}]({address})"))

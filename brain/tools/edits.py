@@ -6,14 +6,16 @@ from pydantic import Field
 
 from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code, Json
+from brain.edits.append import appended
 from brain.edits.properties import with_properties
-from brain.edits.text import appended, check_size, overwritten, replaced
+from brain.edits.text import check_size, overwritten, replaced
 from brain.history.plan import Plan, Step
 from brain.toolkit.arguments import PART, ApprovalId, ExactPath, Names, Object, Revision
 from brain.toolkit.editor import Editor
 from brain.toolkit.registry import tool
 from brain.toolkit.undo import Undoer
 from indexer.notes.frontmatter import read_frontmatter
+from indexer.notes.parse import parse
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
@@ -59,10 +61,10 @@ def append_note(
     """Add a paragraph at the end of a note, or of one section. A missing note is created."""
     path = editor.note_path(path)
     if note := editor.find(path, base_revision):
-        return editor.save(note.edited(appended(path, note.text, content, heading)), created=False)
-    text = appended(path, "", content)
+        return editor.save(note.edited(appended(parse(path, note.text), content, heading)), created=False)
+    text = appended(parse(path, ""), content)
     if title := " ".join(heading.split()):
-        text = appended(path, title if title.startswith("#") else f"## {title}", content)
+        text = appended(parse(path, title if title.startswith("#") else f"## {title}"), content)
     return editor.save_new(path, text)
 
 

@@ -17,7 +17,7 @@ Properties = dict[str, Any]
 
 _OPENING = re.compile(r"---[ \t]*(?:\r\n|\n|\r)")
 _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\n|\r|\Z)")
-_INDENTING_TABS = re.compile(r"(?<![^\r\n])\t+")
+INDENTING_TABS = re.compile(r"(?<![^\r\n])\t+")
 # Up to a line's value. Text pasted from a web page, or typed with Option held, has no-break spaces there.
 _LEAD = re.compile(r"(?<![^\r\n])[ \u00a0]*(?:-[ \u00a0]+)?(?:[\w -]{1,100}:[ \u00a0]+)?")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -67,13 +67,16 @@ def read_frontmatter(text: str) -> Frontmatter:
     return Frontmatter(span, closing.end(), properties or {})
 
 
+def with_plain_spaces(source: str) -> str:
+    """A block's YAML at the same length, with spaces where no-break spaces stand for them."""
+    return _LEAD.sub(lambda lead: lead[0].replace("\u00a0", " "), source) if "\u00a0" in source else source
+
+
 def _load(source: str) -> object:
     if len(source) > limits.FRONTMATTER_CHARS:
         raise _Refused(f"they are longer than {limits.FRONTMATTER_CHARS:,} characters; move long text into the body")
-    if "\u00a0" in source:
-        source = _LEAD.sub(lambda lead: lead[0].replace("\u00a0", " "), source)
     try:
-        return _build(_INDENTING_TABS.sub(lambda tabs: "  " * len(tabs[0]), source))
+        return _build(INDENTING_TABS.sub(lambda tabs: "  " * len(tabs[0]), with_plain_spaces(source)))
     except (yaml.YAMLError, UnicodeError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" near line {mark.line + 2}" if mark else ""

@@ -29,6 +29,25 @@ from indexer.notes.frontmatter import read_frontmatter
         ("a: 1\nb: 2\na: 3\n", {}, ["A"], "b: 2\n"),
         ("a: 1\n", {"new": ["x", 2], "m": {"k": "v"}}, [], "a: 1\nnew:\n  - x\n  - 2\nm: {k: v}\n"),
         ("# only a comment\n", {"a": "1.10"}, [], '# only a comment\na: "1.10"\n'),
+        ('{"a": 1, "b": [2]}\n', {"a": "x", "c": ["y"]}, ["b"], '{"a": "x", "c": ["y"]}\n'),
+        ('{\n\t"a":1,\n\t"b":2\n}\n', {"b": None, "c": {"d": 1}}, ["a"], '{\n\t"b":null,\n\t"c": {"d": 1}\n}\n'),
+        ("{a: 1, b}\n", {"b": "x, y", "c": "z"}, [], '{a: 1, b: "x, y", c: z}\n'),
+        ("{}\n", {"a": 1}, [], '{"a": 1}\n'),
+        ('{"a": 1,}\n', {}, ["a"], "{}\n"),
+        (
+            "a:\u00a0x\nt:\n\u00a0 -\u00a0p\nb: 1\n",
+            {"a": "y", "t": ["p", "q"]},
+            ["b"],
+            "a:\u00a0y\nt:\n\u00a0 -\u00a0p\n\u00a0 - q\n",
+        ),
+        ("t:\n\t- a\n  - b\nz: 1\n", {"z": 2}, [], "t:\n\t- a\n  - b\nz: 2\n"),
+        ("a: &x 1\nb: *x # same\nc: 1\n", {"c": 2}, [], "a: &x 1\nb: *x # same\nc: 2\n"),
+        ("a: &x 1\nb: *x # same\n", {"a": 2}, [], "a: 2\nb: 1 # same\n"),
+        ("a: &x\n  - 1\nb: 1\n", {"a": [1, 2]}, [], "a: [1, 2]\nb: 1\n"),
+        ("a: &x {k: 1, l: 2}\n<<: *x\n", {}, ["k"], "a: &x {k: 1, l: 2}\nl: 2\n"),
+        ("? a\n: 1\nTrue: 1\n", {"a": 2, "true": 2, "b": 3}, [], "? a\n: 2\nTrue: 2\nb: 3\n"),
+        ("created: {{date}}\n", {"created": "now"}, [], "created: now\n"),
+        ("null\n", {"a": 1}, [], "a: 1\n"),
     ],
 )
 def test_only_the_named_properties_change(block, values, unset, right, ending):
@@ -48,10 +67,9 @@ def test_a_block_comes_with_the_first_property_and_goes_with_the_last():
     assert with_properties(added, {}, ["a"]) == "Body\r\n"
 
 
-@pytest.mark.parametrize("block", ["a: [unclosed\n", "a: &x 1\nb: *x\n", '{"a": 1}\n'])
-def test_yaml_that_cannot_be_spliced_is_refused_rather_than_rewritten(block):
+def test_broken_yaml_is_refused_rather_than_rewritten():
     with pytest.raises(BrainError, match="edit_note"):
-        with_properties(f"---\n{block}---\n", {"a": 2})
+        with_properties("---\na: [unclosed\n---\n", {"a": 2})
 
 
 SCALARS = st.text() | st.text("a-:#'\" [{,.0e") | st.booleans() | st.none() | st.integers(-(10**9), 10**9)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from brain.base.errors import BrainError
 from brain.edits import diff as diffs
 from brain.edits.names import check_name, safe_name
-from brain.edits.text import appended, encoded, overwritten, replaced, with_lf
+from brain.edits.text import encoded, overwritten, replaced, with_lf
 from brain.history.patch import Patch
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse
@@ -17,34 +17,6 @@ def refusal(function, *arguments):
     with pytest.raises(BrainError) as caught:
         function(*arguments)
     return caught.value
-
-
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    ("text", "content", "heading", "right"),
-    [
-        ("a\n", "b", "", "a\n\nb\n"),
-        ("a\nb #tag", "c\nd\n", "", "a\nb #tag\n\nc\nd\n"),
-        ("a\n\n\n", "\n    code", "", "a\n\n\n    code\n"),
-        ("- a\n\n", "- [ ] b", "", "- a\n- [ ] b\n\n"),
-        ("| a |\n|---|", "| b |", "", "| a |\n|---|\n| b |\n"),
-        ("# A\nx\n## B\ny\n\n# C\n", "z", "a", "# A\nx\n## B\ny\n\nz\n\n# C\n"),
-        ("# A\n# B\n", "z", "## A", "# A\n\nz\n\n# B\n"),
-        ("# A\n\nB\n=\n", "z", "A", "# A\n\nz\n\nB\n=\n"),
-        ("# A\n```\n# B\n```\n# C\n", "z", "A", "# A\n```\n# B\n```\n\nz\n\n# C\n"),
-        ("# A\nx\n> # B\n", "z", "A", "# A\nx\n\nz\n\n> # B\n"),
-        ("# A\n## N\n\n# B\n## N\n", "z", "B#N", "# A\n## N\n\n# B\n## N\n\nz\n"),
-    ],
-)
-def test_an_appended_paragraph_stands_apart_in_the_notes_own_line_ends(text, content, heading, right, ending):
-    assert appended("a.md", text.replace("\n", ending), content, heading) == right.replace("\n", ending)
-
-
-def test_a_missing_or_repeated_heading_is_refused_with_the_choices():
-    missing = refusal(appended, "a.md", "# Plans\n# Tasks\n", "x", "Task")
-    assert (missing.code, missing.details["candidates"]) == ("not_found", ["Tasks", "Plans"])
-    repeated = refusal(appended, "a.md", "# A\nx\n# A\n", "x", "A")
-    assert (repeated.code, repeated.details["candidates"]) == ("ambiguous_target", [{"line": 1}, {"line": 3}])
 
 
 @pytest.mark.parametrize(
@@ -67,6 +39,21 @@ def test_an_edit_that_matches_nowhere_or_twice_says_where_to_look():
     twice = refusal(replaced, "a.md", "red\r\nblue\r\nred", "red", "x")
     assert (twice.code, twice.details["candidates"]) == ("ambiguous_target", [{"line": 1}, {"line": 3}])
     assert refusal(replaced, "a.md", "aaa", "aa", "b").code == "ambiguous_target"
+
+
+@pytest.mark.parametrize("text", ["a a\nb\na\nb\na\n", "a a\r\nb\na\r\nb\r\na\n"])
+def test_a_line_or_a_span_picks_among_equal_matches(text):
+    def lines(old, **choice):
+        return replaced("a.md", text, old, old.upper(), **choice)[0].splitlines()
+
+    assert lines("a", line=3) == ["a a", "b", "A", "b", "a"]
+    assert lines("a", line=1, every=True) == ["A A", "b", "a", "b", "a"]
+    assert lines("a\nb", line=4) == lines("a\nb", line=3) == ["a a", "b", "A", "B", "a"]
+    assert lines("a", within=(text.rindex("b"), len(text))) == ["a a", "b", "a", "b", "A"]
+    for choice, code in [({"line": 1}, "ambiguous_target"), ({"line": 2}, "not_found"), ({"line": 9}, "not_found")]:
+        with pytest.raises(BrainError) as caught:
+            lines("a", **choice)
+        assert caught.value.code == code and {"line": 1} in caught.value.details["candidates"]
 
 
 def test_a_replacement_that_would_explode_is_refused_before_it_is_built():

@@ -1,0 +1,130 @@
+"""Add text to a note where a person would put it."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Literal
+
+from brain.base.errors import BrainError, Code
+from brain.edits.blocks import Block, read_body
+from brain.edits.sections import BLOCK_ID, Section, Swallows, as_lines, find_heading, margin, section_of
+from brain.edits.text import line_start, next_line
+from indexer.notes.parse import Note
+
+Position = Literal["end", "start"]
+
+_ITEM = re.compile(r"([ \t>]*)(?:([-*+])|(\d{1,9})([.)]))(?=[ \t]|$)", re.MULTILINE)
+_ROWS = re.compile(r"(?:[ \t]*\|.*\n?)+")
+
+
+def appended(note: Note, content: str, heading: str = "", position: Position = "end") -> str:
+    """Add to the note or to one section. Items join a list, rows a table, and anything else stands apart."""
+    if not (lines := as_lines(content)):
+        raise BrainError(Code.INVALID_REQUEST, "There is nothing to append. Give some text as content.")
+    section = section_of(note, find_heading(note, heading)[0] if heading.strip() else None)
+    added = read_body(lines, 0).root.children
+    if position == "start" and section.blocks:
+        return _prepended(section, lines, added)
+    blocks = section.blocks
+    # Text under a subsection would be read as a part of that one.
+    if section.heading and not any(block.level for block in added):
+        blocks = blocks[: next((number for number, block in enumerate(blocks) if block.level), len(blocks))]
+    above = _with_closing(section, blocks, added)
+    if host := _host(section, above, lines, added):
+        return _joined(section, host, lines, added)
+    at = next_line(section.flat, above[-1].end) if above else section.start
+    if section.prefix or section.flat[at:].strip():
+        return section.put((at, at), lines, gap=int(at > 0))
+    blank_lines = section.flat.count("\n", at)
+    return section.put((len(note.text), len(note.text)), lines, gap=int(at > 0 and not blank_lines))
+
+
+def _with_closing(section: Section, blocks: list[Block], added: list[Block]) -> list[Block]:
+    """The blocks that stay above the new ones. A footnote follows footnotes, and a new entry the last one's rule."""
+    content = section.content(blocks)
+    closing = [block.kind for block in blocks[len(content) :]]
+    if not added or not closing:
+        return content
+    if added[0].kind == "FootnoteDefinition" and added[0].kind in closing:
+        return blocks[: len(blocks) - closing[::-1].index(added[0].kind)]
+    opens_section = 0 < added[0].level <= (section.heading.level if section.heading else 6)
+    if closing[0] == "Rule" and "FootnoteDefinition" not in closing and (opens_section or added[-1].kind == "Rule"):
+        return blocks[: len(content) + 1]
+    return content
+
+
+def _host(section: Section, above: list[Block], lines: str, added: list[Block]) -> Block | None:
+    """The list or table that the new lines belong to: the last block, or under a heading the last of its kind."""
+    kind = _joins(lines, added)
+    blocks = [block for block in above if not BLOCK_ID.fullmatch(section.flat, block.start, block.end)]
+    if kind == "List" and lines.startswith(">"):
+        quoted = blocks[-1].children[-1:] if blocks and blocks[-1].kind == "BlockQuote" else []
+        return blocks[-1] if quoted and quoted[0].kind == kind else None
+    if len(added) > 1:
+        blocks = blocks[-1:]
+    elif not section.heading:
+        blocks = [block for block in blocks if not _is_comment(section, block)][-1:]
+    return next((block for block in reversed(blocks) if block.kind == kind), None)
+
+
+def _is_comment(section: Section, block: Block) -> bool:
+    return block.kind == "HtmlBlock" and section.flat.startswith(("%%", "<!--"), block.start)
+
+
+def _joins(lines: str, added: list[Block]) -> str:
+    """The kind of block that these lines can go on with."""
+    if added and added[0].kind != "Rule" and _ITEM.match(lines):
+        return "List"
+    return "Table" if added and added[0].kind != "Table" and _ROWS.match(lines) else ""
+
+
+def _joined(section: Section, host: Block, lines: str, added: list[Block]) -> str:
+    flat = section.flat
+    at, last_line = next_line(flat, host.end), line_start(flat, host.end)
+    if BLOCK_ID.fullmatch(flat[last_line:at].removeprefix(section.prefix).rstrip()):
+        at = last_line
+    gap = 0
+    if host.kind == "List":
+        lines, gap = _like(section, host, lines, added[0]), _is_spaced(flat, host)
+    with suppress(Swallows):
+        return section.put((at, at), lines, gap=gap, apart=False)
+    return section.put((at, at), lines, gap=gap)
+
+
+def _prepended(section: Section, lines: str, added: list[Block]) -> str:
+    flat, first = section.flat, section.blocks[0]
+    at = line_start(flat, first.start)
+    if len(added) != 1 or _joins(lines, added) != first.kind or lines.startswith(">"):
+        at -= len(flat[section.start : at].lstrip(" \t\n>"))  # above any link definitions
+        return section.put((line_start(flat, at),) * 2, lines)
+    if first.kind == "List":
+        lines = _like(section, first, lines, added[0], numbered=False)
+        return section.put((at, at), lines, apart=_is_spaced(flat, first))
+    at = next_line(flat, next_line(flat, first.start))  # below the header and its rule
+    return section.put((at, at), lines, apart=False)
+
+
+def _is_spaced(flat: str, host: Block) -> bool:
+    items = host.children[-2:]
+    return len(items) == 2 and flat.count("\n", items[0].end, items[1].start) > 1
+
+
+def _like(section: Section, host: Block, lines: str, added: Block, *, numbered: bool = True) -> str:
+    """The items with the list's own marks and indent: another mark would start another list. Sub-items stay so."""
+    last, before = (_ITEM.match(section.flat, host.children[-min(n, len(host.children))].start) for n in (1, 2))
+    if added.kind != "List" or added.start or not last or not before:
+        return lines
+    step = 0 if before[3] == last[3] and len(host.children) > 1 else 1  # some number every item 1
+    pieces, ends = [], [*(line_start(lines, item.start) for item in added.children[1:]), added.end]
+    for count, (item, end) in enumerate(zip(added.children, ends, strict=True), 1):
+        own = _ITEM.match(lines, item.start)
+        if not own or bool(own[2]) != bool(last[2]):
+            return lines
+        mark = last[2] or f"{int(last[3]) + step * count if numbered else own[3]}{last[4]}"
+        pieces.append(_indented(mark + lines[own.end() : end], " " * (len(mark) - len(own[0])), first=False))
+    return _indented("".join(pieces), margin(section.flat, host).removeprefix(section.prefix)) + lines[added.end :]
+
+
+def _indented(lines: str, indent: str, *, first: bool = True) -> str:
+    return indent * first + re.sub(r"\n(?=.)", f"\n{indent}", lines)

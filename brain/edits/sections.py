@@ -1,0 +1,203 @@
+"""Find a section among a note's blocks, and replace its body or its heading."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from dataclasses import dataclass
+
+from brain.base.errors import BrainError, Code
+from brain.edits.blocks import Block, read_body
+from brain.edits.text import SHOWN, line_end, line_start, next_line, with_lf
+from indexer.notes.lines import Lines, Span, with_newlines
+from indexer.notes.parse import Heading, Note
+
+BLOCK_ID = re.compile(r"\^[A-Za-z0-9-]+")
+_PLUGIN_SETTINGS = re.compile(r"%%\s*[\w-]+:settings\b")
+_CLOSING_TAG = re.compile(r"</(\w+)>")
+_DRAWING_DATA = re.compile(r"(?m)^(?:%% *\n)?#{1,2} (?:Excalidraw Data|Text Elements|Drawing) *$")
+_BLANK_LINES = re.compile(r"\A\s*\n")
+_TITLE = re.compile(r"#{1,6}(?:[ \t]+|$)(.*?)(?:[ \t]+#+)?[ \t]*$|(?s:(.*?))[ \t]*\n[ \t>]*[=-]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """What lies under a heading, subsections included; or, with no heading, a note's body."""
+
+    text: str
+    flat: str
+    """The text at the same offsets, with LF alone for line ends."""
+    body_start: int
+    heading: Block | None
+    blocks: list[Block]
+    after: Block | None
+    """The block that comes next in the note."""
+    prefix: str
+    """What each line starts with, for a section within a quote, a callout or a list item."""
+
+    @property
+    def start(self) -> int:
+        return next_line(self.flat, self.heading.end) if self.heading else self.body_start
+
+    def source(self, block: Block) -> str:
+        return self.flat[block.start : block.end]
+
+    def content(self, blocks: list[Block]) -> list[Block]:
+        """Those blocks, without what closes them: rules, footnotes, a plugin's settings, the end of outer HTML."""
+        count = len(blocks)
+        while count and (self._closes(blocks[count - 1]) or self._is_id(blocks[count - 1])):
+            count -= 1
+        # An id names the block above it, so nothing may come between the two.
+        return blocks[: count + (0 < count < len(blocks) and self._is_id(blocks[count]))]
+
+    def _closes(self, block: Block) -> bool:
+        if block.kind != "HtmlBlock":
+            return block.kind in ("Rule", "FootnoteDefinition")
+        if tag := _CLOSING_TAG.fullmatch(self.flat, block.start, block.end):
+            return self.flat.find(f"<{tag[1]}", self.start, block.start) < 0
+        return bool(_PLUGIN_SETTINGS.match(self.flat, block.start))
+
+    def _is_id(self, block: Block) -> bool:
+        return bool(BLOCK_ID.fullmatch(self.flat, block.start, block.end))
+
+    def put(self, span: Span, lines: str, *, gap: int = 0, apart: bool = True) -> str:
+        """The note with whole lines in place of `span`, after `gap` line ends. `apart` leaves a blank line below."""
+        start, end = span
+        if start and self.flat[start - 1] != "\n":
+            gap += 1
+        apart = apart and bool(self.flat[end : next_line(self.flat, end)].removeprefix(self.prefix.rstrip()).strip())
+        rows = [*[""] * gap, *lines.split("\n"), *[""] * apart]
+        marked = [self.prefix + row if row else self.prefix.rstrip() for row in rows]
+        if start and self.flat[start - 1] != "\n":
+            marked[0] = ""
+        added = "".join(row + line_end(self.text) for row in marked)
+        text = self.text[:start] + added + self.text[end:]
+        self._check(text, start, end, len(added), len(added) - len(added.lstrip("> \t\r\n")))
+        return text
+
+    def _check(self, text: str, start: int, end: int, length: int, lead: int) -> None:
+        """Read the result: the new lines must not run into the block above, nor swallow the one below."""
+        body = read_body(text, self.body_start)
+        if opened := [first for first, last in body.verbatim if first < start and start + lead < last]:
+            line = Lines(text).at(min(opened))
+            raise BrainError(
+                Code.INVALID_REQUEST,
+                f"The code fence, comment or HTML that opens on line {line} is never closed, so the new text would "
+                "land inside it. Close it with edit_note first.",
+                line=line,
+            )
+        below = next((block for block in (*self.blocks, self.after) if block and block.start >= end), None)
+        if below is None:
+            return
+        # A list may go on from the new lines, so its first item is what must remain.
+        below = below.children[0] if below.kind == "List" else below
+        moved = (below.kind, below.start - end + start + length)
+        if not any((block.kind, block.start) == moved for block in body.root.walk()):
+            raise Swallows
+
+
+class Swallows(BrainError):
+    def __init__(self) -> None:
+        super().__init__(
+            Code.INVALID_REQUEST,
+            "The new text would swallow what follows it in the note. Close any code fence, comment or HTML in it, "
+            "or place it with old_text in edit_note.",
+        )
+
+
+def section_of(note: Note, heading: Heading | None) -> Section:
+    flat, body_start = with_newlines(note.text), note.frontmatter.body_start
+    root = read_body(note.text, body_start).root
+    is_drawing = note.path.lower().endswith(".excalidraw.md") or "excalidraw-plugin" in note.frontmatter.properties
+    if is_drawing and (data := _DRAWING_DATA.search(flat, body_start)):
+        root.children = [block for block in root.children if block.start < data.start()]
+    if heading is None:
+        return Section(note.text, flat, body_start, None, root.children, None, "")
+    for parent in (root, *root.walk()):
+        for number, own in enumerate(parent.children):
+            if own.kind == "Heading" and heading.start <= own.start < heading.end:
+                below = parent.children[number + 1 :]
+                blocks = below[: next((n for n, one in enumerate(below) if 0 < one.level <= own.level), len(below))]
+                after = next((one for one in root.walk() if one.start >= (blocks or [own])[-1].end), None)
+                model = blocks[0] if blocks and blocks[0].kind == "List" and parent.kind == "Item" else own
+                prefix = "" if parent is root else margin(flat, model)
+                return Section(note.text, flat, body_start, own, blocks, after, prefix)
+    raise BrainError(Code.INVALID_REQUEST, "That heading is a part of the drawing's data. Choose another, or none.")
+
+
+def margin(flat: str, block: Block) -> str:
+    """What a later line needs in front to line up with the block."""
+    return re.sub(r"[^\s>]", " ", flat[line_start(flat, block.start) : block.start])
+
+
+def find_heading(note: Note, name: str, line: int | None = None) -> tuple[Heading, Span]:
+    """The one heading of that name, with the span of its section. `line` picks among several."""
+    spans, lines = note.sections(name), Lines(note.text)
+    if not spans:
+        names = list(dict.fromkeys(found.text for found in note.headings))
+        near = difflib.get_close_matches(name[:300], names[:2000], n=5)
+        raise BrainError(
+            Code.NOT_FOUND,
+            "The note has no such heading. Use one of the candidates, or append a new heading as part of content.",
+            path=note.path,
+            candidates=list(dict.fromkeys([*near, *names]))[:SHOWN],
+        )
+    starting = {heading.start: heading for heading in note.headings}
+    marks = len(name.strip()) - len(name.strip().lstrip("#"))
+    spans = [span for span in spans if span[0] in starting]
+    spans = [span for span in spans if starting[span[0]].level == marks] or spans
+    picked = [span for span in spans if line and lines.around(span)[0] <= line <= lines.around(span)[1]][-1:]
+    if len(picked if line else spans) != 1:
+        raise BrainError(
+            Code.NOT_FOUND if line else Code.AMBIGUOUS_TARGET,
+            "No section of that name holds that line. Use a candidate's."
+            if line
+            else "Several headings have that name. Give its parent too, as Parent#Heading, or its level, as "
+            "## Heading; edit_note also takes a candidate's `line`.",
+            path=note.path,
+            candidates=[{"line": lines.at(start)} for start, _ in spans[:SHOWN]],
+        )
+    span = (picked or spans)[0]
+    return starting[span[0]], span
+
+
+def as_lines(content: str) -> str:
+    """With LF for line ends, and no blank line at either end."""
+    lines = _BLANK_LINES.sub("", with_lf(content)).rstrip("\n")
+    return lines if lines.strip() else ""
+
+
+def with_body(note: Note, heading: Heading, content: str) -> str:
+    """Replace a section's content, subsections included. Its heading, its spacing and what closes it stay."""
+    section, lines = section_of(note, heading), as_lines(content)
+    assert section.heading
+    # Whoever read the section and sends it back changed has its heading and its closing blocks in it too.
+    own = with_lf(note.text[section.heading.start : section.heading.end])
+    if lines.startswith(own) and not lines[len(own) :].partition("\n")[0].strip():
+        lines = as_lines(lines[len(own) :])
+    old = section.content(section.blocks)
+    closing = " ".join(section.source(block) for block in section.blocks[len(old) :]).split()
+    if closing and lines.split()[-len(closing) :] == closing:
+        old = section.blocks
+    if not old:
+        return section.put((section.start, section.start), lines, gap=1) if lines else note.text
+    start, end = line_start(section.flat, old[0].start), next_line(section.flat, old[-1].end)
+    return section.put((start, end), lines) if lines else note.text[: section.start] + note.text[end:]
+
+
+def with_title(note: Note, heading: Heading, title: str) -> str:
+    """Give a heading another text. It keeps its level unless `title` starts with marks of its own."""
+    if not (title := title.strip()) or "\n" in with_lf(title):
+        raise BrainError(Code.INVALID_REQUEST, "`new_heading` must be one line of text.")
+    flat = with_newlines(note.text)
+    written = flat[heading.start : heading.end].rstrip()
+    start = heading.start + len(written) - len(written.lstrip())
+    found = _TITLE.match(written.lstrip())
+    assert found
+    group = 2 if found[1] is None else 1
+    first, last = found.span(group)
+    if re.match(r"#{1,6}[ \t]", title):
+        first, last = 0, len(written.lstrip())
+    elif group == 1 and written[first - 1] == "#":
+        title = f" {title}"
+    return note.text[: start + first] + title + note.text[start + last :]
