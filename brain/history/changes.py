@@ -20,6 +20,7 @@ from indexer.notes.names import fold, is_within
 KEPT_DAYS = 30
 MOST_BYTES = 1024**3
 DAY = 24 * 3600
+_CLOCK_STEP = 2  # seconds, on the coarsest file system
 _SIZES = ("page_count", "freelist_count", "page_size")
 
 
@@ -37,6 +38,11 @@ class FileRecord:
     after: bytes
     mode: int | None
     packed: bytes
+    """Empty for a file that was only carried."""
+
+    @property
+    def carried(self) -> bool:
+        return not self.packed
 
     @property
     def path(self) -> str:
@@ -45,7 +51,7 @@ class FileRecord:
     @property
     def patch(self) -> Patch:
         try:
-            return Patch.unpack(self.packed)
+            return Patch.between(b"", b"") if self.carried else Patch.unpack(self.packed)
         except Exception as error:
             raise _damaged() from error
 
@@ -59,7 +65,7 @@ class FileRecord:
         """The file's bytes (none, once deleted) if it is still as this step left it, else None."""
         if self.source and self.source != self.target and is_listed(root / self.source):
             return None
-        present = disk.read(root / self.target) if self.target else b""
+        present = disk.read(root / self.target, carried=self.carried) if self.target else b""
         return present if present is not None and digest(present) == self.after else None
 
 
@@ -103,7 +109,9 @@ class Change:
         for file in self.files:
             if (present := file.as_left(root)) is None:
                 raise disk.Overtaken(file.path)
-            steps.append(Step(file.target, file.source, present, file.undo(present), file.mode))
+            # A file that is older than its change kept its date then.
+            kept = bool(file.target) and (root / file.path).stat().st_mtime < self.at - _CLOCK_STEP
+            steps.append(Step(file.target, file.source, present, file.undo(present), file.mode, file.carried, kept))
         return Plan(steps, make=self.pruned, prune=self.made, undoes=self.id)
 
 
@@ -117,10 +125,7 @@ def record(db: Connection, change_id: str, plan: Plan, made: list[str], *, calle
         "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, 'pending', ?, ?, ?)",
         (change_id, time.time(), caller, tool, plan.undoes, json.dumps(made), json.dumps(plan.prune)),
     ).lastrowid
-    for step in plan.steps:
-        packed = Patch.between(step.before, step.after).pack()
-        row = (number, step.source, step.target, digest(step.before), digest(step.after), step.mode, packed)
-        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    _add_files(db, number, plan.steps)
     pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in _SIZES)
     # Dropping old changes to make room would let a runaway agent erase the way back from its own work.
     if (pages - free) * size > MOST_BYTES and not plan.undoes:
@@ -129,6 +134,23 @@ def record(db: Connection, change_id: str, plan: Plan, made: list[str], *, calle
             f"The history of the last {KEPT_DAYS} days is full, so this change could not be undone and was not made. "
             "Ask the owner to run `brain history --forget-older-than DAYS`.",
         )
+
+
+def amend(db: Connection, change_id: str, missed: list[Step], steps: list[Step]) -> None:
+    """Put other steps in the place of those that a pending change had to leave out. Some file must remain."""
+    (number,) = db.execute("SELECT number FROM changes WHERE id = ?", (change_id,)).fetchone()
+    paths = json.dumps([step.path for step in missed])
+    db.execute("DELETE FROM files WHERE change = ? AND target IN (SELECT value FROM json_each(?))", (number, paths))
+    _add_files(db, number, steps)
+    if not db.execute("SELECT 1 FROM files WHERE change = ?", (number,)).fetchone():
+        raise disk.Overtaken(missed[0].path)
+
+
+def _add_files(db: Connection, number: int | None, steps: list[Step]) -> None:
+    for step in steps:
+        packed = b"" if step.carried else Patch.between(step.before, step.after).pack()
+        row = (number, step.source, step.target, digest(step.before), digest(step.after), step.mode, packed)
+        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def mark(db: Connection, change_id: str, state: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from brain.base.errors import BrainError, Code
 from brain.history.atomic_rename import exchange, rename_new
@@ -17,6 +19,8 @@ from brain.history.plan import Plan, Step
 from brain.history.writers import await_writers
 from indexer.base.files import flush_folder, open_regular, retry_while_in_use, stage
 from indexer.notes.names import folder_of, lineage
+
+_SAMPLE_BYTES = 64 * 1024
 
 
 class Overtaken(BrainError):
@@ -38,13 +42,20 @@ class Stranded(BrainError):
         )
 
 
-def read(file: Path) -> bytes | None:
-    """None if there is no regular file there."""
+def read(file: Path, *, carried: bool = False) -> bytes | None:
+    """None if there is no regular file there. Of a file that is only `carried`, its fingerprint."""
     try:
         with open_regular(file) as opened:
-            return opened.read()
+            return fingerprint(opened) if carried else opened.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def fingerprint(file: BinaryIO) -> bytes:
+    """A hash of its size and both its ends. A rename loses no byte, so it is enough to know the file again."""
+    start, size = file.read(_SAMPLE_BYTES), os.fstat(file.fileno()).st_size
+    file.seek(max(len(start), size - _SAMPLE_BYTES))
+    return hashlib.sha256(b"%d " % size + start + file.read(_SAMPLE_BYTES)).digest()
 
 
 def missing_folders(root: Path, plan: Plan) -> list[str]:
@@ -72,35 +83,49 @@ def sweep(root: Path, paths: Iterable[str]) -> bool:
 
 
 @contextmanager
-def applied(root: Path, plan: Plan) -> Iterator[None]:
-    """Apply the plan durably, and take it back if it fails or the block raises.
+def applied(root: Path, plan: Plan) -> Iterator[list[Step]]:
+    """Apply the plan durably, and take it back if it fails or the block raises. Yields the steps that were left out.
 
     Whatever needs disk space comes first, in hidden files. The rest is renames, and each displaced file is kept
     until the end: taking back needs no space, and a save that slipped in is seen instead of destroyed.
     """
     made: list[str] = []
     spares: dict[str, Path] = {}
-    reversals: list[Callable[[], None]] = []
+    reversals: dict[str, list[Callable[[], None]]] = {}
+    missed: dict[str, Step] = {}
+
+    @contextmanager
+    def unless_optional(step: Step) -> Iterator[None]:
+        try:
+            yield
+        except (Overtaken, PermissionError):
+            if not step.again:
+                raise
+            _reverse(reversals.get(step.path, []))
+            missed[step.path] = step
+
     try:
-        for folder in missing_folders(root, plan):
-            (root / folder).mkdir()
-            made.append(folder)
+        _make_folders(root, plan, made)
         for step in plan.steps:
             if not step.source or not step.target or step.before != step.after:
-                spares[step.path] = _stage(root, step)
-        for step in plan.steps:
-            _carry_out(root, step, spares.get(step.path), reversals)
-        reversals += [(root / folder).mkdir for folder in prune(root, plan.prune)]
+                with unless_optional(step):
+                    spares[step.path] = _stage(root, step)
+        for step in (step for step in plan.steps if step.path not in missed):
+            with unless_optional(step):
+                _carry_out(root, step, spares.get(step.path), reversals.setdefault(step.path, []))
+        reversals[""] = [(root / folder).mkdir for folder in prune(root, plan.prune)]
         _flush(root, [*plan.paths, *made, *plan.prune])
-        _check_displaced(root, [step for step in plan.steps if step.source and step.path in spares], spares)
-        yield
+        displaced = [step for step in plan.steps if step.source and step.path in spares and step.path not in missed]
+        await_writers((spares[step.path], root / step.path) for step in displaced)
+        for step in displaced:
+            with unless_optional(step):
+                _check_displaced(step, spares[step.path])
+        _flush(root, list(missed))
+        yield list(missed.values())
         made = []
     except BaseException:
-        try:
-            for reverse in reversed(reversals):
-                reverse()
-        except OSError as error:
-            raise Stranded from error
+        for own in reversed(reversals.values()):
+            _reverse(own)
         _flush(root, plan.paths)
         raise
     finally:
@@ -111,11 +136,31 @@ def applied(root: Path, plan: Plan) -> Iterator[None]:
     prune(root, plan.prune)  # those that held a displaced file
 
 
-def _check_displaced(root: Path, steps: list[Step], spares: dict[str, Path]) -> None:
-    await_writers((spares[step.path], root / step.path) for step in steps)
-    for step in steps:
-        if read(spares[step.path]) != step.before:
-            raise Overtaken(step.source or step.path)
+def _reverse(reversals: list[Callable[[], None]]) -> None:
+    try:
+        while reversals:
+            reversals.pop()()
+    except OSError as error:
+        raise Stranded from error
+
+
+def _make_folders(root: Path, plan: Plan, made: list[str]) -> None:
+    """A folder that takes the place of another is as private as that one was."""
+    ends = {(folder_of(step.target), folder_of(step.source)) for step in plan.steps if step.source and step.target}
+    vacated = set(plan.prune)
+    pairs = (pair for new, old in ends for pair in zip(lineage(new), lineage(old), strict=False))
+    models = {new: old for new, old in pairs if old in vacated}
+    for folder in missing_folders(root, plan):
+        (root / folder).mkdir()
+        made.append(folder)
+        if folder in models:
+            with suppress(OSError):
+                shutil.copymode(root / models[folder], root / folder)
+
+
+def _check_displaced(step: Step, spare: Path) -> None:
+    if read(spare) != step.before:
+        raise Overtaken(step.source or step.path)
 
 
 def _flush(root: Path, paths: list[str]) -> None:
@@ -131,14 +176,14 @@ def _stage(root: Path, step: Step) -> Path:
     spare = stage(file, step.after, like_folder if step.mode is None else step.mode)
     if step.source and step.target:
         try:
-            _inherit(root / step.source, spare)
+            _inherit(root / step.source, spare, keeps_date=step.keeps_date)
         except OSError as error:
             spare.unlink()
             raise Overtaken(step.source) if isinstance(error, FileNotFoundError) else error from None
     return spare
 
 
-def _inherit(old: Path, new: Path) -> None:
+def _inherit(old: Path, new: Path, *, keeps_date: bool) -> None:
     """Give the new file the old one's owner, permissions and extended attributes."""
     status = old.stat()
     if sys.platform != "win32":
@@ -146,12 +191,16 @@ def _inherit(old: Path, new: Path) -> None:
             with suppress(OSError):
                 os.chown(new, owner, status.st_gid)
     shutil.copystat(old, new)
-    os.utime(new)
+    if not keeps_date:
+        os.utime(new)
+    elif new.stat().st_size == status.st_size:
+        # Editors and sync tools take a file of the same size and time for unchanged.
+        os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns + 10**9))
 
 
 def _carry_out(root: Path, step: Step, spare: Path | None, reversals: list[Callable[[], None]]) -> None:
     file = root / step.path
-    if step.source and read(root / step.source) != step.before:
+    if step.source and read(root / step.source, carried=step.carried) != step.before:
         raise Overtaken(step.source)
     try:
         if step.source and step.source != step.path:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
@@ -15,6 +15,8 @@ from brain.history.changes import Change, FileRecord, digest
 from brain.history.plan import Plan, Step
 from brain.history.store import Store
 
+_RETRIES = 2
+
 
 class Journal:
     """Its user must let only one thread in at a time."""
@@ -25,9 +27,19 @@ class Journal:
         self._taken_back: set[str] = set()
 
     def commit(
-        self, change_id: str, plan: Plan, *, caller: str, tool: str, also: Callable[[Connection], None] | None = None
+        self,
+        change_id: str,
+        plan: Plan,
+        *,
+        caller: str,
+        tool: str,
+        also: Callable[[Connection], None] | None = None,
+        amended: Callable[[Connection, list[str]], None] | None = None,
     ) -> None:
-        """Returns once the change and its record are durable. What `also` stores stands or falls with them."""
+        """Returns once the change and its record are durable. What `also` stores stands or falls with them.
+
+        If optional steps had to be planned again, `amended` is told which files were left out in the end.
+        """
         made = disk.missing_folders(self.root, plan)
         with self.store.transaction(write=True) as db:
             changes.forget(db)
@@ -35,8 +47,13 @@ class Journal:
             if also:
                 also(db)
         try:
-            with disk.applied(self.root, plan), self.store.transaction(write=True) as db:
-                changes.mark(db, change_id, "done")
+            with ExitStack() as stack:
+                missed = stack.enter_context(disk.applied(self.root, plan))
+                left_out = self._catch_up(change_id, missed, stack)
+                with self.store.transaction(write=True) as db:
+                    changes.mark(db, change_id, "done")
+                    if missed and amended:
+                        amended(db, left_out)
         except disk.Stranded:
             raise
         except BaseException as error:
@@ -47,6 +64,18 @@ class Journal:
             if isinstance(error, OSError):
                 raise io_error(error, "save the change, so the vault was left as it was") from error
             raise
+
+    def _catch_up(self, change_id: str, missed: list[Step], stack: ExitStack) -> list[str]:
+        """Redo only the files that were saved meanwhile. Redoing all would take long enough to meet the next save."""
+        for attempt in range(_RETRIES + 1):
+            if not missed:
+                break
+            steps = [new for step in missed if attempt < _RETRIES and step.again and (new := step.again())]
+            with self.store.transaction(write=True) as db:
+                changes.amend(db, change_id, missed, steps)
+            if attempt < _RETRIES:
+                missed = stack.enter_context(disk.applied(self.root, Plan(steps)))
+        return [step.path for step in missed]
 
     def recover(self) -> None:
         """Settle, and clear away what a crash just after the last change would have left."""
@@ -73,7 +102,7 @@ class Journal:
         if not self.root.is_dir():
             raise BrainError(Code.IO_ERROR, "The vault's folder is missing. Connect its drive, then retry.")
         disk.sweep(self.root, change.paths)
-        rest = _Remainder(begun=not change.files)
+        rest = _Remainder(begun=not change.files, keeps_dates=len(change.files) > 1)
         for file in change.files:
             rest.add(self.root, file)
         if not rest.begun and not rest.foreign:
@@ -105,6 +134,7 @@ class _Remainder:
     """What is left to do of an interrupted change, judged by the files alone."""
 
     begun: bool
+    keeps_dates: bool
     steps: list[Step] = field(default_factory=list)
     foreign: list[str] = field(default_factory=list)
     """Files that are neither as the change found them nor as it would leave them."""
@@ -119,10 +149,12 @@ class _Remainder:
                 self.foreign.append(file.path)
                 return
             self.begun, source = True, file.target  # moved, but not yet rewritten
-        present = disk.read(root / source) if source else b""
+        present = disk.read(root / source, carried=file.carried) if source else b""
         if present is not None and digest(present) == file.before:
-            self.steps.append(Step(source, file.target, present, file.redo(present), file.mode))
+            after = file.redo(present)
+            self.steps.append(Step(source, file.target, present, after, file.mode, file.carried, self.keeps_dates))
             return
         self.foreign.append(file.path)
         if present is not None and file.target and source != file.target:
-            self.steps.append(Step(source, file.target, present, present))  # other links already lead there
+            # Other links already lead there.
+            self.steps.append(Step(source, file.target, present, present, carried=file.carried))

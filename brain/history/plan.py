@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from indexer.notes.decode import revision_of
@@ -17,6 +18,12 @@ class Step:
     after: bytes = b""
     mode: int | None = None
     """The permissions of a file that is deleted, or brought back."""
+    carried: bool = False
+    """The file only moves, and may be large: `before` and `after` are its `disk.fingerprint`, not its bytes."""
+    keeps_date: bool = False
+    """The edit is upkeep, which must not make an old note look recent."""
+    again: Callable[[], Step | None] | None = field(default=None, compare=False)
+    """For an edit that the change can do without: plans it anew, should another program save the file first."""
 
     @property
     def path(self) -> str:

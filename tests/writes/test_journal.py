@@ -63,7 +63,7 @@ def before_each_disk_step(monkeypatch, action):
         monkeypatch.setattr(disk, name, watched)
 
 
-def crash_images(ledger, monkeypatch, tmp_path):
+def crash_images(ledger, monkeypatch, tmp_path, plan=PLAN):
     """Copies of the vault and the store, as a kill before each step would leave them."""
     images = []
     with ledger.store.transaction(write=True):
@@ -80,7 +80,7 @@ def crash_images(ledger, monkeypatch, tmp_path):
             real(path)
 
         patch.setattr(os, "unlink", unlink)
-        commit(ledger)
+        commit(ledger, plan)
     return images
 
 
@@ -140,6 +140,51 @@ def test_a_reversal_restores_files_folders_and_permissions(ledger, contents):
     commit(ledger, change.reversal(root), "c2")
     assert contents(root) == BEFORE
     assert os.name == "nt" or (root / "Gone.md").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_carried_file_is_not_read_whole_and_moves_through_any_crash(ledger, monkeypatch, tmp_path, contents):
+    root, film = ledger.journal.root, os.urandom(300_000)
+    (root / "P/film.mp4").write_bytes(film)
+    (root / "P").chmod(0o700)
+    mark = disk.read(root / "P/film.mp4", carried=True)
+    plan = Plan([*PLAN.steps, Step("P/film.mp4", "R/film.mp4", mark, mark, carried=True)], prune=["P"])
+    ends = [BEFORE | {"P/film.mp4": film}, AFTER | {"R/film.mp4": film}]
+    for image in crash_images(ledger, monkeypatch, tmp_path, plan):
+        assert reopen(image).problems() == [] and contents(image / "vault") in ends
+    assert len(mark) == 32 and ledger.store.path.stat().st_size < 100_000
+    assert os.name == "nt" or (root / "R").stat().st_mode & 0o777 == 0o700
+    with ledger.store.transaction() as db:
+        change = history.find(db, "c1")
+    (root / "R/film.mp4").write_bytes(film + b"more")
+    assert change.changed_since(root) == ["R/film.mp4"]
+    (root / "R/film.mp4").write_bytes(film)
+    commit(ledger, change.reversal(root), "c2")
+    assert contents(root) == ends[0]
+
+
+@pytest.mark.parametrize("moment", ["stage", "exchange"])
+@pytest.mark.parametrize(("saves", "right", "left_out"), [(1, b"[[R]]\n+", []), (3, b"[[P]]\n+++", ["Q.md"])])
+def test_an_optional_edit_is_redone_on_a_save_or_left_out(
+    ledger, monkeypatch, contents, moment, saves, right, left_out
+):
+    root, told, waiting = ledger.journal.root, [], [b"+"] * saves
+
+    def relink():
+        data = (root / "Q.md").read_bytes()
+        return Step("Q.md", "Q.md", data, data.replace(b"P", b"R"), again=relink)
+
+    def save(name, *arguments):
+        if name == moment and root / "Q.md" in arguments and waiting and b"P" in (data := disk.read(root / "Q.md")):
+            (root / "Q.md").write_bytes(data + waiting.pop())
+
+    before_each_disk_step(monkeypatch, save)
+    plan = Plan([relink() if step.path == "Q.md" else step for step in PLAN.steps], prune=["P"])
+    ledger.journal.commit("c1", plan, caller="t", tool="t", amended=lambda db, paths: told.append(paths))
+    assert (contents(root), told) == (AFTER | {"Q.md": right}, [left_out])
+    with ledger.store.transaction() as db:
+        reversal = history.find(db, "c1").reversal(root)
+    commit(ledger, reversal, "c2")
+    assert contents(root) == BEFORE | {"Q.md": b"[[P]]\n" + b"+" * saves}
 
 
 def newer(file):
