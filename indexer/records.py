@@ -11,11 +11,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from indexer.base.files import Stamp
+from indexer.notes.anchors import Anchors
 from indexer.notes.chunk import chunk, key_of, readable
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import Frontmatter, Properties, texts
 from indexer.notes.lines import Lines, Span, with_newlines
-from indexer.notes.links import Style, split_wikilink
+from indexer.notes.links import Link, Style, split_wikilink
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.notes.parse import HIDDEN, Note, parse, plain
 from indexer.text.language import Language, language_of
@@ -87,6 +88,8 @@ class StoredLink(NamedTuple):
     embed: bool
     line: int
     start: int
+    """In the document's text; -1 in a canvas, whose text is not its file."""
+    part: str = ""
 
 
 class StoredTask(NamedTuple):
@@ -97,11 +100,27 @@ class StoredTask(NamedTuple):
     text: str
     status: str
     due: str
-    """An ISO date, or ""."""
+    """An ISO date, or "", like the next three."""
+    scheduled: str = ""
+    start: str = ""
+    done_on: str = ""
+    priority: str = ""
+    tags: str = ""
+    """Those on its line, each ending in a line end."""
 
     @property
     def done(self) -> bool:
         return self.status in "xX-"
+
+
+class StoredProperty(NamedTuple):
+    source: int
+    key: str
+    """Its name, folded."""
+    name: str
+    packed: str
+    """Its value as JSON."""
+    inline: bool
 
 
 @dataclass(frozen=True)
@@ -177,6 +196,7 @@ class Record:
     fields: Fields | None = None
     links: list[StoredLink] = field(default_factory=list)
     tasks: list[StoredTask] = field(default_factory=list)
+    properties: list[StoredProperty] = field(default_factory=list)
 
 
 def facet(key: str, value: str) -> str:
@@ -213,14 +233,16 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
     """Complete an entry that so far knows only its path, kind, stamp and revision."""
     note = as_note(entry, text)
     chunks, properties = chunk(note), note.frontmatter.properties
+    taken = {fold(name).strip() for name in properties}
+    stated = properties | {name: value for name, value in note.inline_fields.items() if fold(name) not in taken}
     simple = simplify_in_place(note.prose)
-    lines = Lines(text if note.links or note.tasks else "")
+    lines = Lines(text if note.links or note.own_links or note.tasks else "")
     entry = replace(
         entry,
         title=note.title,
         aliases=tuple(note.aliases),
         tags=tuple(note.tags),
-        facets="".join(facet(key, form) for key, value in properties.items() for form in _forms(value)),
+        facets="".join(facet(key, form) for key, value in stated.items() for form in _forms(value)),
         stated_day=note.date.toordinal() if note.date else 0,
         language=int(language_of(simple[note.frontmatter.body_start :])),
         problem=entry.problem or note.problem,
@@ -236,14 +258,39 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         json.dumps(pages),
     )
     links = [
-        StoredLink(entry.id, link.target, link.style, link.embed, lines.at(link.span[0]), link.span[0])
-        for link in note.links
+        StoredLink(entry.id, link.target, link.style, link.embed, lines.at(link.span[0]), link.span[0], link.part)
+        for link in (*note.links, *_broken_own_links(note))
     ]
-    tasks = [
-        StoredTask(entry.id, number, lines.at(task.start), task.text[:_TASK_CHARS], task.status, str(task.due or ""))
+    rows = {
+        (key := fold(name).strip()): StoredProperty(entry.id, key, name, json.dumps(value), name not in properties)
+        for name, value in stated.items()
+    }
+    return Record(entry, document, fields_of(note), links, _tasks(entry, note, lines), list(rows.values()))
+
+
+def _broken_own_links(note: Note) -> list[Link]:
+    """No other file can mend or break these, so only the broken ones are stored."""
+    anchors = Anchors(note.text, (heading.text for heading in note.headings)) if note.own_links else None
+    return [link for link in note.own_links if anchors and anchors.lacks(link.part)]
+
+
+def _tasks(entry: Entry, note: Note, lines: Lines) -> list[StoredTask]:
+    return [
+        StoredTask(
+            source=entry.id,
+            number=number,
+            line=lines.at(task.start),
+            text=task.text[:_TASK_CHARS],
+            status=task.status,
+            due=str(task.due or ""),
+            scheduled=str(task.scheduled or ""),
+            start=str(task.starts or ""),
+            done_on=str(task.done_on or ""),
+            priority=task.priority,
+            tags="".join(f"{tag}\n" for tag in task.tags),
+        )
         for number, task in enumerate(note.tasks)
     ]
-    return Record(entry, document, fields_of(note), links, tasks)
 
 
 def _forms(value: object) -> list[str]:

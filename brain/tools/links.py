@@ -29,7 +29,7 @@ def get_backlinks(vault: Reader, path: NotePath) -> Json:
 
     def incoming(pair: tuple[StoredLink, Entry]) -> Json:
         link, source = pair
-        context = line_around(document_of(source), link.start)
+        context = line_around(document_of(source), link.start) if source.is_note else link.target[:1000]
         return {"path": source.path, "line": link.line, "context": context, "embed": bool(link.embed)}
 
     def outgoing(pair: tuple[StoredLink, Entry | None]) -> Json:

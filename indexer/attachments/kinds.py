@@ -8,8 +8,8 @@ Kind = Literal["pdf", "text", "canvas", "image", "audio", "video", "other"]
 
 _SUFFIXES: dict[Kind, str] = {
     "pdf": "pdf",
-    "text": "txt text",
-    "canvas": "canvas",
+    "text": "txt text base",
+    "canvas": "canvas excalidraw",
     "image": "png jpg jpeg jfif gif webp bmp tif tiff avif heic heif svg",
     "audio": "m4a mp3 wav ogg oga opus flac aac aif aiff amr caf wma 3gp weba",
     "video": "mp4 m4v mov mkv webm ogv avi",

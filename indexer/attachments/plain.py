@@ -39,7 +39,8 @@ def canvas_text(data: bytes) -> str:
         raise Unreadable(_NOT_A_CANVAS) from error
     if not isinstance(board, dict):
         raise Unreadable(_NOT_A_CANVAS)
-    items = sorted(_objects(board.get("nodes")), key=_position) + _objects(board.get("edges"))
+    drawn = [item for item in _objects(board.get("elements")) if not item.get("isDeleted")]  # Excalidraw's
+    items = sorted(_objects(board.get("nodes")) + drawn, key=_position) + _objects(board.get("edges"))
     texts = (item.get("text") or item.get("label") for item in items)
     return tidy("\n\n".join(text.strip() for text in texts if isinstance(text, str) and text.strip()))
 

@@ -14,7 +14,7 @@ from indexer.attachments.limits import Limits
 from indexer.attachments.plain import canvas_text, text_of
 from indexer.attachments.source import Unreadable, identify, opened
 from indexer.attachments.store import Enrichment, Enrichments
-from indexer.notes.decode import revision_of
+from indexer.notes.decode import decode, revision_of
 
 PAGE_BREAK = "\n\n"
 
@@ -31,6 +31,8 @@ class FileText:
     """Why some or all of the text is missing, with the fix."""
     retry: bool = False
     """The problem is not the file's fault, so reading the same bytes later may succeed."""
+    json: str = ""
+    """A canvas as it is written, which is where its links are."""
 
     def text_of(self, page: int) -> str:
         """A file without pages is all on page 1."""
@@ -108,7 +110,8 @@ class FileTexts:
             text = canvas_text(data) if kind == "canvas" else text_of(data)
         except Unreadable as error:
             return FileText(revision=revision_of(data), problem=str(error))
-        return FileText(text, revision_of(data), kind) if text.strip() else FileText(revision=revision_of(data))
+        found = FileText(text, revision_of(data), kind) if text.strip() else FileText(revision=revision_of(data))
+        return replace(found, json=decode(data)[0]) if kind == "canvas" else found
 
     def preview(self, location: Path, path: str, page: int = 1) -> Preview:
         """A scaled-down image of a picture or of a PDF's page. Raises Unreadable."""

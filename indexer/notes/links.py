@@ -6,14 +6,15 @@ import html
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from indexer.notes.lines import Span
 from indexer.notes.names import fold, folder_of, is_note, lineage, name_of, without_suffix
 
-Style = Literal["wiki", "markdown", "definition"]
+Style = Literal["wiki", "markdown", "definition", "card"]
+"""A card is a file on a canvas."""
 
 _WIKILINK = re.compile(r"\[\[((?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){1,1000}?)\]\]")
 _LABEL_CHARS = 1000
@@ -26,6 +27,8 @@ _INLINE_TAIL = re.compile(rf"\]\(\s*+{_DESTINATION}{_TITLE}\s*+\)")
 _DEFINITION = re.compile(rf"(?m)^ {{0,3}}\[(?P<label>[^\^\[\]\n][^\[\]\n]*)\]:[ \t]*+{_DESTINATION}{_TITLE}[ \t]*+$")
 _IN_PROPERTY = re.compile(rf"""(?<=["'])\[(?P<label>[^\[\]\n]*)\]\({_DESTINATION}\)(?=["'])""")
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|\(\(|\[\[")  # the last two: Logseq's ((block id)), [[page]]
+_DENDRON_VAULT = re.compile(r"\Adendron://[^/]*/")
+_DENDRON_RANGE = re.compile(r"(?:,\d+|:#).*|\A\^(?:begin|end).*|\A[*>].*")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
@@ -40,6 +43,8 @@ class Link:
     """The whole link."""
     target_span: Span
     """The characters that spell `target`: all that a move has to rewrite."""
+    part: str = ""
+    """The heading, or the block with its `^`."""
 
 
 class Wikilink(NamedTuple):
@@ -49,25 +54,34 @@ class Wikilink(NamedTuple):
     label: str
 
 
-def split_wikilink(inner: str) -> Wikilink:
+def split_wikilink(inner: str, *, dendron: bool = False) -> Wikilink:
     """Split what stands between the brackets of `[[target#part|label]]`. A piece that is missing is empty."""
+    if dendron:
+        # There it is `[[label|dendron://vault/target#from,1:#to]]`.
+        label, _, address = inner.rpartition("|")
+        target, _, part = _DENDRON_VAULT.sub("", address.strip()).partition("#")
+        return Wikilink(target.strip(), _DENDRON_RANGE.sub("", part).strip(), label.removesuffix("\\").strip())
     address, _, label = inner.partition("|")
     # Inside a table the bar is escaped, and the backslash is no part of the name.
     target, _, part = address.removesuffix("\\").partition("#")
     return Wikilink(target.strip(), part.strip(), label.strip())
 
 
-def wikilinks(text: str) -> Iterator[Link]:
-    """Find `[[target#part|label]]` in text from which code has been blanked."""
+def wikilinks(text: str, *, dendron: bool = False, own: bool = False) -> Iterator[Link]:
+    """Find `[[target#part|label]]` in text from which code has been blanked. With `own`, also `[[#part]]`."""
     for found in _WIKILINK.finditer(text):
         start = found.start()
         if text[start - 1 : start] == "\\":
             continue
-        target, _, label = split_wikilink(found[1])
-        if target:
-            at = text.index(target, found.start(1))
+        target, part, label = split_wikilink(found[1], dendron=dendron)
+        if target or (own and part):
+            at = found.start(1)
+            if dendron:
+                at += found[1].rfind("|") + 1
+                at += len(vault[0]) if (vault := _DENDRON_VAULT.match(text[at : found.end(1)])) else 0
+            at = text.index(target, at)
             embed = text[start - 1 : start] == "!"
-            yield Link(target, label, embed, "wiki", (start - embed, found.end()), (at, at + len(target)))
+            yield Link(target, label, embed, "wiki", (start - embed, found.end()), (at, at + len(target)), part)
 
 
 def inline_link(text: str, span: Span) -> tuple[Link | None, Span]:
@@ -102,23 +116,26 @@ def property_links(source: str) -> Iterator[Link]:
         before = source[max(0, link.span[0] - _LABEL_CHARS) : link.span[0]].rpartition("\n")[2]
         yield _unquoted(link) if "''" in link.target and "'" in before else link
     for found in _IN_PROPERTY.finditer(source):
-        if local := _local(found, found["label"], found.span(), "markdown"):
+        if (local := _local(found, found["label"], found.span(), "markdown")) and local.target:
             yield local
 
 
 def _unquoted(link: Link) -> Link:
     """Within single quotes, YAML doubles an apostrophe."""
-    return Link(link.target.replace("''", "'"), link.label, link.embed, link.style, link.span, link.target_span)
+    return replace(link, target=link.target.replace("''", "'"))
 
 
 def _local(found: re.Match[str], label: str, span: Span, style: Style, *, embed: bool = False) -> Link | None:
+    """Its target is empty if it leads to a part of its own note."""
     group = "bare" if found["angled"] is None else "angled"
-    written = found[group].partition("#")[0]
-    if not written or _EXTERNAL.match(written):
+    written, _, part = found[group].partition("#")
+    if not (written or part) or _EXTERNAL.match(written):
         return None
     target = _ESCAPED.sub(r"\1", written) if "\\" in written else written
     target = unquote(html.unescape(target) if ";" in target else target)
-    return Link(target, label, embed, style, span, (found.start(group), found.start(group) + len(written)))
+    return Link(
+        target, label, embed, style, span, (found.start(group), found.start(group) + len(written)), unquote(part)
+    )
 
 
 def link_name(target: str) -> str:
@@ -196,7 +213,7 @@ class Namesakes:
         if explicit:
             places = [absolute if written.startswith("/") else relative]
         else:
-            places = [absolute, relative] if style == "wiki" else [relative, absolute]
+            places = [absolute, relative] if style in ("wiki", "card") else [relative, absolute]
         for place in places:
             if matches := self._at.get(fold(place)):
                 return min(

@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import chain, islice
+from typing import TypeVar
 
-from indexer.notes.dates import AmbiguousDate, date_in_path, find_date, read_date
+from indexer.notes import logseq
+from indexer.notes.comments import find_comments
+from indexer.notes.dates import AmbiguousDate, date_in_path, read_date
 from indexer.notes.dialect import PLAIN, Dialect
-from indexer.notes.frontmatter import Frontmatter, read_frontmatter, texts
+from indexer.notes.frontmatter import Frontmatter, Properties, read_frontmatter, texts
+from indexer.notes.inline_fields import inline_fields, page_properties
 from indexer.notes.lines import Span, blank, with_newlines
-from indexer.notes.links import Link, definitions, inline_link, property_links, wikilinks
+from indexer.notes.links import Link, definitions, inline_link, property_links, split_wikilink, wikilinks
 from indexer.notes.markdown import Structure, read_structure
 from indexer.notes.names import fold, name_of, without_suffix
+from indexer.notes.tasks import Task, read_task
+
+Item = TypeVar("Item")
 
 HIDDEN = "\x00"
 """Stands in `Note.prose` for each character that is markup or data."""
@@ -25,12 +33,10 @@ _TOO_DENSE = "It holds so much markup that its later headings, tasks or links we
 _TAG_BODY = r"""[^\s\x00-\x1f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f\u3001-\u3003，！？：；（）'!"#$%&()*+,.:;<=>?@^`{|}~\[\]\\]+"""  # noqa: E501
 TAG = re.compile(rf"#(?<![^\s]#)({_TAG_BODY})")
 _WHOLE_TAG = re.compile(_TAG_BODY)
-_TASK = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[([^\n])\](?:[ \t]+([^\n]*)|(?=\n)|\Z)")
-# The value ends where another of the task's fields begins.
-_DUE = re.compile(r"(?i)(?:[📅📆🗓]\ufe0f?|\bdue ?::|\bdue:|@due\()[\s\[]{0,4}((?:(?![a-z]+:)[\w\s,./-]){6,30})")
 _DATA_URI = re.compile(r"data:[\w/+.;=-]{0,80}base64,[A-Za-z0-9+/=]+")
 _HTML_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>")
 _DRAWING = re.compile(r"(?m)^(?:%% *\n)?#{1,2} (?:Drawing|Embedded [Ff]iles|Element Links) *$")
+_SCENE = re.compile(r"(?m)^#{1,2} Drawing *$")
 _DRAWING_MARKUP = re.compile(r"(?m) \^\w{8} *$|^#{1,2} (?:Excalidraw Data|Text Elements) *$|^==⚠.*")
 _HEADING_MARKS = re.compile(r"^[ \t]*#+(?:\s+|$)|\n[ \t>]*[=-]+\s*$")
 _INLINE_MARKUP = re.compile(r"\[\[(?:[^\[\]|]*\|)?|\]\]|\]\([^()]*\)|[\[`]|\*\*")
@@ -42,14 +48,6 @@ class Heading:
     text: str
     start: int
     end: int
-
-
-@dataclass(frozen=True, slots=True)
-class Task:
-    start: int
-    text: str
-    status: str
-    due: date | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +68,12 @@ class Note:
     tasks: list[Task]
     code_blocks: list[Span]
     problem: str
+    own_links: list[Link] = field(default_factory=list)
+    """Those to its own headings and blocks."""
+    comments: list[Span] = field(default_factory=list)
+    tag_spans: list[Span] = field(default_factory=list)
+    """The name of each tag in the body, without its #."""
+    inline_fields: Properties = field(default_factory=dict)
 
     def sections(self, heading: str) -> list[Span]:
         """Each section under that heading, subsections included. `Parent#Child` tells two of one name apart."""
@@ -89,41 +93,52 @@ class Note:
 
 def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     """Never fails: what cannot be understood is plain text."""
-    frontmatter = read_frontmatter(text)
+    frontmatter, is_logseq = read_frontmatter(text), dialect.app == "logseq"
     source, body_start = with_newlines(text), frontmatter.body_start
     hidden = [(0, body_start), *(found.span() for found in _DATA_URI.finditer(source))]
-    if path.lower().endswith(".excalidraw.md") or "excalidraw-plugin" in frontmatter.properties:
-        drawing = _DRAWING.search(source, body_start)
-        source = source[: drawing.start()] if drawing else source
-        hidden += [(len(source), len(text)), *(found.span() for found in _DRAWING_MARKUP.finditer(source))]
-    structure = read_structure(source, body_start)
+    links = list(property_links(source[:body_start])) if frontmatter.properties else []
+    if is_drawing := path.lower().endswith(".excalidraw.md") or "excalidraw-plugin" in frontmatter.properties:
+        source, drawn_links = _without_drawing(source, body_start, hidden)
+        links += drawn_links
+    if is_logseq:
+        frontmatter = replace(frontmatter, properties=page_properties(source, body_start) | frontmatter.properties)
+    structure = read_structure(logseq.flattened(source) if is_logseq else source, body_start)
     hidden += [found.span() for span in structure.html for found in _HTML_MARKUP.finditer(source, *span)]
-    # A block keeps its last line end, so that a tag or a definition may start the next line.
-    blocks = [
-        (start, end - (source[end - 1 : end] == "\n")) for start, end in [(0, body_start), *structure.code_blocks]
-    ]
-    outside_code = blank(source, [*blocks, *structure.literals], HIDDEN)
-    links = _links(source, outside_code, structure, hidden)
-    if frontmatter.properties:
-        links = [*property_links(source[:body_start]), *links]
-    prose = blank(source.ljust(len(text)), hidden, HIDDEN)
-    headings = [_heading(source, level, span) for level, span in structure.headings if prose[span[0]] != HIDDEN]
-    dated, date_problem = _date(path, frontmatter, dialect)
+    outside_code = blank(
+        source, [*_lines(source, [(0, body_start), *structure.code_blocks]), *structure.literals], HIDDEN
+    )
+    comments = find_comments(outside_code, percent=dialect.app == "obsidian" and not is_drawing)
+    links += _links(source, outside_code, structure, hidden, dialect)
+    links = sorted(_outside(comments.html, links, lambda link: link.span[0]), key=lambda link: link.target_span)
+    prose, unseen = blank(source.ljust(len(text)), hidden, HIDDEN), sorted([*comments.html, *comments.percent])
+    marked = _outside(unseen, structure.headings, lambda heading: heading[1][0])
+    headings = [_heading(source, level, span) for level, span in marked if prose[span[0]] != HIDDEN]
+    live = blank(outside_code, _lines(source, [*unseen, *structure.html]), HIDDEN)
     unlinked = [*(span for span in hidden if span[0] >= body_start), *(link.span for link in links)]
+    tags = list(TAG.finditer(blank(live, unlinked, HIDDEN))) if "#" in live else []
+    if is_logseq:
+        tags = sorted([*tags, *logseq.LONG_TAG.finditer(live)], key=lambda tag: tag.start())
+    tasks = (read_task(source, start, logseq=is_logseq) for start in _outside(unseen, structure.items, int))
+    dated, date_problem = _date(path, frontmatter, dialect)
     return Note(
         path=path,
         text=text,
         prose=prose,
         frontmatter=frontmatter,
-        title=_title(path, frontmatter, headings, prose),
+        title=_title(path, frontmatter, headings, prose, dialect),
         aliases=_aliases(frontmatter),
-        tags=_tags(frontmatter, blank(outside_code, unlinked, HIDDEN) if "#" in outside_code else ""),
+        tags=_tag_names([*stated_tags(frontmatter, dialect), *(tag[1] for tag in tags)]),
         date=dated,
         headings=headings,
-        links=links,
-        tasks=[task for start in structure.items if (task := _task(source, start))],
+        links=[link for link in links if link.target],
+        tasks=[_tagged(task, tags, source) for task in tasks if task],
         code_blocks=structure.code_blocks,
         problem=frontmatter.problem or (_TOO_DENSE if structure.cut_short or len(links) >= MAX_LINKS else date_problem),
+        own_links=[link for link in links if not link.target],
+        comments=unseen,
+        tag_spans=[tag.span(1) for tag in tags],
+        # Dataview also reads a field in a comment, which is how people hide one.
+        inline_fields=inline_fields(source, outside_code) if "::" in outside_code else {},
     )
 
 
@@ -132,17 +147,41 @@ def plain(text: str) -> str:
     return " ".join(_INLINE_MARKUP.sub("", text[:_LABEL_CHARS]).split())
 
 
-def _links(source: str, outside_code: str, structure: Structure, hidden: list[Span]) -> list[Link]:
+def _lines(source: str, blocks: list[Span]) -> list[Span]:
+    """Blocks without their last line end, so that a tag or a definition may start the next line."""
+    return [(start, end - (source[end - 1 : end] == "\n")) for start, end in blocks]
+
+
+def _outside(spans: list[Span], items: list[Item], offset: Callable[[Item], int]) -> list[Item]:
+    """`spans` are in order, and do not overlap."""
+    edges = [edge for span in spans for edge in span]
+    return [item for item in items if not bisect_right(edges, offset(item)) % 2] if edges else items
+
+
+def _without_drawing(source: str, body_start: int, hidden: list[Span]) -> tuple[str, list[Link]]:
+    """The text before an Excalidraw file's data, and the links of its elements and embedded files."""
+    first = _DRAWING.search(source, body_start)
+    start = first.start() if first else len(source)
+    scene = _SCENE.search(source, start)
+    listed = " " * start + source[start : scene.start() if scene else None]
+    hidden += [(start, len(source)), *(found.span() for found in _DRAWING_MARKUP.finditer(source, 0, start))]
+    return source[:start], list(islice(wikilinks(listed), MAX_LINKS))
+
+
+def _links(source: str, outside_code: str, structure: Structure, hidden: list[Span], dialect: Dialect) -> list[Link]:
     """Find the body's links, and add their addresses to `hidden`."""
-    links = []
-    for link in islice(wikilinks(outside_code), MAX_LINKS):
+    links, dendron = [], dialect.app == "dendron"
+    for link in islice(wikilinks(outside_code, dendron=dendron, own=True), MAX_LINKS):
         if HIDDEN in link.target:
             continue
-        if link.label:
-            label_start = outside_code.index("|", link.target_span[1]) + 1
-            hidden.append((link.target_span[0], label_start))
+        if HIDDEN in link.part:
+            link = replace(link, part=split_wikilink(source[link.target_span[1] : link.span[1] - 2]).part)
+        if link.label and link.target:
+            start, end = link.span[0] + link.embed + 2, link.span[1] - 2
+            bar = outside_code.rindex("|", start, end) if dendron else outside_code.index("|", link.target_span[1])
+            hidden.append((bar, end) if dendron else (link.target_span[0], bar + 1))
             if HIDDEN in link.label:
-                link = replace(link, label=source[label_start : link.span[1] - 2].strip())
+                link = replace(link, label=(source[start:bar] if dendron else source[bar + 1 : end]).strip())
         links.append(link)
     inline = (inline_link(source, span) for span in structure.links)
     for local, address in chain(inline, definitions(outside_code)):
@@ -151,7 +190,15 @@ def _links(source: str, outside_code: str, structure: Structure, hidden: list[Sp
         hidden.append(address)
         if local:
             links.append(local)
-    return sorted(links, key=lambda link: link.target_span)
+    return links
+
+
+def _tagged(task: Task, tags: list[re.Match[str]], source: str) -> Task:
+    if "#" not in task.text:
+        return task
+    ends = (task.start, source.find("\n", task.start) % (len(source) + 1))
+    first, last = (bisect_right(tags, end, key=lambda tag: tag.start()) for end in ends)
+    return replace(task, tags=tuple(_tag_names(tag[1] for tag in tags[first:last])))
 
 
 def _heading(source: str, level: int, span: Span) -> Heading:
@@ -160,10 +207,12 @@ def _heading(source: str, level: int, span: Span) -> Heading:
     return Heading(level, " ".join((unclosed if unclosed.endswith(" ") else text).split()), *span)
 
 
-def _title(path: str, frontmatter: Frontmatter, headings: list[Heading], prose: str) -> str:
+def _title(path: str, frontmatter: Frontmatter, headings: list[Heading], prose: str, dialect: Dialect) -> str:
     """The `title` property, else a top-level heading that opens the note, else the file's name."""
     if stated := frontmatter.values("title"):
         return " ".join(stated[0][:_LABEL_CHARS].split())
+    if dialect.app == "logseq":
+        return logseq.page_name(path, dialect)
     if headings and headings[0].level == 1 and not prose[: headings[0].start].strip(HIDDEN + " \t\n"):
         return plain(headings[0].text) or name_of(path)
     return name_of(path)
@@ -177,27 +226,23 @@ def _aliases(frontmatter: Frontmatter) -> list[str]:
     return list(dict.fromkeys(alias.strip()[:_LABEL_CHARS] for alias in aliases if alias.strip()))
 
 
-def _tags(frontmatter: Frontmatter, body: str) -> list[str]:
-    stated = [word.lstrip("#") for value in frontmatter.values("tags", "tag") for word in re.split(r"[,\s]+", value)]
-    names = map(tag_name, [*filter(_WHOLE_TAG.fullmatch, stated), *TAG.findall(body)])
-    return list(dict.fromkeys(filter(None, names)))
+def stated_tags(frontmatter: Frontmatter, dialect: Dialect) -> list[str]:
+    """Those in the properties, as they are written."""
+    values = frontmatter.values("tags", "tag")
+    if dialect.app == "logseq":
+        return [name.strip(" #[]") for value in values for name in value.split(",")]
+    words = (word.lstrip("#") for value in values for word in re.split(r"[,\s]+", value))
+    return list(filter(_WHOLE_TAG.fullmatch, words))
+
+
+def _tag_names(written: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(tag_name, written))))
 
 
 def tag_name(written: str) -> str:
     """The name under which a tag is indexed, or "" for what only looks like one, such as #12."""
     name = fold(written.removeprefix("#")).strip("/")
     return "" if name.isdigit() or len(name) > _LABEL_CHARS else name
-
-
-def _task(source: str, start: int) -> Task | None:
-    # The parser may start an item at the line end before its indenting tab.
-    found = _TASK.match(source, start + (source[start] == "\n"))
-    if not found:
-        return None
-    text, due = (found[2] or "").strip(), None
-    with suppress(AmbiguousDate):
-        due = next(filter(None, map(find_date, _DUE.findall(text))), None)
-    return Task(found.start(1), text, found[1], due)
 
 
 def _date(path: str, frontmatter: Frontmatter, dialect: Dialect) -> tuple[date | None, str]:

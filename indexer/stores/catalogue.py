@@ -26,13 +26,17 @@ _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE entries (id INTEGER PRIMARY KEY, entry TEXT, chunk_keys BLOB, task_keys BLOB);
 CREATE TABLE documents (id INTEGER PRIMARY KEY, text TEXT, simple TEXT, spans, headings, properties, pages);
-CREATE TABLE links (id INTEGER, target TEXT, style TEXT, embed, line, start, name TEXT);
-CREATE TABLE tasks (id INTEGER, number, line, text TEXT, status TEXT, due TEXT);
+CREATE TABLE links (id INTEGER, target TEXT, style TEXT, embed, line, start, part TEXT, name TEXT);
+CREATE TABLE tasks (id INTEGER, number, line, text TEXT, status TEXT, due TEXT, scheduled TEXT, start TEXT,
+    done_on TEXT, priority TEXT, tags TEXT);
+CREATE TABLE properties (id INTEGER, key TEXT, name TEXT, value TEXT, inline, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE INDEX links_from ON links (id);
 CREATE INDEX links_to ON links (name);
 CREATE INDEX tasks_of ON tasks (id);
+CREATE INDEX properties_of ON properties (id);
 """
-_LINKS = "SELECT id, target, style, embed, line, start FROM links"
+_ALL_LINKS = "SELECT id, target, style, embed, line, start, part FROM links"
+_LINKS = f"{_ALL_LINKS} WHERE target != ''"
 # The stored order, which must not follow that of the classes' fields.
 _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
@@ -91,14 +95,28 @@ class Catalogue:
         return Document(**dict(zip(_DOCUMENT_FIELDS, rows[0][1:], strict=True))) if rows else Document()
 
     def links_from(self, number: int, limit: int = -1) -> list[StoredLink]:
-        return list(map(StoredLink._make, self._rows(f"{_LINKS} WHERE id = ? ORDER BY start LIMIT ?", number, limit)))
+        return list(map(StoredLink._make, self._rows(f"{_LINKS} AND id = ? ORDER BY start LIMIT ?", number, limit)))
 
     def links_named(self, path: str) -> list[StoredLink]:
         """The links that might lead to a file of this name."""
-        return list(map(StoredLink._make, self._rows(f"{_LINKS} WHERE name = ?", link_name(path))))
+        return list(map(StoredLink._make, self._rows(f"{_LINKS} AND name = ?", link_name(path))))
 
-    def links(self) -> list[StoredLink]:
-        return list(map(StoredLink._make, self._rows(_LINKS)))
+    def links(self, *, own: bool = False) -> list[StoredLink]:
+        """With `own`, also those to a heading or block that their own note lacks."""
+        return list(map(StoredLink._make, self._rows(_ALL_LINKS if own else _LINKS)))
+
+    def column(self, key: str, *, inline: bool) -> list[tuple[int, str]]:
+        """Each note with the property of that folded name, and its value as JSON."""
+        return self._rows("SELECT id, value FROM properties WHERE key = ? AND inline <= ?", key, inline)
+
+    def property_names(self) -> list[tuple[str, str]]:
+        """Each name as it is spelled, with the notes that have it as a JSON list."""
+        return self._rows("SELECT name, json_group_array(id) FROM properties GROUP BY key, name")
+
+    def texts(self, numbers: Sequence[int]) -> list[tuple[int, bytes]]:
+        """In UTF-8, as they are stored."""
+        wanted = "SELECT id, CAST(text AS BLOB) FROM documents WHERE id IN (SELECT value FROM json_each(?))"
+        return self._rows(wanted, json.dumps(numbers))
 
     def tasks(self) -> list[StoredTask]:
         return list(map(StoredTask._make, self._rows("SELECT * FROM tasks")))
@@ -107,7 +125,7 @@ class Catalogue:
         whole = [record for record in records if record.document]
         cleared = [(number,) for number in (*removed, *(record.entry.id for record in whole))]
         with self._lock, translated(Store.CATALOGUE), self._database as database:
-            for table in ("entries", "documents", "links", "tasks"):
+            for table in ("entries", "documents", "links", "tasks", "properties"):
                 database.executemany(f"DELETE FROM {table} WHERE id = ?", cleared)
             database.executemany(
                 "REPLACE INTO entries VALUES (?, ?, ?, ?)",
@@ -118,11 +136,14 @@ class Catalogue:
                 ((record.entry.id, *_document_values(record.document)) for record in whole if record.entry.has_text),
             )
             database.executemany(
-                "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 ((*link, link_name(link.target)) for record in whole for link in record.links),
             )
             database.executemany(
-                "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?)", (task for record in whole for task in record.tasks)
+                "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (t for r in whole for t in r.tasks)
+            )
+            database.executemany(
+                "INSERT INTO properties VALUES (?, ?, ?, ?, ?)", (row for record in whole for row in record.properties)
             )
             database.execute("REPLACE INTO facts VALUES ('generation', ?)", (str(generation),))
 

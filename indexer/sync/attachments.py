@@ -8,8 +8,10 @@ from dataclasses import replace
 from indexer.attachments.texts import FileTexts
 from indexer.base.errors import Damaged, explain
 from indexer.disk.folder import VaultFolder
+from indexer.notes.canvas import canvas_links
+from indexer.notes.lines import Lines
 from indexer.notes.names import printable
-from indexer.records import Document, Entry, Record, describe
+from indexer.records import Document, Entry, Record, StoredLink, describe
 from indexer.stores.stores import Stores
 from indexer.sync.upkeep import Upkeep
 
@@ -52,9 +54,13 @@ class AttachmentSync:
             done = replace(done, revision=found.revision, origin=found.origin, problem=found.problem)
             if found.retry:
                 done = replace(done, stamp=done.stamp.unsure())
-            return (
-                describe(done, printable(found.text), found.pages) if found.text.strip() else Record(done, Document())
-            )
+            text, lines = printable(found.text), Lines(found.json)
+            record = describe(done, text, found.pages) if text.strip() else Record(done, Document())
+            links = [
+                StoredLink(entry.id, link.target, link.style, link.embed, lines.at(link.span[0]), -1, link.part)
+                for link in canvas_links(found.json)
+            ]
+            return replace(record, links=links)
         except Exception as error:  # One bad file never stops the rest.
             return Record(replace(done, problem=explain(error, "It could not be read")), Document())
 

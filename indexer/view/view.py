@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from indexer.disk.app_settings import AppSettings
 from indexer.filters import Filters, as_prefix
-from indexer.notes.links import Resolver, Style
+from indexer.notes.links import Resolver, Style, link_name
 from indexer.notes.names import fold
 from indexer.records import Document, Entry, StoredLink, StoredTask
 from indexer.stores.stores import Stores
@@ -211,6 +212,20 @@ class View:
     def document(self, entry: Entry) -> Document:
         return self._stores.catalogue.document(self[entry.id].id)
 
+    def texts(self, numbers: Iterable[int]) -> dict[int, bytes]:
+        """Those files' texts in UTF-8, which is quicker than their documents."""
+        return dict(self._stores.catalogue.texts([number for number in numbers if self._flags[number]]))
+
+    def column(self, name: str, *, inline: bool = True) -> dict[int, str]:
+        """The notes that have a property, each with its value as JSON. With `inline`, `key:: value` counts."""
+        flags, rows = self._flags.tolist(), self._stores.catalogue.column(fold(name).strip(), inline=inline)
+        return {number: packed for number, packed in rows if flags[number]}
+
+    def property_names(self) -> Counter[str]:
+        """The notes that have each property, by its spelling."""
+        rows = self._stores.catalogue.property_names()
+        return +Counter({name: int(self._flags[json.loads(numbers)].sum()) for name, numbers in rows})
+
     def vocabulary(self, entry: Entry) -> list[tuple[Term, float]]:
         """A file's commonest words, weighted by their number, each with the share of all files that hold its stem."""
         simple = f"{entry.title.lower()} {self.document(entry).simple}"[:_VOCABULARY_CHARS]
@@ -220,28 +235,46 @@ class View:
         return [(Term(spelled[stem], stem, count), words.frequency(stem)) for stem, count in commonest]
 
     def resolve(self, target: str, source: str, style: Style = "wiki") -> Entry | None:
-        path = self._links.resolve(target, source, style)
-        return None if path is None else self.get(path)
+        if (path := self._links.resolve(target, source, style)) is not None:
+            return self.get(path)
+        if self.settings.app != "logseq":
+            return None
+        return next((page for page in self.labelled(target) if fold(target) in map(fold, self._link_names(page))), None)
+
+    def _link_names(self, entry: Entry) -> list[str]:
+        """In Logseq, a link may also name a page's title or alias."""
+        return [entry.title, *entry.aliases] if self.settings.app == "logseq" else []
+
+    def _tells_no_secret(self, link: StoredLink) -> bool:
+        """A reader sees every link in a note's text, but a canvas's cards only through the index."""
+        return link.style != "card" or self.readable(link.target)
 
     def outgoing(self, entry: Entry, most: int | None = None) -> list[tuple[StoredLink, Entry | None]]:
         """Each link of a note, with where it leads; or none, if it has more than `most`."""
         links = self._stores.catalogue.links_from(self[entry.id].id, -1 if most is None else most + 1)
         if most is not None and len(links) > most:
             return []
-        return [(link, self.resolve(link.target, entry.path, link.style)) for link in links]
+        return [
+            (link, self.resolve(link.target, entry.path, link.style)) for link in links if self._tells_no_secret(link)
+        ]
 
     def backlinks(self, entry: Entry) -> list[tuple[StoredLink, Entry]]:
         """Each link from another note to this file, with that note, in the order of path and line."""
-        found = []
-        for link in self.links_named(entry.path):
+        found, names = [], {link_name(name): name for name in (*self._link_names(entry), entry.path)}
+        for link in (link for name in names.values() for link in self.links_named(name)):
             source = self[link.source]
-            if source.id != entry.id and self._links.resolve(link.target, source.path, link.style) == entry.path:
+            if source.id != entry.id and self.resolve(link.target, source.path, link.style) is entry:
                 found.append((link, source))
-        return sorted(found, key=lambda pair: (by_path(pair[1]), pair[0].start))
+        return sorted(found, key=lambda pair: (by_path(pair[1]), pair[0].line, pair[0].start))
 
     def links_named(self, target: str) -> list[StoredLink]:
         """The links that end in this name, wherever they lead, and even if that is nowhere."""
         return [link for link in self._stores.catalogue.links_named(target) if self._flags[link.source]]
+
+    def links(self) -> list[StoredLink]:
+        """Every link, in no set order. One without a target names a heading or block that its own note lacks."""
+        sources, links = self._flags.tolist(), self._stores.catalogue.links(own=True)
+        return [link for link in links if sources[link.source] and self._tells_no_secret(link)]
 
     @cached_property
     def linked_to(self) -> set[int]:

@@ -1,0 +1,94 @@
+"""What follows `#` in a link: a heading, however the link spells it, or a block."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from indexer.notes.lines import Span, blank, with_newlines
+from indexer.notes.names import fold
+from indexer.notes.parse import Note, plain
+
+_BLOCK_ID = re.compile(r"(?m)\^(?<![^\s\]]\^)([\w-]+)[ \t\r]*$")
+_NAMED = re.compile(r"""(?i)<[a-z][^<>]{0,300}?\s(?:name|id)\s*=\s*["']?([^\s"'<>]+)|\{\s*#([^\s{}]+)\s*\}""")
+_HTML_TAG = re.compile(r"</?[a-z][^<>]*>")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+_ITEM = re.compile(r"([ \t>]*)(?:[-*+]|\d{1,9}[.)])[ \t]")
+_ANYWHERE = ("", "top")  # A browser takes these for the top of the page.
+
+
+def spelling(heading: str) -> str:
+    """What a heading and the links to it have in common. Obsidian drops some signs from a link, and a slug all."""
+    return _NOT_A_LETTER.sub("", fold(heading))
+
+
+def _spellings(heading: str) -> set[str]:
+    return {spelling(heading), spelling(plain(heading)), spelling(plain(_HTML_TAG.sub("", heading)))}
+
+
+class Anchors:
+    """All that a link into one note may name."""
+
+    def __init__(self, text: str, headings: Iterable[str]) -> None:
+        self.blocks = {found.lower() for found in _BLOCK_ID.findall(text)} if "^" in text else set()
+        self._names = {*_ANYWHERE, *(spelling(tagged or braced) for tagged, braced in _NAMED.findall(text))}
+        seen = Counter[str]()
+        for heading in headings:
+            for name in _spellings(heading):
+                # GitHub numbers the slugs of headings that come again.
+                self._names.add(f"{name}{seen[name] or ''}")
+                seen[name] += 1
+
+    def lacks(self, part: str) -> str:
+        """`block` or `heading` if the note has no such thing, else ""."""
+        if part.startswith("^"):
+            return "" if part[1:].lower() in self.blocks else "block"
+        if spelling(part) in self._names or all(spelling(step) in self._names for step in part.split("#")):
+            return ""
+        return "heading"
+
+
+def parts_named(note: Note, part: str) -> list[Span]:
+    """Each block or section that `^id`, a heading or a link's spelling of one means."""
+    if (bare := part.strip().removeprefix("#")).startswith("^") and (blocks := _blocks(note, bare[1:].lower())):
+        return blocks
+    if sections := note.sections(part):
+        return sections
+    steps = []
+    for step in filter(None, map(spelling, part.split("#"))):
+        steps.append(list(dict.fromkeys(each.text for each in note.headings if step in _spellings(each.text))))
+    if not (steps and all(steps)):
+        return []
+    parents = [texts[0] for texts in steps[:-1]]
+    return sorted({span for text in steps[-1] for span in note.sections("#".join([*parents, text]))})
+
+
+def block_ids(note: Note) -> list[tuple[str, int]]:
+    """Each id outside code, with its offset."""
+    return [(found[1], found.start()) for found in _BLOCK_ID.finditer(blank(note.text, note.code_blocks))]
+
+
+def _blocks(note: Note, name: str) -> list[Span]:
+    """The paragraph, or list item with its children, that the id ends; an id on its own line follows its block."""
+    places = [offset for found, offset in block_ids(note) if found.lower() == name]
+    if not places:
+        return []
+    text, at = with_newlines(note.text), places[0]
+    start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at) + 1 or len(text)
+    floor = max([note.frontmatter.body_start, *(heading.end for heading in note.headings if heading.end <= start)])
+    if not text[start:at].strip():
+        last = len(text[:start].rstrip())
+        fenced = [first for first, stop in note.code_blocks if first < last <= stop]
+        return [(fenced[0] if fenced else max(_paragraph_start(text, last), min(floor, start)), end)]
+    first = max(_paragraph_start(text, at), min(floor, start))
+    while not (item := _ITEM.match(text, start)) and start > first:
+        start = text.rfind("\n", 0, start - 1) + 1
+    if item:
+        children = re.compile(rf"(?:{re.escape(item[1])}[ \t]+\S[^\n]*(?:\n|\Z))*").match(text, end)
+        end = children.end() if children else end
+    return [(start, end)]
+
+
+def _paragraph_start(text: str, offset: int) -> int:
+    return max((found.end() for found in re.finditer(r"\n[ \t]*\n", text[:offset])), default=0)

@@ -1,0 +1,66 @@
+"""Properties in a note's body, `key:: value`, as Dataview and Logseq write them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from indexer.notes.frontmatter import Properties
+from indexer.notes.frontmatter import _scalar as scalar
+from indexer.notes.names import fold
+
+_KEY = r"[^\W\d][\w /-]{0,60}?"
+# `std::vector` is no field, so a space, a number or a link must follow the colons.
+_WHOLE_LINE = re.compile(rf"[ \t>]*+(?:[-*+][ \t]+)?[*_]{{0,2}}({_KEY})[*_]{{0,2}}::[*_]{{0,2}}(?=[ \t\d]|\[\[)(.*)")
+_WITHIN_LINE = re.compile(
+    rf"\[(?<!\[\[)({_KEY})::((?:\[\[[^\[\]]{{0,300}}\]\]|[^\[\]]){{0,300}}+)\]"
+    rf"|\(({_KEY})::[ \t]((?:\([^()]{{0,300}}\)|[^()]){{0,300}}+)\)"
+)
+_TASK_LINE = re.compile(r"[ \t>]*+(?:[-*+]|\d{1,9}[.)])[ \t]+\[.\]")
+_LINKS = re.compile(r"\[\[[^\[\]]+\]\]")
+_PAGE_PROPERTIES = re.compile(r"\s*+(?:- )?(?:[ \t]*+[^\s:]++::(?: [^\n]*+)?(?:\n|\Z))++")
+_MOST_FIELDS, _VALUE_CHARS = 2000, 2000
+_LOGSEQ_LISTS = ("tags", "alias")
+
+
+def inline_fields(source: str, live: str) -> Properties:
+    """`live` is `source` with code and comments blanked. A key that comes again makes a list.
+
+    A field on a task's line is the task's, as in Dataview.
+    """
+    found: dict[str, tuple[str, list[object]]] = {}
+    for key, written in islice(_pairs(source, live), _MOST_FIELDS):
+        found.setdefault(fold(key), (key, []))[1].extend(_values(written))
+    return {key: values[0] if len(values) == 1 else values for key, values in found.values()}
+
+
+def page_properties(source: str, start: int) -> Properties:
+    """Those in the first block of a Logseq page."""
+    block = _PAGE_PROPERTIES.match(source, start)
+    properties = inline_fields(block[0], block[0]) if block else {}
+    for key, value in properties.items():
+        if fold(key) in _LOGSEQ_LISTS:
+            written = ",".join(map(str, value)) if isinstance(value, list) else str(value or "")
+            properties[key] = [name for part in written.split(",") if (name := part.strip(" #[]"))]
+    return properties
+
+
+def _pairs(source: str, live: str) -> Iterator[tuple[str, str]]:
+    end = 0
+    while (colons := live.find("::", end)) >= 0:
+        start, end = live.rfind("\n", 0, colons) + 1, live.find("\n", colons) % (len(live) + 1)
+        if _TASK_LINE.match(live, start, end):
+            continue
+        if whole := _WHOLE_LINE.match(live, start, end):
+            yield whole[1].strip(), source[whole.start(2) : end]
+            continue
+        for found in _WITHIN_LINE.finditer(live, start, end):
+            yield (found[1] or found[3]).strip(), source[slice(*found.span(2 if found[1] else 4))]
+
+
+def _values(written: str) -> list[object]:
+    text = written.strip()[:_VALUE_CHARS]
+    if (links := _LINKS.findall(text)) and not _LINKS.sub("", text).strip(", "):
+        return list(links)
+    return [scalar(text, quoted=False)]

@@ -1,0 +1,79 @@
+"""Tasks, with their dates and priorities as the Tasks, Dataview, Kanban and Reminder plugins and Logseq write them."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+
+from indexer.notes.dates import AmbiguousDate, find_date
+
+_ITEM = r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+"
+_CHECKBOX = re.compile(rf"{_ITEM}\[([^\n])\](?:[ \t]+([^\n]*)|(?=\n)|\Z)")
+_LOGSEQ_STATUS = {
+    **dict.fromkeys(("TODO", "LATER", "WAITING", "WAIT"), " "),
+    **dict.fromkeys(("DOING", "NOW", "IN-PROGRESS"), "/"),
+    **dict.fromkeys(("CANCELED", "CANCELLED"), "-"),
+    "DONE": "x",
+}
+# A block's dates stand on the lines below its first.
+_LOGSEQ_BLOCK = re.compile(
+    rf"{_ITEM}(?:#{{1,6}} )?(({'|'.join(_LOGSEQ_STATUS)})(?!\S)[^\n]*)((?:\n[ \t]++(?![-*+]\s)[^\n]*){{0,20}})"
+)
+# The value ends where another of the task's fields begins.
+_VALUE = r"[\s\[<]{0,4}((?:(?![a-z]+:)[\w\s,./-]){6,30})"
+
+
+def _field(*marks: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)(?:{'|'.join(marks)}){_VALUE}")
+
+
+_DUE = _field(r"[📅📆🗓]\ufe0f?", r"\bdue ?::", r"\bdue:", r"@due\(", r"\bdeadline::?")
+_KANBAN_OR_REMINDER = _field(r"(?<![@\w])@\{", r"(?<![@\w])@\[\[", r"\(@(?=[\d\[])", r"⏰\ufe0f?")
+_SCHEDULED = _field(r"[⏳⌛]\ufe0f?", r"\bscheduled ?::?")
+_START = _field(r"🛫\ufe0f?", r"\bstart ?::", r"@start\(")
+_DONE = _field(r"✅\ufe0f?", r"\bcompletion ?::", r"@done\(", r"@completed\(")
+_PRIORITIES = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
+_PRIORITIES |= {"[#A]": "high", "[#B]": "medium", "[#C]": "low"}
+_PRIORITY = re.compile(rf"{'|'.join(map(re.escape, _PRIORITIES))}|(?i:\bpriority ?:: *(\w{{1,20}}))")
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    start: int
+    text: str
+    status: str
+    due: date | None
+    scheduled: date | None = None
+    starts: date | None = None
+    done_on: date | None = None
+    priority: str = ""
+    tags: tuple[str, ...] = ()
+    """Those on its own line."""
+
+
+def read_task(source: str, start: int, *, logseq: bool = False) -> Task | None:
+    """The task that the list item at `start` is, if any."""
+    # The parser may start an item at the line end before its indenting tab.
+    start += source[start] == "\n"
+    if found := _CHECKBOX.match(source, start):
+        return _task(found.start(1), (found[2] or "").strip(), found[1])
+    if logseq and (found := _LOGSEQ_BLOCK.match(source, start)):
+        return _task(found.start(1), found[1].strip(), _LOGSEQ_STATUS[found[2]], found[3])
+    return None
+
+
+def _task(start: int, text: str, status: str, below: str = "") -> Task:
+    said, marked = text + below, _PRIORITY.search(text)
+    priority = (_PRIORITIES.get(marked[0]) or marked[1].lower()) if marked else ""
+    if not any(map(str.isdigit, said)):
+        return Task(start, text, status, None, priority=priority)
+    due = _day(_DUE, said) or _day(_KANBAN_OR_REMINDER, said)
+    return Task(start, text, status, due, _day(_SCHEDULED, said), _day(_START, said), _day(_DONE, said), priority)
+
+
+def _day(field: re.Pattern[str], text: str) -> date | None:
+    with suppress(AmbiguousDate):
+        return next(filter(None, map(find_date, field.findall(text))), None)
+    return None
