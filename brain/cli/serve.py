@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from brain.access.grants import ToolSet, check_access
+from brain.access.tokens import Tokens
 from brain.base.errors import BrainError, Code
 from brain.cli.app import CONNECT, ModeOption, PackOption, ToolsOption, VaultOption, agent_session, app
 from brain.cli.output import remark, safe
@@ -19,6 +20,9 @@ def serve(
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A further name to answer to, such as a proxy's.")
     ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Your tunnel's HTTPS address. Turns on OAuth, for web clients.")
+    ] = None,
     mcp_disabled: Annotated[bool, typer.Option("--mcp-disabled", help="Serve only the console.")] = False,
     pack: PackOption = None,
     mode: ModeOption = None,
@@ -28,16 +32,24 @@ def serve(
     from brain.web import server
     from brain.web.hosts import Hosts
     from brain.web.logins import Logins
+    from brain.web.public_url import PublicUrl
 
+    if public_url is not None and mcp_disabled:
+        raise typer.BadParameter("give --public-url or --mcp-disabled, but not both.")
+    public = None if public_url is None else PublicUrl.parse(public_url)
     session = agent_session(vault, mode, pack, tools, check=False)
-    hosts = Hosts.for_binding(host, allow_host or [])
+    hosts = Hosts.for_binding(host, [*(allow_host or []), *([public.host] if public else [])])
     logins = Logins(session.places.auth_file, lambda code: _show("Sign in", f"{address}/#link={code}  (works once)"))
+    if public and not logins.has_password():
+        message = "OAuth needs a password, with which you sign in to consent. Run `brain password` first."
+        raise BrainError(Code.PERMISSION_DENIED, message)
     if hosts.exposed and not logins.has_password():
         message = "Other machines could reach this server, and no password is set. Run `brain password` first."
         raise BrainError(Code.PERMISSION_DENIED, message)
     try:
         allowed = check_access(session.places, session.vault, session.grant).mode
-        agents = f"{allowed} mode, {'with a token' if logins.has_password() else 'no password'}"
+        needs_token = logins.has_password() or Tokens(session.places.config).required
+        agents = f"{allowed} mode, {'with a token' if needs_token else 'no password'}"
         if mode and allowed != mode:
             remark(f"--mode {mode} is more than the access file allows, so the mode is {allowed}. See `brain access`.")
     except BrainError as refusal:
@@ -46,6 +58,8 @@ def serve(
     def ready() -> None:
         _show("Vault", session.vault)
         _show("MCP", "disabled" if mcp_disabled else f"{address}/mcp  ({agents})")
+        if public:
+            _show("OAuth", f"{public.resource}  (give web clients this address)")
         _show("Console", address)
         logins.new_link()
         if hosts.any_address:
@@ -55,7 +69,7 @@ def serve(
         address = server.address_of(listener)
         # The engine starts while the SDK is being imported.
         session.link.start()
-        server.serve(listener, session, hosts, logins, mcp=not mcp_disabled, ready=ready)
+        server.serve(listener, session, hosts, logins, public, mcp=not mcp_disabled, ready=ready)
 
 
 def _show(label: str, value: object) -> None:

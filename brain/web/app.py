@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -13,28 +12,33 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from brain.access.audit import record_refusal
-from brain.access.grants import check_access
 from brain.base.errors import BrainError, Code, io_error
 from brain.client.session import Session
 from brain.mcp.server import build
+from brain.web.agents import Agents
 from brain.web.auth import auth_routes
 from brain.web.browsing import Browsing
 from brain.web.controls import Controls
-from brain.web.guard import Agents, Guard
+from brain.web.guard import Guard
 from brain.web.hosts import Hosts
 from brain.web.logins import Logins
+from brain.web.oauth.routes import OAuth
+from brain.web.public_url import PublicUrl
 from brain.web.replies import Refusal, failure, reply
-from brain.web.transports import Transports
+from brain.web.transports import Transports, token_of
 
 _STATIC = Path(__file__).with_name("static")
 # Python's own table takes the system's word, and Windows may call a script plain text.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-def build_app(session: Session, hosts: Hosts, logins: Logins, *, mcp: bool, stopping: Callable[[], bool]) -> ASGIApp:
-    """`session` is the one that agents get."""
-    transports = Transports(build(session))
+def build_app(
+    session: Session, hosts: Hosts, logins: Logins, public: PublicUrl | None, *, mcp: bool, stopping: Callable[[], bool]
+) -> ASGIApp:
+    """`session` is the one that agents get. With `public`, they can get their tokens by OAuth."""
+    transports, oauth = Transports(build(session, token_of)), public and OAuth(public, session)
+    consent_page = Route("/consent", _fixed((_STATIC / "consent.html").read_bytes(), "text/html"))
+    open_routes = [*oauth.open_routes(), consent_page] if oauth else []
     routes = [
         Route("/health", _fixed(reply({"ok": True}).body, "application/json")),
         *_static_routes(),
@@ -42,17 +46,15 @@ def build_app(session: Session, hosts: Hosts, logins: Logins, *, mcp: bool, stop
         *Browsing(session).routes(),
         *Controls(session, logins, mcp=mcp).routes(),
         *(transports.routes() if mcp else []),
+        *open_routes,
+        *(oauth.owners_routes() if oauth else []),
     ]
     handlers = dict.fromkeys((Refusal, BrainError, HTTPException, OSError), _explain)
     app = Starlette(routes=routes, exception_handlers=dict(handlers.items()), lifespan=lambda _: transports.running())
     app.router.redirect_slashes = False
 
-    def log_refusal(message: str) -> None:
-        error = BrainError(Code.PERMISSION_DENIED, message).to_json()
-        record_refusal(session.places, error, client="http", vault=str(session.vault))
-
-    agents = Agents(partial(check_access, session.places, session.vault, session.grant), log_refusal)
-    return Guard(app, hosts, logins, agents if mcp else None, stopping)
+    agents = Agents(session, logins, public, exposed=hosts.exposed or public is not None) if mcp else None
+    return Guard(app, hosts, logins, agents, stopping, frozenset(route.path for route in open_routes))
 
 
 def _static_routes() -> list[Route]:

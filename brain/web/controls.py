@@ -12,6 +12,7 @@ from starlette.routing import Route
 from brain.access.audit import read_log
 from brain.access.folders import Flag, change_rule
 from brain.access.grants import Allowance, Mode, change_access, check_access, read_access
+from brain.access.tokens import Tokens
 from brain.base.errors import BrainError, Json
 from brain.client.session import Session
 from brain.setup.clients import agent_prompt, instructions
@@ -95,10 +96,12 @@ class Controls:
         return {"ok": True}
 
     def clients(self, request: Request) -> Json:
+        has_password = self._logins.has_password()
+        http = {"passwordSet": has_password, "tokenRequired": has_password or Tokens(self._places.config).required}
         return {
             "clients": list(map(asdict, instructions(self._vault))),
             "prompt": agent_prompt(self._vault),
-            "http": {"passwordSet": self._logins.has_password()} if self._mcp else None,
+            "http": http if self._mcp else None,
         }
 
     def folders(self, request: Request) -> Json:

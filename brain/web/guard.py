@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from brain.base.errors import BrainError, Code
+from brain.web.agents import Agents
 from brain.web.hosts import Hosts
 from brain.web.logins import Logins, Role
 from brain.web.replies import Refusal, failure
@@ -22,6 +23,8 @@ MCP_BODY_BYTES = 32 * 1024 * 1024
 BODY_BYTES = 64 * 1024
 LOGGED_REFUSALS, _LOGGED_SECONDS = 60, 3600
 KEY_HEADER = "x-console-key"
+TOKEN = "brain.token"
+"""The key in the scope of an admitted MCP request: its stored token, or None."""
 
 _PUBLIC = frozenset({"/", "/health", "/api/auth/login", "/api/auth/logout", "/api/auth/status", "/api/auth/console"})
 _RECHECK_SECONDS = 0.5
@@ -57,15 +60,6 @@ def owner_token(request: Request) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Agents:
-    """What the guard needs to know about agents' access."""
-
-    check: Callable[[], object]
-    """Raises BrainError while access is off."""
-    log_refusal: Callable[[str], None]
-
-
-@dataclass(frozen=True, slots=True)
 class Guard:
     """A route is the owner's alone unless it is named here, so a new one cannot forget its check."""
 
@@ -75,6 +69,8 @@ class Guard:
     agents: Agents | None
     """None when MCP is disabled."""
     stopping: Callable[[], bool]
+    open_paths: frozenset[str] = frozenset()
+    """Those of OAuth, when it is on."""
     _logged: deque[float] = field(default_factory=lambda: deque(maxlen=LOGGED_REFUSALS), init=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -123,7 +119,7 @@ class Guard:
         path = request.scope["path"]
         if for_mcp:
             self._admit_agent(request)
-        elif path.startswith("/static/") or path in _PUBLIC:
+        elif path.startswith("/static/") or path in _PUBLIC or path in self.open_paths:
             return
         elif not path.startswith("/api/"):
             raise Refusal(404, Code.NOT_FOUND, "There is nothing here. The console is at /, and MCP at /mcp.")
@@ -135,17 +131,7 @@ class Guard:
     def _admit_agent(self, request: Request) -> None:
         if self.agents is None:
             raise Refusal(404, Code.NOT_FOUND, "MCP is disabled. Start `brain serve` without --mcp-disabled.")
-        try:
-            if self.logins.has_password():
-                if not self.logins.holds(bearer_token(request), Role.AGENT):
-                    message = "Send a token from POST /api/auth/login in the Authorization header, as Bearer."
-                    raise Refusal(401, "login_required", message, {"WWW-Authenticate": "Bearer"})
-            elif self.hosts.exposed:
-                message = "This server is open to other machines and has no password. Run `brain password`."
-                raise Refusal(403, Code.PERMISSION_DENIED, message)
-            self.agents.check()
-        except BrainError as error:
-            raise Refusal(403, Code.PERMISSION_DENIED, error.message) from error
+        request.scope[TOKEN] = self.agents.admit(bearer_token(request))
 
     async def _end_stream(self, request: Request, outgoing: _Outgoing, running: anyio.CancelScope) -> None:
         """An event stream must not outlive its token, the agents' access or the server."""

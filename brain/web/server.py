@@ -12,6 +12,7 @@ from brain.base.stderr import never_block
 from brain.client.session import Session
 from brain.web.hosts import Hosts
 from brain.web.logins import Logins
+from brain.web.public_url import PublicUrl
 
 _DRAIN_SECONDS = 5
 
@@ -38,7 +39,14 @@ def address_of(listener: socket.socket) -> str:
 
 
 def serve(
-    listener: socket.socket, session: Session, hosts: Hosts, logins: Logins, *, mcp: bool, ready: Callable[[], None]
+    listener: socket.socket,
+    session: Session,
+    hosts: Hosts,
+    logins: Logins,
+    public: PublicUrl | None,
+    *,
+    mcp: bool,
+    ready: Callable[[], None],
 ) -> None:
     import uvicorn
 
@@ -46,7 +54,7 @@ def serve(
     from brain.web.connection import Connection
 
     never_block()
-    app = build_app(session, hosts, logins, mcp=mcp, stopping=lambda: server.should_exit)
+    app = build_app(session, hosts, logins, public, mcp=mcp, stopping=lambda: server.should_exit)
     # A forwarded address would let a guesser choose a new one for each try at the password.
     config = uvicorn.Config(
         app,

@@ -5,15 +5,26 @@ from __future__ import annotations
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.sse import SseServerTransport
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from brain.web.guard import MCP_BODY_BYTES
+from brain.access.tokens import Token
+from brain.web.guard import MCP_BODY_BYTES, TOKEN
 
 _MESSAGES = "/mcp/messages/"
+
+
+def token_of(context: ServerRequestContext[Any, Any]) -> Token | None:
+    """What the guard found on the very request that carried a message. Without its word, this raises."""
+    assert context.request is not None
+    token: Token | None = context.request.scope[TOKEN]
+    return token
 
 
 class Transports:
@@ -46,4 +57,7 @@ class _Endpoint:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if token := scope[TOKEN]:
+            # The SDK then keeps each MCP session to the token that opened it.
+            scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=token.id, scopes=[]))
         await self._app(scope, receive, send)

@@ -2,8 +2,6 @@
 
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import anyio
 import pytest
@@ -12,37 +10,24 @@ from mcp.shared.exceptions import MCPError
 
 from brain.access.audit import read_log
 from brain.base.skills import shipped
-from brain.engine import gate, server
+from brain.engine import gate
 from brain.mcp import announce, calls
 from brain.mcp.server import build
 from brain.tools import all_tools
+from tests.inprocess import engine_thread
 
 pytestmark = pytest.mark.anyio
 generations = pytest.mark.parametrize("mode", ["legacy", "auto"])
 
 
-@contextmanager
-def engine_in_this_process(box, monkeypatch):
-    """On its real socket, so that a test can hold its locks."""
-    monkeypatch.setattr(server.signal, "signal", lambda *_: None)
-    monkeypatch.setattr(server.gc, "freeze", lambda: None)
-    serving = server.Server(box.engine())
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(serving.serve, lambda: None)
-        try:
-            yield serving
-        finally:
-            serving._leaving.set()
-
-
 @pytest.fixture
-def engine(box, monkeypatch):
+def engine(box):
     box.write(
         {"Work/Plan.md": "# Plan\n\nThe budget.\n", "Work/Big plans.md": "More.\n", "Hidden/Plan B.md": "zebra\n"}
     )
     box.rules({"Hidden": {"read": False}})
     box.access(mode="write")
-    with engine_in_this_process(box, monkeypatch) as serving:
+    with engine_thread(box) as serving:
         yield serving
 
 

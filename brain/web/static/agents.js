@@ -3,7 +3,7 @@
 import { api, get, watchSetting } from "./api.js";
 import { attempt, card, copyButton, fill, h, notice, page, redraw, segments, sentence, toggle, when } from "./dom.js";
 
-const MODES = {
+export const MODES = {
   read: ["Read", "Search and read. Nothing changes."],
   add: ["Add", "Also create pages and contexts."],
   write: ["Write", "Also edit and move notes. Every change can be undone."],
@@ -68,16 +68,16 @@ function promptCard(prompt) {
   );
 }
 
-function httpCard({ passwordSet }) {
+function httpCard({ tokenRequired }) {
   const shown = h("div.stack");
   const issue = () =>
     attempt(async () => {
       const { token, expiresAt } = await api("POST", "token");
       fill(shown, snippet(`Authorization: Bearer ${token}`), h("p.about", null, "It ends ", when(expiresAt), ", or when this server stops."));
     });
-  const about = passwordSet ? "Clients need a token, which changes no setting." : "No password is set, so any program on this machine may connect.";
+  const about = tokenRequired ? "Clients need a token, which changes no setting." : "No password is set, so any program on this machine may connect.";
   return card(
-    "Over HTTP", passwordSet && h("button", { onclick: issue }, "Create a token"),
+    "Over HTTP", tokenRequired && h("button", { onclick: issue }, "Create a token"),
     h("p.about", null, about), snippet(`${location.origin}/mcp`), shown,
   );
 }

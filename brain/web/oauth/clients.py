@@ -1,0 +1,69 @@
+"""Registered clients. Anyone may register, so a registration opens nothing, and their number and size are bounded."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from mcp.server.auth.provider import RegistrationError
+from mcp.shared.auth import OAuthClientInformationFull
+from pydantic import AnyUrl, ValidationError
+
+from brain.access.tokens import Tokens
+from brain.base.errors import Json
+from brain.base.storage import CachedFile, Malformed, changing, read_json, write_json
+from brain.web.hosts import is_loopback
+
+MOST_UNUSED = 100
+"""Beyond this many clients that have no grant, the oldest is forgotten."""
+CLIENT_BYTES = 4000
+# Other applications name their scheme after a domain of theirs, as RFC 8252 asks.
+_APPLICATIONS = ("cursor", "vscode", "vscode-insiders", "windsurf")
+_KEPT = {"client_id", "client_secret", "client_name", "redirect_uris", "grant_types", "token_endpoint_auth_method"}
+
+
+class Client(OAuthClientInformationFull):
+    def validate_scope(self, requested_scope: str | None) -> list[str] | None:
+        """The owner chooses what a client gets, so a scope that means nothing here is no reason to refuse."""
+        return (requested_scope or "").split() or None
+
+
+class Clients:
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens, self._file = tokens, tokens.file.with_name("oauth-clients.json")
+        self._stored = CachedFile(self._file, lambda: _read(self._file))
+
+    def get(self, client_id: str) -> Client | None:
+        return self._stored.get().get(client_id)
+
+    def save(self, client: OAuthClientInformationFull) -> None:
+        """Raises RegistrationError."""
+        if not all(map(_is_safe, client.redirect_uris or ())):
+            fix = "A redirect URI is HTTPS, HTTP on loopback or an application's own, with no user name or fragment."
+            raise RegistrationError("invalid_redirect_uri", fix)
+        if len(client.model_dump_json(include=_KEPT, ensure_ascii=True)) > CLIENT_BYTES:
+            raise RegistrationError("invalid_client_metadata", "The name and the redirect URIs are too long.")
+        with changing(self._file.parent):
+            clients: dict[str, OAuthClientInformationFull] = {**_read(self._file)}
+            clients.pop(client.client_id, None)
+            granted = {token.client_id for token in self._tokens.all()}
+            for unused in [known for known in clients if known not in granted][: 1 - MOST_UNUSED]:
+                del clients[unused]
+            kept = [each.model_dump(mode="json", include=_KEPT) for each in (*clients.values(), client)]
+            write_json(self._file, {"clients": kept})
+
+
+def _read(file: Path) -> dict[str, Client]:
+    stored: Json = read_json(file) or {"clients": []}
+    try:
+        return {client.client_id: client for client in map(Client.model_validate, stored["clients"])}
+    except (ValidationError, KeyError, TypeError):
+        raise Malformed(file, 'its "clients" are not a list of registrations') from None
+
+
+def _is_safe(uri: AnyUrl) -> bool:
+    """The consent page goes there, so `javascript:` and its kin must not pass."""
+    if uri.fragment is not None or uri.username or uri.password:
+        return False
+    if uri.scheme == "http":
+        return is_loopback((uri.host or "").strip("[]"))
+    return uri.scheme in ("https", *_APPLICATIONS) or "." in uri.scheme

@@ -1,0 +1,90 @@
+"""The SDK's OAuth routes, which are open to all, and the consent page's, which are the owner's."""
+
+from __future__ import annotations
+
+from anyio import to_thread
+from mcp.server.auth.handlers.token import TokenHandler
+from mcp.server.auth.middleware.client_auth import ClientAuthenticator
+from mcp.server.auth.routes import TOKEN_PATH, create_auth_routes, create_protected_resource_routes
+from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
+from pydantic import AnyHttpUrl
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from brain.access.grants import Allowance, Mode, check_access
+from brain.access.tokens import Tokens
+from brain.base.errors import BrainError, Code
+from brain.base.quoting import one_line
+from brain.client.session import Session
+from brain.web.oauth.provider import Asked, Provider
+from brain.web.public_url import PublicUrl
+from brain.web.replies import Body, read_body, reply
+
+
+class _Decision(Body):
+    id: str
+    mode: Mode | None
+    """None refuses."""
+    contexts: tuple[str, ...] | None = None
+
+
+class OAuth:
+    def __init__(self, public: PublicUrl, session: Session) -> None:
+        self._public, self._session = public, session
+        self._provider = Provider(public, session.vault, Tokens(session.places.config))
+        self._exchange = TokenHandler(self._provider, ClientAuthenticator(self._provider))
+
+    def open_routes(self) -> list[Route]:
+        # These settings keep the issuer free of a closing slash. Clients compare it letter by letter.
+        settings = AuthSettings.model_validate({"issuer_url": self._public.origin, "resource_server_url": None})
+        issuer, scopes = settings.issuer_url, [mode.value for mode in Mode]
+        metadata = create_protected_resource_routes(AnyHttpUrl(self._public.resource), [issuer], scopes, "brain")
+        return [
+            Route(TOKEN_PATH, self._token, methods=["POST"]),
+            *create_auth_routes(
+                self._provider, issuer, None, ClientRegistrationOptions(enabled=True), RevocationOptions(enabled=True)
+            ),
+            *metadata,
+            Route("/.well-known/oauth-protected-resource", metadata[0].endpoint, methods=["GET"]),
+        ]
+
+    def owners_routes(self) -> list[Route]:
+        return [Route("/api/consent", self._question), Route("/api/consent", self._decide, methods=["POST"])]
+
+    async def _token(self, request: Request) -> Response:
+        """The SDK's handler, which takes `resource` but does not check it."""
+        if all(self._public.is_resource(str(asked)) for asked in (await request.form()).getlist("resource") if asked):
+            answer: Response = await self._exchange.handle(request)
+            return answer
+        cause = f"This server gives access only to {self._public.resource}."
+        return reply({"error": "invalid_target", "error_description": cause}, 400)
+
+    def _offer(self, asked: Asked) -> Allowance:
+        """The most that the owner can give."""
+        session = self._session
+        return check_access(session.places, session.vault, session.grant).within(Allowance(asked.most))
+
+    async def _question(self, request: Request) -> Response:
+        asked = self._provider.asked(request.query_params.get("id", ""))
+        offer, redirect = self._offer(asked), asked.params.redirect_uri
+        folders = (await to_thread.run_sync(self._session.ask, "folders"))["folders"]
+        contexts = [folder["path"] for folder in folders if folder["path"] and "/" not in folder["path"]]
+        question = {
+            "client": one_line((asked.client.client_name or "").strip()[:80]) or "A client with no name",
+            "redirect": str(redirect),
+            "destination": redirect.host if redirect.scheme in ("http", "https") else f"{redirect.scheme}:",
+            "vault": self._session.vault.name,
+            "modes": [mode for mode in Mode if offer.mode.covers(mode)],
+            "contexts": contexts if offer.contexts is None else offer.contexts,
+        }
+        return reply(question)
+
+    async def _decide(self, request: Request) -> Response:
+        decision, given = await read_body(request, _Decision), None
+        if decision.mode:
+            if decision.contexts == ():
+                raise BrainError(Code.INVALID_REQUEST, "Choose at least one context, or deny the request.")
+            # A grant is what the page showed, even if the vault's entry is widened later.
+            given = Allowance(decision.mode, decision.contexts).within(self._offer(self._provider.asked(decision.id)))
+        return reply({"redirect": await self._provider.decide(decision.id, given)})

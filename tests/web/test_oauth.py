@@ -1,0 +1,290 @@
+"""OAuth on loopback: the whole flow, and each refusal. No redirect that leaves loopback is followed."""
+
+import base64
+import hashlib
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.oauth import BrowserAuth
+from mcp.client.streamable_http import streamable_http_client
+from playwright.sync_api import expect, sync_playwright
+from typer.testing import CliRunner
+
+import brain.cli.serve
+from brain.access.audit import read_log
+from brain.access.password import set_password
+from brain.access.tokens import GRANT_SECONDS, Tokens
+from brain.base.errors import BrainError
+from brain.web.oauth import clients, provider
+from brain.web.public_url import PublicUrl
+from tests.inprocess import bearer, engine_thread, web_thread
+from tests.web.test_console import CHROMIUM, OFFLINE
+
+pytestmark = pytest.mark.anyio
+PASSWORD, VERIFIER, CALLBACK = "correct horse", "v" * 50, "http://127.0.0.1:9/callback"
+CHALLENGE = base64.urlsafe_b64encode(hashlib.sha256(VERIFIER.encode()).digest()).decode().rstrip("=")
+
+
+@pytest.fixture
+def tokens(box, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    box.write({"Work/Plan.md": "The budget.\n", "Life/Diary.md": "A zebra in the budget.\n"})
+    box.access(mode="write")
+    set_password(box.places.auth_file, PASSWORD)
+    with engine_thread(box):
+        yield Tokens(box.places.config)
+
+
+@pytest.fixture
+def web(box, tokens):
+    with web_thread(box.session(), oauth=True) as web:
+        yield web
+
+
+def query(url):
+    return dict(parse_qsl(urlsplit(url).query))
+
+
+def register(web, **metadata):
+    return web.post("/register", json={"client_name": "Test", "redirect_uris": [CALLBACK]} | metadata)
+
+
+class Flow:
+    """A client that takes each step by hand."""
+
+    def __init__(self, web, **metadata):
+        self.web, registered = web, register(web, **metadata).json()
+        self.client = {key: registered[key] for key in ("client_id", "client_secret")}
+        self.callback = registered["redirect_uris"][0]
+
+    def address(self, **changes):
+        params = {"client_id": self.client["client_id"], "response_type": "code", "redirect_uri": self.callback}
+        params |= {"code_challenge": CHALLENGE, "state": "s&1", "resource": f"{self.web.url}/mcp"} | changes
+        return f"/authorize?{urlencode({key: value for key, value in params.items() if value is not None})}"
+
+    def ask(self, **changes):
+        page, _, request = self.web.get(self.address(**changes)).headers["location"].partition("#")
+        assert page == f"{self.web.url}/consent"
+        return request
+
+    def code(self, mode="read", **changes):
+        answer = self.web.post("/api/consent", json={"id": self.ask(**changes), "mode": mode}, headers=self.web.owner())
+        return query(answer.json()["redirect"])["code"]
+
+    def exchange(self, code, **changes):
+        form = {"grant_type": "authorization_code", "code": code, "code_verifier": VERIFIER}
+        return self.web.post("/token", data=self.client | form | {"redirect_uri": self.callback} | changes).json()
+
+    def refresh(self, issued, **changes):
+        form = {"grant_type": "refresh_token", "refresh_token": issued["refresh_token"]}
+        return self.web.post("/token", data=self.client | form | changes).json()
+
+    def opens(self, issued):
+        return self.web.mcp(issued["access_token"]).status_code == 200
+
+
+async def test_the_sdks_client_finds_its_way_in_and_gets_what_the_owner_chose(box, tokens, web):
+    def consent(url):
+        while "/consent#" not in url:
+            assert urlsplit(url).hostname in ("127.0.0.1", "localhost")
+            url = web.get(url).headers["location"]
+        decision = {"id": url.partition("#")[2], "mode": "add", "contexts": ["Work"]}
+        web.get(web.post("/api/consent", json=decision, headers=web.owner()).json()["redirect"])
+
+    async def open_url(url):
+        browser.submit(consent, url)
+
+    with ThreadPoolExecutor(1) as browser:
+        auth = BrowserAuth(client_name="Phone App", open_url=open_url)
+        async with (
+            httpx2.AsyncClient(auth=auth, timeout=120) as http,
+            Client(streamable_http_client(f"{web.url}/mcp", http_client=http)) as client,
+        ):
+            listed = {tool.name for tool in (await client.list_tools()).tools}
+            found = (await client.call_tool("search_notes", {"query": "budget"})).structured_content
+    assert "create_page" in listed and "write_note" not in listed
+    assert [hit["path"] for hit in found["data"]["results"]] == ["Work/Plan.md"]
+    assert read_log(box.places)[0]["client"] == "phone-app"
+    assert [(row["name"], row["kind"], row["mode"]) for row in tokens.summaries()] == [("phone-app", "oauth", "add")]
+
+
+def test_only_the_owner_consents_and_only_once(web, tokens):
+    flow = Flow(web)
+    granted, request = flow.exchange(flow.code()), flow.ask()
+    login = web.post("/api/auth/login", json={"password": PASSWORD}).json()["token"]
+    strangers = [{}, bearer(login), bearer(granted["access_token"]), {"X-Console-Key": granted["access_token"]}]
+    for headers in [*strangers, web.owner() | {"Origin": "https://other.example"}]:
+        assert web.post("/api/consent", json={"id": request, "mode": "write"}, headers=headers).status_code in (
+            401,
+            403,
+        )
+        assert web.get("/api/consent", params={"id": request}, headers=headers).status_code in (401, 403)
+        assert web.get("/api/access", headers=headers).status_code in (401, 403)
+    assert flow.exchange(request)["error"] == "invalid_grant"
+
+    denied = web.post("/api/consent", json={"id": request, "mode": None}, headers=web.owner()).json()["redirect"]
+    assert denied.startswith(CALLBACK) and query(denied) == {"error": "access_denied", "state": "s&1"}
+    assert web.post("/api/consent", json={"id": request, "mode": "read"}, headers=web.owner()).status_code == 404
+    assert len(tokens.all()) == 1
+
+
+def test_a_bad_authorization_request_never_reaches_the_owner(web):
+    flow = Flow(web)
+    near = [f"{CALLBACK}/", f"{CALLBACK}?x=1", f"{CALLBACK}2", CALLBACK.replace(":9", ":10"), "https://other.example/"]
+    for changes in [{"client_id": "unknown"}, *({"redirect_uri": uri} for uri in near)]:
+        assert web.get(flow.address(**changes)).status_code == 400, changes
+    for error, changes in (
+        ("invalid_request", {"code_challenge": None}),
+        ("invalid_request", {"code_challenge": ""}),
+        ("invalid_request", {"code_challenge_method": "plain"}),
+        ("invalid_request", {"state": "s" * 5000}),
+        ("unsupported_response_type", {"response_type": "token"}),
+        ("invalid_target", {"resource": "https://other.example/mcp"}),
+        ("invalid_target", {"resource": f"{web.url}/api"}),
+    ):
+        location = web.get(flow.address(**changes)).headers["location"]
+        assert location.startswith(CALLBACK) and query(location)["error"] == error and "code" not in query(location)
+
+
+def test_a_code_needs_its_client_verifier_redirect_and_resource_and_is_used_once(web, tokens, monkeypatch):
+    flow, other = Flow(web), Flow(web)
+    for error, changes in (
+        ("invalid_grant", {"code_verifier": "w" * 50}),
+        ("invalid_grant", {"code_verifier": CHALLENGE}),
+        ("invalid_grant", other.client),
+        ("invalid_client", {"client_secret": "wrong"}),
+        ("invalid_request", {"redirect_uri": f"{CALLBACK}2"}),
+        ("invalid_target", {"resource": "https://other.example/mcp"}),
+        ("unsupported_grant_type", {"grant_type": "client_credentials"}),
+    ):
+        assert flow.exchange(flow.code(), **changes)["error"] == error, changes
+    assert not tokens.all()
+
+    issued = flow.exchange(code := flow.code())
+    assert flow.opens(issued)
+    assert flow.exchange(code)["error"] == "invalid_grant" and not flow.opens(issued)
+    monkeypatch.setattr(provider, "CODE_SECONDS", -1)
+    assert flow.exchange(flow.code())["error"] == "invalid_grant"
+
+
+def test_refresh_tokens_rotate_and_a_used_one_ends_the_grant(web, tokens):
+    flow, other = Flow(web), Flow(web)
+    first = flow.exchange(flow.code())
+    assert web.mcp(first["refresh_token"]).status_code == 401
+    assert flow.refresh({"refresh_token": first["access_token"]})["error"] == "invalid_grant"
+    assert other.refresh(first)["error"] == "invalid_grant"
+    assert flow.refresh(first, scope="write")["error"] == "invalid_scope"
+    third = flow.refresh(second := flow.refresh(first))
+    assert [flow.opens(issued) for issued in (first, second, third)] == [False, True, True]
+    assert not any(third[key] in tokens.file.read_text() for key in ("access_token", "refresh_token"))
+
+    assert flow.refresh(first)["error"] == "invalid_grant"
+    assert not flow.opens(third) and flow.refresh(third)["error"] == "invalid_grant" and not tokens.all()
+
+
+def test_an_access_token_lasts_an_hour_and_an_unused_grant_ninety_days(box, web):
+    flow = Flow(web)
+    issued = flow.exchange(flow.code())
+    later = Tokens(box.places.config, lambda: time.time() + issued["expires_in"] + 1)
+    assert later.find(issued["access_token"]) is None and (renewed := later.rotate(issued["refresh_token"]))
+    assert Tokens(box.places.config, lambda: time.time() + 2 * GRANT_SECONDS).rotate(renewed.refresh) is None
+
+
+@pytest.mark.parametrize("ending", ["owner", "client", "new password"])
+def test_a_grant_can_be_ended(box, web, tokens, ending):
+    flow = Flow(web)
+    issued = flow.exchange(flow.code())
+    if ending == "owner":
+        tokens.revoke("test")
+    elif ending == "client":
+        web.post("/revoke", data=flow.client | {"token": issued["refresh_token"]})
+    else:
+        set_password(box.places.auth_file, "another password")
+    assert not flow.opens(issued) and flow.refresh(issued)["error"] == "invalid_grant"
+
+
+def test_a_grant_outlives_a_restart_but_opens_no_other_address(box, tokens):
+    with web_thread(box.session(), oauth=True) as web:
+        flow = Flow(web)
+        issued = flow.exchange(flow.code())
+        with web_thread(box.session(), oauth=True) as flow.web:
+            assert not flow.opens(issued) and flow.refresh(issued)["error"] == "invalid_grant"
+        with web_thread(box.session()) as flow.web:
+            assert not flow.opens(issued) and register(flow.web).status_code == 404
+    with web_thread(box.session(), oauth=True, port=web.base_url.port) as flow.web:
+        assert flow.opens(issued) and flow.opens(flow.refresh(issued))
+
+
+def test_a_grant_is_no_more_than_was_asked_for_and_the_vault_allowed(box, web, tokens):
+    flow = Flow(web, scope="openid")
+    assert flow.exchange(flow.code("write", scope="read profile"))["scope"] == "read"
+    box.access(mode="add", allowedContexts=["Work"])
+    assert flow.exchange(flow.code("write"))["scope"] == "read add"
+    assert [(token.name, token.contexts) for token in tokens.all()] == [("test", None), ("test-2", ("Work",))]
+
+
+def test_registrations_are_checked_and_bounded(box, web, monkeypatch):
+    unsafe = [
+        "javascript:alert(1)",
+        "data:text/html,x",
+        "file:///x",
+        "http://other.example/",
+        "https://a@other.example/",
+    ]
+    for uri in [*unsafe, "https://other.example/#x"]:
+        assert register(web, redirect_uris=[CALLBACK, uri]).json()["error"] == "invalid_redirect_uri", uri
+    for uri in ("https://claude.ai/api/mcp/auth_callback", "http://[::1]:1/", "cursor://app/x", "org.example.app:/x"):
+        assert register(web, redirect_uris=[uri]).status_code == 201, uri
+    assert register(web, client_name="n" * 5000).json()["error"] == "invalid_client_metadata"
+
+    monkeypatch.setattr(clients, "MOST_UNUSED", 3)
+    granted, waiting = Flow(web), Flow(web)
+    issued, request = granted.exchange(granted.code()), waiting.ask()
+    for _ in range(6):
+        register(web)
+    assert len(clients._read(box.places.config / "oauth-clients.json")) == 3 + 1
+    answer = web.post("/api/consent", json={"id": request, "mode": "read"}, headers=web.owner()).json()
+    assert granted.opens(granted.refresh(issued)) and waiting.opens(waiting.exchange(query(answer["redirect"])["code"]))
+
+
+def test_oauth_needs_a_password_and_an_https_address(box):
+    for url in (
+        "http://notes.example.org",
+        "notes.example.org",
+        "https://a.org/notes",
+        'https://a.org"',
+        "https://a:99999",
+    ):
+        with pytest.raises(BrainError, match="--public-url"):
+            PublicUrl.parse(url)
+    words = ["serve", "--vault", str(box.vault), "--port", "0", "--public-url", "http://127.0.0.1:9"]
+    assert "brain password" in str(CliRunner().invoke(brain.cli.serve.app, words).exception)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
+def test_the_consent_page_asks_for_the_password_and_shows_the_clients_name_as_text(web, tokens):
+    name = "<img src=x onerror=alert(1)> App"
+    flow, faults = Flow(web, client_name=name, redirect_uris=[f"{web.url}/health"]), []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE).new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.goto(web.url + flow.address())
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.locator("bdi")).to_have_text(name)
+        expect(page.locator("pre")).to_have_text(flow.callback)
+        expect(page.locator("[name=mode]:checked")).to_have_value("read")
+        page.get_by_label("Chosen contexts").check()
+        page.get_by_role("button", name="Allow").click()
+        expect(page.get_by_role("alert")).to_contain_text("at least one context")
+        page.get_by_label("Work").check()
+        page.get_by_role("button", name="Allow").click()
+        page.wait_for_url(f"{flow.callback}?*")
+        assert flow.opens(flow.exchange(query(page.url)["code"]))
+        assert page.context.cookies() == [] and faults == []
+    assert [(token.mode, token.contexts) for token in tokens.all()] == [("read", ("Work",))]

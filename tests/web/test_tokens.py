@@ -1,0 +1,159 @@
+"""Named tokens: they last, they only narrow, and they end when revoked."""
+
+import json
+import time
+from dataclasses import replace
+
+import pytest
+from typer.testing import CliRunner
+
+import brain.cli.tokens
+from brain.access.audit import read_log
+from brain.access.grants import Access, Allowance, Grant, Mode
+from brain.access.password import set_password
+from brain.access.tokens import Token, Tokens
+from brain.base.errors import BrainError
+from tests.inprocess import bearer, engine_thread, web_thread
+from tests.web.test_transports import both_transports, call, connect
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def tokens(box, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    box.write({"Work/Plan.md": "The budget.\n", "Life/Diary.md": "A zebra in the budget.\n"})
+    box.access(mode="write")
+    return Tokens(box.places.config)
+
+
+@pytest.fixture
+def web(box, tokens):
+    with engine_thread(box), web_thread(box.session()) as web:
+        yield web
+
+
+def command(*words):
+    return CliRunner().invoke(brain.cli.tokens.app, ["token", *words], catch_exceptions=False)
+
+
+def test_the_command_prints_a_token_once_and_stores_only_its_hash(box, tokens):
+    made = json.loads(
+        command("create", "laptop", "--mode", "read", "--context", "work/", "--expires", "90d", "--json").stdout
+    )
+    plain = command("create", "phone").stdout.strip()
+    listed = json.loads(command("list", "--json").stdout)["tokens"]
+    assert [(row["name"], row["mode"], row["contexts"]) for row in listed] == [
+        ("laptop", "read", ["Work"]),
+        ("phone", "write", None),
+    ]
+    shown = tokens.file.read_text() + command("list").output + json.dumps(listed)
+    assert made["token"] not in shown and plain not in shown
+    assert tokens.file.stat().st_mode & 0o077 == 0
+
+    for days, holds in ((1, True), (89, True), (91, False)):
+        later = Tokens(box.places.config, lambda days=days: time.time() + days * 86400)
+        assert bool(later.find(made["token"])) == holds and later.find(plain).name == "phone"
+    command("revoke", "Phone")
+    assert tokens.find(plain) is None and tokens.find(made["token"])
+
+
+@pytest.mark.parametrize("words", [["Laptop"], ["a\nb"], [""], ["x" * 41], ["new", "--context", "Wrok"]])
+def test_a_taken_or_odd_name_and_an_unknown_context_are_refused(tokens, words):
+    tokens.create(Token("laptop"))
+    with pytest.raises(BrainError):
+        command("create", *words)
+    assert len(tokens.all()) == 1
+
+
+@pytest.mark.parametrize("span", ["90", "0d", "-1d", "soon", "999999y"])
+def test_a_bad_span_is_wrong_usage(tokens, span):
+    assert command("create", "new", "--expires", span).exit_code == 2
+    assert not tokens.required
+
+
+def test_a_ceiling_never_gives_more(box):
+    asks = Grant(ceiling=Allowance(Mode.WRITE, ("WORK", "Life")))
+    assert Access().allow(box.vault, asks).mode == Mode.READ
+    entry = Access(vaults={box.vault: Allowance(Mode.ADD, ("Work", "Play"))})
+    assert entry.allow(box.vault, asks) == Allowance(Mode.ADD, ("Work",))
+    assert entry.allow(box.vault, replace(asks, mode=Mode.READ)).mode == Mode.READ
+    assert entry.allow(box.vault, Grant(ceiling=Allowance(Mode.READ, ("Life",)))) == Allowance(Mode.READ, ())
+
+
+@both_transports
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_one_agent_writes_in_its_context_while_another_only_reads(box, tokens, web, transport, mode):
+    keys = [tokens.create(Token("worker", Mode.WRITE, ("Work",))), tokens.create(Token("reader", Mode.READ))]
+    async with (
+        connect(web, transport, bearer(keys[0]), mode) as worker,
+        connect(web, transport, bearer(keys[1]), mode) as reader,
+    ):
+        assert "write_note" not in [tool.name for tool in (await reader.list_tools()).tools]
+        assert "zebra" in str(await call(reader, "search_notes", query="budget"))
+        assert "zebra" not in str(await call(worker, "search_notes", query="budget"))
+        assert "Life" not in (await worker.read_resource("vault://tree")).contents[0].text
+        for client, path in ((reader, "Work/A.md"), (worker, "Life/A.md")):
+            assert (await call(client, "write_note", path=path, content="x"))["error"]["code"] == "permission_denied"
+        assert (await call(worker, "write_note", path="Work/A.md", content="x"))["ok"]
+    assert [entry["client"] for entry in read_log(box.places, 3)] == ["worker", "worker", "reader"]
+
+
+def test_from_the_first_token_on_mcp_needs_one_that_holds(box, tokens, web):
+    assert web.mcp("").status_code == 200
+    good = tokens.create(Token("good", vault=str(box.vault)))
+    expired = tokens.create(Token("old", expires=time.time() - 1))
+    elsewhere = tokens.create(Token("other", vault=str(box.home)))
+    stored_hash = next(iter(tokens.all()[0].hashes))
+    assert {web.mcp(bad).status_code for bad in ("", "wrong", good[:-1], expired, elsewhere, stored_hash)} == {401}
+    assert web.mcp(good).status_code == 200
+    assert web.get("/api/access", headers=bearer(good)).status_code == 403
+
+    set_password(box.places.auth_file, "correct horse")
+    login = web.post("/api/auth/login", json={"password": "correct horse"}).json()["token"]
+    assert web.mcp(good).status_code == web.mcp(login).status_code == 200
+    set_password(box.places.auth_file, None)
+
+    tokens.revoke_where(lambda token: True)
+    assert web.mcp(good).status_code == web.mcp("").status_code == 401
+
+
+def test_a_session_belongs_to_its_token_and_revoking_ends_its_stream(tokens, web):
+    first, second = tokens.create(Token("first")), tokens.create(Token("second"))
+    session = web.mcp(first).headers["mcp-session-id"]
+    assert web.mcp(second, "ping", Mcp_Session_Id=session).status_code == 404
+    assert web.mcp(first, "ping", Mcp_Session_Id=session).status_code == 200
+    with web.stream("GET", "/mcp/sse", headers=bearer(first)) as stream:
+        lines = stream.iter_lines()
+        assert next(lines) == "event: endpoint"
+        tokens.revoke("first")
+        # A stream that stays open goes on to send pings, which start with a colon.
+        assert not any(line.startswith(":") for line in lines)
+    assert web.mcp(second).status_code == 200
+
+
+@pytest.mark.parametrize("damage", [('"tokens"', "tokens"), ('"contexts"', '"context"'), ('"read"', '"all"')])
+def test_a_damaged_file_lets_nobody_in_and_is_not_overwritten(tokens, web, damage):
+    key = tokens.create(Token("reader", Mode.READ, ("Work",)))
+    tokens.file.write_text(text := tokens.file.read_text().replace(*damage))
+    assert {web.mcp(sent).status_code for sent in (key, "")} == {403}
+    assert "tokens.json" in web.mcp(key).text
+    with pytest.raises(BrainError):
+        tokens.create(Token("new"))
+    assert tokens.file.read_text() == text
+
+
+@pytest.mark.slow
+def test_a_token_of_yesterday_opens_a_server_started_since_behind_a_tunnel(box, tokens, serve):
+    key = Tokens(box.places.config, lambda: time.time() - 25 * 3600).create(Token("saved"))
+    set_password(box.places.auth_file, "correct horse")
+    http = serve("serve", "--public-url", "https://Notes.example.org:443/mcp").http
+    tunnel = {"Host": "notes.example.org"}
+    with http.stream("GET", "/mcp/sse", headers=tunnel | bearer(key)) as stream:
+        assert stream.status_code == 200
+    metadata = "https://notes.example.org/.well-known/oauth-protected-resource/mcp"
+    assert http.post("/mcp", headers=tunnel).headers["www-authenticate"] == f'Bearer resource_metadata="{metadata}"'
+    assert (
+        http.get("/.well-known/oauth-authorization-server", headers=tunnel).json()["issuer"]
+        == "https://notes.example.org"
+    )
