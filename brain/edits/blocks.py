@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from indexer.notes.comments import find_comments
 from indexer.notes.lines import Span, blank, with_newlines
 from indexer.notes.markdown import read_structure
 
@@ -14,7 +15,6 @@ _CONTAINERS = {"BlockQuote", "List", "Item", "FootnoteDefinition", "Table"}
 _LEAVES = {"Paragraph", "Heading", "CodeBlock", "HtmlBlock", "TableHead", "TableRow", "Rule"}
 _INDENT = re.compile(r"\s*")
 _INDENT_IN_QUOTE = re.compile(r"[\s>]*")
-_COMMENT = re.compile(r"(?s)%%.*?%%|^ {0,3}%%.*", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -61,11 +61,12 @@ def read_body(text: str, start: int) -> Body:
 
 
 def _comments(source: str, start: int) -> list[Span]:
-    if "%%" not in source:
+    if "%%" not in source and "<!--" not in source:
         return []
     structure = read_structure(source, start)
-    outside_code = blank(source, [*structure.code_blocks, *structure.literals], "x")
-    return [found.span() for found in _COMMENT.finditer(outside_code, start)]
+    code = [(first, last - source.startswith("\n", last - 1)) for first, last in [(0, start), *structure.code_blocks]]
+    found = find_comments(blank(source, [*code, *structure.literals], "x"))
+    return sorted([*found.html, *found.percent])
 
 
 class _Tree:

@@ -9,14 +9,16 @@ from dataclasses import dataclass
 from brain.base.errors import BrainError, Code
 from brain.edits.blocks import Block, read_body
 from brain.edits.text import SHOWN, line_end, line_start, next_line, with_lf
+from indexer.notes.anchors import parts_named
 from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.notes.parse import Heading, Note
 
-BLOCK_ID = re.compile(r"\^[A-Za-z0-9-]+")
+BLOCK_ID = re.compile(r"\^[\w-]+")
 _PLUGIN_SETTINGS = re.compile(r"%%\s*[\w-]+:settings\b")
 _CLOSING_TAG = re.compile(r"</(\w+)>")
 _DRAWING_DATA = re.compile(r"(?m)^(?:%% *\n)?#{1,2} (?:Excalidraw Data|Text Elements|Drawing) *$")
 _BLANK_LINES = re.compile(r"\A\s*\n")
+_ANCHORS = re.compile(r"(?s)((?:<a [^<>]*+>(?:</a>)?[ \t]*+)*+).*?((?: <a [^<>]*+></a>| \{#[^{}]*+\}| \^[\w-]++)?)")
 _TITLE = re.compile(r"#{1,6}(?:[ \t]+|$)(.*?)(?:[ \t]+#+)?[ \t]*$|(?s:(.*?))[ \t]*\n[ \t>]*[=-]+")
 
 
@@ -108,8 +110,7 @@ class Swallows(BrainError):
 def section_of(note: Note, heading: Heading | None) -> Section:
     flat, body_start = with_newlines(note.text), note.frontmatter.body_start
     root = read_body(note.text, body_start).root
-    is_drawing = note.path.lower().endswith(".excalidraw.md") or "excalidraw-plugin" in note.frontmatter.properties
-    if is_drawing and (data := _DRAWING_DATA.search(flat, body_start)):
+    if note.is_drawing and (data := _DRAWING_DATA.search(flat, body_start)):
         root.children = [block for block in root.children if block.start < data.start()]
     if heading is None:
         return Section(note.text, flat, body_start, None, root.children, None, "")
@@ -122,7 +123,7 @@ def section_of(note: Note, heading: Heading | None) -> Section:
                 model = blocks[0] if blocks and blocks[0].kind == "List" and parent.kind == "Item" else own
                 prefix = "" if parent is root else margin(flat, model)
                 return Section(note.text, flat, body_start, own, blocks, after, prefix)
-    raise BrainError(Code.INVALID_REQUEST, "That heading is a part of the drawing's data. Choose another, or none.")
+    raise BrainError(Code.INVALID_REQUEST, "That heading opens no section of Markdown. Use old_text in edit_note.")
 
 
 def margin(flat: str, block: Block) -> str:
@@ -132,7 +133,8 @@ def margin(flat: str, block: Block) -> str:
 
 def find_heading(note: Note, name: str, line: int | None = None) -> tuple[Heading, Span]:
     """The one heading of that name, with the span of its section. `line` picks among several."""
-    spans, lines = note.sections(name), Lines(note.text)
+    starting, lines = {heading.start: heading for heading in note.headings}, Lines(note.text)
+    spans = [span for span in parts_named(note, name) if span[0] in starting]
     if not spans:
         names = list(dict.fromkeys(found.text for found in note.headings))
         near = difflib.get_close_matches(name[:300], names[:2000], n=5)
@@ -142,10 +144,6 @@ def find_heading(note: Note, name: str, line: int | None = None) -> tuple[Headin
             path=note.path,
             candidates=list(dict.fromkeys([*near, *names]))[:SHOWN],
         )
-    starting = {heading.start: heading for heading in note.headings}
-    marks = len(name.strip()) - len(name.strip().lstrip("#"))
-    spans = [span for span in spans if span[0] in starting]
-    spans = [span for span in spans if starting[span[0]].level == marks] or spans
     picked = [span for span in spans if line and lines.around(span)[0] <= line <= lines.around(span)[1]][-1:]
     if len(picked if line else spans) != 1:
         raise BrainError(
@@ -198,6 +196,10 @@ def with_title(note: Note, heading: Heading, title: str) -> str:
     first, last = found.span(group)
     if re.match(r"#{1,6}[ \t]", title):
         first, last = 0, len(written.lstrip())
-    elif group == 1 and written[first - 1] == "#":
-        title = f" {title}"
+    else:
+        # Links may name the heading by an anchor in it.
+        ends = _ANCHORS.fullmatch(found[group])
+        assert ends
+        first, last = first + len(ends[1]) * (ends[1] not in title), last - len(ends[2]) * (ends[2] not in title)
+        title = " " * (group == 1 and written[first - 1] == "#") + title
     return note.text[: start + first] + title + note.text[start + last :]

@@ -54,7 +54,8 @@ class AppSettings:
     """With its suffix."""
     journal_title: str = ""
     markdown_links: bool = False
-    link_format: LinkFormat = "shortest"
+    link_format: LinkFormat = "absolute"
+    """Where Obsidian has no settings, a whole path: no later note of the same name can capture it."""
     problems: tuple[tuple[str, str], ...] = ()
     """Settings files, each with what is wrong in it."""
 
@@ -140,7 +141,8 @@ class SettingsFiles:
                 f"An excluded-files filter was skipped; keep to {_MOST_FILTERS:,}, without look-around or "
                 "back-references."
             )
-        template, link_format = _path(daily.get("template")), app.get("newLinkFormat")
+        template = _path(daily.get("template"))
+        link_format = app.get("newLinkFormat") if self._stamp(_APP) else "absolute"
         settings = AppSettings(
             excluded=tuple(excluded[:_MOST_FILTERS]),
             templates_folder=_path(templates.get("folder")),

@@ -23,7 +23,7 @@ def spelling(heading: str) -> str:
     return _NOT_A_LETTER.sub("", fold(heading))
 
 
-def _spellings(heading: str) -> set[str]:
+def spellings(heading: str) -> set[str]:
     return {spelling(heading), spelling(plain(heading)), spelling(plain(_HTML_TAG.sub("", heading)))}
 
 
@@ -35,7 +35,7 @@ class Anchors:
         self._names = {*_ANYWHERE, *(spelling(tagged or braced) for tagged, braced in _NAMED.findall(text))}
         seen = Counter[str]()
         for heading in headings:
-            for name in _spellings(heading):
+            for name in spellings(heading):
                 # GitHub numbers the slugs of headings that come again.
                 self._names.add(f"{name}{seen[name] or ''}")
                 seen[name] += 1
@@ -57,7 +57,7 @@ def parts_named(note: Note, part: str) -> list[Span]:
         return sections
     steps = []
     for step in filter(None, map(spelling, part.split("#"))):
-        steps.append(list(dict.fromkeys(each.text for each in note.headings if step in _spellings(each.text))))
+        steps.append(list(dict.fromkeys(each.text for each in note.headings if step in spellings(each.text))))
     if not (steps and all(steps)):
         return []
     parents = [texts[0] for texts in steps[:-1]]

@@ -27,20 +27,25 @@ def canvas_links(source: str) -> list[Link]:
 
 
 def _links(source: str) -> Iterator[Link]:
+    return (link for values in json_objects(source) for link in _of_object(source, values))
+
+
+def json_objects(source: str) -> Iterator[dict[str, Span]]:
+    """Each object, with the place of each value that is a string, inside its quotes."""
     objects: list[dict[str, Span]] = [{}]
     for token in _TOKEN.finditer(source):
         if token[0] == "{":
             objects.append({})
         elif token[0] == "}" and len(objects) > 1:
-            yield from _of_object(source, objects.pop())
+            yield objects.pop()
         elif token[2] is not None:
             objects[-1][token[1]] = token.span(2)
 
 
 def _of_object(source: str, values: dict[str, Span]) -> Iterator[Link]:
     for key in _FILE_KEYS:
-        if (span := values.get(key)) and (path := _decoded(source, span)):
-            part = _decoded(source, values["subpath"]).removeprefix("#") if "subpath" in values else ""
+        if (span := values.get(key)) and (path := json_string(source, span)):
+            part = json_string(source, values["subpath"]).removeprefix("#") if "subpath" in values else ""
             yield Link(path, "", True, "card", span, span, part)
     for key in _TEXT_KEYS:
         if (span := values.get(key)) and source.find("[", *span) >= 0:
@@ -56,11 +61,11 @@ def _in_text(source: str, span: Span) -> Iterator[Link]:
         start, end = (span[0] + offset + extra[bisect_left(decoded_at, offset)] for offset in within)
         return start, end
 
-    for link in parse("card.md", _decoded(source, span)).links:
+    for link in parse("card.md", json_string(source, span)).links:
         yield replace(link, span=placed(link.span), target_span=placed(link.target_span))
 
 
-def _decoded(source: str, span: Span) -> str:
+def json_string(source: str, span: Span) -> str:
     try:
         return printable(json.loads(source[span[0] - 1 : span[1] + 1], strict=False))
     except ValueError:

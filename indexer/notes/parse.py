@@ -75,20 +75,26 @@ class Note:
     """The name of each tag in the body, without its #."""
     inline_fields: Properties = field(default_factory=dict)
 
+    @property
+    def is_drawing(self) -> bool:
+        return _is_drawing(self.path, self.frontmatter)
+
     def sections(self, heading: str) -> list[Span]:
-        """Each section under that heading, subsections included. `Parent#Child` tells two of one name apart."""
+        """Each section under that heading, subsections included. `Parent#Name` or `## Name` picks among namesakes."""
         whole = fold(heading.strip().lstrip("#").strip())
         steps = [fold(step.strip()) for step in re.split(r"#| > ", heading) if step.strip()]
-        spans: list[Span] = []
+        level = len(marks[1]) if (marks := re.match(r"\s*(#+)\s", heading)) else 0
+        spans: list[tuple[int, Span]] = []
         trail: list[Heading] = []
         for number, found in enumerate(self.headings):
             trail = [above for above in trail if above.level < found.level]
             names, parents = {fold(found.text), fold(plain(found.text))}, {fold(above.text) for above in trail}
             if whole in names or (len(steps) > 1 and steps[-1] in names and parents.issuperset(steps[:-1])):
                 ends = (self.headings[n] for n in range(number + 1, len(self.headings)))
-                spans.append((found.start, next((e.start for e in ends if e.level <= found.level), len(self.text))))
+                end = next((e.start for e in ends if e.level <= found.level), len(self.text))
+                spans.append((found.level, (found.start, end)))
             trail.append(found)
-        return spans
+        return [span for own, span in spans if own == level] or [span for _, span in spans]
 
 
 def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
@@ -97,7 +103,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     source, body_start = with_newlines(text), frontmatter.body_start
     hidden = [(0, body_start), *(found.span() for found in _DATA_URI.finditer(source))]
     links = list(property_links(source[:body_start])) if frontmatter.properties else []
-    if is_drawing := path.lower().endswith(".excalidraw.md") or "excalidraw-plugin" in frontmatter.properties:
+    if is_drawing := _is_drawing(path, frontmatter):
         source, drawn_links = _without_drawing(source, body_start, hidden)
         links += drawn_links
     if is_logseq:
@@ -140,6 +146,10 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         # Dataview also reads a field in a comment, which is how people hide one.
         inline_fields=inline_fields(source, outside_code) if "::" in outside_code else {},
     )
+
+
+def _is_drawing(path: str, frontmatter: Frontmatter) -> bool:
+    return path.lower().endswith(".excalidraw.md") or "excalidraw-plugin" in frontmatter.properties
 
 
 def plain(text: str) -> str:

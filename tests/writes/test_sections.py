@@ -180,6 +180,7 @@ def test_replacing_a_section_keeps_its_heading_and_what_closes_it(text, body, ri
         ("##  A ##\r\nx", "B", "##  B ##\r\nx"),
         ("A\r\n---\r\n", "B", "B\r\n---\r\n"),
         ("> ## C#\n", "B", "> ## B\n"),
+        ('## <a name="a"></a> A ^id\n', "B", '## <a name="a"></a> B ^id\n'),
         ("##\n", "B", "## B\n"),
         ("A\n=\nx", "### B", "### B\nx"),
     ],
