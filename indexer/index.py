@@ -49,7 +49,7 @@ class Index:
         data: Path | None = None,
         may_send: Callable[[str], bool] = everything,
     ) -> None:
-        """`folder` is for the index and `data` for attachments' descriptions. `may_send` guards an endpoint."""
+        """`folder` is for the index and `data` for attachments' descriptions. `may_send` guards what is sent."""
         settings = ModelSettings(model) if isinstance(model, str) else model
         check_name(settings.model)
         self.root = Path(os.path.realpath(vault))
@@ -182,6 +182,11 @@ class Index:
             failed = status.error or (status.synced and not status.working)
             if failed or self._stopping.wait(0.02) or (deadline and time.monotonic() > deadline):
                 return False
+
+    def share(self, cancelled: threading.Event | None = None) -> None:
+        """Exchange vectors with the shared place now, if there is one. A failure shows in `backlog.sharing_error`."""
+        if sharing := self._vectors.sharing:
+            sharing.catch_up(cancelled or self._stopping)
 
     def search(
         self, query: str, *, mode: Mode = "hybrid", filters: Filters | None = None, limit: int = 10

@@ -35,6 +35,8 @@ class ModelStatus:
     """Empty until the model is loaded, like `dimensions` and `fallback_reason`."""
     dimensions: int = 0
     fallback_reason: str = ""
+    sharing_error: str = ""
+    """Why the last round with the shared vectors failed."""
 
     @property
     def enabled(self) -> bool:

@@ -14,8 +14,29 @@ from brain.base.errors import Code, Fixable, Json
 from brain.base.places import Places
 from brain.base.storage import Malformed, check_version, read_text
 from brain.base.syntax import toml_fault
-from indexer.embedding.base import Endpoint, ModelSettings, UnknownModel
+from indexer.embedding.base import S3_VARIABLES, Endpoint, ModelSettings, UnknownModel
 from indexer.embedding.models import check_name, default_model, listed, named
+
+
+@dataclass(frozen=True)
+class SharedPlace:
+    """The `[vectors]` table. A value that cannot work raises `ValueError`, which never repeats it."""
+
+    url: str
+
+    def __post_init__(self) -> None:
+        scheme, _, rest = self.url.partition("://")
+        if scheme.lower() == "s3" and re.search("[@?]", rest):
+            raise ValueError("vectors.url must hold no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
+        if scheme.lower() == "s3" and re.fullmatch(r"[\w.-]+(/[^#\\]*)?", rest):
+            object.__setattr__(self, "url", f"s3://{rest.rstrip('/')}")
+        elif not rest and os.path.isabs(folder := os.path.expanduser(self.url)):
+            object.__setattr__(self, "url", folder)
+        else:
+            raise ValueError("vectors.url must be like s3://bucket/brain, or the whole path of a folder.")
+
+
+_TABLES: dict[str, tuple[type[Any], str]] = {"endpoint": (Endpoint, "url and model"), "vectors": (SharedPlace, "url")}
 
 
 @dataclass(frozen=True)
@@ -27,11 +48,18 @@ class Settings:
     """Those that need the owner's approval."""
     idle_minutes: float = 10.0
     endpoint: Endpoint | None = None
+    vectors: SharedPlace | None = None
+
+    @property
+    def variables(self) -> list[str]:
+        """The environment variables that hold credentials for these settings."""
+        return [*([self.endpoint.api_key_env] if self.endpoint else ()), *(S3_VARIABLES if self.vectors else ())]
 
     def model_settings(self, chosen: str = "") -> ModelSettings:
         """`chosen` is BRAIN_MODEL, which goes ahead of the file's model and endpoint."""
         endpoint = None if chosen else self.endpoint
-        return ModelSettings("auto" if endpoint else chosen or self.model or default_model(), self.device, endpoint)
+        model = "auto" if endpoint else chosen or self.model or default_model()
+        return ModelSettings(model, self.device, endpoint, self.vectors.url if self.vectors else "")
 
 
 def chosen_model() -> str:
@@ -63,13 +91,14 @@ def read_settings(places: Places) -> Settings:
     stored = _keys(path, stored)
     check_version(path, stored)
     stored.pop("version", None)
-    endpoint = stored.pop("endpoint", None)
+    tables = {name: stored.pop(name) for name in _TABLES if name in stored}
     values = _checked(path, stored, Settings)
-    if endpoint is not None:
-        if not isinstance(endpoint, dict):
-            raise Malformed(path, "endpoint must be a table: write [endpoint], then url and model")
+    for name, table in tables.items():
+        shape, needed = _TABLES[name]
+        if not isinstance(table, dict):
+            raise Malformed(path, f"{name} must be a table: write [{name}], then {needed}")
         try:
-            values["endpoint"] = Endpoint(**_checked(path, _keys(path, endpoint), Endpoint))
+            values[name] = shape(**_checked(path, _keys(path, table), shape, name))
         except ValueError as error:
             raise Malformed(path, str(error).rstrip(".")) from error
     model = values.get("model", "")
@@ -86,7 +115,7 @@ def _keys(path: Path, table: Json) -> Json:
     return plain
 
 
-def _checked(path: Path, table: Json, shape: type[Any]) -> Json:
+def _checked(path: Path, table: Json, shape: type[Any], title: str = "") -> Json:
     known = {field.name: field for field in fields(shape)}
     for key in table.keys() - known.keys():
         close = get_close_matches(key, known, 1)
@@ -94,7 +123,7 @@ def _checked(path: Path, table: Json, shape: type[Any]) -> Json:
         raise Malformed(path, f"{ascii(key)[:60]} is no setting; {hint}".removesuffix("?"))
     for name, field in known.items():
         if field.default is MISSING and not table.get(name):
-            raise Malformed(path, f"[endpoint] needs {name}")
+            raise Malformed(path, f"[{title}] needs {name}")
     return {key: _value(path, key, value, known[key].default) for key, value in table.items()}
 
 

@@ -92,6 +92,10 @@ def reindex(
         return print_json(report)
     changes = ", ".join(f"{report[name]:,} {name}" for name in ("added", "changed", "removed"))
     typer.echo(f"{count(report['notes'], 'note')}: {changes}; {count(report['chunks_embedded'], 'passage')} embedded.")
+    if report["vectors_pulled"] or report["vectors_pushed"]:
+        typer.echo(f"Shared vectors: {report['vectors_pulled']:,} pulled, {report['vectors_pushed']:,} pushed.")
+    if report["sharing_error"]:
+        remark(f"The place for shared vectors failed, and is tried again later. {report['sharing_error']}")
     return show_problems(report["problems"])
 
 
@@ -114,6 +118,8 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
         + (f", except {count(state['withheld'], 'file')} that agents may not read" * bool(state["withheld"])),
         "Engine": f"process {state['pid']}, {state['watcher']}",
     }
+    if state["shared_at"]:
+        rows["Vectors"] = f"are shared at {state['shared_at']}. {state['sharing_error']}".strip(" .")
     for name, value in rows.items():
         typer.echo(f"{typer.style(name.ljust(8), bold=True)}{safe(value)}")
     for notice in state["notices"]:

@@ -113,8 +113,18 @@ def _index(session: "Session", *, wait: bool) -> Json:
         if error.code != Code.PROVIDER_UNAVAILABLE:
             raise
     state = session.ask("status")
-    keys = ("notes", "pending", "model", "model_error", "index_error", "destination", "problems", "notices")
+    keys: tuple[str, ...] = (
+        "notes",
+        "pending",
+        "model",
+        "model_error",
+        "index_error",
+        "destination",
+        "problems",
+        "notices",
+    )
     stages = {key: state[key] for key in ("stage", "openings_pending", "chunks_pending")}
+    keys += ("shared_at", "sharing_error")
     return {key: state[key] for key in keys} | stages | {"complete": state["stage"] == "done"}
 
 
@@ -142,6 +152,8 @@ def _show_index(report: Json) -> None:
         _line("Index", f"{notes}, searchable by {by}")
     if report["destination"]:
         _line("Text", f"is sent to {report['destination']} to be embedded", "yellow")
+    if report["shared_at"]:
+        _line("Vectors", f"are shared at {report['shared_at']}. {report['sharing_error']}".strip(" ."), "yellow")
     for notice in report["notices"]:
         _line("Note", notice, "yellow")
     show_problems(report["problems"])

@@ -124,8 +124,7 @@ class Link:
 
     def connect(self) -> tuple[Any, str]:
         """A connection to the engine, and its notice for the user, if any. One of another release is replaced."""
-        endpoint = read_settings(self._places).endpoint
-        names = [endpoint.api_key_env] if endpoint and endpoint.api_key_env in os.environ else []
+        names = [name for name in read_settings(self._places).variables if name in os.environ]
         hello = {"client": self._client, "model": chosen_model(), "environment": {n: os.environ[n] for n in names}}
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:

@@ -16,7 +16,7 @@ _DEAD_WORDS = 0.02
 
 class Maintenance(Tracker):
     def reindex(self, *, full: bool) -> Operation:
-        """It ends when words and vectors match the disk."""
+        """It ends when words and vectors match the disk, and have been shared if they can be."""
         index = self._services.index
 
         def work(run: Run) -> Json:
@@ -33,6 +33,7 @@ class Maintenance(Tracker):
                 if reason := index.backlog.error:
                     message = f"Search by words works, but not all notes have vectors. {reason}"
                     raise BrainError(Code.PROVIDER_UNAVAILABLE, message)
+            index.share(run.cancelled)
             return {}
 
         return self._start(REINDEX, {"full": full}, work)

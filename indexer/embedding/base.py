@@ -24,6 +24,10 @@ _ENDPOINT_RANGES = {
     "dimensions": (0, 65536),
     "window_bytes": (64, 300_000),
 }
+S3_VARIABLES = (
+    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION"),
+    *("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"),
+)
 
 
 class Activity(NamedTuple):
@@ -113,6 +117,8 @@ class ModelSettings:
     model: str = "auto"
     device: str = "cpu"
     endpoint: Endpoint | None = None
+    shared: str = ""
+    """Where machines share their vectors: `s3://bucket/folder`, or a folder's absolute path."""
 
 
 class Embedder(Protocol):

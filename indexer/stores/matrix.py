@@ -85,6 +85,27 @@ class Matrix:
         live = np.repeat(self._owners[: self._runs] >= 0, self._sizes[: self._runs])
         return set(self._keys[: self._used][live].tolist())
 
+    def missing_keys(self) -> set[int]:
+        runs = self.runs_of(list(self.incomplete))
+        rows = _spread(self._starts[runs], self._sizes[runs])
+        return set(self._keys[rows[~self._filled[rows]]].tolist())
+
+    def _rows_other_than(self, runs: Ids, known: Ids) -> Ids:
+        rows = _spread(self._starts[runs], self._sizes[runs])
+        rows = rows[self._filled[rows]]
+        others: Ids = rows[~np.isin(self._keys[rows], known)]
+        return others
+
+    def holding_other_than(self, known: Ids) -> list[int]:
+        """The files that have the vector of some other key."""
+        rows = self._rows_other_than(np.flatnonzero(self._owners[: self._runs] >= 0), known)
+        return list(self._owners[self._runs_at(rows)].tolist())
+
+    def held(self, numbers: list[int], known: Ids) -> tuple[Ids, Vectors]:
+        """A copy of those files' vectors, apart from those of the known keys."""
+        rows = self._rows_other_than(self.runs_of(numbers), known)
+        return self._keys[rows], self._vectors[rows]
+
     def replaced_openings(self) -> set[int]:
         """The keys of the openings of those files that have their first row."""
         first = self._starts[: self._runs][self._owners[: self._runs] >= 0]

@@ -164,7 +164,8 @@ class Stores:
         vectors = VectorIndex(embedder, store, Matrix(embedder.dimensions, rows), Matrix(embedder.dimensions))
         for entry in before.values():
             vectors.put(entry)
-        for keys, loaded in store.load():
+        # A second loading is for a repair or another model, and reads LanceDB itself.
+        for keys, loaded in store.load(quickly=not self.vector_version):
             vectors.chunks.fill(None, keys, loaded)
             vectors.tasks.fill(None, keys, loaded)
         with self.lock.writing():
@@ -181,12 +182,12 @@ class Stores:
         with self.lock.writing():
             self.vectors, self.vector_version = None, self.vector_version + 1
 
-    def fill(self, numbers: list[int], keys: Ids, rows: Vectors) -> None:
-        """Give those files the vectors of these keys."""
+    def fill(self, vectors: VectorIndex, numbers: list[int], keys: Ids, rows: Vectors) -> None:
+        """Give those files the vectors of these keys, unless another model has been loaded meanwhile."""
         with self.lock.writing():
-            if self.vectors:
-                self.vectors.chunks.fill(numbers, keys, rows)
-                self.vectors.tasks.fill(numbers, keys, rows)
+            if self.vectors is vectors:
+                vectors.chunks.fill(numbers, keys, rows)
+                vectors.tasks.fill(numbers, keys, rows)
                 self.vector_version += 1
 
     def close(self) -> None:

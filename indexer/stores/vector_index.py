@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from indexer.embedding.base import Embedder
+import numpy as np
+
+from indexer.embedding.base import Embedder, Vectors
 from indexer.records import Entry
-from indexer.stores.matrix import Matrix
+from indexer.stores.matrix import Ids, Matrix
 from indexer.stores.vectors import VectorStore
 
 
@@ -20,6 +22,19 @@ class VectorIndex:
     @property
     def incomplete(self) -> set[int]:
         return self.chunks.incomplete | self.tasks.incomplete
+
+    def missing(self) -> set[int]:
+        return self.chunks.missing_keys() | self.tasks.missing_keys()
+
+    def holding_other_than(self, known: Ids) -> list[int]:
+        """The files that have the vector of some other key."""
+        return sorted({*self.chunks.holding_other_than(known), *self.tasks.holding_other_than(known)})
+
+    def held(self, numbers: list[int], known: Ids) -> tuple[Ids, Vectors]:
+        """Those files' vectors, each key once, apart from the known keys."""
+        (chunk_keys, chunks), (task_keys, tasks) = self.chunks.held(numbers, known), self.tasks.held(numbers, known)
+        keys, first = np.unique(np.concatenate([chunk_keys, task_keys]), return_index=True)
+        return keys, np.concatenate([chunks, tasks])[first]
 
     def put(self, entry: Entry) -> None:
         self.chunks.place(entry.id, entry.chunk_keys)

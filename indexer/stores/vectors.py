@@ -6,6 +6,7 @@ import math
 import os
 import shutil
 import warnings
+from collections import deque
 from collections.abc import Collection, Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from indexer.base.errors import Damaged, Store
 from indexer.base.files import private_folder
 from indexer.embedding.base import Vectors
+from indexer.stores import snapshot
 from indexer.stores.errors import translated
 
 Keys = NDArray[np.int64]
@@ -24,67 +26,96 @@ Keys = NDArray[np.int64]
 _TABLE = "vectors-1"
 _CACHE_BYTES = 16 * 2**20
 _INDEX_CACHE_BYTES = 128 * 2**20
+_ROWS_AT_ONCE = 4096
 COMPACT_AFTER = 64
 _PROBED_SHARE = 0.5
 EXACT_LIMIT = 100_000
 """Up to this many chunks every vector is compared; past it, LanceDB's index picks which."""
 
 
+def connect(place: Path | str, storage_options: dict[str, str] | None = None) -> Any:
+    os.environ.setdefault("LANCEDB_LOG", "error")
+    warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than=0")  # `nearest` allows for it.
+    # Importing it takes seconds, which no search waits for.
+    import lancedb
+
+    session = lancedb.Session(index_cache_size_bytes=_INDEX_CACHE_BYTES, metadata_cache_size_bytes=_CACHE_BYTES)
+    return lancedb.connect(place, session=session, storage_options=storage_options or None)
+
+
+def schema_of(dimensions: int) -> Any:
+    import pyarrow as pa
+
+    return pa.schema([("key", pa.int64()), ("vector", pa.list_(pa.float32(), dimensions))])
+
+
+def as_table(keys: Keys, vectors: Vectors) -> Any:
+    import pyarrow as pa
+
+    column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel(), pa.float32()), vectors.shape[1])
+    return pa.table([pa.array(keys), column], schema=schema_of(vectors.shape[1]))
+
+
+def as_arrays(batch: Any, dimensions: int) -> tuple[Keys, Vectors]:
+    return batch["key"].to_numpy(), batch["vector"].flatten().to_numpy().reshape(-1, dimensions)
+
+
 class VectorStore:
     """One thread writes; `nearest` may be called from any."""
 
     def __init__(self, folder: Path, dimensions: int) -> None:
-        os.environ.setdefault("LANCEDB_LOG", "error")
-        warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than=0")  # `nearest` allows for it.
-        # Importing these takes seconds, which search by words does not wait for.
-        import lancedb
-        import pyarrow as pa
-
-        self._folder, self._dimensions = folder, dimensions
-        self._schema = pa.schema([("key", pa.int64()), ("vector", pa.list_(pa.float32(), dimensions))])
+        self.folder, self._dimensions = folder, dimensions
         self.keys: set[int] = set()
+        """What is stored. Until the table is open, that is the word of a snapshot."""
+        self.is_open = self.indexed = False
+        self._appends = 0
         os.utime(private_folder(folder))
         if any(table.stem != _TABLE for table in folder.glob("*.lance")):
             raise Damaged(Store.VECTORS, "another format", certain=True)
+
+    def load(self, *, quickly: bool = False) -> Iterator[tuple[Keys, Vectors]]:
+        """Everything, a part at a time. If `quickly` finds a snapshot, it gives that and leaves the table closed."""
+        if quickly and (copy := snapshot.read(self.folder)):
+            self.keys = set(copy.stored.tolist())
+            yield copy.keys, copy.vectors
+            return
+        stored = set[int]()
         with translated(Store.VECTORS):
-            session = lancedb.Session(index_cache_size_bytes=_INDEX_CACHE_BYTES, metadata_cache_size_bytes=_CACHE_BYTES)
-            database = lancedb.connect(folder, session=session)
-            if (folder / f"{_TABLE}.lance").exists():
+            database, schema = connect(self.folder), schema_of(self._dimensions)
+            if (self.folder / f"{_TABLE}.lance").exists():
                 self._table = database.open_table(_TABLE)
             else:
-                self._table = database.create_table(_TABLE, schema=self._schema)
-            if self._table.schema != self._schema:
+                self._table = database.create_table(_TABLE, schema=schema)
+            if self._table.schema != schema:
                 raise Damaged(Store.VECTORS, "another format", certain=True)
-            self._appends = len(self._table.list_versions())
-            self.indexed = bool(self._table.list_indices())
-
-    def load(self) -> Iterator[tuple[Keys, Vectors]]:
-        """Everything, a part at a time. Afterwards `keys` says what is stored."""
-        with translated(Store.VECTORS):
-            for batch in self._table.search().limit(None).to_batches(4096):
-                keys, vectors = self._arrays(batch)
-                self.keys.update(keys.tolist())
+            for batch in self._table.search().limit(None).to_batches(_ROWS_AT_ONCE):
+                keys, vectors = as_arrays(batch, self._dimensions)
+                stored.update(keys.tolist())
                 yield keys, vectors
+            self._appends, self.indexed = len(self._table.list_versions()), bool(self._table.list_indices())
+        self.keys, self.is_open = stored, True
+
+    def open(self) -> None:
+        """Before any other use. Reading it all shows that it is sound."""
+        if not self.is_open:
+            deque(self.load(), maxlen=0)
+
+    def stored(self) -> Keys:
+        return np.fromiter(self.keys, np.int64, len(self.keys))
 
     def get(self, keys: Collection[int]) -> tuple[Keys, Vectors]:
         with translated(Store.VECTORS):
             found = self._table.search().where(_among(keys)).limit(None).to_arrow().combine_chunks().to_batches()
             if not found or set(found[0]["key"].to_pylist()) != set(keys):
                 raise Damaged(Store.VECTORS, "rows are missing")
-            return self._arrays(found[0])
-
-    def _arrays(self, batch: Any) -> tuple[Keys, Vectors]:
-        return batch["key"].to_numpy(), batch["vector"].flatten().to_numpy().reshape(-1, self._dimensions)
+            return as_arrays(found[0], self._dimensions)
 
     def add(self, keys: Keys, vectors: Vectors) -> None:
-        import pyarrow as pa
-
         # LanceDB would go on appending to a table whose earlier files are gone.
-        if not self._folder.exists():
+        if not self.folder.exists():
             raise Damaged(Store.VECTORS, "their folder was removed", certain=True)
         with translated(Store.VECTORS):
-            column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel(), pa.float32()), self._dimensions)
-            self._table.add(pa.table([pa.array(keys), column], schema=self._schema))
+            self._table.add(as_table(keys, vectors))
         self.keys.update(keys.tolist())
         self._appends += 1
 

@@ -20,11 +20,13 @@ from indexer.embedding import loader
 from indexer.embedding.base import Activity, EmbeddingError, ModelChanged, ModelSettings, UnknownModel
 from indexer.embedding.native import release_freed_memory
 from indexer.status import ModelState, ModelStatus
+from indexer.stores import snapshot
 from indexer.stores import vectors as vector_store
 from indexer.stores.stores import Stores
 from indexer.stores.vector_index import VectorIndex
-from indexer.sync.backlog import Backlog
+from indexer.sync.backlog import Backlog, Batch
 from indexer.sync.model_choice import choose_model
+from indexer.sync.sharing import Sharing
 from indexer.sync.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
@@ -32,6 +34,8 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = (1.0, 60.0)
 _MOST_MENDINGS = 3
 _IDLE_SECONDS = 2.0
+_FILES_AT_ONCE = 2000
+_FEW_CHUNKS = 16
 # Vectors that no note has stay for a while, and some for good, as notes come back by undo, by a move or from git.
 _SPARE_VECTORS, _SPARE_SECONDS = 1000, 30.0
 
@@ -55,7 +59,8 @@ class VectorSync:
         self._error, self._failures, self._mendings = "", 0, 0
         self._failed_to_open = False
         self._crowded_since: float | None = None
-        self._tidy_as_of = -1
+        self._tidy_as_of, self._unsaved, self._may_send = -1, False, may_send
+        self.sharing: Sharing | None = None
         self._thread = start(self._run)
 
     @property
@@ -73,6 +78,7 @@ class VectorSync:
         if not vectors:
             return status
         model = vectors.embedder
+        status = replace(status, sharing_error=sharing.error if (sharing := self.sharing) else "")
         return replace(
             status, runtime=model.runtime, dimensions=model.dimensions, fallback_reason=model.fallback_reason
         )
@@ -80,6 +86,8 @@ class VectorSync:
     def stop(self) -> None:
         self._stopping.set()
         self.wake.set()
+        if sharing := self.sharing:
+            sharing.stop()
         if vectors := self._stores.vectors:
             vectors.embedder.close()
 
@@ -119,6 +127,8 @@ class VectorSync:
             folder, rebuilds, vectors = stores.folder / "vectors" / embedder.identity, stores.rebuilds, None
             try:
                 vectors = stores.attach(embedder, vector_store.VectorStore(folder, embedder.dimensions))
+                if url := self.settings.shared:
+                    self.sharing = Sharing(url, stores, vectors, self._may_send, self._counts, self._note_unsaved)
                 self._activity, self._error, self._last_model, self._failed_to_open = None, "", name, False
                 with suppress(OSError, Damaged):  # Searches must not wait for free space.
                     stores.catalogue.remember("model", name)
@@ -126,9 +136,13 @@ class VectorSync:
                 while not self._stopping.is_set() and self._model == name and not embedder.outdated:
                     rebuilds = stores.rebuilds
                     self._step(vectors)
+                if vectors.store.is_open or self._unsaved:
+                    self._leave_snapshot(vectors)
             except Damaged as damage:
                 self._mend(damage, folder, rebuilds, opened=vectors is not None)
             finally:
+                if self.sharing:
+                    self.sharing.stop()
                 stores.detach()
 
     def _mend(self, damage: Damaged, folder: Path, rebuilds: int, *, opened: bool) -> None:
@@ -148,20 +162,19 @@ class VectorSync:
 
     def _step(self, vectors: VectorIndex) -> None:
         self.wake.clear()
-        numbers, stored, texts, openings = self.backlog.take(vectors)
         try:
-            if stored:
-                self._stores.fill(numbers, *vectors.store.get(stored))
-            if texts:
-                keys, rows = np.fromiter(texts, np.int64), vectors.embedder.embed_passages(list(texts.values()))
-                vectors.store.add(keys, rows)
-                self._counts.update(embedded=len(texts) - len(openings), openings=len(openings))
-                self._stores.fill(numbers, keys, rows)
-                vectors.store.compact_if_due()
-                release_freed_memory()
+            self._save(vectors)
+            batch = self.backlog.take(vectors)
+            if self._prepare(vectors, batch):
+                self.backlog.retry()
+                return
+            if batch.stored:
+                self._stores.fill(vectors, batch.numbers, *vectors.store.get(batch.stored))
+            if batch.texts:
+                self._embed(vectors, batch)
             self._error, self._failures = "", 0
             self._drop_unused(vectors)
-            if not numbers and not self.wake.wait(_IDLE_SECONDS):
+            if not batch.numbers and not self.wake.wait(_IDLE_SECONDS):
                 self._idle(vectors)
         except ModelChanged:
             raise
@@ -170,10 +183,58 @@ class VectorSync:
             self.backlog.retry()
             self._pause(error)
 
+    def _prepare(self, vectors: VectorIndex, batch: Batch) -> bool:
+        """Turn to the stores that may spare this batch's work. If so, the batch is out of date."""
+        many = len(batch.texts) >= min(vectors.embedder.batch, _FEW_CHUNKS)
+        if not vectors.store.is_open and (batch.stored or many):
+            self._unsaved = True
+            return True
+        return bool(batch.texts and self.sharing and self.sharing.wait_for_pull(many=many))
+
+    def _embed(self, vectors: VectorIndex, batch: Batch) -> None:
+        keys, rows = np.fromiter(batch.texts, np.int64), vectors.embedder.embed_passages(list(batch.texts.values()))
+        if vectors.store.is_open:
+            vectors.store.add(keys, rows)
+        else:
+            self._unsaved = True  # A few edits are searchable before LanceDB has been imported.
+        self._counts.update(embedded=len(keys) - len(batch.openings), openings=len(batch.openings))
+        self._stores.fill(vectors, batch.numbers, keys, rows)
+        vectors.store.compact_if_due()
+        release_freed_memory()
+
+    def _note_unsaved(self) -> None:
+        self._unsaved = True
+        self.wake.set()
+
+    def _save(self, vectors: VectorIndex) -> None:
+        """Open LanceDB if it is wanted, and store the vectors that only the matrix has."""
+        if not self._unsaved:
+            return
+        self._unsaved, store, lock = False, vectors.store, self._stores.lock
+        try:
+            store.open()
+            with lock.reading():
+                numbers = vectors.holding_other_than(store.stored())
+            for first in range(0, len(numbers), _FILES_AT_ONCE):
+                with lock.reading():
+                    keys, rows = vectors.held(numbers[first : first + _FILES_AT_ONCE], store.stored())
+                if len(keys):
+                    store.add(keys, rows)
+        except BaseException:
+            self._unsaved = True
+            raise
+
+    def _leave_snapshot(self, vectors: VectorIndex) -> None:
+        if vectors.chunks.rows + vectors.tasks.rows <= snapshot.MOST_ROWS:
+            with self._stores.lock.reading():
+                none = np.zeros(0, np.int64)
+                keys, rows = vectors.held(vectors.holding_other_than(none), none)
+            snapshot.write(vectors.store.folder, snapshot.Snapshot(keys, rows, vectors.store.stored()))
+
     def _drop_unused(self, vectors: VectorIndex) -> None:
         """Drop the vectors that no note has, once there are enough to matter. An emptied vault may yet fill again."""
         synced, live = self._upkeep.synced, vectors.chunks.rows + vectors.tasks.rows
-        crowded = len(vectors.store.keys) > live + live // 4 + _SPARE_VECTORS
+        crowded = vectors.store.is_open and len(vectors.store.keys) > live + live // 4 + _SPARE_VECTORS
         if not (synced.is_set() and live and crowded) or vectors.chunks.opened - self.backlog.withheld:
             self._crowded_since = None
             return
@@ -186,6 +247,8 @@ class VectorSync:
 
     def _idle(self, vectors: VectorIndex) -> None:
         self._mendings = 0
+        if not vectors.store.is_open:
+            return
         if self._tidy_as_of != self._stores.vector_version:
             with self._stores.lock.reading():
                 self._tidy_as_of, replaced = self._stores.vector_version, vectors.chunks.replaced_openings()

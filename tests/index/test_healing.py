@@ -162,7 +162,7 @@ def test_search_by_meaning_goes_on_while_nothing_can_be_stored(notes, monkeypatc
 
     built(notes, "mini")
     monkeypatch.setattr(VectorStore, "add", full)
-    index = notes.open("mini")
+    index = notes.index
     notes.write({"d.md": "Prune the roses"})
     index.sync()
 
@@ -205,11 +205,11 @@ FAILURES = [RuntimeError("Input/output error (os error 5)"), TypeError("a slip")
 def fail_once(monkeypatch, owner, method, store, error):
     usual, left = getattr(owner, method), [error]
 
-    def failing(*arguments):
+    def failing(*arguments, **options):
         with translated(store):
             if left:
                 raise left.pop()
-        return usual(*arguments)
+        return usual(*arguments, **options)
 
     monkeypatch.setattr(owner, method, failing)
     return left
@@ -222,6 +222,7 @@ def test_a_passing_failure_of_any_kind_deletes_no_vector(notes, monkeypatch, met
     built(notes, "mini")
     notes.close()
     notes.write({"d.md": "Prune the roses"})
+    next(notes.folder.glob("vectors/*/snapshot*")).unlink()
     left = fail_once(monkeypatch, VectorStore, method, Store.VECTORS, error)
 
     with Index(notes.vault, notes.folder, "mini") as index:

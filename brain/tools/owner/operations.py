@@ -68,5 +68,8 @@ def _report(owner: Owner) -> Json:
             **{name: counts[name] for name in ("added", "changed", "removed")},
             "chunks_embedded": counts["embedded"],
             "openings_embedded": counts["openings"],
+            "vectors_pulled": counts["pulled"],
+            "vectors_pushed": counts["pushed"],
+            "sharing_error": vault.status.model.sharing_error,
             "problems": [{"path": path, "reason": reason} for path, reason in vault.status.problems],
         }

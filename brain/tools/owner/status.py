@@ -77,6 +77,8 @@ def status(owner: Owner) -> Json:
             "runtime": state.model.runtime,
             "fallback_reason": state.model.fallback_reason,
             "destination": state.model.destination,
+            "shared_at": state.model.settings.shared,
+            "sharing_error": state.model.sharing_error,
             "watcher": state.watcher,
             "index_folder": str(index.folder),
             "data_folder": str(services.data),

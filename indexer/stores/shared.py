@@ -1,0 +1,127 @@
+"""One model's vectors in a LanceDB table that machines share. It only grows, and may hold a key twice."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from indexer.embedding.base import S3_VARIABLES, Vectors
+from indexer.stores.vectors import Keys, as_arrays, as_table, connect, schema_of
+
+_FORMAT = 1
+_ROWS_AT_ONCE = 4096
+_COMPACT_AFTER = 100
+_SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+# The next round tries again, so a request need not insist.
+_PATIENCE = {"connect_timeout": "3s", "timeout": "120s", "client_max_retries": "1", "download_retry_count": "1"}
+
+
+class SharingError(Exception):
+    """The message names the cause and the fix, and holds no credential."""
+
+
+def storage_options(url: str) -> dict[str, str]:
+    """Everything is spelled out, or the client would ask a cloud's metadata address for the rest."""
+    if not url.startswith("s3://"):
+        if not os.path.isdir(url):
+            raise SharingError("It is not a folder. Create it, or mount its drive.")
+        return {}
+    for name in S3_VARIABLES:
+        if not os.environ.get(name, "").strip():
+            os.environ.pop(name, None)  # The client reads these too, and takes a blank one for a value.
+    key, secret, token, *others = (os.environ.get(name, "").strip() for name in S3_VARIABLES)
+    region, address = others[0] or others[1] or "us-east-1", others[2] or others[3] or others[4]
+    if not (key and secret):
+        raise SharingError("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and run `brain reindex` there.")
+    if address and not re.fullmatch(r"https?://[^@\s]+", address):
+        raise SharingError("AWS_ENDPOINT_URL must be an http or https address with no password in it.")
+    options = {"aws_access_key_id": key, "aws_secret_access_key": secret, "aws_session_token": token}
+    options |= {"aws_region": region, "aws_endpoint": address, "allow_http": str(address.startswith("http:")).lower()}
+    return {name: value for name, value in options.items() if value} | _PATIENCE
+
+
+class SharedVectors:
+    """For one thread. Every method raises SharingError."""
+
+    def __init__(self, url: str, identity: str, dimensions: int) -> None:
+        self._url, self._name, self._dimensions = url, f"{identity}-{_FORMAT}", dimensions
+        self._forget()
+
+    def _forget(self) -> None:
+        self._database: Any = None
+        self._table: Any = None
+        self._version = 0
+        self.keys: Keys = np.zeros(0, np.int64)
+        """As of the last `refresh`."""
+        self._row_ids = np.zeros(0, np.uint64)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._forget()  # The next try reads the credentials again.
+            # A panic in Rust is no Exception.
+            if isinstance(error, SharingError | KeyboardInterrupt | SystemExit):
+                raise
+            raise SharingError(_explain(error)) from None
+
+    def refresh(self) -> None:
+        """Learn which keys are there now."""
+        with self._guarded():
+            options = storage_options(self._url)
+            if self._table is not None:
+                self._table.checkout_latest()
+            else:
+                self._database = connect(self._url, options)
+                try:
+                    self._table = self._database.open_table(self._name)
+                except ValueError as error:
+                    if "not found" in str(error):
+                        return
+                    raise
+            if self._table.schema != schema_of(self._dimensions):
+                raise SharingError(f"Its table {self._name} is not one of brain's. Choose another place.")
+            if (version := self._table.version) != self._version:
+                listed = self._table.search().select(["key"]).with_row_id(True).limit(None).to_arrow()
+                self.keys, self._row_ids, self._version = listed["key"].to_numpy(), listed["_rowid"].to_numpy(), version
+
+    def get(self, keys: Keys) -> Iterator[tuple[Keys, Vectors]]:
+        """Those that are there and are unit vectors, a part at a time."""
+        rows = self._row_ids[np.isin(self.keys, keys)]
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            with self._guarded():
+                table = self._table.take_row_ids(rows[start : start + _ROWS_AT_ONCE].tolist()).to_arrow()
+                parts = [as_arrays(batch, self._dimensions) for batch in table.combine_chunks().to_batches()]
+            for found, vectors in parts:
+                sound = np.abs(np.linalg.norm(vectors, axis=1) - 1) < 0.01
+                yield found[sound], vectors[sound]
+
+    def add(self, keys: Keys, vectors: Vectors) -> None:
+        """Appends never conflict, so any number of machines may do this at once."""
+        with self._guarded():
+            if self._table is None:
+                self._table = self._database.create_table(self._name, schema=schema_of(self._dimensions), exist_ok=True)
+            self._table.add(as_table(keys, vectors))
+
+    def compact_if_due(self) -> None:
+        """Join the small files of many appends. Every row stays, and the old files stay for a week, for readers."""
+        if len(np.unique(self._row_ids >> np.uint64(32))) >= _COMPACT_AFTER + len(self.keys) // 500:
+            with suppress(SharingError), self._guarded():  # Another machine may be at it.
+                self._table.optimize()
+
+
+def _explain(error: BaseException) -> str:
+    text = " ".join(str(error).split())
+    for secret in filter(None, (os.environ.get(name, "").strip() for name in _SECRETS)):
+        text = text.replace(secret, "…")
+    if code := re.search(r"<Code>(\w+)</Code>", text) or re.search(r"status(?: code)?: (\d{3})", text):
+        return f"It answered {code[1]}. Check the bucket, the region, the credentials and their rights."
+    if "error sending request" in text or "HttpError" in text:
+        return "It cannot be reached. Check the network and AWS_ENDPOINT_URL."
+    return f"{text[:200] or type(error).__name__}. Check that it can be read and written."
