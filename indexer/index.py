@@ -69,6 +69,8 @@ class Index:
         self._start_model(settings)
         self.listeners = stores.listeners
         """Called after each change to the files."""
+        self.before_sync: list[Callable[[], None]] = []
+        """Called while the index still shows the files as they were."""
         self.listeners += [lambda: self._vectors.wake.set(), self._attachments.wake.set]
         self._threads = [start(self._attachments.run), start(self._upkeep.keep_tidy)]
 
@@ -96,6 +98,8 @@ class Index:
     def sync(self, paths: Iterable[str] = ("",), *, force: bool = False) -> None:
         """Bring those files and folders up to date in words. Raises OSError, or VaultAway if the vault is."""
         places = list(paths) if self._stores.entries.by_path or self.synced.is_set() or self._watcher else [""]
+        for listener in self.before_sync:
+            listener()
         self._upkeep.sync(places, force=force)
         if "" in places and self._vectors.backlog.withheld:
             self._vectors.backlog.reconsider()

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import stat
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from brain.access.misspelt_keys import restriction
-from brain.base.errors import BrainError, Code
+from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places
-from brain.base.storage import Malformed, changing, key_for, read_json, write_json
+from brain.base.storage import Away, Malformed, changing, key_for, read_json, write_json
 from indexer.notes.names import fold, lineage
 
 Flag = Literal["read", "write"]
@@ -38,6 +39,8 @@ class FolderRules:
     """By `rule_key`."""
     problem: str = ""
     """Why the file cannot be used. Everything is then denied."""
+    absence: str = field(default="", compare=False)
+    """Why the file is not there, if these are the rules that it last held."""
 
     def __hash__(self) -> int:
         return hash((*self.rules.values(), self.problem))
@@ -48,6 +51,10 @@ class FolderRules:
             return Decision(False, None)
         if flag == "write" and not (reading := self.decide(path, "read")).allowed:
             return reading
+        return self.stated(path, flag)
+
+    def stated(self, path: str, flag: Flag) -> Decision:
+        """By that flag alone."""
         for above in lineage(rule_key(path)) if self.rules else ():
             if (rule := self.rules.get(above)) and (allowed := getattr(rule, flag)) is not None:
                 return Decision(allowed, rule.folder)
@@ -65,16 +72,47 @@ def rule_key(path: str) -> str:
     return "/".join(filter(None, steps))
 
 
-def read_rules(vault: Path) -> FolderRules:
-    """Never raises: see `problem`."""
+def kept_file(vault: Path, places: Places) -> Path:
+    """A copy of the rules file as it was last read."""
+    return places.data_of(vault) / "rules-in-force.json"
+
+
+def read_rules(vault: Path, places: Places | None = None) -> FolderRules:
+    """With `places`, the rules are kept, and hold while their file is not there. Never raises: see `problem`."""
+    path = rules_file(vault)
     try:
-        return FolderRules(_rules(rules_file(vault)))
+        stored, absence = _in_force(vault, places) if places else (read_json(path) or {}, "")
+        rules = FolderRules(_rules(path, stored), absence=absence)
     except Malformed as error:
         return FolderRules(problem=error.message)
+    if places and not absence and (stored or path.exists()):
+        _keep(kept_file(vault, places), stored)
+    return rules
 
 
-def _rules(path: Path) -> dict[str, Rule]:
-    entries = restriction(path, read_json(path) or {}, "mcp")
+def _in_force(vault: Path, places: Places) -> tuple[Json, str]:
+    """What the file holds or last held, and in that case why it is not there."""
+    try:
+        stored = read_json(rules_file(vault))
+    except Away as away:
+        if (kept := read_json(kept_file(vault, places))) is None:
+            raise
+        return kept, away.cause
+    if stored is None and (kept := read_json(kept_file(vault, places))):
+        return kept, "it is missing"
+    return stored or {}, ""
+
+
+def _keep(file: Path, stored: Json) -> None:
+    with suppress(Malformed):
+        if read_json(file) == {"version": 1, **stored}:
+            return
+    with suppress(BrainError):  # A full disk must not stop reading.
+        write_json(file, stored)
+
+
+def _rules(path: Path, stored: Json) -> dict[str, Rule]:
+    entries = restriction(path, stored, "mcp")
     if not isinstance(entries, dict | None):
         raise Malformed(path, '"mcp" must map each folder to an object such as {"read": false}')
     rules: dict[str, Rule] = {}
@@ -104,8 +142,8 @@ def change_rule(places: Places, vault: Path, folder: str, flags: Mapping[Flag, b
     if ".." in folder.split("/"):
         raise BrainError(Code.INVALID_REQUEST, "Give the folder's path from the vault's root, without `..`.")
     with changing(places.config):
-        _rules(path)
-        stored = read_json(path) or {}
+        stored = _in_force(vault, places)[0]
+        _rules(path, stored)
         entries = stored[key_for(stored, "mcp")] = stored.get(key_for(stored, "mcp")) or {}
         spellings = [name for name in entries if rule_key(name) == rule_key(folder)]
         for name in spellings or ["" if folder == "." else folder]:
@@ -117,4 +155,4 @@ def change_rule(places: Places, vault: Path, folder: str, flags: Mapping[Flag, b
             if not entry:
                 del entries[name]
         write_json(path, stored, stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644)
-    return read_rules(vault)
+    return read_rules(vault, places)

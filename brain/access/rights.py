@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from brain.access.folders import FolderRules, read_rules, rule_key, rules_file
+from brain.access import traces
+from brain.access.evidence import Written
+from brain.access.folders import FolderRules, kept_file, read_rules, rule_key, rules_file
 from brain.access.grants import Allowance, Grant, Mode, Pack, ToolSet, as_refusal, read_access
 from brain.access.moved_folders import MovedFolders
 from brain.base.errors import BrainError, Code
@@ -53,15 +55,46 @@ class Rights:
 class Rules:
     """A vault's rules as they stand now. Each file is read again when it has changed."""
 
-    def __init__(self, root: Path, places: Places) -> None:
+    def __init__(self, root: Path, places: Places, written: Written) -> None:
         self._root = root
         self._access = CachedFile(places.access_file, lambda: read_access(places))
-        self._folders = CachedFile(rules_file(root), lambda: read_rules(root))
-        self.moved = MovedFolders(root, places.data_of(root) / "restricted-folders.json")
+        file = rules_file(root)
+        self._folders = CachedFile(file, lambda: read_rules(root, places), file.parent, kept_file(root, places))
+        self.moved = MovedFolders(root, places.data_of(root) / traces.FILE_NAME, written)
 
     def folders(self, index: Index) -> FolderRules:
         with index.view() as whole:
-            return self.moved.apply(self._folders.get(), whole)
+            rules = self.moved.apply(self._folders.get(), whole, synced=index.synced.is_set())
+        if not index.views.held:
+            self.moved.save()
+        return rules
+
+    def notices(self, index: Index) -> list[str]:
+        """What the owner should know of the folder permissions."""
+        rules, own, notices = self.folders(index), self._folders.get(), []
+        if rules.problem:
+            notices.append(f"Agents can read nothing, as {rules.problem}")
+        if own.absence:
+            notices.append(
+                f"{rules_file(self._root)} cannot be read, as {own.absence}. The rules that it last held stay in "
+                f"force. Put it back, or change them with `{self.command('perms')}`, which writes it again."
+            )
+        followed = self.moved.followed
+        for new, old in followed.items():
+            if (self._root / new).is_dir():
+                notices.append(
+                    f"{old or 'A folder'} was renamed to {new}, or its files were moved or copied there, so {new} is "
+                    f"restricted too. Give it its own rule: `{self.command('perms', new)}` with --read or --write."
+                )
+        with index.view() as view:
+            known = {rule_key(path) for path in ("", *view.folders, *followed.values())}
+        for key, rule in own.rules.items() if index.synced.is_set() else ():
+            if key not in known and not (self._root / rule.folder.strip("/")).exists():
+                notices.append(
+                    f"A permission is set for {rule.folder}, which is no folder. Check its spelling; if the folder "
+                    "was renamed before brain saw the rule, give it a rule under its new name."
+                )
+        return notices
 
     def note_folders(self, index: Index) -> None:
         """Note the restricted folders as they are, so that they can be known again under another name."""

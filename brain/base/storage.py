@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 from brain.base.errors import BrainError, Code, Json, io_error
 from brain.base.syntax import json_fault
 from indexer.base import versioned
-from indexer.base.files import Stamp, private_folder
+from indexer.base.files import Stamp, private_folder, why_away
 from indexer.notes.decode import decode
 
 SETTINGS_BYTES = 4 * 1024 * 1024
@@ -28,6 +28,10 @@ class Malformed(BrainError):
         self.path, self.cause = path, cause
 
 
+class Away(Malformed):
+    """The file exists, but is not to be had here for now."""
+
+
 def read_text(path: Path) -> str | None:
     """The text of a settings file, in any encoding that notes may have. None if there is no such file."""
     data = _read(path)
@@ -39,8 +43,8 @@ def _read(path: Path) -> bytes | None:
         with path.open("rb") as file:
             data = file.read(SETTINGS_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
-        if path.is_symlink():
-            raise Malformed(path, "it is a symlink that leads nowhere") from None
+        if cause := why_away(path):
+            raise Away(path, cause) from None
         return None
     except OSError as error:
         raise Malformed(path, f"it is unreadable ({error.strerror})") from error
@@ -118,12 +122,13 @@ class CachedFile(Generic[Value]):
     A failure may pass while the file stays the same, so none is kept, be it raised or told in the value's `problem`.
     """
 
-    def __init__(self, path: Path, read: Callable[[], Value]) -> None:
-        self._path, self._read = path, read
+    def __init__(self, path: Path, read: Callable[[], Value], *also: Path) -> None:
+        """`also` are other files, or folders, on which the value depends."""
+        self._paths, self._read = (path, *also), read
         self._known: tuple[object, Value] | None = None
 
     def get(self) -> Value:
-        stamp, known = stamp_of(self._path), self._known
+        stamp, known = list(map(stamp_of, self._paths)), self._known
         if known and known[0] == stamp:
             return known[1]
         value = self._read()

@@ -128,7 +128,7 @@ def perms(
         raise typer.BadParameter("name the folder, or `.` for the whole vault.")
     places = Places.find()
     root = find_vault(places, vault)[0]
-    rules = read_rules(root)
+    rules = read_rules(root, places)
     if rules.problem:
         raise BrainError(Code.IO_ERROR, f"Agents can read nothing, as {rules.problem} It is {rules_file(root)}.")
     stale = rules.rules.get(rule_key(folder)) if folder and flags else None
@@ -144,7 +144,7 @@ def perms(
     if listing["problem"]:
         raise BrainError(Code.IO_ERROR, f"Agents can read nothing, as {listing['problem']}")
     rows = [row | explain(row, allowance) for row in listing["folders"]]
-    if flags.get("write") and not read_rules(root).decide(top, "read").allowed:
+    if flags.get("write") and not read_rules(root, places).decide(top, "read").allowed:
         remark("Writing needs reading too, so it stays denied there. Add --read allow.")
     if as_json:
         within = [row for row in rows if not top or f"{rule_key(row['path'])}/".startswith(f"{rule_key(top)}/")]

@@ -94,10 +94,11 @@ class Engine:
 
 
 def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
-    data, rules = places.data_of(root), Rules(root, places)
+    data = places.data_of(root)
     settings = CachedFile(places.settings_file, lambda: read_settings(places)).get
     # An interrupted change is settled before anything reads the notes.
     history = History(root, data)
+    rules = Rules(root, places, history.written)
     opened: list[Index] = []  # Its threads start, and may ask what they can send, before it is returned.
     index = Index(
         root,
@@ -111,7 +112,10 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
     operations = Operations(data)
     stack.callback(operations.close)
     rules.note_folders(index)
-    index.listeners.append(lambda: rules.note_folders(index))
+    stack.callback(rules.note_folders, index)
+    # A rule and its folder's rename may come in one pull, so the rules are read before the folder is gone.
+    for listeners in (index.before_sync, index.listeners):
+        listeners.append(lambda: rules.note_folders(index))
     return Services(
         root, data, index, rules, settings, ModelSwitch(index, settings, model), history, operations, all_tools()
     )

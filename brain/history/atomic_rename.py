@@ -14,6 +14,7 @@ from indexer.base.files import retry_while_in_use
 
 _UNSUPPORTED = {errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM}
 _CURRENT_FOLDER = -100  # AT_FDCWD
+_COPIES = 3
 _KEEP, _SWAP = (4, 2) if sys.platform == "darwin" else (1, 2)
 
 
@@ -27,16 +28,17 @@ def rename_new(source: Path, target: Path) -> None:
         retry_while_in_use(os.rename, source, target)
 
 
-def exchange(spare: Path, target: Path) -> None:
-    """Swap two files. `target` is never missing, and what it held can still be looked at, and put back."""
+def exchange(spare: Path, target: Path) -> Path:
+    """Put `spare` in the place of `target`, which is never missing. Returns where the displaced file now is."""
     if _native(spare, target, _SWAP):
-        return
+        return spare
     try:
         # Each try keeps the target afresh, as the program that had it open may have saved it.
         retry_while_in_use(_displace, spare, target)
-        retry_while_in_use(os.replace, _aside(spare), spare)
-    finally:
+    except OSError:
         _aside(spare).unlink(missing_ok=True)
+        raise
+    return _aside(spare)
 
 
 def _aside(spare: Path) -> Path:
@@ -45,12 +47,22 @@ def _aside(spare: Path) -> Path:
 
 def _displace(spare: Path, target: Path) -> None:
     aside = _aside(spare)
-    aside.unlink(missing_ok=True)
-    try:
-        os.link(target, aside)
-    except OSError:
-        shutil.copy2(target, aside)
-    os.replace(spare, target)
+    for _ in range(_COPIES):
+        aside.unlink(missing_ok=True)
+        before = _identity(target)
+        try:
+            os.link(target, aside)
+        except OSError:
+            shutil.copy2(target, aside)
+        if _identity(target) == before:
+            os.replace(spare, target)
+            return
+    raise FileExistsError(errno.EEXIST, "another program keeps saving it")
+
+
+def _identity(file: Path) -> tuple[int, int, int]:
+    status = file.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def is_listed(path: Path) -> bool:

@@ -61,6 +61,14 @@ class FileRecord:
     def undo(self, present: bytes) -> bytes:
         return _verified(self.patch.backward(present), self.before)
 
+    def texts_to_write(self, root: Path) -> list[bytes]:
+        """Both versions, if the file is still as this step found it."""
+        if self.carried:
+            return []
+        places = (disk.read(root / path) for path in (self.source, self.target) if path) if self.source else [b""]
+        found = next((data for data in places if data is not None and digest(data) == self.before), None)
+        return [] if found is None else [found, self.redo(found)]
+
     def as_left(self, root: Path) -> bytes | None:
         """The file's bytes (none, once deleted) if it is still as this step left it, else None."""
         if self.source and self.source != self.target and is_listed(root / self.source):
@@ -131,7 +139,7 @@ def record(db: Connection, change_id: str, plan: Plan, made: list[str], *, calle
     if (pages - free) * size > MOST_BYTES and not plan.undoes:
         raise BrainError(
             Code.TOO_LARGE,
-            f"The history of the last {KEPT_DAYS} days is full, so this change could not be undone and was not made. "
+            "The history is full, so this change could not be undone and was not made. "
             "Ask the owner to run `brain history --forget-older-than DAYS`.",
         )
 
@@ -161,7 +169,15 @@ def drop(db: Connection, change_id: str) -> None:
     db.execute("DELETE FROM changes WHERE id = ?", (change_id,))
 
 
-def forget(db: Connection, days: float = KEPT_DAYS) -> int:
+def expire(db: Connection) -> None:
+    """Drop the old changes that have been followed by changes on as many days, which no jump of the clock can fake."""
+    days = "SELECT MAX(number) AS last FROM changes GROUP BY CAST(at / ? AS INTEGER) ORDER BY last DESC"
+    if first_to_go := db.execute(f"{days} LIMIT 1 OFFSET ?", (DAY, KEPT_DAYS)).fetchone():
+        old = (first_to_go[0], time.time() - KEPT_DAYS * DAY)
+        db.execute("DELETE FROM changes WHERE number <= ? AND at < ? AND state != 'pending'", old)
+
+
+def forget(db: Connection, days: float) -> int:
     """Drop the changes that are older than that, and return their number."""
     return db.execute("DELETE FROM changes WHERE at < ? AND state != 'pending'", (time.time() - days * DAY,)).rowcount
 
@@ -182,6 +198,11 @@ def repeated_tool(db: Connection, change: Change) -> str | None:
             return None
         tool, earlier, redoes = row["tool"], row["undoes"], not redoes
     return tool if redoes else ""
+
+
+def written(db: Connection) -> list[tuple[str, str]]:
+    """The path and the revision of each file as a change left it, or is about to."""
+    return [(path, after.hex()) for path, after in db.execute("SELECT target, after FROM files WHERE target NOT NULL")]
 
 
 def pending(db: Connection) -> list[Change]:

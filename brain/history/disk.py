@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -15,9 +14,10 @@ from typing import BinaryIO
 
 from brain.base.errors import BrainError, Code
 from brain.history.atomic_rename import exchange, rename_new
+from brain.history.leftovers import discard, keep_beside
 from brain.history.plan import Plan, Step
 from brain.history.writers import await_writers
-from indexer.base.files import flush_folder, open_regular, retry_while_in_use, stage
+from indexer.base.files import flush_folder, is_evicted, open_regular, retry_while_in_use, stage
 from indexer.notes.names import folder_of, lineage
 
 _SAMPLE_BYTES = 64 * 1024
@@ -29,6 +29,14 @@ class Overtaken(BrainError):
     def __init__(self, path: str) -> None:
         message = "Another program saved the note meanwhile, so nothing was changed. Read it again, then retry."
         super().__init__(Code.CONFLICT, message, path=path)
+
+
+class InUse(BrainError):
+    """Another program has a file open for writing. What it wrote from now on would go to the displaced file."""
+
+    def __init__(self, path: str) -> None:
+        message = "Another program is writing to the note, so nothing was changed. Retry once it has closed the file."
+        super().__init__(Code.BUSY, message, path=path)
 
 
 class Stranded(BrainError):
@@ -58,6 +66,13 @@ def fingerprint(file: BinaryIO) -> bytes:
     return hashlib.sha256(b"%d " % size + start + file.read(_SAMPLE_BYTES)).digest()
 
 
+def check_present(root: Path, path: str) -> None:
+    """A note that is only in the cloud still exists, so it can be neither changed nor made anew."""
+    if is_evicted(root / path):
+        message = "iCloud has taken that file off this disk, so nothing was changed. Ask the owner to download it."
+        raise BrainError(Code.IO_ERROR, message, path=path)
+
+
 def missing_folders(root: Path, plan: Plan) -> list[str]:
     """The folders that the plan has to create, parents first."""
     needed = {*plan.make, *(folder_of(step.target) for step in plan.steps if step.target)}
@@ -74,14 +89,6 @@ def prune(root: Path, folders: Iterable[str]) -> list[str]:
     return removed
 
 
-def sweep(root: Path, paths: Iterable[str]) -> bool:
-    """Remove the staged files that a crash left beside those paths, and tell whether there were any."""
-    leftovers = [file for folder in set(map(folder_of, paths)) for file in (root / folder).glob(".brain-*.tmp")]
-    for file in leftovers:
-        file.unlink(missing_ok=True)
-    return bool(leftovers)
-
-
 @contextmanager
 def applied(root: Path, plan: Plan) -> Iterator[list[Step]]:
     """Apply the plan durably, and take it back if it fails or the block raises. Yields the steps that were left out.
@@ -93,12 +100,13 @@ def applied(root: Path, plan: Plan) -> Iterator[list[Step]]:
     spares: dict[str, Path] = {}
     reversals: dict[str, list[Callable[[], None]]] = {}
     missed: dict[str, Step] = {}
+    done: set[str] = set()
 
     @contextmanager
     def unless_optional(step: Step) -> Iterator[None]:
         try:
             yield
-        except (Overtaken, PermissionError):
+        except (Overtaken, InUse, PermissionError):
             if not step.again:
                 raise
             _reverse(reversals.get(step.path, []))
@@ -110,28 +118,36 @@ def applied(root: Path, plan: Plan) -> Iterator[list[Step]]:
             if not step.source or not step.target or step.before != step.after:
                 with unless_optional(step):
                     spares[step.path] = _stage(root, step)
+        replaced = [(step, root / step.source) for step in plan.steps if step.source and step.path in spares]
+        held = await_writers((file, spares[step.path]) for step, file in replaced)
         for step in (step for step in plan.steps if step.path not in missed):
             with unless_optional(step):
-                _carry_out(root, step, spares.get(step.path), reversals.setdefault(step.path, []))
+                if step.source and root / step.source in held:
+                    raise InUse(step.source)
+                _carry_out(root, step, spares, reversals.setdefault(step.path, []))
         reversals[""] = [(root / folder).mkdir for folder in prune(root, plan.prune)]
         _flush(root, [*plan.paths, *made, *plan.prune])
-        displaced = [step for step in plan.steps if step.source and step.path in spares and step.path not in missed]
-        await_writers((spares[step.path], root / step.path) for step in displaced)
+        displaced = [step for step, _ in replaced if step.path not in missed]
+        held = await_writers((spares[step.path], root / step.path) for step in displaced)
         for step in displaced:
             with unless_optional(step):
-                _check_displaced(step, spares[step.path])
+                _check_displaced(step, spares[step.path], held)
         _flush(root, list(missed))
         yield list(missed.values())
-        made = []
+        made, done = [], {step.path for step in displaced} - missed.keys()
     except BaseException:
         for own in reversed(reversals.values()):
             _reverse(own)
         _flush(root, plan.paths)
         raise
     finally:
-        for spare in spares.values():
-            with suppress(OSError):
-                spare.unlink()
+        for step in (step for step in plan.steps if step.path in spares):
+            with suppress(OSError):  # What stays is dealt with when the change is next settled.
+                if step.path in done:
+                    spares[step.path].unlink()
+                else:
+                    ours = [hashlib.sha256(data).digest() for data in (step.before, step.after)]
+                    discard(spares[step.path], root / step.path, ours)
         prune(root, made)
     prune(root, plan.prune)  # those that held a displaced file
 
@@ -158,7 +174,9 @@ def _make_folders(root: Path, plan: Plan, made: list[str]) -> None:
                 shutil.copymode(root / models[folder], root / folder)
 
 
-def _check_displaced(step: Step, spare: Path) -> None:
+def _check_displaced(step: Step, spare: Path, held: set[Path]) -> None:
+    if spare in held:
+        raise InUse(step.source or step.path)
     if read(spare) != step.before:
         raise Overtaken(step.source or step.path)
 
@@ -198,8 +216,9 @@ def _inherit(old: Path, new: Path, *, keeps_date: bool) -> None:
         os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns + 10**9))
 
 
-def _carry_out(root: Path, step: Step, spare: Path | None, reversals: list[Callable[[], None]]) -> None:
-    file = root / step.path
+def _carry_out(root: Path, step: Step, spares: dict[str, Path], reversals: list[Callable[[], None]]) -> None:
+    file, spare = root / step.path, spares.get(step.path)
+    check_present(root, step.path)
     if step.source and read(root / step.source, carried=step.carried) != step.before:
         raise Overtaken(step.source)
     try:
@@ -213,8 +232,8 @@ def _carry_out(root: Path, step: Step, spare: Path | None, reversals: list[Calla
             retry_while_in_use(os.replace, file, spare)
             reversals.append(partial(_reinstate, spare, file))
         elif spare:
-            exchange(spare, file)
-            reversals.append(partial(_swap_back, spare, file, step.after))
+            spares[step.path] = exchange(spare, file)
+            reversals.append(partial(_swap_back, spares, step.path, file))
     except (FileExistsError, FileNotFoundError):
         raise Overtaken(step.path) from None
 
@@ -228,15 +247,8 @@ def _reinstate(spare: Path, file: Path) -> None:
     try:
         rename_new(spare, file)
     except FileExistsError:
-        _keep_beside(spare, file)
+        keep_beside(spare, file)
 
 
-def _swap_back(spare: Path, file: Path, written: bytes) -> None:
-    exchange(spare, file)
-    if read(spare) != written:
-        _keep_beside(spare, file)
-
-
-def _keep_beside(spare: Path, file: Path) -> None:
-    """Another program saved both the old file and the new one. Neither save may be lost."""
-    rename_new(spare, file.with_name(f"{file.stem[:50]} (conflict {secrets.token_hex(3)}){file.suffix}"))
+def _swap_back(spares: dict[str, Path], path: str, file: Path) -> None:
+    spares[path] = exchange(spares[path], file)

@@ -29,17 +29,23 @@ class History:
             self.journal.recover()
             if self.store.path.exists():
                 with self.store.transaction(write=True) as db:
-                    changes.forget(db)
+                    self.journal.forget_old(db)
 
     def problems(self) -> list[str]:
-        """What the owner should know. Names no note."""
+        """What the owner should know."""
         try:
             with self.store.transaction() as db:
                 stuck = changes.pending(db) if not self._writing.locked() else []
         except BrainError as error:
             return [f"Notes cannot be changed. {error.message}"]
         unfinished = "An interrupted change could not be finished yet. Check the vault's disk; the next write retries."
-        return [*self.journal.notices, *(unfinished for _ in stuck)]
+        return [*self.journal.notices.recent(), *(unfinished for _ in stuck)]
+
+    def written(self) -> list[tuple[str, str]]:
+        """The path and the revision of each file that a change wrote. None is known while the history is damaged."""
+        with suppress(BrainError), self.store.transaction() as db:
+            return changes.written(db)
+        return []
 
     def close(self) -> None:
         """Wait for the change in progress, and allow no other."""

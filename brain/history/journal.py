@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -9,13 +10,16 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from brain.base.errors import BrainError, Code, io_error
-from brain.history import approvals, changes, disk, keys
+from brain.history import approvals, changes, disk, keys, leftovers
 from brain.history.atomic_rename import is_listed
 from brain.history.changes import Change, FileRecord, digest
+from brain.history.notices import Notices
 from brain.history.plan import Plan, Step
 from brain.history.store import Store
+from indexer.notes.names import folder_of
 
 _RETRIES = 2
+_FORGET_SECONDS = 3600
 
 
 class Journal:
@@ -23,7 +27,8 @@ class Journal:
 
     def __init__(self, root: Path, store: Store) -> None:
         self.root, self.store = root, store
-        self.notices: list[str] = []
+        self.notices = Notices(store.path.parent)
+        self._forget_at = 0.0
         self._taken_back: set[str] = set()
 
     def commit(
@@ -42,7 +47,7 @@ class Journal:
         """
         made = disk.missing_folders(self.root, plan)
         with self.store.transaction(write=True) as db:
-            changes.forget(db)
+            self.forget_old(db)
             changes.record(db, change_id, plan, made, caller=caller, tool=tool)
             if also:
                 also(db)
@@ -65,6 +70,11 @@ class Journal:
                 raise io_error(error, "save the change, so the vault was left as it was") from error
             raise
 
+    def forget_old(self, db: Connection) -> None:
+        if time.monotonic() >= self._forget_at:
+            changes.expire(db)
+            self._forget_at = time.monotonic() + _FORGET_SECONDS
+
     def _catch_up(self, change_id: str, missed: list[Step], stack: ExitStack) -> list[str]:
         """Redo only the files that were saved meanwhile. Redoing all would take long enough to meet the next save."""
         for attempt in range(_RETRIES + 1):
@@ -83,7 +93,7 @@ class Journal:
         with self.store.transaction() as db:
             latest = changes.recent(db, 1)
         with suppress(OSError):
-            if latest and disk.sweep(self.root, latest[0].paths):
+            if latest and self._sweep(latest[0]):
                 disk.prune(self.root, latest[0].pruned)
 
     def settle(self) -> list[str]:
@@ -101,7 +111,7 @@ class Journal:
             return []
         if not self.root.is_dir():
             raise BrainError(Code.IO_ERROR, "The vault's folder is missing. Connect its drive, then retry.")
-        disk.sweep(self.root, change.paths)
+        self._sweep(change)
         rest = _Remainder(begun=not change.files, keeps_dates=len(change.files) > 1)
         for file in change.files:
             rest.add(self.root, file)
@@ -115,11 +125,30 @@ class Journal:
             if rest.foreign:
                 keys.doubt(db, change.id)
         if rest.foreign:
-            self.notices.append(
+            self.notices.add(
                 f"Change {change.id} was interrupted, and {len(rest.foreign)} of its files were saved by another "
                 f"program before it could be finished. Those saves were kept; see `brain history {change.id}`."
             )
         return plan.paths
+
+    def _sweep(self, change: Change) -> bool:
+        """Clear away what a crash left beside the change's files, and tell whether there was anything."""
+        folders = set(map(folder_of, change.paths))
+        found = [file for folder in folders for file in (self.root / folder).glob(leftovers.PATTERN)]
+        if not found:
+            return False
+        digests = {digest for file in change.files for digest in (file.before, file.after)}
+        # A file that was being staged or copied holds the start of its text.
+        whole = [text for file in change.files for text in file.texts_to_write(self.root)]
+        for spare in found:
+            beside = [path for file in change.files if (path := self.root / file.path).parent == spare.parent]
+            note = beside[0] if len(beside) == 1 else spare.with_name("Recovered.md")
+            if kept := leftovers.discard(spare, note, digests, whole):
+                self.notices.add(
+                    f"Another program saved a note while change {change.id} was being made, and brain was cut short. "
+                    f"That save is kept as {kept.relative_to(self.root).as_posix()}; merge it, or delete it."
+                )
+        return True
 
     def _drop(self, change: Change) -> None:
         with self.store.transaction(write=True) as db:

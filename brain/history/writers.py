@@ -11,13 +11,19 @@ from pathlib import Path
 _WAIT_SECONDS = 2.0
 
 
-def await_writers(files: Iterable[tuple[Path, Path]]) -> None:
-    """Wait, for a while, until no program has a displaced file open for writing. Each comes with its successor."""
-    deadline = time.monotonic() + _WAIT_SECONDS
-    for displaced, successor in files:
-        # Network file systems say the same of every file.
-        while _has_writer(displaced) and not _has_writer(successor) and time.monotonic() < deadline:
+def await_writers(files: Iterable[tuple[Path, Path]]) -> set[Path]:
+    """Wait, for a while, until no program has a file open for writing, and return those that one still has.
+
+    Each comes with one of ours in the same folder, as network file systems say the same of every file.
+    """
+    deadline, held = time.monotonic() + _WAIT_SECONDS, set()
+    for file, ours in files:
+        while _has_writer(file) and not _has_writer(ours):
+            if time.monotonic() > deadline:
+                held.add(file)
+                break
             time.sleep(0.01)
+    return held
 
 
 def _has_writer(file: Path) -> bool:

@@ -41,7 +41,7 @@ def examine(places: Places, option: str | None, *, repair: bool) -> Iterator[Che
     vault, found = _vault(places, option)
     yield found
     yield (access := _access(places, vault))
-    yield (permissions := _permissions(vault) if vault else _skipped("permissions", found))
+    yield (permissions := _permissions(places, vault) if vault else _skipped("permissions", found))
     yield (settings := _settings(places))
     yield _privacy(places, repair=repair)
     blocker = found if vault is None else settings if settings.state == "fault" else None
@@ -107,12 +107,15 @@ def _access(places: Places, vault: Path | None) -> Check:
     return Check("access", "ok", f"on, mode {entry.mode}, {', '.join(entry.contexts or ['all contexts'])}")
 
 
-def _permissions(vault: Path) -> Check:
-    rules = read_rules(vault)
+def _permissions(places: Places, vault: Path) -> Check:
+    rules = read_rules(vault, places)
     if rules.problem:
         return Check(
             "permissions", "fault", f"Agents can read nothing, as {rules.problem}", f"Edit {rules_file(vault)}."
         )
+    if rules.absence:
+        detail = f"{rules_file(vault)} cannot be read, as {rules.absence}. The rules that it last held stay in force."
+        return Check("permissions", "warning", detail, "Put it back, or change them with `brain perms`.")
     hidden = sum(rule.read is False for rule in rules.rules.values())
     return Check("permissions", "ok", f"folders with a rule: {len(rules.rules)}, hidden: {hidden}")
 

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 from brain.base.errors import BrainError, Json, io_error
-from brain.history import disk
+from brain.history import disk, leftovers
 from brain.history.changes import new_id
 from brain.toolkit.editor import Editor
 from indexer.base.files import flush, flush_folder, private_folder, retry_while_in_use
@@ -30,7 +30,8 @@ class Exporter(Editor):
         staged, archive = folder / f".brain-{new_id()}.tmp", folder / f"{datetime.now():%Y%m%d-%H%M%S}-{new_id()}.zip"
         try:
             with _exporting:  # The sweep must not meet another export's staged file.
-                disk.sweep(self._services.data, ["exports/"])
+                for leftover in folder.glob(leftovers.PATTERN):
+                    leftover.unlink(missing_ok=True)
                 _pack(staged, files, revisions)
                 retry_while_in_use(os.rename, staged, archive)
             flush_folder(folder)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 _UNSURE = 0
+_WINDOWS = os.name == "nt"
 # Windows: access denied, which replacing an open file gives; a sharing violation; a lock violation.
 _IN_USE = (5, 32, 33)
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4)
@@ -28,7 +29,9 @@ class Stamp(NamedTuple):
 
     @classmethod
     def of(cls, status: os.stat_result) -> Stamp:
-        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        # On Windows, from Python 3.12, `stat` gives the creation as ctime, and `fstat` the last change.
+        changed = getattr(status, "st_birthtime_ns", status.st_ctime_ns) if _WINDOWS else status.st_ctime_ns
+        return cls(status.st_size, status.st_mtime_ns, changed)
 
     def unsure(self) -> Stamp:
         """One that no file has, so that this one is read again."""
@@ -51,6 +54,24 @@ def open_regular(location: Path) -> BinaryIO:
             return file
         file.close()
     raise FileNotFoundError(errno.ENOENT, "it is not a regular file", os.fspath(location))
+
+
+def placeholder_of(path: Path) -> Path:
+    """What iCloud leaves in the place of a file that it has taken off this disk."""
+    return path.with_name(f".{path.name}.icloud")
+
+
+def is_evicted(path: Path) -> bool:
+    return not os.path.lexists(path) and os.path.lexists(placeholder_of(path))
+
+
+def why_away(path: Path) -> str:
+    """For a file that cannot be opened: why that does not mean that it was deleted. "" if it does."""
+    if is_evicted(path):
+        return "iCloud has taken it off this disk"
+    if any(os.path.islink(step) and not os.path.exists(step) for step in (path, *path.parents)):
+        return "it is behind a symlink that leads nowhere"
+    return ""
 
 
 def private_folder(folder: Path) -> Path:

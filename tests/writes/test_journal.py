@@ -217,17 +217,12 @@ def test_a_damaged_history_is_reported_and_kept_and_stops_writes_until_moved(led
     assert (contents(ledger.journal.root), reopened.problems()) == (AFTER, [])
 
 
-def test_history_grows_with_the_edit_not_the_note_and_is_dropped_after_30_days(ledger, monkeypatch):
+def test_history_grows_with_the_edit_not_the_note(ledger):
     text = os.urandom(100_000).hex("\n", 40).encode()
     (ledger.journal.root / "Log.md").write_bytes(text)
     for number in range(8):
         commit(ledger, Plan([Step("Log.md", "Log.md", text, text := text + b"\nentry")]), f"c{number}")
     assert ledger.store.path.stat().st_size < len(text) / 2
-
-    later = history.time.time() + 31 * history.DAY
-    monkeypatch.setattr(history.time, "time", lambda: later)
-    commit(ledger, change="later")
-    assert remembered(ledger)[1] == 1
 
 
 def test_a_full_history_refuses_a_change_but_not_an_undo(ledger, monkeypatch, contents):

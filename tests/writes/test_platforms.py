@@ -63,9 +63,9 @@ def test_a_save_between_two_tries_is_kept(tmp_path, windows, monkeypatch):
         replace(source, target)
 
     monkeypatch.setattr(os, "replace", while_saving)
-    atomic_rename.exchange(spare, note)
+    displaced = atomic_rename.exchange(spare, note)
 
-    assert (note.read_bytes(), spare.read_bytes()) == (b"spare", b"theirs")
+    assert (note.read_bytes(), displaced.read_bytes()) == (b"spare", b"theirs")
 
 
 @pytest.mark.parametrize(("error", "retried"), [(in_use(), True), (PermissionError(errno.EACCES, "denied"), False)])

@@ -4,7 +4,6 @@ import os
 import time
 from collections import Counter
 
-from brain.access.folders import rule_key
 from brain.base.errors import Json
 from brain.base.version import VERSION
 from brain.toolkit.registry import owner_call
@@ -93,17 +92,7 @@ def _notices(owner: Owner) -> list[str]:
     notices = services.history.problems() + services.operations.damaged
     if index.error:
         return notices
-    rules = services.rules.folders(index)
-    if rules.problem:
-        notices.append(f"Agents can read nothing, as {rules.problem}")
-    followed = services.rules.moved.followed
-    for new, old in followed.items():
-        notices.append(f"{old} was renamed to {new}, and stays restricted. Give {new} its own rule with `brain perms`.")
-    with index.view() as view:
-        known = {rule_key(path) for path in ("", *view.folders, *followed.values())}
-    for key, rule in rules.rules.items() if index.synced.is_set() else ():
-        if key not in known and not (services.root / rule.folder.strip("/")).exists():
-            notices.append(f"A permission is set for {rule.folder}, which is no folder. Check its spelling.")
+    notices += services.rules.notices(index)
     unknown = set(services.settings().guarded_tools) - services.tools.keys()
     return notices + [f"guarded_tools in config.toml names {name}, which is no tool." for name in sorted(unknown)]
 

@@ -1,0 +1,31 @@
+"""Files that a change displaced or staged. One that is not known to be ours may be somebody's save, and is kept."""
+
+from __future__ import annotations
+
+import hashlib
+import secrets
+from collections.abc import Collection
+from pathlib import Path
+
+from brain.history.atomic_rename import rename_new
+
+PATTERN = ".brain-*.tmp"
+
+
+def keep_beside(spare: Path, file: Path) -> Path:
+    """Give it a name of its own, so that neither of two saves is lost."""
+    kept = file.with_name(f"{file.stem[:50]} (conflict {secrets.token_hex(3)}){file.suffix}")
+    rename_new(spare, kept)
+    return kept
+
+
+def discard(spare: Path, file: Path, digests: Collection[bytes], whole: Collection[bytes] = ()) -> Path | None:
+    """Remove it if it has one of the SHA-256 `digests`, or is a start of one of `whole`. Else returns where it is."""
+    try:
+        data = spare.read_bytes()
+    except FileNotFoundError:
+        return None
+    if hashlib.sha256(data).digest() in digests or any(text.startswith(data) for text in (b"", *whole)):
+        spare.unlink()
+        return None
+    return keep_beside(spare, file)

@@ -1,0 +1,190 @@
+"""A new folder that receives notes from a denied one is denied, and rules hold while their file is away."""
+
+import shutil
+import time
+
+import pytest
+
+from brain.access import evidence
+from brain.access.folders import change_rule, rules_file
+
+SECRETS = {f"{n}.md": f"Day {n}: zebra. See [[Private/{n + 1}]] and [it](../Private/0.md).\n" for n in range(4)}
+TEMPLATE = "Mood:\n\nThree things that went well today\n"
+
+
+@pytest.fixture
+def agent(box):
+    box.write({f"Private/{name}": text for name, text in SECRETS.items()})
+    box.write({"Private/Empty.md": "", "Private/Bare.md": "# Monday\n\n## Tasks\n- [ ]\n", "Private/Day.md": TEMPLATE})
+    box.write({"Open/Book.md": "A novel.\n", "Open/Template.md": TEMPLATE, "Private/Scan.png": b"12345"})
+    box.rules({"Private": {"read": False}})
+    return box.agent("write")
+
+
+def folders(box):
+    return set(box.agent().data("list_notes")["folders"])
+
+
+def told(box, *words):
+    return any(all(word in notice for word in words) for notice in box.engine().ask("status")["notices"])
+
+
+def later(monkeypatch, box):
+    now = time.time() + evidence.NEW_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: now)
+
+
+@pytest.mark.parametrize("running", [True, False])
+@pytest.mark.parametrize(
+    "arrival",
+    [
+        {"Our Diary/0.md": SECRETS["0.md"]},
+        {"Our Diary/Renamed.md": SECRETS["0.md"].replace("\n", "\r\n")},
+        {"Our Diary/1.md": "Day 1: zebra. See [[Our Diary/2|2]] and [it](<../Our Diary/0.md>).\n"},
+        {"Our Diary/2.md": "Rewritten on the way: zebra.\n", "Private/2.md": None},
+        {"Our Diary/Scan.png": b"12345"},
+    ],
+    ids=["copied", "under another name", "links rewritten", "edited", "an attachment"],
+)
+def test_a_new_folder_is_denied_from_its_first_such_file(box, agent, arrival, running):
+    if not running:
+        box.close()
+    box.write(arrival)
+    assert (folders(box), box.agent().found("zebra")) == ({"Open"}, [])
+    assert told(box, "Private", "Our Diary", "brain perms")
+    change_rule(box.places, box.vault, "Our Diary", {"read": True})
+    assert folders(box) == {"Open", "Our Diary"} and not told(box, "Our Diary")
+
+
+def test_a_copy_of_an_earlier_version_counts(box, agent):
+    box.write({"Private/0.md": "Edited here meanwhile.\n"})
+    box.write({"Diary/0.md": SECRETS["0.md"]})
+    assert folders(box) == {"Open"}
+
+
+def test_only_the_folder_that_stands_for_the_denied_one_is_denied(box):
+    box.write({"Life/Private/2025/May.md": "zebra\n", "Life/Hobby.md": "kites\n"})
+    box.rules({"Life/Private": {"read": False}})
+    box.engine()
+    box.write({"Home/Private/2025/May.md": "zebra\n", "Home/Private/New.md": "zebra too\n", "Home/Hobby.md": "kites\n"})
+    assert [note["path"] for note in box.agent().data("list_notes")["notes"]] == ["Home/Hobby.md", "Life/Hobby.md"]
+
+
+def test_it_stays_denied_when_the_old_rule_is_cleared_and_when_it_moves_again(box, agent):
+    (box.vault / "Private").rename(box.vault / "Diary")
+    box.sync()
+    change_rule(box.places, box.vault, "Private", {"read": None})
+    assert folders(box) == {"Open"}
+    box.close()
+    shutil.copytree(box.vault / "Diary", box.vault / "Open/Third")
+    shutil.rmtree(box.vault / "Diary")
+    assert folders(box) == {"Open"} and told(box, "Private", "Open/Third") and not told(box, "Diary")
+
+
+def test_a_folder_that_takes_the_name_of_another_is_new(box, agent):
+    (box.vault / "Open").rename(box.vault / "Aside")
+    (box.vault / "Private").rename(box.vault / "Open")
+    box.sync()
+    assert folders(box) == {"Aside"}
+
+
+def test_a_folder_that_was_empty_or_holds_only_boilerplate_is_followed_through_a_rename(box):
+    box.write({"Bare/Monday.md": "# zebra\n", "Open/Book.md": "A novel.\n"})
+    (box.vault / "Empty").mkdir()
+    box.rules({"Bare": {"read": False}, "Empty": {"read": False}})
+    assert folders(box) == {"Open"}
+    for name in ("Bare", "Empty"):
+        (box.vault / name).rename(box.vault / f"Was {name}")
+    box.write({"Was Empty/Later.md": "zebra\n"})
+    assert folders(box) == {"Open"}
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_a_rule_and_a_rename_that_arrive_together(box, running):
+    box.write({"Private/0.md": SECRETS["0.md"], "Open/Book.md": "A novel.\n"})
+    box.engine()
+    if not running:
+        box.close()
+    rules = {"mcp": {"Private": {"read": False}}}
+    box.write({".brain/folder-meta.json": rules, "Diary/0.md": SECRETS["0.md"], "Private/0.md": None})
+    assert folders(box) == {"Open"}
+
+
+def test_a_note_moved_into_a_folder_that_is_no_longer_new_takes_its_rules(box, agent, monkeypatch):
+    box.write({"Shared/List.md": "milk\n", "Young/List.md": "eggs\n"})
+    box.write({"Young/0.md": SECRETS["0.md"], "Private/0.md": None})
+    later(monkeypatch, box)
+    box.write({"Shared/1.md": SECRETS["1.md"], "Private/1.md": None})
+    assert agent.found("zebra") == ["Shared/1.md"]
+    (box.vault / "Shared").rename(box.vault / "Public")
+    box.sync()
+    assert agent.found("zebra") == ["Public/1.md"]
+
+
+def test_empty_notes_boilerplate_and_common_names_are_no_evidence(box, agent):
+    box.write({"Private/Book.md": "My own novel.\n"})
+    box.write({"Private/Book.md": None, "Private/Empty.md": None, "Private/Bare.md": None})
+    box.write({"New/Empty.md": "", "New/Bare.md": "# Monday\n\n## Tasks\n- [ ]\n", "New/Day.md": TEMPLATE})
+    box.write({"New/Book.md": "Another novel.\n"})
+    (box.vault / "Open").rename(box.vault / "Shelf")
+    box.sync()
+    assert folders(box) == {"New", "Shelf"}
+
+
+def test_an_agent_learns_nothing_by_writing_a_guess_and_cannot_disarm_the_rule(box, agent):
+    box.write({"Private/3.md": None})
+    for name, text in {"0.md": SECRETS["0.md"], "1.md": SECRETS["1.md"] + " ", "3.md": "a guessed name"}.items():
+        agent.data("write_note", path=f"Guess/{name}", content=text)
+    agent.data("write_note", path="Open/Guess.md", content=SECRETS["2.md"])
+    (box.vault / "Guess").rename(box.vault / "Tidied")
+    box.close()
+    assert folders(box) == {"Open", "Tidied"}
+    box.write({"Diary/2.md": SECRETS["2.md"]})
+    assert folders(box) == {"Open", "Tidied"}
+
+
+def test_a_folder_that_may_not_be_written_stays_so_when_moved_but_its_copies_are_free(box):
+    box.write({"Reference/Law.md": "The law.\n"})
+    box.rules({"Reference": {"write": False}})
+    agent = box.agent("write")
+    box.write({"Draft/Copy.md": "The law.\n"})
+    box.write({"Library/Law.md": "The law.\n"})
+    box.write({"Reference/Law.md": None})
+    assert agent.call("append_note", path="Draft/Copy.md", content="x")["ok"]
+    agent.refused("permission_denied", "append_note", path="Library/Law.md", content="x")
+    assert "Library/Law.md" in agent.found("law")
+
+
+def deleted(box):
+    shutil.rmtree(box.vault / ".brain")
+
+
+def evicted(box):
+    rules_file(box.vault).rename(box.vault / ".brain/.folder-meta.json.icloud")
+
+
+def dead_link(box):
+    deleted(box)
+    (box.vault / ".brain").symlink_to(box.vault.parent / "dotfiles")
+
+
+@pytest.mark.parametrize("lose", [deleted, evicted, dead_link])
+def test_rules_stay_in_force_while_their_file_is_away_until_the_owner_changes_them(box, agent, lose):
+    (box.vault / "Private").rename(box.vault / "Diary")
+    box.write({"Private/New.md": "zebra\n"})
+    lose(box)
+    assert folders(box) == {"Open"}
+    box.close()
+    assert folders(box) == {"Open"} and told(box, "folder-meta.json", "stay in force")
+    change_rule(box.places, box.vault, "Diary", {"read": True})
+    assert folders(box) == {"Open", "Diary"} and not told(box, "folder-meta.json")
+    box.rules({})
+    assert folders(box) == {"Open", "Diary", "Private"}
+
+
+@pytest.mark.parametrize("lose", [evicted, dead_link])
+def test_rules_that_are_away_and_were_never_read_deny_everything(box, lose):
+    box.write({"Private/0.md": "zebra\n"})
+    box.rules({"Private": {"read": False}})
+    lose(box)
+    assert "folder-meta.json" in box.agent().refused("permission_denied", "list_notes")["message"]
