@@ -1,11 +1,14 @@
 PYTHON ?= python3
 VAULT ?= examples/vault
 QUERY ?= how do I keep my starter alive on holiday
-# TORCH=cpu takes torch from PyTorch's own index, which spares Linux several GB of CUDA libraries.
-TORCH ?=
+# On Linux, PyPI's torch brings several GB of CUDA libraries, so the CPU build comes from PyTorch's own index.
+# TORCH=pypi takes that larger one, for a GPU.
+TORCH ?= cpu
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Python compiles a module when it is first imported, and most of torch and its kin never are.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 
 .PHONY: demo install test quick lint types constraints
 
@@ -35,7 +38,10 @@ constraints: .venv/developed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(INSTALL) torch $(if $(filter cpu,$(TORCH)),--index-url https://download.pytorch.org/whl/cpu --no-deps)
+ifeq ($(TORCH) $(shell uname -s),cpu Linux)
+	$(INSTALL) torch --no-deps --index-url $(TORCH_INDEX) --retries 0 --timeout 5 \
+		|| echo "The CPU build of torch cannot be had from $(TORCH_INDEX), so PyPI's larger one is installed."
+endif
 	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q brain indexer
 	touch $@

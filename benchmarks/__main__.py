@@ -13,7 +13,7 @@ from pathlib import Path
 
 import platformdirs
 
-from benchmarks import indexing, latency, lookups, peers, quality, report, rerank, scale
+from benchmarks import embedders, first_index, indexing, latency, lookups, peers, quality, report, rerank, scale
 from benchmarks.faults.sections import FAULTS
 from benchmarks.results import Findings
 from benchmarks.run import Run, say
@@ -42,13 +42,19 @@ SECTIONS = {
         Section("quality", quality.links),
         Section("quality", lookups.lookups),
         Section("quality", rerank.rerank, on_request=True),
+        Section("speed", first_index.minutes),
+        Section("speed", first_index.openings),
+        Section("speed", first_index.shared, on_request=True),
         Section("speed", indexing.embedding, needs_torch=True),
+        Section("speed", embedders.embedders, on_request=True),
+        Section("speed", embedders.gpu, on_request=True),
         Section("speed", indexing.unchanged),
         Section("speed", indexing.words),
         Section("speed", latency.search),
         Section("speed", latency.start),
         Section("speed", latency.freshness),
         Section("speed", peers.peers, on_request=True),
+        Section("scale", scale.cold),
         Section("scale", scale.sizes),
         Section("scale", scale.vaults),
         Section("scale", scale.tools),

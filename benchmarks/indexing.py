@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from pathlib import Path
 from statistics import median
@@ -21,6 +22,7 @@ from indexer.embedding.long_texts import MAX_TOKENS
 from indexer.notes.chunk import chunk
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse
+from indexer.stores.vectors import connect
 
 _THEIR_BATCH = 32
 
@@ -34,6 +36,15 @@ def embed_all(embedder: Embedder, texts: list[str]) -> Vectors:
     """In batches of the size that the engine hands over."""
     starts = range(0, len(texts), embedder.batch)
     return np.concatenate([embedder.embed_passages(texts[start : start + embedder.batch]) for start in starts])
+
+
+def finished_vectors(run: Run, name: str, notes: Notes) -> dict[int, Vectors]:
+    """By key, from the notes' kept index, which is brought up to date first."""
+    with run.indexed(name, notes) as brain:
+        folder = max(Path(brain.status()["index_folder"], "vectors").iterdir(), key=os.path.getmtime)
+    table = connect(folder).open_table(next(folder.glob("*.lance")).stem).to_arrow()
+    rows = table["vector"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
+    return dict(zip(table["key"].to_pylist(), rows, strict=True))
 
 
 def embedding(run: Run) -> Findings:

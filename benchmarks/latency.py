@@ -112,7 +112,7 @@ def start(run: Run) -> Findings:
     imports, handshakes, empty, commands, memory = [], [], [], [], []
     with run.indexed(name, notes) as brain:
         for query in phrases(notes, run.count(9, 1)):
-            imports.append(_until_printed("from mcp.server import MCPServer"))
+            imports.append(sdk_import_seconds())
             with brain.connect() as client:
                 handshakes.append(client.handshake_seconds)
                 client.tools()
@@ -130,9 +130,9 @@ def start(run: Run) -> Findings:
     return findings
 
 
-def _until_printed(statement: str) -> float:
+def sdk_import_seconds() -> float:
     """Like a handshake, this leaves out the time that the interpreter takes to exit."""
-    begun = time.perf_counter()
+    statement, begun = "from mcp.server import MCPServer", time.perf_counter()
     with subprocess.Popen([sys.executable, "-uc", f"{statement}; print()"], stdout=subprocess.PIPE) as process:
         if not (process.stdout and process.stdout.readline()):
             raise BenchmarkError(f"`{statement}` failed. Install the project's dependencies.")

@@ -93,7 +93,7 @@ def _basic_memory(setting: Setting) -> Iterator[tuple[Client, Search]]:
         SEMANTIC_EMBEDDING_API_KEY="unused",
     )
     # Its own command returns once words and vectors are complete, which no tool of the server tells.
-    _check([setting.command, "reindex"], environment)
+    check([setting.command, "reindex"], environment)
     with Client([setting.command, "mcp"], environment, setting.folder / "peer.log") as client:
 
         def search(text: str, mode: str) -> list[str]:
@@ -112,25 +112,34 @@ _PEERS: dict[str, tuple[str, Callable[[Setting], AbstractContextManager[tuple[Cl
 }
 
 
-def install(run: Run, name: str) -> str:
-    """The peer's command, in an environment of its own that is made on first use."""
-    requirement, folder = _PEERS[name][0], run.work / "peers" / name
+def install(run: Run, name: str, requirement: str) -> Path:
+    """The folder of commands of an environment of its own, which is made on first use."""
+    folder = run.work / "peers" / name
     scripts, receipt = folder / ("Scripts" if os.name == "nt" else "bin"), folder / "installed.txt"
     if not receipt.exists() or receipt.read_text(encoding="utf-8") != requirement:
         say(f"  installing {requirement}")
         try:
-            _check([run.peer_python, "-c", "import sqlite3; sqlite3.Connection.enable_load_extension"])
-            _check([run.peer_python, "-m", "venv", str(folder)])
-            _check([str(scripts / "python"), "-m", "pip", "install", "--disable-pip-version-check", requirement])
-        except BenchmarkError as error:
+            check([run.peer_python, "-m", "venv", str(folder)])
+            check(
+                [str(scripts / "python"), "-m", "pip", "install", "--disable-pip-version-check", *requirement.split()]
+            )
+        except BenchmarkError:
             shutil.rmtree(folder, ignore_errors=True)
-            need = "The peers need Python 3.12 or later, with a sqlite3 that can load extensions"
-            raise BenchmarkError(f"{error}\n{need}; name one with --peer-python.") from error
+            raise
         receipt.write_text(requirement, encoding="utf-8")
-    return str(scripts / name)
+    return scripts
 
 
-def _check(command: list[str], environment: dict[str, str] | None = None) -> None:
+def _install_servers(run: Run) -> dict[str, str]:
+    try:
+        check([run.peer_python, "-c", "import sqlite3; sqlite3.Connection.enable_load_extension"])
+        return {name: str(install(run, name, requirement) / name) for name, (requirement, _) in _PEERS.items()}
+    except BenchmarkError as error:
+        need = "The peers need Python 3.12 or later, with a sqlite3 that can load extensions"
+        raise BenchmarkError(f"{error}\n{need}; name one with --peer-python.") from error
+
+
+def check(command: list[str], environment: dict[str, str] | None = None) -> None:
     try:
         done = subprocess.run(command, env=environment, capture_output=True, input=b"", timeout=_INDEXED_WITHIN_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -177,7 +186,7 @@ def peers(run: Run) -> Findings:
     if not sets:
         raise BenchmarkError("This vault has no links to make queries from. Give another, or a judged set.")
     judged, saves = subset(sets[0], run.queries or 50, run.count(400, 40)), run.count(8, 2)
-    commands = {name: install(run, name) for name in _PEERS}
+    commands = _install_servers(run)
     measured = {}
     with run.embedder() as embedder, serve(embedder) as url:
         with run.fresh(judged.notes, run.fixed_model) as brain:

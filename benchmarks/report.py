@@ -108,10 +108,14 @@ def _plot(table: Json, file: Path) -> None:
     for number, (label, values) in enumerate(zip(table["columns"][1:], series, strict=True)):
         if table["plot"] == "bars":
             axes.bar([place - 0.4 + (number + 0.5) * width for place in range(len(across))], values, width, label=label)
+        elif table["plot"] == "lines":
+            axes.plot(across, values, marker="" if len(set(values)) == 1 else "o", label=label)
         else:
             axes.loglog(across, [value / values[0] for value in values], marker="o", label=label)
     if table["plot"] == "bars":
         axes.set_xticks(range(len(across)), list(map(str, across)), rotation=15, ha="right", parse_math=False)
+    elif table["plot"] == "lines":
+        axes.set(xlabel=table["columns"][0])
     else:
         axes.loglog(across, [size / across[0] for size in across], "k:", label="as fast as the notes")
         axes.set(xlabel=table["columns"][0], ylabel="times the first size")

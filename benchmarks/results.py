@@ -8,6 +8,7 @@ from typing import Literal
 
 Cell = str | int | float | None
 Comparison = Literal["at least", "at most", "under", "over"]
+Plot = Literal["", "bars", "growth", "lines"]
 
 _HOLDS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt, "over": operator.gt}
 
@@ -27,7 +28,7 @@ class Table:
     title: str
     columns: list[str]
     rows: list[list[Cell]]
-    plot: Literal["", "bars", "growth"] = ""
+    plot: Plot = ""
     """The first column is the x axis, and each other one a series."""
 
 
@@ -41,7 +42,7 @@ class Findings:
         met = bool(_HOLDS[comparison](value, target))
         self.figures.append(Figure(name, float(value), unit, comparison, target, met))
 
-    def table(self, title: str, rows: list[dict[str, Cell]], plot: Literal["", "bars", "growth"] = "") -> None:
+    def table(self, title: str, rows: list[dict[str, Cell]], plot: Plot = "") -> None:
         """Each row maps column to cell. A row may lack some columns."""
         columns = list(dict.fromkeys(column for row in rows for column in row))
         if rows:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
+from functools import partial
 from itertools import pairwise
 from statistics import fmean, median
 
@@ -15,22 +16,23 @@ import numpy as np
 import psutil
 
 from benchmarks import derived
-from benchmarks.indexing import chunk_texts, embed_all
-from benchmarks.kept import kept
-from benchmarks.latency import VAULT, phrases, search_times
+from benchmarks.indexing import chunk_texts, finished_vectors
+from benchmarks.latency import VAULT, phrases, sdk_import_seconds, search_times, summary
 from benchmarks.metrics import DEPTH, seconds
 from benchmarks.product import Brain, megabytes
 from benchmarks.results import Cell, Findings
+from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import SEED, BenchmarkError, Notes, read_vault, sample, set_name
 from benchmarks.toolcalls import PICTURE, tool_times
 from indexer.embedding.base import Vectors
+from indexer.notes.chunk import key_of
 from indexer.notes.names import name_of
 from indexer.notes.parse import parse
 
 _DERIVED = "The vectors are derived from real ones, so these figures leave out the embedding of notes."
 _INDEX, _MEMORY, _PEAK = "first index, s", "memory, MB", "peak memory, MB"
-_MEMORY_TARGET_NOTES = range(9_000, 10_001)
+_MOST_MEGABYTES = {10_000: 400, 100_000: 900}
 _SLOW_AT_FIRST = ("find_orphans", "weekly_digest")
 # A grown vault has ten folders of ten folders, and a thousand tags that are spread evenly.
 _FILTERS: dict[str, dict[str, list[str]]] = {
@@ -59,11 +61,16 @@ def grown(seed: Notes, size: int) -> Notes:
     return notes
 
 
-def _real_vectors(run: Run, seed: Notes) -> Vectors:
-    with run.embedder() as embedder:
-        texts = sample(chunk_texts(seed), 2000)
-        rows = kept(run.work, embedder.identity, texts, lambda new: [row.tobytes() for row in embed_all(embedder, new)])
-    return np.stack([np.frombuffer(row, np.float32) for row in rows])
+def _real_vectors(run: Run) -> Vectors:
+    name, seed = run.vault(VAULT)
+    vectors = finished_vectors(run, name, seed)
+    return np.stack([vectors[key] for key in sample(sorted(map(key_of, chunk_texts(seed))), 2000)])
+
+
+def _until_at_rest(run: Run, pid: int) -> None:
+    """An engine tidies up after indexing, and builds the ANN index, which would be timed along with the searches."""
+    engine = psutil.Process(pid)
+    wait_until(lambda: engine.cpu_percent(run.count(3, 0) or 0.1) < 20, "the engine rests", limit=900, pause=0)
 
 
 @contextmanager
@@ -106,13 +113,14 @@ def _memory_samples(pid: int) -> Iterator[list[float]]:
 
 
 def _measure(run: Run, name: str, notes: Notes, real: Vectors, findings: Findings) -> dict[str, float]:
-    queries = phrases(notes, run.count(50, 5))
+    queries = phrases(notes, run.count(100, 5))
     with _large(run, name, notes) as brain:
         brain.forget()
         begun = time.perf_counter()
         with _deriving(run, brain, real) as pid, _memory_samples(pid) as samples:
             brain.reindex()
             indexed, status = time.perf_counter() - begun, brain.status()
+            _until_at_rest(run, pid)
             with brain.connect() as client:
                 times = search_times(client, queries)
             samples.append(memory := megabytes(pid))
@@ -122,8 +130,8 @@ def _measure(run: Run, name: str, notes: Notes, real: Vectors, findings: Finding
         with brain.connect() as client:
             search_times(client, queries)
         restarted = megabytes(brain.status()["pid"])
-    if len(notes) in _MEMORY_TARGET_NOTES and run.fixed_model == "english":
-        findings.judge(f"The engine's memory after indexing {name} and searching", memory, "at most", 500, " MB")
+    if (most := _MOST_MEGABYTES.get(len(notes), 500 if name == "ms-cpp-docs" else 0)) and run.fixed_model == "english":
+        findings.judge(f"The engine's memory after indexing {name} and searching", memory, "at most", most, " MB")
     return {
         "notes": len(notes),
         "chunks": status["chunks"],
@@ -143,20 +151,23 @@ def _sizes(run: Run) -> tuple[int, ...]:
 def sizes(run: Run) -> Findings:
     """Growth with the number of notes"""
     (name, seed), findings = run.vault(VAULT), Findings(remarks=[_DERIVED])
-    real = _real_vectors(run, seed)
+    real = _real_vectors(run)
     rows = [_measure(run, f"{name}-{size}", grown(seed, size), real, findings) for size in _sizes(run)]
     growing = (_INDEX, "search, ms", _MEMORY, _PEAK)
     for small, large in pairwise(rows):
         for column in growing:
             label = f"Growth of {column.partition(',')[0]} from {small['notes']:,} to {large['notes']:,} notes"
-            findings.judge(label, large[column] / small[column], "at most", large["notes"] / small["notes"], "×")
+            most = (
+                large["notes"] / small["notes"] * (0.3 if column == "search, ms" and large["notes"] >= 100_000 else 1)
+            )
+            findings.judge(label, large[column] / small[column], "at most", most, "×")
     findings.table(f"Copies of {name}, model {run.fixed_model}", [{**row} for row in rows], "growth")
     return findings
 
 
 def vaults(run: Run) -> Findings:
     """Large real vaults"""
-    findings, real = Findings(remarks=[_DERIVED]), _real_vectors(run, run.vault(VAULT)[1])
+    findings, real = Findings(remarks=[_DERIVED]), _real_vectors(run)
     rows: list[dict[str, Cell]] = [
         {"": set_name(path), **_measure(run, set_name(path), read_vault(path), real, findings)}
         for path in run.inputs("ms-cpp-docs", "tldr")
@@ -171,9 +182,35 @@ def _ready(run: Run, size: int) -> Iterator[tuple[Brain, Notes]]:
     name, seed = run.vault(VAULT)
     notes = grown(seed, size)
     with _large(run, f"{name}-{size}", notes) as brain:
-        with _deriving(run, brain, _real_vectors(run, seed)):
-            brain.reindex()
+        with _deriving(run, brain, _real_vectors(run)) as pid:
+            if brain.reindex()["chunks_embedded"]:
+                _until_at_rest(run, pid)
         yield brain, notes
+
+
+def cold(run: Run) -> Findings:
+    """The first answer, with the engine stopped"""
+    imports, answers, commands = [], [], []
+    with _ready(run, run.count(3_000, 50)) as (brain, notes):
+        for query in phrases(notes, run.count(7, 1)):
+            brain.run("stop")
+            imports.append(sdk_import_seconds())
+            begun = time.perf_counter()
+            with brain.connect() as client:
+                wait_until(partial(_is_complete, client, query), "an answer is complete", limit=120, pause=0.03)
+                answers.append(time.perf_counter() - begun)
+            brain.run("stop")
+            commands.append(seconds(brain.run, "search", query))
+    findings = Findings(remarks=[_DERIVED])
+    name = "From starting `brain mcp` to a complete hybrid answer, against importing the SDK"
+    findings.judge(name, median(answers) / median(imports), "at most", 2, "×")
+    rows = {"import of the SDK's server": imports, "`brain mcp`": answers, "`brain search`": commands}
+    findings.table(f"Milliseconds, {len(notes):,} notes", [{"": key, **summary(times)} for key, times in rows.items()])
+    return findings
+
+
+def _is_complete(client: Client, query: str) -> bool:
+    return bool(client.call("search_notes", query=query)["coverage"]["state"] == "complete")
 
 
 def tools(run: Run) -> Findings:

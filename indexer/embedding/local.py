@@ -16,7 +16,7 @@ from indexer.embedding.worker import Worker
 BATCH_SECONDS = 0.5
 # A typical chunk is this many times as long as a probe.
 CHUNK_PER_PROBE = 4
-CPU_STEP, DEVICE_STEP = 4, 256
+CPU_STEP, DEVICE_STEP = 4, 2048
 
 
 def _open(cached: CachedModel, manifest: Manifest) -> tuple[Encoder, float] | None:

@@ -1,4 +1,4 @@
-"""A model as sentence-transformers runs it, in float32. Imports torch, so only child processes use it."""
+"""A model as sentence-transformers runs it, in float32 or float16. Imports torch, so only child processes use it."""
 
 import contextlib
 from collections.abc import Sequence
@@ -14,18 +14,20 @@ from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.embedding.long_texts import MAX_TOKENS, average_each, unit, windows
 from indexer.notes.names import printable
 
+_ORDINARY_CHARS = 4000
+
 
 class Reference:
     """The model that compiled forms are checked against, and that runs when none will do."""
 
-    def __init__(self, source: Path) -> None:
+    def __init__(self, source: Path, *, half: bool = False) -> None:
         try:
             self.model: Any = SentenceTransformer(
                 str(source),
                 device="cpu",
                 local_files_only=True,
                 trust_remote_code=False,
-                model_kwargs={"dtype": torch.float32},
+                model_kwargs={"dtype": torch.float16 if half else torch.float32},
             ).eval()
         except Exception as error:  # Each kind of bad file has an error of its own.
             raise EmbeddingError(
@@ -59,7 +61,24 @@ class Reference:
 
     def embed(self, texts: Sequence[str], prefix: str, batch_size: int = 32) -> Vectors:
         """One unit row for each text."""
-        groups = [windows(printable(text), lambda part: self._token_ids(prefix + part), self.limit) for text in texts]
+        texts = [printable(text) for text in texts]
+        counted = self._counted([prefix + text for text in texts])
+
+        def token_ids(part: str) -> Sequence[int]:
+            return counted.get(prefix + part) or self._token_ids(prefix + part)
+
+        groups = [windows(text, token_ids, self.limit) for text in texts]
         parts = [part for group in groups for part, _ in group]
-        rows = self.model.encode(parts, prompt=prefix, batch_size=batch_size, show_progress_bar=False)
-        return average_each(unit(np.asarray(rows)), [[len(ids) for _, ids in group] for group in groups])
+        # As one tensor, or a GPU would stand still while each batch is copied back.
+        rows = self.model.encode(
+            parts, prompt=prefix, batch_size=batch_size, show_progress_bar=False, convert_to_tensor=True
+        )
+        return average_each(unit(rows.float().cpu().numpy()), [[len(ids) for _, ids in group] for group in groups])
+
+    def _counted(self, texts: Sequence[str]) -> dict[str, Sequence[int]]:
+        """The tokens of ordinary texts, in one call on all cores. One by one they take as long as a GPU does."""
+        texts = [text for text in texts if len(text) <= _ORDINARY_CHARS]
+        if not texts or not callable(tokenizer := self.model.tokenizer):
+            return {}
+        ids = tokenizer(texts, return_attention_mask=False, return_token_type_ids=False, verbose=False)["input_ids"]
+        return dict(zip(texts, ids, strict=True))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.base.child import Message, Supervisor, serve, summary
+from indexer.base.child import Message, Supervisor, serve
 from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.embedding.child_errors import as_embedding_errors
 
@@ -41,24 +41,13 @@ class Worker:
 
 
 def _answer(job: Message, send: Callable[[Message], None]) -> None:
-    from indexer.embedding.reference import Reference
+    from indexer.embedding.device import OnDevice
 
-    reference = Reference(Path(job["source"]))
-    try:
-        reference.model.to(job["device"])
-        reference.embed(["ready"], "")
-    except Exception as error:  # torch has a different error for each kind of missing device.
-        raise EmbeddingError(
-            f"The device {job['device']!r} cannot be used: {summary(error)}. "
-            'Install a build of torch that supports it, or set device = "cpu".'
-        ) from error
+    model = OnDevice(Path(job["source"]), job["device"])
     send({"ready": True})
     for line in sys.stdin.buffer:
         request = json.loads(line)
-        rows = reference.embed(
-            request["texts"], reference.query_prefix if request["query"] else reference.passage_prefix
-        )
-        send({"rows": base64.b64encode(rows.tobytes()).decode()})
+        send({"rows": base64.b64encode(model.embed(request["texts"], query=request["query"]).tobytes()).decode()})
 
 
 if __name__ == "__main__":
