@@ -25,6 +25,8 @@ from indexer.text.words import simplify_in_place
 NOTE = "note"
 _FACET_CHARS = 200
 _TASK_CHARS = 1000
+_USUAL_KEYS = frozenset({"title", "alias", "aliases", "tag", "tags", "date", "created", "modified", "updated", "id"})
+"""Names of properties that say nothing of the note. Others, such as "birthday", are words to find it by."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,10 +224,12 @@ def fields_of(note: Note) -> Fields:
     headings = [heading.text for heading in note.headings if heading.text != note.title]
     opening = note.prose[note.frontmatter.body_start : note.frontmatter.body_start + 400]
     unsaid = [name for name in names if name not in opening]
+    stated = note.frontmatter.properties.items()
+    keys = [key for key, value in stated if texts(value) and fold(key).strip() not in _USUAL_KEYS]
     return Fields(
         names,
         "\n".join([folder_of(note.path), *note.tags, *headings]),
-        "\n".join([*unsaid, *texts(note.frontmatter.properties), note.prose.replace(HIDDEN, " ")]),
+        "\n".join([*unsaid, *keys, *texts(note.frontmatter.properties), note.prose.replace(HIDDEN, " ")]),
     )
 
 

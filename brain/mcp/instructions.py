@@ -13,11 +13,13 @@ _EVIDENCE = (
 )
 _WAYS = {
     ToolSet.NOTES: (
-        "This is the user's vault of Markdown notes. To answer a question, call context_for_query: it gives the best "
-        "passages, cited, in one step. To find notes, call search_notes in plain words; its snippets often hold the "
-        "answer, and read_note with `heading` or a hit's lines gives more. Narrow with scope, tags, properties, since "
-        "and until. For a person, project or topic use get_profile; for dates, list_notes with sort=date; for to-dos, "
-        "get_tasks. To change a note, prefer edit_note, append_note or update_properties to write_note, and pass the "
+        "These are the user's Markdown notes. To answer a question, call context_for_query with it in plain words: "
+        'one call gives the best passages, cited and dated. Leave times in the query ("last week", "in June"). Where '
+        "passages disagree, the later date usually holds. Words in `absent` are in no note, so do not guess at them; "
+        "`truncated` means that more matched, so raise budget_tokens or narrow. To read a period, give since and until "
+        "and no query. For the first or last time, set sort. To find notes, call search_notes; its snippets often hold "
+        "the answer, and read_note gives more. For a person or project use get_profile; for to-dos, get_tasks. "
+        "To change a note, prefer edit_note, append_note or update_properties to write_note, and pass the "
         f"`revision` that you read as base_revision; undo_change reverts a change. {_EVIDENCE}"
     ),
     ToolSet.PAGES: (

@@ -9,16 +9,24 @@ from brain.base.errors import Json
 from brain.toolkit.reader import Reader
 from indexer.filters import Filters
 from indexer.ranking.hits import Hit, hit_of
-from indexer.ranking.search import Mode, Ranked, Search, search_text
+from indexer.ranking.search import Mode, Ranked, Search, Sort, search_text
 from indexer.records import Document, Entry, StoredTask
 from indexer.view.view import View
 
-_PROPERTY_BYTES = 8000
+_PROPERTY_BYTES, _MOST_ABSENT = 8000, 12
 
 
-def searched(vault: Reader, query: str, filters: Filters, mode: Mode = "hybrid", *, similar: bool = False) -> Search:
+def searched(
+    vault: Reader,
+    query: str,
+    filters: Filters,
+    mode: Mode = "hybrid",
+    *,
+    similar: bool = False,
+    sort: Sort = "relevance",
+) -> Search:
     """Run a query, and let the reply's coverage and warnings say how that went."""
-    search = search_text(vault, query, filters, mode, similar=similar)
+    search = search_text(vault, query, filters, mode, similar=similar, sort=sort, today=vault.now.date())
     if mode != "keyword":
         vault.wants_vectors(search.failure)
     if mode == "semantic" and not vault.has_model:
@@ -38,7 +46,24 @@ def hit_row(hit: Hit) -> Json:
         "line_start": hit.line_start,
         "line_end": hit.line_end,
     }
-    return row | {name: value for name, value in (("page", hit.page), ("origin", hit.origin)) if value}
+    optional = {"date": hit.date and hit.date.isoformat(), "via": hit.via, "page": hit.page, "origin": hit.origin}
+    return row | {name: value for name, value in optional.items() if value}
+
+
+def about_query(vault: Reader, search: Search) -> Json:
+    """What was read out of the query, and which of its words no readable note holds."""
+    query, understood = search.query, Json()
+    if query.periods:
+        spans = [{"since": since.isoformat(), "until": until.isoformat()} for since, until in query.periods]
+        understood = spans[0] | ({"or": spans[1]} if spans[1:] else {})
+        if not query.timely:
+            vault.warn("No note is dated within the time that the query names; see `understood`.")
+    if query.lean:
+        understood["prefer"] = query.lean
+    # A word that only the filters hide is not absent from the vault.
+    absent = [term.word for term in query.absent if not vault.view.words.holds(term.stem)]
+    about = {"understood": understood, "absent": absent[:_MOST_ABSENT]}
+    return {name: value for name, value in about.items() if value}
 
 
 def results(
@@ -48,6 +73,7 @@ def results(
     extra: Callable[[Entry], Json] = lambda entry: {},
 ) -> Json:
     """This page of a search's hits, or of another order of them, each with `extra` fields."""
+    about = vault.page.reserve(about_query(vault, search))
     rows = vault.page.take(
         "results",
         search.ranking() if ranking is None else ranking,
@@ -56,7 +82,8 @@ def results(
     )
     if not rows:
         vault.found_nothing()
-    return {"results": rows} | ({"corrected": search.query.corrections} if rows and search.query.corrections else {})
+    corrected = {"corrected": search.query.corrections} if rows and search.query.corrections else {}
+    return {"results": rows} | corrected | about
 
 
 def task_row(view: View, task: StoredTask) -> Json:

@@ -1,67 +1,126 @@
-"""The passages that answer a question, as one cited text within a budget."""
+"""The evidence for a question, or the notes of a period, as one cited text within a budget."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from brain.base.errors import Json
+from brain.base.envelope import size_of
+from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.arguments import QueryText
+from brain.toolkit.paging import checksum
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
-from brain.toolkit.results import searched
+from brain.toolkit.results import about_query, searched
 from indexer.filters import Filters
-from indexer.ranking.context import PASSAGE_CHARS, REPEATED, SHORTEST_CHARS, Passage, in_order, shortened, word_runs
+from indexer.ranking.context import choose, gather
+from indexer.ranking.quotation import Quotation
+from indexer.ranking.search import Sort
 
 TOKEN_BYTES = 4
 MOST_TOKENS = 6000
+_SHOWN_REPEATS = 10
 
 
-@tool()
+@tool(cursor=True)
 def context_for_query(
     vault: Reader,
-    query: Annotated[QueryText, Field(description="The question, in plain words")],
     filters: Filters,
+    query: Annotated[QueryText, Field(description="The question, in plain words")] = "",
     budget_tokens: Annotated[int, Field(ge=1, json_schema_extra={"maximum": MOST_TOKENS})] = 2000,
+    sort: Sort = "relevance",
 ) -> Json:
-    """Answer a question in one step: the best passages from all notes as one text, each cited by path and lines."""
+    """Answer a question in one step: the best passages of all notes as one text, cited by path, date and lines.
+    With filters and no query, it reads those notes whole, oldest first."""
     if budget_tokens > MOST_TOKENS:
         vault.warn(f"`budget_tokens` was lowered to {MOST_TOKENS}, the most for one reply.")
-    room = min(budget_tokens, MOST_TOKENS) * TOKEN_BYTES
-    search, size = searched(vault, query, filters), min(max(room // 3, SHORTEST_CHARS), PASSAGE_CHARS)
-    blocks: list[str] = []
-    sources: list[Json] = []
-    said: set[tuple[str, ...]] = set()
-    truncated = False
-    for passage in in_order(search, size):
-        runs = word_runs(passage)
-        if len(runs & said) >= REPEATED * len(runs):
-            continue
-        block, source = _cited(passage, len(blocks) + 1)
-        if truncated := len(block.encode()) > room:
-            passage = shortened(search, passage, len(block.encode()) - room, SHORTEST_CHARS if blocks else 20)
-            block, source = _cited(passage, len(blocks) + 1)
-        vault.page.reserve([block, source])
-        if len(block.encode()) > room or vault.page.room < 0:
-            truncated = True
-            break
-        blocks.append(block)
-        sources.append(source)
-        said |= runs
-        room -= len(block.encode()) + 2
-        if truncated:
-            break
-    if truncated and not blocks:
+    budget = min(budget_tokens, MOST_TOKENS) * TOKEN_BYTES
+    if not query.strip() and filters != Filters():
+        return _read_whole(vault, filters, budget, newest=sort == "newest")
+    if not query.strip():
+        vault.warn("Give a `query`, or filters such as `since` and `until` to read those notes whole.")
+    search = searched(vault, query, filters, sort=sort)
+    about, gathered = vault.page.reserve(about_query(vault, search)), gather(search, budget)
+    vault.release()
+    quotations, truncated = choose(gathered, budget)
+    # Escapes and sources take room in the reply that the budget does not count.
+    while (size := size_of(reply := _reply(quotations))) > vault.page.room:
+        budget = min(budget, len(reply["text"].encode())) * vault.page.room // size - 50
+        quotations, truncated = choose(gathered, budget).quotations, True
+    if truncated and not quotations:
         vault.warn("No passage fits in `budget_tokens`. Raise it.")
-    elif not blocks:
+    elif not quotations:
         vault.found_nothing()
-    return {"text": "\n\n".join(blocks), "sources": sources, "truncated": truncated}
+    return reply | {"truncated": truncated} | about
 
 
-def _cited(passage: Passage, number: int) -> tuple[str, Json]:
-    _, entry, document, (start, end) = passage
-    first, last = document.lines((start, end))
+def _reply(quotations: list[Quotation]) -> Json:
+    text = "\n\n".join(quotation.text(number) for number, quotation in enumerate(quotations, 1))
+    return {"text": text, "sources": list(map(_source, quotations))}
+
+
+def _source(quotation: Quotation) -> Json:
+    entry, document, parts = quotation.entry, quotation.document, quotation.parts() or [(0, 0)]
+    start, repeats = parts[0][0], quotation.also_in
+    first, last = quotation.lines((start, parts[-1][1]))
+    optional = {
+        "date": entry.stated_day and entry.date.isoformat(),
+        "page": document.page_at(start),
+        "parts": len(parts) > 1 and [list(quotation.lines(part)) for part in parts],
+        "also_in": repeats[:_SHOWN_REPEATS],
+        "also_in_total": len(repeats) > _SHOWN_REPEATS and len(repeats),
+    }
     source = {"path": entry.path, "heading": document.heading_at(start), "line_start": first, "line_end": last}
-    if page := document.page_at(start):
-        source["page"] = page
-    place = f"page {page}" if page else f"lines {first}-{last}"
-    return f"[{number}] {entry.path}, {place}\n{document.text[start:end]}", source
+    return source | {name: value for name, value in optional.items() if value}
+
+
+def _read_whole(vault: Reader, filters: Filters, budget: int, *, newest: bool) -> Json:
+    view, page = vault.view.where(filters).in_use, vault.page
+    notes = sorted(view.notes, key=lambda note: note.date, reverse=newest)
+
+    def mark(done: int, offset: int) -> str:
+        # The rest of a note follows its beginning only while the note is the same.
+        return checksum(
+            [[note.path for note in notes[:done]], [note.revision for note in notes[done:][: bool(offset)]]]
+        )
+
+    done = page.resume("notes", lambda count: mark(count, 0))
+    offset = page.resume("offset", lambda at: mark(done, at))
+    quotations: list[Quotation] = []
+    for note in notes[done:]:
+        quotation, number = Quotation(note, view.document(note)), len(quotations) + 1
+        end = _fitting(quotation, offset, number, budget, page.room)
+        # A note that would fit on a page of its own is not split.
+        if end < len(quotation.flat) and (quotations or end <= offset):
+            break
+        if note.problem and not quotation.flat:
+            vault.warn("A note could not be read; vault_status says which.")
+        quotations.append(quotation)
+        budget -= len(quotation.text(number).encode()) + 2
+        page.reserve([quotation.text(number), _source(quotation)])
+        if end < len(quotation.flat):
+            offset = end
+            break
+        done, offset = done + 1, 0
+    if done < len(notes) and not quotations:
+        raise BrainError(Code.INVALID_REQUEST, "No line fits in `budget_tokens`. Raise it.")
+    page.pause("notes", done, mark(done, 0), more=done < len(notes))
+    page.pause("offset", offset, mark(done, offset), more=False)
+    if not notes:
+        vault.found_nothing()
+    return _reply(quotations) | {"truncated": done < len(notes), "total": len(notes)}
+
+
+def _fitting(quotation: Quotation, start: int, number: int, budget: int, room: int) -> int:
+    """Quote as much from `start` on as fits, in whole lines where it can, and return the end of that."""
+    text, end = quotation.flat, min(len(quotation.flat), start + max(budget, 0))
+    while True:
+        if end < len(text):
+            end = text.rfind("\n", start, end) + 1 or end
+        quotation.spans = [(start, end)]
+        shown = quotation.text(number)
+        excess = max(len(shown.encode()) - budget, size_of([shown, _source(quotation)]) - room)
+        if excess <= 0:
+            return end
+        if end == start:
+            return -1
+        end = max(end - max(excess // 6, 1), start)

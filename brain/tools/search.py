@@ -10,7 +10,7 @@ from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import results, searched
 from indexer.filters import Filters
-from indexer.ranking.search import Mode, search_like
+from indexer.ranking.search import Mode, Sort, search_like
 
 
 @tool(limit=(10, 50))
@@ -19,9 +19,10 @@ def search_notes(
     query: Annotated[QueryText, Field(description="Plain words, a question, a title or an identifier")],
     filters: Filters,
     mode: Annotated[Mode, Field(description='keyword requires each "quoted phrase"')] = "hybrid",
+    sort: Annotated[Sort, Field(description="newest or oldest: the real matches, by date")] = "relevance",
 ) -> Json:
     """Find notes by words and meaning together. Each hit has its best passage, with the lines to read or cite."""
-    return results(vault, searched(vault, query, filters, mode))
+    return results(vault, searched(vault, query, filters, mode, sort=sort))
 
 
 @tool(limit=(5, 50))

@@ -14,7 +14,7 @@ from indexer.filters import Filters
 from indexer.notes.lines import Lines
 from indexer.ranking.excerpts import opening
 from indexer.ranking.outline import Topic, outline
-from indexer.ranking.topics import cluster, note_vectors
+from indexer.ranking.topics import cluster, label, note_vectors
 from indexer.records import Entry
 
 DIGEST_THRESHOLD = 0.3
@@ -60,7 +60,7 @@ def weekly_digest(
     """Group the notes that changed lately by topic, the largest first. A large topic's later rows are `continued`."""
     start_ns = read_moment("since", since, vault.now).timestamp() * 1e9
     vault.vectors()
-    recent = [note for note in vault.view.where(Filters(scope)).notes if note.stamp.mtime_ns >= start_ns]
+    recent = [note for note in vault.view.where(Filters(scope)).in_use.notes if note.stamp.mtime_ns >= start_ns]
     # Within one view, a later start only drops notes, so their number tells which they are.
     groups = vault.worked_out(
         ("topics", scope, len(recent), threshold),
@@ -77,7 +77,7 @@ def weekly_digest(
         typical = vault.view.get(group[0].path)
         tags = Counter(tag for note in group for tag in note.tags).most_common(_TOPIC_TAGS)
         return {
-            "label": group[0].title,
+            "label": label(vault.view, group),
             "notes": len(group),
             "tags": [tag for tag, count in tags if 2 * count > len(group)],
             "paths": paths(part),

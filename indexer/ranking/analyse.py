@@ -5,17 +5,26 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import pairwise
 
-from indexer.ranking.spelling import corrections, unknown_words
+from indexer.notes.lines import blank
+from indexer.ranking.periods import settle, timeliness
+from indexer.ranking.spelling import corrections, misspellable
 from indexer.ranking.weights import Weights
 from indexer.records import Entry
 from indexer.text.query import Phrase, Term, WordQuery
+from indexer.text.times import Lean, Period, find_lean, find_time, is_relative
 from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS, is_unspaced, lone_units, simplify
 from indexer.view.view import View
 
 _MOST_TERMS, _MOST_PHRASES, _MOST_IDENTIFIERS = 64, 24, 4
+_ASKING = frozenset(
+    """anything anyone ever find give know list many mention mentioned much no not note notes please said say show
+    something summarise summarize tell think thought write wrote written""".split()  # noqa: SIM905
+)
+"""Words that frame a question, and say nothing by being in no note."""
 _QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
 _COMPOUND = re.compile(r"(?<![^\W_])[^\W_]+(?:[-._/:@]{1,2}[^\W_]+)+")
 
@@ -30,13 +39,35 @@ class Query:
     matchable: float = 1.0
     """The share of its words that some file holds, as typed or as corrected."""
     is_one_word: bool = False
+    absent: list[Term] = field(default_factory=list)
+    """The telling words that no file in view holds."""
+    periods: list[Period] = field(default_factory=list)
+    timely: dict[int, float] = field(default_factory=dict)
+    """How much the periods favour each note."""
+    lean: Lean | None = None
+    time_words: frozenset[str] = frozenset()
+    """The words that spell the periods and the lean."""
+
+    @property
+    def has_subject(self) -> bool:
+        """Whether it asks for more than a time."""
+        return any(term.word not in self.time_words and term.word not in STOP_WORDS for term in self.words.terms)
 
 
-def analyse(view: View, text: str, weights: Weights, *, strict: bool) -> Query:
+def analyse(view: View, text: str, today: date, weights: Weights, *, strict: bool) -> Query:
     """With `strict`, quoted phrases are required."""
     simple = simplify(text)
     found, minor = tokens(simple), lone_units(simple)
-    telling = [pair for pair in found if pair[0] not in STOP_WORDS] or found
+    time = find_time(simple, today)
+    lean = find_lean(blank(simple, [time.span] if time else []))
+    spans = [span for span in (time and time.span, lean and lean[1]) if span]
+    time_words = frozenset(word for word, _ in set(found) - set(tokens(blank(simple, spans))))
+    periods = settle(view, time) if time else []
+    when = simple[slice(*time.span)] if time else ""
+    spelt = [word for word, _ in tokens(when)]
+    timely = timeliness(view, periods, [] if is_relative(when) else spelt, weights)
+    misleading = time_words.intersection(spelt) if timely and is_relative(when) else frozenset()
+    telling = [pair for pair in found if pair[0] not in STOP_WORDS and pair[0] not in misleading] or found
     terms = list({stem: Term(word, stem) for word, stem in telling if word not in minor}.values())
     if len(terms) > _MOST_TERMS:
         terms = sorted(terms, key=lambda term: view.words.frequency(term.stem) or 1)[:_MOST_TERMS]
@@ -45,7 +76,10 @@ def analyse(view: View, text: str, weights: Weights, *, strict: bool) -> Query:
     compounds = [whole for whole in _COMPOUND.findall(simple) if not whole.replace("-", "").isalpha()]
     identifiers = compounds[:_MOST_IDENTIFIERS]
     parts = [run for run in map(tokens, identifiers) if run]
-    unknown = unknown_words(view, terms, exempt={word for run in (*quoted, *parts) for word, _ in run})
+    lacking = [term for term in terms if term.word not in time_words and not view.words.holds(term.stem)]
+    unknown = misspellable(
+        [term.word for term in lacking], exempt={word for run in (*quoted, *parts) for word, _ in run}
+    )
     respellings = corrections(view, unknown, weights)
     words = WordQuery(
         weights.fields,
@@ -65,8 +99,18 @@ def analyse(view: View, text: str, weights: Weights, *, strict: bool) -> Query:
         identifiers=identifiers if len(telling) - sum(map(len, parts)) <= weights.identifier_company else [],
         corrections={word: likeliest[0].word for word, likeliest in respellings.items()},
         matchable=1 - (len(unknown) - len(respellings)) / max(len(terms), 1),
-        is_one_word=len(terms) == 1,
+        is_one_word=len(terms) == 1 and not time,
+        absent=[term for term in lacking if term.word not in respellings and _is_telling(term.word)],
+        periods=periods,
+        timely=timely,
+        lean=lean[0] if lean else None,
+        time_words=time_words,
     )
+
+
+def _is_telling(word: str) -> bool:
+    """In a script without spaces, a pair of characters may well straddle two words."""
+    return word not in STOP_WORDS and word not in _ASKING and not is_unspaced(word)
 
 
 def analyse_note(view: View, entry: Entry, weights: Weights) -> Query:

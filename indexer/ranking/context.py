@@ -1,87 +1,207 @@
-"""The passages that answer a question, best first."""
+"""The evidence for a question: runs of many notes compete for one budget."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from indexer.notes.lines import Span
-from indexer.ranking.passages import best_passage, in_properties, occurrences
+from indexer.ranking import periods
+from indexer.ranking.passages import Runs, Source, score_runs, searchable
+from indexer.ranking.quotation import Quotation
 from indexer.ranking.search import Search
-from indexer.records import Document, Entry
+from indexer.ranking.snippets import around
+from indexer.ranking.terms import QueryTerm
+from indexer.ranking.weights import Weights
+from indexer.text.words import simplify_in_place
 
-PASSAGE_CHARS = 900
-SHORTEST_CHARS = 240
-_NOTES, _PASSAGES_OF_A_NOTE, _CHUNKS_OF_A_NOTE = 20, 4, 200
-_WEAK_NOTE, _WEAK_PASSAGE = 0.2, 0.7
-"""Less than this share of the best note's score, or of the score of a note's best passage, is not worth reading."""
-REPEATED = 0.8
-
-
-class Passage(NamedTuple):
-    priority: float
-    entry: Entry
-    document: Document
-    span: Span
+_LEAST_GATHERED, _MOST_GATHERED = 100_000, 2_000_000
+"""In characters."""
+_LEAST_NOTES, _MOST_NOTES = 8, 600
+_CITATION_BYTES, _PLACE_BYTES = 22, 16
+_MOST_MISSES = 12
+_SHORTEST_REPEAT, _SHORTEST_QUOTE = 20, 20
+_BY_DATE_SHARE = 0.6
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def in_order(search: Search, size: int) -> Iterator[Passage]:
-    """Each note's best passage in the notes' order, with further good ones of the leading notes in between."""
-    waiting: list[Passage] = []
-    top = 0.0
-    for place, ranked in enumerate(islice(search.ranking(), _NOTES)):
-        top = top or ranked.score
-        if ranked.score < _WEAK_NOTE * top:
+class Gathered(NamedTuple):
+    """A copy of what choosing needs, so that it can be done outside the view."""
+
+    quotations: list[Quotation]
+    sources: list[Source]
+    terms: list[QueryTerm]
+    weights: Weights
+    by_date: bool
+    more: bool
+    """Whether further notes match."""
+
+
+class Context(NamedTuple):
+    quotations: list[Quotation]
+    truncated: bool
+    """Whether anything that matched was left out."""
+
+
+def gather(search: Search, budget: int) -> Gathered:
+    """The best notes, until their text is many times the `budget` in bytes."""
+    weights, timely = search.plan.weights, search.query.timely
+    quotations, sources, held, top, more = list[Quotation](), list[Source](), 0, 0.0, False
+    enough, period = max(weights.gathered * budget, _LEAST_GATHERED), weights.run_period * periods.sharpness(timely)
+    named = {entry.id for entry in search.view.labelled(search.query.text)}
+    for ranked in search.ranking(set_aside=False):
+        if more := held > _MOST_GATHERED or len(sources) >= (_LEAST_NOTES if held > enough else _MOST_NOTES):
             break
-        priority = 1 / (place + 2)
-        while waiting and waiting[0].priority > priority:
-            yield waiting.pop(0)
-        passages = _passages(search, ranked.entry, priority, size)
-        yield next(passages)
-        waiting = sorted([*waiting, *passages], key=lambda passage: -passage.priority)
-    yield from waiting
+        entry, top = ranked.entry, top or ranked.score
+        document, prior = search.view.document(entry), weights.run_note * ranked.score / top if top > 0 else 0.0
+        # A note that is asked for by its name, or that the first hit leads to, matters whatever its words are.
+        standing = weights.run_named * (entry.id in named) + prior * bool(ranked.via)
+        if document.text.strip():
+            quotations.append(Quotation(entry, document))
+            sources.append(
+                Source(document, search.similarities(entry), prior, period * timely.get(entry.id, 0) + standing)
+            )
+            held += len(document.text)
+    return Gathered(quotations, sources, search.terms, weights, search.plan.sort != "relevance", more)
 
 
-def _passages(search: Search, entry: Entry, priority: float, size: int) -> Iterator[Passage]:
-    """The best one, then those of other chunks that are nearly as good. No two overlap."""
-    document, terms, similarities = search.view.document(entry), search.terms, search.similarities(entry)
-    best, _ = best_passage(document, terms, similarities, size)
-    stated, spans = in_properties(document, terms, size, best), document.spans
-    if stated and best[1] <= size:
-        stated, best = None, (0, best[1])
-    yield Passage(priority, entry, document, best)
-    if stated:
-        yield Passage(priority * 0.99, entry, document, stated)
-    numbers = sorted(range(len(similarities)), key=lambda number: -similarities[number]) or range(len(spans))
-    strengths = {}
-    for number in numbers[:_CHUNKS_OF_A_NOTE] if len(spans) > 1 else ():
-        held = {term for _, term in occurrences(document.simple, terms, spans[number])}
-        meaning = search.weights.passage_semantic * similarities[number] if similarities else 0.0
-        strengths[spans[number]] = meaning + sum(terms[term].weight for term in held)
-    strongest, given = max(strengths.values(), default=0.0), 1
-    for (start, end), strength in sorted(strengths.items(), key=lambda pair: -pair[1]):
-        if given == _PASSAGES_OF_A_NOTE or strength <= _WEAK_PASSAGE * strongest:
+def choose(gathered: Gathered, budget: int) -> Context:
+    """Fill `budget` bytes with the best runs, and stop early where the rest is noise."""
+    if not gathered.sources:
+        return Context([], gathered.more)
+    runs = score_runs(gathered.sources, gathered.terms, gathered.weights)
+    order = _worth_reading(runs, gathered)
+    filling, given, misses = _Filling(gathered, budget), np.zeros(len(runs.score), np.bool_), 0
+    for run in order:
+        given[run] = filling.add(int(runs.source[run]), (int(runs.start[run]), int(runs.end[run])))
+        misses += not given[run]
+        if misses > _MOST_MISSES:
             break
-        if end <= best[0] or start >= best[1]:
-            given += 1
-            span, _ = best_passage(document, terms, similarities, size, (start, end))
-            yield Passage(priority * strength / strongest / given, entry, document, span)
+    cut = filling.fit()
+    touched = np.bincount(runs.source, given, len(gathered.sources)) > 0
+    left_out = cut or not given[order].all() or (runs.holds_words & ~given).any() or not touched.all()
+    return Context(filling.quotations, bool(gathered.more or left_out))
 
 
-def word_runs(passage: Passage) -> set[tuple[str, ...]]:
-    words = passage.document.text[passage.span[0] : passage.span[1]].lower().split()
-    return {tuple(words[start : start + 4]) for start in range(max(len(words) - 3, 1))} - {()}
+def _worth_reading(runs: Runs, gathered: Gathered) -> list[int]:
+    """The runs that are no noise, in the order in which they are given room."""
+    evidence = np.where(np.isfinite(runs.score), runs.evidence, -np.inf)
+    firsts = np.flatnonzero(np.append(True, runs.source[1:] != runs.source[:-1]))
+    is_best = runs.score == np.maximum.reduceat(runs.score, firsts)[runs.source]
+    if gathered.by_date:
+        # Each note really matches, so its best runs are given, note by note.
+        worth = is_best | (
+            evidence > np.maximum(_BY_DATE_SHARE * np.maximum.reduceat(evidence, firsts), 0)[runs.source]
+        )
+        order = np.lexsort((-runs.score, runs.source))
+    else:
+        # A note may match by its name alone, and then its opening is all there is to give.
+        worth = (evidence > max(gathered.weights.noise * evidence.max(), 0)) | (is_best & (runs.source == 0))
+        order = np.argsort(-runs.score.round(6), kind="stable")
+    return list(order[(worth & np.isfinite(runs.score))[order]].tolist())
 
 
-def shortened(search: Search, passage: Passage, excess: int, least: int) -> Passage:
-    """Shorter by `excess` bytes, unless fewer than `least` characters would be left."""
-    start, end = passage.span
-    kept = len(passage.document.text[start:end].encode()[:-excess].decode(errors="ignore"))
-    if kept < least:
-        return passage
-    (first, last), _ = best_passage(passage.document, search.terms, [], kept, passage.span)
-    # Another part of the passage may take more bytes for as many characters.
-    allowed = len(passage.document.text[start:end].encode()) - excess - 4
-    fitting = passage.document.text[first:last].encode()[:allowed].decode(errors="ignore")
-    return passage._replace(span=(first, first + len(fitting)))
+class _Filling:
+    def __init__(self, gathered: Gathered, budget: int) -> None:
+        self._gathered, self._budget, self._room = gathered, budget, budget
+        self.quotations: list[Quotation] = []
+        self._added: list[tuple[Quotation, int]] = []
+        self._said: dict[str, Quotation] = {}
+        self._shortened = False
+        for quotation in gathered.quotations:
+            quotation.spans, quotation.also_in = [], []
+
+    def add(self, source: int, run: Span) -> bool:
+        """Quote what is new in a run. False if there is no room for it."""
+        quotation = self._gathered.quotations[source]
+        lines = list(self._lines(quotation, run))
+        repeats = [(span, self._said[key]) for span, key in lines if key in self._said]
+        new = [(span, key) for span, key in lines if key not in self._said]
+        for span, earlier in repeats:
+            if (
+                earlier is not quotation
+                and quotation.entry.path not in earlier.also_in
+                and self._matches(quotation, span)
+            ):
+                earlier.also_in.append(quotation.entry.path)
+        if repeats and not self._adds_something(quotation, [span for span, _ in repeats], new):
+            return True
+        spans = [part for span in _joined([span for span, _ in new]) for part in quotation.completed(span)]
+        if (cost := self._cost(quotation, spans)) > self._room:
+            if self._added or not (spans := self._fitted(quotation, run)):
+                return False
+            cost, self._shortened = self._room, True
+        self.quotations += [] if quotation.spans else [quotation]
+        self._added.append((quotation, len(quotation.spans)))
+        quotation.spans += spans
+        self._said |= {key: quotation for _, key in new if key}
+        self._room -= cost
+        return True
+
+    @staticmethod
+    def _lines(quotation: Quotation, run: Span) -> Iterator[tuple[Span, str]]:
+        """Each with the key by which a repeat is known; none for one that is short, or is code or a table's row."""
+        found = list(_LINE.finditer(quotation.flat, *run))
+        if quotation.block_at(run[0]) or quotation.block_at(run[1] - 1) or "```" in quotation.flat[slice(*run)]:
+            yield run, " ".join(quotation.flat[slice(*run)].split())
+            return
+        for line in found:
+            key = " ".join(line[0].lower().split())
+            is_whole = len(key) >= _SHORTEST_REPEAT or len(found) == 1
+            yield line.span(), key if is_whole and not key.startswith(("#", "|")) else ""
+
+    def _matches(self, quotation: Quotation, span: Span) -> bool:
+        part = simplify_in_place(quotation.flat[slice(*span)])
+        return any(True for term in self._gathered.terms for _ in term.occurrences(part))
+
+    def _adds_something(self, quotation: Quotation, repeats: list[Span], new: list[tuple[Span, str]]) -> bool:
+        """Not if the run was chosen for a line that has been given, or only scraps are left of it."""
+        if any(self._matches(quotation, span) for span, _ in new):
+            return True
+        return any(key for _, key in new) and not any(self._matches(quotation, span) for span in repeats)
+
+    @staticmethod
+    def _cost(quotation: Quotation, spans: list[Span]) -> int:
+        def size(parts: list[Span]) -> int:
+            return sum(len(quotation.document.text[start:end].encode()) + _PLACE_BYTES for start, end in parts)
+
+        if not quotation.spans:
+            return size(quotation.parts(spans)) + len(quotation.entry.path.encode()) + _CITATION_BYTES - _PLACE_BYTES
+        return size(quotation.parts(spans)) - size(quotation.parts())
+
+    def _fitted(self, quotation: Quotation, run: Span) -> list[Span]:
+        """As much of the very best run as a small budget holds."""
+        document, size = quotation.document, self._room - len(quotation.entry.path.encode()) - _CITATION_BYTES
+        whole = replace(document, simple=searchable(document))
+        while size >= _SHORTEST_QUOTE:
+            quotation.spans = [around(whole, run, self._gathered.terms, size, run)]
+            spans, excess = quotation.spans, len(quotation.text(1).encode()) - self._room
+            quotation.spans = []
+            if excess <= 0:
+                return spans
+            size -= max(excess // 4, 1)
+        return []
+
+    def fit(self) -> bool:
+        """Costs are estimates, so take back the last runs until the text fits. Returns whether anything was cut."""
+        sizes = {one: len(one.text(number).encode()) + 2 for number, one in enumerate(self.quotations, 1)}
+        while sum(sizes.values()) - 2 > self._budget:
+            quotation, before = self._added.pop()
+            del quotation.spans[before:]
+            sizes[quotation] = len(quotation.text(self.quotations.index(quotation) + 1).encode()) + 2 if before else 0
+            self._shortened = True
+        self.quotations = [one for one in self.quotations if one.parts()]
+        return self._shortened
+
+
+def _joined(spans: list[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in spans:
+        if joined and joined[-1][1] == start:
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined

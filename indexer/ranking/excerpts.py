@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
-from indexer.ranking.passages import best_passage
+from indexer.ranking.snippets import around
 from indexer.records import Document
 
 EXCERPT_CHARS = 200
@@ -36,5 +36,5 @@ def opening(document: Document, within: Span | None = None, size: int = EXCERPT_
             if simple[start:offset].strip(HIDDEN + " \t\n") or not below or not simple[below:end].strip():
                 break
             start = below
-    (first, last), _ = best_passage(document, [], [], size, (start, end))
+    first, last = around(document, (start, start), [], size, (start, end))
     return document.text[first:last]

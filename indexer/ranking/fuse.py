@@ -55,7 +55,18 @@ def centred(means: Vectors, vector: Vectors, centre: Vectors) -> Vectors:
     return unit(means - centre) @ unit(vector - centre)
 
 
-def with_unembedded(scores: dict[int, float], lexical: dict[int, float], semantic_weight: float) -> dict[int, float]:
-    """Files that still wait for vectors are spread below the best score, by their words."""
-    top = max([*scores.values(), 1 - semantic_weight])
-    return {number: top * share for number, share in lexical.items()} | scores
+def scored(
+    found: Candidates, similarity: Vectors, lexical: dict[int, float], semantic_weight: float
+) -> dict[int, float]:
+    """The score of every candidate, and of every match by words that still waits for its vectors.
+
+    The two kinds must share one scale. So a waiting file is taken to be as similar as the other matches by words are
+    on average, and meaning counts only as far as those matches have vectors.
+    """
+    waiting, embedded = lexical.keys() - set(found.ids), found.lexical > 0
+    if waiting:
+        known = float(np.square(found.lexical).sum()) / sum(share**2 for share in lexical.values())
+        semantic_weight *= known
+    scores = dict(zip(found.ids, fuse(similarity, found.lexical, semantic_weight).tolist(), strict=True))
+    typical = float(np.average(similarity, weights=found.lexical**2)) if waiting and embedded.any() else 0.0
+    return scores | {number: semantic_weight * typical + (1 - semantic_weight) * lexical[number] for number in waiting}

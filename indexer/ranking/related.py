@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from itertools import islice
 from math import log, sqrt
 
+from indexer.ranking.links import INDEX_LINKS
 from indexer.ranking.search import Ranked, search_like
 from indexer.records import Entry
 from indexer.view.view import View, by_path
 
 _CANDIDATES, _CITING_NOTES = 40, 20
-_INDEX_LINKS = 60
-"""A note with more links is an index, and says little about any two of them."""
 
 
 class Related:
@@ -22,12 +21,12 @@ class Related:
         self._citing = list(dict.fromkeys(source for _, source in view.backlinks(note)))
         self.linked = {source.id for source in self._citing} | self._targets(note, None)
 
-    def _targets(self, source: Entry, most: int | None = _INDEX_LINKS) -> set[int]:
+    def _targets(self, source: Entry, most: int | None = INDEX_LINKS) -> set[int]:
         return {target.id for _, target in self._view.outgoing(source, most) if target}
 
     def ranking(self) -> Iterator[Ranked]:
         """The search's order, with its head sorted again by what links and tags add."""
-        note, linked, weights, within = self._note, self.linked, self.search.weights, self.search.view
+        note, linked, weights, within = self._note, self.linked, self.search.plan.weights, self.search.view
         together: Counter[int] = Counter()
         for cited in map(self._targets, self._citing[:_CITING_NOTES]):
             together.update(dict.fromkeys(cited, 1 / log(len(cited) + 2)))
@@ -42,9 +41,9 @@ class Related:
             )
             return ranked._replace(score=ranked.score + bonus)
 
-        rest = (ranked for ranked in self.search.ranking() if ranked.entry.is_note)
+        rest = (ranked for ranked in self.search.ranking(set_aside=False) if ranked.entry.is_note)
         head = {ranked.entry.id: ranked for ranked in islice(rest, _CANDIDATES)}
-        neighbours = (within[number] for number in linked - head.keys() if within.has(number))
+        neighbours = (within[number] for number in linked - head.keys() if within.in_use.has(number))
         for other in sorted((entry for entry in neighbours if entry.is_note), key=by_path)[:_CANDIDATES]:
             head[other.id] = Ranked(other, 0.0, False, True)
         yield from sorted(map(scored, head.values()), key=lambda ranked: (-ranked.score, ranked.entry.path))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
@@ -18,15 +19,21 @@ _SHORTEST_KNOWN = 4
 
 
 def retrieve(
-    vectors: VectorView, vector: Vectors, lexical: dict[int, float], weights: Weights, note_mean: float
+    vectors: VectorView,
+    vector: Vectors,
+    lexical: dict[int, float],
+    weights: Weights,
+    note_mean: float,
+    also: Collection[int] = (),
 ) -> Candidates:
-    """The files with vectors that match by words, or are among the best by meaning."""
-    near = vectors.closeness(vector, list(lexical))
+    """The files with vectors that match by words, are among the best by meaning, or are `also` wanted."""
+    wanted = [*lexical, *also]
+    near = vectors.closeness(vector, wanted)
     best = vectors.model.calibrated(near.best)
     similarity = best + note_mean * (vectors.model.calibrated(near.whole) - best)
     related = best >= max(weights.related, weights.related_share * best.max(initial=0))
     least = np.partition(similarity, -weights.pool)[-weights.pool] if len(best) > weights.pool else -np.inf
-    chosen = np.isin(near.ids, list(lexical)) | (related & (similarity >= least))
+    chosen = np.isin(near.ids, wanted) | (related & (similarity >= least))
     # A file that still waits for its vectors has a cosine of exactly 0.
     chosen &= near.best != 0
     ids = near.ids[chosen].tolist()

@@ -19,11 +19,10 @@ _SHORTEST, _TWO_SLIPS_FROM, _LONGEST = 4, 9, 29
 _ALPHABETS = (string.ascii_lowercase, "абвгдежзиклмнопрстуфхцчшщъыьэюяіє", "αβγδεζηθικλμνξοπρστυφχψω")
 
 
-def unknown_words(view: View, terms: list[Term], exempt: set[str]) -> list[str]:
-    """Those that no file in view holds in any form, and that could be misspelt."""
-    doubtful = (term for term in terms if len(term.word) >= _SHORTEST and term.word not in exempt)
-    spelt = (term for term in doubtful if term.word.isalpha() and not is_unspaced(term.word))
-    return [term.word for term in spelt if not view.words.holds(term.stem)]
+def misspellable(lacking: list[str], exempt: set[str]) -> list[str]:
+    """Of the words that no file in view holds, those that could be misspelt."""
+    doubtful = (word for word in lacking if len(word) >= _SHORTEST and word not in exempt)
+    return [word for word in doubtful if word.isalpha() and not is_unspaced(word)]
 
 
 def corrections(view: View, unknown: list[str], weights: Weights) -> dict[str, list[Term]]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+import re
+from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,10 +14,15 @@ from numpy.typing import NDArray
 from indexer.embedding.base import Vectors
 from indexer.records import Entry
 from indexer.view.vectors import VectorView
+from indexer.view.view import View
 
 _BLOCK_CELLS = 4_000_000
 _SEEDS = 2000
 _LEAST_FOCUS = 0.05
+_BASELINES = 2
+"""The last columns of a row are taken away from a product: what all texts share, and what all daily notes do."""
+_LEAST_DAYS, _SAMPLED_DAYS, _LABEL_WORDS, _LABEL_NOTES = 3, 200, 3, 10
+_DATE_WORD = re.compile(r"(?i)\d+(?:st|nd|rd|th)?|\b(?:w|of|week|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?(?![a-z])|\b(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b")  # noqa: E501 # fmt: skip
 
 
 class Neighbour(NamedTuple):
@@ -39,11 +47,12 @@ def note_vectors(vectors: VectorView, notes: list[Entry], *, unit: bool) -> Note
     plain mean vectors would make every long note look like every other.
     """
     notes, floor = list(filter(vectors.is_embedded, notes)), max(vectors.model.unrelated, 0)
-    rows = np.full((len(notes), vectors.model.dimensions + 1), floor**0.5, np.float32)
+    rows = np.full((len(notes), vectors.model.dimensions + _BASELINES), floor**0.5, np.float32)
+    rows[:, -1] = 0
     for row, note in enumerate(notes):
         chunks = vectors.chunks(note)
-        rows[row, :-1] = chunks.sum(axis=0) / len(chunks)
-    focus = (np.square(rows[:, :-1]).sum(axis=1, keepdims=True) - floor).clip(_LEAST_FOCUS * (1 - floor))
+        rows[row, :-_BASELINES] = chunks.sum(axis=0) / len(chunks)
+    focus = (np.square(rows[:, :-_BASELINES]).sum(axis=1, keepdims=True) - floor).clip(_LEAST_FOCUS * (1 - floor))
     rows /= np.sqrt(focus if unit else 1 - floor)
     return NoteVectors(notes, rows, vectors.model.identity)
 
@@ -55,8 +64,7 @@ def _last_nearest(model: str) -> list[tuple[set[int], dict[int, tuple[int, float
 
 
 def _similarities(rows: Vectors, others: Vectors) -> Vectors:
-    # The last column takes away the cosine of unrelated text.
-    found: Vectors = np.hstack([rows[:, :-1], -rows[:, -1:]]) @ others.T
+    found: Vectors = np.hstack([rows[:, :-_BASELINES], -rows[:, -_BASELINES:]]) @ others.T
     return found
 
 
@@ -113,6 +121,12 @@ def _nearest(rows: Vectors, others: Vectors, itself: NDArray[np.int64] | None = 
 def cluster(notes: list[Entry], compared: NoteVectors, threshold: float) -> list[list[Entry]]:
     """Put every note in one group. A group starts with its most typical note, which the others are at least so like."""
     embedded, rows, _ = compared
+    days = [row for row, note in enumerate(embedded) if is_named_by_date(note)]
+    if len(days) >= _LEAST_DAYS:
+        # Their titles and their template make any two daily notes alike, whatever happened on those days.
+        sample = rows[days[:: len(days) // _SAMPLED_DAYS + 1]]
+        shared = np.median(_similarities(sample, sample)[np.triu_indices(len(sample), 1)])
+        rows[days, -1] = max(float(shared), 0) ** 0.5
     centres = _centres(rows, threshold)
     groups = {centre: [(2.0, centre)] for centre in centres}
     for row, (place, alike) in enumerate(zip(*_nearest(rows, rows[centres]), strict=True)):
@@ -136,3 +150,22 @@ def _centres(rows: Vectors, threshold: float) -> list[int]:
             centres.append(row * step)
             covered |= alike[row] >= threshold
     return centres
+
+
+def is_named_by_date(note: Entry) -> bool:
+    return bool(note.stated_day) and not any(map(str.isalpha, _DATE_WORD.sub("", note.title)))
+
+
+def label(view: View, group: list[Entry]) -> str:
+    """The title of a group's most typical note that is not named by a date, else the words that set the group apart."""
+    if titled := next((note for note in group if not is_named_by_date(note)), None):
+        return titled.title
+    weights: defaultdict[str, float] = defaultdict(float)
+    spelt = {}
+    for note in filter(None, (view.get(note.path) for note in group[:_LABEL_NOTES])):
+        for term, share in view.vocabulary(note):
+            if share and len(term.word) > 2 and _DATE_WORD.sub("", term.word).isalpha():
+                weights[term.stem] += (1 + math.log(term.weight)) * math.log(1 / share + 0.01)
+                spelt[term.stem] = term.word
+    best = sorted(weights, key=lambda stem: -weights[stem])[:_LABEL_WORDS]
+    return ", ".join(spelt[stem] for stem in best) or group[0].title

@@ -132,7 +132,10 @@ class Words:
             return min(self._searcher.doc_freq("body", stem) / max(self._searcher.num_docs, 1), 1.0)
 
     def holds(self, stem: str, allowed: Allowed) -> bool:
-        return bool(self.frequency(stem) and self._top(_term("body", stem), allowed, 1))
+        """In a file's text, or in the name of its folder."""
+        with translated(Store.WORDS):
+            fields = [name for name in ("body", "headings") if self._searcher.doc_freq(name, stem)]
+        return any(self._top(_term(name, stem), allowed, 1) for name in fields)
 
     def spelled(self, candidates: Iterable[str], allowed: Allowed) -> list[str]:
         """Those words that an allowed file holds as written, most frequent first."""

@@ -130,7 +130,7 @@ def test_a_listed_model_is_pinned_however_it_is_named(name):
 
 @pytest.mark.parametrize("name", ["englsh", "", "no/such/folder", "whisper"])
 def test_a_wrong_name_is_answered_with_the_choices(name, load):
-    with pytest.raises(UnknownModel, match="english, multilingual, mini, none"):
+    with pytest.raises(UnknownModel, match="english, multilingual, english-large, mini, none"):
         load(name)
     assert not is_cached(name)
 

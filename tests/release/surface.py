@@ -1,5 +1,6 @@
 """What programs can rely on, one fact to a line. Run this file to add new facts to surface.txt; it removes none."""
 
+import ast
 import inspect
 import json
 import pkgutil
@@ -68,6 +69,22 @@ def present():
 
 def released():
     return set(SNAPSHOT.read_text(encoding="utf-8").splitlines())
+
+
+def broken():
+    """The released facts that no longer hold. To require less than before breaks no program."""
+    now = present()
+    required = {place: set(ast.literal_eval(names)) for place, _, names in map(_requirement, now) if names}
+
+    def is_loosened(fact):
+        place, _, names = _requirement(fact)
+        return bool(names) and place in required and required[place] <= set(ast.literal_eval(names))
+
+    return {fact for fact in released() - now if not is_loosened(fact)}
+
+
+def _requirement(fact):
+    return fact.partition(" requires ")
 
 
 if __name__ == "__main__":

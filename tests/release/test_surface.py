@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_nothing_that_was_released_is_gone_or_changed():
-    assert sorted(surface.released() - surface.present()) == []
+    assert sorted(surface.broken()) == []
 
 
 def test_the_snapshot_holds_all_that_is_public():

@@ -100,3 +100,17 @@ def test_a_profile_needs_no_note_but_a_name_that_several_have_is_ambiguous(box):
     agent.refused("ambiguous_target", "get_profile", target="Al")
     agent.refused("permission_denied", "get_profile", target="Life/Bo.md")
     agent.refused("invalid_request", "get_profile", target=" ")
+
+
+def test_a_profile_takes_a_first_name_where_the_person_is_linked_and_shows_what_was_said(box):
+    linked = '---\npeople:\n  - "[[Marek Weiss]]"\n---\n'
+    tasks = "- [ ] Marek to size the cluster\n- [ ] Marek Novak to book the room\n"
+    box.write({"Marek Weiss.md": "", "Other.md": "- [ ] Marek to call"})
+    box.write({"Sync.md": f"{linked}With [[Marek Weiss]]\n\nMarek takes over as lead.\n\n{tasks}"})
+    agent = box.agent()
+
+    profile = agent.data("get_profile", target="Marek Weiss")
+
+    assert [(one["path"], one["context"]) for one in profile["mentions"]] == [("Sync.md", "Marek takes over as lead.")]
+    assert [task["text"] for task in profile["open_tasks"]] == ["Marek to size the cluster"]
+    assert agent.data("get_profile", target="marek")["candidates"][0] == "Marek Weiss.md"

@@ -120,3 +120,16 @@ def test_without_a_model_each_tool_gives_what_it_can_or_says_why_not(box):
         agent.refused("capability_unavailable", tool, **arguments)
     assert agent.data("find_orphans")["notes"] == [{"path": "B.md", "title": "B", "isolation": None}]
     assert agent.data("compare_notes", a="A", b="B")["similarity"] is None
+
+
+def test_daily_notes_are_no_one_topic_and_none_is_named_after_a_date(box):
+    events = ["The accountant filed the tax return.", "Saw a heron in the reeds.", "Practised the violin sonata."]
+    events += ["Changed the bicycle chain.", "Baked rye sourdough.", "Watched Saturn through the telescope."]
+    routine = "## Morning\n\nCoffee, standup and email.\n\n## Notes\n\n"
+    box.write({f"2026-01-0{day}.md": routine + event for day, event in enumerate(events, 1)})
+
+    topics = box.agent(model="mini").data("weekly_digest")["topics"]
+
+    labels = {topic["paths"][0]: topic["label"] for topic in topics}
+    assert len(topics) >= 4 and not any("2026" in label or "coffee" in label for label in labels.values())
+    assert "heron" in labels["2026-01-02.md"]

@@ -1,0 +1,90 @@
+"""What a time in a query means in this vault, and how much it favours each note."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, bisect_right
+from datetime import date
+
+from indexer.ranking.weights import Weights
+from indexer.text.times import Lean, Period, Time
+from indexer.view.view import View
+
+_FADED = 3
+"""After so many fading times, a note is no longer of the period."""
+
+
+def _timeline(view: View) -> tuple[list[int], list[int]]:
+    """The days of the notes that have text, in order, and their ids."""
+
+    def make() -> tuple[list[int], list[int]]:
+        pairs = sorted((note.date.toordinal(), note.id) for note in view.entries if note.is_note and note.has_text)
+        return [day for day, _ in pairs], [number for _, number in pairs]
+
+    return view.remember("timeline", make)
+
+
+def _within(days: list[int], since: date, until: date, later: float = 0) -> range:
+    return range(bisect_left(days, since.toordinal()), bisect_right(days, until.toordinal() + later))
+
+
+def settle(view: View, time: Time) -> list[Period]:
+    """The readings that the vault's own dates bear out. Failing that, the likeliest, or all that are equally likely."""
+    days, _ = _timeline(view)
+    readings = [period for period in time.readings if _within(days, *period)] or time.readings
+    return readings if time.either else readings[:1]
+
+
+def timeliness(view: View, periods: list[Period], spelt: list[str], weights: Weights) -> dict[int, float]:
+    """1 for a note of the period, and less for one of the days after it, as people write of things afterwards.
+
+    A note that spells the date in the query's own words is of it too.
+    """
+    if not periods:
+        return {}
+    (days, numbers), found = _timeline(view), dict[int, float]()
+    for period in periods:
+        for place in _within(days, *period, later=_FADED * weights.fading_days):
+            late, number = days[place] - period.until.toordinal(), numbers[place]
+            share = 1.0 if late <= 0 else weights.afterwards * math.exp(-late / weights.fading_days)
+            # The day of the last save says less than a date that the note states.
+            share *= 1.0 if view[number].stated_day else weights.dated_by_mtime * (late <= 0)
+            if share > found.get(number, 0):
+                found[number] = share
+    if len(spelt) > 1 and any(word[-1].isdigit() or word[0].isdigit() for word in spelt):
+        found |= dict.fromkeys(view.words.containing(spelt), 1.0)
+    return found
+
+
+def timeliest(view: View, timely: dict[int, float], most: int) -> list[int]:
+    """The most favoured notes in view, the newest first among equals."""
+    entries = [view[number] for number in timely if view.has(number)]
+    entries.sort(key=lambda entry: (-timely[entry.id], -entry.date.toordinal(), entry.path))
+    return [entry.id for entry in entries[:most]]
+
+
+def sharpness(timely: dict[int, float]) -> float:
+    """From 1 to 2. A time that few notes are of says more than one that many are."""
+    return 1 + 1 / math.sqrt(max(sum(timely.values()), 1))
+
+
+def favoured(
+    scores: dict[int, float], shares: dict[int, float], weight: float, anyway: float = 1.0
+) -> dict[int, float]:
+    """The scores, with each note's share of a bonus of up to `weight` times the best score.
+
+    A note gets the part `anyway` of it whatever its own score, and the rest as far as that is near the best.
+    """
+    top, risen = max(scores.values(), default=0.0) or 1.0, {}
+    for number, share in shares.items():
+        own = scores.get(number, 0.0)
+        risen[number] = own + weight * top * share * (anyway + (1 - anyway) * (max(own, 0) / top) ** 2)
+    return scores | risen
+
+
+def leaning(view: View, numbers: set[int], lean: Lean, most: int) -> dict[int, float]:
+    """1 for the newest, or the oldest, of those notes that state a date, a half for the next day's, and so on."""
+    dated = {number: view[number].stated_day for number in numbers if view[number].stated_day}
+    days = sorted(set(dated.values()), reverse=lean == "newest")
+    share = {day: 1 / place for place, day in enumerate(days[:most], 1)}
+    return {number: share[day] for number, day in dated.items() if day in share} if len(days) > 1 else {}

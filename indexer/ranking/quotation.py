@@ -1,0 +1,129 @@
+"""Parts of one file, quoted in their order under one citation. No table loses its header, and no code its fences."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from indexer.notes.lines import Lines, Span, with_newlines
+from indexer.records import Document, Entry
+
+_SMALL_BLOCK = 600
+"""Code or a table of up to so many characters is quoted whole."""
+_HEADING_CHARS = 60
+_FENCE = re.compile(r"(?m)^[ \t>]*+(?:(`{3,}+)[^`\n]*+|(~{3,}+).*+)$")
+_ROW = r"[^|\n]*+\|.*+"
+_TABLE = re.compile(rf"(?m)^({_ROW}\n(?={_ROW})[ \t>|:]*+-[-:| \t]*+$)(?:\n{_ROW})*+")
+
+
+class Block(NamedTuple):
+    span: Span
+    frame: list[Span]
+    """The lines that any part of it needs: its fences, or its header."""
+    is_table: bool = False
+
+
+class Quotation:
+    def __init__(self, entry: Entry, document: Document) -> None:
+        self.entry, self.document = entry, document
+        self.spans: list[Span] = []
+        self.also_in: list[str] = []
+        """The other files with a line that is quoted here, and so was left out of them."""
+
+    @cached_property
+    def flat(self) -> str:
+        return with_newlines(self.document.text)
+
+    @cached_property
+    def _lines(self) -> Lines:
+        return Lines(self.flat)
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        if not self.entry.is_note:
+            return []
+        code = list(_code_blocks(self.flat)) if "```" in self.flat or "~~~" in self.flat else []
+        found = _TABLE.finditer(self.flat) if "|" in self.flat else ()
+        tables = [Block(table.span(), [table.span(1)], True) for table in found]
+        return sorted(code + [table for table in tables if not _block_at(code, table.span[0])])
+
+    def block_at(self, offset: int) -> Block | None:
+        return _block_at(self._blocks, offset)
+
+    def completed(self, span: Span) -> list[Span]:
+        """The span, with what the code or the table that it starts or ends in needs."""
+        spans = [span]
+        for offset in (span[0], span[1] - 1):
+            if block := self.block_at(offset):
+                line = self._lines.span(*[self._lines.at(offset)] * 2)
+                whole_line = [line] if line[1] - line[0] <= _SMALL_BLOCK else []
+                spans += [block.span] if block.span[1] - block.span[0] <= _SMALL_BLOCK else block.frame + whole_line
+        return spans
+
+    def parts(self, more: Iterable[Span] = ()) -> list[Span]:
+        """What is quoted, with neighbours on one page joined, and no blank space at either end."""
+        joined: list[Span] = []
+        text, page_at = self.flat, self.document.page_at
+        for start, end in sorted([*self.spans, *more]):
+            if joined and _is_blank(text, joined[-1][1], start) and page_at(start) == page_at(joined[-1][0]):
+                joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+            else:
+                joined.append((start, end))
+        return [part for part in (self._trimmed(span) for span in joined) if part[0] < part[1]]
+
+    def _trimmed(self, span: Span) -> Span:
+        part = self.flat[slice(*span)]
+        blank = len(part) - len(part.lstrip())
+        # The first line keeps its indentation, which tells an item's depth.
+        start = span[0] + (part.rfind("\n", 0, blank) + 1 if self.flat[span[0] - 1 : span[0]] in "\n" else blank)
+        return start, span[0] + len(part.rstrip())
+
+    def lines(self, span: Span) -> tuple[int, int]:
+        return self._lines.around(span)
+
+    def text(self, number: int) -> str:
+        """The citation, then each part. A part after the first is led by its own lines."""
+        entry, document, heading, before = self.entry, self.document, self.entry.title, -1
+        pieces: list[str] = []
+        dated = f", {entry.date}" if entry.stated_day and str(entry.date) not in entry.path else ""
+        for start, end in self.parts():
+            first, last = self.lines((start, end))
+            page, block = document.page_at(start), self.block_at(start)
+            place = f"page {page}" if page else f"lines {first}-{last}"
+            # A part that starts with its heading shows it.
+            if (under := document.heading_at(start)) not in ("", heading) and under != document.heading_at(start - 1):
+                heading = under
+            if under not in ("", heading):
+                place += f", under {under[:_HEADING_CHARS]}"
+            if not pieces:
+                pieces.append(f"[{number}] {entry.path}{dated}, {place}")
+            elif not (block and block.is_table and before > block.span[0]):
+                pieces.append(f"[{place}]")
+            pieces.append(document.text[start:end])
+            heading, before = document.heading_at(end - 1), end
+        return "\n".join(pieces) or f"[{number}] {entry.path}{dated}, empty"
+
+
+def _is_blank(text: str, start: int, end: int) -> bool:
+    return end <= start or (end - start < 20 and text[start:end].isspace())
+
+
+def _code_blocks(text: str) -> Iterable[Block]:
+    opening = None
+    for fence in _FENCE.finditer(text):
+        marks = fence[1] or fence[2]
+        if opening is None:
+            opening = fence
+        elif marks.startswith(opening[1] or opening[2]) and fence[0].rstrip().endswith(marks):
+            yield Block((opening.start(), fence.end()), [opening.span(), fence.span()])
+            opening = None
+    if opening:
+        yield Block((opening.start(), len(text)), [opening.span()])
+
+
+def _block_at(blocks: list[Block], offset: int) -> Block | None:
+    place = bisect_right(blocks, offset, key=lambda block: block.span[0]) - 1
+    return blocks[place] if place >= 0 and offset < blocks[place].span[1] else None

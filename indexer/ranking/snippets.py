@@ -1,0 +1,90 @@
+"""One short passage of a file: around its best run, in whole sentences as far as there is room."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from operator import itemgetter
+
+import numpy as np
+
+from indexer.notes.lines import Span
+from indexer.notes.parse import HIDDEN
+from indexer.ranking.passages import Source, body_start, score_runs, searchable
+from indexer.ranking.terms import QueryTerm
+from indexer.ranking.weights import Weights
+from indexer.records import Document
+
+_BREAK = re.compile(r"\n|(?<!\n\d)(?<!\n\d\d)[.!?][\"')\]]? |[。！？]")
+_PROSE = re.compile(r"[^\s\x00]")
+
+
+def snippet(
+    source: Source, terms: Sequence[QueryTerm], size: int, weights: Weights, *, properties: bool
+) -> tuple[Span, bool]:
+    """At most `size` characters, and whether the file's prose holds a word of the query.
+
+    With `properties`, those are shown if they alone hold such a word.
+    """
+    document = source.document
+    runs = score_runs([source], terms, weights)
+    in_body = runs.start >= body_start(document)
+    in_prose = bool((runs.holds_words & in_body).any())
+    stated = properties and not in_prose and bool(runs.holds_words.any())
+    best = int(np.where(runs.holds_words if stated else in_body, np.maximum(runs.score, -1e9), -np.inf).argmax())
+    run = int(runs.start[best]), int(runs.end[best])
+    if stated:
+        head = Document(document.text[: body_start(document)], searchable(document)[: body_start(document)])
+        return around(head, run, terms, size), False
+    return around(document, run, terms, size), in_prose
+
+
+def around(document: Document, run: Span, terms: Sequence[QueryTerm], size: int, within: Span | None = None) -> Span:
+    """The query's words in a run, or else its start, with as much around them as fits."""
+    part = document.simple[slice(*run)]
+    found = [(run[0] + at, run[0] + at + len(term.letters)) for term in terms for at in term.occurrences(part)]
+    core = (min(found)[0], max(found)[1]) if found else (run[0], run[0])
+    # A hit gives the page on which its passage starts, which must be that of the match.
+    return _widen(document, core, size, document.pages_around(core, within or (0, len(document.simple))))
+
+
+def _widen(document: Document, core: Span, size: int, within: Span) -> Span:
+    """Grow the core to whole sentences, as far as there is room."""
+    text, simple = document.text, document.simple
+    start, end = core[0], min(core[1], core[0] + size)
+    prose = _PROSE.search(simple, within[0], within[1])
+    if not prose:  # A note of properties alone.
+        return _trimmed(text, within[0], min(within[0] + size, within[1]))
+    if start == end:
+        start = end = (_PROSE.search(simple, start, within[1]) or prose).start()
+    else:
+        above = bisect_right(document.headings, start, key=itemgetter(0))
+        floor = max(prose.start(), document.headings[above - 1][0] if above else 0)
+        room = size - (end - start)
+        earliest = max(floor, start - max(room * 3 // 5, size - (within[1] - start)))
+        breaks = [found.end() for found in _BREAK.finditer(simple, earliest, start)]
+        if earliest == floor:
+            start = min(floor, start)
+        elif breaks:
+            start = breaks[0]
+        else:
+            start = simple.find(" ", earliest, start) + 1 or earliest
+    limit = min(start + size, within[1])
+    if (data := simple.find(HIDDEN * 120, end, limit)) >= 0:
+        limit = data
+    elif limit < within[1]:
+        breaks = [found.end() for found in _BREAK.finditer(simple, max(end, limit - size // 8), limit)]
+        limit = breaks[-1] if breaks else max(simple.rfind(" ", max(end, limit - 30), limit), 0) or limit
+    # A heading says nothing without what follows it.
+    for offset, _, _ in reversed(document.headings[: bisect_right(document.headings, limit - 1, key=itemgetter(0))]):
+        if offset < end or offset <= start or "\n" in simple[offset:limit].strip():
+            break
+        limit = offset
+    return _trimmed(text, start, limit)
+
+
+def _trimmed(text: str, start: int, end: int) -> Span:
+    passage = text[start:end]
+    start += len(passage) - len(passage.lstrip())
+    return start, start + len(passage.strip())

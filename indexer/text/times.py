@@ -1,0 +1,312 @@
+"""Find the time that a query speaks of: "yesterday", "in October", "on 3 June 2023", "10.01.2024".
+
+A name of a month or a number counts only where its company makes it a date, so "may" and "march" stay words.
+"""
+
+from __future__ import annotations
+
+import re
+from calendar import monthrange
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import Literal, NamedTuple
+
+Lean = Literal["newest", "oldest"]
+_YEARS_BACK = 30
+
+
+class Period(NamedTuple):
+    since: date
+    until: date
+
+    def holds(self, day: date) -> bool:
+        return self.since <= day <= self.until
+
+
+class Time(NamedTuple):
+    span: tuple[int, int]
+    """Where it stands in the text."""
+    readings: list[Period]
+    """What it may mean, the likeliest first."""
+    either: bool = False
+    """Whether the readings are equally likely, as when day and month could be swapped."""
+
+
+_MONTH_NAMES = (
+    "january jan januar janvier enero", "february feb februar fevrier febrero", "march mar marz maerz mars marzo",
+    "april apr avril abril", "may mai mayo", "june jun juni juin junio", "july jul juli juillet julio",
+    "august aug aout agosto", "september sep sept septembre septiembre", "october oct oktober okt octobre octubre",
+    "november nov novembre noviembre", "december dec dezember dez decembre diciembre",
+)  # fmt: skip
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_COUNTS = {name: number for number, name in enumerate(_NUMBERS, 1)}
+_COUNTS |= {"a": 1, "an": 1, "a couple of": 2, "couple of": 2, "a few": 3, "few": 3}
+_NAMED_DAYS = {
+    **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening", "heute", "hoy"), 0),
+    **dict.fromkeys(("yesterday", "last night", "gestern", "ayer"), -1),
+    **dict.fromkeys(("the day before yesterday", "day before yesterday", "vorgestern"), -2),
+    "tomorrow": 1,
+    "the day after tomorrow": 2,
+}
+_STEPS = {"this": 0, "last": -1, "previous": -1, "past": -1, "next": 1}
+_UNIT_DAYS = {"day": 1, "week": 7, "month": 31, "year": 365}
+
+
+def _any_of(names: Iterable[str]) -> str:
+    return "|".join(sorted(names, key=len, reverse=True))
+
+
+_MONTH = rf"(?P<month>{_any_of(_MONTHS)})\b\.?"
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_COUNT = rf"(?P<count>\d{{1,3}}|{_any_of(_COUNTS)})"
+_SEASON = rf"(?P<season>{_any_of(_SEASONS)})"
+_STEP = r"(?P<step>this|last|previous|past|next)"
+_LEADS_TO_A_TIME = re.compile(
+    r"\b(?:in|im|en|on|during|since|until|till|before|after|between|from|through|throughout|around|as of"
+    r"|early|mid|late|\w+day,?|(?:beginning|start|middle|end|week|weekend|half|month|most) of)[ -](?:the )?$"
+)
+_PART = re.compile(
+    r"\b(?:(?P<third>early|mid|late|(?:beginning|start|middle|end) of)"
+    r"|(?P<nth>first|second|third|fourth|last) (?P<unit>week|weekend|half) of)[ -](?:the )?$"
+)
+_OPEN_END = re.compile(r"\b(?:the )?(?:(?P<unit>day|night|week|weekend|month|\w+day) )?(?P<side>since|after|before) $")
+_JOINS = re.compile(r" ?(?:and|to|until|till|through|-|–) ?(?:the )?")
+_THIRDS = {"early": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
+_NEWEST = re.compile(
+    r"\b(?:latest|newest|most recent(?:ly)?|recent(?:ly)?|lately|last time|(?:i|we|you|he|she|they) last"
+    r"|(?:my|our) last|now|nowadays|current(?:ly)?|these days|at the moment|still)\b"
+)
+_OLDEST = re.compile(r"\b(?:first|earliest|oldest|original(?:ly)?|initial(?:ly)?)\b")
+_QUOTED = re.compile(r'["“„«][^"“”„«»]+["”“»]')
+
+Found = re.Match[str]
+Reader = Callable[[Found, date], list[Period]]
+
+
+def _day(day: date) -> Period:
+    return Period(day, day)
+
+
+def _months(year: int, month: int, count: int = 1) -> Period:
+    """`month` may lie outside 1 to 12."""
+    first_year, first = divmod(12 * year + month - 1, 12)
+    last_year, last = divmod(12 * year + month + count - 2, 12)
+    return Period(date(first_year, first + 1, 1), date(last_year, last + 1, monthrange(last_year, last + 1)[1]))
+
+
+def _calendar(unit: str, today: date, steps: int) -> Period:
+    """The week, month or the like that lies so many from today's. Weeks start on Monday."""
+    monday = today + timedelta(7 * steps - today.weekday())
+    match unit:
+        case "day":
+            return _day(today + timedelta(steps))
+        case "week":
+            return Period(monday, monday + timedelta(6))
+        case "weekend":
+            return Period(monday + timedelta(5), monday + timedelta(6))
+        case "month":
+            return _months(today.year, today.month + steps)
+        case "quarter":
+            return _months(today.year, (today.month - 1) // 3 * 3 + 1 + 3 * steps, 3)
+    return _months(today.year + steps, 1, 12)
+
+
+def _each_year(found: Found, today: date, of_year: Callable[[int], Period]) -> list[Period]:
+    """In the year that is stated, or else in each past year from the latest on, and lastly in the coming one."""
+    parts = found.groupdict()
+    if parts.get("year"):
+        return [of_year(int(found["year"]))]
+    periods = []
+    for year in range(today.year + 1, today.year - _YEARS_BACK, -1):
+        with suppress(ValueError):  # The 29th of February.
+            periods.append(of_year(year))
+    past, coming = [p for p in periods if p.since <= today], [p for p in periods if p.since > today][-1:]
+    match parts.get("step"):
+        case "next":
+            return coming
+        case "this":
+            return [period for period in periods if period.since.year == today.year]
+        case None:
+            return past + coming
+    return [period for period in past if period.until < today][:1]
+
+
+def _count(found: Found) -> int:
+    return _COUNTS.get(found["count"]) or int(found["count"])
+
+
+def _spelt_day(found: Found, today: date) -> list[Period]:
+    return _each_year(found, today, lambda year: _day(date(year, _MONTHS[found["month"]], int(found["day"]))))
+
+
+def _spelt_month(found: Found, today: date) -> list[Period]:
+    return _each_year(found, today, lambda year: _months(year, _MONTHS[found["month"]]))
+
+
+def _season(found: Found, today: date) -> list[Period]:
+    return _each_year(found, today, lambda year: _months(year, _SEASONS[found["season"]], 3))
+
+
+def _quarter(found: Found, today: date) -> list[Period]:
+    return _each_year(found, today, lambda year: _months(year, 3 * int(found["quarter"]) - 2, 3))
+
+
+def _numeric(found: Found, today: date) -> list[Period]:
+    year, one, other, days = int(found["last"]), int(found["one"]), int(found["other"]), []
+    for day, month in dict.fromkeys([(one, other), (other, one)]):
+        with suppress(ValueError):
+            days.append(_day(date(year if year > 99 else 2000 + year, month, day)))
+    return days
+
+
+def _ago(found: Found, today: date) -> list[Period]:
+    if found["count"].endswith(("few", "couple of")):
+        return [Period(_calendar(found["unit"], today, -5).since, _calendar(found["unit"], today, -2).until)]
+    return [_calendar(found["unit"], today, -_count(found))]
+
+
+def _stretch(found: Found, today: date) -> list[Period]:
+    count = _count(found) if found.groupdict().get("count") else 1
+    return [Period(today - timedelta(count * _UNIT_DAYS[found["unit"]]), today)]
+
+
+def _weekday(found: Found, today: date) -> list[Period]:
+    ahead = _WEEKDAYS.index(found["weekday"]) - today.weekday()
+    if found["step"] in ("this", "next"):
+        return [_day(today + timedelta(ahead if found["step"] == "this" else ahead % 7 or 7))]
+    return [_day(today - timedelta(-ahead % 7 or (0 if found["step"] == "on" else 7)))]
+
+
+# The form, its reading, and whether it is a time only after a word such as "in".
+_FORMS: list[tuple[str, Reader, bool]] = [
+    (
+        rf"{_YEAR}(?P<mark>[-/.])(?P<m>[01]?\d)(?P=mark)(?P<d>[0-3]?\d)",
+        lambda found, _: [_day(date(int(found["year"]), int(found["m"]), int(found["d"])))],
+        False,
+    ),
+    (r"(?P<one>[0-3]?\d)(?P<mark>[-/.])(?P<other>[0-3]?\d)(?P=mark)(?P<last>(?:19|20)\d\d)", _numeric, False),
+    (r"(?P<one>[0-3]?\d)/(?P<other>[0-3]?\d)/(?P<last>\d\d)", _numeric, False),
+    (r"(?P<one>[0-3]?\d)\.(?P<other>[0-3]?\d)\.(?P<last>\d\d)(?<=\d\d\.\d\d\.\d\d)", _numeric, True),
+    (rf"{_DAY}[ -]?(?:of |de )?{_MONTH},?[ -]?(?:de )?{_YEAR}", _spelt_day, False),
+    (rf"{_MONTH} (?:the )?{_DAY},? ?{_YEAR}", _spelt_day, False),
+    (rf"{_MONTH},? (?:of |de )?{_YEAR}", _spelt_month, False),
+    (rf"{_DAY} (?:of |de )?(?!(?:may|mar|march|mars|dec|sep)\b){_MONTH}", _spelt_day, False),
+    (rf"(?!(?:may|mar|march|mars|dec|sep)\b){_MONTH} (?:the )?{_DAY}", _spelt_day, False),
+    (rf"{_DAY} (?:of |de )?{_MONTH}", _spelt_day, True),
+    (rf"{_MONTH} (?:the )?{_DAY}", _spelt_day, True),
+    (rf"{_YEAR}-(?P<m>0[1-9]|1[0-2])", lambda found, _: [_months(int(found["year"]), int(found["m"]))], False),
+    (rf"(?P<named>{_any_of(_NAMED_DAYS)})", lambda f, today: [_calendar("day", today, _NAMED_DAYS[f["named"]])], False),
+    (rf"{_COUNT} (?P<unit>day|week|weekend|month|year)s? (?:ago|back)", _ago, False),
+    (rf"(?:last|past|previous) {_COUNT} (?P<unit>day|week|month|year)s", _stretch, False),
+    (r"(?:past|the last) (?P<unit>week|month|year)(?! of| before)", _stretch, False),
+    (
+        rf"{_STEP} (?P<unit>weekend|week|month|quarter|year)(?! of| before)",
+        lambda found, today: [_calendar(found["unit"], today, _STEPS[found["step"]])],
+        False,
+    ),
+    (rf"(?P<step>on|this|last|next) (?P<weekday>{_any_of(_WEEKDAYS)})", _weekday, False),
+    (rf"{_SEASON} (?:of )?{_YEAR}", _season, False),
+    (rf"{_STEP} {_SEASON}", _season, False),
+    (rf"(?P<step>last|next|this(?! may| march)) {_MONTH}", _spelt_month, False),
+    (rf"q(?P<quarter>[1-4]),? (?:of )?{_YEAR}", _quarter, False),
+    (r"q(?P<quarter>[1-4])", _quarter, True),
+    (_YEAR, lambda found, _: [_months(int(found["year"]), 1, 12)], True),
+    (rf"(?!mars|mar\b|mayo|julio){_MONTH}", _spelt_month, True),
+]
+_PATTERNS = [(re.compile(rf"(?<![\w./-]){form}(?![\w/]|[.-]\d)"), read, led) for form, read, led in _FORMS]
+_OF_THE_CALENDAR = re.compile(rf"\d{{4}}|\d[./]\d|q\d|\b(?:{_any_of([*_MONTHS, *_SEASONS])})\b")
+_MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*_MONTHS, *_NAMED_DAYS, *_STEPS, *_WEEKDAYS])}|ago|back)\b")
+
+
+def find_time(simple: str, today: date) -> Time | None:
+    """The time in a simplified query, outside its quotes. Two that are joined, as by "to", make one."""
+    text = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), simple).replace("mid-", "mid ")
+    if not _MAY_HOLD_A_TIME.search(text):
+        return None
+    times = sorted(_times(text, today))
+    if not times:
+        return None
+    first = times[0]
+    is_joined = len(times) > 1 and _JOINS.fullmatch(text, first.span[1], times[1].span[0])
+    if is_joined and (ranges := list(_ranges(first, times[1]))):
+        return Time((first.span[0], times[1].span[1]), ranges)
+    # "On Monday, 3 June" is told best by its date.
+    best = min(times, key=lambda t: (t.readings[0].until - t.readings[0].since, is_relative(text[slice(*t.span)])))
+    return _opened(text, _narrowed(text, best), today)
+
+
+def _times(text: str, today: date) -> Iterator[Time]:
+    taken: list[tuple[int, int]] = []
+    for pattern, read, needs_lead in _PATTERNS:
+        for found in pattern.finditer(text):
+            start, end = found.span()
+            if any(start < last and first < end for first, last in taken):
+                continue
+            ends_a_range = any(_JOINS.fullmatch(text, last, start) for _, last in taken)
+            if needs_lead and not (ends_a_range or _LEADS_TO_A_TIME.search(text, max(start - 20, 0), start)):
+                continue
+            with suppress(ValueError, OverflowError):  # No such day.
+                if readings := read(found, today):
+                    taken.append((start, end))
+                    yield Time((start, end), readings, either=read is _numeric)
+
+
+def _ranges(first: Time, second: Time) -> Iterator[Period]:
+    for end in second.readings:
+        if starts := [start.since for start in first.readings if start.since <= end.until]:
+            yield Period(max(starts), end.until)
+
+
+def _narrowed(text: str, time: Time) -> Time:
+    """To its part, after "early" or "the last week of"."""
+    if not (found := _PART.search(text, max(time.span[0] - 30, 0), time.span[0])):
+        return time
+
+    def part(period: Period) -> Period:
+        days = (period.until - period.since).days + 1
+        size = -(-days // 3) if found["third"] else -(-days // 2) if found["unit"] == "half" else 7
+        if found["third"]:
+            offset = _THIRDS[found["third"].split()[0]] * (days - size) // 2
+        else:
+            offset = (
+                days if found["nth"] == "last" else ("first", "second", "third", "fourth").index(found["nth"]) * size
+            )
+        since = period.since + timedelta(max(min(offset, days - size), 0))
+        return Period(since, min(since + timedelta(size - 1), period.until))
+
+    return Time((found.start(), time.span[1]), list(map(part, time.readings)), time.either)
+
+
+def _opened(text: str, time: Time, today: date) -> Time:
+    """To one side, after "since", "after" or "before". "The week before" reaches only so far."""
+    if not (found := _OPEN_END.search(text, max(time.span[0] - 30, 0), time.span[0])):
+        return time
+    unit = found["unit"]
+    reach = timedelta({"day": 1, "night": 1, "month": 31}.get(unit, 7) if unit else 365 * _YEARS_BACK)
+
+    def side(period: Period) -> Period:
+        if found["side"] == "before":
+            return Period(period.since - reach, period.since - timedelta(1))
+        since = period.since if found["side"] == "since" else period.until + timedelta(1)
+        return Period(since, period.until + reach if unit else max(today, since))
+
+    return Time((found.start(), time.span[1]), list(map(side, time.readings)), time.either)
+
+
+def is_relative(spelt: str) -> bool:
+    """Whether a time is told from today, as "last week" is. In a note, the same words mean other days."""
+    return not _OF_THE_CALENDAR.search(spelt)
+
+
+def find_lean(simple: str) -> tuple[Lean, tuple[int, int]] | None:
+    """Whether a simplified query asks for the latest or the first of something, and where it says so."""
+    text = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), simple)
+    newest, oldest = _NEWEST.search(text), _OLDEST.search(text)
+    if newest and not oldest:
+        return "newest", newest.span()
+    return ("oldest", oldest.span()) if oldest and not newest else None

@@ -1,0 +1,168 @@
+"""Times in a query: how they are read, and what they favour."""
+
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from indexer.text.times import find_lean, find_time
+from indexer.text.words import simplify
+
+TODAY = date(2026, 3, 18)  # a Wednesday
+DENTIST = {
+    "2025-03-04.md": "Dentist: a filling. The dentist was late.",
+    "2025-06-03.md": "Dentist: a check-up, and then a long walk home through the park.",
+    "2025-09-09.md": "Dentist again, and a walk.",
+    "2025-12-01.md": "Bought stamps, after a walk.",
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "since", "until"),
+    [
+        ("what did I do yesterday?", "2026-03-17", ""),
+        ("the day before yesterday", "2026-03-16", ""),
+        ("three days ago", "2026-03-15", ""),
+        ("2 weeks ago", "2026-03-02", "2026-03-08"),
+        ("last week", "2026-03-09", "2026-03-15"),
+        ("in the last 10 days", "2026-03-08", "2026-03-18"),
+        ("over the past month", "2026-02-15", "2026-03-18"),
+        ("last Friday", "2026-03-13", ""),
+        ("last Wednesday", "2026-03-11", ""),
+        ("last weekend", "2026-03-14", "2026-03-15"),
+        ("this year", "2026-01-01", "2026-12-31"),
+        ("last summer", "2025-06-01", "2025-08-31"),
+        ("in October", "2025-10-01", "2025-10-31"),
+        ("in May", "2025-05-01", "2025-05-31"),
+        ("last March", "2025-03-01", "2025-03-31"),
+        ("Sept. 2024", "2024-09-01", "2024-09-30"),
+        ("on 3 June 2023", "2023-06-03", ""),
+        ("June 3rd, 2023", "2023-06-03", ""),
+        ("the 3rd of June", "2025-06-03", ""),
+        ("on Monday, 2 March", "2026-03-02", ""),
+        ("am 3. März 2024", "2024-03-03", ""),
+        ("2023/6/3", "2023-06-03", ""),
+        ("2023-06", "2023-06-01", "2023-06-30"),
+        ("25.12.2024", "2024-12-25", ""),
+        ("12/25/24", "2024-12-25", ""),
+        ("during 2023", "2023-01-01", "2023-12-31"),
+        ("Q3 2024", "2024-07-01", "2024-09-30"),
+        ("mid-August 2023", "2023-08-11", "2023-08-21"),
+        ("the last week of October 2023", "2023-10-25", "2023-10-31"),
+        ("between June 3 and July 5, 2023", "2023-06-03", "2023-07-05"),
+        ("from January to March", "2026-01-01", "2026-03-31"),
+        ("since February", "2026-02-01", "2026-03-18"),
+        ("the week before 9 June 2023", "2023-06-02", "2023-06-08"),
+    ],
+)
+def test_a_time_is_read_as_people_type_it(text, since, until):
+    period = find_time(simplify(text), TODAY).readings[0]
+
+    assert (str(period.since), str(period.until)) == (since, until or since)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "may I see the plan", "the long march home", "what 3 may mean", "ask April and June", "how to march",
+        "trip to Mars", "version 2.10.24", "INV-2024", "port 2020", "C2065 error", "31.02.2024",
+        'the song "Yesterday"', "a second chance",
+        "in the fall of Rome", "192.168.1.2020", "the last week of term",
+    ],
+)  # fmt: skip
+def test_no_date_is_seen_where_none_is_meant(text):
+    assert find_time(simplify(text), TODAY) is None
+
+
+def test_any_run_of_such_words_is_read_without_failing():
+    words = (
+        "in on last next the of since before to and - early week 29 feb 0 999 years ago 1900 2099 1.1.2000 q4 winter"
+    )
+    chance = random.Random(1)
+    times = [find_time(" ".join(chance.choices(words.split(), k=6)), TODAY) for _ in range(3000)]
+
+    assert sum(map(bool, times)) > 500
+    assert all(period.since <= period.until for time in filter(None, times) for period in time.readings)
+
+
+def test_latest_and_first_lean_and_both_together_do_not():
+    asked = (
+        "my latest weight",
+        "where do i live now",
+        "when did i first swim",
+        "the first and the latest",
+        "last name",
+    )
+
+    assert [(find_lean(text) or [None])[0] for text in asked] == ["newest", "newest", "oldest", None, None]
+
+
+def test_a_time_favours_its_notes_and_filters_nothing_out(box):
+    box.write(DENTIST)
+
+    data = box.agent().data("search_notes", query="dentist in June")
+
+    assert (data["results"][0]["path"], data["results"][0]["date"]) == ("2025-06-03.md", "2025-06-03")
+    assert len(data["results"]) == 3 and "absent" not in data
+    assert data["understood"] == {"since": "2025-06-01", "until": "2025-06-30"}
+
+
+@pytest.mark.parametrize("model", ["none", "mini"])
+def test_yesterdays_note_is_found_by_no_word_and_ahead_of_one_that_says_yesterday(box, model):
+    day = f"{date.today() - timedelta(1)}.md"
+    box.write({day: "Repotted the fig, then saw the dentist.", "2020-01-01.md": "Saw the dentist yesterday, I did."})
+    agent = box.agent(model=model)
+
+    assert agent.found("what did I do yesterday")[0] == agent.found("dentist yesterday")[0] == day
+    assert agent.data("context_for_query", query="what did I do yesterday")["sources"][0]["path"] == day
+
+
+def test_a_note_that_spells_the_date_is_of_that_time_too(box):
+    box.write({"2025-01-05.md": "The wedding is on 14 June 2025.", "2025-06-14.md": "Rain.", "2025-06-15.md": "Sun."})
+
+    assert box.agent().found("wedding on 14 June 2025") == ["2025-01-05.md", "2025-06-14.md", "2025-06-15.md"]
+
+
+def test_day_and_month_are_settled_by_the_vault_and_else_both_count(box):
+    box.write({"2024-10-01.md": "Autumn."})
+    agent = box.agent()
+    assert agent.data("search_notes", query="10.01.2024")["understood"] == {
+        "since": "2024-10-01",
+        "until": "2024-10-01",
+    }
+
+    box.write({"2024-01-10.md": "Winter."})
+
+    data = agent.data("search_notes", query="10.01.2024")
+    assert (data["understood"]["since"], data["understood"]["or"]["since"]) == ("2024-01-10", "2024-10-01")
+    assert len(data["results"]) == 2
+
+
+def test_a_time_that_no_readable_note_is_of_is_said(box):
+    box.write({"P/2019-05-05.md": "Secret.", "2025-01-01.md": "A walk."})
+    box.rules({"P": {"read": False}})
+
+    reply = box.agent().call("search_notes", query="walk in May 2019")
+
+    assert [hit["path"] for hit in reply["data"]["results"]] == ["2025-01-01.md"]
+    assert "No note is dated" in reply["warnings"][0]
+
+
+@pytest.mark.parametrize("model", ["none", "mini"])
+def test_sort_orders_only_the_notes_that_really_match(box, model):
+    box.write(DENTIST)
+    agent, days = box.agent(model=model), list(DENTIST)
+
+    assert agent.found("dentist", sort="newest") == days[2::-1]
+    assert agent.found("dentist walk", sort="oldest") == days[1:3]
+    sources = agent.data("context_for_query", query="dentist", sort="oldest")["sources"]
+    assert [source["path"] for source in sources] == days[:3]
+
+
+def test_the_newest_and_the_oldest_are_found_among_more_matches_than_are_fused(box):
+    days = [date(2024, 1, 1) + timedelta(number) for number in range(150)]
+    box.write({f"{day}.md": "Weight 70 kg." + " Also a walk." * (day in (days[0], days[-1])) for day in days})
+    agent = box.agent()
+
+    assert agent.found("weight", sort="newest")[0] == agent.found("my latest weight")[0] == f"{days[-1]}.md"
+    assert agent.found("weight", sort="oldest")[0] == agent.found("my first weight")[0] == f"{days[0]}.md"

@@ -1,0 +1,41 @@
+"""Links count."""
+
+NOTES = {
+    "Atlas.md": "The Atlas project is led by [[Marek]], and paid for by [[Donor]].",
+    "Marek.md": "Allergic to shellfish.",
+    "Aside.md": "An atlas lay on the table. " + "Nothing else happened all day. " * 30,
+    "Private/Donor.md": "Gave a lot.",
+    "Private/Index.md": "The zebra herd is kept by [[Aside|the zebra keeper]].",
+}
+
+
+def test_a_linked_note_rises_behind_the_leader_and_says_which(box):
+    box.write(NOTES)
+    box.rules({"Private": {"read": False}})
+    agent = box.agent()
+
+    hits = agent.data("search_notes", query="Atlas project lead")["results"]
+
+    assert [(hit["path"], hit.get("via")) for hit in hits] == [
+        ("Atlas.md", None),
+        ("Marek.md", "Atlas.md"),
+        ("Aside.md", None),
+    ]
+    assert "Marek.md" not in agent.found("Atlas project lead", mode="keyword") + agent.found("project")
+
+
+def test_the_text_of_a_link_finds_its_target_only_if_the_linking_note_is_readable(box):
+    box.write(NOTES)
+    agent = box.agent()
+    assert agent.found("zebra keeper") == ["Private/Index.md", "Aside.md"]
+
+    box.rules({"Private": {"read": False}})
+
+    assert agent.found("zebra keeper") == []
+
+
+def test_an_index_of_many_links_lifts_none(box):
+    box.write({"Index.md": "Garden plants: " + " ".join(f"[[p{n}]]" for n in range(70))})
+    box.write({f"p{number}.md": "Green." for number in range(70)})
+
+    assert box.agent().found("garden plants") == ["Index.md"]
