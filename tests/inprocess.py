@@ -65,3 +65,12 @@ def web_thread(session, *, oauth=False, port=0):
                 yield web
         finally:
             running.should_exit = True
+
+
+def beside(box, name, stack):
+    """Another vault, with the same settings."""
+    other = type(box)(box.home.parent, stack)
+    other.vault = box.vault.with_name(name)
+    other.vault.mkdir()
+    stack.callback(other.close)
+    return other

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,21 +11,40 @@ from brain.access.grants import ToolSet
 from brain.base.envelope import REQUEST_BYTES, failure
 from brain.base.errors import BrainError
 from brain.cli import complete
-from brain.cli.app import CONNECT, JsonOption, ModeOption, PackOption, ToolsOption, VaultOption, agent_session, app
+from brain.cli.app import (
+    CONNECT,
+    AllVaultsOption,
+    JsonOption,
+    ModeOption,
+    PackOption,
+    ToolsOption,
+    VaultsOption,
+    agent_sessions,
+    app,
+)
 from brain.cli.output import print_json
+
+if TYPE_CHECKING:
+    from brain.client.session import Session
 
 
 @app.command(rich_help_panel=CONNECT)
 def mcp(
-    vault: VaultOption = None, pack: PackOption = None, mode: ModeOption = None, tools: ToolsOption = ToolSet.NOTES
+    vault: VaultsOption = None,
+    every: AllVaultsOption = False,
+    pack: PackOption = None,
+    mode: ModeOption = None,
+    tools: ToolsOption = ToolSet.NOTES,
 ) -> None:
     """Serve MCP on standard input and output."""
-    session = agent_session(vault, mode, pack, tools)
-    # The engine starts while the SDK is being imported.
-    session.link.start()
+    from brain.client.vaults.vaults import joined
+
+    sessions = agent_sessions(vault or [], mode, pack, tools, every=every)
+    served = joined(sessions)
+    _with_each(sessions, lambda session: session.link.start())  # The engines start while the SDK is being imported.
     from brain.mcp.stdio import serve
 
-    serve(session)
+    serve(served)
 
 
 @app.command(rich_help_panel=CONNECT)
@@ -33,23 +53,37 @@ def call(
     arguments: Annotated[
         str, typer.Argument(metavar="JSON", help="Its arguments, or - to read them from stdin.")
     ] = "{}",
-    vault: VaultOption = None,
+    vault: VaultsOption = None,
+    every: AllVaultsOption = False,
     pack: PackOption = None,
     mode: ModeOption = None,
     tools: ToolsOption = ToolSet.NOTES,
     as_json: JsonOption = True,
 ) -> None:
     """Call any tool as an agent would, and print its envelope."""
+    from brain.client.vaults.vaults import joined
+
     try:
         given = json.loads(sys.stdin.buffer.read(REQUEST_BYTES) if arguments == "-" else arguments)
     except (ValueError, RecursionError) as error:
         raise typer.BadParameter(f"""not JSON ({error}). Write it like '{{"query": "tea"}}'.""") from None
     try:
-        with agent_session(vault, mode, pack, tools) as session:
-            session.ask("ready")
-            envelope = session.call(tool, given, caller="brain call")
+        with joined(sessions := agent_sessions(vault or [], mode, pack, tools, every=every)) as served:
+            _with_each(sessions, lambda session: session.ask("ready"))
+            envelope = served.call(tool, given, caller="brain call")
     except BrainError as error:
         print_json(failure(error))
         raise
     print_json(envelope)
     raise typer.Exit(not envelope["ok"])
+
+
+def _with_each(sessions: list["Session"], prepare: Callable[["Session"], object]) -> None:
+    """Among several, a vault that fails stops no other. Each answer will name it."""
+    for session in sessions:
+        try:
+            if session.vault.is_dir():
+                prepare(session)
+        except BrainError:
+            if len(sessions) == 1:
+                raise

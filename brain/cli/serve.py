@@ -8,13 +8,22 @@ import typer
 from brain.access.grants import ToolSet, check_access
 from brain.access.tokens import Tokens
 from brain.base.errors import BrainError, Code
-from brain.cli.app import CONNECT, ModeOption, PackOption, ToolsOption, VaultOption, agent_session, app
+from brain.cli.app import CONNECT, ModeOption, PackOption, ToolsOption, agent_sessions, app
 from brain.cli.output import remark, safe
 
 
 @app.command(rich_help_panel=CONNECT)
 def serve(
-    vault: VaultOption = None,
+    vault: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--vault",
+            "--vault-dir",
+            "--notes-dir",
+            metavar="DIR",
+            help="Default: BRAIN_VAULT, else the one set up first.",
+        ),
+    ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on. Beyond loopback, set a password.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 3000,
     allow_host: Annotated[
@@ -37,7 +46,9 @@ def serve(
     if public_url is not None and mcp_disabled:
         raise typer.BadParameter("give --public-url or --mcp-disabled, but not both.")
     public = None if public_url is None else PublicUrl.parse(public_url)
-    session = agent_session(vault, mode, pack, tools, check=False)
+    session, *others = agent_sessions(vault or [], mode, pack, tools, check=False)
+    if others:
+        raise typer.BadParameter("HTTP serves one vault. Start a server for each, with a --port of its own.")
     hosts = Hosts.for_binding(host, [*(allow_host or []), *([public.host] if public else [])])
     logins = Logins(session.places.auth_file, lambda code: _show("Sign in", f"{address}/#link={code}  (works once)"))
     if public and not logins.has_password():

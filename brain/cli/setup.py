@@ -32,6 +32,9 @@ def setup(
     client: Annotated[
         list[Client] | None, typer.Option(case_sensitive=False, help="Write this client's config. May be repeated.")
     ] = None,
+    every: Annotated[
+        bool, typer.Option("--all-vaults", help="Connect clients to all your vaults, through one server.")
+    ] = False,
     wait: Annotated[
         bool, typer.Option(help="Wait until every note can be found, or leave that to the background.")
     ] = True,
@@ -52,11 +55,17 @@ def setup(
         _line("Access", f"on: agents may {describe(allowance)}")
         if not before.enabled and len(access.vaults) > 1:
             _line("", "The switch was off, and is now on for your other vaults too.")
-    report["clients"] = [_register(each, root) for each in dict.fromkeys(client or ())]
+    report["clients"] = [_register(each, root, every=every) for each in dict.fromkeys(client or ())]
     with owner_session(str(root)) as session:
         report |= _index(session, wait=wait)
     report["notices"] += _overlaps(root, access.vaults)
-    report |= {"instructions": list(map(asdict, instructions(root))), "prompt": agent_prompt(root)}
+    report |= {
+        "instructions": list(map(asdict, instructions(root, every=every))),
+        "prompt": agent_prompt(root, every=every),
+    }
+    if len(access.vaults) > 1 and not every:
+        clients = [word for each in dict.fromkeys(client or ()) for word in ("--client", each.value)]
+        report["all_vaults"] = command_line(["brain", "setup", str(root), "--all-vaults", *clients])
     if as_json:
         print_json(report)
     else:
@@ -85,11 +94,11 @@ def _overlaps(root: Path, known: Iterable[Path]) -> list[str]:
     ]
 
 
-def _register(client: Client, root: Path) -> Json:
+def _register(client: Client, root: Path, *, every: bool) -> Json:
     from brain.setup.register import register
 
     try:
-        done = register(client, root)
+        done = register(client, root, every=every)
     except BrainError as error:
         return {"client": client.value, "error": error.message}
     backup = done.backup and str(done.backup)
@@ -175,6 +184,9 @@ def _show_connecting(report: Json) -> None:
         if step["name"] in failed or not report["clients"]:
             _block(f"{step['title']} (or add --client {step['name']})", f"{step['where']}:", step["text"])
     _block("Any agent", "Paste this prompt:", report["prompt"])
+    if "all_vaults" in report:
+        lead = "One server can search them all, with one set of tools. Each vault keeps its own rules:"
+        _block("You have several vaults", lead, report["all_vaults"])
     named = [] if report["default"] else ["--vault", report["vault"]]
     _block(
         "Next",

@@ -1,4 +1,4 @@
-"""The MCP server over a session. It knows no tool by name."""
+"""The MCP server over one vault or several. It knows no tool by name."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from brain.base.envelope import compact
 from brain.base.errors import Json
 from brain.base.version import VERSION
 from brain.client.session import Session
+from brain.client.vaults.vaults import Vaults, sessions_of
 from brain.mcp import prompts
 from brain.mcp.announce import AnnouncingServer, Context
 from brain.mcp.calls import Calls
@@ -27,7 +28,7 @@ _NOTE_TEMPLATE = NOTE + "/{+path}"
 _STRUCTURE_ONLY = ("codex", "opencode", "claude-code")
 
 
-def build(served: Session, token_of: Callable[[Context], Token | None] = lambda _: None) -> Server[Any]:
+def build(served: Session | Vaults, token_of: Callable[[Context], Token | None] = lambda _: None) -> Server[Any]:
     """`token_of` gives the stored token that a request came with, which narrows it and names its caller."""
     handlers = _Handlers(served, token_of)
     # The skills name the tools of this set.
@@ -35,7 +36,7 @@ def build(served: Session, token_of: Callable[[Context], Token | None] = lambda 
     server = AnnouncingServer(
         "brain",
         version=VERSION,
-        instructions=instructions(served.grant.tools, [served.vault.name]),
+        instructions=instructions(served.grant.tools, list(sessions_of(served))),
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         on_list_resources=_list_resources,
@@ -50,10 +51,10 @@ def build(served: Session, token_of: Callable[[Context], Token | None] = lambda 
 
 
 class _Handlers:
-    def __init__(self, served: Session, token_of: Callable[[Context], Token | None]) -> None:
+    def __init__(self, served: Session | Vaults, token_of: Callable[[Context], Token | None]) -> None:
         self._served, self._token_of, self._calls = served, token_of, Calls()
 
-    def _for(self, context: Context) -> Session:
+    def _for(self, context: Context) -> Session | Vaults:
         token = self._token_of(context)
         return self._served.within(token.ceiling) if token else self._served
 
@@ -62,7 +63,7 @@ class _Handlers:
         return token.name if token else _client(context)
 
     def sessions(self, context: Context) -> list[Session]:
-        return [self._for(context)]
+        return list(sessions_of(self._for(context)).values())
 
     async def list_tools(self, context: Context, _: object) -> types.ListToolsResult:
         tools = await self._calls.run(self._for(context).tools)
@@ -90,7 +91,10 @@ class _Handlers:
     ) -> types.ReadResourceResult:
         uri = str(params.uri)
         if uri.startswith(f"{NOTE}/"):
-            note = await self._resource(context, NOTE, {"path": unquote(uri.removeprefix(f"{NOTE}/"))})
+            path = uri.removeprefix(f"{NOTE}/")
+            path, _, vault = path.partition("?vault=") if isinstance(self._served, Vaults) else (path, "", "")
+            named = {"vault": unquote(vault)} if vault else {}
+            note = await self._resource(context, NOTE, {"path": unquote(path)} | named)
             text, kind = note["content"], "text/markdown"
         else:
             typed = {"query": unquote(uri.removeprefix(f"{PATHS}/"))} if uri.startswith(f"{PATHS}/") else {}

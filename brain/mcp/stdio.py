@@ -14,6 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from brain.base.stderr import never_block
 from brain.client.session import Session
+from brain.client.vaults.vaults import Vaults
 from brain.mcp.server import build
 
 _UNREAD_SECONDS = 3
@@ -75,10 +76,10 @@ class _Pipes:
         """Nothing is buffered."""
 
 
-def serve(session: Session) -> None:
+def serve(served: Session | Vaults) -> None:
     """Ends the process when the client closes its end."""
     never_block()
-    server = build(session)
+    server = build(served)
 
     async def run() -> None:
         pipes: Any = await _Pipes.open()

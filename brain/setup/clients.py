@@ -51,14 +51,14 @@ class ClientInstructions:
     """A command or a piece of JSON, ready to copy."""
 
 
-def instructions(vault: Path) -> list[ClientInstructions]:
-    server = launch(vault)
+def instructions(vault: Path, *, every: bool = False) -> list[ClientInstructions]:
+    server = launch(vault, every=every)
     return [ClientInstructions(client.value, client.label, *_by_hand(client, server)) for client in Client]
 
 
-def agent_prompt(vault: Path) -> str:
+def agent_prompt(vault: Path, *, every: bool = False) -> str:
     """For an agent that can run commands: it connects itself, and learns how to use the notes."""
-    server = launch(vault)
+    server = launch(vault, every=every)
     return (
         f'Connect to my notes through the local MCP server "{server.name}". If you do not have its tools yet, add this '
         "stdio server to your MCP configuration, and tell me if you need a restart:\n\n"

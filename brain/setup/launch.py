@@ -26,10 +26,12 @@ class Launch:
     vault: Path
     program: list[str]
     env: dict[str, str]
+    every: bool = False
+    """It serves every vault that is set up."""
 
     @property
     def words(self) -> list[str]:
-        return [*self.program, "mcp", "--vault", str(self.vault)]
+        return [*self.program, "mcp", *(["--all-vaults"] if self.every else ["--vault", str(self.vault)])]
 
     def entry(self) -> Json:
         """The form that every client's file takes."""
@@ -37,9 +39,9 @@ class Launch:
         return {"command": command, "args": args} | ({"env": self.env} if self.env else {})
 
 
-def launch(vault: Path) -> Launch:
+def launch(vault: Path, *, every: bool = False) -> Launch:
     vault = real_path(vault)
-    return Launch(_server_name(vault), vault, _program(), _environment())
+    return Launch(NAME if every else _server_name(vault), vault, _program(), _environment(), every)
 
 
 def _program() -> list[str]:

@@ -18,8 +18,9 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from brain.access.grants import read_access
 from brain.base.errors import BrainError, Code, Json, io_error
-from brain.base.places import real_path
+from brain.base.places import Places, real_path
 from brain.base.syntax import json_fault, toml_fault
 from brain.setup.clients import Client
 from brain.setup.launch import NAME, Launch, launch
@@ -27,6 +28,7 @@ from indexer.base.files import private_folder, write_atomically
 from indexer.notes.decode import decode
 
 _VAULT_OPTIONS = ("--vault", "--vault-dir", "--notes-dir")
+_ALL = "--all-vaults"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +44,9 @@ class _Unusable(Exception):
     pass
 
 
-def register(client: Client, vault: Path) -> Registered:
+def register(client: Client, vault: Path, *, every: bool = False) -> Registered:
     """A second run changes nothing. A file that cannot be parsed is left as it is."""
-    file, server = client.config_file(), launch(vault)
+    file, server = client.config_file(), launch(vault, every=every)
     # Dotfile managers keep these files as symlinks, which a rename would replace.
     target = real_path(file)
     try:
@@ -78,7 +80,7 @@ def registered(client: Client, vault: Path) -> Json | None:
     with suppress(OSError, ValueError, RecursionError, KeyError, TypeError, AttributeError):
         text = decode(client.config_file().read_bytes())[0]
         servers = tomllib.loads(text)["mcp_servers"] if client is Client.CODEX else json.loads(text)["mcpServers"]
-        return next((entry for entry in servers.values() if _own_options(entry, server) is not None), None)
+        return next((entry for entry in servers.values() if _own_arguments(entry, server) is not None), None)
     return None
 
 
@@ -154,18 +156,19 @@ def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str
     if not isinstance(servers := config.get(key, {}), dict):
         raise _Unusable(f"its {key} must map names to servers")
     fresh = client.entry(server)
-    for name, entry in servers.items():
-        if (options := _own_options(entry, server)) is not None:
+    # One that serves all vaults already goes ahead of those that would have to change.
+    for name, entry in sorted(servers.items(), key=lambda named: server.every and _ALL not in str(named[1])):
+        if (arguments := _own_arguments(entry, server)) is not None:
             # What the user added, such as `--mode read` or a timeout, still holds.
             env = entry["env"] if isinstance(entry.get("env"), dict) else {}
-            merged = entry | fresh | {"args": fresh["args"] + options}
+            merged = entry | fresh | {"args": [*server.program[1:], "mcp", *arguments]}
             merged |= {"env": env | server.env} if server.env else {}
             return name, None if merged == entry else merged
     return next(name for name in _numbered(server.name) if name not in servers), fresh
 
 
-def _own_options(entry: object, server: Launch) -> list[str] | None:
-    """If this entry starts brain on this vault, its other options."""
+def _own_arguments(entry: object, server: Launch) -> list[str] | None:
+    """If this entry starts brain on this vault, what should follow `mcp` in it."""
     if not isinstance(entry, Mapping) or not isinstance(args := entry.get("args", []), list):
         return None
     words = [PureWindowsPath(str(entry.get("command"))).stem, *map(str, args)]
@@ -174,13 +177,21 @@ def _own_options(entry: object, server: Launch) -> list[str] | None:
     if words[:2] != [NAME, "mcp"] and words[0] != f"{NAME}-mcp":
         return None
     env = entry.get("env")
-    vault = env.get("BRAIN_VAULT") if isinstance(env, Mapping) else None
-    options, rest = [], iter(words[2 if words[0] == NAME else 1 :])
+    vaults, options, rest = list[str](), list[str](), iter(words[2 if words[0] == NAME else 1 :])
     for word in rest:
         option, equals, value = word.partition("=")
         if option in _VAULT_OPTIONS:
-            vault = value if equals else next(rest, "")
+            vaults.append(value if equals else next(rest, ""))
         else:
             options.append(word)
-    is_ours = "\0" not in str(vault) and real_path(str(vault)) == server.vault if vault else server.name == NAME
-    return options if is_ours else None
+    if _ALL in options:
+        return options
+    vaults = list(filter(None, vaults or [str(env.get("BRAIN_VAULT") or "") if isinstance(env, Mapping) else ""]))
+    paths = [real_path(vault) for vault in vaults if "\0" not in vault]
+    if server.every:
+        # An entry for a vault that is not set up stays, as --all-vaults would leave that one out.
+        is_ours = all(map(read_access(Places.find()).entry, paths)) and len(paths) == len(vaults)
+        return [_ALL, *options] if is_ours else None
+    if not (server.vault in paths if vaults else server.name == NAME):
+        return None
+    return [*(word for path in paths or [server.vault] for word in ("--vault", str(path))), *options]

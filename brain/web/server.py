@@ -19,7 +19,7 @@ _DRAIN_SECONDS = 5
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError, UnicodeError) as error:
         match getattr(error, "errno", None):
             case errno.EADDRINUSE:
@@ -29,6 +29,9 @@ def listen(host: str, port: int) -> socket.socket:
             case _:
                 message = f"This machine has no address {host}. Give --host one that it has, such as 127.0.0.1."
         raise BrainError(Code.IO_ERROR, message) from error
+    # Or a reply's body waits some 40 ms for its head to be acknowledged. asyncio sets this only on sockets of its own.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def address_of(listener: socket.socket) -> str:

@@ -1,0 +1,1 @@
+"""Several vaults behind one front end. Each keeps its own engine and rules; only their replies meet."""
