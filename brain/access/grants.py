@@ -10,6 +10,7 @@ from typing import Self
 
 from brain.access.folders import rule_key
 from brain.access.misspelt_keys import restriction
+from brain.access.moved_vaults import follow_move
 from brain.base.errors import BrainError, Code, Fixable, Json
 from brain.base.places import Places, real_path
 from brain.base.storage import Malformed, changing, key_for, read_json, setting, write_json
@@ -196,4 +197,5 @@ def find_vault(places: Places, option: str | os.PathLike[str] | None, *, check: 
         source = "--vault" if option else "BRAIN_VAULT" if name else "notesDir in the access file"
         fault = "is not a folder" if os.path.exists(vault) else "does not exist"
         raise Fixable(Code.NOT_FOUND, f"The vault {vault} {fault}.", f"Correct {source}, or mount its drive.")
+    follow_move(places, vault)
     return vault, bool(name)

@@ -5,8 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from indexer.notes.names import fold
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +60,19 @@ class Places:
 
 def real_path(path: str | os.PathLike[str]) -> Path:
     """The one spelling of a path that the user gave: absolute, with `~` and symlinks resolved."""
-    return Path(os.path.realpath(os.path.expanduser(path)))
+    real = os.path.realpath(os.path.expanduser(path))
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, realpath keeps the letter case that was typed, and file events have that of the disk.
+        with suppress(OSError):
+            handle = os.open(real, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                spelled = os.fsdecode(fcntl.fcntl(handle, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0])
+            finally:
+                os.close(handle)
+            real = spelled if fold(spelled) == fold(real) else real
+    return Path(real)
 
 
 def _folder_name(vault: Path) -> str:

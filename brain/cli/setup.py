@@ -10,6 +10,7 @@ import typer
 
 from brain.access.folders import read_rules
 from brain.access.grants import Allowance, Mode, change_access, read_access
+from brain.access.moved_vaults import follow_move
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places, real_path
 from brain.base.quoting import command_line
@@ -45,6 +46,7 @@ def setup(
 
     places, root = Places.find(), _folder(vault)
     read_settings(places).model_settings(chosen_model())  # A bad setting is refused before anything has changed.
+    follow_move(places, root)
     before = read_access(places)
     allowance = before.entry(root) or Allowance()
     allowance = replace(allowance, mode=mode or allowance.mode)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import secrets
 import subprocess
@@ -14,17 +15,21 @@ from multiprocessing.connection import Client
 from pathlib import Path
 from typing import Any
 
+from brain.access.moved_vaults import follow_move
 from brain.base.address import CLAIMED, address_file, is_claimed, log_file
 from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Code, Json, io_error
-from brain.base.places import Places
+from brain.base.places import Places, real_path
 from brain.base.settings import chosen_model, read_settings
 from brain.base.storage import Malformed, read_own_json
 from brain.base.version import VERSION
 from brain.client.control import Control
+from brain.client.relay import DETACHED
 from indexer.base.files import private_folder
 
 START_SECONDS, STOP_SECONDS = 60, 40
+_SILENT_SECONDS, _UNBLOCKED_BYTES = 2.0, 8192
+_RELAYED = sys.platform == "win32"
 # The products are small, and BLAS threads would only take the model's cores. Arenas hoard memory.
 _ENGINE_DEFAULTS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 
@@ -33,31 +38,56 @@ class NotBegun(Exception):
     """The engine is leaving, and did nothing."""
 
 
-def exchange(connection: Any, request: bytes, timeout: float | None, control: Control | None = None) -> Json:
-    """Raises NotBegun, TimeoutError, or for a broken connection EOFError or OSError."""
-    try:
-        connection.send_bytes(request)
-    except OSError as error:
-        raise NotBegun from error
-    with (control := control or Control()).awaiting(connection):
-        while connection.poll(timeout):
-            if not (reply := connection.recv_bytes()):
-                raise NotBegun
-            answer: Json = json.loads(reply)
-            if "progress" not in answer:
-                return answer
-            control.progress = answer["progress"]
-    raise TimeoutError
+class Suspended(BrainError):
+    def __init__(self, pid: int) -> None:
+        super().__init__(Code.ENGINE_UNAVAILABLE, f"The engine, process {pid}, is suspended. Run `brain stop`.")
 
 
 class Link:
     def __init__(self, vault: Path, places: Places) -> None:
-        self._vault, self._places, self._data = vault, places, places.data_of(vault)
+        self.vault, self._places = vault, places
         self._client = secrets.token_hex(8)
         self._child: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
         self._log_from = 0
         self._replaced: set[object] = set()
+
+    @property
+    def _data(self) -> Path:
+        return self._places.data_of(self.vault)
+
+    def exchange(self, connection: Any, request: bytes, deadline: float, control: Control | None = None) -> Json:
+        """Raises NotBegun, TimeoutError, Suspended, or for a broken connection EOFError or OSError."""
+        # Sending more than the connection holds waits for the engine to read it.
+        if len(request) > _UNBLOCKED_BYTES:
+            self._check_awake()
+        try:
+            connection.send_bytes(request)
+        except OSError as error:
+            raise NotBegun from error
+        with (control := control or Control()).awaiting(connection):
+            while (left := deadline - time.monotonic()) > 0:
+                if not connection.poll(min(left, _SILENT_SECONDS)):
+                    self._check_awake()
+                    continue
+                if not (reply := connection.recv_bytes()):
+                    raise NotBegun
+                answer: Json = json.loads(reply)
+                if "progress" not in answer:
+                    return answer
+                control.progress = answer["progress"]
+        raise TimeoutError
+
+    def _check_awake(self) -> None:
+        """It has to stay suspended for a while, as programs that limit a process's CPU use suspend it in turns."""
+        import psutil
+
+        with suppress(KeyError, psutil.Error):
+            process, until = psutil.Process(self._address()["pid"]), time.monotonic() + _SILENT_SECONDS
+            while process.status() == psutil.STATUS_STOPPED:
+                if time.monotonic() > until:
+                    raise Suspended(process.pid)
+                time.sleep(0.02)
 
     def _address(self) -> Json:
         try:
@@ -86,6 +116,9 @@ class Link:
             # One that a signal ended is simply replaced.
             if child and child.returncode > 0 and child.returncode != CLAIMED:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, f"The engine could not start: {self._last_words()}")
+            # The vault may have moved, and left a link in its place.
+            self.vault = real_path(self.vault)
+            follow_move(self._places, self.vault)
             try:
                 if not self.is_running and not is_claimed(self._data):
                     self._child = self._spawn()
@@ -97,13 +130,11 @@ class Link:
         environment = _ENGINE_DEFAULTS | dict(os.environ)
         if package not in sys.path[1:]:
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), package]))
-        words = [self._vault, places.config, places.data, places.index, chosen_model()]
-        detached: dict[str, Any] = {"start_new_session": True}
-        if sys.platform == "win32":
-            detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+        words = [self.vault, places.config, places.data, places.index, chosen_model()]
+        relay = [sys.executable, "-P", "-m", "brain.client.relay", str(address_file(self._data))] if _RELAYED else []
         with open(log_file(private_folder(self._data)), "ab", opener=lambda n, flags: os.open(n, flags, 0o600)) as log:
             self._log_from = log.tell()
-            command = [sys.executable, "-P", "-m", "brain.engine", *map(str, words)]
+            command = [*relay, sys.executable, "-P", "-m", "brain.engine", *map(str, words)]
             child = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
@@ -111,7 +142,8 @@ class Link:
                 stderr=log,
                 cwd=self._data.anchor,
                 env=environment,
-                **detached,
+                start_new_session=True,
+                creationflags=DETACHED,
             )
         threading.Thread(target=child.wait, daemon=True).start()
         return child
@@ -122,11 +154,11 @@ class Link:
             return log.read_bytes()[self._log_from :].decode(errors="replace").strip().splitlines()[-1][:500]
         return f"it left no word in {log}. Check that the disk is not full."
 
-    def connect(self) -> tuple[Any, str]:
+    def connect(self, deadline: float = math.inf) -> tuple[Any, str]:
         """A connection to the engine, and its notice for the user, if any. One of another release is replaced."""
         names = [name for name in read_settings(self._places).variables if name in os.environ]
         hello = {"client": self._client, "model": chosen_model(), "environment": {n: os.environ[n] for n in names}}
-        deadline = time.monotonic() + START_SECONDS
+        deadline = min(deadline, time.monotonic() + START_SECONDS)
         while time.monotonic() < deadline:
             address = self._address()
             if (connection := self._dial(address)) is None:
@@ -135,8 +167,8 @@ class Link:
                 continue
             try:
                 if address.get("release") in (VERSION, *self._replaced):
-                    reply = exchange(
-                        connection, json.dumps(hello | {"token": address["token"]}).encode(), START_SECONDS
+                    reply = self.exchange(
+                        connection, json.dumps(hello | {"token": address["token"]}).encode(), deadline
                     )
                     return connection, unwrap(reply)["notice"]
                 # Only once: after an upgrade, a client that was left open can start nothing but the new release.
@@ -162,6 +194,8 @@ class Link:
                 with connection, suppress(OSError, psutil.Error):
                     process = psutil.Process(address["pid"])
                     connection.send_bytes(json.dumps({"token": address["token"], "stop": True}).encode())
+                    if process.status() == psutil.STATUS_STOPPED:
+                        process.resume()
             if time.monotonic() > deadline:
                 if process is None:
                     raise BrainError(Code.BUSY, "A program has this vault's engine open in its own process. End it.")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import copy
 import json
+import math
 import os
 import secrets
 import sys
 import time
 from contextlib import suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, Self
 
 from brain.access import audit
@@ -19,10 +21,12 @@ from brain.base.errors import BrainError, Code, Json, cancelled
 from brain.base.places import Places, real_path
 from brain.base.quoting import one_line
 from brain.client.control import Control
-from brain.client.link import Link, NotBegun, exchange
+from brain.client.link import Link, NotBegun, Suspended
 
 CALL_SECONDS = 110
 _ATTEMPTS = 4
+_ASIDE_SECONDS = 2
+"""For asking an engine that has just failed to answer whether that call was a write."""
 
 
 class Session:
@@ -37,11 +41,15 @@ class Session:
         audited: bool = True,
     ) -> None:
         """The owner's calls are never audited."""
-        self.vault, self.grant, self.places = real_path(vault), grant or Grant(), places or Places.find()
-        self.link = Link(self.vault, self.places)
+        self.grant, self.places = grant or Grant(), places or Places.find()
+        self.link = Link(real_path(vault), self.places)
         self._audited = audited
         self._idle: list[Any] = []
         self._notice = ""
+
+    @property
+    def vault(self) -> Path:
+        return self.link.vault
 
     @property
     def _grant(self) -> Json:
@@ -69,11 +77,14 @@ class Session:
 
     def tools(self) -> list[Json]:
         """As `tools/list` shows them. Raises BrainError."""
-        return list(unwrap(self._send({"do": "list", "grant": self._grant}, CALL_SECONDS))["tools"])
+        return self._tools(CALL_SECONDS)
+
+    def _tools(self, seconds: float) -> list[Json]:
+        return list(unwrap(self._send({"do": "list", "grant": self._grant}, seconds))["tools"])
 
     def ask(self, name: str, /, **arguments: object) -> Json:
         """One of the owner's calls, whatever the grant. Never expose it to an agent. Raises BrainError."""
-        return unwrap(self._send({"do": "ask", "name": name, "arguments": arguments}, None))
+        return unwrap(self._send({"do": "ask", "name": name, "arguments": arguments}, math.inf))
 
     def _audit(self, kind: str, name: str, arguments: object, caller: str, control: Control | None = None) -> Json:
         caller = one_line(caller[:60]) or ("owner" if self.grant.owner else "agent")
@@ -95,11 +106,12 @@ class Session:
 
     def _only_reads(self, name: str) -> bool:
         try:
-            return all(tool["annotations"]["readOnlyHint"] for tool in self.tools() if tool["name"] == name)
+            tools = self._tools(_ASIDE_SECONDS)
+            return all(tool["annotations"]["readOnlyHint"] for tool in tools if tool["name"] == name)
         except BrainError:
             return False
 
-    def _send(self, request: Json, timeout: float | None, control: Control | None = None) -> Json:
+    def _send(self, request: Json, timeout: float, control: Control | None = None) -> Json:
         try:
             packed = json.dumps(request, ensure_ascii=False).encode("utf-8", "surrogatepass")
         except (RecursionError, TypeError, ValueError) as error:
@@ -108,10 +120,10 @@ class Session:
             raise BrainError(
                 Code.TOO_LARGE, f"The request is larger than {REQUEST_BYTES // 2**20} MB. Send less at once."
             )
-        begun = 0
+        begun, deadline = 0, time.monotonic() + timeout
         while begun < _ATTEMPTS:
             try:
-                connection = self._connection()
+                connection = self._connection(deadline)
             except BrainError as error:
                 error.details |= {"begun": True} if begun else {}
                 raise
@@ -119,11 +131,13 @@ class Session:
                 self._idle.append(connection)
                 raise cancelled()
             try:
-                reply = exchange(connection, packed, timeout, control)
+                reply = self.link.exchange(connection, packed, deadline, control)
             except BaseException as error:
                 connection.close()
                 if isinstance(error, TimeoutError):
                     raise BrainError(Code.TIMEOUT, f"No answer came in {timeout} s. Try again.", begun=True) from None
+                if isinstance(error, Suspended):
+                    error.details["begun"] = True
                 if not isinstance(error, NotBegun | EOFError | OSError):
                     raise
                 begun += not isinstance(error, NotBegun)
@@ -133,11 +147,11 @@ class Session:
                 return reply
         raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine keeps stopping. Run `brain doctor`.", begun=True)
 
-    def _connection(self) -> Any:
+    def _connection(self, deadline: float) -> Any:
         try:
             return self._idle.pop()
         except IndexError:
-            connection, notice = self.link.connect()
+            connection, notice = self.link.connect(deadline)
         if notice and notice != self._notice:
             self._notice = notice
             print(f"brain: {one_line(notice)}", file=sys.stderr)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
 from brain.access.grants import Grant
+from brain.access.moved_vaults import SAMPLE_FILES, follow_move, remember
 from brain.access.rights import Rules
 from brain.base.address import claim
 from brain.base.envelope import unwrap
@@ -22,6 +24,8 @@ from brain.toolkit.models import ModelSwitch
 from brain.toolkit.services import Services
 from brain.tools import all_tools
 from indexer.index import Index
+
+_RECORD_SECONDS = 600
 
 
 class Engine:
@@ -44,6 +48,7 @@ class Engine:
         try:
             with ExitStack() as stack:
                 if not claimed:
+                    follow_move(self.places, self.root)
                     stack.enter_context(claim(self.data))
                 self.services = _open(stack, self.root, self.places, chosen_model() if model is None else model)
                 self.index = self.services.index
@@ -116,6 +121,28 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
     # A rule and its folder's rename may come in one pull, so the rules are read before the folder is gone.
     for listeners in (index.before_sync, index.listeners):
         listeners.append(lambda: rules.note_folders(index))
+    index.listeners.append(recorder := _Recorder(places, index))
+    stack.callback(recorder.record)
+    recorder.record()
     return Services(
         root, data, index, rules, settings, ModelSwitch(index, settings, model), history, operations, all_tools()
     )
+
+
+class _Recorder:
+    """Keeps up the record by which the vault is known again after a move."""
+
+    def __init__(self, places: Places, index: Index) -> None:
+        self._places, self._index, self._due = places, index, 0.0
+
+    def __call__(self) -> None:
+        if time.monotonic() >= self._due:
+            self.record()
+
+    def record(self) -> None:
+        with suppress(OSError):
+            self._index.disk.check()
+            with self._index.view() as view:
+                sample = view.entries[:: view.count // SAMPLE_FILES + 1]
+            remember(self._places, self._index.root, {entry.path: entry.stamp.size for entry in sample})
+            self._due = time.monotonic() + _RECORD_SECONDS * bool(sample)

@@ -38,7 +38,8 @@ class Server:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._token = engine, secrets.token_hex(16)
         self._leaving, self._changed = threading.Event(), threading.Condition()
-        self._clients: list[str] = []
+        self._clients: list[tuple[str, str]] = []
+        """For each connection, its client and the model that this asks for."""
         self._calls, self._used_at = 0, time.monotonic()
 
     def serve(self, each_second: Callable[[], None]) -> None:
@@ -56,7 +57,11 @@ class Server:
             while not self._leaving.wait(1) and not _is_displaced(file, address):
                 with suppress(OSError):
                     each_second()
-                if self._is_idle() or not (os.name == "nt" or os.path.exists(address)):
+                if (
+                    self._is_idle()
+                    or self._engine.index.disk.is_link
+                    or not (os.name == "nt" or os.path.exists(address))
+                ):
                     break
         finally:
             self._leaving.set()
@@ -94,7 +99,7 @@ class Server:
             if hello.get("stop"):
                 self._leaving.set()
                 return
-            client = hello["client"]
+            client = (hello["client"], hello["model"])
             self._clients.append(client)
             try:
                 request = {"do": "hello", **hello}
@@ -108,6 +113,14 @@ class Server:
                 self._finished()
                 self._clients.remove(client)
                 self._used_at = time.monotonic()
+                self._follow_the_others(hello["model"])
+
+    def _follow_the_others(self, left: str) -> None:
+        """The clients that stay get the model that the one which left kept them from."""
+        wishes = {model for _, model in list(self._clients)}
+        if len(wishes) == 1 and left not in wishes and not self._leaving.is_set():
+            with suppress(BrainError):
+                self._engine.choose_model(wishes.pop(), shared=False)
 
     def _finished(self) -> None:
         """A call lasts until its reply is sent, so that leaving never cuts one off."""
@@ -118,6 +131,8 @@ class Server:
 
     def _answer(self, request: Json, connection: Any) -> Json | None:
         services, kind = self._engine.services, request["do"]
+        if self._engine.index.disk.is_link:
+            self._leaving.set()  # The next engine opens the vault where it now is.
         with self._changed:
             if self._leaving.is_set():
                 return None
@@ -144,7 +159,7 @@ class Server:
         # An endpoint's key is in the environment of whoever asks, which need not be the one that started us.
         os.environ.update(hello["environment"])
         try:
-            shared = any(client != hello["client"] for client in self._clients)
+            shared = any(client != hello["client"] for client, _ in self._clients)
             return success({"notice": self._engine.choose_model(hello["model"], shared=shared)})
         except BrainError as error:
             return failure(error)

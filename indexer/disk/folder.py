@@ -51,8 +51,15 @@ class VaultFolder:
         self.settings = self._settings_files.read()
         return self.settings
 
+    @property
+    def is_link(self) -> bool:
+        """Whether the folder, or one above it, has been moved, and a symlink that leads to it left in its place."""
+        return os.path.realpath(self.root) != os.fspath(self.root) and self.root.is_dir()
+
     def check(self) -> bool:
         """Whether the folder is another than the one last indexed. Raises VaultAway if it holds nothing."""
+        if self.is_link:
+            raise VaultAway(None, f"the vault's folder has moved to {os.path.realpath(self.root)}; open it there")
         try:
             status = os.stat(self.root)
             if [status.st_dev, status.st_ino] == self._identity and status.st_nlink:

@@ -80,14 +80,17 @@ def test_a_write_whose_reply_is_lost_is_not_applied_twice(box, monkeypatch):
     session, replies = box.session("write"), []
     engine = engine_of(session)
 
-    def lose_the_first_reply(connection, request, timeout):
-        replies.append(link.exchange(connection, request, timeout))
+    def lose_the_first_reply(connection, request, *more):
+        reply = link.Link.exchange(session.link, connection, request, *more)
+        if b"append_note" not in request:
+            return reply
+        replies.append(reply)
         if len(replies) == 1:
             engine.kill()
             raise EOFError
         return replies[-1]
 
-    monkeypatch.setattr("brain.client.session.exchange", lose_the_first_reply)
+    monkeypatch.setattr(session.link, "exchange", lose_the_first_reply)
     envelope = session.call("append_note", {"path": "a.md", "content": "Once."})
 
     assert len(replies) == 2

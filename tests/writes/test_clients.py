@@ -6,7 +6,7 @@ import time
 import anyio
 import pytest
 
-from brain.client import session as sessions
+from brain.client.link import Link
 
 pytestmark = pytest.mark.slow
 
@@ -48,17 +48,17 @@ def test_a_key_gives_the_first_reply_weeks_and_a_restart_later(box, monkeypatch,
 
 
 def test_a_write_whose_reply_is_lost_as_the_engine_stops_is_made_once(box, monkeypatch):
-    session, real, lost = box.session("write"), sessions.exchange, []
+    session, real, lost = box.session("write"), Link.exchange, []
 
     def lose_the_first_reply(*arguments):
         reply = real(*arguments)
-        if lost:
+        if lost or "notice" in reply["data"]:
             return reply
         lost.append(reply)
         session.link.stop()
         raise EOFError
 
-    monkeypatch.setattr(sessions, "exchange", lose_the_first_reply)
+    monkeypatch.setattr(Link, "exchange", lose_the_first_reply)
     reply = session.call("append_note", {"path": "Log.md", "content": "entry"})
     assert reply["data"] == lost[0]["data"] and "warnings" not in reply
     assert (box.vault / "Log.md").read_text() == "entry\n"

@@ -1,0 +1,163 @@
+"""A vault that is moved or renamed takes its data, its index and its entry in the access file along.
+
+Nothing is written into a vault to tell it by, so its data folder has a record: its path, its inode and some files.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from brain.base.address import address_file, claim
+from brain.base.errors import BrainError, Code, Json, io_error
+from brain.base.places import Places, real_path
+from brain.base.storage import Malformed, changing, key_for, read_json, read_own_json, write_json
+
+SAMPLE_FILES = 40
+_RECORD = "vault.json"
+_LEAVING_SECONDS = 30
+
+
+class _Earlier(NamedTuple):
+    name: str
+    """Of its folders under data/ and index/."""
+    path: str
+    """Empty if it is not known."""
+    certain: bool
+    """It is the very folder. Otherwise it has the same files, and may be a copy of one whose drive is away."""
+
+
+def remember(places: Places, vault: Path, sizes: Mapping[str, int]) -> None:
+    """Keep what the vault will be known by. `sizes` are those of some of its files."""
+    file = places.data_of(vault) / _RECORD
+    with suppress(OSError, BrainError):
+        status = vault.stat()
+        record = {"path": str(vault), "folder": [status.st_dev, status.st_ino], "files": dict(sizes)}
+        if sizes and file.parent.is_dir() and _read(file) != {"version": 1, **record}:
+            write_json(file, record)
+
+
+def follow_move(places: Places, vault: Path) -> None:
+    """If brain knew this vault under another path, bring all that it kept for it here. Raises BrainError."""
+    data = places.data_of(vault)
+    try:
+        if _earlier(places, vault) is None:
+            return
+        with claim(data, _LEAVING_SECONDS):
+            if (earlier := _earlier(places, vault)) is not None:
+                # The intent is stored first, so that a crash part-way is finished by the next command.
+                write_json(data / _RECORD, {"from": earlier})
+                _take_over(places, vault, earlier)
+                write_json(data / _RECORD, {"path": str(vault)})
+    except OSError as error:
+        raise io_error(error, "bring the history of the moved vault along") from error
+    except BrainError as error:
+        if error.code != Code.BUSY or _earlier(places, vault) is not None:
+            raise
+
+
+def _earlier(places: Places, vault: Path) -> _Earlier | None:
+    data = places.data_of(vault)
+    if record := _read(data / _RECORD):
+        return _Earlier(*record["from"]) if "from" in record else None
+    if not vault.is_dir() or not places.data.is_dir() or places.index_of(vault).exists() or any(_contents(data)):
+        return None
+    found = [
+        (earlier.certain, folder.stat().st_mtime, earlier)
+        for folder in places.data.iterdir()
+        if folder != data and (earlier := _recognise(places, folder.name, vault))
+    ]
+    return max(found)[2] if found else None
+
+
+def _recognise(places: Places, name: str, vault: Path) -> _Earlier | None:
+    record = _read(places.data / name / _RECORD) or _from_first_release(places, name)
+    path, sizes, status = str(record.get("path", "")), record.get("files") or {}, vault.stat()
+    found = {file: os.path.getsize(vault / file) for file in sizes if os.path.isfile(vault / file)}
+    leads_here = bool(path) and real_path(path) == vault
+    # Inodes are used again, so that alone is not enough.
+    if leads_here or (found and record.get("folder") == [status.st_dev, status.st_ino]):
+        mounted_twice = not leads_here and os.path.isdir(path) and vault.samefile(path)
+        return None if mounted_twice else _Earlier(name, path, certain=True)
+    alike = 2 * sum(size == sizes[file] for file, size in found.items()) > len(sizes)
+    return _Earlier(name, path, certain=False) if path and alike and not os.path.exists(path) else None
+
+
+def _from_first_release(places: Places, name: str) -> Json:
+    """It kept no record, but its catalogue has the inode and the files, and the access file may have the path."""
+    import sqlite3
+
+    record: Json = {
+        "path": next((path for path in _known_paths(places) if places.data_of(Path(path)).name == name), "")
+    }
+    address = f"{(places.index / name / 'catalogue.sqlite').absolute().as_uri()}?immutable=1"
+    with suppress(sqlite3.Error, LookupError, TypeError, ValueError), closing(sqlite3.connect(address, uri=True)) as db:
+        record["folder"] = json.loads(db.execute("SELECT value FROM facts WHERE name = 'root'").fetchone()[0])
+        rows = [json.loads(row) for (row,) in db.execute("SELECT entry FROM entries LIMIT ?", (SAMPLE_FILES,))]
+        record["files"] = {str(row[0]): row[2][0] for row in rows}
+    return record
+
+
+def _known_paths(places: Places) -> list[str]:
+    with suppress(Malformed):
+        stored = read_json(places.access_file) or {}
+        others = stored.get(key_for(stored, "vaults"))
+        names = [stored.get(key_for(stored, "notesDir")), *(others if isinstance(others, dict) else ())]
+        return [os.path.expanduser(name) for name in names if isinstance(name, str) and "\0" not in name]
+    return []
+
+
+def _take_over(places: Places, vault: Path, earlier: _Earlier) -> None:
+    old, new = places.data / earlier.name, places.data_of(vault)
+    address_file(old).unlink(missing_ok=True)  # at which an engine that still runs for the old path leaves
+    with claim(old, _LEAVING_SECONDS):
+        if earlier.path:
+            _carry_entry(places, earlier, vault)
+        if earlier.certain:
+            for item in _contents(old):
+                os.replace(item, new / item.name)
+        else:
+            shutil.copytree(old, new, dirs_exist_ok=True, ignore=shutil.ignore_patterns("engine.*", _RECORD))
+        if (index := places.index / earlier.name).exists():
+            os.replace(index, places.index_of(vault))
+    if earlier.certain:
+        shutil.rmtree(old, ignore_errors=True)
+
+
+def _contents(data: Path) -> Iterator[Path]:
+    items = list(data.iterdir()) if data.is_dir() else []
+    return (item for item in items if item.name != _RECORD and not item.name.startswith(("engine.", ".")))
+
+
+def _carry_entry(places: Places, earlier: _Earlier, vault: Path) -> None:
+    """Without its entry, the vault would be served with no limit on its contexts."""
+
+    def is_at(name: object, path: str | Path) -> bool:
+        return isinstance(name, str) and "\0" not in name and real_path(name) == real_path(path)
+
+    with changing(places.config):
+        stored = read_json(places.access_file) or {}
+        default, vaults = key_for(stored, "notesDir"), key_for(stored, "vaults")
+        others = stored.get(vaults) or {}
+        if not isinstance(others, dict) or any(is_at(name, vault) for name in (stored.get(default), *others)):
+            return
+        if is_at(stored.get(default), earlier.path):
+            own = (key_for(stored, "mode"), key_for(stored, "allowedContexts"))
+            old, entry = stored[default], {key: stored[key] for key in own if key in stored}
+            stored[default] = str(vault)
+        elif old := next((name for name in others if is_at(name, earlier.path)), None):
+            entry = others[str(vault)] = others.pop(old)
+        else:
+            return
+        write_json(places.access_file, stored | {vaults: others if earlier.certain else others | {old: entry}})
+
+
+def _read(file: Path) -> Json:
+    with suppress(Malformed):
+        return read_own_json(file) or {}
+    return {}
