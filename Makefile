@@ -10,7 +10,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Python compiles a module when it is first imported, and most of torch and its kin never are.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 
-.PHONY: demo install test quick lint types constraints bundle
+.PHONY: demo install test quick lint types constraints
 
 demo: install
 	$(BIN)/brain reindex --vault "$(VAULT)"
@@ -31,9 +31,6 @@ lint: .venv/developed
 
 types: .venv/developed
 	$(BIN)/mypy
-
-bundle:
-	$(PYTHON) bundle/build.py dist/brain.mcpb
 
 constraints: .venv/developed
 	{ head -1 constraints.txt; $(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//'; } > constraints.new

@@ -13,7 +13,19 @@ from pathlib import Path
 
 import platformdirs
 
-from benchmarks import embedders, first_index, indexing, latency, lookups, peers, quality, report, rerank, scale
+from benchmarks import (
+    ablation,
+    embedders,
+    evidence,
+    first_index,
+    indexing,
+    latency,
+    lookups,
+    peers,
+    quality,
+    report,
+    scale,
+)
 from benchmarks.faults.sections import FAULTS
 from benchmarks.results import Findings
 from benchmarks.run import Run, say
@@ -41,7 +53,8 @@ SECTIONS = {
         Section("quality", quality.languages),
         Section("quality", quality.links),
         Section("quality", lookups.lookups),
-        Section("quality", rerank.rerank, on_request=True),
+        Section("quality", evidence.evidence),
+        Section("quality", ablation.ablation, on_request=True),
         Section("speed", first_index.minutes),
         Section("speed", first_index.openings),
         Section("speed", first_index.shared, on_request=True),
@@ -85,8 +98,8 @@ def _add_places(parser: argparse.ArgumentParser) -> None:
 
 def _add_measuring(parser: argparse.ArgumentParser, names: list[str]) -> None:
     add = parser.add_argument
-    add("paths", nargs="*", type=Path, help="BEIR-layout folders or vaults, in place of the standard ones")
-    add("--data", type=Path, help="the folder with the standard inputs, in retrieval/ and vaults/")
+    add("paths", nargs="*", type=Path, help="judged sets or vaults, in place of the standard ones")
+    add("--data", type=Path, help="the folder with the standard inputs, in retrieval/, questions/ and vaults/")
     add("--quick", action="store_true", help="a few queries on the example vault, with the model mini")
     add("--only", action="append", choices=names, help="run just this section; may be repeated")
     for name in names:

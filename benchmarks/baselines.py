@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from importlib.metadata import version
@@ -53,15 +53,19 @@ def _analyzer() -> tantivy.TextAnalyzer:
 
 def bm25_rankings(judged: JudgedSet) -> list[Ranking]:
     index = word_index((path, " ".join(_titled(path, text))) for path, text in judged.notes.items())
-    searcher, analyzer = index.searcher(), _analyzer()
     rankings = []
     for query in judged.queries:
-        words = analyzer.analyze(query.text or judged.notes[query.source][:_QUERY_CHARS])
-        terms = [(tantivy.Occur.Should, tantivy.Query.term_query(index.schema, "text", word)) for word in words]
-        limit = len(judged.notes) if query.scope else DEPTH + 1
-        hits = searcher.search(tantivy.Query.boolean_query(terms), limit).hits
-        rankings.append(_best((searcher.doc(address)["path"][0] for _, address in hits), query))
+        text = query.text or judged.notes[query.source][:_QUERY_CHARS]
+        rankings.append(_best(bm25_search(index, text, len(judged.notes) if query.scope else DEPTH + 1), query))
     return rankings
+
+
+def bm25_search(index: tantivy.Index, text: str, limit: int) -> Iterator[str]:
+    """The paths of a `word_index`, best first."""
+    words, searcher = _analyzer().analyze(text), index.searcher()
+    terms = [(tantivy.Occur.Should, tantivy.Query.term_query(index.schema, "text", word)) for word in words]
+    for _, address in searcher.search(tantivy.Query.boolean_query(terms), limit).hits:
+        yield searcher.doc(address)["path"][0]
 
 
 def _best(paths: Iterable[str], query: Query) -> Ranking:

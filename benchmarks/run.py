@@ -44,9 +44,10 @@ class Run:
             raise BenchmarkError("Give --data, the path of a set or vault, or --quick. See docs/benchmarks.md.")
         found = []
         for name in standard:
-            places = [self.data / place for place in (f"retrieval/{name}", f"vaults/{name}.tar.xz", f"vaults/{name}")]
+            places = [self.data / folder / name for folder in ("retrieval", "questions", "vaults")]
+            places.append(self.data / "vaults" / f"{name}.tar.xz")
             if not (place := next(filter(Path.exists, places), None)):
-                raise BenchmarkError(f"{self.data} has no {name} in retrieval/ or vaults/. See docs/benchmarks.md.")
+                raise BenchmarkError(f"{self.data} has no set or vault named {name}. See docs/benchmarks.md.")
             found.append(place)
         return found
 

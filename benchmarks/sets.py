@@ -68,6 +68,8 @@ def sample(items: Sequence[Item], count: int | None) -> list[Item]:
 
 def load(path: Path, split: str = "") -> list[JudgedSet]:
     """The one set of a BEIR-layout folder, or the two link sets of a vault."""
+    if is_question_set(path):
+        return []
     return [read_beir(path, split)] if is_beir(path) else list(link_sets(set_name(path), read_vault(path)))
 
 
@@ -77,6 +79,10 @@ def set_name(path: Path) -> str:
 
 def is_beir(path: Path) -> bool:
     return (path / "corpus.jsonl").is_file() or (path / "corpus.jsonl.gz").is_file()
+
+
+def is_question_set(path: Path) -> bool:
+    return (path / "questions.jsonl").is_file()
 
 
 def read_beir(folder: Path, split: str = "") -> JudgedSet:

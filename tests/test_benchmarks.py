@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 
@@ -7,11 +8,13 @@ import pytest
 
 from benchmarks import report
 from benchmarks.__main__ import main
+from benchmarks.ablation import interval
 from benchmarks.baselines import bm25_rankings
 from benchmarks.derived import derive
 from benchmarks.kept import kept
 from benchmarks.lookups import misspelt
 from benchmarks.metrics import ndcg, p95
+from benchmarks.questions import Question
 from benchmarks.results import Findings
 from benchmarks.sets import DESCRIBED, NAMED, BenchmarkError, link_sets, load
 
@@ -130,6 +133,36 @@ def test_a_rerun_section_replaces_only_its_own_part_of_the_page(tmp_path):
 def test_missing_data_is_refused_with_the_fix(tmp_path, capsys):
     assert main(["quality", "--work", str(tmp_path)]) == 1
     assert "Give --data" in capsys.readouterr().err
+
+
+def test_evidence_counts_in_runs_of_four_words_out_of_what_the_budget_holds():
+    question = Question(None, ["one two three four five six seven"])
+
+    assert question.evidence_in("One, two, three, four, five.", 100) == 0.5
+    assert question.evidence_in("seven six five four three two one", 100) == 0
+    assert question.evidence_in("one two three four five", 4) == 1
+
+
+def test_an_interval_weighs_each_set_the_same():
+    assert interval([[0, 1] * 50, [1.0]]) == pytest.approx((0.75, 0.0492), abs=1e-4)
+
+
+def test_a_question_set_is_scored_through_mcp_and_shows_what_a_rule_is_worth(tmp_path):
+    notes = {f"2025-0{month}-03.md": f"Saw the dentist about tooth {month} today.\n" for month in range(1, 10)}
+    asked = [
+        {"text": f"dentist in {name} 2025", "kind": "dated", "notes": [path], "evidence": [[path, 1]]}
+        for name, path in (("June", "2025-06-03.md"), ("August", "2025-08-03.md"))
+    ]
+    (folder := tmp_path / "set").mkdir()
+    rows = "\n".join(json.dumps({"path": path, "text": text}) for path, text in notes.items())
+    (folder / "notes.jsonl.gz").write_bytes(gzip.compress(rows.encode()))
+    (folder / "questions.jsonl").write_text("\n".join(map(json.dumps, asked)))
+
+    results = quick(tmp_path, "quality", str(folder), "--ablation", "--model", "none")
+
+    assert results["evidence"]["tables"][0]["rows"][0] == ["set-dated", 1, 1, 1, 1]
+    lost = {row[0]: float(row[1].split()[0]) for row in results["ablation"]["tables"][0]["rows"]}
+    assert lost["the query's period"] > 0.3 and lost["links"] == 0
 
 
 def test_quick_quality_ranks_the_example_vault_through_mcp(tmp_path):

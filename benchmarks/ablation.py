@@ -1,0 +1,150 @@
+"""What each ranking rule is worth: the same queries, with one rule switched off at a time."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from itertools import islice
+from statistics import fmean, variance
+
+from benchmarks.metrics import DEPTH, ndcg
+from benchmarks.quality import LINKED_VAULTS, RETRIEVAL_SETS
+from benchmarks.questions import BUDGETS, BYTES_PER_TOKEN, QUESTION_SETS, Question, read_questions
+from benchmarks.results import Cell, Findings
+from benchmarks.run import Run, say
+from benchmarks.sets import Notes, Query, is_question_set
+from brain.base.places import Places
+from indexer import Filters, Index
+from indexer.ranking.analyse import analyse
+from indexer.ranking.context import choose, gather
+from indexer.ranking.pipeline import rank
+from indexer.ranking.search import Search, search_text
+from indexer.ranking.weights import WEIGHTS, Weights
+from indexer.view.lease import Lease
+
+_off = partial(replace, WEIGHTS)
+RANKING_RULES = {
+    "names as a field": _off(fields=WEIGHTS.fields._replace(names=0)),
+    "headings as a field": _off(fields=WEIGHTS.fields._replace(headings=0)),
+    "words as written": _off(fields=WEIGHTS.fields._replace(written=0)),
+    "neighbouring words": _off(pair=0),
+    "a note's mean vector": _off(note_mean=0),
+    "one word leans on words": _off(semantic_for_one_word=WEIGHTS.semantic, presence_of_one_word=0),
+    "unknown words lean on meaning": _off(least_matchable=1),
+    "feedback": _off(feedback=0),
+    "the nearest note stays high": _off(nearest_place=0),
+    "names come first": _off(names_first=False),
+    "identifiers come first": _off(identifiers_first=False),
+    "the query's period": _off(period=0),
+    "the days after it": _off(afterwards=0),
+    "latest and first": _off(lean=0),
+    "links": _off(link=0),
+}
+PASSAGE_RULES = {
+    "the line's words": _off(line_words=0),
+    "the chunk's words": _off(chunk_words=0),
+    "the next run's words": _off(next_run=0),
+    "earlier runs' words": _off(earlier_runs=0),
+    "the chunk's meaning": _off(chunk_similarity=0),
+    "the meaning around": _off(near_similarity=0),
+    "the note's rank": _off(run_note=0),
+    "the note's date": _off(run_period=0),
+    "a note's opening": _off(run_opening=0),
+    "scraps come late": _off(run_fullness=0),
+}
+_QUERIES = 200
+_Z_95 = 1.96
+Losses = dict[str, dict[str, list[float]]]
+"""By rule and set, what each query loses without the rule."""
+
+
+def ablation(run: Run) -> Findings:
+    """Each rule, switched off in turn"""
+    ranking: Losses = defaultdict(dict)
+    passages: Losses = defaultdict(dict)
+    for path in run.inputs(*RETRIEVAL_SETS, "xquad-de", *LINKED_VAULTS, *QUESTION_SETS):
+        asked = read_questions(path, run.queries or _QUERIES) if is_question_set(path) else None
+        sets = asked.judged() if asked else [one.sampled(_QUERIES) for one in run.sets(path) if one.queries[0].text]
+        if not (asked or sets):
+            continue
+        with _opened(run, *((asked.name, asked.notes) if asked else (sets[0].corpus, sets[0].notes))) as index:
+            for judged in sets:
+                scored = ((query, partial(_ndcg, query)) for query in judged.queries)
+                _add(ranking, judged.name, index, scored, RANKING_RULES)
+            for kind, questions in asked.kinds.items() if asked else ():
+                quoted = ((one.query, partial(_evidence, one)) for one in questions if one.evidence)
+                _add(passages, f"{path.name}-{kind}", index, quoted, PASSAGE_RULES)
+    findings = Findings()
+    findings.table("What nDCG@10 loses without a rule, with 95% intervals", _rows(ranking))
+    findings.table("What the evidence loses, as the mean of both budgets", _rows(passages))
+    return findings
+
+
+@contextmanager
+def _opened(run: Run, name: str, notes: Notes) -> Iterator[Index]:
+    """The kept index, in this process, as no setting changes a weight."""
+    with run.indexed(name, notes) as brain:
+        status = brain.status()
+    with Index(brain.vault, Places.under(brain.home).index_of(brain.vault), str(status["model"])) as index:
+        index.sync()
+        index.wait(600)
+        yield index
+
+
+def _add(
+    losses: Losses,
+    name: str,
+    index: Index,
+    queries: Iterable[tuple[Query, Callable[[Search], float]]],
+    rules: dict[str, Weights],
+) -> None:
+    say(f"  {name}")
+    for query, score in queries:
+        with Lease(index.views) as lease:
+            search = search_text(lease, query.text, Filters((query.scope,) if query.scope else ()))
+            whole = score(search)
+            for rule, weights in rules.items():
+                losses[rule].setdefault(name, []).append(whole - score(_reweighted(search, weights)))
+
+
+def _reweighted(search: Search, weights: Weights) -> Search:
+    query = analyse(search.view, search.query.text, date.today(), weights, strict=False)
+    plan = search.plan._replace(query=query, weights=weights)
+    return Search(search.view, plan, partial(rank, plan=plan))
+
+
+def _ndcg(query: Query, search: Search) -> float:
+    paths = (ranked.entry.path for ranked in search.ranking() if ranked.entry.path != query.source)
+    return ndcg(list(islice(paths, DEPTH)), query.relevant)
+
+
+def _evidence(question: Question, search: Search) -> float:
+    gathered, shares = gather(search, BYTES_PER_TOKEN * max(BUDGETS)), []
+    for budget in BUDGETS:
+        quotations = choose(gathered, BYTES_PER_TOKEN * budget).quotations
+        text = "\n\n".join(quotation.text(number) for number, quotation in enumerate(quotations, 1))
+        shares.append(question.evidence_in(text, budget))
+    return fmean(shares)
+
+
+def interval(sets: Iterable[list[float]]) -> tuple[float, float]:
+    """The mean of the sets' means, and half the width of its 95% interval, by the normal approximation."""
+    means, errors = zip(*((fmean(one), variance(one) / len(one) if one[1:] else 0) for one in sets), strict=True)
+    return fmean(means), _Z_95 * math.sqrt(sum(errors)) / len(means)
+
+
+def _rows(losses: Losses) -> list[dict[str, Cell]]:
+    rows: list[dict[str, Cell]] = []
+    for rule, sets in losses.items():
+        each = {name: interval([values]) for name, values in sets.items()}
+        surest = max(each, key=lambda name: (each[name][0] > each[name][1], each[name][0]))
+        worst = min(each, key=lambda name: each[name][0])
+        rows.append({"Rule": rule, f"mean of {len(sets)} sets": "{:.4f} ± {:.4f}".format(*interval(sets.values()))})
+        for column, name in (("where it helps most", surest), ("where it helps least", worst)):
+            rows[-1][column] = "{}: {:.3f} ± {:.3f}".format(name, *each[name])
+    return rows
