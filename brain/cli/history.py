@@ -6,7 +6,7 @@ import typer
 
 from brain.base.errors import Json
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app, owner_session
-from brain.cli.output import count, print_json, safe
+from brain.cli.output import count, print_json, remark, safe
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -61,6 +61,8 @@ def undo(
         print_json(done)
     else:
         typer.echo(f"Undid the change to {safe(done['path'])}. `brain undo {done['change_id']}` makes it again.")
+        for path in done.get("broken", ()):
+            remark(f"A link in {path} no longer leads where it did.")
 
 
 def _show(change: Json) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from brain.base.errors import BrainError, Code
@@ -180,7 +181,11 @@ def with_body(note: Note, heading: Heading, content: str) -> str:
     if not old:
         return section.put((section.start, section.start), lines, gap=1) if lines else note.text
     start, end = line_start(section.flat, old[0].start), next_line(section.flat, old[-1].end)
-    return section.put((start, end), lines) if lines else note.text[: section.start] + note.text[end:]
+    if not lines:
+        return note.text[: section.start] + note.text[end:]
+    with suppress(Swallows):
+        return section.put((start, end), lines, apart=not section.flat.startswith(f"{section.prefix}#", end))
+    return section.put((start, end), lines)
 
 
 def with_title(note: Note, heading: Heading, title: str) -> str:

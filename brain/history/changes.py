@@ -99,7 +99,8 @@ class Change:
     def changed_since(self, root: Path) -> list[str]:
         if self.files:
             return [file.path for file in self.files if file.as_left(root) is None]
-        filled = [name for name in self.made if not (root / name).is_dir() or any((root / name).iterdir())]
+        own = {root / name for name in self.made}
+        filled = [name for name in self.made if not (root / name).is_dir() or {*(root / name).iterdir()} - own]
         return filled + [name for name in self.pruned if (root / name).exists()]
 
     def reversal(self, root: Path) -> Plan:

@@ -23,7 +23,7 @@ class Exporter(Editor):
     def export(self, paths: list[str]) -> Json:
         """Other changes go on meanwhile. A file that one of them touches makes this plan again."""
         self._turn.close()
-        files = {path: self._index.disk.location(self._readable(path)) for path in paths}
+        files = {path: self._index.disk.location(self.readable(path)) for path in paths}
         revisions = {path: _revision(file) for path, file in files.items()}
         self._safeguards.authorise([{"action": "export", "path": path, "revision": revisions[path]} for path in files])
         folder, notes = private_folder(self._services.data / "exports"), sum(map(is_note, files))

@@ -110,7 +110,7 @@ class Page:
         return {"has_more": True, "next_cursor": base64.urlsafe_b64encode(packed.encode()).decode().rstrip("=")}
 
 
-def listed(name: str, paths: list[str]) -> Json:
+def listed(name: str, paths: list[str] | list[Json]) -> Json:
     """As many of the paths as fit in a reply, with their number if that is not all."""
     shown = paths
     while size_of(shown) > _LIST_BYTES:

@@ -16,6 +16,7 @@ from brain.access.grants import Mode, Pack, ToolSet
 from brain.access.rights import Rights
 from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.arguments import FILTER_FIELDS, NAMES_FILE, filters_from
+from brain.toolkit.change_arguments import LATER
 from indexer.filters import Filters
 
 Handler = TypeVar("Handler", bound=Callable[..., Json])
@@ -61,6 +62,12 @@ class Tool:
     @cached_property
     def file_arguments(self) -> list[str]:
         return [name for name, hint in self._hints.items() if NAMES_FILE in getattr(hint, "__metadata__", ())]
+
+    def asked(self, arguments: Json) -> Json:
+        """Validated arguments, without the LATER ones that are at their defaults."""
+        fields = self._model.model_fields
+        later = {name for name, hint in self._hints.items() if LATER in getattr(hint, "__metadata__", ())}
+        return {name: value for name, value in arguments.items() if name not in later or value != fields[name].default}
 
     @cached_property
     def _model(self) -> type[BaseModel]:

@@ -16,19 +16,22 @@ class Safeguards:
     def __init__(self, services: Services, request: Request, *, asking: bool = False) -> None:
         """With `asking`, the request only asks for its approval, and can never get past `authorise`."""
         self._request, self._store, self._command = request, services.history.store, services.rules.command
-        self._asked = dict(request.arguments)
+        self._asked = request.tool.asked(request.arguments)
         key, approval_id = self._asked.pop("idempotency_key", ""), self._asked.pop("approval_id", "")
         self._approval_id = "" if asking else approval_id
         self._payload: Payload | None = None
         self.guarded_tools = services.settings().guarded_tools
-        self.guarded = asking or request.tool.name in self.guarded_tools
+        # One of the owner's calls may have a tool's name.
+        self.is_tool = services.tools.get(request.tool.name) is request.tool
+        self.guarded = asking or (self.is_tool and request.tool.name in self.guarded_tools)
         # A misspelt name must not leave the tool that it meant unguarded.
         if not request.tool.read_only and (unknown := sorted({*self.guarded_tools} - services.tools.keys())):
             message = (
                 f"guarded_tools in config.toml names {unknown[0]!r}, which is no tool. Ask the owner to correct it."
             )
             raise BrainError(Code.PERMISSION_DENIED, message)
-        self.key = Key(key, fingerprint(request.tool.name, self._asked)) if key and not asking else None
+        only_asks = asking or self._asked.get("dry_run")
+        self.key = Key(key, fingerprint(request.tool.name, self._asked)) if key and not only_asks else None
 
     def authorise(self, files: list[Json]) -> None:
         """Return only if the request needs no approval, or has one for these files as they are."""

@@ -5,9 +5,11 @@ from __future__ import annotations
 from brain.base.errors import BrainError, Code, Json
 from brain.history import changes
 from brain.history.changes import Change
-from brain.toolkit.editor import Editor
-from brain.toolkit.paging import listed
+from brain.history.plan import Plan
+from brain.toolkit.broken_links import broken_by
+from brain.toolkit.editor import Editor, is_litter
 from indexer.notes.decode import revision_of
+from indexer.notes.names import folder_of, lineage
 
 
 class Undoer(Editor):
@@ -20,18 +22,37 @@ class Undoer(Editor):
             message = "That would repeat a change that needs the owner's approval. Make the original call again."
             raise BrainError(Code.PERMISSION_DENIED, message)
         plan = past.reversal(self._root)
-        for step in plan.steps:
-            if step.source:
+        steps = [step for step in plan.steps if self.shown([step.path])]
+        for step in steps:
+            if step.source and step.carried:
+                self.check_open(step.source, "")
+            elif step.source:
                 self.find(step.source)  # raises if it is locked
-        reply: Json = {"path": past.paths[0], "undone": past.id}
-        if plan.steps:
-            first = plan.steps[0]
-            reply |= {"path": first.path, "revision": revision_of(first.after if first.target else first.before)}
-        return self.commit(plan, reply | listed("restored", past.paths))
+        self._check_twins(plan)
+        paths = self.shown(past.paths) or [*past.made, *past.pruned]
+        reply: Json = {"path": paths[0], "undone": past.id}
+        if steps:
+            reply |= {"path": (first := steps[0]).path}
+            reply |= {} if first.carried else {"revision": revision_of(first.after if first.target else first.before)}
+        with self.vault(synced=True) as vault:
+            broken = broken_by(vault, steps)
+        return self.commit(plan, reply | self.listed("restored", paths), broken=broken)
+
+    def _check_twins(self, plan: Plan) -> None:
+        """Nothing comes back beside a newer file or folder of its name in another letter case."""
+        leaving = {*(step.source for step in plan.steps), *plan.prune}
+        arriving = {*plan.make, *(step.target for step in plan.steps if step.target and step.target != step.source)}
+        places = {place for path in arriving for place in lineage(path)[:-1]}
+        twins = {twin for place in places if place not in (found := self.twins(place)) for twin in found} - leaving
+        if twins:
+            message = "A name of that change is now taken in another letter case, so nothing was restored. Rename that."
+            visible = [twin for twin in sorted(twins) if not self._index.disk.ignore.hides(twin)]
+            raise BrainError(Code.CONFLICT, message, paths=visible[:50])
 
     def _check_reach(self, past: Change) -> None:
         """The refusal names no path, since the change may be another caller's."""
-        places = past.paths if past.files else [f"{folder}/page.md" for folder in past.paths]
+        folders = [folder_of(path) for path in past.paths if is_litter(path)] if past.files else past.paths
+        places = [*self.shown(past.paths if past.files else ()), *(f"{folder}/page.md" for folder in folders)]
         try:
             # A folder that has since become a symlink must not carry the undo elsewhere.
             within = all(self.locate(path).casefold() == path.casefold() for path in places)

@@ -1,5 +1,6 @@
 """Add a page or a context: all that mode `add` allows."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
@@ -13,17 +14,18 @@ from brain.base.errors import BrainError, Code, Json
 from brain.edits.append import appended
 from brain.edits.names import check_name, safe_name
 from brain.edits.properties import with_properties
+from brain.edits.relink import relative
 from brain.history.plan import Plan, Step
+from brain.toolkit.change_arguments import DryRun
 from brain.toolkit.editor import Editor, NoteFile
 from brain.toolkit.names import resembling
 from brain.toolkit.page_tree import PageTree
 from brain.toolkit.registry import BOTH, tool
 from indexer.notes.decode import revision_of
-from indexer.notes.links import wikilinks
 from indexer.notes.names import NOTE_SUFFIX, folder_of, name_of, without_suffix
-from indexer.notes.parse import parse
 
 TITLE_CHARS = 1000
+_NOT_IN_ADDRESS = re.compile(r"[\s%#()<>]")
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.ADD, sets=BOTH)
@@ -33,6 +35,7 @@ def create_page(
     text: Annotated[str, Field(description="Markdown body")] = "",
     parent_id: Annotated[str, Field(description="The parent page's id or path")] = "",
     context: Annotated[str, Field(description="Top-level folder, for a page with no parent")] = "",
+    dry_run: DryRun = False,
 ) -> Json:
     """Create a page under a parent page, which gains a link to it at its end, or at the top of a context."""
     if not (title := " ".join(title.split())):
@@ -43,7 +46,7 @@ def create_page(
     path = next(path for path in numbered if not editor.twins(path))
     steps = [editor.created(path, _page_text(title, text))]
     if parent:
-        steps.append(_linked(parent, path))
+        steps.append(_linked(editor, parent, path))
     return editor.commit(Plan(steps), {"id": path, "path": path, "revision": revision_of(steps[0].after)})
 
 
@@ -93,14 +96,21 @@ def _page_text(title: str, text: str) -> str:
         return with_properties("", own) + text
 
 
-def _linked(parent: NoteFile, child: str) -> Step:
-    """By its whole path, so that no later note of the same name can capture the link."""
-    target = without_suffix(child)
-    link = f"[[{target}|{name_of(child)}]]"
-    if [found.target for found in wikilinks(link)] == [target]:
+def _linked(editor: Editor, parent: NoteFile, child: str) -> Step:
+    """In the vault's style of link."""
+    settings, note, name = editor.settings, editor.parse(parent.path, parent.text), name_of(child)
+    with editor.vault() as vault:
+        is_unique = not vault.view.named(child)
+    nearby = relative(child, parent.path, dotted=False)
+    forms = {"shortest": child.rpartition("/")[2] if is_unique else child, "relative": nearby, "absolute": child}
+    path = forms[settings.link_format]
+    target = without_suffix(path)
+    pieces = [target] if target == name else [name, target] if settings.app == "dendron" else [target, name]
+    link = f"[{name}]({_NOT_IN_ADDRESS.sub(lambda found: quote(found[0]), path)})"
+    link = link if settings.markdown_links else f"[[{'|'.join(pieces)}]]"
+    if [found.target for found in editor.parse(parent.path, link).links] in ([target], [path]):
         with suppress(BrainError):
-            return parent.edited(appended(parse(parent.path, parent.text), link))
+            return parent.edited(appended(note, link))
     # This form can hold any folder's name, in any encoding.
-    label = name_of(child).encode("ascii", "xmlcharrefreplace").decode()
-    address = quote("/".join(child.split("/")[-2:]))
-    return parent.edited(appended(parse(parent.path, parent.text), f"[{label}]({address})"))
+    label = name.encode("ascii", "xmlcharrefreplace").decode()
+    return parent.edited(appended(note, f"[{label}]({quote(nearby)})"))

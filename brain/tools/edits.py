@@ -1,40 +1,57 @@
 """Change one note, or take a change back."""
 
+from contextlib import suppress
+from datetime import date
 from typing import Annotated
 
 from pydantic import Field
 
 from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code, Json
-from brain.edits.append import appended
+from brain.edits.append import Position, appended
+from brain.edits.links import Unlinkable
 from brain.edits.properties import with_properties
+from brain.edits.retitle import Retitler
+from brain.edits.sections import find_heading, with_body, with_title
 from brain.edits.text import check_size, overwritten, replaced
 from brain.history.plan import Plan, Step
-from brain.toolkit.arguments import PART, ApprovalId, ExactPath, Names, Object, Revision
-from brain.toolkit.editor import Editor
+from brain.toolkit.arguments import PART, ExactPath, Names, Object, Revision
+from brain.toolkit.broken_links import broken_by
+from brain.toolkit.change_arguments import LATER, Daily, DryRun, Template
+from brain.toolkit.daily import daily_path, day_at, day_of, from_daily_template, from_template, one_of
+from brain.toolkit.editor import Editor, NoteFile
+from brain.toolkit.followers import skipping
 from brain.toolkit.registry import tool
+from brain.toolkit.reorganiser import Reorganiser
 from brain.toolkit.undo import Undoer
+from indexer.notes.decode import revision_of
 from indexer.notes.frontmatter import read_frontmatter
-from indexer.notes.parse import parse
+from indexer.notes.lines import Lines
+from indexer.notes.parse import Heading
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
 def write_note(
     editor: Editor,
-    path: ExactPath,
-    content: str,
+    path: ExactPath = "",
+    content: str | None = None,
+    daily: Daily = "",
+    template: Template = "",
     create_only: Annotated[bool, Field(description="Fail if the note exists")] = False,
     base_revision: Revision = "",
 ) -> Json:
     """Create a note, or replace all of it, frontmatter included. To change a part, use edit_note or append_note."""
-    path = editor.note_path(path)
+    path, day = _place(editor, path, daily)
+    if content is None and not template:
+        raise BrainError(Code.INVALID_REQUEST, "Give the note's `content`, or a `template`.")
     if base_revision.strip().lower().endswith(PART):
         message = "You read only a part of the note, so this would drop the rest. Use edit_note, or read all of it."
         raise BrainError(Code.INVALID_REQUEST, message, path=path)
-    note = editor.find(path, base_revision)
+    note, content = editor.find(path, base_revision), content or ""
     if note is None:
-        return editor.save_new(path, content)
-    if create_only:
+        start = from_template(editor, template, path, day) if template else ""
+        return editor.save_new(path, _after(editor, path, start, content) if start else content)
+    if create_only or template:
         raise BrainError(Code.CONFLICT, "The note exists. Choose another path, or use append_note.", path=path)
     text = overwritten(note.text, content.removeprefix("\ufeff"))
     try:
@@ -47,40 +64,113 @@ def write_note(
         editor.warn(f"The note shrank from {len(note.text):,} to {len(text):,} characters. undo_change restores it.")
     if read_frontmatter(note.text).properties and not read_frontmatter(text).body_start:
         editor.warn("The note had properties, and the new content has none. undo_change restores them.")
-    return editor.save(step, created=False)
+    return editor.save(step, broken=_broken(editor, step), created=False)
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE)
 def append_note(
     editor: Editor,
-    path: ExactPath,
     content: str,
-    heading: Annotated[str, Field(description="An existing heading; Parent#Child if it repeats")] = "",
+    path: ExactPath = "",
+    daily: Daily = "",
+    heading: Annotated[str, Field(description="An existing heading; Parent#Child or ## Child if it repeats")] = "",
+    position: Annotated[Position, LATER] = "end",
+    template: Template = "",
     base_revision: Revision = "",
 ) -> Json:
-    """Add a paragraph at the end of a note, or of one section. A missing note is created."""
-    path = editor.note_path(path)
+    """Add to a note or one section: an item joins its list, other text stands apart. A missing note is created."""
+    path, day = _place(editor, path, daily)
     if note := editor.find(path, base_revision):
-        return editor.save(note.edited(appended(parse(path, note.text), content, heading)), created=False)
-    text = appended(parse(path, ""), content)
-    if title := " ".join(heading.split()):
-        text = appended(parse(path, title if title.startswith("#") else f"## {title}"), content)
-    return editor.save_new(path, text)
+        text = appended(editor.parse(path, note.text), content, heading, position)
+        return editor.save(note.edited(text), created=False)
+    start = from_template(editor, template, path, day) if template else ""
+    if day and not template:
+        # A path that only happens to be a daily note's must not be refused for its template.
+        with suppress(*() if daily else (BrainError,)):
+            start = from_daily_template(editor, path, day)
+    new = editor.parse(path, start)
+    if (title := " ".join(heading.split())) and not new.headings:
+        new = editor.parse(path, appended(new, title if title.startswith("#") else f"## {title}"))
+        heading, position = "", "end"
+    return editor.save_new(path, appended(new, content, heading, position))
+
+
+def _place(editor: Editor, path: str, daily: str) -> tuple[str, date | None]:
+    """The note's path, and its day if it is a daily note."""
+    one_of(path, daily)
+    if not daily:
+        return (located := editor.note_path(path)), day_at(editor, located)
+    day = day_of(daily, editor.now)
+    return editor.note_path(daily_path(editor.settings, editor.readable, day)), day
+
+
+def _after(editor: Editor, path: str, start: str, content: str) -> str:
+    """Content after a template's text. Its properties join the template's."""
+    front = read_frontmatter(content)
+    if front.problem:
+        raise BrainError(Code.INVALID_REQUEST, f"{front.problem} Correct the frontmatter in `content`.")
+    text, body = with_properties(start, front.properties) if front.properties else start, content[front.body_start :]
+    return appended(editor.parse(path, text), body) if body.strip() else text
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
 def edit_note(
-    editor: Editor,
+    editor: Reorganiser,
     path: ExactPath,
-    old_text: Annotated[str, Field(description="Exactly as in the note; must occur once unless replace_all")],
-    new_text: str,
+    old_text: Annotated[str, Field(description="Exactly as in the note; once, unless line or replace_all")] = "",
+    new_text: str | None = None,
     replace_all: bool = False,
+    line: Annotated[int | None, LATER, Field(ge=1, description="Picks one of several matches")] = None,
+    heading: Annotated[str, LATER, Field(description="Only this section; with no old_text, replaces its body")] = "",
+    new_heading: Annotated[str, LATER, Field(description="Renames heading, and rewrites links to it")] = "",
     base_revision: Revision = "",
+    dry_run: DryRun = False,
 ) -> Json:
-    """Replace exact text in a note. Everything else stays as it is."""
+    """Replace exact text or a section's body, or rename a heading. Everything else stays as it is."""
     note = editor.note(path, base_revision)
-    text, count = replaced(note.path, note.text, old_text, new_text, every=replace_all)
-    return editor.save(note.edited(text), replacements=count)
+    if new_heading and not heading.strip():
+        raise BrainError(Code.INVALID_REQUEST, "`new_heading` renames `heading`. Give that too.")
+    if new_text is None and (old_text or not new_heading):
+        raise BrainError(Code.INVALID_REQUEST, 'Give `new_text`; "" removes the old text.')
+    parsed = editor.parse(note.path, note.text) if heading.strip() else None
+    found, span = find_heading(parsed, heading, line) if parsed else (None, None)
+    if new_text is None:
+        text, count = note.text, 0
+    elif parsed and found and not old_text:
+        text, count = with_body(parsed, found, new_text), 1
+    else:
+        # A line that picked a section by its heading does not pick the match as well.
+        line = None if found and line == Lines(note.text).at(found.start) else line
+        text, count = replaced(note.path, note.text, old_text, new_text, every=replace_all, within=span, line=line)
+    step = note.edited(text)
+    if parsed and found and not old_text and len(editor.parse(note.path, text).headings) < len(parsed.headings):
+        editor.warn("The section had subsections, which were replaced too. undo_change restores them.")
+    if not (found and new_heading):
+        return editor.save(step, broken=_broken(editor, step), replacements=count)
+    return _rename_heading(editor, note, step, text, found, new_heading, {"replacements": count})
+
+
+def _rename_heading(
+    editor: Reorganiser, note: NoteFile, edit: Step, text: str, heading: Heading, title: str, reply: Json
+) -> Json:
+    """`text` is the note's after `edit`, which may have changed the section's body."""
+    before = editor.parse(note.path, text)
+    if heading not in before.headings:
+        raise BrainError(Code.INVALID_REQUEST, "old_text changes the heading too. Use that or new_heading, not both.")
+    after = editor.parse(note.path, with_title(before, heading, title))
+    if len(after.headings) != len(before.headings):
+        raise BrainError(Code.INVALID_REQUEST, "`new_heading` would not be read as a heading there. Use plain words.")
+    with editor.vault(synced=True) as vault:
+        retitler = Retitler(before, after, list(vault.view.named(note.path)), editor.settings.dialect)
+    step = note.edited(retitler.rewrite(note.path, after.text))
+    followers = editor.followers(editor.linking([note.path]) - {note.path}, skipping(retitler.rewrite, Unlinkable))
+    reply = {"path": note.path, "revision": revision_of(step.after)} | reply
+    return editor.commit(Plan([step]), reply, followers=followers, broken=_broken(editor, edit))
+
+
+def _broken(editor: Editor, step: Step) -> list[str]:
+    with editor.vault() as vault:
+        return broken_by(vault, [step])
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
@@ -99,14 +189,6 @@ def update_properties(
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
-def delete_note(editor: Editor, path: ExactPath, base_revision: Revision = "", approval_id: ApprovalId = "") -> Json:
-    """Delete a note. The first call gives an approval_id for the owner to approve; then repeat it with that id."""
-    note = editor.note(path, base_revision)
-    step = Step(note.path, None, note.data, mode=note.mode)
-    return editor.commit(Plan([step]), {"path": note.path, "revision": step.revision, "deleted": True})
-
-
-@tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
-def undo_change(undoer: Undoer, change_id: str) -> Json:
+def undo_change(undoer: Undoer, change_id: str, dry_run: DryRun = False) -> Json:
     """Restore every file of an earlier change, unless one has changed since. The undo has a change_id of its own."""
     return undoer.undo(change_id)

@@ -1,67 +1,97 @@
-"""Move a note, with its child pages and every link to them."""
+"""Move a note, an attachment or a folder, or delete a note, together with every link to it."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
 
 from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code, Json
+from brain.edits.bases import links_in_base, quoted_beside
+from brain.edits.links import Unlinkable
 from brain.edits.relink import Relinker
-from brain.history.disk import Overtaken
 from brain.history.plan import Plan, Step
-from brain.toolkit.arguments import ExactPath, Revision
-from brain.toolkit.editor import Editor
-from brain.toolkit.paging import listed
+from brain.toolkit.arguments import NAMES_FILE, ApprovalId, ExactPath, Revision
+from brain.toolkit.broken_links import anchors_of, broken_by
+from brain.toolkit.change_arguments import LATER, DryRun
+from brain.toolkit.followers import Followers
+from brain.toolkit.names import resembling
 from brain.toolkit.registry import tool
+from brain.toolkit.reorganiser import Reorganiser
+from indexer.attachments.kinds import kind_of
 from indexer.notes.decode import decode, revision_of
-from indexer.notes.names import fold, folder_of, is_note, is_within, lineage, without_suffix
+from indexer.notes.links import Resolver
+from indexer.notes.logseq import page_name
+from indexer.notes.names import fold, folder_of, is_note, is_within, lineage, name_of, without_suffix
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
-def move_note(editor: Editor, path: ExactPath, to: ExactPath, base_revision: Revision = "") -> Json:
-    """Move or rename a note, and rewrite the links to it. The notes in the folder of its own name move with it.
+def move_note(
+    editor: Reorganiser,
+    path: Annotated[str, NAMES_FILE, Field(description="Exact path of a note, attachment or folder")],
+    to: Annotated[str, NAMES_FILE, Field(description="Its whole new path")],
+    base_revision: Revision = "",
+    dry_run: DryRun = False,
+) -> Json:
+    """Move or rename, and rewrite links; never overwrites. A note takes along the notes in the folder of its name.
 
-    Never overwrites. `updated` lists the notes whose links were rewritten, `skipped` those that may not be written.
+    `updated` lists the files whose links were rewritten, `skipped` those that could not be.
     """
-    source = editor.note(path, base_revision).path
+    source = editor.locate(path)
+    if (is_note(source) and editor.is_file(source)) or not (editor.is_folder(source) or editor.is_file(source)):
+        return _move_page(editor, editor.note(path, base_revision).path, to, base_revision)
+    if base_revision:
+        raise BrainError(Code.INVALID_REQUEST, "Only a note has a revision. Leave out base_revision.")
     target = _destination(editor, source, to)
-    with editor.vault(synced=True) as vault:
-        view = vault.view
-        files = [entry.path for entry in view.entries]
-        family = _family(source, target)
-        moves = {source: target} | {
-            child: without_suffix(target) + child.removeprefix(family)
-            for child in sorted(files)
-            if family and is_note(child) and is_within(child, family)
-        }
-        # Only a link that shares a name with either end can come to lead elsewhere.
-        named = (link for end in {*moves, *moves.values()} for link in view.links_named(end))
-        linking = {view[link.source].path for link in named}
-    vacated = sorted({up for old in moves for up in lineage(folder_of(old)) if family and is_within(up, family)})
-    moves |= {old: editor.note_path(new) for old, new in moves.items() if old != source}
-    moves = {old: new for old, new in moves.items() if old != new}
-    for new in moves.values():
+    if editor.is_file(source):
+        return _commit(editor, {source: target}, Plan([]), {"path": target, "from": source})
+    if is_within(fold(target), fold(source)) and fold(target) != fold(source):
+        raise BrainError(Code.INVALID_REQUEST, "A folder cannot move into itself. Give a path outside it.")
+    contents = editor.contents(source, target)
+    moves = {old: target + old.removeprefix(source) for old in contents.files}
+    folders = Plan([], make=[target + old.removeprefix(source) for old in contents.folders], prune=contents.folders)
+    reply = {"path": target, "from": source, "moved": len(editor.shown(moves))}
+    return _commit(editor, moves, folders, reply, folder=(source, target))
+
+
+def _move_page(editor: Reorganiser, source: str, to: str, base_revision: str) -> Json:
+    target = _destination(editor, source, to)
+    family = _family(source, target)
+    with editor.vault(fresh=[family]) as vault:
+        within = sorted(entry.path for entry in vault.view.entries if family and is_within(entry.path, family))
+    children = {old: without_suffix(target) + old.removeprefix(family) for old in within if is_note(old)}
+    vacated = sorted({up for old in children for up in lineage(folder_of(old)) if is_within(up, family)})
+    children = {old: located for old, new in children.items() if (located := editor.note_path(new)) != old}
+    for new in children.values():
         editor.check_vacant(new, leaving={source, family})
-    relinker = Relinker(files, moves, editor.may_exist)
-    notes = (editor.note(old, base_revision if old == source else "") for old in moves)
-    steps = [note.edited(relinker.rewrite(note.path, note.text), to=moves[note.path]) for note in notes]
-    updated, skipped = _relink(editor, relinker, sorted(linking - moves.keys()))
-    if skipped:
-        editor.warn("The skipped notes may not be written, so their links were left as they were. Tell the owner.")
-    if family and any(is_within(file, family) and not is_note(file) for file in files):
+    if not all(map(is_note, within)):
         editor.warn("Attachments stay in the old folder; links to them were kept working.")
-    reply: Json = {"path": target, "revision": revision_of(steps[0].after), "from": source}
-    reply |= listed("updated", [step.path for step in updated]) | listed("skipped", skipped)
-    if children := list(moves.values())[1:]:
-        reply |= listed("children", children)
-    return editor.commit(Plan(steps + updated, prune=vacated), reply, skipped)
+    reply: Json = {"path": target, "from": source}
+    if children and not editor.dry_run:
+        reply |= editor.listed("children", list(children.values()))
+    return _commit(editor, {source: target} | children, Plan([], prune=vacated), reply, revision=base_revision)
 
 
-def _destination(editor: Editor, source: str, to: str) -> str:
-    target = editor.note_path(to)
-    if target == source and fold(to) == fold(source):
+def _destination(editor: Reorganiser, source: str, to: str) -> str:
+    is_file = editor.is_file(source)
+    target = editor.note_path(to) if is_file and is_note(source) else editor.locate(to)
+    if is_file and _suffix(source) != _suffix(target):
+        message = "A file keeps its kind, so `to` must end as `path` does. Give its whole new path, with the suffix."
+        raise BrainError(Code.INVALID_REQUEST, message)
+    if not is_file:
+        editor.is_folder(target)  # raises if a folder of that name is ignored
+    elif target == source and fold(to) == fold(source):
         # A disk that ignores case answers a new spelling with the old one.
         target = f"{folder_of(source)}/{to.rpartition('/')[2]}".removeprefix("/")
     if target == source:
-        raise BrainError(Code.CONFLICT, "The note is already at that path. Give another.", path=source)
+        raise BrainError(Code.CONFLICT, "It is already at that path. Give another.", path=source)
     editor.check_vacant(target, leaving={source})
     return target
+
+
+def _suffix(path: str) -> str:
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return fold(suffix) if dot else ""
 
 
 def _family(source: str, target: str) -> str:
@@ -70,22 +100,111 @@ def _family(source: str, target: str) -> str:
     return folder if "/" in folder and not is_within(target, folder) else ""
 
 
-def _relink(editor: Editor, relinker: Relinker, paths: list[str]) -> tuple[list[Step], list[str]]:
-    """The edits to those notes that need one, and the notes that need one and may not have it."""
-    steps, skipped = [], []
-    for path in paths:
-        data = editor.read(path)
-        text = decode(data)[0]
-        if (rewritten := relinker.rewrite(path, text)) == text:
-            continue
+def _commit(
+    editor: Reorganiser,
+    moves: dict[str, str],
+    folders: Plan,
+    reply: Json,
+    *,
+    folder: tuple[str, str] | None = None,
+    revision: str = "",
+) -> Json:
+    relinker = _relinker(editor, moves, folder)
+    places = [*folders.make, *folders.prune] if folder else []
+    followers = _followers(editor, relinker, moves, [*moves, *moves.values(), *places], folder)
+    steps = []
+    for old, new in moves.items():
+        named = old == reply["from"]
         try:
-            step = editor.note(path).edited(rewritten)
-        except Overtaken:
-            raise
-        except BrainError:
-            skipped.append(path)
-            continue
-        if step.before != data:
-            raise Overtaken(path)
-        steps.append(step)
-    return steps, skipped
+            steps.append(_moved(editor, relinker, old, new, revision if named else ""))
+        except BrainError as error:
+            if named or isinstance(error, Unlinkable) or error.code not in (Code.INVALID_REQUEST, Code.TOO_LARGE):
+                raise
+            # Its text cannot be edited, which must not hold back the rest.
+            steps.append(editor.carried(old, new))
+            followers.skipped.add(new)
+    if not folder and is_note(reply["path"]):
+        reply |= {"revision": revision_of(steps[0].after)}
+    settings = editor.settings
+    set_places = (settings.daily_folder, settings.daily_template, settings.templates_folder, settings.templater_folder)
+    if any(is_within(fold(place.strip("/")), fold(reply["from"])) for place in (*set_places, *settings.excluded)):
+        editor.warn("Obsidian's settings still name the old path, for daily notes, templates or excluded files.")
+    return editor.commit(replace(folders, steps=steps), reply, followers=followers)
+
+
+def _moved(editor: Reorganiser, relinker: Relinker, old: str, new: str, revision: str) -> Step:
+    if not editor.shown([old]) or not (is_note(old) or kind_of(old) == "canvas"):
+        return editor.carried(old, new)
+    file = editor.existing(editor.editable(old), revision)
+    return replace(file.edited(relinker.rewrite(old, file.text), to=new), keeps_date=True)
+
+
+def _relinker(editor: Reorganiser, moves: dict[str, str], folder: tuple[str, str] | None = None) -> Relinker:
+    dialect = editor.settings.dialect
+    with editor.vault(synced=True) as vault:
+        files = [entry.path for entry in vault.view.entries]
+        pages = [entry for old in moves if dialect.app == "logseq" and (entry := vault.view.get(old))]
+    # In Logseq, links know `a___b.md` as `a/b`, unless the page states a title.
+    named = {page.path: page.title for page in pages if page.is_note and not page.first_value("title")}
+    titles = {
+        fold(title): new
+        for old, title in named.items()
+        if title != (new := page_name(moves[old], dialect)) and (title, new) != (name_of(old), name_of(moves[old]))
+    }
+    return Relinker(files, moves, editor.may_exist, dialect=dialect, folder=folder, titles=titles)
+
+
+def _followers(
+    editor: Reorganiser, relinker: Relinker, moves: dict[str, str], ends: list[str], folder: tuple[str, str] | None
+) -> Followers:
+    followers = editor.followers(editor.linking([*ends, *relinker.titles]) - moves.keys(), relinker.rewrite)
+    before, after = Resolver(moves), Resolver(moves.values())
+    places = {fold(place) for place in (folder[:1] if folder else moves)}
+
+    def names_it(base: str) -> bool:
+        strayed = (before.resolve(link, "") and not after.resolve(link, "") for link in links_in_base(base))
+        return any(strayed) or any(places.intersection(lineage(one)) for one in quoted_beside(base, "folder", "path"))
+
+    followers.skipped |= {moves.get(path, path) for path in editor.bases(names_it)}
+    return followers
+
+
+@tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
+def delete_note(
+    editor: Reorganiser,
+    path: ExactPath,
+    redirect_to: Annotated[
+        str, LATER, Field(description="Exact path of a note that links should lead to instead")
+    ] = "",
+    base_revision: Revision = "",
+    approval_id: ApprovalId = "",
+    dry_run: DryRun = False,
+) -> Json:
+    """Delete a note. The first call gives an approval_id for the owner to approve; then repeat it with that id."""
+    note = editor.note(path, base_revision)
+    step = Step(note.path, None, note.data, mode=note.mode)
+    reply: Json = {"path": note.path, "revision": step.revision, "deleted": not dry_run}
+    if not redirect_to:
+        with editor.vault() as vault:
+            broken = broken_by(vault, [step])
+        return editor.commit(Plan([step]), reply, broken=broken)
+    heir = _heir(editor, note.path, redirect_to)
+    moves = {note.path: heir}
+    followers = _followers(editor, _relinker(editor, moves), moves, [note.path], None)
+    anchors = anchors_of(editor.parse(heir, decode(editor.read(heir))[0]))
+    with editor.vault() as vault:
+        links = vault.view.backlinks(entry) if (entry := vault.view.get(note.path)) else []
+    broken = sorted({source.path for link, source in links if link.part and anchors.lacks(link.part)})
+    return editor.commit(Plan([step]), reply | {"redirect_to": heir}, [heir], followers=followers, broken=broken)
+
+
+def _heir(editor: Reorganiser, path: str, redirect_to: str) -> str:
+    heir = editor.readable(redirect_to)
+    if heir == path:
+        raise BrainError(Code.INVALID_REQUEST, "`redirect_to` is the note to delete. Give the one that stays.")
+    with editor.vault(fresh=[heir]) as vault:
+        if not (entry := vault.view.get(heir)) or not entry.is_note:
+            message = "No note has the exact path in `redirect_to`. Try a candidate."
+            raise BrainError(Code.NOT_FOUND, message, candidates=resembling(vault.view, heir))
+        vault.whole_text(entry)  # raises if it is too large, or cannot be read
+    return heir

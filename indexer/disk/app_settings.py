@@ -142,7 +142,7 @@ class SettingsFiles:
                 "back-references."
             )
         template = _path(daily.get("template"))
-        link_format = app.get("newLinkFormat") if self._stamp(_APP) else "absolute"
+        link_format: Any = app.get("newLinkFormat") if self._stamp(_APP) else "absolute"
         settings = AppSettings(
             excluded=tuple(excluded[:_MOST_FILTERS]),
             templates_folder=_path(templates.get("folder")),

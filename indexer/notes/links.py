@@ -114,7 +114,7 @@ def property_links(source: str) -> Iterator[Link]:
     source = re.sub(r"(?m)^[ \t]*#.*", lambda comment: " " * len(comment[0]), source)
     for link in wikilinks(source):
         before = source[max(0, link.span[0] - _LABEL_CHARS) : link.span[0]].rpartition("\n")[2]
-        yield _unquoted(link) if "''" in link.target and "'" in before else link
+        yield _unquoted(link) if "''" in link.target + link.part and "'" in before else link
     for found in _IN_PROPERTY.finditer(source):
         if (local := _local(found, found["label"], found.span(), "markdown")) and local.target:
             yield local
@@ -122,7 +122,7 @@ def property_links(source: str) -> Iterator[Link]:
 
 def _unquoted(link: Link) -> Link:
     """Within single quotes, YAML doubles an apostrophe."""
-    return replace(link, target=link.target.replace("''", "'"))
+    return replace(link, target=link.target.replace("''", "'"), part=link.part.replace("''", "'"))
 
 
 def _local(found: re.Match[str], label: str, span: Span, style: Style, *, embed: bool = False) -> Link | None:

@@ -34,7 +34,9 @@ def format_moment(moment: datetime, pattern: str) -> str:
 
 
 def _beyond_pendulum(moment: datetime, token: str) -> str:
-    """Weeks, and hours from 1 to 24. In Moment's English, a week starts on Sunday and the first holds 1 January."""
+    """Weeks, hours to 24 and am or pm. In Moment's English, a week starts on Sunday and the first holds 1 January."""
+    if token == "a":
+        return "am" if moment.hour < 12 else "pm"
     if token[0] == "k":
         return str(moment.hour or 24).zfill(len(token))
     if token[0] not in "gwGW":

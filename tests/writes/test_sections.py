@@ -162,7 +162,7 @@ def test_an_append_changes_nothing_in_the_parse_but_the_added_block(above, below
     [
         ("## A\nOld.\n\nOlder.\n\n## B\nOld.\n", "New.", "## A\nNew.\n\n## B\nOld.\n"),
         ("## A\n\nx\n### Sub\ny\n\n---\n## B\n", "New.\n", "## A\n\nNew.\n\n---\n## B\n"),
-        ("## A\nx\n\n---\n## B\n", "## A\nNew.\n\n---\n", "## A\nNew.\n\n---\n\n## B\n"),
+        ("## A\nx\n\n---\n## B\n", "## A\nNew.\n\n---\n", "## A\nNew.\n\n---\n## B\n"),
         ("## A\nx[^1]\n\n[^1]: f\n", "y[^1]", "## A\ny[^1]\n\n[^1]: f\n"),
         ("## A\n## B\n", "New.", "## A\n\nNew.\n\n## B\n"),
         ("## A\n\nx\n\n## B\n", "", "## A\n\n## B\n"),

@@ -1,4 +1,4 @@
-"""Look at past changes and waiting approvals, and undo changes."""
+"""Look at past changes and waiting approvals, undo changes, and reorganise the vault."""
 
 from typing import Annotated
 
@@ -10,8 +10,11 @@ from brain.history import changes as records
 from brain.history.approvals import timestamp
 from brain.history.changes import Change
 from brain.history.plan import action_of
+from brain.toolkit.arguments import Folders
 from brain.toolkit.registry import owner_call
+from brain.toolkit.reorganiser import Reorganiser
 from brain.toolkit.undo import Undoer
+from brain.tools import moves, tags
 from brain.tools.owner import Owner
 
 
@@ -24,6 +27,17 @@ def approvals(owner: Owner) -> Json:
 @owner_call
 def undo(undoer: Undoer, id: str) -> Json:
     return undoer.undo(id)
+
+
+# An Editor takes `dry_run` from the request.
+@owner_call
+def move_note(editor: Reorganiser, path: str, to: str, dry_run: bool = False) -> Json:
+    return moves.move_note(editor, path, to) | {"warnings": editor.warnings}
+
+
+@owner_call
+def rename_tag(editor: Reorganiser, tag: str, to: str, scope: Folders = (), dry_run: bool = False) -> Json:
+    return tags.rename_tag(editor, tag, to, scope) | {"warnings": editor.warnings}
 
 
 @owner_call

@@ -1,0 +1,102 @@
+"""Rename a tag, and those nested under it, in a note's properties and its body."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import yaml
+
+from brain.base.errors import BrainError, Code
+from brain.edits.properties import with_properties
+from brain.edits.text import Edit, splice
+from brain.edits.yaml_text import outline
+from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.frontmatter import read_frontmatter
+from indexer.notes.names import fold
+from indexer.notes.parse import TAG, Note, parse, tag_name
+
+_KEYS = ("tags", "tag")
+_WORD = re.compile(r"""[^\s,#"'\[\]]+""")
+_PAGE_TAGS = re.compile(r"(?im)^(?:- )?[ \t]*tags?::(.*)")
+_PAGE_TAG = re.compile(r"[^\s,#\[\]](?:[^,\[\]]*[^\s,\[\]])?")
+
+
+class Retagger:
+    def __init__(self, tag: str, to: str, dialect: Dialect = PLAIN) -> None:
+        self.old, self.new, self._dialect = tag_name(tag.strip()), to.strip().removeprefix("#"), dialect
+        if not self.old:
+            raise BrainError(Code.INVALID_REQUEST, "`tag` is not a tag. Give one as list_tags shows it.")
+        if not TAG.fullmatch(f"#{self.new}") or not tag_name(self.new) or "" in self.new.split("/"):
+            message = "`to` is not a valid tag. Use letters, digits, _, - and / between levels, and not digits alone."
+            raise BrainError(Code.INVALID_REQUEST, message)
+
+    def covers(self, name: str) -> bool:
+        return f"{name}/".startswith(f"{self.old}/")
+
+    def rewrite(self, path: str, text: str) -> str:
+        """Raises unless the note then has the right tags."""
+        note = parse(path, text, self._dialect)
+        if note.frontmatter.problem and any(self.covers(fold(word)) for word in _WORD.findall(_block(note))):
+            raise BrainError(Code.INVALID_REQUEST, note.frontmatter.problem, path=path)
+        spans = {*note.tag_spans, *self._page_tags(note)}
+        result = self._in_properties(splice(text, ((span, self._renamed(text[slice(*span)])) for span in spans)))
+        expected = {tag_name(self._renamed(name)) for name in note.tags}
+        if result != text and set(parse(path, result, self._dialect).tags) == expected:
+            return result
+        if result == text and set(note.tags) == expected:
+            return text
+        raise BrainError(Code.INVALID_REQUEST, "The tag is written in a way that cannot be renamed.", path=path)
+
+    def _renamed(self, written: str) -> str:
+        if not self.covers(tag_name(written)):
+            return written
+        return "/".join([self.new, *written.lstrip("/").split("/")[self.old.count("/") + 1 :]])
+
+    def _page_tags(self, note: Note) -> Iterator[tuple[int, int]]:
+        """Logseq's `tags:: a, b`."""
+        if self._dialect.app == "logseq" and (line := _PAGE_TAGS.search(note.text, note.frontmatter.body_start)):
+            yield from (found.span() for found in _PAGE_TAG.finditer(note.text, *line.span(1)))
+
+    def _in_properties(self, text: str) -> str:
+        """Each word is renamed where it stands. What YAML then reads otherwise, or twice, is set as a whole."""
+        front = read_frontmatter(text)
+        stated = {key: value for key, value in front.properties.items() if fold(key).strip() in _KEYS}
+        wanted = {key: new for key, value in stated.items() if (new := self._value(value)) != value}
+        if not wanted:
+            return text
+        with suppress(yaml.YAMLError, BrainError):
+            spliced = splice(text, self._words(text, *front.span))
+            others = {key: value for key, value in read_frontmatter(spliced).properties.items() if key not in wanted}
+            if others == {key: value for key, value in front.properties.items() if key not in wanted}:
+                return with_properties(spliced, wanted)
+        return with_properties(text, wanted)
+
+    def _words(self, text: str, start: int, end: int) -> Iterator[Edit]:
+        for key, node in outline(text[start:end]).entries:
+            for leaf in node.leaves() if fold(key.text).strip() in _KEYS else ():
+                for word in _WORD.finditer(text, start + leaf.start, start + leaf.end):
+                    yield word.span(), self._renamed(word[0])
+
+    def _value(self, value: object) -> object:
+        if isinstance(value, str):
+            word = _PAGE_TAG if self._dialect.app == "logseq" else re.compile(r"[^\s,#][^\s,]*")
+            return word.sub(lambda found: self._renamed(found[0]), value)
+        if not isinstance(value, list):
+            return value
+        pairs = [(item, self._value(item)) for item in value]
+        seen, items = {tag_name(str(new)) for old, new in pairs if new == old}, []
+        for old, new in pairs:
+            # Renaming to a tag that the note has already merges the two.
+            if new == old or tag_name(str(new)) not in seen:
+                items.append(new)
+                seen.add(tag_name(str(new)))
+        return items
+
+
+def _block(note: Note) -> str:
+    """The lines of broken frontmatter that seem to list tags."""
+    start, end = note.frontmatter.span
+    listed = re.findall(r"(?im)^tags?:.*(?:\n[ \t-].*)*", note.text[start : end or 4000])
+    return "\n".join(listed)

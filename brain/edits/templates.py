@@ -1,0 +1,41 @@
+"""Fill a template as Obsidian's core plugins do. No code is run."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from brain.base.errors import BrainError, Code
+from indexer.notes.moment import FORMAT_CHARS, format_moment
+
+if TYPE_CHECKING:
+    from indexer.disk.app_settings import AppSettings
+
+MOST_VARIABLES = 1000
+_VARIABLE = re.compile(
+    rf"(?i)\{{\{{ ?(?:title|(?P<name>date|time|yesterday|tomorrow) ?(?:(?P<count>[+-]\d{{1,3}})(?P<unit>[yqmwdh]))?"
+    rf"(?::(?P<format>[^{{}}\n]{{1,{FORMAT_CHARS}}}))?) ?\}}\}}"
+)
+# As Moment reads them: M is a month, and m a minute.
+_UNITS = {"y": ("years", 1), "q": ("months", 3), "M": ("months", 1), "w": ("weeks", 1), "d": ("days", 1)}
+_UNITS |= {"h": ("hours", 1), "m": ("minutes", 1)}
+
+
+def filled(template: str, title: str, moment: datetime, settings: AppSettings) -> str:
+    """{{yesterday}}, {{tomorrow}} and {{date+1d}} are those of the Calendar and Periodic Notes plugins."""
+    import pendulum  # Slow to import.
+
+    def value(found: re.Match[str]) -> str:
+        if not (name := (found["name"] or "").lower()):
+            return title
+        shifted = pendulum.instance(moment).add(days={"yesterday": -1, "tomorrow": 1}.get(name, 0))
+        if found["unit"]:
+            unit, size = _UNITS.get(found["unit"]) or _UNITS[found["unit"].lower()]
+            shifted = shifted.add(**{unit: size * int(found["count"])})
+        usual = {"date": settings.date_format, "time": settings.time_format}.get(name, settings.daily_format)
+        return format_moment(shifted, (found["format"] or "").strip() or usual)
+
+    if len(_VARIABLE.findall(template)) > MOST_VARIABLES:
+        raise BrainError(Code.TOO_LARGE, f"The template has over {MOST_VARIABLES:,} variables. Use a shorter one.")
+    return _VARIABLE.sub(value, template)

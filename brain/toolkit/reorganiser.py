@@ -1,0 +1,158 @@
+"""What a handler that changes many files gets: folders and attachments to move, and the files that must follow."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from brain.access.folders import rule_key
+from brain.access.paths import denied
+from brain.base.errors import BrainError, Code
+from brain.edits.links import BOOKMARKS, HTML_ADDRESS, address
+from brain.edits.text import encoded
+from brain.history import disk
+from brain.history.plan import Step
+from brain.toolkit.editor import Editor, is_litter
+from brain.toolkit.followers import Followers, Rewrite, Unwritable
+from indexer.base import limits
+from indexer.notes.decode import decode
+from indexer.notes.links import link_name
+from indexer.notes.names import is_within, printable
+
+_BATCH = 500
+_LARGEST_CANVAS = 4 * limits.NOTE_BYTES
+
+
+@dataclass(slots=True)
+class Contents:
+    folders: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+
+class Reorganiser(Editor):
+    def is_folder(self, path: str) -> bool:
+        """For a path from `locate`. An ignored folder is refused whether or not it is there."""
+        if not os.path.isfile(self._root / path) and self._index.disk.ignore.hides(path, folder=True):
+            raise denied()
+        return os.path.isdir(self._root / path)
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(self._root / path)
+
+    def contents(self, folder: str, to: str) -> Contents:
+        """All that is in a folder. Raises unless all of it may move to that place."""
+        if any(is_within(key, rule_key(folder)) for key in self._services.rules.folders(self._index).rules):
+            raise BrainError(
+                Code.PERMISSION_DENIED,
+                "That folder, or one within it, has permissions of its own, which a move would leave behind. Move "
+                "single notes, or have the owner move it in a file manager and set `brain perms` for the new name.",
+                path=folder,
+            )
+        found, waiting = Contents(), [folder]
+        while waiting:
+            found.folders.append(place := waiting.pop())
+            self.check_folder(place)
+            for entry in sorted(os.scandir(self._root / place), key=lambda entry: entry.name):
+                path, is_folder = f"{place}/{entry.name}", entry.is_dir(follow_symlinks=False)
+                ends = (path, to + path.removeprefix(folder))
+                plain = is_folder or entry.is_file(follow_symlinks=False)
+                if not plain or not ((is_litter(path) and not is_folder) or self._may_move(ends, is_folder)):
+                    raise BrainError(
+                        Code.PERMISSION_DENIED,
+                        "That folder holds something that you may not write, here or at the new place, such as a "
+                        "hidden or ignored file or a symlink. Move single notes, or ask the owner.",
+                        path=folder,
+                    )
+                (waiting if is_folder else found.files).append(path)
+        if any(to.count("/") + path.removeprefix(folder).count("/") >= limits.FOLDER_DEPTH for path in found.folders):
+            raise BrainError(Code.TOO_LARGE, f"The path would be over {limits.FOLDER_DEPTH} folders deep. Shorten it.")
+        return found
+
+    def _may_move(self, ends: tuple[str, str], is_folder: bool) -> bool:
+        ignore = self._index.disk.ignore
+        return all(
+            printable(end) == end and self.rights.can_write(end) and not ignore.skips(end, folder=is_folder)
+            for end in ends
+        )
+
+    def carried(self, path: str, to: str) -> Step:
+        """Move a file as it is, without reading all of it."""
+        with self.reading(path):
+            mark = disk.read(self._root / path, carried=True)
+        if mark is None:
+            raise disk.Overtaken(path)
+        if not is_litter(path):
+            self.check_open(path, "")
+        return Step(path, to, mark, mark, carried=True)
+
+    def linking(self, ends: Iterable[str]) -> set[str]:
+        """The files that may link to one of those paths: only a link that shares a name with one can be affected."""
+        names = {link_name(end): end for end in ends}
+        with self.vault() as vault:
+            view = vault.view
+            found = {view[link.source].path for end in names.values() for link in view.links_named(end)}
+            # A canvas is indexed in the background, so the index may not know its links yet.
+            found |= {entry.path for entry in view.entries if entry.kind == "canvas"}
+            others = [note.path for note in view.notes if note.path not in found]
+            for first in range(0, len(others), _BATCH):
+                batch = {
+                    note.id: note.path for path in others[first : first + _BATCH] if (note := vault.view.get(path))
+                }
+                texts = vault.view.texts(batch)
+                vault.release()
+                found |= {
+                    batch[number] for number, text in texts.items() if not names.keys().isdisjoint(_in_html(text))
+                }
+        return found | {BOOKMARKS}
+
+    def bases(self, names_it: Callable[[str], bool]) -> set[str]:
+        """The bases whose text passes that test."""
+        with self.vault() as vault:
+            entries = (entry for entry in vault.view.entries if entry.stamp.size <= limits.NOTE_BYTES)
+            paths = [entry.path for entry in entries if entry.path.lower().endswith(".base")]
+        found = set()
+        for path in paths:
+            with suppress(OSError, BrainError):
+                found |= {path} if names_it(decode(self.read(path))[0]) else set()
+        return found
+
+    def followers(self, paths: Iterable[str], rewrite: Rewrite) -> Followers:
+        return Followers(lambda path: self._follow(path, rewrite), paths)
+
+    def _follow(self, path: str, rewrite: Rewrite) -> Step | None:
+        file = self._index.disk.location(path)
+        try:
+            if not file.is_file():
+                return None
+            if file.stat().st_size > _LARGEST_CANVAS:
+                raise Unwritable
+            data = file.read_bytes() if path == BOOKMARKS else self.read(path)
+        except OSError:
+            raise Unwritable from None
+        text, encoding = decode(data)
+        if (rewritten := rewrite(path, text)) == text:
+            return None
+        try:
+            self._check_follower(path, text)
+            return Step(path, path, data, encoded(rewritten, encoding))
+        except (BrainError, OSError):
+            raise Unwritable from None
+
+    def _check_follower(self, path: str, text: str) -> None:
+        if path != BOOKMARKS:
+            self.check_open(self.editable(path), text)
+            return
+        # Vaults may share their settings through a symlink, and then their bookmarks.
+        file = self._root / path
+        if os.path.realpath(file) != os.fspath(file):
+            raise Unwritable
+        self.check_open(path, "")
+
+
+def _in_html(text: bytes) -> set[str]:
+    """The names that a note's HTML may link to."""
+    if not any(mark in text for mark in (b"src=", b"href=", b"SRC=", b"HREF=")):
+        return set()
+    return {link_name(address(found[2])) for found in HTML_ADDRESS.finditer(text.decode(errors="replace"))}
