@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from indexer.notes.names import fold
-from indexer.records import Entry, facet
+from indexer.notes.values import Condition
+from indexer.records import Entry
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,22 +24,38 @@ class Filters:
     """Names with a value that the property must equal, or hold in its list."""
     since: date | None = None
     until: date | None = None
+    conditions: tuple[Condition, ...] = ()
+    without: tuple[str, ...] = ()
+    """Words, in any of their forms, and phrases that a file must not hold."""
+    in_path: tuple[str, ...] = ()
+    in_name: tuple[str, ...] = ()
+    """Texts that a file's path, or its name, must hold."""
+
+    def all_conditions(self) -> list[Condition]:
+        return [*(Condition(name, "in", (value,)) for name, value in self.properties), *self.conditions]
 
     def place_test(self) -> Callable[[str], bool]:
         """Whether a file or a folder is within `scope` and outside `exclude`."""
         scope, excluded = _prefixes(self.scope) or ("",), _prefixes(self.exclude)
         return lambda path: (folded := f"{fold(path)}/").startswith(scope) and not folded.startswith(excluded)
 
+    def tag_test(self) -> Callable[[Sequence[str]], bool]:
+        wanted = _prefixes(tuple(tag.strip().lstrip("#") for tag in self.tags))
+        return lambda tags: all(any(f"{own}/".startswith(tag) for own in tags) for tag in wanted)
+
     def tests(self) -> list[Callable[[Entry], bool]]:
-        """One for each filter that is set."""
+        """One for each filter that an entry alone decides. The view applies those on properties and words."""
         tests: list[Callable[[Entry], bool]] = []
         if self.scope or self.exclude:
             placed = self.place_test()
             tests.append(lambda entry: placed(entry.path))
-        if tags := _prefixes(tuple(tag.strip().lstrip("#") for tag in self.tags)):
-            tests.append(lambda entry: all(any(f"{own}/".startswith(tag) for own in entry.tags) for tag in tags))
-        if facets := [facet(name, value) for name, value in self.properties]:
-            tests.append(lambda entry: all(wanted in entry.facets for wanted in facets))
+        if self.tags:
+            tagged = self.tag_test()
+            tests.append(lambda entry: tagged(entry.tags))
+        if in_path := [fold(part) for part in self.in_path]:
+            tests.append(lambda entry: all(part in fold(entry.path) for part in in_path))
+        if in_name := [fold(part) for part in self.in_name]:
+            tests.append(lambda entry: all(part in fold(entry.path.rpartition("/")[2]) for part in in_name))
         if self.since or self.until:
             first, last = self.since or date.min, self.until or date.max
             tests.append(lambda entry: first <= entry.date <= last)

@@ -12,10 +12,11 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from brain.base.errors import BrainError, Code, Json
+from brain.toolkit.conditions import conditions_from
 from indexer.base import limits
 from indexer.filters import Filters
 from indexer.notes.dates import AmbiguousDate, read_date
-from indexer.notes.frontmatter import texts
+from indexer.notes.values import Condition
 
 _RELATIVE = re.compile(r"(?i)([+-]?)(\d{1,5}) ?([hdwmy])")
 _PERIOD = re.compile(r"([12][0-9]{3})(?:-(0[1-9]|1[0-2]))?")
@@ -64,7 +65,7 @@ FILTER_FIELDS: dict[str, Any] = {
     "scope": (Folders, ()),
     "exclude": (Annotated[Names, Field(description="Not these folders")], ()),
     "tags": (Annotated[Names, Field(description="All must hold; a covers a/b")], ()),
-    "properties": (Annotated[Object, Field(description="Equals, or list contains")], {}),
+    "properties": (Annotated[Object, Field(description="name: value, or {gt,gte,lt,lte,ne,in,contains,exists}")], {}),
     "since": (Annotated[str, Field(description="Note's date: ISO date or 7d")], ""),
     "until": (str, ""),
 }
@@ -101,11 +102,9 @@ def filters_from(values: Json, now: datetime) -> Filters:
     since, until = (_bound(name, text, now) if (text := values.pop(name)) else None for name in ("since", "until"))
     if since and until and since > until:
         raise BrainError(Code.INVALID_REQUEST, "`since` is later than `until`. Swap them.")
-    wanted = values.pop("properties").items()
-    if any(isinstance(value, dict) for _, value in wanted):
-        message = '`properties` tests only for equal values, as in {"rating": 7}. For dates, use `since` and `until`.'
-        raise BrainError(Code.INVALID_REQUEST, message)
-    properties = tuple((name, text) for name, value in wanted for text in texts(value) or [""])
-    if len(properties) > _MOST_NAMES:
-        raise BrainError(Code.TOO_LARGE, f"`properties` has more than {_MOST_NAMES:,} values. Give fewer.")
-    return Filters(values.pop("scope"), values.pop("exclude"), values.pop("tags"), properties, since, until)
+    conditions = read_conditions(values.pop("properties"), now)
+    return Filters(values.pop("scope"), values.pop("exclude"), values.pop("tags"), (), since, until, conditions)
+
+
+def read_conditions(properties: Json, now: datetime) -> tuple[Condition, ...]:
+    return conditions_from(properties, lambda text: read_moment("properties", text, now).date().isoformat())

@@ -10,7 +10,9 @@ from brain.access import paths
 from brain.access.rights import Reach, Rights
 from brain.base.errors import BrainError, Code
 from brain.toolkit import names
+from brain.toolkit.arguments import read_conditions
 from brain.toolkit.bookmarks import read_bookmarks
+from brain.toolkit.conditions import doubts
 from brain.toolkit.coverage import Coverage
 from brain.toolkit.request import Request
 from brain.toolkit.services import Receiver, Services
@@ -29,6 +31,11 @@ _CHECKED_FOLDERS = 5
 
 class Reader(Receiver, Lease):
     """The index stands still from the first use of `view` until `release`, or the end of the call."""
+
+    tells_coverage = True
+
+    def __init_subclass__(cls, *, tells_coverage: bool = False) -> None:
+        cls.tells_coverage = tells_coverage
 
     def __init__(self, services: Services, request: Request) -> None:
         Receiver.__init__(self, services, request)
@@ -56,8 +63,9 @@ class Reader(Receiver, Lease):
 
     def __exit__(self, *failure: object) -> None:
         try:
-            if not failure[0] and self._request.tool.receiver is Reader:
+            if not failure[0] and type(self) is self._request.tool.receiver and self.tells_coverage:
                 self._check_folders()
+                self._check_properties()
                 self.release()
                 self._request.coverage = self._coverage.to_json()
         finally:
@@ -85,6 +93,11 @@ class Reader(Receiver, Lease):
                 if not any(map(within, chain([""], self.view.folders, (entry.path for entry in self.view.entries)))):
                     fix = "Give its path from the vault's root, as list_notes shows it."
                     self.warn(f"`{name}` names {folder[:100]!r}, which is no folder that you can read. {fix}")
+
+    def _check_properties(self) -> None:
+        if wanted := self._request.arguments.get("properties"):
+            for doubt in doubts(self.view, read_conditions(wanted, self.now)):
+                self.warn(doubt)
 
     def locate(self, path: str) -> str:
         """The real spelling of an exact path, which need not exist. Raises permission_denied if it is out of reach."""

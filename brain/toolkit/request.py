@@ -42,7 +42,8 @@ class Request:
     @property
     def references(self) -> list[str]:
         """The files that the arguments name, as they were typed."""
-        return [str(self.arguments[name]) for name in self.tool.file_arguments if self.arguments.get(name)]
+        given = [self.arguments[name] for name in self.tool.file_arguments if self.arguments.get(name)]
+        return [str(each) for value in given for each in (value if isinstance(value, list) else [value])]
 
     def warn(self, text: str) -> None:
         """`text` must hold nothing from a note."""

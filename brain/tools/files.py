@@ -11,7 +11,7 @@ from brain.toolkit.failures import as_error
 from brain.toolkit.paging import checksum
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
-from indexer.attachments.kinds import ENRICHABLE, Kind
+from indexer.attachments.kinds import ENRICHABLE, Kind, is_base
 from indexer.attachments.source import Unreadable
 from indexer.attachments.texts import FileText
 from indexer.filters import Filters
@@ -51,7 +51,7 @@ def preview_file(vault: Viewer, path: FilePath, page: Annotated[int, Field(ge=1,
     found = FileText(document.text, entry.revision, entry.origin, document.pages, entry.problem)
     shown: Json = {}
     try:
-        if entry.awaits_text:
+        if entry.awaits_text or is_base(entry.path):
             found = vault.read_text(entry)
         if entry.kind in ("pdf", "image") and vault.is_first_page:
             preview = vault.show(entry, page)

@@ -12,6 +12,7 @@ from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import results
 from indexer.filters import Filters
+from indexer.queries.graph import Broken, Graph, likeliest_heading
 from indexer.ranking.excerpts import line_around
 from indexer.ranking.related import Related
 from indexer.ranking.topics import nearest_others, note_vectors
@@ -22,7 +23,11 @@ _SHOWN_TAGS = 20
 
 
 @tool(limit=(100, 500))
-def get_backlinks(vault: Reader, path: NotePath) -> Json:
+def get_backlinks(
+    vault: Reader,
+    path: NotePath,
+    depth: Annotated[int, Field(ge=1, le=3, description="2 or 3 adds the notes within so many links")] = 1,
+) -> Json:
     """The links to a note or attachment, each with its line, and the note's own links (`path` is null if broken)."""
     entry, view = vault.find(path), vault.view
     document_of = cache(view.document)
@@ -36,11 +41,45 @@ def get_backlinks(vault: Reader, path: NotePath) -> Json:
         link, target = pair
         return {"target": link.target[:1000], "path": target and target.path, "line": link.line}
 
-    backlinks = view.backlinks(entry)
-    return vault.page.reserve({"path": entry.path, "total_backlinks": len(backlinks)}) | {
-        "backlinks": vault.page.take("in", backlinks, incoming, lambda pair: (pair[1].path, pair[0].line), share=0.7),
-        "outgoing": vault.page.take("out", view.outgoing(entry), outgoing, lambda pair: (pair[0].target, pair[0].line)),
+    backlinks, page, deep = view.backlinks(entry), vault.page, depth > 1
+    data = page.reserve({"path": entry.path, "total_backlinks": len(backlinks)}) | {
+        "backlinks": page.take(
+            "in", backlinks, incoming, lambda pair: (pair[1].path, pair[0].line), share=0.4 if deep else 0.7
+        ),
+        "outgoing": page.take(
+            "out", view.outgoing(entry), outgoing, lambda pair: (pair[0].target, pair[0].line), share=0.4 if deep else 1
+        ),
     }
+    if deep:
+        graph = Graph.of(view)
+        vault.release()
+        nearby = [{"path": other.path, "distance": distance} for other, distance in graph.nearby(entry, depth)]
+        data |= {"nearby": page.take("nearby", nearby, dict, lambda row: row["path"]), "total_nearby": len(nearby)}
+    return data
+
+
+@tool(limit=(100, 500))
+def find_broken_links(vault: Reader, filters: Filters) -> Json:
+    """Links to a missing note, heading or block, each with what it may have meant."""
+    graph, sources = Graph.of(vault.view), {entry.id for entry in vault.view.where(filters).entries}
+    vault.release()
+    broken = [each for each in graph.broken(vault) if each.source.id in sources]
+
+    def row(each: Broken) -> Json:
+        link = each.link
+        target = f"{link.target}#{link.part}" if link.part else link.target
+        if each.reason == "note":
+            suggestion = graph.files.likeliest(link.target, each.source.path)
+        else:
+            heading = likeliest_heading(link.part, each.headings) if each.reason == "heading" else None
+            suggestion = heading and f"{link.target[:1000]}#{heading}"
+        shown = {"path": each.source.path, "line": link.line, "target": target[:1000], "reason": each.reason}
+        return shown | ({"suggestion": suggestion} if suggestion else {})
+
+    if not broken:
+        vault.found_nothing()
+    rows = vault.page.take("links", broken, row, lambda each: (each.source.path, each.link.target, each.link.part))
+    return {"links": rows, "total": len(broken)}
 
 
 @tool(limit=(5, 50))

@@ -1,45 +1,104 @@
 """What a vault holds: its notes, folders and tags. And the date, which questions about them often need."""
 
+import json
 from collections import Counter
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from brain.base.errors import Json
-from brain.toolkit.arguments import Folders
+from brain.base.errors import BrainError, Code, Json
+from brain.toolkit.arguments import NAMES_FILE, Folders, Names
+from brain.toolkit.bases import BaseReader, base_rows
+from brain.toolkit.conditions import unknown_property
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
+from brain.toolkit.rows import fitted, note_row
 from brain.toolkit.services import Receiver
 from indexer.filters import Filters
-from indexer.notes.names import folder_of, lineage
+from indexer.notes.names import fold, folder_of, lineage
+from indexer.queries import tables
 from indexer.records import Entry
 from indexer.view.view import View, newest_first
 
 Sort = Literal["path", "date", "modified"]
-_FOLDERS = 300
+_FOLDERS, _FIELDS = 300, 50
 
 
 @tool(limit=(50, 500))
 def list_notes(
-    vault: Reader,
+    vault: BaseReader,
     filters: Filters,
     bookmarked: Annotated[bool, Field(description="Only Obsidian's bookmarks")] = False,
     sort: Annotated[Sort, Field(description="date and modified give the newest first")] = "path",
+    fields: Annotated[Names, Field(description="Properties to show")] = (),
+    order_by: Annotated[str, Field(description="A property; -name descends")] = "",
+    count_by: Annotated[str, Field(description="Count notes by a property's values; * by property")] = "",
+    base: Annotated[str, NAMES_FILE, Field(description="Run a .base file, or the base in a note")] = "",
+    view: Annotated[str, Field(description="Of the base")] = "",
 ) -> Json:
-    """List notes and folders, at any depth. With sort=date and since or until, it is a timeline."""
-    view = vault.view.where(filters)
+    """List notes and folders, at any depth: as a timeline, a table of properties, counts, or an Obsidian base."""
+    if (base or count_by) and (fields or order_by or sort != "path" or (base and (count_by or bookmarked))):
+        message = (
+            f"`{'base' if base else 'count_by'}` sets its own rows, columns and order. Give it with filters alone."
+        )
+        raise BrainError(Code.INVALID_REQUEST, message)
+    if base:
+        return base_rows(vault, base, view, filters)
+    if view:
+        raise BrainError(Code.INVALID_REQUEST, "`view` names a view of a base. Give `base` too.")
+    if len(fields) > _FIELDS:
+        raise BrainError(Code.TOO_LARGE, f"`fields` has more than {_FIELDS} names. Give fewer.")
+    chosen = vault.view.where(filters)
     if bookmarked:
-        view = vault.bookmarked(view)
-    notes = view.remember(("sorted", sort), lambda: _sorted(view, sort))
+        chosen = vault.bookmarked(chosen)
+    if count_by:
+        return _counts(vault, chosen, count_by)
+    notes = chosen.remember(("sorted", sort), lambda: _sorted(chosen, sort))
+    if name := order_by.strip().removeprefix("-"):
+        notes = _ordered(vault, chosen, notes, name, descending=name != order_by.strip())
+    columns = {name: _column(vault, "fields", name) for name in fields}
+
+    def row(note: Entry) -> Json:
+        cells = {name: json.loads(column.get(note.id, "null")) for name, column in columns.items()}
+        return note_row(note) | ({"properties": fitted(vault, cells)} if fields else {})
+
     by_place = not bookmarked and filters == Filters(filters.scope, filters.exclude)
-    folders = view.remember(("folders", by_place, filters), lambda: _folders(view, filters if by_place else None))
+    folders = chosen.remember(("folders", by_place, filters), lambda: _folders(chosen, filters if by_place else None))
     if not notes:
         vault.found_nothing()
     return {
         "folders": vault.page.take("folders", folders, str, str, limit=_FOLDERS, share=0.3),
-        "notes": vault.page.take("notes", notes, _row, lambda note: note.path),
+        "notes": vault.page.take("notes", notes, row, lambda note: note.path),
         "total": len(notes),
     }
+
+
+def _column(vault: Reader, argument: str, name: str) -> tables.Column:
+    if not (column := vault.view.column(name)):
+        vault.warn(unknown_property(argument, name))
+    return column
+
+
+def _ordered(vault: Reader, view: View, notes: list[Entry], name: str, *, descending: bool) -> list[Entry]:
+    """A row's own keys serve as well, where no note has a property of that name."""
+    if name in ("path", "title", "date", "mtime") and not vault.view.column(name):
+        return sorted(
+            notes, key=lambda note: fold(str(getattr(note, name)).zfill(20 * (name == "mtime"))), reverse=descending
+        )
+    return tables.order_by(notes, _column(vault, "order_by", name), descending=descending)
+
+
+def _counts(vault: Reader, view: View, name: str) -> Json:
+    about = {"total": len(view.notes)}
+    if name.strip() == "*":
+        counts = tables.merged((each[:200], count) for each, count in view.property_names().items())
+    else:
+        _column(vault, "count_by", name)
+        counts, filled = tables.count_by(view.column(name))
+        about["without"] = len(view.notes) - filled
+    if not counts:
+        vault.found_nothing()
+    return {"counts": dict(vault.page.take("counts", counts, lambda pair: pair, lambda pair: pair[0]))} | about
 
 
 def _sorted(view: View, sort: Sort) -> list[Entry]:
@@ -54,11 +113,6 @@ def _folders(view: View, place: Filters | None) -> list[str]:
         return list(filter(place.place_test(), view.folders))
     held = {above for folder in {folder_of(note.path) for note in view.notes} for above in lineage(folder)}
     return [folder for folder in view.folders if folder in held]
-
-
-def _row(note: Entry) -> Json:
-    row = {"path": note.path, "title": note.title, "date": note.date.isoformat(), "mtime": note.mtime}
-    return row if note.stated_day else row | {"dated_by": "mtime"}
 
 
 @tool(limit=(500, 2000))

@@ -1,48 +1,89 @@
 """Read a note, or a part of it."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import Field
 
+from brain.base.envelope import size_of
 from brain.base.errors import BrainError, Code, Json
-from brain.toolkit.arguments import PART, NotePath
+from brain.toolkit.arguments import NAMES_FILE, PART, Names, NotePath
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import shown_properties
+from brain.toolkit.rows import fitting
+from indexer.notes.anchors import block_ids, parts_named
 from indexer.notes.lines import Lines, Span
 from indexer.notes.parse import parse
 from indexer.records import Document, Entry
 
 Line = Annotated[int | None, Field(ge=1)]
+_MOST_ROWS, _ROW_BYTES = 100, 27_000
 
 
 @tool(cursor=True)
 def read_note(
     vault: Reader,
-    path: NotePath,
-    heading: Annotated[str, Field(description="Only this section")] = "",
+    path: NotePath = "",
+    paths: Annotated[Names, NAMES_FILE, Field(description="Several notes, in place of path")] = (),
+    heading: Annotated[str, Field(description="Only this section, or ^block")] = "",
     line_start: Line = None,
     line_end: Line = None,
 ) -> Json:
     """Read a note, or only one section or some lines of it (counted from 1, inclusive). A long note pages."""
-    note = vault.note(path)
-    document = vault.whole_text(note)
-    vault.release()
-    text, lines = document.text, Lines(document.text)
+    if bool(path) == bool(paths):
+        raise BrainError(Code.INVALID_REQUEST, "Give either `path` or `paths`, but not both.")
     if heading and (line_start or line_end):
         raise BrainError(Code.INVALID_REQUEST, "Give either `heading` or lines, but not both.")
-    start, end = _section(note, document, heading) if heading else _span(lines, line_start or 1, line_end)
-    properties = shown_properties(vault, document)
-    about = vault.page.reserve({"path": note.path, "title": note.title, "mtime": note.mtime, "properties": properties})
-    first, last = (start + offset for offset in vault.page.take_text("content", text[start:end], note.revision))
-    shown = lines.around((first, last))
-    return about | {
-        "revision": note.revision if last - first == len(text) else note.revision + PART,
-        "content": text[first:last],
-        "line_start": shown[0],
-        "line_end": shown[1],
-        "total_lines": len(lines),
-    }
+    if paths:
+        rows = (row for each in dict.fromkeys(paths) for row in _rows(vault, each, heading, line_start, line_end))
+        return {"notes": vault.page.take("notes", rows, dict, _key, limit=_MOST_ROWS)}
+    part = _Part(vault, path, heading, line_start, line_end)
+    vault.page.reserve(part.about)
+    start, end = part.span
+    first, last = vault.page.take_text("content", part.text[start:end], part.note.revision)
+    return part.reply(start + first, start + last)
+
+
+class _Part:
+    """What is asked for of one note."""
+
+    def __init__(self, vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> None:
+        self.note = note = vault.note(reference)
+        document = vault.whole_text(note)
+        vault.release()
+        self.text, self._lines = document.text, Lines(document.text)
+        self.span = _section(note, document, heading) if heading else _span(self._lines, first or 1, last)
+        properties = shown_properties(vault, document)
+        self.about = {"path": note.path, "title": note.title, "mtime": note.mtime, "properties": properties}
+
+    def reply(self, start: int, end: int) -> Json:
+        first, last = self._lines.around((start, end))
+        return self.about | {
+            "revision": self.note.revision + ("" if end - start == len(self.text) else PART),
+            "content": self.text[start:end],
+            "line_start": first,
+            "line_end": last,
+            "total_lines": len(self._lines),
+        }
+
+
+def _rows(vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> Iterator[Json]:
+    """One for a note that fits in a reply. A longer one goes on in further rows."""
+    try:
+        part = _Part(vault, reference, heading, first, last)
+    except BrainError as error:
+        yield {"path": reference[:300], "error": error.to_json()}
+        return
+    (start, end), room = part.span, _ROW_BYTES - size_of(part.about)
+    while (stop := fitting(part.text, start, end, room)) < end:
+        yield part.reply(start, stop) | {"continues": True}
+        start = stop
+    yield part.reply(start, end)
+
+
+def _key(row: Json) -> object:
+    return row["path"], row.get("revision"), row.get("line_start")
 
 
 def _span(lines: Lines, first: int, last: int | None) -> Span:
@@ -53,12 +94,16 @@ def _span(lines: Lines, first: int, last: int | None) -> Span:
 
 
 def _section(note: Entry, document: Document, heading: str) -> Span:
-    sections = parse(note.path, document.text).sections(heading)
+    parsed = parse(note.path, document.text, note.dialect)
+    sections = parts_named(parsed, heading)
     if len(sections) > 1:
         lines = Lines(document.text)
         places = [dict(zip(("line_start", "line_end"), lines.around(span), strict=True)) for span in sections[:20]]
         message = "Several sections have that heading. Write it as Parent#Child, or give a candidate's lines."
         raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=places)
+    if not sections and heading.strip().lstrip("#").startswith("^"):
+        candidates = [f"^{name[:100]}" for name, _ in block_ids(parsed)[:100]]
+        raise BrainError(Code.NOT_FOUND, "The note has no such block. Use a candidate.", candidates=candidates)
     if not sections:
         candidates = [text for _, _, text in document.headings[:100]]
         raise BrainError(Code.NOT_FOUND, "The note has no such heading. Use a candidate.", candidates=candidates)

@@ -2,15 +2,21 @@
 
 from brain.base.errors import Json
 from brain.toolkit.page_tree import PageTree
+from brain.toolkit.paging import listed
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 
 
 @tool(limit=(20, 200))
 def vault_status(vault: Reader) -> Json:
-    """How many notes you can read, the top-level folders, your mode, indexing progress and notes with problems."""
+    """Note count, top-level folders, your mode, indexing progress, problems, today's daily note and templates."""
     vault.wants_vectors()
     status = vault.status
+    view, today = vault.view, vault.now.date()
+    daily, is_template = view.settings.daily_path(today), view.settings.is_template
+    templates = [view[number].path for number in view.set_aside if view[number].is_note]
+    calendar = {"today": today.isoformat(), "daily_note": daily if view.readable(daily) else None}
+    about = vault.page.reserve(calendar | listed("templates", sorted(filter(is_template, templates))))
     contexts = vault.page.take("contexts", PageTree.of(vault).contexts, str, str, limit=500, share=0.5)
     problems = vault.page.take("problems", status.problems, _problem, lambda pair: pair[0])
     return {
@@ -21,6 +27,7 @@ def vault_status(vault: Reader) -> Json:
         "mode": vault.rights.mode.value,
         "pack": vault.rights.pack.value,
         "problems": problems,
+        **about,
     }
 
 

@@ -1,5 +1,9 @@
 """The checkboxes in notes: by state and due date, or by meaning."""
 
+import json
+from dataclasses import replace
+from functools import cache
+from operator import attrgetter
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -8,8 +12,11 @@ from brain.base.errors import Json
 from brain.toolkit.arguments import Folders, QueryText, read_moment
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
-from brain.toolkit.results import task_key, task_row
+from brain.toolkit.results import task_key
+from brain.toolkit.rows import task_row
 from indexer.filters import Filters
+from indexer.notes.frontmatter import Frontmatter
+from indexer.notes.parse import stated_tags, tag_name
 from indexer.ranking.tasks import nearest_tasks
 from indexer.records import StoredTask
 from indexer.view.view import View
@@ -21,19 +28,36 @@ def _tasks(view: View, state: State) -> list[StoredTask]:
     return view.tasks if state == "all" else [task for task in view.tasks if task.done == (state == "done")]
 
 
+def _tagged(view: View, tasks: list[StoredTask], tags: tuple[str, ...]) -> list[StoredTask]:
+    if not tags:
+        return tasks
+    columns = {name: view.column(name, inline=False) for name in ("tags", "tag")}
+
+    @cache
+    def of_note(number: int) -> list[str]:
+        stated = {name: json.loads(column[number]) for name, column in columns.items() if number in column}
+        return list(map(tag_name, stated_tags(Frontmatter(properties=stated), view.settings.dialect)))
+
+    has_all = Filters(tags=tags).tag_test()
+    return [task for task in tasks if has_all([*task.tags.splitlines(), *of_note(task.source)])]
+
+
 @tool(limit=(100, 500))
 def get_tasks(
     vault: Reader,
     filters: Filters,
     filter: State = "all",
     due_before: Annotated[str, Field(description="Due earlier than this day: ISO date, today, or 7d ahead")] = "",
+    scheduled_before: str = "",
 ) -> Json:
-    """List checkbox tasks with their due dates, in the notes' order; with `due_before`, the earliest due first."""
-    view = vault.view.where(filters)
-    tasks = _tasks(view, filter)
-    if due_before:
-        day = read_moment("due_before", due_before, vault.now, ahead=True).date().isoformat()
-        tasks = sorted((task for task in tasks if task.due and task.due < day), key=lambda task: task.due)
+    """List tasks with their dates, in the notes' order; with `due_before`, the earliest due first. `tags` are on the
+    task's line or in its note's properties."""
+    view = vault.view.where(replace(filters, tags=())).in_use
+    tasks = _tagged(view, _tasks(view, filter), filters.tags)
+    for name, text in (("scheduled", scheduled_before), ("due", due_before)):
+        if text:
+            day = read_moment(f"{name}_before", text, vault.now, ahead=True).date().isoformat()
+            tasks = sorted((task for task in tasks if "" < getattr(task, name) < day), key=attrgetter(name))
     if not tasks:
         vault.found_nothing()
     rows = vault.page.take("tasks", tasks, lambda task: task_row(view, task), lambda task: task_key(view, task))
@@ -46,7 +70,7 @@ def find_similar_tasks(vault: Reader, query: QueryText, filter: State = "open", 
     model = vault.vectors().model
     vault.release()
     vector = model.embed_query(query) if query.strip() else None
-    vectors, view = vault.vectors(model), vault.view.where(Filters(scope))
+    vectors, view = vault.vectors(model), vault.view.where(Filters(scope)).in_use
     tasks = [task for task in _tasks(view, filter) if task.text]
     rows = vault.page.take(
         "tasks",

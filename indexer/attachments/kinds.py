@@ -8,7 +8,7 @@ Kind = Literal["pdf", "text", "canvas", "image", "audio", "video", "other"]
 
 _SUFFIXES: dict[Kind, str] = {
     "pdf": "pdf",
-    "text": "txt text base",
+    "text": "txt text",
     "canvas": "canvas excalidraw",
     "image": "png jpg jpeg jfif gif webp bmp tif tiff avif heic heif svg",
     "audio": "m4a mp3 wav ogg oga opus flac aac aif aiff amr caf wma 3gp weba",
@@ -20,6 +20,10 @@ WRITTEN: frozenset[Kind] = frozenset({"pdf", "text", "canvas"})
 """Kinds that hold text of their own."""
 RECORDED: frozenset[Kind] = frozenset({"audio", "video"})
 ENRICHABLE: frozenset[Kind] = RECORDED | {"pdf", "image"}
+
+
+def is_base(path: str) -> bool:
+    return path.lower().endswith(".base")
 
 
 def kind_of(path: str) -> Kind:

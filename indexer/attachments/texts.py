@@ -9,7 +9,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from indexer.attachments.extractor import Extractor, Progress
-from indexer.attachments.kinds import RECORDED, WRITTEN, Kind, kind_of
+from indexer.attachments.kinds import RECORDED, WRITTEN, Kind, is_base, kind_of
 from indexer.attachments.limits import Limits
 from indexer.attachments.plain import canvas_text, text_of
 from indexer.attachments.source import Unreadable, identify, opened
@@ -69,8 +69,8 @@ class FileTexts:
         self._models = Extractor(limits, limits.model_memory)
 
     def may_have_text(self, path: str, size: int) -> bool:
-        """False if `read` is sure to find nothing. Opens no file."""
-        return size > 0 and (kind_of(path) in WRITTEN or self.stored.any_of_size(size))
+        """False if `read` is sure to find nothing to index. Opens no file."""
+        return size > 0 and not is_base(path) and (kind_of(path) in WRITTEN or self.stored.any_of_size(size))
 
     def identify(self, location: Path, path: str) -> tuple[int, str]:
         """The size and revision under which the file's enrichment is stored. Raises Unreadable."""
@@ -79,7 +79,7 @@ class FileTexts:
 
     def read(self, location: Path, path: str) -> FileText:
         """Never raises: what goes wrong is told in `problem`."""
-        kind = kind_of(path)
+        kind = "text" if is_base(path) else kind_of(path)
         try:
             if kind in ("text", "canvas"):
                 return self._read_plain(location, kind)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 
 from indexer.notes.lines import Span, blank, with_newlines
 from indexer.notes.names import fold
@@ -31,22 +32,29 @@ class Anchors:
     """All that a link into one note may name."""
 
     def __init__(self, text: str, headings: Iterable[str]) -> None:
-        self.blocks = {found.lower() for found in _BLOCK_ID.findall(text)} if "^" in text else set()
-        self._names = {*_ANYWHERE, *(spelling(tagged or braced) for tagged, braced in _NAMED.findall(text))}
+        self._text, self.headings, self._names = text, list(headings), set(_ANYWHERE)
         seen = Counter[str]()
-        for heading in headings:
+        for heading in self.headings:
             for name in spellings(heading):
                 # GitHub numbers the slugs of headings that come again.
                 self._names.add(f"{name}{seen[name] or ''}")
                 seen[name] += 1
 
+    @cached_property
+    def _blocks(self) -> set[str]:
+        return {found.lower() for found in _BLOCK_ID.findall(self._text)}
+
+    @cached_property
+    def _named_in_html(self) -> set[str]:
+        return {spelling(tagged or braced) for tagged, braced in _NAMED.findall(self._text)}
+
     def lacks(self, part: str) -> str:
         """`block` or `heading` if the note has no such thing, else ""."""
         if part.startswith("^"):
-            return "" if part[1:].lower() in self.blocks else "block"
+            return "" if part[1:].lower() in self._blocks else "block"
         if spelling(part) in self._names or all(spelling(step) in self._names for step in part.split("#")):
             return ""
-        return "heading"
+        return "" if spelling(part) in self._named_in_html else "heading"
 
 
 def parts_named(note: Note, part: str) -> list[Span]:

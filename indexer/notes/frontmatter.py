@@ -20,13 +20,15 @@ _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\n|\r|\Z)")
 INDENTING_TABS = re.compile(r"(?<![^\r\n])\t+")
 # Up to a line's value. Text pasted from a web page, or typed with Option held, has no-break spaces there.
 _LEAD = re.compile(r"(?<![^\r\n])[ \u00a0]*(?:-[ \u00a0]+)?(?:[\w -]{1,100}:[ \u00a0]+)?")
+_PROPERTY = re.compile(r"\s*+[\w-]++(?: [\w-]++){0,2}:(?:\s|\Z)")
+_UNCLOSED = "Its properties were skipped: they are not closed; put a line of --- after them."
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 
 
-class _Refused(Exception):
-    pass
+class Refused(Exception):
+    """Its message says why, and holds none of the YAML."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +58,11 @@ def read_frontmatter(text: str) -> Frontmatter:
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening or not closing:
-        return Frontmatter()
+        return Frontmatter(problem=_UNCLOSED if opening and _PROPERTY.match(text, opening.end()) else "")
     span = (opening.end(), closing.start())
     try:
-        properties = _load(text[span[0] : span[1]])
-    except _Refused as refusal:
+        properties = load_yaml(text[span[0] : span[1]])
+    except Refused as refusal:
         return Frontmatter(span, closing.end(), problem=f"Its properties were skipped: {refusal}.")
     if not isinstance(properties, dict | None):
         return Frontmatter()  # prose between two rules
@@ -72,15 +74,16 @@ def with_plain_spaces(source: str) -> str:
     return _LEAD.sub(lambda lead: lead[0].replace("\u00a0", " "), source) if "\u00a0" in source else source
 
 
-def _load(source: str) -> object:
+def load_yaml(source: str, first_line: int = 2) -> object:
+    """Raises Refused."""
     if len(source) > limits.FRONTMATTER_CHARS:
-        raise _Refused(f"they are longer than {limits.FRONTMATTER_CHARS:,} characters; move long text into the body")
+        raise Refused(f"they are longer than {limits.FRONTMATTER_CHARS:,} characters; move long text into the body")
     try:
         return _build(INDENTING_TABS.sub(lambda tabs: "  " * len(tabs[0]), with_plain_spaces(source)))
     except (yaml.YAMLError, UnicodeError) as error:
         mark = getattr(error, "problem_mark", None)
-        where = f" near line {mark.line + 2}" if mark else ""
-        raise _Refused(f"the YAML is broken{where}; quote values that hold a colon, and close brackets") from error
+        where = f" near line {mark.line + first_line}" if mark else ""
+        raise Refused(f"the YAML is broken{where}; quote values that hold a colon, and close brackets") from error
 
 
 def _build(source: str) -> object:
@@ -96,12 +99,12 @@ def _build(source: str) -> object:
     for event in yaml.parse(source, Loader=_LOADER):
         value: object
         if isinstance(event, yaml.ScalarEvent):
-            value, size, height = _scalar(event.value, quoted=bool(event.style)), 1 + len(event.value) // 64, 0
+            value, size, height = scalar(event.value, quoted=bool(event.style)), 1 + len(event.value) // 64, 0
             anchor = event.anchor
             count += size
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                raise _Refused("a value starts with * but names no anchor; quote it")
+                raise Refused("a value starts with * but names no anchor; quote it")
             (value, size, height), anchor = anchors[event.anchor], None
             count += size
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -126,12 +129,12 @@ def _build(source: str) -> object:
 
 def _check(depth: int, count: int) -> None:
     if depth > limits.YAML_DEPTH + 1:
-        raise _Refused(f"they nest deeper than {limits.YAML_DEPTH} levels; flatten them")
+        raise Refused(f"they nest deeper than {limits.YAML_DEPTH} levels; flatten them")
     if count > limits.YAML_VALUES:
-        raise _Refused(f"they expand to more than {limits.YAML_VALUES:,} values; use fewer values or aliases")
+        raise Refused(f"they expand to more than {limits.YAML_VALUES:,} values; use fewer values or aliases")
 
 
-def _scalar(text: str, *, quoted: bool) -> object:
+def scalar(text: str, *, quoted: bool) -> object:
     if quoted:
         return printable(text)
     if len(text) < 6 and text.lower() in _CONSTANTS:

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from indexer.notes.frontmatter import Properties
-from indexer.notes.frontmatter import _scalar as scalar
+from indexer.notes.frontmatter import Properties, scalar
 from indexer.notes.names import fold
 
 _KEY = r"[^\W\d][\w /-]{0,60}?"

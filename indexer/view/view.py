@@ -81,15 +81,26 @@ class View:
         return value
 
     def where(self, filters: Filters) -> View:
-        tests = filters.tests()
-        return self.remember(filters, lambda: self._passing(tests, filters.scope)) if tests else self
+        return self if filters == Filters() else self.remember(filters, lambda: self._passing(filters))
 
-    def _passing(self, tests: list[Callable[[Entry], bool]], scope: tuple[str, ...]) -> View:
+    def _passing(self, filters: Filters) -> View:
         entries = self.entries
-        for test in tests:
+        for test in filters.tests():
             entries = list(filter(test, entries))
+        for condition in filters.all_conditions():
+            column = self.column(condition.name)
+            passing = {packed for packed in {*column.values(), "null"} if condition.holds(json.loads(packed))}
+            entries = [entry for entry in entries if column.get(entry.id, "null") in passing]
+        if unwanted := {number for text in filters.without for number in self.words.holding(text)}:
+            entries = [entry for entry in entries if entry.id not in unwanted]
         aside = self.set_aside
-        if aside and (named := tuple(folder for folder in scope if self.settings.sets_aside(as_prefix(folder)))):
+        if aside and any(
+            self.settings.sets_aside(part) or self.settings.sets_aside(f"{part}/") for part in filters.in_path
+        ):
+            aside = frozenset()
+        if aside and (
+            named := tuple(folder for folder in filters.scope if self.settings.sets_aside(as_prefix(folder)))
+        ):
             is_named = Filters(named).place_test()
             aside = frozenset(number for number in aside if not is_named(self[number].path))
         return self._narrow(self._flagged(entry.id for entry in entries), aside)
@@ -218,8 +229,13 @@ class View:
 
     def column(self, name: str, *, inline: bool = True) -> dict[int, str]:
         """The notes that have a property, each with its value as JSON. With `inline`, `key:: value` counts."""
-        flags, rows = self._flags.tolist(), self._stores.catalogue.column(fold(name).strip(), inline=inline)
-        return {number: packed for number, packed in rows if flags[number]}
+        key, catalogue = fold(name).strip(), self._stores.catalogue
+
+        def read() -> dict[int, str]:
+            flags = self._flags.tolist()
+            return {number: packed for number, packed in catalogue.column(key, inline=inline) if flags[number]}
+
+        return self.remember(("column", key, inline), read)
 
     def property_names(self) -> Counter[str]:
         """The notes that have each property, by its spelling."""

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from indexer.stores.words import Allowed, Words
-from indexer.text.query import WordQuery
+from indexer.text.query import Boosts, Term, WordQuery
+from indexer.text.tokens import tokens
+from indexer.text.words import simplify
 
 
 class WordView:
@@ -21,6 +23,13 @@ class WordView:
     def containing(self, words: Sequence[str]) -> list[int]:
         """Every file with that run of words as written."""
         return self._words.containing(words, self._allowed)
+
+    def holding(self, text: str) -> list[int]:
+        """Every file with that word in any of its forms, or with that phrase as written."""
+        found = tokens(simplify(text))
+        if len(found) == 1:
+            return list(self.search(WordQuery(Boosts(1, 1, 0, 0, 0), [Term(*found[0])])))
+        return self.containing([word for word, _ in found]) if found else []
 
     def holds(self, stem: str) -> bool:
         return self._words.holds(stem, self._allowed)

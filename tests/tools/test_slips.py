@@ -35,11 +35,6 @@ def test_a_month_or_a_year_is_a_range_of_dates(box):
     agent.refused("invalid_request", "list_notes", since="2024-13")
 
 
-def test_a_comparison_of_properties_is_not_taken_for_equality(box):
-    box.write({"A.md": "---\nrating: 7\n---\n"})
-    box.agent().refused("invalid_request", "list_notes", properties={"rating": {"gt": 7}})
-
-
 @pytest.mark.parametrize("tool", ["append_note", "write_note"])
 def test_a_new_note_that_takes_a_readable_notes_name_gives_a_warning(box, tool):
     box.write({"Places/Kyoto.md": "", "Hidden/Osaka.md": ""})

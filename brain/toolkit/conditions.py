@@ -1,0 +1,95 @@
+"""The `properties` filter: from its JSON to conditions, and what to say when it cannot do what it seems to ask."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from brain.base.errors import BrainError, Code, Json
+from indexer.notes.frontmatter import texts
+from indexer.notes.values import OPERATORS, ORDERINGS, Condition
+from indexer.view.view import View
+
+_MOST_CONDITIONS, _MOST_VALUES, _CHECKED = 50, 1000, 5
+_RELATIVE = re.compile(r"(?i)today|yesterday|tomorrow|[+-]?\d{1,5}[dwy]")
+_AS_TEXT = re.compile(r"(?i)\s*(?:[<>]=?|[!=]=|[≥≤≠]|not |(?:gte?|lte?)\b)|.*(?:\*|\d\.\.\d)")
+_HOW = f'Give an object of {", ".join(OPERATORS)}, as in {{"rating": {{"gt": 6}}}}.'
+
+
+def conditions_from(properties: Json, day_of: Callable[[str], str]) -> tuple[Condition, ...]:
+    """`day_of` gives the ISO day for `today` or `7d`."""
+    if len(texts(properties)) > _MOST_VALUES or len(properties) > _MOST_CONDITIONS:
+        message = f"`properties` has more than {_MOST_CONDITIONS} names or {_MOST_VALUES:,} values. Give fewer."
+        raise BrainError(Code.TOO_LARGE, message)
+    return tuple(each for name, wanted in properties.items() for each in _conditions(name, wanted, day_of))
+
+
+def _conditions(name: str, wanted: object, day_of: Callable[[str], str]) -> Iterator[Condition]:
+    tests = (
+        {key.removeprefix("$"): value for key, value in wanted.items()} if isinstance(wanted, dict) else {"eq": wanted}
+    )
+    if not tests or tests.keys() - {*OPERATORS}:
+        raise BrainError(Code.INVALID_REQUEST, f"`properties` has an unknown test for {name[:50]!r}. {_HOW}")
+    bounds = []
+    for test, value in tests.items():
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, dict) for item in items) or not _fits(test, value):
+            kind = (
+                "true or false" if test == "exists" else "one number, date or text" if test in ORDERINGS else "values"
+            )
+            raise BrainError(
+                Code.INVALID_REQUEST, f"In `properties`, `{test}` takes {kind}. Correct it for {name[:50]!r}."
+            )
+        if test in ORDERINGS:
+            text = texts(value)[0]
+            bounds.append((test, day_of(text) if _RELATIVE.fullmatch(text) else text))
+        elif test == "exists":
+            yield Condition(name, "exists" if texts(value) == ["true"] else "missing")
+        elif not texts(value) and test != "in":
+            yield Condition(name, "exists" if test == "ne" else "missing")
+        elif test == "eq":
+            yield from (_with_values(name, "in", [item]) for item in items)
+        else:
+            yield _with_values(name, test, items)
+    if bounds:
+        yield Condition(name, "within", bounds=tuple(bounds))
+
+
+def _fits(test: str, value: object) -> bool:
+    if test == "exists":
+        return texts(value) in (["true"], ["false"])
+    return len(texts(value)) == 1 if test in ORDERINGS else test != "contains" or bool(texts(value))
+
+
+def _with_values(name: str, test: str, items: list[object]) -> Condition:
+    numbers = tuple(item for item in items if isinstance(item, int | float) and not isinstance(item, bool))
+    return Condition(name, test, tuple(texts(items)), numbers)
+
+
+def doubts(view: View, conditions: tuple[Condition, ...]) -> Iterator[str]:
+    """Why the conditions may leave out notes that the caller meant."""
+    for condition in conditions[:_CHECKED]:
+        name = condition.name
+        values = view.remember(("values", name), partial(_values, view, name))
+        if not values and condition.operator != "missing":
+            yield unknown_property("properties", name)
+        elif condition.operator == "in" and any(map(_AS_TEXT.match, condition.wanted)):
+            if not any(condition.holds(value) for value, _ in values):
+                yield f"In `properties`, text is compared as it is, and no note has this for {name[:50]!r}. {_HOW}"
+        elif condition.bounds and (odd := sum(count for value, count in values if condition.cannot_order(value))):
+            yield (
+                f"In {odd} notes, {name[:50]!r} is not the same kind of value as its bound (number, date or text), "
+                "so they were left out. list_notes with `count_by` shows the values."
+            )
+
+
+def _values(view: View, name: str) -> list[tuple[object, int]]:
+    return [(json.loads(packed), count) for packed, count in Counter(view.column(name).values()).items()]
+
+
+def unknown_property(argument: str, name: str) -> str:
+    lacking = f"`{argument}` names {name[:50]!r}, which no note that you can read has."
+    return f'{lacking} list_notes with count_by "*" shows the properties.'

@@ -1,0 +1,1 @@
+"""Obsidian Bases: the views of a `.base` file, with their filters and formulas."""

@@ -1,0 +1,220 @@
+"""The values of the language: how they are read from properties, compared and shown.
+
+Beside the classes here, they are None, booleans, floats, strings, naive datetimes in local time, lists and dicts.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from calendar import monthrange
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta, tzinfo
+from typing import Any
+
+from indexer.notes.names import fold, without_suffix
+from indexer.records import Entry
+
+Value = Any
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?", re.ASCII)
+_NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
+_DURATION_PART = (
+    r"\s*+([-+]?\d++(?:\.\d++)?)\s*+(years?|months?|weeks?|days?|hours?|minutes?|seconds?|[yMwdhms])(?![a-z])"
+)
+_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
+MONTH_SECONDS = 86_400 * 365.2425 / 12
+
+
+class Mismatch(Exception):
+    """One file's values do not fit an expression. The message holds none of them."""
+
+
+@dataclass(frozen=True)
+class Link:
+    target: str
+    entry: Entry | None = field(compare=False)
+    label: str = ""
+
+
+class Tag(str):
+    """Equal to its name in any letter case, with or without #."""
+
+    __slots__ = ()
+
+
+class Regex:
+    """RE2 reads `\\w`, `\\d` and `\\b` as JavaScript does, and takes linear time. Raises ValueError."""
+
+    def __init__(self, written: str) -> None:
+        import re2
+
+        source, _, flags = written[1:].rpartition("/")
+        options, inline = re2.Options(), "".join(flag for flag in "ims" if flag in flags)
+        options.log_errors = False
+        source = re.sub(r"\\u([0-9a-fA-F]{4})|\\.", lambda it: rf"\x{{{it[1]}}}" if it[1] else it[0], source)
+        try:
+            self.pattern = re2.compile(f"(?{inline}){source}" if inline else source, options)
+        except re2.error as error:
+            raise ValueError(written) from error
+        self.written, self.everywhere = written, "g" in flags
+
+
+@dataclass(frozen=True)
+class Duration:
+    months: float = 0
+    seconds: float = 0
+
+    @property
+    def total_seconds(self) -> float:
+        return self.months * MONTH_SECONDS + self.seconds
+
+    def times(self, factor: float) -> Duration:
+        return Duration(self.months * factor, self.seconds * factor)
+
+    def after(self, moment: datetime) -> datetime:
+        whole = int(self.months)
+        rest = timedelta(seconds=self.seconds + (self.months - whole) * MONTH_SECONDS)
+        year, month = divmod(moment.year * 12 + moment.month - 1 + whole, 12)
+        return moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1])) + rest
+
+
+def as_duration(value: Value) -> Duration | None:
+    if not isinstance(value, str):
+        return value if isinstance(value, Duration) else None
+    if not re.fullmatch(rf"(?:{_DURATION_PART})++\s*", value):
+        return None
+    months = seconds = 0.0
+    for amount, unit in re.findall(_DURATION_PART, value):
+        if unit[0] in "yM" or unit.startswith("mo"):
+            months += float(amount) * (12 if unit[0] == "y" else 1)
+        else:
+            seconds += float(amount) * _SECONDS[unit[0]]
+    return Duration(months, seconds)
+
+
+def as_date(value: Value, zone: tzinfo | None = None) -> datetime | None:
+    """A link to a daily note stands for its day."""
+    if isinstance(value, Link):
+        value = value.target.rpartition("/")[2]
+    if isinstance(value, str) and _ISO.fullmatch(value):
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(value)
+            return moment.astimezone(zone).replace(tzinfo=None) if moment.tzinfo else moment
+    return value if isinstance(value, datetime) else None
+
+
+def as_number(value: Value) -> float | None:
+    return (
+        float(value)
+        if isinstance(value, float | int) or (isinstance(value, str) and _NUMBER.fullmatch(value))
+        else None
+    )
+
+
+def type_of(value: Value) -> str:
+    kinds = {bool: "boolean", float: "number", str: "string", datetime: "date", list: "list", dict: "object"}
+    kinds |= {Link: "link", Entry: "file", Duration: "duration", Regex: "regexp", Tag: "string", type(None): "null"}
+    return kinds[type(value)]
+
+
+def is_empty(value: Value) -> bool:
+    return value is None or (isinstance(value, str | list | dict) and not value)
+
+
+def text_of(value: Value) -> str:
+    match value:
+        case str():
+            return str(value)
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float():
+            return str(int(value)) if value.is_integer() and abs(value) < 1e21 else repr(value)
+        case datetime():
+            return value.date().isoformat() if value.time() == time.min else value.isoformat(timespec="seconds")
+        case Link():
+            return f"[[{value.target}|{value.label}]]" if value.label else f"[[{value.target}]]"
+        case Entry():
+            return value.path
+        case Duration():
+            return _in_words(value.total_seconds)
+        case Regex():
+            return value.written
+        case dict():
+            return ", ".join(f"{key}: {text_of(item)}" for key, item in value.items())
+    return ", ".join(map(text_of, value))
+
+
+def _in_words(seconds: float) -> str:
+    units = {"year": 12 * MONTH_SECONDS, "month": MONTH_SECONDS, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+    name = next((name for name, size in units.items() if abs(seconds) >= size), "second")
+    amount = round(seconds / units[name])
+    return f"{amount} {name}{'' if abs(amount) == 1 else 's'}"
+
+
+def to_json(value: Value) -> object:
+    if isinstance(value, list):
+        return list(map(to_json, value))
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    if isinstance(value, float):
+        return None if not math.isfinite(value) else int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return value if value is None or isinstance(value, bool) else text_of(value)
+
+
+def identity(value: Value) -> object:
+    """The same for values that are equal, and hashable. A link is the file that it leads to."""
+    match value:
+        case Link():
+            return ("file", value.entry.path) if value.entry else ("link", fold(without_suffix(value.target)))
+        case Entry():
+            return "file", value.path
+        case bool():
+            return "boolean", value
+        case Duration():
+            return "duration", value.total_seconds
+        case list():
+            return "list", *map(identity, value)
+        case dict():
+            return "object", *((key, identity(value[key])) for key in sorted(value))
+    return value
+
+
+def equal(one: Value, other: Value) -> bool:
+    """As loosely as in JavaScript: a text equals the number, the date or the link that it spells."""
+    if isinstance(one, Tag) or isinstance(other, Tag):
+        return fold(text_of(one)).removeprefix("#") == fold(text_of(other)).removeprefix("#")
+    if isinstance(one, str) == isinstance(other, str):
+        return identity(one) == identity(other)
+    text, rest = (one, other) if isinstance(one, str) else (other, one)
+    if isinstance(rest, Link):
+        return text in (rest.target, text_of(rest), f"[[{rest.target}]]")
+    if isinstance(rest, list):
+        return len(rest) == 1 and equal(text, rest[0])
+    if isinstance(rest, datetime):
+        return as_date(text) == rest
+    return as_number(text) == rest if isinstance(rest, float) else rest is not None and text == text_of(rest)
+
+
+def sort_key(value: Value) -> tuple[int, Any]:
+    """Within text, runs of digits compare as numbers."""
+    match value:
+        case bool() | float():
+            return 0, float(value)
+        case Duration():
+            return 0, value.total_seconds
+        case datetime():
+            return 1, value
+        case list():
+            return (*sort_key(value[0]),) if len(value) == 1 else (2, _natural(", ".join(map(_sorted_as, value))))
+    return 2, _natural(_sorted_as(value))
+
+
+def _sorted_as(value: Value) -> str:
+    return value.label or value.target if isinstance(value, Link) else text_of(value)
+
+
+def _natural(text: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), fold(text))

@@ -1,0 +1,134 @@
+"""What a base may know of the files, copied from a view: their properties, links and tags."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Set
+from datetime import datetime, time, tzinfo
+
+from indexer.filters import as_prefix
+from indexer.notes.links import split_wikilink
+from indexer.notes.names import fold, folder_of, name_of
+from indexer.queries.bases.functions import Functions, flat
+from indexer.queries.bases.values import Link, Tag, Value, as_date, as_number, equal, text_of
+from indexer.queries.graph import Files, Graph
+from indexer.records import Entry
+from indexer.view.view import View
+
+EVERY_PROPERTY = "properties"
+_NEED_LINKS = {"links", "embeds", "backlinks", "hasLink", "linksTo"}
+_ONE_LINK = re.compile(r"!?\[\[((?:(?!\]\]).)+)\]\]")
+
+
+class Vault:
+    def __init__(self, view: View, names: Set[str], zone: tzinfo | None) -> None:
+        """`names` are all the words of the expressions, so that only what they may ask for is copied."""
+        self.files, self._zone = Files.of(view), zone
+        self._graph = Graph.of(view) if names & _NEED_LINKS else None
+        stated = sorted(view.property_names()) if EVERY_PROPERTY in names else names
+        self._columns = {fold(name).strip(): (name, view.column(name, inline=False)) for name in stated}
+        self.guessed_ctime = False
+
+    def property(self, entry: Entry, name: str) -> Value:
+        key = fold(name).strip()
+        packed = self._columns[key][1].get(entry.id) if key in self._columns else None
+        if packed is None:
+            return None
+        value = json.loads(packed)
+        if key == "tags" and value:
+            words = re.split(r"[,\s]+", value) if isinstance(value, str) else flat([self._value(value, entry)])
+            return [Tag(text_of(word)) for word in words if word]
+        return self._value(value, entry)
+
+    def _value(self, value: object, entry: Entry) -> Value:
+        if isinstance(value, list):
+            return [self._value(item, entry) for item in value]
+        if isinstance(value, dict):
+            return {key: self._value(item, entry) for key, item in value.items()}
+        if isinstance(value, str):
+            if _ONE_LINK.fullmatch(value):
+                return self.link(value, entry)
+            # The index keeps 4.50 as text, so that it is shown as it was written.
+            return (
+                as_number(value) if re.fullmatch(r"-?[0-9]+\.[0-9]*0", value) else as_date(value, self._zone) or value
+            )
+        return float(value) if type(value) is int else value
+
+    def link(self, value: Value, source: Entry, label: Value = None) -> Link | None:
+        if value is None:
+            return None
+        if isinstance(value, Entry):
+            return Link(name_of(value.path), value, text_of(label))
+        if isinstance(value, Link):
+            return Link(value.target, value.entry, text_of(label) or value.label)
+        text = text_of(value)
+        target, _, own = split_wikilink(inner[1]) if (inner := _ONE_LINK.fullmatch(text)) else (text, "", "")
+        return Link(target, self.files.resolve(target, source.path), text_of(label) or own)
+
+    def file(self, value: Value, source: Entry) -> Entry | None:
+        return link.entry if (link := self.link(value, source)) else None
+
+    def links(self, entry: Entry, *, embeds: bool = False) -> list[Link]:
+        pairs = self._graph.outgoing(entry) if self._graph else []
+        return [Link(link.target, end) for link, end in pairs if link.embed or not embeds]
+
+    def field(self, entry: Entry, name: str) -> Value:
+        """Any other name than a file's own fields is a property, as in `this.topics`."""
+        match name:
+            case "file":
+                return entry
+            case "name":
+                return name_of(entry.path)
+            case "basename" | "ext":
+                stem, dot, suffix = entry.path.rpartition("/")[2].rpartition(".")
+                return (stem if dot else suffix) if name == "basename" else suffix.lower() if dot else ""
+            case "path":
+                return entry.path
+            case "folder":
+                return folder_of(entry.path) or "/"
+            case "size":
+                return float(entry.stamp.size)
+            case "mtime":
+                return datetime.fromtimestamp(entry.mtime / 1000, self._zone).replace(tzinfo=None)
+            case "ctime":
+                self.guessed_ctime = True
+                return datetime.combine(entry.date, time.min) if entry.stated_day else self.field(entry, "mtime")
+            case "tags":
+                return [Tag(f"#{tag}") for tag in entry.tags]
+            case "links" | "embeds":
+                return self.links(entry, embeds=name == "embeds")
+            case "backlinks":
+                return [self.link(source, entry) for source in self._graph.incoming(entry)] if self._graph else []
+            case "properties":
+                stated = (own for own, column in self._columns.values() if entry.id in column)
+                return {own: self.property(entry, own) for own in stated}
+        return self.property(entry, name)
+
+    def _has_link(self, entry: Entry | None, other: Value) -> bool:
+        if entry is None or (wanted := self.link(other, entry)) is None:
+            return False
+        return any(equal(link, wanted) for link in self.links(entry))
+
+    def _has_property(self, entry: Entry, name: Value) -> bool:
+        return entry.id in self._columns.get(fold(text_of(name)).strip(), ("", {}))[1]
+
+    def methods(self) -> dict[str, Functions]:
+        return {
+            "file": {
+                "asLink": lambda entry, label=None: self.link(entry, entry, label),
+                "hasLink": self._has_link,
+                "hasProperty": self._has_property,
+                "hasTag": _has_tag,
+                "inFolder": lambda entry, folder: fold(entry.path).startswith(as_prefix(text_of(folder))),
+            },
+            "link": {"asFile": lambda link: link.entry, "linksTo": lambda link, to: self._has_link(link.entry, to)},
+        }
+
+
+def _has_tag(entry: Entry, *tags: Value) -> bool:
+    wanted = tuple(f"{fold(text_of(tag)).removeprefix('#')}/" for tag in flat(tags))
+    return any(f"{own}/".startswith(wanted) for own in entry.tags)
+
+
+VAULT_METHODS = ("asLink", "hasLink", "hasProperty", "hasTag", "inFolder", "asFile", "linksTo")
