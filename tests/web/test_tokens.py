@@ -4,6 +4,7 @@ import json
 import time
 from dataclasses import replace
 
+import anyio
 import pytest
 from typer.testing import CliRunner
 
@@ -13,6 +14,8 @@ from brain.access.grants import Access, Allowance, Grant, Mode
 from brain.access.password import set_password
 from brain.access.tokens import Token, Tokens
 from brain.base.errors import BrainError
+from brain.mcp import announce, calls
+from tests.frontends.test_protocol import until
 from tests.inprocess import bearer, engine_thread, web_thread
 from tests.web.test_transports import both_transports, call, connect
 
@@ -97,6 +100,53 @@ async def test_one_agent_writes_in_its_context_while_another_only_reads(box, tok
             assert (await call(client, "write_note", path=path, content="x"))["error"]["code"] == "permission_denied"
         assert (await call(worker, "write_note", path="Work/A.md", content="x"))["ok"]
     assert [entry["client"] for entry in read_log(box.places, 3)] == ["worker", "worker", "reader"]
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_progress_and_cancellation_work_over_http(box, tokens, web, monkeypatch, mode):
+    monkeypatch.setattr(calls, "PROGRESS_SECONDS", 0.05)
+    reports, note = [], {"path": "Work/New.md", "content": "Text"}
+
+    async def report(progress, total, message):
+        reports.append(message)
+
+    async with connect(web, "streamable", bearer(tokens.create(Token("worker"))), mode) as client:
+        with box.engine().services.history.turn():
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(lambda: client.call_tool("write_note", note, progress_callback=report))
+                await until(lambda: any("another change" in message for message in reports))
+                tasks.cancel_scope.cancel()
+            await until(lambda: read_log(box.places))
+    assert read_log(box.places)[0]["error"] == "cancelled" and not (box.vault / "Work/New.md").exists()
+
+
+async def test_a_changed_mode_is_announced_over_http_until_the_session_ends(box, tokens, web, monkeypatch):
+    monkeypatch.setattr(announce, "CHECK_SECONDS", 0.02)
+    watching, watch = [], announce._Offer.watch
+
+    async def counted(offer, tell):
+        watching.append(offer)
+        try:
+            await watch(offer, tell)
+        finally:
+            watching.remove(offer)
+
+    monkeypatch.setattr(announce._Offer, "watch", counted)
+    key = tokens.create(Token("worker"))
+    session = {"Mcp-Session-Id": web.mcp(key).headers["mcp-session-id"]} | bearer(key)
+    session |= {"Accept": "application/json, text/event-stream"}
+    web.post("/mcp", json={"jsonrpc": "2.0", "method": "notifications/initialized"}, headers=session)
+    async with (
+        connect(web, "streamable", bearer(key), "auto") as client,
+        client.listen(tools_list_changed=True) as events,
+    ):
+        await until(lambda: len(watching) == 2)
+        with web.stream("GET", "/mcp", headers=session) as stream, anyio.fail_after(60):
+            box.access(mode="read")
+            assert type(await anext(aiter(events))).__name__ == "ToolsListChanged"
+            assert "tools/list_changed" in next(line for line in stream.iter_lines() if line.startswith("data:"))
+    web.delete("/mcp", headers=session)
+    await until(lambda: not watching)
 
 
 def test_from_the_first_token_on_mcp_needs_one_that_holds(box, tokens, web):

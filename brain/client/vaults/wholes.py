@@ -30,7 +30,10 @@ def the_one(asking: Asking) -> tuple[str, Json]:
         message = "That fits more than one vault. Give `vault`, as the candidates name it."
         raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=candidates)
     if not replies:
-        raise _nowhere(errors)
+        error = _nowhere(errors)
+        if "b" in whole and error.code == Code.NOT_FOUND:
+            error.message += " Both notes must be in one vault."
+        raise error
     name, reply = next(iter((fits or replies).items()))
     if whole != asking.arguments and not (reply := asking.call(name, asking.arguments))["ok"]:
         raise of_vault(name, reply["error"])
