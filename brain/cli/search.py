@@ -10,13 +10,22 @@ import typer
 from brain.base.envelope import unwrap
 from brain.base.errors import Code, Json
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
-from brain.cli.output import print_json, remark, safe
+from brain.cli.output import count, print_json, remark, safe
+from brain.client.session import Session
 
 
 class Ranking(StrEnum):
     HYBRID = "hybrid"
     KEYWORD = "keyword"
     SEMANTIC = "semantic"
+    EXACT = "exact"
+    REGEX = "regex"
+
+
+class Sort(StrEnum):
+    RELEVANCE = "relevance"
+    NEWEST = "newest"
+    OLDEST = "oldest"
 
 
 Limit = Annotated[int | None, typer.Option("--limit", "-k", "-n", min=1, max=50, help="How many notes to show.")]
@@ -34,6 +43,11 @@ def search(
     mode: Annotated[
         Ranking, typer.Option(case_sensitive=False, help="By words, by meaning, or both.")
     ] = Ranking.HYBRID,
+    exact: Annotated[bool, typer.Option("--exact", "-F", help="Every line that holds this very text.")] = False,
+    regex: Annotated[bool, typer.Option("--regex", help="Every line that matches this pattern.")] = False,
+    case_sensitive: Annotated[bool, typer.Option("--case-sensitive", help="With --exact or --regex.")] = False,
+    without: Annotated[list[str] | None, typer.Option(metavar="WORD", help="Not notes with this word.")] = None,
+    sort: Annotated[Sort, typer.Option(case_sensitive=False, help="The order of the matches.")] = Sort.RELEVANCE,
     limit: Limit = None,
     scope: Scope = None,
     exclude: Exclude = None,
@@ -45,10 +59,18 @@ def search(
     """Search your notes by words and meaning."""
     text = " ".join(query)
     filters = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until, "limit": limit}
+    modes = {mode, *[Ranking.EXACT] * exact, *[Ranking.REGEX] * regex} - {Ranking.HYBRID}
+    if len(modes) > 1:
+        raise typer.BadParameter("Give only one of --mode, --exact and --regex.")
+    mode = next(iter(modes), mode)
+    arguments = {"query": text, "mode": mode.value, "sort": sort.value, "without": without, **filters}
+    arguments["case_sensitive"] = case_sensitive
     with owner_session(vault) as session:
+        if mode in (Ranking.EXACT, Ranking.REGEX):
+            return _show_lines(every_page(session, "search_notes", arguments, "results", limit, 50), as_json)
         if mode != Ranking.KEYWORD:
             session.ask("ready")
-        _show(session.call("search_notes", {"query": text, "mode": mode.value, **filters}), text, as_json)
+        return _show(session.call("search_notes", arguments), text, as_json)
 
 
 @app.command(rich_help_panel=USE)
@@ -79,6 +101,41 @@ def similar(
         _show(envelope, words, as_json)
 
 
+def every_page(session: Session, tool: str, arguments: Json, rows: str, limit: int | None, page_size: int) -> Json:
+    """One envelope, with the `rows` of every page up to `limit`."""
+    envelope = session.call(tool, arguments | {"limit": min(limit or page_size, page_size)})
+    data = unwrap(envelope)
+    while (cursor := envelope["page"].get("next_cursor")) and len(data[rows]) != limit:
+        wanted = min(limit - len(data[rows]) if limit else page_size, page_size)
+        following = session.call(tool, arguments | {"limit": wanted, "cursor": cursor})
+        for name, more in unwrap(following).items():
+            if name in (rows, "folders"):
+                data[name] = data[name] | more if isinstance(more, dict) else data[name] + more
+        if warnings := list(dict.fromkeys([*envelope.get("warnings", []), *following.get("warnings", [])])):
+            envelope["warnings"] = warnings
+        envelope["page"] = following["page"]
+    return envelope
+
+
+def _show_lines(envelope: Json, as_json: bool) -> None:
+    if as_json:
+        return print_json(envelope)
+    data = unwrap(envelope)
+    for hit in data["results"]:
+        path = typer.style(safe(hit["path"]), fg="cyan")
+        for line in hit["lines"]:
+            typer.echo(f"{path}:{line['line']}: {safe(line['text'].expandtabs(4))}")
+        if "lines_total" in hit:
+            typer.echo(f"{path}: and {count(hit['lines_total'] - len(hit['lines']), 'more line')}")
+    notices = [f"The text of {path} matches too." for path in data.get("attachments", ())]
+    if len(data["results"]) < data["total"]:
+        notices.append(f"That is {len(data['results'])} of {count(data['total'], 'note')}.")
+    notices += [] if data["total"] else ["No note matches."]
+    for notice in filter(None, [*notices, envelope["coverage"].get("reason"), *envelope.get("warnings", [])]):
+        remark(notice)
+    return None
+
+
 def _show(envelope: Json, query: str, as_json: bool) -> None:
     data = unwrap(envelope)
     if as_json:
@@ -91,7 +148,12 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
     for number, hit in enumerate(data["results"], 1):
         place = f"page {hit['page']}" if "page" in hit else f"line {hit['line_start']}"
         why = {"both": "words and meaning"}.get(hit["matched"], hit["matched"])
-        facts = [place, why, *([f"similarity {hit['similarity']:.2f}"] if hit["similarity"] is not None else [])]
+        facts = [
+            place,
+            *([hit["date"]] if "date" in hit else []),
+            why,
+            *([f"similarity {hit['similarity']:.2f}"] if hit["similarity"] is not None else []),
+        ]
         section = f" › {hit['heading']}" if hit["heading"] not in ("", hit["title"]) else ""
         typer.echo(f"{number:>2}. {typer.style(safe(hit['title']), bold=True)}{safe(section)}")
         typer.echo(f"    {typer.style(safe(hit['path']), fg='cyan')}  {typer.style(' · '.join(facts), dim=True)}")

@@ -86,11 +86,6 @@ def results(
     return {"results": rows} | corrected | about
 
 
-def task_row(view: View, task: StoredTask) -> Json:
-    shown = {"path": view[task.source].path, "line": task.line, "text": task.text}
-    return shown | {"status": task.status, "done": task.done, "due": task.due or None}
-
-
 def task_key(view: View, task: StoredTask) -> object:
     return view[task.source].path, task.text
 

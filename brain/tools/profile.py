@@ -8,7 +8,8 @@ from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.names import link_target, resembling
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
-from brain.toolkit.results import shown_properties, task_key, task_row
+from brain.toolkit.results import shown_properties, task_key
+from brain.toolkit.rows import task_row
 from indexer.notes.names import is_note
 from indexer.ranking.excerpts import line_around, opening
 from indexer.ranking.mentions import Mentions, namesakes

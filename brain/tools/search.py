@@ -1,28 +1,56 @@
 """Find notes by words and by meaning."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from brain.base.errors import BrainError, Code, Json
-from brain.toolkit.arguments import NotePath, QueryText
+from brain.toolkit.arguments import Names, NotePath, QueryText
+from brain.toolkit.exact import all_results, check_words, exact_results, read_operators
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import results, searched
 from indexer.filters import Filters
 from indexer.ranking.search import Mode, Sort, search_like
+from indexer.text.tokens import tokens
+from indexer.text.words import simplify
+
+_MOST_UNWANTED = 50
 
 
 @tool(limit=(10, 50))
 def search_notes(
     vault: Reader,
-    query: Annotated[QueryText, Field(description="Plain words, a question, a title or an identifier")],
+    query: Annotated[
+        QueryText, Field(description="Words, a question, a title or an identifier; tag:x, path:x, file:x filter")
+    ],
     filters: Filters,
-    mode: Annotated[Mode, Field(description='keyword requires each "quoted phrase"')] = "hybrid",
+    mode: Annotated[
+        Literal[Mode, "exact", "regex"],
+        Field(description='keyword requires each "quoted phrase"; exact and regex give every match, like grep'),
+    ] = "hybrid",
     sort: Annotated[Sort, Field(description="newest or oldest: the real matches, by date")] = "relevance",
+    without: Annotated[Names, Field(description="Words that no hit holds")] = (),
+    case_sensitive: bool = False,
 ) -> Json:
     """Find notes by words and meaning together. Each hit has its best passage, with the lines to read or cite."""
-    return results(vault, searched(vault, query, filters, mode, sort=sort))
+    if len(without) > _MOST_UNWANTED or not all(tokens(simplify(each)) for each in without):
+        message = f"`without` takes up to {_MOST_UNWANTED} words or phrases, and no signs alone. Correct it."
+        raise BrainError(Code.INVALID_REQUEST, message)
+    filters = replace(filters, without=without)
+    if mode == "exact" or mode == "regex":
+        return exact_results(vault, query, filters, sort, regex=mode == "regex", case_sensitive=case_sensitive)
+    if case_sensitive:
+        raise BrainError(Code.INVALID_REQUEST, "`case_sensitive` needs the mode exact or regex. Give one of them.")
+    query, filters, operators = read_operators(vault.view, query, filters)
+    check_words(vault, query)
+    vault.page.reserve(operators)
+    if operators and not query.strip():
+        data = all_results(vault, filters, sort)
+    else:
+        data = results(vault, searched(vault, query, filters, mode, sort=sort))
+    return data | ({"understood": data.get("understood", {}) | operators} if operators else {})
 
 
 @tool(limit=(5, 50))

@@ -1,0 +1,136 @@
+"""The owner's list of notes, as a table, JSON or CSV."""
+
+import csv
+import json
+import re
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from brain.base.envelope import unwrap
+from brain.base.errors import Json
+from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
+from brain.cli.output import print_json, remark, safe
+from brain.cli.search import Exclude, Scope, Since, Tags, Until, every_page
+
+_TESTS = {"=": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "~": "contains"}
+_WHERE = re.compile(r"(.+?)\s*(!=|>=|<=|[=<>~])\s*(.*)", re.DOTALL)
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_CELL_CHARS = 60
+Rows = list[list[object]]
+
+
+class Order(StrEnum):
+    PATH = "path"
+    DATE = "date"
+    MODIFIED = "modified"
+
+
+@app.command("list", rich_help_panel=USE)
+def list_notes(
+    vault: VaultOption = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TEST", help="On a property: status=read, 'rating>=7', by~lee, or a name that must be set."
+        ),
+    ] = None,
+    fields: Annotated[
+        list[str] | None, typer.Option("--field", "--fields", metavar="NAMES", help="Properties to show: rating,by.")
+    ] = None,
+    order_by: Annotated[str | None, typer.Option(metavar="NAME", help="A property; -rating descends.")] = None,
+    count_by: Annotated[str | None, typer.Option(metavar="NAME", help="Count by a property; '*' by name.")] = None,
+    base: Annotated[str | None, typer.Option(metavar="FILE", help="A .base file, or a note with a base.")] = None,
+    view: Annotated[str | None, typer.Option(metavar="NAME", help="Which view of the base.")] = None,
+    sort: Annotated[Order, typer.Option(case_sensitive=False, help="By date, the newest come first.")] = Order.PATH,
+    limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="How many rows; all by default.")] = None,
+    scope: Scope = None,
+    exclude: Exclude = None,
+    tags: Tags = None,
+    since: Since = None,
+    until: Until = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List notes with their properties, count them, or run a base."""
+    if as_csv and as_json:
+        raise typer.BadParameter("Give either --csv or --json, but not both.")
+    names = [name.strip() for each in fields or () for name in each.split(",") if name.strip()]
+    arguments: Json = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until}
+    arguments |= {"properties": _properties(where or []), "fields": names, "sort": sort.value}
+    arguments |= {"order_by": order_by, "count_by": count_by, "base": base, "view": view}
+    with owner_session(vault) as session:
+        envelope = every_page(session, "list_notes", arguments, "counts" if count_by else "notes", limit, 500)
+    if as_json:
+        return print_json(envelope)
+    data = unwrap(envelope)
+    header, rows = ([count_by, "notes"], list(map(list, data["counts"].items()))) if count_by else _table(data, names)
+    (_print_csv if as_csv else _print_table)([[*header], *rows])
+    notices = [envelope["coverage"].get("reason"), *envelope.get("warnings", [])]
+    notices += [f"{each['expression']}: {each['reason']}, as in {each['path']}" for each in data.get("failures", ())]
+    notices += [f"{name}: {_text(value)}" for name, value in data.get("summaries", {}).items()]
+    notices += [f"Notes without it: {data['without']}"] if data.get("without") else []
+    notices += ["There are more rows; leave out --limit to see all."] if envelope["page"]["has_more"] else []
+    for notice in filter(None, notices):
+        remark(notice)
+    return None
+
+
+def _properties(tests: list[str]) -> Json:
+    properties: Json = {}
+    for test in tests:
+        found = _WHERE.fullmatch(test.strip())
+        name, kind, value = (found[1], _TESTS[found[2]], found[3]) if found else (test.strip(), "exists", "true")
+        own = properties.setdefault(name, {})
+        if kind in ("eq", "ne", "contains"):
+            own.setdefault(kind, []).append(int(value) if re.fullmatch(r"0|-?[1-9][0-9]{0,15}", value) else value)
+        else:
+            own[kind] = value
+    return properties
+
+
+def _table(data: Json, fields: list[str]) -> tuple[list[str], Rows]:
+    notes = data["notes"]
+    own = (
+        ["group"] * any("group" in note for note in notes)
+        + ["path"]
+        + ["title", "date"] * (not fields and "view" not in data)
+    )
+    names = fields or list(dict.fromkeys(name for note in notes for name in note.get("properties", ())))
+    rows = [[*(note[key] for key in own), *(note["properties"].get(name) for name in names)] for note in notes]
+    return [*own, *(data.get("labels", {}).get(name, name) for name in names)], rows
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _print_csv(rows: Rows) -> None:
+    def cell(value: object) -> str:
+        """A spreadsheet would run a cell that starts so, and takes an apostrophe to mean text."""
+        text = "\n".join(map(safe, _text(value).splitlines()))
+        return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) and not _NUMBER.fullmatch(text) else text
+
+    csv.writer(sys.stdout, lineterminator="\n").writerows([map(cell, row) for row in rows])
+
+
+def _print_table(rows: Rows) -> None:
+    from rich.cells import cell_len
+
+    whole = rows[0].index("path") if "path" in rows[0] else 0
+    texts = [[safe(" ".join(_text(value).split())) for value in row] for row in rows]
+    texts = [
+        [
+            text if n == whole or len(text) <= _CELL_CHARS else text[: _CELL_CHARS - 1] + "…"
+            for n, text in enumerate(row)
+        ]
+        for row in texts
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+    for number, row in enumerate(texts):
+        line = "  ".join(text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True))
+        typer.secho(line.rstrip(), bold=not number)

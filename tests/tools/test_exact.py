@@ -1,0 +1,103 @@
+import re
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from indexer.base.patterns import BadPattern
+from indexer.queries.exact import Pattern
+
+NOTES = {
+    "a.md": "---\ncssclasses: wide\ndate: 2024-01-01\n---\n# Bills\nPaid £40, see INV-2026-0412.\r\n"
+    "At the Cafe\u0301 (twice)\r\n",
+    "b.md": "---\ndate: 2025-01-01\n---\nPaid 40 for inv 2026 at the café. #money\nrunning late\n",
+    "Old/c.md": "`obsidian://open` <!-- £ -->\nPaid nothing. #money/old\n",
+    "scan.txt": "£",
+    ".obsidian/app.json": {"userIgnoreFilters": ["Old/"]},
+}
+
+
+@pytest.fixture
+def agent(box):
+    box.write(NOTES)
+    return box.agent()
+
+
+def test_exact_and_regex_find_every_line_of_the_raw_text(agent):
+    def lines(query, mode="exact", **arguments):
+        hits = agent.data("search_notes", query=query, mode=mode, **arguments)["results"]
+        return [(hit["path"], line["line"]) for hit in hits for line in hit["lines"]]
+
+    assert lines("£") == [("a.md", 6), ("Old/c.md", 1)]
+    assert lines("cssclasses") == [("a.md", 2)]
+    assert lines("CAFÉ") == [("a.md", 7), ("b.md", 4)]
+    assert lines("inv", case_sensitive=True) == [("b.md", 4)]
+    assert lines("0412.\nAt the") == [("a.md", 6)]
+    assert lines(r"\bcafé\b|\(twice\)$", "regex", sort="newest") == [("b.md", 4), ("a.md", 7)]
+    assert lines(r"money\s+running", "regex") == []
+    assert lines("paid", without="runs", exclude="Old") == [("a.md", 6)]
+    data = agent.data("search_notes", query="£", mode="exact", limit=1)
+    assert (data["total"], data["attachments"], data["results"][0]["heading"]) == (2, ["scan.txt"], "Bills")
+
+
+def test_a_long_line_shows_its_match_and_many_lines_are_counted(agent, box, every_page):
+    box.write({f"{n}.md": ("x" * 5000 + " needle " + "y" * 5000 + "\n") * 30 for n in range(12)})
+    hits = [
+        hit for page in every_page(agent.call, "search_notes", query="needle", mode="exact") for hit in page["results"]
+    ]
+    assert len(hits) == 12
+    assert all(hit["lines_total"] == 30 and "x needle y" in hit["lines"][-1]["text"] for hit in hits)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(a", "a)(b", "(?=a)", r"(a)\1", "(a{100}){100}", "a" * 1001, r"a\nb", ""], ids=len
+)
+def test_a_bad_pattern_is_refused(agent, pattern):
+    agent.refused("invalid_request", "search_notes", query=pattern, mode="regex")
+
+
+def test_a_pattern_that_would_backtrack_for_ever_is_answered(agent, box):
+    box.write({"many.md": "a" * 50_000 + "!"})
+    assert agent.found("^(a+)+$", mode="regex") == []
+
+
+def test_a_query_that_its_mode_cannot_answer_names_the_mode_that_can(agent):
+    for query, mode, named in (
+        (r"INV-\d+", "keyword", "regex"),
+        ("£", "hybrid", "exact"),
+        ("IN.*12", "exact", "regex"),
+    ):
+        assert f"mode {named}" in agent.call("search_notes", query=query, mode=mode)["warnings"][0]
+    assert "warnings" not in agent.call("search_notes", query="what was **paid** for rm -rf?")
+    agent.refused("invalid_request", "search_notes", query="paid", case_sensitive=True)
+    agent.refused("invalid_request", "search_notes", query="paid", without="£")
+
+
+def test_operators_are_filters_only_when_a_note_fits_them(agent):
+    data = agent.data("search_notes", query="tag:#money paid file:b")
+    assert ([hit["path"] for hit in data["results"]], data["understood"]) == (
+        ["b.md"],
+        {"tags": ["#money"], "file": ["b"]},
+    )
+    assert agent.found("tag:money") == ["b.md", "Old/c.md"]
+    assert agent.found('path:"old/" paid') == ["Old/c.md"]
+    assert "understood" not in agent.data("search_notes", query='file:///tmp tag:bills "a tag:money b"')
+    assert agent.found("paid -running")[0] == "b.md"
+    assert agent.found("paid", without=["run", "paid nothing"]) == ["a.md"]
+
+
+ATOMS = ["a", "b", "é", ".", r"\s", r"\w", r"\W", r"\b", "[^a]", "^", "$", "(", ")", "|", "*", "+", "{2}", r"\A"]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.sampled_from(ATOMS), min_size=1, max_size=5).map("".join), st.text("abÉ \n\r", min_size=1, max_size=10)
+)
+def test_any_pattern_matches_the_lines_that_pythons_engine_does(source, text):
+    with suppress(BadPattern, re.error):
+        pattern, reference = Pattern(source, regex=True, case_sensitive=False), re.compile(source, re.IGNORECASE)
+        if not re.search(r"[*+}]\+", source):  # Python reads that as possessive.
+            expected = [number for number, line in enumerate(text.splitlines(), 1) if reference.search(line)]
+            assert [number for number, _ in pattern.lines_in(text.encode())] == expected
+            assert pattern.occurs_in(text.encode()) == bool(expected)
