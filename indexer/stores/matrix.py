@@ -41,8 +41,9 @@ class Matrix:
         # For each run of rows: its file or -1, its first row, its length, and the length of its vectors' sum.
         self._owners, self._starts, self._sizes = (np.zeros(64, np.int64) for _ in range(3))
         self._lengths = np.ones(64, np.float32)
-        self._means = np.zeros((64, dimensions), np.int16)
-        self._runs = 0
+        # A run of one row is its own mean. Any other has a place among the means.
+        self._means, self._mean_at = np.zeros((64, dimensions), np.int16), np.zeros(64, np.int64)
+        self._runs = self._means_used = 0
         self._run_of: dict[int, int] = {}
         self.incomplete: set[int] = set()
         self.blank: set[int] = set()
@@ -66,13 +67,19 @@ class Matrix:
 
     def means(self, numbers: list[int]) -> Vectors:
         """Those files' mean vectors, to four digits. Far quicker than summing their rows."""
-        means: Vectors = np.multiply(self._means[self.runs_of(numbers)], 1 / _MEAN_SCALE, dtype=np.float32)
+        return self._means_of(self.runs_of(numbers))
+
+    def _means_of(self, runs: Ids) -> Vectors:
+        means, several = self._vectors[self._starts[runs]], self._sizes[runs] > 1
+        means[several] = np.multiply(self._means[self._mean_at[runs[several]]], 1 / _MEAN_SCALE, dtype=np.float32)
         return means
 
     def total(self, runs: Ids) -> Vectors:
         """The sum of those runs' mean vectors."""
-        summed: Vectors = (self._means[runs].sum(axis=0, dtype=np.int64) / _MEAN_SCALE).astype(np.float32)
-        return summed
+        summed = np.zeros(self._vectors.shape[1])
+        for start in range(0, len(runs), _RUNS_AT_ONCE):
+            summed += self._means_of(runs[start : start + _RUNS_AT_ONCE]).sum(axis=0, dtype=np.float64)
+        return summed.astype(np.float32)
 
     def missing(self, number: int) -> list[int]:
         rows = self._rows(number)
@@ -138,8 +145,13 @@ class Matrix:
             self._owners, self._starts, self._sizes = (
                 _grown(a, run) for a in (self._owners, self._starts, self._sizes)
             )
-            self._lengths, self._means = _grown(self._lengths, run), _grown(self._means, run)
-        self._keys[start:end], self._means[run] = keys, 0
+            self._lengths, self._mean_at = _grown(self._lengths, run), _grown(self._mean_at, run)
+        if len(keys) > 1:
+            if self._means_used == len(self._means):
+                self._means = _grown(self._means, self._means_used)
+            self._means[self._means_used], self._mean_at[run] = 0, self._means_used
+            self._means_used += 1
+        self._keys[start:end] = keys
         self._owners[run], self._starts[run], self._sizes[run], self._lengths[run] = number, start, len(keys), 1
         self._used, self._runs, self._run_of[number] = end, run + 1, run
         self.rows += len(keys)
@@ -155,7 +167,11 @@ class Matrix:
                 part = rows[start : start + 4096]
                 column[start : start + len(part)] = column[part]
             column[len(rows) : self._used] = 0
-        for values in (self._owners, self._sizes, self._lengths, self._means):
+        several = live[self._sizes[live] > 1]
+        self._means_used = len(several)
+        self._means[: len(several)] = self._means[self._mean_at[several]]
+        self._mean_at[several] = np.arange(len(several))
+        for values in (self._owners, self._sizes, self._lengths, self._mean_at):
             values[: len(live)] = values[live]
         self._used, self._runs = len(rows), len(live)
         self._starts[: len(live)] = np.cumsum(self._sizes[: len(live)]) - self._sizes[: len(live)]
@@ -196,7 +212,7 @@ class Matrix:
             totals[place] = self._vectors[starts[place] : starts[place] + sizes[place]].sum(axis=0)
         lengths = np.sqrt((totals * totals).sum(axis=1))
         self._lengths[runs] = lengths = np.where(lengths > 0, lengths, 1)
-        self._means[runs] = totals * (_MEAN_SCALE / lengths[:, None])
+        self._means[self._mean_at[runs[sizes > 1]]] = (totals * (_MEAN_SCALE / lengths[:, None]))[sizes > 1]
         whole = np.logical_and.reduceat(self._filled[_spread(starts, sizes)], np.cumsum(sizes) - sizes)
         self.blank.difference_update(owners.tolist())
         self.opened.difference_update(owners[self._filled[starts]].tolist())
@@ -210,7 +226,18 @@ class Matrix:
         return np.array([self._run_of[number] for number in numbers if number in self._run_of], np.int64)
 
     def runs_holding(self, keys: Ids) -> Ids:
-        return self._runs_at(np.flatnonzero(np.isin(self._keys[: self._used], keys)))
+        # Keys are hashes, so their low bits rule out nearly every row, in a fraction of the time of sorting them.
+        wanted = np.zeros(2**16, np.bool_)
+        wanted[keys.astype(np.uint16)] = True
+        rows = np.flatnonzero(wanted[self._keys[: self._used].astype(np.uint16)])
+        return self._runs_at(rows[np.isin(self._keys[rows], keys)])
+
+    def among(self, runs: Ids, flags: NDArray[np.bool_]) -> Ids:
+        """Those runs whose files are flagged, each once."""
+        runs = np.unique(runs)
+        owners = self._owners[runs]
+        flagged: Ids = runs[(owners >= 0) & flags[owners]]
+        return flagged
 
     def size(self, runs: Ids) -> int:
         return int(self._sizes[runs].sum())

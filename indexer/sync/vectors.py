@@ -127,6 +127,7 @@ class VectorSync:
             folder, rebuilds, vectors = stores.folder / "vectors" / embedder.identity, stores.rebuilds, None
             try:
                 vectors = stores.attach(embedder, vector_store.VectorStore(folder, embedder.dimensions))
+                release_freed_memory()
                 if url := self.settings.shared:
                     self.sharing = Sharing(url, stores, vectors, self._may_send, self._counts, self._note_unsaved)
                 self._activity, self._error, self._last_model, self._failed_to_open = None, "", name, False
@@ -254,5 +255,7 @@ class VectorSync:
                 self._tidy_as_of, replaced = self._stores.vector_version, vectors.chunks.replaced_openings()
             if replaced := replaced & vectors.store.keys:
                 vectors.store.drop(replaced)
+                release_freed_memory()
         if vectors.chunks.rows > vector_store.EXACT_LIMIT and not vectors.store.indexed and vectors.store.keys:
             vectors.store.build_index()
+            release_freed_memory()

@@ -83,7 +83,9 @@ class VectorView:
         if self._rows > vector_store.EXACT_LIMIT and store.indexed:
             keys = store.nearest(vector, _ANN_CANDIDATES * matrix.rows // self._rows)
             if keys is not None:
-                near = np.intersect1d(runs, np.concatenate([matrix.runs_holding(keys), matrix.runs_of(list(also))]))
+                near = matrix.among(
+                    np.concatenate([matrix.runs_holding(keys), matrix.runs_of(list(also))]), self._flags
+                )
                 # If what is nearest lies outside the view, the index has told us nothing.
                 if matrix.size(near) >= _ANN_CANDIDATES // 2:
                     runs = near

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from indexer.embedding.long_texts import unit
 from indexer.stores.matrix import Matrix
 
 
@@ -33,6 +34,10 @@ def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(seed):
     assert matrix._used < placed / 2
     assert all(np.array_equal(matrix.vectors(number), rows) for number, rows in expected.items())
     assert matrix.incomplete == {number for number in expected if filled[number] != set(keys_of[number])}
+    means = unit(np.stack([rows.sum(axis=0) for rows in expected.values()]))
+    assert matrix.means(list(expected)) == pytest.approx(means, abs=1e-4)
+    assert matrix.total(matrix.runs_of(list(expected))) == pytest.approx(means.sum(axis=0), abs=1e-2)
+    assert matrix.blank == {number for number in expected if not filled[number]}
     assert matrix.keys() == {key for keys in keys_of.values() for key in keys}
     assert dict(zip(near.ids.tolist(), near.best.tolist(), strict=True)) == pytest.approx(
         {number: (rows @ query).max() for number, rows in expected.items() if flags[number]}, abs=1e-6
