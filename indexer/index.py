@@ -55,7 +55,8 @@ class Index:
         self.root = Path(os.path.realpath(vault))
         self.folder = Path(folder).absolute()
         self._stores = stores = Stores(self.folder)
-        self.disk = VaultFolder(self.root, stores.catalogue.fact("root"), lambda: bool(stores.entries.by_path))
+        identity = stores.catalogue.fact("root")
+        self.disk = VaultFolder(self.root, identity, lambda: bool(stores.entries.by_path), data or self.folder)
         self.texts, self.views = FileTexts(data or self.folder), Views(stores, self.disk)
         self.counts: Counter[str] = Counter()
         """Notes added, changed, removed and read, and chunks embedded, since the start."""
@@ -92,8 +93,13 @@ class Index:
     def watch(self) -> None:
         """Sync now and on every change, in the background."""
         if not self._watcher:
-            self._watcher = Watcher(self.root, partial(self._upkeep.succeeds, self.sync), self._stopping)
+            sync = partial(self._upkeep.succeeds, self.sync)
+            self._watcher = Watcher(self.disk, sync, lambda: self._stores.folders, self._stopping)
             self._threads.append(start(self._watcher.run))
+
+    def catch_up(self) -> set[str]:
+        """Wait a little for the changes that the system has told of. Returns the files and folders still to do."""
+        return self._watcher.catch_up() if self._watcher else set()
 
     def sync(self, paths: Iterable[str] = ("",), *, force: bool = False) -> None:
         """Bring those files and folders up to date in words. Raises OSError, or VaultAway if the vault is."""
@@ -179,11 +185,12 @@ class Index:
         """Whether words and vectors have caught up. Returns early if the model fails: see `backlog.error`."""
         deadline = None if timeout is None else time.monotonic() + timeout
         while True:
+            behind = self.catch_up()
             with self.view() as view:
                 status = self.status(view)
-            if status.complete:
+            if status.complete and not behind:
                 return True
-            failed = status.error or (status.synced and not status.working)
+            failed = status.error or (status.synced and not status.working and not behind)
             if failed or self._stopping.wait(0.02) or (deadline and time.monotonic() > deadline):
                 return False
 

@@ -79,6 +79,11 @@ class Rules:
                 f"{rules_file(self._root)} cannot be read, as {own.absence}. The rules that it last held stay in "
                 f"force. Put it back, or change them with `{self.command('perms')}`, which writes it again."
             )
+        if cause := index.disk.ignore_absence:
+            notices.append(
+                f".brainignore cannot be read, as {cause}. The patterns that it last held stay in force. Put it back, "
+                "or delete what is left in its place."
+            )
         followed = self.moved.followed
         for new, old in followed.items():
             if (self._root / new).is_dir():

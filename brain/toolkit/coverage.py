@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from brain.base.errors import Json
@@ -19,6 +20,8 @@ class Coverage:
     found_nothing: bool = False
     failure: str = ""
     """Why the query could not be embedded."""
+    behind: Collection[str] = ()
+    """The files and folders that had changed before the call, and were not yet synced when it began."""
     _words: str = ""
     _vectors: str = ""
 
@@ -28,6 +31,8 @@ class Coverage:
             self._words = status.error
         elif words or not status.synced:
             self._words = f"{words or 'Some'} files are still being read"
+        elif any(not place or view.readable(f"{place}/") for place in self.behind):
+            self._words = "Files have just changed, and are still being read"
         if model.enabled and view.model is None:
             self._vectors = f"By words alone. {model.why_not_ready}"
         elif vectors:

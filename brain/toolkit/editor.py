@@ -14,6 +14,7 @@ from sqlite3 import Connection
 from typing import Self
 
 from brain.access import paths
+from brain.access.rights import Reach
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.links import BOOKMARKS
 from brain.edits.locked import is_locked
@@ -23,6 +24,7 @@ from brain.history import changes, disk, keys
 from brain.history.plan import Plan, Step, action_of
 from brain.toolkit.arguments import PART
 from brain.toolkit.followers import Followers
+from brain.toolkit.hidden_links import HiddenLinks
 from brain.toolkit.names import resembling
 from brain.toolkit.paging import listed
 from brain.toolkit.reader import Reader
@@ -31,6 +33,7 @@ from brain.toolkit.safeguards import Safeguards
 from brain.toolkit.services import Receiver, Services
 from indexer.attachments.kinds import kind_of
 from indexer.base import limits
+from indexer.base.errors import Damaged
 from indexer.disk.app_settings import AppSettings
 from indexer.notes.decode import Encoding, decode, revision_of
 from indexer.notes.names import fold, folder_of, is_note, lineage
@@ -111,6 +114,7 @@ class Editor(Receiver):
         if located in self._index.disk.spellings:
             message = "The file's name is not valid Unicode, so it cannot be changed. Ask the owner to rename it."
             raise BrainError(Code.INVALID_REQUEST, message, path=located)
+        disk.check_present(self._root, located)
         return located
 
     def readable(self, path: str) -> str:
@@ -126,7 +130,8 @@ class Editor(Receiver):
 
     def read(self, path: str) -> bytes:
         """A readable file as it is on the disk now; nothing if it is gone."""
-        return disk.read(self._index.disk.location(self.readable(path))) or b""
+        disk.check_present(self._root, located := self.readable(path))
+        return disk.read(self._index.disk.location(located)) or b""
 
     def note_path(self, path: str) -> str:
         located = self.locate(path)
@@ -291,8 +296,12 @@ class Editor(Receiver):
             self._safeguards.remember(db, reply | self._report(followers), concerned, change_id)
 
         tool, caller = "undo_change" if plan.undoes else self._request.tool.name, self._request.caller
+        hidden = HiddenLinks(self._index, self.rights.can_read, plan) if self.rights.can_read != Reach() else None
         self._history.journal.commit(change_id, plan, caller=caller, tool=tool, also=settle_safeguards, amended=amended)
         self._reindex(self.shown([*plan.paths, *made, *plan.prune]))
+        with suppress(Damaged, OSError):  # The change stands, whatever has become of the index.
+            if hidden and (notice := hidden.notice(change_id)):
+                self._history.journal.notices.add(notice)
         return reply | self._report(followers)
 
     def _report(self, followers: Followers | None) -> Json:

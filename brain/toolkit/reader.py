@@ -78,6 +78,8 @@ class Reader(Receiver, Lease):
 
     def _catch_up(self) -> None:
         """A file that is asked for by path is never stale, even before the watcher has seen its change."""
+        if type(self) is self._request.tool.receiver:
+            self._coverage.behind = self._index.catch_up()
         for asked in self._request.references:
             with suppress(BrainError, OSError):
                 entry = self.view.get(path := self.locate(asked))

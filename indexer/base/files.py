@@ -56,13 +56,14 @@ def open_regular(location: Path) -> BinaryIO:
     raise FileNotFoundError(errno.ENOENT, "it is not a regular file", os.fspath(location))
 
 
-def placeholder_of(path: Path) -> Path:
-    """What iCloud leaves in the place of a file that it has taken off this disk."""
-    return path.with_name(f".{path.name}.icloud")
+def evicted_name(name: str) -> str:
+    """If this is what iCloud leaves in the place of a file that it has taken off the disk, that file's name."""
+    return name[1:-7] if name.startswith(".") and name.endswith(".icloud") else ""
 
 
 def is_evicted(path: Path) -> bool:
-    return not os.path.lexists(path) and os.path.lexists(placeholder_of(path))
+    names = {f".{path.name}.icloud", f".{path.name.removeprefix('.')}.icloud"}
+    return any(os.path.lexists(path.parent / name) for name in names) and not os.path.lexists(path)
 
 
 def why_away(path: Path) -> str:

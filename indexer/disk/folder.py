@@ -9,17 +9,20 @@ from pathlib import Path
 from indexer.base.errors import VaultAway
 from indexer.base.files import Stamp
 from indexer.disk.app_settings import AppSettings, SettingsFiles
-from indexer.disk.ignore import IGNORE_FILE, Ignore
+from indexer.disk.ignore import IGNORE_FILE, Ignore, read_patterns
 from indexer.notes.dialect import Dialect
 
 
 class VaultFolder:
-    def __init__(self, root: Path, identity: object, is_indexed: Callable[[], bool]) -> None:
+    def __init__(self, root: Path, identity: object, is_indexed: Callable[[], bool], data: Path) -> None:
         """`identity` is that of the folder that was last indexed, and `is_indexed` says whether any file was."""
         self.root, self._identity, self._is_indexed = root, identity, is_indexed
         self.spellings: dict[str, str] = {}
         """The names on disk of paths that are not valid Unicode."""
-        self.ignore = Ignore(root)
+        self._kept_ignore = data / "brainignore-in-force"
+        text, self.ignore_absence = read_patterns(root, self._kept_ignore)
+        """Why .brainignore is not there, if `ignore` is what it last held."""
+        self.ignore = Ignore(text)
         self.applied: Ignore | None = None
         """The rules by which the whole index was last sifted."""
         self._ignore_stamp: object = object()
@@ -41,9 +44,10 @@ class VaultFolder:
         """The rules as they are now: the same object for as long as their text is the same."""
         stamp = self.stamp(IGNORE_FILE)
         if stamp != self._ignore_stamp or stamp is None:
-            kept, ignore = stamp and stamp.to_keep(), Ignore(self.root)
-            if ignore.text != self.ignore.text:
-                self.ignore = ignore
+            kept = stamp and stamp.to_keep()
+            text, self.ignore_absence = read_patterns(self.root, self._kept_ignore)
+            if text != self.ignore.text:
+                self.ignore = Ignore(text)
             self._ignore_stamp = kept
         return self.ignore
 

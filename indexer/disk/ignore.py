@@ -2,26 +2,47 @@
 
 from __future__ import annotations
 
+import errno
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from indexer.base.files import private_folder, why_away, write_atomically
 from indexer.notes.decode import decode
 from indexer.notes.names import fold, folder_of, lineage
 
 IGNORE_FILE = ".brainignore"
 
 
+def read_patterns(root: Path, kept: Path) -> tuple[str, str]:
+    """The text of .brainignore, or while it is away, its `kept` copy and the cause.
+
+    Raises OSError if neither can be read: going on without it would expose what it hides.
+    """
+    try:
+        data = (root / IGNORE_FILE).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        if cause := why_away(root / IGNORE_FILE):
+            if not kept.exists():
+                raise OSError(errno.EIO, cause, IGNORE_FILE) from None
+            return decode(kept.read_bytes())[0], cause
+        with suppress(OSError):
+            if root.is_dir():
+                kept.unlink()
+        return "", ""
+    with suppress(OSError):  # A full disk must not stop reading.
+        if not kept.exists() or kept.read_bytes() != data:
+            write_atomically(private_folder(kept.parent) / kept.name, data)
+    return decode(data)[0], ""
+
+
 class Ignore:
     """The rules of a vault's .brainignore. They match in any letter case, as the vault may move between systems."""
 
-    def __init__(self, root: Path) -> None:
-        """Raises OSError if the file is there but unreadable: going on without it would expose what it hides."""
-        try:
-            self.text = decode((root / IGNORE_FILE).read_bytes())[0]
-        except (FileNotFoundError, NotADirectoryError):
-            self.text = ""
+    def __init__(self, text: str) -> None:
+        self.text = text
         self.problems: list[str] = []
         lines = [each for number, line in enumerate(self.text.splitlines(), 1) for each in self._read(number, line)]
         self._spec = GitIgnoreSpec.from_lines(lines) if lines else None

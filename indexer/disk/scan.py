@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from indexer.base import limits
-from indexer.base.files import Stamp
+from indexer.base.files import Stamp, evicted_name, is_evicted
 from indexer.disk.ignore import Ignore
 from indexer.notes.decode import decode
 from indexer.notes.names import folder_of, is_note, lineage, printable
@@ -50,11 +50,14 @@ def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
                 shown, real = (path + "/", on_disk + "/") if path else ("", "")
                 names: dict[str, str] = {}
                 for name in sorted(os.listdir(location), key=lambda name: printable(name) != name):
+                    name = evicted_name(name) or name
                     if name[0] != "." and names.setdefault(twin := _shown(name), name) != name:
                         listing.problems[shown + twin] = _TWIN
                 pending += [(shown + name, real + spelling) for name, spelling in names.items()]
         except (FileNotFoundError, NotADirectoryError):
-            continue
+            if is_evicted(Path(location)) and not ignore.skips(path):
+                listing.unreadable.add(path)
+                listing.problems[path] = "iCloud has taken it off this disk; download it, or keep the vault downloaded."
         except OSError as error:
             listing.unreadable.add(path)
             listing.problems[path] = f"It cannot be read ({error.strerror}); check its permissions."
@@ -81,7 +84,8 @@ def _reachable(root: Path, ignore: Ignore, path: str) -> bool:
         # Where the file system ignores case, a file's old spelling still opens it after a rename.
         twin = root / path.swapcase()
         if (path != path.swapcase() and twin.exists()) or not path.isascii():
-            return all(step.rpartition("/")[2] in os.listdir(root / folder_of(step)) for step in lineage(path)[:-1])
+            steps = lineage(path)[is_evicted(location) : -1]
+            return all(step.rpartition("/")[2] in os.listdir(root / folder_of(step)) for step in steps)
     except PermissionError:
         return True
     except (OSError, ValueError):

@@ -2,38 +2,65 @@
 
 from __future__ import annotations
 
+import errno
 import logging
-import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from contextlib import closing
 
-import watchfiles
-
+from indexer.base.files import evicted_name
 from indexer.disk.app_settings import SETTINGS_FILES
+from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
-from indexer.notes.names import printable
+from indexer.notes.names import folder_of, lineage, printable
+from indexer.sync.events import Events, NoEvents, open_events
 
 log = logging.getLogger(__name__)
 
 FULL_SYNC_SECONDS = 60.0
 POLL_SECONDS = 2.0
+CATCH_UP_SECONDS = 1.0
+"""How long a sync may hold up the calls that came after its changes."""
 _RETRY_EVENTS_SECONDS = 30.0
-# The system drops events silently when too many come at once.
+# Past so many places, one walk costs less. Some systems also drop events silently when so many come at once.
 _BURST = 500
-# Files in a new folder, and the second half of a save by rename, may come with no event of their own.
-_SECOND_LOOK_SECONDS = 0.3
+_SETTINGS_FOLDERS = {above for file in SETTINGS_FILES if file[0] == "." for above in lineage(folder_of(file))}
 
 
 class Watcher:
-    """`sync` must not raise. It returns whether it succeeded."""
+    """`sync` must not raise. It returns whether it succeeded. `folders` gives those that the index has."""
 
-    def __init__(self, root: Path, sync: Callable[[Iterable[str]], bool], stopping: threading.Event) -> None:
-        self._root, self._sync, self._stopping = root, sync, stopping
+    def __init__(
+        self,
+        disk: VaultFolder,
+        sync: Callable[[Iterable[str]], bool],
+        folders: Callable[[], frozenset[str]],
+        stopping: threading.Event,
+    ) -> None:
+        self._disk, self._sync, self._folders, self._stopping = disk, sync, folders, stopping
         self.state = "starting"
         self._recent: deque[float] = deque(maxlen=3)
+        self._changed = threading.Condition()
+        self._events: Events | None = None
+        self._due: set[str] = set()
+        self._syncing: set[str] = set()
+        self._rounds, self._busy_since = 0, 0.0
+        self._wanted: tuple[object, set[str]] = (None, set())
+
+    def catch_up(self) -> set[str]:
+        """Wait a little until what has changed so far is synced, and return the places that still are not."""
+        with self._changed:
+            self._collect()
+            behind = self._due | self._syncing
+            last, until = self._rounds + bool(self._due) + bool(self._syncing), time.monotonic() + CATCH_UP_SECONDS
+            while self._rounds < last and self._events:
+                left = min(until, (self._busy_since or until) + CATCH_UP_SECONDS) - time.monotonic()
+                if left <= 0:
+                    return behind & (self._due | self._syncing)
+                self._changed.wait(left)
+        return set()
 
     def run(self) -> None:
         failures = 0
@@ -51,44 +78,55 @@ class Watcher:
                 self._poll()
 
     def _follow_events(self) -> None:
-        """Returns when the watches are to be set afresh, as the system drops some without a word."""
-        identity = self._identity()
-        batches = watchfiles.watch(
-            self._root,
-            watch_filter=None,
-            debounce=200,
-            step=20,
-            stop_event=self._stopping,
-            rust_timeout=int(_SECOND_LOOK_SECONDS * 1000),
-            yield_on_timeout=True,
-            raise_interrupt=False,
-            # Otherwise any error, the limit on watches too, would silently leave the other folders unwatched.
-            ignore_permission_denied=False,
-        )
-        again: set[str] = set()
-        renewal = time.monotonic() + max(FULL_SYNC_SECONDS, 50 * self._full_took)
-        # Watching starts with the first batch, and only a scan after that misses nothing. Words do not wait for it.
-        if self.state == "starting":
-            self._sync_all()
-        for number, changes in enumerate(batches):
-            self.state = "watching"
-            # A folder that is made in place of the deleted root may well get its inode.
-            if self._identity() != identity or (watchfiles.Change.deleted, str(self._root)) in changes:
-                return
-            hints = [""] if len(changes) > _BURST else [self._place(location) for _, location in changes]
-            places = {place for place in hints if place is not None}
-            if not number or "" in places | again:
-                done = self._sync_all()
-            else:
-                done = not (places or again) or self._sync(places | again)
-            again = {place for place in places if os.path.isdir(self._root / place)}
-            if not done:
-                self._rest()
-                return
-            if again:  # That a new folder is past the limit on watches shows only when all are set afresh.
-                renewal = min(renewal, time.monotonic() + max(_SECOND_LOOK_SECONDS, 20 * self._full_took))
-            if time.monotonic() > renewal:
-                return
+        """Returns when another folder has taken the vault's place, or a sync has failed."""
+        identity, full_at = self._identity(), 0.0
+        with closing(open_events(self._disk.root)) as events:
+            try:
+                events.cover(self._to_watch())
+                with self._changed:
+                    self._events, self._due = events, {""}
+                while not self._stopping.is_set() and self._identity() == identity:
+                    places = self._begin_round()
+                    whole = "" in places or len(places) > _BURST or time.monotonic() > full_at
+                    if (whole or places) and not self._round(events, places, whole=whole):
+                        self._rest()
+                        return
+                    if whole:
+                        full_at = time.monotonic() + max(FULL_SYNC_SECONDS, 50 * self._full_took)
+                    self.state = "watching"
+                    events.wait()
+            finally:
+                with self._changed:
+                    self._events, self._due, self._syncing = None, set(), set()
+                    self._changed.notify_all()
+
+    def _collect(self) -> None:
+        if self._events:
+            self._due.update(place for path in self._events.take() if (place := self._place(path)) is not None)
+
+    def _begin_round(self) -> set[str]:
+        with self._changed:
+            self._collect()
+            self._syncing, self._due = self._due, set()
+            return self._syncing
+
+    def _round(self, events: Events, places: set[str], *, whole: bool) -> bool:
+        self._busy_since = time.monotonic()
+        done = self._sync_all() if whole else self._sync(places)
+        # What was saved in a new folder before it had its watch gave no event.
+        while done and (unseen := {self._place(folder) for folder in events.cover(self._to_watch())}):
+            self._busy_since = time.monotonic()
+            done = self._sync(place for place in unseen if place is not None)
+        with self._changed:
+            self._rounds, self._syncing, self._busy_since = self._rounds + bool(places), set(), 0.0
+            self._changed.notify_all()
+        return done
+
+    def _to_watch(self) -> set[str]:
+        """The same object for as long as the index has the same folders."""
+        if (folders := self._folders()) is not self._wanted[0]:
+            self._wanted = (folders, {self._disk.spellings.get(name, name) for name in folders} | _SETTINGS_FOLDERS)
+        return self._wanted[1]
 
     def _poll(self) -> None:
         until = time.monotonic() + _RETRY_EVENTS_SECONDS
@@ -116,27 +154,29 @@ class Watcher:
 
     def _identity(self) -> tuple[int, int] | None:
         try:
-            status = self._root.stat()
+            status = self._disk.root.stat()
         except OSError:
             return None
         return status.st_dev, status.st_ino
 
-    def _place(self, location: str) -> str | None:
-        # A folder that a symlink leads to may be reported under the link's name.
-        folder, name = os.path.split(location)
-        path = Path(os.path.relpath(os.path.join(os.path.realpath(folder), name), self._root)).as_posix()
-        if path in (".", IGNORE_FILE) or printable(path) != path:
+    def _place(self, path: str) -> str | None:
+        folder, _, name = path.rpartition("/")
+        path = f"{folder}/{evicted_name(name) or name}".removeprefix("/")
+        if path in ("", IGNORE_FILE) or printable(path) != path:
             return ""
-        if path in SETTINGS_FILES or path == ".obsidian":
+        if path in SETTINGS_FILES or path in _SETTINGS_FOLDERS:
             return path
-        return None if path.startswith(".") or "/." in path else path
+        ignore = self._disk.ignore
+        return None if ignore.hides(path) and ignore.hides(path, folder=True) else path
 
 
 def _cause(error: Exception) -> str:
-    if "limit" in str(error).lower() or "too many open files" in str(error).lower():
+    if isinstance(error, NoEvents):
+        return str(error.strerror)
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EMFILE):
         return "the system's limit on watches is reached; raise fs.inotify.max_user_watches and max_user_instances"
     if isinstance(error, PermissionError):
-        return "a folder in the vault cannot be opened; check its permissions"
+        return "the vault's folder cannot be opened; check its permissions"
     if isinstance(error, FileNotFoundError):
         return "the vault's folder is missing"
     return "file events keep failing; see engine.log"

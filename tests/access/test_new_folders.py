@@ -188,3 +188,18 @@ def test_rules_that_are_away_and_were_never_read_deny_everything(box, lose):
     box.rules({"Private": {"read": False}})
     lose(box)
     assert "folder-meta.json" in box.agent().refused("permission_denied", "list_notes")["message"]
+
+
+@pytest.mark.parametrize("placeholder", ["..brainignore.icloud", None], ids=["evicted", "dead link"])
+def test_brainignore_holds_while_it_is_away_and_not_once_it_is_deleted(box, placeholder):
+    box.write({"Drafts/Raw.md": "zebra\n", "Open/Book.md": "A novel.\n", ".brainignore": "Drafts/\n"})
+    assert folders(box) == {"Open"}
+    box.close()
+    shutil.rmtree(box.places.index)
+    file = (box.vault / ".brainignore").rename(box.vault / (placeholder or ".target"))
+    if not placeholder:
+        file.unlink()
+        (file := box.vault / ".brainignore").symlink_to(".target")
+    assert folders(box) == {"Open"} and told(box, ".brainignore", "stay in force")
+    file.unlink()
+    assert folders(box) == {"Open", "Drafts"} and not told(box, ".brainignore")

@@ -1,19 +1,21 @@
+import errno
 import os
 import shutil
 import sys
+import threading
 from types import SimpleNamespace
 
 import pytest
-import watchfiles
 
-from indexer.sync import watch
+from indexer.sync import events, watch
 from indexer.sync.notes import NoteSync
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="Other systems watch a whole tree, and tell of it late.")
 
 
 @pytest.fixture
 def watched(notes, monkeypatch):
     monkeypatch.setattr(watch, "POLL_SECONDS", 0.05)
-    monkeypatch.setattr(watch, "_SECOND_LOOK_SECONDS", 0.05)
     notes.write({"In/Deep/a.md": "quince", "b.md": "medlar"})
 
     def finds(word, *paths):
@@ -23,7 +25,9 @@ def watched(notes, monkeypatch):
     return notes
 
 
-def test_saves_in_place_by_rename_and_by_way_of_a_backup_are_followed(watched):
+@pytest.mark.parametrize("source", [events.open_events, events.TreeEvents], ids=["here", "as on macOS and Windows"])
+def test_saves_in_place_by_rename_and_by_way_of_a_backup_are_followed(watched, monkeypatch, source):
+    monkeypatch.setattr(watch, "open_events", source)
     watched.open(watch=True)
     note = watched.vault / "b.md"
 
@@ -75,17 +79,77 @@ def test_a_burst_into_new_folders_is_indexed_whole(watched):
     watched.eventually(lambda: watched.paths() >= burst.keys())
 
 
-def test_a_flood_of_hidden_files_hides_no_change(watched, monkeypatch):
-    def overflowing(root, usual=watchfiles.watch, **options):
-        flood = {(watchfiles.Change.added, f"{root}/.git/{number}") for number in range(2000)}
-        return (flood if changes else changes for changes in usual(root, **options))
-
-    monkeypatch.setattr(watchfiles, "watch", overflowing)
+@linux
+def test_events_that_the_system_had_no_room_for_are_made_up_for(watched, monkeypatch):
     watched.open(watch=True)
+    usual, overflow = events.INotify.read, [(-1, events.flags.Q_OVERFLOW, 0, "")]
+    monkeypatch.setattr(events.INotify, "read", lambda *given, **named: usual(*given, **named) and overflow)
 
     for word in ("damson", "sloe"):
-        watched.write({"b.md": word})
-        watched.finds(word, "b.md")
+        watched.write({"In/Deep/a.md": word})
+        watched.finds(word, "In/Deep/a.md")
+
+
+@linux
+def test_no_watch_is_spent_on_hidden_or_ignored_folders_or_through_a_symlink(watched, tmp_path):
+    watched.write({".git/objects/ab/c": "", "Build/a/b/c.md": "", ".brainignore": "Build/"})
+    (tmp_path / "outside/deep").mkdir(parents=True)
+    (watched.vault / "Door").symlink_to(tmp_path / "outside")
+    source = watched.open(watch=True)._watcher._events
+    assert set(source._watched.values()) == {"", "In", "In/Deep"}
+
+    watched.write({".brainignore": "In/"})
+    watched.eventually(lambda: set(source._watched.values()) == {"", "Build", "Build/a", "Build/a/b"})
+
+
+@linux
+def test_a_save_is_found_as_soon_as_it_has_ended(watched, monkeypatch):
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 60)
+    index = watched.open(watch=True)
+
+    for number, word in enumerate(["damson", "sloe", "rowan"] * 3):
+        path = "b.md" if number % 2 else f"New {number}/Deep/c.md"
+        watched.write({path: f"{word}{number}"})
+        assert index.catch_up() == set()
+        assert watched.found(f"{word}{number}")[0] == path
+
+
+@linux
+def test_while_a_sync_takes_long_the_places_that_it_has_not_done_are_told(watched, monkeypatch):
+    index, release, usual = watched.open(watch=True), threading.Event(), NoteSync.run
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 0.01)
+    monkeypatch.setattr(NoteSync, "run", lambda *given, **named: release.wait() and usual(*given, **named))
+    try:
+        watched.write({"b.md": "damson"})
+        assert index.catch_up() == {"b.md"}
+        watched.write({"In/new.md": "sloe"})
+        assert index.catch_up() == {"b.md", "In/new.md"}
+    finally:
+        release.set()
+    watched.eventually(lambda: not index.catch_up())
+
+
+@linux
+def test_on_wsl_a_windows_drive_is_polled_and_other_folders_are_watched(tmp_path, monkeypatch):
+    monkeypatch.setattr(events.platform, "release", lambda: "6.6.87.2-microsoft-standard-WSL2")
+    events.open_events(tmp_path).close()
+    with pytest.raises(events.NoEvents, match="Windows drive"):
+        events.open_events(type(tmp_path)("/mnt/c/Notes"))
+
+
+def test_a_note_that_icloud_takes_off_the_disk_is_a_problem_and_not_a_deletion(watched):
+    watched.write({"Café.md": "espresso", "In/.Never.md.icloud": "", "In/.b.md.icloud": "", "In/b.md": "both"})
+    watched.open(watch=True)
+
+    for name in ("b.md", "Café.md"):
+        (watched.vault / name).rename(watched.vault / f".{name}.icloud")
+    watched.eventually(lambda: watched.problems().keys() == {"b.md", "Café.md", "In/Never.md"})
+    assert watched.found("medlar") == ["b.md"] and watched.found("espresso") == ["Café.md"]
+
+    (watched.vault / ".b.md.icloud").rename(watched.vault / "b.md")
+    watched.write({".Café.md.icloud": None})
+    watched.eventually(lambda: watched.problems().keys() == {"In/Never.md"})
+    watched.finds("espresso")
 
 
 def test_a_folder_that_a_symlink_also_leads_to_is_followed(watched):
@@ -151,11 +215,11 @@ def test_a_failed_sync_is_reported_and_made_up_for(watched, monkeypatch):
 
 def test_without_events_it_polls_and_says_why_until_they_work_again(watched, monkeypatch):
     def refused(*_, **__):
-        raise OSError("OS file watch limit reached")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(watch, "_RETRY_EVENTS_SECONDS", 0.5)
     with monkeypatch.context() as patch:
-        patch.setattr(watchfiles, "watch", refused)
+        patch.setattr(watch, "open_events", refused)
         index = watched.open(watch=True)
         assert "max_user_watches" in index._watcher.state
         watched.write({"b.md": "damson"})
@@ -174,11 +238,11 @@ def test_a_change_that_gave_no_event_is_found_by_the_periodic_look(watched, monk
     watched.finds("damson", "b.md")
 
 
-def test_the_longer_a_scan_takes_the_longer_the_watcher_rests(tmp_path, monkeypatch):
+def test_the_longer_a_scan_takes_the_longer_the_watcher_rests(monkeypatch):
     clock, rests = [0.0], []
     monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: clock[0]))
     durations = iter([300, 60, 61, 62])
-    watcher = watch.Watcher(tmp_path, lambda _: clock.append(clock.pop() + next(durations)), None)
+    watcher = watch.Watcher(None, lambda _: clock.append(clock.pop() + next(durations)), frozenset, None)
     watcher._stopping = SimpleNamespace(wait=rests.append)
 
     for _ in range(4):
@@ -186,3 +250,23 @@ def test_the_longer_a_scan_takes_the_longer_the_watcher_rests(tmp_path, monkeypa
         watcher._rest()
 
     assert rests == [5, 300, 300, 300]
+
+
+@linux
+def test_an_answer_is_partial_while_a_change_that_its_caller_may_read_is_not_synced(box, monkeypatch):
+    box.write({"b.md": "medlar", "Private/c.md": "quince"})
+    box.rules({"Private": {"read": False}})
+    agent, index, release, usual = box.agent(), box.engine().index, threading.Event(), NoteSync.run
+    index.watch()
+    while index._watcher.state == "starting" and not release.wait(0.01):
+        pass
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 0.01)
+    monkeypatch.setattr(NoteSync, "run", lambda *given, **named: release.wait() and usual(*given, **named))
+    states = []
+    try:
+        for path in ("Private/c.md", "b.md"):
+            (box.vault / path).write_text("damson")
+            states.append(agent.call("search_notes", query="medlar")["coverage"]["state"])
+    finally:
+        release.set()
+    assert states == ["complete", "partial"]

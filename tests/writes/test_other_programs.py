@@ -134,3 +134,19 @@ def test_a_change_is_dropped_once_it_is_old_and_changes_on_30_days_have_followed
         kept = change_on(box, monkeypatch, day)
     assert kept[0] == 0
     assert change_on(box, monkeypatch, 62)[0] == 2
+
+
+def test_a_note_that_is_only_in_the_cloud_is_neither_made_anew_nor_passed_over_in_silence(box, contents):
+    box.write({"Daily.md": "See [[Plan]].\n", "Plan.md": "plan\n", "Other.md": "other\n"})
+    agent = box.agent("write")
+    (box.vault / "Daily.md").rename(box.vault / ".Daily.md.icloud")
+    box.sync()
+    for tool, arguments in [
+        ("append_note", {"path": "Daily.md", "content": "x"}),
+        ("write_note", {"path": "Daily.md", "content": "x"}),
+        ("move_note", {"path": "Other.md", "to": "Daily.md"}),
+    ]:
+        assert "iCloud" in agent.refused("io_error", tool, **arguments)["message"]
+    assert [problem["path"] for problem in agent.data("vault_status")["problems"]] == ["Daily.md"]
+    assert agent.data("move_note", path="Plan.md", to="Roadmap.md")["skipped"] == ["Daily.md"]
+    assert contents(box.vault).keys() == {".Daily.md.icloud", "Roadmap.md", "Other.md"}
