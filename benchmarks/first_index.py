@@ -6,6 +6,7 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import islice
 from statistics import fmean
 from typing import Any
 from unittest.mock import patch
@@ -15,11 +16,11 @@ import numpy as np
 from benchmarks.indexing import chunk_texts, embed_all, finished_vectors
 from benchmarks.kept import kept
 from benchmarks.latency import VAULT
-from benchmarks.metrics import ndcg
+from benchmarks.metrics import DEPTH, ndcg
 from benchmarks.object_store import ObjectStore
 from benchmarks.product import Brain
 from benchmarks.results import Cell, Findings
-from benchmarks.run import Run
+from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError, JudgedSet, Notes, sample, write_notes
 from indexer import Filters, Index
 from indexer.embedding import loader
@@ -27,7 +28,8 @@ from indexer.embedding.base import Embedder, ModelSettings, Vectors
 from indexer.embedding.pool import core_count
 from indexer.notes.chunk import key_of
 from indexer.notes.opening import opening_of
-from indexer.ranking.search import Mode
+from indexer.ranking.search import Mode, search_text
+from indexer.view.lease import Lease
 
 _LOOKS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.24, 0.3, 0.4, 0.55, 0.7, 0.85)
 _EARLY = 0.25
@@ -92,8 +94,10 @@ class _Replay:
 def _score(index: Index, judged: JudgedSet, mode: Mode) -> float:
     scores = []
     for query in judged.queries:
-        hits = index.search(query.text, mode=mode, filters=Filters((query.scope,) if query.scope else ()), limit=11)
-        scores.append(ndcg([hit.path for hit in hits if hit.path != query.source], query.relevant))
+        with Lease(index.views) as lease:  # The ranking alone, as passages are not scored.
+            search = search_text(lease, query.text, Filters((query.scope,) if query.scope else ()), mode)
+            paths = [ranked.entry.path for ranked in islice(search.ranking(), DEPTH + 1)]
+        scores.append(ndcg([path for path in paths if path != query.source], query.relevant))
     return fmean(scores)
 
 
@@ -116,6 +120,7 @@ def _curve(run: Run, embedder: Embedder, judged: JudgedSet) -> tuple[float, dict
             del due[: len(passed)]
         return True
 
+    say(f"  replaying the first index of {judged.name}")
     replay, due = _Replay(run, embedder, judged.notes, rows), list(_LOOKS)
     replay.play(look)
     return words[0], {moment / replay.clock: score for moment, score in scores.items()}
