@@ -18,7 +18,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from brain.base.errors import BrainError, Code, Json
-from brain.base.storage import Malformed, read_json, write_json
+from brain.base.storage import Malformed, read_own_json, write_json
 
 FOLDER = "operations"
 KEEP_SECONDS = 7 * 24 * 3600
@@ -106,7 +106,7 @@ class Operations:
         if not _ID.fullmatch(file.stem):
             return
         try:
-            operation = _parse(file, read_json(file) or {})
+            operation = _parse(file, read_own_json(file) or {})
         except Malformed as error:
             self._damaged[file.stem] = error
             return

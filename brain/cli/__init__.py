@@ -11,6 +11,8 @@ from importlib import import_module
 from brain.base.errors import BrainError, io_error
 
 _ABOUT_THE_COMMAND = ("--help", "-h", "--version", "--install-completion", "--show-completion")
+# Someone waits for these at every use, so each loads only its own module.
+_LOADED_ALONE = {"search": "search", "mcp": "agent"}
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -19,8 +21,8 @@ def main(arguments: list[str] | None = None) -> None:
     from brain.cli.output import complain
 
     words = sys.argv[1:] if arguments is None else arguments
-    # A search should feel instant, so it loads no other command.
-    for name in ["search"] if words[:1] == ["search"] else [module.name for module in pkgutil.iter_modules(__path__)]:
+    alone = _LOADED_ALONE.get(words[0]) if words else None
+    for name in [alone] if alone else [module.name for module in pkgutil.iter_modules(__path__)]:
         import_module(f"{__name__}.{name}")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

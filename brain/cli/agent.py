@@ -1,5 +1,6 @@
 """The commands that act as an agent would, under the access rules."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -42,7 +43,11 @@ def mcp(
     sessions = agent_sessions(vault or [], mode, pack, tools, every=every)
     served = joined(sessions)
     _with_each(sessions, lambda session: session.link.start())  # The engines start while the SDK is being imported.
+    gc.disable()  # The import makes many objects and no garbage.
     from brain.mcp.stdio import serve
+
+    gc.freeze()
+    gc.enable()
 
     serve(served)
 

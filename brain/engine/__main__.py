@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import sys
@@ -22,6 +23,7 @@ def main(vault: str, config: str, data: str, index: str, model: str) -> int:
     sys.setswitchinterval(0.0002)
     try:
         with claim(places.data_of(root)):
+            gc.disable()  # A start makes many objects and no garbage.
             from brain.engine.core import Engine
             from brain.engine.server import Server
 
@@ -30,6 +32,8 @@ def main(vault: str, config: str, data: str, index: str, model: str) -> int:
                     os.truncate(log, 0)
 
             with Engine(root, places=places, model=model, claimed=True) as engine:
+                gc.freeze()
+                gc.enable()
                 Server(engine).serve(trim_log)
     except BrainError as error:
         if error.code == Code.BUSY:
