@@ -17,7 +17,7 @@ from benchmarks.quality import LINKED_VAULTS, RETRIEVAL_SETS
 from benchmarks.questions import BUDGETS, BYTES_PER_TOKEN, QUESTION_SETS, Question, read_questions
 from benchmarks.results import Cell, Findings
 from benchmarks.run import Run, say
-from benchmarks.sets import Notes, Query, is_question_set
+from benchmarks.sets import Notes, Query, is_question_set, read_vault, set_name
 from brain.base.places import Places
 from indexer import Filters, Index
 from indexer.ranking.analyse import analyse
@@ -44,6 +44,7 @@ RANKING_RULES = {
     "the days after it": _off(afterwards=0),
     "latest and first": _off(lean=0),
     "links": _off(link=0),
+    "the text of links": _off(link_text=0),
 }
 PASSAGE_RULES = {
     "the line's words": _off(line_words=0),
@@ -79,6 +80,11 @@ def ablation(run: Run) -> Findings:
             for kind, questions in asked.kinds.items() if asked else ():
                 quoted = ((one.query, partial(_evidence, one)) for one in questions if one.evidence)
                 _add(passages, f"{path.name}-{kind}", index, quoted, PASSAGE_RULES)
+        if sets and sets[0].queries[0].source:
+            # The same queries with the links left in. No model, as that would embed each vault a second time.
+            with _opened(replace(run, model="none"), set_name(path), read_vault(path)) as index:
+                scored = ((query, partial(_ndcg, query)) for query in sets[0].queries)
+                _add(ranking, f"{set_name(path)}-with-links", index, scored, RANKING_RULES)
     findings = Findings()
     findings.table("What nDCG@10 loses without a rule, with 95% intervals", _rows(ranking))
     findings.table("What the evidence loses, as the mean of both budgets", _rows(passages))
@@ -106,7 +112,8 @@ def _add(
     say(f"  {name}")
     for query, score in queries:
         with Lease(index.views) as lease:
-            search = search_text(lease, query.text, Filters((query.scope,) if query.scope else ()))
+            filters = Filters((query.scope,) if query.scope else (), (query.source,) if query.source else ())
+            search = search_text(lease, query.text, filters)
             whole = score(search)
             for rule, weights in rules.items():
                 losses[rule].setdefault(name, []).append(whole - score(_reweighted(search, weights)))
@@ -119,8 +126,7 @@ def _reweighted(search: Search, weights: Weights) -> Search:
 
 
 def _ndcg(query: Query, search: Search) -> float:
-    paths = (ranked.entry.path for ranked in search.ranking() if ranked.entry.path != query.source)
-    return ndcg(list(islice(paths, DEPTH)), query.relevant)
+    return ndcg([ranked.entry.path for ranked in islice(search.ranking(), DEPTH)], query.relevant)
 
 
 def _evidence(question: Question, search: Search) -> float:

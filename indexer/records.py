@@ -20,10 +20,10 @@ from indexer.notes.links import Link, Style, split_wikilink
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.notes.parse import HIDDEN, Note, parse, plain
 from indexer.text.language import Language, language_of
-from indexer.text.words import simplify_in_place
+from indexer.text.words import simplify, simplify_in_place
 
 NOTE = "note"
-_FACET_CHARS = 200
+_FACET_CHARS = _LABEL_CHARS = 200
 _TASK_CHARS = 1000
 _USUAL_KEYS = frozenset({"title", "alias", "aliases", "tag", "tags", "date", "created", "modified", "updated", "id"})
 """Names of properties that say nothing of the note. Others, such as "birthday", are words to find it by."""
@@ -92,6 +92,8 @@ class StoredLink(NamedTuple):
     start: int
     """In the document's text; -1 in a canvas, whose text is not its file."""
     part: str = ""
+    label: str = ""
+    """Simplified, for matching. Empty if the link shows only its target."""
 
 
 class StoredTask(NamedTuple):
@@ -261,15 +263,17 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         json.dumps(properties),
         json.dumps(pages),
     )
-    links = [
-        StoredLink(entry.id, link.target, link.style, link.embed, lines.at(link.span[0]), link.span[0], link.part)
-        for link in (*note.links, *_broken_own_links(note))
-    ]
+    links = [_stored(entry, link, lines) for link in (*note.links, *_broken_own_links(note))]
     rows = {
         (key := fold(name).strip()): StoredProperty(entry.id, key, name, json.dumps(value), name not in properties)
         for name, value in stated.items()
     }
     return Record(entry, document, fields_of(note), links, _tasks(entry, note, lines), list(rows.values()))
+
+
+def _stored(entry: Entry, link: Link, lines: Lines) -> StoredLink:
+    start, label = link.span[0], "" if link.embed else simplify(link.label[:_LABEL_CHARS])
+    return StoredLink(entry.id, link.target, link.style, link.embed, lines.at(start), start, link.part, label)
 
 
 def _broken_own_links(note: Note) -> list[Link]:

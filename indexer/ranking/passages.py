@@ -131,7 +131,7 @@ def _of_groups(group: Ints, frequencies: Floats, sizes: Floats, importance: Floa
     is_first = np.append(True, group[1:] != group[:-1])
     firsts = np.flatnonzero(is_first)
     scores = _bm25(np.add.reduceat(frequencies, firsts), np.add.reduceat(sizes, firsts), importance, weights)
-    return scores.take(np.cumsum(is_first) - 1)
+    return np.repeat(scores, np.diff(firsts, append=len(group)))
 
 
 def _around(values: Floats, before: int, after: int, first: Ints, end: Ints) -> tuple[Floats, Ints]:

@@ -10,6 +10,7 @@ from indexer.embedding.base import Vectors
 from indexer.ranking import fuse, links, matching, order, periods
 from indexer.ranking.analyse import Query
 from indexer.ranking.retrieve import retrieve
+from indexer.ranking.terms import query_terms
 from indexer.ranking.weights import Weights
 from indexer.records import Entry
 from indexer.view.view import View
@@ -59,7 +60,7 @@ def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]
         yield from _by_date(view, plan, fused)
         return
     scores = _with_time(view, plan, fused)
-    scores, via = _with_links(view, plan, scores)
+    scores, via = _with_links(view, plan, scores, bm25)
     ranking, certain = _best_first(view, scores), []
     if plan.uses_words:
         if fused.related and weights.nearest_place and not query.timely:
@@ -146,20 +147,25 @@ def _real_matches(view: View, plan: Plan, fused: _Fused) -> tuple[set[int], set[
     return holders, holders | matching.by_meaning(fused.related, plan.weights, beside_words=bool(holders))
 
 
-def _with_links(view: View, plan: Plan, scores: Scores) -> tuple[Scores, dict[int, Entry]]:
+def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> tuple[Scores, dict[int, Entry]]:
     """The scores, and for each note that rose in the order, the note that links to it."""
-    if plan.mode != "hybrid" or plan.similar or not (scores and plan.weights.link):
+    weights = plan.weights
+    if plan.mode != "hybrid" or plan.similar or not scores:
         return scores, {}
     before = _best_first(view, scores)
-    votes, floor = links.votes(view, before, scores, plan.weights)
+    called = links.called(view, query_terms(view, plan.query), list(bm25)) if weights.link_text else {}
+    sources = {number: source for number, (_, source) in called.items()}
+    new = periods.favoured(scores, {number: share for number, (share, _) in called.items()}, weights.link_text)
+    votes, floor = links.votes(view, _best_first(view, new) if called else before, new, weights)
     if _is_lookup(plan):  # One word asks for the notes that are about it, and not for their neighbours.
-        votes = {number: vote for number, vote in votes.items() if number in scores}
-    if not (risen := links.raised(scores, votes, floor, plan.weights.link)):
+        votes = {number: vote for number, vote in votes.items() if number in new}
+    risen = links.raised(new, votes, floor, weights.link) if weights.link else {}
+    if not (sources := sources | {number: votes[number].source for number in risen}):
         return scores, {}
-    scores, was = scores | risen, {number: place for place, number in enumerate(before)}
-    after = enumerate(_best_first(view, scores))
-    rose = (number for place, number in after if number in risen and place < was.get(number, len(scores)))
-    return scores, {number: view[votes[number].source] for number in rose}
+    new, was = new | risen, {number: place for place, number in enumerate(before)}
+    after = enumerate(_best_first(view, new))
+    rose = (number for place, number in after if number in sources and place < was.get(number, len(new)))
+    return new, {number: view[sources[number]] for number in rose}
 
 
 def _by_date(view: View, plan: Plan, fused: _Fused) -> Iterator[Ranked]:

@@ -74,6 +74,8 @@ class Weights:
     # Links.
     link: float = 0.7
     """How far a note rises towards the first hit, if that links to it."""
+    link_text: float = 0.3
+    """What a note gains, as a share of the best score, if a link calls it by just the query's words."""
     link_leaders: int = 5
     link_focus: float = 6.0
     """How fast a leader's say falls with its score."""

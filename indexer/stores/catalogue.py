@@ -26,7 +26,7 @@ _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE entries (id INTEGER PRIMARY KEY, entry TEXT, chunk_keys BLOB, task_keys BLOB);
 CREATE TABLE documents (id INTEGER PRIMARY KEY, text TEXT, simple TEXT, spans, headings, properties, pages);
-CREATE TABLE links (id INTEGER, target TEXT, style TEXT, embed, line, start, part TEXT, name TEXT);
+CREATE TABLE links (id INTEGER, target TEXT, style TEXT, embed, line, start, part TEXT, label TEXT, name TEXT);
 CREATE TABLE tasks (id INTEGER, number, line, text TEXT, status TEXT, due TEXT, scheduled TEXT, start TEXT,
     done_on TEXT, priority TEXT, tags TEXT);
 CREATE TABLE properties (id INTEGER, key TEXT, name TEXT, value TEXT, inline, PRIMARY KEY (key, id)) WITHOUT ROWID;
@@ -35,7 +35,7 @@ CREATE INDEX links_to ON links (name);
 CREATE INDEX tasks_of ON tasks (id);
 CREATE INDEX properties_of ON properties (id);
 """
-_ALL_LINKS = "SELECT id, target, style, embed, line, start, part FROM links"
+_ALL_LINKS = "SELECT id, target, style, embed, line, start, part, label FROM links"
 _LINKS = f"{_ALL_LINKS} WHERE target != ''"
 # The stored order, which must not follow that of the classes' fields.
 _ENTRY_FIELDS = (
@@ -97,6 +97,11 @@ class Catalogue:
     def links_from(self, number: int, limit: int = -1) -> list[StoredLink]:
         return list(map(StoredLink._make, self._rows(f"{_LINKS} AND id = ? ORDER BY start LIMIT ?", number, limit)))
 
+    def links_saying(self, letters: str, sources: list[int]) -> list[StoredLink]:
+        """The links of those notes whose label holds the letters."""
+        statement = f"{_LINKS} AND id IN (SELECT value FROM json_each(?)) AND instr(label, ?)"
+        return list(map(StoredLink._make, self._rows(statement, json.dumps(sources), letters)))
+
     def links_named(self, path: str) -> list[StoredLink]:
         """The links that might lead to a file of this name."""
         return list(map(StoredLink._make, self._rows(f"{_LINKS} AND name = ?", link_name(path))))
@@ -136,7 +141,7 @@ class Catalogue:
                 ((record.entry.id, *_document_values(record.document)) for record in whole if record.entry.has_text),
             )
             database.executemany(
-                "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 ((*link, link_name(link.target)) for record in whole for link in record.links),
             )
             database.executemany(

@@ -283,6 +283,10 @@ class View:
                 found.append((link, source))
         return sorted(found, key=lambda pair: (by_path(pair[1]), pair[0].line, pair[0].start))
 
+    def links_saying(self, letters: str, sources: list[int]) -> list[StoredLink]:
+        """The links of those notes whose label holds the letters."""
+        return self._stores.catalogue.links_saying(letters, [number for number in sources if self.has(number)])
+
     def links_named(self, target: str) -> list[StoredLink]:
         """The links that end in this name, wherever they lead, and even if that is nowhere."""
         return [link for link in self._stores.catalogue.links_named(target) if self._flags[link.source]]

@@ -28,10 +28,17 @@ def test_the_text_of_a_link_finds_its_target_only_if_the_linking_note_is_readabl
     box.write(NOTES)
     agent = box.agent()
     assert agent.found("zebra keeper") == ["Private/Index.md", "Aside.md"]
+    assert agent.found("keeper") == ["Private/Index.md", "Aside.md"]
 
     box.rules({"Private": {"read": False}})
 
-    assert agent.found("zebra keeper") == []
+    assert agent.found("zebra keeper") == agent.found("keeper") == []
+
+
+def test_of_the_notes_that_a_hit_links_to_the_one_called_by_the_query_comes_first(box):
+    box.write({"Hub.md": "See [[a|the oven]] and [[b|a wild starter]].", "a.md": "Hot.", "b.md": "Flour and water."})
+
+    assert box.agent().found("wild starter") == ["Hub.md", "b.md", "a.md"]
 
 
 def test_an_index_of_many_links_lifts_none(box):
