@@ -23,6 +23,8 @@ ACCESS_SECONDS = 3600
 GRANT_SECONDS = 90 * 24 * 3600
 """An OAuth grant ends when it has not been refreshed for this long."""
 MOST_TOKENS = 500
+_LIMITS = frozenset({"id", "mode", "contexts", "vault", "expires"})
+_LATEST = 3e10
 _NAME = re.compile(r"\w[\w .@-]{0,39}(?<! )")
 
 
@@ -187,10 +189,9 @@ class Tokens:
         # A limit whose key is misspelt would otherwise read as no limit.
         if not all(isinstance(entry, dict) and entry.keys() >= _LIMITS for entry in stored["tokens"]):
             raise Malformed(self.file, f"each token needs the keys {', '.join(sorted(_LIMITS))}")
+        if not all(0 <= moment < _LATEST for token in tokens for moment in (token.created, token.expires or 0)):
+            raise Malformed(self.file, '"created" and "expires" must be seconds since 1970')
         return tokens
-
-
-_LIMITS = frozenset({"id", "mode", "contexts", "vault", "expires"})
 
 
 def _named(tokens: list[Token], name: str) -> Token | None:

@@ -182,7 +182,10 @@ def test_a_session_belongs_to_its_token_and_revoking_ends_its_stream(tokens, web
     assert web.mcp(second).status_code == 200
 
 
-@pytest.mark.parametrize("damage", [('"tokens"', "tokens"), ('"contexts"', '"context"'), ('"read"', '"all"')])
+@pytest.mark.parametrize(
+    "damage",
+    [('"tokens"', "tokens"), ('"contexts"', '"context"'), ('"read"', '"all"'), ('"expires": null', '"expires": NaN')],
+)
 def test_a_damaged_file_lets_nobody_in_and_is_not_overwritten(tokens, web, damage):
     key = tokens.create(Token("reader", Mode.READ, ("Work",)))
     tokens.file.write_text(text := tokens.file.read_text().replace(*damage))
