@@ -12,11 +12,12 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from brain.access.audit import read_log
-from brain.access.grants import Allowance, Mode, change_access
+from brain.access.grants import Allowance, Mode, ToolSet, change_access
 from brain.base.envelope import REPLY_BYTES, size_of
 from brain.client.link import Link
 from brain.client.vaults import asking
 from brain.client.vaults.vaults import Vaults, joined, unique_names
+from brain.mcp.instructions import instructions
 from brain.mcp.server import build
 from brain.setup.clients import Client as App
 from brain.setup.register import register, registered
@@ -76,6 +77,7 @@ def pages(vaults, tool, /, **arguments):
 def test_names_are_unique_and_one_vault_is_served_as_ever(box):
     folders = map(Path, ["/a/Notes", "/b/notes", "/c/Notes-2", "/d/x:y", "/"])
     assert unique_names(folders) == ["Notes", "notes-2", "Notes-2-2", "x-y", "vault"]
+    assert max(len(instructions(tools, ["é" * 40] * n).encode()) for tools in ToolSet for n in range(21)) <= 2048
     assert joined([session := box.session()]) is session
 
 
