@@ -121,6 +121,10 @@ def test_a_path_is_read_where_it_fits_and_is_ambiguous_if_it_fits_both(both):
     assert "beans" in data(both, "read_note", path="Plan.md", vault="Home")["content"]
     assert data(both, "read_note", path="Lease", line_start=4)["content"].startswith("The office")
     assert places(both.call("read_note", {"path": "Startre"})["error"]["details"]["candidates"])[0][0] == "Home"
+    spread = data(both, "read_note", paths=["Starter", "Lease"])["vaults"]
+    read = [(part["vault"], note["path"]) for part in spread for note in part["notes"] if "content" in note]
+    assert read == [("Work", "Office/Lease.md"), ("Home", "Food/Starter.md")]
+    assert both.call("read_note", {"paths": ["Starter", "Plan.md"]})["error"]["code"] == "ambiguous_target"
     assert "one vault" in both.call("compare_notes", {"a": "Starter", "b": "Lease"})["error"]["message"]
     assert both.call("read_note", {"path": "Private/Secret.md"})["error"]["code"] == "permission_denied"
 

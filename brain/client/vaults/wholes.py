@@ -15,7 +15,10 @@ _PARTS = ("heading", "line_start", "line_end", "page", "view", "cursor")
 
 
 def the_one(asking: Asking) -> tuple[str, Json]:
-    """The name and the envelope of the only vault that has what the arguments name."""
+    """The name and the envelope of the only vault that has what the arguments name.
+
+    If `paths` lie in several, each vault answers for its own, and there is no name.
+    """
     # A vault has the note even if that lacks the part which is asked for.
     whole = {name: value for name, value in asking.arguments.items() if name not in _PARTS}
     replies = asking.ask(dict.fromkeys(asking.sessions, whole))
@@ -26,6 +29,10 @@ def the_one(asking: Asking) -> tuple[str, Json]:
         if not fits and len(unsure) == 1:
             raise of_vault(*unsure.popitem())
         candidates += _candidates(unsure)
+    if whole.get("paths") and len(fits) > 1:
+        read = [(n, row["path"]) for n in fits for row in fits[n]["data"]["notes"] if "error" not in row]
+        if len({path for _, path in read}) == len(set(read)):
+            return "", each(asking)
     if len(candidates) > 1:
         message = "That fits more than one vault. Give `vault`, as the candidates name it."
         raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=candidates)
