@@ -21,6 +21,7 @@ from benchmarks import (
     indexing,
     latency,
     lookups,
+    moves,
     peers,
     quality,
     report,
@@ -71,6 +72,7 @@ SECTIONS = {
         Section("scale", scale.sizes),
         Section("scale", scale.vaults),
         Section("scale", scale.tools),
+        Section("scale", moves.moves),
         Section("scale", scale.recall),
         *(Section("faults", measure, needs_notes=False) for measure in FAULTS),
     )

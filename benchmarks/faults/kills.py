@@ -34,9 +34,21 @@ class Work:
         self._vault, self._client, self._bulk, self.premises = brain.vault, client, bulk, Premises(brain)
         self._chance, self._round, self._hub, self._lines = random.Random(SEED), 0, "hub-0", list[str]()
         save(self._vault, {"hub-0.md": "# Hub\n", "log.md": "", "long.md": _LONG} | self._linkers())
+        self._names = dict.fromkeys(("folder", "tag", "heading"), "first")
+        save(self._vault, self._shelf())
 
     def _linkers(self) -> dict[str, str]:
         return {f"Links/{number}.md": f"See [[{self._hub}|the hub]].\n" for number in range(_LINKERS)}
+
+    def _shelf(self) -> dict[str, str]:
+        """A folder, a tag and a heading under their present names, with the files that name them."""
+        folder, tag, heading = self._names.values()
+        inside = {f"{folder}/{n}.md": f"# Book {n}\n\n[[{folder}/0#{heading}]] #{tag}\n" for n in range(1, _LINKERS)}
+        outside = {f"Loans/{n}.md": f"Loan {n}: [[{folder}/0#{heading}]] #{tag}\n" for n in range(_LINKERS)}
+        board = f'{{"nodes": [{{"type": "file", "file": "{folder}/0.md", "subpath": "#{heading}"}}]}}'
+        return (
+            inside | outside | {f"{folder}/0.md": f"# {heading}\n", f"{folder}/plan.bin": "", "Loans/all.canvas": board}
+        )
 
     def _indexed(self, texts: dict[str, str]) -> Done:
         self._round += 1
@@ -114,6 +126,31 @@ class Work:
         linking = self._linkers().items()
         expect(all((self._vault / path).read_text("utf-8") == text for path, text in linking), "A link is stale.")
 
+    def _renaming(self, kind: str) -> tuple[str, str]:
+        self._round += 1
+        old, self._names[kind] = self._names[kind], f"{kind}-{self._round}"
+        return old, self._names[kind]
+
+    @contextmanager
+    def _reorganising(self, tool: str, **arguments: object) -> Iterator[Done]:
+        with self._calling(tool, **arguments) as done:
+            yield done
+        found = (file for folder in ("first", "folder-*", "Loans") for file in self._vault.glob(f"{folder}/*"))
+        texts = {file.relative_to(self._vault).as_posix(): file.read_text("utf-8") for file in found}
+        expect(texts == self._shelf(), "A file did not follow.")
+
+    def a_folder_move(self) -> AbstractContextManager[Done]:
+        old, new = self._renaming("folder")
+        return self._reorganising("move_note", path=old, to=new)
+
+    def a_tag_rename(self) -> AbstractContextManager[Done]:
+        old, new = self._renaming("tag")
+        return self._reorganising("rename_tag", tag=old, to=new)
+
+    def a_heading_rename(self) -> AbstractContextManager[Done]:
+        old, new = self._renaming("heading")
+        return self._reorganising("edit_note", path=f"{self._names['folder']}/0.md", heading=old, new_heading=new)
+
 
 def _versions(table: Path) -> set[Path]:
     return set(table.glob("_versions/*.manifest"))
@@ -145,7 +182,9 @@ class Killer:
             finally:
                 engine.kill()
         after = files(self._vault)
-        torn = [path for path, data in left.items() if data not in (before.get(path), after.get(path))]
+        # A note that moves gets its new path before its new text.
+        moved = {data for path, data in before.items() if path not in after}
+        torn = [path for path, data in left.items() if data not in (before.get(path), after.get(path), *moved)]
         expect(not torn and len(left) == len(before | after) - len(before.keys() - after.keys()), f"Torn: {torn}")
         return True
 
@@ -183,6 +222,9 @@ def kills(run: Run) -> Findings:
         "compaction": "every note keeps its vectors",
         "writing": "the call succeeds, and is applied once",
         "moving": f"the call succeeds, and all {_LINKERS} links follow",
+        "a_folder_move": "the call succeeds, every file moves, and every link follows",
+        "a_tag_rename": "the call succeeds, and every note has the new tag",
+        "a_heading_rename": "the call succeeds, and every link follows",
     }
     with run.fresh(bulk, MODEL) as brain, brain.connect(*WRITING) as writer, brain.connect() as reader:
         work = Work(brain, writer, bulk)
@@ -191,10 +233,10 @@ def kills(run: Run) -> Findings:
             say(f"  {kind}")
             killer = Killer(brain.vault, work, getattr(work, kind))
             for _ in range(run.count(40, 1)):
-                with counted.one(f"SIGKILL during {kind}", demand), _reading(reader) as errors:
+                with counted.one(f"SIGKILL during {kind.replace('_', ' ')}", demand), _reading(reader) as errors:
                     expect(any(killer.strike() for _ in range(30)), "The work was always over first.")
                     expect(not errors, f"An open client got {errors[:1]}")
-            if not run.quick or kind == "moving":
+            if not run.quick or kind == "a_heading_rename":
                 with counted.one(
                     "All the kills of one kind", "answers as a fresh index, with no rebuild or stray file"
                 ):

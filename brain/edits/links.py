@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,12 +23,14 @@ from indexer.notes.frontmatter import Frontmatter
 from indexer.notes.lines import Span, with_newlines
 from indexer.notes.links import Link
 from indexer.notes.markdown import read_structure
+from indexer.notes.names import fold
 from indexer.notes.parse import Note, parse
 
 BOOKMARKS = ".obsidian/bookmarks.json"
 HTML_ADDRESS = re.compile(r"""(?i)\s(?:src|href)=(["'])(?![a-z][a-z0-9+.-]*:|//)([^"'#?<>\n]*+)(?:#([^"'<>\n]*+))?""")
 _UNSAFE_IN_ADDRESS = re.compile(r"""[%#?:;<>"\\|]""")
 _UNSAFE_IF_BARE = re.compile(r"[\s()]")
+_REFERENCE = re.compile(r"(?<!\[)\[([^\[\]\n]++)\](?![:(\[])")
 _WIKI_PART = re.compile(r"\s*#\s*(.*?)\s*(?:\\{0,2}\||\]\])")
 _DENDRON_PART = re.compile(r"\s*#\s*(.*?)\s*(?:,\d|:#|\]\])")
 _BARE_PART = re.compile(r"#((?:[^\s()\\]|\\.|\([^\s()]*\))*)")
@@ -66,11 +69,28 @@ class Linker:
         """The edited text, if its links then have those targets and parts."""
         if not edits:
             return self.text
-        text = splice(self.text, edits)
+        text = splice(self.text, [*edits, *self._labels(edits)])
         # Whatever a new name does to the Markdown or YAML around it, reading the result shows.
         if [(link.target, link.part) for link in self.read(self.path, text, self.dialect).links] != expected:
             raise Unlinkable(self.path)
         return text
+
+    def _labels(self, edits: list[Edit]) -> Iterator[Edit]:
+        """Foam makes `[[name]]` a link in plain Markdown by defining `[name]:`, so that label must follow the name."""
+        defined = {fold(link.label): link for link in self.links if link.style == "definition"}
+        if not defined:
+            return
+        edits = sorted(edits)
+        referred = {fold(label) for label in _REFERENCE.findall(self.text)}
+        for link in (link for link in self.links if link.style == "wiki"):
+            start, end = link.span[0] + link.embed + 2, link.span[1] - 2
+            own = edits[slice(*(bisect_left(edits, offset, key=lambda edit: edit[0][0]) for offset in (start, end)))]
+            if own and (label := fold(self.text[start:end])) not in referred and (found := defined.pop(label, None)):
+                name = splice(
+                    self.text[start:end], (((first - start, last - start), new) for (first, last), new in own)
+                )
+                at = self.text.index("[", found.span[0]) + 1
+                yield (at, at + len(found.label)), name
 
     def with_target(self, link: Link, target: str) -> Edit:
         return link.target_span, self._written(link, target, link.target_span, link.target)

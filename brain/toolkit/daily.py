@@ -42,6 +42,15 @@ def daily_path(settings: AppSettings, locate: Callable[[str], str], day: date) -
         raise BrainError(Code.PERMISSION_DENIED, message) from None
 
 
+def daily_note(vault: Reader, daily: str) -> str:
+    """The path of that day's note, which must exist: another of its name is not taken for it."""
+    path = daily_path(vault.view.settings, vault.locate, day_of(daily, vault.now))
+    vault.refresh(path)
+    if not vault.view.get(path):
+        raise BrainError(Code.NOT_FOUND, "That day has no note. append_note would start it.", path=path, candidates=[])
+    return path
+
+
 def day_at(editor: Editor, path: str) -> date | None:
     """The day whose note has this path, if any."""
     day = date_in_path(without_suffix(path), editor.settings.dialect.daily_format)

@@ -81,11 +81,15 @@ class Reader(Receiver, Lease):
         if type(self) is self._request.tool.receiver:
             self._coverage.behind = self._index.catch_up()
         for asked in self._request.references:
-            with suppress(BrainError, OSError):
-                entry = self.view.get(path := self.locate(asked))
-                if self._index.disk.stamp(path) != (entry.stamp if entry else None):
-                    Lease.release(self)
-                    self._index.sync([path])
+            self.refresh(asked)
+
+    def refresh(self, asked: str) -> None:
+        """Index the file at that path again if it has changed. The view is then another."""
+        with suppress(BrainError, OSError):
+            entry = self.view.get(path := self.locate(asked))
+            if self._index.disk.stamp(path) != (entry.stamp if entry else None):
+                Lease.release(self)
+                self._index.sync([path])
 
     def _check_folders(self) -> None:
         """A mistyped folder would otherwise read as "nothing there", or leave in what was meant to be left out."""

@@ -14,8 +14,10 @@ from brain.edits.links import BOOKMARKS, HTML_ADDRESS, address
 from brain.edits.text import encoded
 from brain.history import disk
 from brain.history.plan import Step
-from brain.toolkit.editor import Editor, is_litter
+from brain.toolkit.editor import Editor
 from brain.toolkit.followers import Followers, Rewrite, Unwritable
+from brain.toolkit.write_checks import is_litter
+from indexer.attachments.kinds import is_base
 from indexer.base import limits
 from indexer.notes.decode import decode
 from indexer.notes.links import link_name
@@ -111,7 +113,7 @@ class Reorganiser(Editor):
         """The bases whose text passes that test."""
         with self.vault() as vault:
             entries = (entry for entry in vault.view.entries if entry.stamp.size <= limits.NOTE_BYTES)
-            paths = [entry.path for entry in entries if entry.path.lower().endswith(".base")]
+            paths = [entry.path for entry in entries if is_base(entry.path)]
         found = set()
         for path in paths:
             with suppress(OSError, BrainError):
@@ -124,12 +126,12 @@ class Reorganiser(Editor):
     def _follow(self, path: str, rewrite: Rewrite) -> Step | None:
         file = self._index.disk.location(path)
         try:
-            if not file.is_file():
-                return None
-            if file.stat().st_size > _LARGEST_CANVAS:
+            if file.is_file() and file.stat().st_size > _LARGEST_CANVAS:
                 raise Unwritable
-            data = file.read_bytes() if path == BOOKMARKS else self.read(path)
-        except OSError:
+            data = file.read_bytes() if path == BOOKMARKS and file.is_file() else self.read(path)
+        except (OSError, BrainError) as error:
+            if isinstance(error, BrainError) and error.code == Code.PERMISSION_DENIED:
+                return None
             raise Unwritable from None
         text, encoding = decode(data)
         if (rewritten := rewrite(path, text)) == text:

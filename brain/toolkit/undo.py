@@ -7,7 +7,8 @@ from brain.history import changes
 from brain.history.changes import Change
 from brain.history.plan import Plan
 from brain.toolkit.broken_links import broken_by
-from brain.toolkit.editor import Editor, is_litter
+from brain.toolkit.editor import Editor
+from brain.toolkit.write_checks import is_litter
 from indexer.notes.decode import revision_of
 from indexer.notes.names import folder_of, lineage
 

@@ -17,10 +17,11 @@ from brain.edits.properties import with_properties
 from brain.edits.relink import relative
 from brain.history.plan import Plan, Step
 from brain.toolkit.change_arguments import DryRun
-from brain.toolkit.editor import Editor, NoteFile
+from brain.toolkit.editor import Editor
 from brain.toolkit.names import resembling
 from brain.toolkit.page_tree import PageTree
 from brain.toolkit.registry import BOTH, tool
+from brain.toolkit.write_checks import NoteFile
 from indexer.notes.decode import revision_of
 from indexer.notes.names import NOTE_SUFFIX, folder_of, name_of, without_suffix
 

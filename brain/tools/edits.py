@@ -19,11 +19,12 @@ from brain.toolkit.arguments import PART, ExactPath, Names, Object, Revision
 from brain.toolkit.broken_links import broken_by
 from brain.toolkit.change_arguments import LATER, Daily, DryRun, Template
 from brain.toolkit.daily import daily_path, day_at, day_of, from_daily_template, from_template, one_of
-from brain.toolkit.editor import Editor, NoteFile
+from brain.toolkit.editor import Editor
 from brain.toolkit.followers import skipping
 from brain.toolkit.registry import tool
 from brain.toolkit.reorganiser import Reorganiser
 from brain.toolkit.undo import Undoer
+from brain.toolkit.write_checks import NoteFile
 from indexer.notes.decode import revision_of
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.lines import Lines

@@ -8,6 +8,8 @@ from pydantic import Field
 from brain.base.envelope import size_of
 from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.arguments import NAMES_FILE, PART, Names, NotePath
+from brain.toolkit.change_arguments import Daily
+from brain.toolkit.daily import daily_note
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import shown_properties
@@ -26,19 +28,20 @@ def read_note(
     vault: Reader,
     path: NotePath = "",
     paths: Annotated[Names, NAMES_FILE, Field(description="Several notes, in place of path")] = (),
+    daily: Daily = "",
     heading: Annotated[str, Field(description="Only this section, or ^block")] = "",
     line_start: Line = None,
     line_end: Line = None,
 ) -> Json:
     """Read a note, or only one section or some lines of it (counted from 1, inclusive). A long note pages."""
-    if bool(path) == bool(paths):
-        raise BrainError(Code.INVALID_REQUEST, "Give either `path` or `paths`, but not both.")
+    if sum(map(bool, (path, paths, daily))) != 1:
+        raise BrainError(Code.INVALID_REQUEST, "Give one of `path`, `paths` and `daily`.")
     if heading and (line_start or line_end):
         raise BrainError(Code.INVALID_REQUEST, "Give either `heading` or lines, but not both.")
     if paths:
         rows = (row for each in dict.fromkeys(paths) for row in _rows(vault, each, heading, line_start, line_end))
         return {"notes": vault.page.take("notes", rows, dict, _key, limit=_MOST_ROWS)}
-    part = _Part(vault, path, heading, line_start, line_end)
+    part = _Part(vault, path or daily_note(vault, daily), heading, line_start, line_end)
     vault.page.reserve(part.about)
     start, end = part.span
     first, last = vault.page.take_text("content", part.text[start:end], part.note.revision)

@@ -31,6 +31,9 @@ SECRET = {
     "Vaulted/Zebra bread.md": "Rye bread needs a long, cool rise. zebra ![[scan.txt]]\n",
     "Vaulted/Zebra herd/Broken.md": "---\nzebra: [\n---\nbudgets of the quagga\n",
     "Vaulted/scan.txt": "zebra budget",
+    "Vaulted/Zebra steps.md": '[[Work/Plan#Steps]] [[Deep/Twin]] <img src="../Work/Files/scan.txt"> #money/zebra',
+    "Vaulted/Zebra.canvas": '{"nodes": [{"file": "Work/Plan.md", "subpath": "#Steps"}]}',
+    "Vaulted/Zebra.base": 'filters:\n  or:\n    - file.hasTag("money")\n    - file.inFolder("Work/Deep")\n',
     "Work/Hidden/Plan.md": "zebra budget [[Work/Plan]]\n",
     "Work/.zebra/Dotted.md": "zebra budget [[Plan]]\n",
     "Work/Ignored/Zebra.md": "zebra budget [[Plan]]\n",
@@ -59,6 +62,10 @@ VALUES = {
     "content": ["New words about the [[Ledger]].\n"],
     **dict.fromkeys(("new_text", "text"), ("autumn",)),
     "old_text": ["spring"],
+    **dict.fromkeys(("template", "redirect_to"), NOTES),
+    "tag": ["money", "zebra", "zebr"],
+    "daily": ["2026-03-01"],
+    "dry_run": [True],
     **dict.fromkeys(("change_id", "approval_id", "operation_id", "token"), ("unknown",)),
 }
 """What to try for an argument of this name. The first value serves while the others are varied."""
@@ -66,7 +73,25 @@ ALWAYS = {
     "similar_notes": {"query": "budget"},
     "update_properties": {"set": {"a": 1}},
     "create_page": {"context": "Work"},
+    "write_note": {"path": "Work/Fresh.md", "content": "New words.\n"},
+    "append_note": {"path": "Work/Fresh.md"},
+    "edit_note": {"old_text": "spring", "new_text": "autumn"},
+    "delete_note": {"dry_run": True},
+    "rename_tag": {"to": "cash"},
 }
+JOBS = {
+    "move_note": [
+        *({"path": folder, "to": "Life/Moved"} for folder in ("Work/Deep", "Work/Files", "Work/Ignored", *FOLDERS)),
+        *({"path": "Work/Deep", "to": folder} for folder in ("Work/Ignored", "Work/Hidden", "Vaulted/Zebra herd")),
+        *({"path": "Work/Files/scan.txt", "to": to} for to in ("Work/bill.txt", "Vaulted/scan.txt")),
+    ],
+    "edit_note": [
+        {"path": "Work/Plan.md", "heading": "Steps", "new_heading": "Stages"},
+        {"path": "Work/Plan.md", "heading": "Plan", "new_text": "No steps."},
+    ],
+    "delete_note": [{"path": "Work/Plan.md", "redirect_to": "Work/Lonely.md"}],
+}
+"""Whole calls, each tried with and without dry_run."""
 # BM25's statistics are shared, so scores and the order of near ties differ; see docs/access.md.
 UNEQUAL = {"score", "next_cursor"}
 # These come from the clock or from chance; a new page's revision too, as it holds the time.
@@ -79,9 +104,10 @@ def calls_of(tool):
     assert set(required) <= VALUES.keys(), f"Give VALUES something to try for each of {tool.name}'s {required}"
     base = {name: VALUES[name][0] for name in required} | ALWAYS.get(tool.name, {})
     yield base
+    yield from (job | {"dry_run": dry_run} for job in JOBS.get(tool.name, ()) for dry_run in (True, False))
     for name, field in schema["properties"].items():
         for value in VALUES.get(name) or field.get("enum", ()):
-            other = {"path": "query", "parent_id": "context"}.get(name)
+            other = {"path": "query", "parent_id": "context", "daily": "path"}.get(name)
             yield {key: given for key, given in base.items() if key != other} | {name: value}
 
 
@@ -116,6 +142,9 @@ def ask(box, tool, arguments):
         if "operation_id" in reply["data"]:
             waited = {"operation_id": reply["data"]["operation_id"], "wait": 20}
             reply = box.engine().call("operation_status", waited, grant)
+        elif change := reply["data"].get("change_id"):
+            reply["undo"] = box.engine().call("undo_change", {"change_id": change}, box.grant("write"))
+            assert reply["undo"]["data"].pop("undone") == change
         restore(box)
     if approval := reply.get("error", {}).get("details", {}).get("approval_id"):
         reply["error"]["message"] = reply["error"]["message"].replace(approval, "ID").replace(str(box.vault), "VAULT")
@@ -175,7 +204,7 @@ def test_no_reply_error_count_or_resource_depends_on_what_is_denied(twins):
     unanswered = all_tools().keys() - compare(twins, reading + writing)
 
     # A tool that refused every call would prove nothing. Those left need an id, or the owner's approval.
-    assert all(re.match("operation|approval_status|undo|delete|export|enrich", name) for name in unanswered), unanswered
+    assert all(re.match("operation|approval_status|undo|export|enrich", name) for name in unanswered), unanswered
     kept = {path.relative_to(full.vault).as_posix(): path for path in full.vault.rglob("*") if path.is_file()}
     assert {path: kept[path].read_text(encoding="utf-8") for path in SECRET} == SECRET
     assert {path for path in kept if path.startswith("Vaulted/")} <= SECRET.keys()

@@ -36,6 +36,11 @@ def test_a_daily_note_is_named_placed_and_started_as_the_settings_say(box, conte
     assert (first["path"], first["created"], second["created"]) == (DAY, True, False)
     right = "# 9.4.2031\r\n\r\n## Log\r\n* Woke\r\n* [ ] Stretch\r\n* Paid rent\r\n\r\n## Later\r\n"
     assert (box.vault / DAY).read_bytes() == right.encode()
+    assert agent.data("read_note", daily="2031-04-09")["content"] == right
+    (box.vault / "Journal/2031/04-Apr/10th Thu.md").write_text("Not indexed yet.")
+    assert agent.data("read_note", daily="2031-04-10")["content"] == "Not indexed yet."
+    box.write({"Journal/2031/04-Apr/10th Thu.md": None})
+    assert agent.refused("not_found", "read_note", daily="2031-04-10")["details"]["path"].endswith("10th Thu.md")
     for change in (second, first):
         agent.data("undo_change", change_id=change["change_id"])
     assert contents(box.vault) == before

@@ -19,6 +19,8 @@ FILES = ["A/Gate.md", "A/Near.md", "A/pic.png", "B/Far.md", "B/Deep/Twin.md", "R
         ('[x](Gate.md#a "t") [y](<./Gate.md>)', '[x](../C/New%20é.md#a "t") [y](<../C/New é.md>)'),
         ("[x](A/Gate.md) [y](Gate)\n\n[r]: Gate.md", "[x](C/New%20é.md) [y](../C/New%20é)\n\n[r]: ../C/New%20é.md"),
         ('---\nup: "[[Gate]]"\nall: [[Gate]]\n---\n', '---\nup: "[[New é]]"\nall: [[New é]]\n---\n'),
+        ("[[gate]] [[Gate]]\n\n[Gate]: Gate.md", "[[New é]] [[New é]]\n\n[New é]: ../C/New%20é.md"),
+        ("[[Gate]] [x][Gate]\n\n[Gate]: Gate.md", "[[New é]] [x][Gate]\n\n[Gate]: ../C/New%20é.md"),
         ("[as in Logseq]([[Gate]])", "[as in Logseq]([[New é]])"),
         ('<a href="Gate.md#a">x</a>', '<a href="../C/New%20é.md#a">x</a>'),
         ("`[[Gate]]`\n```\n[x](Gate.md)\n```\n[x](https://a.example/Gate.md) [[Gates]] Gate", None),
