@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 VAULT ?= examples/vault
 QUERY ?= how do I keep my starter alive on holiday
 # On Linux, PyPI's torch brings several GB of CUDA libraries, so the CPU build comes from PyTorch's own index.
@@ -9,6 +9,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Python compiles a module when it is first imported, and most of torch and its kin never are.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
+TOUCH = $(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 
 .PHONY: demo install test quick lint types constraints
 
@@ -30,13 +31,16 @@ lint: .venv/developed
 	$(BIN)/ruff format --check .
 
 types: .venv/developed
-	$(BIN)/mypy
+	$(BIN)/mypy --platform linux
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 
 constraints: .venv/developed
 	{ head -1 constraints.txt; $(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//'; } > constraints.new
 	mv constraints.new constraints.txt
 
 .venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c "import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit('brain needs Python 3.11 to 3.14. Name one, as in: make PYTHON=python3.12')"
 	$(PYTHON) -m venv .venv
 ifeq ($(TORCH) $(shell uname -s),cpu Linux)
 	$(INSTALL) torch --no-deps --index-url $(TORCH_INDEX) --retries 0 --timeout 5 \
@@ -44,8 +48,8 @@ ifeq ($(TORCH) $(shell uname -s),cpu Linux)
 endif
 	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q brain indexer
-	touch $@
+	$(TOUCH)
 
 .venv/developed: .venv/installed
 	$(INSTALL) --editable ".[dev,media]"
-	touch $@
+	$(TOUCH)

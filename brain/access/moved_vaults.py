@@ -8,8 +8,9 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,25 +68,43 @@ def _earlier(places: Places, vault: Path) -> _Earlier | None:
         return _Earlier(*record["from"]) if "from" in record else None
     if not vault.is_dir() or not places.data.is_dir() or places.index_of(vault).exists() or any(_contents(data)):
         return None
+    present = cache(lambda: _sizes_by_name(vault))
     found = [
         (earlier.certain, folder.stat().st_mtime, earlier)
         for folder in places.data.iterdir()
-        if folder != data and (earlier := _recognise(places, folder.name, vault))
+        if folder != data and (earlier := _recognise(places, folder.name, vault, present))
     ]
     return max(found)[2] if found else None
 
 
-def _recognise(places: Places, name: str, vault: Path) -> _Earlier | None:
+def _recognise(places: Places, name: str, vault: Path, present: Callable[[], dict[str, set[int]]]) -> _Earlier | None:
     record = _read(places.data / name / _RECORD) or _from_first_release(places, name)
-    path, sizes, status = str(record.get("path", "")), record.get("files") or {}, vault.stat()
-    found = {file: os.path.getsize(vault / file) for file in sizes if os.path.isfile(vault / file)}
-    leads_here = bool(path) and real_path(path) == vault
+    path, status = str(record.get("path", "")), vault.stat()
+    if path and real_path(path) == vault:
+        return _Earlier(name, path, certain=True)
+    same_inode = record.get("folder") == [status.st_dev, status.st_ino]
+    if same_inode and os.path.isdir(path) and vault.samefile(path):
+        return None  # It is mounted in two places.
+    if not same_inode and (not path or os.path.exists(path)):
+        return None
+    # By name alone, as folders may have been renamed as well.
+    sample = [(file.rpartition("/")[2], size) for file, size in (record.get("files") or {}).items()]
+    named = [size in present()[file] for file, size in sample if file in present()]
     # Inodes are used again, so that alone is not enough.
-    if leads_here or (found and record.get("folder") == [status.st_dev, status.st_ino]):
-        mounted_twice = not leads_here and os.path.isdir(path) and vault.samefile(path)
-        return None if mounted_twice else _Earlier(name, path, certain=True)
-    alike = 2 * sum(size == sizes[file] for file, size in found.items()) > len(sizes)
-    return _Earlier(name, path, certain=False) if path and alike and not os.path.exists(path) else None
+    if same_inode and named:
+        return _Earlier(name, path, certain=True)
+    alike = path and 2 * len(named) > len(sample) and 4 * sum(named) > len(sample)
+    return _Earlier(name, path, certain=False) if alike else None
+
+
+def _sizes_by_name(vault: Path) -> dict[str, set[int]]:
+    sizes: dict[str, set[int]] = {}
+    for folder, below, names in os.walk(vault):
+        below[:] = [name for name in below if not name.startswith(".")]
+        for name in names:
+            with suppress(OSError):
+                sizes.setdefault(name, set()).add(os.lstat(os.path.join(folder, name)).st_size)
+    return sizes
 
 
 def _from_first_release(places: Places, name: str) -> Json:

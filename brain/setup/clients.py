@@ -11,7 +11,7 @@ from pathlib import Path
 
 from brain.base.errors import Json
 from brain.base.quoting import command_line
-from brain.setup.launch import Launch, launch
+from brain.setup.launch import Launch, key_variables, launch, network_variables
 
 
 class Client(StrEnum):
@@ -37,7 +37,14 @@ class Client(StrEnum):
                 return Path.home() / ".cursor" / "mcp.json"
 
     def entry(self, server: Launch) -> Json:
-        return ({"type": "stdio"} if self in (Client.CLAUDE_CODE, Client.CURSOR) else {}) | server.entry()
+        entry = ({"type": "stdio"} if self in (Client.CLAUDE_CODE, Client.CURSOR) else {}) | server.entry()
+        # Codex hands on only the variables that it is told of, and an app has none of the shell's.
+        if self is Client.CODEX and (names := [*network_variables(), *key_variables()]):
+            entry["env_vars"] = names
+        elif self is not Client.CLAUDE_CODE:
+            without_password = {name: value for name, value in network_variables().items() if "@" not in value}
+            entry |= {"env": without_password | server.env} if without_password else {}
+        return entry
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,11 +12,13 @@ from pathlib import Path
 
 from brain.base.errors import BrainError, Json
 from brain.base.places import Places, real_path
+from brain.base.settings import read_settings
 from brain.base.storage import read_json
 
 NAME = "brain"
 # Without these, a server that a client starts would look for the access file and the models in other folders.
 _FOLDER_VARIABLES = ("BRAIN_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+_NETWORK_VARIABLES = ("HF_ENDPOINT", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +60,19 @@ def _environment() -> dict[str, str]:
         is_folder = re.search(r"[/\\]|^[.~]", model) and os.path.isdir(os.path.expanduser(model))
         env["BRAIN_MODEL"] = str(real_path(model)) if is_folder else model
     return env
+
+
+def network_variables() -> dict[str, str]:
+    """Those that are set here, and by which a model is downloaded or an endpoint reached."""
+    return {name: value for name, value in sorted(os.environ.items()) if value and name.upper() in _NETWORK_VARIABLES}
+
+
+def key_variables() -> list[str]:
+    """The name of the one that holds the endpoint's key, if there is one. A key pasted in its place is no name."""
+    with suppress(BrainError):
+        if (endpoint := read_settings(Places.find()).endpoint) and endpoint.api_key_env in os.environ:
+            return [endpoint.api_key_env]
+    return []
 
 
 def _server_name(vault: Path) -> str:

@@ -162,7 +162,9 @@ def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str
             # What the user added, such as `--mode read` or a timeout, still holds.
             env = entry["env"] if isinstance(entry.get("env"), dict) else {}
             merged = entry | fresh | {"args": [*server.program[1:], "mcp", *arguments]}
-            merged |= {"env": env | server.env} if server.env else {}
+            merged |= {"env": env | fresh["env"]} if "env" in fresh else {}
+            if isinstance(names := entry.get("env_vars"), list):
+                merged["env_vars"] = names + [name for name in fresh.get("env_vars", ()) if name not in names]
             return name, None if merged == entry else merged
     return next(name for name in _numbered(server.name) if name not in servers), fresh
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO
 
 import pypdfium2 as pdfium
@@ -36,7 +36,17 @@ def document(file: BinaryIO) -> Iterator[pdfium.PdfDocument]:
             raise Unreadable("It is encrypted; save a copy without a password.") from error
         raise Unreadable("It is damaged, or not a PDF; download or export it again.") from error
     with closing(opened):
+        with suppress(pdfium.PdfiumError):
+            opened.init_forms()
         yield opened
+
+
+def _filled_in(pdf: pdfium.PdfDocument, index: int) -> pdfium.PdfPage:
+    """The page, with what was typed in its form as part of its text. Only the copy in memory changes."""
+    if pdf.formenv:
+        with closing(pdf[index]) as page, suppress(pdfium.PdfiumError):
+            page.flatten()
+    return pdf[index]
 
 
 def _text(page: pdfium.PdfPage) -> str:
@@ -52,7 +62,7 @@ def texts(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:
     for index in range(len(pdf)):
         text = ""
         try:
-            with closing(pdf[index]) as page:
+            with closing(_filled_in(pdf, index)) as page:
                 text = _text(page)
         except pdfium.PdfiumError:
             shortfall = shortfall or f"Page {index + 1} is damaged and was left out; download or export it again."
@@ -69,7 +79,7 @@ def scanned(pdf: pdfium.PdfDocument, limits: Limits) -> Iterator[int]:
     """The numbers of the pages that show something, but have next to no text."""
     for index in range(min(len(pdf), limits.pages)):
         try:
-            with closing(pdf[index]) as page:
+            with closing(_filled_in(pdf, index)) as page:
                 length = len(_text(page))
                 shown = [raw.FPDF_PAGEOBJ_IMAGE] if length else None
                 is_scan = length <= STAMP_CHARACTERS and next(page.get_objects(shown), None) is not None

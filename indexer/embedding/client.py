@@ -37,6 +37,10 @@ class Unavailable(EmbeddingError):
     """The server is down or busy."""
 
 
+class Failed(Unavailable):
+    """The server's model failed. Some do so on certain texts, every time, and embed all others."""
+
+
 def _key(variable: str) -> str:
     key = os.environ.get(variable, "").strip()
     if not key:
@@ -146,6 +150,8 @@ class Client:
         said = f"{self._where} answered {status} {httpx2.codes.get_reason_phrase(status)}".rstrip()
         if status in (400, 413, 422) or (status == 500 and _TOO_LARGE.search(response.content)):
             raise Refused(f"{said}. Check endpoint.model and endpoint.dimensions, and the server's log.")
+        if status in (424, 500) and "Retry-After" not in response.headers:  # 424 is TEI's word for it
+            raise Failed(f"{said}. Its model failed; if this lasts, check its log.")
         if status in (408, 429) or status >= 500:
             asked = time.monotonic() + retry_after(response.headers.get("Retry-After", ""))
             self._quiet_until = max(self._quiet_until, asked)

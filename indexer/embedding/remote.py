@@ -11,7 +11,7 @@ import numpy as np
 from indexer.base.child import POLL_SECONDS
 from indexer.embedding import probes
 from indexer.embedding.base import EmbeddingError, Endpoint, ModelChanged, Stopped, Vectors, hashed_name
-from indexer.embedding.client import Client, Refused
+from indexer.embedding.client import Client, Failed, Refused
 from indexer.embedding.long_texts import average, average_each, cut, windows
 from indexer.notes.names import printable
 
@@ -47,6 +47,7 @@ class RemoteEmbedder:
         self._client = Client(endpoint)
         self._slots = asyncio.Semaphore(endpoint.concurrency)
         self._closing = threading.Lock()
+        self._straggler: concurrent.futures.Future[Vectors] | None = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="embedding-endpoint", daemon=True)
         self._thread.start()
@@ -64,9 +65,20 @@ class RemoteEmbedder:
         )
 
     def embed_query(self, text: str) -> Vectors:
-        # A request that outlasts the glance runs on, so that a slow server is seen to be back as well.
-        patience = GLANCE_SECONDS if self._client.down else None
-        return self._result(self._submit(self._query(text)), patience)
+        was_down, seconds = self._client.down, self._endpoint.query_timeout
+        call = self._submit(self._query(text))
+        try:
+            return self._result(call, GLANCE_SECONDS if was_down else seconds)
+        except TimeoutError:
+            self._client.down = True
+        # One request runs on: Ollama gives up loading its model when the caller hangs up.
+        with self._closing:
+            if self._straggler and not self._straggler.done():
+                call.cancel()
+            else:
+                self._straggler = call
+        cause = "is still not answering" if was_down else f"did not answer within {seconds:g} s"
+        raise EmbeddingError(f"The embedding server at {self.destination} {cause}. Check that it is running.")
 
     def knows(self, word: str) -> bool:
         return False
@@ -88,10 +100,6 @@ class RemoteEmbedder:
             return call.result(patience)
         except concurrent.futures.CancelledError:
             raise Stopped from None
-        except TimeoutError:
-            raise EmbeddingError(
-                f"The embedding server at {self.destination} is still not answering. Check that it is running."
-            ) from None
 
     def _windows(self, text: str) -> tuple[list[str], list[int]]:
         parts = windows(printable(text), str.encode, self._endpoint.window_bytes)
@@ -100,7 +108,8 @@ class RemoteEmbedder:
     async def _query(self, text: str) -> Vectors:
         parts, sizes = self._windows(text)
         endpoint = self._endpoint
-        jobs = (self._embed(batch, endpoint.query_prefix, endpoint.query_timeout, 0) for batch in self._batches(parts))
+        timeout = max(endpoint.timeout, endpoint.query_timeout)
+        jobs = (self._embed(batch, endpoint.query_prefix, timeout, 0) for batch in self._batches(parts))
         return average(await _together(jobs), sizes)
 
     async def _passages(self, texts: Sequence[str], retries: int) -> Vectors:
@@ -124,6 +133,12 @@ class RemoteEmbedder:
         except Refused:
             if texts == [BLANK]:
                 raise
+        except Failed:
+            if texts == [BLANK] or not self.dimensions:
+                raise
+            # Raises if the fault is not in these texts. If it is, trying them again would not help.
+            await self._client.embed([prefix + probes.PASSAGES[0]], timeout, 0)
+            retries = 0
         if len(texts) > 1:
             halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
             return np.concatenate([await self._embed(half, prefix, timeout, retries) for half in halves])

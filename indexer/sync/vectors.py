@@ -22,6 +22,7 @@ from indexer.embedding.native import release_freed_memory
 from indexer.status import ModelState, ModelStatus
 from indexer.stores import snapshot
 from indexer.stores import vectors as vector_store
+from indexer.stores.cpu import lancedb_problem
 from indexer.stores.stores import Stores
 from indexer.stores.vector_index import VectorIndex
 from indexer.sync.backlog import Backlog, Batch
@@ -120,6 +121,8 @@ class VectorSync:
 
     def _serve_one_model(self) -> None:
         name, stores = self._model, self._stores
+        if problem := lancedb_problem():
+            raise EmbeddingError(problem)
         self._report(Activity(f"loading the model {name}"))
         settings = replace(self.settings, model=name)
         with closing(loader.load(settings, cancelled=self._stopping, report=self._report)) as embedder:

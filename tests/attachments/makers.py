@@ -41,8 +41,8 @@ def _stream(data: bytes, entries: str = "") -> bytes:
     return f"<</Length {len(packed)}/Filter/FlateDecode{entries}>>\nstream\n".encode() + packed + b"\nendstream"
 
 
-def pdf(*pages: str | bytes | Image.Image, locked: bool = False, box: str = "0 0 612 400") -> bytes:
-    """Each page is lines of text, a raw content stream, or a scan."""
+def pdf(*pages: str | bytes | Image.Image, locked: bool = False, box: str = "0 0 612 400", field: str = "") -> bytes:
+    """Each page is lines of text, a raw content stream, or a scan. `field` is typed into a form on the last."""
     objects = [b"<</Type/Catalog/Pages 2 0 R>>", b"", b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
     kids = []
     for page in pages:
@@ -58,6 +58,14 @@ def pdf(*pages: str | bytes | Image.Image, locked: bool = False, box: str = "0 0
         entries = f"/MediaBox[{box}]/Resources<<{resources}>>/Contents {len(objects)} 0 R"
         objects.append(f"<</Type/Page/Parent 2 0 R{entries}>>".encode())
         kids.append(f"{len(objects)} 0 R")
+    if field:
+        widget, font = f"{len(objects) + 1} 0 R", "/DA(/F 14 Tf 0 g)"
+        objects[-1] = objects[-1][:-2] + f"/Annots[{widget}]>>".encode()
+        objects.append(
+            f"<</Type/Annot/Subtype/Widget/FT/Tx/F 4/T(name)/V({field})/Rect[99 300 399 330]{font}>>".encode()
+        )
+        form = f"/AcroForm<</Fields[{widget}]/NeedAppearances true/DR<</Font<</F 3 0 R>>>>{font}>>"
+        objects[0] = objects[0][:-2] + f"{form}>>".encode()
     objects[1] = f"<</Type/Pages/Count {len(kids)}/Kids[{' '.join(kids)}]>>".encode()
     trailer = f"/Size {len(objects) + 1}/Root 1 0 R"
     if locked:

@@ -138,9 +138,10 @@ def test_what_a_server_finds_too_large_is_sent_in_parts(refusal, server, local):
     assert rows[-1] @ local.embed_query("baking bread") > 0.5
 
 
-def test_one_text_that_is_always_refused_does_not_stop_the_rest(server, local):
+@pytest.mark.parametrize("status", [400, 424, 500])
+def test_one_text_that_is_always_refused_does_not_stop_the_rest(server, local, status):
     remote = server.connect()
-    server.respond = lambda request: Reply(400) if b"bread" in request.body else server.normal(request)
+    server.respond = lambda request: Reply(status) if b"bread" in request.body else server.normal(request)
 
     assert np.allclose(remote.embed_passages(TEXTS)[1:], local.embed_passages(TEXTS[1:]), atol=1e-5)
 
@@ -154,7 +155,7 @@ def test_passages_outlast_a_busy_server_and_give_up_on_a_broken_one(server):
     server.respond = lambda request: Reply(500)
     with pytest.raises(EmbeddingError, match="answered 500"):
         remote.embed_passages(TEXTS)
-    assert len(server.requests) == 8
+    assert len(server.requests) == 9  # the last asks whether it fails on any text
 
 
 def test_nothing_is_sent_before_retry_after_has_passed(server):
@@ -195,6 +196,20 @@ def test_a_query_is_tried_once_and_the_next_does_not_wait_for_a_silent_server(se
     assert len(server.requests) <= 1
     with pytest.raises(EmbeddingError, match="still not answering"):
         remote.embed_query("bread")
+
+
+def test_a_query_that_is_given_up_on_lets_the_server_finish_loading_its_model(server):
+    """Ollama aborts a load when the caller hangs up."""
+    remote = server.connect(query_timeout=0.1)
+    server.respond = lambda request: server.released.wait() and server.normal(request)
+    for _ in range(3):
+        with pytest.raises(EmbeddingError, match="answer"):
+            remote.embed_query("bread")
+    first = remote._straggler
+
+    server.released.set()
+
+    assert len(first.result(60)) == 384
 
 
 def test_work_goes_on_when_a_stopped_server_is_back(local, load):
@@ -252,7 +267,7 @@ def test_a_changed_dimension_is_noticed_and_gives_a_new_identity(server):
     assert again.identity != remote.identity
 
 
-@pytest.mark.parametrize("status", [400, 401, 404, 500])
+@pytest.mark.parametrize("status", [400, 401, 404, 424, 500])
 def test_the_key_is_sent_but_neither_it_nor_a_note_shows_in_an_error_or_log(status, server, monkeypatch, caplog):
     caplog.set_level(logging.DEBUG)
     monkeypatch.setenv("TEST_KEY", f"{KEY}\n")

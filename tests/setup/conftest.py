@@ -1,5 +1,7 @@
 import pytest
 
+from brain.setup.launch import network_variables
+
 
 @pytest.fixture(autouse=True)
 def user_home(tmp_path, monkeypatch):
@@ -10,4 +12,6 @@ def user_home(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(folder))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.delenv(name, raising=False)
+    for name in network_variables():
+        monkeypatch.delenv(name)
     return folder

@@ -1,0 +1,22 @@
+"""Whether this CPU can run the LanceDB that is installed. Importing one that it cannot run ends the process."""
+
+from __future__ import annotations
+
+from importlib import metadata
+
+import numpy as np
+
+
+def lancedb_problem() -> str:
+    """With the fix, or "" if there is none."""
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
+    present = {*extensions.get("baseline", ()), *extensions.get("found", ())}
+    # numpy names the instructions singly up to 2.3, and by their level from then on.
+    if not present & {"SSE2", "X86_V2"} or present & {"AVX2", "X86_V3"}:
+        return ""
+    if any(metadata.distributions(name="lancedb-compat")):
+        return ""
+    return (
+        "This CPU lacks AVX2, which LanceDB needs. In brain's environment run `pip uninstall lancedb` and "
+        "`pip install lancedb-compat`, then `brain stop`; or set the model to `none`."
+    )
