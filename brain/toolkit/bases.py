@@ -96,7 +96,8 @@ def _choose(choices: list[_Choice], name: str, this: Entry) -> _Choice:
         message = "That file is no base, and neither holds nor embeds one that you can read. Give a .base file."
         raise BrainError(Code.INVALID_REQUEST, message, path=this.path)
     wanted = fold(name.strip())
-    named = [each for each in choices if wanted in (fold(each.name), fold(each.label))] if name else []
+    named = [each for each in choices if wanted in (fold(each.name), fold(each.label))]
+    named = named or [each for each in choices if wanted == fold(each.holder)]
     found = [each for each in (named if name else choices) if each.shown] or named
     if not found:
         raise BrainError(

@@ -15,9 +15,9 @@ from starlette.types import ASGIApp
 from brain.base.errors import BrainError, Code, io_error
 from brain.client.session import Session
 from brain.mcp.server import build
+from brain.web import browsing, reading
 from brain.web.agents import Agents
 from brain.web.auth import auth_routes
-from brain.web.browsing import Browsing
 from brain.web.controls import Controls
 from brain.web.guard import Guard
 from brain.web.hosts import Hosts
@@ -26,10 +26,12 @@ from brain.web.oauth.routes import OAuth
 from brain.web.public_url import PublicUrl
 from brain.web.replies import Refusal, failure, reply
 from brain.web.transports import Transports, token_of
+from brain.web.viewpoint import viewing_routes
 
 _STATIC = Path(__file__).with_name("static")
 # Python's own table takes the system's word, and Windows may call a script plain text.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FINDING = (browsing.version, browsing.outline, browsing.notes, browsing.search, browsing.neighbours)
 
 
 def build_app(
@@ -43,7 +45,7 @@ def build_app(
         Route("/health", _fixed(reply({"ok": True}).body, "application/json")),
         *_static_routes(),
         *auth_routes(logins, hosts),
-        *Browsing(session).routes(),
+        *viewing_routes(session, *_FINDING, reading.note, reading.base, reading.picture),
         *Controls(session, logins, mcp=mcp).routes(),
         *(transports.routes() if mcp else []),
         *open_routes,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -60,6 +61,14 @@ async def read_body(request: Request, shape: type[B]) -> B:
         names = (field.alias or name for name, field in shape.model_fields.items())
         message = f"Send a JSON object with {', '.join(names)} ({cause})."
         raise BrainError(Code.INVALID_REQUEST, message) from None
+
+
+def whole_number(query: Mapping[str, str], name: str, default: int) -> int:
+    if not (text := query.get(name)):
+        return default
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
+        raise BrainError(Code.INVALID_REQUEST, f"`{name}` must be a whole number from 1 up. Correct the address.")
+    return int(text)
 
 
 def route(path: str, handler: Callable[[Any], Json], method: str = "GET", shape: type[Body] | None = None) -> Route:

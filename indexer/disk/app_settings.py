@@ -54,6 +54,8 @@ class AppSettings:
     """With its suffix."""
     journal_title: str = ""
     markdown_links: bool = False
+    strict_line_breaks: bool = False
+    """The lines of a paragraph flow together when it is shown."""
     link_format: LinkFormat = "absolute"
     """Where Obsidian has no settings, a whole path: no later note of the same name can capture it."""
     problems: tuple[tuple[str, str], ...] = ()
@@ -153,6 +155,7 @@ class SettingsFiles:
             daily_format=_format(daily.get("format")).removesuffix(NOTE_SUFFIX) or _ISO_DAY,
             daily_template=template if not template or is_note(template) else template + NOTE_SUFFIX,
             markdown_links=app.get("useMarkdownLinks") is True,
+            strict_line_breaks=app.get("strictLineBreaks") is True,
             link_format=link_format if link_format in ("relative", "absolute") else "shortest",
             problems=tuple(problems.items()),
         )

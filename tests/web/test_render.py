@@ -4,24 +4,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brain.web.render import DEPTH, render, summary
+from brain.web.rendering.blocks import render, summary
+from brain.web.rendering.nodes import DEPTH, elements, text_of
+from brain.web.rendering.prose import value_nodes
 from indexer.notes.parse import parse
 from indexer.text.tokens import highlights
 
 
-def elements(nodes):
-    for node in nodes:
-        if isinstance(node, list):
-            yield node
-            yield from elements(node[2:])
-
-
-def text_of(nodes):
-    return "".join(node if isinstance(node, str) else text_of(node[2:]) for node in nodes)
+def shown(source):
+    note = parse("a.md", source)
+    return render(source, [(0, note.frontmatter.body_start), *note.comments])
 
 
 def attributes(source, tag):
-    return [element[1] for element in elements(render(source)) if element[0] == tag]
+    return [element[1] for element in elements(shown(source)) if element[0] == tag]
 
 
 def test_html_in_a_note_stays_text():
@@ -38,7 +34,7 @@ def test_only_web_and_mail_addresses_become_links(address):
 def test_a_remote_picture_becomes_a_link_and_a_local_one_a_picture():
     source = "![far](https://example.org/a.png) ![[near.png]] ![near](my%20files/b.JPG)"
     assert attributes(source, "a") == [{"class": "remote", "href": "https://example.org/a.png"}]
-    assert attributes(source, "img") == [{"target": "near.png"}, {"target": "my files/b.JPG"}]
+    assert [each["target"] for each in attributes(source, "img")] == ["near.png", "my files/b.JPG"]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +42,6 @@ def test_a_remote_picture_becomes_a_link_and_a_local_one_a_picture():
     [
         ("[[Bread]]", "Bread", ""),
         ("[[Bread#Rye|dark]]", "Bread", "Rye"),
-        ("![[Bread]]", "Bread", ""),
         ("[[#Rye]]", "", "Rye"),
         ("[[Q: why]]", "Q: why", ""),
         ("[x](Caf%C3%A9%20list.md#Top%20ten)", "Café list.md", "Top ten"),
@@ -54,7 +49,7 @@ def test_a_remote_picture_becomes_a_link_and_a_local_one_a_picture():
     ],
 )
 def test_links_to_notes_keep_their_target_and_heading(source, target, heading):
-    assert attributes(source, "a") == [{"target": target, "heading": heading}]
+    assert [(each["target"], each["heading"]) for each in attributes(source, "a")] == [(target, heading)]
 
 
 def test_code_holds_no_links_tags_or_highlights():
@@ -65,22 +60,25 @@ def test_code_holds_no_links_tags_or_highlights():
 def test_the_tags_that_are_marked_are_those_that_are_indexed():
     source = "#🍞 #12 #2026-03 a#b #rye/dark, #हिन्दी"
 
-    marked = [element[2] for element in elements(render(source)) if element[1].get("class") == "tag"]
+    marked = [element[2] for element in elements(render(source)) if "tag" in element[1]]
 
     assert marked == [f"#{tag}" for tag in parse("a.md", source).tags] == ["#🍞", "#2026-03", "#rye/dark", "#हिन्दी"]
 
 
-def test_tasks_callouts_tags_and_highlights_are_marked():
-    source = "- [ ] open\n- [x] done\n- [/] begun\n\n> [!tip] Rest it\n> An hour.\n\n#baking/rye #12 ==warm=="
+def test_tasks_callouts_and_highlights_are_marked():
+    source = (
+        "- [ ] open\n- [x] done\n- [/] begun\n- [-] off\n\n> [!tip] Rest it\n> An hour.\n\n==warm== ==and **bold**=="
+    )
     marked = [(e[1]["class"], text_of(e[2:])) for e in elements(render(source)) if "class" in e[1]]
     assert marked == [
         ("task", "open"),
         ("task done", "done"),
         ("task", "begun"),
+        ("task cancelled", "off"),
         ("callout", "Rest itAn hour."),
         ("title", "Rest it"),
-        ("tag", "#baking/rye"),
         ("highlight", "warm"),
+        ("highlight", "and bold"),
     ]
 
 
@@ -97,20 +95,67 @@ def test_endless_nesting_is_flattened_and_keeps_its_text():
 
 
 PIECES = ["[", "]", "(", ")", "[[", "]]", "!", "<", ">", "\n", "\n\n", "- ", "> ", "[!a]", "[x] ", "`", "|", "#", "=="]
+MORE_PIECES = ["$", "%%", "[^a]", ": ", "^a", "<b>", "</b>", "<a href=", "<img src=", " onclick=x", "|-|", "<div>"]
+ATTRIBUTES = "lines class start href target heading style tag kind open status line title source display width"
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
-@given(st.lists(st.sampled_from([*PIECES, "javascript:", "https://a.b", "a", "é", "\udcff", "\x00"]), max_size=30))
+@given(
+    st.lists(
+        st.sampled_from([*PIECES, *MORE_PIECES, "javascript:", "https://a.b", "a", "é", "\udcff", "\x00"]), max_size=30
+    )
+)
 def test_any_text_renders_and_no_link_runs_code(pieces):
-    for element in elements(render("".join(pieces))):
-        assert set(element[1]) <= {"lines", "class", "start", "href", "target", "heading"}
+    for element in elements(shown("".join(pieces))):
+        assert element[0].startswith("m") or set(element[1]) <= set(ATTRIBUTES.split())
         assert element[1].get("href", "https://").lower().startswith(("http://", "https://", "mailto:"))
 
 
-def test_a_wrapped_line_flows_on_and_a_short_one_keeps_its_break():
-    wrapped = "word " * 15 + "end\nof it"
-    assert text_of(render(wrapped)).endswith("end of it") and not attributes(wrapped, "br")
-    assert attributes("Roses are red\nViolets are blue", "br")
+def test_every_line_keeps_its_break_unless_the_vault_lets_lines_flow():
+    source = "> [!note] Title\n> short\n> " + "word " * 15 + "end\n> of it"
+    assert len(attributes(source, "br")) == 2
+    assert [text_of([part]) for part in render(source, flowing=True)[0][2:]] == [
+        "Title",
+        f"short {'word ' * 15}end of it",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("Price $20/$30 and US$5", None),
+        ("$\\nosuch{x}$ and $" + "x" * 5000 + "$", None),
+        ("a == b and c == d, x^2, 50%% of", None),
+        ("a <b>open and a </i>stray, List<T>", None),
+        ("`%%code%% ^id`", "%%code%% ^id"),
+        ("a %%one\ntwo%%b <!-- c -->d ^id", "a b d"),
+        ("- item ^id\n  - child", "itemchild"),
+        ("H<sub>2</sub>O <span style='x'><b>b</b></span>", "H2O b"),
+        ("<div align=center>\n<b>a &amp; b</b>\n</div>", "\na & b\n"),
+    ],
+)
+def test_text_is_shown_as_written_less_its_markup(source, text):
+    assert text_of(shown(source)) == (text or source)
+
+
+def test_blocks_keep_their_lines_after_a_comment():
+    assert attributes("%%\né\n\n%%\n\nfirst %%a\nb%% on\n\nlast", "p") == [{"lines": [6, 7]}, {"lines": [9, 9]}]
+
+
+def test_sizes_alignments_and_footnotes():
+    source = "|a|b|c|\n|:-:|-:|-|\n|![[a.png\\|120]]|![64x48](b.svg)|<img src=c.png width=9>|\n\n"
+    source += "B[^b] A[^a]\n\n[^a]: One\n\n[^b]: Two"
+    assert [each.get("class") for each in attributes(source, "td")] == ["center", "right", None]
+    assert [each["width"] for each in attributes(source, "img")] == [120, 64, 9]
+    links = [(each[2], each[1]["line"]) for each in elements(shown(source)) if each[0] == "a"]
+    assert links == [("1", 9), ("2", 7), ("2.", 5), ("1.", 5)]
+
+
+def test_a_property_is_shown_whole_with_its_links():
+    nodes = value_nodes("see", ["[[A#b|c]] and https://example.org/x.", "[x](javascript:y)", 0, False, {"k": "é"}])
+    assert text_of(nodes) == 'c and https://example.org/x. x 0 false {"k": "é"}'
+    links = [each[1].get("target") or each[1]["href"] for each in elements(nodes) if each[0] == "a"]
+    assert links == ["A", "https://example.org/x"]
 
 
 @pytest.mark.parametrize(

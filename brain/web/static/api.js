@@ -2,7 +2,7 @@
 
 import { attempt } from "./dom.js";
 
-const KEY = "brain-console-key";
+export const KEY = "brain-console-key";
 
 export async function api(method, route, { query, body, signal } = {}) {
   const given = Object.entries(query ?? {}).filter(([, value]) => value != null && value !== "");
@@ -45,6 +45,21 @@ export function newestOnly(parent) {
   };
 }
 
+/** Calls that come while `action` runs lead to one more run after it, so a busy vault cannot starve the page. */
+export function coalesced(action) {
+  let running, wanted;
+  return async () => {
+    wanted = true;
+    if (running) return;
+    running = true;
+    try {
+      while (wanted) await ((wanted = false), action());
+    } finally {
+      running = false;
+    }
+  };
+}
+
 /** A `watch` on a setting, with a function that saves changes to it, in the order in which they were made. */
 export function watchSetting(route, signal, show) {
   let [queue, unsaved] = [Promise.resolve(), 0];
@@ -62,14 +77,14 @@ export function watchSetting(route, signal, show) {
 }
 
 /** Load `route` now, and again while the tab is in view; `show` hears of each new answer or failure. */
-export function watch(route, signal, show, seconds = 3) {
+export function watch(route, signal, show, seconds = 3, query = () => null) {
   const next = newestOnly(signal);
   let shown, timer;
   async function load() {
     clearTimeout(timer);
     const own = next();
     if (shown === undefined || !document.hidden) {
-      const [content, error] = await get(route, null, own).then((found) => [found], (failure) => [null, failure]);
+      const [content, error] = await get(route, query(), own).then((found) => [found], (failure) => [null, failure]);
       if (own.aborted) return;
       const state = error?.message ?? JSON.stringify(content);
       if (state !== shown) show(content, error);
@@ -77,6 +92,7 @@ export function watch(route, signal, show, seconds = 3) {
     }
     if (!own.aborted) timer = setTimeout(load, seconds * 1000);
   }
+  document.addEventListener("visibilitychange", load, { signal });
   load();
   return () => {
     shown = undefined;

@@ -2,14 +2,14 @@
 
 import { activityPage } from "./activity.js";
 import { agentsPage } from "./agents.js";
-import { becomeOwner, get, watch } from "./api.js";
+import { becomeOwner, get, KEY, watch } from "./api.js";
 import { changesPage } from "./changes.js";
 import { count, fill, h, icon, notice } from "./dom.js";
 import { foldersPage } from "./folders.js";
 import { searchPage } from "./search.js";
 import { applyTheme, settingsPage } from "./settings.js";
 
-// Each page takes a signal that fires when it is left, and returns `{element, follow?}`.
+// Each page takes a signal that fires when it is left, and returns `{element, follow?, focusBox?}`.
 const PAGES = {
   search: ["Search", "search", searchPage],
   agents: ["Agents", "agents", agentsPage],
@@ -19,6 +19,7 @@ const PAGES = {
   settings: ["Settings", "settings", settingsPage],
 };
 
+const LEFT_AT = "brain-left-at";
 const root = document.getElementById("app");
 const logo = () => h("img.logo", { src: "/static/icon.svg", alt: "" });
 let visit = new AbortController();
@@ -30,13 +31,19 @@ async function start() {
   let problem;
   if (location.hash.startsWith("#link=")) {
     const link = location.hash.slice("#link=".length);
-    history.replaceState(null, "", "/");
+    history.replaceState(null, "", `/${localStorage.getItem(LEFT_AT) ?? ""}`);
     await becomeOwner("POST", "auth/console", { link }).catch((error) => (problem = error.message));
   }
   const status = await get("auth/status").catch((error) => ((problem = error.message), null));
   if (signal.aborted) return;
-  if (status?.owner) showConsole(signal);
-  else showSignIn(status, problem);
+  if (status?.owner) {
+    localStorage.removeItem(LEFT_AT);
+    return showConsole(signal);
+  }
+  // The one-time link has an address of its own, and may be opened in another tab.
+  if (location.hash.startsWith("#/")) localStorage.setItem(LEFT_AT, location.hash);
+  addEventListener("storage", ({ key }) => key === KEY && start(), { signal });
+  showSignIn(status, problem);
 }
 
 function showSignIn(status, problem) {
@@ -72,7 +79,9 @@ function showConsole(signal) {
     if (error) return fill(state, h("a", { href: "#/settings", title: error.message }, h("i.dot.bad"), "Not connected"));
     fill(vault, overview.vault);
     fill(waiting, overview.approvals > 0 && [overview.approvals, h("span.unseen", null, " waiting for approval")]);
-    const agents = overview.mode ? `Agents may ${overview.mode}` : "Agents are off";
+    let agents = `Agents may ${overview.mode}${overview.contexts ? ` in ${count(overview.contexts.length, "context")}` : ""}`;
+    if (overview.contexts?.length === 0) agents = "Agents see nothing";
+    if (!overview.mode) agents = "Agents are off";
     const index = overview.pending ? `Indexing, ${overview.pending.toLocaleString("en")} to go` : `${count(overview.notes, "note")} indexed`;
     fill(
       state,
@@ -80,10 +89,12 @@ function showConsole(signal) {
       h("a", { href: "#/settings" }, h("i.dot", { class: overview.pending ? "busy" : "good" }), index),
       overview.problems > 0 && h("a", { href: "#/settings" }, h("i.dot.busy"), count(overview.problems, "problem")),
     );
-    dispatchEvent(new Event("vault-changed"));
+    dispatchEvent(new Event("index-advanced"));
   });
+  watch("version", signal, (found) => found && dispatchEvent(new Event("vault-changed")), 1);
 
   let current;
+  let lastSearch = "#/search";
   function route() {
     if (location.hash.startsWith("#link=")) return;
     const [, asked, query] = /^(?:#\/(\w*)\??(.*))?/.exec(location.hash);
@@ -98,14 +109,17 @@ function showConsole(signal) {
       for (const link of links) link.ariaCurrent = link.dataset.page === name ? "page" : null;
     }
     current.follow?.(new URLSearchParams(query));
+    // Coming back to Search from another page finds it as it was left.
+    if (name === "search") lastSearch = location.hash || "#/search";
+    links[0].href = name === "search" ? "#/search" : lastSearch;
   }
 
   function shortcut(event) {
     const typing = event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select");
     if ((event.key === "/" && !typing) || (event.key === "k" && (event.ctrlKey || event.metaKey))) {
       event.preventDefault();
-      if (current.name === "search") main.querySelector("[data-first]").select();
-      else location.hash = "#/search";
+      if (current.focusBox) current.focusBox();
+      else location.hash = lastSearch;
     }
   }
 

@@ -42,6 +42,25 @@ export function redraw(element, ...children) {
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
+const keys = new WeakMap();
+
+/** Give `parent` one child for each item. A child whose item has the same key as before is not touched. */
+export function reconcile(parent, items, key, make) {
+  const old = Map.groupBy([...parent.childNodes], (child) => keys.get(child));
+  const children = items.map((item) => {
+    const own = key(item);
+    const child = old.get(own)?.shift() ?? make(item);
+    keys.set(child, own);
+    return child;
+  });
+  for (const stale of [...old.values()].flat()) stale.remove();
+  let at = parent.firstChild;
+  for (const child of children) {
+    if (child === at) at = at.nextSibling;
+    else parent.insertBefore(child, at);
+  }
+}
+
 export function icon(name) {
   const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   svg.setAttribute("viewBox", "0 0 24 24");
@@ -70,6 +89,20 @@ export async function attempt(action, done) {
     toast(error.message, { failed: true });
   }
 }
+
+/** Run `action` with `control` disabled, so that a second click cannot run it twice. */
+export async function busy(control, action) {
+  if (control.ariaDisabled) return;
+  control.ariaDisabled = control.ariaBusy = "true";
+  try {
+    await action();
+  } finally {
+    control.ariaDisabled = control.ariaBusy = null;
+  }
+}
+
+export const busyButton = (label, action, attributes) =>
+  h("button", { type: "button", ...attributes, onclick: ({ currentTarget, detail }) => detail > 1 || busy(currentTarget, action) }, label);
 
 export function copyButton(label, text, kind = "") {
   return h("button", { type: "button", class: kind, onclick: () => attempt(() => copy(text), "Copied") }, icon("copy"), label);

@@ -1,90 +1,113 @@
-// One note, built from the tree that the server sends, with its backlinks and related notes.
+// One note, with its properties, its backlinks and related notes.
 
 import { get, newestOnly } from "./api.js";
-import { attempt, count, empty, fill, h, icon, notice, sentence, when } from "./dom.js";
+import { busyButton, count, empty, fill, h, icon, notice, reconcile, sentence, when } from "./dom.js";
+import { passage, placeKeeper } from "./place.js";
+import { build, drawTree, refreshEmbeds } from "./prose.js";
 
-const TAGS = new Set("p blockquote pre code ul ol li table tr th td em strong del span div sup br hr h1 h2 h3 h4 h5 h6".split(" "));
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
-const MOST_PICTURES = 30;
+const REMEMBER_MS = 150;
 
-/** The text, with each of the words in a `mark`. */
-export function marked(text, words) {
-  if (!words?.length) return text;
-  const pattern = (word) => {
-    const literal = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-    return UNSPACED.test(word) ? literal : `(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`;
-  };
-  const any = new RegExp(`(${words.toSorted((a, b) => b.length - a.length).map(pattern).join("|")})`, "iu");
-  return text.split(any).map((part, at) => (at % 2 ? h("mark", null, part) : part));
-}
+/** `address(changes)` spells a link within the search page. `moved(path)` hears that the open note has a new path. */
+export function notePane(signal, address, moved) {
+  const [head, body, tail, around] = [h("header"), h("div.prose", { dir: "auto" }), h("div.rest"), h("footer")];
+  const back = h("a.back", null, icon("back"), "Results");
+  const sheet = h("div.sheet", null, back, head, body, tail, around);
+  const element = h("article.note", { tabindex: -1, "aria-label": "Note" }, sheet);
+  const [next, place] = [newestOnly(signal), placeKeeper(element, sheet)];
+  let drawn, timer;
 
-/** `address(changes)` spells a link within the search page. */
-export function notePane(signal, address) {
-  const element = h("article.note", { tabindex: -1, "aria-label": "Note" });
-  const next = newestOnly(signal);
-  const back = () => h("a.back", { href: address({ note: "" }) }, icon("back"), "Results");
-  let shown, last;
+  // Each entry of the browser's history keeps the place at which it was left.
+  const remember = () => drawn?.entry === location.hash && history.replaceState({ ...history.state, place: place.now() }, "");
+  element.addEventListener("scroll", () => (clearTimeout(timer), (timer = setTimeout(remember, REMEMBER_MS))));
+  addEventListener("click", remember, { signal, capture: true });
+  addEventListener("pagehide", remember, { signal });
 
-  /** Draw the note again if it has changed on disk, and keep the reader's place. */
-  async function recheck() {
-    const [before, scrolled] = [last, element.scrollTop];
-    if (!before) return;
-    const now = await get("note", { path: before.hit.path, view: before.state.view }, signal).catch(() => null);
-    if (signal.aborted || last !== before || now?.mtime === before.mtime) return;
-    shown = undefined;
-    await show(before.hit, before.state, scrolled);
-  }
-
-  async function show(hit, state, scrolled) {
-    const { view, heading, line, page } = state;
-    const wanted = JSON.stringify([hit?.path, hit?.line_start, hit?.line_end, hit?.words, view, heading, line, page ?? hit?.page]);
-    if (wanted === shown) return;
-    [shown, last] = [wanted, undefined];
+  /** The note that is already open is brought up to date and stays where it is, unless `afresh`. */
+  async function show(hit, state, { afresh, through } = {}) {
     const own = next();
-    if (!hit) return fill(element, empty("note", "No note is open", "Pick one from the list."));
-    const ask = (route, query) => get(route, { path: hit.path, view, ...query }, own);
+    const { view, heading, line, source } = state;
+    const page = state.page ?? hit?.page;
+    const [file, spot] = [JSON.stringify([view, source, page]), JSON.stringify([heading, line, state.q, state.mode])];
+    const sameFile = drawn && drawn.path === hit?.path && drawn.file === file;
+    const stays = sameFile && drawn.spot === spot && !afresh;
+    const left = afresh ? null : history.state?.place;
+    back.href = address({ note: "" });
+    if (stays) drawn.entry = location.hash;
+    if (!hit) return clear(empty("note", "No note is open", "Pick one from the list."), state.q);
+    through = Math.max(through ?? 1, sameFile ? drawn.through : 1, left?.line ?? 1, Number(line) || 1, hit.line_end ?? 1);
+    let note;
     try {
-      const note = await ask("note", { page: page ?? hit.page });
-      last = { hit, state, mtime: note.mtime };
-      const body = h("div.prose", { dir: "auto" });
-      const around = h("footer");
-      const append = (part) => {
-        body.append(fill(new DocumentFragment(), part.tree.map((node) => build(node, hit.words, part, ask))));
-        const rest = () => attempt(async () => (append(await ask("note", { cursor: part.cursor })), button.remove()));
-        const button = h("button.rest", { onclick: rest }, "Show more of this note");
-        if (part.cursor) body.append(button);
-      };
-      append(note);
-      // A note that opens with its own title would show it twice.
-      if (body.firstChild?.tagName === "H1" && body.firstChild.textContent.trim() === note.title) body.firstChild.remove();
-      fill(element, h("div.sheet", null, back(), header(note), note.pages > 1 && pager(note), body, around)).scrollTo(0, 0);
-      if (heading) reveal([...body.querySelectorAll("h1, h2, h3, h4, h5, h6")].filter((found) => same(found.textContent, heading)).slice(0, 1));
-      else if (line) reveal(passage(body, Number(line), Number(line)));
-      else if (hit.line_start) reveal(passage(body, hit.line_start, hit.line_end));
-      if (scrolled) element.scrollTo(0, scrolled);
-      fill(around, neighbours(await ask("neighbours", { path: note.path })));
+      const revision = sameFile ? drawn.revision : null;
+      note = await get("note", { path: hit.path, view, page, heading, source, through, revision, q: hit.searched }, own);
     } catch (error) {
-      if (own.aborted) return;
+      // While the server is away, what has been read stays.
+      if (own.aborted || (stays && !error.code)) return;
       const hidden = view && ["permission_denied", "not_found"].includes(error.code);
-      fill(element, h("div.sheet", null, back(), hidden ? empty("lock", "Hidden from agents", sentence(error.message)) : notice(error.message)));
+      const again = busyButton("Try again", () => show(hit, state));
+      if (hidden) return clear(empty("lock", "Hidden from agents", sentence(error.message)));
+      return clear([error.code === "not_found" ? empty("note", "No such note", `${hit.path} has been moved or deleted.`) : [notice(error.message), again]]);
     }
+    const [before, focused] = [stays ? place.now() : left, element.contains(document.activeElement)];
+    if (!sameFile) for (const part of [head, body, around]) fill(part);
+    drawn = { path: note.path, revision: note.revision, file, spot, through, entry: location.hash };
+    const words = [...new Set([...(hit.marks?.words ?? []), ...(note.words ?? [])])].sort();
+    const marks = words.length ? { ...hit.marks, words } : undefined;
+    const context = { address, view, marks, scroller: element, path: note.path, trail: [`${note.path}#`] };
+    const refreshed = refreshEmbeds(body);
+    draw(note, state, context);
+    fill(tail, note.rest && busyButton("Show more of this note", () => show(hit, state, { through: note.rest })));
+
+    const lines = heading ? note.part : line ? [Number(line), Number(line)] : hit.line_start && [hit.line_start, hit.line_end];
+    const blocks = lines ? passage(body, lines[0], heading && !heading.startsWith("^") ? lines[0] : lines[1]) : [];
+    for (const block of body.querySelectorAll(".passage")) block.classList.remove("passage");
+    for (const block of blocks) block.classList.add("passage");
+    if (before) place.restore(before);
+    else place.reveal(blocks[0]);
+    if (focused && !element.contains(document.activeElement)) element.focus({ preventScroll: true });
+    if (note.path !== hit.path) moved(note.path);
+    await Promise.all([refreshed, showNeighbours(note.path, view, own)]);
   }
 
-  function build(node, words, note, ask) {
-    if (typeof node === "string") return marked(node, words);
-    const [tag, { lines, start, href, target, heading, page, class: kind }, ...nodes] = node;
-    const children = nodes.map((child) => build(child, words, note, ask));
-    if (tag === "a" && href) return h("a.outside", { href, class: kind, title: href, target: "_blank", rel: "noopener noreferrer" }, nodes.length ? children : href);
-    const path = target === "" ? note.path : Object.hasOwn(note.links, target) && note.links[target];
-    if (tag === "img") return picture(path, page, nodes.join("") || target, note, ask);
-    if (tag === "a" && path) return h("a", { href: address({ note: path, heading }), title: path }, children);
-    if (tag === "a") return h("span.unlinked", { title: "No such note" }, children);
-    return h(TAGS.has(tag) ? tag : "span", { class: kind, start, "data-first-line": lines?.[0], "data-last-line": lines?.[1] }, children);
+  function clear(message, title) {
+    drawn = undefined;
+    for (const part of [head, body, around]) fill(part);
+    fill(tail, message);
+    document.title = `${title || "Search"} · brain`;
+  }
+
+  function draw(note, { heading, source }, context) {
+    document.title = `${note.title} · brain`;
+    const property = ([name, nodes]) => h("div", null, h("dt", null, name), h("dd", null, nodes.map((node) => build(node, context))));
+    const other = note.revision && h("a", { href: address({ note: note.path, source: source ? "" : 1 }) }, source ? "Reading view" : "Source");
+    const { tree, rest, words, ...about } = note;
+    reconcile(head, [about], (each) => JSON.stringify([each, context.marks, address({})]), () =>
+      h(
+        "div", null,
+        h("p.place", null, h("span", null, note.path), other, when(note.mtime)),
+        h("h2", { dir: "auto" }, note.title),
+        note.properties?.length > 0 && h("dl.properties", null, note.properties.map(property)),
+        note.problem && notice(note.problem),
+        heading && note.revision && !note.part && notice(`This note has no heading or block “${heading.replaceAll("`", "")}”.`),
+        note.pages > 1 && pager(note),
+      ),
+    );
+    // A note that opens with its own title would show it twice.
+    const repeats = tree[0]?.[0] === "h1" && tree[0].length === 3 && tree[0][2] === note.title;
+    drawTree(body, tree.slice(repeats ? 1 : 0), context);
   }
 
   function pager({ path, page, pages }) {
     const to = (number, label) => (number >= 1 && number <= pages ? h("a", { href: address({ note: path, page: number }) }, label) : h("span"));
     return h("p.pager", null, to(page - 1, "Previous"), h("span", null, `Page ${page} of ${pages}`), to(page + 1, "Next"));
+  }
+
+  async function showNeighbours(path, view, own) {
+    try {
+      const found = await get("neighbours", { path, view }, own);
+      reconcile(around, [found], (each) => JSON.stringify([each, address({})]), neighbours);
+    } catch (error) {
+      if (!own.aborted) fill(around, h("p", null, "Its links cannot be shown. ", sentence(error.message)));
+    }
   }
 
   function neighbours({ backlinks, total, related }) {
@@ -95,48 +118,12 @@ export function notePane(signal, address) {
     const why = ({ similarity, linked, shared_tags: tags }) =>
       [similarity > 0 && `${Math.round(similarity * 100)}% similar`, linked && "linked", tags?.length && count(tags.length, "shared tag")].filter(Boolean).join(" · ");
     const name = (path) => path.split("/").pop().replace(/\.md$/i, "");
-    return [
+    return h(
+      "div", null,
       section(total > backlinks.length ? `Backlinks, ${backlinks.length} of ${total.toLocaleString("en")}` : "Backlinks", backlinks.map((from) => link(from.path, from.line, name(from.path), from.context)), "No note links here."),
       related && section("Related", related.map((hit) => link(hit.path, "", hit.title, why(hit))), "No note is close to this one."),
-    ];
+    );
   }
 
-  function reveal(blocks) {
-    for (const block of blocks) block.classList.add("passage");
-    const below = blocks[0]?.getBoundingClientRect().top - element.getBoundingClientRect().top;
-    if (below > element.clientHeight * 0.7) element.scrollTo(0, below - element.clientHeight * 0.2);
-  }
-
-  return { element, show, recheck };
+  return { element, show };
 }
-
-function header(note) {
-  const text = (value) => (Array.isArray(value) ? value.map(text).join(", ") : value && typeof value === "object" ? JSON.stringify(value) : `${value ?? ""}`);
-  const properties = Object.entries(note.properties ?? {}).map(([name, value]) => h("div", null, h("dt", null, name), h("dd", null, text(value))));
-  return h(
-    "header", null,
-    h("p.place", null, h("span", null, note.path), when(note.mtime)),
-    h("h2", { dir: "auto" }, note.title),
-    properties.length > 0 && h("dl.properties", null, properties),
-  );
-}
-
-function picture(path, page, alt, note, ask) {
-  const holder = h("span.unlinked", { title: path || "No such file" }, alt);
-  note.pictures = (note.pictures ?? 0) + 1;
-  if (path && note.pictures <= MOST_PICTURES) {
-    // A picture that cannot be shown keeps its description.
-    ask("picture", { path, page }).then(({ src }) => holder.replaceWith(h("img", { src, alt })), () => {});
-  }
-  return holder;
-}
-
-/** The outermost blocks that lie within those lines, or else the innermost that touches them. */
-function passage(body, first, last) {
-  const lines = (block) => [Number(block.dataset.firstLine), Number(block.dataset.lastLine)];
-  const touching = [...body.querySelectorAll("[data-first-line]")].filter((block) => lines(block)[0] <= last && lines(block)[1] >= first);
-  const fitting = touching.filter((block) => lines(block)[0] >= first || !touching.some((inner) => inner !== block && block.contains(inner)));
-  return fitting.filter((block) => !fitting.some((outer) => outer !== block && outer.contains(block)));
-}
-
-const same = (a, b) => a.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "") === b.split("#").pop().toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");

@@ -1,57 +1,85 @@
-// Search as you type, with the chosen note beside the hits. The address holds the state, so Back works.
+// Search as you type, with the chosen note beside the hits. The address holds the state, so Back and reload work.
 
-import { get, newestOnly } from "./api.js";
-import { attempt, count, empty, fill, h, icon, notice, redraw, segments, sentence, toggle, when } from "./dom.js";
-import { marked, notePane } from "./note.js";
+import { coalesced, get, newestOnly } from "./api.js";
+import { busyButton, empty, fill, h, icon, notice, reconcile, segments, sentence, toggle } from "./dom.js";
+import { filterPanel } from "./filters.js";
+import { hitRow, nothing, summaryOf } from "./hits.js";
+import { notePane } from "./note.js";
 
-const MODES = { hybrid: "Both", keyword: "Words", semantic: "Meaning" };
-const WHY = { words: "Words", meaning: "Meaning", both: "Words and meaning" };
-const PAUSE_MS = 120;
+const MODES = { hybrid: "Both", keyword: "Words", semantic: "Meaning", exact: "Exact", regex: "Regex" };
+const AS_AGENT = "brain-as-agent";
+const PAUSE_MS = 120, NEW_SEARCH_MS = 3000, PAGE = 20;
+const isLiteral = (mode) => mode === "exact" || mode === "regex";
 
 export function searchPage(signal) {
   const next = newestOnly(signal);
   const wide = matchMedia("(min-width: 901px)");
-  let state = {};
-  let hits = [];
-  let listed, timer, behind, extended, opening;
+  let [state, hits, typedAt] = [{}, [], 0];
+  // `listed` is the question last asked, and `drawn` the one whose answer shows. `implied` is open while no note is named.
+  let listed, drawn, implied, timer, behind, opening, seekingBox;
 
   const address = (changes) => {
-    const kept = Object.entries({ ...state, heading: "", line: "", page: "", ...changes }).filter(([, value]) => value);
+    const kept = Object.entries({ ...state, heading: "", line: "", page: "", source: "", ...changes }).filter(([, value]) => value);
     return `#/search?${new URLSearchParams(kept)}`;
   };
+  const go = (changes) => (location.hash = address({ note: "", shown: "", ...changes }));
   const update = (changes) => location.replace(address(changes));
+  const amend = (changes) => update({ ...state, ...changes });
+
+  function search(note) {
+    // One search is one step back, however many keys it took. A note that was opened during the pause stays open.
+    const changes = { q: box.value, shown: "", note: state.note === note ? "" : state.note };
+    if (Date.now() - typedAt > NEW_SEARCH_MS || note) go(changes);
+    else update(changes);
+    typedAt = Date.now();
+  }
 
   const box = h("input", {
     type: "search", placeholder: "Search your notes", "aria-label": "Search your notes", maxlength: 2000,
-    autocomplete: "off", spellcheck: "false", "data-first": true,
+    autocomplete: "off", spellcheck: "false", "data-first": true, onblur: () => (typedAt = 0),
     oninput() {
       clearTimeout(timer);
       opening = false;
-      // A note that is opened during the pause stays open.
-      const { note } = state;
-      timer = setTimeout(() => signal.aborted || update({ q: box.value, note: state.note === note ? "" : state.note }), PAUSE_MS);
+      timer = setTimeout((note) => signal.aborted || search(note), PAUSE_MS, state.note);
     },
   });
-  const modes = segments("Match by", MODES, "hybrid", (mode) => update({ mode: mode === "hybrid" ? "" : mode, note: "" }));
-  const asAgent = toggle("As an agent", { onchange: (event) => update({ view: event.target.checked ? "agent" : "" }) });
+  const modes = segments("Match by", MODES, "hybrid", (mode) => go({ mode: mode === "hybrid" ? "" : mode }));
+  const matchCase = toggle("Match case", { onchange: ({ target }) => go({ case: target.checked ? 1 : "" }) });
+  const asAgent = toggle("As an agent", { onchange: ({ target }) => (sessionStorage.removeItem(AS_AGENT), amend({ view: target.checked ? "agent" : "" })) });
+  const order = h("select", { "aria-label": "Order", onchange: () => go({ sort: order.value }) }, ["", "newest", "oldest", "name"].map((value) => h("option", { value })));
+  const filters = filterPanel(signal, address);
+  const narrow = h("button.narrow", { "aria-controls": "filters", "aria-expanded": "false", onclick: () => (narrow.ariaExpanded = narrow.ariaExpanded === "false") }, icon("folder"), "Filters");
   const [summary, list, more] = [h("div.summary", { role: "status" }), h("ol.hits"), h("div.more")];
   const results = h("div.results", null, list, more);
-  const pane = notePane(signal, address);
-  const tools = h("div.tools", null, h("div.box", null, icon("search"), box, h("kbd", null, "/")), h("div.row", null, modes, asAgent), summary);
-  const element = h("div.search", null, h("h1.unseen", null, "Search"), h("div.finder", { onkeydown }, tools, results), pane.element);
+  const pane = notePane(signal, address, (path) => (state.note ? amend({ note: path }) : ((implied = path), choose())));
+  const tools = h(
+    "div.tools", null,
+    h("div.box", null, icon("search"), box, h("kbd", null, "/")), h("div.row", null, modes, matchCase), h("div.row", null, narrow, order, asAgent), filters.chips,
+  );
+  const finder = h("div.finder", { onkeydown }, tools, filters.element, summary, results);
+  const element = h("div.search", { onclick }, h("h1.unseen", null, "Search"), finder, pane.element);
+  const linkTo = (path) => list.children[hits.findIndex((hit) => hit.path === path)]?.firstChild;
+
+  /** A link to where we already are changes no address, but asks to go there again. */
+  function onclick({ target }) {
+    if (target.closest("a")?.getAttribute("href") === location.hash) choose({ afresh: true });
+  }
 
   function onkeydown(event) {
-    if (event.isComposing || event.target.type === "radio") return;
-    const at = hits.findIndex((hit) => hit.path === chosen()?.path);
+    if (event.isComposing || (event.target !== box && !list.contains(event.target))) return;
+    const focused = [...list.children].findIndex((row) => row.contains(event.target));
+    const at = wide.matches ? hits.findIndex((hit) => hit.path === chosen()?.path) : focused;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step && hits.length) {
       event.preventDefault();
-      const to = Math.min(Math.max(at + step, 0), hits.length - 1);
-      if (event.target !== box) list.children[to].firstChild.focus();
-      update({ note: hits[to].path });
+      const { path } = hits[Math.min(Math.max(at + step, 0), hits.length - 1)];
+      // On a narrow screen an open note covers the list, so there the arrows only move the focus.
+      if (!wide.matches) return (at + step < 0 ? box : linkTo(path)).focus();
+      if (event.target !== box) linkTo(path).focus();
+      update({ note: path });
     } else if (event.key === "Enter" && event.target === box) {
       // Enter may come before the hits for what has just been typed.
-      opening = box.value !== (state.q ?? "") || Boolean(results.ariaBusy);
+      opening = box.value !== (state.q ?? "") || drawn !== listed;
       if (!opening) open(hits[Math.max(at, 0)]);
     }
   }
@@ -59,86 +87,100 @@ export function searchPage(signal) {
   function open(hit) {
     opening = false;
     if (!hit) return;
-    element.classList.add("reading");
     location.hash = address({ note: hit.path });
     pane.element.focus();
   }
 
   function chosen() {
-    if (state.note) return hits.find((hit) => hit.path === state.note) ?? { path: state.note };
-    return wide.matches ? hits[0] : undefined;
+    const path = state.note ?? (wide.matches ? (implied ??= hits[0]?.path) : undefined);
+    return path && (hits.find((hit) => hit.path === path) ?? { path });
   }
 
-  function choose() {
-    const hit = chosen();
-    element.classList.toggle("reading", Boolean(state.note));
+  function choose(options) {
+    const [hit, was] = [chosen(), list.querySelector("[aria-current]")];
+    const turned = element.classList.contains("reading") !== element.classList.toggle("reading", Boolean(state.note));
     hits.forEach(({ path }, at) => {
       const link = list.children[at].firstChild;
       link.href = address({ note: path });
       link.ariaCurrent = path === hit?.path ? "true" : null;
-      if (link.ariaCurrent) link.scrollIntoView({ block: "nearest" });
+      if (link.ariaCurrent && link !== was && !options?.again) link.scrollIntoView({ block: "nearest" });
     });
-    pane.show(hit, state);
+    if (turned && !wide.matches) (state.note ? pane.element : (!seekingBox && was) || box).focus();
+    if (seekingBox) box.select();
+    seekingBox = false;
+    return pane.show(hit || undefined, state, options);
   }
 
-  function row(hit) {
-    const place = [...hit.path.split("/").slice(0, -1), hit.heading !== hit.title && hit.heading, hit.page && `page ${hit.page}`].filter(Boolean).join(" › ");
-    const close = hit.matched !== "words" && hit.similarity > 0 && `${Math.round(hit.similarity * 100)}% similar`;
-    const why = hit.matched && h("p.why", null, h("span.chip", { class: hit.matched }, WHY[hit.matched]), close);
-    const head = h("div.head", null, h("strong", { dir: "auto" }, marked(hit.title, hit.words)), hit.mtime && when(hit.mtime));
-    const snippet = hit.snippet && h("p.snippet", { dir: "auto" }, marked(hit.snippet, hit.words));
-    return h("li", null, h("a", { href: address({ note: hit.path }), "data-key": hit.path }, head, place && h("p.place", null, place), snippet, why));
-  }
-
-  async function load({ cursor, again } = {}) {
-    const [own, query] = [next(), state.q?.trim()];
-    results.ariaBusy = "true";
+  async function load() {
+    const [own, again, searching] = [next(), drawn === listed, Boolean(state.q?.trim())];
+    const { note, heading, line, page, source, ...question } = state;
+    if (!again) results.ariaBusy = "true";
     try {
-      const found = await get(query ? "search" : "notes", { q: query && state.q, mode: query && state.mode, view: state.view, cursor }, own);
-      hits = [...(cursor ? hits : []), ...found.hits];
-      [behind, extended] = [found.behind, Boolean(cursor)];
-      const heading = query ? `${found.cursor ? "The best " : ""}${count(hits.length, "note")}` : `Recently changed, of ${count(found.total, "note")}`;
-      const assumed = found.assumed?.length > 0 && [", searching for ", h("strong", null, found.assumed.join(", "))];
-      const seen = state.view && h("p.seen", null, icon("eye"), "Only what agents may read");
-      fill(summary, h("p", null, heading, assumed), seen, [behind, ...found.warnings].map((text) => text && h("p.behind", null, sentence(text))));
-      fill(more, found.cursor && h("button", { onclick: () => attempt(() => load({ cursor: found.cursor })) }, "Show more"));
-      if (!hits.length) fill(more, nothing(query));
+      const found = await get(searching ? "search" : "notes", question, own);
+      const literal = searching && isLiteral(state.mode);
+      const marks = ({ words }) => ({ words, inWords: literal, matchCase: literal && Boolean(state.case) });
+      hits = found.hits.map((hit) => ({ ...hit, marks: marks(hit), searched: literal ? "" : found.searched }));
+      behind = found.behind;
+      fill(summary, summaryOf(found, state, address));
+      const longer = () => h("button", { onclick: () => amend({ shown: hits.length + 2 * PAGE }) }, "Show more");
+      if (hits.length) reconcile(more, found.more ? ["more"] : [], String, longer);
+      else fill(more, nothing(state));
     } catch (error) {
       if (own.aborted) return;
-      hits = [];
-      fill(summary);
-      fill(more, error.code === "permission_denied" ? empty("lock", "Agents see nothing", sentence(error.message)) : notice(error.message));
+      if (!again || error.code) {
+        hits = [];
+        fill(summary);
+        fill(more, error.code === "permission_denied" ? empty("lock", "Agents see nothing", sentence(error.message)) : [notice(error.message), busyButton("Try again", load)]);
+      }
     }
     results.ariaBusy = null;
-    const scrolled = cursor || again ? results.scrollTop : 0;
-    redraw(list, hits.map(row));
-    choose();
-    results.scrollTop = scrolled;
+    reconcile(list, hits, ({ score, line_start, line_end, ...shown }) => JSON.stringify(shown), hitRow);
+    if (!again) [implied, results.scrollTop] = [undefined, 0];
+    drawn = listed;
+    const showing = choose({ again });
     if (opening && box.value === (state.q ?? "")) open(hits[0]);
-  }
-
-  function nothing(query) {
-    if (query) return empty("search", "Nothing matches", state.view ? "Agents would find nothing for this." : "Try other words, or fewer.");
-    return empty("note", "No notes", state.view ? "Agents may read no note." : "Markdown files in the vault show up here.");
+    await showing;
   }
 
   function follow(query) {
-    const typed = state.q;
-    state = Object.fromEntries(query);
-    if (state.q !== typed && box.value === (typed ?? "")) box.value = state.q ?? "";
-    for (const radio of modes.querySelectorAll("input")) radio.checked = radio.value === (state.mode ?? "hybrid");
-    asAgent.firstChild.checked = state.view === "agent";
-    const wanted = JSON.stringify([state.q, state.mode, state.view]);
-    if (wanted !== listed) load();
-    else if (!results.ariaBusy) choose();
-    listed = wanted;
+    // Once it is on, only its switch ends "As an agent": neither Back nor another page may show a private note.
+    if (query.get("view") === "agent") sessionStorage.setItem(AS_AGENT, "on");
+    else if (sessionStorage.getItem(AS_AGENT)) {
+      query.set("view", "agent");
+      history.replaceState(history.state, "", `#/search?${query}`);
+    }
+    const before = state;
+    state = Object.fromEntries([...query].filter(([, value]) => value));
+    if (state.q !== before.q && box.value === (before.q ?? "")) box.value = state.q ?? "";
+    showControls();
+    filters.follow(state);
+    if (!listed || state.view !== before.view) filters.load();
+    const asked = listed;
+    listed = JSON.stringify(["q", "mode", "case", "view", "folder", "tags", "since", "until", "sort"].map((name) => state[name]));
+    if (listed !== asked || state.shown !== before.shown) load();
+    else if (drawn === listed) choose();
   }
 
-  const refresh = () => extended || load({ again: true });
-  addEventListener("vault-changed", () => behind && refresh(), { signal });
-  // Whoever comes back to this window may have been editing a note.
-  document.addEventListener("visibilitychange", () => document.hidden || refresh(), { signal });
-  addEventListener("focus", pane.recheck, { signal });
-  wide.addEventListener("change", choose, { signal });
-  return { element, follow };
+  function showControls() {
+    const searching = Boolean(state.q?.trim());
+    for (const radio of modes.querySelectorAll("input")) radio.checked = radio.value === (state.mode ?? "hybrid");
+    asAgent.firstChild.checked = state.view === "agent";
+    [matchCase.hidden, matchCase.firstChild.checked] = [!isLiteral(state.mode), Boolean(state.case)];
+    const usual = !searching ? "Recently changed" : isLiteral(state.mode) ? "By path" : "Best match";
+    [usual, "Newest", "Oldest", "By name"].forEach((label, at) => (order.options[at].text = label));
+    order.options[3].hidden = searching;
+    order.value = searching && state.sort === "name" ? "" : state.sort ?? "";
+  }
+
+  function focusBox() {
+    seekingBox = !box.checkVisibility();
+    if (seekingBox) location.hash = address({ note: "" });
+    else box.select();
+  }
+
+  const refresh = coalesced(() => Promise.all([filters.load(), load()]));
+  addEventListener("vault-changed", refresh, { signal });
+  addEventListener("index-advanced", () => behind && refresh(), { signal });
+  wide.addEventListener("change", () => choose(), { signal });
+  return { element, follow, focusBox };
 }

@@ -1,0 +1,38 @@
+"""LaTeX as MathML, which browsers draw without a script or a font of ours."""
+
+from __future__ import annotations
+
+from xml.etree import ElementTree
+
+from math_core import LatexError, LatexToMathML
+
+from brain.web.rendering.nodes import Element, Node
+
+MOST_CHARS, _DEPTH = 4000, 60
+_CONVERTER = LatexToMathML(allow_unreliable_rendering=True, fancy_error=False)
+
+
+def maths(latex: str, *, display: bool) -> Element:
+    """A formula that cannot be drawn is shown as it was written, with the reason."""
+    marks = "$$" if display else "$"
+    source = f"{marks}{latex}{marks}"
+    try:
+        if len(latex) > MOST_CHARS:
+            raise ValueError(f"It has more than {MOST_CHARS:,} characters.")
+        root = ElementTree.fromstring(_CONVERTER.convert_with_local_state(latex, displaystyle=display))
+        return ["math", {"source": source, "display": "block" if display else "inline"}, *_children(root, 0)]
+    except (LatexError, ElementTree.ParseError, ValueError) as error:
+        return ["code", {"title": f"This formula cannot be drawn. {error}"}, source]
+
+
+def _children(element: ElementTree.Element, depth: int) -> list[Node]:
+    if depth > _DEPTH:
+        raise ValueError("It nests too deeply.")
+    nodes: list[Node] = [element.text or ""]
+    for child in element:
+        attributes = {name: value for name, value in child.items() if name not in ("id", "href", "class")}
+        nodes += [
+            ["mrow" if child.tag == "a" else child.tag, attributes, *_children(child, depth + 1)],
+            child.tail or "",
+        ]
+    return list(filter(None, nodes))

@@ -1,0 +1,37 @@
+"""The console in headless Chromium, against a real server."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+OFFLINE = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+
+
+@pytest.fixture
+def page(browser, served):
+    """Signed in by the link. No script may fail, break the policy or load anything from elsewhere."""
+    faults = []
+    with browser.new_context(base_url=served.url, permissions=["clipboard-read", "clipboard-write"]) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith((served.url, "data:")) or faults.append(request.url))
+        page.goto(served.link())
+        expect(page.get_by_role("searchbox")).to_be_focused()
+        yield page
+    assert faults == []
