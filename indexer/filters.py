@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from indexer.notes.names import fold
+from indexer.notes.names import fold, fold_loosely
 from indexer.notes.values import Condition
 from indexer.records import Entry
 
@@ -40,8 +40,8 @@ class Filters:
         return lambda path: (folded := f"{fold(path)}/").startswith(scope) and not folded.startswith(excluded)
 
     def tag_test(self) -> Callable[[Sequence[str]], bool]:
-        wanted = _prefixes(tuple(tag.strip().lstrip("#") for tag in self.tags))
-        return lambda tags: all(any(f"{own}/".startswith(tag) for own in tags) for tag in wanted)
+        wanted = _prefixes(tuple(fold_loosely(tag).strip().lstrip("#") for tag in self.tags))
+        return lambda tags: all(any(f"{own}/".replace("ı", "i").startswith(tag) for own in tags) for tag in wanted)
 
     def tests(self) -> list[Callable[[Entry], bool]]:
         """One for each filter that an entry alone decides. The view applies those on properties and words."""

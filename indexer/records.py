@@ -16,13 +16,15 @@ from indexer.notes.chunk import chunk, key_of, readable
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import Frontmatter, Properties, texts
 from indexer.notes.lines import Lines, Span, with_newlines
-from indexer.notes.links import Link, Style, split_wikilink
+from indexer.notes.links import Link, Style
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.notes.parse import HIDDEN, Note, parse, plain
 from indexer.text.language import Language, language_of
 from indexer.text.words import simplify, simplify_in_place
 
 NOTE = "note"
+_FACETS = ("id", "order", "createdat", "title")
+"""The properties that name and order pages. Others are fetched from the catalogue."""
 _FACET_CHARS = _LABEL_CHARS = 200
 _TASK_CHARS = 1000
 _USUAL_KEYS = frozenset({"title", "alias", "aliases", "tag", "tags", "date", "created", "modified", "updated", "id"})
@@ -43,7 +45,7 @@ class Entry:
     aliases: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     facets: str = ""
-    """Each property's values, folded: see `facet`."""
+    """The first value of each property in _FACETS, folded: see `facet`."""
     stated_day: int = 0
     """0 if the date is only that of the last change."""
     dialect: Dialect = PLAIN
@@ -68,7 +70,7 @@ class Entry:
         return len(self.chunk_keys) // 8
 
     def first_value(self, name: str) -> str:
-        """Of the property with that folded name, folded; "" if there is none."""
+        """Of the property with that name in _FACETS, folded; "" if there is none."""
         return self.facets.partition(f"\n{name}\t")[2].partition("\n")[0]
 
     @property
@@ -204,7 +206,7 @@ class Record:
 
 
 def facet(key: str, value: str) -> str:
-    """A property's value as filters compare it. A link equals the name that it shows or leads to."""
+    """A property's value as an entry holds it."""
     return f"\n{fold(key).strip()}\t{' '.join(fold(value[:_FACET_CHARS]).split())}\n"
 
 
@@ -248,7 +250,12 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         title=note.title,
         aliases=tuple(note.aliases),
         tags=tuple(note.tags),
-        facets="".join(facet(key, form) for key, value in stated.items() for form in _forms(value)),
+        facets="".join(
+            facet(key, text)
+            for key, value in properties.items()
+            if fold(key).strip() in _FACETS
+            for text in texts(value)[:1]
+        ),
         stated_day=note.date.toordinal() if note.date else 0,
         language=int(language_of(simple[note.frontmatter.body_start :])),
         problem=entry.problem or note.problem,
@@ -299,9 +306,3 @@ def _tasks(entry: Entry, note: Note, lines: Lines) -> list[StoredTask]:
         )
         for number, task in enumerate(note.tasks)
     ]
-
-
-def _forms(value: object) -> list[str]:
-    forms = texts(value)
-    links = [split_wikilink(form[2:-2]) for form in forms if form.startswith("[[") and form.endswith("]]")]
-    return [*forms, *(name_of(part) for link in links for part in (link.target, link.label) if part)]

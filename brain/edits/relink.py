@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from brain.edits.links import Linker, Unlinkable
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.links import Link, Resolver
-from indexer.notes.names import fold, folder_of, is_note, is_within, name_of, without_suffix
+from indexer.notes.names import fold, folder_of, is_markdown, is_within, name_of, without_suffix
 
 
 class Relinker:
@@ -79,7 +79,7 @@ class Relinker:
 def _spellings(link: Link, source: str, old: str, home: str, new: str) -> Iterator[str]:
     """Ways to name `new` from `home`: first the way in which the link named `old` from `source`."""
     written = link.target.rstrip("/")
-    path = new if is_note(written) else without_suffix(new)
+    path = new if is_markdown(written) else without_suffix(new)
     steps, depth = path.split("/"), written.count("/") + 1
     beside = _same(_joined(source, written), old)
     slash = link.target[len(written) :]

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, process
 
 from brain.base.errors import BrainError, Code
 from indexer.notes.links import split_wikilink
-from indexer.notes.names import fold, is_note, name_of, without_suffix
+from indexer.notes.names import fold, fold_loosely, is_note, name_of, without_suffix
 from indexer.records import Entry
 from indexer.view.view import View
 
@@ -55,8 +55,9 @@ def matching(view: View, target: str) -> list[Entry]:
     if found:
         return [entry for entry in map(view.get, found) if entry]
     labelled = view.labelled(target)
-    by_alias = [entry for entry in labelled if wanted in map(fold, entry.aliases)]
-    return by_alias or [entry for entry in labelled if fold(entry.title) == wanted]
+    wanted = fold_loosely(wanted)
+    by_alias = [entry for entry in labelled if wanted in map(fold_loosely, entry.aliases)]
+    return by_alias or [entry for entry in labelled if wanted in map(fold_loosely, (entry.title, name_of(entry.path)))]
 
 
 def resembling(view: View, target: str) -> list[str]:

@@ -94,11 +94,7 @@ class Page:
     def take_text(self, name: str, text: str, mark: str) -> tuple[int, int]:
         """The start and end of this page's part of a text, in whole lines where they fit. `mark` is its revision."""
         start = self.resume(name, lambda _: mark)
-        end = min(len(text), start + max(self.room, 1000))
-        while (size := size_of(text[start:end])) > self.room and end - start > 100:
-            end = start + max((end - start) * self.room // size - 1, 100)
-        if end < len(text):
-            end = text.rfind("\n", start, end) + 1 or end
+        end = fitting(text, start, len(text), self.room)
         self.room -= size_of(text[start:end])
         self.pause(name, end, mark, more=end < len(text))
         return start, end
@@ -108,6 +104,14 @@ class Page:
             return {"has_more": False} if self._used else {}
         packed = json.dumps([checksum([self._request, self._to]), self._to], separators=(",", ":"))
         return {"has_more": True, "next_cursor": base64.urlsafe_b64encode(packed.encode()).decode().rstrip("=")}
+
+
+def fitting(text: str, start: int, stop: int, room: int) -> int:
+    """How far towards `stop` the text fits in `room` bytes of JSON, in whole lines where they fit."""
+    end = min(stop, start + max(room, 1000))
+    while (size := size_of(text[start:end])) > room and end - start > 100:
+        end = start + max((end - start) * room // size - 1, 100)
+    return text.rfind("\n", start, end) + 1 or end if end < stop else end
 
 
 def listed(name: str, paths: list[str] | list[Json]) -> Json:

@@ -37,11 +37,3 @@ def fitted(vault: Reader, cells: Json) -> Json:
         return value if size_of(value) <= room else text[: room // 6] + "…"
 
     return {name[: max(room // 6, 8)] if size_of(name) > room else name: cut(value) for name, value in cells.items()}
-
-
-def fitting(text: str, start: int, stop: int, room: int) -> int:
-    """How far towards `stop` the text fits in `room` bytes of JSON, in whole lines where they fit."""
-    end = min(stop, start + max(room, 1000))
-    while (size := size_of(text[start:end])) > room and end - start > 100:
-        end = start + max((end - start) * room // size - 1, 100)
-    return text.rfind("\n", start, end) + 1 or end if end < stop else end

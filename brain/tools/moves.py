@@ -22,7 +22,7 @@ from indexer.attachments.kinds import kind_of
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.links import Resolver
 from indexer.notes.logseq import page_name
-from indexer.notes.names import fold, folder_of, is_note, is_within, lineage, name_of, without_suffix
+from indexer.notes.names import fold, folder_of, is_markdown, is_note, is_within, lineage, name_of, without_suffix
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
@@ -133,7 +133,7 @@ def _commit(
 
 
 def _moved(editor: Reorganiser, relinker: Relinker, old: str, new: str, revision: str) -> Step:
-    if not editor.shown([old]) or not (is_note(old) or kind_of(old) == "canvas"):
+    if not editor.shown([old]) or not (is_markdown(old) or kind_of(old) == "canvas"):
         return editor.carried(old, new)
     file = editor.existing(editor.editable(old), revision)
     return replace(file.edited(relinker.rewrite(old, file.text), to=new), keeps_date=True)

@@ -10,10 +10,10 @@ from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.arguments import NAMES_FILE, PART, Names, NotePath
 from brain.toolkit.change_arguments import Daily
 from brain.toolkit.daily import daily_note
+from brain.toolkit.paging import fitting
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import shown_properties
-from brain.toolkit.rows import fitting
 from indexer.notes.anchors import block_ids, parts_named
 from indexer.notes.lines import Lines, Span
 from indexer.notes.parse import parse

@@ -14,6 +14,8 @@ from indexer.notes.decode import decode
 from indexer.notes.names import fold, folder_of, lineage
 
 IGNORE_FILE = ".brainignore"
+_PACKAGES = "node_modules"
+"""Ignored unless a line takes it back, as its thousands of READMEs are nobody's notes."""
 
 
 def read_patterns(root: Path, kept: Path) -> tuple[str, str]:
@@ -59,8 +61,11 @@ class Ignore:
 
     def skips(self, path: str, *, folder: bool = False) -> bool:
         """Judge the last part of a path alone."""
-        if path.rpartition("/")[2].startswith("."):
+        if (name := path.rpartition("/")[2]).startswith("."):
             return True
+        if folder and name.lower() == _PACKAGES:
+            named = self._spec and _PACKAGES in self.text.lower()
+            return not (named and self._spec and self._spec.check_file(f"{fold(path)}/").include is False)
         return self._spec is not None and self._spec.match_file(fold(path) + "/" * folder)
 
     def hides(self, path: str, *, folder: bool = False) -> bool:

@@ -12,7 +12,7 @@ from indexer.base import limits
 from indexer.base.files import Stamp, evicted_name, is_evicted
 from indexer.disk.ignore import Ignore
 from indexer.notes.decode import decode
-from indexer.notes.names import folder_of, is_note, lineage, printable
+from indexer.notes.names import folder_of, is_markdown, lineage, printable
 
 
 @dataclass(slots=True)
@@ -96,5 +96,5 @@ def _reachable(root: Path, ignore: Ignore, path: str) -> bool:
 def _note_link(root: Path, ignore: Ignore, path: str, link: Path, listing: Listing) -> None:
     """What a link within the vault leads to is indexed under its own path. Others are worth a word."""
     target = Path(os.path.realpath(link))
-    if not target.is_relative_to(root) and (is_note(path) or target.is_dir()) and not ignore.skips(path):
+    if not target.is_relative_to(root) and (is_markdown(path) or target.is_dir()) and not ignore.skips(path):
         listing.problems[path] = "It is a symlink that leaves the vault; move its target into the vault."

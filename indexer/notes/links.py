@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from indexer.notes.lines import Span
-from indexer.notes.names import fold, folder_of, is_note, lineage, name_of, without_suffix
+from indexer.notes.names import fold, folder_of, is_markdown, lineage, name_of, without_suffix
 
 Style = Literal["wiki", "markdown", "definition", "card"]
 """A card is a file on a canvas."""
@@ -214,10 +214,17 @@ class Namesakes:
             places = [absolute if written.startswith("/") else relative]
         else:
             places = [absolute, relative] if style in ("wiki", "card") else [relative, absolute]
+        suffix = fold(target.rstrip("/")[len(written) :])
         for place in places:
             if matches := self._at.get(fold(place)):
                 return min(
-                    matches, key=lambda path: (without_suffix(path) != place, is_note(path) != is_note(target), path)
+                    matches,
+                    key=lambda path: (
+                        without_suffix(path) != place,
+                        not fold(path).endswith(suffix),
+                        is_markdown(path) != bool(suffix),
+                        path,
+                    ),
                 )
         if explicit:
             return None

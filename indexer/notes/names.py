@@ -6,6 +6,7 @@ import re
 import unicodedata
 
 NOTE_SUFFIX = ".md"
+_MARKDOWN_SUFFIXES = (NOTE_SUFFIX, ".markdown", ".mdx")
 _DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?=\.|$)")
 
 
@@ -13,11 +14,24 @@ def fold(text: str) -> str:
     """The form in which names are equal whatever their letter case, Unicode form or no-break spaces."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold()).replace("\u00a0", " ")
+    # Turkish İ folds to an i with a second dot.
+    bare = unicodedata.normalize("NFD", text).casefold().replace("i\u0307", "i")
+    return unicodedata.normalize("NFC", bare).replace("\u00a0", " ")
+
+
+def fold_loosely(text: str) -> str:
+    """For looking a name up: I is also the capital of the Turkish ı."""
+    return fold(text).replace("ı", "i")
 
 
 def is_note(path: str) -> bool:
+    """One that agents may also write."""
     return path[-3:].lower() == NOTE_SUFFIX
+
+
+def is_markdown(path: str) -> bool:
+    """A note to read and search."""
+    return path[-9:].lower().endswith(_MARKDOWN_SUFFIXES)
 
 
 def is_device(name: str) -> bool:
@@ -31,7 +45,7 @@ def folder_of(path: str) -> str:
 
 def without_suffix(path: str) -> str:
     """A note's path as links spell it. Attachments keep their suffix."""
-    return path[:-3] if is_note(path) else path
+    return path.rpartition(".")[0] if is_markdown(path) else path
 
 
 def name_of(path: str) -> str:

@@ -6,14 +6,17 @@ import math
 import re
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from itertools import pairwise
 
 from indexer.notes.lines import blank
+from indexer.ranking.forms import variants
 from indexer.ranking.periods import settle, timeliness
 from indexer.ranking.spelling import corrections, misspellable
 from indexer.ranking.weights import Weights
 from indexer.records import Entry
 from indexer.text.query import Phrase, Term, WordQuery
+from indexer.text.stemmers import words_of
 from indexer.text.times import Lean, Period, find_lean, find_time, is_relative
 from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS, is_unspaced, lone_units, simplify
@@ -77,13 +80,24 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
     identifiers = compounds[:_MOST_IDENTIFIERS]
     parts = [run for run in map(tokens, identifiers) if run]
     lacking = [term for term in terms if term.word not in time_words and not view.words.holds(term.stem)]
+    languages, typed = view.words.languages, {simplify(word): word for word in words_of(text)}
+    if languages:
+        stemmed = partial(WordQuery, weights.fields, languages=languages, typed=typed)
+        lacking = [term for term in lacking if is_unspaced(term.word) or not view.words.search(stemmed([term]), 1)]
+    others = variants(view, text, {term.word for term in lacking})
+    lacking, asked = [term for term in lacking if term.word not in others], {term.stem for term in terms}
+    respelt = {term.stem: term for found in others.values() for term in found if term.stem not in asked}
     unknown = misspellable(
         [term.word for term in lacking], exempt={word for run in (*quoted, *parts) for word, _ in run}
     )
     respellings = corrections(view, unknown, weights)
     words = WordQuery(
         weights.fields,
-        terms=[*terms, *(term for likeliest in respellings.values() for term in likeliest)],
+        terms=[
+            *terms,
+            *(term._replace(weight=weights.corrections[0]) for term in respelt.values()),
+            *(term for likeliest in respellings.values() for term in likeliest),
+        ],
         hints=[Term(unit, unit, weights.unit) for unit in sorted(minor)[:_MOST_TERMS]],
         phrases=[
             *(Phrase(pair, weights.pair, weights.pair_slop) for pair in list(pairs)[:_MOST_PHRASES]),
@@ -92,6 +106,8 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
         ],
         required=[[word for word, _ in run] for run in quoted] if strict else [],
         by_root=view.words.multilingual,
+        languages=languages,
+        typed=typed,
     )
     return Query(
         words,

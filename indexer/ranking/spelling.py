@@ -26,7 +26,7 @@ def misspellable(lacking: list[str], exempt: set[str]) -> list[str]:
 
 
 def corrections(view: View, unknown: list[str], weights: Weights) -> dict[str, list[Term]]:
-    """The likeliest spellings of each word that has any."""
+    """The likeliest spellings of each word that has any: those one or two slips away, then those that start with it."""
     found, words, model = {}, view.words, view.model
     # "planets" is no slip for "plants", though no note holds it.
     slips = [word for word in unknown if not (model and model.knows(word))]
@@ -35,6 +35,7 @@ def corrections(view: View, unknown: list[str], weights: Weights) -> dict[str, l
         if len(word) >= _TWO_SLIPS_FROM:
             alike = words.starting(word[:_SHORTEST])
             candidates += [other for other in alike if OSA.distance(word, other, score_cutoff=2) == 2]
+        candidates = list(dict.fromkeys([*candidates, *filter(str.isalpha, words.starting(word))]))
         pairs = [pair for other in candidates[:_MOST_CANDIDATES] for pair in tokens(other) if pair[0] not in STOP_WORDS]
         if pairs:
             found[word] = [Term(*pair, weight) for pair, weight in zip(pairs, weights.corrections, strict=False)]

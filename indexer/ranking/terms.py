@@ -11,11 +11,12 @@ from typing import NamedTuple
 from rapidfuzz.distance import Prefix
 
 from indexer.ranking.analyse import Query
+from indexer.text.forms import one_letter
 from indexer.text.tokens import tokens
 from indexer.text.words import is_unspaced, roots
 from indexer.view.view import View
 
-_MOST_TERMS = 16
+_MOST_TERMS, _SHORTEST_WITHIN = 16, 5
 # Letters of scripts with spaces. Those without begin at U+0E00, and end a word as a space does.
 _LETTER = r"[^\W_\u0e00-\U0010ffff]"
 _REST_OF_WORD = re.compile(rf"(?<!{_LETTER}){_LETTER}*")
@@ -46,14 +47,21 @@ def _stem_of(word: str) -> str:
 
 def query_terms(view: View, query: Query) -> list[QueryTerm]:
     """The most telling of those that some file holds."""
-    terms = {}
+    terms: dict[str, QueryTerm] = {}
     for word, stem, weight in query.words.terms:
         root = roots(word) if query.words.by_root else []
         share = view.words.frequency(stem)
-        if not (share or root):
+        within = (not share or len(word) >= _SHORTEST_WITHIN) and view.words.holds_in_another_form(stem)
+        if not (share or root or within or (query.words.languages and not is_unspaced(word))):
             continue
         rarity = math.log(1 + 1 / (share + 0.001))
-        if root or is_unspaced(word) or not word.isalnum():
+        if within or not (share or root):
+            start = word[: max(Prefix.similarity(word, stem), 3)]
+            terms |= {
+                letters: QueryTerm(letters, "", weight, rarity)
+                for letters in (start, one_letter(start))[: 1 + (not share)]
+            }
+        elif root or is_unspaced(word) or not word.isalnum():
             letters = word[: max(len(word) - 2, len(root[0]))] if root else word
             terms[letters] = QueryTerm(letters, "", weight, rarity)
         else:

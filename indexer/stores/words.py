@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,13 +21,26 @@ from tantivy import Occur, Query
 from indexer.base.errors import Damaged, Store
 from indexer.records import Entry, Fields
 from indexer.stores.errors import translated
+from indexer.text.forms import other_forms
 from indexer.text.language import Language
 from indexer.text.query import Term, WordQuery
+from indexer.text.stemmers import (
+    COMPOUNDING,
+    SHORTEST_COMPOUND,
+    STEMMED_LANGUAGES,
+    mark_of,
+    stemmer_for,
+    stems_in,
+    words_of,
+)
 from indexer.text.tokens import AS_WRITTEN, STEMMED
-from indexer.text.words import roots, simplify, spaced
+from indexer.text.words import is_unspaced, roots, simplify, spaced
 
 _MARKER = -1
 _HEAP_BYTES = 32_000_000
+_PART = re.compile(r"[a-z]{4,30}")
+_FEW_TERMS = 4
+"""Each look within compounds goes through all of them, and a longer query has evidence enough."""
 
 
 class Allowed:
@@ -33,6 +48,7 @@ class Allowed:
 
     def __init__(self, flags: NDArray[np.bool_], everything: bool) -> None:
         self.flags, self.everything, self.count = flags, everything, int(flags.sum())
+        self.languages: tuple[str, ...] | None = None
 
     @cached_property
     def query(self) -> Query:
@@ -57,7 +73,9 @@ def _schema() -> tantivy.Schema:
     for name, detail in (("names", "freq"), ("headings", "freq"), ("body", "position")):
         builder.add_text_field(name, tokenizer_name="stemmed", index_option=detail)
     builder.add_text_field("written", tokenizer_name="written", index_option="position")
-    builder.add_text_field("roots", tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("forms", tokenizer_name="stemmed", index_option="freq")
+    for name in ("roots", "stems", "compounds"):
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     return builder.build()
 
 
@@ -131,10 +149,20 @@ class Words:
         with translated(Store.WORDS):
             return min(self._searcher.doc_freq("body", stem) / max(self._searcher.num_docs, 1), 1.0)
 
-    def holds(self, stem: str, allowed: Allowed) -> bool:
-        """In a file's text, or in the name of its folder."""
+    def languages(self, allowed: Allowed) -> tuple[str, ...]:
+        """Those for which an allowed file was stemmed."""
+        return tuple(each for each in STEMMED_LANGUAGES if self.holds(mark_of(each), allowed, ("stems",)))
+
+    def named_with(self, stems: Sequence[str], allowed: Allowed, limit: int) -> list[int]:
+        """Files with all of those stems in their names, titles and aliases."""
+        return list(
+            self._top(Query.boolean_query([(Occur.Must, _term("names", stem)) for stem in stems]), allowed, limit)
+        )
+
+    def holds(self, stem: str, allowed: Allowed, within: Sequence[str] = ("body", "headings", "forms")) -> bool:
+        """By default in a file's text, or in the name of its folder."""
         with translated(Store.WORDS):
-            fields = [name for name in ("body", "headings") if self._searcher.doc_freq(name, stem)]
+            fields = [name for name in within if self._searcher.doc_freq(name, stem)]
         return any(self._top(_term(name, stem), allowed, 1) for name in fields)
 
     def spelled(self, candidates: Iterable[str], allowed: Allowed) -> list[str]:
@@ -167,12 +195,36 @@ class Words:
         """The best files' scores by id, best first."""
         if not query.terms:
             return {}
-        wanted = [clause for term in query.terms for clause in _clauses(term, query)]
+        wanted = [clause for term in query.terms for clause in _clauses(term, query, self._in_other_forms(term, query))]
         extras = [Query.boost_query(_term("body", hint.stem), hint.weight) for hint in query.hints]
         extras += [Query.boost_query(_run("body", stems, slop), weight) for stems, weight, slop in query.phrases]
         parts = [(Occur.Must, Query.boolean_query([(Occur.Should, clause) for clause in wanted]))]
         parts += [(Occur.Must, Query.const_score_query(_run("written", run), 0.0)) for run in query.required]
         return self._top(Query.boolean_query([*parts, *((Occur.Should, extra) for extra in extras)]), allowed, limit)
+
+    def _in_other_forms(self, term: Term, query: WordQuery) -> list[Query]:
+        if is_unspaced(term.word):
+            return []
+        boosts, typed, found = query.boosts, [query.typed.get(term.word, term.word)], []
+        with translated(Store.WORDS):
+            if self._searcher.doc_freq("forms", term.stem):
+                # That field's own statistics would make a common word seem rare.
+                found.append(Query.const_score_query(_term("forms", term.stem), boosts.forms * self._rarity(term)))
+            stems = {language: stem for language in query.languages for stem in stems_in(language, typed)}
+            found += [Query.boost_query(_term("stems", stem), boosts.stems) for stem in stems.values()]
+            keys = {stem.partition(":")[2] for language, stem in stems.items() if language in COMPOUNDING}
+            parts = [part for key in keys if _PART.fullmatch(part := key if len(key) > 3 else term.word)]
+            if parts and len(query.terms) <= _FEW_TERMS:
+                part = max(parts, key=len)
+                within = Query.regex_query(_SCHEMA, "compounds", f"[a-z]{{3,}}{part}[a-z]*|{part}[a-z]{{3,}}")
+                found.append(Query.const_score_query(within, boosts.compounds * self._rarity(term)))
+        return found
+
+    def _rarity(self, term: Term) -> float:
+        """BM25's inverse document frequency."""
+        return math.log(
+            (self._searcher.num_docs + 1) / (max(self._searcher.doc_freq("body", term.stem), 1) + 0.5) + 0.1
+        )
 
     def _top(self, query: Query, allowed: Allowed, limit: int) -> dict[int, float]:
         if not allowed.count:
@@ -240,6 +292,12 @@ def _document(entry: Entry, fields: Fields) -> tantivy.Document:
     document.add_text("written", body)
     if entry.language == Language.OTHER:
         document.add_text("roots", " ".join(roots(simple)))
+    document.add_text("forms", other_forms(fields.body, simple))
+    if entry.language != Language.ENGLISH and (language := stemmer_for(fields.body)):
+        words = words_of(fields.body)
+        document.add_text("stems", " ".join([mark_of(language), *stems_in(language, words)]))
+        if language in COMPOUNDING:
+            document.add_text("compounds", simplify(" ".join({w for w in words if len(w) >= SHORTEST_COMPOUND})))
     return document
 
 
@@ -251,11 +309,12 @@ def _run(name: str, words: Sequence[str], slop: int = 0) -> Query:
     return Query.phrase_query(_SCHEMA, name, list(words), slop) if len(words) > 1 else _term(name, words[0])
 
 
-def _clauses(term: Term, query: WordQuery) -> list[Query]:
+def _clauses(term: Term, query: WordQuery, others: list[Query]) -> list[Query]:
     body, boosts = _term("body", term.stem), query.boosts
     if query.by_root and (root := roots(term.word)):
-        by_root = Query.boost_query(_term("roots", root[0]), boosts.roots)
-        body = Query.disjunction_max_query([body, by_root], boosts.both_forms)
+        others = [*others, Query.boost_query(_term("roots", root[0]), boosts.roots)]
+    if others:
+        body = Query.disjunction_max_query([body, *others], boosts.both_forms)
     return [
         Query.boost_query(body, term.weight),
         Query.boost_query(_term("written", term.word), term.weight * boosts.written),

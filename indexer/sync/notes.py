@@ -20,7 +20,7 @@ from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan
 from indexer.notes.decode import decode, revision_of
-from indexer.notes.names import folder_of, is_note, lineage, name_of
+from indexer.notes.names import folder_of, is_markdown, lineage, name_of
 from indexer.records import NOTE, Document, Entry, Record, describe
 from indexer.stores.stores import Stores
 
@@ -138,7 +138,7 @@ class NoteSync:
         yield from (entry.id for entry in removed)
 
     def _read(self, path: str, old: Entry | None, number: int, force: bool) -> Record:
-        location, kind = self._folder.location(path), NOTE if is_note(path) else kind_of(path)
+        location, kind = self._folder.location(path), NOTE if is_markdown(path) else kind_of(path)
         entry = Entry(number, path, kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
         entry = replace(entry, dialect=self._folder.settings.dialect)
         try:
@@ -206,5 +206,5 @@ def _batches(paths: list[str], listing: Listing) -> Iterator[list[str]]:
             yield batch
             batch, size, room = [], _LARGEST_BATCH, _BATCH_BYTES
         batch.append(path)
-        room -= listing.files[path].size if is_note(path) else 0
+        room -= listing.files[path].size if is_markdown(path) else 0
     yield batch

@@ -29,6 +29,12 @@ class Boosts(NamedTuple):
     """Its first letters, in a note that is not in English."""
     both_forms: float
     """The share of the lesser of stem and root that is added to the greater."""
+    forms: float = 0.5
+    """As a part of a camelCase word, or in another spelling."""
+    stems: float = 0.95
+    """By the stemmer of the note's language."""
+    compounds: float = 0.35
+    """Within a longer word, in a language that joins words."""
 
 
 @dataclass(slots=True)
@@ -42,3 +48,7 @@ class WordQuery:
     required: list[list[str]] = field(default_factory=list)
     """Runs of words that a file must hold as written."""
     by_root: bool = False
+    languages: tuple[str, ...] = ()
+    """Those whose stemmers are tried."""
+    typed: dict[str, str] = field(default_factory=dict)
+    """The terms' words with their accents."""

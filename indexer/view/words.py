@@ -9,6 +9,8 @@ from indexer.text.query import Boosts, Term, WordQuery
 from indexer.text.tokens import tokens
 from indexer.text.words import simplify
 
+_FEW_NAMES = 50
+
 
 class WordView:
     def __init__(self, words: Words, allowed: Allowed, *, multilingual: bool) -> None:
@@ -28,8 +30,25 @@ class WordView:
         """Every file with that word in any of its forms, or with that phrase as written."""
         found = tokens(simplify(text))
         if len(found) == 1:
-            return list(self.search(WordQuery(Boosts(1, 1, 0, 0, 0), [Term(*found[0])])))
+            boosts, typed = Boosts(1, 1, 0, 0, 0), {found[0][0]: text.strip().lower()}
+            return list(self.search(WordQuery(boosts, [Term(*found[0])], languages=self.languages, typed=typed)))
         return self.containing([word for word, _ in found]) if found else []
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """Those beside English for which some file in view was stemmed."""
+        if self._allowed.languages is None:
+            self._allowed.languages = self._words.languages(self._allowed)
+        return self._allowed.languages
+
+    def named_with(self, simple: str) -> list[int]:
+        """A few files with all those words in their names."""
+        stems = [stem for _, stem in tokens(simple)]
+        return self._words.named_with(stems, self._allowed, _FEW_NAMES) if stems else []
+
+    def holds_in_another_form(self, stem: str) -> bool:
+        """As part of a camelCase word, or with its umlauts or articles written otherwise."""
+        return self._words.holds(stem, self._allowed, ("forms",))
 
     def holds(self, stem: str) -> bool:
         return self._words.holds(stem, self._allowed)

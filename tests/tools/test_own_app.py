@@ -99,3 +99,22 @@ def test_several_notes_are_read_whole_across_pages(box, every_page):
     assert agent.refused("not_found", "read_note", path="a", heading="^x")["details"]["candidates"] == ["^first"]
     (box.vault / "a.md").write_text("Changed behind the index.")
     assert agent.data("read_note", paths="a.md")["notes"][0]["content"] == "Changed behind the index."
+
+
+def test_other_markdown_files_are_read_but_not_written_and_packages_are_ignored(box):
+    box.write(
+        {
+            "Guide.mdx": "otter",
+            "Old.MARKDOWN": "otter [g](Guide.mdx) [[Guide]]",
+            "Guide.md": "",
+            "app/node_modules/x/README.md": "otter",
+        }
+    )
+    agent = box.agent("write")
+
+    assert sorted(agent.found("otter")) == ["Guide.mdx", "Old.MARKDOWN"]
+    assert [row["path"] for row in agent.data("get_backlinks", path="Old")["outgoing"]] == ["Guide.mdx", "Guide.md"]
+    agent.refused("invalid_request", "append_note", path="Guide.mdx", content="more")
+    assert agent.data("move_note", path="Guide.md", to="Manual.md")["skipped"] == ["Old.MARKDOWN"]
+    box.write({".brainignore": "!node_modules\n"})
+    assert "app/node_modules/x/README.md" in agent.found("otter")

@@ -1,0 +1,46 @@
+"""Other forms under which a word is found: its camelCase parts, two letters for an umlaut, no joined article."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from indexer.text.words import simplify
+
+_CAMEL_WORD = re.compile(r"(?<![^\W_])[^\W_]{0,60}?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})[^\W_]{0,60}+(?![^\W_])")
+_PART = re.compile(r"[A-Z]+(?![^\W\d_A-Z]{2})[a-z]?|[A-Z]?[^\W\d_A-Z]+")
+_TWO_LETTERS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"})
+_WITH_UMLAUT = re.compile(r"(?<![^\W_])[^\W_]{0,60}?[äöüåø][^\W_]*")
+_AS_ONE_LETTER = re.compile(r"(?<=[aou])e|(?<=a)a")
+# Arabic and Hebrew write "and", "the" and the short prepositions as the start of the next word.
+_JOINED = re.compile(r"(?<!\w)(?:[وف]?(?:[بك]?ال|لل)|و|ו?ש?[בכלמה]|ו)(\w{3,})")
+_SEMITIC = re.compile(r"[\u05d0-\u064a]")
+
+
+def camel_parts(word: str) -> list[str]:
+    """Those of `parseHTTPQuery`, simplified; none for an ordinary word."""
+    return [simplify(part) for part in _PART.findall(word) if len(part) > 1] if _CAMEL_WORD.fullmatch(word) else []
+
+
+def two_letters(word: str) -> str:
+    """`München` as it is typed without umlauts."""
+    return simplify(unicodedata.normalize("NFC", word).lower().translate(_TWO_LETTERS))
+
+
+def one_letter(simple: str) -> str:
+    """`muenchen` as `München` is simplified."""
+    return _AS_ONE_LETTER.sub("", simple)
+
+
+def unjoined(simple: str) -> list[str]:
+    return _JOINED.findall(simple) if not simple.isascii() and _SEMITIC.search(simple) else []
+
+
+def other_forms(text: str, simple: str) -> str:
+    """Those of all the words of a text, simplified. `simple` is the text simplified."""
+    mixed = " ".join(word for word in set(text.split()) if not (word.islower() or word.istitle() or word.isupper()))
+    forms = [part for word in set(_CAMEL_WORD.findall(mixed)) for part in camel_parts(word)]
+    if not text.isascii():
+        accented = unicodedata.normalize("NFC", " ".join(word for word in text.split() if not word.isascii())).lower()
+        forms += [*map(two_letters, _WITH_UMLAUT.findall(accented)), *unjoined(simple)]
+    return " ".join(forms)
