@@ -11,6 +11,7 @@ from brain.base.errors import BrainError, Code
 from brain.edits.blocks import Block, read_body
 from brain.edits.text import SHOWN, line_end, line_start, next_line, with_lf
 from indexer.notes.anchors import parts_named
+from indexer.notes.inline_fields import PAGE_PROPERTIES, page_properties
 from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.notes.parse import Heading, Note
 
@@ -110,6 +111,10 @@ class Swallows(BrainError):
 
 def section_of(note: Note, heading: Heading | None) -> Section:
     flat, body_start = with_newlines(note.text), note.frontmatter.body_start
+    # Logseq's properties count only while they open the page.
+    stated = page_properties(flat, body_start).keys() & note.frontmatter.properties
+    if stated and not heading and (fields := PAGE_PROPERTIES.match(flat, body_start)):
+        body_start = fields.end()
     root = read_body(note.text, body_start).root
     if note.is_drawing and (data := _DRAWING_DATA.search(flat, body_start)):
         root.children = [block for block in root.children if block.start < data.start()]

@@ -18,7 +18,7 @@ _WITHIN_LINE = re.compile(
 )
 _TASK_LINE = re.compile(r"[ \t>]*+(?:[-*+]|\d{1,9}[.)])[ \t]+\[.\]")
 _LINKS = re.compile(r"\[\[[^\[\]]+\]\]")
-_PAGE_PROPERTIES = re.compile(r"\s*+(?:- )?(?:[ \t]*+[^\s:]++::(?: [^\n]*+)?(?:\n|\Z))++")
+PAGE_PROPERTIES = re.compile(r"\s*+(?:- )?(?:[ \t]*+[^\s:]++::(?: [^\n]*+)?(?:\n|\Z))++")
 _MOST_FIELDS, _VALUE_CHARS = 2000, 2000
 _LOGSEQ_LISTS = ("tags", "alias")
 
@@ -36,7 +36,7 @@ def inline_fields(source: str, live: str) -> Properties:
 
 def page_properties(source: str, start: int) -> Properties:
     """Those in the first block of a Logseq page."""
-    block = _PAGE_PROPERTIES.match(source, start)
+    block = PAGE_PROPERTIES.match(source, start)
     properties = inline_fields(block[0], block[0]) if block else {}
     for key, value in properties.items():
         if fold(key) in _LOGSEQ_LISTS:

@@ -6,6 +6,7 @@ from brain.base.errors import BrainError
 from brain.edits.append import appended
 from brain.edits.blocks import read_body
 from brain.edits.sections import find_heading, with_body, with_title
+from indexer.notes.dialect import Dialect
 from indexer.notes.parse import parse
 
 ENDINGS = pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -99,6 +100,11 @@ def test_an_append_lands_where_a_person_would_put_it(text, content, heading, rig
 )
 def test_a_prepend_lands_under_the_frontmatter_or_the_heading(text, content, heading, right, ending):
     assert add(text.replace("\n", ending), content, heading, "start") == right.replace("\n", ending)
+
+
+def test_a_logseq_pages_properties_stay_first():
+    page = parse("a.md", "tags:: x\n\n- a\n", Dialect("logseq"))
+    assert appended(page, "- b", position="start") == "tags:: x\n\n- b\n- a\n"
 
 
 @pytest.mark.parametrize("opening", ["```py\nx", "~~~\n", "%%\nx\n", "<!-- x\n", "<pre>\n"])
