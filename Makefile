@@ -11,7 +11,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 TOUCH = $(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 
-.PHONY: demo install test quick lint types constraints
+.PHONY: demo install test quick lint types constraints bundle
 
 demo: install
 	$(BIN)/brain reindex --vault "$(VAULT)"
@@ -34,6 +34,9 @@ types: .venv/developed
 	$(BIN)/mypy --platform linux
 	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+
+bundle:
+	$(PYTHON) bundle/build.py dist/brain.mcpb
 
 constraints: .venv/developed
 	{ head -1 constraints.txt; $(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//'; } > constraints.new
