@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from indexer.base.errors import explain
 from indexer.base.threads import start
 from indexer.stores.shared import SharedVectors, SharingError
 from indexer.stores.stores import Stores
@@ -91,6 +92,8 @@ class Sharing:
                     self.error = ""
             except SharingError as error:
                 self.error = str(error)
+            except Exception as error:  # Whoever waits for this round must hear of its end.
+                self.error = explain(error, "Vectors cannot be shared")
             with self._changed:
                 self._ended += whole
                 self._changed.notify_all()
