@@ -24,6 +24,8 @@ class Candidates(NamedTuple):
     """Whether it matches by meaning."""
     means: Vectors
     """Its unit mean vector."""
+    embedded: Vectors | float = 1.0
+    """How much of it has vectors so far."""
 
 
 def lexical_shares(bm25: dict[int, float], presence: float = 0.0) -> dict[int, float]:
@@ -55,6 +57,13 @@ def centred(means: Vectors, vector: Vectors, centre: Vectors) -> Vectors:
     return unit(means - centre) @ unit(vector - centre)
 
 
+def known(found: Candidates, lexical: dict[int, float]) -> float:
+    """How far the matches by words have vectors, from 0 to 1. The best matches count most."""
+    waiting = sum(lexical[number] ** 2 for number in lexical.keys() - set(found.ids))
+    weights = np.square(found.lexical)
+    return float((weights * found.embedded).sum() / total) if (total := weights.sum() + waiting) else 1.0
+
+
 def scored(
     found: Candidates, similarity: Vectors, lexical: dict[int, float], semantic_weight: float
 ) -> dict[int, float]:
@@ -64,9 +73,7 @@ def scored(
     on average, and meaning counts only as far as those matches have vectors.
     """
     waiting, embedded = lexical.keys() - set(found.ids), found.lexical > 0
-    if waiting:
-        known = float(np.square(found.lexical).sum()) / sum(share**2 for share in lexical.values())
-        semantic_weight *= known
+    semantic_weight *= known(found, lexical)
     scores = dict(zip(found.ids, fuse(similarity, found.lexical, semantic_weight).tolist(), strict=True))
     typical = float(np.average(similarity, weights=found.lexical**2)) if waiting and embedded.any() else 0.0
     return scores | {number: semantic_weight * typical + (1 - semantic_weight) * lexical[number] for number in waiting}

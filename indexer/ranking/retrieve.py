@@ -38,7 +38,8 @@ def retrieve(
     chosen &= near.best != 0
     ids = near.ids[chosen].tolist()
     by_words = np.array([lexical.get(number, 0) for number in ids], np.float32)
-    return Candidates(ids, by_words, similarity[chosen], best[chosen], related[chosen], vectors.means(ids))
+    means, embedded = vectors.means(ids), vectors.embedded_shares(ids)
+    return Candidates(ids, by_words, similarity[chosen], best[chosen], related[chosen], means, embedded)
 
 
 def least_similarity(model: Model, vector: Vectors, words: list[str], weights: Weights) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,11 @@ from indexer.notes.opening import opening_key
 Ids = NDArray[np.int64]
 _Item = TypeVar("_Item", bound=np.generic)
 # Means are kept as 16-bit integers, which numpy widens ten times as fast as 16-bit floats.
-_MEAN_SCALE = 32_000
-_RUNS_AT_ONCE = 1024
+_SCALE = 32_000
+_AT_ONCE = 512
+_OPENING_ROWS = 2
+NARROW_FROM = 100_000
+"""Past this many rows, where an index picks the few to compare, they too are kept so, in half the memory."""
 
 
 class Closeness(NamedTuple):
@@ -34,7 +37,8 @@ class Matrix:
     """
 
     def __init__(self, dimensions: int, capacity: int = 0) -> None:
-        self._vectors = np.zeros((capacity + capacity // 8 + 64, dimensions), np.float32)
+        kind = np.int16 if capacity > NARROW_FROM else np.float32
+        self._vectors: NDArray[Any] = np.zeros((capacity + capacity // 8 + 64, dimensions), kind)
         self._keys = np.zeros(len(self._vectors), np.int64)
         self._filled = np.zeros(len(self._vectors), np.bool_)
         self._used = self.rows = 0
@@ -57,11 +61,18 @@ class Matrix:
 
     def vectors(self, number: int) -> Vectors:
         rows = self._rows(number)
-        return self._vectors[rows] * self._filled[rows, None] if number in self.opened else self._vectors[rows]
+        return self._read(rows) * self._filled[rows, None] if number in self.opened else self._read(rows)
+
+    @property
+    def _narrow(self) -> bool:
+        return bool(self._vectors.dtype == np.int16)
+
+    def _read(self, rows: Ids | slice) -> Vectors:
+        return _widened(self._vectors[rows]) if self._narrow else self._vectors[rows]
 
     def mean(self, number: int) -> Vectors:
         """A file's unit mean vector, or zeros."""
-        total: Vectors = self._vectors[self._rows(number)].sum(axis=0)
+        total: Vectors = self._read(self._rows(number)).sum(axis=0)
         total /= self._lengths[self._run_of.get(number, 0)]
         return total
 
@@ -70,15 +81,15 @@ class Matrix:
         return self._means_of(self.runs_of(numbers))
 
     def _means_of(self, runs: Ids) -> Vectors:
-        means, several = self._vectors[self._starts[runs]], self._sizes[runs] > 1
-        means[several] = np.multiply(self._means[self._mean_at[runs[several]]], 1 / _MEAN_SCALE, dtype=np.float32)
+        means, several = self._read(self._starts[runs]), self._sizes[runs] > 1
+        means[several] = _widened(self._means[self._mean_at[runs[several]]])
         return means
 
     def total(self, runs: Ids) -> Vectors:
         """The sum of those runs' mean vectors."""
         summed = np.zeros(self._vectors.shape[1])
-        for start in range(0, len(runs), _RUNS_AT_ONCE):
-            summed += self._means_of(runs[start : start + _RUNS_AT_ONCE]).sum(axis=0, dtype=np.float64)
+        for start in range(0, len(runs), _AT_ONCE):
+            summed += self._means_of(runs[start : start + _AT_ONCE]).sum(axis=0, dtype=np.float64)
         return summed.astype(np.float32)
 
     def missing(self, number: int) -> list[int]:
@@ -87,6 +98,13 @@ class Matrix:
 
     def count_missing(self, runs: Ids) -> int:
         return int((~self._filled[_spread(self._starts[runs], self._sizes[runs])]).sum())
+
+    def embedded_shares(self, numbers: list[int]) -> Vectors:
+        """How much of each file its vectors stand for. A file's opening tells of more than its first row."""
+        runs = self.runs_of(numbers)
+        sizes = self._sizes[runs]
+        filled = np.add.reduceat(self._filled[_spread(self._starts[runs], sizes)], np.cumsum(sizes) - sizes, dtype=int)
+        return np.asarray(np.minimum((filled + _OPENING_ROWS) / sizes, 1), np.float32)
 
     def keys(self) -> set[int]:
         live = np.repeat(self._owners[: self._runs] >= 0, self._sizes[: self._runs])
@@ -111,7 +129,7 @@ class Matrix:
     def held(self, numbers: list[int], known: Ids) -> tuple[Ids, Vectors]:
         """A copy of those files' vectors, apart from those of the known keys."""
         rows = self._rows_other_than(self.runs_of(numbers), known)
-        return self._keys[rows], self._vectors[rows]
+        return self._keys[rows], self._read(rows)
 
     def replaced_openings(self) -> set[int]:
         """The keys of the openings of those files that have their first row."""
@@ -123,7 +141,7 @@ class Matrix:
         keys, old = np.frombuffer(packed_keys, np.int64), self._rows(number)
         if np.array_equal(keys, self._keys[old]):
             return
-        kept_keys, kept = self._keys[old][self._filled[old]], self._vectors[old][self._filled[old]]
+        kept_keys, kept = self._keys[old][self._filled[old]], self._read(old)[self._filled[old]]
         if number in self._run_of:
             self._owners[self._run_of.pop(number)] = -1
             self.rows -= old.stop - old.start
@@ -138,6 +156,10 @@ class Matrix:
 
     def _append(self, number: int, keys: Ids) -> None:
         start, end, run = self._used, self._used + len(keys), self._runs
+        if end > NARROW_FROM and not self._narrow:
+            wide, self._vectors = self._vectors, np.zeros(self._vectors.shape, np.int16)
+            for first in range(0, start, _AT_ONCE):
+                self._vectors[first : first + _AT_ONCE] = _narrowed(wide[first : first + _AT_ONCE])
         if end > len(self._keys):
             self._vectors, self._keys = _grown(self._vectors, end), _grown(self._keys, end)
             self._filled = _grown(self._filled, end)
@@ -190,15 +212,15 @@ class Matrix:
         first = self._put(first, opening_key(self._keys[first]), keys, vectors)
         self.opened.update(self._owners[self._runs_at(first)].tolist())
         changed = self._runs_at(np.concatenate([rows, first]))
-        for start in range(0, len(changed), _RUNS_AT_ONCE):
-            self._sum_up(changed[start : start + _RUNS_AT_ONCE])
+        for start in range(0, len(changed), _AT_ONCE):
+            self._sum_up(changed[start : start + _AT_ONCE])
 
     def _put(self, rows: Ids, wanted: Ids, keys: Ids, vectors: Vectors) -> Ids:
         """Give each row the vector of the key that it wants. Returns those for which there was one."""
         order = np.argsort(keys)
         sources = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
         found = keys[sources] == wanted
-        self._vectors[rows[found]] = vectors[sources[found]]
+        self._vectors[rows[found]] = _narrowed(vectors[sources[found]]) if self._narrow else vectors[sources[found]]
         return rows[found]
 
     def _runs_at(self, rows: Ids) -> Ids:
@@ -207,12 +229,12 @@ class Matrix:
     def _sum_up(self, runs: Ids) -> None:
         """Work out the means of runs that have gained a vector, and note what they still lack."""
         starts, sizes, owners = self._starts[runs], self._sizes[runs], self._owners[runs]
-        totals = self._vectors[starts]
+        totals = self._read(starts)
         for place in np.flatnonzero(sizes > 1).tolist():
-            totals[place] = self._vectors[starts[place] : starts[place] + sizes[place]].sum(axis=0)
+            totals[place] = self._read(slice(starts[place], starts[place] + sizes[place])).sum(axis=0)
         lengths = np.sqrt((totals * totals).sum(axis=1))
         self._lengths[runs] = lengths = np.where(lengths > 0, lengths, 1)
-        self._means[self._mean_at[runs[sizes > 1]]] = (totals * (_MEAN_SCALE / lengths[:, None]))[sizes > 1]
+        self._means[self._mean_at[runs[sizes > 1]]] = _narrowed((totals / lengths[:, None])[sizes > 1])
         whole = np.logical_and.reduceat(self._filled[_spread(starts, sizes)], np.cumsum(sizes) - sizes)
         self.blank.difference_update(owners.tolist())
         self.opened.difference_update(owners[self._filled[starts]].tolist())
@@ -246,10 +268,13 @@ class Matrix:
         """The runs' files, where each one's rows start in the result, and the cosine of every row."""
         sizes = self._sizes[runs]
         rows = _spread(self._starts[runs], sizes)
-        # Picking rows out costs several times as much as multiplying them.
-        cosines = (
-            self._vectors[rows] @ query if len(rows) < self._used // 5 else (self._vectors[: self._used] @ query)[rows]
-        )
+        if self._narrow:
+            parts = np.array_split(rows, len(rows) // _AT_ONCE + 1)
+            cosines = np.concatenate([self._read(part) @ query for part in parts])
+        elif len(rows) < self._used // 5:
+            cosines = self._vectors[rows] @ query
+        else:  # Picking rows out costs several times as much as multiplying them.
+            cosines = (self._vectors[: self._used] @ query)[rows]
         return self._owners[runs], np.cumsum(sizes) - sizes, cosines
 
     def compare(self, query: Vectors, runs: Ids) -> Closeness:
@@ -258,6 +283,15 @@ class Matrix:
             return Closeness(ids, cosines, cosines)
         whole = np.divide(np.add.reduceat(cosines, starts), self._lengths[runs], dtype=np.float32)
         return Closeness(ids, np.maximum.reduceat(cosines, starts), whole)
+
+
+def _narrowed(vectors: Vectors) -> NDArray[np.int16]:
+    return np.asarray(np.rint(vectors * _SCALE), np.int16)
+
+
+def _widened(rows: NDArray[np.int16]) -> Vectors:
+    widened: Vectors = np.multiply(rows, 1 / _SCALE, dtype=np.float32)
+    return widened
 
 
 def _spread(starts: Ids, sizes: Ids) -> Ids:

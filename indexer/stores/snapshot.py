@@ -34,6 +34,11 @@ def read(folder: Path) -> Snapshot | None:
         return None
 
 
+def remove(folder: Path) -> None:
+    with suppress(OSError):
+        (folder / _FILE).unlink()
+
+
 def write(folder: Path, snapshot: Snapshot) -> None:
     draft = folder / f"{_FILE}.draft"
     with suppress(OSError):

@@ -132,7 +132,7 @@ class VectorSync:
                 vectors = stores.attach(embedder, vector_store.VectorStore(folder, embedder.dimensions))
                 release_freed_memory()
                 if url := self.settings.shared:
-                    self.sharing = Sharing(url, stores, vectors, self._may_send, self._counts, self._note_unsaved)
+                    self.sharing = Sharing(url, stores, vectors, self._may_share, self._counts, self._note_unsaved)
                 self._activity, self._error, self._last_model, self._failed_to_open = None, "", name, False
                 with suppress(OSError, Damaged):  # Searches must not wait for free space.
                     stores.catalogue.remember("model", name)
@@ -234,6 +234,12 @@ class VectorSync:
                 none = np.zeros(0, np.int64)
                 keys, rows = vectors.held(vectors.holding_other_than(none), none)
             snapshot.write(vectors.store.folder, snapshot.Snapshot(keys, rows, vectors.store.stored()))
+        else:
+            snapshot.remove(vectors.store.folder)
+
+    def _may_share(self, path: str) -> bool:
+        """Until the notes have been read, a path may be one from before its folder and its rule were renamed."""
+        return self._upkeep.synced.is_set() and self._may_send(path)
 
     def _drop_unused(self, vectors: VectorIndex) -> None:
         """Drop the vectors that no note has, once there are enough to matter. An emptied vault may yet fill again."""

@@ -59,6 +59,10 @@ class VectorView:
     def missing_chunks(self, without: frozenset[int]) -> int:
         return self._chunks.count_missing(self._chunks.runs_of(list(self.incomplete - without)))
 
+    def embedded_shares(self, numbers: list[int]) -> Vectors | float:
+        """Of files that have some vector: how much of each those stand for, from 0 to 1."""
+        return self._chunks.embedded_shares(self._checked(numbers)) if numbers and self.incomplete else 1.0
+
     def chunks(self, entry: Entry) -> Vectors:
         """A row for each chunk, zero if it is yet to come. Copy it to keep it past the view."""
         if not self._flags[entry.id]:

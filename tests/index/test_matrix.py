@@ -12,8 +12,9 @@ def vectors_of(keys):
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(seed):
+@pytest.mark.parametrize(("seed", "narrow_from", "slack"), [(0, 10**6, 0), (1, 10**6, 0), (2, 150, 5e-5)])
+def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(monkeypatch, seed, narrow_from, slack):
+    monkeypatch.setattr("indexer.stores.matrix.NARROW_FROM", narrow_from)
     chance, matrix, keys_of, filled, placed = np.random.default_rng(seed), Matrix(4), {}, {}, 0
     for _ in range(600):
         number = int(chance.integers(40))
@@ -31,14 +32,14 @@ def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(seed):
     }
     flags, query = np.arange(40) % 2 == 0, vectors_of([99])[0]
     near = matrix.compare(query, matrix.runs_within(flags))
-    assert matrix._used < placed / 2
-    assert all(np.array_equal(matrix.vectors(number), rows) for number, rows in expected.items())
+    assert matrix._narrow == bool(slack) and matrix._used < placed / 2
+    assert all(np.allclose(matrix.vectors(number), rows, 0, slack) for number, rows in expected.items())
     assert matrix.incomplete == {number for number in expected if filled[number] != set(keys_of[number])}
     means = unit(np.stack([rows.sum(axis=0) for rows in expected.values()]))
-    assert matrix.means(list(expected)) == pytest.approx(means, abs=1e-4)
+    assert matrix.means(list(expected)) == pytest.approx(means, abs=2e-4)
     assert matrix.total(matrix.runs_of(list(expected))) == pytest.approx(means.sum(axis=0), abs=1e-2)
     assert matrix.blank == {number for number in expected if not filled[number]}
     assert matrix.keys() == {key for keys in keys_of.values() for key in keys}
     assert dict(zip(near.ids.tolist(), near.best.tolist(), strict=True)) == pytest.approx(
-        {number: (rows @ query).max() for number, rows in expected.items() if flags[number]}, abs=1e-6
+        {number: (rows @ query).max() for number, rows in expected.items() if flags[number]}, abs=1e-6 + slack
     )

@@ -56,6 +56,15 @@ def test_an_old_snapshot_as_after_a_crash_is_made_up_for_from_lancedb(closed, tm
     assert closed.open("mini").counts["embedded"] == 0
 
 
+def test_a_vault_that_outgrows_snapshots_leaves_none(closed, monkeypatch):
+    monkeypatch.setattr("indexer.stores.snapshot.MOST_ROWS", 3)
+    closed.write({"c.md": "A telescope shows Jupiter."})
+    closed.open("mini")
+    closed.close()
+
+    assert not list(closed.folder.glob("vectors/*/snapshot*"))
+
+
 def test_damage_behind_a_snapshot_heals_once_lancedb_is_needed(closed):
     for file in closed.folder.glob("vectors/*/*.lance/data/*"):
         file.write_bytes(b"")
