@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from indexer.notes.lines import blank
 from indexer.ranking.forms import variants
-from indexer.ranking.periods import settle, timeliness
+from indexer.ranking.periods import settle, spellings, timeliness
 from indexer.ranking.spelling import corrections, misspellable
 from indexer.ranking.weights import Weights
 from indexer.records import Entry
@@ -24,8 +24,8 @@ from indexer.view.view import View
 
 _MOST_TERMS, _MOST_PHRASES, _MOST_IDENTIFIERS = 64, 24, 4
 _ASKING = frozenset(
-    """anything anyone ever find give know list many mention mentioned much no not note notes please said say show
-    something summarise summarize tell think thought write wrote written""".split()  # noqa: SIM905
+    """anything anyone ever find give happen happened know list many mention mentioned much no not note notes please
+    said say show something summarise summarize tell think thought write wrote written""".split()  # noqa: SIM905
 )
 """Words that frame a question, and say nothing by being in no note."""
 _QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
@@ -45,6 +45,8 @@ class Query:
     absent: list[Term] = field(default_factory=list)
     """The telling words that no file in view holds."""
     periods: list[Period] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
+    """How a note's text may spell them."""
     timely: dict[int, float] = field(default_factory=dict)
     """How much the periods favour each note."""
     lean: Lean | None = None
@@ -54,7 +56,7 @@ class Query:
     @property
     def has_subject(self) -> bool:
         """Whether it asks for more than a time."""
-        return any(term.word not in self.time_words and term.word not in STOP_WORDS for term in self.words.terms)
+        return bool({term.word for term in self.words.terms} - self.time_words - STOP_WORDS - _ASKING)
 
 
 def analyse(view: View, text: str, today: date, weights: Weights, *, strict: bool) -> Query:
@@ -67,9 +69,9 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
     time_words = frozenset(word for word, _ in set(found) - set(tokens(blank(simple, spans))))
     periods = settle(view, time) if time else []
     when = simple[slice(*time.span)] if time else ""
-    spelt = [word for word, _ in tokens(when)]
-    timely = timeliness(view, periods, [] if is_relative(when) else spelt, weights)
-    misleading = time_words.intersection(spelt) if timely and is_relative(when) else frozenset()
+    dates = spellings(when, periods)
+    timely = timeliness(view, periods, dates, weights)
+    misleading = time_words.intersection(when.split()) if timely and is_relative(when) else frozenset()
     telling = [pair for pair in found if pair[0] not in STOP_WORDS and pair[0] not in misleading] or found
     terms = list({stem: Term(word, stem) for word, stem in telling if word not in minor}.values())
     if len(terms) > _MOST_TERMS:
@@ -118,6 +120,7 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
         is_one_word=len(terms) == 1 and not time,
         absent=[term for term in lacking if term.word not in respellings and _is_telling(term.word)],
         periods=periods,
+        dates=dates,
         timely=timely,
         lean=lean[0] if lean else None,
         time_words=time_words,

@@ -7,7 +7,8 @@ from bisect import bisect_left, bisect_right
 from datetime import date
 
 from indexer.ranking.weights import Weights
-from indexer.text.times import Lean, Period, Time
+from indexer.text.times import Lean, Period, Time, is_relative
+from indexer.text.tokens import tokens
 from indexer.view.view import View
 
 _FADED = 3
@@ -35,10 +36,17 @@ def settle(view: View, time: Time) -> list[Period]:
     return readings if time.either else readings[:1]
 
 
+def spellings(typed: str, periods: list[Period]) -> list[str]:
+    """As the query has it, if that names a date for anyone, and each single day in ISO form."""
+    is_date = not is_relative(typed) and len(tokens(typed)) > 1 and any(map(str.isdigit, typed))
+    days = [str(period.since) for period in periods if period.since == period.until]
+    return list(dict.fromkeys([typed] * is_date + days))
+
+
 def timeliness(view: View, periods: list[Period], spelt: list[str], weights: Weights) -> dict[int, float]:
     """1 for a note of the period, and less for one of the days after it, as people write of things afterwards.
 
-    A note that spells the date in the query's own words is of it too.
+    A note that spells the date, as a journal does in a heading, is of it too.
     """
     if not periods:
         return {}
@@ -51,8 +59,8 @@ def timeliness(view: View, periods: list[Period], spelt: list[str], weights: Wei
             share *= 1.0 if view[number].stated_day else weights.dated_by_mtime * (late <= 0)
             if share > found.get(number, 0):
                 found[number] = share
-    if len(spelt) > 1 and any(word[-1].isdigit() or word[0].isdigit() for word in spelt):
-        found |= dict.fromkeys(view.words.containing(spelt), 1.0)
+    for spelling in spelt:
+        found |= dict.fromkeys(view.words.containing([word for word, _ in tokens(spelling)]), 1.0)
     return found
 
 

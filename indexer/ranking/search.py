@@ -55,8 +55,7 @@ class Search:
 
     @cached_property
     def terms(self) -> list[QueryTerm]:
-        # If only a time is asked for, the words that spell it are no evidence.
-        return query_terms(self.view, self.query) if self.query.has_subject or not self.query.timely else []
+        return query_terms(self.view, self.query)
 
     def similarities(self, entry: Entry) -> Vectors | None:
         """That of each of a file's chunks, or None if it has no vectors. Chunks yet to come get the others' mean."""

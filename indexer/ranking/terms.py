@@ -12,6 +12,7 @@ from rapidfuzz.distance import Prefix
 
 from indexer.ranking.analyse import Query
 from indexer.text.forms import one_letter
+from indexer.text.times import is_relative
 from indexer.text.tokens import tokens
 from indexer.text.words import is_unspaced, roots
 from indexer.view.view import View
@@ -48,7 +49,9 @@ def _stem_of(word: str) -> str:
 def query_terms(view: View, query: Query) -> list[QueryTerm]:
     """The most telling of those that some file holds."""
     terms: dict[str, QueryTerm] = {}
-    for word, stem, weight in query.words.terms:
+    for word, stem, weight in query.words.terms if query.has_subject or not query.timely else ():
+        if query.dates and word in query.time_words and (word[0].isdigit() or not is_relative(word)):
+            continue  # A date counts whole. Its "8" or its "may" alone is no evidence.
         root = roots(word) if query.words.by_root else []
         share = view.words.frequency(stem)
         within = (not share or len(word) >= _SHORTEST_WITHIN) and view.words.holds_in_another_form(stem)
@@ -69,5 +72,5 @@ def query_terms(view: View, query: Query) -> list[QueryTerm]:
             letters = word[: Prefix.similarity(word, stem[:-1] if len(stem) > 3 and stem[-1] in "ie" else stem)]
             terms[stem] = QueryTerm(letters or word, stem, weight, rarity)
     rarest = max((term.rarity for term in terms.values()), default=1.0)
-    terms |= {whole: QueryTerm(whole, "", 2.0, rarest) for whole in query.identifiers}
+    terms |= {whole: QueryTerm(whole, "", 2.0, rarest) for whole in (*query.identifiers, *query.dates)}
     return sorted(terms.values(), key=lambda term: -term.weight * term.rarity)[:_MOST_TERMS]

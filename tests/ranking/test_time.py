@@ -123,6 +123,16 @@ def test_a_note_that_spells_the_date_is_of_that_time_too(box):
     assert box.agent().found("wedding on 14 June 2025") == ["2025-01-05.md", "2025-06-14.md", "2025-06-15.md"]
 
 
+def test_a_day_is_found_under_its_heading_in_one_long_journal(box):
+    days = [date(2025, 5, 1) + timedelta(number) for number in range(60)]
+    entries = (f"## {day}\n\nSwam {number} lengths. {'It may rain at 8. ' * 20}" for number, day in enumerate(days))
+    box.write({"Journal.md": "\n\n".join(entries)})
+
+    data = box.agent().data("context_for_query", query="what happened on 8 June 2025?", budget_tokens=150)
+
+    assert "## 2025-06-08\n\nSwam 38 lengths." in data["text"]
+
+
 def test_day_and_month_are_settled_by_the_vault_and_else_both_count(box):
     box.write({"2024-10-01.md": "Autumn."})
     agent = box.agent()
