@@ -19,8 +19,14 @@ _NOT_IN_LINKS = re.compile(r'[#|^:\\\[\]`"]|%%')
 
 
 class Retitler:
-    def __init__(self, before: Note, after: Note, namesakes: Collection[str], dialect: Dialect) -> None:
-        """The two versions have the same headings but for one's text. `namesakes` are the files of the note's name."""
+    def __init__(
+        self, before: Note, after: Note, namesakes: Collection[str], dialect: Dialect, *, only_broken: bool = False
+    ) -> None:
+        """The two versions have the same headings but for their texts. `namesakes` are the files of the note's name.
+
+        With `only_broken`, a link that still leads to its heading keeps its spelling.
+        """
+        self._only_broken = only_broken
         self._before, self._after, self._dialect = before, after, dialect
         self._resolver = Resolver(namesakes)
         self._parts: dict[tuple[str, bool], str] = {}
@@ -46,6 +52,8 @@ class Retitler:
 
     def _respelled(self, part: str, in_address: bool) -> str:
         if (number := _meant(self._before, part)) is None:
+            return part
+        if self._only_broken and _meant(self._after, part) == number:
             return part
         old = self._before.headings[number].text
         is_slug = part == part.lower() and not re.search(r"[\s#]", part) and part != old

@@ -195,7 +195,7 @@ def with_body(note: Note, heading: Heading, content: str) -> str:
 
 def with_title(note: Note, heading: Heading, title: str) -> str:
     """Give a heading another text. It keeps its level unless `title` starts with marks of its own."""
-    if not (title := title.strip()) or "\n" in with_lf(title):
+    if not (title := title.strip()).strip("# ") or "\n" in with_lf(title):
         raise BrainError(Code.INVALID_REQUEST, "`new_heading` must be one line of text.")
     flat = with_newlines(note.text)
     written = flat[heading.start : heading.end].rstrip()

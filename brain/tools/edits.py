@@ -21,6 +21,7 @@ from brain.toolkit.change_arguments import LATER, Daily, DryRun, Template
 from brain.toolkit.daily import daily_path, day_at, day_of, from_daily_template, from_template, one_of
 from brain.toolkit.editor import Editor
 from brain.toolkit.followers import skipping
+from brain.toolkit.linked_headings import with_headings
 from brain.toolkit.registry import tool
 from brain.toolkit.reorganiser import Reorganiser
 from brain.toolkit.undo import Undoer
@@ -163,8 +164,9 @@ def _rename_heading(
         raise BrainError(Code.INVALID_REQUEST, "`new_heading` would not be read as a heading there. Use plain words.")
     with editor.vault(synced=True) as vault:
         retitler = Retitler(before, after, list(vault.view.named(note.path)), editor.settings.dialect)
-    step = note.edited(retitler.rewrite(note.path, after.text))
-    followers = editor.followers(editor.linking([note.path]) - {note.path}, skipping(retitler.rewrite, Unlinkable))
+    paths, rewrite = with_headings(editor, editor.linking([note.path]) - {note.path}, retitler.rewrite)
+    step = note.edited(rewrite(note.path, after.text))
+    followers = editor.followers(paths - {note.path}, skipping(rewrite, Unlinkable))
     reply = {"path": note.path, "revision": revision_of(step.after)} | reply
     return editor.commit(Plan([step]), reply, followers=followers, broken=_broken(editor, edit))
 

@@ -1,6 +1,7 @@
 """Move a note, an attachment or a folder, or delete a note, together with every link to it."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Annotated
 
 from pydantic import Field
@@ -14,7 +15,8 @@ from brain.history.plan import Plan, Step
 from brain.toolkit.arguments import NAMES_FILE, ApprovalId, ExactPath, Revision
 from brain.toolkit.broken_links import anchors_of, broken_by
 from brain.toolkit.change_arguments import LATER, DryRun
-from brain.toolkit.followers import Followers
+from brain.toolkit.followers import Followers, Rewrite
+from brain.toolkit.linked_headings import with_headings
 from brain.toolkit.names import resembling
 from brain.toolkit.registry import tool
 from brain.toolkit.reorganiser import Reorganiser
@@ -33,12 +35,11 @@ def move_note(
     base_revision: Revision = "",
     dry_run: DryRun = False,
 ) -> Json:
-    """Move or rename, and rewrite links; never overwrites. A note takes along the notes in the folder of its name.
-
-    `updated` lists the files whose links were rewritten, `skipped` those that could not be.
-    """
+    """Move or rename; never overwrites. Child pages and links follow, except in the files listed in `skipped`."""
     source = editor.locate(path)
-    if (is_note(source) and editor.is_file(source)) or not (editor.is_folder(source) or editor.is_file(source)):
+    if not (editor.is_folder(source) or editor.is_file(source)):
+        raise _missing(editor, source)
+    if is_note(source) and editor.is_file(source):
         return _move_page(editor, editor.note(path, base_revision).path, to, base_revision)
     if base_revision:
         raise BrainError(Code.INVALID_REQUEST, "Only a note has a revision. Leave out base_revision.")
@@ -47,11 +48,21 @@ def move_note(
         return _commit(editor, {source: target}, Plan([]), {"path": target, "from": source})
     if is_within(fold(target), fold(source)) and fold(target) != fold(source):
         raise BrainError(Code.INVALID_REQUEST, "A folder cannot move into itself. Give a path outside it.")
+    if is_note(target):
+        raise BrainError(Code.INVALID_REQUEST, "`path` is a folder. Add .md to it for the note, or drop it from `to`.")
     contents = editor.contents(source, target)
     moves = {old: target + old.removeprefix(source) for old in contents.files}
     folders = Plan([], make=[target + old.removeprefix(source) for old in contents.folders], prune=contents.folders)
     reply = {"path": target, "from": source, "moved": len(editor.shown(moves))}
     return _commit(editor, moves, folders, reply, folder=(source, target))
+
+
+def _missing(editor: Reorganiser, path: str) -> BrainError:
+    with editor.vault() as vault:
+        candidates = [*resembling(vault.view, path), *get_close_matches(path[:200], vault.view.folders[:2000])]
+        lacks_suffix = not is_note(path) and any(map(is_note, vault.view.named(path)))
+    message = "Nothing has that exact path; a note's ends in .md. Try a candidate."
+    return BrainError(Code.INVALID_REQUEST if lacks_suffix else Code.NOT_FOUND, message, candidates=candidates)
 
 
 def _move_page(editor: Reorganiser, source: str, to: str, base_revision: str) -> Json:
@@ -109,16 +120,19 @@ def _commit(
     folder: tuple[str, str] | None = None,
     revision: str = "",
 ) -> Json:
-    relinker = _relinker(editor, moves, folder)
     places = [*folders.make, *folders.prune] if folder else []
-    followers = _followers(editor, relinker, moves, [*moves, *moves.values(), *places], folder)
+    followers, rewrite = _followers(editor, moves, [*moves, *moves.values(), *places], folder)
     steps = []
     for old, new in moves.items():
         named = old == reply["from"]
         try:
-            steps.append(_moved(editor, relinker, old, new, revision if named else ""))
+            steps.append(_moved(editor, rewrite, old, new, revision if named else ""))
         except BrainError as error:
-            if named or isinstance(error, Unlinkable) or error.code not in (Code.INVALID_REQUEST, Code.TOO_LARGE):
+            if (
+                (named and is_note(old))
+                or isinstance(error, Unlinkable)
+                or error.code not in (Code.INVALID_REQUEST, Code.TOO_LARGE)
+            ):
                 raise
             # Its text cannot be edited, which must not hold back the rest.
             steps.append(editor.carried(old, new))
@@ -132,14 +146,16 @@ def _commit(
     return editor.commit(replace(folders, steps=steps), reply, followers=followers)
 
 
-def _moved(editor: Reorganiser, relinker: Relinker, old: str, new: str, revision: str) -> Step:
+def _moved(editor: Reorganiser, rewrite: Rewrite, old: str, new: str, revision: str) -> Step:
     if not editor.shown([old]) or not (is_markdown(old) or kind_of(old) == "canvas"):
         return editor.carried(old, new)
-    file = editor.existing(editor.editable(old), revision)
-    return replace(file.edited(relinker.rewrite(old, file.text), to=new), keeps_date=True)
+    file = editor.existing(editor.locate(old), revision)
+    if (text := rewrite(old, file.text)) != file.text:
+        editor.editable(old)  # raises for Markdown that is only read
+    return replace(file.edited(text, to=new), keeps_date=True)
 
 
-def _relinker(editor: Reorganiser, moves: dict[str, str], folder: tuple[str, str] | None = None) -> Relinker:
+def _relinker(editor: Reorganiser, moves: dict[str, str], folder: tuple[str, str] | None) -> Relinker:
     dialect = editor.settings.dialect
     with editor.vault(synced=True) as vault:
         files = [entry.path for entry in vault.view.entries]
@@ -155,9 +171,12 @@ def _relinker(editor: Reorganiser, moves: dict[str, str], folder: tuple[str, str
 
 
 def _followers(
-    editor: Reorganiser, relinker: Relinker, moves: dict[str, str], ends: list[str], folder: tuple[str, str] | None
-) -> Followers:
-    followers = editor.followers(editor.linking([*ends, *relinker.titles]) - moves.keys(), relinker.rewrite)
+    editor: Reorganiser, moves: dict[str, str], ends: list[str], folder: tuple[str, str] | None
+) -> tuple[Followers, Rewrite]:
+    """The other files' edits, and how the files that move are rewritten."""
+    relinker = _relinker(editor, moves, folder)
+    paths, rewrite = with_headings(editor, {*editor.linking([*ends, *relinker.titles]), *moves}, relinker.rewrite)
+    followers = editor.followers(paths - moves.keys(), rewrite)
     before, after = Resolver(moves), Resolver(moves.values())
     places = {fold(place) for place in (folder[:1] if folder else moves)}
 
@@ -166,16 +185,14 @@ def _followers(
         return any(strayed) or any(places.intersection(lineage(one)) for one in quoted_beside(base, "folder", "path"))
 
     followers.skipped |= {moves.get(path, path) for path in editor.bases(names_it)}
-    return followers
+    return followers, rewrite
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
 def delete_note(
     editor: Reorganiser,
     path: ExactPath,
-    redirect_to: Annotated[
-        str, LATER, Field(description="Exact path of a note that links should lead to instead")
-    ] = "",
+    redirect_to: Annotated[str, LATER, Field(description="Path of the note that links lead to instead")] = "",
     base_revision: Revision = "",
     approval_id: ApprovalId = "",
     dry_run: DryRun = False,
@@ -190,7 +207,7 @@ def delete_note(
         return editor.commit(Plan([step]), reply, broken=broken)
     heir = _heir(editor, note.path, redirect_to)
     moves = {note.path: heir}
-    followers = _followers(editor, _relinker(editor, moves), moves, [note.path], None)
+    followers, _ = _followers(editor, moves, [note.path], None)
     anchors = anchors_of(editor.parse(heir, decode(editor.read(heir))[0]))
     with editor.vault() as vault:
         links = vault.view.backlinks(entry) if (entry := vault.view.get(note.path)) else []

@@ -10,6 +10,7 @@ from brain.history.plan import Plan
 from brain.toolkit.arguments import Folders
 from brain.toolkit.change_arguments import DryRun
 from brain.toolkit.followers import skipping
+from brain.toolkit.linked_headings import with_headings
 from brain.toolkit.registry import tool
 from brain.toolkit.reorganiser import Reorganiser
 from indexer.filters import Filters
@@ -27,7 +28,13 @@ def rename_tag(editor: Reorganiser, tag: str, to: str, scope: Folders = (), dry_
         message = f"No note{' in that scope' if scope else ''} has that tag. Try a candidate, or list_tags."
         raise BrainError(Code.NOT_FOUND, message, candidates=get_close_matches(retagger.old, known[:5000], 5))
     # Broken frontmatter may hold the tag without the index knowing.
-    followers = editor.followers({*tagged, *(note.path for note in notes if note.problem)}, skipping(retagger.rewrite))
+    holders = {*tagged, *(note.path for note in notes if note.problem)}
+
+    def rewrite(path: str, text: str) -> str:
+        return retagger.rewrite(path, text) if path in holders else text
+
+    paths, with_links = with_headings(editor, holders, rewrite)
+    followers = editor.followers(paths, skipping(with_links))
     bases = editor.bases(lambda base: any(retagger.covers(one.lstrip("#")) for one in quoted_beside(base, "tag")))
     followers.skipped |= set(filter(in_scope, bases))
     return editor.commit(Plan([]), {"tag": retagger.old, "to": retagger.new}, followers=followers)

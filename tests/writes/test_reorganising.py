@@ -77,6 +77,7 @@ def test_an_empty_folder_moves_and_comes_back(box, contents):
         ({"Home/L.md": "---\nlocked: true\n---\n"}, {}, "New", "locked"),
         ({"new/A.md": "a"}, {}, "New", "conflict"),
         ({}, {}, "home/Inner", "invalid_request"),
+        ({}, {}, "New.md", "invalid_request"),
         ({}, {}, "../Out", "permission_denied"),
     ],
 )
@@ -177,6 +178,32 @@ def test_a_duplicate_is_deleted_in_favour_of_another_note(box, contents, approve
     assert json.loads((box.vault / "Map.canvas").read_text()) == {"nodes": [{"file": "W/Real.md"}]}
     agent.data("undo_change", change_id=done["change_id"])
     assert contents(box.vault) == before
+
+
+def test_a_mistyped_folder_or_attachment_is_suggested(box):
+    box.write(HOME)
+    agent = box.agent("write")
+    assert "Home" in agent.refused("not_found", "move_note", path="Hom", to="B")["details"]["candidates"]
+    assert (
+        "Home/plan.png" in agent.refused("not_found", "move_note", path="plan.png", to="b.png")["details"]["candidates"]
+    )
+    agent.refused("invalid_request", "move_note", path="Home/Roof", to="B.md")
+
+
+def test_markdown_that_is_only_read_moves_as_it_is(box):
+    box.write({"Home/Near.mdx": "[f](Far.mdx)", "Home/Far.mdx": "[i](../Index.md)", "Index.md": "i"})
+    assert box.agent("write").data("move_note", path="Home", to="A/B")["skipped"] == ["A/B/Far.mdx"]
+    assert (box.vault / "A/B/Far.mdx").read_text() == "[i](../Index.md)"
+
+
+def test_links_follow_a_heading_that_holds_the_link_or_tag_that_changes(box):
+    box.write({"Gate.md": "g", "Log.md": "## On [[Gate]] #home\n[[#On Gate home]]\n## [it](Gate.md)\n"})
+    box.write({"W/See.md": "[[Log#On Gate home]] [l](../Log.md#it) #home"})
+    agent = box.agent("write")
+    agent.data("move_note", path="Gate.md", to="Door.md")
+    agent.data("rename_tag", tag="home", to="house", scope="Log.md")
+    assert (box.vault / "Log.md").read_text() == "## On [[Door]] #house\n[[#On Door house]]\n## [it](Door.md)\n"
+    assert (box.vault / "W/See.md").read_text() == "[[Log#On Door house]] [l](../Log.md#it) #home"
 
 
 def test_a_logseq_page_keeps_the_links_to_its_namespaced_name(box):
