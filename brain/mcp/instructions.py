@@ -19,7 +19,8 @@ _WAYS = {
         "passages disagree, the later date usually holds. Words in `absent` are in no note, so do not guess at them; "
         "`truncated` means that more matched, so raise budget_tokens or narrow. To read a period, give since and until "
         "and no query. For the first or last time, set sort. To find notes, call search_notes; its snippets often hold "
-        "the answer, and read_note gives more. For a person or project use get_profile; for to-dos, get_tasks. "
+        "the answer, and mode exact or regex gives every match. read_note takes several paths. For tables and counts "
+        "of properties use list_notes; for a person or project, get_profile; for to-dos, get_tasks. "
         "To change a note, prefer edit_note, append_note or update_properties to write_note, and pass the "
         f"`revision` that you read as base_revision; undo_change reverts a change. {_EVIDENCE}"
     ),
