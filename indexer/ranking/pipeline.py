@@ -46,6 +46,8 @@ class _Fused(NamedTuple):
     scores: Scores
     related: Scores
     """The best chunk's similarity, for each file that matches by meaning."""
+    known: float = 1.0
+    """How far the matches by words have vectors."""
 
 
 def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]:
@@ -63,7 +65,7 @@ def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]
     scores, via = _with_links(view, plan, scores, bm25)
     ranking, certain = _best_first(view, scores), []
     if plan.uses_words:
-        if fused.related and weights.nearest_place and not query.timely:
+        if fused.related and weights.nearest_place and not query.timely and fused.known >= weights.nearest_known:
             # Feedback favours long, general notes, and could bury a short one that says it in other words.
             nearest = max(fused.related, key=fused.related.__getitem__)
             ranking = order.no_lower_than(ranking, nearest, weights.nearest_place)
@@ -104,7 +106,8 @@ def _fuse(view: View, plan: Plan, bm25: Scores) -> _Fused:
     if plan.uses_words and weights.feedback:
         first_pass = fuse.fuse(similarity, found.lexical, semantic)
         similarity = fuse.feed_back(found, first_pass, vectors.model.unrelated, weights)
-    return _Fused(unscored | fuse.scored(found, similarity, lexical, semantic), _related(found))
+    scores = unscored | fuse.scored(found, similarity, lexical, semantic)
+    return _Fused(scores, _related(found), fuse.known(found, lexical))
 
 
 def _is_lookup(plan: Plan) -> bool:

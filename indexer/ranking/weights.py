@@ -83,6 +83,8 @@ class Weights:
     # Order rules.
     nearest_place: int = 3
     """The file that is nearest in meaning comes no lower among the fused ones."""
+    nearest_known: float = 0.9
+    """Only once this much of the matches by words has vectors: until then, the nearest is the nearest of a few."""
     names_first: bool = True
     identifiers_first: bool = True
 

@@ -71,6 +71,17 @@ def test_the_first_stage_makes_every_note_findable_by_meaning_and_says_what_is_l
         assert engine.ask("status")["stage"] == "done"
 
 
+def test_an_opening_does_not_outvote_words_from_deep_in_a_long_note(box, model):
+    box.write({"Diary.md": "The weather was grey all week. " * 12 + FILLER * 12 + "\n\nI bought a new bicycle chain."})
+    box.write({"Cycling.md": "Bicycle gears, sprockets and pedals for the keen cyclist. " * 6 + FILLER * 12})
+    (box.vault / "Bike.md").unlink()
+    with engine_of(box) as engine:
+        engine.ask("reindex", first_stage=True)
+
+        assert engine.index.search("bicycle chain", mode="semantic")[0].path == "Cycling.md"
+        assert engine.index.search("bicycle chain")[0].path == "Diary.md"
+
+
 def test_openings_outlast_a_restart_and_leave_no_trace_in_the_end(box, model, monkeypatch):
     with engine_of(box):
         assert model.held.wait(120)
