@@ -23,6 +23,10 @@ STAMP_CHARACTERS = 100
 _LIGATURES = re.compile("[\ufb00-\ufb06]")
 # PDFium joins a word that was split at a line's end, and leaves one of these marks in it.
 _SOFT_HYPHENS = re.compile("[\x02\xad\ufffe](?:\r\n)?")
+_BREAK = "\xad"
+_BROKEN_WORD = re.compile(rf"(?<![\w-])([\w-]{{1,60}}+){_BREAK}([\w-]{{1,60}})")
+_WORD = re.compile(rf"[\w{_BREAK}-]+")
+_HYPHENATED_STARTS = frozenset({"well", "self", "non", "cross", "half", "quasi", "semi"})
 # The rows of dots in a table of contents would fill an agent's budget.
 _LEADERS = re.compile(r"(?:\. ?){6,}")
 
@@ -51,12 +55,39 @@ def _filled_in(pdf: pdfium.PdfDocument, index: int) -> pdfium.PdfPage:
 
 def _text(page: pdfium.PdfPage) -> str:
     with closing(page.get_textpage()) as layer:
-        text = _LEADERS.sub("… ", _SOFT_HYPHENS.sub("", layer.get_text_range()))
+        text = _LEADERS.sub("… ", _SOFT_HYPHENS.sub(_BREAK, layer.get_text_range()))
     return tidy(_LIGATURES.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)).strip()
+
+
+def rejoined(pages: list[str]) -> list[str]:
+    """Mend the words that were split at a line's end. The rest of the document tells whether the hyphen is real."""
+    words = {word.lower() for page in pages for word in _WORD.findall(page)}
+
+    def mended(found: re.Match[str]) -> str:
+        head, tail = found.groups()
+        first, second = head.lower(), tail.lower()
+        if first + second in words:
+            return head + tail
+        is_real = (
+            f"{first}-{second}" in words
+            or "-" in head + tail
+            or not (head[-1].isalpha() and tail[0].isalpha())
+            or head[-1].islower() != tail[0].islower()
+            or (first in _HYPHENATED_STARTS and len(second) > 4)
+            or (min(len(first), len(second)) > 3 and first in words and second in words)
+        )
+        return f"{head}-{tail}" if is_real else head + tail
+
+    return [_BROKEN_WORD.sub(mended, page).replace(_BREAK, "") for page in pages]
 
 
 def texts(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:
     """The text of each page, and why some were left out."""
+    pages, shortfall = _pages(pdf, limits)
+    return rejoined(pages), shortfall
+
+
+def _pages(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:
     pages: list[str] = []
     room, shortfall = limits.characters, ""
     for index in range(len(pdf)):

@@ -30,7 +30,7 @@ class WordView:
         """Every file with that word in any of its forms, or with that phrase as written."""
         found = tokens(simplify(text))
         if len(found) == 1:
-            boosts, typed = Boosts(1, 1, 0, 0, 0), {found[0][0]: text.strip().lower()}
+            boosts, typed = Boosts(1.0, 1.0, 0.0, 0.0, 0.0), {found[0][0]: text.strip().lower()}
             return list(self.search(WordQuery(boosts, [Term(*found[0])], languages=self.languages, typed=typed)))
         return self.containing([word for word, _ in found]) if found else []
 

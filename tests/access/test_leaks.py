@@ -22,6 +22,16 @@ PUBLIC = {
     "Work/Lonely.md": "Rye bread needs a long, cool rise.\n",
     "Work/Files/scan.txt": "A receipt for the spring budget.\n",
     "Life/Diary.md": "Walked to the coast, and thought about the Roadmap.\n",
+    "Work/Links.md": "[[Ledger#Zeal]] [[Ledgr]] [[Plan#Step]] [[Twin#^gone]]\nrank:: 2\n\n![[Every.base]]\n",
+    "Work/Map.canvas": '{"nodes": [{"file": "Vaulted/Ledger.md"}, {"file": "Work/Lonely.md"}]}',
+    "Work/Every.base": (
+        "formulas:\n  in: file.backlinks\n  out: file.links.map(value.asFile().properties)\n"
+        '  asked: \'[file("Ledger").path, link("Ledger").linksTo(this), file.properties.keys()]\'\n'
+        "views:\n  - {name: All, order: [formula.in, formula.out, formula.asked, status], "
+        "summaries: {status: Filled}}\n"
+        "  - {name: Ranked, filters: rank > 0, groupBy: {property: status}, limit: 3}\n"
+    ),
+    ".obsidian/templates.json": {"folder": "Vaulted/Zebra herd"},
     ".obsidian/bookmarks.json": {"items": [{"path": "Work/Plan.md"}, {"path": "Vaulted/Ledger.md"}]},
 }
 # Each of these would change an answer: they share names, ids, aliases and words with the above, and link to them.
@@ -31,6 +41,8 @@ SECRET = {
     "Vaulted/Zebra bread.md": "Rye bread needs a long, cool rise. zebra ![[scan.txt]]\n",
     "Vaulted/Zebra herd/Broken.md": "---\nzebra: [\n---\nbudgets of the quagga\n",
     "Vaulted/scan.txt": "zebra budget",
+    "Vaulted/Rye zebra.md": "---\nrank: 9\nstatus: zebra\nzebra: zebra\n---\n[[Nowhere]] zebraQuagga coolrise",
+    "Vaulted/Zebra de.md": "---\nrank: zebra\n---\nDer Brotkorb ist nicht in München und das zebra auch.",
     "Vaulted/Zebra steps.md": '[[Work/Plan#Steps]] [[Deep/Twin]] <img src="../Work/Files/scan.txt"> #money/zebra',
     "Vaulted/Zebra.canvas": '{"nodes": [{"file": "Work/Plan.md", "subpath": "#Steps"}]}',
     "Vaulted/Zebra.base": 'filters:\n  or:\n    - file.hasTag("money")\n    - file.inFolder("Work/Deep")\n',
@@ -52,7 +64,12 @@ VALUES = {
     "to": ["Work/Moved.md", "Work/Ledger.md", "Vaulted/Ledger.md", "Vaulted/Free.md"],
     "title": ["Ledger", "Hidden"],
     "tags": ["money", "zebra"],
-    "properties": [{"status": "active"}],
+    "properties": [{"status": "active"}, {"rank": {"gt": 1}}, {"zebra": {"exists": True}}, {"status": {"ne": "x"}}],
+    **dict.fromkeys(("fields", "order_by", "count_by"), ("status", "rank", "zebra", "*")),
+    "base": ["Work/Every.base", "Work/Every.base#Ranked", "Work/Links.md", "Vaulted/Zebra.base", "Zebra.base"],
+    "without": ["spring", "zebra"],
+    "depth": [3],
+    "scheduled_before": ["2027-01-01"],
     "set": [{"status": "active"}],
     "bookmarked": [True],
     "due_before": ["2027-01-01"],
@@ -71,6 +88,7 @@ VALUES = {
 """What to try for an argument of this name. The first value serves while the others are varied."""
 ALWAYS = {
     "similar_notes": {"query": "budget"},
+    "read_note": {"path": "Work/Plan.md"},
     "update_properties": {"set": {"a": 1}},
     "create_page": {"context": "Work"},
     "write_note": {"path": "Work/Fresh.md", "content": "New words.\n"},
@@ -92,6 +110,21 @@ JOBS = {
     "delete_note": [{"path": "Work/Plan.md", "redirect_to": "Work/Lonely.md"}],
 }
 """Whole calls, each tried with and without dry_run."""
+QUESTIONS = {
+    "search_notes": [
+        *({"query": query, "mode": mode} for query in ("zebra", "b.dget|quagga") for mode in ("exact", "regex")),
+        {"query": "Plan", "mode": "exact", "case_sensitive": True, "sort": "newest"},
+        *({"query": query} for query in ("tag:zebra budget", "path:Vaulted", "file:ledger budget", "tag:money")),
+        *(
+            {"query": query, "mode": "keyword"}
+            for query in ("quagg", "rye ze", "cool-rise", "Muenchen", "korb", "ryebread")
+        ),
+    ],
+    "get_backlinks": [{"path": "Work/Map.canvas", "depth": 2}, {"path": "Work/Lonely.md", "depth": 3}],
+    "read_note": [{"paths": NOTES}, {"path": "Twin", "heading": "^gone"}],
+    "list_notes": [{"base": "Work/Links.md", "view": "Ranked"}],
+}
+"""Whole calls of tools that read."""
 # BM25's statistics are shared, so scores and the order of near ties differ; see docs/access.md.
 UNEQUAL = {"score", "next_cursor"}
 # These come from the clock or from chance; a new page's revision too, as it holds the time.
@@ -104,10 +137,11 @@ def calls_of(tool):
     assert set(required) <= VALUES.keys(), f"Give VALUES something to try for each of {tool.name}'s {required}"
     base = {name: VALUES[name][0] for name in required} | ALWAYS.get(tool.name, {})
     yield base
+    yield from QUESTIONS.get(tool.name, ())
     yield from (job | {"dry_run": dry_run} for job in JOBS.get(tool.name, ()) for dry_run in (True, False))
     for name, field in schema["properties"].items():
         for value in VALUES.get(name) or field.get("enum", ()):
-            other = {"path": "query", "parent_id": "context", "daily": "path"}.get(name)
+            other = {"path": "query", "parent_id": "context", "daily": "path", "paths": "path"}.get(name)
             yield {key: given for key, given in base.items() if key != other} | {name: value}
 
 
