@@ -28,7 +28,7 @@ from benchmarks import (
     report,
     scale,
 )
-from benchmarks.faults.sections import FAULTS
+from benchmarks.faults.sections import FAULTS, ON_REQUEST
 from benchmarks.results import Findings
 from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError, set_name
@@ -77,6 +77,7 @@ SECTIONS = {
         Section("scale", moves.moves),
         Section("scale", scale.recall),
         *(Section("faults", measure, needs_notes=False) for measure in FAULTS),
+        *(Section("faults", measure, on_request=True, needs_notes=False) for measure in ON_REQUEST),
     )
 }
 

@@ -45,7 +45,11 @@ class Brain:
         return dict(json.loads(self.run("status", "--json")))
 
     def connect(self, *options: str) -> Client:
-        return Client([self._executable, "mcp", "--vault", str(self.vault), *options], self._environment, self._log)
+        return Client(*self.command("mcp", *options), self._log)
+
+    def command(self, *words: str) -> tuple[list[str], dict[str, str]]:
+        """Its words and its environment."""
+        return [self._executable, *words, "--vault", str(self.vault)], self._environment
 
     def twin(self, folder: Path) -> Brain:
         """The same vault and model, with a BRAIN_HOME in another folder."""

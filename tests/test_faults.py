@@ -20,7 +20,7 @@ def quick(tmp_path, section):
     assert [command for command in commands if str(tmp_path) in command] == []
 
 
-@pytest.mark.parametrize("section", ["kills", "crowd", "refusals"])
+@pytest.mark.parametrize("section", ["kills", "crowd", "refusals", "git"])
 def test_the_product_comes_through(tmp_path, section):
     quick(tmp_path, section)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import shutil
+import socket
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -35,6 +36,10 @@ class Namespace:
     def limit(self, name: str, value: int) -> None:
         Path("/proc/sys/user", name).write_text(str(value), encoding="ascii")
 
+    def loopback(self) -> None:
+        expect([name for _, name in socket.if_nameindex()] == ["lo"], "The network is not one of its own.")
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+
     def mount(self, place: Path, *how: str) -> None:
         place.mkdir(exist_ok=True)
         subprocess.run(["mount", "--no-mtab", *how, str(place)], check=True)
@@ -51,9 +56,10 @@ class Namespace:
             self.unmount(place)
 
 
-def apart(measure: Callable[[Run, Namespace], Findings], run: Run) -> Findings:
+def apart(measure: Callable[[Run, Namespace], Findings], run: Run, *, network: bool = False) -> Findings:
+    """With `network`, it has a network of its own too, which leads nowhere."""
     expect(is_available(), "This needs Linux, the unshare command, and leave to make user namespaces.")
-    command = [*_UNSHARE, sys.executable, "-m", __name__]
+    command = [*_UNSHARE, *["--net"] * network, sys.executable, "-m", __name__]
     job = pickle.dumps((measure, run, _identity()))
     done = subprocess.run(command, input=job, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2])
     expect(not done.returncode, "The measure broke off; see above.")

@@ -12,7 +12,8 @@ from pathlib import Path
 from brain.access.folders import Flag, FolderRules, Rule, rule_key
 from brain.access.marks import mark_of, version_of
 from brain.access.traces import Sighting, Trace, Traces
-from indexer.notes.names import fold, folder_of, is_note, is_within, lineage
+from indexer.base.files import is_evicted
+from indexer.notes.names import fold, folder_of, is_note, lineage
 from indexer.records import Entry
 from indexer.view.view import Value, View
 
@@ -32,9 +33,10 @@ class Review:
         self._inodes: dict[str, int] = {}
         self._gone: dict[str, list[str]] = {}
         self._common_names: dict[str, bool] = {}
+        self._renamed: dict[tuple[str, str], bool] = {}
 
     def note_folders(self, *, listed: bool) -> dict[str, Rule]:
-        """Returns the new names of restricted folders that were renamed while brain knew of no file in them."""
+        """Returns the restricted folders that were renamed, known by their inodes before any file in them is read."""
         known, present = self._known, ["", *self._view.folders]
         # An index that is being rebuilt has no folders yet. Traces of the first version list none: see `_sources`.
         if not listed or (known.folders is None and known.files):
@@ -47,15 +49,11 @@ class Review:
             folders = {name: sighting._replace(inode=self._inode(name)) for name, sighting in folders.items()}
         self.changed |= folders != known.folders
         known.folders = folders
-        emptied = {
-            before[name].inode: rule
-            for name in before.keys() - folders.keys()
-            if rule_key(name) in self.rules.rules
-            and (rule := self._restriction(name))
-            and not any(is_within(path, name) for path in known.files)
+        gone = {
+            before[name].inode: name for name in before.keys() - folders.keys() if rule_key(name) in self.rules.rules
         }
-        arrived = ((name, folders[name].inode) for name in folders.keys() - before.keys())
-        return {name: emptied[inode] for name, inode in arrived if inode and inode in emptied}
+        pairs = ((gone.get(folders[name].inode or -1), name) for name in folders.keys() - before.keys())
+        return {new: rule for old, new in pairs if old and (rule := self._restriction(old)) and self._holds(new, old)}
 
     def age_folders(self) -> None:
         folders = self._known.folders or {}
@@ -146,8 +144,8 @@ class Review:
     def _sources(self, entry: Entry, *, may_be_copy: bool) -> Iterator[str]:
         """The restricted files that this one may have been."""
         files, version, namesakes = self._known.files, version_of(entry), self._departed(_name(entry.path))
-        inode = self._inode(folder_of(entry.path)) if namesakes else 0
-        yield from (path for path in namesakes if inode and files[path].inode == inode)
+        if namesakes:
+            yield from (path for path in namesakes if self._is_renamed(path, folder_of(entry.path)))
         if not (namesakes or may_be_copy) or not (mark := mark_of(self._view, entry)):
             return
         originals = [*self._marked.get(mark, ()), *self._marked.get(version, ())] if may_be_copy else []
@@ -155,11 +153,27 @@ class Review:
             # Any folder may be the new one, so it takes more: the old one has lost most of its files.
             yield from (path for path in originals if folder_of(path) in self._deserted)
             return
-        if originals and version not in self._known.shared and not self._is_common(self._versions[version]):
-            yield from (path for path in originals if not self._allows(path, "read"))
+        hidden = [path for path in self._marked.get(version, ()) or originals if not self._allows(path, "read")]
+        if hidden and (version in self._known.shared or self._is_common(self._versions[version])):
+            return  # It is boilerplate.
+        yield from (path for path in originals if not self._allows(path, "read"))
         lately = [path for path in namesakes if self._now - (files[path].left_at or self._now) <= NEW_SECONDS]
         if lately and not self._has_common_name(entry.path):
             yield from lately
+
+    def _is_renamed(self, source: str, folder: str) -> bool:
+        """Whether this very folder held the file."""
+        inode = self._known.files[source].inode
+        return bool(inode) and inode == self._inode(folder) and self._holds(folder, folder_of(source))
+
+    def _holds(self, folder: str, old: str) -> bool:
+        """Whether it has half the names that `old` last had. An inode alone says little, as they are used again."""
+        if (old, folder) not in self._renamed:
+            traced = {path: self._known.files[path].left_at for path in self._within.get(old, ())}
+            last = [path for path, left_at in traced.items() if self._now - (left_at or self._now) <= 3 * NEW_SECONDS]
+            places = [self._root / (folder + path.removeprefix(old)) for path in last or traced]
+            self._renamed[old, folder] = 2 * sum(os.path.lexists(at) or is_evicted(at) for at in places) >= len(places)
+        return self._renamed[old, folder]
 
     def _restriction(self, path: str) -> Rule | None:
         read, write = self.rules.decide(path, "read"), self.rules.decide(path, "write")
@@ -214,6 +228,10 @@ class Review:
     @cached_property
     def _named(self) -> dict[str, list[str]]:
         return _grouped((_name(path), path) for path in self._known.files)
+
+    @cached_property
+    def _within(self) -> dict[str, list[str]]:
+        return _grouped((folder, path) for path in self._known.files for folder in lineage(folder_of(path)))
 
     @cached_property
     def _marked(self) -> dict[str, list[str]]:

@@ -115,7 +115,9 @@ class Rules:
 
     def command(self, *words: str) -> str:
         """What the owner types to do that to this vault. Without --vault, it would be done to the default one."""
-        named = () if self._access.get().default == self._root else ("--vault", str(self._root))
+        named = ["--vault", str(self._root)]
+        with suppress(Malformed):
+            named = [] if self._access.get().default == self._root else named
         return command_line(["brain", *words, *named])
 
     def offer(self, grant: Grant) -> Rights:

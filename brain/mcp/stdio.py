@@ -41,7 +41,9 @@ class _Pipes:
         ends = [os.fstat(number) for number in (0, 1, 2)]
         piped = all(stat.S_ISFIFO(end.st_mode) or stat.S_ISSOCK(end.st_mode) for end in ends[:2])
         # The loop makes an end non-blocking, and with it any other stream that shares that end.
-        if os.name == "nt" or not piped or len({(end.st_dev, end.st_ino) for end in ends}) < 3:
+        if sys.platform == "win32":
+            return None
+        if not piped or len({(end.st_dev, end.st_ino) for end in ends}) < 3:
             return None
         loop, reader = asyncio.get_running_loop(), _Input(sys.maxsize // 2)
         await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(os.dup(0), "rb", 0))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from dataclasses import dataclass
-from typing import TextIO
+from typing import TextIO, cast
 
 import anyio
 from mcp import Client, StdioServerParameters, stdio_client
@@ -29,7 +29,7 @@ def shake_hands(server: Launch) -> Handshake:
     """Raises BrainError with the server's own last words."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
         try:
-            tools, envelope = anyio.run(_talk, server, stderr)
+            tools, envelope = anyio.run(_talk, server, cast(TextIO, stderr))
         except Exception as error:  # the SDK wraps whatever went wrong in groups, several deep
             stderr.seek(0)
             said = stderr.read().strip().rpartition("\n")[2][:300]

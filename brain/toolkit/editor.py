@@ -23,7 +23,7 @@ from brain.toolkit.services import Services
 from brain.toolkit.write_checks import WriteChecks, is_litter
 from indexer.base.errors import Damaged
 from indexer.notes.decode import revision_of
-from indexer.notes.names import is_note
+from indexer.notes.names import is_note, lineage
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +43,28 @@ class Editor(WriteChecks):
             self._index.disk.check()  # raises if the drive is away, whose mount point must stay empty
             self._reindex(self._history.journal.settle())
             self.rights = self._services.rights(self._request.grant)  # the wait may have been long
+            if self.rights.can_read.folders.rules and (unseen := self._unseen()):
+                # A denied folder may just have been renamed, which shows only once its files are indexed.
+                self._index.sync(unseen)
+                self.rights = self._services.rights(self._request.grant)
             if not self._request.tool.is_offered(self.rights):
                 raise BrainError(Code.PERMISSION_DENIED, "The owner has just narrowed your mode. Ask them about it.")
             self._turn = stack.pop_all()
         return self
+
+    def _unseen(self) -> list[str]:
+        """What the call names, or the new folders around that, where the index may be behind the disk."""
+        self._index.catch_up()
+        places, folder = [], self._index.disk
+        with self._index.view() as whole:
+            known = {"", *whole.folders}
+            for reference in self._request.references:
+                with suppress(BrainError, OSError):
+                    entry = whole.get(path := self.readable(reference))
+                    new = [up for up in lineage(path) if up not in known and folder.location(up).is_dir()]
+                    if new or path in known or folder.stamp(path) != (entry.stamp if entry else None):
+                        places.append(new[-1] if new else path)
+        return places
 
     def __exit__(self, *_: object) -> None:
         self._turn.close()

@@ -40,11 +40,11 @@ class Events(Protocol):
 
 
 def open_events(root: Path) -> Events:
-    if sys.platform != "linux":
-        return TreeEvents(root)
-    if "microsoft" in platform.release().lower() and re.match(r"/mnt/[a-z](/|$)", root.as_posix()):
-        raise NoEvents(errno.ENOTSUP, "WSL is not told of changes on a Windows drive")
-    return FolderEvents(root)
+    if sys.platform == "linux":
+        if "microsoft" in platform.release().lower() and re.match(r"/mnt/[a-z](/|$)", root.as_posix()):
+            raise NoEvents(errno.ENOTSUP, "WSL is not told of changes on a Windows drive")
+        return FolderEvents(root)
+    return TreeEvents(root)
 
 
 class TreeEvents:

@@ -203,3 +203,25 @@ def test_brainignore_holds_while_it_is_away_and_not_once_it_is_deleted(box, plac
     assert folders(box) == {"Open"} and told(box, ".brainignore", "stay in force")
     file.unlink()
     assert folders(box) == {"Open", "Drafts"} and not told(box, ".brainignore")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("move_note", {"path": "Diary/0.md", "to": "Open/0.md"}),
+        ("move_note", {"path": "Diary", "to": "Open/Mine"}),
+        ("edit_note", {"path": "Diary/0.md", "old_text": "zebra", "new_text": "horse"}),
+        ("write_note", {"path": "Diary/Mine.md", "content": "x"}),
+    ],
+)
+def test_a_write_gains_nothing_by_coming_before_the_watcher(box, agent, tool, arguments):
+    shutil.copytree(box.vault / "Private", box.vault / "Diary")
+    agent.refused("permission_denied", tool, **arguments)
+
+
+def test_a_renamed_folder_whose_notes_are_all_in_the_cloud_does_not_show_their_names(box, agent):
+    for file in list((box.vault / "Private").iterdir()):
+        file.rename(file.with_name(f".{file.name}.icloud"))
+    (box.vault / "Private").rename(box.vault / "Diary")
+    box.sync()
+    assert (folders(box), agent.data("vault_status")["problems"]) == ({"Open"}, [])

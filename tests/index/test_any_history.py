@@ -1,4 +1,4 @@
-"""After any run of changes, the live index answers as a fresh one does."""
+"""After any run of changes, the live index answers as a fresh one does, and what is denied stays denied."""
 
 import shutil
 import tempfile
@@ -9,6 +9,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from benchmarks.faults.household import Household
 from indexer import Index
 
 pytestmark = pytest.mark.slow
@@ -145,10 +146,42 @@ class History(RuleBasedStateMachine):
         assert self.index.views.rebuilds == 0
 
 
+class Denial(RuleBasedStateMachine):
+    """Several steps may pass between two looks, as they do while the engine is off or the watcher is behind."""
+
+    def __init__(self, parent):
+        super().__init__()
+        self.household = Household(Path(tempfile.mkdtemp(dir=parent)))
+
+    @rule(steps=st.lists(st.tuples(st.sampled_from(Household.STEPS), st.integers(0, 999)), min_size=1, max_size=3))
+    def change(self, steps):
+        for step, pick in steps:
+            step(self.household, pick)
+
+    @rule(pick=st.integers(0, 999))
+    def go_on(self, pick):
+        self.household.go_on(pick)
+
+    @invariant()
+    def shows_no_secret_and_all_else(self):
+        self.household.check()
+
+    def teardown(self):
+        self.household.stop()
+
+
+# Shrinking a failure would take many minutes.
+SEEDED = settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate])
+
+
+def test_no_marker_of_a_denied_folder_shows_whatever_other_programs_do(tmp_path):
+    seeded = settings(SEEDED, max_examples=5, stateful_step_count=15)
+
+    run_state_machine_as_test(lambda: Denial(tmp_path), settings=seeded)
+
+
 @pytest.mark.parametrize(("model", "runs", "steps"), [("none", 8, 15), ("mini", 2, 40)])
 def test_the_live_index_answers_as_a_fresh_one(tmp_path, model, runs, steps):
-    # Shrinking a failure would take many minutes.
-    seeded = settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate])
-    seeded = settings(seeded, max_examples=runs, stateful_step_count=steps)
+    seeded = settings(SEEDED, max_examples=runs, stateful_step_count=steps)
 
     run_state_machine_as_test(lambda: History(tmp_path, model), settings=seeded)
