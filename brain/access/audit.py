@@ -41,12 +41,13 @@ def record(places: Places, tool: str, arguments: object, envelope: Json, **facts
     tool = one_line(tool[:100]).replace(" ", "_")
     detail = one_line(json.dumps(_summary(arguments), ensure_ascii=False, separators=(",", ":"), default=str))
     detail, ok = detail[:_DETAIL_CHARS], envelope["ok"]
-    rows = [
-        len(value) for key, value in envelope.get("data", {}).items() if isinstance(value, list) and key != "folders"
-    ]
+    data = envelope.get("data", {})
+    # A change is one result, whatever lists its reply has.
+    change = {"change": data["change_id"]} if data.get("change_id") else {}
+    rows = [len(value) for key, value in data.items() if isinstance(value, list) and key != "folders" and not change]
     at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     entry = {"version": 1, "at": at, "tool": tool, "ok": ok, "detail": detail, "results": rows[0] if rows else int(ok)}
-    entry |= facts | ({} if ok else {"error": envelope["error"]["code"]})
+    entry |= facts | change | ({} if ok else {"error": envelope["error"]["code"]})
     with suppress(OSError):
         _append(places.log_file, json.dumps(entry, separators=(",", ":")).encode() + b"\n")
     with suppress(OSError, ValueError):

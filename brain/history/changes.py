@@ -22,6 +22,15 @@ MOST_BYTES = 1024**3
 DAY = 24 * 3600
 _CLOCK_STEP = 2  # seconds, on the coarsest file system
 _SIZES = ("page_count", "freelist_count", "page_size")
+# Undos of a change, and undos of those, take it back and make it again by turns. The latest says how it stands.
+_LAST_TURN = """
+WITH RECURSIVE turns(id, number, takes_back) AS (
+    SELECT id, number, 1 FROM changes WHERE undoes = ?
+    UNION ALL
+    SELECT changes.id, changes.number, NOT takes_back FROM changes JOIN turns ON changes.undoes = turns.id
+)
+SELECT id, takes_back FROM turns ORDER BY number DESC LIMIT 1
+"""
 
 
 def digest(data: bytes) -> bytes:
@@ -86,6 +95,7 @@ class Change:
     state: str
     undoes: str | None
     undone_by: str | None
+    """None too once that undo has itself been undone."""
     made: list[str]
     pruned: list[str]
     files: list[FileRecord]
@@ -210,8 +220,11 @@ def pending(db: Connection) -> list[Change]:
     return [_change(db, row) for row in db.execute("SELECT * FROM changes WHERE state = 'pending'").fetchall()]
 
 
-def recent(db: Connection, limit: int, path: str = "") -> list[Change]:
-    """Newest first. With `path`, the changes to that folder, or to that note under any of its earlier names."""
+def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[Change]:
+    """Newest first. With `path`, the changes to that folder, or to that note under any of its earlier names.
+
+    Each of the `words` must be in a change's paths, tool, caller or id.
+    """
     wanted = {fold(path.strip("/")), fold(path) + ".md"}
     changes: list[Change] = []
     for row in db.execute("SELECT * FROM changes WHERE state != 'pending' ORDER BY number DESC"):
@@ -219,16 +232,33 @@ def recent(db: Connection, limit: int, path: str = "") -> list[Change]:
             break
         ends = db.execute("SELECT source, target FROM files WHERE change = ?", (row["number"],)).fetchall()
         folded = [(fold(source or target), fold(target or source)) for source, target in ends]
+        told = fold(" ".join([row["id"], row["tool"], row["caller"], *(end for pair in folded for end in pair)]))
+        if not all(word in told for word in fold(words).split()):
+            continue
         if not path or any(is_within(end, place) for pair in folded for end in pair for place in wanted):
             changes.append(_change(db, row))
             wanted |= {source for source, target in folded if target in wanted}
     return changes
 
 
+def last_writer(db: Connection, change: Change, root: Path, path: str) -> str | None:
+    """The later change that left a file as it now is. None if something else has been at it since."""
+    later = (
+        "SELECT id FROM changes JOIN files ON change = number WHERE ? IN (source, target) AND state != 'pending' "
+        "AND number > (SELECT number FROM changes WHERE id = ?) ORDER BY number DESC"
+    )
+    for (change_id,) in db.execute(later, (path, change.id)).fetchall():
+        found = find(db, change_id)
+        if not found.undone_by and not found.undoes:
+            own = (file for file in found.files if path in (file.source, file.target))
+            return change_id if all(file.as_left(root) is not None for file in own) else None
+    return None
+
+
 def _change(db: Connection, row: Row) -> Change:
     columns = "source, target, before, after, mode, patch"
     files = db.execute(f"SELECT {columns} FROM files WHERE change = ? ORDER BY rowid", (row["number"],)).fetchall()
-    undo = db.execute("SELECT id FROM changes WHERE undoes = ? ORDER BY number DESC", (row["id"],)).fetchone()
+    undo = db.execute(_LAST_TURN, (row["id"],)).fetchone()
     return Change(
         id=row["id"],
         at=row["at"],
@@ -236,7 +266,7 @@ def _change(db: Connection, row: Row) -> Change:
         tool=row["tool"],
         state=row["state"],
         undoes=row["undoes"],
-        undone_by=undo["id"] if undo else None,
+        undone_by=undo["id"] if undo and undo["takes_back"] else None,
         made=json.loads(row["made"]),
         pruned=json.loads(row["pruned"]),
         files=[FileRecord(*file) for file in files],

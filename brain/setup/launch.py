@@ -12,6 +12,7 @@ from pathlib import Path
 
 from brain.base.errors import BrainError, Json
 from brain.base.places import Places, real_path
+from brain.base.quoting import command_line
 from brain.base.settings import read_settings
 from brain.base.storage import read_json
 
@@ -34,6 +35,11 @@ class Launch:
     @property
     def words(self) -> list[str]:
         return [*self.program, "mcp", *(["--all-vaults"] if self.every else ["--vault", str(self.vault)])]
+
+    def command(self, *words: str) -> str:
+        """A line for the owner to paste into any terminal. Windows' shells share no way to set a variable."""
+        variables = [f"{name}={value}" for name, value in self.env.items() if sys.platform != "win32"]
+        return command_line([*(["env", *variables] if variables else []), *self.program, *words])
 
     def entry(self) -> Json:
         """The form that every client's file takes."""

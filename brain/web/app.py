@@ -23,7 +23,9 @@ from brain.web.guard import Guard
 from brain.web.hosts import Hosts
 from brain.web.logins import Logins
 from brain.web.oauth.routes import OAuth
+from brain.web.permissions import Permissions
 from brain.web.public_url import PublicUrl
+from brain.web.records import Records
 from brain.web.replies import Refusal, failure, reply
 from brain.web.transports import Transports, token_of
 from brain.web.viewpoint import viewing_routes
@@ -47,6 +49,8 @@ def build_app(
         *auth_routes(logins, hosts),
         *viewing_routes(session, *_FINDING, reading.note, reading.base, reading.picture),
         *Controls(session, logins, mcp=mcp).routes(),
+        *Permissions(session).routes(),
+        *Records(session).routes(),
         *(transports.routes() if mcp else []),
         *open_routes,
         *(oauth.owners_routes() if oauth else []),

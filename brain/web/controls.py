@@ -1,7 +1,8 @@
-"""The console's controls: access, folder permissions, activity, changes and the index."""
+"""The console's controls: access, tokens and the state of the index."""
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from dataclasses import asdict
 
@@ -9,17 +10,16 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.routing import Route
 
-from brain.access.audit import read_log
-from brain.access.folders import Flag, change_rule
 from brain.access.grants import Allowance, Mode, change_access, check_access, read_access
-from brain.access.tokens import Tokens
+from brain.access.tokens import Token, Tokens
 from brain.base.errors import BrainError, Json
 from brain.client.session import Session
 from brain.setup.clients import agent_prompt, instructions
+from brain.setup.launch import launch
 from brain.web.logins import Logins
 from brain.web.replies import Body, route
 
-_CALLS, _CHANGES, _PROBLEMS = 300, 200, 500
+_PROBLEMS, _DAY = 500, 24 * 3600
 
 
 class _AccessChange(Body):
@@ -30,47 +30,51 @@ class _AccessChange(Body):
     contexts: tuple[str, ...] | None = Field(None, alias="allowedContexts")
 
 
-class _RuleChange(Body):
-    folder: str
-    flag: Flag
-    value: bool | None
+class _NewToken(Body):
+    name: str
+    mode: Mode
+    days: int | None = Field(ge=1, le=36_500)
 
 
-class _Undo(Body):
-    id: str
+class _Revocation(Body):
+    name: str
 
 
 class Controls:
-    """Approvals are shown here and never decided: that takes a terminal."""
-
     def __init__(self, served: Session, logins: Logins, *, mcp: bool) -> None:
         self._session, self._logins, self._mcp = served, logins, mcp
         self._places, self._vault = served.places, served.vault
+        self._tokens = Tokens(self._places.config)
 
     def routes(self) -> list[Route]:
-        shown = (self.overview, self.status, self.access, self.clients, self.folders, self.activity)
+        shown = (self.overview, self.status, self.access, self.clients, self.tokens)
         return [
             *(route(f"/api/{handler.__name__}", handler) for handler in shown),
-            *(route(f"/api/{handler.__name__}", handler) for handler in (self.changes, self.change, self.approvals)),
             route("/api/access", self.set_access, "PATCH", _AccessChange),
-            route("/api/folders", self.set_rule, "PATCH", _RuleChange),
-            route("/api/undo", self.undo, "POST", _Undo),
+            route("/api/tokens", self.create_token, "POST", _NewToken),
+            route("/api/tokens", self.revoke_token, "DELETE", _Revocation),
         ]
 
     def overview(self, request: Request) -> Json:
-        state, mode, approvals = self._session.ask("status"), None, 0
+        state, allowed, approvals = self._session.ask("status"), None, 0
         with suppress(BrainError):
-            mode = check_access(self._places, self._vault, self._session.grant).mode
+            allowed = check_access(self._places, self._vault, self._session.grant)
         with suppress(BrainError):
-            approvals = len(self.approvals(request)["approvals"])
+            approvals = len(self._session.ask("approvals")["approvals"])
         problems = len(state["problems"]) + len(_notices(state))
         counts = {"notes": state["notes"], "pending": state["pending"], "problems": problems, "approvals": approvals}
-        return {"vault": self._vault.name, "mode": mode} | counts
+        return {
+            "vault": self._vault.name,
+            "mode": allowed and allowed.mode,
+            "contexts": allowed and allowed.contexts,
+        } | counts
 
     def status(self, request: Request) -> Json:
         state = self._session.ask("status")
         problems = {"problems": state["problems"][:_PROBLEMS], "problems_total": len(state["problems"])}
-        return state | problems | {"notices": _notices(state)}
+        # `brain` need not be on the PATH, nor find its files without this server's variables.
+        program = launch(self._vault).command()
+        return state | problems | {"notices": [text.replace("`brain ", f"`{program} ") for text in _notices(state)]}
 
     def access(self, request: Request) -> Json:
         access, asked, notices = read_access(self._places), self._session.grant.mode, []
@@ -96,36 +100,18 @@ class Controls:
         return {"ok": True}
 
     def clients(self, request: Request) -> Json:
-        has_password = self._logins.has_password()
-        http = {"passwordSet": has_password, "tokenRequired": has_password or Tokens(self._places.config).required}
-        return {
-            "clients": list(map(asdict, instructions(self._vault))),
-            "prompt": agent_prompt(self._vault),
-            "http": http if self._mcp else None,
-        }
+        return {"clients": list(map(asdict, instructions(self._vault))), "prompt": agent_prompt(self._vault)}
 
-    def folders(self, request: Request) -> Json:
-        return self._session.ask("folders")
+    def tokens(self, request: Request) -> Json:
+        required = self._logins.has_password() or self._tokens.required
+        return {"tokens": self._tokens.summaries(), "required": required, "mcp": self._mcp, "vault": str(self._vault)}
 
-    def set_rule(self, given: _RuleChange) -> Json:
-        change_rule(self._places, self._vault, given.folder, {given.flag: given.value})
-        return {"ok": True}
+    def create_token(self, given: _NewToken) -> Json:
+        expires = given.days and time.time() + given.days * _DAY
+        return {"token": self._tokens.create(Token(given.name.strip(), given.mode, None, str(self._vault), expires))}
 
-    def activity(self, request: Request) -> Json:
-        entries = read_log(self._places, _CALLS)
-        return {"entries": [entry for entry in entries if entry.get("vault") in (None, str(self._vault))]}
-
-    def changes(self, request: Request) -> Json:
-        return self._session.ask("history", limit=_CHANGES)
-
-    def change(self, request: Request) -> Json:
-        return self._session.ask("change", id=request.query_params.get("id", ""))
-
-    def undo(self, given: _Undo) -> Json:
-        return self._session.ask("undo", id=given.id)
-
-    def approvals(self, request: Request) -> Json:
-        return self._session.ask("approvals")
+    def revoke_token(self, given: _Revocation) -> Json:
+        return {"revoked": self._tokens.revoke(given.name).name}
 
     def _allowance(self) -> Allowance:
         return read_access(self._places).entry(self._vault) or Allowance()

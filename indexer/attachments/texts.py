@@ -70,6 +70,8 @@ class FileTexts:
 
     def may_have_text(self, path: str, size: int) -> bool:
         """False if `read` is sure to find nothing to index. Opens no file."""
+        if kind_of(path) == "pdf":
+            return True  # An empty one is damaged, which reading it reports.
         return size > 0 and not is_base(path) and (kind_of(path) in WRITTEN or self.stored.any_of_size(size))
 
     def identify(self, location: Path, path: str) -> tuple[int, str]:

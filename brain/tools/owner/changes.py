@@ -1,5 +1,6 @@
 """Look at past changes and waiting approvals, undo changes, and reorganise the vault."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
@@ -16,6 +17,8 @@ from brain.toolkit.reorganiser import Reorganiser
 from brain.toolkit.undo import Undoer
 from brain.tools import moves, tags
 from brain.tools.owner import Owner
+
+_MOST_OBSTACLES = 10
 
 
 @owner_call
@@ -41,22 +44,26 @@ def rename_tag(editor: Reorganiser, tag: str, to: str, scope: Folders = (), dry_
 
 
 @owner_call
-def history(owner: Owner, limit: Annotated[int, Field(ge=1)] = 50, path: str = "") -> Json:
+def history(owner: Owner, limit: Annotated[int, Field(ge=1)] = 50, path: str = "", words: str = "") -> Json:
     with owner.services.history.store.transaction() as db:
-        changes = records.recent(db, limit, path)
+        changes = records.recent(db, limit, path, words)
     return {"changes": [_summary(owner, past) for past in changes]}
 
 
 @owner_call
 def change(owner: Owner, id: str) -> Json:
-    with owner.services.history.store.transaction() as db:
+    """`changed_since` has the files in the way of an undo, each with the change that wrote it, if one did."""
+    root, obstacles = owner.services.root, []
+    with owner.services.history.store.transaction() as db, suppress(OSError):
         past = records.find(db, id)
+        for path in past.changed_since(root)[:_MOST_OBSTACLES]:
+            obstacles.append({"path": path, "by": records.last_writer(db, past, root, path)})
     files = [
         {"path": file.path, "action": action_of(file.source, file.target), "from": file.source}
         | {"diff": file.patch.diff(file.source, file.target)}
         for file in past.files
     ]
-    return _summary(owner, past) | {"files": files}
+    return _summary(owner, past) | {"files": files, "changed_since": obstacles}
 
 
 @owner_call
@@ -76,8 +83,9 @@ def _summary(owner: Owner, past: Change) -> Json:
         "caller": past.caller,
         "tool": past.tool,
         "paths": past.paths,
+        "moves": [(file.source, file.target) for file in past.files if action_of(file.source, file.target) == "move"],
         "can_undo": can_undo,
-        "undone": bool(past.undone_by) and not can_undo,
+        "undone": bool(past.undone_by),
         "undoes": past.undoes,
         "interrupted": past.state == "interrupted",
     }

@@ -93,7 +93,7 @@ def browse(
         | ({"date": file.date.isoformat()} if by_date else {"mtime": file.mtime})
         for file in sorted(files, key=_ORDERS[order])[:most]
     ]
-    return {"hits": rows, "total": len(files)}
+    return {"hits": rows, "total": len(files), "bases": sum(not file.is_note for file in files)}
 
 
 @owner_call

@@ -1,35 +1,34 @@
 // What agents have asked for, newest first.
 
 import { watch } from "./api.js";
-import { count, empty, fill, h, icon, notice, page, segments, when } from "./dom.js";
+import { busyButton, count, empty, fill, filterBox, h, notice, page, reconcile, segments, when } from "./dom.js";
+
+const PAGE = 50;
 
 export function activityPage(signal) {
-  const list = h("div.card.flush");
-  const filter = h("input", { type: "search", placeholder: "Filter by tool, client or text", "aria-label": "Filter calls", oninput: () => draw() });
-  let entries = [];
-  let outcome = "all";
+  const [calls, end] = [h("ol.calls"), h("div.end")];
+  let query = {};
 
-  function draw() {
-    const wanted = filter.value.trim().toLowerCase();
-    const shown = entries.filter(({ tool, client, detail, ok }) => (outcome === "all" || !ok) && `${tool} ${client} ${detail}`.toLowerCase().includes(wanted));
-    if (shown.length) fill(list, h("ol.calls", null, shown.map(row)));
-    else if (entries.length) fill(list, empty("activity", "No such call", "None of the recent calls fits the filter."));
-    else fill(list, empty("activity", "No calls yet", "Each call that an agent makes shows up here, refused ones too."));
-  }
+  const reload = watch("activity", signal, (found, error) => {
+    const { entries = [], total = 0 } = found ?? {};
+    reconcile(calls, entries, (entry) => JSON.stringify([entry, when(entry.at).textContent]), row);
+    const older = total > entries.length && busyButton("Show older calls", () => ask({ shown: entries.length + 4 * PAGE }));
+    if (error) fill(end, notice(error.message));
+    else if (total) fill(end, h("p.about", null, `${older ? `${entries.length} of ` : ""}${count(total, "call")}`), older);
+    else if (query.q || query.failed) fill(end, empty("activity", "No such call", "No call in the log fits the filter."));
+    else fill(end, empty("activity", "No calls yet", "Each call that an agent makes shows up here, refused ones too."));
+  }, 2, () => query);
+  const ask = (changes) => ((query = { ...query, shown: null, ...changes }), reload());
 
-  watch("activity", signal, (found, error) => {
-    if (error) return fill(list, notice(error.message));
-    entries = found.entries;
-    draw();
-  }, 2);
-
-  const outcomes = segments("Show", { all: "All", failed: "Refused or failed" }, outcome, (value) => ((outcome = value), draw()));
-  const tools = h("div.row", null, h("div.box", null, icon("search"), filter), outcomes);
-  return { element: page("Activity", "The latest calls from agents to this vault, over stdio and HTTP.", tools, list) };
+  const outcomes = segments("Show", { all: "All", failed: "Refused or failed" }, "all", (value) => ask({ failed: value === "failed" ? 1 : null }));
+  const tools = h("div.row", null, filterBox("Filter calls", "Filter by tool, client, text or error", (q) => ask({ q })), outcomes);
+  const about = "Calls from agents to this vault, over stdio and HTTP. The log keeps the latest few thousand of all your vaults.";
+  return { element: page("Activity", about, tools, h("div.card.flush", null, calls, end)) };
 }
 
-function row({ at, tool, client, ok, error, detail, results }) {
-  const outcome = ok ? Number.isInteger(results) && count(results, "result") : h("span.chip.bad", null, String(error ?? "failed").replaceAll("_", " "));
+function row({ at, tool, client, ok, error, detail, results, change }) {
+  const done = change ? h("a", { href: `#/changes?q=${encodeURIComponent(change)}` }, "Changed") : Number.isInteger(results) && count(results, "result");
+  const outcome = ok ? done : h("span.chip.bad", null, String(error ?? "failed").replaceAll("_", " "));
   const who = h("span.who", null, h("code", null, tool), h("small", null, client));
   return h("li", null, h("i.dot", { class: ok ? "good" : "bad" }), who, h("span.detail", null, spelledOut(detail)), h("span.outcome", null, outcome), when(at));
 }

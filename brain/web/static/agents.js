@@ -1,13 +1,16 @@
 // Whether agents may connect, what they may do, and how to connect one.
 
-import { api, get, watchSetting } from "./api.js";
-import { attempt, card, copyButton, fill, h, notice, page, redraw, segments, sentence, toggle, when } from "./dom.js";
+import { get, watchSetting } from "./api.js";
+import { card, copyable, copyButton, fill, h, notice, page, redraw, segments, sentence, toggle } from "./dom.js";
+import { tokensCard } from "./tokens.js";
 
 export const MODES = {
   read: ["Read", "Search and read. Nothing changes."],
   add: ["Add", "Also create pages and contexts."],
   write: ["Write", "Also edit and move notes. Every change can be undone."],
 };
+
+const LAST_CONTEXTS = "brain-last-contexts";
 
 export function agentsPage(signal) {
   const [settings, connect] = [h("div.stack"), h("div.stack")];
@@ -17,10 +20,10 @@ export function agentsPage(signal) {
   });
 
   get("clients", null, signal).then(
-    (found) => fill(connect, clientsCard(found), promptCard(found.prompt), found.http && httpCard(found.http)),
+    (found) => fill(connect, clientsCard(found), promptCard(found.prompt)),
     (error) => fill(connect, notice(error.message)),
   );
-  return { element: page("Agents", "Decide what agents may do with this vault, then connect one.", settings, connect) };
+  return { element: page("Agents", "Decide what agents may do with this vault, then connect one.", settings, connect, tokensCard(signal, MODES)) };
 }
 
 function accessCard({ enabled, mode, allowedContexts: allowed, contexts }, save) {
@@ -32,8 +35,10 @@ function accessCard({ enabled, mode, allowedContexts: allowed, contexts }, save)
     const onchange = ({ target }) => save({ allowedContexts: [...target.closest(".picks").querySelectorAll(":checked")].map((box) => box.value) });
     return h("label.pick", null, h("input", { type: "checkbox", value: name, checked: allowed.includes(name), "data-key": `context:${name}`, onchange }), name);
   };
+  if (allowed) localStorage.setItem(LAST_CONTEXTS, JSON.stringify(allowed));
+  const ticked = () => JSON.parse(localStorage.getItem(LAST_CONTEXTS) ?? "[]").filter((name) => contexts.includes(name));
   const reach = segments("Contexts", { all: "The whole vault", some: "Chosen contexts" }, allowed ? "some" : "all", (value) =>
-    save({ allowedContexts: value === "all" ? null : [] }),
+    save({ allowedContexts: value === "all" ? null : ticked() }),
   );
   const about = allowed ? "A context is a top-level folder. Notes at the vault's root stay hidden." : "Except for the folders that you hide.";
   const power = toggle(enabled ? "On" : "Off", {
@@ -54,7 +59,7 @@ function clientsCard({ clients }) {
   const shown = h("div.stack");
   function show(name) {
     const { where, text } = clients.find((client) => client.name === name);
-    fill(shown, h("p.about", null, sentence(where)), snippet(text));
+    fill(shown, h("p.about", null, sentence(where)), copyable(text));
   }
   show(clients[0].name);
   const names = Object.fromEntries(clients.map(({ name, title }) => [name, title]));
@@ -67,19 +72,3 @@ function promptCard(prompt) {
     h("details", null, h("summary", null, "Read the prompt"), h("pre.code.wrapped", null, prompt)),
   );
 }
-
-function httpCard({ tokenRequired }) {
-  const shown = h("div.stack");
-  const issue = () =>
-    attempt(async () => {
-      const { token, expiresAt } = await api("POST", "token");
-      fill(shown, snippet(`Authorization: Bearer ${token}`), h("p.about", null, "It ends ", when(expiresAt), ", or when this server stops."));
-    });
-  const about = tokenRequired ? "Clients need a token, which changes no setting." : "No password is set, so any program on this machine may connect.";
-  return card(
-    "Over HTTP", tokenRequired && h("button", { onclick: issue }, "Create a token"),
-    h("p.about", null, about), snippet(`${location.origin}/mcp`), shown,
-  );
-}
-
-const snippet = (text) => h("div.copyable", null, h("pre.code", { tabindex: 0 }, text), copyButton("Copy", text));

@@ -60,19 +60,21 @@ export function coalesced(action) {
   };
 }
 
-/** A `watch` on a setting, with a function that saves changes to it, in the order in which they were made. */
+/** A `watch` on a setting, with a function that saves changes to it, in the order in which they were made.
+ * A change is the body of a PATCH, or a function that makes another call. */
 export function watchSetting(route, signal, show) {
   let [queue, unsaved] = [Promise.resolve(), 0];
   // Drawing an older state between two quick clicks would take the second one back.
   const reload = watch(route, signal, (...answer) => unsaved || show(...answer));
-  return (body) => {
+  return (change) => {
     unsaved++;
     queue = queue.then(async () => {
-      await attempt(() => api("PATCH", route, { body }), "Saved. It holds from the agents' next call.");
+      await attempt(typeof change === "function" ? change : () => api("PATCH", route, { body: change }), "Saved. It holds from the agents' next call.");
       if (--unsaved) return;
       reload();
       dispatchEvent(new Event("settings-changed"));
     });
+    return queue;
   };
 }
 

@@ -1,57 +1,110 @@
 // What agents have changed, with a diff and an undo for each, and what waits for approval.
 
 import { api, get, watch } from "./api.js";
-import { attempt, card, copyButton, empty, fill, h, icon, noteAddress, notice, page, redraw, when } from "./dom.js";
+import { attempt, busyButton, card, copyable, count, empty, fill, filterBox, h, icon, noteAddress, notice, page, reconcile, when } from "./dom.js";
 
 const DONE = {
   write_note: "Wrote", append_note: "Appended to", edit_note: "Edited", update_properties: "Set properties of", move_note: "Moved",
   delete_note: "Deleted", undo_change: "Undid a change to", create_page: "Created", create_context: "Created",
+  undo: "Undid a change to", rename_tag: "Renamed a tag in",
 };
-const MOST_FILES = 10;
+const MOST_FILES = 10, PAGE = 50;
 const LINE_KINDS = { "+": "added", "-": "removed", "@": "range" };
 
 export function changesPage(signal) {
-  const [waiting, history] = [h("div.stack"), h("div.card.flush")];
-  const opened = new Set();
+  const [waiting, newer, history, end] = [h("div.stack"), h("div.newer"), h("div"), h("div.end")];
+  let [query, latest, rows] = [{}, null, new Map()];
 
-  watch("approvals", signal, (found, error) => redraw(waiting, error ? notice(error.message) : found.approvals.map(approval)));
-  const reload = watch("changes", signal, (found, error) => {
-    if (error) redraw(history, notice(error.message));
-    else if (found.changes.length) redraw(history, found.changes.map(change));
-    else redraw(history, empty("changes", "No changes", "When an agent changes a note, you can review and undo it here."));
+  watch("approvals", signal, (found, error) => {
+    const reading = history.querySelector("[open]");
+    const top = reading?.getBoundingClientRect().top;
+    if (error) fill(waiting, notice(error.message));
+    else reconcile(waiting, found.approvals, (each) => each.id, approval);
+    if (reading) waiting.closest("main").scrollBy(0, reading.getBoundingClientRect().top - top);
   });
+  const reload = watch("changes", signal, (found, error) => (error ? fill(end, notice(error.message)) : ((latest = found), draw())), 3, () => query);
+  const ask = (changes) => ((query = { ...query, shown: null, ...changes }), reload());
+  const filter = filterBox("Filter changes", "Filter by note, tool or client", (q) => (rows.clear(), ask({ q })));
 
-  function change({ id, at, tool, caller, paths, undone, interrupted, can_undo: canUndo }) {
-    const body = h("div.stack");
-    async function undo() {
-      await attempt(() => api("POST", "undo", { body: { id } }), "Undone");
-      await reload();
-    }
-    async function ontoggle({ target }) {
-      if (!target.open) return opened.delete(id);
-      opened.add(id);
-      try {
-        const { files } = await get("change", { id }, signal);
-        const button = h("div", null, h("button", { onclick: undo }, icon("changes"), "Undo this change"));
-        fill(body, files.map(diff), canUndo ? button : !undone && h("p.about", null, "A file has changed since. Undo its later changes first."));
-      } catch (error) {
-        fill(body, notice(error.message));
-      }
-    }
-    const what = h("span.what", null, `${DONE[tool] ?? tool} `, h("strong", null, paths[0]), paths.length > 1 && ` and ${paths.length - 1} more`);
-    const chip = undone ? h("span.chip", null, "Undone") : interrupted && h("span.chip.busy", null, "Interrupted");
-    const summary = h("summary", { "data-key": id }, icon("chevron"), what, chip, h("small", null, caller), when(at));
-    return h("details.change", { open: opened.has(id), ontoggle }, summary, body);
+  /** While a diff is open, newer changes wait behind a button, and the rows stay where they are. */
+  function draw({ all } = {}) {
+    const reading = !all && [...rows.values()].some((row) => row.element.open);
+    const known = latest.changes.findIndex(({ id }) => rows.has(id));
+    const held = !reading ? 0 : known < 0 ? latest.changes.length : known;
+    const listed = latest.changes.slice(held).map((change) => [change.id, (rows.get(change.id) ?? changeRow(change.id, undone)).show(change)]);
+    rows = new Map([...(held ? rows : []), ...listed]);
+    reconcile(history, [...rows], ([id]) => id, ([, row]) => row.element);
+    fill(newer, held > 0 && h("button.primary", { onclick: () => draw({ all: true }) }, `Show ${count(held, "newer change")}`));
+    if (latest.more) fill(end, busyButton("Show older changes", () => ask({ shown: latest.changes.length + 2 * PAGE })));
+    else if (rows.size) fill(end, h("p.about", null, "There are no older changes."));
+    else if (query.q) fill(end, empty("changes", "No such change", "No change fits the filter."));
+    else fill(end, empty("changes", "No changes", "When an agent changes a note, you can review and undo it here."));
   }
 
-  return { element: page("Changes", "Every change that an agent makes can be undone for 30 days.", waiting, history) };
+  const undone = async () => (await reload(), draw({ all: true }));
+
+  function follow(address) {
+    const q = address.get("q") ?? "";
+    if (q === (query.q ?? "")) return;
+    filter.querySelector("input").value = q;
+    rows.clear();
+    ask({ q });
+  }
+
+  const list = h("div", null, newer, h("div.card.flush", null, history, end));
+  return { element: page("Changes", "Every change that an agent makes can be undone for 30 days.", waiting, filter, list), follow };
+}
+
+function changeRow(id, afterUndo) {
+  const [summary, diffs, action] = [h("summary"), h("div.stack"), h("div.stack")];
+  const element = h("details.change", { ontoggle: load }, summary, h("div.stack", null, diffs, action));
+  let shown;
+
+  async function undo() {
+    await attempt(() => api("POST", "undo", { body: { id } }), "Undone");
+    await afterUndo();
+  }
+
+  async function load() {
+    if (!element.open) return;
+    try {
+      const { files, undone, can_undo: canUndo, changed_since: obstacles } = await get("change", { id });
+      reconcile(diffs, files, (file) => file.path, diff);
+      fill(action, !undone && (canUndo ? h("div", null, busyButton([icon("changes"), "Undo this change"], undo)) : obstacles.map(obstacle)));
+    } catch (error) {
+      fill(action, notice(error.message));
+    }
+  }
+
+  function show(change) {
+    const { at, tool, caller, paths, moves, undone, interrupted } = change;
+    const [named, others] = moves.length ? [moves[0].join(" → "), paths.length - moves.length - 1] : [paths[0], paths.length - 1];
+    const what = h("span.what", null, `${DONE[tool] ?? tool} `, h("strong", null, named), others > 0 && ` and ${others} more`);
+    const chip = undone ? h("span.chip", null, "Undone") : interrupted && h("span.chip.busy", null, "Interrupted");
+    const state = JSON.stringify(change);
+    if (state !== shown) {
+      fill(summary, icon("chevron"), what, chip, h("small", null, caller), when(at));
+      load();
+    }
+    shown = state;
+    return { element, show };
+  }
+
+  return { element, show };
+}
+
+function obstacle({ path, by }) {
+  const file = h("a", { href: noteAddress(path) }, path);
+  if (by) return h("p.about", null, file, " has changed since. Undo ", h("a", { href: `#/changes?q=${by}` }, "that later change"), " first.");
+  return h("p.about", null, file, " has been edited, moved or deleted since, outside brain. An undo would lose that, so take this change back by hand.");
 }
 
 function diff({ path, from, diff: text }) {
   const lines = text.replace(/^--- .*\n\+\+\+ .*\n/, "").replace(/\n$/, "").split("\n");
   const partners = pairs(lines);
-  const body = text ? lines.map((line, at) => h("span", { class: LINE_KINDS[line[0]] }, pointedOut(line, partners.get(at)), "\n")) : h("span.range", null, "No line differs.");
-  return h("figure.diff", null, h("figcaption", null, from && from !== path ? `${from} → ${path}` : path), h("pre", { tabindex: 0 }, body));
+  const body = lines.map((line, at) => h("span", { class: LINE_KINDS[line[0]] }, pointedOut(line, partners.get(at)), "\n"));
+  const caption = h("figcaption", null, from && from !== path ? `${from} → ${path}` : path, !text && from && from !== path && ", with its text as it was");
+  return h("figure.diff", null, caption, text && h("pre", { tabindex: 0 }, body));
 }
 
 /** Where some lines replace as many others, each line's counterpart, by its place. */
@@ -77,15 +130,15 @@ function pointedOut(line, partner) {
   return [line[0], own.slice(0, head).join(""), h("mark", null, own.slice(head, end).join("")), own.slice(end).join("")];
 }
 
-function approval({ id, tool, caller, arguments: given, files, expires_at: expires }) {
-  const command = `brain approve ${id}`;
+function approval({ id, tool, caller, arguments: given, files, expires_at: expires, approve, reject }) {
   const file = ({ action, path, to }) => h("li", null, h("span.chip.busy", null, action), h("a", { href: noteAddress(path) }, path), to && ` → ${to}`);
   const section = card(
     `An agent asks to run ${tool}`, h("span.about", null, "Asked by ", h("bdi", null, caller), ", expires ", when(expires)),
     files.length > 0 && h("ul.files", null, files.slice(0, MOST_FILES).map(file), files.length > MOST_FILES && h("li", null, `and ${files.length - MOST_FILES} more`)),
-    h("details", null, h("summary", { "data-key": id }, "The exact arguments"), h("pre.code.wrapped", null, JSON.stringify(given, null, 2))),
-    h("p.about", null, "Only a terminal can grant this, so that no agent can click for you. To refuse, run ", h("code", null, `brain reject ${id}`), "."),
-    h("div.copyable", null, h("pre.code", null, command), copyButton("Copy", command)),
+    h("details", null, h("summary", null, "The exact arguments"), h("pre.code.wrapped", null, JSON.stringify(given, null, 2))),
+    h("p.about", null, "Only a terminal can grant this, so that no agent can click for you."),
+    copyable(approve),
+    h("details", null, h("summary", null, "To refuse it"), copyable(reject)),
   );
   section.classList.add("asking");
   return section;

@@ -108,6 +108,8 @@ export function copyButton(label, text, kind = "") {
   return h("button", { type: "button", class: kind, onclick: () => attempt(() => copy(text), "Copied") }, icon("copy"), label);
 }
 
+export const copyable = (text) => h("div.copyable", null, h("pre.code", { tabindex: 0 }, text), copyButton("Copy", text));
+
 async function copy(text) {
   if (!navigator.clipboard) throw new Error("The browser copies only on localhost or HTTPS. Select the text to copy it.");
   await navigator.clipboard.writeText(text);
@@ -123,6 +125,11 @@ export function segments(name, options, chosen, onchange) {
     h("label", null, h("input", { type: "radio", name, value, checked: value === chosen, "data-key": `${name}:${value}` }), label);
   const attributes = { role: "radiogroup", "aria-label": name, onchange: (event) => onchange(event.target.value) };
   return h("div.segments", attributes, Object.entries(options).map(option));
+}
+
+export function filterBox(label, placeholder, oninput) {
+  const input = h("input", { type: "search", placeholder, "aria-label": label, oninput: () => oninput(input.value) });
+  return h("div.box", null, icon("search"), input);
 }
 
 export const page = (title, about, ...content) =>

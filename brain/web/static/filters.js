@@ -22,7 +22,7 @@ export function filterPanel(signal, address) {
   };
   const dates = h("section", { "aria-label": "Dates" }, h("h2", null, "Dates"), h("label", null, "From", since), h("label", null, "To", until));
   const problem = h("p.about");
-  const element = h("div.filters", { id: "filters" }, h("div.box", null, find), problem, trees.folders.element, trees.tags.element, dates);
+  const element = h("div.filters", { id: "filters" }, dates, h("div.box", null, find), problem, trees.folders.element, trees.tags.element);
   const chips = h("div.chips");
 
   function draw() {

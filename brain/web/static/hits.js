@@ -22,9 +22,9 @@ export function hitRow(hit) {
 }
 
 export function summaryOf(found, state, address) {
-  const { hits, total, more, assumed, instead, absent, attachments } = found;
+  const { hits, total, bases, more, assumed, instead, absent, attachments } = found;
   const searching = Boolean(state.q?.trim());
-  let heading = `${ORDERS[state.sort] ?? "Recently changed"}, of ${count(total ?? 0, "note")}`;
+  let heading = `${ORDERS[state.sort] ?? "Recently changed"}, of ${count(total - bases, "note")}${bases ? ` and ${count(bases, "base")}` : ""}`;
   if (searching) heading = total == null ? `${more ? (state.sort ? "The first " : "The best ") : ""}${count(hits.length, "note")}` : count(total, "note");
   const other = instead && [". Search for ", h("a", { href: address({ q: instead, note: "" }) }, instead.trim().split(/\s+/).pop()), " instead"];
   const file = (path, at) => [at > 0 && ", ", h("a", { href: address({ note: path }) }, nameOf(path))];

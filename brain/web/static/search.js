@@ -54,7 +54,7 @@ export function searchPage(signal) {
   const pane = notePane(signal, address, (path) => (state.note ? amend({ note: path }) : ((implied = path), choose())));
   const tools = h(
     "div.tools", null,
-    h("div.box", null, icon("search"), box, h("kbd", null, "/")), h("div.row", null, modes, matchCase), h("div.row", null, narrow, order, asAgent), filters.chips,
+    h("div.box", null, icon("search"), box, h("kbd", null, "/")), modes, h("div.row", null, narrow, order, matchCase, asAgent), filters.chips,
   );
   const finder = h("div.finder", { onkeydown }, tools, filters.element, summary, results);
   const element = h("div.search", { onclick }, h("h1.unseen", null, "Search"), finder, pane.element);

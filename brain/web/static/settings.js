@@ -1,7 +1,7 @@
 // The state of the index, the password, and how the console looks.
 
 import { becomeOwner, get, signOut, watch } from "./api.js";
-import { attempt, card, count, fill, h, noteAddress, notice, page, redraw, segments, sentence, toast } from "./dom.js";
+import { attempt, busy, card, count, fill, h, noteAddress, notice, page, redraw, segments, sentence, toast } from "./dom.js";
 
 const THEME = "brain-theme";
 
@@ -61,7 +61,7 @@ function problemsCard({ problems, problems_total: total }) {
 function passwordCard(isSet, done) {
   const field = (autocomplete, minlength) => h("input", { type: "password", autocomplete, minlength, required: true });
   const [current, chosen, repeated] = [field("current-password"), field("new-password", 8), field("new-password", 8)];
-  const message = h("div");
+  const [message, submit] = [h("div"), h("button.primary", null, isSet ? "Change password" : "Set password")];
   async function save(password) {
     try {
       if (password !== null && password !== repeated.value) throw new Error("The two new passwords differ. Type them again.");
@@ -74,17 +74,17 @@ function passwordCard(isSet, done) {
   }
   const labelled = (label, input) => h("label.field", null, label, input);
   const about = isSet
-    ? "Agents that connect over HTTP need it. Changing it ends every token and every other browser's login."
-    : "Without one, any program on this machine may use MCP over HTTP. The console itself always needs a login.";
+    ? ["It opens this console, so keep it to yourself. Give agents ", h("a", { href: "#/agents" }, "a token"), ". Changing it ends every login and OAuth grant."]
+    : ["Without one, the console opens only by its one-time link. Give agents ", h("a", { href: "#/agents" }, "a token"), ", never the password."];
   return card(
     "Password", h("span.chip", { class: isSet && "both" }, isSet ? "Set" : "Not set"), h("p.about", null, about),
     h(
-      "form.stack", { onsubmit: (event) => (event.preventDefault(), save(chosen.value)) },
+      "form.stack", { onsubmit: (event) => (event.preventDefault(), busy(submit, () => save(chosen.value))) },
       h("div.fields", null, isSet && labelled("Current password", current), labelled("New password", chosen), labelled("Repeat it", repeated)),
       message,
       h(
-        "div.row", null, h("button.primary", null, isSet ? "Change password" : "Set password"),
-        isSet && h("button", { type: "button", onclick: () => current.reportValidity() && save(null) }, "Remove password"),
+        "div.row", null, submit,
+        isSet && h("button", { type: "button", onclick: () => current.reportValidity() && busy(submit, () => save(null)) }, "Remove password"),
       ),
     ),
   );

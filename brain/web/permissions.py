@@ -1,0 +1,82 @@
+"""The console's view of folder permissions, with all else that decides what an agent gets in a folder."""
+
+from __future__ import annotations
+
+from starlette.requests import Request
+from starlette.routing import Route
+
+from brain.access.folders import FLAGS, Flag, Rule, change_rule, read_rules, rule_key
+from brain.access.grants import Allowance, read_access
+from brain.base.errors import BrainError, Code, Json
+from brain.client.session import Session
+from brain.web.replies import Body, route
+
+
+class _RuleChange(Body):
+    folder: str
+    flag: Flag
+    value: bool | None
+
+
+class _Settlement(Body):
+    """Of a rule that has no folder: it goes to another, or with None is removed."""
+
+    rule: str
+    to: str | None
+
+
+class Permissions:
+    def __init__(self, served: Session) -> None:
+        self._session, self._places, self._vault = served, served.places, served.vault
+
+    def routes(self) -> list[Route]:
+        return [
+            route("/api/folders", self.folders),
+            route("/api/folders", self.set_rule, "PATCH", _RuleChange),
+            route("/api/folders/settle", self.settle, "POST", _Settlement),
+            route("/api/folders/rewrite", self.rewrite, "POST"),
+        ]
+
+    def folders(self, request: Request) -> Json:
+        listing, rules = self._session.ask("folders"), read_rules(self._vault, self._places)
+        access = read_access(self._places)
+        entry = access.entry(self._vault)
+        contexts = (entry or Allowance()).contexts
+        allowed = None if contexts is None else set(map(rule_key, contexts))
+        for row in listing["folders"]:
+            own = rules.rules.get(rule_key(row["path"]), Rule(""))
+            row["own"] = {flag: getattr(own, flag) for flag in FLAGS}
+            row["outside"] = allowed is not None and rule_key(row["path"].partition("/")[0]) not in allowed
+        strays = [rule._asdict() for rule in rules.rules.values() if self._is_stray(rule, listing["folders"])]
+        return listing | {
+            "strays": strays,
+            "absence": rules.absence,
+            "enabled": access.enabled,
+            "mode": entry and entry.mode,
+        }
+
+    def _is_stray(self, rule: Rule, rows: list[Json]) -> bool:
+        """A folder that .brainignore hides has no row, but is there."""
+        key = rule_key(rule.folder)
+        return not (self._vault / rule.folder.strip("/")).exists() and all(rule_key(row["path"]) != key for row in rows)
+
+    def set_rule(self, given: _RuleChange) -> Json:
+        change_rule(self._places, self._vault, given.folder, {given.flag: given.value})
+        return {"ok": True}
+
+    def settle(self, given: _Settlement) -> Json:
+        if not (rule := read_rules(self._vault, self._places).rules.get(rule_key(given.rule))):
+            raise BrainError(Code.NOT_FOUND, "That rule is no longer there.")
+        if given.to is not None:
+            known = {rule_key(row["path"]) for row in self._session.ask("folders")["folders"]}
+            if rule_key(given.to) not in known - {"", rule_key(rule.folder)}:
+                raise BrainError(Code.NOT_FOUND, "The vault has no such folder. Choose one from the list.")
+            flags = {flag: getattr(rule, flag) for flag in FLAGS if getattr(rule, flag) is not None}
+            change_rule(self._places, self._vault, given.to, flags)
+        change_rule(self._places, self._vault, rule.folder, dict.fromkeys(FLAGS))
+        return {"ok": True}
+
+    def rewrite(self, request: Request) -> Json:
+        """Put the rules that are in force back into their file."""
+        change_rule(self._places, self._vault, "", {})
+        return {"ok": True}

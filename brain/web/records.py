@@ -1,0 +1,65 @@
+"""What agents have done: their calls, their changes, and what they wait to have approved."""
+
+from __future__ import annotations
+
+from starlette.requests import Request
+from starlette.routing import Route
+
+from brain.access.audit import read_log
+from brain.base.errors import Json
+from brain.client.session import Session
+from brain.setup.launch import launch
+from brain.web.replies import Body, route, whole_number
+from indexer.notes.names import fold
+
+_PAGE, _WHOLE_LOG = 50, 2**31
+
+
+class _Undo(Body):
+    id: str
+
+
+class Records:
+    """Approvals are shown here and never decided: that takes a terminal."""
+
+    def __init__(self, served: Session) -> None:
+        self._session, self._vault = served, served.vault
+
+    def routes(self) -> list[Route]:
+        shown = (self.activity, self.changes, self.change, self.approvals)
+        return [*(route(f"/api/{each.__name__}", each) for each in shown), route("/api/undo", self.undo, "POST", _Undo)]
+
+    def activity(self, request: Request) -> Json:
+        query = request.query_params
+        words, most = fold(query.get("q", "")).split(), whole_number(query, "shown", _PAGE)
+
+        def fits(entry: Json) -> bool:
+            text = fold(" ".join(str(entry.get(key, "")) for key in ("tool", "client", "detail", "error")))
+            return not (query.get("failed") and entry["ok"]) and all(word in text for word in words)
+
+        # A connection that was turned away may have named no vault.
+        log = read_log(self._session.places, _WHOLE_LOG)
+        entries = [entry for entry in log if entry.get("vault") in (None, str(self._vault)) and fits(entry)]
+        return {"entries": entries[:most], "total": len(entries)}
+
+    def changes(self, request: Request) -> Json:
+        most = whole_number(request.query_params, "shown", _PAGE)
+        found = self._session.ask("history", limit=most + 1, words=request.query_params.get("q", ""))["changes"]
+        return {"changes": found[:most], "more": len(found) > most}
+
+    def change(self, request: Request) -> Json:
+        return self._session.ask("change", id=request.query_params.get("id", ""))
+
+    def undo(self, given: _Undo) -> Json:
+        return self._session.ask("undo", id=given.id)
+
+    def approvals(self, request: Request) -> Json:
+        server = launch(self._vault)
+
+        def commands(approval: Json) -> Json:
+            return {
+                verb: server.command(verb, approval["id"], "--vault", str(self._vault))
+                for verb in ("approve", "reject")
+            }
+
+        return {"approvals": [each | commands(each) for each in self._session.ask("approvals")["approvals"]]}
