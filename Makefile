@@ -8,6 +8,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Python compiles a module when it is first imported, and most of torch and its kin never are.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 TOUCH = $(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 
@@ -46,11 +47,12 @@ constraints: .venv/developed
 	@$(PYTHON) -c "import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit('brain needs Python 3.11 to 3.14. Name one, as in: make PYTHON=python3.12')"
 	$(PYTHON) -m venv .venv
 ifeq ($(TORCH) $(shell uname -s),cpu Linux)
-	$(INSTALL) torch --no-deps --index-url $(TORCH_INDEX) --retries 0 --timeout 5 \
+	$(INSTALL) torch --no-deps --index-url $(TORCH_INDEX) --retries 0 --timeout 5 2>/dev/null \
 		|| echo "The CPU build of torch cannot be had from $(TORCH_INDEX), so PyPI's larger one is installed."
 endif
 	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q brain indexer
+	$(BIN)/python -c "import brain.cli.app, brain.engine.core, brain.mcp.stdio, indexer.embedding.local, lancedb"
 	$(TOUCH)
 
 .venv/developed: .venv/installed
