@@ -75,3 +75,10 @@ def test_a_client_is_set_up_to_reach_the_network_as_the_shell_does_with_no_secre
     assert names == ["HF_ENDPOINT", "HTTPS_PROXY", "MINE", "KEY"]
     assert json.loads(cursor.read_text())["mcpServers"]["brain"]["env"]["HF_ENDPOINT"] == "https://hub.example"
     assert "secret" not in codex.read_text().replace(str(tmp_path), "") + cursor.read_text().replace(str(tmp_path), "")
+
+
+def test_the_owner_is_told_when_brains_own_folders_lie_in_the_vault(box):
+    box.places = places.Places.under(box.vault / "Brain")
+    box.write({".brainignore": "Brain/index/"})
+    (notice,) = box.engine().ask("status")["notices"]
+    assert "data" in notice and ".brainignore" in notice

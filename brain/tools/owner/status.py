@@ -93,6 +93,10 @@ def _notices(owner: Owner) -> list[str]:
     if index.error:
         return notices
     notices += services.rules.notices(index)
+    for own in (services.data, index.folder):
+        inside = own.relative_to(services.root).as_posix() if own.is_relative_to(services.root) else ""
+        if inside and not index.disk.ignore.hides(inside, folder=True):
+            notices.append(f"brain's own folder {own} is in the vault. Name it in .brainignore, or move BRAIN_HOME.")
     unknown = set(services.settings().guarded_tools) - services.tools.keys()
     return notices + [f"guarded_tools in config.toml names {name}, which is no tool." for name in sorted(unknown)]
 
