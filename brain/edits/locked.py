@@ -18,7 +18,7 @@ _OPENING_PARAGRAPH = re.compile(r"\s*+--[^\n]*+\n++(?:[^\n]++\n?)*+")
 def is_locked(text: str) -> bool:
     front = read_frontmatter(text)
     block = with_lf(text[slice(*front.span)])
-    if front.problem:
+    if front.problem and front.body_start:
         return bool(_ANYWHERE.search(block))
     if front.body_start:
         # Valid YAML can lose the line too: to a repeated name, or to a quote that was left open above it.
