@@ -34,7 +34,7 @@ class Work:
         self._vault, self._client, self._bulk, self.premises = brain.vault, client, bulk, Premises(brain)
         self._chance, self._round, self._hub, self._lines = random.Random(SEED), 0, "hub-0", list[str]()
         save(self._vault, {"hub-0.md": "# Hub\n", "log.md": "", "long.md": _LONG} | self._linkers())
-        self._names = dict.fromkeys(("folder", "tag", "heading"), "first")
+        self._names = dict.fromkeys(("shelf", "tag", "heading"), "first")
         save(self._vault, self._shelf())
 
     def _linkers(self) -> dict[str, str]:
@@ -135,12 +135,12 @@ class Work:
     def _reorganising(self, tool: str, **arguments: object) -> Iterator[Done]:
         with self._calling(tool, **arguments) as done:
             yield done
-        found = (file for folder in ("first", "folder-*", "Loans") for file in self._vault.glob(f"{folder}/*"))
+        found = (file for folder in ("first", "shelf-*", "Loans") for file in self._vault.glob(f"{folder}/*"))
         texts = {file.relative_to(self._vault).as_posix(): file.read_text("utf-8") for file in found}
         expect(texts == self._shelf(), "A file did not follow.")
 
     def a_folder_move(self) -> AbstractContextManager[Done]:
-        old, new = self._renaming("folder")
+        old, new = self._renaming("shelf")
         return self._reorganising("move_note", path=old, to=new)
 
     def a_tag_rename(self) -> AbstractContextManager[Done]:
@@ -149,7 +149,7 @@ class Work:
 
     def a_heading_rename(self) -> AbstractContextManager[Done]:
         old, new = self._renaming("heading")
-        return self._reorganising("edit_note", path=f"{self._names['folder']}/0.md", heading=old, new_heading=new)
+        return self._reorganising("edit_note", path=f"{self._names['shelf']}/0.md", heading=old, new_heading=new)
 
 
 def _versions(table: Path) -> set[Path]:

@@ -6,6 +6,7 @@ import errno
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Final
 
 from pathspec import GitIgnoreSpec
 
@@ -14,6 +15,7 @@ from indexer.notes.decode import decode
 from indexer.notes.names import fold, folder_of, lineage
 
 IGNORE_FILE = ".brainignore"
+_BACKEND: Final = "simple"  # pathspec would pick RE2, which refuses some patterns that git accepts
 _PACKAGES = "node_modules"
 """Ignored unless a line takes it back, as its thousands of READMEs are nobody's notes."""
 
@@ -47,7 +49,7 @@ class Ignore:
         self.text = text
         self.problems: list[str] = []
         lines = [each for number, line in enumerate(self.text.splitlines(), 1) for each in self._read(number, line)]
-        self._spec = GitIgnoreSpec.from_lines(lines) if lines else None
+        self._spec = GitIgnoreSpec.from_lines(lines, backend=_BACKEND) if lines else None
 
     def _read(self, number: int, line: str) -> list[str]:
         """The line as git reads it and, since a pattern that misses exposes notes, as it was plainly meant."""
@@ -82,7 +84,7 @@ def _as_meant(line: str) -> str:
 
 def _is_pattern(line: str) -> bool:
     try:
-        GitIgnoreSpec.from_lines([line])
+        GitIgnoreSpec.from_lines([line], backend=_BACKEND)
     except (ValueError, re.error):
         return False
     return True
