@@ -41,6 +41,8 @@ def _calls(tool: str, schema: Json, values: dict[str, str]) -> dict[str, dict[st
         return {f"{tool} by {name}": {name: values[name]} for name in ("query", "path")}
     if tool == "list_notes":
         return {tool: {}, f"{tool} as a timeline": {"sort": "date", "since": f"{len(values['query'])}y"}}
+    if tool == "read_note":
+        return {tool: {"path": values["path"]}}
     if tool == "preview_file":
         return {tool: {"path": PICTURE}}
     required = schema.get("required", [])

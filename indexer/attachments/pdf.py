@@ -23,7 +23,8 @@ STAMP_CHARACTERS = 100
 _LIGATURES = re.compile("[\ufb00-\ufb06]")
 # PDFium joins a word that was split at a line's end, and leaves one of these marks in it.
 _SOFT_HYPHENS = re.compile("[\x02\xad\ufffe](?:\r\n)?")
-_BREAK = "\xad"
+_BREAK, _DOUBT = "\xad", "\x02"
+_ENDING = re.compile(r"\w{0,3}(?:[st]ion|ment|ture|ness|[ai]ble|ing|ity|ities|ous|ive|ical|ally)(?:s|al|ly)?")
 _BROKEN_WORD = re.compile(rf"(?<![\w-])([\w-]{{1,60}}+){_BREAK}([\w-]{{1,60}})")
 _WORD = re.compile(rf"[\w{_BREAK}-]+")
 _HYPHENATED_STARTS = frozenset({"well", "self", "non", "cross", "half", "quasi", "semi"})
@@ -60,7 +61,10 @@ def _text(page: pdfium.PdfPage) -> str:
 
 
 def rejoined(pages: list[str]) -> list[str]:
-    """Mend the words that were split at a line's end. The rest of the document tells whether the hyphen is real."""
+    """Mend the words that were split at a line's end. The rest of the document tells whether the hyphen is real.
+
+    Where it does not, a soft hyphen stays, and the word is indexed both whole and in its two parts.
+    """
     words = {word.lower() for page in pages for word in _WORD.findall(page)}
 
     def mended(found: re.Match[str]) -> str:
@@ -76,9 +80,10 @@ def rejoined(pages: list[str]) -> list[str]:
             or (first in _HYPHENATED_STARTS and len(second) > 4)
             or (min(len(first), len(second)) > 3 and first in words and second in words)
         )
-        return f"{head}-{tail}" if is_real else head + tail
+        may_be_real = min(len(first), len(second)) > 3 and not _ENDING.fullmatch(second)
+        return head + ("-" if is_real else _DOUBT if may_be_real else "") + tail
 
-    return [_BROKEN_WORD.sub(mended, page).replace(_BREAK, "") for page in pages]
+    return [_BROKEN_WORD.sub(mended, page).replace(_BREAK, "").replace(_DOUBT, _BREAK) for page in pages]
 
 
 def texts(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:

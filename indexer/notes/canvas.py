@@ -14,7 +14,7 @@ from indexer.notes.links import Link
 from indexer.notes.names import printable
 from indexer.notes.parse import MAX_LINKS, parse
 
-_STRING = r'"((?:[^"\\]++|\\.)*+)"'
+_STRING = r'"((?:[^"\\]++|\\.)*+)"?'
 # Every string is matched, so that the text within one is never taken for a key.
 _TOKEN = re.compile(rf"{_STRING}(?:\s*+:\s*+{_STRING})?|[{{}}]", re.DOTALL)
 _ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\.", re.DOTALL)

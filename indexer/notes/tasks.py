@@ -22,7 +22,7 @@ _LOGSEQ_BLOCK = re.compile(
     rf"{_ITEM}(?:#{{1,6}} )?(({'|'.join(_LOGSEQ_STATUS)})(?!\S)[^\n]*)((?:\n[ \t]++(?![-*+]\s)[^\n]*){{0,20}})"
 )
 # The value ends where another of the task's fields begins.
-_VALUE = r"[\s\[<]{0,4}((?:(?![a-z]+:)[\w\s,./-]){6,30})"
+_VALUE = r"[\s\[<{]{0,4}((?:(?![a-z]+:)[\w\s,./-]){6,30})"
 
 
 def _field(*marks: str) -> re.Pattern[str]:

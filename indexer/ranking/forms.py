@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from indexer.notes.names import name_of
-from indexer.text.forms import camel_parts, two_letters, unjoined
+from indexer.text.forms import camel_parts, two_letters, unjoined, without_particle
 from indexer.text.query import Term
 from indexer.text.stemmers import COMPOUNDING
 from indexer.text.tokens import tokens
@@ -38,6 +38,9 @@ def _guesses(view: View, text: str, lacking: set[str]) -> Iterator[tuple[str, li
             yield word, [two_letters(typed), *unjoined(word)]
         if word in lacking:
             yield word, camel_parts(typed) or _compound_parts(view, word)
+    for run in UNSPACED.findall(simplify(text))[:_MOST_WORDS]:
+        if noun := without_particle(run):
+            yield run, [noun]
     # A PDF drops the hyphen at a line's end, and people write both e-mail and email.
     for first, second in _HYPHENATED.findall(simplify(text))[:_MOST_WORDS]:
         yield first, [first + second]

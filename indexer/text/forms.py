@@ -14,6 +14,8 @@ _WITH_UMLAUT = re.compile(r"(?<![^\W_])[^\W_]{0,60}?[äöüåø][^\W_]*")
 _AS_ONE_LETTER = re.compile(r"(?<=[aou])e|(?<=a)a")
 # Arabic and Hebrew write "and", "the" and the short prepositions as the start of the next word.
 _JOINED = re.compile(r"(?<!\w)(?:[وف]?(?:[بك]?ال|لل)|و|ו?ש?[בכלמה]|ו)(\w{3,})")
+_KOREAN_NOUN = re.compile(r"([가-힣])(?:에서|에게|으로|부터|까지|[이가은는을를의에도만와과로])")
+_SOFT_HYPHEN = re.compile(r"(?<!\w)(\w{4,60}+)\xad(\w{4,60})")
 _SEMITIC = re.compile(r"[\u05d0-\u064a]")
 
 
@@ -36,6 +38,11 @@ def unjoined(simple: str) -> list[str]:
     return _JOINED.findall(simple) if not simple.isascii() and _SEMITIC.search(simple) else []
 
 
+def without_particle(word: str) -> str:
+    """A Korean noun of one syllable. Longer ones are found by their pairs of syllables."""
+    return found[1] if (found := _KOREAN_NOUN.fullmatch(word)) else ""
+
+
 def other_forms(text: str, simple: str) -> str:
     """Those of all the words of a text, simplified. `simple` is the text simplified."""
     mixed = " ".join(word for word in set(text.split()) if not (word.islower() or word.istitle() or word.isupper()))
@@ -43,4 +50,5 @@ def other_forms(text: str, simple: str) -> str:
     if not text.isascii():
         accented = unicodedata.normalize("NFC", " ".join(word for word in text.split() if not word.isascii())).lower()
         forms += [*map(two_letters, _WITH_UMLAUT.findall(accented)), *unjoined(simple)]
+        forms += [simplify(part) for parts in _SOFT_HYPHEN.findall(accented) for part in parts]
     return " ".join(forms)

@@ -12,6 +12,7 @@ from indexer.attachments.pdf import rejoined
         ("state-of-the|art", "", "state-of-the-art"),
         ("COVID|19", "", "COVID-19"),
         ("Baden|Württemberg", "", "Baden-Württemberg"),
+        ("weather|resistant", "", "weather\xadresistant"),
         ("well|known", "", "well-known"),
     ],
 )

@@ -9,6 +9,8 @@ NOTES = {
     "sv.md": "Det är bilarna som står på gatan och inte hos oss.",
     "ru.md": "Мы говорили о книгах весь вечер.",
     "tr.md": "Bu sabah evlerden çıktık ve ağır bir yağmur başladı.",
+    "ko.md": "어제 도서관에서 책을 빌렸다.",
+    "roof.md": "It has weather\xadresistant panels.",
     "ar.md": "قرأت والكتاب في المدرسة",
     "he.md": "הלכתי אתמול לספרייה הגדולה",
 }
@@ -32,6 +34,9 @@ def test_a_word_is_found_in_another_form_by_words_alone(box):
         ("ecole", "fr.md"),
         ("bil", "sv.md"),
         ("книги", "ru.md"),
+        ("책이", "ko.md"),
+        ("resistant", "roof.md"),
+        ("weather-resistant", "roof.md"),
         ("evler", "tr.md"),
         ("كتاب", "ar.md"),
         ("ספרייה", "he.md"),
