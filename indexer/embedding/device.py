@@ -43,7 +43,7 @@ class OnDevice:
                 self.batch //= 2
         # A rare text overflows float16.
         if len(lost := np.flatnonzero(~np.isfinite(rows).all(axis=1))):
-            rows[lost] = self._exact.embed([texts[number] for number in lost], prefix, batch_size=1)
+            rows[lost] = self._exact.embed([texts[number] for number in lost.tolist()], prefix, batch_size=1)
         return rows
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.embedding.base import Vectors
+from indexer.embedding.long_texts import unit
 from indexer.notes.opening import opening_key
 
 Ids = NDArray[np.int64]
@@ -221,7 +222,8 @@ class Matrix:
         sources = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
         found = keys[sources] == wanted
         self._vectors[rows[found]] = _narrowed(vectors[sources[found]]) if self._narrow else vectors[sources[found]]
-        return rows[found]
+        given: Ids = rows[found]
+        return given
 
     def _runs_at(self, rows: Ids) -> Ids:
         return np.unique(np.searchsorted(self._starts[: self._runs], rows, "right") - 1)
@@ -233,8 +235,8 @@ class Matrix:
         for place in np.flatnonzero(sizes > 1).tolist():
             totals[place] = self._read(slice(starts[place], starts[place] + sizes[place])).sum(axis=0)
         lengths = np.sqrt((totals * totals).sum(axis=1))
-        self._lengths[runs] = lengths = np.where(lengths > 0, lengths, 1)
-        self._means[self._mean_at[runs[sizes > 1]]] = _narrowed((totals / lengths[:, None])[sizes > 1])
+        self._lengths[runs] = np.where(lengths > 0, lengths, 1)
+        self._means[self._mean_at[runs[sizes > 1]]] = _narrowed(unit(totals[sizes > 1]))
         whole = np.logical_and.reduceat(self._filled[_spread(starts, sizes)], np.cumsum(sizes) - sizes)
         self.blank.difference_update(owners.tolist())
         self.opened.difference_update(owners[self._filled[starts]].tolist())

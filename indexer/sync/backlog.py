@@ -10,7 +10,7 @@ import numpy as np
 from indexer.base.errors import Damaged, Store
 from indexer.notes.chunk import chunk, key_of
 from indexer.notes.opening import OPENINGS_FROM, opening_key, opening_of
-from indexer.records import Entry, as_note, task_texts
+from indexer.records import Document, Entry, as_note, task_texts
 from indexer.stores.stores import Stores
 from indexer.stores.vector_index import VectorIndex
 
@@ -60,14 +60,14 @@ class Backlog:
             with self._stores.lock.reading():
                 missing = self._missing(entry, vectors)
                 stored = (missing | {opening_key(first)}) & vectors.store.keys
-                text = self._stores.catalogue.document(entry.id).text if first in missing and not stored else None
-            if text is not None:
-                whole = _texts_of(entry, text)[first]
+                document = self._stores.catalogue.document(entry.id) if first in missing and not stored else None
+            if document:
+                whole = _first_chunk(entry, document, first)
                 key = first if (opening := opening_of(whole)) == whole else opening_key(first)
                 batch.texts[key] = opening
                 batch.openings.update({key} - {first})
             batch.stored.update(stored)
-            if stored or text is not None:
+            if stored or document:
                 batch.numbers.append(entry.id)
         return batch
 
@@ -117,6 +117,15 @@ class Backlog:
             return missing - new
         self.withheld.discard(entry.id)
         return missing
+
+
+def _first_chunk(entry: Entry, document: Document, key: int) -> str:
+    """A long note's start alone nearly always gives it, and its key tells."""
+    if len(document.spans) > 2:
+        text = chunk(as_note(entry, document.text[: document.spans[1][1]]))[0].text
+        if key_of(text) == key:
+            return text
+    return _texts_of(entry, document.text)[key]
 
 
 def _texts_of(entry: Entry, text: str) -> dict[int, str]:
