@@ -156,7 +156,7 @@ class _Filling:
 
     def _matches(self, quotation: Quotation, span: Span) -> bool:
         part = simplify_in_place(quotation.flat[slice(*span)])
-        return any(True for term in self._gathered.terms for _ in term.occurrences(part))
+        return any(term.is_in(part) for term in self._gathered.terms)
 
     def _adds_something(self, quotation: Quotation, repeats: list[Span], new: list[tuple[Span, str]]) -> bool:
         """Not if the run was chosen for a line that has been given, or only scraps are left of it."""

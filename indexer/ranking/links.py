@@ -58,7 +58,7 @@ def called(view: View, terms: list[QueryTerm], sources: list[int]) -> dict[int, 
     total, likeness = sum(term.weight * term.rarity for term in terms), dict[str, float]()
     for link in view.links_saying(terms[0].letters, sources)[:_MOST_LABELS]:
         if link.label not in likeness:
-            held = [term for term in terms if next(term.occurrences(link.label), None) is not None]
+            held = [term for term in terms if term.is_in(link.label)]
             size = sum(word not in STOP_WORDS for word, _ in tokens(link.label))
             covered = sum(term.weight * term.rarity for term in held) / total
             likeness[link.label] = covered * math.sqrt(len(held) / max(size, len(held), 1))

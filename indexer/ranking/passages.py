@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -22,6 +23,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 _MOST_OCCURRENCES = 20_000
 _UNRELATED_SHARE = 0.5
+_NAMES = re.compile(r"^(?:title|alias(?:es)?):.*(?:\n[ -] .*)*", re.MULTILINE)
 
 
 class Source(NamedTuple):
@@ -52,16 +54,23 @@ def body_start(document: Document) -> int:
     return document.spans[0][0] if document.spans else 0
 
 
-def searchable(document: Document) -> str:
-    """The simplified prose, with the properties put back."""
+def searchable(document: Document, terms: Sequence[QueryTerm] = ()) -> str:
+    """The simplified prose, with the properties put back, less a title or aliases that add none of the `terms`."""
     end = body_start(document) if document.simple.strip(HIDDEN + " \t\n") else len(document.text)
     if not document.simple.startswith(HIDDEN) or not end:
         return document.simple
-    return simplify_in_place(with_newlines(document.text[:end])) + document.simple[end:]
+    body = document.simple[end:]
+
+    def if_news(names: re.Match[str]) -> str:
+        is_news = any(term.is_in(names[0]) and not term.is_in(body) for term in terms)
+        return names[0] if is_news else " " * len(names[0])
+
+    head = simplify_in_place(with_newlines(document.text[:end]))
+    return (_NAMES.sub(if_news, head) if terms else head) + body
 
 
 def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: Weights) -> Runs:
-    texts = [searchable(source.document) for source in sources]
+    texts = [searchable(source.document, terms) for source in sources]
     text = "\n".join(texts)
     starts = [run_starts(source.document) for source in sources]
     counts = np.array([len(own) for own in starts])

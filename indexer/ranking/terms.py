@@ -40,6 +40,9 @@ class QueryTerm(NamedTuple):
                 yield at
             at = simple.find(letters, at + len(letters))
 
+    def is_in(self, simple: str) -> bool:
+        return next(self.occurrences(simple), None) is not None
+
 
 @lru_cache(maxsize=8192)
 def _stem_of(word: str) -> str:

@@ -57,6 +57,14 @@ def test_an_answer_in_the_properties_is_given_beside_the_prose(box):
     assert "3 May" in passages(agent.data("context_for_query", query="Bo's birthday"))[0]
 
 
+def test_a_title_or_an_alias_is_quoted_only_for_a_word_that_the_prose_lacks(box):
+    box.write({"a.md": "---\ntitle: Robert Smith\naliases:\n  - Bob\n---\nRobert sings.\n"})
+    agent = box.agent()
+
+    assert passages(agent.data("context_for_query", query="does Robert sing")) == ["Robert sings."]
+    assert "- Bob" in agent.data("context_for_query", query="does Bob sing")["text"]
+
+
 def test_filters_hold_and_nothing_found_is_said(box):
     box.write({"A/x.md": "quince jam\n", "B/x.md": "quince paste\n"})
     agent = box.agent()
