@@ -128,7 +128,7 @@ def edit_note(
     base_revision: Revision = "",
     dry_run: DryRun = False,
 ) -> Json:
-    """Replace exact text or a section's body, or rename a heading. Everything else stays as it is."""
+    """Replace exact text or a section's body, or rename a heading."""
     note = editor.note(path, base_revision)
     if new_heading and not heading.strip():
         raise BrainError(Code.INVALID_REQUEST, "`new_heading` renames `heading`. Give that too.")

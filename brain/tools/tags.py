@@ -18,7 +18,7 @@ from indexer.filters import Filters
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
 def rename_tag(editor: Reorganiser, tag: str, to: str, scope: Folders = (), dry_run: DryRun = False) -> Json:
-    """Rename or merge a tag and those nested under it, in properties and text. Lists `updated` and `skipped`."""
+    """Rename or merge a tag and those nested under it, in properties and text."""
     retagger, in_scope = Retagger(tag, to, editor.settings.dialect), Filters(scope).place_test()
     with editor.vault(synced=True) as vault:
         notes = [note for note in vault.view.notes if in_scope(note.path)]
