@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from brain.base.errors import BrainError, Code, Json
 from indexer.notes.frontmatter import texts
@@ -72,22 +69,24 @@ def _with_values(name: str, test: str, items: list[object]) -> Condition:
 def doubts(view: View, conditions: tuple[Condition, ...]) -> Iterator[str]:
     """Why the conditions may leave out notes that the caller meant."""
     for condition in conditions[:_CHECKED]:
-        name = condition.name
-        values = view.remember(("values", name), partial(_values, view, name))
-        if not values and condition.operator != "missing":
+        name, column = condition.name, view.values(condition.name)
+        if not column.is_known and condition.operator != "missing":
             yield unknown_property("properties", name)
         elif condition.operator == "in" and any(map(_AS_TEXT.match, condition.wanted)):
-            if not any(condition.holds(value) for value, _ in values):
+            if not any(map(condition.holds, column.values)):
                 yield f"In `properties`, text is compared as it is, and no note has this for {name[:50]!r}. {_HOW}"
-        elif condition.bounds and (odd := sum(count for value, count in values if condition.cannot_order(value))):
+        elif condition.bounds and (odd := _unordered(view, condition)):
             yield (
                 f"In {odd} notes, {name[:50]!r} is not the same kind of value as its bound (number, date or text), "
                 "so they were left out. list_notes with `count_by` shows the values."
             )
 
 
-def _values(view: View, name: str) -> list[tuple[object, int]]:
-    return [(json.loads(packed), count) for packed, count in Counter(view.column(name).values()).items()]
+def _unordered(view: View, condition: Condition) -> int:
+    def count() -> int:
+        return sum(notes for value, notes in view.counted(condition.name) if condition.cannot_order(value))
+
+    return view.remember(("unordered", condition.name, condition.kinds), count)
 
 
 def unknown_property(argument: str, name: str) -> str:

@@ -1,6 +1,5 @@
 """What a vault holds: its notes, folders and tags. And the date, which questions about them often need."""
 
-import json
 from collections import Counter
 from typing import Annotated, Literal
 
@@ -18,6 +17,7 @@ from indexer.filters import Filters
 from indexer.notes.names import fold, folder_of, lineage
 from indexer.queries import tables
 from indexer.records import Entry
+from indexer.view.columns import Column
 from indexer.view.view import View, newest_first
 
 Sort = Literal["path", "date", "modified"]
@@ -55,11 +55,11 @@ def list_notes(
         return _counts(vault, chosen, count_by)
     notes = chosen.remember(("sorted", sort), lambda: _sorted(chosen, sort))
     if name := order_by.strip().removeprefix("-"):
-        notes = _ordered(vault, chosen, notes, name, descending=name != order_by.strip())
+        notes = _ordered(vault, notes, name, descending=name != order_by.strip())
     columns = {name: _column(vault, "fields", name) for name in fields}
 
     def row(note: Entry) -> Json:
-        cells = {name: json.loads(column.get(note.id, "null")) for name, column in columns.items()}
+        cells = {name: column.values[column.codes[note.id]].stated for name, column in columns.items()}
         return note_row(note) | ({"properties": fitted(vault, cells)} if fields else {})
 
     by_place = not bookmarked and filters == Filters(filters.scope, filters.exclude)
@@ -73,19 +73,20 @@ def list_notes(
     }
 
 
-def _column(vault: Reader, argument: str, name: str) -> tables.Column:
-    if not (column := vault.view.column(name)):
+def _column(vault: Reader, argument: str, name: str) -> Column:
+    if not (column := vault.view.values(name)).is_known:
         vault.warn(unknown_property(argument, name))
     return column
 
 
-def _ordered(vault: Reader, view: View, notes: list[Entry], name: str, *, descending: bool) -> list[Entry]:
+def _ordered(vault: Reader, notes: list[Entry], name: str, *, descending: bool) -> list[Entry]:
     """A row's own keys serve as well, where no note has a property of that name."""
-    if name in ("path", "title", "date", "mtime") and not vault.view.column(name):
+    if name in ("path", "title", "date", "mtime") and not vault.view.values(name).is_known:
         return sorted(
             notes, key=lambda note: fold(str(getattr(note, name)).zfill(20 * (name == "mtime"))), reverse=descending
         )
-    return tables.order_by(notes, _column(vault, "order_by", name), descending=descending)
+    ranks = _column(vault, "order_by", name).ranks(descending=descending)
+    return sorted(notes, key=lambda note: ranks[note.id])
 
 
 def _counts(vault: Reader, view: View, name: str) -> Json:
@@ -94,7 +95,7 @@ def _counts(vault: Reader, view: View, name: str) -> Json:
         counts = tables.merged((each[:200], count) for each, count in view.property_names().items())
     else:
         _column(vault, "count_by", name)
-        counts, filled = tables.count_by(view.column(name))
+        counts, filled = tables.count_by(view.counted(name))
         about["without"] = len(view.notes) - filled
     if not counts:
         vault.found_nothing()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
@@ -47,12 +48,6 @@ def normal(text: str) -> str:
     return " ".join(fold(text).split())
 
 
-def forms(value: object) -> set[str]:
-    """All that a value equals: each of its texts, and the name that a link shows or leads to."""
-    written = texts(value)
-    return {normal(form) for text in written for form in (text, *(link_in(text) or ())) if form}
-
-
 def ordered(text: str) -> Ordered:
     text = link[0] if (link := link_in(text)) else text
     if _NUMBER.fullmatch(text):
@@ -65,9 +60,29 @@ def ordered(text: str) -> Ordered:
     return Ordered(Kind.TEXT, normal(text))
 
 
+class Value:
+    """A property's value, or None for a note that lacks it."""
+
+    def __init__(self, stated: object) -> None:
+        self.stated, self.texts = stated, texts(stated)
+
+    @cached_property
+    def forms(self) -> set[str]:
+        """All that it equals: each of its texts, and the name that a link shows or leads to."""
+        return {normal(form) for text in self.texts for form in (text, *(link_in(text) or ())) if form}
+
+    @cached_property
+    def ordered(self) -> list[Ordered]:
+        return [ordered(text) for text in self.texts]
+
+
+def _is_year(bound: Ordered) -> bool:
+    return bound.kind is Kind.NUMBER and 1000 <= bound.value <= 9999
+
+
 def _aligned(own: Ordered, wanted: Ordered) -> tuple[Any, Any] | None:
     """The two as they compare, if they do. A date is cut to the precision that is asked for, be that a year."""
-    if own.kind is Kind.DATE and wanted.kind is Kind.NUMBER and 1000 <= wanted.value <= 9999:
+    if own.kind is Kind.DATE and _is_year(wanted):
         return int(own.value[:4]), wanted.value
     if own.kind is not wanted.kind:
         return None
@@ -87,21 +102,29 @@ class Condition:
     bounds: tuple[tuple[str, str], ...] = ()
     """Each is one of ORDERINGS, with its value."""
 
-    def holds(self, value: object) -> bool:
-        """`value` is None for a note that lacks the property."""
-        match self.operator:
-            case "exists" | "missing":
-                return bool(texts(value)) == (self.operator == "exists")
-            case "in" | "ne":
-                return self._equals(value) == (self.operator == "in")
-            case "contains":
-                return all(any(part in form for form in forms(value)) for part in self._forms)
-        return any(self._within(ordered(text)) for text in texts(value))
+    def holds(self, value: Value) -> bool:
+        if self.operator == "within":
+            for own in value.ordered:
+                for compare, bound in self._bounds:
+                    if (pair := _aligned(own, bound)) is None or not compare(*pair):
+                        break
+                else:
+                    return True
+            return False
+        if self.operator in ("in", "ne"):
+            return self._equals(value) == (self.operator == "in")
+        if self.operator == "contains":
+            return all(any(part in form for form in value.forms) for part in self._forms)
+        return bool(value.texts) == (self.operator == "exists")
 
-    def cannot_order(self, value: object) -> bool:
+    @cached_property
+    def kinds(self) -> frozenset[tuple[Kind, bool]]:
+        """Of its bounds: all that `cannot_order` depends on."""
+        return frozenset((bound.kind, _is_year(bound)) for _, bound in self._bounds)
+
+    def cannot_order(self, value: Value) -> bool:
         """Whether the value is of another kind than the bounds, as `7/10` is no number."""
-        owns = [ordered(text) for text in texts(value)]
-        return bool(owns) and any(not any(_aligned(own, bound) for own in owns) for _, bound in self._bounds)
+        return any(not any(_aligned(own, bound) for own in value.ordered) for _, bound in self._bounds)
 
     @cached_property
     def _forms(self) -> frozenset[str]:
@@ -113,17 +136,12 @@ class Condition:
         return tuple(form for form in self._forms if len(form) == 10 and _ISO.fullmatch(form))
 
     @cached_property
-    def _bounds(self) -> list[tuple[str, Ordered]]:
-        return [(name, ordered(text)) for name, text in self.bounds]
+    def _bounds(self) -> list[tuple[Callable[[Any, Any], bool], Ordered]]:
+        return [(ORDERINGS[name], ordered(text)) for name, text in self.bounds]
 
-    def _equals(self, value: object) -> bool:
-        own = forms(value)
-        if not own.isdisjoint(self._forms):
+    def _equals(self, value: Value) -> bool:
+        if not value.forms.isdisjoint(self._forms):
             return True
-        if self.numbers and any(_NUMBER.fullmatch(form) and float(form) in self.numbers for form in own):
+        if self.numbers and any(kind is Kind.NUMBER and own in self.numbers for kind, own in value.ordered):
             return True
-        return bool(self._days) and any(form[:10] in self._days and form[10:11] in ("t", " ") for form in own)
-
-    def _within(self, own: Ordered) -> bool:
-        pairs = ((name, _aligned(own, bound)) for name, bound in self._bounds)
-        return all(pair is not None and ORDERINGS[name](*pair) for name, pair in pairs)
+        return bool(self._days) and any(kind is Kind.DATE and own[:10] in self._days for kind, own in value.ordered)

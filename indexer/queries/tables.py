@@ -1,36 +1,22 @@
-"""Order and count notes by a property."""
+"""Count notes by a property."""
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 
-from indexer.notes.frontmatter import texts
 from indexer.notes.names import fold
-from indexer.notes.values import link_in, normal, ordered
-from indexer.records import Entry
+from indexer.notes.values import Value, link_in, normal
 
 _LABEL_CHARS = 200
-Column = dict[int, str]
-"""A property's values as JSON, by the notes' ids."""
 
 
-def order_by(notes: list[Entry], column: Column, *, descending: bool) -> list[Entry]:
-    """By a value's first item: numbers, then dates, then text, then the notes without one. Ties keep their order."""
-    keys = {packed: ordered(items[0]) for packed in set(column.values()) if (items := texts(json.loads(packed)))}
-    distinct = sorted(sorted(set(keys.values()), reverse=descending), key=lambda key: key.kind)
-    place = {key: number for number, key in enumerate(distinct)}
-    places = {packed: place[key] for packed, key in keys.items()}
-    return sorted(notes, key=lambda note: places.get(column.get(note.id, ""), len(place)))
-
-
-def count_by(column: Column) -> tuple[list[tuple[str, int]], int]:
+def count_by(values: Iterable[tuple[Value, int]]) -> tuple[list[tuple[str, int]], int]:
     """The notes with each value, most first, and the number that have any. Each item of a list counts."""
     spelled, filled = Counter[str](), 0
-    for packed, notes in Counter(column.values()).items():
-        labels = {_key(label): label for label in map(_label, texts(json.loads(packed)))}
-        filled += notes * bool(labels)
+    for value, notes in values:
+        labels = {_key(label): label for label in map(_label, value.texts)}
+        filled += notes
         for label in labels.values():
             spelled[label] += notes
     return merged(spelled.items()), filled

@@ -17,6 +17,7 @@ from indexer.disk.app_settings import AppSettings
 from indexer.filters import Filters, as_prefix
 from indexer.notes.links import Resolver, Style, link_name
 from indexer.notes.names import fold
+from indexer.notes.values import Value as PropertyValue
 from indexer.records import Document, Entry, StoredLink, StoredTask
 from indexer.stores.stores import Stores
 from indexer.stores.words import Allowed
@@ -24,6 +25,7 @@ from indexer.text.language import Language
 from indexer.text.query import Term
 from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS
+from indexer.view.columns import Column
 from indexer.view.model import Model
 from indexer.view.vectors import VectorView
 from indexer.view.words import WordView
@@ -49,9 +51,10 @@ class View:
         settings: AppSettings,
         flags: NDArray[np.bool_] | None = None,
         aside: frozenset[int] | None = None,
+        whole: View | None = None,
     ) -> None:
         self._all, self.readable, self.settings, self._narrowed, self._aside = stores, readable, settings, flags, aside
-        self.version = stores.version
+        self.version, self._whole = stores.version, whole
         self._remembered: LRUCache[Hashable, tuple[int, Any]] = LRUCache(_REMEMBERED)
         self._remembering = threading.Lock()
 
@@ -84,15 +87,14 @@ class View:
         return self if filters == Filters() else self.remember(filters, lambda: self._passing(filters))
 
     def _passing(self, filters: Filters) -> View:
-        entries = self.entries
-        for test in filters.tests():
+        entries, tests = self.entries, filters.tests()
+        for test in tests:
             entries = list(filter(test, entries))
+        flags = self._flagged(entry.id for entry in entries) if tests else self._flags.copy()
         for condition in filters.all_conditions():
-            column = self.column(condition.name)
-            passing = {packed for packed in {*column.values(), "null"} if condition.holds(json.loads(packed))}
-            entries = [entry for entry in entries if column.get(entry.id, "null") in passing]
-        if unwanted := {number for text in filters.without for number in self.words.holding(text)}:
-            entries = [entry for entry in entries if entry.id not in unwanted]
+            flags &= self.values(condition.name).passing(condition)
+        for text in filters.without:
+            flags[self.words.holding(text)] = False
         aside = self.set_aside
         if aside and any(
             self.settings.sets_aside(part) or self.settings.sets_aside(f"{part}/") for part in filters.in_path
@@ -103,10 +105,10 @@ class View:
         ):
             is_named = Filters(named).place_test()
             aside = frozenset(number for number in aside if not is_named(self[number].path))
-        return self._narrow(self._flagged(entry.id for entry in entries), aside)
+        return self._narrow(flags, aside)
 
     def _narrow(self, flags: NDArray[np.bool_], aside: frozenset[int]) -> View:
-        return View(self._stores, self.readable, self.settings, flags & self._flags, aside)
+        return View(self._stores, self.readable, self.settings, flags & self._flags, aside, self._whole or self)
 
     def _flagged(self, numbers: Iterable[int]) -> NDArray[np.bool_]:
         flags = np.zeros_like(self._flags)
@@ -192,6 +194,9 @@ class View:
     @cached_property
     def notes(self) -> list[Entry]:
         """In the order of their paths."""
+        if self._whole:
+            flags = self._flags.tolist()
+            return [note for note in self._whole.notes if flags[note.id]]
         return sorted((entry for entry in self.entries if entry.is_note), key=by_path)
 
     @cached_property
@@ -236,6 +241,15 @@ class View:
             return {number: packed for number, packed in catalogue.column(key, inline=inline) if flags[number]}
 
         return self.remember(("column", key, inline), read)
+
+    def values(self, name: str) -> Column:
+        """A property's values in all the notes that the reader may see, whatever the filters."""
+        whole = self._whole or self
+        return whole.remember(("values", fold(name)), lambda: Column(whole.column(name), len(self._flags)))
+
+    def counted(self, name: str) -> list[tuple[PropertyValue, int]]:
+        """Each value of a property, with the number of notes in this view that have it."""
+        return list(self.values(name).counted(self._flags))
 
     def property_names(self) -> Counter[str]:
         """The notes that have each property, by its spelling."""
