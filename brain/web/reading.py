@@ -36,7 +36,7 @@ def note(asked: Viewpoint) -> Json:
     end = min(stop, text.find("\n", reach + _AT_ONCE) + 1 or stop)
     tree = _source(text[:end]) if asked["source"] else _body(parsed, start, end, flowing=file["flowing"])
     properties = {} if asked["source"] or asked["only"] else parsed.frontmatter.properties
-    values = [[name, value_nodes(name, value)] for name, value in properties.items()]
+    values = [(name, value_nodes(name, value)) for name, value in properties.items()]
     _resolve(asked, [(file["path"], tree), *((file["path"], nodes) for _, nodes in values)])
     return file | {
         "tree": tree,
@@ -53,7 +53,7 @@ def base(asked: Viewpoint) -> Json:
         "list_notes", "notes", asked.number("shown", _ROWS), base=asked["path"], view=asked["name"], limit=_ROWS
     )
     data = envelope["data"]
-    rows = [
+    rows: list[Json] = [
         {"path": row["path"], "group": "group" in row and (value_nodes("", row["group"]) or ["None"])}
         | {"cells": {name: _cell(row, name, value) for name, value in row["properties"].items()}}
         for row in data["notes"]

@@ -125,6 +125,7 @@ def test_every_line_keeps_its_break_unless_the_vault_lets_lines_flow():
     [
         ("Price $20/$30 and US$5", None),
         ("$\\nosuch{x}$ and $" + "x" * 5000 + "$", None),
+        ("$\\sin x<\\text{\\&lt;}$", "sin\u2061x<&lt;"),
         ("a == b and c == d, x^2, 50%% of", None),
         ("a <b>open and a </i>stray, List<T>", None),
         ("`%%code%% ^id`", "%%code%% ^id"),

@@ -57,10 +57,10 @@ def paired(children: list[Node]) -> list[Node]:
             if opened and opened[-1][0] == name:
                 _, at, element = opened.pop()
                 done[at:] = [element + done[at + 1 : -1]]
-        elif (found := block(child[2])) and isinstance(found[0], list):
+        elif len(opened) < _MOST_OPEN and (found := block(child[2])) and isinstance(found[0], list):
             if name in _EMPTY:
                 done[-1] = found[0]
-            elif len(opened) < _MOST_OPEN:
+            else:
                 opened.append((name, len(done) - 1, found[0]))
     return done
 

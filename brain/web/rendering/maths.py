@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import html
+import re
 from xml.etree import ElementTree
 
 from math_core import LatexError, LatexToMathML
@@ -9,6 +11,7 @@ from math_core import LatexError, LatexToMathML
 from brain.web.rendering.nodes import Element, Node
 
 MOST_CHARS, _DEPTH = 4000, 60
+_HTML_ENTITY = re.compile(r"&(?!amp;|lt;|gt;|quot;)\w+;")
 _CONVERTER = LatexToMathML(allow_unreliable_rendering=True, fancy_error=False)
 
 
@@ -19,7 +22,8 @@ def maths(latex: str, *, display: bool) -> Element:
     try:
         if len(latex) > MOST_CHARS:
             raise ValueError(f"It has more than {MOST_CHARS:,} characters.")
-        root = ElementTree.fromstring(_CONVERTER.convert_with_local_state(latex, displaystyle=display))
+        markup = _CONVERTER.convert_with_local_state(latex, displaystyle=display)
+        root = ElementTree.fromstring(_HTML_ENTITY.sub(lambda name: html.unescape(name[0]), markup))
         return ["math", {"source": source, "display": "block" if display else "inline"}, *_children(root, 0)]
     except (LatexError, ElementTree.ParseError, ValueError) as error:
         return ["code", {"title": f"This formula cannot be drawn. {error}"}, source]

@@ -79,7 +79,7 @@ function changeRow(id, afterUndo) {
   function show(change) {
     const { at, tool, caller, paths, moves, undone, interrupted } = change;
     const [named, others] = moves.length ? [moves[0].join(" → "), paths.length - moves.length - 1] : [paths[0], paths.length - 1];
-    const what = h("span.what", null, `${DONE[tool] ?? tool} `, h("strong", null, named), others > 0 && ` and ${others} more`);
+    const what = h("span.what", null, `${DONE[tool] ?? tool} `, h("strong", null, named), others > 0 && `${moves.length === 1 ? ", and updated" : " and"} ${count(others, "more file")}`);
     const chip = undone ? h("span.chip", null, "Undone") : interrupted && h("span.chip.busy", null, "Interrupted");
     const state = JSON.stringify(change);
     if (state !== shown) {
@@ -99,8 +99,9 @@ function obstacle({ path, by }) {
   return h("p.about", null, file, " has been edited, moved or deleted since, outside brain. An undo would lose that, so take this change back by hand.");
 }
 
-function diff({ path, from, diff: text }) {
-  const lines = text.replace(/^--- .*\n\+\+\+ .*\n/, "").replace(/\n$/, "").split("\n");
+function diff({ path, from, diff: whole }) {
+  const text = whole.replace(/^--- .*\n\+\+\+ .*\n?/, "").replace(/\n$/, "");
+  const lines = text.split("\n");
   const partners = pairs(lines);
   const body = lines.map((line, at) => h("span", { class: LINE_KINDS[line[0]] }, pointedOut(line, partners.get(at)), "\n"));
   const caption = h("figcaption", null, from && from !== path ? `${from} → ${path}` : path, !text && from && from !== path && ", with its text as it was");

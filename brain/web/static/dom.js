@@ -163,3 +163,7 @@ export function when(moment) {
 }
 
 export const noteAddress = (note, more) => `#/search?${new URLSearchParams({ note, ...more })}`;
+
+export const parentOf = (path) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
+
+export const noteName = (path) => path.split("/").pop().replace(/\.md$/i, "");

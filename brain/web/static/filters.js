@@ -1,10 +1,9 @@
 // Narrowing the list: the folder tree, the tags and the dates, and a chip for each filter that is on.
 
 import { get, newestOnly } from "./api.js";
-import { fill, h, icon, redraw, sentence } from "./dom.js";
+import { fill, h, icon, parentOf, redraw, sentence } from "./dom.js";
 
 const MOST_SIBLINGS = 100;
-const parentOf = (path) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 const tagsOf = (state) => state.tags?.split(",").filter(Boolean) ?? [];
 const without = (state, tag) => tagsOf(state).filter((other) => other !== tag).join(",");
 
@@ -13,7 +12,9 @@ export function filterPanel(signal, address) {
   let [state, outline] = [{}, { folders: [], tags: [] }];
   const narrowed = (changes) => address({ ...changes, note: "", shown: "" });
 
-  const day = (name) => h("input", { type: "date", name, onchange: ({ target }) => target.value >= "1000" || !target.value ? (location.hash = narrowed({ [name]: target.value })) : null });
+  // A year that is being typed passes through 0002, 0020 and 0202.
+  const onchange = ({ target: { name, value } }) => value.startsWith("0") || (location.hash = narrowed({ [name]: value }));
+  const day = (name) => h("input", { type: "date", name, onchange });
   const [since, until] = [day("since"), day("until")];
   const find = h("input", { type: "text", placeholder: "Find a folder or tag", "aria-label": "Find a folder or tag", oninput: () => draw() });
   const trees = {

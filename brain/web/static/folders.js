@@ -1,11 +1,10 @@
 // The folder tree, with what agents may read and write in each folder.
 
 import { api, watchSetting } from "./api.js";
-import { busyButton, empty, filterBox, h, icon, notice, page, reconcile, redraw } from "./dom.js";
+import { busyButton, empty, filterBox, h, icon, notice, page, parentOf, reconcile, redraw } from "./dom.js";
 
 const OPEN_WHOLE_TREE = 40;
 const MOST_ROWS = 400;
-const parentOf = (path) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 const nameOf = (path) => path.split("/").pop() || "Whole vault";
 const hasRule = ({ own, renamed_from: was }) => own.read != null || own.write != null || Boolean(was);
 
@@ -27,10 +26,10 @@ export function foldersPage(signal) {
   const post = (route, body) => save(() => api("POST", `folders/${route}`, { body }));
   const matter = (text, ...actions) => h("div.matter", null, h("p", null, text), h("div.row", null, actions));
 
-  function withheld({ path, renamed_from: was, flags }) {
-    const settle = (value) => () => flags.forEach((flag) => save({ folder: path, flag, value }));
-    const text = [h("strong", null, path), ` holds notes from ${was}, so it is ${flags.includes("read") ? "hidden" : "read-only"} too until you decide.`];
-    return matter(text, busyButton("Keep it so", settle(false)), busyButton("Open it to agents", settle(true)));
+  function withheld({ path, was, flag }) {
+    const settle = (value) => () => save({ folder: path, flag, value });
+    const text = [h("strong", null, path), ` holds notes from ${was}, so agents may not ${flag} there until you decide.`];
+    return matter(text, busyButton("Keep it so", settle(false)), busyButton(`Let them ${flag}`, settle(true)));
   }
 
   function stray({ folder, read, write }) {
@@ -108,12 +107,12 @@ export function foldersPage(signal) {
 }
 
 function unsettled({ folders, problem, absence, strays, enabled, mode }) {
-  const closed = (folder) => ["read", "write"].filter((flag) => folder.own[flag] == null && !folder[flag] && folder[`${flag}_source`] === folder.path);
-  const withheld = folders.filter((folder) => folder.renamed_from).map((folder) => ({ path: folder.path, renamed_from: folder.renamed_from, flags: closed(folder) }));
+  const undecided = ({ own, read, read_source: source, path }) => (own.read == null && !read && source === path ? "read" : "write");
+  const withheld = folders.filter((folder) => folder.renamed_from).map((folder) => ({ path: folder.path, was: folder.renamed_from, flag: undecided(folder) }));
   return [
     problem && ["notice", `Agents can read nothing, as ${problem}`],
     absence && ["absent", absence],
-    ...withheld.map((folder) => folder.flags.length && ["withheld", folder]),
+    ...withheld.map((folder) => ["withheld", folder]),
     ...strays.map((rule) => ["stray", rule]),
     !enabled && ["remark", "Agent access is off, so for now they read nothing."],
     enabled && mode === "read" && ["remark", "Agents are in read mode, so for now they write nowhere."],

@@ -1,18 +1,17 @@
 // A row of the list, and what is said above the list.
 
-import { count, empty, h, icon, sentence, when } from "./dom.js";
+import { count, empty, h, icon, noteName, sentence, when } from "./dom.js";
 import { marked } from "./prose.js";
 
 const WHY = { words: "Words", meaning: "Meaning", both: "Words and meaning" };
 const ORDERS = { newest: "Newest first", oldest: "Oldest first", name: "By name" };
 const MOST_FILES = 10;
-const nameOf = (path) => path.split("/").pop().replace(/\.md$/i, "");
 const day = (iso) => new Date(`${iso}T12:00`).toLocaleDateString("en", { dateStyle: "medium" });
 
 export function hitRow(hit) {
   const place = [...hit.path.split("/").slice(0, -1), hit.heading !== hit.title && hit.heading, hit.page && `page ${hit.page}`].filter(Boolean).join(" › ");
   const close = hit.matched !== "words" && hit.similarity > 0 && `${Math.round(hit.similarity * 100)}% similar`;
-  const reasons = [close, hit.via && `linked from ${nameOf(hit.via)}`].filter(Boolean).join(" · ");
+  const reasons = [close, hit.via && `linked from ${noteName(hit.via)}`].filter(Boolean).join(" · ");
   const why = !hit.lines && WHY[hit.matched] && h("p.why", null, h("span.chip", { class: hit.matched }, WHY[hit.matched]), reasons);
   const date = hit.date ? h("time", { datetime: hit.date }, day(hit.date)) : hit.mtime && when(hit.mtime);
   const head = h("div.head", null, h("strong", { dir: "auto" }, marked(hit.title, hit.marks)), date);
@@ -27,7 +26,7 @@ export function summaryOf(found, state, address) {
   let heading = `${ORDERS[state.sort] ?? "Recently changed"}, of ${count(total - bases, "note")}${bases ? ` and ${count(bases, "base")}` : ""}`;
   if (searching) heading = total == null ? `${more ? (state.sort ? "The first " : "The best ") : ""}${count(hits.length, "note")}` : count(total, "note");
   const other = instead && [". Search for ", h("a", { href: address({ q: instead, note: "" }) }, instead.trim().split(/\s+/).pop()), " instead"];
-  const file = (path, at) => [at > 0 && ", ", h("a", { href: address({ note: path }) }, nameOf(path))];
+  const file = (path, at) => [at > 0 && ", ", h("a", { href: address({ note: path }) }, noteName(path))];
   return [
     h("p", null, heading, assumed?.length > 0 && [", searching for ", h("strong", null, assumed.join(", "))], other),
     state.view && h("p.seen", null, icon("eye"), "Only what agents may read"),

@@ -1,7 +1,7 @@
 // One note, with its properties, its backlinks and related notes.
 
 import { get, newestOnly } from "./api.js";
-import { busyButton, count, empty, fill, h, icon, notice, reconcile, sentence, when } from "./dom.js";
+import { busyButton, count, empty, fill, h, icon, noteName, notice, reconcile, sentence, when } from "./dom.js";
 import { passage, placeKeeper } from "./place.js";
 import { build, drawTree, refreshEmbeds } from "./prose.js";
 
@@ -19,8 +19,7 @@ export function notePane(signal, address, moved) {
   // Each entry of the browser's history keeps the place at which it was left.
   const remember = () => drawn?.entry === location.hash && history.replaceState({ ...history.state, place: place.now() }, "");
   element.addEventListener("scroll", () => (clearTimeout(timer), (timer = setTimeout(remember, REMEMBER_MS))));
-  addEventListener("click", remember, { signal, capture: true });
-  addEventListener("pagehide", remember, { signal });
+  for (const event of ["click", "input", "pagehide"]) addEventListener(event, remember, { signal, capture: true });
 
   /** The note that is already open is brought up to date and stays where it is, unless `afresh`. */
   async function show(hit, state, { afresh, through } = {}) {
@@ -42,13 +41,16 @@ export function notePane(signal, address, moved) {
     } catch (error) {
       // While the server is away, what has been read stays.
       if (own.aborted || (stays && !error.code)) return;
-      const hidden = view && ["permission_denied", "not_found"].includes(error.code);
-      const again = busyButton("Try again", () => show(hit, state));
-      if (hidden) return clear(empty("lock", "Hidden from agents", sentence(error.message)));
-      return clear([error.code === "not_found" ? empty("note", "No such note", `${hit.path} has been moved or deleted.`) : [notice(error.message), again]]);
+      // A file may be gone for a moment while it is saved or renamed, so its revision and the place in it are kept.
+      const kept = sameFile ? { away: place.now(), ...drawn } : undefined;
+      clear(failure(error, hit, state));
+      drawn = kept;
+      return;
     }
-    const [before, focused] = [stays ? place.now() : left, element.contains(document.activeElement)];
+    const [before, focused] = [stays ? drawn.away ?? place.now() : left, element.contains(document.activeElement)];
     if (!sameFile) for (const part of [head, body, around]) fill(part);
+    // A shorter list of related notes must not pull the page down under a reader who is at its end.
+    around.style.minHeight = stays ? `${around.offsetHeight}px` : "";
     drawn = { path: note.path, revision: note.revision, file, spot, through, entry: location.hash };
     const words = [...new Set([...(hit.marks?.words ?? []), ...(note.words ?? [])])].sort();
     const marks = words.length ? { ...hit.marks, words } : undefined;
@@ -66,6 +68,12 @@ export function notePane(signal, address, moved) {
     if (focused && !element.contains(document.activeElement)) element.focus({ preventScroll: true });
     if (note.path !== hit.path) moved(note.path);
     await Promise.all([refreshed, showNeighbours(note.path, view, own)]);
+  }
+
+  function failure({ code, message }, hit, state) {
+    if (state.view && ["permission_denied", "not_found"].includes(code)) return empty("lock", "Hidden from agents", sentence(message));
+    if (code === "not_found") return empty("note", "No such note", `${hit.path} has been moved or deleted.`);
+    return [notice(message), busyButton("Try again", () => show(hit, state))];
   }
 
   function clear(message, title) {
@@ -117,10 +125,9 @@ export function notePane(signal, address, moved) {
       h("section", { "aria-label": title }, h("h3", null, title), rows.length ? h("ul", null, rows) : h("p", null, none));
     const why = ({ similarity, linked, shared_tags: tags }) =>
       [similarity > 0 && `${Math.round(similarity * 100)}% similar`, linked && "linked", tags?.length && count(tags.length, "shared tag")].filter(Boolean).join(" · ");
-    const name = (path) => path.split("/").pop().replace(/\.md$/i, "");
     return h(
       "div", null,
-      section(total > backlinks.length ? `Backlinks, ${backlinks.length} of ${total.toLocaleString("en")}` : "Backlinks", backlinks.map((from) => link(from.path, from.line, name(from.path), from.context)), "No note links here."),
+      section(total > backlinks.length ? `Backlinks, ${backlinks.length} of ${total.toLocaleString("en")}` : "Backlinks", backlinks.map((from) => link(from.path, from.line, noteName(from.path), from.context)), "No note links here."),
       related && section("Related", related.map((hit) => link(hit.path, "", hit.title, why(hit))), "No note is close to this one."),
     );
   }

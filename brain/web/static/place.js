@@ -14,27 +14,35 @@ export function passage(root, first, last) {
 /** Pictures and embeds arrive late and push the text down, so a place is held until the reader scrolls. */
 export function placeKeeper(scroller, content) {
   const below = (block) => block.getBoundingClientRect().top - scroller.getBoundingClientRect().top;
-  let held, expected;
-  const settle = () => (held?.(), (expected = scroller.scrollTop));
-  const hold = (move) => ((held = move), settle());
+  let held, expected, height;
+  const settle = () => (held?.move(), ([expected, height] = [scroller.scrollTop, scroller.scrollHeight]));
+  const hold = (move, place) => ((held = { move, place }), settle());
   new ResizeObserver(settle).observe(content);
-  scroller.addEventListener("scroll", () => Math.abs(scroller.scrollTop - expected) > 2 && (held = null));
+  // When the height has changed, it is the browser that scrolled.
+  scroller.addEventListener("scroll", () => height === scroller.scrollHeight && Math.abs(scroller.scrollTop - expected) > 2 && (held = null));
   for (const event of ["pointerdown", "keydown", "wheel"]) scroller.addEventListener(event, () => (held = null), { passive: true });
 
   return {
     /** Plain data, which the browser's history can keep. */
     now() {
+      // A place near the end cannot be reached until what follows it has arrived.
+      if (held?.place) return held.place;
       const blocks = scroller.scrollTop ? innermost(content).filter((block) => block.checkVisibility()) : [];
       const block = blocks.find((each) => below(each) + each.offsetHeight > 0) ?? blocks.at(-1);
       return block ? { line: linesOf(block)[0], text: textOf(block), offset: below(block) } : { top: scroller.scrollTop };
     },
     /** Go to the block with the same text, or else to the one that is now at its line. */
-    restore({ line, text, offset, top }) {
+    restore(place) {
+      const { line, text, offset, top } = place;
       const blocks = line ? innermost(content) : [];
       const same = blocks.filter((each) => textOf(each) === text);
       const distance = (each) => Math.abs(linesOf(each)[0] - line);
       const [block] = (same.length ? same : blocks).toSorted((a, b) => distance(a) - distance(b));
-      hold(() => (block ? scroller.scrollBy(0, below(block) - offset) : scroller.scrollTo(0, top ?? 0)));
+      hold(() => {
+        const off = block ? below(block) - offset : (top ?? 0) - scroller.scrollTop;
+        // Even a step of nothing would end a scroll that is under way.
+        if (Math.abs(off) >= 1) scroller.scrollBy(0, off);
+      }, place);
     },
     reveal(block) {
       for (let fold = block?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;

@@ -1,7 +1,7 @@
 // Elements from the tree that the server sends: text, maths, pictures, embedded notes and bases.
 
 import { get } from "./api.js";
-import { busyButton, count, fill, h, reconcile, sentence } from "./dom.js";
+import { busyButton, count, fill, h, noteName, reconcile, sentence } from "./dom.js";
 
 const TAGS = new Set(
   "p blockquote details summary pre code kbd ul ol li table caption thead tbody tr th td em strong small del ins u span div sub sup br hr h1 h2 h3 h4 h5 h6".split(" "),
@@ -129,7 +129,7 @@ function table(name, context, link) {
     const linked = columns.some((column) => /^file\.(name|basename|path)$/.test(column));
     const row = ({ path, cells, group }, at) => [
       group && JSON.stringify(group) !== JSON.stringify(rows[at - 1]?.group) && h("tr.group", null, h("th", { colspan: columns.length + !linked }, cell(group))),
-      h("tr", null, !linked && h("td", null, h("a", { href: context.address({ note: path }) }, path.split("/").pop().replace(/\.md$/i, ""))), columns.map((column) => h("td", null, cell(cells[column] ?? [])))),
+      h("tr", null, !linked && h("td", null, h("a", { href: context.address({ note: path }) }, noteName(path))), columns.map((column) => h("td", null, cell(cells[column] ?? [])))),
     ];
     const title = (column) => labels?.[column] ?? (column === "file.name" ? "Name" : column.replace(/^(note|formula)\./, ""));
     const head = h("tr", null, !linked && h("th", null, "Note"), columns.map((column) => h("th", null, title(column))));

@@ -148,7 +148,9 @@ def test_activity_and_changes_page_and_filter(page, served):
     agent, places = served.box.session(), served.box.places
     agent.call("read_note", {"path": "Journal/Private/Money.md"})
     for number in range(52):
-        assert agent.call("append_note", {"path": "Scratch/Tally.md", "text": f"{number}"}, caller=f"c{number}.")["ok"]
+        assert agent.call("append_note", {"path": "Scratch/Tally.md", "content": f"{number}"}, caller=f"c{number}.")[
+            "ok"
+        ]
     for _ in range(305):
         audit.record(places, "vault_status", {}, {"ok": True}, vault="/another")
 

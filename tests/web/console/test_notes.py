@@ -2,6 +2,7 @@
 
 import re
 import socket
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -19,9 +20,10 @@ def top_of(locator):
 
 
 def stands_at(locator, top):
-    locator.page.wait_for_function(
-        "([block, top]) => Math.abs(block.getBoundingClientRect().top - top) < 3", arg=[locator.element_handle(), top]
-    )
+    deadline = time.monotonic() + 30
+    while not (box := locator.bounding_box()) or abs(box["y"] - top) > 2:
+        assert time.monotonic() < deadline, (box, top)
+        locator.page.wait_for_timeout(100)
 
 
 def test_a_half_typed_word_finds_its_note_which_opens_with_its_links(page):
@@ -225,6 +227,7 @@ def test_the_readers_place_outlasts_back_reload_a_save_from_outside_and_a_rename
     served.write({"Scratch/Log.md": f"{PARAGRAPHS}See [[Side]].\n\n![[Side]]\n", "Scratch/Side.md": "Aside.\n"})
     note = open_note(page, "Scratch/Log.md")
     link, mark = note.locator(".prose > p > a"), note.get_by_text("Paragraph 195 of")
+    expect(link).to_have_text("Side")
     link.scroll_into_view_if_needed()
     expect(note.locator(".embed")).to_contain_text("Aside.")
     top = top_of(mark)

@@ -1,0 +1,40 @@
+"""The console's routes that read notes, under the agents' rules and with bad input."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+FILES = {
+    "Scratch/Secret/Plan.md": "---\ntags: [secretive]\n---\nThe secret of [[Open]].\n",
+    "Scratch/Secret/mark.svg": "<svg/>",
+    "Scratch/Open.md": "![[Plan]] ![[mark.svg]]\n\n```base\nviews: [{type: table}]\n```\n",
+}
+OPEN = {"path": "Scratch/Open.md"}
+ASKED = [
+    ("outline", {}),
+    ("notes", {"folder": "Scratch"}),
+    ("search", {"q": "secre"}),
+    ("search", {"q": "The .* of", "mode": "regex", "folder": "Scratch"}),
+    ("neighbours", OPEN),
+    ("note", OPEN),
+    ("note", {"path": "Plan"}),
+    ("base", OPEN | {"name": "block 1", "shown": 200}),
+]
+
+
+def test_no_route_shows_an_agents_view_what_it_may_not_read(served):
+    def get(route, query):
+        return served.http.get(f"/api/{route}", params=query, headers=owner)
+
+    served.box.rules({"Scratch/Secret": {"read": False}})
+    served.write(FILES)
+    owner = served.owner()
+    moved = {"path": "Gone.md", "revision": get("note", {"path": "Plan"}).json()["revision"]}
+
+    for route, query in [*ASKED, ("note", moved)]:
+        assert "secret" in get(route, query).text.lower(), (route, query)
+        assert "secret" not in get(route, query | {"view": "agent"}).text.lower(), (route, query)
+    picture = {"path": "Scratch/Secret/mark.svg"}
+    assert [get("picture", picture | view).status_code for view in ({}, {"view": "agent"})] == [200, 403]
+
+    for wrong in ({"shown": "-1"}, {"sort": "up"}, {"since": "soon"}):
+        assert get("notes", wrong).json()["error"]["code"] == "invalid_request"
