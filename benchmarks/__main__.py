@@ -1,4 +1,4 @@
-"""Measure brain's ranking, speed and scale, each figure against its target. The method is in docs/benchmarks.md."""
+"""Measure brain's ranking, speed and scale, each figure against its target. See benchmarks/README.md."""
 
 from __future__ import annotations
 

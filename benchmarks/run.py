@@ -41,13 +41,13 @@ class Run:
         if self.paths:
             return list(self.paths)
         if not self.data:
-            raise BenchmarkError("Give --data, the path of a set or vault, or --quick. See docs/benchmarks.md.")
+            raise BenchmarkError("Give --data, the path of a set or vault, or --quick. See benchmarks/README.md.")
         found = []
         for name in standard:
             places = [self.data / folder / name for folder in ("retrieval", "questions", "vaults")]
             places.append(self.data / "vaults" / f"{name}.tar.xz")
             if not (place := next(filter(Path.exists, places), None)):
-                raise BenchmarkError(f"{self.data} has no set or vault named {name}. See docs/benchmarks.md.")
+                raise BenchmarkError(f"{self.data} has no set or vault named {name}. See benchmarks/README.md.")
             found.append(place)
         return found
 
