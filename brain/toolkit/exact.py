@@ -30,7 +30,10 @@ def exact_results(
         raise BrainError(Code.INVALID_REQUEST, "`query` is empty. Give the text to find, or use list_notes.")
     try:
         pattern = Pattern(query, regex=regex, case_sensitive=case_sensitive)
-        found = matching(vault, [entry for entry in vault.view.where(filters).entries if entry.has_text], pattern)
+        files = vault.view.where(filters).entries
+        if unread := sum(entry.is_note and not entry.has_text for entry in files):
+            vault.warn(f"{unread} notes could not be read, and were not searched; vault_status says which.")
+        found = matching(vault, [entry for entry in files if entry.has_text], pattern)
         if attachments := sorted(entry.path for entry in found if not entry.is_note):
             vault.page.reserve(others := listed("attachments", attachments))
         data = _hits(vault, [entry for entry in found if entry.is_note], sort, pattern)

@@ -26,7 +26,7 @@ _SHOWN_TAGS = 20
 def get_backlinks(
     vault: Reader,
     path: NotePath,
-    depth: Annotated[int, Field(ge=1, le=3, description="2 or 3 adds the notes within so many links")] = 1,
+    depth: Annotated[int, Field(ge=1, le=3, description="2 or 3 adds nearby notes")] = 1,
 ) -> Json:
     """The links to a note or attachment, each with its line, and the note's own links (`path` is null if broken)."""
     entry, view = vault.find(path), vault.view
@@ -60,7 +60,7 @@ def get_backlinks(
 
 @tool(limit=(100, 500))
 def find_broken_links(vault: Reader, filters: Filters) -> Json:
-    """Links to a missing note, heading or block, each with what it may have meant."""
+    """Links to a missing note, heading or block, with suggestions."""
     graph, sources = Graph.of(vault.view), {entry.id for entry in vault.view.where(filters).entries}
     vault.release()
     broken = [each for each in graph.broken(vault) if each.source.id in sources]

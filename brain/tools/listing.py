@@ -32,11 +32,11 @@ def list_notes(
     sort: Annotated[Sort, Field(description="date and modified give the newest first")] = "path",
     fields: Annotated[Names, Field(description="Properties to show")] = (),
     order_by: Annotated[str, Field(description="A property; -name descends")] = "",
-    count_by: Annotated[str, Field(description="Count notes by a property's values; * by property")] = "",
+    count_by: Annotated[str, Field(description="A property, or * for their names")] = "",
     base: Annotated[str, NAMES_FILE, Field(description="Run a .base file, or the base in a note")] = "",
     view: Annotated[str, Field(description="Of the base")] = "",
 ) -> Json:
-    """List notes and folders, at any depth: as a timeline, a table of properties, counts, or an Obsidian base."""
+    """List notes and folders at any depth: a timeline, a table, counts or an Obsidian base."""
     if (base or count_by) and (fields or order_by or sort != "path" or (base and (count_by or bookmarked))):
         message = (
             f"`{'base' if base else 'count_by'}` sets its own rows, columns and order. Give it with filters alone."

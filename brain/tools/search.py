@@ -22,13 +22,11 @@ _MOST_UNWANTED = 50
 @tool(limit=(10, 50))
 def search_notes(
     vault: Reader,
-    query: Annotated[
-        QueryText, Field(description="Words, a question, a title or an identifier; tag:x, path:x, file:x filter")
-    ],
+    query: Annotated[QueryText, Field(description="Words, a question or a title; tag:x, path:x, file:x filter")],
     filters: Filters,
     mode: Annotated[
         Literal[Mode, "exact", "regex"],
-        Field(description='keyword requires each "quoted phrase"; exact and regex give every match, like grep'),
+        Field(description='keyword requires each "quoted phrase"; exact, regex: like grep'),
     ] = "hybrid",
     sort: Annotated[Sort, Field(description="newest or oldest: the real matches, by date")] = "relevance",
     without: Annotated[Names, Field(description="Words that no hit holds")] = (),

@@ -50,8 +50,7 @@ def get_tasks(
     due_before: Annotated[str, Field(description="Due earlier than this day: ISO date, today, or 7d ahead")] = "",
     scheduled_before: str = "",
 ) -> Json:
-    """List tasks with their dates, in the notes' order; with `due_before`, the earliest due first. `tags` are on the
-    task's line or in its note's properties."""
+    """List tasks with their dates; with `due_before`, earliest first. `tags`: on the line or in frontmatter."""
     view = vault.view.where(replace(filters, tags=())).in_use
     tasks = _tagged(view, _tasks(view, filter), filters.tags)
     for name, text in (("scheduled", scheduled_before), ("due", due_before)):

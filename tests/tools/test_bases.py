@@ -70,6 +70,12 @@ def test_a_view_filters_sorts_groups_limits_and_sums_up(box):
     assert "Books.base" not in agent.found("books filters")
 
 
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
+def test_a_base_as_windows_saves_it_gives_the_same_rows(box, codec):
+    box.write(VAULT | {"Books.base": VAULT["Books.base"].replace("\n", "\r\n").encode(codec)})
+    assert names(box.agent().data("list_notes", base="Books.base")) == "Moss Tides"
+
+
 def test_in_a_note_this_is_that_note(box):
     box.write(VAULT | {"People/Bo.md": "![[Books.base#By]]"})
     agent = box.agent()
