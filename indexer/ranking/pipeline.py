@@ -176,6 +176,8 @@ def _by_date(view: View, plan: Plan, fused: _Fused) -> Iterator[Ranked]:
     if query.timely and not query.has_subject:
         dated = (view[number] for number in query.timely if view.has(number))
         matches = {entry.id for entry in dated if any(period.holds(entry.date) for period in query.periods)}
+        # A note that spells the date is of that time too, whatever its own date is.
+        matches |= {number for number, share in query.timely.items() if share == 1 and view.has(number)}
         holders = set[int]()
     else:
         holders, matches = _real_matches(view, plan, fused)

@@ -76,6 +76,7 @@ _PART = re.compile(
 )
 _OPEN_END = re.compile(r"\b(?:the )?(?:(?P<unit>day|night|week|weekend|month|\w+day) )?(?P<side>since|after|before) $")
 _JOINS = re.compile(r" ?(?:and|to|until|till|through|-|–) ?(?:the )?")
+_WITHIN = re.compile(r",? (?:(?:of|in|on) )?(?:the )?")
 _THIRDS = {"early": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
 _NEWEST = re.compile(
     r"\b(?:latest|newest|most recent(?:ly)?|recent(?:ly)?|lately|last time|(?:i|we|you|he|she|they) last"
@@ -185,7 +186,7 @@ def _weekday(found: Found, today: date) -> list[Period]:
 # The form, its reading, and whether it is a time only after a word such as "in".
 _FORMS: list[tuple[str, Reader, bool]] = [
     (
-        rf"{_YEAR}(?P<mark>[-/.])(?P<m>[01]?\d)(?P=mark)(?P<d>[0-3]?\d)",
+        rf"{_YEAR}(?P<mark>[-/.])(?P<m>[01]?\d)(?P=mark)(?P<d>[0-3]?\d)(?:t\d\d:[\d:.]+z?)?",
         lambda found, _: [_day(date(int(found["year"]), int(found["m"]), int(found["d"])))],
         False,
     ),
@@ -197,6 +198,8 @@ _FORMS: list[tuple[str, Reader, bool]] = [
     (rf"{_MONTH},? (?:of |de )?{_YEAR}", _spelt_month, False),
     (rf"{_DAY} (?:of |de )?(?!(?:may|mar|march|mars|dec|sep)\b){_MONTH}", _spelt_day, False),
     (rf"(?!(?:may|mar|march|mars|dec|sep)\b){_MONTH} (?:the )?{_DAY}", _spelt_day, False),
+    (rf"(?=\d\d?(?:st|nd|rd|th) of ){_DAY} of {_MONTH}", _spelt_day, False),
+    (rf"{_MONTH} (?=\d\d?(?:st|nd|rd|th)){_DAY}", _spelt_day, False),
     (rf"{_DAY} (?:of |de )?{_MONTH}", _spelt_day, True),
     (rf"{_MONTH} (?:the )?{_DAY}", _spelt_day, True),
     (rf"{_YEAR}-(?P<m>0[1-9]|1[0-2])", lambda found, _: [_months(int(found["year"]), int(found["m"]))], False),
@@ -234,10 +237,10 @@ def find_time(simple: str, today: date) -> Time | None:
     first = times[0]
     is_joined = len(times) > 1 and _JOINS.fullmatch(text, first.span[1], times[1].span[0])
     if is_joined and (ranges := list(_ranges(first, times[1]))):
-        return Time((first.span[0], times[1].span[1]), ranges)
+        return _framed(text, Time((first.span[0], times[1].span[1]), ranges), times)
     # "On Monday, 3 June" is told best by its date.
     best = min(times, key=lambda t: (t.readings[0].until - t.readings[0].since, is_relative(text[slice(*t.span)])))
-    return _opened(text, _narrowed(text, best), today)
+    return _opened(text, _framed(text, _narrowed(text, best), times), today)
 
 
 def _times(text: str, today: date) -> Iterator[Time]:
@@ -280,6 +283,20 @@ def _narrowed(text: str, time: Time) -> Time:
         return Period(since, min(since + timedelta(size - 1), period.until))
 
     return Time((found.start(), time.span[1]), list(map(part, time.readings)), time.either)
+
+
+def _framed(text: str, time: Time, times: list[Time]) -> Time:
+    """To the longer time that stands next to it, as in "in October last year" or "last week on Tuesday"."""
+    for other in times:
+        (start, gap), (resumed, end) = sorted([time.span, other.span])
+        if gap > resumed or not _WITHIN.fullmatch(text, gap, resumed):
+            continue
+        frame, readings = other.readings[0], time.readings
+        if text[slice(*time.span)].endswith(_WEEKDAYS) and (frame.until - frame.since).days == 6:
+            readings = [_day(frame.since + timedelta((readings[0].since - frame.since).days % 7))]
+        if inside := [period for period in readings if frame.holds(period.since)]:
+            return Time((start, end), inside, time.either)
+    return time
 
 
 def _opened(text: str, time: Time, today: date) -> Time:

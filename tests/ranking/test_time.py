@@ -51,6 +51,18 @@ DENTIST = {
         ("the last week of October 2023", "2023-10-25", "2023-10-31"),
         ("between June 3 and July 5, 2023", "2023-06-03", "2023-07-05"),
         ("from January to March", "2026-01-01", "2026-03-31"),
+        ("in October two years ago", "2024-10-01", "2024-10-31"),
+        ("in February last year", "2025-02-01", "2025-02-28"),
+        ("last year in early February", "2025-02-01", "2025-02-10"),
+        ("on March 3 of last year", "2025-03-03", ""),
+        ("in 2023, on June 3", "2023-06-03", ""),
+        ("from January to March last year", "2025-01-01", "2025-03-31"),
+        ("since February last year", "2025-02-01", "2026-03-18"),
+        ("on Monday last week", "2026-03-09", ""),
+        ("two weeks ago on Tuesday", "2026-03-03", ""),
+        ("the March 3rd meeting", "2026-03-03", ""),
+        ("3rd of May", "2025-05-03", ""),
+        ("2023-06-03T10:00:00Z", "2023-06-03", ""),
         ("since February", "2026-02-01", "2026-03-18"),
         ("the week before 9 June 2023", "2023-06-02", "2023-06-08"),
     ],
@@ -131,6 +143,7 @@ def test_a_day_is_found_under_its_heading_in_one_long_journal(box):
     data = box.agent().data("context_for_query", query="what happened on 8 June 2025?", budget_tokens=150)
 
     assert "## 2025-06-08\n\nSwam 38 lengths." in data["text"]
+    assert box.agent().found("8 June 2025", sort="newest") == ["Journal.md"]
 
 
 def test_day_and_month_are_settled_by_the_vault_and_else_both_count(box):
