@@ -51,7 +51,7 @@ def hit_row(hit: Hit) -> Json:
 
 
 def about_query(vault: Reader, search: Search) -> Json:
-    """What was read out of the query, and which of its words no readable note holds."""
+    """What was read out of the query, which of its words were respelt, and which no readable note holds."""
     query, understood = search.query, Json()
     if query.periods:
         spans = [{"since": since.isoformat(), "until": until.isoformat()} for since, until in query.periods]
@@ -62,7 +62,7 @@ def about_query(vault: Reader, search: Search) -> Json:
         understood["prefer"] = query.lean
     # A word that only the filters hide is not absent from the vault.
     absent = [term.word for term in query.absent if not vault.view.words.holds(term.stem)]
-    about = {"understood": understood, "absent": absent[:_MOST_ABSENT]}
+    about = {"corrected": query.corrections, "understood": understood, "absent": absent[:_MOST_ABSENT]}
     return {name: value for name, value in about.items() if value}
 
 
@@ -82,8 +82,7 @@ def results(
     )
     if not rows:
         vault.found_nothing()
-    corrected = {"corrected": search.query.corrections} if rows and search.query.corrections else {}
-    return {"results": rows} | corrected | about
+    return {"results": rows} | about
 
 
 def task_key(view: View, task: StoredTask) -> object:

@@ -188,6 +188,12 @@ def test_context_cites_each_vault_within_one_budget(pair, both, budget):
     assert budget < 2000 or len(cited) == 3
 
 
+def test_a_word_is_not_absent_because_its_vault_got_no_share_of_the_context(both):
+    got = data(both, "context_for_query", query="office lease years sourdough zebra", budget_tokens=60)
+    assert {source["vault"] for source in got["sources"]} == {"Work"}
+    assert got["absent"] == ["zebra"] and got["truncated"]
+
+
 @pytest.mark.parametrize("how", ["unmounted", "hung"])
 def test_a_vault_that_is_away_makes_the_answer_partial_and_is_named(pair, both, monkeypatch, how):
     both.tools()

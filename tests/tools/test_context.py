@@ -175,3 +175,11 @@ def test_templates_rank_last_and_give_no_context_unless_they_are_asked_for(box):
     assert agent.found("book") == ["a.md", "Forms/Book.md"]
     for scope, expected in (([], "a.md"), ("Forms", "Forms/Book.md")):
         assert [s["path"] for s in agent.data("context_for_query", query="book", scope=scope)["sources"]] == [expected]
+
+
+def test_a_name_that_was_taken_for_another_is_said_to_be(box):
+    box.write({"Debts.md": "Karin owes me 50 euros."})
+
+    data = box.agent().data("context_for_query", query="what does Karen owe")
+
+    assert "Karin" in data["text"] and data["corrected"] == {"karen": "karin"}

@@ -113,11 +113,14 @@ def context(asking: Asking, budget: int) -> Json:
     """The vaults share the budget: by their part of the best hits or, with no query, equally."""
     arguments, page = _without_cursor(asking), None
     shares = _shares(asking, arguments) if str(arguments.get("query") or "").strip() else {}
+    searched = [reply["data"] for reply in asking.heard.values() if reply["ok"]]
     if shares:
         replies = _in_turn(asking, arguments, shares, budget)
     else:
         replies, page = _pages(asking, arguments | {"budget_tokens": max(budget // len(asking.sessions), 1)})
-    data, numbers = combined([reply["data"] for reply in replies.values()]), count(1)
+    # A vault that got no share may still hold a word that the others lack.
+    lacks = [{"absent": found.get("absent", [])} for found in searched]
+    data, numbers = combined([*(reply["data"] for reply in replies.values()), *lacks]), count(1)
     texts = [_cited(name, reply["data"], numbers) for name, reply in replies.items()]
     left_out = any(name not in replies and asking.heard[name]["ok"] for name in shares) or bool(
         page and page["has_more"]
