@@ -4,15 +4,15 @@ import pytest
 
 pytestmark = pytest.mark.slow
 FILES = {
-    "Scratch/Secret/Plan.md": "---\ntags: [secretive]\n---\nThe secret of [[Open]].\n",
-    "Scratch/Secret/mark.svg": "<svg/>",
+    "Scratch/Zanzibar/Plan.md": "---\ntags: [zanzibar]\n---\nThe zanzibar of [[Open]].\n",
+    "Scratch/Zanzibar/mark.svg": "<svg/>",
     "Scratch/Open.md": "![[Plan]] ![[mark.svg]]\n\n```base\nviews: [{type: table}]\n```\n",
 }
 OPEN = {"path": "Scratch/Open.md"}
 ASKED = [
     ("outline", {}),
     ("notes", {"folder": "Scratch"}),
-    ("search", {"q": "secre"}),
+    ("search", {"q": "zanzib"}),
     ("search", {"q": "The .* of", "mode": "regex", "folder": "Scratch"}),
     ("neighbours", OPEN),
     ("note", OPEN),
@@ -25,15 +25,15 @@ def test_no_route_shows_an_agents_view_what_it_may_not_read(served):
     def get(route, query):
         return served.http.get(f"/api/{route}", params=query, headers=owner)
 
-    served.box.rules({"Scratch/Secret": {"read": False}})
+    served.box.rules({"Scratch/Zanzibar": {"read": False}})
     served.write(FILES)
     owner = served.owner()
     moved = {"path": "Gone.md", "revision": get("note", {"path": "Plan"}).json()["revision"]}
 
     for route, query in [*ASKED, ("note", moved)]:
-        assert "secret" in get(route, query).text.lower(), (route, query)
-        assert "secret" not in get(route, query | {"view": "agent"}).text.lower(), (route, query)
-    picture = {"path": "Scratch/Secret/mark.svg"}
+        assert "zanzibar" in get(route, query).text.lower(), (route, query)
+        assert "zanzibar" not in get(route, query | {"view": "agent"}).text.lower(), (route, query)
+    picture = {"path": "Scratch/Zanzibar/mark.svg"}
     assert [get("picture", picture | view).status_code for view in ({}, {"view": "agent"})] == [200, 403]
 
     for wrong in ({"shown": "-1"}, {"sort": "up"}, {"since": "soon"}):
