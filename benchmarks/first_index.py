@@ -65,7 +65,8 @@ class _Replay:
         ):
             begun = time.process_time()
             index.sync()
-            self.clock, self._look, self._over = time.process_time() - begun, lambda: look(index), False
+            self._look: Callable[[], bool] = lambda: look(index)
+            self.clock, self._over = time.process_time() - begun, False
             index.use_model(ModelSettings(self._run.fixed_model))
             while not self._over and not index.wait(0.001):
                 if error := index.backlog.error:

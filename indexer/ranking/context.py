@@ -39,6 +39,8 @@ class Gathered(NamedTuple):
     by_date: bool
     more: bool
     """Whether further notes match."""
+    linked: set[int]
+    """The places of the leading sources that a link led to."""
 
 
 class Context(NamedTuple):
@@ -52,7 +54,7 @@ def gather(search: Search, budget: int) -> Gathered:
     weights, timely = search.plan.weights, search.query.timely
     quotations, sources, held, top, more = list[Quotation](), list[Source](), 0, 0.0, False
     enough, period = max(weights.gathered * budget, _LEAST_GATHERED), weights.run_period * periods.sharpness(timely)
-    named = {entry.id for entry in search.view.labelled(search.query.text)}
+    named, linked = {entry.id for entry in search.view.labelled(search.query.text)}, set[int]()
     for ranked in search.ranking(set_aside=False):
         if more := held > _MOST_GATHERED or len(sources) >= (_LEAST_NOTES if held > enough else _MOST_NOTES):
             break
@@ -61,12 +63,13 @@ def gather(search: Search, budget: int) -> Gathered:
         # A note that is asked for by its name, or that the first hit leads to, matters whatever its words are.
         standing = weights.run_named * (entry.id in named) + prior * bool(ranked.via)
         if document.text.strip():
+            linked |= {len(sources)} if ranked.via and len(sources) < weights.link_leaders else set()
             quotations.append(Quotation(entry, document))
             sources.append(
                 Source(document, search.similarities(entry), prior, period * timely.get(entry.id, 0) + standing)
             )
             held += len(document.text)
-    return Gathered(quotations, sources, search.terms, weights, search.plan.sort != "relevance", more)
+    return Gathered(quotations, sources, search.terms, weights, search.plan.sort != "relevance", more, linked)
 
 
 def choose(gathered: Gathered, budget: int) -> Context:
@@ -99,8 +102,9 @@ def _worth_reading(runs: Runs, gathered: Gathered) -> list[int]:
         )
         order = np.lexsort((-runs.score, runs.source))
     else:
-        # A note may match by its name alone, and then its opening is all there is to give.
-        worth = (evidence > max(gathered.weights.noise * evidence.max(), 0)) | (is_best & (runs.source == 0))
+        # A note may match by its name or by a link alone, and then its opening is all there is to give.
+        is_owed = np.array([not place or place in gathered.linked for place in range(len(firsts))])[runs.source]
+        worth = (evidence > max(gathered.weights.noise * evidence.max(), 0)) | (is_best & is_owed)
         order = np.argsort(-runs.score.round(6), kind="stable")
     return list(order[(worth & np.isfinite(runs.score))[order]].tolist())
 

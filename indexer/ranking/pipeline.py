@@ -173,16 +173,19 @@ def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> tuple[S
 
 def _by_date(view: View, plan: Plan, fused: _Fused) -> Iterator[Ranked]:
     query = plan.query
+
+    def is_of_the_time(entry: Entry) -> bool:
+        """By its own date, or as it spells the date."""
+        return query.timely.get(entry.id) == 1 or any(period.holds(entry.date) for period in query.periods)
+
     if query.timely and not query.has_subject:
-        dated = (view[number] for number in query.timely if view.has(number))
-        matches = {entry.id for entry in dated if any(period.holds(entry.date) for period in query.periods)}
-        # A note that spells the date is of that time too, whatever its own date is.
-        matches |= {number for number, share in query.timely.items() if share == 1 and view.has(number)}
+        matches = {number for number in query.timely if view.has(number) and is_of_the_time(view[number])}
         holders = set[int]()
     else:
         holders, matches = _real_matches(view, plan, fused)
     entries = sorted((view[number] for number in matches), key=lambda entry: entry.path)
     entries.sort(key=lambda entry: (entry.date, entry.mtime), reverse=plan.sort == "newest")
+    entries.sort(key=lambda entry: not is_of_the_time(entry))
     for place, entry in enumerate(entries):
         yield Ranked(entry, 1 - place / len(entries), entry.id in holders, entry.id in fused.related)
 

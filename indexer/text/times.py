@@ -74,8 +74,10 @@ _PART = re.compile(
     r"\b(?:(?P<third>early|mid|late|(?:beginning|start|middle|end) of)"
     r"|(?P<nth>first|second|third|fourth|last) (?P<unit>week|weekend|half) of)[ -](?:the )?$"
 )
-_OPEN_END = re.compile(r"\b(?:the )?(?:(?P<unit>day|night|week|weekend|month|\w+day) )?(?P<side>since|after|before) $")
-_JOINS = re.compile(r" ?(?:and|to|until|till|through|-|–) ?(?:the )?")
+_OPEN_END = re.compile(
+    r"\b(?:the )?(?:(?P<unit>day|night|week|weekend|month|\w+day) )?(?P<side>since|after|before|until|till) $"
+)
+_JOINS = re.compile(r" ?(?:and|and before|to|until|till|through|-|–) ?(?:the )?")
 _WITHIN = re.compile(r",? (?:(?:of|in|on) )?(?:the )?")
 _THIRDS = {"early": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
 _NEWEST = re.compile(
@@ -145,6 +147,11 @@ def _spelt_day(found: Found, today: date) -> list[Period]:
     return _each_year(found, today, lambda year: _day(date(year, _MONTHS[found["month"]], int(found["day"]))))
 
 
+def _spelt_days(found: Found, today: date) -> list[Period]:
+    days = (Period(day, day.replace(day=int(found["until"]))) for day, _ in _spelt_day(found, today))
+    return [period for period in days if period.since <= period.until]
+
+
 def _spelt_month(found: Found, today: date) -> list[Period]:
     return _each_year(found, today, lambda year: _months(year, _MONTHS[found["month"]]))
 
@@ -193,16 +200,19 @@ _FORMS: list[tuple[str, Reader, bool]] = [
     (r"(?P<one>[0-3]?\d)(?P<mark>[-/.])(?P<other>[0-3]?\d)(?P=mark)(?P<last>(?:19|20)\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)/(?P<other>[0-3]?\d)/(?P<last>\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)\.(?P<other>[0-3]?\d)\.(?P<last>\d\d)(?<=\d\d\.\d\d\.\d\d)", _numeric, True),
+    (rf"{_MONTH} {_DAY} ?[-–] ?(?P<until>[0-3]?\d)(?:,? {_YEAR})?", _spelt_days, False),
+    (rf"{_DAY} ?[-–] ?(?P<until>[0-3]?\d) (?!may ){_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
     (rf"{_DAY}[ -]?(?:of |de )?{_MONTH},?[ -]?(?:de )?{_YEAR}", _spelt_day, False),
     (rf"{_MONTH} (?:the )?{_DAY},? ?{_YEAR}", _spelt_day, False),
     (rf"{_MONTH},? (?:of |de )?{_YEAR}", _spelt_month, False),
-    (rf"{_DAY} (?:of |de )?(?!(?:may|mar|march|mars|dec|sep)\b){_MONTH}", _spelt_day, False),
-    (rf"(?!(?:may|mar|march|mars|dec|sep)\b){_MONTH} (?:the )?{_DAY}", _spelt_day, False),
+    (rf"{_DAY} (?:of |de )?(?!(?:may|mar|march|mars)\b){_MONTH}", _spelt_day, False),
+    (rf"(?!(?:may|mar|march|mars)\b){_MONTH} (?:the )?{_DAY}", _spelt_day, False),
     (rf"(?=\d\d?(?:st|nd|rd|th) of ){_DAY} of {_MONTH}", _spelt_day, False),
     (rf"{_MONTH} (?=\d\d?(?:st|nd|rd|th)){_DAY}", _spelt_day, False),
     (rf"{_DAY} (?:of |de )?{_MONTH}", _spelt_day, True),
     (rf"{_MONTH} (?:the )?{_DAY}", _spelt_day, True),
     (rf"{_YEAR}-(?P<m>0[1-9]|1[0-2])", lambda found, _: [_months(int(found["year"]), int(found["m"]))], False),
+    (rf"{_COUNT} years? ago today", lambda f, today: [_day(today.replace(year=today.year - _count(f)))], False),
     (rf"(?P<named>{_any_of(_NAMED_DAYS)})", lambda f, today: [_calendar("day", today, _NAMED_DAYS[f["named"]])], False),
     (rf"{_COUNT} (?P<unit>day|week|weekend|month|year)s? (?:ago|back)", _ago, False),
     (rf"(?:last|past|previous) {_COUNT} (?P<unit>day|week|month|year)s", _stretch, False),
@@ -212,14 +222,18 @@ _FORMS: list[tuple[str, Reader, bool]] = [
         lambda found, today: [_calendar(found["unit"], today, _STEPS[found["step"]])],
         False,
     ),
-    (rf"(?P<step>on|this|last|next) (?P<weekday>{_any_of(_WEEKDAYS)})", _weekday, False),
+    (rf"(?P<step>on|this|last|next) (?P<weekday>{_any_of(_WEEKDAYS)})(?! of (?!last|this|next))", _weekday, False),
     (rf"{_SEASON} (?:of )?{_YEAR}", _season, False),
     (rf"{_STEP} {_SEASON}", _season, False),
     (rf"(?P<step>last|next|this(?! may| march)) {_MONTH}", _spelt_month, False),
     (rf"q(?P<quarter>[1-4]),? (?:of )?{_YEAR}", _quarter, False),
     (r"q(?P<quarter>[1-4])", _quarter, True),
-    (_YEAR, lambda found, _: [_months(int(found["year"]), 1, 12)], True),
-    (rf"(?!mars|mar\b|mayo|julio){_MONTH}", _spelt_month, True),
+    (
+        rf"{_YEAR}(?! (?:words|characters|tokens|lines|steps)\b)",
+        lambda found, _: [_months(int(found["year"]), 1, 12)],
+        True,
+    ),
+    (rf"(?!mars|mar\b|mayo|julio|(?<=from )jan\b(?! to)){_MONTH}", _spelt_month, True),
 ]
 _PATTERNS = [(re.compile(rf"(?<![\w./-]){form}(?![\w/]|[.-]\d)"), read, led) for form, read, led in _FORMS]
 _OF_THE_CALENDAR = re.compile(rf"\d{{4}}|\d[./]\d|q\d|\b(?:{_any_of([*_MONTHS, *_SEASONS])})\b")
@@ -235,8 +249,10 @@ def find_time(simple: str, today: date) -> Time | None:
     if not times:
         return None
     first = times[0]
-    is_joined = len(times) > 1 and _JOINS.fullmatch(text, first.span[1], times[1].span[0])
-    if is_joined and (ranges := list(_ranges(first, times[1]))):
+    join = _JOINS.fullmatch(text, first.span[1], times[1].span[0]) if times[1:] else None
+    if join and join[0].split() == ["and"] and not text.endswith("between ", 0, first.span[0]):
+        return Time((first.span[0], times[1].span[1]), [first.readings[0], times[1].readings[0]], either=True)
+    if join and (ranges := list(_ranges(first, times[1]))):
         return _framed(text, Time((first.span[0], times[1].span[1]), ranges), times)
     # "On Monday, 3 June" is told best by its date.
     best = min(times, key=lambda t: (t.readings[0].until - t.readings[0].since, is_relative(text[slice(*t.span)])))
@@ -300,7 +316,7 @@ def _framed(text: str, time: Time, times: list[Time]) -> Time:
 
 
 def _opened(text: str, time: Time, today: date) -> Time:
-    """To one side, after "since", "after" or "before". "The week before" reaches only so far."""
+    """To one side, after a word such as "since" or "before". "The week before" reaches only so far."""
     if not (found := _OPEN_END.search(text, max(time.span[0] - 30, 0), time.span[0])):
         return time
     unit = found["unit"]
@@ -309,6 +325,8 @@ def _opened(text: str, time: Time, today: date) -> Time:
     def side(period: Period) -> Period:
         if found["side"] == "before":
             return Period(period.since - reach, period.since - timedelta(1))
+        if found["side"] in ("until", "till"):
+            return Period(period.since - reach, period.until)
         since = period.since if found["side"] == "since" else period.until + timedelta(1)
         return Period(since, period.until + reach if unit else max(today, since))
 

@@ -63,6 +63,10 @@ DENTIST = {
         ("the March 3rd meeting", "2026-03-03", ""),
         ("3rd of May", "2025-05-03", ""),
         ("2023-06-03T10:00:00Z", "2023-06-03", ""),
+        ("after June 3 and before July 5", "2025-06-03", "2025-07-05"),
+        ("June 3-5, 2023", "2023-06-03", "2023-06-05"),
+        ("Dec 3 standup", "2025-12-03", ""),
+        ("a year ago today", "2025-03-18", ""),
         ("since February", "2026-02-01", "2026-03-18"),
         ("the week before 9 June 2023", "2023-06-02", "2023-06-08"),
     ],
@@ -78,7 +82,7 @@ def test_a_time_is_read_as_people_type_it(text, since, until):
     [
         "may I see the plan", "the long march home", "what 3 may mean", "ask April and June", "how to march",
         "trip to Mars", "version 2.10.24", "INV-2024", "port 2020", "C2065 error", "31.02.2024",
-        'the song "Yesterday"', "a second chance",
+        'the song "Yesterday"', "a second chance", "in 2000 words", "email from Jan", "last Friday of term",
         "in the fall of Rome", "192.168.1.2020", "the last week of term",
     ],
 )  # fmt: skip
@@ -95,6 +99,14 @@ def test_any_run_of_such_words_is_read_without_failing():
 
     assert sum(map(bool, times)) > 500
     assert all(period.since <= period.until for time in filter(None, times) for period in time.readings)
+
+
+def test_two_months_are_no_range_without_between():
+    assert [str(period.since) for period in find_time("in june and september", TODAY).readings] == [
+        "2025-06-01",
+        "2025-09-01",
+    ]
+    assert find_time("until june 2025", TODAY).readings[0].holds(date(2024, 1, 1))
 
 
 def test_latest_and_first_lean_and_both_together_do_not():
@@ -177,6 +189,7 @@ def test_sort_orders_only_the_notes_that_really_match(box, model):
     agent, days = box.agent(model=model), list(DENTIST)
 
     assert agent.found("dentist", sort="newest") == days[2::-1]
+    assert agent.found("dentist in June 2025", sort="newest") == [days[1], days[2], days[0]]
     assert agent.found("dentist walk", sort="oldest") == days[1:3]
     sources = agent.data("context_for_query", query="dentist", sort="oldest")["sources"]
     assert [source["path"] for source in sources] == days[:3]

@@ -21,6 +21,7 @@ def test_a_linked_note_rises_behind_the_leader_and_says_which(box):
         ("Marek.md", "Atlas.md"),
         ("Aside.md", None),
     ]
+    assert "shellfish" in agent.data("context_for_query", query="Atlas project lead")["text"]
     assert "Marek.md" not in agent.found("Atlas project lead", mode="keyword") + agent.found("project")
 
 
