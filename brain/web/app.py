@@ -47,10 +47,7 @@ def build_app(
         Route("/health", _fixed(reply({"ok": True}).body, "application/json")),
         *_static_routes(),
         *auth_routes(logins, hosts),
-        *viewing_routes(session, *_FINDING, reading.note, reading.base, reading.picture),
-        *Controls(session, logins, mcp=mcp).routes(),
-        *Permissions(session).routes(),
-        *Records(session).routes(),
+        *console_routes(session, logins, mcp=mcp),
         *(transports.routes() if mcp else []),
         *open_routes,
         *(oauth.owners_routes() if oauth else []),
@@ -61,6 +58,15 @@ def build_app(
 
     agents = Agents(session, logins, public, exposed=hosts.exposed or public is not None) if mcp else None
     return Guard(app, hosts, logins, agents, stopping, frozenset(route.path for route in open_routes))
+
+
+def console_routes(session: Session, logins: Logins, *, mcp: bool) -> list[Route]:
+    return [
+        *viewing_routes(session, *_FINDING, reading.note, reading.base, reading.picture),
+        *Controls(session, logins, mcp=mcp).routes(),
+        *Permissions(session).routes(),
+        *Records(session).routes(),
+    ]
 
 
 def _static_routes() -> list[Route]:

@@ -5,8 +5,7 @@ import time
 import pytest
 
 from brain.access.audit import read_log
-from brain.web.browsing import Browsing
-from brain.web.controls import Controls
+from brain.web.app import console_routes
 from brain.web.guard import BODY_BYTES, LOGGED_REFUSALS, MCP_BODY_BYTES
 from brain.web.logins import TRIES
 
@@ -31,8 +30,7 @@ def opens_mcp(served, headers=None):
 
 @pytest.fixture
 def owners_routes(served):
-    session = served.box.session()
-    routes = [*Browsing(session).routes(), *Controls(session, None, mcp=True).routes()]
+    routes = console_routes(served.box.session(), None, mcp=True)
     listed = [(method, route.path) for route in routes for method in route.methods]
     return [*listed, ("POST", "/api/token"), ("PUT", "/api/password")]
 

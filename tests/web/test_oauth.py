@@ -12,7 +12,6 @@ from mcp import Client
 from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 from playwright.sync_api import expect, sync_playwright
-from tests.web.test_console import CHROMIUM, OFFLINE
 from typer.testing import CliRunner
 
 import brain.cli.serve
@@ -23,6 +22,7 @@ from brain.base.errors import BrainError
 from brain.web.oauth import clients, provider
 from brain.web.public_url import PublicUrl
 from tests.inprocess import bearer, engine_thread, web_thread
+from tests.web.console.steps import CHROMIUM, OFFLINE
 
 pytestmark = pytest.mark.anyio
 PASSWORD, VERIFIER, CALLBACK = "correct horse", "v" * 50, "http://127.0.0.1:9/callback"

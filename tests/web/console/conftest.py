@@ -1,17 +1,9 @@
 """The console in headless Chromium, against a real server."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-OFFLINE = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-expect.set_options(timeout=30_000)
+from tests.web.console.steps import CHROMIUM, OFFLINE
 
 
 @pytest.fixture(scope="module")

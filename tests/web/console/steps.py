@@ -1,6 +1,17 @@
-"""What the owner does in many of the tests."""
+"""The browser, and what the owner does in many of the tests."""
 
+import shutil
 from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+OFFLINE = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+expect.set_options(timeout=30_000)
 
 
 def visit(page, name):
