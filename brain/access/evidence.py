@@ -20,8 +20,8 @@ from indexer.view.view import Value, View
 NEW_SECONDS = 600
 """How long a folder is new, and the name of a file that has left is evidence. Sync tools move a folder file by file."""
 _KEPT_MARKS, _KEPT_DEPARTED = 6, 20_000
-Written = Callable[[], Iterable[tuple[str, str]]]
-"""Gives the path and the revision of each file that was written through brain."""
+Written = Callable[[], Iterable[tuple[str, str, str]]]
+"""Gives the old path, the path and the revision of each file that was written through brain."""
 
 
 class Review:
@@ -248,7 +248,13 @@ class Review:
 
     @cached_property
     def _written(self) -> set[tuple[str, str]]:
-        return {(_name(path), revision if is_note(path) else "") for path, revision in self._read_written()}
+        # A change to a file that is itself restricted was no guess: the owner made it, or it came before the rule.
+        traced = self._known.files
+        return {
+            (_name(path), revision if is_note(path) else "")
+            for old, path, revision in self._read_written()
+            if old not in traced and path not in traced
+        }
 
 
 def _grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, list[Value]]:

@@ -211,9 +211,10 @@ def repeated_tool(db: Connection, change: Change) -> str | None:
     return tool if redoes else ""
 
 
-def written(db: Connection) -> list[tuple[str, str]]:
-    """The path and the revision of each file as a change left it, or is about to."""
-    return [(path, after.hex()) for path, after in db.execute("SELECT target, after FROM files WHERE target NOT NULL")]
+def written(db: Connection) -> list[tuple[str, str, str]]:
+    """Where each file was, and its path and revision as a change left it, or is about to."""
+    rows = db.execute("SELECT source, target, after FROM files WHERE target NOT NULL")
+    return [(source or target, target, after.hex()) for source, target, after in rows]
 
 
 def pending(db: Connection) -> list[Change]:

@@ -41,8 +41,8 @@ class History:
         unfinished = "An interrupted change could not be finished yet. Check the vault's disk; the next write retries."
         return [*self.journal.notices.recent(), *(unfinished for _ in stuck)]
 
-    def written(self) -> list[tuple[str, str]]:
-        """The path and the revision of each file that a change wrote. None is known while the history is damaged."""
+    def written(self) -> list[tuple[str, str, str]]:
+        """The old path, path and revision of each file that a change wrote. None is known if the history is damaged."""
         with suppress(BrainError), self.store.transaction() as db:
             return changes.written(db)
         return []

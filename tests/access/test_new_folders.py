@@ -143,6 +143,18 @@ def test_an_agent_learns_nothing_by_writing_a_guess_and_cannot_disarm_the_rule(b
     assert folders(box) == {"Open", "Tidied"}
 
 
+def test_notes_that_brain_changed_within_the_denied_folder_are_still_evidence(box):
+    box.write({"Private/Tagged.md": "A zebra of mine. #mood\n", "Private/Old/Trip.md": "A zebra on a trip.\n"})
+    box.agent("write").data("write_note", path="Private/Early.md", content="A zebra, from before the rule.\n")
+    box.rules({"Private": {"read": False}})
+    box.engine().ask("rename_tag", tag="mood", to="feeling")
+    for name in ("Tagged", "Early"):  # As git delivers a rename.
+        box.write({f"{name}/{name}.md": (box.vault / f"Private/{name}.md").read_bytes(), f"Private/{name}.md": None})
+    box.engine().ask("move_note", path="Private/Old", to="Archive")
+    assert box.agent().found("zebra") == []
+    assert all(told(box, "Private", name) for name in ("Tagged", "Early", "Archive"))
+
+
 def test_a_folder_that_may_not_be_written_stays_so_when_moved_but_its_copies_are_free(box):
     box.write({"Reference/Law.md": "The law.\n"})
     box.rules({"Reference": {"write": False}})
