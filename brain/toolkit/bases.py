@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-import textwrap
 from typing import NamedTuple
 
 from brain.base.errors import BrainError, Code, Json
+from brain.edits.bases import base_blocks
 from brain.toolkit.attachments import Viewer
 from brain.toolkit.failures import as_error
 from brain.toolkit.rows import fitted, note_row
@@ -14,14 +14,12 @@ from indexer.attachments.kinds import is_base
 from indexer.attachments.source import Unreadable
 from indexer.filters import Filters
 from indexer.notes.names import fold
-from indexer.notes.parse import parse
 from indexer.queries.bases.definition import Base
 from indexer.queries.bases.syntax import BaseError
 from indexer.queries.bases.table import Table
 from indexer.queries.bases.vault import Vault
 from indexer.records import Entry
 
-_BLOCK = re.compile(r"(?s)[ \t]*(?:`{3,}|~{3,})[ \t]*base[ \t\r]*\n(.*?)(?:\n[ \t>]*(?:`{3,}|~{3,})\s*)?\Z")
 _MOST_BASES, _MOST_VIEWS, _MOST_FAILURES = 20, 40, 5
 
 
@@ -73,12 +71,8 @@ def _choices(vault: BaseReader, this: Entry) -> list[_Choice]:
     text = vault.whole_text(this).text
     embedded = [(link, end) for link, end in vault.view.outgoing(this) if link.embed and end and is_base(end.path)]
     vault.release()
-    blocks = [(start, _BLOCK.match(text, start, end)) for start, end in parse(this.path, text).code_blocks]
-    sources = [(start, block[1]) for start, block in blocks if block][:_MOST_BASES]
-    placed = [
-        (start, _views(textwrap.dedent(re.sub(r"(?m)^(?:> ?)+", "", source)), f"block {number}", ""))
-        for number, (start, source) in enumerate(sources, 1)
-    ]
+    sources = base_blocks(this.path, text)[:_MOST_BASES]
+    placed = [(start, _views(source, f"block {number}", "")) for number, (start, source) in enumerate(sources, 1)]
     for link, end in embedded[:_MOST_BASES]:
         placed.append((link.start, _views(vault.base_text(end), end.path.rpartition("/")[2], link.part)))
     return [choice for _, views in sorted(placed, key=lambda pair: pair[0]) for choice in views]

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from brain.access.folders import rule_key
 from brain.access.paths import denied
 from brain.base.errors import BrainError, Code
+from brain.edits.bases import base_blocks
 from brain.edits.links import BOOKMARKS, HTML_ADDRESS, address
 from brain.edits.text import encoded
 from brain.history import disk
@@ -24,6 +26,7 @@ from indexer.notes.links import link_name
 from indexer.notes.names import is_within, printable
 
 _BATCH = 500
+_BASE_FENCE = re.compile(rb"(?:```|~~~)[ \t]*base")
 _LARGEST_CANVAS = 4 * limits.NOTE_BYTES
 
 
@@ -97,24 +100,26 @@ class Reorganiser(Editor):
             found = {view[link.source].path for end in names.values() for link in view.links_named(end)}
             # A canvas is indexed in the background, so the index may not know its links yet.
             found |= {entry.path for entry in view.entries if entry.kind == "canvas"}
-            others = [note.path for note in view.notes if note.path not in found]
-            for first in range(0, len(others), _BATCH):
-                batch = {
-                    note.id: note.path for path in others[first : first + _BATCH] if (note := vault.view.get(path))
-                }
-                texts = vault.view.texts(batch)
-                vault.release()
-                found |= {
-                    batch[number] for number, text in texts.items() if not names.keys().isdisjoint(_in_html(text))
-                }
+        found |= {path for path, text in self._texts(found) if not names.keys().isdisjoint(_in_html(text))}
         return found | {BOOKMARKS}
 
+    def _texts(self, without: Container[str] = ()) -> Iterator[tuple[str, bytes]]:
+        """Each note's text. The view is held only while a batch is copied."""
+        with self.vault() as vault:
+            paths = [note.path for note in vault.view.notes if note.path not in without]
+            for first in range(0, len(paths), _BATCH):
+                batch = {note.id: note.path for path in paths[first : first + _BATCH] if (note := vault.view.get(path))}
+                texts = vault.view.texts(batch)
+                vault.release()
+                yield from ((batch[number], text) for number, text in texts.items())
+
     def bases(self, names_it: Callable[[str], bool]) -> set[str]:
-        """The bases whose text passes that test."""
+        """The bases whose text passes that test, and the notes that hold such a base."""
         with self.vault() as vault:
             entries = (entry for entry in vault.view.entries if entry.stamp.size <= limits.NOTE_BYTES)
             paths = [entry.path for entry in entries if is_base(entry.path)]
-        found = set()
+        holders = ((path, text.decode()) for path, text in self._texts() if _BASE_FENCE.search(text))
+        found = {path for path, text in holders if any(names_it(base) for _, base in base_blocks(path, text))}
         for path in paths:
             with suppress(OSError, BrainError):
                 found |= {path} if names_it(decode(self.read(path))[0]) else set()

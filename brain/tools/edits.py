@@ -1,5 +1,6 @@
 """Change one note, or take a change back."""
 
+from collections import Counter
 from contextlib import suppress
 from datetime import date
 from typing import Annotated
@@ -29,7 +30,7 @@ from brain.toolkit.write_checks import NoteFile
 from indexer.notes.decode import revision_of
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.lines import Lines
-from indexer.notes.parse import Heading
+from indexer.notes.parse import Heading, Note
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
@@ -145,11 +146,15 @@ def edit_note(
         line = None if found and line == Lines(note.text).at(found.start) else line
         text, count = replaced(note.path, note.text, old_text, new_text, every=replace_all, within=span, line=line)
     step = note.edited(text)
-    if parsed and found and not old_text and len(editor.parse(note.path, text).headings) < len(parsed.headings):
+    if parsed and found and not old_text and _titles(parsed) - _titles(editor.parse(note.path, text)):
         editor.warn("The section had subsections, which were replaced too. undo_change restores them.")
     if not (found and new_heading):
         return editor.save(step, broken=_broken(editor, step), replacements=count)
     return _rename_heading(editor, note, step, text, found, new_heading, {"replacements": count})
+
+
+def _titles(note: Note) -> Counter[str]:
+    return Counter(heading.text for heading in note.headings)
 
 
 def _rename_heading(

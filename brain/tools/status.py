@@ -1,6 +1,8 @@
 """The state of the index, as far as an agent may read it."""
 
-from brain.base.errors import Json
+from contextlib import suppress
+
+from brain.base.errors import BrainError, Json
 from brain.toolkit.page_tree import PageTree
 from brain.toolkit.paging import listed
 from brain.toolkit.reader import Reader
@@ -13,9 +15,11 @@ def vault_status(vault: Reader) -> Json:
     vault.wants_vectors()
     status = vault.status
     view, today = vault.view, vault.now.date()
-    daily, is_template = view.settings.daily_path(today), view.settings.is_template
+    daily, is_template = None, view.settings.is_template
+    with suppress(BrainError):
+        daily = vault.locate(view.settings.daily_path(today))
     templates = [view[number].path for number in view.set_aside if view[number].is_note]
-    calendar = {"today": today.isoformat(), "daily_note": daily if view.readable(daily) else None}
+    calendar = {"today": today.isoformat(), "daily_note": daily}
     about = vault.page.reserve(calendar | listed("templates", sorted(filter(is_template, templates))))
     contexts = vault.page.take("contexts", PageTree.of(vault).contexts, str, str, limit=500, share=0.5)
     problems = vault.page.take("problems", status.problems, _problem, lambda pair: pair[0])

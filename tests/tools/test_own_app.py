@@ -35,6 +35,9 @@ def test_status_names_today_its_note_and_the_templates(box):
     box.rules({"Log": {"read": False}, "Forms": {"read": False}})
     status = box.agent().data("vault_status")
     assert (status["daily_note"], status["templates"]) == (None, [])
+    for folder in ("../Elsewhere", ".hidden"):
+        box.write({".obsidian/daily-notes.json": {"folder": folder}})
+        assert box.agent().data("vault_status")["daily_note"] is None
 
 
 def test_broken_links_come_with_their_reason_and_a_suggestion(box):

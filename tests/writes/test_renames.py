@@ -160,3 +160,10 @@ def test_the_owner_moves_and_renames_from_the_command_line(box, contents, guard)
     assert "brain undo" in box.run("move", "Secret/A.md", "Secret/B.md").stdout
     assert json.loads(box.run("tag", "rename", "home", "house", "--json").stdout)["updated"] == ["Secret/B.md"]
     assert [(box.vault / name).read_text() for name in ("Secret/B.md", "Index.md")] == ["#house", "[[Secret/B]]"]
+
+
+def test_a_lost_subsection_is_told_of_even_if_the_new_text_brings_another(box):
+    box.write({"a.md": "## Plan\nOld.\n### Done\n- [x] Call\n"})
+    agent = box.agent("write")
+    assert "warnings" not in agent.call("edit_note", path="a.md", heading="Plan", new_text="New.\n### Done\n- [x] Call")
+    assert "subsections" in agent.call("edit_note", path="a.md", heading="Plan", new_text="### Next")["warnings"][0]

@@ -304,3 +304,13 @@ def test_any_run_of_changes_keeps_the_link_graph_and_undoes_to_the_same_bytes(bo
     for change in reversed(changes):
         assert "broken" not in agent.data("undo_change", change_id=change)
     assert contents(box.vault) == original
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"), [("move_note", {"path": "Home", "to": "House"}), ("rename_tag", {"tag": "home", "to": "h"})]
+)
+def test_a_note_whose_base_block_names_the_old_folder_or_tag_is_reported(box, tool, arguments):
+    base = 'filters: file.inFolder("Home") || file.hasTag("home")\n'
+    box.write({"Home/Roof.md": "#home\n", "Table.md": f"```base\n{base}```\n"})
+    box.write({"Other.md": f"```base\nfilters: rating > 6\n```\n\n```yaml\n{base}```\n"})
+    assert box.agent("write").data(tool, **arguments)["skipped"] == ["Table.md"]
