@@ -49,6 +49,8 @@ def note(asked: Viewpoint) -> Json:
 
 def base(asked: Viewpoint) -> Json:
     """One view of the base that the file at `path` is, holds or embeds."""
+    if not asked["path"]:
+        raise BrainError(Code.INVALID_REQUEST, "Give the `path` of a base, or of a note that holds one.")
     envelope = asked.rows(
         "list_notes", "notes", asked.number("shown", _ROWS), base=asked["path"], view=asked["name"], limit=_ROWS
     )
