@@ -29,7 +29,7 @@ from benchmarks import (
     scale,
 )
 from benchmarks.faults.sections import FAULTS, ON_REQUEST
-from benchmarks.results import Findings
+from benchmarks.findings import Findings
 from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError, set_name
 from indexer.embedding.base import EmbeddingError

@@ -12,10 +12,10 @@ from functools import partial
 from itertools import islice
 from statistics import fmean, variance
 
+from benchmarks.findings import Cell, Findings
 from benchmarks.metrics import DEPTH, ndcg
 from benchmarks.quality import LINKED_VAULTS, RETRIEVAL_SETS
 from benchmarks.questions import BUDGETS, BYTES_PER_TOKEN, QUESTION_SETS, Question, read_questions
-from benchmarks.results import Cell, Findings
 from benchmarks.run import Run, say
 from benchmarks.sets import Notes, Query, is_question_set, read_vault, set_name
 from brain.base.places import Places

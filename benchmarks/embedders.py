@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
+from benchmarks.findings import Cell, Findings
 from benchmarks.indexing import chunk_texts, embed_all
 from benchmarks.latency import VAULT
 from benchmarks.peers import check, install
-from benchmarks.results import Cell, Findings
 from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError
 from indexer.embedding import loader

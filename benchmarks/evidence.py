@@ -6,10 +6,10 @@ from collections.abc import Callable
 from statistics import fmean, median
 
 from benchmarks.baselines import bm25_search, word_index
+from benchmarks.findings import Cell, Findings
 from benchmarks.metrics import seconds
 from benchmarks.product import hits
 from benchmarks.questions import BUDGETS, BYTES_PER_TOKEN, QUESTION_SETS, Question, read_questions
-from benchmarks.results import Cell, Findings
 from benchmarks.rpc import Client
 from benchmarks.run import Run, say
 from benchmarks.sets import Notes, Query, is_question_set

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from statistics import median
 
+from benchmarks.findings import Findings
 from benchmarks.latency import VAULT, phrases, search_times, summary
-from benchmarks.results import Findings
 from benchmarks.rpc import Client, Json
 from benchmarks.run import Run
 from benchmarks.scale import grown

@@ -13,13 +13,13 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.findings import Cell, Findings
 from benchmarks.indexing import chunk_texts, embed_all, finished_vectors
 from benchmarks.kept import kept
 from benchmarks.latency import VAULT
 from benchmarks.metrics import DEPTH, ndcg
 from benchmarks.object_store import ObjectStore
 from benchmarks.product import Brain
-from benchmarks.results import Cell, Findings
 from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError, JudgedSet, Notes, sample, write_notes
 from indexer import Filters, Index

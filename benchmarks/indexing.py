@@ -10,10 +10,10 @@ from statistics import median
 import numpy as np
 
 from benchmarks.baselines import sentence_transformer, word_index
+from benchmarks.findings import Cell, Findings
 from benchmarks.latency import VAULT, phrases
 from benchmarks.metrics import seconds
 from benchmarks.product import found
-from benchmarks.results import Cell, Findings
 from benchmarks.rpc import wait_until
 from benchmarks.run import Run
 from benchmarks.sets import BenchmarkError, Notes

@@ -14,9 +14,9 @@ from statistics import median
 
 import numpy as np
 
+from benchmarks.findings import Cell, Findings
 from benchmarks.metrics import p95, seconds
 from benchmarks.product import Brain, found, megabytes
-from benchmarks.results import Cell, Findings
 from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run
 from benchmarks.sets import SEED, BenchmarkError, Notes, sample, write_notes

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from statistics import fmean
 
+from benchmarks.findings import Cell, Findings
 from benchmarks.product import hits
 from benchmarks.quality import LINKED_VAULTS
-from benchmarks.results import Cell, Findings
 from benchmarks.run import Run, say
 from benchmarks.sets import SEED, Notes, Query, is_beir, sample
 from indexer.notes.names import fold, name_of

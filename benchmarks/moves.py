@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from benchmarks.faults.trials import WRITING, Premises
+from benchmarks.findings import Findings
 from benchmarks.latency import phrases
 from benchmarks.product import found
-from benchmarks.results import Findings
 from benchmarks.rpc import Client
 from benchmarks.run import Run
 from indexer.notes.names import folder_of, lineage

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
 
+from benchmarks.findings import Cell, Findings
 from benchmarks.latency import Search, until_found
 from benchmarks.metrics import DEPTH, ndcg, p95
 from benchmarks.product import found
-from benchmarks.results import Cell, Findings
 from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError, JudgedSet, sample, write_notes

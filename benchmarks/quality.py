@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.baselines import Ranking, Recipe, bm25_rankings
+from benchmarks.findings import Cell, Findings
 from benchmarks.metrics import ndcg
 from benchmarks.product import hits
-from benchmarks.results import Cell, Findings
 from benchmarks.rpc import Json
 from benchmarks.run import Run, say
 from benchmarks.sets import DESCRIBED, JudgedSet, is_beir

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.results import Cell, Findings
+from benchmarks.findings import Cell, Findings
 from benchmarks.rpc import Json
 from benchmarks.sets import BenchmarkError
 

@@ -16,11 +16,11 @@ import numpy as np
 import psutil
 
 from benchmarks import derived
+from benchmarks.findings import Cell, Findings
 from benchmarks.indexing import chunk_texts, finished_vectors
 from benchmarks.latency import VAULT, phrases, sdk_import_seconds, search_times, summary
 from benchmarks.metrics import DEPTH, seconds
 from benchmarks.product import Brain, megabytes
-from benchmarks.results import Cell, Findings
 from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import SEED, BenchmarkError, Notes, read_vault, sample, set_name

@@ -11,11 +11,11 @@ from benchmarks.__main__ import main
 from benchmarks.ablation import interval
 from benchmarks.baselines import bm25_rankings
 from benchmarks.derived import derive
+from benchmarks.findings import Findings
 from benchmarks.kept import kept
 from benchmarks.lookups import misspelt
 from benchmarks.metrics import ndcg, p95
 from benchmarks.questions import Question
-from benchmarks.results import Findings
 from benchmarks.sets import DESCRIBED, NAMED, BenchmarkError, link_sets, load
 
 pytestmark = pytest.mark.slow

@@ -29,9 +29,9 @@ from benchmarks.faults.trials import (
     size_of,
     soon,
 )
+from benchmarks.findings import Cell, Findings
 from benchmarks.metrics import seconds
 from benchmarks.product import Brain, megabytes
-from benchmarks.results import Cell, Findings
 from benchmarks.rpc import Client
 from benchmarks.run import Run
 from benchmarks.sets import SEED

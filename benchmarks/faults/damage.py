@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.faults.answers import answers, expect_answers, expect_as_fresh, settle
 from benchmarks.faults.trials import MODEL, WRITING, Premises, Trials, attempt, expect, files, note, notes, save
-from benchmarks.results import Findings
+from benchmarks.findings import Findings
 from benchmarks.run import Run
 from benchmarks.sets import SEED, sample
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from benchmarks.faults.answers import answers, expect_answers, settle
 from benchmarks.faults.hub import environment, serving
 from benchmarks.faults.trials import MODEL, WORDS, Premises, Trials, expect, notes
-from benchmarks.results import Findings
+from benchmarks.findings import Findings
 from benchmarks.run import Run
 from benchmarks.sets import SEED
 from indexer.embedding import loader

@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.faults.answers import holding, rows, settle
 from benchmarks.faults.trials import WRITING, Premises, Trials, attempt, expect, save, soon
+from benchmarks.findings import Cell, Findings
 from benchmarks.metrics import seconds
-from benchmarks.results import Cell, Findings
 from benchmarks.rpc import Client, Json
 from benchmarks.run import Run
 from brain.base.envelope import REQUEST_BYTES

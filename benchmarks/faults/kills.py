@@ -15,8 +15,8 @@ import psutil
 from benchmarks.faults import trials
 from benchmarks.faults.answers import expect_as_fresh, settle
 from benchmarks.faults.trials import MODEL, WRITING, Premises, Trials, attempt, expect, files, save, sentence, soon
+from benchmarks.findings import Findings
 from benchmarks.product import Brain
-from benchmarks.results import Findings
 from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import SEED, BenchmarkError

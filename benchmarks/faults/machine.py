@@ -25,8 +25,8 @@ from benchmarks.faults.trials import (
     sentence,
     soon,
 )
+from benchmarks.findings import Findings
 from benchmarks.product import Brain
-from benchmarks.results import Findings
 from benchmarks.rpc import Client
 from benchmarks.run import Run
 from benchmarks.sets import SEED

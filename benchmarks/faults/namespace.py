@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.faults.trials import expect
-from benchmarks.results import Findings
+from benchmarks.findings import Findings
 from benchmarks.run import Run
 
 _UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")

@@ -13,8 +13,8 @@ from unittest import mock
 from benchmarks.faults.answers import holding, settle
 from benchmarks.faults.household import Household
 from benchmarks.faults.trials import WORDS, WRITING, Trials, attempt, expect, notes, save, soon
+from benchmarks.findings import Findings
 from benchmarks.product import Brain
-from benchmarks.results import Findings
 from benchmarks.rpc import Client
 from benchmarks.run import Run
 from benchmarks.sets import SEED, Notes

@@ -12,8 +12,8 @@ from functools import partial
 from typing import Any
 
 from benchmarks.faults.trials import WRITING, Premises, Trials, attempt, expect, save
+from benchmarks.findings import Cell, Findings
 from benchmarks.product import Brain
-from benchmarks.results import Cell, Findings
 from benchmarks.run import Run
 from brain import Engine
 from brain.access.grants import OWNER

@@ -14,7 +14,7 @@ from benchmarks.faults.answers import settle
 from benchmarks.faults.namespace import Namespace, apart
 from benchmarks.faults.outside import HIDDEN, RULES, expect_hidden, expect_told, secrets
 from benchmarks.faults.trials import WRITING, Trials, expect, files, notes, save, soon
-from benchmarks.results import Findings
+from benchmarks.findings import Findings
 from benchmarks.run import Run
 from benchmarks.sets import SEED
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.findings import Findings
 from benchmarks.product import Brain
-from benchmarks.results import Findings
 from benchmarks.rpc import Client, Json, wait_until
 from benchmarks.run import say
 from benchmarks.sets import BenchmarkError, Notes

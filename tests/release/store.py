@@ -21,6 +21,12 @@ NOTES = {
     "Work/Old.md": b"Nothing more to say.\n",
     "Diary/Monday.md": b"A secret picnic.\n",
 }
+LATER_NOTES = {
+    "Boats/Skiff.md": b"Twelve feet, clinker built.\n",
+    "Harbour.md": b"The [skiff](Boats/Skiff.md) lies here.\n",
+    "Letters/Unsent.md": b"A long confession that was never posted to anyone, and never will be.\n",
+}
+"""From format 2 on."""
 
 
 def use(vault, places):
@@ -29,6 +35,7 @@ def use(vault, places):
     from brain import Engine, Grant
     from brain.access import audit
     from brain.access.password import set_password
+    from brain.access.tokens import Token, Tokens
     from brain.history import approvals
 
     Image.new("RGB", (64, 64), "green").save(vault / "Work/Field.png")
@@ -51,6 +58,12 @@ def use(vault, places):
             operation = call("operation_status", operation_id=operation["operation_id"], wait=25)
         keys = {"operation_id": operation["operation_id"], "token": operation["token"]}
         ids["operation"] = call("operation_continue", **keys, text="A green meadow")
+        ids["folder"] = call("move_note", path="Boats", to="Fleet")
+        ids["token"] = Tokens(places.config).create(Token("sample", contexts=("Work",)))
+        # The owner renames a denied folder, and brain stores that it followed.
+        (vault / "Letters").rename(vault / "Post")
+        engine.index.sync()
+        assert call("search_notes", query="confession", mode="keyword")["results"] == []
         assert engine.index.wait()
     return ids
 
@@ -63,11 +76,12 @@ def main(sample):
     time.time = lambda: now() + 200 * 365 * 86400
     with tempfile.TemporaryDirectory() as scratch:
         vault, places = Path(scratch, "vault").resolve(), Places.under(Path(scratch, "home"))
-        for name, content in NOTES.items():
+        for name, content in (NOTES | LATER_NOTES).items():
             (vault / name).parent.mkdir(parents=True, exist_ok=True)
             (vault / name).write_bytes(content)
         environment = os.environ | {"BRAIN_HOME": str(places.config.parent), "BRAIN_MODEL": "none"}
-        for words in (["setup", vault, "--mode", "write"], ["perms", "Diary", "--read", "deny"], ["stop"]):
+        denials = (["perms", folder, "--read", "deny"] for folder in ("Diary", "Letters"))
+        for words in (["setup", vault, "--mode", "write"], *denials, ["stop"]):
             subprocess.run([sys.executable, "-m", "brain", *words], env=environment, check=True)
         ids = use(vault, places)
         passing = shutil.ignore_patterns("*.lock", ".lock", "engine.*", "*-journal")
@@ -79,7 +93,7 @@ def main(sample):
         }
         for name, folder in parts.items():
             shutil.copytree(folder, sample / name, ignore=passing)
-        for file in (sample / "config").iterdir():
+        for file in [*(sample / "config").iterdir(), sample / "data" / "vault.json"]:
             file.write_text(file.read_text(encoding="utf-8").replace(str(vault), VAULT), encoding="utf-8")
         (sample / "replies.json").write_text(json.dumps(ids, indent=1) + "\n", encoding="utf-8")
 

@@ -9,9 +9,10 @@ import pytest
 from brain import Engine
 from brain.access import password
 from brain.access.audit import read_log
+from brain.access.tokens import Tokens
 from brain.base.settings import read_settings
 from tests.conftest import Agent
-from tests.release.store import NOTES, PASSWORD, VAULT
+from tests.release.store import LATER_NOTES, NOTES, PASSWORD, VAULT
 
 
 @pytest.fixture(params=sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda sample: sample.name)
@@ -20,7 +21,7 @@ def replies(request, box):
     homes = {"config": places.config, "data": places.data_of(box.vault), "index": places.index_of(box.vault)}
     for name, folder in (homes | {"vault": box.vault}).items():
         shutil.copytree(sample / name, folder, dirs_exist_ok=True)
-    for file in places.config.iterdir():
+    for file in [*places.config.iterdir(), *homes["data"].glob("vault.json")]:
         file.write_text(file.read_text(encoding="utf-8").replace(VAULT, box.vault.as_posix()), encoding="utf-8")
     return json.loads((sample / "replies.json").read_text(encoding="utf-8"))
 
@@ -49,6 +50,16 @@ def test_a_denied_folder_stays_denied_even_if_it_was_renamed_meanwhile(box, repl
     (box.vault / "Diary").rename(box.vault / "Days")
     assert box.agent().found("picnic") == []
     assert [hit.path for hit in box.engine().index.search("picnic")] == ["Days/Monday.md"]
+
+
+def test_tokens_a_folders_move_and_a_followed_folder(box, replies):
+    if "token" not in replies:
+        pytest.skip("Format 1 has none of these.")
+    agent = box.agent()
+    assert Tokens(box.places.config).find(replies["token"]).contexts == ("Work",)
+    assert agent.found("confession") == []
+    agent.data("undo_change", change_id=replies["folder"]["change_id"])
+    assert all((box.vault / name).read_bytes() == LATER_NOTES[name] for name in ("Boats/Skiff.md", "Harbour.md"))
 
 
 def test_the_index_descriptions_and_operations(box, replies):
