@@ -6,7 +6,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
@@ -156,6 +156,11 @@ def _versions(table: Path) -> set[Path]:
     return set(table.glob("_versions/*.manifest"))
 
 
+def _ask_until(done: Done, struck: threading.Event) -> None:
+    while not (done() or struck.wait(0.001)):
+        pass
+
+
 class Killer:
     """Draws each moment evenly from the time that the work takes undisturbed."""
 
@@ -167,11 +172,14 @@ class Killer:
         """Returns False, having killed nothing, if the work was over first."""
         before = files(self._vault)
         delay = self._chance.uniform(0, self._takes) if self._takes else 60
-        with self._kind() as done:
-            start, engine = time.perf_counter(), self._premises.engine()
-            while not (over := done()) and time.perf_counter() - start < delay:
-                time.sleep(0.001)
+        with self._kind() as done, ThreadPoolExecutor(1) as pool:
+            start, engine, struck = time.perf_counter(), self._premises.engine(), threading.Event()
+            # On a thread, as a read waits for saves that are being indexed, and would outlast the moment.
+            asking = pool.submit(_ask_until, done, struck)
+            over = bool(wait([asking], delay).done)
+            struck.set()
             if over:
+                asking.result()
                 self._takes = max(time.perf_counter() - start, 0.8 * self._takes)
                 return False
             # Halted first, so that the notes are seen as it left them and not as the next engine mends them.

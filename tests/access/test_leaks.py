@@ -148,6 +148,9 @@ def calls_of(tool):
 def comparable(value):
     if isinstance(value, dict):
         kept = {key: comparable(item) for key, item in value.items() if key not in UNEQUAL}
+        # Which readable note lifts a hit follows from the order, and so from BM25's statistics. A denied one must show.
+        if kept.get("via") in PUBLIC:
+            del kept["via"]
         return kept | ({"results": sorted(kept["results"], key=str)} if "results" in kept else {})
     if isinstance(value, list):
         return list(map(comparable, value))

@@ -46,7 +46,7 @@ def compare(with_secrets, without):
         # test_leaks.py tries every value on the gate. A third of them is enough for the ways that lead there.
         for arguments in list(calls_of(tool))[:: 1 if tool.name == "search_notes" else 3]:
             one, other = (comparable(ask(tool, arguments)) for ask in (with_secrets, without))
-            assert one == other and not shows_marker(one, arguments), (tool.name, arguments)
+            assert one == other and not shows_marker(one, arguments), f"{tool.name} {arguments}\n{one}\n{other}"
             answered |= {tool.name} if "error" not in one else set()
     assert answered >= {"search_notes", "context_for_query", "read_note", "list_notes", "get_tasks", "vault://paths"}
 

@@ -83,7 +83,7 @@ def test_each_word_of_a_pdf_is_on_its_page(texts, put):
     assert list(map(read.text_of, (1, 2, 3, 4))) == [
         "Walrus tusks",
         "",
-        "The lease ends in March.\nKeys go to the caretaker.",
+        "The lease ends in March.\nKeys go to the care\xadtaker.",
         "",
     ]
 

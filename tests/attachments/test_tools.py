@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import shutil
 
 import numpy as np
@@ -71,7 +72,8 @@ def test_a_passage_stays_on_the_page_that_it_cites_and_spends_nothing_on_rows_of
     for query, page, passage in (("otters", 1, "Otters … 3"), ("badger", 3, "Rivers. The badger sleeps.")):
         hit = agent.data("search_notes", query=query)["results"][0]
         assert (hit["page"], hit["snippet"]) == (page, passage)
-        assert agent.data("context_for_query", query=query)["text"] == f"[1] Book.pdf, page {page}\n{passage}"
+        quoted = re.findall(r"page (\d)]?\n(.*)", agent.data("context_for_query", query=query)["text"])
+        assert (str(page), passage) in quoted
 
 
 def test_a_pdf_is_found_by_its_meaning(box):

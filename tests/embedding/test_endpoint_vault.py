@@ -142,7 +142,7 @@ def test_what_agents_may_not_read_is_not_sent_until_they_may(box, server, hidden
     assert not server.saw("zebrafund")
 
     box.access()
-    (box.vault / ".brain/folder-meta.json").unlink()
+    box.rules({})
     engine.ask("reindex")
 
     assert server.saw("zebrafund")

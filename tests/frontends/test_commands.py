@@ -19,6 +19,7 @@ def test_reindex_search_similar_status_and_stop(box, monkeypatch):
     monkeypatch.setenv("BRAIN_MODEL", "mini")
     box.write(NOTES)
     counts = {"notes": 2, "added": 2, "changed": 0, "removed": 0, "chunks_embedded": 2, "problems": []}
+    counts |= {"openings_embedded": 0, "vectors_pulled": 0, "vectors_pushed": 0, "sharing_error": ""}
     assert reported(box, "reindex") == counts
     assert reported(box, "reindex") == counts | {"added": 0, "chunks_embedded": 0}
 

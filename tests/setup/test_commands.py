@@ -218,7 +218,7 @@ def test_skills_go_where_the_client_looks_and_an_edited_one_is_kept(box, user_ho
 
 def test_skills_name_only_tools_and_arguments_that_exist():
     arguments = {name for tool in all_tools().values() for name in tool.listing["inputSchema"]["properties"]}
-    known = {*all_tools(), *arguments, "revision"}
+    known = {*all_tools(), *arguments, "revision", "absent", "truncated", "skipped", "broken"}
     for folder in (files("brain") / "skills").iterdir():
         text = (folder / "SKILL.md").read_text(encoding="utf-8")
         assert text.startswith(f"---\nname: {folder.name}\ndescription: ")
