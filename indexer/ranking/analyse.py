@@ -39,8 +39,6 @@ class Query:
     identifiers: list[str] = field(default_factory=list)
     """Such as 2.8.1 or inv-204, if they are most of what was asked."""
     corrections: dict[str, str] = field(default_factory=dict)
-    matchable: float = 1.0
-    """The share of its words that some file holds, as typed or as corrected."""
     is_one_word: bool = False
     absent: list[Term] = field(default_factory=list)
     """The telling words that no file in view holds."""
@@ -116,7 +114,6 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
         text,
         identifiers=identifiers if len(telling) - sum(map(len, parts)) <= weights.identifier_company else [],
         corrections={word: likeliest[0].word for word, likeliest in respellings.items()},
-        matchable=1 - (len(unknown) - len(respellings)) / max(len(terms), 1),
         is_one_word=len(terms) == 1 and not time,
         absent=[term for term in lacking if term.word not in respellings and _is_telling(term.word)],
         periods=periods,

@@ -84,7 +84,7 @@ def rank_like(view: View, plan: Plan, centre: Vectors | None) -> Iterator[Ranked
     bm25 = view.words.search(plan.query.words, weights.pool + 1)
     scores, related = fuse.lexical_shares(bm25), Scores()
     if plan.vector is not None and centre is not None and (vectors := view.vectors):
-        found = retrieve(vectors, plan.vector, scores, weights, note_mean=1.0)
+        found = retrieve(vectors, plan.vector, scores, weights, by_mean=True)
         similarity = fuse.centred(found.means, plan.vector, centre)
         scores, related = fuse.scored(found, similarity, scores, weights.semantic_for_note), _related(found)
     for number in _best_first(view, scores):
@@ -101,7 +101,7 @@ def _fuse(view: View, plan: Plan, bm25: Scores) -> _Fused:
     unscored = dict.fromkeys(timely, 0.0)
     if plan.vector is None or (vectors := view.vectors) is None:
         return _Fused(unscored | lexical, {})
-    found = retrieve(vectors, plan.vector, lexical, weights, weights.note_mean, timely)
+    found = retrieve(vectors, plan.vector, lexical, weights, also=timely)
     similarity = found.similarity
     if plan.uses_words and weights.feedback:
         first_pass = fuse.fuse(similarity, found.lexical, semantic)
@@ -120,9 +120,7 @@ def _semantic_weight(plan: Plan) -> float:
         return 1.0
     if _is_lookup(plan):
         return weights.semantic_for_one_word
-    # The best match by words means less if most of the query's words are in no note.
-    usual = weights.semantic_for_similar if plan.similar else weights.semantic
-    return 1 - (1 - usual) * max(plan.query.matchable, weights.least_matchable)
+    return weights.semantic_for_similar if plan.similar else weights.semantic
 
 
 def _related(found: fuse.Candidates) -> Scores:

@@ -23,14 +23,15 @@ def retrieve(
     vector: Vectors,
     lexical: dict[int, float],
     weights: Weights,
-    note_mean: float,
+    *,
+    by_mean: bool = False,
     also: Collection[int] = (),
 ) -> Candidates:
     """The files with vectors that match by words, are among the best by meaning, or are `also` wanted."""
     wanted = [*lexical, *also]
     near = vectors.closeness(vector, wanted)
     best = vectors.model.calibrated(near.best)
-    similarity = best + note_mean * (vectors.model.calibrated(near.whole) - best)
+    similarity = vectors.model.calibrated(near.whole) if by_mean else best
     related = best >= max(weights.related, weights.related_share * best.max(initial=0))
     least = np.partition(similarity, -weights.pool)[-weights.pool] if len(best) > weights.pool else -np.inf
     chosen = np.isin(near.ids, wanted) | (related & (similarity >= least))

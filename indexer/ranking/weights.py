@@ -27,8 +27,6 @@ class Weights:
     # Retrieval.
     pool: int = 100
     """How many of the best files by words, and by meaning, are fused."""
-    note_mean: float = 0.15
-    """The weight of a file's mean vector, beside its best chunk."""
     related: float = 0.1
     """The least similarity for a match by meaning."""
     related_share: float = 0.4
@@ -43,8 +41,6 @@ class Weights:
     semantic_for_note: float = 0.65
     presence_of_one_word: float = 0.5
     """In a query of one word, the part of the words' weight that a file gets for holding it at all."""
-    least_matchable: float = 0.25
-    """Words keep this much of their weight when the vault lacks most of the query's."""
 
     # Pseudo-relevance feedback.
     feedback: float = 1.0
