@@ -19,7 +19,7 @@ from indexer.text.query import Phrase, Term, WordQuery
 from indexer.text.stemmers import words_of
 from indexer.text.times import Lean, Period, find_lean, find_time, is_relative
 from indexer.text.tokens import tokens
-from indexer.text.words import STOP_WORDS, is_unspaced, lone_units, simplify
+from indexer.text.words import QUOTED, STOP_WORDS, is_unspaced, lone_units, simplify
 from indexer.view.view import View
 
 _MOST_TERMS, _MOST_PHRASES, _MOST_IDENTIFIERS = 64, 24, 4
@@ -28,7 +28,6 @@ _ASKING = frozenset(
     said say show something summarise summarize tell think thought write wrote written""".split()  # noqa: SIM905
 )
 """Words that frame a question, and say nothing by being in no note."""
-_QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
 _COMPOUND = re.compile(r"(?<![^\W_])[^\W_]+(?:[-._/:@]{1,2}[^\W_]+)+")
 
 
@@ -75,7 +74,7 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
     if len(terms) > _MOST_TERMS:
         terms = sorted(terms, key=lambda term: view.words.frequency(term.stem) or 1)[:_MOST_TERMS]
     pairs = dict.fromkeys((a[1], b[1]) for a, b in pairwise(telling) if a[1] != b[1] and not is_unspaced(a[0]))
-    quoted = [run for run in map(tokens, _QUOTED.findall(simple)[:_MOST_PHRASES]) if run]
+    quoted = [run for run in map(tokens, QUOTED.findall(simple)[:_MOST_PHRASES]) if run]
     compounds = [whole for whole in _COMPOUND.findall(simple) if not whole.replace("-", "").isalpha()]
     identifiers = compounds[:_MOST_IDENTIFIERS]
     parts = [run for run in map(tokens, identifiers) if run]

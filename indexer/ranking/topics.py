@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,6 +12,8 @@ from numpy.typing import NDArray
 
 from indexer.embedding.base import Vectors
 from indexer.records import Entry
+from indexer.text.times import DATE_PART
+from indexer.text.words import simplify
 from indexer.view.vectors import VectorView
 from indexer.view.view import View
 
@@ -22,7 +23,6 @@ _LEAST_FOCUS = 0.05
 _BASELINES = 2
 """The last columns of a row are taken away from a product: what all texts share, and what all daily notes do."""
 _LEAST_DAYS, _SAMPLED_DAYS, _LABEL_WORDS, _LABEL_NOTES = 3, 200, 3, 10
-_DATE_WORD = re.compile(r"(?i)\d+(?:st|nd|rd|th)?|\b(?:w|of|week|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?(?![a-z])|\b(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b")  # noqa: E501 # fmt: skip
 
 
 class Neighbour(NamedTuple):
@@ -153,7 +153,7 @@ def _centres(rows: Vectors, threshold: float) -> list[int]:
 
 
 def is_named_by_date(note: Entry) -> bool:
-    return bool(note.stated_day) and not any(map(str.isalpha, _DATE_WORD.sub("", note.title)))
+    return bool(note.stated_day) and not any(map(str.isalpha, DATE_PART.sub("", simplify(note.title))))
 
 
 def label(view: View, group: list[Entry]) -> str:
@@ -164,7 +164,7 @@ def label(view: View, group: list[Entry]) -> str:
     spelt = {}
     for note in filter(None, (view.get(note.path) for note in group[:_LABEL_NOTES])):
         for term, share in view.vocabulary(note):
-            if share and len(term.word) > 2 and _DATE_WORD.sub("", term.word).isalpha():
+            if share and len(term.word) > 2 and DATE_PART.sub("", term.word).isalpha():
                 weights[term.stem] += (1 + math.log(term.weight)) * math.log(1 / share + 0.01)
                 spelt[term.stem] = term.word
     best = sorted(weights, key=lambda stem: -weights[stem])[:_LABEL_WORDS]

@@ -12,6 +12,8 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
+from indexer.text.words import QUOTED
+
 Lean = Literal["newest", "oldest"]
 _YEARS_BACK = 30
 
@@ -85,7 +87,6 @@ _NEWEST = re.compile(
     r"|(?:my|our) last|now|nowadays|current(?:ly)?|these days|at the moment|still)\b"
 )
 _OLDEST = re.compile(r"\b(?:first|earliest|oldest|original(?:ly)?|initial(?:ly)?)\b")
-_QUOTED = re.compile(r'["“„«][^"“”„«»]+["”“»]')
 
 Found = re.Match[str]
 Reader = Callable[[Found, date], list[Period]]
@@ -237,12 +238,16 @@ _FORMS: list[tuple[str, Reader, bool]] = [
 ]
 _PATTERNS = [(re.compile(rf"(?<![\w./-]){form}(?![\w/]|[.-]\d)"), read, led) for form, read, led in _FORMS]
 _OF_THE_CALENDAR = re.compile(rf"\d{{4}}|\d[./]\d|q\d|\b(?:{_any_of([*_MONTHS, *_SEASONS])})\b")
+_SHORT_WEEKDAYS = ("mon", "tue", "tues", "wed", "thu", "thurs", "fri", "sat", "sun")
+_DATE_WORDS = _any_of({*_MONTHS, *_WEEKDAYS, *_SHORT_WEEKDAYS, "w", "week", "of"})
+DATE_PART = re.compile(rf"\d+(?:st|nd|rd|th)?|(?<![a-z])(?:{_DATE_WORDS})(?![a-z])")
+"""A number or a word with which simplified text may spell a day or a week."""
 _MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*_MONTHS, *_NAMED_DAYS, *_STEPS, *_WEEKDAYS])}|ago|back)\b")
 
 
 def find_time(simple: str, today: date) -> Time | None:
     """The time in a simplified query, outside its quotes. Two that are joined, as by "to", make one."""
-    text = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), simple).replace("mid-", "mid ")
+    text = _outside_quotes(simple).replace("mid-", "mid ")
     if not _MAY_HOLD_A_TIME.search(text):
         return None
     times = sorted(_times(text, today))
@@ -257,6 +262,10 @@ def find_time(simple: str, today: date) -> Time | None:
     # "On Monday, 3 June" is told best by its date.
     best = min(times, key=lambda t: (t.readings[0].until - t.readings[0].since, is_relative(text[slice(*t.span)])))
     return _opened(text, _framed(text, _narrowed(text, best), times), today)
+
+
+def _outside_quotes(simple: str) -> str:
+    return QUOTED.sub(lambda quoted: "_" * len(quoted[0]), simple)
 
 
 def _times(text: str, today: date) -> Iterator[Time]:
@@ -340,7 +349,7 @@ def is_relative(spelt: str) -> bool:
 
 def find_lean(simple: str) -> tuple[Lean, tuple[int, int]] | None:
     """Whether a simplified query asks for the latest or the first of something, and where it says so."""
-    text = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), simple)
+    text = _outside_quotes(simple)
     newest, oldest = _NEWEST.search(text), _OLDEST.search(text)
     if newest and not oldest:
         return "newest", newest.span()

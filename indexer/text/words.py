@@ -15,6 +15,7 @@ STOP_WORDS = frozenset(
     there these they this those through to too us ve very was we were what when where which while who whom whose why
     will with would you your yours""".split()  # noqa: SIM905
 )
+QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel points; soft hyphens and variation selectors.

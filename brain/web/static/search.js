@@ -16,7 +16,7 @@ export function searchPage(signal) {
   const wide = matchMedia("(min-width: 901px)");
   let [state, hits, typedAt] = [{}, [], 0];
   // `listed` is the question last asked, and `drawn` the one whose answer shows. `implied` is open while no note is named.
-  let listed, drawn, implied, timer, behind, opening, seekingBox;
+  let followed, listed, drawn, implied, timer, behind, opening, seekingBox;
 
   const address = (changes) => {
     const kept = Object.entries({ ...state, heading: "", line: "", page: "", source: "", ...changes }).filter(([, value]) => value);
@@ -27,6 +27,8 @@ export function searchPage(signal) {
   const amend = (changes) => update({ ...state, ...changes });
 
   function search(note) {
+    // The address changes a moment before its event comes, and the pause may end in between.
+    if (location.hash !== followed) return (timer = setTimeout(() => signal.aborted || search(note)));
     // One search is one step back, however many keys it took. A note that was opened during the pause stays open.
     const changes = { q: box.value, shown: "", note: state.note === note ? "" : state.note };
     if (Date.now() - typedAt > NEW_SEARCH_MS || note) go(changes);
@@ -150,6 +152,7 @@ export function searchPage(signal) {
       history.replaceState(history.state, "", `#/search?${query}`);
     }
     const before = state;
+    followed = location.hash;
     state = Object.fromEntries([...query].filter(([, value]) => value));
     if (state.q !== before.q && box.value === (before.q ?? "")) box.value = state.q ?? "";
     showControls();

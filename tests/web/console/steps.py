@@ -15,7 +15,10 @@ expect.set_options(timeout=30_000)
 
 
 def visit(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
+    link = page.get_by_role("navigation").get_by_role("link", name=name)
+    link.click()
+    # A page that is left before it has been drawn was never visited.
+    expect(link).to_have_attribute("aria-current", "page")
 
 
 def open_note(page, path, **more):

@@ -118,6 +118,8 @@ def test_the_agents_view_holds_in_embeds_and_bases_outlasts_back_and_is_not_logg
     base = "```base\nfilters: file.name.contains('Mone')\nviews: [{type: table, name: All}]\n```"
     served.write({"Scratch/Outer.md": "![[Inner]]\n", "Scratch/Inner.md": f"Inside.\n\n![[Money]]\n\n{base}\n"})
     page.keyboard.type("mortga")
+    expect(page.locator(".hits")).to_contain_text("mortgage")
+    page.wait_for_url("**q=mortga*")
     page.locator(".hits a", has_text="Money").click()
     note = page.get_by_role("article")
     expect(note).to_contain_text("emergency fund")
@@ -289,7 +291,7 @@ def test_a_hit_is_in_sight_below_many_pictures_and_at_the_end_of_a_long_note(pag
     page.get_by_role("searchbox").fill("numbat")
     expect(note.locator(".passage", has_text="numbat")).to_be_in_viewport()
 
-    page.goto("/#/settings")
+    visit(page, "Settings")
     open_note(page, "Scratch/Long.md").get_by_role("button", name="Show more of this note").click()
     expect(note.locator(".prose > :last-child")).to_have_text("The last numbat.")
 
