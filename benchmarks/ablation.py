@@ -33,7 +33,6 @@ RANKING_RULES = {
     "headings as a field": _off(fields=WEIGHTS.fields._replace(headings=0)),
     "words as written": _off(fields=WEIGHTS.fields._replace(written=0)),
     "neighbouring words": _off(pair=0),
-    "one word leans on words": _off(semantic_for_one_word=WEIGHTS.semantic, presence_of_one_word=0),
     "feedback": _off(feedback=0),
     "the nearest note stays high": _off(nearest_place=0),
     "names come first": _off(names_first=False),
@@ -46,7 +45,6 @@ RANKING_RULES = {
 }
 PASSAGE_RULES = {
     "the line's words": _off(line_words=0),
-    "the chunk's words": _off(chunk_words=0),
     "the next run's words": _off(next_run=0),
     "earlier runs' words": _off(earlier_runs=0),
     "the chunk's meaning": _off(chunk_similarity=0),

@@ -28,10 +28,10 @@ class Candidates(NamedTuple):
     """How much of it has vectors so far."""
 
 
-def lexical_shares(bm25: dict[int, float], presence: float = 0.0) -> dict[int, float]:
-    """Each score as a share of the best. `presence` is the part that a file gets for matching at all."""
+def lexical_shares(bm25: dict[int, float]) -> dict[int, float]:
+    """Each score as a share of the best."""
     most = max(bm25.values(), default=0.0) or 1.0
-    return {number: presence + (1 - presence) * score / most for number, score in bm25.items()}
+    return {number: score / most for number, score in bm25.items()}
 
 
 def fuse(similarity: Vectors, lexical: Vectors, semantic_weight: float) -> Vectors:

@@ -105,7 +105,6 @@ def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: W
     evidence = (
         weights.run_words * own
         + weights.line_words * _of_groups(line, frequencies, sizes, importance, weights)
-        + weights.chunk_words * _of_groups(chunk, frequencies, sizes, importance, weights)
         + weights.next_run * (_around(own, 0, 1, *bounds)[0] - own)
         + weights.earlier_runs * np.divide(*_around(own, weights.earlier_reach, 0, *bounds))
     )

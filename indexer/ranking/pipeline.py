@@ -94,8 +94,7 @@ def rank_like(view: View, plan: Plan, centre: Vectors | None) -> Iterator[Ranked
 
 def _fuse(view: View, plan: Plan, bm25: Scores) -> _Fused:
     query, weights = plan.query, plan.weights
-    semantic, presence = _semantic_weight(plan), weights.presence_of_one_word if _is_lookup(plan) else 0.0
-    lexical = fuse.lexical_shares(bm25, presence)
+    semantic, lexical = _semantic_weight(plan), fuse.lexical_shares(bm25)
     # The notes of a time that was asked for are found even when no word matches.
     timely = [] if query.words.required else periods.timeliest(view, query.timely, weights.pool)
     unscored = dict.fromkeys(timely, 0.0)
@@ -110,16 +109,10 @@ def _fuse(view: View, plan: Plan, bm25: Scores) -> _Fused:
     return _Fused(scores, _related(found), fuse.known(found, lexical))
 
 
-def _is_lookup(plan: Plan) -> bool:
-    return plan.query.is_one_word and not plan.similar
-
-
 def _semantic_weight(plan: Plan) -> float:
     weights = plan.weights
     if not plan.uses_words:
         return 1.0
-    if _is_lookup(plan):
-        return weights.semantic_for_one_word
     return weights.semantic_for_similar if plan.similar else weights.semantic
 
 
@@ -158,7 +151,7 @@ def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> tuple[S
     sources = {number: source for number, (_, source) in called.items()}
     new = periods.favoured(scores, {number: share for number, (share, _) in called.items()}, weights.link_text)
     votes, floor = links.votes(view, _best_first(view, new) if called else before, new, weights)
-    if _is_lookup(plan):  # One word asks for the notes that are about it, and not for their neighbours.
+    if plan.query.is_one_word:  # One word asks for the notes that are about it, and not for their neighbours.
         votes = {number: vote for number, vote in votes.items() if number in new}
     risen = links.raised(new, votes, floor, weights.link) if weights.link else {}
     if not (sources := sources | {number: votes[number].source for number in risen}):

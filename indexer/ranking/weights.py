@@ -36,11 +36,8 @@ class Weights:
 
     # Fusion: the weight of meaning. Words have the rest.
     semantic: float = 0.77
-    semantic_for_one_word: float = 0.6
     semantic_for_similar: float = 0.85
     semantic_for_note: float = 0.65
-    presence_of_one_word: float = 0.5
-    """In a query of one word, the part of the words' weight that a file gets for holding it at all."""
 
     # Pseudo-relevance feedback.
     feedback: float = 1.0
@@ -86,8 +83,7 @@ class Weights:
 
     # Passages: what each adds to a run's score. A BM25 score counts as a share of the best.
     run_words: float = 0.7
-    line_words: float = 0.4
-    chunk_words: float = 0.2
+    line_words: float = 0.45
     next_run: float = 0.25
     """A question or a heading comes before the run that matches."""
     earlier_runs: float = 0.5

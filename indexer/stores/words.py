@@ -23,7 +23,7 @@ from indexer.records import Entry, Fields
 from indexer.stores.errors import translated
 from indexer.text.forms import other_forms
 from indexer.text.language import Language
-from indexer.text.query import Term, WordQuery
+from indexer.text.query import Boosts, Term, WordQuery
 from indexer.text.stemmers import (
     COMPOUNDING,
     SHORTEST_COMPOUND,
@@ -195,21 +195,33 @@ class Words:
         """The best files' scores by id, best first."""
         if not query.terms:
             return {}
-        wanted = [clause for term in query.terms for clause in _clauses(term, query, self._in_other_forms(term, query))]
+        wanted = [clause for term in query.terms for clause in _clauses(term, self._in_body(term, query), query.boosts)]
         extras = [Query.boost_query(_term("body", hint.stem), hint.weight) for hint in query.hints]
         extras += [Query.boost_query(_run("body", stems, slop), weight) for stems, weight, slop in query.phrases]
         parts = [(Occur.Must, Query.boolean_query([(Occur.Should, clause) for clause in wanted]))]
         parts += [(Occur.Must, Query.const_score_query(_run("written", run), 0.0)) for run in query.required]
         return self._top(Query.boolean_query([*parts, *((Occur.Should, extra) for extra in extras)]), allowed, limit)
 
-    def _in_other_forms(self, term: Term, query: WordQuery) -> list[Query]:
+    def _in_body(self, term: Term, query: WordQuery) -> Query:
+        """The word in any of its forms."""
+        body, boosts = _term("body", term.stem), query.boosts
         if is_unspaced(term.word):
-            return []
-        boosts, typed, found = query.boosts, [query.typed.get(term.word, term.word)], []
+            return body
+        if stemmed := self._in_other_languages(term, query):
+            body = Query.disjunction_max_query([body, *stemmed], boosts.both_forms)
         with translated(Store.WORDS):
-            if self._searcher.doc_freq("forms", term.stem):
-                # That field's own statistics would make a common word seem rare.
-                found.append(Query.const_score_query(_term("forms", term.stem), boosts.forms * self._rarity(term)))
+            if not self._searcher.doc_freq("forms", term.stem):
+                return body
+            # That field's own statistics would make a common word seem rare.
+            respelt = Query.const_score_query(_term("forms", term.stem), boosts.forms * self._rarity(term))
+        # It adds nothing to the plain word, or notes with code would rank above those with prose.
+        return Query.disjunction_max_query([body, respelt])
+
+    def _in_other_languages(self, term: Term, query: WordQuery) -> list[Query]:
+        boosts, typed, found = query.boosts, [query.typed.get(term.word, term.word)], []
+        if query.by_root and (root := roots(term.word)):
+            found.append(Query.boost_query(_term("roots", root[0]), boosts.roots))
+        with translated(Store.WORDS):
             stems = {language: stem for language in query.languages for stem in stems_in(language, typed)}
             found += [Query.boost_query(_term("stems", stem), boosts.stems) for stem in stems.values()]
             keys = {stem.partition(":")[2] for language, stem in stems.items() if language in COMPOUNDING}
@@ -309,12 +321,7 @@ def _run(name: str, words: Sequence[str], slop: int = 0) -> Query:
     return Query.phrase_query(_SCHEMA, name, list(words), slop) if len(words) > 1 else _term(name, words[0])
 
 
-def _clauses(term: Term, query: WordQuery, others: list[Query]) -> list[Query]:
-    body, boosts = _term("body", term.stem), query.boosts
-    if query.by_root and (root := roots(term.word)):
-        others = [*others, Query.boost_query(_term("roots", root[0]), boosts.roots)]
-    if others:
-        body = Query.disjunction_max_query([body, *others], boosts.both_forms)
+def _clauses(term: Term, body: Query, boosts: Boosts) -> list[Query]:
     return [
         Query.boost_query(body, term.weight),
         Query.boost_query(_term("written", term.word), term.weight * boosts.written),

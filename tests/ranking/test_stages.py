@@ -13,9 +13,8 @@ def candidates(similarity, means):
     return fuse.Candidates(list(range(count)), lexical, similarity, similarity, related, np.array(means, np.float32))
 
 
-def test_bm25_counts_as_a_share_of_the_best_and_presence_lifts_the_least():
+def test_bm25_counts_as_a_share_of_the_best():
     assert fuse.lexical_shares({1: 8.0, 2: 2.0}) == {1: 1.0, 2: 0.25}
-    assert fuse.lexical_shares({1: 8.0, 2: 2.0}, presence=0.5) == {1: 1.0, 2: 0.625}
     assert fuse.lexical_shares({}) == {}
 
 
