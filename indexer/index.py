@@ -21,7 +21,7 @@ from indexer.disk.folder import VaultFolder
 from indexer.embedding.base import ModelSettings
 from indexer.embedding.models import check_name
 from indexer.filters import Filters
-from indexer.ranking.hits import Hit, hit_of
+from indexer.ranking.hits import Hit, hits_of
 from indexer.ranking.search import Mode, search_text
 from indexer.status import IndexStatus, ModelStatus, Pending
 from indexer.stores.stores import Stores
@@ -204,7 +204,7 @@ class Index:
     ) -> list[Hit]:
         with Lease(self.views) as lease:
             search = search_text(lease, query, filters or Filters(), mode)
-            return [hit_of(search, ranked) for ranked in islice(search.ranking(), limit)]
+            return list(hits_of(search, islice(search.ranking(), limit)))
 
     def close(self) -> None:
         for event in (self._stopping, self._attachments.wake, self._upkeep.untidy):

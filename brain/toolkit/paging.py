@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
@@ -61,6 +61,11 @@ class Page:
     def pause(self, name: str, offset: int, mark: str, *, more: bool) -> None:
         self._to[name] = (offset, mark)
         self.has_more |= more
+
+    def window(self, name: str, items: Iterable[Item]) -> Iterator[Item]:
+        """The items that `take` will show, if they all fit."""
+        start = self._from.get(name, (0, ""))[0]
+        return islice(items, start, start + self.limit)
 
     def take(
         self,

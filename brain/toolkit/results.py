@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from itertools import tee
 
 from brain.base.envelope import size_of
 from brain.base.errors import Json
 from brain.toolkit.reader import Reader
 from indexer.filters import Filters
-from indexer.ranking.hits import Hit, hit_of
+from indexer.ranking.hits import Hit, hits_of
 from indexer.ranking.search import Mode, Ranked, Search, Sort, search_text
 from indexer.records import Document, Entry, StoredTask
 from indexer.view.view import View
@@ -74,11 +75,10 @@ def results(
 ) -> Json:
     """This page of a search's hits, or of another order of them, each with `extra` fields."""
     about = vault.page.reserve(about_query(vault, search))
+    ranking, ahead = tee(search.ranking() if ranking is None else ranking)
+    hits = hits_of(search, vault.page.window("results", ahead))
     rows = vault.page.take(
-        "results",
-        search.ranking() if ranking is None else ranking,
-        lambda ranked: hit_row(hit_of(search, ranked)) | extra(ranked.entry),
-        lambda ranked: ranked.entry.path,
+        "results", ranking, lambda ranked: hit_row(next(hits)) | extra(ranked.entry), lambda ranked: ranked.entry.path
     )
     if not rows:
         vault.found_nothing()

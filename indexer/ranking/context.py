@@ -69,7 +69,7 @@ def gather(search: Search, budget: int) -> Gathered:
                 Source(document, search.similarities(entry), prior, period * timely.get(entry.id, 0) + standing)
             )
             held += len(document.text)
-    return Gathered(quotations, sources, search.terms, weights, search.plan.sort != "relevance", more, linked)
+    return Gathered(quotations, sources, search.plan.terms, weights, search.plan.sort != "relevance", more, linked)
 
 
 def choose(gathered: Gathered, budget: int) -> Context:

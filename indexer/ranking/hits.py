@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from indexer.ranking.passages import Source
 from indexer.ranking.search import Ranked, Search
-from indexer.ranking.snippets import snippet
+from indexer.ranking.snippets import snippets
+from indexer.ranking.terms import QueryTerm
+from indexer.records import Entry
 from indexer.text.words import simplify
 
 SNIPPET_CHARS = 400
+_BATCH_CHARS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,27 +42,42 @@ class Hit:
     """The path of the note whose link made it rise."""
 
 
-def hit_of(search: Search, ranked: Ranked) -> Hit:
-    """The file's text is read for this and let go, so that a search holds one at a time."""
-    entry, terms = ranked.entry, search.terms
-    document, similarities = search.view.document(entry), search.similarities(entry)
-    names = simplify(" ".join([entry.title, *entry.aliases]))
+def hits_of(search: Search, ranking: Iterable[Ranked]) -> Iterator[Hit]:
+    """Short files are worked on together. A long one's text is let go before the next is read."""
+    batch, held = list[tuple[Ranked, Source]](), 0
+    for ranked in ranking:
+        document = search.view.document(ranked.entry)
+        batch.append((ranked, Source(document, search.similarities(ranked.entry))))
+        if (held := held + len(document.text)) > _BATCH_CHARS:
+            yield from _hits(search, batch)
+            batch, held = [], 0
+    if batch:
+        yield from _hits(search, batch)
+
+
+def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
+    plan, sources = search.plan, [source for _, source in batch]
     # A note's own name needs no showing, and its opening says more than its title in the properties does.
-    properties = ranked.by_words and not all(term.letters in names for term in terms)
-    source = Source(document, similarities)
-    span, holds_words = snippet(source, terms, SNIPPET_CHARS, search.plan.weights, properties=properties)
-    by_words = ranked.by_words or (holds_words and search.plan.uses_words)
-    return Hit(
-        entry.path,
-        entry.title,
-        round(ranked.score, 4),
-        None if similarities is None else round(float(similarities.max()), 3),
-        "both" if by_words and ranked.by_meaning else "words" if by_words else "meaning",
-        document.text[span[0] : span[1]],
-        document.heading_at(span[0]),
-        *document.lines(span),
-        page=document.page_at(span[0]),
-        origin=entry.origin,
-        date=entry.date if entry.stated_day else None,
-        via=ranked.via.path if ranked.via else "",
-    )
+    properties = [ranked.by_words and not _is_named_by(ranked.entry, plan.terms) for ranked, _ in batch]
+    passages = snippets(sources, plan.terms, SNIPPET_CHARS, plan.weights, properties=properties)
+    for (ranked, (document, similarities, *_)), (span, holds_words) in zip(batch, passages, strict=True):
+        entry, by_words = ranked.entry, ranked.by_words or (holds_words and plan.uses_words)
+        yield Hit(
+            entry.path,
+            entry.title,
+            round(ranked.score, 4),
+            None if similarities is None else round(float(similarities.max()), 3),
+            "both" if by_words and ranked.by_meaning else "words" if by_words else "meaning",
+            document.text[span[0] : span[1]],
+            document.heading_at(span[0]),
+            *document.lines(span),
+            page=document.page_at(span[0]),
+            origin=entry.origin,
+            date=entry.date if entry.stated_day else None,
+            via=ranked.via.path if ranked.via else "",
+        )
+
+
+def _is_named_by(entry: Entry, terms: list[QueryTerm]) -> bool:
+    names = simplify(" ".join([entry.title, *entry.aliases]))
+    return all(term.letters in names for term in terms)

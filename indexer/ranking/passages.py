@@ -49,6 +49,20 @@ class Runs(NamedTuple):
     holds_words: NDArray[np.bool_]
 
 
+class _Groups:
+    """Neighbouring rows that belong together. `of` is each row's group, and counts up from 0."""
+
+    def __init__(self, of: Ints) -> None:
+        self.of, self.sizes = of, np.bincount(of)
+        self.firsts = self.sizes.cumsum() - self.sizes
+
+    def sums(self, values: Floats | NDArray[np.bool_]) -> Floats:
+        return np.add.reduceat(values, self.firsts, dtype=np.float64)
+
+    def most(self, values: Floats) -> Floats:
+        return np.maximum.reduceat(values, self.firsts)
+
+
 def body_start(document: Document) -> int:
     """Where the properties end. In a note of properties alone, they are the body."""
     return document.spans[0][0] if document.spans else 0
@@ -69,7 +83,8 @@ def searchable(document: Document, terms: Sequence[QueryTerm] = ()) -> str:
     return (_NAMES.sub(if_news, head) if terms else head) + body
 
 
-def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: Weights) -> Runs:
+def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: Weights, *, apart: bool = False) -> Runs:
+    """All runs compete with each other, or if `apart` only with those of their own file."""
     texts = [searchable(source.document, terms) for source in sources]
     text = "\n".join(texts)
     starts = [run_starts(source.document) for source in sources]
@@ -81,6 +96,7 @@ def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: W
     last = np.cumsum(counts)
     until[last - 1] -= 1
     bounds = (last - counts)[owner], last[owner]
+    contests = _Groups(owner if apart else np.zeros_like(owner))
 
     edges = list(zip(at.tolist(), until.tolist(), strict=True))
     sizes = until - at - ([text.count(HIDDEN, *edge) for edge in edges] if HIDDEN in text else 0) + 1.0
@@ -88,9 +104,9 @@ def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: W
     for column, term in enumerate(terms):
         places = np.searchsorted(at, list(islice(term.occurrences(text), _MOST_OCCURRENCES)), "right") - 1
         frequencies[:, column] = np.bincount(places, minlength=len(at))
-    holders = np.count_nonzero(frequencies, axis=0)
+    holders, rivals = contests.sums(frequencies > 0), contests.sizes[:, None]
     # A word that is in every run here, such as the writer's own name, tells none apart, however rare in the vault.
-    local = np.log(1 + (len(at) - holders + 0.5) / (holders + 0.5))
+    local = np.log(1 + (rivals - holders + 0.5) / (holders + 0.5))
     importance = np.array([term.weight * term.rarity**0.5 for term in terms]) * local**0.5
 
     chunk_starts = np.concatenate(
@@ -100,11 +116,13 @@ def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: W
         ]
     )
     chunk = np.searchsorted(chunk_starts, at, "right") - 1
-    line = np.cumsum([not start or text[start - 1] == "\n" for start, _ in edges]) - 1
-    own = _bm25(frequencies, sizes, importance, weights)
+    lines = _Groups(np.cumsum([not start or text[start - 1] == "\n" for start, _ in edges]) - 1)
+    own = _bm25(frequencies, sizes, contests, importance, weights)
+    contests_of_lines = _Groups(contests.of[lines.firsts])
+    of_lines = _bm25(lines.sums(frequencies), lines.sums(sizes), contests_of_lines, importance, weights)
     evidence = (
         weights.run_words * own
-        + weights.line_words * _of_groups(line, frequencies, sizes, importance, weights)
+        + weights.line_words * of_lines[lines.of]
         + weights.next_run * (_around(own, 0, 1, *bounds)[0] - own)
         + weights.earlier_runs * np.divide(*_around(own, weights.earlier_reach, 0, *bounds))
     )
@@ -112,7 +130,7 @@ def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: W
     evidence *= np.minimum(sizes / (until - at + 1) / weights.least_prose, 1)
     if any(source.similarities is not None for source in sources):
         similarity = _similarities(sources)[chunk]
-        similarity -= _UNRELATED_SHARE * similarity.max()
+        similarity -= _UNRELATED_SHARE * contests.most(similarity)[contests.of]
         near = np.divide(*_around(similarity, weights.near_reach, weights.near_reach, *bounds))
         evidence += weights.chunk_similarity * similarity + weights.near_similarity * near
     evidence += np.array([source.standing for source in sources])[owner]
@@ -127,19 +145,14 @@ def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: W
     return Runs(owner, start, until - bases[owner], score, evidence, holds_words)
 
 
-def _bm25(frequencies: Floats, sizes: Floats, importance: Floats, weights: Weights) -> Floats:
-    """Each row's, as a share of the best."""
-    saturation = weights.k1 * (1 - weights.b + weights.b * len(sizes) / sizes.sum() * sizes)
-    scores: Floats = (frequencies / (frequencies + saturation[:, None])) @ importance
-    return scores / (scores.max() or 1)
-
-
-def _of_groups(group: Ints, frequencies: Floats, sizes: Floats, importance: Floats, weights: Weights) -> Floats:
-    """For each run, the BM25 of the group of neighbouring runs that it is in."""
-    is_first = np.append(True, group[1:] != group[:-1])
-    firsts = np.flatnonzero(is_first)
-    scores = _bm25(np.add.reduceat(frequencies, firsts), np.add.reduceat(sizes, firsts), importance, weights)
-    return np.repeat(scores, np.diff(firsts, append=len(group)))
+def _bm25(frequencies: Floats, sizes: Floats, contests: _Groups, importance: Floats, weights: Weights) -> Floats:
+    """Each row's, as a share of the best in its contest. `importance` has a row of terms for each contest."""
+    usual = (contests.sums(sizes) / contests.sizes)[contests.of]
+    saturation = weights.k1 * (1 - weights.b + weights.b * sizes / usual)
+    scores = (frequencies / (frequencies + saturation[:, None]) * importance[contests.of]).sum(axis=1)
+    best = contests.most(scores)
+    shares: Floats = scores / np.where(best, best, 1)[contests.of]
+    return shares
 
 
 def _around(values: Floats, before: int, after: int, first: Ints, end: Ints) -> tuple[Floats, Ints]:

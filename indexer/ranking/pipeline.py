@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import compress
 from typing import Literal, NamedTuple
@@ -10,7 +11,7 @@ from indexer.embedding.base import Vectors
 from indexer.ranking import fuse, links, matching, order, periods
 from indexer.ranking.analyse import Query
 from indexer.ranking.retrieve import retrieve
-from indexer.ranking.terms import query_terms
+from indexer.ranking.terms import QueryTerm
 from indexer.ranking.weights import Weights
 from indexer.records import Entry
 from indexer.view.view import View
@@ -22,6 +23,7 @@ Scores = dict[int, float]
 
 class Plan(NamedTuple):
     query: Query
+    terms: list[QueryTerm]
     vector: Vectors | None
     weights: Weights
     mode: Mode = "hybrid"
@@ -147,7 +149,7 @@ def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> tuple[S
     if plan.mode != "hybrid" or plan.similar or not scores:
         return scores, {}
     before = _best_first(view, scores)
-    called = links.called(view, query_terms(view, plan.query), list(bm25)) if weights.link_text else {}
+    called = links.called(view, plan.terms, list(bm25)) if weights.link_text else {}
     sources = {number: source for number, (_, source) in called.items()}
     new = periods.favoured(scores, {number: share for number, (share, _) in called.items()}, weights.link_text)
     votes, floor = links.votes(view, _best_first(view, new) if called else before, new, weights)
@@ -194,4 +196,7 @@ def _tail(view: View, plan: Plan, bm25: Scores, given: set[int], score: float) -
 
 
 def _best_first(view: View, scores: Scores) -> list[int]:
-    return sorted(scores, key=lambda number: (-scores[number], view[number].path))
+    """Equal scores go by path, which is looked up only for those."""
+    counts = Counter(scores.values())
+    rows = ((-score, view[number].path if counts[score] > 1 else "", number) for number, score in scores.items())
+    return [number for _, _, number in sorted(rows)]

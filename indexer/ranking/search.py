@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -53,10 +53,6 @@ class Search:
         if set_aside and self.view.set_aside:
             yield from (ranked._replace(score=least) for ranked in self._rank(self.view.only(self.view.set_aside)))
 
-    @cached_property
-    def terms(self) -> list[QueryTerm]:
-        return query_terms(self.view, self.query)
-
     def similarities(self, entry: Entry) -> Vectors | None:
         """That of each of a file's chunks, or None if it has no vectors. Chunks yet to come get the others' mean."""
         if self.plan.vector is None or (vectors := self.view.vectors) is None:
@@ -88,11 +84,11 @@ def search_text(
     model = lease.view.model if mode != "keyword" and text.strip() else None
     embedded = _embedding.submit(model.embed_query, text) if model else None
 
-    def by_words(view: View) -> tuple[View, Query, dict[int, float]]:
+    def by_words(view: View) -> tuple[View, Query, list[QueryTerm], dict[int, float]]:
         query = analyse(view, text, today or date.today(), weights, strict=mode == "keyword")
-        return view, query, _in_use(view).words.search(query.words, weights.pool + 1)
+        return view, query, query_terms(view, query), _in_use(view).words.search(query.words, weights.pool + 1)
 
-    view, query, bm25 = by_words(lease.view.where(filters))
+    view, query, terms, bm25 = by_words(lease.view.where(filters))
     vector, least, failure = None, 0.0, ""
     if model and embedded:
         lease.release()
@@ -103,12 +99,12 @@ def search_text(
         except EmbeddingError as error:
             vector, failure = None, str(error)
         if lease.view.where(filters) is not view:
-            view, query, bm25 = by_words(lease.view.where(filters))
+            view, query, terms, bm25 = by_words(lease.view.where(filters))
         if view.model != model:
             vector, failure = None, failure or "The model has just been changed."
     if vector is not None and least and _best_similarity(view, vector) < least:
         vector = None
-    plan, searched = Plan(query, vector, weights, mode, similar, sort), _in_use(view)
+    plan, searched = Plan(query, terms, vector, weights, mode, similar, sort), _in_use(view)
     return Search(view, plan, lambda part: rank(part, plan, bm25 if part is searched else None), failure)
 
 
@@ -127,7 +123,6 @@ def search_like(view: View, entry: Entry, within: View, weights: Weights = WEIGH
     """The whole note is the query, and is left out. `within` narrows where to look."""
     vectors = view.vectors
     mean = vectors.mean(entry) if vectors else None
-    plan = Plan(analyse_note(view, entry, weights), mean if mean is not None and mean.any() else None, weights)
-    return Search(
-        within.without(entry), plan, partial(rank_like, plan=plan, centre=vectors.centre if vectors else None)
-    )
+    query, others = analyse_note(view, entry, weights), within.without(entry)
+    plan = Plan(query, query_terms(others, query), mean if mean is not None and mean.any() else None, weights)
+    return Search(others, plan, partial(rank_like, plan=plan, centre=vectors.centre if vectors else None))

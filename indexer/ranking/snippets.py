@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
-from operator import itemgetter
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from itertools import groupby, starmap
+from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
@@ -20,24 +20,33 @@ _BREAK = re.compile(r"\n|(?<!\n\d)(?<!\n\d\d)[.!?][\"')\]]? |[。！？]")
 _PROSE = re.compile(r"[^\s\x00]")
 
 
-def snippet(
-    source: Source, terms: Sequence[QueryTerm], size: int, weights: Weights, *, properties: bool
-) -> tuple[Span, bool]:
-    """At most `size` characters, and whether the file's prose holds a word of the query.
+class _Run(NamedTuple):
+    source: int
+    start: int
+    end: int
+    score: float
+    holds_words: bool
 
-    With `properties`, those are shown if they alone hold such a word.
+
+def snippets(
+    sources: Sequence[Source], terms: Sequence[QueryTerm], size: int, weights: Weights, *, properties: Sequence[bool]
+) -> Iterator[tuple[Span, bool]]:
+    """For each file, at most `size` characters, and whether its prose holds a word of the query.
+
+    A file's `properties` may be shown if they alone hold such a word. Scoring ten files at once costs little more than
+    scoring one, and no file's passage depends on another's.
     """
-    document = source.document
-    runs = score_runs([source], terms, weights)
-    in_body = runs.start >= body_start(document)
-    in_prose = bool((runs.holds_words & in_body).any())
-    stated = properties and not in_prose and bool(runs.holds_words.any())
-    best = int(np.where(runs.holds_words if stated else in_body, np.maximum(runs.score, -1e9), -np.inf).argmax())
-    run = int(runs.start[best]), int(runs.end[best])
-    if stated:
-        head = Document(document.text[: body_start(document)], searchable(document)[: body_start(document)])
-        return around(head, run, terms, size), False
-    return around(document, run, terms, size), in_prose
+    runs = score_runs(sources, terms, weights, apart=True)
+    rows = zip(*(getattr(runs, name).tolist() for name in _Run._fields), strict=True)
+    for number, group in groupby(starmap(_Run, rows), key=attrgetter("source")):
+        document, own = sources[number].document, list(group)
+        end = body_start(document)
+        in_body = [run for run in own if run.start >= end]
+        in_prose = any(run.holds_words for run in in_body)
+        if properties[number] and not in_prose and (stating := [run for run in own if run.holds_words]):
+            document, in_body = Document(document.text[:end], searchable(document)[:end]), stating
+        best = max(in_body or own[:1], key=attrgetter("score"))
+        yield around(document, (best.start, best.end), terms, size), in_prose
 
 
 def around(document: Document, run: Span, terms: Sequence[QueryTerm], size: int, within: Span | None = None) -> Span:

@@ -18,6 +18,18 @@ def test_a_search_holds_one_notes_text_at_a_time(box):
     assert peak < 8 * 2 * 4 * size  # Each note is held twice, at four bytes a character.
 
 
+def test_a_snippet_is_the_same_whatever_else_is_on_the_page(box):
+    filler = "Nothing of note was seen that day, and the weather held. " * 12
+    notes = {f"{n}.md": f"{'A quince. ' * n}\n\n{filler}\n\n{'A medlar. ' * (6 - n)}\n\n{filler}" for n in range(1, 6)}
+    box.write(notes | {"Bare.md": "---\nfruit: quince\n---\n"})
+    agent, alone, cursor = box.agent(model="mini"), [], ""
+    while cursor is not None:
+        envelope = agent.call("search_notes", query="quince medlar", limit=1, cursor=cursor)
+        alone, cursor = alone + envelope["data"]["results"], envelope["page"].get("next_cursor")
+
+    assert len(alone) == 6 and alone == agent.data("search_notes", query="quince medlar")["results"]
+
+
 @pytest.mark.parametrize("prefix", ["inv", "büro"])
 def test_a_whole_identifier_goes_first_with_or_without_accents(box, prefix):
     box.write({"parts.md": f"{prefix} 204 " * 5, "whole.md": f"Filed as {prefix.upper()}-204. " + "Other words. " * 50})
