@@ -30,8 +30,8 @@ from indexer.base.files import private_folder
 START_SECONDS, STOP_SECONDS = 60, 40
 _SILENT_SECONDS, _UNBLOCKED_BYTES = 2.0, 8192
 _RELAYED = sys.platform == "win32"
-# The products are small, and BLAS threads would only take the model's cores. Arenas hoard memory.
-_ENGINE_DEFAULTS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+# The products are small, and BLAS threads would only take the model's cores. glibc trims only its first arena.
+_ENGINE_DEFAULTS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 
 
 class NotBegun(Exception):
