@@ -1,6 +1,6 @@
 PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 VAULT ?= examples/vault
-QUERY ?= how do I keep my starter alive on holiday
+QUERY ?= how do I keep my sourdough alive on holiday
 # On Linux, PyPI's torch brings several GB of CUDA libraries, so the CPU build comes from PyTorch's own index.
 # TORCH=pypi takes that larger one, for a GPU.
 TORCH ?= cpu

@@ -91,8 +91,12 @@ def prepare(job: Message, send: Callable[[Message], None]) -> None:
             version = download(spec, source)
     send({"status": f"compiling {spec.name} for this CPU"})
     # Imported late, so that a failed download is reported at once.
+    import torch
+
     from indexer.embedding.reference import Reference
 
+    # These texts are short, and on a busy machine torch's threads mostly wait for each other.
+    torch.set_num_threads(1)
     reference = Reference(source)
     expected = reference.embed(CHECKS, reference.passage_prefix, batch_size=1)
     runtime, reason = compile_model(reference, draft, expected)
