@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from brain.access.evidence import Review, Written
 from brain.access.folders import FLAGS, FolderRules, Rule, rule_key
 from brain.access.traces import Traces
 from brain.base.storage import Malformed
+from indexer.notes.names import folder_of, lineage
 from indexer.records import Entry
 from indexer.view.view import View
 
@@ -22,6 +24,7 @@ class MovedFolders:
         self._traces: Traces | None = None
         self._seen: dict[str, Entry] = {}
         self._last: tuple[tuple[FolderRules, int, bool], FolderRules] | None = None
+        self._outrun: dict[str, Rule] = {}
         self._caught_up, self._unsaved, self._saved = False, 0, b""
         self.followed: dict[str, str] = {}
         """Each folder that is restricted in this way, with the one whose rule it took on."""
@@ -52,7 +55,20 @@ class MovedFolders:
             with self._lock:
                 self._saved, self._unsaved = packed, self._unsaved - reviews
 
+    def _outrun_by_rules(self, known: Traces, rules: FolderRules, view: View) -> dict[str, Rule]:
+        """A denial for each place that a restricted folder and its rule have left, while the index still has it.
+
+        The rules are read at once and the notes a little later, and one pull may rename both.
+        """
+        opened = [path for path in known.files if view.get(path) and rules.decide(path, "read").allowed]
+        places = {place for path in opened for place in lineage(path)}
+        gone = {place for place in places if not os.path.lexists(self._root / place)}
+        return {rule_key(place): Rule(place, read=False) for place in gone if folder_of(place) not in gone}
+
     def _review(self, known: Traces, own: FolderRules, view: View, synced: bool) -> FolderRules:
+        if self._outrun or not self._last or self._last[0][0] != own:
+            self._outrun = self._outrun_by_rules(known, _extended(own, known.followed), view)
+        own = FolderRules({**own.rules, **self._outrun})
         rules = _extended(own, known.followed)
         if not any(False in (rule.read, rule.write) for rule in rules.rules.values()):
             self._unsaved += known != Traces()

@@ -2,11 +2,14 @@
 
 import shutil
 import time
+from contextlib import ExitStack
 
 import pytest
 
+from brain import Engine
 from brain.access import evidence
 from brain.access.folders import change_rule, rules_file
+from indexer.sync.notes import NoteSync
 
 SECRETS = {f"{n}.md": f"Day {n}: zebra. See [[Private/{n + 1}]] and [it](../Private/0.md).\n" for n in range(4)}
 TEMPLATE = "Mood:\n\nThree things that went well today\n"
@@ -32,6 +35,31 @@ def told(box, *words):
 def later(monkeypatch, box):
     now = time.time() + evidence.NEW_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: now)
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_a_folder_that_is_renamed_along_with_its_rule_stays_hidden_while_the_index_is_behind(
+    box, agent, running, monkeypatch
+):
+    assert agent.found("zebra") == []
+    if not running:
+        box.close()
+    (box.vault / "Private").rename(box.vault / "Secret")
+    rules_file(box.vault).write_text('{"version": 1, "mcp": {"Secret": {"read": false}}}')
+
+    with monkeypatch.context() as behind, ExitStack() as stack:
+        behind.setattr(NoteSync, "run", lambda *_, **__: None)
+        engine = box.engine() if running else stack.enter_context(Engine(box.vault, places=box.places, watch=False))
+        assert engine.index.search("zebra")
+        assert engine.call("search_notes", {"query": "zebra"})["data"]["results"] == []
+        assert engine.call("list_notes")["data"]["folders"] == ["Open"]
+        assert not engine.services.rules.may_leave("Private/0.md", engine.index)
+
+    box.engine()
+    box.sync()
+    box.write({"Private/New.md": "A quagga.\n"})
+    assert box.agent().found("zebra") == [] and box.agent().found("quagga") == ["Private/New.md"]
+    assert box.engine().ask("status")["notices"] == []
 
 
 @pytest.mark.parametrize("running", [True, False])
