@@ -40,7 +40,7 @@ def server(local, load, monkeypatch):
         return state.respond(request)
 
     def connect(**options):
-        embedder = load(endpoint=Endpoint(state.url, "mini", **options))
+        embedder = load(endpoint=Endpoint(state.url, "mini", **({"query_timeout": 60} | options)))
         state.requests.clear()
         return embedder
 
@@ -214,7 +214,7 @@ def test_a_query_that_is_given_up_on_lets_the_server_finish_loading_its_model(se
 
 def test_work_goes_on_when_a_stopped_server_is_back(local, load):
     with serve(local) as url:
-        endpoint = Endpoint(url, "mini", retries=0)
+        endpoint = Endpoint(url, "mini", retries=0, query_timeout=60)
         remote = load(endpoint=endpoint)
     for call in (lambda: remote.embed_query("bread"), lambda: load(endpoint=endpoint)):
         with pytest.raises(EmbeddingError, match="Check that it is running"):

@@ -9,21 +9,16 @@ from benchmarks.rpc import wait_until
 from brain.base.errors import BrainError
 from brain.client import link
 from brain.client import session as sessions
+from tests.engine.steps import engine_of, found, suspend
 
 pytestmark = pytest.mark.slow
-
-
-def found(session, query):
-    envelope = session.call("search_notes", {"query": query})
-    assert envelope["ok"], envelope
-    return [hit["path"] for hit in envelope["data"]["results"]]
 
 
 def test_an_open_client_follows_a_vault_that_leaves_a_link_behind(box):
     box.write({"a.md": "apricot\n"})
     session = box.session("write")
     change = session.call("append_note", {"path": "a.md", "content": "more"})["data"]["change_id"]
-    first, old = psutil.Process(session.ask("status")["pid"]), box.vault
+    first, old = engine_of(session), box.vault
     box.vault = old.rename(old.with_name("synced"))
     old.symlink_to(box.vault)
     box.write({"b.md": "damson\n"})
@@ -39,8 +34,8 @@ def test_calls_to_a_suspended_engine_end_with_the_cause_and_it_can_be_stopped(bo
     monkeypatch.setattr(link, "_SILENT_SECONDS", 0.1)
     monkeypatch.setattr(link, "STOP_SECONDS", 3600)
     session = box.session("write")
-    engine = psutil.Process(session.ask("status")["pid"])
-    engine.suspend()
+    engine = engine_of(session)
+    suspend(engine)
     try:
         error = session.call("write_note", {"path": "a.md", "content": "x" * 1_000_000})["error"]
         with pytest.raises(BrainError, match="is suspended"):
@@ -53,12 +48,12 @@ def test_calls_to_a_suspended_engine_end_with_the_cause_and_it_can_be_stopped(bo
 
 def test_a_write_that_gets_no_answer_ends_within_the_calls_time(box, monkeypatch):
     session = box.session("write")
-    engine = psutil.Process(session.ask("status")["pid"])
+    engine = engine_of(session)
     monkeypatch.setattr(link.Link, "_check_awake", lambda self: None)  # as with an engine that is stuck
     monkeypatch.setattr(link, "START_SECONDS", 3600)
     monkeypatch.setattr(sessions, "CALL_SECONDS", 0.2)
     monkeypatch.setattr(sessions, "_ASIDE_SECONDS", 0.2)
-    engine.suspend()
+    suspend(engine)
     try:
         error = session.call("write_note", {"path": "a.md", "content": "x"})["error"]
     finally:
@@ -78,7 +73,7 @@ def test_a_client_gets_its_model_once_the_one_that_kept_it_from_that_has_left(bo
 def test_started_as_on_windows_the_engine_does_not_descend_from_its_client(box, monkeypatch):
     monkeypatch.setattr(link, "_RELAYED", True)
     session = box.session()
-    engine = psutil.Process(session.ask("status")["pid"])
+    engine = engine_of(session)
     wait_until(
         lambda: engine not in psutil.Process().children(recursive=True), "the relay has left", limit=60, pause=0.05
     )

@@ -19,6 +19,7 @@ from brain.base.errors import BrainError
 from brain.client import link
 from brain.client.session import Session
 from brain.engine import server
+from tests.engine.steps import engine_of, found, suspend
 
 pytestmark = pytest.mark.slow
 
@@ -26,16 +27,6 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(autouse=True)
 def _a_note(box):
     box.write({"a.md": "Feed the sourdough on Fridays."})
-
-
-def engine_of(session):
-    return psutil.Process(session.ask("status")["pid"])
-
-
-def found(session, query):
-    envelope = session.call("search_notes", {"query": query})
-    assert envelope["ok"], envelope
-    return [hit["path"] for hit in envelope["data"]["results"]]
 
 
 def await_exit(process):
@@ -127,7 +118,7 @@ def test_an_engine_of_another_release_is_replaced_but_not_over_and_over(box, mon
 
 def test_an_engine_whose_folders_are_removed_gives_way_to_the_next(box):
     old = engine_of(box.session())
-    old.suspend()
+    suspend(old)
     shutil.rmtree(box.home)
     session = box.session()
     new = engine_of(session)
@@ -158,6 +149,7 @@ def test_without_its_model_search_goes_by_words_and_says_why(box, tmp_path, monk
             monkeypatch.setenv(name, value)
         session = box.session()
         wait_until(lambda: session.ask("progress")["model_error"], "the download fails", limit=120, pause=0.1)
+        assert found(session, "sourdough") == ["a.md"]
 
         envelope = session.call("search_notes", {"query": "sourdough"})
 

@@ -11,6 +11,7 @@ export const MODES = {
 };
 
 const LAST_CONTEXTS = "brain-last-contexts";
+const remember = (contexts) => localStorage.setItem(LAST_CONTEXTS, JSON.stringify(contexts));
 
 export function agentsPage(signal) {
   const [settings, connect] = [h("div.stack"), h("div.stack")];
@@ -32,10 +33,14 @@ function accessCard({ enabled, mode, allowedContexts: allowed, contexts }, save)
     return h("label.choice", null, input, h("strong", null, label), h("span", null, about));
   };
   const context = (name) => {
-    const onchange = ({ target }) => save({ allowedContexts: [...target.closest(".picks").querySelectorAll(":checked")].map((box) => box.value) });
+    function onchange({ target }) {
+      const allowedContexts = [...target.closest(".picks").querySelectorAll(":checked")].map((box) => box.value);
+      remember(allowedContexts);
+      save({ allowedContexts });
+    }
     return h("label.pick", null, h("input", { type: "checkbox", value: name, checked: allowed.includes(name), "data-key": `context:${name}`, onchange }), name);
   };
-  if (allowed) localStorage.setItem(LAST_CONTEXTS, JSON.stringify(allowed));
+  if (allowed) remember(allowed);
   const ticked = () => JSON.parse(localStorage.getItem(LAST_CONTEXTS) ?? "[]").filter((name) => contexts.includes(name));
   const reach = segments("Contexts", { all: "The whole vault", some: "Chosen contexts" }, allowed ? "some" : "all", (value) =>
     save({ allowedContexts: value === "all" ? null : ticked() }),

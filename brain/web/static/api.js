@@ -4,6 +4,9 @@ import { attempt } from "./dom.js";
 
 export const KEY = "brain-console-key";
 
+// A new password ends the old login a moment before its answer brings the next.
+let renewing;
+
 export async function api(method, route, { query, body, signal } = {}) {
   const given = Object.entries(query ?? {}).filter(([, value]) => value != null && value !== "");
   const headers = { "Content-Type": "application/json", "X-Console-Key": localStorage.getItem(KEY) ?? "" };
@@ -16,17 +19,22 @@ export async function api(method, route, { query, body, signal } = {}) {
     throw signal?.aborted ? error : new Error("The server does not answer. Is `brain serve` still running?");
   }
   if (!response.ok) {
-    if (content.error.code === "login_required") dispatchEvent(new Event("signed-out"));
+    if (content.error.code === "login_required") signedOut(headers["X-Console-Key"]);
     throw Object.assign(new Error(content.error.message), content.error);
   }
   return content;
 }
 
+async function signedOut(key) {
+  await Promise.allSettled([renewing]);
+  if (key === (localStorage.getItem(KEY) ?? "")) dispatchEvent(new Event("signed-out"));
+}
+
 export const get = (route, query, signal) => api("GET", route, { query, signal });
 
 /** For the calls that answer with a new owner's secret. */
-export async function becomeOwner(method, route, body) {
-  localStorage.setItem(KEY, (await api(method, route, { body })).key);
+export function becomeOwner(method, route, body) {
+  return (renewing = api(method, route, { body }).then(({ key }) => localStorage.setItem(KEY, key)));
 }
 
 export async function signOut() {
