@@ -6,6 +6,7 @@ import re
 import threading
 from concurrent.futures import wait
 from contextlib import ExitStack
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -257,3 +258,14 @@ async def test_the_command_serves_all_vaults_though_one_is_missing_and_setup_off
     finally:
         for each in pair:
             Link(each.vault, each.places).stop()
+
+
+def test_a_question_about_a_time_goes_to_the_vault_with_notes_of_that_time(pair):
+    work, home = pair
+    day = f"{date.today() - timedelta(1)}.md"
+    work.write({f"Manual {n}.md": f"What I did yesterday: the button {n} opens yesterday's note.\n" for n in range(12)})
+    home.write({day: "Ran 3 km.\n"})
+    with engine_thread(work), engine_thread(home):
+        both = Vaults([each.session() for each in pair])
+        assert places(data(both, "search_notes", query="what did I do yesterday")["results"])[0] == ("Home", day)
+        assert "Ran 3 km" in data(both, "context_for_query", query="what did I do yesterday")["text"]

@@ -9,23 +9,36 @@ from collections.abc import Callable
 from datetime import date
 
 from brain.base.errors import Json
+from indexer.notes.lines import blank
 from indexer.notes.names import fold, name_of
+from indexer.text.times import find_time
 from indexer.text.words import ROOT_LETTERS, STOP_WORDS, label, simplify, spaced
 
 Keys = Callable[[list[Json]], list[tuple[float, str]]]
 """For one vault's page, a key for each row. The lowest goes first."""
 MEANING = 0.7
 """The weight of similarity beside that of the query's words."""
+TIMELY = 0.3
+"""What a hit gains if it is dated within the time that the query names."""
 _LEADERS = 3
 
 
-def by_relevance(query: str, hits: list[Json]) -> Keys:
+def by_relevance(query: str, answers: list[Json]) -> Keys:
     """A score says nothing across vaults, as each one's best words score full marks. So hits are judged anew.
 
     Similarity is calibrated for each model, and compares. The query's words are counted in what a hit shows, those
-    that few of the `hits` hold weighing most. A vault's leaders set its level, and its scores the steps down from it.
+    that few hits hold weighing most. A vault's leaders set its level, and its scores the steps down from it.
     """
+    hits, readings = [hit for data in answers for hit in data["results"]], [a.get("understood", {}) for a in answers]
+    periods = [period for each in readings for period in (each, each.get("or", {})) if "since" in period]
+
+    def is_timely(hit: Json) -> bool:
+        return any(period["since"] <= hit.get("date", "") <= period["until"] for period in periods)
+
     wanted = _roots(query, STOP_WORDS) or _roots(query)
+    if any(map(is_timely, hits)) and (time := find_time(simple := simplify(query), date.today())):
+        # In a note, "yesterday" is another day.
+        wanted = _roots(blank(simple, [time.span]), STOP_WORDS)
     # Beside a vault that has no vectors, words are all that compares.
     meaning = MEANING if all(hit.get("similarity") is not None for hit in hits) else 0
     held = [wanted & _shown(hit) for hit in hits]
@@ -34,7 +47,7 @@ def by_relevance(query: str, hits: list[Json]) -> Keys:
 
     def evidence(hit: Json) -> float:
         words = math.fsum(weights[root] for root in wanted & _shown(hit)) / (math.fsum(weights.values()) or 1)
-        return meaning * float(hit.get("similarity") or 0) + (1 - meaning) * words
+        return meaning * float(hit.get("similarity") or 0) + (1 - meaning) * words + TIMELY * is_timely(hit)
 
     def keys(page: list[Json]) -> list[tuple[float, str]]:
         level = max(map(evidence, page[:_LEADERS]), default=0) / (page[0]["score"] or 1) if page else 0

@@ -120,7 +120,9 @@ def _order(asking: Asking, main: str, replies: dict[str, Json]) -> order.Keys:
             asking.warnings.append("A hit with no `date` is in order only among those of its own vault.")
         return order.by_number("date", 1 if sort == "oldest" else -1)
     if main == "results" and _is_ranked(asking):
-        return order.by_relevance(str(asking.arguments.get("query") or ""), rows)
+        return order.by_relevance(
+            str(asking.arguments.get("query") or ""), [reply["data"] for reply in replies.values()]
+        )
     if tool == "get_tasks" and asking.arguments.get("due_before"):
         return order.by_number("due", 1)
     number = (

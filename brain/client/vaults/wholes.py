@@ -138,7 +138,7 @@ def _shares(asking: Asking, arguments: Json) -> dict[str, float]:
     question = {name: value for name, value in arguments.items() if name not in ("budget_tokens", "sort")}
     replies = asking.ask(dict.fromkeys(asking.sessions, question | {"limit": _SHARING_HITS}), "search_notes")
     pages = {name: reply["data"]["results"] for name, reply in replies.items()}
-    keys = order.by_relevance(str(arguments["query"]), [hit for page in pages.values() for hit in page])
+    keys = order.by_relevance(str(arguments["query"]), [reply["data"] for reply in replies.values()])
     best = sorted((key, name) for name, page in pages.items() for key in keys(page))
     shares = {name: 0.0 for name, page in pages.items() if page}
     for rank, (_, name) in enumerate(best[:_SHARING_HITS], 1):
