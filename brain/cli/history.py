@@ -60,7 +60,8 @@ def undo(
     if as_json:
         print_json(done)
     else:
-        typer.echo(f"Undid the change to {safe(done['path'])}. `brain undo {done['change_id']}` makes it again.")
+        more = f" and {others:,} more" if (others := len(done["restored"]) - 1) else ""
+        typer.echo(f"Undid the change to {safe(done['path'])}{more}. `brain undo {done['change_id']}` makes it again.")
         for path in done.get("broken", ()):
             remark(f"A link in {path} no longer leads where it did.")
 

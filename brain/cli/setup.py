@@ -23,6 +23,11 @@ from brain.setup.clients import Client, agent_prompt, instructions
 if TYPE_CHECKING:
     from brain.client.session import Session
 
+_REPORTED = (
+    *("notes", "pending", "model", "model_error", "index_error", "destination", "problems", "notices"),
+    *("shared_at", "sharing_error", "stage", "openings_pending", "chunks_pending"),
+)
+
 
 @app.command(rich_help_panel=CONNECT)
 def setup(
@@ -124,19 +129,7 @@ def _index(session: "Session", *, wait: bool) -> Json:
         if error.code != Code.PROVIDER_UNAVAILABLE:
             raise
     state = session.ask("status")
-    keys: tuple[str, ...] = (
-        "notes",
-        "pending",
-        "model",
-        "model_error",
-        "index_error",
-        "destination",
-        "problems",
-        "notices",
-    )
-    stages = {key: state[key] for key in ("stage", "openings_pending", "chunks_pending")}
-    keys += ("shared_at", "sharing_error")
-    return {key: state[key] for key in keys} | stages | {"complete": state["stage"] == "done"}
+    return {key: state[key] for key in _REPORTED} | {"complete": state["stage"] == "done"}
 
 
 def _line(name: str, text: str, colour: str | None = None) -> None:

@@ -119,7 +119,7 @@ def _like(section: Section, host: Block, lines: str, added: Block, *, numbered: 
     pieces, ends = [], [*(line_start(lines, item.start) for item in added.children[1:]), added.end]
     for count, (item, end) in enumerate(zip(added.children, ends, strict=True), 1):
         own = _ITEM.match(lines, item.start)
-        if not own or bool(own[2]) != bool(last[2]):
+        if not own or (bool(own[2]) != bool(last[2]) and not (own[2] and numbered)):
             return lines
         mark = last[2] or f"{int(last[3]) + step * count if numbered else own[3]}{last[4]}"
         pieces.append(_indented(mark + lines[own.end() : end], " " * (len(mark) - len(own[0])), first=False))

@@ -113,6 +113,9 @@ class Change:
         filled = [name for name in self.made if not (root / name).is_dir() or {*(root / name).iterdir()} - own]
         return filled + [name for name in self.pruned if (root / name).exists()]
 
+    def came_after(self, mtime: float) -> bool:
+        return mtime < self.at - _CLOCK_STEP
+
     def reversal(self, root: Path) -> Plan:
         """The plan that restores every file, unless one has changed since."""
         if changed := self.changed_since(root):
@@ -129,7 +132,7 @@ class Change:
             if (present := file.as_left(root)) is None:
                 raise disk.Overtaken(file.path)
             # A file that is older than its change kept its date then.
-            kept = bool(file.target) and (root / file.path).stat().st_mtime < self.at - _CLOCK_STEP
+            kept = bool(file.target) and self.came_after((root / file.path).stat().st_mtime)
             steps.append(Step(file.target, file.source, present, file.undo(present), file.mode, file.carried, kept))
         return Plan(steps, make=self.pruned, prune=self.made, undoes=self.id)
 

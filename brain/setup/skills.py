@@ -24,9 +24,13 @@ class Installed:
 
 def usual_folders() -> list[Path]:
     """Claude Code reads the first; Codex and Cursor share the second. Both, if no client has left a trace yet."""
-    claude, shared = folder_from("CLAUDE_CONFIG_DIR", ".claude"), Path.home() / ".agents"
-    traces = {claude: [claude], shared: [shared, folder_from("CODEX_HOME", ".codex"), Path.home() / ".cursor"]}
-    found = [folder for folder, signs in traces.items() if any(sign.is_dir() for sign in signs)]
+    home = Path.home()
+    claude, shared = folder_from("CLAUDE_CONFIG_DIR", ".claude"), home / ".agents"
+    traces = {
+        claude: [claude, home / ".claude.json"],
+        shared: [shared, folder_from("CODEX_HOME", ".codex"), home / ".cursor"],
+    }
+    found = [folder for folder, signs in traces.items() if any(sign.exists() for sign in signs)]
     return [folder / "skills" for folder in found or traces]
 
 

@@ -37,7 +37,8 @@ class Coverage:
             self._vectors = f"By words alone. {model.why_not_ready}"
         elif vectors:
             total, partly = len(view.with_text), vectors - status.blank
-            detail = f", {partly} of them only for their opening" if partly else ""
+            part = "for their opening" if partly == status.opened else "in part"
+            detail = f", {partly} of them only {part}" if partly else ""
             self._vectors = f"{total - status.blank} of {total} notes have vectors so far{detail}. {model.error}"
 
     def to_json(self) -> Json:

@@ -96,6 +96,7 @@ def _template(editor: Editor, name: str) -> str:
         except BrainError as error:
             if error.code != Code.NOT_FOUND:
                 raise
+            known.sort(key=lambda path: fold(target) not in fold(name_of(path)))
             message = "No template has that name or path. Use a candidate."
             raise BrainError(Code.NOT_FOUND, message, candidates=known[:MOST_TEMPLATES]) from None
         vault.whole_text(note)  # raises if it is too large, or cannot be read

@@ -22,7 +22,8 @@ from brain.toolkit.safeguards import Safeguards
 from brain.toolkit.services import Services
 from brain.toolkit.write_checks import WriteChecks, is_litter
 from indexer.base.errors import Damaged
-from indexer.notes.decode import revision_of
+from indexer.notes.decode import decode, revision_of
+from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.names import is_note, lineage
 
 log = logging.getLogger(__name__)
@@ -87,6 +88,8 @@ class Editor(WriteChecks):
 
     def save(self, step: Step, *, broken: list[str] | None = None, **more: object) -> Json:
         """Commit a change to one note."""
+        if _has_broken_properties(step.after) and not _has_broken_properties(step.before):
+            self.warn("The note's properties can no longer be read, so no filter sees them. Mend its YAML, or undo.")
         reply = {"path": step.path, "revision": revision_of(step.after), **more}
         return self.commit(Plan([step]), reply, broken=broken)
 
@@ -183,6 +186,10 @@ class Editor(WriteChecks):
             # The change stands, so an error here would invite the caller to make it twice.
             log.exception("The index could not follow a change")
             self.warn("The change is saved, but the index could not follow yet, so reads may not show it.")
+
+
+def _has_broken_properties(data: bytes) -> bool:
+    return bool(read_frontmatter(decode(data)[0]).problem)
 
 
 def _described(step: Step) -> Json:

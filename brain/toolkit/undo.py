@@ -36,7 +36,9 @@ class Undoer(Editor):
             reply |= {"path": (first := steps[0]).path}
             reply |= {} if first.carried else {"revision": revision_of(first.after if first.target else first.before)}
         with self.vault(synced=True) as vault:
-            broken = broken_by(vault, steps)
+            # The links of an older note only go back to where they led before.
+            linking = (vault.view.get(path) for path in broken_by(vault, steps))
+            broken = [note.path for note in linking if note and not past.came_after(note.mtime / 1000)]
         return self.commit(plan, reply | self.listed("restored", paths), broken=broken)
 
     def _check_twins(self, plan: Plan) -> None:

@@ -44,6 +44,7 @@ def get_profile(
     def mention(entry: Entry) -> Json:
         document, offset = view.document(entry), mentions.place(entry)
         row = {"path": entry.path, "title": entry.title, "date": entry.date.isoformat()}
+        row |= {} if entry.stated_day else {"dated_by": "mtime"}
         place = {"line": document.lines((offset, offset))[0], "context": line_around(document, offset)}
         return row | {"linked": mentions.is_linked(entry)} | place
 

@@ -60,7 +60,8 @@ class Backlog:
             with self._stores.lock.reading():
                 missing = self._missing(entry, vectors)
                 stored = (missing | {opening_key(first)}) & vectors.store.keys
-                document = self._stores.catalogue.document(entry.id) if first in missing and not stored else None
+                is_blank = first in missing and stored <= set(vectors.tasks.missing(entry.id))
+                document = self._stores.catalogue.document(entry.id) if is_blank else None
             if document:
                 whole = _first_chunk(entry, document, first)
                 key = first if (opening := opening_of(whole)) == whole else opening_key(first)

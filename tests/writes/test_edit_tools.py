@@ -286,3 +286,26 @@ def test_a_page_gets_a_safe_free_name_and_one_link_from_its_parent(box):
 
     box.access(mode="add", allowedContexts=["Work"])
     agent.refused("permission_denied", "create_context", name="Play")
+
+
+def test_a_change_that_breaks_the_properties_warns_once(box):
+    box.write({"Catan.md": "---\nrating: 7\n---\nA game.\n"})
+    agent = box.agent("write")
+
+    def warns(tool, **arguments):
+        return "YAML" in str(agent.call(tool, **arguments).get("warnings"))
+
+    assert not warns("edit_note", path="Catan.md", old_text="7", new_text="8")
+    assert warns("edit_note", path="Catan.md", old_text="8", new_text="[8")
+    assert not warns("append_note", path="Catan.md", content="For four.")
+    assert warns("write_note", path="Go.md", content="---\nrating: [9\n---\n")
+
+
+def test_an_undo_that_gives_older_links_back_to_their_note_breaks_none(box):
+    box.write({"Projects/Roof.md": "Zinc.\n", "Old.md": "See [[Roof]].\n"})
+    os.utime(box.vault / "Old.md", (1_700_000_000, 1_700_000_000))
+    agent = box.agent("write")
+    change = agent.data("append_note", path="Roof.md", content="x")["change_id"]
+    box.write({"Since.md": "See [[Roof]].\n"})
+
+    assert agent.data("undo_change", change_id=change)["broken"] == ["Since.md"]

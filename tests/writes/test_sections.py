@@ -48,6 +48,7 @@ def refusal(function, *arguments):
         ("- a\n", "\t- b", "", "- a\n\t- b\n"),
         ("* a\n\n* b\n", "- c\n  - d", "", "* a\n\n* b\n\n* c\n  - d\n"),
         ("8) a\n9) b\n", "1. c\n   d\n2. e", "", "8) a\n9) b\n10) c\n    d\n11) e\n"),
+        ("1. [ ] a\n2. [ ] b\n", "- [ ] c\n  - d", "", "1. [ ] a\n2. [ ] b\n3. [ ] c\n   - d\n"),
         ("1. a\n1. b\n", "3. c", "", "1. a\n1. b\n1. c\n"),
         ("# A\n- a\n\nThat is all.\n", "- b", "A", "# A\n- a\n- b\n\nThat is all.\n"),
         ("- a\n\nLater.\n", "- b", "", "- a\n\nLater.\n\n- b\n"),
