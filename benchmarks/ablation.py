@@ -13,6 +13,7 @@ from itertools import islice
 from statistics import fmean, variance
 
 from benchmarks.findings import Cell, Findings
+from benchmarks.lookups import RARE_WORD, known_queries
 from benchmarks.metrics import DEPTH, ndcg
 from benchmarks.quality import LINKED_VAULTS, RETRIEVAL_SETS
 from benchmarks.questions import BUDGETS, BYTES_PER_TOKEN, QUESTION_SETS, Question, read_questions
@@ -33,6 +34,7 @@ RANKING_RULES = {
     "headings as a field": _off(fields=WEIGHTS.fields._replace(headings=0)),
     "words as written": _off(fields=WEIGHTS.fields._replace(written=0)),
     "neighbouring words": _off(pair=0),
+    "one word leans on words": _off(semantic_for_one_word=WEIGHTS.semantic),
     "feedback": _off(feedback=0),
     "the nearest note stays high": _off(nearest_place=0),
     "names come first": _off(names_first=False),
@@ -73,6 +75,9 @@ def ablation(run: Run) -> Findings:
             for judged in sets:
                 scored = ((query, partial(_ndcg, query)) for query in judged.queries)
                 _add(ranking, judged.name, index, scored, RANKING_RULES)
+            if sets and sets[0].queries[0].source and (rare := known_queries(sets[0].notes, _QUERIES // 2)[RARE_WORD]):
+                scored = ((query, partial(_ndcg, query)) for query in rare)
+                _add(ranking, f"{set_name(path)}-rare-words", index, scored, RANKING_RULES)
             for kind, questions in asked.kinds.items() if asked else ():
                 quoted = ((one.query, partial(_evidence, one)) for one in questions if one.evidence)
                 _add(passages, f"{path.name}-{kind}", index, quoted, PASSAGE_RULES)

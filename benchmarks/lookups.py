@@ -21,7 +21,8 @@ from indexer.text.tokens import tokens
 _TITLE, _ALIAS, _GIBBERISH = "An exact title comes first", "An exact alias comes first", "Gibberish gives no_results"
 _TITLE_TYPO = "A title with a typo finds its note in the top five"
 _WORD_TYPO = "A word of one note, with a typo, finds it in the top five"
-_TARGETS = {_TITLE: 100, _ALIAS: 100, _TITLE_TYPO: 95, _WORD_TYPO: 95, _GIBBERISH: 100}
+RARE_WORD = "A word of one note finds it in the top five"
+_TARGETS = {_TITLE: 100, _ALIAS: 100, _TITLE_TYPO: 95, RARE_WORD: 95, _WORD_TYPO: 95, _GIBBERISH: 100}
 _LONG_WORD = re.compile(r"\b[a-z]{6,20}\b")
 
 
@@ -85,6 +86,7 @@ def known_queries(notes: Notes, count: int) -> dict[str, list[Query]]:
         _TITLE: sample(titles, count),
         _ALIAS: sample(aliases, count),
         _TITLE_TYPO: [Query(misspelt(q.text, holders, chance), q.relevant) for q in sample(long_titles, count)],
+        RARE_WORD: sample(words, count),
         _WORD_TYPO: [Query(misspelt(q.text, holders, chance), q.relevant) for q in sample(words, count)],
     }
 

@@ -115,7 +115,9 @@ def _semantic_weight(plan: Plan) -> float:
     weights = plan.weights
     if not plan.uses_words:
         return 1.0
-    return weights.semantic_for_similar if plan.similar else weights.semantic
+    if plan.similar:
+        return weights.semantic_for_similar
+    return weights.semantic_for_one_word if plan.query.is_one_word else weights.semantic
 
 
 def _related(found: fuse.Candidates) -> Scores:

@@ -36,6 +36,7 @@ class Weights:
 
     # Fusion: the weight of meaning. Words have the rest.
     semantic: float = 0.77
+    semantic_for_one_word: float = 0.6
     semantic_for_similar: float = 0.85
     semantic_for_note: float = 0.65
 
