@@ -49,7 +49,7 @@ class Runs(NamedTuple):
     holds_words: NDArray[np.bool_]
 
 
-class _Groups:
+class Groups:
     """Neighbouring rows that belong together. `of` is each row's group, and counts up from 0."""
 
     def __init__(self, of: Ints) -> None:
@@ -96,7 +96,7 @@ def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: W
     last = np.cumsum(counts)
     until[last - 1] -= 1
     bounds = (last - counts)[owner], last[owner]
-    contests = _Groups(owner if apart else np.zeros_like(owner))
+    contests = Groups(owner if apart else np.zeros_like(owner))
 
     edges = list(zip(at.tolist(), until.tolist(), strict=True))
     sizes = until - at - ([text.count(HIDDEN, *edge) for edge in edges] if HIDDEN in text else 0) + 1.0
@@ -116,9 +116,9 @@ def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: W
         ]
     )
     chunk = np.searchsorted(chunk_starts, at, "right") - 1
-    lines = _Groups(np.cumsum([not start or text[start - 1] == "\n" for start, _ in edges]) - 1)
+    lines = Groups(np.cumsum([not start or text[start - 1] == "\n" for start, _ in edges]) - 1)
     own = _bm25(frequencies, sizes, contests, importance, weights)
-    contests_of_lines = _Groups(contests.of[lines.firsts])
+    contests_of_lines = Groups(contests.of[lines.firsts])
     of_lines = _bm25(lines.sums(frequencies), lines.sums(sizes), contests_of_lines, importance, weights)
     evidence = (
         weights.run_words * own
@@ -145,7 +145,7 @@ def score_runs(sources: Sequence[Source], terms: Sequence[QueryTerm], weights: W
     return Runs(owner, start, until - bases[owner], score, evidence, holds_words)
 
 
-def _bm25(frequencies: Floats, sizes: Floats, contests: _Groups, importance: Floats, weights: Weights) -> Floats:
+def _bm25(frequencies: Floats, sizes: Floats, contests: Groups, importance: Floats, weights: Weights) -> Floats:
     """Each row's, as a share of the best in its contest. `importance` has a row of terms for each contest."""
     usual = (contests.sums(sizes) / contests.sizes)[contests.of]
     saturation = weights.k1 * (1 - weights.b + weights.b * sizes / usual)

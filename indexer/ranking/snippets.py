@@ -5,27 +5,19 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import groupby, starmap
-from operator import attrgetter, itemgetter
-from typing import NamedTuple
+from operator import itemgetter
+
+import numpy as np
 
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
-from indexer.ranking.passages import Source, body_start, score_runs, searchable
+from indexer.ranking.passages import Groups, Source, body_start, score_runs, searchable
 from indexer.ranking.terms import QueryTerm
 from indexer.ranking.weights import Weights
 from indexer.records import Document
 
 _BREAK = re.compile(r"\n|(?<!\n\d)(?<!\n\d\d)[.!?][\"')\]]? |[。！？]")
 _PROSE = re.compile(r"[^\s\x00]")
-
-
-class _Run(NamedTuple):
-    source: int
-    start: int
-    end: int
-    score: float
-    holds_words: bool
 
 
 def snippets(
@@ -37,16 +29,17 @@ def snippets(
     scoring one, and no file's passage depends on another's.
     """
     runs = score_runs(sources, terms, weights, apart=True)
-    rows = zip(*(getattr(runs, name).tolist() for name in _Run._fields), strict=True)
-    for number, group in groupby(starmap(_Run, rows), key=attrgetter("source")):
-        document, own = sources[number].document, list(group)
-        end = body_start(document)
-        in_body = [run for run in own if run.start >= end]
-        in_prose = any(run.holds_words for run in in_body)
-        if properties[number] and not in_prose and (stating := [run for run in own if run.holds_words]):
-            document, in_body = Document(document.text[:end], searchable(document)[:end]), stating
-        best = max(in_body or own[:1], key=attrgetter("score"))
-        yield around(document, (best.start, best.end), terms, size), in_prose
+    files, ends = Groups(runs.source), np.array([body_start(source.document) for source in sources])
+    in_body = runs.start >= ends[files.of]
+    in_prose = files.sums(runs.holds_words & in_body) > 0
+    stated = np.array(properties) & ~in_prose & (files.sums(runs.holds_words) > 0)
+    scores = np.where(np.where(stated[files.of], runs.holds_words, in_body), np.maximum(runs.score, -1e9), -np.inf)
+    leading = np.flatnonzero(scores == files.most(scores)[files.of])
+    for number, best in enumerate(leading[np.searchsorted(leading, files.firsts)]):
+        document, run = sources[number].document, (int(runs.start[best]), int(runs.end[best]))
+        if stated[number]:
+            document = Document(document.text[: ends[number]], searchable(document)[: ends[number]])
+        yield around(document, run, terms, size), bool(in_prose[number])
 
 
 def around(document: Document, run: Span, terms: Sequence[QueryTerm], size: int, within: Span | None = None) -> Span:
