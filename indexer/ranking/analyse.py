@@ -135,4 +135,6 @@ def analyse_note(view: View, entry: Entry, weights: Weights) -> Query:
         if share:
             damped = term._replace(weight=1 + math.log(term.weight))
             scored.append((-damped.weight * math.log(1 / share + 0.01), term.stem, damped))
-    return Query(WordQuery(weights.fields, [term for _, _, term in sorted(scored)[: weights.note_terms]]))
+    # Nobody typed these words, so there is no other spelling to allow for.
+    boosts = weights.fields._replace(forms=0.0)
+    return Query(WordQuery(boosts, [term for _, _, term in sorted(scored)[: weights.note_terms]]))
