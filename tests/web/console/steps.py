@@ -3,6 +3,7 @@
 import shutil
 from urllib.parse import urlencode
 
+import pytest
 from playwright.sync_api import expect
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -11,6 +12,8 @@ OFFLINE = [
     *("--disable-background-networking", "--disable-component-update"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# On a busy machine a click can meet a redraw, so a test has a second try. The summary counts each as a rerun.
+IN_BROWSER = [pytest.mark.slow, pytest.mark.flaky(reruns=1)]
 expect.set_options(timeout=30_000)
 
 

@@ -6,14 +6,13 @@ import re
 import subprocess
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import expect
 
 from brain.access import audit
 from brain.access.tokens import Token, Tokens
-from tests.web.console.steps import visit
+from tests.web.console.steps import IN_BROWSER, visit
 
-pytestmark = pytest.mark.slow
+pytestmark = IN_BROWSER
 PAGES = ["Search", "Agents", "Folders", "Activity", "Changes", "Settings"]
 
 

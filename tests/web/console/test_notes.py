@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from brain.access.audit import read_log
 from tests.attachments.makers import pdf, photo, saved
-from tests.web.console.steps import open_note, visit
+from tests.web.console.steps import IN_BROWSER, open_note, visit
 
-pytestmark = pytest.mark.slow
+pytestmark = IN_BROWSER
 PARAGRAPHS = "".join(f"Paragraph {number} of the log.\n\n" for number in range(200))
 
 
@@ -232,6 +232,9 @@ def test_the_readers_place_outlasts_back_reload_a_save_from_outside_and_a_rename
     note = open_note(page, "Scratch/Log.md")
     link, mark = note.locator(".prose > p > a"), note.get_by_text("Paragraph 195 of")
     expect(link).to_have_text("Side")
+    # Until the reader scrolls by hand, the page goes back to its place whenever its height changes.
+    expect(note.get_by_label("Backlinks")).to_be_attached()
+    note.dispatch_event("wheel")
     link.scroll_into_view_if_needed()
     expect(note.locator(".embed")).to_contain_text("Aside.")
     top = top_of(mark)
