@@ -75,7 +75,7 @@ class VectorSync:
         state = ModelState.FAILED if error else ModelState.READY if vectors else ModelState.LOADING
         if not self._enabled:
             state = ModelState.OFF
-        status = ModelStatus(self._model, self.settings, state, None if error else self._activity, error)
+        status = ModelStatus(self._model, self.settings, state, None if error or vectors else self._activity, error)
         if not vectors:
             return status
         model = vectors.embedder
