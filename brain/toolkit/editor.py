@@ -157,7 +157,7 @@ class Editor(WriteChecks):
         if followers is None:
             return {}
         if followers.skipped:
-            self.warn("The files in `skipped` could not be changed, and may still have the old name.")
+            self.warn(f"The files in `skipped` may still have the old name: {followers.why_skipped()}.")
         report = self.listed("updated", self.shown(sorted(followers.steps)))
         report |= self.listed("skipped", sorted(followers.skipped))
         return report | ({"bookmarks_updated": True} if BOOKMARKS in followers.steps else {})

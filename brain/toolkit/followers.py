@@ -2,19 +2,41 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from enum import StrEnum
 from functools import partial
+from typing import ParamSpec, TypeVar
 
-from brain.base.errors import BrainError
+from brain.base.errors import BrainError, Code
 from brain.history.plan import Step
 
+Given = ParamSpec("Given")
+Made = TypeVar("Made")
 Rewrite = Callable[[str, str], str]
 """From a file's path and text to its new text."""
 
 
+class Obstacle(StrEnum):
+    LOCKED = "locked"
+    CLOSED = "not open to reading or writing"
+    TOO_LARGE = "too large"
+    TEXT = "with text that brain cannot rewrite"
+    BASE = "with a base, which needs an edit of its own"
+    BUSY = "in use by another program"
+
+    @classmethod
+    def of(cls, error: BrainError | OSError) -> Obstacle:
+        by_code = {Code.LOCKED: cls.LOCKED, Code.TOO_LARGE: cls.TOO_LARGE, Code.INVALID_REQUEST: cls.TEXT}
+        return by_code.get(error.code, cls.CLOSED) if isinstance(error, BrainError) else cls.CLOSED
+
+
 class Unwritable(Exception):
     """A file needs an edit, or may need one, and cannot have it."""
+
+    def __init__(self, obstacle: Obstacle) -> None:
+        self.obstacle = obstacle
 
 
 class Followers:
@@ -24,36 +46,39 @@ class Followers:
         """`follow` plans one file's edit, if it needs one."""
         self._follow = follow
         self.steps: dict[str, Step] = {}
-        self.skipped: set[str] = set()
+        self.skipped: dict[str, Obstacle] = {}
         for path in sorted(paths):
-            self._plan(path, (Unwritable,))
+            self._plan(path, self._follow)
 
-    def _plan(self, path: str, obstacles: tuple[type[Exception], ...]) -> Step | None:
+    def _plan(self, path: str, follow: Callable[[str], Step | None]) -> Step | None:
         self.steps.pop(path, None)
         try:
-            step = self._follow(path)
-        except obstacles:
-            self.skipped.add(path)
+            step = follow(path)
+        except Unwritable as refusal:
+            self.skipped[path] = refusal.obstacle
             return None
         if step:
-            again = partial(self._plan, path, (Unwritable, BrainError))
+            again = partial(self._plan, path, skipping(self._follow))
             self.steps[path] = replace(step, keeps_date=True, again=again)
         return self.steps.get(path)
 
     def give_up(self, paths: list[str]) -> None:
         """On files that other programs kept saving."""
-        self.skipped.update(paths)
+        self.skipped |= dict.fromkeys(paths, Obstacle.BUSY)
         for path in paths:
             del self.steps[path]
 
+    def why_skipped(self) -> str:
+        return "; ".join(f"{count} {obstacle}" for obstacle, count in Counter(self.skipped.values()).most_common())
 
-def skipping(rewrite: Rewrite, kind: type[BrainError] = BrainError) -> Rewrite:
-    """The same, but a file whose text refuses the edit is skipped."""
 
-    def attempt(path: str, text: str) -> str:
+def skipping(edit: Callable[Given, Made], kind: type[BrainError] = BrainError) -> Callable[Given, Made]:
+    """The same, but a file that refuses the edit is skipped."""
+
+    def attempt(*args: Given.args, **kwargs: Given.kwargs) -> Made:
         try:
-            return rewrite(path, text)
-        except kind:
-            raise Unwritable from None
+            return edit(*args, **kwargs)
+        except kind as error:
+            raise Unwritable(Obstacle.of(error)) from None
 
     return attempt

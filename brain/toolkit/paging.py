@@ -5,7 +5,8 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -62,11 +63,6 @@ class Page:
         self._to[name] = (offset, mark)
         self.has_more |= more
 
-    def window(self, name: str, items: Iterable[Item]) -> Iterator[Item]:
-        """The items that `take` will show, if they all fit."""
-        start = self._from.get(name, (0, ""))[0]
-        return islice(items, start, start + self.limit)
-
     def take(
         self,
         name: str,
@@ -78,22 +74,32 @@ class Page:
         share: float = 1.0,
     ) -> list[Row]:
         """This page's rows of one list. `key` tells rows apart, as JSON. `share` leaves room for a later list."""
-        rest = iter(items)
+        return self.take_together(name, items, partial(map, show), key, limit=limit, share=share)
+
+    def take_together(
+        self,
+        name: str,
+        items: Iterable[Item],
+        show: Callable[[list[Item]], Iterable[Row]],
+        key: Callable[[Item], object],
+        *,
+        limit: int | None = None,
+        share: float = 1.0,
+    ) -> list[Row]:
+        """The same, for rows that are cheaper to make together."""
+        rest, limit = iter(items), limit or self.limit
         keys = [key(item) for item in islice(rest, self._from.get(name, (0, ""))[0])]
         self.resume(name, lambda _: checksum(keys))
+        coming, floor = list(islice(rest, limit + 1)), self.room * (1 - share)
         rows: list[Row] = []
-        floor, more = self.room * (1 - share), False
-        for item in rest:
-            if more := len(rows) >= (limit or self.limit):
-                break
-            row = show(item)
+        for row in show(coming[:limit]):
             size = size_of(row) + 1
-            if more := self._gave_rows and self.room - size < floor:
+            if self._gave_rows and self.room - size < floor:
                 break
             rows.append(row)
-            keys.append(key(item))
             self.room, self._gave_rows = self.room - size, True
-        self.pause(name, len(keys), checksum(keys), more=more)
+        keys += map(key, coming[: len(rows)])
+        self.pause(name, len(keys), checksum(keys), more=len(rows) < len(coming))
         return rows
 
     def take_text(self, name: str, text: str, mark: str) -> tuple[int, int]:

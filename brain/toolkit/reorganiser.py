@@ -17,7 +17,7 @@ from brain.edits.text import encoded
 from brain.history import disk
 from brain.history.plan import Step
 from brain.toolkit.editor import Editor
-from brain.toolkit.followers import Followers, Rewrite, Unwritable
+from brain.toolkit.followers import Followers, Obstacle, Rewrite, Unwritable
 from brain.toolkit.write_checks import is_litter
 from indexer.attachments.kinds import is_base
 from indexer.base import limits
@@ -132,20 +132,20 @@ class Reorganiser(Editor):
         file = self._index.disk.location(path)
         try:
             if file.is_file() and file.stat().st_size > _LARGEST_CANVAS:
-                raise Unwritable
+                raise Unwritable(Obstacle.TOO_LARGE)
             data = file.read_bytes() if path == BOOKMARKS and file.is_file() else self.read(path)
         except (OSError, BrainError) as error:
             if isinstance(error, BrainError) and error.code == Code.PERMISSION_DENIED:
                 return None
-            raise Unwritable from None
+            raise Unwritable(Obstacle.of(error)) from None
         text, encoding = decode(data)
         if (rewritten := rewrite(path, text)) == text:
             return None
         try:
             self._check_follower(path, text)
             return Step(path, path, data, encoded(rewritten, encoding))
-        except (BrainError, OSError):
-            raise Unwritable from None
+        except (BrainError, OSError) as error:
+            raise Unwritable(Obstacle.of(error)) from None
 
     def _check_follower(self, path: str, text: str) -> None:
         if path != BOOKMARKS:
@@ -154,7 +154,7 @@ class Reorganiser(Editor):
         # Vaults may share their settings through a symlink, and then their bookmarks.
         file = self._root / path
         if os.path.realpath(file) != os.fspath(file):
-            raise Unwritable
+            raise Unwritable(Obstacle.CLOSED)
         self.check_open(path, "")
 
 

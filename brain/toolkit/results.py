@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from itertools import tee
+from collections.abc import Callable, Iterable, Iterator
 
 from brain.base.envelope import size_of
 from brain.base.errors import Json
@@ -75,11 +74,13 @@ def results(
 ) -> Json:
     """This page of a search's hits, or of another order of them, each with `extra` fields."""
     about = vault.page.reserve(about_query(vault, search))
-    ranking, ahead = tee(search.ranking() if ranking is None else ranking)
-    hits = hits_of(search, vault.page.window("results", ahead))
-    rows = vault.page.take(
-        "results", ranking, lambda ranked: hit_row(next(hits)) | extra(ranked.entry), lambda ranked: ranked.entry.path
-    )
+
+    def show(shown: list[Ranked]) -> Iterator[Json]:
+        for ranked, hit in zip(shown, hits_of(search, shown), strict=True):
+            yield hit_row(hit) | extra(ranked.entry)
+
+    ranking = search.ranking() if ranking is None else ranking
+    rows = vault.page.take_together("results", ranking, show, lambda ranked: ranked.entry.path)
     if not rows:
         vault.found_nothing()
     return {"results": rows} | about

@@ -13,9 +13,13 @@ from indexer.view.view import View
 _ROW_BYTES, _TASK_TAGS = 6000, 20
 
 
-def note_row(note: Entry) -> Json:
-    row = {"path": note.path, "title": note.title, "date": note.date.isoformat(), "mtime": note.mtime}
+def dated_row(note: Entry) -> Json:
+    row = {"path": note.path, "title": note.title, "date": note.date.isoformat()}
     return row if note.stated_day else row | {"dated_by": "mtime"}
+
+
+def note_row(note: Entry) -> Json:
+    return dated_row(note) | {"mtime": note.mtime}
 
 
 def task_row(view: View, task: StoredTask) -> Json:

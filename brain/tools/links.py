@@ -69,8 +69,7 @@ def find_broken_links(vault: Reader, filters: Filters) -> Json:
         link = each.link
         target = f"{link.target}#{link.part}" if link.part else link.target
         if each.reason == "note":
-            likeliest = graph.files.likeliest(link.target, each.source.path)
-            suggestion = None if likeliest == each.source.path else likeliest
+            suggestion = graph.files.likeliest(link.target, each.source.path)
         else:
             heading = likeliest_heading(link.part, each.headings) if each.reason == "heading" else None
             suggestion = heading and f"{link.target[:1000]}#{heading}"

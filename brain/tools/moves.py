@@ -15,7 +15,7 @@ from brain.history.plan import Plan, Step
 from brain.toolkit.arguments import NAMES_FILE, ApprovalId, ExactPath, Revision
 from brain.toolkit.broken_links import anchors_of, broken_by
 from brain.toolkit.change_arguments import LATER, DryRun
-from brain.toolkit.followers import Followers, Rewrite
+from brain.toolkit.followers import Followers, Obstacle, Rewrite
 from brain.toolkit.linked_headings import with_headings
 from brain.toolkit.names import resembling
 from brain.toolkit.registry import tool
@@ -136,7 +136,7 @@ def _commit(
                 raise
             # Its text cannot be edited, which must not hold back the rest.
             steps.append(editor.carried(old, new))
-            followers.skipped.add(new)
+            followers.skipped[new] = Obstacle.of(error)
     if not folder and is_note(reply["path"]):
         reply |= {"revision": revision_of(steps[0].after)}
     settings = editor.settings
@@ -184,7 +184,7 @@ def _followers(
         strayed = (before.resolve(link, "") and not after.resolve(link, "") for link in links_in_base(base))
         return any(strayed) or any(places.intersection(lineage(one)) for one in quoted_beside(base, "folder", "path"))
 
-    followers.skipped |= {moves.get(path, path) for path in editor.bases(names_it)}
+    followers.skipped |= {moves.get(path, path): Obstacle.BASE for path in editor.bases(names_it)}
     return followers, rewrite
 
 

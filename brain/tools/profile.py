@@ -9,7 +9,7 @@ from brain.toolkit.names import link_target, resembling
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import shown_properties, task_key
-from brain.toolkit.rows import task_row
+from brain.toolkit.rows import dated_row, task_row
 from indexer.notes.names import is_note
 from indexer.ranking.excerpts import line_around, opening
 from indexer.ranking.mentions import Mentions, namesakes
@@ -43,10 +43,8 @@ def get_profile(
 
     def mention(entry: Entry) -> Json:
         document, offset = view.document(entry), mentions.place(entry)
-        row = {"path": entry.path, "title": entry.title, "date": entry.date.isoformat()}
-        row |= {} if entry.stated_day else {"dated_by": "mtime"}
         place = {"line": document.lines((offset, offset))[0], "context": line_around(document, offset)}
-        return row | {"linked": mentions.is_linked(entry)} | place
+        return dated_row(entry) | {"linked": mentions.is_linked(entry)} | place
 
     page, tasks = vault.page, mentions.open_tasks()
     return page.reserve(about | {"total_mentions": len(mentions.notes)}) | {

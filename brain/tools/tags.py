@@ -9,7 +9,7 @@ from brain.edits.retag import Retagger
 from brain.history.plan import Plan
 from brain.toolkit.arguments import Folders
 from brain.toolkit.change_arguments import DryRun
-from brain.toolkit.followers import skipping
+from brain.toolkit.followers import Obstacle, skipping
 from brain.toolkit.linked_headings import with_headings
 from brain.toolkit.registry import tool
 from brain.toolkit.reorganiser import Reorganiser
@@ -36,5 +36,5 @@ def rename_tag(editor: Reorganiser, tag: str, to: str, scope: Folders = (), dry_
     paths, with_links = with_headings(editor, holders, rewrite)
     followers = editor.followers(paths, skipping(with_links))
     bases = editor.bases(lambda base: any(retagger.covers(one.lstrip("#")) for one in quoted_beside(base, "tag")))
-    followers.skipped |= set(filter(in_scope, bases))
+    followers.skipped |= dict.fromkeys(filter(in_scope, bases), Obstacle.BASE)
     return editor.commit(Plan([]), {"tag": retagger.old, "to": retagger.new}, followers=followers)

@@ -57,12 +57,15 @@ class Files:
         return self._titled.get(fold(target)) if self.settings.app == "logseq" else None
 
     def likeliest(self, target: str, source: str) -> str | None:
-        """The file that a broken link may have meant: one of that name elsewhere, of that alias, or spelled alike."""
+        """The other file that a broken link may have meant: one of that name, of that alias, or spelled alike."""
         name = name_of(target.rstrip("/"))
-        if entry := self.resolve(name, source) or self._titled.get(fold(name)):
-            return entry.path
-        close = process.extractOne(fold(name)[:_NAME_CHARS], self._names, scorer=fuzz.ratio, score_cutoff=_LIKENESS)
-        return close[2] if close else None
+        for entry in (self.resolve(name, source), self._titled.get(fold(name))):
+            if entry and entry.path != source:
+                return entry.path
+        close = process.extract(
+            fold(name)[:_NAME_CHARS], self._names, scorer=fuzz.ratio, score_cutoff=_LIKENESS, limit=2
+        )
+        return next((path for _, _, path in close if path != source), None)
 
 
 class Broken(NamedTuple):

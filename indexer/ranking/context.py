@@ -11,7 +11,7 @@ import numpy as np
 
 from indexer.notes.lines import Span
 from indexer.ranking import periods
-from indexer.ranking.passages import Runs, Source, score_runs, searchable
+from indexer.ranking.passages import Groups, Runs, Source, score_runs, searchable
 from indexer.ranking.quotation import Quotation
 from indexer.ranking.search import Search
 from indexer.ranking.snippets import around
@@ -93,17 +93,15 @@ def choose(gathered: Gathered, budget: int) -> Context:
 def _worth_reading(runs: Runs, gathered: Gathered) -> list[int]:
     """The runs that are no noise, in the order in which they are given room."""
     evidence = np.where(np.isfinite(runs.score), runs.evidence, -np.inf)
-    firsts = np.flatnonzero(np.append(True, runs.source[1:] != runs.source[:-1]))
-    is_best = runs.score == np.maximum.reduceat(runs.score, firsts)[runs.source]
+    notes = Groups(runs.source)
+    is_best = runs.score == notes.most(runs.score)[runs.source]
     if gathered.by_date:
         # Each note really matches, so its best runs are given, note by note.
-        worth = is_best | (
-            evidence > np.maximum(_BY_DATE_SHARE * np.maximum.reduceat(evidence, firsts), 0)[runs.source]
-        )
+        worth = is_best | (evidence > np.maximum(_BY_DATE_SHARE * notes.most(evidence), 0)[runs.source])
         order = np.lexsort((-runs.score, runs.source))
     else:
         # A note may match by its name or by a link alone, and then its opening is all there is to give.
-        is_owed = np.array([not place or place in gathered.linked for place in range(len(firsts))])[runs.source]
+        is_owed = np.isin(runs.source, [0, *gathered.linked])
         worth = (evidence > max(gathered.weights.noise * evidence.max(), 0)) | (is_best & is_owed)
         order = np.argsort(-runs.score.round(6), kind="stable")
     return list(order[(worth & np.isfinite(runs.score))[order]].tolist())

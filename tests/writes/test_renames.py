@@ -140,7 +140,9 @@ def test_a_tag_is_renamed_in_one_change_that_names_what_it_left(box, contents):
     for wrong in ("two words", "2024", "a//b", ""):
         agent.refused("invalid_request", "rename_tag", tag="home", to=wrong)
     assert agent.refused("not_found", "rename_tag", tag="hom", to="x")["details"]["candidates"] == ["home"]
-    done = agent.data("rename_tag", tag="home", to="house", scope="W")
+    reply = agent.call("rename_tag", tag="home", to="house", scope="W")
+    done, (warning,) = reply["data"], reply["warnings"]
+    assert "1 with text that brain cannot rewrite; 1 locked; 1 with a base" in warning
     assert (done["updated"], done["skipped"]) == (["W/A.md", "W/B.md"], ["W/All.base", "W/Broken.md", "W/Locked.md"])
     assert agent.data("list_tags")["tags"].items() >= {"house/roof": 1, "home": 2}.items()
     assert agent.data("rename_tag", tag="house", to="house")["changed"] is False
