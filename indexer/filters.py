@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 
+from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.names import fold, fold_loosely
 from indexer.notes.values import Condition
 from indexer.records import Entry
@@ -39,9 +41,9 @@ class Filters:
         scope, excluded = _prefixes(self.scope) or ("",), _prefixes(self.exclude)
         return lambda path: (folded := f"{fold(path)}/").startswith(scope) and not folded.startswith(excluded)
 
-    def tag_test(self) -> Callable[[Sequence[str]], bool]:
-        wanted = _prefixes(tuple(fold_loosely(tag).strip().lstrip("#") for tag in self.tags))
-        return lambda tags: all(any(f"{own}/".replace("ı", "i").startswith(tag) for own in tags) for tag in wanted)
+    def tag_test(self) -> Callable[..., bool]:
+        """Whether folded tags, as the app of a dialect nests them, hold all of `tags`."""
+        return lambda tags, dialect=PLAIN: all(has_tag(tags, wanted, dialect) for wanted in self.tags)
 
     def tests(self) -> list[Callable[[Entry], bool]]:
         """One for each filter that an entry alone decides. The view applies those on properties and words."""
@@ -51,7 +53,7 @@ class Filters:
             tests.append(lambda entry: placed(entry.path))
         if self.tags:
             tagged = self.tag_test()
-            tests.append(lambda entry: tagged(entry.tags))
+            tests.append(lambda entry: tagged(entry.tags, entry.dialect))
         if in_path := [fold(part) for part in self.in_path]:
             tests.append(lambda entry: all(part in fold(entry.path) for part in in_path))
         if in_name := [fold(part) for part in self.in_name]:
@@ -60,6 +62,18 @@ class Filters:
             first, last = self.since or date.min, self.until or date.max
             tests.append(lambda entry: first <= entry.date <= last)
         return tests
+
+
+def has_tag(tags: Iterable[str], wanted: str, dialect: Dialect = PLAIN) -> bool:
+    """Whether folded tags hold that one, however it was typed, or one that is nested under it."""
+    level = dialect.tag_level
+    prefix = _tag_prefix(wanted.replace(level, "/"))
+    return any(f"{own}/".replace("ı", "i").replace(level, "/").startswith(prefix) for own in tags)
+
+
+@lru_cache(64)
+def _tag_prefix(tag: str) -> str:
+    return as_prefix(fold_loosely(tag).strip().lstrip("#"))
 
 
 def _prefixes(names: tuple[str, ...]) -> tuple[str, ...]:

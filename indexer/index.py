@@ -103,13 +103,18 @@ class Index:
 
     def sync(self, paths: Iterable[str] = ("",), *, force: bool = False) -> None:
         """Bring those files and folders up to date in words. Raises OSError, or VaultAway if the vault is."""
-        places = list(paths) if self._stores.entries.by_path or self.synced.is_set() or self._watcher else [""]
+        is_begun = self._stores.entries.by_path or self.synced.is_set() or self._watcher
+        places = list(map(self._place, paths)) if is_begun else [""]
         for listener in self.before_sync:
             listener()
         self._upkeep.sync(places, force=force)
         if "" in places and self._vectors.backlog.withheld:
             self._vectors.backlog.reconsider()
             self._vectors.wake.set()
+
+    def _place(self, path: str) -> str:
+        """One spelling for each file, or it would be indexed under each. Raises ValueError outside the vault."""
+        return "/".join(Path(os.path.normpath(self.root / path)).relative_to(self.root).parts)
 
     def refresh_words(self, least_dead: float | None = None) -> None:
         """Index every file's words again, so that replaced ones leave BM25's statistics.

@@ -62,6 +62,11 @@ class Entry:
         return self.kind == NOTE
 
     @property
+    def link_names(self) -> tuple[str, ...]:
+        """In Logseq, a link may also name a page's title or alias."""
+        return (self.title, *self.aliases) if self.dialect.app == "logseq" else ()
+
+    @property
     def has_text(self) -> bool:
         return bool(self.chunk_keys)
 

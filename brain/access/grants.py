@@ -75,6 +75,11 @@ class Allowance:
     """None is all."""
     mode_is_invalid: bool = field(default=False, compare=False)
 
+    def reaches(self, folder: str) -> bool:
+        """Whether the folder is in an allowed context. The root is in none."""
+        context = rule_key(folder.partition("/")[0])
+        return self.contexts is None or (context != "" and context in map(rule_key, self.contexts))
+
     def within(self, ceiling: Allowance | None) -> Allowance:
         """What both allow."""
         if ceiling is None:
@@ -196,6 +201,7 @@ def find_vault(places: Places, option: str | os.PathLike[str] | None, *, check: 
     if check and not os.path.isdir(vault):
         source = "--vault" if option else "BRAIN_VAULT" if name else "notesDir in the access file"
         fault = "is not a folder" if os.path.exists(vault) else "does not exist"
-        raise Fixable(Code.NOT_FOUND, f"The vault {vault} {fault}.", f"Correct {source}, or mount its drive.")
+        fix = f"Correct {source}, or mount its drive. If it has moved, run `brain setup` with its new path."
+        raise Fixable(Code.NOT_FOUND, f"The vault {vault} {fault}.", fix)
     follow_move(places, vault)
     return vault, bool(name)

@@ -71,7 +71,7 @@ def access(
     now = read_access(places)
     if limits or (switch is Switch.ON and (vault or os.environ.get("BRAIN_VAULT") or not now.vaults)):
         root = find_vault(places, vault)[0]
-        entry = now.entry(root) or Allowance()
+        entry = read_access(places).entry(root) or Allowance()  # A moved vault has only just got its entry.
         if context or every or none:
             names = tuple(dict.fromkeys(find_context(root, name) for name in context or ()))
             entry = replace(entry, contexts=None if every else names)

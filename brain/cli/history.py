@@ -64,6 +64,8 @@ def undo(
         typer.echo(f"Undid the change to {safe(done['path'])}{more}. `brain undo {done['change_id']}` makes it again.")
         for path in done.get("broken", ()):
             remark(f"A link in {path} no longer leads where it did.")
+        for warning in done.get("warnings", ()):
+            remark(warning)
 
 
 def _show(change: Json) -> None:

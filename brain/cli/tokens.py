@@ -46,7 +46,8 @@ def create(
 ) -> None:
     """Make a token, and print it once. From then on, MCP over HTTP needs a token."""
     places, until = Places.find(), _expiry(expires)
-    access, root = read_access(places), find_vault(places, vault)[0] if vault else None
+    root = find_vault(places, vault)[0] if vault else None
+    access = read_access(places)
     known = [root] if root else list(access.vaults)
     with suppress(BrainError):
         known.insert(0, root or find_vault(places, None)[0])

@@ -15,7 +15,7 @@ from brain.edits.yaml_text import outline
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.names import fold
-from indexer.notes.parse import TAG, Note, parse, tag_name
+from indexer.notes.parse import Note, parse, tag_name, tag_pattern
 
 _KEYS = ("tags", "tag")
 _WORD = re.compile(r"""[^\s,#"'\[\]]+""")
@@ -28,12 +28,13 @@ class Retagger:
         self.old, self.new, self._dialect = tag_name(tag.strip()), to.strip().removeprefix("#"), dialect
         if not self.old:
             raise BrainError(Code.INVALID_REQUEST, "`tag` is not a tag. Give one as list_tags shows it.")
-        if not TAG.fullmatch(f"#{self.new}") or not tag_name(self.new) or "" in self.new.split("/"):
-            message = "`to` is not a valid tag. Use letters, digits, _, - and / between levels, and not digits alone."
+        if not tag_pattern(dialect).fullmatch(f"#{self.new}") or not tag_name(self.new) or "" in self.new.split("/"):
+            allowed = f"letters, digits, _, - and {dialect.tag_level} between levels"
+            message = f"`to` is not a valid tag. Use {allowed}, and not digits alone."
             raise BrainError(Code.INVALID_REQUEST, message)
 
     def covers(self, name: str) -> bool:
-        return f"{name}/".startswith(f"{self.old}/")
+        return (name + self._dialect.tag_level).startswith(self.old + self._dialect.tag_level)
 
     def rewrite(self, path: str, text: str) -> str:
         """Raises unless the note then has the right tags."""
@@ -52,7 +53,8 @@ class Retagger:
     def _renamed(self, written: str) -> str:
         if not self.covers(tag_name(written)):
             return written
-        return "/".join([self.new, *written.lstrip("/").split("/")[self.old.count("/") + 1 :]])
+        level = self._dialect.tag_level
+        return level.join([self.new, *written.lstrip("/").split(level)[self.old.count(level) + 1 :]])
 
     def _page_tags(self, note: Note) -> Iterator[tuple[int, int]]:
         """Logseq's `tags:: a, b`."""

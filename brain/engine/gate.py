@@ -20,7 +20,6 @@ from indexer.notes.names import printable
 FIRST_SYNC_SECONDS = 3.0
 """How long a call waits for the notes to be read, before it answers from what there is."""
 ARGUMENT_DEPTH = 40
-NEED_VECTORS = {"similar_notes", "find_related", "find_similar_tasks", "semantic_outline", "weekly_digest"}
 
 
 def call_tool(
@@ -85,7 +84,8 @@ def list_tools(services: Services, grant: Grant) -> Json:
 
 def _unavailable(services: Services, grant: Grant) -> dict[str, str]:
     """Why a tool that is listed can only fail."""
-    causes = {} if services.index.backlog.enabled else dict.fromkeys(NEED_VECTORS, "the model is `none`")
+    unmet = [name for name, tool in services.tools.items() if tool.needs_model and not services.index.backlog.enabled]
+    causes = dict.fromkeys(unmet, "the model is `none`")
     if services.rules.offer(grant).contexts is not None:
         causes["create_context"] = "you are limited to some contexts"
     return causes
@@ -98,7 +98,8 @@ def ask(services: Services, name: str, arguments: Json) -> Json:
         if name not in owner_calls():
             raise BrainError(Code.UNKNOWN_TOOL, f"The engine has no call {name!r}. Run `brain stop`, and try again.")
         request = services.admit(OWNER, "owner", owner_calls()[name], _clean(arguments))
-        return success(dispatch.run(services, request), warnings=request.warnings)
+        data = dispatch.run(services, request)
+        return success(data | ({"warnings": request.warnings} if request.warnings else {}))
 
     return _enveloped(services, answer)
 

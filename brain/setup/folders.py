@@ -48,8 +48,7 @@ def find_context(vault: Path, typed: str) -> str:
 def explain(row: Json, allowance: Allowance) -> Json:
     """For a row of the `folders` call: the most that agents may do there, and what decides it."""
     path = row["path"]
-    context = rule_key(path.partition("/")[0])
-    if allowance.contexts is not None and (not context or context not in map(rule_key, allowance.contexts)):
+    if not allowance.reaches(path):
         return {"agents": "none", "why": "not an allowed context" if path else "its own notes are in no context"}
     reasons = []
     for flag in ("read", "write") if row["read"] else ("read",):

@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from brain.access.grants import read_access
 from brain.base.errors import BrainError, Json
 from brain.base.places import Places, real_path
 from brain.base.quoting import command_line
 from brain.base.settings import read_settings
-from brain.base.storage import read_json
 
 NAME = "brain"
 # Without these, a server that a client starts would look for the access file and the models in other folders.
@@ -74,10 +74,9 @@ def network_variables() -> dict[str, str]:
 
 
 def key_variables() -> list[str]:
-    """The name of the one that holds the endpoint's key, if there is one. A key pasted in its place is no name."""
+    """Those that are set here, and hold credentials for the settings. A key pasted in place of a name is no name."""
     with suppress(BrainError):
-        if (endpoint := read_settings(Places.find()).endpoint) and endpoint.api_key_env in os.environ:
-            return [endpoint.api_key_env]
+        return [name for name in read_settings(Places.find()).variables if name in os.environ]
     return []
 
 
@@ -85,7 +84,7 @@ def _server_name(vault: Path) -> str:
     """The default vault is plain `brain`, so that a second vault can be connected beside it."""
     default = None
     with suppress(BrainError):
-        default = (read_json(Places.find().access_file) or {}).get("notesDir")
-    if not default or not isinstance(default, str) or "\0" in default or real_path(default) == vault:
+        default = read_access(Places.find()).default
+    if default in (None, vault):
         return NAME
     return f"{NAME}-{re.sub(r'[^a-z0-9]+', '-', vault.name.lower())[:20].strip('-') or 'vault'}"

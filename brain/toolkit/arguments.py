@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from brain.base.envelope import compact
 from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.conditions import conditions_from
 from indexer.base import limits
@@ -31,7 +32,8 @@ def _decoded(value: object, opening: str) -> object:
     """Some clients send a list or an object as JSON text."""
     if isinstance(value, str) and value.lstrip().startswith(opening):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            # An escape may spell half a character, which the gate could not see.
+            return json.loads(compact(json.loads(value)))
     return value
 
 
@@ -107,4 +109,8 @@ def filters_from(values: Json, now: datetime) -> Filters:
 
 
 def read_conditions(properties: Json, now: datetime) -> tuple[Condition, ...]:
-    return conditions_from(properties, lambda text: read_moment("properties", text, now).date().isoformat())
+    def day_of(text: str) -> str:
+        is_relative = _RELATIVE.fullmatch(text) or text.lower() in _NAMED_DAYS
+        return read_moment("properties", text, now).date().isoformat() if is_relative else text
+
+    return conditions_from(properties, day_of)

@@ -11,13 +11,12 @@ from indexer.notes.values import OPERATORS, ORDERINGS, Condition
 from indexer.view.view import View
 
 _MOST_CONDITIONS, _MOST_VALUES, _CHECKED = 50, 1000, 5
-_RELATIVE = re.compile(r"(?i)today|yesterday|tomorrow|[+-]?\d{1,5}[dwy]")
 _AS_TEXT = re.compile(r"(?i)\s*(?:[<>]=?|[!=]=|[≥≤≠]|not |(?:gte?|lte?)\b)|.*(?:\*|\d\.\.\d)")
 _HOW = f'Give an object of {", ".join(OPERATORS)}, as in {{"rating": {{"gt": 6}}}}.'
 
 
 def conditions_from(properties: Json, day_of: Callable[[str], str]) -> tuple[Condition, ...]:
-    """`day_of` gives the ISO day for `today` or `7d`."""
+    """`day_of` gives the ISO day for `today` or `7d`, and any other text as it is."""
     if len(texts(properties)) > _MOST_VALUES or len(properties) > _MOST_CONDITIONS:
         message = f"`properties` has more than {_MOST_CONDITIONS} names or {_MOST_VALUES:,} values. Give fewer."
         raise BrainError(Code.TOO_LARGE, message)
@@ -42,7 +41,7 @@ def _conditions(name: str, wanted: object, day_of: Callable[[str], str]) -> Iter
             )
         if test in ORDERINGS:
             text = texts(value)[0]
-            bounds.append((test, day_of(text) if _RELATIVE.fullmatch(text) else text))
+            bounds.append((test, day_of(text)))
         elif test == "exists":
             yield Condition(name, "exists" if texts(value) == ["true"] else "missing")
         elif not texts(value) and test != "in":

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import date, datetime
 
 from brain.base.errors import BrainError, Code
+from brain.edits.logseq import with_app_properties
 from brain.edits.templates import filled
 from brain.toolkit.arguments import read_moment
 from brain.toolkit.editor import Editor
@@ -16,9 +17,11 @@ from indexer.disk.app_settings import AppSettings
 from indexer.notes.dates import date_in_path
 from indexer.notes.decode import decode
 from indexer.notes.names import NOTE_SUFFIX, fold, is_note, name_of, without_suffix
+from indexer.notes.parse import dating_properties
 from indexer.records import Entry
 
 MOST_TEMPLATES = 50
+_MOST_CANDIDATES = 10
 
 
 def one_of(path: str, daily: str) -> None:
@@ -44,10 +47,14 @@ def daily_path(settings: AppSettings, locate: Callable[[str], str], day: date) -
 
 def daily_note(vault: Reader, daily: str) -> str:
     """The path of that day's note, which must exist: another of its name is not taken for it."""
-    path = daily_path(vault.view.settings, vault.locate, day_of(daily, vault.now))
+    path = daily_path(vault.view.settings, vault.locate, day := day_of(daily, vault.now))
     vault.refresh(path)
     if not vault.view.get(path):
-        raise BrainError(Code.NOT_FOUND, "That day has no note. append_note would start it.", path=path, candidates=[])
+        dated = (note.path for note in vault.view.notes if note.stated_day == day.toordinal())
+        others = sorted(dated, key=lambda other: (name_of(other) != name_of(path), other))[:_MOST_CANDIDATES]
+        fix = "Try a candidate of that day." if others else "append_note would start it."
+        message = f"That day has no note where the vault's settings put it. {fix}"
+        raise BrainError(Code.NOT_FOUND, message, path=path, candidates=others)
     return path
 
 
@@ -68,7 +75,11 @@ def from_template(editor: Editor, name: str, path: str, day: date | None) -> str
     if "<%" in text:
         editor.warn("The template has Templater's <% %> tags. They were not run, and are in the note as they were.")
     moment = datetime.combine(day, editor.now.timetz()) if day else editor.now
-    return filled(text, name_of(path), moment, editor.settings)
+    note = editor.parse(path, filled(text, name_of(path), moment, editor.settings))
+    if day and note.date not in (day, None) and (names := dating_properties(note.frontmatter.properties)):
+        # Plugins stamp a template with the day that it was made, which would date every note from it.
+        return with_app_properties(note, dict.fromkeys(names, day.isoformat()), (), editor.settings.dialect)
+    return note.text
 
 
 def from_daily_template(editor: Editor, path: str, day: date) -> str:

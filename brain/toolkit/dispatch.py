@@ -13,7 +13,7 @@ from brain.toolkit.editor import Editor
 from brain.toolkit.reader import Reader
 from brain.toolkit.request import Request
 from brain.toolkit.safeguards import Safeguards
-from brain.toolkit.services import Receiver, Services
+from brain.toolkit.services import Services
 
 _ATTEMPTS = 4
 
@@ -67,7 +67,7 @@ def _run_other(services: Services, request: Request, safeguards: Safeguards) -> 
     """For a tool with no Editor to settle its safeguards along with its change."""
     if not safeguards.guarded and not safeguards.key:
         return run(services, request)
-    files, use, store = _named_files(services, request), changes.new_id(), services.history.store
+    files, use, store = named_files(services, request), changes.new_id(), services.history.store
     safeguards.authorise(files)
     with store.transaction(write=True) as db:
         safeguards.spend(db, use)
@@ -82,7 +82,7 @@ def _run_other(services: Services, request: Request, safeguards: Safeguards) -> 
     return reply
 
 
-def _named_files(services: Services, request: Request) -> list[Json]:
+def named_files(services: Services, request: Request) -> list[Json]:
     files = []
     with Reader(services, request) as vault:
         for reference in request.references:
@@ -91,36 +91,3 @@ def _named_files(services: Services, request: Request) -> list[Json]:
                 version = entry.revision or f"{entry.stamp.size}-{entry.stamp.mtime_ns}"
                 files.append({"action": "read", "path": entry.path, "revision": version})
     return files
-
-
-class Approvals(Receiver):
-    """Asks for approvals and looks them up. Nothing in the engine can grant one: see brain/cli/approvals.py."""
-
-    def request(self, name: str, arguments: Json) -> Json:
-        """Ask for a call's approval without making the call. A change is planned, to show every file it touches."""
-        services, grant = self._services, self._request.grant
-        wanted = services.admit(
-            grant, self._request.caller, services.tool(grant, name), arguments, self._request.now.tzinfo
-        )
-        wanted.attend = self._request.attend
-        if name not in (guarded := services.settings().guarded_tools):
-            message = f"{name} needs no approval. Call it directly."
-            raise BrainError(Code.INVALID_REQUEST, message, guarded=list(guarded))
-        try:
-            if issubclass(wanted.tool.receiver, Editor):
-                with wanted.tool.receiver(services, wanted, asking=True) as editor:
-                    wanted.tool.run(editor, wanted.arguments, wanted.now)
-            else:
-                Safeguards(services, wanted, asking=True).authorise(_named_files(services, wanted))
-        except approvals.Required as required:
-            return dict(required.details)
-        raise BrainError(Code.INVALID_REQUEST, "That call would change nothing, so it needs no approval.")
-
-    def status(self, approval_id: str) -> Json:
-        with self._services.history.store.transaction() as db:
-            approval = approvals.find(db, approval_id)
-        tool, rights = self._services.tools.get(approval.payload.tool), self._services.rights(self._request.grant)
-        if not tool or not tool.is_offered(rights) or not all(map(rights.can_read, approval.payload.paths)):
-            message = "That approval is for something outside your rights. Ask the owner."
-            raise BrainError(Code.PERMISSION_DENIED, message)
-        return approval.summary()

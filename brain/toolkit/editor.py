@@ -10,13 +10,13 @@ from sqlite3 import Connection
 from typing import Self
 
 from brain.access.rights import Reach
+from brain.base.envelope import listed
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.links import BOOKMARKS
 from brain.history import changes, disk, keys
 from brain.history.plan import Plan, Step, action_of
 from brain.toolkit.followers import Followers
 from brain.toolkit.hidden_links import HiddenLinks
-from brain.toolkit.paging import listed
 from brain.toolkit.request import Request
 from brain.toolkit.safeguards import Safeguards
 from brain.toolkit.services import Services
@@ -70,10 +70,6 @@ class Editor(WriteChecks):
     def __exit__(self, *_: object) -> None:
         self._turn.close()
 
-    @property
-    def warnings(self) -> list[str]:
-        return self._request.warnings
-
     def save_new(self, path: str, text: str) -> Json:
         """Create a note. One that takes another's name may be a slip, and draws that note's links to itself."""
         step = self.created(path, text)
@@ -84,6 +80,8 @@ class Editor(WriteChecks):
                 "This note is new, but one in another folder has its name, and links to that name may now lead here. "
                 "If you meant that one, call undo_change and use its exact path."
             )
+        if self.settings.app == "dendron" and "id" not in read_frontmatter(text).properties:
+            self.warn("Dendron needs the properties id and title. Add them with update_properties.")
         return self.save(step, created=True)
 
     def save(self, step: Step, *, broken: list[str] | None = None, **more: object) -> Json:

@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 from itertools import islice
 
+from brain.base.envelope import listed
 from brain.base.errors import BrainError, Code, Json
-from brain.toolkit.paging import listed
 from brain.toolkit.reader import Reader
 from indexer.base.patterns import BadPattern
 from indexer.filters import Filters
@@ -36,6 +36,9 @@ def exact_results(
         found = matching(vault, [entry for entry in files if entry.has_text], pattern)
         if attachments := sorted(entry.path for entry in found if not entry.is_note):
             vault.page.reserve(others := listed("attachments", attachments))
+            vault.warn(
+                "`total` counts notes. The files in `attachments` match too; the mode keyword gives their pages."
+            )
         data = _hits(vault, [entry for entry in found if entry.is_note], sort, pattern)
     except BadPattern as error:
         message = f"The pattern is not valid: {error}. The syntax is ripgrep's; the mode exact takes text as it is."

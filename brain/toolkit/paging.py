@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
-import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import TypeVar
 
+from brain.base.cursors import checksum, invalid_cursor, next_page, state_in
 from brain.base.envelope import REPLY_BYTES, size_of
 from brain.base.errors import BrainError, Code, Json
 
 Item = TypeVar("Item")
 Row = TypeVar("Row")
-_ENVELOPE_BYTES, _LIST_BYTES = 2500, 8000
-
-
-def checksum(value: object) -> str:
-    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=6).hexdigest()
+_ENVELOPE_BYTES = 2500
 
 
 class Page:
@@ -36,14 +31,11 @@ class Page:
         self._to: dict[str, tuple[int, str]] = {}
 
     def _read(self, cursor: str) -> dict[str, tuple[int, str]]:
-        try:
-            seal, places = json.loads(base64.urlsafe_b64decode(cursor[:2000] + "=="))
-            if seal == checksum([self._request, places]) and all(0 <= place[0] < 2**31 for place in places.values()):
+        places = state_in(cursor, self._request)
+        with suppress(ValueError, TypeError, AttributeError, LookupError):  # Anyone can work out a seal.
+            if all(0 <= place[0] < 2**31 for place in places.values()):
                 return {name: (int(offset), str(mark)) for name, (offset, mark) in places.items()}
-        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
-            pass
-        message = "This cursor is not from this tool with these arguments. Repeat them exactly, or leave out `cursor`."
-        raise BrainError(Code.CURSOR_INVALID, message)
+        raise invalid_cursor()
 
     def reserve(self, value: Row) -> Row:
         """Count something that is in the reply beside the rows."""
@@ -113,8 +105,7 @@ class Page:
     def to_json(self) -> Json:
         if not self.has_more:
             return {"has_more": False} if self._used else {}
-        packed = json.dumps([checksum([self._request, self._to]), self._to], separators=(",", ":"))
-        return {"has_more": True, "next_cursor": base64.urlsafe_b64encode(packed.encode()).decode().rstrip("=")}
+        return next_page(self._request, self._to)
 
 
 def fitting(text: str, start: int, stop: int, room: int) -> int:
@@ -123,11 +114,3 @@ def fitting(text: str, start: int, stop: int, room: int) -> int:
     while (size := size_of(text[start:end])) > room and end - start > 100:
         end = start + max((end - start) * room // size - 1, 100)
     return text.rfind("\n", start, end) + 1 or end if end < stop else end
-
-
-def listed(name: str, paths: list[str] | list[Json]) -> Json:
-    """As many of the paths as fit in a reply, with their number if that is not all."""
-    shown = paths
-    while size_of(shown) > _LIST_BYTES:
-        shown = shown[: len(shown) * 3 // 4]
-    return {name: shown} | ({f"{name}_total": len(paths)} if shown != paths else {})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain
 from typing import Self
@@ -64,7 +65,8 @@ class Reader(Receiver, Lease):
     def __exit__(self, *failure: object) -> None:
         try:
             if not failure[0] and type(self) is self._request.tool.receiver and self.tells_coverage:
-                self._check_folders()
+                for doubt in self.unknown_folders(_CHECKED_FOLDERS):
+                    self.warn(doubt)
                 self._check_properties()
                 self.release()
                 self._request.coverage = self._coverage.to_json()
@@ -91,14 +93,14 @@ class Reader(Receiver, Lease):
                 Lease.release(self)
                 self._index.sync([path])
 
-    def _check_folders(self) -> None:
+    def unknown_folders(self, most: int | None = None) -> Iterator[str]:
         """A mistyped folder would otherwise read as "nothing there", or leave in what was meant to be left out."""
         for name in ("scope", "exclude"):
-            for folder in self._request.arguments.get(name, ())[:_CHECKED_FOLDERS]:
+            for folder in self._request.arguments.get(name, ())[:most]:
                 within = Filters((folder,)).place_test()
                 if not any(map(within, chain([""], self.view.folders, (entry.path for entry in self.view.entries)))):
                     fix = "Give its path from the vault's root, as list_notes shows it."
-                    self.warn(f"`{name}` names {folder[:100]!r}, which is no folder that you can read. {fix}")
+                    yield f"`{name}` names {folder[:100]!r}, which is no folder that you can read. {fix}"
 
     def _check_properties(self) -> None:
         if wanted := self._request.arguments.get("properties"):

@@ -43,6 +43,7 @@ class Tool:
     read_only: bool = True
     destructive: bool = False
     idempotent: bool = True
+    needs_model: bool = False
     resource: bool = False
     """It serves a resource, and is not listed."""
     stands_for: tuple[str, ...] = ()

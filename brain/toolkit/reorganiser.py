@@ -126,7 +126,8 @@ class Reorganiser(Editor):
         return found
 
     def followers(self, paths: Iterable[str], rewrite: Rewrite) -> Followers:
-        return Followers(lambda path: self._follow(path, rewrite), paths)
+        live = (path for path in paths if not self.settings.is_backup(path))
+        return Followers(lambda path: self._follow(path, rewrite), live)
 
     def _follow(self, path: str, rewrite: Rewrite) -> Step | None:
         file = self._index.disk.location(path)
@@ -160,6 +161,6 @@ class Reorganiser(Editor):
 
 def _in_html(text: bytes) -> set[str]:
     """The names that a note's HTML may link to."""
-    if not any(mark in text for mark in (b"src=", b"href=", b"SRC=", b"HREF=")):
+    if b"src=" not in (lower := text.lower()) and b"href=" not in lower:
         return set()
     return {link_name(address(found[2])) for found in HTML_ADDRESS.finditer(text.decode(errors="replace"))}

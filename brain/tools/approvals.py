@@ -2,8 +2,8 @@
 
 from brain.access.grants import Pack
 from brain.base.errors import Json
+from brain.toolkit.approvals import Approvals
 from brain.toolkit.arguments import Object
-from brain.toolkit.dispatch import Approvals
 from brain.toolkit.registry import tool as declare
 
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from brain.base.cursors import checksum
 from brain.base.envelope import size_of
 from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.arguments import QueryText
-from brain.toolkit.paging import checksum
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import about_query, searched

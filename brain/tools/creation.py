@@ -42,6 +42,10 @@ def create_page(
     if not (title := " ".join(title.split())):
         raise BrainError(Code.INVALID_REQUEST, "A page needs a title. Give one.")
     folder, parent = _place(editor, parent_id, context)
+    if level := editor.settings.dialect.page_level:
+        editor.warn(
+            f"The vault's app nests pages by name, not by folder. For that, write_note a file like a{level}b.md."
+        )
     stem = f"{folder}/{safe_name(title)}"
     numbered = (editor.note_path(f"{stem}{f' {n}' if n > 1 else ''}{NOTE_SUFFIX}") for n in count(1))
     path = next(path for path in numbered if not editor.twins(path))

@@ -11,6 +11,7 @@ from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.append import Position, appended
 from brain.edits.links import Unlinkable
+from brain.edits.logseq import as_block, with_app_properties
 from brain.edits.properties import with_properties
 from brain.edits.retitle import Retitler
 from brain.edits.sections import find_heading, with_body, with_title
@@ -28,7 +29,7 @@ from brain.toolkit.reorganiser import Reorganiser
 from brain.toolkit.undo import Undoer
 from brain.toolkit.write_checks import NoteFile
 from indexer.notes.decode import revision_of
-from indexer.notes.frontmatter import read_frontmatter
+from indexer.notes.frontmatter import read_frontmatter, texts
 from indexer.notes.lines import Lines
 from indexer.notes.parse import Heading, Note
 
@@ -83,6 +84,7 @@ def append_note(
 ) -> Json:
     """Add to a note or one section: an item joins its list, other text stands apart. A missing note is created."""
     path, day = _place(editor, path, daily)
+    content = as_block(content) if editor.settings.app == "logseq" else content
     if note := editor.find(path, base_revision):
         text = appended(editor.parse(path, note.text), content, heading, position)
         return editor.save(note.edited(text), created=False)
@@ -193,7 +195,10 @@ def update_properties(
     if not set and not unset:
         raise BrainError(Code.INVALID_REQUEST, 'Give `set`, such as {"status": "done"}, or `unset`.')
     note = editor.note(path, base_revision)
-    return editor.save(note.edited(with_properties(note.text, set, unset)))
+    dialect, tags = editor.settings.dialect, set.get("tags")
+    if isinstance(tags, list) and dialect.app != "logseq" and any(" " in tag for tag in texts(tags)):
+        editor.warn("A tag with a space in it is read as several. Join its words with -, as in to-visit.")
+    return editor.save(note.edited(with_app_properties(editor.parse(note.path, note.text), set, unset, dialect)))
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)

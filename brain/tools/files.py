@@ -1,14 +1,15 @@
 """List attachments, and look at one."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field
 
+from brain.base.cursors import checksum
 from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.arguments import FilePath, Folders
 from brain.toolkit.attachments import Viewer, attachment
 from brain.toolkit.failures import as_error
-from brain.toolkit.paging import checksum
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from indexer.attachments.kinds import ENRICHABLE, Kind, is_base
@@ -19,6 +20,7 @@ from indexer.records import Entry
 from indexer.view.view import by_path
 
 _SHOWN_NOTES = 10
+_PAGE_ANCHOR = re.compile(r"(?i)(?<=\.pdf)#page=([1-9]\d{0,5})[^|\]]*")
 
 
 @tool(limit=(50, 500))
@@ -46,6 +48,8 @@ def _about(entry: Entry) -> Json:
 @tool(cursor=True)
 def preview_file(vault: Viewer, path: FilePath, page: Annotated[int, Field(ge=1, description="Of a PDF")] = 1) -> Json:
     """Read an attachment's text (of a PDF, one page's), and see a picture or that page as an image."""
+    if anchor := _PAGE_ANCHOR.search(path):
+        path, page = path[: anchor.start()] + path[anchor.end() :], page if page > 1 else int(anchor[1])
     entry = attachment(vault, path)
     document = vault.view.document(entry)
     found = FileText(document.text, entry.revision, entry.origin, document.pages, entry.problem)

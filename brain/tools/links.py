@@ -84,7 +84,7 @@ def find_broken_links(vault: Reader, filters: Filters) -> Json:
     return {"links": rows, "total": len(broken)}
 
 
-@tool(limit=(5, 50))
+@tool(limit=(5, 50), needs_model=True)
 def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Json:
     """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding."""
     note, view = vault.find(path), vault.view
@@ -119,10 +119,11 @@ def find_orphans(
 
 
 def _orphans(view: View) -> Callable[[], list[Json]]:
-    orphans = [note for note in view.notes if note.id not in view.linked_to]
+    notes, graph = view.notes, Graph.of(view)
     compared = note_vectors(view.vectors, view.notes, unit=True) if view.vectors else None
 
     def rows() -> list[Json]:
+        orphans = [note for note in notes if note.id not in graph.linked_to]
         nearest = nearest_others(orphans, compared) if compared else {}
         found: list[Json] = []
         for note in orphans:

@@ -95,7 +95,7 @@ def _counts(vault: Reader, view: View, name: str) -> Json:
         counts = tables.merged((each[:200], count) for each, count in view.property_names().items())
     else:
         _column(vault, "count_by", name)
-        counts, filled = tables.count_by(view.counted(name))
+        counts, filled = tables.count_by(view.counted(name), view.settings.dialect)
         about["without"] = len(view.notes) - filled
     if not counts:
         vault.found_nothing()

@@ -1,5 +1,6 @@
 """Move a note, an attachment or a folder, or delete a note, together with every link to it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Annotated
@@ -10,6 +11,7 @@ from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.bases import links_in_base, quoted_beside
 from brain.edits.links import Unlinkable
+from brain.edits.logseq import with_app_properties
 from brain.edits.relink import Relinker
 from brain.history.plan import Plan, Step
 from brain.toolkit.arguments import NAMES_FILE, ApprovalId, ExactPath, Revision
@@ -72,6 +74,7 @@ def _move_page(editor: Reorganiser, source: str, to: str, base_revision: str) ->
         within = sorted(entry.path for entry in vault.view.entries if family and is_within(entry.path, family))
     children = {old: without_suffix(target) + old.removeprefix(family) for old in within if is_note(old)}
     vacated = sorted({up for old in children for up in lineage(folder_of(old)) if is_within(up, family)})
+    children |= _nested_by_name(editor, source, target)
     children = {old: located for old, new in children.items() if (located := editor.note_path(new)) != old}
     for new in children.values():
         editor.check_vacant(new, leaving={source, family})
@@ -83,8 +86,31 @@ def _move_page(editor: Reorganiser, source: str, to: str, base_revision: str) ->
     return _commit(editor, {source: target} | children, Plan([], prune=vacated), reply, revision=base_revision)
 
 
+def _nested_by_name(editor: Reorganiser, source: str, target: str) -> dict[str, str]:
+    """The new path of each child, in Logseq or Dendron: of `a___b.md` or `a.b.md`, if `a.md` moves."""
+    if not (level := editor.settings.dialect.page_level):
+        return {}
+    old, new = without_suffix(source) + level, without_suffix(target) + level
+    with editor.vault(fresh=[folder_of(source)]) as vault:
+        paths = sorted(note.path for note in vault.view.notes if folder_of(note.path) == folder_of(source))
+        name = fold(page_name(source, editor.settings.dialect)).removeprefix("tags.")
+        if any(name in note.tags for note in vault.view.notes):
+            editor.warn("This page is also a tag, which keeps its name. rename_tag would rename that.")
+    if target.startswith(old):
+        return {}
+    return {
+        path: new + path.removeprefix(old)
+        for path in paths
+        if is_note(path) and path.startswith(old) and path != source
+    }
+
+
 def _destination(editor: Reorganiser, source: str, to: str) -> str:
     is_file = editor.is_file(source)
+    if folder := _other_folder(editor, source, to):
+        message = "`to` is a folder that exists. Give the whole new path, as in the candidate; folders do not merge."
+        code = Code.INVALID_REQUEST if is_file and _suffix(source) != _suffix(folder) else Code.CONFLICT
+        raise BrainError(code, message, candidates=[f"{folder}/{source.rpartition('/')[2]}"])
     target = editor.note_path(to) if is_file and is_note(source) else editor.locate(to)
     if is_file and _suffix(source) != _suffix(target):
         message = "A file keeps its kind, so `to` must end as `path` does. Give its whole new path, with the suffix."
@@ -98,6 +124,13 @@ def _destination(editor: Reorganiser, source: str, to: str) -> str:
         raise BrainError(Code.CONFLICT, "It is already at that path. Give another.", path=source)
     editor.check_vacant(target, leaving={source})
     return target
+
+
+def _other_folder(editor: Reorganiser, source: str, to: str) -> str:
+    with suppress(BrainError):
+        if fold(place := editor.locate(to.rstrip("/"))) != fold(source) and editor.is_folder(place):
+            return place
+    return ""
 
 
 def _suffix(path: str) -> str:
@@ -150,9 +183,22 @@ def _moved(editor: Reorganiser, rewrite: Rewrite, old: str, new: str, revision: 
     if not editor.shown([old]) or not (is_markdown(old) or kind_of(old) == "canvas"):
         return editor.carried(old, new)
     file = editor.existing(editor.locate(old), revision)
-    if (text := rewrite(old, file.text)) != file.text:
+    if (text := _retitled(editor, old, new, rewrite(old, file.text))) != file.text:
         editor.editable(old)  # raises for Markdown that is only read
     return replace(file.edited(text, to=new), keeps_date=True)
+
+
+def _retitled(editor: Reorganiser, old: str, new: str, text: str) -> str:
+    """In Logseq a `title` is the page's name, so one that repeats the file's name follows it."""
+    dialect = editor.settings.dialect
+    if dialect.app != "logseq" or not is_note(old) or (name := page_name(new, dialect)) == page_name(old, dialect):
+        return text
+    if not (note := editor.parse(old, text)).frontmatter.values("title"):
+        return text
+    if note.title == page_name(old, dialect):
+        return with_app_properties(note, {"title": name}, (), dialect)
+    editor.warn("A page whose `title` is not its file's name keeps that title, by which Logseq knows it.")
+    return text
 
 
 def _relinker(editor: Reorganiser, moves: dict[str, str], folder: tuple[str, str] | None) -> Relinker:
@@ -160,8 +206,8 @@ def _relinker(editor: Reorganiser, moves: dict[str, str], folder: tuple[str, str
     with editor.vault(synced=True) as vault:
         files = [entry.path for entry in vault.view.entries]
         pages = [entry for old in moves if dialect.app == "logseq" and (entry := vault.view.get(old))]
-    # In Logseq, links know `a___b.md` as `a/b`, unless the page states a title.
-    named = {page.path: page.title for page in pages if page.is_note and not page.first_value("title")}
+    # In Logseq, links know `a___b.md` as `a/b`, unless the page states another title.
+    named = {page.path: page.title for page in pages if page.is_note and page.title == page_name(page.path, dialect)}
     titles = {
         fold(title): new
         for old, title in named.items()

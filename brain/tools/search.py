@@ -51,7 +51,7 @@ def search_notes(
     return data | ({"understood": data.get("understood", {}) | operators} if operators else {})
 
 
-@tool(limit=(5, 50))
+@tool(limit=(5, 50), needs_model=True)
 def similar_notes(vault: Reader, filters: Filters, query: QueryText = "", path: NotePath = "") -> Json:
     """Find notes like a text (`query`) or like a whole note (`path`), mostly by meaning. Give one of the two."""
     if bool(query) == bool(path):

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
+from brain.base.envelope import listed
 from brain.base.errors import BrainError, Json
 from brain.toolkit.page_tree import PageTree
-from brain.toolkit.paging import listed
 from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 

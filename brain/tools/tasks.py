@@ -38,8 +38,8 @@ def _tagged(view: View, tasks: list[StoredTask], tags: tuple[str, ...]) -> list[
         stated = {name: json.loads(column[number]) for name, column in columns.items() if number in column}
         return list(map(tag_name, stated_tags(Frontmatter(properties=stated), view.settings.dialect)))
 
-    has_all = Filters(tags=tags).tag_test()
-    return [task for task in tasks if has_all([*task.tags.splitlines(), *of_note(task.source)])]
+    has_all, dialect = Filters(tags=tags).tag_test(), view.settings.dialect
+    return [task for task in tasks if has_all([*task.tags.splitlines(), *of_note(task.source)], dialect)]
 
 
 @tool(limit=(100, 500))
@@ -63,7 +63,7 @@ def get_tasks(
     return {"tasks": rows, "total": len(tasks)}
 
 
-@tool(limit=(10, 50))
+@tool(limit=(10, 50), needs_model=True)
 def find_similar_tasks(vault: Reader, query: QueryText, filter: State = "open", scope: Folders = ()) -> Json:
     """Find tasks by meaning, as before adding one that may be there already."""
     model = vault.vectors().model

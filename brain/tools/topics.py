@@ -21,7 +21,7 @@ DIGEST_THRESHOLD = 0.3
 _TOPIC_PATHS, _TOPIC_TAGS = 25, 5
 
 
-@tool(limit=(50, 200))
+@tool(limit=(50, 200), needs_model=True)
 def semantic_outline(
     vault: Reader,
     path: NotePath,
@@ -50,7 +50,7 @@ def semantic_outline(
     return about | {"topics": vault.page.take("topics", topics, row, lambda topic: (note.revision, *topic.span))}
 
 
-@tool(limit=(20, 100))
+@tool(limit=(20, 100), needs_model=True)
 def weekly_digest(
     vault: Reader,
     since: Annotated[str, Field(description="Last changed: ISO date or 7d")] = "7d",

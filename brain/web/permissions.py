@@ -41,12 +41,10 @@ class Permissions:
         listing, rules = self._session.ask("folders"), read_rules(self._vault, self._places)
         access = read_access(self._places)
         entry = access.entry(self._vault)
-        contexts = (entry or Allowance()).contexts
-        allowed = None if contexts is None else set(map(rule_key, contexts))
         for row in listing["folders"]:
             own = rules.rules.get(rule_key(row["path"]), Rule(""))
             row["own"] = {flag: getattr(own, flag) for flag in FLAGS}
-            row["outside"] = allowed is not None and rule_key(row["path"].partition("/")[0]) not in allowed
+            row["outside"] = not (entry or Allowance()).reaches(row["path"])
         strays = [rule._asdict() for rule in rules.rules.values() if self._is_stray(rule, listing["folders"])]
         return listing | {
             "strays": strays,

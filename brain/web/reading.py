@@ -104,10 +104,14 @@ def _attachment(asked: Viewpoint, path: str) -> Json:
         return {"tree": [["base", {"name": asked["heading"]}]]}
     if path.lower().endswith(".svg"):
         return {"tree": [["img", {"path": path}]]}
-    file = asked.call("preview_file", path=path, page=asked.number("page", 1))
+    envelope = asked.session.call("preview_file", {"path": path, "page": asked.number("page", 1)})
+    file = unwrap(envelope)
     shown = [["img", {"path": path, "page": file.get("page"), "mtime": file["mtime"]}]] if "image" in file else []
+    text: list[Node] = [["pre", {"class": "html"}, file["text"]]] if file["text"] else []
+    if envelope.get("page", {}).get("has_more"):
+        text.append(["p", {"class": "about"}, "The text goes on. Search finds all of it; its own program shows it."])
     return {
-        "tree": [*shown, *([["pre", {"class": "html"}, file["text"]]] if file["text"] else [])],
+        "tree": [*shown, *text],
         "properties": [[key, [file[key]]] for key in ("kind", "origin") if key in file],
         "page": file.get("page"),
         "pages": file.get("pages"),

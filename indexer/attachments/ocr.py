@@ -96,7 +96,7 @@ def read_picture(file: BinaryIO, limits: Limits, step: Step) -> tuple[dict[str, 
         step(done, min(pages, limits.scanned_pages))
 
     while done < min(pages, limits.scanned_pages):
-        image, pages = pictures.load(file, limits, SIDE, done + 1, by_width=True)
+        image, pages = pictures.load(file, limits, SIDE, done + 1, by_shorter_edge=True)
         if image.width > image.height:
             image.thumbnail((SIDE, SIDE))
         if text := _read(image, alive):

@@ -19,9 +19,9 @@ Image.MAX_IMAGE_PIXELS = None  # `load` checks the stated limit instead.
 
 
 def load(
-    file: BinaryIO, limits: Limits, side: int, page: int = 1, *, by_width: bool = False
+    file: BinaryIO, limits: Limits, side: int, page: int = 1, *, by_shorter_edge: bool = False
 ) -> tuple[Image.Image, int]:
-    """One page in RGB with no edge above `side` (`by_width`: the shorter edge), and the number of pages."""
+    """One page in RGB with no edge above `side` (or only the shorter one), and the number of pages."""
     try:
         Image.init()
         with Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN]) as image:
@@ -32,7 +32,7 @@ def load(
             image.seek(page - 1)
             if image.width * image.height > limits.pixels:
                 raise Unreadable(f"It has more than {limits.pixels:,} pixels; scale it down.", "too_large")
-            scale = min(1, side / (min if by_width else max)(image.size))
+            scale = min(1, side / (min if by_shorter_edge else max)(image.size))
             longest = math.floor(max(image.size) * scale + 0.5)
             image.draft("RGB", (math.ceil(image.width * scale), math.ceil(image.height * scale)))
             ImageOps.exif_transpose(image, in_place=True)

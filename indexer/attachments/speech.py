@@ -17,7 +17,9 @@ from numpy.typing import NDArray
 from indexer.attachments.limits import Limits, model_threads
 from indexer.attachments.plain import tidy
 from indexer.attachments.source import Unreadable
-from indexer.embedding.base import EmbeddingError, hashed_name
+from indexer.base.files import private_folder
+from indexer.embedding.base import EmbeddingError
+from indexer.embedding.cache import home_of
 from indexer.embedding.loader import cache_folder
 from indexer.embedding.models import by_role, named
 
@@ -91,8 +93,7 @@ def _folder(name: str) -> Path:
         return Path(spec.folder)
     if spec.revision and spec.role != "speech":
         raise ValueError("not a speech model")
-    home = cache_folder() / hashed_name(spec.hub_id.partition("/")[2], spec.hub_id, spec.revision)
-    home.mkdir(parents=True, exist_ok=True)
+    private_folder(home := home_of(spec, cache_folder()))
     with FileLock(home / "lock"):
         if not downloaded_revision(home / "download"):
             download(spec, home / "download")

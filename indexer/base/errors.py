@@ -25,7 +25,10 @@ class Damaged(Exception):
 class VaultAway(OSError):
     """The vault's folder is gone or empty, as when its drive is not mounted. The index is kept."""
 
-    fix = "Mount or restore it, or if it is meant to be empty, run `brain reindex --full`."
+    fix = (
+        "Mount or restore it. If it has moved, run `brain setup NEW` and restart the client; "
+        "if it is meant to be empty, `brain reindex --full`."
+    )
 
 
 def explain(error: BaseException, failure: str) -> str:

@@ -72,6 +72,10 @@ class AppSettings:
     def is_template(self, path: str) -> bool:
         return f"{fold(path)}/".startswith(self._template_places)
 
+    def is_backup(self, path: str) -> bool:
+        """Logseq keeps old copies of pages in its own folder."""
+        return self.app == "logseq" and path.startswith("logseq/")
+
     @property
     def sets_any_aside(self) -> bool:
         return bool(self.excluded or self._template_places)
@@ -185,7 +189,6 @@ def _with_logseq(settings: AppSettings, config: str, *, has_daily: bool) -> AppS
 
     hidden = re.search(r":hidden\s+\[([^\[\]]*)\]", config)
     paths = [path for each in re.findall(r'"([^"]+)"', hidden[1] if hidden else "") if (path := _path(each))]
-    # Logseq keeps old copies of pages in its own folder.
     excluded = (*settings.excluded, "logseq/", *(f"/^{literal(path)}(/|$)/" for path in paths[:_MOST_FILTERS]))
     title = in_moment(setting("journal/page-title-format", "MMM do, yyyy"))
     settings = replace(settings, app="logseq", excluded=excluded, journal_title=title)

@@ -83,6 +83,11 @@ def _libraries() -> bytes:
     return "".join(sorted(found)).encode()
 
 
+def home_of(spec: ModelSpec, root: Path) -> Path:
+    """The cache's folder for a model from the hub."""
+    return root / hashed_name(spec.hub_id.partition("/")[2], spec.hub_id, spec.revision)
+
+
 class CachedModel:
     """One model's place in the cache: `source` holds its own files and `folder` its compiled form."""
 
@@ -96,7 +101,7 @@ class CachedModel:
             stats = {name: (self.source / name).stat() for name in model_files(self.source)}
             stamps = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()]
         else:
-            self._home = root / hashed_name(spec.hub_id.partition("/")[2], spec.hub_id, spec.revision)
+            self._home = home_of(spec, root)
             self.source = self._home / "download"
             stamps = []
         self.folder = self._home / hashed_name("compiled", FORMAT, stamps)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 
-from indexer.notes.moment import parse_day
+from indexer.notes.moment import FIRST_YEAR, parse_day
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})([-/._ ])(\d{1,2})\2(\d{1,2})(?!\d)")
@@ -17,7 +18,6 @@ _DAY_FIRST = re.compile(r"(?i)\b(\d{1,2})(?:st|nd|rd|th)?\.?[ -]([a-z]{3,9})\.?,
 _IN_FOLDERS = re.compile(
     r"(?i)(?<!\d)(\d{4})[-/](?:(\d\d)(?:[-. ]+[^\W\d]+)?/|(\d\d)-|([a-z]{3,9})/)(\d\d?(?![^/])|\d\d(?![^\W_]))"
 )
-_FIRST_YEAR = 1000  # site generators write 0001-01-01 for "no date"
 _EPOCH = re.compile(r"[1-9]\d{9}(\d{3})?")
 
 
@@ -26,22 +26,21 @@ class AmbiguousDate(ValueError):
 
 
 def find_date(text: str) -> date | None:
-    """The first date in a short text."""
-    if found := _YEAR_FIRST.search(text):
-        return _valid(found[1], found[3], found[4])
-    if found := _COMPACT.search(text):
-        return _valid(*found.groups())
-    if found := _DAY_FIRST.search(text):
-        return _valid(found[3], _month(found[2]), found[1])
-    if found := _MONTH_FIRST.search(text):
-        return _valid(found[3], _month(found[1]), found[2])
-    if found := _YEAR_LAST.search(text):
+    """The first date in a short text, by the surest form. What only looks like a date is passed over."""
+    return next(filter(None, _readings(text)), None)
+
+
+def _readings(text: str) -> Iterator[date | None]:
+    yield from (_valid(year, month, day) for year, _, month, day in _YEAR_FIRST.findall(text))
+    yield from (_valid(year, month, day) for year, month, day in _COMPACT.findall(text))
+    yield from (_valid(year, _month(name), day) for day, name, year in _DAY_FIRST.findall(text))
+    yield from (_valid(year, _month(name), day) for name, day, year in _MONTH_FIRST.findall(text))
+    for found in _YEAR_LAST.finditer(text):
         day_first, month_first = _valid(found[4], found[3], found[1]), _valid(found[4], found[1], found[3])
         # Nobody writes the month first with dots.
         if found[2] != "." and day_first and month_first and day_first != month_first:
             raise AmbiguousDate(found[0])
-        return day_first or month_first
-    return None
+        yield day_first or month_first
 
 
 def date_in_path(path: str, daily_format: str = "") -> date | None:
@@ -67,7 +66,7 @@ def read_date(value: str) -> date | None:
     value = " ".join(value[:100].split())
     try:
         if len(value) > 10 and (moment := datetime.fromisoformat(value)).tzinfo:
-            return moment.astimezone().date() if moment.year >= _FIRST_YEAR else None
+            return moment.astimezone().date() if moment.year >= FIRST_YEAR else None
     except (ValueError, OverflowError, OSError):
         pass
     found = find_date(value)
@@ -82,6 +81,6 @@ def _month(word: str) -> int:
 
 def _valid(year: str, month: str | int, day: str) -> date | None:
     try:
-        return date(int(year), int(month), int(day)) if int(year) >= _FIRST_YEAR else None
+        return date(int(year), int(month), int(day)) if int(year) >= FIRST_YEAR else None
     except ValueError:
         return None

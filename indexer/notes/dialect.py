@@ -16,5 +16,15 @@ class Dialect(NamedTuple):
     journal_title: str = ""
     """The format in which Logseq's links name a day."""
 
+    @property
+    def tag_level(self) -> str:
+        """What stands between the levels of a nested tag."""
+        return "." if self.app == "dendron" else "/"
+
+    @property
+    def page_level(self) -> str:
+        """What stands between the levels of a page's file name, where the app does not nest pages by folders."""
+        return {"dendron": ".", "logseq": "___"}.get(self.app, "")
+
 
 PLAIN = Dialect()

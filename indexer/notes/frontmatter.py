@@ -22,7 +22,6 @@ INDENTING_TABS = re.compile(r"(?<![^\r\n])\t+")
 _LEAD = re.compile(r"(?<![^\r\n])[ \u00a0]*(?:-[ \u00a0]+)?(?:[\w -]{1,100}:[ \u00a0]+)?")
 _PROPERTY = re.compile(r"\s*+[\w-]++(?: [\w-]++){0,2}:(?:\s|\Z)")
 _UNCLOSED = "Its properties were skipped: they are not closed; put a line of --- after them."
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 
@@ -96,7 +95,7 @@ def _build(source: str) -> object:
     # One frame for each open collection: its start event, its items, and the count of values before it.
     stack: list[tuple[Any, list[object], int]] = [(None, [], 0)]
     heights, count = [0], 0
-    for event in yaml.parse(source, Loader=_LOADER):
+    for event in yaml.parse(source, Loader=yaml.CSafeLoader):
         value: object
         if isinstance(event, yaml.ScalarEvent):
             value, size, height = scalar(event.value, quoted=bool(event.style)), 1 + len(event.value) // 64, 0

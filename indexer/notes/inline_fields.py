@@ -23,21 +23,22 @@ _MOST_FIELDS, _VALUE_CHARS = 2000, 2000
 _LOGSEQ_LISTS = ("tags", "alias")
 
 
-def inline_fields(source: str, live: str) -> Properties:
-    """`live` is `source` with code and comments blanked. A key that comes again makes a list.
+def inline_fields(source: str, live: str) -> tuple[Properties, bool]:
+    """The fields, and whether they were too many. `live` is `source` with code blanked. A repeated key makes a list.
 
     A field on a task's line is the task's, as in Dataview.
     """
     found: dict[str, tuple[str, list[object]]] = {}
-    for key, written in islice(_pairs(source, live), _MOST_FIELDS):
+    pairs = _pairs(source, live)
+    for key, written in islice(pairs, _MOST_FIELDS):
         found.setdefault(fold(key), (key, []))[1].extend(_values(written))
-    return {key: values[0] if len(values) == 1 else values for key, values in found.values()}
+    return {key: values[0] if len(values) == 1 else values for key, values in found.values()}, any(pairs)
 
 
 def page_properties(source: str, start: int) -> Properties:
     """Those in the first block of a Logseq page."""
     block = PAGE_PROPERTIES.match(source, start)
-    properties = inline_fields(block[0], block[0]) if block else {}
+    properties = inline_fields(block[0], block[0])[0] if block else {}
     for key, value in properties.items():
         if fold(key) in _LOGSEQ_LISTS:
             written = ",".join(map(str, value)) if isinstance(value, list) else str(value or "")

@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from indexer.notes.names import fold
 
 FORMAT_CHARS = 200
+FIRST_YEAR = 1000  # site generators write 0001-01-01 for "no date"
 _TOKEN = re.compile(
     r"\[(?P<text>[^\[\]]*)\]|\\(?P<escaped>.)|YYYY|YY|Y|gggg|gg|GGGG|GG|Mo|M{1,4}|DDDo|Do|D{1,4}|do|d{1,4}"
     r"|wo|ww?|Wo|WW?|Qo?|[eEaAxX]|hh?|HH?|kk?|mm?|ss?|S{1,6}|ZZ?|LTS?|L{1,4}|(?P<other>.)",
@@ -64,6 +65,8 @@ def parse_day(text: str, pattern: str) -> date | None:
     months = [int(read[token]) for token in ("MM", "M", "Mo") if token in read] + named
     days = [int(read[token]) for token in ("DD", "D", "Do") if token in read]
     try:
+        if years[0] < FIRST_YEAR:
+            return None
         if not (months and days) and (ordinal := read.get("DDDD") or read.get("DDD")):
             return datetime.strptime(f"{years[0]:04} {ordinal}", "%Y %j").date()
         return date(years[0], months[0], days[0])

@@ -29,10 +29,10 @@ HIDDEN = "\x00"
 
 MAX_LINKS = 250_000
 _LABEL_CHARS = 300
-_TOO_DENSE = "It holds so much markup that its later headings, tasks or links were skipped; split it."
+_TOO_DENSE = "It holds so much markup that its later headings, tasks, links or fields were skipped; split it."
 _TAG_BODY = r"""[^\s\x00-\x1f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f\u3001-\u3003，！？：；（）'!"#$%&()*+,.:;<=>?@^`{|}~\[\]\\]+"""  # noqa: E501
 TAG = re.compile(rf"#(?<![^\s]#)({_TAG_BODY})")
-_WHOLE_TAG = re.compile(_TAG_BODY)
+_DOTTED_TAG = re.compile(rf"#(?<![^\s]#)({_TAG_BODY}(?:\.{_TAG_BODY})*+)")
 _DATA_URI = re.compile(r"data:[\w/+.;=-]{0,80}base64,[A-Za-z0-9+/=]+")
 _HTML_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>")
 _DRAWING = re.compile(r"(?m)^(?:%% *\n)?#{1,2} (?:Drawing|Embedded [Ff]iles|Element Links) *$")
@@ -121,11 +121,14 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     headings = [_heading(source, level, span) for level, span in marked if prose[span[0]] != HIDDEN]
     live = blank(outside_code, _lines(source, [*unseen, *structure.html]), HIDDEN)
     unlinked = [*(span for span in hidden if span[0] >= body_start), *(link.span for link in links)]
-    tags = list(TAG.finditer(blank(live, unlinked, HIDDEN))) if "#" in live else []
+    tags = list(tag_pattern(dialect).finditer(blank(live, unlinked, HIDDEN))) if "#" in live else []
     if is_logseq:
         tags = sorted([*tags, *logseq.LONG_TAG.finditer(live)], key=lambda tag: tag.start())
     tasks = (read_task(source, start, logseq=is_logseq) for start in _outside(unseen, structure.items, int))
     dated, date_problem = _date(path, frontmatter, dialect)
+    # Dataview also reads a field in a comment, which is how people hide one.
+    fields, more_fields = inline_fields(source, outside_code)
+    is_dense = structure.cut_short or len(links) >= MAX_LINKS or more_fields
     return Note(
         path=path,
         text=text,
@@ -139,12 +142,11 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         links=[link for link in links if link.target],
         tasks=[_tagged(task, tags, source) for task in tasks if task],
         code_blocks=structure.code_blocks,
-        problem=frontmatter.problem or (_TOO_DENSE if structure.cut_short or len(links) >= MAX_LINKS else date_problem),
+        problem=frontmatter.problem or (_TOO_DENSE if is_dense else date_problem),
         own_links=[link for link in links if not link.target],
         comments=unseen,
         tag_spans=[tag.span(1) for tag in tags],
-        # Dataview also reads a field in a comment, which is how people hide one.
-        inline_fields=inline_fields(source, outside_code) if "::" in outside_code else {},
+        inline_fields=fields,
     )
 
 
@@ -242,7 +244,11 @@ def stated_tags(frontmatter: Frontmatter, dialect: Dialect) -> list[str]:
     if dialect.app == "logseq":
         return [name.strip(" #[]") for value in values for name in value.split(",")]
     words = (word.lstrip("#") for value in values for word in re.split(r"[,\s]+", value))
-    return list(filter(_WHOLE_TAG.fullmatch, words))
+    return [word for word in words if tag_pattern(dialect).fullmatch(f"#{word}")]
+
+
+def tag_pattern(dialect: Dialect) -> re.Pattern[str]:
+    return _DOTTED_TAG if dialect.tag_level == "." else TAG
 
 
 def _tag_names(written: Iterable[str]) -> list[str]:
@@ -252,15 +258,20 @@ def _tag_names(written: Iterable[str]) -> list[str]:
 def tag_name(written: str) -> str:
     """The name under which a tag is indexed, or "" for what only looks like one, such as #12."""
     name = fold(written.removeprefix("#")).strip("/")
-    return "" if name.isdigit() or len(name) > _LABEL_CHARS else name
+    return "" if name.replace(".", "").isdigit() or len(name) > _LABEL_CHARS else name
+
+
+def dating_properties(properties: Properties) -> list[str]:
+    """The names of those that date a note, the one that decides first."""
+    names = {re.sub(r"[-_\s]", "", fold(name)): name for name in properties}
+    return [names[key] for key in ("date", "created", "datecreated") if key in names]
 
 
 def _date(path: str, frontmatter: Frontmatter, dialect: Dialect) -> tuple[date | None, str]:
     problem = ""
-    stated = {re.sub(r"[-_\s]", "", fold(key)): value for key, value in frontmatter.properties.items()}
-    for name in ("date", "created", "date created"):
+    for name in dating_properties(frontmatter.properties):
         try:
-            if found := next(filter(None, map(read_date, texts(stated.get(name.replace(" ", ""))))), None):
+            if found := next(filter(None, map(read_date, texts(frontmatter.properties[name]))), None):
                 return found, problem
         except AmbiguousDate as doubt:
             problem = f"Its {name} {doubt} was skipped, as day and month could be swapped; write it as YYYY-MM-DD."

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 from indexer.notes.dates import AmbiguousDate, read_date
 from indexer.notes.frontmatter import texts
 from indexer.notes.links import split_wikilink
-from indexer.notes.names import fold, name_of
+from indexer.notes.names import fold, name_of, without_suffix
 
 ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 OPERATORS = ("eq", "ne", *ORDERINGS, "in", "contains", "exists")
 
 _NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})", re.ASCII)
-_ISO = re.compile(r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?)?", re.ASCII)
+_ISO = re.compile(r"\d{4}-(?:0[1-9]|1[0-2])(?:-\d\d(?!\d)(?:[T ]\d\d:\d\d(?::\d\d)?)?|(?!-?\d))", re.ASCII)
 _DATE_CHARS = 50
 
 
@@ -37,11 +37,21 @@ class Ordered(NamedTuple):
 
 
 def link_in(text: str) -> tuple[str, str] | None:
-    """The name and the label of a value that is one wikilink."""
+    """The target and the label of a value that is one wikilink."""
     if text.startswith("[[") and text.endswith("]]") and "[[" not in text[2:]:
         target, _, label = split_wikilink(text[2:-2])
-        return name_of(target), name_of(label)
+        return without_suffix(target), label
     return None
+
+
+def _target(text: str) -> str:
+    return normal(link[0] if (link := link_in(text)) else text)
+
+
+def _may_be_one(target: str, other: str) -> bool:
+    """`Ann` may be `People/Ann`, but `Firms/Ann` is another."""
+    short, long = sorted((f"/{target.lstrip('./')}", f"/{other.lstrip('./')}"), key=len)
+    return long.endswith(short)
 
 
 def normal(text: str) -> str:
@@ -49,7 +59,7 @@ def normal(text: str) -> str:
 
 
 def ordered(text: str) -> Ordered:
-    text = link[0] if (link := link_in(text)) else text
+    text = name_of(link[0]) if (link := link_in(text)) else text
     if _NUMBER.fullmatch(text):
         return Ordered(Kind.NUMBER, float(text))
     if iso := _ISO.match(text):
@@ -68,8 +78,9 @@ class Value:
 
     @cached_property
     def forms(self) -> set[str]:
-        """All that it equals: each of its texts, and the name that a link shows or leads to."""
-        return {normal(form) for text in self.texts for form in (text, *(link_in(text) or ())) if form}
+        """All that it equals: each of its texts, and what a link shows or leads to, with and without folders."""
+        pieces = [piece for text in self.texts for piece in link_in(text) or ()]
+        return {normal(form) for form in (*self.texts, *pieces, *map(name_of, pieces)) if form}
 
     @cached_property
     def ordered(self) -> list[Ordered]:
@@ -114,7 +125,7 @@ class Condition:
         if self.operator in ("in", "ne"):
             return self._equals(value) == (self.operator == "in")
         if self.operator == "contains":
-            return all(any(part in form for form in value.forms) for part in self._forms)
+            return all(any(part in form for form in value.forms) for part in self._parts)
         return bool(value.texts) == (self.operator == "exists")
 
     @cached_property
@@ -128,8 +139,17 @@ class Condition:
 
     @cached_property
     def _forms(self) -> frozenset[str]:
-        """A link is asked for by the name of its target, however either side spells it."""
-        return frozenset(normal(link[0] if (link := link_in(text)) else text) for text in self.wanted)
+        """A link is asked for by its target."""
+        return frozenset(map(_target, self.wanted))
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        """The targets that are asked for with their folders, which a value may leave out."""
+        return [target for text in self.wanted if link_in(text) and "/" in (target := _target(text))]
+
+    @cached_property
+    def _parts(self) -> list[str]:
+        return [name_of(form) if form in self._paths else form for form in self._forms]
 
     @cached_property
     def _days(self) -> tuple[str, ...]:
@@ -141,6 +161,8 @@ class Condition:
 
     def _equals(self, value: Value) -> bool:
         if not value.forms.isdisjoint(self._forms):
+            return True
+        if any(_may_be_one(_target(text), path) for path in self._paths for text in value.texts):
             return True
         if self.numbers and any(kind is Kind.NUMBER and own in self.numbers for kind, own in value.ordered):
             return True

@@ -29,7 +29,7 @@ class Pattern:
     """Raises BadPattern. Text may span lines, and a regular expression may not."""
 
     def __init__(self, query: str, *, regex: bool, case_sensitive: bool) -> None:
-        self._extra_lines = 0
+        self._extra_lines, self._is_text = 0, not regex
         if regex:
             _check(query)
             compile_pattern(source := query)  # Alone, so that a stray bracket cannot pair with one of ours.
@@ -45,6 +45,11 @@ class Pattern:
         if len(text) <= _PIECE_BYTES or self._extra_lines:
             return self._occurs_in(text)
         return any(map(self._occurs_in, _pieces(text)))
+
+    def occurs_in_file(self, entry: Entry, text: bytes) -> bool:
+        """Nobody knows where the lines of a PDF or a picture break, so there text may run across them."""
+        reflows = self._is_text and entry.kind in ("pdf", "image")
+        return self.occurs_in(text) or (reflows and self.occurs_in(b" ".join(text.split())))
 
     def _occurs_in(self, piece: bytes) -> bool:
         self._keep_time()
@@ -124,7 +129,7 @@ def matching(lease: Lease, files: list[Entry], pattern: Pattern) -> list[Entry]:
         present = {entry.id: entry for old in batch if (entry := view.get(old.path))}
         texts = view.texts(present)
         lease.release()
-        found += [present[number] for number, text in texts.items() if pattern.occurs_in(text)]
+        found += [present[number] for number, text in texts.items() if pattern.occurs_in_file(present[number], text)]
     return found
 
 

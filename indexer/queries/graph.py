@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -62,10 +63,15 @@ class Files:
         for entry in (self.resolve(name, source), self._titled.get(fold(name))):
             if entry and entry.path != source:
                 return entry.path
-        close = process.extract(
-            fold(name)[:_NAME_CHARS], self._names, scorer=fuzz.ratio, score_cutoff=_LIKENESS, limit=2
-        )
-        return next((path for _, _, path in close if path != source), None)
+        typed = fold(name)[:_NAME_CHARS]
+        close = process.extract(typed, self._names, scorer=fuzz.ratio, score_cutoff=_LIKENESS, limit=None)
+        return next((path for other, _, path in close if path != source and not _count_apart(typed, other)), None)
+
+
+def _count_apart(name: str, other: str) -> bool:
+    """Another day, year or chapter is no slip of the hand."""
+    ours, theirs = ([digits.lstrip("0") for digits in re.findall(r"\d+", each)] for each in (name, other))
+    return bool(ours and theirs) and ours != theirs
 
 
 class Broken(NamedTuple):
@@ -115,10 +121,16 @@ class Graph:
 
     def incoming(self, entry: Entry) -> list[Entry]:
         """The other files that link to it, in the order of their paths."""
-        names = [entry.path, *((entry.title, *entry.aliases) if self.files.settings.app == "logseq" else ())]
+        names = [entry.path, *entry.link_names]
         numbers = {number for name in names for number in self._naming.get(link_name(name), ())} - {entry.id}
         sources = (self.files.by_id[number] for number in numbers)
         return sorted((each for each in sources if any(end is entry for _, end in self.outgoing(each))), key=by_path)
+
+    @cached_property
+    def linked_to(self) -> set[int]:
+        """The files that another one links to. Costs a pass over every link."""
+        ends = ((source, end) for source in self._from for _, end in self.outgoing(self.files.by_id[source]))
+        return {end.id for source, end in ends if end and end.id != source}
 
     def nearby(self, start: Entry, depth: int) -> list[tuple[Entry, int]]:
         """The notes and canvases within so many links, in either direction, nearest first."""
@@ -156,7 +168,9 @@ class Graph:
         return {".", *map(fold, self._folders)}
 
     def _is_meant(self, link: StoredLink, source: Entry) -> bool:
-        """A link to a folder, and a template's placeholder, lead to no file by design."""
+        """A link to a folder, a template's placeholder and Dendron's wildcard lead to no file by design."""
+        if link.embed and link.target.endswith(".*") and self.files.settings.app == "dendron":
+            return True
         if "{{" in link.target or "<%" in link.target:
             return self.files.settings.is_template(source.path)
         place = posixpath.normpath(posixpath.join(folder_of(source.path), link.target)).lstrip("/")

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from indexer.notes.names import fold
+from indexer.notes.dialect import Dialect
+from indexer.notes.names import fold, name_of
 from indexer.notes.values import Value, link_in, normal
 
 _LABEL_CHARS = 200
 
 
-def count_by(values: Iterable[tuple[Value, int]]) -> tuple[list[tuple[str, int]], int]:
+def count_by(values: Iterable[tuple[Value, int]], dialect: Dialect) -> tuple[list[tuple[str, int]], int]:
     """The notes with each value, most first, and the number that have any. Each item of a list counts."""
     spelled, filled = Counter[str](), 0
     for value, notes in values:
-        labels = {_key(label): label for label in map(_label, value.texts)}
+        labels = {_key(label): label for label in (_label(text, dialect) for text in value.texts)}
         filled += notes
         for label in labels.values():
             spelled[label] += notes
@@ -31,8 +32,11 @@ def merged(counts: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
     return sorted(totals.values(), key=lambda pair: (-pair[1], fold(pair[0])))
 
 
-def _label(text: str) -> str:
-    return (f"[[{link[0]}]]" if (link := link_in(text)) else text)[:_LABEL_CHARS]
+def _label(text: str, dialect: Dialect) -> str:
+    """A link without its folders. Logseq's namespaces are part of the name."""
+    if link := link_in(text):
+        text = f"[[{link[0] if dialect.app == 'logseq' else name_of(link[0])}]]"
+    return text[:_LABEL_CHARS]
 
 
 def _key(label: str) -> str:

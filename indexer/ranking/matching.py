@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 
 from indexer.ranking.analyse import Query
 from indexer.ranking.weights import Weights
-from indexer.text.query import WordQuery
 from indexer.view.view import View
 
 _MOST_TERMS = 12
@@ -18,7 +18,7 @@ def by_words(view: View, query: Query, weights: Weights) -> set[int]:
     held: defaultdict[int, float] = defaultdict(float)
     words = query.words
     for term in [term for term in words.terms if term.word not in query.time_words][:_MOST_TERMS] or words.terms:
-        holders = view.words.search(WordQuery(words.boosts, [term], required=words.required, by_root=words.by_root))
+        holders = view.words.search(replace(words, terms=[term], hints=[], phrases=[]))
         rarity = term.weight * math.log(1 + view.count / max(len(holders), 1))
         for number in holders:
             held[number] += rarity

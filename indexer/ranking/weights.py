@@ -1,4 +1,4 @@
-"""Every number that ranking is tuned by. They are the same for all vaults."""
+"""The weights that ranking is tuned by. They are the same for all vaults."""
 
 from __future__ import annotations
 

@@ -20,6 +20,7 @@ from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan
 from indexer.notes.decode import decode, revision_of
+from indexer.notes.dialect import PLAIN
 from indexer.notes.names import folder_of, is_markdown, lineage, name_of
 from indexer.records import NOTE, Document, Entry, Record, describe
 from indexer.stores.stores import Stores
@@ -188,9 +189,10 @@ def _described(entry: Entry, data: bytes) -> Record:
         raise
     except BaseException:  # One bad note never stops the rest, even if the Markdown parser panics.
         log.exception("Could not parse %r", entry.path)
-        return describe(
-            replace(entry, problem="It could not be parsed, so only its name was indexed; report this."), ""
-        )
+        problem = "It could not be parsed, so only its name was indexed; report this."
+        # The fault may lie in how the vault's app reads the name.
+        record = describe(replace(entry, problem=problem, dialect=PLAIN), "")
+        return replace(record, entry=replace(record.entry, dialect=entry.dialect))
 
 
 def _outermost(places: set[str]) -> list[str]:

@@ -64,6 +64,8 @@ def _any_of(names: Iterable[str]) -> str:
 
 _MONTH = rf"(?P<month>{_any_of(_MONTHS)})\b\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?"
+_TO = r"(?: ?[-–] ?| (?:to|until|till|through) (?:the )?)"
+_UNTIL = r"(?P<until>[0-3]?\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = rf"(?P<count>\d{{1,3}}|{_any_of(_COUNTS)})"
 _SEASON = rf"(?P<season>{_any_of(_SEASONS)})"
@@ -134,7 +136,8 @@ def _each_year(found: Found, today: date, of_year: Callable[[int], Period]) -> l
         case "next":
             return coming
         case "this":
-            return [period for period in periods if period.since.year == today.year]
+            current = [period for period in periods if period.holds(today)]  # A winter began last year.
+            return current or [period for period in periods if period.since.year == today.year]
         case None:
             return past + coming
     return [period for period in past if period.until < today][:1]
@@ -201,8 +204,10 @@ _FORMS: list[tuple[str, Reader, bool]] = [
     (r"(?P<one>[0-3]?\d)(?P<mark>[-/.])(?P<other>[0-3]?\d)(?P=mark)(?P<last>(?:19|20)\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)/(?P<other>[0-3]?\d)/(?P<last>\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)\.(?P<other>[0-3]?\d)\.(?P<last>\d\d)(?<=\d\d\.\d\d\.\d\d)", _numeric, True),
-    (rf"{_MONTH} {_DAY} ?[-–] ?(?P<until>[0-3]?\d)(?:,? {_YEAR})?", _spelt_days, False),
-    (rf"{_DAY} ?[-–] ?(?P<until>[0-3]?\d) (?!may ){_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
+    (rf"{_MONTH} {_DAY}{_TO}{_UNTIL}(?! (?:of )?(?:{_any_of(_MONTHS)})\b)(?:,? {_YEAR})?", _spelt_days, False),
+    (rf"{_DAY}{_TO}{_UNTIL} (?:of )?(?!may (?!\d{{4}})){_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
+    (rf"between (?:the )?{_DAY} and (?:the )?{_UNTIL} (?:of )?{_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
+    (rf"between {_MONTH} {_DAY} and {_UNTIL}(?:,? {_YEAR})?", _spelt_days, False),
     (rf"{_DAY}[ -]?(?:of |de )?{_MONTH},?[ -]?(?:de )?{_YEAR}", _spelt_day, False),
     (rf"{_MONTH} (?:the )?{_DAY},? ?{_YEAR}", _spelt_day, False),
     (rf"{_MONTH},? (?:of |de )?{_YEAR}", _spelt_month, False),
@@ -305,6 +310,8 @@ def _narrowed(text: str, time: Time) -> Time:
                 days if found["nth"] == "last" else ("first", "second", "third", "fourth").index(found["nth"]) * size
             )
         since = period.since + timedelta(max(min(offset, days - size), 0))
+        if found["unit"] == "weekend":
+            return _calendar("weekend", since + timedelta(since.weekday() == 6), 0)
         return Period(since, min(since + timedelta(size - 1), period.until))
 
     return Time((found.start(), time.span[1]), list(map(part, time.readings)), time.either)

@@ -94,5 +94,4 @@ class Lease:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._view = None
-        self._stack.close()
+        self.release()

@@ -269,11 +269,7 @@ class View:
             return self.get(path)
         if self.settings.app != "logseq":
             return None
-        return next((page for page in self.labelled(target) if fold(target) in map(fold, self._link_names(page))), None)
-
-    def _link_names(self, entry: Entry) -> list[str]:
-        """In Logseq, a link may also name a page's title or alias."""
-        return [entry.title, *entry.aliases] if self.settings.app == "logseq" else []
+        return next((page for page in self.labelled(target) if fold(target) in map(fold, page.link_names)), None)
 
     def _tells_no_secret(self, link: StoredLink) -> bool:
         """A reader sees every link in a note's text, but a canvas's cards only through the index."""
@@ -290,7 +286,7 @@ class View:
 
     def backlinks(self, entry: Entry) -> list[tuple[StoredLink, Entry]]:
         """Each link from another note to this file, with that note, in the order of path and line."""
-        found, names = [], {link_name(name): name for name in (*self._link_names(entry), entry.path)}
+        found, names = [], {link_name(name): name for name in (*entry.link_names, entry.path)}
         for link in (link for name in names.values() for link in self.links_named(name)):
             source = self[link.source]
             if source.id != entry.id and self.resolve(link.target, source.path, link.style) is entry:
@@ -309,13 +305,6 @@ class View:
         """Every link, in no set order. One without a target names a heading or block that its own note lacks."""
         sources, links = self._flags.tolist(), self._stores.catalogue.links(own=True)
         return [link for link in links if sources[link.source] and self._tells_no_secret(link)]
-
-    @cached_property
-    def linked_to(self) -> set[int]:
-        """The files that another note links to. Costs a pass over every link."""
-        links = (link for link in self._stores.catalogue.links() if self._flags[link.source])
-        ends = ((link.source, self.resolve(link.target, self[link.source].path, link.style)) for link in links)
-        return {target.id for source, target in ends if target and target.id != source}
 
     @cached_property
     def tasks(self) -> list[StoredTask]:

@@ -117,3 +117,10 @@ def test_what_the_first_release_stored_follows_a_move_made_before_the_upgrade(bo
     assert agent.found("picnic") == [] and agent.found("meadow") == ["Work/Field.png"]
     agent.data("undo_change", change_id=replies["move"]["change_id"])
     assert any(box.places.index_of(box.vault).glob("vectors/*/*.lance"))
+
+
+def test_turning_access_on_after_a_move_keeps_the_vaults_limits(box, change):
+    move(box, rename)
+    assert box.run("access", "on").returncode == 0
+    entry = read_access(box.places).entry(box.vault)
+    assert (entry.mode, entry.contexts) == ("write", ("Work",))

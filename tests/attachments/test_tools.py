@@ -258,3 +258,16 @@ async def test_the_owner_enriches_a_vault_and_a_client_sees_the_picture(box):
         assert (await client.call_tool("search_notes", {"query": "parking"})).structured_content["data"][
             "results"
         ] == []
+
+
+def test_a_link_to_a_page_of_a_pdf_shows_that_page(agent):
+    for path in ("![[Lease.pdf#page=2]]", "[[Lease.pdf#page=2&selection=1,2|it]]", "Home/Lease.pdf#page=2"):
+        assert "deposit" in agent.data("preview_file", path=path)["text"]
+
+
+def test_exact_text_is_found_across_a_pdfs_line_ends(box):
+    box.write({"Lease.pdf": makers.pdf("The notice is two\nmonths, in writing.")})
+    agent = box.agent()
+    assert "two\nmonths" in agent.data("preview_file", path="Lease.pdf")["text"]
+    assert agent.data("search_notes", query="two months", mode="exact")["attachments"] == ["Lease.pdf"]
+    assert "attachments" not in agent.data("search_notes", query="two.*months", mode="regex")

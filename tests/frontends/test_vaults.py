@@ -269,3 +269,18 @@ def test_a_question_about_a_time_goes_to_the_vault_with_notes_of_that_time(pair)
         both = Vaults([each.session() for each in pair])
         assert places(data(both, "search_notes", query="what did I do yesterday")["results"])[0] == ("Home", day)
         assert "Ran 3 km" in data(both, "context_for_query", query="what did I do yesterday")["text"]
+
+
+def test_an_exact_search_names_the_attachments_of_every_vault(pair):
+    pair[1].write({"invoice.txt": "ZX81"})
+    with engine_thread(pair[0]), engine_thread(pair[1]):
+        vaults = Vaults([each.session() for each in pair])
+        pair[1].session().ask("reindex")
+        found = data(vaults, "search_notes", query="ZX81", mode="exact")
+    assert found["attachments"] == [{"vault": "Home", "path": "invoice.txt"}]
+
+
+def test_an_operator_that_fits_one_vault_filters_them_all(both):
+    found = data(both, "search_notes", query="tag:chores feed")
+    assert [(row["vault"], row["path"]) for row in found["results"]] == [("Work", "Office/Kitchen rota.md")]
+    assert data(both, "search_notes", query="tag:chores path:Food feed")["results"] == []

@@ -285,3 +285,18 @@ def test_a_note_that_is_not_unicode_is_named_with_the_encoding_it_was_read_as(no
     assert {path: "windows-1252" in why for path, why in problems.items()} == {"old.md": True, "stray.md": True}
     assert ("garbled" in problems["stray.md"], "garbled" in problems["old.md"]) == (True, False)
     assert sorted(notes.found("cafe")) == ["old.md", "plain.md", "wide.md"]
+
+
+def test_a_place_is_indexed_once_however_it_is_spelt(notes):
+    notes.write({"K/a.md": "quince"})
+    index = notes.open()
+    index.sync(["K/", "./K/a.md", "K//a.md", str(index.root / "K/a.md")])
+    assert notes.paths() == {"K/a.md"}
+    with pytest.raises(ValueError, match="subpath"):
+        index.sync(["../elsewhere"])
+
+
+def test_a_journal_of_the_year_one_stops_nothing(notes):
+    notes.write({"logseq/config.edn": "{}", "journals/0001_01_01.md": "- medlar", "pages/a.md": "- quince"})
+    notes.open()
+    assert notes.found("quince") + notes.found("medlar") == ["pages/a.md", "journals/0001_01_01.md"]

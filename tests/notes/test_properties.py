@@ -180,3 +180,13 @@ def test_day_and_month_are_never_guessed():
     assert doubtful.date is None
     assert "YYYY-MM-DD" in doubtful.problem
     assert with_yaml("date: 13/04/2026").date == with_yaml("date: 04/13/2026").date == date(2026, 4, 13)
+
+
+@pytest.mark.parametrize("name", ["Top 10 films 2023 - March 5, 2024", "Invoice 4711-20-33 2024-03-05"])
+def test_what_only_looks_like_a_date_does_not_hide_the_real_one(name):
+    assert with_yaml("a: 1", f"{name}.md").date == date(2024, 3, 5)
+
+
+def test_inline_fields_past_the_limit_are_a_problem():
+    assert not parse("a.md", "w:: 1\n" * 2000).problem
+    assert "fields were skipped" in parse("a.md", "w:: 1\n" * 2000 + "status:: done").problem

@@ -65,6 +65,15 @@ DENTIST = {
         ("2023-06-03T10:00:00Z", "2023-06-03", ""),
         ("after June 3 and before July 5", "2025-06-03", "2025-07-05"),
         ("June 3-5, 2023", "2023-06-03", "2023-06-05"),
+        ("June 3rd to 5th", "2025-06-03", "2025-06-05"),
+        ("from 3 to 5 June", "2025-06-03", "2025-06-05"),
+        ("3-5 May 2023", "2023-05-03", "2023-05-05"),
+        ("between the 3rd and 5th of June", "2025-06-03", "2025-06-05"),
+        ("between June 3 and 5, 2023", "2023-06-03", "2023-06-05"),
+        ("from 3 June to 5 July", "2025-06-03", "2025-07-05"),
+        ("the first weekend of June 2026", "2026-06-06", "2026-06-07"),
+        ("the first weekend of June 2025", "2025-06-07", "2025-06-08"),
+        ("the last weekend of October 2023", "2023-10-28", "2023-10-29"),
         ("Dec 3 standup", "2025-12-03", ""),
         ("a year ago today", "2025-03-18", ""),
         ("since February", "2026-02-01", "2026-03-18"),
@@ -202,3 +211,13 @@ def test_the_newest_and_the_oldest_are_found_among_more_matches_than_are_fused(b
 
     assert agent.found("weight", sort="newest")[0] == agent.found("my latest weight")[0] == f"{days[-1]}.md"
     assert agent.found("weight", sort="oldest")[0] == agent.found("my first weight")[0] == f"{days[0]}.md"
+
+
+def test_this_winter_is_the_one_that_holds_today():
+    assert find_time("this winter", date(2027, 1, 15)).readings == [(date(2026, 12, 1), date(2027, 2, 28))]
+
+
+def test_an_order_by_date_keeps_a_match_by_another_languages_stem(box):
+    box.write({"2025-03-04.md": "Die Häuser sind nicht groß und wir wohnen mit den Kindern auf dem Land."})
+    hits = box.agent().data("search_notes", query="Kind", sort="newest", mode="keyword")["results"]
+    assert [hit["path"] for hit in hits] == ["2025-03-04.md"]

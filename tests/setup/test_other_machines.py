@@ -82,3 +82,12 @@ def test_the_owner_is_told_when_brains_own_folders_lie_in_the_vault(box):
     box.write({".brainignore": "Brain/index/"})
     (notice,) = box.engine().ask("status")["notices"]
     assert "data" in notice and ".brainignore" in notice
+
+
+def test_codex_is_handed_the_names_of_the_buckets_credentials(box, monkeypatch, tmp_path):
+    for name, value in {"AWS_ACCESS_KEY_ID": "secret", "HOME": tmp_path, "CODEX_HOME": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    box.access()
+    box.places.settings_file.write_text('[vectors]\nurl = "s3://bucket/vectors"\n')
+    entry = tomllib.loads(register(Client.CODEX, box.vault).file.read_text())["mcp_servers"]["brain"]
+    assert "AWS_ACCESS_KEY_ID" in entry["env_vars"]

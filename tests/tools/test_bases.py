@@ -143,6 +143,7 @@ def value(tmp_path_factory):
             [True, True, 2025, "1st Mar"],
         ),
         ("[(now() - this.born).years.floor(), (today() - read).days, read.relative()]", [45, 369, "1 year ago"]),
+        ('[date("2025-02-14") - date("2025-01-01"), duration("-90m")]', ["44 days", "-1 hour 30 minutes"]),
         ("[(2.5).round(), 2.3333.round(2), (-5).abs(), 2.1.ceil(), max(1, 3), number('3.4')]", [3, 2.33, 5, 3, 3, 3.4]),
         (
             '["a:b:c".replace(/:/, "-"), "a:b".replace(/(\\w):(\\w)/g, "$2$1"), "a:b:c".replace(":", "")]',
@@ -222,3 +223,14 @@ EXPRESSIONS = st.recursive(
 def test_any_formula_gives_json_or_a_clear_error(value, formula):
     with suppress(BaseError):
         assert json.dumps(value(formula), allow_nan=False)
+
+
+def test_a_formula_that_yaml_reads_as_zero_or_false_keeps_that_value(value):
+    assert value("[formula.none, formula.no, formula.empty]", none=0, no=False, empty=None) == [0, False, None]
+
+
+def test_a_base_matches_a_tag_as_the_filter_does(box):
+    base = """filters: 'file.hasTag("KIRMIZI") && file.tags.contains("KIRMIZI") && !file.hasTag("")'"""
+    box.write({"Red.md": "#kırmızı/koyu", "Blue.md": "#mavi", "All.base": base + "\nviews: [{}]\n"})
+    for asked in ({"tags": "KIRMIZI"}, {"base": "All.base"}):
+        assert [row["path"] for row in box.agent().data("list_notes", **asked)["notes"]] == ["Red.md"]

@@ -56,9 +56,10 @@ def test_broken_links_come_with_their_reason_and_a_suggestion(box):
         (5, "The map", "note", "Atlas.md"),
         (6, "#Nowhere", "heading"),
     ]
-    box.write({"Trip/Budget 2025.md": "[[Budget 2026]]", "Trip/Budget 2024.md": "[[Budget 2023]]"})
-    suggestions = [row["suggestion"] for row in agent.data("find_broken_links", scope="Trip")["links"]]
-    assert suggestions == ["Trip/Budget 2025.md", "Trip/Budget 2024.md"]  # never the linking note itself
+    box.write({"Trip/Budget.md": "[[Budgets]]", "Trip/Gadgets.md": "", "Trip/2026-03-01.md": "", "Trip/Day 07.md": ""})
+    box.write({"Trip/Log.md": "[[2026-03-02]] [[Day 7]]", "Trip/Budgeted.md": ""})
+    suggestions = [row.get("suggestion") for row in agent.data("find_broken_links", scope="Trip")["links"]]
+    assert suggestions == ["Trip/Budgeted.md", None, "Trip/Day 07.md"]  # neither the note itself nor another day
     box.write({"Zeppelin.md": ""})
     assert agent.call("find_broken_links", scope="Work")["coverage"]["state"] == "no_results"
 

@@ -33,6 +33,7 @@ def test_properties_compare_as_numbers_dates_and_links(agent):
         ({"finished": {"lte": 2024}}, "Moss"),
         ({"finished": {"gt": "2025-03"}}, "Salt"),
         ({"finished": {"lt": "today"}}, "Moss Salt Tides"),
+        ({"finished": {"lt": "1m"}}, "Moss Salt Tides"),
         ({"finished": "2025-03-01"}, "Tides"),
         ({"by": "[[Ann Lee]]"}, "Moss Tides"),
         ({"by": ["Ann", "bo"]}, "Tides"),
@@ -84,3 +85,11 @@ def test_frontmatter_that_is_not_closed_is_a_problem(agent, box):
     assert [(row["path"], "not closed" in row["reason"]) for row in agent.data("vault_status")["problems"]] == [
         ("Open.md", True)
     ]
+
+
+def test_a_range_of_years_or_a_phone_number_is_no_date(box):
+    spans = {"Long": "2024-2026", "Short": "2024-2025", "Phone": "5551-2345", "Day": "2025-03-5"}
+    box.write({f"Odd/{name}.md": f"---\nspan: {span}\n---\n" for name, span in spans.items()})
+    assert names(box.agent(), properties={"span": {"gt": "2024-2025", "lt": "3000-3001"}}) == "Odd/Long"
+    reply = box.agent().call("list_notes", properties={"span": {"gte": "2025-03-04"}})
+    assert [row["path"] for row in reply["data"]["notes"]] == ["Odd/Day.md"] and reply["warnings"]

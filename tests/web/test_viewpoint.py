@@ -38,3 +38,11 @@ def test_no_route_shows_an_agents_view_what_it_may_not_read(served):
 
     for wrong in ({"shown": "-1"}, {"sort": "up"}, {"since": "soon"}):
         assert get("notes", wrong).json()["error"]["code"] == "invalid_request"
+
+
+def test_a_long_text_file_says_that_it_goes_on(served):
+    served.write({"Scratch/long.txt": "A line of words.\n" * 5000, "Scratch/short.txt": "A line."})
+    owner = served.owner()
+    for name, goes_on in (("long", True), ("short", False)):
+        shown = served.http.get("/api/note", params={"path": f"Scratch/{name}.txt"}, headers=owner).text
+        assert "A line" in shown and ("The text goes on" in shown) == goes_on

@@ -119,3 +119,17 @@ def test_a_new_link_follows_the_vaults_style(box, app, link):
     child = agent.data("create_page", title="A kid", parent_id="W/P.md")["path"]
     assert (box.vault / "W/P.md").read_text() == f"p\n\n{link}\n"
     assert [one["path"] for one in agent.data("get_backlinks", path=child)["backlinks"]] == ["W/P.md"]
+
+
+def test_a_date_that_the_template_was_stamped_with_does_not_date_the_day(box):
+    box.write(VAULT | {"Forms/Day.md": "---\ndate created: Saturday, December 10th 2022\nmood: \n---\n"})
+    agent = box.agent("write")
+    agent.data("append_note", daily="2031-04-09", content="x")
+    assert (box.vault / DAY).read_text().startswith("---\ndate created: 2031-04-09\nmood: \n---\n")
+    assert [row["path"] for row in agent.data("list_notes", since="2031")["notes"]] == [DAY]
+
+
+def test_a_days_note_in_another_place_is_a_candidate(box):
+    box.write({"Daily/2023-09-12.md": "x", "Call 2023-09-12.md": "y", "Daily/2023-09-13.md": "z"})
+    error = box.agent().refused("not_found", "read_note", daily="2023-09-12")
+    assert error["details"]["candidates"] == ["Daily/2023-09-12.md", "Call 2023-09-12.md"]

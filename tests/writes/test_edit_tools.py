@@ -309,3 +309,10 @@ def test_an_undo_that_gives_older_links_back_to_their_note_breaks_none(box):
     box.write({"Since.md": "See [[Roof]].\n"})
 
     assert agent.data("undo_change", change_id=change)["broken"] == ["Since.md"]
+
+
+def test_a_tag_of_two_words_is_warned_of(box):
+    box.write({"a.md": ""})
+    agent = box.agent("write")
+    assert "to-visit" in agent.call("update_properties", path="a.md", set={"tags": ["to visit"]})["warnings"][0]
+    assert not agent.call("update_properties", path="a.md", set={"tags": ["#to-visit", "a/b"]}).get("warnings")

@@ -15,7 +15,7 @@ from indexer.notes.parse import parse
 BOOKMARKS = ".obsidian/bookmarks.json"
 LINKERS = {
     "Index.md": '[[Home/Roof]] [d](Home/) [p][p]\n\n[p]: Home/plan.png "t"\n',
-    "Page.md": '<img width=9 src="Home/plan.png">\n',
+    "Page.md": '<img width=9 Src="Home/plan.png">\n',
     "Map.canvas": '{\r\n\t"nodes":[{"file":"Home\\/plan.png","x":1.0},'
     '{"text":"\\ud83d\\ude00\\n[[Home/Roof|\\"r\\"]]"}]}',
     "Sketch.excalidraw.md": "## Embedded Files\nab12: [[Home/plan.png]]\n\n## Drawing\n```json\n{}\n```\n",
@@ -314,3 +314,10 @@ def test_a_note_whose_base_block_names_the_old_folder_or_tag_is_reported(box, to
     box.write({"Home/Roof.md": "#home\n", "Table.md": f"```base\n{base}```\n"})
     box.write({"Other.md": f"```base\nfilters: rating > 6\n```\n\n```yaml\n{base}```\n"})
     assert box.agent("write").data(tool, **arguments)["skipped"] == ["Table.md"]
+
+
+@pytest.mark.parametrize(("path", "code"), [("A/P.md", "invalid_request"), ("A", "conflict")])
+def test_a_move_to_a_folder_that_exists_offers_the_whole_path(box, path, code):
+    box.write({"A/P.md": "", "B/Q.md": ""})
+    error = box.agent("write").refused(code, "move_note", path=path, to="B/")
+    assert error["details"]["candidates"] == ["B/" + path.rpartition("/")[2]]

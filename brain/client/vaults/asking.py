@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
-import json
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 from typing import Any
 
+from brain.base.cursors import next_page, state_in
 from brain.base.envelope import REPLY_BYTES, failure, success
 from brain.base.errors import RETRYABLE, BrainError, Code, Json
 from brain.client.control import Control
@@ -108,28 +105,14 @@ class Asking:
 
     def resume(self) -> Any:
         """What `pause` put into the call's cursor, or None on a first page."""
-        if not (cursor := self.arguments.get("cursor")):
-            return None
-        with suppress(ValueError, TypeError, RecursionError):
-            seal, state = json.loads(base64.urlsafe_b64decode(str(cursor)[:REPLY_BYTES] + "=="))
-            if seal == self._seal(state):
-                return state
-        message = "This cursor is not from this tool with these arguments. Repeat them exactly, or leave out `cursor`."
-        raise BrainError(Code.CURSOR_INVALID, message)
+        return state_in(str(cursor), self._question()) if (cursor := self.arguments.get("cursor")) else None
 
     def pause(self, state: object, *, more: bool) -> Json:
-        if not more:
-            return {"has_more": False}
-        packed = json.dumps([self._seal(state), state], separators=(",", ":")).encode()
-        return {"has_more": True, "next_cursor": base64.urlsafe_b64encode(packed).decode().rstrip("=")}
+        return next_page(self._question(), state) if more else {"has_more": False}
 
-    def _seal(self, state: object) -> str:
-        question = {name: value for name, value in self.arguments.items() if name not in ("cursor", "limit", "k")}
-        return digest([self.tool, question, list(self.sessions), state])
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+    def _question(self) -> object:
+        asked = {name: value for name, value in self.arguments.items() if name not in ("cursor", "limit", "k")}
+        return [self.tool, asked, list(self.sessions)]
 
 
 def is_away(error: Json) -> bool:

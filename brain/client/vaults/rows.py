@@ -6,10 +6,11 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from brain.base.envelope import size_of
+from brain.base.cursors import checksum
+from brain.base.envelope import listed, size_of
 from brain.base.errors import BrainError, Code, Json
 from brain.client.vaults import order
-from brain.client.vaults.asking import ROOM, Asking, combined, digest, found_any, next_cursor
+from brain.client.vaults.asking import ROOM, Asking, combined, found_any, next_cursor
 
 LISTS = {
     **dict.fromkeys(("search_notes", "similar_notes", "search_pages", "search"), "results"),
@@ -22,6 +23,7 @@ LISTS = {
     "list_pages": "pages",
 }
 """The tools whose rows are merged, and the list that holds them."""
+_OPERATORS = ("tags", "path", "file")
 _IDENTITY = ("path", "line", "id", "name", "label")
 
 
@@ -58,7 +60,8 @@ class _Stream:
     def place(self) -> tuple[str | None, int, str]:
         if self.rows is None or not self.given:
             return self.cursor, self.given, self._mark if self.given else ""
-        return self.cursor, self.given, digest([list(map(row.shown.get, _IDENTITY)) for row in self.rows[: self.given]])
+        given = [list(map(row.shown.get, _IDENTITY)) for row in self.rows[: self.given]]
+        return self.cursor, self.given, checksum(given)
 
     @property
     def head(self) -> _Row:
@@ -81,8 +84,12 @@ def merged_rows(asking: Asking, limit: int, most: int) -> Json:
 
     # A vault that has given all its rows is asked too, as the totals are of all.
     replies = first = fetch(streams)
-    keys, facts = _order(asking, main, first), combined([reply["data"] for reply in first.values()])
     data: Json = {name: [] for name in ("folders", main) if any(name in reply["data"] for reply in first.values())}
+    for stream in _lacking_an_operator(streams, first):
+        stream.cursor = None
+        del first[stream.name]
+    keys, facts = _order(asking, main, first), combined([reply["data"] for reply in first.values()])
+    facts |= _attachments(first)
     room, last = ROOM - size_of(facts), math.inf
     while True:
         for stream in streams:
@@ -105,6 +112,22 @@ def merged_rows(asking: Asking, limit: int, most: int) -> Json:
         stream.advance()
     page = asking.pause([size, [stream.place() for stream in streams]], more=bool(live))
     return asking.envelope(data | facts, page, found=found_any(first))
+
+
+def _lacking_an_operator(streams: list[_Stream], replies: dict[str, Json]) -> list[_Stream]:
+    """A vault in which `tag:x` fits no file takes it for words. If it fits in another, this one has no match."""
+    understood = {name: reply["data"].get("understood", {}) for name, reply in replies.items()}
+    read = {name: {(key, one) for key in _OPERATORS for one in own.get(key, ())} for name, own in understood.items()}
+    every = set[tuple[str, str]]().union(*read.values())
+    return [stream for stream in streams if read.get(stream.name, every) != every]
+
+
+def _attachments(replies: dict[str, Json]) -> Json:
+    """Those that an exact search names beside its rows."""
+    parts = {name: reply["data"] for name, reply in replies.items() if "attachments" in reply["data"]}
+    rows: list[Json] = [{"vault": name, "path": path} for name, data in parts.items() for path in data["attachments"]]
+    total = sum(data.get("attachments_total", len(data["attachments"])) for data in parts.values())
+    return listed("attachments", rows, total) if rows else {}
 
 
 def _is_ranked(asking: Asking) -> bool:

@@ -35,12 +35,12 @@ def undo(undoer: Undoer, id: str) -> Json:
 # An Editor takes `dry_run` from the request.
 @owner_call
 def move_note(editor: Reorganiser, path: str, to: str, dry_run: bool = False) -> Json:
-    return moves.move_note(editor, path, to) | {"warnings": editor.warnings}
+    return moves.move_note(editor, path, to)
 
 
 @owner_call
 def rename_tag(editor: Reorganiser, tag: str, to: str, scope: Folders = (), dry_run: bool = False) -> Json:
-    return tags.rename_tag(editor, tag, to, scope) | {"warnings": editor.warnings}
+    return tags.rename_tag(editor, tag, to, scope)
 
 
 @owner_call

@@ -167,7 +167,8 @@ class _Reader:
                 raise BaseError("An expression uses a formula that does not exist.", formula=name[:200])
             if name not in self._read.formulas:
                 self._read.formulas[name] = Node("constant")  # So that a circle ends here.
-                self._read.formulas[name] = self._expression(self._written[name] or "null").node
+                written = self._written[name]
+                self._read.formulas[name] = self._expression("null" if written in (None, "") else written).node
         return expression
 
     def _check_circles(self) -> None:

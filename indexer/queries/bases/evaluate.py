@@ -10,7 +10,7 @@ from functools import lru_cache
 from indexer.queries.bases import operators
 from indexer.queries.bases.functions import FOR_ANY, GLOBAL, METHODS, TEXT_CHARS, field_of, too_long
 from indexer.queries.bases.syntax import DEPTH, BaseError, Node
-from indexer.queries.bases.values import Duration, Link, Mismatch, Regex, Value, as_date, text_of, type_of
+from indexer.queries.bases.values import Link, Mismatch, Regex, Value, as_date, relative, text_of, type_of
 from indexer.queries.bases.vault import VAULT_METHODS, Vault
 from indexer.records import Entry
 
@@ -174,8 +174,7 @@ class Evaluator:
         if method := self._methods.get(type_of(owner), {}).get(name):
             return method(owner, *arguments)
         if name == "relative" and (moment := as_date(owner)):
-            seconds = (moment - self._now).total_seconds()
-            return ("in {}" if seconds > 0 else "{} ago").format(text_of(Duration(seconds=abs(seconds))))
+            return relative((moment - self._now).total_seconds())
         return self._as_another_type(name, owner, arguments)
 
     def _as_another_type(self, name: str, owner: Value, arguments: list[Value]) -> Value:

@@ -12,6 +12,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from itertools import islice
 from typing import Any
 
+from indexer.filters import has_tag
 from indexer.notes.moment import FORMAT_CHARS, format_moment
 from indexer.notes.names import fold
 from indexer.queries.bases.syntax import BaseError
@@ -71,11 +72,9 @@ def _over_numbers(summary: Callable[[list[float]], float]) -> Callable[..., Valu
 
 def _has(items: list[Value], wanted: Value) -> bool:
     """A tag also counts for the tags above it."""
-    above = f"{fold(wanted).removeprefix('#')}/" if isinstance(wanted, str) else None
-    return any(
-        equal(item, wanted) or (above and isinstance(item, Tag) and fold(item).lstrip("#").startswith(above))
-        for item in items
-    )
+    tags = (fold(item).lstrip("#") for item in items if isinstance(item, Tag))
+    is_tagged = isinstance(wanted, str) and wanted != "" and has_tag(tags, wanted)
+    return is_tagged or any(equal(item, wanted) for item in items)
 
 
 def _holds(text: str, wanted: Value) -> bool:

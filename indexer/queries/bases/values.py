@@ -24,6 +24,7 @@ _DURATION_PART = (
 )
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 MONTH_SECONDS = 86_400 * 365.2425 / 12
+_EXACT_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
 class Mismatch(Exception):
@@ -148,10 +149,24 @@ def text_of(value: Value) -> str:
 
 
 def _in_words(seconds: float) -> str:
-    units = {"year": 12 * MONTH_SECONDS, "month": MONTH_SECONDS, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
-    name = next((name for name, size in units.items() if abs(seconds) >= size), "second")
-    amount = round(seconds / units[name])
-    return f"{amount} {name}{'' if abs(amount) == 1 else 's'}"
+    """Exact to the second, though Obsidian rounds 44 days to a month: an agent would take that for the answer."""
+    left, parts = round(abs(seconds)), []
+    for unit, size in _EXACT_UNITS.items():
+        amount, left = divmod(left, size)
+        parts += [_counted(amount, unit)] if amount else []
+    return "-" * (seconds < 0) + " ".join(parts) if parts else "0 seconds"
+
+
+def relative(seconds: float) -> str:
+    """Roughly how far ahead or ago."""
+    units = {"year": 12 * MONTH_SECONDS, "month": MONTH_SECONDS, **_EXACT_UNITS}
+    unit = next((unit for unit, size in units.items() if abs(seconds) >= size), "second")
+    span = _counted(round(abs(seconds) / units[unit]), unit)
+    return f"in {span}" if seconds > 0 else f"{span} ago"
+
+
+def _counted(amount: int, unit: str) -> str:
+    return f"{amount} {unit}{'s' * (amount != 1)}"
 
 
 def to_json(value: Value) -> object:

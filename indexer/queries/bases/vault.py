@@ -7,7 +7,7 @@ import re
 from collections.abc import Set
 from datetime import datetime, time, tzinfo
 
-from indexer.filters import as_prefix
+from indexer.filters import as_prefix, has_tag
 from indexer.notes.links import split_wikilink
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.queries.bases.functions import Functions, flat
@@ -127,8 +127,7 @@ class Vault:
 
 
 def _has_tag(entry: Entry, *tags: Value) -> bool:
-    wanted = tuple(f"{fold(text_of(tag)).removeprefix('#')}/" for tag in flat(tags))
-    return any(f"{own}/".startswith(wanted) for own in entry.tags)
+    return any(has_tag(entry.tags, tag, entry.dialect) for tag in map(text_of, flat(tags)) if tag)
 
 
 VAULT_METHODS = ("asLink", "hasLink", "hasProperty", "hasTag", "inFolder", "asFile", "linksTo")
