@@ -1,3 +1,3 @@
 """The version of the distribution."""
 
-VERSION = "1.1.0"
+VERSION = "1.1.1"
