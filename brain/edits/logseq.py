@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.properties import with_properties
-from brain.edits.text import line_end, line_start, next_line, with_lf
+from brain.edits.text import Edit, line_end, line_start, next_line, splice, with_lf
 from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import read_frontmatter, texts
-from indexer.notes.inline_fields import PAGE_PROPERTIES
+from indexer.notes.inline_fields import LOGSEQ_LISTS, PAGE_PROPERTIES
 from indexer.notes.lines import with_newlines
 from indexer.notes.names import fold
 from indexer.notes.parse import Note
+from indexer.notes.values import link_in
 
 _FIELD = re.compile(r"(?P<key>[^\s:]+)::(?P<value>[^\r\n]*)")
 _KEY = re.compile(r"[^\W\d][\w/-]{0,60}")
-_NO_PLAIN_TEXT = re.compile(r"\s*(?:-|#+\s|[^\s:]+::|\Z)|[ \t]")
+_NO_PLAIN_TEXT = re.compile(r"\s*(?:(?:-|#+|[^\s:]+::)(?:\s|\Z)|\Z)|[ \t]")
 
 
 def as_block(content: str) -> str:
@@ -35,34 +37,48 @@ def with_app_properties(note: Note, values: Json, unset: Sequence[str], dialect:
     wanted = {fold(name.strip()): value for name, value in values.items()}
     if not wanted.keys().isdisjoint(dropped := {fold(name.strip()) for name in unset}):
         raise BrainError(Code.INVALID_REQUEST, "A property is in both set and unset. Correct that.")
-    lines = [
-        f"{field['key']}::{_value(wanted[key])}" if key in wanted else field[0]
-        for field in fields
-        if (key := fold(field["key"])) not in dropped
-    ]
     stated = {fold(field["key"]) for field in fields}
     others = {name.strip(): value for name, value in values.items() if fold(name.strip()) not in stated}
+    edits = [
+        (field.span("value"), _value(key, wanted[key])) for field in fields if (key := fold(field["key"])) in wanted
+    ]
+    removed = [field for field in fields if fold(field["key"]) in dropped]
     if front.body_start:
-        return with_properties(_with_lines(text, fields, lines), others, unset)
+        return with_properties(splice(text, [*edits, *_without(text, fields, removed)]), others, unset)
     if not all(map(_KEY.fullmatch, others)):
         raise BrainError(Code.INVALID_REQUEST, "In Logseq a property's name is one word, such as due-date. Use that.")
-    return _with_lines(text, fields, [*lines, *(f"{name}::{_value(value)}" for name, value in others.items())])
-
-
-def _with_lines(text: str, fields: list[re.Match[str]], lines: list[str]) -> str:
-    """In place of the fields, which may be those of a block that opens with `- `."""
-    ending, flat = line_end(text), with_newlines(text)
-    if lines == [field[0] for field in fields]:
-        return text
+    ending, lines = line_end(text), [f"{name}::{_value(fold(name), value)}" for name, value in others.items()]
     if not fields:
-        return ending.join([*lines, "", text])
-    start, end = fields[0].start(), fields[-1].end()
+        return ending.join([*lines, "", text]) if lines else text
     if not lines:
-        return text[: line_start(flat, start)] + text[next_line(flat, end) :]
-    return text[:start] + (ending + " " * (start - line_start(flat, start))).join(lines) + text[end:]
+        return splice(text, [*edits, *_without(text, fields, removed)])
+    # Added first, so that the block is never empty in between.
+    last = fields[-1]
+    lead = ending + text[line_start(with_newlines(text), last.start()) : last.start()].replace("-", " ")
+    added = splice(text, [*edits, ((last.end(), last.end()), "".join(lead + line for line in lines))])
+    return with_app_properties(replace(note, text=added), {}, unset, dialect)
 
 
-def _value(value: object) -> str:
-    if isinstance(value, dict) or len((text := ", ".join(texts(value))).splitlines()) > 1:
-        raise BrainError(Code.INVALID_REQUEST, "In Logseq a property is one line: text, a number or a list. Give that.")
+def _without(text: str, fields: list[re.Match[str]], removed: list[re.Match[str]]) -> Iterator[Edit]:
+    """A block's bullet stays for as long as the block holds anything, or has children."""
+    flat, kept = with_newlines(text), [field for field in fields if field not in removed]
+    if kept:
+        yield (fields[0].start(), kept[0].start()), ""
+        later = (field for field in removed if field.start() > kept[0].start())
+        yield from (((fields[fields.index(field) - 1].end(), field.end()), "") for field in later)
+    elif fields:
+        start, end = line_start(flat, fields[0].start()), next_line(flat, fields[-1].end())
+        has_more = "-" in text[start : fields[0].start()] and text.startswith((" ", "\t"), end)
+        yield ((fields[0].start() - 1, fields[-1].end()) if has_more else (start, end)), ""
+
+
+def _value(key: str, value: object) -> str:
+    """Apart from tags and aliases, Logseq takes only links for the items of a list."""
+    items, is_listed = texts(value), key in LOGSEQ_LISTS
+    if isinstance(value, list) and not is_listed:
+        items = [item if link_in(item) else f"[[{item}]]" for item in items]
+    splits = is_listed and isinstance(value, list) and any("," in item for item in items)
+    if splits or isinstance(value, dict) or len((text := ", ".join(items)).splitlines()) > 1:
+        message = "In Logseq a property is one line of text, a number or a list, and a tag has no comma. Give that."
+        raise BrainError(Code.INVALID_REQUEST, message)
     return f" {text}"

@@ -24,7 +24,8 @@ class Relinker:
     ) -> None:
         """`moves` maps old paths to new. `may_exist` tells of what a link can lead to besides `files`.
 
-        `folder` has both paths of a folder that moves whole. `titles` maps folded titles to new ones, for Logseq.
+        `folder` has both paths of a folder that moves whole.
+        `titles` maps folded targets that name no file to new ones.
         """
         self._moves, self._may_exist, self._dialect = moves, may_exist, dialect
         self._folder, self.titles = folder, titles or {}

@@ -76,10 +76,12 @@ def from_template(editor: Editor, name: str, path: str, day: date | None) -> str
         editor.warn("The template has Templater's <% %> tags. They were not run, and are in the note as they were.")
     moment = datetime.combine(day, editor.now.timetz()) if day else editor.now
     note = editor.parse(path, filled(text, name_of(path), moment, editor.settings))
-    if day and note.date not in (day, None) and (names := dating_properties(note.frontmatter.properties)):
-        # Plugins stamp a template with the day that it was made, which would date every note from it.
-        return with_app_properties(note, dict.fromkeys(names, day.isoformat()), (), editor.settings.dialect)
-    return note.text
+    if not day or note.date in (day, None):
+        return note.text
+    # Plugins stamp a template with the day that it was made, which would date every note from it.
+    stated, days = note.frontmatter.properties, day.isoformat()
+    stale = [name for name in dating_properties(stated) if not str(stated[name]).startswith(days)]
+    return with_app_properties(note, dict.fromkeys(stale, days), (), editor.settings.dialect)
 
 
 def from_daily_template(editor: Editor, path: str, day: date) -> str:

@@ -49,7 +49,8 @@ def write_note(
     if content is None and not template:
         raise BrainError(Code.INVALID_REQUEST, "Give the note's `content`, or a `template`.")
     if base_revision.strip().lower().endswith(PART):
-        message = "You read only a part of the note, so this would drop the rest. Use edit_note, or read all of it."
+        fix = f"Use edit_note. If you have read every page and `content` is all of it, drop {PART} from the revision."
+        message = f"That revision is of a part of the note, so this could drop the rest. {fix}"
         raise BrainError(Code.INVALID_REQUEST, message, path=path)
     note, content = editor.find(path, base_revision), content or ""
     if note is None:

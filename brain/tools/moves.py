@@ -24,6 +24,7 @@ from brain.toolkit.registry import tool
 from brain.toolkit.reorganiser import Reorganiser
 from indexer.attachments.kinds import kind_of
 from indexer.notes.decode import decode, revision_of
+from indexer.notes.dialect import Dialect
 from indexer.notes.links import Resolver
 from indexer.notes.logseq import page_name
 from indexer.notes.names import fold, folder_of, is_markdown, is_note, is_within, lineage, name_of, without_suffix
@@ -76,8 +77,8 @@ def _move_page(editor: Reorganiser, source: str, to: str, base_revision: str) ->
     vacated = sorted({up for old in children for up in lineage(folder_of(old)) if is_within(up, family)})
     children |= _nested_by_name(editor, source, target)
     children = {old: located for old, new in children.items() if (located := editor.note_path(new)) != old}
-    for new in children.values():
-        editor.check_vacant(new, leaving={source, family})
+    for old, new in children.items():
+        editor.check_vacant(new, leaving={source, family, old})
     if not all(map(is_note, within)):
         editor.warn("Attachments stay in the old folder; links to them were kept working.")
     reply: Json = {"path": target, "from": source}
@@ -195,10 +196,20 @@ def _retitled(editor: Reorganiser, old: str, new: str, text: str) -> str:
         return text
     if not (note := editor.parse(old, text)).frontmatter.values("title"):
         return text
-    if note.title == page_name(old, dialect):
+    if _repeats_name(note.title, old, dialect):
         return with_app_properties(note, {"title": name}, (), dialect)
     editor.warn("A page whose `title` is not its file's name keeps that title, by which Logseq knows it.")
     return text
+
+
+def _repeats_name(title: str, path: str, dialect: Dialect) -> bool:
+    return fold(title) == fold(page_name(path, dialect))
+
+
+def _wildcards(moves: dict[str, str]) -> dict[str, str]:
+    """Dendron's `![[a.*]]` embeds the children of `a`. The first of the moves is their ancestor's."""
+    parents = [[name_of(end).rpartition(".")[0] for end in ends] for ends in list(moves.items())[1:]]
+    return {fold(f"{old}.*"): f"{new}.*" for old, new in parents if old != new}
 
 
 def _relinker(editor: Reorganiser, moves: dict[str, str], folder: tuple[str, str] | None) -> Relinker:
@@ -207,12 +218,13 @@ def _relinker(editor: Reorganiser, moves: dict[str, str], folder: tuple[str, str
         files = [entry.path for entry in vault.view.entries]
         pages = [entry for old in moves if dialect.app == "logseq" and (entry := vault.view.get(old))]
     # In Logseq, links know `a___b.md` as `a/b`, unless the page states another title.
-    named = {page.path: page.title for page in pages if page.is_note and page.title == page_name(page.path, dialect)}
+    named = {page.path: page.title for page in pages if page.is_note and _repeats_name(page.title, page.path, dialect)}
     titles = {
         fold(title): new
         for old, title in named.items()
         if title != (new := page_name(moves[old], dialect)) and (title, new) != (name_of(old), name_of(moves[old]))
     }
+    titles |= _wildcards(moves) if dialect.app == "dendron" else {}
     return Relinker(files, moves, editor.may_exist, dialect=dialect, folder=folder, titles=titles)
 
 

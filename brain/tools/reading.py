@@ -62,10 +62,8 @@ class _Part:
 
     def reply(self, start: int, end: int) -> Json:
         first, last = self._lines.around((start, end))
-        # The last page is reached only through the others, so by then all has been read.
-        is_whole = (self.span[0], end) == (0, len(self.text))
         return self.about | {
-            "revision": self.note.revision + ("" if is_whole else PART),
+            "revision": self.note.revision + ("" if end - start == len(self.text) else PART),
             "content": self.text[start:end],
             "line_start": first,
             "line_end": last,

@@ -48,10 +48,10 @@ def _target(text: str) -> str:
     return normal(link[0] if (link := link_in(text)) else text)
 
 
-def _may_be_one(target: str, other: str) -> bool:
-    """`Ann` may be `People/Ann`, but `Firms/Ann` is another."""
-    short, long = sorted((f"/{target.lstrip('./')}", f"/{other.lstrip('./')}"), key=len)
-    return long.endswith(short)
+def _may_be_one(text: str, path: str) -> bool:
+    """`Ann` and `[[Ann]]` may be `People/Ann`, but `[[Firms/Ann]]` is another."""
+    own, wanted = f"/{_target(text).lstrip('./')}", f"/{path.lstrip('./')}"
+    return wanted.endswith(own) or (link_in(text) is not None and own.endswith(wanted))
 
 
 def normal(text: str) -> str:
@@ -153,7 +153,7 @@ class Condition:
 
     @cached_property
     def _days(self) -> tuple[str, ...]:
-        return tuple(form for form in self._forms if len(form) == 10 and _ISO.fullmatch(form))
+        return tuple(form for form in self._parts if len(form) == 10 and _ISO.fullmatch(form))
 
     @cached_property
     def _bounds(self) -> list[tuple[Callable[[Any, Any], bool], Ordered]]:
@@ -162,7 +162,7 @@ class Condition:
     def _equals(self, value: Value) -> bool:
         if not value.forms.isdisjoint(self._forms):
             return True
-        if any(_may_be_one(_target(text), path) for path in self._paths for text in value.texts):
+        if any(_may_be_one(text, path) for path in self._paths for text in value.texts):
             return True
         if self.numbers and any(kind is Kind.NUMBER and own in self.numbers for kind, own in value.ordered):
             return True

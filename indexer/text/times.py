@@ -64,8 +64,11 @@ def _any_of(names: Iterable[str]) -> str:
 
 _MONTH = rf"(?P<month>{_any_of(_MONTHS)})\b\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?"
-_TO = r"(?: ?[-–] ?| (?:to|until|till|through) (?:the )?)"
-_UNTIL = r"(?P<until>[0-3]?\d)(?:st|nd|rd|th)?"
+_DASH, _TO = r" ?[-–] ?", r" (?:to|until|till|through) (?:the )?"
+_UNTIL = r"(?P<until>[0-3]?\d)(?:st|nd|rd|th)?(?!:\d| ?[ap]m\b)"
+_NO_MONTH = rf"(?! (?:of )?(?:{_any_of(_MONTHS)})\b)"
+_SPANNED = r"(?:(?<=from )|(?=\w+\.? \d+[a-z]{2} ))"
+"""Tells "from March 3 to 20" and "March 3rd to 20th" from "on March 3 to 20 people"."""
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = rf"(?P<count>\d{{1,3}}|{_any_of(_COUNTS)})"
 _SEASON = rf"(?P<season>{_any_of(_SEASONS)})"
@@ -204,8 +207,9 @@ _FORMS: list[tuple[str, Reader, bool]] = [
     (r"(?P<one>[0-3]?\d)(?P<mark>[-/.])(?P<other>[0-3]?\d)(?P=mark)(?P<last>(?:19|20)\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)/(?P<other>[0-3]?\d)/(?P<last>\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)\.(?P<other>[0-3]?\d)\.(?P<last>\d\d)(?<=\d\d\.\d\d\.\d\d)", _numeric, True),
-    (rf"{_MONTH} {_DAY}{_TO}{_UNTIL}(?! (?:of )?(?:{_any_of(_MONTHS)})\b)(?:,? {_YEAR})?", _spelt_days, False),
-    (rf"{_DAY}{_TO}{_UNTIL} (?:of )?(?!may (?!\d{{4}})){_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
+    (rf"{_MONTH} {_DAY}{_DASH}{_UNTIL}(?:,? {_YEAR})?", _spelt_days, False),
+    (rf"{_SPANNED}{_MONTH} {_DAY}{_TO}{_UNTIL}{_NO_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
+    (rf"{_DAY}(?:{_DASH}|{_TO}){_UNTIL} (?:of )?(?!may (?!\d{{4}})){_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
     (rf"between (?:the )?{_DAY} and (?:the )?{_UNTIL} (?:of )?{_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
     (rf"between {_MONTH} {_DAY} and {_UNTIL}(?:,? {_YEAR})?", _spelt_days, False),
     (rf"{_DAY}[ -]?(?:of |de )?{_MONTH},?[ -]?(?:de )?{_YEAR}", _spelt_day, False),

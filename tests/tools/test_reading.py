@@ -136,16 +136,15 @@ def test_names_that_differ_only_in_case_stay_apart(box):
     agent.refused("ambiguous_target", "read_note", path="MARCH")
 
 
-def test_the_last_page_of_a_long_note_has_a_revision_to_overwrite_it_with(box):
+def test_no_page_of_a_long_note_may_overwrite_it_unless_the_agent_says_so(box):
     box.write({"Long.md": "A line of words.\n" * 4000})
     agent = box.agent("write")
-    pages = [agent.call("read_note", path="Long.md")]
-    while cursor := pages[-1]["page"].get("next_cursor"):
-        pages.append(agent.call("read_note", path="Long.md", cursor=cursor))
-    *early, last = (page["data"]["revision"] for page in pages)
-    agent.refused("invalid_request", "write_note", path="Long.md", content="x", base_revision=early[-1])
-    assert agent.data("read_note", path="Long.md", line_start=3990)["revision"] == early[-1]
-    agent.data("write_note", path="Long.md", content="x", base_revision=last)
+    page = agent.call("read_note", path="Long.md")
+    while cursor := page["page"].get("next_cursor"):
+        page = agent.call("read_note", path="Long.md", cursor=cursor)
+    call = {"path": "Long.md", "content": "x", "base_revision": page["data"]["revision"]}
+    assert "drop -part" in agent.refused("invalid_request", "write_note", **call)["message"]
+    agent.data("write_note", **call | {"base_revision": call["base_revision"].removesuffix("-part")})
 
 
 def test_half_a_character_in_a_list_sent_as_text_is_no_internal_error(box):

@@ -22,6 +22,9 @@ def paths(agent, **filters):
         ("- a:: 1\n  b:: 2\n- x", {"unset": "b"}, "- a:: 1\n- x"),
         ("- a:: 1\n- x", {"unset": "a"}, "- x"),
         ("- x\n  a:: 1\n", {"set": {"a": 2}}, "a:: 2\n\n- x\n  a:: 1\n"),
+        ("\t- a:: 1\n\t  b:: 2\r\nc:: 3\n", {"set": {"a": 5}}, "\t- a:: 5\n\t  b:: 2\r\nc:: 3\n"),
+        ("- a:: 1\n\t- child\n", {"unset": "a"}, "-\n\t- child\n"),
+        ("- a:: 1\n", {"set": {"by": ["Ann", "[[Bo]]"]}, "unset": "a"}, "- by:: [[Ann]], [[Bo]]\n"),
         ("a:: 1", {"set": {"b": 2}}, "a:: 1\nb:: 2"),
         ("---\na: 1\n---\nb:: 1\n", {"set": {"b": 2, "c": 3}, "unset": "a"}, "---\nc: 3\n---\nb:: 2\n"),
     ],
@@ -32,7 +35,7 @@ def test_a_logseq_pages_properties_are_changed_where_they_stand(box, before, cha
     assert text_of(box, "pages/P.md") == after
 
 
-@pytest.mark.parametrize("values", [{"two words": 1}, {"a": "one\nb:: two"}, {"a": {"b": 1}}])
+@pytest.mark.parametrize("values", [{"two words": 1}, {"a": "one\nb:: two"}, {"a": {"b": 1}}, {"tags": ["a, b"]}])
 def test_what_a_logseq_property_cannot_hold_is_refused(box, values):
     box.write(LOGSEQ | {"pages/P.md": "- x"})
     box.agent("write").refused("invalid_request", "update_properties", path="pages/P.md", set=values)
@@ -41,15 +44,15 @@ def test_what_a_logseq_property_cannot_hold_is_refused(box, values):
 def test_text_that_is_added_to_a_logseq_page_is_a_block(box):
     box.write(LOGSEQ | {"pages/P.md": "- x\n"})
     agent = box.agent("write")
-    for content in ("TODO buy milk\nand eggs", "- y"):
+    for content in ("TODO buy milk\nand eggs", "- y", "-5 degrees"):
         agent.data("append_note", path="pages/P.md", content=content)
-    assert text_of(box, "pages/P.md") == "- x\n- TODO buy milk\n  and eggs\n- y\n"
+    assert text_of(box, "pages/P.md") == "- x\n- TODO buy milk\n  and eggs\n- y\n- -5 degrees\n"
     assert agent.data("get_tasks")["total"] == 1
 
 
 def test_a_logseq_namespace_moves_whole_with_its_titles_and_leaves_backups_alone(box, contents):
     links = "- [[Tool]] [[Tool/Saw]] [[tool/Axe]] [[Own]] #tool"
-    box.write(LOGSEQ | {"pages/Tool.md": "- x", "pages/Tool___Saw.md": "title:: Tool/Saw\n", "pages/Tool___Axe.md": ""})
+    box.write(LOGSEQ | {"pages/Tool.md": "- x", "pages/Tool___Saw.md": "title:: tool/saw\n", "pages/Tool___Axe.md": ""})
     box.write({"pages/Tool___Odd.md": "title:: Own\n", "pages/Tools.md": links, "logseq/bak/Tools.md": links})
     agent, before = box.agent("write"), contents(box.vault)
 
@@ -73,12 +76,13 @@ def test_a_namespace_is_part_of_a_propertys_value(box):
 
 
 def test_a_dendron_hierarchy_moves_whole(box):
-    box.write(DENDRON | {"a.md": "", "a.b.md": "", "a.b.c.md": "", "ab.md": "[[it|a.b.c]] ![[a.*]]"})
+    box.write(DENDRON | {"a.md": "", "a.b.md": "", "a.b.c.md": "", "ab.md": "[[it|a.b.c]] ![[a.*]] ![[a.b.*]]"})
     agent = box.agent("write")
     assert agent.data("find_broken_links")["links"] == []
     assert agent.data("move_note", path="a.b.md", to="z.md")["children"] == ["z.c.md"]
-    assert text_of(box, "ab.md") == "[[it|z.c]] ![[a.*]]"
-    assert "children" not in agent.data("move_note", path="z.md", to="z.old.md")
+    assert text_of(box, "ab.md") == "[[it|z.c]] ![[a.*]] ![[z.*]]"
+    assert agent.data("move_note", path="z.md", to="Z.md")["children"] == ["Z.c.md"]
+    assert "children" not in agent.data("move_note", path="Z.md", to="Z.old.md")
 
 
 def test_dots_nest_dendrons_tags(box):
@@ -97,3 +101,10 @@ def test_a_new_dendron_note_without_an_id_is_warned_of(box):
     agent = box.agent("write")
     assert "Dendron needs" in agent.call("append_note", daily="today", content="x")["warnings"][0]
     assert not agent.call("write_note", path="a.md", content="---\nid: a1\ntitle: A\n---\n").get("warnings")
+
+
+def test_a_logseq_page_is_locked_by_its_own_form_of_property(box):
+    box.write(LOGSEQ | {"pages/P.md": "- x"})
+    agent = box.agent("write")
+    agent.data("update_properties", path="pages/P.md", set={"locked": True})
+    agent.refused("locked", "append_note", path="pages/P.md", content="y")
