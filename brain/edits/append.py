@@ -15,7 +15,7 @@ from indexer.notes.parse import Note
 Position = Literal["end", "start"]
 
 _ITEM = re.compile(r"([ \t>]*)(?:([-*+])|(\d{1,9})([.)]))(?=[ \t]|$)", re.MULTILINE)
-_ROWS = re.compile(r"(?:[ \t]*\|.*\n?)+")
+_ROWS = re.compile(r"(?:[ \t>]*\|.*\n?)+")
 
 
 def appended(note: Note, content: str, heading: str = "", position: Position = "end") -> str:
@@ -58,7 +58,7 @@ def _host(section: Section, above: list[Block], lines: str, added: list[Block]) 
     """The list or table that the new lines belong to: the last block, or under a heading the last of its kind."""
     kind = _joins(lines, added)
     blocks = [block for block in above if not BLOCK_ID.fullmatch(section.flat, block.start, block.end)]
-    if kind == "List" and lines.startswith(">"):
+    if kind and lines.startswith(">"):
         quoted = blocks[-1].children[-1:] if blocks and blocks[-1].kind == "BlockQuote" else []
         return blocks[-1] if quoted and quoted[0].kind == kind else None
     if len(added) > 1:

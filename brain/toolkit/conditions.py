@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from brain.base.errors import BrainError, Code, Json
 from indexer.notes.frontmatter import texts
-from indexer.notes.values import OPERATORS, ORDERINGS, Condition
+from indexer.notes.values import OPERATORS, ORDERINGS, Condition, Kind, ordered
 from indexer.view.view import View
 
 _MOST_CONDITIONS, _MOST_VALUES, _CHECKED = 50, 1000, 5
@@ -50,8 +50,16 @@ def _conditions(name: str, wanted: object, day_of: Callable[[str], str]) -> Iter
             yield from (_with_values(name, "in", [item]) for item in items)
         else:
             yield _with_values(name, test, items)
+    if _is_reversed(dict(bounds)):
+        message = f"In `properties`, {name[:50]!r} has a range that ends before it starts. 7d is ago, and +7d ahead."
+        raise BrainError(Code.INVALID_REQUEST, message)
     if bounds:
         yield Condition(name, "within", bounds=tuple(bounds))
+
+
+def _is_reversed(bounds: dict[str, str]) -> bool:
+    first, last = (ordered(bounds.get(f"{side}e") or bounds.get(side, "")) for side in ("gt", "lt"))
+    return first.kind is last.kind is Kind.DATE and bool(first.value[: len(last.value)] > last.value)
 
 
 def _fits(test: str, value: object) -> bool:

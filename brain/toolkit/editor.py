@@ -71,18 +71,21 @@ class Editor(WriteChecks):
         self._turn.close()
 
     def save_new(self, path: str, text: str) -> Json:
-        """Create a note. One that takes another's name may be a slip, and draws that note's links to itself."""
         step = self.created(path, text)
+        self.check_name_is_new(path)
+        if self.settings.app == "dendron" and "id" not in read_frontmatter(text).properties:
+            self.warn("Dendron needs the properties id and title. Add them with update_properties.")
+        return self.save(step, created=True)
+
+    def check_name_is_new(self, path: str) -> None:
+        """A new note that takes another's name may be a slip, and draws that note's links to itself."""
         with self.vault() as vault:
             namesakes = [other for other in vault.view.named(path) if other != path]
         if any(map(is_note, namesakes)):
             self.warn(
                 "This note is new, but one in another folder has its name, and links to that name may now lead here. "
-                "If you meant that one, call undo_change and use its exact path."
+                "If you meant that one, undo this change, or have the owner undo it, and use its exact path."
             )
-        if self.settings.app == "dendron" and "id" not in read_frontmatter(text).properties:
-            self.warn("Dendron needs the properties id and title. Add them with update_properties.")
-        return self.save(step, created=True)
 
     def save(self, step: Step, *, broken: list[str] | None = None, **more: object) -> Json:
         """Commit a change to one note."""

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Self
 
 from brain.access import paths
+from brain.access.grants import ToolSet
 from brain.access.rights import Reach, Rights
 from brain.base.errors import BrainError, Code
 from brain.toolkit import names
@@ -119,7 +120,8 @@ class Reader(Receiver, Lease):
         """Like `find`, for tools that take only notes."""
         entry = self.find(reference)
         if not entry.is_note:
-            message = "That is an attachment, not a note. Use preview_file."
+            fix = "Use preview_file." if self.rights.tools == ToolSet.NOTES else "These tools read only notes."
+            message = f"That is an attachment, not a note. {fix}"
             raise BrainError(Code.INVALID_REQUEST, message, path=entry.path)
         return entry
 

@@ -50,6 +50,7 @@ def create_page(
     numbered = (editor.note_path(f"{stem}{f' {n}' if n > 1 else ''}{NOTE_SUFFIX}") for n in count(1))
     path = next(path for path in numbered if not editor.twins(path))
     steps = [editor.created(path, _page_text(title, text))]
+    editor.check_name_is_new(path)
     if parent:
         steps.append(_linked(editor, parent, path))
     return editor.commit(Plan(steps), {"id": path, "path": path, "revision": revision_of(steps[0].after)})

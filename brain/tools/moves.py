@@ -112,7 +112,7 @@ def _destination(editor: Reorganiser, source: str, to: str) -> str:
         message = "`to` is a folder that exists. Give the whole new path, as in the candidate; folders do not merge."
         code = Code.INVALID_REQUEST if is_file and _suffix(source) != _suffix(folder) else Code.CONFLICT
         raise BrainError(code, message, candidates=[f"{folder}/{source.rpartition('/')[2]}"])
-    target = editor.note_path(to) if is_file and is_note(source) else editor.locate(to)
+    target = editor.locate(to)
     if is_file and _suffix(source) != _suffix(target):
         message = "A file keeps its kind, so `to` must end as `path` does. Give its whole new path, with the suffix."
         raise BrainError(Code.INVALID_REQUEST, message)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -140,7 +140,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         date=dated,
         headings=headings,
         links=[link for link in links if link.target],
-        tasks=[_tagged(task, tags, source) for task in tasks if task],
+        tasks=[_tagged(task, tags) for task in tasks if task],
         code_blocks=structure.code_blocks,
         problem=frontmatter.problem or (_TOO_DENSE if is_dense else date_problem),
         own_links=[link for link in links if not link.target],
@@ -205,11 +205,10 @@ def _links(source: str, outside_code: str, structure: Structure, hidden: list[Sp
     return links
 
 
-def _tagged(task: Task, tags: list[re.Match[str]], source: str) -> Task:
-    if "#" not in task.text:
+def _tagged(task: Task, tags: list[re.Match[str]]) -> Task:
+    first, last = (bisect_left(tags, end, key=lambda tag: tag.start()) for end in (task.start, task.end))
+    if first == last:
         return task
-    ends = (task.start, source.find("\n", task.start) % (len(source) + 1))
-    first, last = (bisect_right(tags, end, key=lambda tag: tag.start()) for end in ends)
     return replace(task, tags=tuple(_tag_names(tag[1] for tag in tags[first:last])))
 
 

@@ -10,17 +10,16 @@ from datetime import date
 from indexer.notes.dates import AmbiguousDate, find_date
 
 _ITEM = r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+"
-_CHECKBOX = re.compile(rf"{_ITEM}\[([^\n])\](?:[ \t]+([^\n]*)|(?=\n)|\Z)")
+# A Kanban card, a Logseq block or a wrapped task has its dates on the indented lines below its first.
+_BELOW = r"((?:\n[ \t]++(?![-*+]\s|\d{1,9}[.)]\s|```|~~~|\n)[^\n]*){0,20})"
+_CHECKBOX = re.compile(rf"{_ITEM}\[([^\n])\](?:[ \t]+([^\n]*)|(?=\n)|\Z){_BELOW}")
 _LOGSEQ_STATUS = {
     **dict.fromkeys(("TODO", "LATER", "WAITING", "WAIT"), " "),
     **dict.fromkeys(("DOING", "NOW", "IN-PROGRESS"), "/"),
     **dict.fromkeys(("CANCELED", "CANCELLED"), "-"),
     "DONE": "x",
 }
-# A block's dates stand on the lines below its first.
-_LOGSEQ_BLOCK = re.compile(
-    rf"{_ITEM}(?:#{{1,6}} )?(({'|'.join(_LOGSEQ_STATUS)})(?!\S)[^\n]*)((?:\n[ \t]++(?![-*+]\s)[^\n]*){{0,20}})"
-)
+_LOGSEQ_BLOCK = re.compile(rf"{_ITEM}(?:#{{1,6}} )?(({'|'.join(_LOGSEQ_STATUS)})(?!\S)[^\n]*){_BELOW}")
 # The value ends where another of the task's fields begins.
 _VALUE = r"[\s\[<{]{0,4}((?:(?![a-z]+:)[\w\s,./-]){6,30})"
 
@@ -50,7 +49,8 @@ class Task:
     done_on: date | None = None
     priority: str = ""
     tags: tuple[str, ...] = ()
-    """Those on its own line."""
+    """Those on its own lines."""
+    end: int = 0
 
 
 def read_task(source: str, start: int, *, logseq: bool = False) -> Task | None:
@@ -58,19 +58,20 @@ def read_task(source: str, start: int, *, logseq: bool = False) -> Task | None:
     # The parser may start an item at the line end before its indenting tab.
     start += source[start] == "\n"
     if found := _CHECKBOX.match(source, start):
-        return _task(found.start(1), (found[2] or "").strip(), found[1])
+        return _task(found.start(1), (found[2] or "").strip(), found[1], found[3], found.end())
     if logseq and (found := _LOGSEQ_BLOCK.match(source, start)):
-        return _task(found.start(1), found[1].strip(), _LOGSEQ_STATUS[found[2]], found[3])
+        return _task(found.start(1), found[1].strip(), _LOGSEQ_STATUS[found[2]], found[3], found.end())
     return None
 
 
-def _task(start: int, text: str, status: str, below: str = "") -> Task:
-    said, marked = text + below, _PRIORITY.search(text)
+def _task(start: int, text: str, status: str, below: str, end: int) -> Task:
+    said, marked = text + below, _PRIORITY.search(text + below)
     priority = (_PRIORITIES.get(marked[0]) or marked[1].lower()) if marked else ""
     if not any(map(str.isdigit, said)):
-        return Task(start, text, status, None, priority=priority)
+        return Task(start, text, status, None, priority=priority, end=end)
     due = _day(_DUE, said) or _day(_KANBAN_OR_REMINDER, said)
-    return Task(start, text, status, due, _day(_SCHEDULED, said), _day(_START, said), _day(_DONE, said), priority)
+    scheduled, starts, done_on = (_day(field, said) for field in (_SCHEDULED, _START, _DONE))
+    return Task(start, text, status, due, scheduled, starts, done_on, priority, end=end)
 
 
 def _day(field: re.Pattern[str], text: str) -> date | None:

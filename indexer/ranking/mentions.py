@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from itertools import islice
+from functools import cache
+from itertools import islice, takewhile
 
 from indexer.notes.lines import with_newlines
 from indexer.notes.names import name_of
@@ -15,6 +16,7 @@ from indexer.view.view import View, by_path, newest_first
 
 _MOST_NAMES, _MOST_LOOKED_AT = 20, 20
 _FULL_NAME = re.compile(r"(?:(?:Dr|Prof|Mrs?|Ms)\.? )?([^\W\d_]{2,}(?:-[^\W\d_]+)?)(?: [^\W\d_][\w.'’-]*){1,3}")
+_BARE_LINK = re.compile(r"(?:(?P<level>#{2,6})|(?P<indent>[ \t]*)[-*+]) +\**\[\[[^\[\]]+\]\][*: ]*")
 _WORD = re.compile(r"[^\W_]+")
 _LEAST_OTHER_WORDS = 2
 
@@ -44,16 +46,27 @@ class Mentions:
         return entry.id in self._links
 
     def open_tasks(self) -> list[StoredTask]:
-        """Those in its own note, and those that link to it or name it."""
+        """Those in its own note, those that link to it or name it, and those listed under a link to it."""
         linking = {(link.source, link.line) for links in self._links.values() for link in links}
+        listed = cache(self._listed_under)
 
         def concerns(task: StoredTask) -> bool:
             if task.source not in self._sources:
                 return bool(self._note and task.source == self._note.id)
             named = self._named.search(simplify_in_place(task.text)) or self._by_first_name(task.source, task.text)
-            return bool(named) or (task.source, task.line) in linking
+            return bool(named) or (task.source, task.line) in linking or task.line in listed(task.source)
 
         return [task for task in self._view.tasks if not task.done and concerns(task)]
+
+    def _listed_under(self, source: int) -> set[int]:
+        """The lines below each heading or list item that is nothing but a link to it."""
+        if not (links := self._links.get(source)):
+            return set()
+        lines, found = with_newlines(self._view.document(self._view[source]).text).split("\n"), set[int]()
+        for link in links[:_MOST_LOOKED_AT]:
+            if bare := _BARE_LINK.fullmatch(lines[link.line - 1]):
+                found.update(range(link.line + 1, link.line + 1 + _count_within(bare, lines[link.line :])))
+        return found
 
     def _by_first_name(self, source: int, text: str) -> list[int]:
         """A note that links to a person may go on with the first name alone."""
@@ -77,6 +90,12 @@ class Mentions:
         line = text[text.rfind("\n", max(at - 200, 0), at) + 1 or max(at - 200, 0) : at + 200].partition("\n")[0]
         rest = self._named.sub("", simplify_in_place(re.sub(r"\[\[[^\]]*\]\]", "", line)))
         return len(_WORD.findall(rest)) >= _LEAST_OTHER_WORDS
+
+
+def _count_within(bare: re.Match[str], below: list[str]) -> int:
+    """How many of the lines are in that heading's own section, or in that item."""
+    deeper = re.compile(r"(?!#{1,6} )" if bare["level"] else rf"{bare['indent']}[ \t]|\s*$")
+    return len(list(takewhile(deeper.match, below)))
 
 
 def namesakes(view: View, name: str) -> list[Entry]:

@@ -125,3 +125,17 @@ def test_other_markdown_files_are_read_but_not_written_and_packages_are_ignored(
     assert agent.data("move_note", path="Guide.md", to="Manual.md")["skipped"] == ["Old.MARKDOWN"]
     box.write({".brainignore": "!node_modules\n"})
     assert "app/node_modules/x/README.md" in agent.found("otter")
+
+
+def test_a_cards_date_and_tags_may_stand_on_its_second_line(box):
+    cards = "- [ ] Renew cert\n\t@{2026-12-13} #waiting\n- [ ] Plan\n\t- sub @{2026-12-14} #other\n- [ ] Last\n#own\n"
+    box.write({"Board.md": cards})
+    rows = box.agent().data("get_tasks")["tasks"]
+    assert [(row["due"], row.get("tags")) for row in rows] == [("2026-12-13", ["waiting"]), (None, None), (None, None)]
+
+
+def test_a_profile_has_the_tasks_that_are_listed_under_the_person(box):
+    listed = "- [[Ann Lee]]\n\t- [ ] roadmap\n- [ ] other\n\n### [[Ann Lee]]\n- [ ] icons\n### Later\n- [ ] rest\n"
+    box.write({"Ann Lee.md": "", "Call.md": listed, "Talk.md": "## With [[Ann Lee]]\n- [ ] mine\n"})
+    tasks = box.agent().data("get_profile", target="Ann Lee")["open_tasks"]
+    assert [task["text"] for task in tasks] == ["roadmap", "icons"]

@@ -93,3 +93,9 @@ def test_a_range_of_years_or_a_phone_number_is_no_date(box):
     assert names(box.agent(), properties={"span": {"gt": "2024-2025", "lt": "3000-3001"}}) == "Odd/Long"
     reply = box.agent().call("list_notes", properties={"span": {"gte": "2025-03-04"}})
     assert [row["path"] for row in reply["data"]["notes"]] == ["Odd/Day.md"] and reply["warnings"]
+
+
+def test_a_range_of_days_that_runs_backwards_is_refused_with_the_way_to_look_ahead(agent):
+    error = agent.refused("invalid_request", "list_notes", properties={"finished": {"gte": "today", "lte": "7d"}})
+    assert "+7d" in error["message"]
+    assert names(agent, properties={"finished": {"gte": "2025-03-01", "lte": "2025-03"}}) == "Tides"

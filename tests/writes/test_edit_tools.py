@@ -316,3 +316,15 @@ def test_a_tag_of_two_words_is_warned_of(box):
     agent = box.agent("write")
     assert "to-visit" in agent.call("update_properties", path="a.md", set={"tags": ["to visit"]})["warnings"][0]
     assert not agent.call("update_properties", path="a.md", set={"tags": ["#to-visit", "a/b"]}).get("warnings")
+
+
+def test_a_row_joins_the_table_in_a_callout(box):
+    table = "> [!note]\n> | a |\n> |---|\n> | 1 |\n"
+    box.write({"a.md": table})
+    box.agent("write").data("append_note", path="a.md", content="> | 2 |")
+    assert (box.vault / "a.md").read_text() == table + "> | 2 |\n"
+
+
+def test_a_page_that_takes_anothers_name_is_warned_of(box):
+    box.write({"People/Ann.md": "", "Meetings/Call.md": "[[Ann]]"})
+    assert "has its name" in box.agent("add").call("create_page", title="Ann", context="Meetings")["warnings"][0]

@@ -63,7 +63,9 @@ def _number(value: Value) -> float | None:
 
 
 def numbers(items: Any) -> list[float]:
-    return [item for item in flat(items) if isinstance(item, float)]
+    """A quoted number counts, as it does in arithmetic."""
+    read = (as_number(item) for item in flat(items) if isinstance(item, float | str))
+    return [number for number in read if number is not None]
 
 
 def _over_numbers(summary: Callable[[list[float]], float]) -> Callable[..., Value]:
