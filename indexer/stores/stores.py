@@ -84,8 +84,9 @@ class Stores:
             try:
                 self.catalogue.check()
                 self.words.check()
-                with self.lock.writing():
-                    self.words.publish()
+                if not self._ahead:  # Searches must not see words that the catalogue lacks.
+                    with self.lock.writing():
+                        self.words.publish()
             except Damaged:
                 return False
         return True

@@ -149,6 +149,8 @@ def test_a_failure_between_the_words_and_the_catalogue_shows_nothing_by_halves(n
         patch.setattr(Catalogue, "commit", full)
         notes.index.sync()
     assert (answers(notes), notes.found("quince")) == (right, [])
+    notes.index.heal(Damaged(Store.WORDS, "a writer died of the full disk"))
+    assert (answers(notes), notes.found("quince")) == (right, [])
 
     notes.write({"a.md": NOTES["a.md"], "d.md": None})
     notes.open() if restart else notes.sync()
