@@ -1,5 +1,7 @@
 """See what has been changed, and take it back."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -32,7 +34,7 @@ def history(
         elif change_id:
             found = session.ask("change", id=change_id)
         else:
-            found = session.ask("history", limit=limit, path=path)
+            found = session.ask("history", limit=limit, path=_in_vault(path, session.vault))
             if diff:
                 found["changes"] = [session.ask("change", id=change["id"]) for change in found["changes"]]
     if as_json:
@@ -43,9 +45,15 @@ def history(
         for change in changes:
             _show(change)
         if not change_id and not diff:
-            typer.echo("\n`brain history ID` shows a change's diffs, and `brain undo ID` takes it back.")
+            typer.echo("\n`brain history ID` shows a change's diffs, and `brain undo ID` takes it back.", err=True)
     else:
-        typer.echo("No changes in the last 30 days.")
+        typer.echo(f"No changes{f' to {safe(path)}' if path else ''} in the last 30 days.")
+
+
+def _in_vault(path: str, vault: Path) -> str:
+    """The file need not exist any more."""
+    place = Path(os.path.normpath(vault / path))
+    return "/".join(place.relative_to(vault).parts) if place.is_relative_to(vault) else path
 
 
 @app.command(rich_help_panel=CHANGES)
@@ -60,7 +68,7 @@ def undo(
     if as_json:
         print_json(done)
     else:
-        more = f" and {others:,} more" if (others := len(done["restored"]) - 1) else ""
+        more = " and others" * (len(done["restored"]) > 1)
         typer.echo(f"Undid the change to {safe(done['path'])}{more}. `brain undo {done['change_id']}` makes it again.")
         for path in done.get("broken", ()):
             remark(f"A link in {path} no longer leads where it did.")
@@ -69,7 +77,8 @@ def undo(
 
 
 def _show(change: Json) -> None:
-    first, *others = change["paths"]
+    targets = {target for _, target in change["moves"]}
+    first, *others = [path for path in change["paths"] if path not in targets] or change["paths"]
     more = f" and {len(others):,} more" if others else ""
     state = "undone" if change["undone"] else "interrupted" if change["interrupted"] else "changed since"
     when = change["at"][:16].replace("T", " ")

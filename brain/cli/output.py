@@ -29,8 +29,8 @@ def complain(error: BrainError, *, as_json: bool) -> None:
     if as_json:
         print_json(failure(error))
     remark(error.message)
-    for candidate in error.details.get("candidates", [])[:10]:
-        typer.echo(f"  {safe(candidate)}", err=True)
+    for named in (error.details.get("candidates") or error.details.get("paths", []))[:10]:
+        typer.echo(f"  {safe(named)}", err=True)
 
 
 def count(number: int, thing: str) -> str:

@@ -43,8 +43,10 @@ def search(
     mode: Annotated[
         Ranking, typer.Option(case_sensitive=False, help="By words, by meaning, or both.")
     ] = Ranking.HYBRID,
-    exact: Annotated[bool, typer.Option("--exact", "-F", help="Every line that holds this very text.")] = False,
-    regex: Annotated[bool, typer.Option("--regex", help="Every line that matches this pattern.")] = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", "-F", help="Lines that hold this very text, up to 20 of a note.")
+    ] = False,
+    regex: Annotated[bool, typer.Option("--regex", help="Lines that match this pattern, up to 20 of a note.")] = False,
     case_sensitive: Annotated[bool, typer.Option("--case-sensitive", help="With --exact or --regex.")] = False,
     without: Annotated[list[str] | None, typer.Option(metavar="WORD", help="Not notes with this word.")] = None,
     sort: Annotated[Sort, typer.Option(case_sensitive=False, help="The order of the matches.")] = Sort.RELEVANCE,
@@ -126,7 +128,7 @@ def _show_lines(envelope: Json, as_json: bool) -> None:
         for line in hit["lines"]:
             typer.echo(f"{path}:{line['line']}: {safe(line['text'].expandtabs(4))}")
         if "lines_total" in hit:
-            typer.echo(f"{path}: and {count(hit['lines_total'] - len(hit['lines']), 'more line')}")
+            remark(f"{hit['path']} has {count(hit['lines_total'] - len(hit['lines']), 'more line')} with a match.")
     notices = [f"The text of {path} matches too." for path in data.get("attachments", ())]
     if len(data["results"]) < data["total"]:
         notices.append(f"That is {len(data['results'])} of {count(data['total'], 'note')}.")

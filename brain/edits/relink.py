@@ -67,10 +67,12 @@ class Relinker:
         return place
 
     def _rebased(self, link: Link, source: str, home: str) -> str:
-        """A relative link to a folder, or to something unknown, goes on naming the same place."""
+        """A link to a folder, or to something unknown, goes on naming the same place."""
+        if link.target.startswith("/"):
+            return "/" + self._along(link.target[1:])
         place = _joined(source, link.target)
         goal = self._along(place)
-        if link.target.startswith("/") or _joined(home, link.target) == goal:
+        if _joined(home, link.target) == goal:
             return link.target
         if link.target.startswith(("./", "../")) or (link.style != "wiki" and self._may_exist(place)):
             return relative(goal, home, dotted=True) + "/" * link.target.endswith("/")

@@ -21,6 +21,8 @@ _STRETCH = 200_000
 _CUTS = tuple(map(re.compile, (r"\n\n(?=\S)", r"\n(?=\S)", r"\n", r"\s")))
 _FENCE = re.compile(r"```+|~~~+")
 _ANGLE_AND_LETTER = re.compile(r"<[^\x00-\x7f]")
+_MATHS_BLOCK = re.compile(r"(?m)^[ \t]*+\$\$[^$\n]*+(?:\n(?![ \t]*+(?:$|```|~~~))[^$\n]*+){1,200}+\$\$[ \t]*+$")
+_BEFORE_A_MARK = re.compile(r"\n(?=[ \t]*+[-+*=#>|\d])")
 _TOO_DEEP = re.compile(r"(?m)^(?:[ \t]*+(?:>|[-*+][ \t]|\d{1,9}[.)][ \t])){100}")
 _TABLE_RULE = re.compile(r"\|[ \t]*+:?-[-:| \t]{30,}")
 
@@ -44,7 +46,7 @@ class Structure:
 
 def read_structure(text: str, start: int, observe: Callable[[Any, Span], None] | None = None) -> Structure:
     """Parse `text` from `start` on. Its lines must end in LF. `observe` is shown each of the parser's events."""
-    source, structure, first = _as_ascii(text), Structure(), start
+    source, structure, first = with_maths_whole(_as_ascii(text)), Structure(), start
     while start < len(source) and not structure.cut_short:
         end = _cut(source, start)
         stretch = source[start:end]
@@ -56,6 +58,11 @@ def read_structure(text: str, start: int, observe: Callable[[Any, Span], None] |
             end = _finish_fence(source, end, structure.code_blocks)
         start = end
     return structure
+
+
+def with_maths_whole(text: str) -> str:
+    """The text at the same length. The parser takes maths for inline, so a line of `=` or `+ y` would end it."""
+    return _MATHS_BLOCK.sub(lambda block: _BEFORE_A_MARK.sub(" ", block[0]), text) if "$$" in text else text
 
 
 def _as_ascii(text: str) -> str:

@@ -185,3 +185,10 @@ def test_a_passage_is_summed_up_as_one_plain_line(passage, line):
 )
 def test_the_forms_of_a_querys_words_are_highlighted(query, text, marked):
     assert [text[start:end] for start, end in highlights(query, text)] == marked
+
+
+def test_a_formula_of_several_lines_is_whole_and_code_that_shows_one_is_unchanged():
+    formula = "$$\nA x\n=\nb\n$$\n"
+    tags = [element[0] for element in elements(shown(formula))]
+    assert "math" in tags and "h1" not in tags
+    assert text_of(shown(f"```\n{formula}```\n")).strip() == formula.strip()

@@ -80,3 +80,13 @@ def test_the_owner_sees_who_changed_what_and_undoes_it(box):
     assert [box.run("undo", change).returncode for change in (first, move, first)] == [1, 0, 0]
     assert (box.vault / "Old.md").read_text() == "one\ntwo\n"
     assert box.run("history", "--forget-older-than", "0").stdout == "Forgot 5 changes.\n"
+
+
+def test_the_history_suits_a_pipe_and_a_refused_undo_names_its_obstacle(box):
+    box.write({"A/one.md": "x", "A/two.md": "y"})
+    assert box.run("move", "A", "B").returncode == 0
+    for spelling in ("./B", "B/one.md", str(box.vault / "B")):
+        (line,) = box.run("history", "--path", spelling).stdout.splitlines()
+        assert line.endswith("A/one.md and 1 more")
+    box.write({"B/two.md": "changed"})
+    assert "B/two.md" in box.run("undo", line.split()[0]).stderr

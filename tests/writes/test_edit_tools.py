@@ -328,3 +328,13 @@ def test_a_row_joins_the_table_in_a_callout(box):
 def test_a_page_that_takes_anothers_name_is_warned_of(box):
     box.write({"People/Ann.md": "", "Meetings/Call.md": "[[Ann]]"})
     assert "has its name" in box.agent("add").call("create_page", title="Ann", context="Meetings")["warnings"][0]
+
+
+def test_no_line_of_a_formula_is_a_heading_or_a_list(box):
+    section = "## Eq\n\n$$\nA x\n=\nb\n$$\n\n$$x\n  + y$$\n"
+    box.write({"a.md": section + "\n## Next\n```\n$$\n```\n## Last\n$$\n"})
+    agent = box.agent("write")
+    assert agent.data("read_note", path="a.md", heading="Eq")["content"] == section + "\n"
+    assert agent.data("read_note", path="a.md", heading="Last")["content"] == "## Last\n$$\n"
+    agent.data("append_note", path="a.md", heading="Eq", content="- item")
+    assert (box.vault / "a.md").read_text().startswith(section + "\n- item\n")

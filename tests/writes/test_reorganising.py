@@ -321,3 +321,9 @@ def test_a_move_to_a_folder_that_exists_offers_the_whole_path(box, path, code):
     box.write({"A/P.md": "", "B/Q.md": ""})
     error = box.agent("write").refused(code, "move_note", path=path, to="B/")
     assert error["details"]["candidates"] == ["B/" + path.rpartition("/")[2]]
+
+
+def test_a_link_from_the_root_to_a_folder_follows_it(box):
+    box.write({"posts/a.md": "", "Home.md": "[1](/posts/) [2](/posts) [3](/postscript)"})
+    box.agent("write").data("move_note", path="posts", to="essays")
+    assert (box.vault / "Home.md").read_text() == "[1](/essays/) [2](/essays) [3](/postscript)"

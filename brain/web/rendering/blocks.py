@@ -15,6 +15,7 @@ from brain.web.rendering.maths import maths
 from brain.web.rendering.nodes import DEPTH, Element, Node, elements, link, text_of
 from brain.web.rendering.prose import decorated
 from indexer.notes.lines import Span, with_newlines
+from indexer.notes.markdown import read_structure, with_maths_whole
 from indexer.notes.names import printable
 
 _OPTIONS = (
@@ -54,7 +55,7 @@ def render(text: str, hidden: Iterable[Span] = (), *, flowing: bool = False) -> 
     lines = _lines_without(with_newlines(text), hidden)
     body, line_starts = b"".join(lines), [0, *accumulate(map(len, lines[:-1]))]
     tree = _Tree()
-    events: Any = pyromark.events_with_range(body.decode(), options=_OPTIONS)
+    events: Any = pyromark.events_with_range(_for_the_parser(body.decode()), options=_OPTIONS)
     for event, place in events:
         kind, value = _named(event)
         if kind == "Start":
@@ -78,6 +79,14 @@ def summary(passage: str) -> str:
     blocks = render(_TABLE_ROW.sub(lambda row: (row[1] or "").replace(" | ", " · "), passage.strip()))
     prose = dropwhile(lambda block: isinstance(block, list) and block[0] in _HEADINGS, blocks)
     return " ".join("".join(map(_plain, list(prose) or blocks)).split()).removesuffix(_AFTER_HEADING)
+
+
+def _for_the_parser(text: str) -> str:
+    """A formula's lines are joined, but not where code only shows one."""
+    if (joined := with_maths_whole(text)) != text:
+        for start, end in read_structure(text, 0).code_blocks:
+            joined = joined[:start] + text[start:end] + joined[end:]
+    return joined
 
 
 def _lines_without(text: str, hidden: Iterable[Span]) -> list[bytes]:
