@@ -11,23 +11,21 @@ from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.bases import links_in_base, quoted_beside
 from brain.edits.links import Unlinkable
-from brain.edits.logseq import with_app_properties
 from brain.edits.relink import Relinker
 from brain.history.plan import Plan, Step
 from brain.toolkit.arguments import NAMES_FILE, ApprovalId, ExactPath, Revision
 from brain.toolkit.broken_links import anchors_of, broken_by
 from brain.toolkit.change_arguments import LATER, DryRun
 from brain.toolkit.followers import Followers, Obstacle, Rewrite
+from brain.toolkit.hierarchies import nested_by_name, new_targets, retitled
 from brain.toolkit.linked_headings import with_headings
 from brain.toolkit.names import resembling
 from brain.toolkit.registry import tool
 from brain.toolkit.reorganiser import Reorganiser
 from indexer.attachments.kinds import kind_of
 from indexer.notes.decode import decode, revision_of
-from indexer.notes.dialect import Dialect
 from indexer.notes.links import Resolver
-from indexer.notes.logseq import page_name
-from indexer.notes.names import fold, folder_of, is_markdown, is_note, is_within, lineage, name_of, without_suffix
+from indexer.notes.names import fold, folder_of, is_markdown, is_note, is_within, lineage, without_suffix
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
@@ -75,7 +73,7 @@ def _move_page(editor: Reorganiser, source: str, to: str, base_revision: str) ->
         within = sorted(entry.path for entry in vault.view.entries if family and is_within(entry.path, family))
     children = {old: without_suffix(target) + old.removeprefix(family) for old in within if is_note(old)}
     vacated = sorted({up for old in children for up in lineage(folder_of(old)) if is_within(up, family)})
-    children |= _nested_by_name(editor, source, target)
+    children |= nested_by_name(editor, source, target)
     children = {old: located for old, new in children.items() if (located := editor.note_path(new)) != old}
     for old, new in children.items():
         editor.check_vacant(new, leaving={source, family, old})
@@ -85,25 +83,6 @@ def _move_page(editor: Reorganiser, source: str, to: str, base_revision: str) ->
     if children and not editor.dry_run:
         reply |= editor.listed("children", list(children.values()))
     return _commit(editor, {source: target} | children, Plan([], prune=vacated), reply, revision=base_revision)
-
-
-def _nested_by_name(editor: Reorganiser, source: str, target: str) -> dict[str, str]:
-    """The new path of each child, in Logseq or Dendron: of `a___b.md` or `a.b.md`, if `a.md` moves."""
-    if not (level := editor.settings.dialect.page_level):
-        return {}
-    old, new = without_suffix(source) + level, without_suffix(target) + level
-    with editor.vault(fresh=[folder_of(source)]) as vault:
-        paths = sorted(note.path for note in vault.view.notes if folder_of(note.path) == folder_of(source))
-        name = fold(page_name(source, editor.settings.dialect)).removeprefix("tags.")
-        if any(name in note.tags for note in vault.view.notes):
-            editor.warn("This page is also a tag, which keeps its name. rename_tag would rename that.")
-    if target.startswith(old):
-        return {}
-    return {
-        path: new + path.removeprefix(old)
-        for path in paths
-        if is_note(path) and path.startswith(old) and path != source
-    }
 
 
 def _destination(editor: Reorganiser, source: str, to: str) -> str:
@@ -184,48 +163,15 @@ def _moved(editor: Reorganiser, rewrite: Rewrite, old: str, new: str, revision: 
     if not editor.shown([old]) or not (is_markdown(old) or kind_of(old) == "canvas"):
         return editor.carried(old, new)
     file = editor.existing(editor.locate(old), revision)
-    if (text := _retitled(editor, old, new, rewrite(old, file.text))) != file.text:
+    if (text := retitled(editor, old, new, rewrite(old, file.text))) != file.text:
         editor.editable(old)  # raises for Markdown that is only read
     return replace(file.edited(text, to=new), keeps_date=True)
 
 
-def _retitled(editor: Reorganiser, old: str, new: str, text: str) -> str:
-    """In Logseq a `title` is the page's name, so one that repeats the file's name follows it."""
-    dialect = editor.settings.dialect
-    if dialect.app != "logseq" or not is_note(old) or (name := page_name(new, dialect)) == page_name(old, dialect):
-        return text
-    if not (note := editor.parse(old, text)).frontmatter.values("title"):
-        return text
-    if _repeats_name(note.title, old, dialect):
-        return with_app_properties(note, {"title": name}, (), dialect)
-    editor.warn("A page whose `title` is not its file's name keeps that title, by which Logseq knows it.")
-    return text
-
-
-def _repeats_name(title: str, path: str, dialect: Dialect) -> bool:
-    return fold(title) == fold(page_name(path, dialect))
-
-
-def _wildcards(moves: dict[str, str]) -> dict[str, str]:
-    """Dendron's `![[a.*]]` embeds the children of `a`. The first of the moves is their ancestor's."""
-    parents = [[name_of(end).rpartition(".")[0] for end in ends] for ends in list(moves.items())[1:]]
-    return {fold(f"{old}.*"): f"{new}.*" for old, new in parents if old != new}
-
-
 def _relinker(editor: Reorganiser, moves: dict[str, str], folder: tuple[str, str] | None) -> Relinker:
-    dialect = editor.settings.dialect
     with editor.vault(synced=True) as vault:
-        files = [entry.path for entry in vault.view.entries]
-        pages = [entry for old in moves if dialect.app == "logseq" and (entry := vault.view.get(old))]
-    # In Logseq, links know `a___b.md` as `a/b`, unless the page states another title.
-    named = {page.path: page.title for page in pages if page.is_note and _repeats_name(page.title, page.path, dialect)}
-    titles = {
-        fold(title): new
-        for old, title in named.items()
-        if title != (new := page_name(moves[old], dialect)) and (title, new) != (name_of(old), name_of(moves[old]))
-    }
-    titles |= _wildcards(moves) if dialect.app == "dendron" else {}
-    return Relinker(files, moves, editor.may_exist, dialect=dialect, folder=folder, titles=titles)
+        files, titles = [entry.path for entry in vault.view.entries], new_targets(vault.view, moves)
+    return Relinker(files, moves, editor.may_exist, dialect=editor.settings.dialect, folder=folder, titles=titles)
 
 
 def _followers(
