@@ -45,6 +45,7 @@ def rename(
 
 
 def _show(done: Json, what: str, verbs: tuple[str, str], *, as_json: bool) -> None:
+    done.setdefault("warnings", [])
     if as_json:
         print_json(done)
         return
@@ -56,5 +57,5 @@ def _show(done: Json, what: str, verbs: tuple[str, str], *, as_json: bool) -> No
     summary = f"{verbs['dry_run' in done]} {what}, with edits to {count(len(done['updated']), 'file')}."
     undo = f" `brain undo {done['change_id']}` takes it back." if "change_id" in done else ""
     typer.echo("Nothing was changed." if done.get("changed") is False else summary + undo)
-    for warning in done.get("warnings", ()):
+    for warning in done["warnings"]:
         remark(warning)

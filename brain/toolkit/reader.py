@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain
 from typing import Self
@@ -66,8 +65,7 @@ class Reader(Receiver, Lease):
     def __exit__(self, *failure: object) -> None:
         try:
             if not failure[0] and type(self) is self._request.tool.receiver and self.tells_coverage:
-                for doubt in self.unknown_folders(_CHECKED_FOLDERS):
-                    self.warn(doubt)
+                self.check_folders()
                 self._check_properties()
                 self.release()
                 self._request.coverage = self._coverage.to_json()
@@ -94,14 +92,14 @@ class Reader(Receiver, Lease):
                 Lease.release(self)
                 self._index.sync([path])
 
-    def unknown_folders(self, most: int | None = None) -> Iterator[str]:
+    def check_folders(self) -> None:
         """A mistyped folder would otherwise read as "nothing there", or leave in what was meant to be left out."""
         for name in ("scope", "exclude"):
-            for folder in self._request.arguments.get(name, ())[:most]:
+            for folder in self._request.arguments.get(name, ())[:_CHECKED_FOLDERS]:
                 within = Filters((folder,)).place_test()
                 if not any(map(within, chain([""], self.view.folders, (entry.path for entry in self.view.entries)))):
                     fix = "Give its path from the vault's root, as list_notes shows it."
-                    yield f"`{name}` names {folder[:100]!r}, which is no folder that you can read. {fix}"
+                    self.warn(f"`{name}` names {folder[:100]!r}, which is no folder that you can read. {fix}")
 
     def _check_properties(self) -> None:
         if wanted := self._request.arguments.get("properties"):

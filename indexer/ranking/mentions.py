@@ -64,7 +64,7 @@ class Mentions:
             return set()
         lines, found = with_newlines(self._view.document(self._view[source]).text).split("\n"), set[int]()
         for link in links[:_MOST_LOOKED_AT]:
-            if bare := _BARE_LINK.fullmatch(lines[link.line - 1]):
+            if link.start >= 0 and (bare := _BARE_LINK.fullmatch(lines[link.line - 1])):
                 found.update(range(link.line + 1, link.line + 1 + _count_within(bare, lines[link.line :])))
         return found
 

@@ -145,6 +145,7 @@ def value(tmp_path_factory):
         ("[(now() - this.born).years.floor(), (today() - read).days, read.relative()]", [45, 369, "1 year ago"]),
         ('[date("2025-02-14") - date("2025-01-01"), duration("-90m")]', ["44 days", "-1 hour 30 minutes"]),
         ('[1, "2", "x", true].sum()', 3),
+        ('duration("2M")', "2 months"),
         ("[(2.5).round(), 2.3333.round(2), (-5).abs(), 2.1.ceil(), max(1, 3), number('3.4')]", [3, 2.33, 5, 3, 3, 3.4]),
         (
             '["a:b:c".replace(/:/, "-"), "a:b".replace(/(\\w):(\\w)/g, "$2$1"), "a:b:c".replace(":", "")]',

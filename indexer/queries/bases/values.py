@@ -139,6 +139,8 @@ def text_of(value: Value) -> str:
             return f"[[{value.target}|{value.label}]]" if value.label else f"[[{value.target}]]"
         case Entry():
             return value.path
+        case Duration() if value.months and not value.seconds and not value.months % 1:
+            return _counted(int(value.months), "month")
         case Duration():
             return _in_words(value.total_seconds)
         case Regex():
