@@ -8,6 +8,7 @@ from benchmarks.rpc import Client, Json
 from benchmarks.run import Run
 from benchmarks.sets import BenchmarkError
 
+_MOST_RESTARTS = 20
 _QUESTIONS = ("repairing a bike by the sea", "paperwork for a journey abroad", "baking and gardening")
 
 
@@ -22,14 +23,20 @@ def settle(client: Client, limit: float = 180) -> None:
 
 
 def rows(client: Client, tool: str, name: str, **arguments: object) -> list[Json]:
-    """Those of every page."""
-    found: list[Json] = []
+    """Those of every page. Tidying the words in the background may reorder ties, and then a client starts again."""
+    found, cursor, restarts = list[Json](), "", 0
     while True:
-        reply = client.call(tool, limit=50, **arguments)
+        reply = attempt(client, tool, limit=50, cursor=cursor, **arguments)
+        if not reply["ok"]:
+            restarts += 1
+            is_stale = reply["error"]["code"] == "cursor_stale"
+            expect(is_stale and restarts <= _MOST_RESTARTS, f"{tool} failed on {arguments}: {reply['error']}")
+            found, cursor = [], ""
+            continue
         found += reply["data"][name]
         if not reply["page"]["has_more"]:
             return found
-        arguments["cursor"] = reply["page"]["next_cursor"]
+        cursor = reply["page"]["next_cursor"]
 
 
 def holding(client: Client, word: str) -> set[str]:

@@ -47,7 +47,7 @@ class Page:
         self._used = True
         offset, expected = self._from.get(name, (0, ""))
         if offset and mark(offset) != expected:
-            message = "The vault has changed since the last page. Start again without `cursor`."
+            message = "The vault or its index has changed since the last page. Start again without `cursor`."
             raise BrainError(Code.CURSOR_STALE, message)
         return offset
 
