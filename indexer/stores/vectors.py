@@ -28,7 +28,8 @@ _CACHE_BYTES = 16 * 2**20
 _INDEX_CACHE_BYTES = 128 * 2**20
 _ROWS_AT_ONCE = 4096
 COMPACT_AFTER = 64
-_PROBED_SHARE = 0.5
+_PROBED_SHARE = 0.8
+"""Clustering is random. With half of the clusters probed, an unlucky one costs a twentieth of the recall."""
 EXACT_LIMIT = 100_000
 """Up to this many chunks every vector is compared; past it, LanceDB's index picks which."""
 
