@@ -62,6 +62,8 @@ class Work:
             reply = pool.submit(self._client.call, tool, **arguments)
             yield reply.done
             reply.result()
+        # A kill just after the reply leaves no engine for the next one to find.
+        self._client.call("vault_status")
 
     @contextmanager
     def indexing(self) -> Iterator[Done]:
