@@ -1,22 +1,21 @@
-"""What programs can rely on, one fact to a line. Run this file to add new facts to surface.txt; it removes none."""
+"""The tools and options that the manual shows, one fact to a line. Run this file to add new facts to surface.txt."""
 
 import ast
-import inspect
 import json
 import pkgutil
+import re
 from enum import EnumType
 from importlib import import_module
 from pathlib import Path
 
 import typer
 
-import brain
 import brain.cli
-import indexer
 from brain.base.errors import Code
 from brain.cli.app import app
 from brain.tools import all_tools
 
+ROOT = Path(__file__).parents[2]
 SNAPSHOT = Path(__file__).with_suffix(".txt")
 
 
@@ -43,28 +42,21 @@ def command_facts(command, name):
         yield from command_facts(below, f"{name} {word}")
 
 
-def python_facts():
-    for package in (brain, indexer):
-        for name in package.__all__:
-            public, place = getattr(package, name), f"python {package.__name__}.{name}"
-            for member, value in vars(public).items():
-                if member == "__init__" or not member.startswith("_"):
-                    yield f"{place}.{member}"
-                    if inspect.isfunction(value):
-                        yield from signature_facts(value, f"{place}.{member}")
-
-
-def signature_facts(function, place):
-    parameters = list(inspect.signature(function).parameters.values())[1:]
-    yield f"{place} requires {[one.name for one in parameters if one.default is one.empty]}"
-    for position, one in enumerate(parameters):
-        yield f"{place} takes {one.name}" + f" at {position}" * (one.kind is not one.KEYWORD_ONLY)
-
-
 def present():
     for module in pkgutil.iter_modules(brain.cli.__path__):
         import_module(f"brain.cli.{module.name}")
-    return {*tool_facts(), *command_facts(typer.main.get_command(app), "brain"), *python_facts()}
+    return {*tool_facts(), *command_facts(typer.main.get_command(app), "brain")}
+
+
+def promised():
+    """The present facts, but for the options that only `--help` shows."""
+    shown = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", "".join(manual().values())))
+    options = {fact: re.match(r"command .* takes ([^=]*)", fact) for fact in present()}
+    return {fact for fact, option in options.items() if not option or option[1] in shown}
+
+
+def manual():
+    return {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 
 
 def released():
@@ -88,4 +80,4 @@ def _requirement(fact):
 
 
 if __name__ == "__main__":
-    SNAPSHOT.write_text("".join(f"{fact}\n" for fact in sorted(present() | released())), encoding="utf-8")
+    SNAPSHOT.write_text("".join(f"{fact}\n" for fact in sorted(promised() | released())), encoding="utf-8")

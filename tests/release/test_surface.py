@@ -2,23 +2,34 @@ import re
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 from tests.release import surface
-
-ROOT = Path(__file__).parents[2]
+from tests.release.surface import ROOT
 
 
 def test_nothing_that_was_released_is_gone_or_changed():
     assert sorted(surface.broken()) == []
 
 
-def test_the_snapshot_holds_all_that_is_public():
-    assert sorted(surface.present() - surface.released()) == [], "Run python tests/release/surface.py"
+def test_the_snapshot_holds_all_that_the_manual_shows():
+    assert sorted(surface.promised() - surface.released()) == [], "Run python tests/release/surface.py"
+
+
+def test_the_manuals_python_examples_run(box, monkeypatch):
+    box.vault = box.vault.rename(box.vault.with_name("Notes"))
+    box.write({"Kitchen/Bread.md": "Feed the sourdough.\n", "Shopping.md": "A sourdough loaf.\n"})
+    monkeypatch.chdir(box.vault.parent)
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    names = {}
+    for example in re.findall(r"(?s)```python\n(.*?)```", page):
+        # The default model would be one more download.
+        exec(example.replace("~/Notes", "Notes").replace('"notes-index"', '"notes-index", "mini"'), names)
+    assert {hit["path"] for hit in names["envelope"]["data"]["results"]} == {"Kitchen/Bread.md", "Shopping.md"}
+    assert [hit.path for hit in names["hits"]] == ["Kitchen/Bread.md"]
 
 
 def test_every_command_is_in_the_manual_and_every_link_there_leads_somewhere():
-    pages = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+    pages = surface.manual()
     commands = {found[1] for fact in surface.present() if (found := re.match(r"command (brain \w+) requires", fact))}
     assert [command for command in sorted(commands) if command not in "".join(pages.values())] == []
     for page, text in pages.items():
