@@ -176,7 +176,8 @@ def _first_index(brain: Brain, url: str, variables: dict[str, str]) -> tuple[flo
     brain.forget()
     settings = brain.home / "config" / "config.toml"
     settings.parent.mkdir(parents=True)
-    settings.write_text(f"[vectors]\nurl = {json.dumps(url)}\n", encoding="utf-8")
+    table = f"[vectors]\nurl = {json.dumps(url)}\nvaults = [{json.dumps(str(brain.vault))}]\n"
+    settings.write_text(table, encoding="utf-8")
     try:
         with brain.changed(variables):
             begun = time.perf_counter()

@@ -5,17 +5,27 @@ from __future__ import annotations
 import os
 import re
 import tomllib
+from collections.abc import Collection
 from dataclasses import MISSING, dataclass, fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from brain.base.errors import Code, Fixable, Json
-from brain.base.places import Places
+from brain.base.places import Places, real_path
 from brain.base.storage import Malformed, check_version, read_text
 from brain.base.syntax import toml_fault
 from indexer.embedding.base import S3_VARIABLES, Endpoint, ModelSettings, UnknownModel
 from indexer.embedding.models import check_name, default_model, listed, named
+
+_GUARDED_TOOLS = ("delete_note", "export_notes")
+
+
+@dataclass(frozen=True)
+class EndpointTable(Endpoint):
+    """The `[endpoint]` table."""
+
+    vaults: tuple[Path, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,8 @@ class SharedPlace:
     """The `[vectors]` table. A value that cannot work raises `ValueError`, which never repeats it."""
 
     url: str
+    vaults: tuple[Path, ...] | None = None
+    allow_http: bool = False
 
     def __post_init__(self) -> None:
         scheme, _, rest = self.url.partition("://")
@@ -36,7 +48,10 @@ class SharedPlace:
             raise ValueError("vectors.url must be like s3://bucket/brain, or the whole path of a folder.")
 
 
-_TABLES: dict[str, tuple[type[Any], str]] = {"endpoint": (Endpoint, "url and model"), "vectors": (SharedPlace, "url")}
+_TABLES: dict[str, tuple[type[Any], str]] = {
+    "endpoint": (EndpointTable, "url and model"),
+    "vectors": (SharedPlace, "url"),
+}
 
 
 @dataclass(frozen=True)
@@ -44,10 +59,11 @@ class Settings:
     model: str = ""
     device: str = "cpu"
     speech_model: str = ""
-    guarded_tools: tuple[str, ...] = ("delete_note", "export_notes")
-    """Those that need the owner's approval."""
+    guarded_tools: tuple[str, ...] = _GUARDED_TOOLS
+    """All that need the owner's approval: the built-in ones and the file's, less `unguarded_tools`."""
+    unguarded_tools: tuple[str, ...] = ()
     idle_minutes: float = 10.0
-    endpoint: Endpoint | None = None
+    endpoint: EndpointTable | None = None
     vectors: SharedPlace | None = None
 
     @property
@@ -55,11 +71,29 @@ class Settings:
         """The environment variables that hold credentials for these settings."""
         return [*([self.endpoint.api_key_env] if self.endpoint else ()), *(S3_VARIABLES if self.vectors else ())]
 
-    def model_settings(self, chosen: str = "") -> ModelSettings:
-        """`chosen` is BRAIN_MODEL, which goes ahead of the file's model and endpoint."""
-        endpoint = None if chosen else self.endpoint
+    @property
+    def served_vaults(self) -> dict[str, tuple[Path, ...] | None]:
+        """The `vaults` of each table that the file has. None stands for the default vault."""
+        tables = {"endpoint": self.endpoint, "vectors": self.vectors}
+        return {name: table.vaults for name, table in tables.items() if table}
+
+    def model_settings(self, chosen: str = "", serving: Collection[str] = ()) -> ModelSettings:
+        """The model of a vault that the tables in `serving` serve.
+
+        `chosen` is BRAIN_MODEL, which goes ahead of the file's model and endpoint.
+        """
+        endpoint = self.endpoint if "endpoint" in serving and not chosen else None
+        shared = self.vectors if "vectors" in serving else None
         model = "auto" if endpoint else chosen or self.model or default_model()
-        return ModelSettings(model, self.device, endpoint, self.vectors.url if self.vectors else "")
+        return ModelSettings(
+            model,
+            self.device,
+            endpoint,
+            shared=shared.url if shared else "",
+            shared_allows_http=bool(shared and shared.allow_http),
+            # An endpoint's vectors may have cost money, and the owner may yet list this vault.
+            keep_other_models=self.endpoint is not None and endpoint is None,
+        )
 
 
 def chosen_model() -> str:
@@ -105,7 +139,15 @@ def read_settings(places: Places) -> Settings:
     if model and (beside := path.parent / os.path.expanduser(model)).is_dir():
         model = str(beside)
     values["model"], values["device"] = _model_name(model, path.name), values.get("device", "cpu").lower()
+    values["guarded_tools"] = _guarded(path, values.get("guarded_tools", ()), values.get("unguarded_tools", ()))
     return Settings(**values)
+
+
+def _guarded(path: Path, added: tuple[str, ...], removed: tuple[str, ...]) -> tuple[str, ...]:
+    for name in added:
+        if name in removed:
+            raise Malformed(path, f"{ascii(name)[:60]} is in both guarded_tools and unguarded_tools; keep it in one")
+    return tuple(name for name in dict.fromkeys((*_GUARDED_TOOLS, *added)) if name not in removed)
 
 
 def _keys(path: Path, table: Json) -> Json:
@@ -128,16 +170,38 @@ def _checked(path: Path, table: Json, shape: type[Any], title: str = "") -> Json
 
 
 def _value(path: Path, key: str, value: object, default: object) -> object:
+    if key == "vaults":
+        return tuple(_vault(path, item) for item in _texts(path, key, value, "paths"))
     if isinstance(default, tuple):
-        items = [value] if isinstance(value, str) else value
-        if isinstance(items, list) and all(isinstance(item, str) for item in items):
-            return tuple(item.strip().lower() for item in items)
-        raise Malformed(path, f"{key} must be a list of names in quotes")
+        return tuple(item.strip().lower() for item in _texts(path, key, value, "names"))
+    if isinstance(default, bool):
+        return _switch(path, key, value)
     if isinstance(default, int | float):
         return _number(path, key, value, whole=isinstance(default, int))
     if not isinstance(value, str):
         raise Malformed(path, f"{key} must be text in quotes")
     return value if key.endswith("prefix") else value.strip()
+
+
+def _texts(path: Path, key: str, value: object, kind: str) -> list[str]:
+    items = [value] if isinstance(value, str) else value
+    if isinstance(items, list) and all(isinstance(item, str) for item in items):
+        return items
+    raise Malformed(path, f"{key} must be a list of {kind} in quotes")
+
+
+def _vault(path: Path, typed: str) -> Path:
+    # A relative path would name another folder for each program that reads the file.
+    if "\x00" in typed or not os.path.isabs(os.path.expanduser(typed.strip())):
+        raise Malformed(path, f'vaults needs each vault\'s whole path, such as "~/Notes", not {ascii(typed)[:60]}')
+    return real_path(typed if os.path.isdir(typed) else typed.strip())
+
+
+def _switch(path: Path, key: str, value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "false"):
+        raise Malformed(path, f"{key} must be true or false")
+    return word == "true"
 
 
 def _number(path: Path, key: str, value: object, *, whole: bool) -> float:

@@ -20,7 +20,7 @@ from brain.base.storage import CachedFile
 from brain.engine import gate
 from brain.history.history import History
 from brain.operations import Operations
-from brain.toolkit.models import ModelSwitch
+from brain.toolkit.models import ModelConfig, ModelSwitch
 from brain.toolkit.services import Services
 from brain.tools import all_tools
 from indexer.index import Index
@@ -101,6 +101,7 @@ class Engine:
 def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
     data = places.data_of(root)
     settings = CachedFile(places.settings_file, lambda: read_settings(places)).get
+    model_config = ModelConfig(root, places, settings)
     # An interrupted change is settled before anything reads the notes.
     history = History(root, data)
     rules = Rules(root, places, history.written)
@@ -108,7 +109,7 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
     index = Index(
         root,
         places.index_of(root),
-        settings().model_settings(model),
+        model_config.model_settings(model),
         data=data,
         may_send=lambda path: bool(opened) and rules.may_leave(path, opened[0]),
     )
@@ -125,7 +126,7 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
     stack.callback(recorder.record)
     recorder.record()
     return Services(
-        root, data, index, rules, settings, ModelSwitch(index, settings, model), history, operations, all_tools()
+        root, data, index, rules, settings, ModelSwitch(index, model_config, model), history, operations, all_tools()
     )
 
 

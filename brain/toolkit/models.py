@@ -2,22 +2,75 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
+from brain.access.grants import read_access, same_folder
+from brain.base.places import Places
 from brain.base.settings import Settings
+from brain.base.storage import Malformed
+from indexer.embedding.base import ModelSettings
 from indexer.index import Index
 
 
-class ModelSwitch:
-    def __init__(self, index: Index, settings: Callable[[], Settings], chosen: str) -> None:
+@dataclass(frozen=True)
+class ModelConfig:
+    """What config.toml means for one vault. `[endpoint]` and `[vectors]` get only the vaults that they serve."""
+
+    vault: Path
+    places: Places
+    settings: Callable[[], Settings]
+
+    def model_settings(self, chosen: str) -> ModelSettings:
         """`chosen` is like BRAIN_MODEL."""
-        self._index, self._settings, self._chosen, self._switching = index, settings, chosen, threading.Lock()
+        settings = self.settings()
+        serving = [table for table, listed in settings.served_vaults.items() if self._is_served(listed)]
+        return settings.model_settings(chosen, serving)
+
+    def not_served_by(self) -> list[str]:
+        """The tables of config.toml that leave this vault out."""
+        return [table for table, listed in self.settings().served_vaults.items() if not self._is_served(listed)]
+
+    def notices(self) -> list[str]:
+        """Why a table leaves this vault out, where the owner may not have meant that."""
+        notices = []
+        for table in self.not_served_by():
+            listed = self.settings().served_vaults[table]
+            if listed is None:
+                notices.append(
+                    f"[{table}] in config.toml serves the default vault alone, so this one embeds on this machine. "
+                    f"Add `vaults` to that table, with the path of each vault that it is for."
+                )
+            for path in listed or ():
+                if not os.path.isdir(path):
+                    notices.append(f"{table}.vaults in config.toml names {path}, which is no folder. Correct it.")
+        return notices
+
+    def _is_served(self, listed: tuple[Path, ...] | None) -> bool:
+        if listed is None:
+            try:
+                default = read_access(self.places).default
+            except Malformed:
+                return False
+            listed = (default,) if default else ()
+        return any(path == self.vault or same_folder(path, self.vault) for path in listed)
+
+
+class ModelSwitch:
+    def __init__(self, index: Index, config: ModelConfig, chosen: str) -> None:
+        """`chosen` is like BRAIN_MODEL."""
+        self._index = index
+        self.config = config
+        self._chosen = chosen
+        self._switching = threading.Lock()
 
     def choose(self, chosen: str, *, shared: bool) -> str:
         """Follow a new client's BRAIN_MODEL and config.toml. Returns a notice if other clients keep it from that."""
         with self._switching:
-            wanted, running = self._settings().model_settings(chosen), self._index.backlog
+            wanted, running = self.config.model_settings(chosen), self._index.backlog
             if wanted != running.settings:
                 if shared and chosen != self._chosen:
                     return f"The model stays {running.model}, which other clients use. Run `brain stop` to change it."
@@ -28,4 +81,4 @@ class ModelSwitch:
     def reload(self) -> None:
         """Read config.toml again, and load the model afresh."""
         with self._switching:
-            self._index.use_model(self._settings().model_settings(self._chosen))
+            self._index.use_model(self.config.model_settings(self._chosen))

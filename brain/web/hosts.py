@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from brain.base.errors import BrainError, Code
+from indexer.base.network import is_loopback
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::([0-9]{1,5}))?")
 
@@ -51,11 +52,6 @@ class Hosts:
             return is_loopback(ours[0]) and theirs[1] == ours[1]
         # A proxy may put the server's own address in Host.
         return theirs == ours or (theirs[0] in self.names and not self.any_address and is_loopback(ours[0]))
-
-
-def is_loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host.lower() == "localhost"
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 from urllib.parse import urlsplit
 
+from indexer.base.network import travels_unencrypted
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -79,6 +81,7 @@ class Endpoint:
     window_bytes: int = 2000
     query_prefix: str = ""
     passage_prefix: str = ""
+    allow_http: bool = False
 
     def __post_init__(self) -> None:
         # No message repeats the URL, which may hold a secret.
@@ -91,6 +94,11 @@ class Endpoint:
             raise ValueError("endpoint.url must be an http or https address, such as http://localhost:11434/v1.")
         if "@" in parts.netloc:
             raise ValueError("endpoint.url must not hold a password. Name the key's variable in endpoint.api_key_env.")
+        if travels_unencrypted(self.url) and not self.allow_http:
+            raise ValueError(
+                "endpoint.url is plain http to another machine, so notes and the key would travel unencrypted. "
+                "Use https or, on a network that you trust, add `allow_http = true` to [endpoint]."
+            )
         if not self.model.strip():
             raise ValueError("endpoint.model is empty. Set it to the name by which the server knows the model.")
         for key, (least, most) in _ENDPOINT_RANGES.items():
@@ -119,6 +127,10 @@ class ModelSettings:
     endpoint: Endpoint | None = None
     shared: str = ""
     """Where machines share their vectors: `s3://bucket/folder`, or a folder's absolute path."""
+    shared_allows_http: bool = False
+    """Whether an S3 server on another machine may be reached by plain HTTP."""
+    keep_other_models: bool = False
+    """Whether the stored vectors of every other model stay, and not only those of the last."""
 
 
 class Embedder(Protocol):

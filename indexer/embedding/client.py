@@ -6,7 +6,6 @@ No message here quotes the server's answer. It may repeat the key or a note's te
 import asyncio
 import contextlib
 import email.utils
-import ipaddress
 import os
 import random
 import re
@@ -18,6 +17,7 @@ import httpx2
 import numpy as np
 
 from indexer.base.child import summary
+from indexer.base.network import is_loopback
 from indexer.embedding.base import EmbeddingError, Endpoint, Vectors
 from indexer.embedding.long_texts import unit
 
@@ -54,13 +54,6 @@ def _key(variable: str) -> str:
     return key
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def retry_after(value: str) -> float:
     """The seconds that a Retry-After header asks for, as a number or as a date; 0 if it is neither."""
     seconds = 0.0
@@ -90,7 +83,7 @@ class Client:
                 timeout=None,  # The library's limits are per read, which a trickling answer never reaches.
                 follow_redirects=False,
                 limits=httpx2.Limits(max_connections=None),  # A query never waits for a connection.
-                trust_env=not _is_loopback(self._url.host),  # Text meant for this machine must not go to a proxy.
+                trust_env=not is_loopback(self._url.host),  # Text meant for this machine must not go to a proxy.
             )
         except (httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
             raise EmbeddingError(

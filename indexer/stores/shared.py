@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from indexer.base.network import travels_unencrypted
 from indexer.embedding.base import S3_VARIABLES, Vectors
 from indexer.stores.vectors import Keys, as_arrays, as_table, connect, schema_of
 
@@ -25,7 +26,7 @@ class SharingError(Exception):
     """The message names the cause and the fix, and holds no credential."""
 
 
-def storage_options(url: str) -> dict[str, str]:
+def storage_options(url: str, *, allow_http: bool) -> dict[str, str]:
     """Everything is spelled out, or the client would ask a cloud's metadata address for the rest."""
     if not url.startswith("s3://"):
         if not os.path.isdir(url):
@@ -40,6 +41,11 @@ def storage_options(url: str) -> dict[str, str]:
         raise SharingError("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and run `brain reindex` there.")
     if address and not re.fullmatch(r"https?://[^@\s]+", address):
         raise SharingError("AWS_ENDPOINT_URL must be an http or https address with no password in it.")
+    if travels_unencrypted(address) and not allow_http:
+        raise SharingError(
+            "AWS_ENDPOINT_URL is plain http to another machine, so vectors would travel unencrypted. "
+            "Use https or, on a network that you trust, add `allow_http = true` to [vectors] in config.toml."
+        )
     options = {"aws_access_key_id": key, "aws_secret_access_key": secret, "aws_session_token": token}
     options |= {"aws_region": region, "aws_endpoint": address, "allow_http": str(address.startswith("http:")).lower()}
     return {name: value for name, value in options.items() if value} | _PATIENCE
@@ -48,8 +54,9 @@ def storage_options(url: str) -> dict[str, str]:
 class SharedVectors:
     """For one thread. Every method raises SharingError."""
 
-    def __init__(self, url: str, identity: str, dimensions: int) -> None:
+    def __init__(self, url: str, identity: str, dimensions: int, *, allow_http: bool = False) -> None:
         self._url, self._name, self._dimensions = url, f"{identity}-{_FORMAT}", dimensions
+        self._allow_http = allow_http
         self._forget()
 
     def _forget(self) -> None:
@@ -74,7 +81,7 @@ class SharedVectors:
     def refresh(self) -> None:
         """Learn which keys are there now."""
         with self._guarded():
-            options = storage_options(self._url)
+            options = storage_options(self._url, allow_http=self._allow_http)
             if self._table is not None:
                 self._table.checkout_latest()
             else:

@@ -11,6 +11,7 @@ import numpy as np
 
 from indexer.base.errors import explain
 from indexer.base.threads import start
+from indexer.embedding.base import ModelSettings
 from indexer.stores.shared import SharedVectors, SharingError
 from indexer.stores.stores import Stores
 from indexer.stores.vector_index import VectorIndex
@@ -27,14 +28,19 @@ class Sharing:
 
     def __init__(
         self,
-        url: str,
+        settings: ModelSettings,
         stores: Stores,
         vectors: VectorIndex,
         may_send: Callable[[str], bool],
         counts: Counter[str],
         pulled: Callable[[], None],
     ) -> None:
-        self._remote = SharedVectors(url, vectors.embedder.identity, vectors.embedder.dimensions)
+        self._remote = SharedVectors(
+            settings.shared,
+            vectors.embedder.identity,
+            vectors.embedder.dimensions,
+            allow_http=settings.shared_allows_http,
+        )
         self._stores, self._vectors, self._may_send = stores, vectors, may_send
         self._counts, self._pulled = counts, pulled
         self.error = ""

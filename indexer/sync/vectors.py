@@ -131,12 +131,13 @@ class VectorSync:
             try:
                 vectors = stores.attach(embedder, vector_store.VectorStore(folder, embedder.dimensions))
                 release_freed_memory()
-                if url := self.settings.shared:
-                    self.sharing = Sharing(url, stores, vectors, self._may_share, self._counts, self._note_unsaved)
+                if settings.shared:
+                    self.sharing = Sharing(settings, stores, vectors, self._may_share, self._counts, self._note_unsaved)
                 self._activity, self._error, self._last_model, self._failed_to_open = None, "", name, False
                 with suppress(OSError, Damaged):  # Searches must not wait for free space.
                     stores.catalogue.remember("model", name)
-                vector_store.drop_old_models(folder.parent)
+                if not settings.keep_other_models:
+                    vector_store.drop_old_models(folder.parent)
                 while not self._stopping.is_set() and self._model == name and not embedder.outdated:
                     rebuilds = stores.rebuilds
                     self._step(vectors)

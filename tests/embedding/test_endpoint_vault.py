@@ -52,7 +52,7 @@ def server(box, local, monkeypatch):
     monkeypatch.setattr(backlog, "_RETRY_SECONDS", (0.05, 0.05))
     made = Server(local)
     made.start()
-    box.places.config.mkdir(parents=True)
+    box.access()
     settings = f'url = "{made.url}"\nmodel = "served"\napi_key_env = "EMBEDDING_KEY"\nretries = 0\nquery_timeout = 60'
     box.places.settings_file.write_text(f"[endpoint]\n{settings}\n", encoding="utf-8")
     box.write(NOTES)
@@ -175,3 +175,46 @@ def test_when_the_dimension_changes_every_note_is_embedded_again(box, server, no
     eventually(agent, BY_MEANING, ([("Garage/Bike.md", "meaning")], "complete"))
     assert agent.data("diagnostics")["provider"]["dimensions"] == 256
     assert server.saw("both tyres")
+
+
+def configure(box, server, more):
+    box.close()
+    table = f'[endpoint]\nurl = "{server.url}"\nmodel = "served"\n{more}\n'
+    box.places.settings_file.write_text(f'model = "mini"\n{table}', encoding="utf-8")
+
+
+@pytest.mark.parametrize("access", ["another default", "missing", "damaged"])
+def test_a_vault_that_is_not_the_default_embeds_here_and_says_so(box, server, access):
+    configure(box, server, "")
+    box.access(notesDir=str(box.home), vaults={str(box.vault): {}})
+    if access == "missing":
+        box.places.access_file.unlink()
+    elif access == "damaged":
+        box.places.access_file.write_text("{")
+
+    engine = box.engine("")
+
+    assert engine.index.search(BY_MEANING)[0].path == "Garage/Bike.md"
+    state = engine.ask("status")
+    assert (state["model"], state["destination"], state["not_served_by"]) == ("mini", None, ["endpoint"])
+    assert any("embeds on this machine" in notice for notice in state["notices"])
+    assert server.requests == []
+
+
+def test_vaults_takes_the_place_of_the_default_and_a_vault_left_out_keeps_its_vectors(box, server):
+    (link := box.vault.with_name("Link")).symlink_to(box.vault)
+    listed = f"vaults = [{json.dumps(f'{link}/')}]"
+    configure(box, server, listed)
+    assert box.engine("").ask("status")["destination"] == server.url
+    assert server.saw("sourdough starter")
+
+    configure(box, server, f"vaults = [{json.dumps(str(box.home / 'Misspelt'))}]")
+    (box.places.index_of(box.vault) / "vectors" / "a-later-model").mkdir()
+    server.requests.clear()
+    state = box.engine("").ask("status")
+    assert state["destination"] is None and server.requests == []
+    assert "Misspelt, which is no folder" in state["notices"][0]
+
+    configure(box, server, listed)
+    assert box.agent(model="").found(BY_MEANING)[0] == "Garage/Bike.md"
+    assert box.engine().index.counts["embedded"] == 0

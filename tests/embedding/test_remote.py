@@ -333,3 +333,12 @@ def test_a_setting_that_cannot_work_is_named(wrong):
         Endpoint(**{"url": "http://localhost/v1", "model": "mini", **wrong})
 
     assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("host", ["gpu.invalid", "192.0.2.7:8080", "localhost.invalid", "[2001:db8::1]"])
+def test_plain_http_beyond_loopback_must_be_asked_for(host):
+    with pytest.raises(ValueError, match="allow_http = true"):
+        Endpoint(f" HTTP://{host}/v1", "mini")
+
+    assert Endpoint(f"http://{host}", "mini", allow_http=True).destination == f"http://{host}/v1"
+    assert Endpoint(f"https://{host}", "mini").destination == f"https://{host}/v1"

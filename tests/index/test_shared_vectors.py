@@ -78,7 +78,8 @@ def machine(tmp_path):
 
 def configure(box, url):
     box.places.config.mkdir(parents=True, exist_ok=True)
-    box.places.settings_file.write_text(f"[vectors]\nurl = {json.dumps(str(url))}\n", encoding="utf-8")
+    table = f"[vectors]\nurl = {json.dumps(str(url))}\nvaults = [{json.dumps(str(box.vault))}]\n"
+    box.places.settings_file.write_text(table, encoding="utf-8")
 
 
 def reindex(box):
@@ -224,7 +225,7 @@ def test_a_shared_row_that_is_no_unit_vector_is_embedded_here(folder, tmp_path, 
 def test_the_url_is_read_as_people_type_it(box, typed, url):
     configure(box, typed)
 
-    assert read_settings(box.places).model_settings().shared == url
+    assert read_settings(box.places).vectors.url == url
 
 
 @pytest.mark.parametrize("typed", ["s3://key:hunter2@team/brain", "s3://", "db://hunter2", "team/hunter2", ""])
@@ -234,3 +235,38 @@ def test_a_url_that_cannot_work_is_refused_and_not_repeated(box, typed):
     with pytest.raises(BrainError, match="url") as refusal:
         read_settings(box.places)
     assert "hunter2" not in refusal.value.message
+
+
+def test_only_the_default_vault_is_shared_unless_others_are_listed(folder, machine):
+    box = machine(folder, NOTES)
+    box.places.settings_file.write_text(f"[vectors]\nurl = {json.dumps(str(folder))}\n", encoding="utf-8")
+    box.access(notesDir=str(folder.parent / "team"), vaults={str(box.vault): {"mode": "read"}})
+
+    assert reindex(box) == (3, 0, "")
+    assert list(folder.iterdir()) == []
+    assert "[vectors] in config.toml serves the default vault alone" in box.engine().ask("status")["notices"][0]
+
+    box.close()
+    box.access()
+    reindex(box)
+    assert len(remote(box, folder).keys) == 3
+
+
+def test_plain_http_to_another_machine_is_refused_before_any_request_unless_it_is_allowed(machine, monkeypatch):
+    def connect(url, options):
+        asked.append(options["aws_endpoint"])
+        raise shared.SharingError("The test ends here.")
+
+    asked = []
+    monkeypatch.setattr(shared, "connect", connect)
+    use(monkeypatch, {"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b", "AWS_ENDPOINT_URL": "http://s3.invalid"})
+    box = machine("s3://team/brain", NOTES)
+
+    assert "`allow_http = true` to [vectors]" in reindex(box)[2]
+    assert asked == []
+
+    box.close()
+    with box.places.settings_file.open("a", encoding="utf-8") as settings:
+        settings.write("allow_http = true\n")
+    reindex(box)
+    assert set(asked) == {"http://s3.invalid"}

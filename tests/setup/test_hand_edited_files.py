@@ -54,7 +54,8 @@ def test_every_file_means_the_same_however_it_was_saved(box, save):
 
     assert box.agent().found("walrus") == ["Café/Open.md"]
     assert box.agent().data("vault_status")["mode"] == "write"
-    assert (read_settings(box.places).model, read_settings(box.places).guarded_tools) == ("mini", ("move_note",))
+    assert read_settings(box.places).model == "mini"
+    assert read_settings(box.places).guarded_tools == ("delete_note", "export_notes", "move_note")
     assert facts(parse("a.md", decode(save(NOTE))[0])) == ("Plan", "2026-03-04", ["café"], "Bread", "Order flour", "")
     for client in (Client.CURSOR, Client.CODEX):
         register(client, box.vault)
@@ -110,6 +111,12 @@ def test_broken_json_names_its_cause_and_opens_nothing(box, text, cause):
         ('idle_minutes = "5 min"', "no unit"),
         ("idle_minutes = nan", "above 0"),
         ('[endpoint]\nurl = "http://localhost"\nmodel = "m"\nretries = 1.5', "whole number from 0"),
+        ('[endpoint]\nurl = "http://gpu.invalid"\nmodel = "m"', "allow_http = true"),
+        ('[endpoint]\nurl = "http://gpu.invalid"\nmodel = "m"\nallow_http = "False"', "allow_http = true"),
+        ('[vectors]\nurl = "s3://team"\nallow_http = 1', "true or false"),
+        ('[vectors]\nurl = "s3://team"\nvaults = ["Notes"]', "whole path"),
+        ('[vectors]\nurl = "s3://team"\nvaults = true', "list of paths"),
+        ('guarded_tools = ["move_note"]\nunguarded_tools = ["Move_note"]', "in both"),
     ],
 )
 def test_broken_settings_name_their_cause(box, text, cause):
@@ -153,7 +160,7 @@ print(ascii(read_own_json(file)["address"]), "bs4" in sys.modules)
 
 
 def test_a_number_may_be_quoted_or_have_a_point(box):
-    put(box.places.settings_file, 'idle_minutes = "2.5"\n[endpoint]\nurl = "http://a"\nmodel = "m"\nretries = 3.0\n')
+    put(box.places.settings_file, 'idle_minutes = "2.5"\n[endpoint]\nurl = "https://a"\nmodel = "m"\nretries = 3.0\n')
 
     settings = read_settings(box.places)
 

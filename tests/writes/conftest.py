@@ -1,5 +1,6 @@
 import pytest
 
+from brain.base.settings import Settings
 from brain.history import approvals
 from brain.history.store import Store
 
@@ -35,6 +36,8 @@ def guard(box):
 
     def write(*tools):
         box.places.config.mkdir(parents=True, exist_ok=True)
-        box.places.settings_file.write_text(f"guarded_tools = {list(tools)}\n", encoding="utf-8")
+        others = [tool for tool in Settings().guarded_tools if tool not in tools]
+        settings = f"guarded_tools = {list(tools)}\nunguarded_tools = {others}\n"
+        box.places.settings_file.write_text(settings, encoding="utf-8")
 
     return write

@@ -112,6 +112,21 @@ def test_any_tool_can_be_guarded_and_then_lists_approval_id(box, approved, guard
     agent.refused("invalid_request", "approval_request", tool="append_note", arguments={"path": "A.md", "content": "x"})
 
 
+def test_guarding_one_more_tool_leaves_the_others_guarded_until_they_are_named(box):
+    box.write({"A.md": "a"})
+    agent = box.agent("write")
+    box.places.config.mkdir(parents=True, exist_ok=True)
+    for settings in ('guarded_tools = ["move_note"]', "guarded_tools = []", 'unguarded_tools = ["delete"]'):
+        box.places.settings_file.write_text(settings)
+        agent.refused("approval_required", "delete_note", path="A.md")
+    assert "unguarded_tools in config.toml names delete, which is no tool." in box.engine().ask("status")["notices"]
+
+    box.places.settings_file.write_text('guarded_tools = ["move_note"]\nunguarded_tools = ["delete_note"]')
+    agent.refused("approval_required", "move_note", path="A.md", to="B.md")
+    agent.refused("approval_required", "export_notes")
+    agent.data("delete_note", path="A.md")
+
+
 def test_a_misspelt_guard_leaves_nothing_unguarded(box, guard):
     box.write({"A.md": "Quince."})
     guard("delete-note")

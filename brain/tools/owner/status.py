@@ -77,6 +77,7 @@ def status(owner: Owner) -> Json:
             "fallback_reason": state.model.fallback_reason,
             "destination": state.model.destination,
             "shared_at": state.model.settings.shared,
+            "not_served_by": services.models.config.not_served_by(),
             "sharing_error": state.model.sharing_error,
             "watcher": state.watcher,
             "index_folder": str(index.folder),
@@ -97,8 +98,11 @@ def _notices(owner: Owner) -> list[str]:
         inside = own.relative_to(services.root).as_posix() if own.is_relative_to(services.root) else ""
         if inside and not index.disk.ignore.hides(inside, folder=True):
             notices.append(f"brain's own folder {own} is in the vault. Name it in .brainignore, or move BRAIN_HOME.")
-    unknown = set(services.settings().guarded_tools) - services.tools.keys()
-    return notices + [f"guarded_tools in config.toml names {name}, which is no tool." for name in sorted(unknown)]
+    settings = services.settings()
+    for key, names in (("guarded_tools", settings.guarded_tools), ("unguarded_tools", settings.unguarded_tools)):
+        unknown = sorted(set(names) - services.tools.keys())
+        notices += [f"{key} in config.toml names {name}, which is no tool." for name in unknown]
+    return notices + services.models.config.notices()
 
 
 @owner_call

@@ -11,7 +11,7 @@ from pydantic import AnyUrl, ValidationError
 from brain.access.tokens import Tokens
 from brain.base.errors import Json
 from brain.base.storage import CachedFile, Malformed, changing, read_json, write_json
-from brain.web.hosts import is_loopback
+from indexer.base.network import is_loopback
 
 MOST_UNUSED = 100
 """Beyond this many clients that have no grant, the oldest is forgotten."""

@@ -37,11 +37,12 @@ function indexCard(status) {
   else if (pending || !synced) state = h("span.chip.busy", null, "Indexing");
   const running = [status.activity || status.runtime, status.fallback_reason].filter(Boolean).join("; ");
   const kept = withheld ? `, except ${count(withheld, "file")} that agents may not read` : "";
+  const leftOut = status.not_served_by.map((table) => `. This vault is not one of those that [${table}] serves`).join("");
   const facts = {
     Vault: status.vault,
     Holds: [count(status.notes, "note"), count(status.attachments, "attachment"), count(status.chunks, "passage")].join(", "),
     Model: model === "none" ? "None, so search goes by words alone" : `${model}${running && ` (${running})`}`,
-    "Your text": destination ? `Is sent to ${destination}${kept}` : "Stays on this machine",
+    "Your text": (destination ? `Is sent to ${destination}${kept}` : "Stays on this machine") + leftOut,
     Watcher: status.watcher.replace(/^./, (first) => first.toUpperCase()),
   };
   return card(
