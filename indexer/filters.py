@@ -22,8 +22,6 @@ class Filters:
     exclude: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     """`a` covers `a/b`."""
-    properties: tuple[tuple[str, str], ...] = ()
-    """Names with a value that the property must equal, or hold in its list."""
     since: date | None = None
     until: date | None = None
     conditions: tuple[Condition, ...] = ()
@@ -32,9 +30,6 @@ class Filters:
     in_path: tuple[str, ...] = ()
     in_name: tuple[str, ...] = ()
     """Texts that a file's path, or its name, must hold."""
-
-    def all_conditions(self) -> list[Condition]:
-        return [*(Condition(name, "in", (value,)) for name, value in self.properties), *self.conditions]
 
     def place_test(self) -> Callable[[str], bool]:
         """Whether a file or a folder is within `scope` and outside `exclude`."""

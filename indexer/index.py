@@ -22,7 +22,8 @@ from indexer.embedding.base import ModelSettings
 from indexer.embedding.models import check_name
 from indexer.filters import Filters
 from indexer.ranking.hits import Hit, hits_of
-from indexer.ranking.search import Mode, search_text
+from indexer.ranking.pipeline import Mode
+from indexer.ranking.search import search_text
 from indexer.status import IndexStatus, ModelStatus, Pending
 from indexer.stores.stores import Stores
 from indexer.sync.attachments import AttachmentSync
@@ -117,7 +118,7 @@ class Index:
         return "/".join(Path(os.path.normpath(self.root / path)).relative_to(self.root).parts)
 
     def refresh_words(self, least_dead: float | None = None) -> None:
-        """Index every file's words again, so that replaced ones leave BM25's statistics.
+        """Index every file's words again, so that replaced ones leave BM25's mean length.
 
         With `least_dead`, only if they are more than that share.
         """
@@ -182,9 +183,6 @@ class Index:
         stages = (len(v.blank - withheld), len(v.opened - withheld)) if (v := view.vectors) else (pending.vectors, 0)
         synced = self.synced.is_set()
         return IndexStatus(synced, self.error, watcher, pending, withheld, sorted(problems), model, *stages)
-
-    def pending(self, view: View) -> Pending:
-        return self.status(view).pending
 
     def wait(self, timeout: float | None = None) -> bool:
         """Whether words and vectors have caught up. Returns early if the model fails: see `backlog.error`."""

@@ -44,7 +44,7 @@ def holding(client: Client, word: str) -> set[str]:
 
 
 def answers(client: Client) -> Json:
-    """Hits by words are sets, as replaced notes count in BM25's statistics for a while."""
+    """Hits by words are sets, as replaced notes count in BM25's mean length for a while."""
     notes = rows(client, "list_notes", "notes")
     found: Json = {
         "notes": notes,

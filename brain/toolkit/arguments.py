@@ -105,7 +105,7 @@ def filters_from(values: Json, now: datetime) -> Filters:
     if since and until and since > until:
         raise BrainError(Code.INVALID_REQUEST, "`since` is later than `until`. Swap them.")
     conditions = read_conditions(values.pop("properties"), now)
-    return Filters(values.pop("scope"), values.pop("exclude"), values.pop("tags"), (), since, until, conditions)
+    return Filters(values.pop("scope"), values.pop("exclude"), values.pop("tags"), since, until, conditions)
 
 
 def read_conditions(properties: Json, now: datetime) -> tuple[Condition, ...]:

@@ -13,7 +13,7 @@ from indexer.base.patterns import BadPattern
 from indexer.filters import Filters
 from indexer.notes.lines import Lines
 from indexer.queries.exact import SECONDS, Pattern, TooSlow, matching
-from indexer.ranking.search import Sort
+from indexer.ranking.pipeline import Sort
 from indexer.records import Document, Entry
 from indexer.view.view import View, by_path
 

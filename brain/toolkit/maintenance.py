@@ -11,7 +11,7 @@ from indexer.status import ModelState, ModelStatus
 
 LOAD_SECONDS = 20
 _DEAD_WORDS = 0.02
-"""A reindex leaves BM25's statistics this near to those of a fresh index."""
+"""A reindex leaves BM25's mean length this near to that of a fresh index."""
 
 
 class Maintenance(Tracker):

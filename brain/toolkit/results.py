@@ -9,7 +9,8 @@ from brain.base.errors import Json
 from brain.toolkit.reader import Reader
 from indexer.filters import Filters
 from indexer.ranking.hits import Hit, hits_of
-from indexer.ranking.search import Mode, Ranked, Search, Sort, search_text
+from indexer.ranking.pipeline import Mode, Ranked, Sort
+from indexer.ranking.search import Search, search_text
 from indexer.records import Document, Entry, StoredTask
 from indexer.view.view import View
 

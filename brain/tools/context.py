@@ -13,8 +13,8 @@ from brain.toolkit.registry import tool
 from brain.toolkit.results import about_query, searched
 from indexer.filters import Filters
 from indexer.ranking.context import choose, gather
+from indexer.ranking.pipeline import Sort
 from indexer.ranking.quotation import Quotation
-from indexer.ranking.search import Sort
 
 TOKEN_BYTES = 4
 MOST_TOKENS = 6000

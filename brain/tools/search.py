@@ -12,7 +12,8 @@ from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import results, searched
 from indexer.filters import Filters
-from indexer.ranking.search import Mode, Sort, search_like
+from indexer.ranking.pipeline import Mode, Sort
+from indexer.ranking.search import search_like
 from indexer.text.tokens import tokens
 from indexer.text.words import simplify
 

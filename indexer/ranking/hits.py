@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from indexer.ranking.passages import Source
-from indexer.ranking.search import Ranked, Search
+from indexer.ranking.pipeline import Ranked
+from indexer.ranking.search import Search
 from indexer.ranking.snippets import snippets
 from indexer.ranking.terms import QueryTerm
 from indexer.records import Entry

@@ -65,5 +65,5 @@ def called(view: View, terms: list[QueryTerm], sources: list[int]) -> dict[int, 
         share = likeness[link.label]
         target = view.resolve(link.target, view[link.source].path, link.style) if share >= _LEAST_LIKENESS else None
         if target and target.is_note and target.has_text and target.id != link.source:
-            found[target.id] = max(found.get(target.id, (0.0, 0)), (share, link.source))
+            found[target.id] = max(found.get(target.id, (0.0, 0)), (share, link.source), key=lambda pair: pair[0])
     return found

@@ -57,7 +57,7 @@ def identified(view: View, query: Query, bm25: dict[int, float], scores: dict[in
     held: Counter[int] = Counter()
     for whole in query.identifiers:
         pattern = re.compile(rf"(?<![^\W_v])(?<!\d\.){re.escape(whole)}(?![^\W_]|[.-]\d)")
-        for number in view.words.containing([word for word, _ in tokens(whole)])[:_MOST_CHECKED]:
+        for number in view.words.containing([word for word, _ in tokens(whole)], _MOST_CHECKED):
             if number in bm25 or not query.words.required:
                 entry = view[number]
                 held[number] += bool(pattern.search(simplify(f"{entry.path}\n{view.document(entry).text}")))

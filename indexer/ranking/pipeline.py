@@ -69,7 +69,8 @@ def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]
     if plan.uses_words:
         if fused.related and weights.nearest_place and not query.timely and fused.known >= weights.nearest_known:
             # Feedback favours long, general notes, and could bury a short one that says it in other words.
-            nearest = max(fused.related, key=fused.related.__getitem__)
+            best = max(fused.related.values())
+            nearest = next(number for number in ranking if fused.related.get(number) == best)
             ranking = order.no_lower_than(ranking, nearest, weights.nearest_place)
         certain += order.named(view, query, bm25) if weights.names_first else []
         certain += order.identified(view, query, bm25, scores) if weights.identifiers_first else []

@@ -8,7 +8,8 @@ from itertools import islice
 from math import log, sqrt
 
 from indexer.ranking.links import INDEX_LINKS
-from indexer.ranking.search import Ranked, search_like
+from indexer.ranking.pipeline import Ranked
+from indexer.ranking.search import search_like
 from indexer.records import Entry
 from indexer.view.view import View, by_path
 

@@ -24,8 +24,6 @@ from indexer.view.lease import Lease
 from indexer.view.model import Model
 from indexer.view.view import View
 
-__all__ = ["Mode", "Ranked", "Search", "Sort", "search_like", "search_text"]
-
 # Tantivy and the model both release the interpreter, so they run side by side.
 _embedding = ThreadPoolExecutor(8, "query")
 

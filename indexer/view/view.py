@@ -19,9 +19,8 @@ from indexer.notes.links import Resolver, Style, link_name
 from indexer.notes.names import fold
 from indexer.notes.values import Value as PropertyValue
 from indexer.records import Document, Entry, StoredLink, StoredTask
+from indexer.stores.allowed import Allowed
 from indexer.stores.stores import Stores
-from indexer.stores.words import Allowed
-from indexer.text.language import Language
 from indexer.text.query import Term
 from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS
@@ -91,7 +90,7 @@ class View:
         for test in tests:
             entries = list(filter(test, entries))
         flags = self._flagged(entry.id for entry in entries) if tests else self._flags.copy()
-        for condition in filters.all_conditions():
+        for condition in filters.conditions:
             flags &= self.values(condition.name).passing(condition)
         for text in filters.without:
             flags[self.words.holding(text)] = False
@@ -137,14 +136,13 @@ class View:
     def has(self, number: int) -> bool:
         return 0 <= number < len(self._flags) and bool(self._flags[number])
 
-    @cached_property
-    def _allowed(self) -> Allowed:
-        return Allowed(self._flags, int(self._flags.sum()) == len(self._stores.entries.by_path))
-
     @property
     def words(self) -> WordView:
-        stores = self._stores
-        return WordView(stores.words, self._allowed, multilingual=stores.entries.languages[Language.OTHER] > 0)
+        return WordView(self._stores.words, self._allowed)
+
+    @cached_property
+    def _allowed(self) -> Allowed:
+        return self._whole.words.allowing(self._flags) if self._whole else Allowed(self._flags, self._stores.entries)
 
     @property
     def model(self) -> Model | None:
@@ -257,12 +255,14 @@ class View:
         return +Counter({name: int(self._flags[json.loads(numbers)].sum()) for name, numbers in rows})
 
     def vocabulary(self, entry: Entry) -> list[tuple[Term, float]]:
-        """A file's commonest words, weighted by their number, each with the share of all files that hold its stem."""
+        """A file's commonest words, weighted by their number, each with the share of readable files that hold it."""
         simple = f"{entry.title.lower()} {self.document(entry).simple}"[:_VOCABULARY_CHARS]
         found = [(word, stem) for word, stem in tokens(simple) if word not in STOP_WORDS and len(word) > 1]
-        spelled, words = {stem: word for word, stem in found}, self._stores.words
+        spelled = {stem: word for word, stem in found}
         commonest = Counter(stem for _, stem in found).most_common(_VOCABULARY_STEMS)
-        return [(Term(spelled[stem], stem, count), words.frequency(stem)) for stem, count in commonest]
+        terms = [Term(spelled[stem], stem, count) for stem, count in commonest]
+        shares = self._stores.words.frequencies((term.stem for term in terms), self._allowed)
+        return list(zip(terms, shares, strict=True))
 
     def resolve(self, target: str, source: str, style: Style = "wiki") -> Entry | None:
         if (path := self._links.resolve(target, source, style)) is not None:
@@ -294,8 +294,9 @@ class View:
         return sorted(found, key=lambda pair: (by_path(pair[1]), pair[0].line, pair[0].start))
 
     def links_saying(self, letters: str, sources: list[int]) -> list[StoredLink]:
-        """The links of those notes whose label holds the letters."""
-        return self._stores.catalogue.links_saying(letters, [number for number in sources if self.has(number)])
+        """The links of those notes whose label holds the letters, in the order of path and place."""
+        links = self._stores.catalogue.links_saying(letters, [number for number in sources if self.has(number)])
+        return sorted(links, key=lambda link: (self[link.source].path, link.start))
 
     def links_named(self, target: str) -> list[StoredLink]:
         """The links that end in this name, wherever they lead, and even if that is nowhere."""

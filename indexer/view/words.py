@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from indexer.stores.words import Allowed, Words
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.stores.allowed import Allowed
+from indexer.stores.words import Words
 from indexer.text.query import Boosts, Term, WordQuery
 from indexer.text.tokens import tokens
 from indexer.text.words import simplify
@@ -13,18 +17,26 @@ _FEW_NAMES = 50
 
 
 class WordView:
-    def __init__(self, words: Words, allowed: Allowed, *, multilingual: bool) -> None:
-        self._words, self._allowed = words, allowed
-        self.multilingual = multilingual
-        """Whether notes in other languages than English are indexed, by the roots of their words."""
+    def __init__(self, words: Words, allowed: Allowed) -> None:
+        self._words = words
+        self._allowed = allowed
+
+    def allowing(self, flags: NDArray[np.bool_]) -> Allowed:
+        """Some of these files. How rare a word is still counts in all of them."""
+        return self._allowed.among(flags)
+
+    @property
+    def multilingual(self) -> bool:
+        """Whether the reader may see notes in other languages than English, which are indexed by their roots too."""
+        return self._allowed.readable.multilingual
 
     def search(self, query: WordQuery, limit: int | None = None) -> dict[int, float]:
         """The best files' BM25 scores by id, best first."""
         return self._words.search(query, self._allowed, self._allowed.count if limit is None else limit)
 
-    def containing(self, words: Sequence[str]) -> list[int]:
-        """Every file with that run of words as written."""
-        return self._words.containing(words, self._allowed)
+    def containing(self, words: Sequence[str], limit: int | None = None) -> list[int]:
+        """Every file with that run of words as written, or the best of them."""
+        return self._words.containing(words, self._allowed, self._allowed.count if limit is None else limit)
 
     def holding(self, text: str) -> list[int]:
         """Every file with that word in any of its forms, or with that phrase as written."""
@@ -65,5 +77,6 @@ class WordView:
         return self._words.starting(prefix, self._allowed)
 
     def frequency(self, stem: str) -> float:
-        """The share of files that hold a stem; 0 if none in view does. Like BM25's statistics, it is of all files."""
-        return self._words.frequency(stem) if self._allowed.everything or self.holds(stem) else 0.0
+        """The share of the readable files that hold a stem, whatever the filters; but 0 if none in view does."""
+        [share] = self._words.frequencies([stem], self._allowed)
+        return share if self._allowed is self._allowed.readable or self.holds(stem) else 0.0

@@ -1,5 +1,6 @@
 """Two vaults differ only in what the agent may not read. Every tool in the registry must answer the same in both."""
 
+import codecs
 import json
 import os
 import re
@@ -51,6 +52,15 @@ SECRET = {
     "Work/Ignored/Zebra.md": "zebra budget [[Plan]]\n",
     **{f"Vaulted/Zebra {n}.md": f"budget budget [[Plan]] #zebra\n- [ ] zebra budget {n}\n" for n in range(110)},
 }
+_TELLING = re.compile("(?i)zebra|budget|quagga|ledger|roadmap|plan|twin|rye|bread|money|cool|rise|active")
+
+
+def _disguised(text):
+    return _TELLING.sub(lambda word: codecs.encode(word[0], "rot13"), text)
+
+
+DECOY = {_disguised(path): _disguised(text) for path, text in SECRET.items()}
+"""As long as the secrets, in other words. Beside these, scores and order must be equal too."""
 DENIED = ["Vaulted/Ledger.md", "vaulted/LEDGER.md", "Vaulted/scan.txt", "Work/../Vaulted/Ledger.md", "Vaulted/Twin"]
 DENIED += ["Work/Hidden/Plan.md", "Work/Ignored/Zebra.md", "Work/.zebra/Dotted.md"]
 NOTES = ["Work/Plan.md", "Work/Lonely.md", "Twin", "Roadmap", "[[Ledger]]", "Ledgr", "Zebra 1", "scan.txt", *DENIED]
@@ -125,10 +135,13 @@ QUESTIONS = {
     "list_notes": [{"base": "Work/Links.md", "view": "Ranked"}],
 }
 """Whole calls of tools that read."""
-# BM25's statistics are shared, so scores and the order of near ties differ; see docs/access.md.
+RANKING = "search|similar|context_for|related|digest|profile"
+"""What the names of the tools that rank hold."""
+# BM25's mean length is that of all notes, so beside a bare vault, scores and the order of near ties differ.
 UNEQUAL = {"score", "next_cursor"}
+CLOCK = {"iso", "unix_ms", "human"}
 # These come from the clock or from chance; a new page's revision too, as it holds the time.
-UNEQUAL |= {"iso", "unix_ms", "human", "change_id", "approval_id", "operation_id", "expires_at", "revision"}
+UNEQUAL |= CLOCK | {"change_id", "approval_id", "operation_id", "expires_at", "revision"}
 
 
 def calls_of(tool):
@@ -148,7 +161,7 @@ def calls_of(tool):
 def comparable(value):
     if isinstance(value, dict):
         kept = {key: comparable(item) for key, item in value.items() if key not in UNEQUAL}
-        # Which readable note lifts a hit follows from the order, and so from BM25's statistics. A denied one must show.
+        # Which readable note lifts a hit follows from the order, and so from the mean length. A denied one must show.
         if kept.get("via") in PUBLIC:
             del kept["via"]
         return kept | ({"results": sorted(kept["results"], key=str)} if "results" in kept else {})
@@ -157,10 +170,16 @@ def comparable(value):
     return round(value, 2) if isinstance(value, float) else value
 
 
+def exactly(reply):
+    """All but the clock, and the cursor, which holds for one engine alone."""
+    data = {key: value for key, value in reply.get("data", {}).items() if key not in CLOCK}
+    return reply | {"data": data, "page": reply.get("page", {}).get("has_more")}
+
+
 def restore(box):
     """Put the readable notes back as they were, and take away any new ones."""
     for path in [*box.vault.glob("*.md"), *box.vault.glob("Work/**/*.md")]:
-        if path.relative_to(box.vault).as_posix() not in PUBLIC | SECRET:
+        if path.relative_to(box.vault).as_posix() not in PUBLIC | SECRET | DECOY:
             assert path.parent.name not in ("Hidden", "Ignored", ".zebra"), path
             path.unlink()
     for path, text in PUBLIC.items():
@@ -189,25 +208,27 @@ def ask(box, tool, arguments):
 
 
 @pytest.fixture
-def twins(box, tmp_path):
+def twins(box, tmp_path, request):
+    model, beside = getattr(request, "param", ("mini", {}))
     with ExitStack() as stack:
         (tmp_path / "bare").mkdir()
         bare = type(box)(tmp_path / "bare", stack)
         stack.callback(bare.close)
         box.write(SECRET)
+        bare.write(beside)
         for each in (box, bare):
             each.write(PUBLIC | {".brainignore": "Ignored/\n"})
-            each.engine("mini")
+            each.engine(model)
             restore(each)
         yield box, bare
 
 
-def compare(twins, tools):
+def compare(twins, tools, form=comparable):
     """Fails on any difference. Returns the tools that gave an answer."""
     differences, answered = [], set()
     for tool in tools:
         for arguments in calls_of(tool):
-            one, other = (comparable(ask(each, tool, arguments)) for each in twins)
+            one, other = (form(ask(each, tool, arguments)) for each in twins)
             assert one.get("error", {}).get("code") != "internal", (tool.name, arguments)
             if shows_marker(one, arguments) or one != other:
                 differences.append(f"{tool.name} {arguments}\n  with:    {one}\n  without: {other}")
@@ -245,3 +266,12 @@ def test_no_reply_error_count_or_resource_depends_on_what_is_denied(twins):
     kept = {path.relative_to(full.vault).as_posix(): path for path in full.vault.rglob("*") if path.is_file()}
     assert {path: kept[path].read_text(encoding="utf-8") for path in SECRET} == SECRET
     assert {path for path in kept if path.startswith("Vaulted/")} <= SECRET.keys()
+
+
+@pytest.mark.parametrize("twins", [("none", DECOY), ("mini", DECOY)], ids=["none", "mini"], indirect=True)
+def test_no_score_or_order_depends_on_the_words_of_denied_notes(twins):
+    for each in twins:
+        each.rules({"Work/Hidden": {"read": False}, "Vaulted": {"read": False}})
+    ranking = [tool for tool in all_tools().values() if tool.read_only and re.search(RANKING, tool.name)]
+
+    assert compare(twins, ranking, exactly) >= {"search_notes", "search_pages", "context_for_query"}

@@ -1,4 +1,7 @@
-"""The leak test by the other ways in: over HTTP with a narrow token, and with two vaults behind one server."""
+"""The leak test by the other ways in: over HTTP with a narrow token, and with two vaults behind one server.
+
+Both twins have hidden notes of equal length, so scores and order are compared too.
+"""
 
 import json
 import os
@@ -11,7 +14,7 @@ from brain.access.tokens import Token, Tokens
 from brain.base.errors import BrainError
 from brain.client.vaults.vaults import Vaults
 from brain.tools import all_tools
-from tests.access.test_leaks import PUBLIC, SECRET, calls_of, comparable, restore, shows_marker
+from tests.access.test_leaks import DECOY, PUBLIC, SECRET, calls_of, exactly, restore, shows_marker
 from tests.inprocess import bearer, beside, engine_thread, web_thread
 
 pytestmark = pytest.mark.slow
@@ -27,17 +30,18 @@ def stack():
 
 @pytest.fixture
 def twins(box, tmp_path, stack):
-    (tmp_path / "bare").mkdir()
-    bare = type(box)(tmp_path / "bare", stack)
-    stack.callback(bare.close)
+    (tmp_path / "decoy").mkdir()
+    decoy = type(box)(tmp_path / "decoy", stack)
+    stack.callback(decoy.close)
     box.write(SECRET)
-    for each in (box, bare):
+    decoy.write(DECOY)
+    for each in (box, decoy):
         each.write(PUBLIC | {".brainignore": "Ignored/\n"})
         each.rules({"Work/Hidden": {"read": False}})
         each.access(mode="write")
         stack.enter_context(engine_thread(each))
         restore(each)
-    return box, bare
+    return box, decoy
 
 
 def compare(with_secrets, without):
@@ -45,7 +49,7 @@ def compare(with_secrets, without):
     for tool in TOOLS:
         # test_leaks.py tries every value on the gate. A third of them is enough for the ways that lead there.
         for arguments in list(calls_of(tool))[:: 1 if tool.name == "search_notes" else 3]:
-            one, other = (comparable(ask(tool, arguments)) for ask in (with_secrets, without))
+            one, other = (exactly(ask(tool, arguments)) for ask in (with_secrets, without))
             assert one == other and not shows_marker(one, arguments), f"{tool.name} {arguments}\n{one}\n{other}"
             answered |= {tool.name} if "error" not in one else set()
     assert answered >= {"search_notes", "context_for_query", "read_note", "list_notes", "get_tasks", "vault://paths"}

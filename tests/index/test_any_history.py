@@ -140,7 +140,7 @@ class History(RuleBasedStateMachine):
 
     def teardown(self):
         with self.index:
-            # Until then, replaced notes still count in BM25's statistics.
+            # Until then, replaced notes still count in BM25's mean length.
             self.index.refresh_words()
             self.compare(scored=True)
         assert self.index.views.rebuilds == 0

@@ -1,0 +1,91 @@
+"""How rare a word is among the files that a reader may see.
+
+Tantivy counts in all that its segments hold, denied and replaced files too. A term's score is in proportion to its
+inverse document frequency (IDF), so a boost of the right IDF over Tantivy's takes those files out.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from tantivy import Query, Searcher
+
+from indexer.stores.allowed import Allowed
+from indexer.stores.word_fields import PRESENT, run_query, term_query
+
+_MOST_KEPT = 20_000
+
+
+class Snapshot:
+    """One commit of the word index, with what Tantivy's own statistics count in it."""
+
+    def __init__(self, searcher: Searcher, markers: int) -> None:
+        """`markers` is the number of documents that stand for no file, replaced ones too."""
+        self.searcher = searcher
+        self.files = searcher.doc_freq("names", PRESENT)
+        self.documents = self.files + markers
+        self.replaced = self.files - max(searcher.num_docs - 1, 0)
+
+
+class Rarity:
+    def __init__(self, snapshot: Snapshot, readable: Allowed) -> None:
+        self._snapshot = snapshot
+        self._searcher = snapshot.searcher
+        self._readable = readable
+        self._counts_all = readable.everything and not snapshot.replaced
+        # With one more, a word that is in every file keeps a little weight.
+        self._files = self.holders("names", PRESENT) + 1
+
+    def holders(self, field: str, term: str) -> int:
+        """How many readable files hold a term."""
+        if self._counts_all:
+            return self._searcher.doc_freq(field, term)
+        known = self._readable.holders
+        if (count := known.get((field, term))) is None:
+            if len(known) > _MOST_KEPT:
+                known.clear()
+            count = known[field, term] = self._count(field, term)
+        return count
+
+    def _count(self, field: str, term: str) -> int:
+        if not (most := self._searcher.doc_freq(field, term)):
+            return 0
+        query = term_query(field, term)
+        if self._readable.is_quick:
+            found: Any = self._searcher.search(self._readable.within(query), 1)
+            return int(found.count)
+        hits = self._searcher.search(query, most, count=False, order_by_field="id").hits
+        return int(self._readable.flags[[number for number, _ in hits]].sum())
+
+    def share(self, stem: str) -> float:
+        """The share of the readable files that hold a stem."""
+        return self.holders("body", stem) / self._files
+
+    def of_stem(self, stem: str) -> float:
+        """The IDF of a stem, for the matches that Tantivy does not score."""
+        return math.log((self._files + 1) / (max(self.holders("body", stem), 1) + 0.5) + 0.1)
+
+    def scored(self, field: str, words: Sequence[str], weight: float = 1.0, slop: int = 0) -> list[Query]:
+        """The query for a term or a phrase, in a list that is empty if no readable file can match it."""
+        right = tantivys = 0.0
+        for word in words:
+            if not (holders := self.holders(field, word)):
+                return []
+            right += _idf(holders, self._files)
+            tantivys += _idf(self._searcher.doc_freq(field, word), self._snapshot.documents)
+        query = run_query(field, words, slop)
+        if slop:
+            # Words that are near each other count once. Tantivy's count depends on which is the rarer in all files.
+            return [Query.const_score_query(query, weight * right)]
+        return [Query.boost_query(query, weight * right / tantivys)]
+
+
+@lru_cache(maxsize=4096)
+def _idf(holders: int, files: int) -> float:
+    """BM25's IDF in single precision, as Tantivy has it, so that the boost cancels its rounding too."""
+    odds = np.float32((files - holders + 0.5) / (holders + 0.5))
+    return float(np.float32(math.log(np.float32(1) + odds)))

@@ -1,0 +1,71 @@
+"""The fields of the word index, and how a file fills them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import tantivy
+from tantivy import Query
+
+from indexer.notes.names import lineage
+from indexer.records import Entry, Fields
+from indexer.text.forms import other_forms
+from indexer.text.language import Language
+from indexer.text.stemmers import COMPOUNDING, SHORTEST_COMPOUND, mark_of, stemmer_for, stems_in, words_of
+from indexer.text.words import roots, simplify, spaced
+
+PRESENT = "0present0"
+"""A word in every file's names, whose frequency tells how many files there are."""
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("id", indexed=True, fast=True)
+    builder.add_text_field("marker", stored=True, tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("places", tokenizer_name="raw", index_option="basic")
+    for name, detail in (("names", "freq"), ("headings", "freq"), ("body", "position")):
+        builder.add_text_field(name, tokenizer_name="stemmed", index_option=detail)
+    builder.add_text_field("written", tokenizer_name="written", index_option="position")
+    builder.add_text_field("forms", tokenizer_name="stemmed", index_option="freq")
+    for name in ("roots", "stems", "compounds"):
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
+    return builder.build()
+
+
+SCHEMA = _schema()
+
+
+def places_of(path: str) -> list[str]:
+    """A file's own path, and then those of its folders below the root, nearest first."""
+    return lineage(path)[:-1]
+
+
+def document_of(entry: Entry, fields: Fields) -> tantivy.Document:
+    simple = simplify(fields.body)
+    body = spaced(simple)
+    document = tantivy.Document()
+    document.add_integer("id", entry.id)
+    for place in places_of(entry.path):
+        document.add_text("places", place)
+    document.add_text("names", spaced(simplify("\n".join([*fields.names, PRESENT]))))
+    document.add_text("headings", spaced(simplify(fields.headings)))
+    document.add_text("body", body)
+    document.add_text("written", body)
+    if entry.language == Language.OTHER:
+        document.add_text("roots", " ".join(roots(simple)))
+    document.add_text("forms", other_forms(fields.body, simple))
+    if entry.language != Language.ENGLISH and (language := stemmer_for(fields.body)):
+        words = words_of(fields.body)
+        document.add_text("stems", " ".join([mark_of(language), *stems_in(language, words)]))
+        if language in COMPOUNDING:
+            document.add_text("compounds", simplify(" ".join({w for w in words if len(w) >= SHORTEST_COMPOUND})))
+    return document
+
+
+def term_query(field: str, text: str) -> Query:
+    return Query.term_query(SCHEMA, field, text, "freq")
+
+
+def run_query(field: str, words: Sequence[str], slop: int = 0) -> Query:
+    """Those words in a row, or at most `slop` words apart."""
+    return Query.phrase_query(SCHEMA, field, list(words), slop) if len(words) > 1 else term_query(field, words[0])
