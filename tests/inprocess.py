@@ -12,7 +12,7 @@ from brain.base.address import address_file
 from brain.engine import server
 from brain.web.app import build_app
 from brain.web.guard import KEY_HEADER
-from brain.web.hosts import Hosts
+from brain.web.hosts import Hosts, Mcp
 from brain.web.logins import Logins, Role
 from brain.web.public_url import PublicUrl
 from brain.web.server import address_of, listen
@@ -53,11 +53,11 @@ def bearer(token):
 
 
 @contextmanager
-def web_thread(session, *, oauth=False, port=0):
+def web_thread(session, *, oauth=False, port=0, mcp=Mcp.TOKEN):
     with listen("127.0.0.1", port) as listener, ThreadPoolExecutor(1) as pool:
         url, logins = address_of(listener), Logins(session.places.auth_file, lambda code: None)
         public = PublicUrl.parse(url) if oauth else None
-        app = build_app(session, Hosts(), logins, public, mcp=True, stopping=lambda: running.should_exit)
+        app = build_app(session, Hosts(), logins, public, mcp=mcp, stopping=lambda: running.should_exit)
         running = uvicorn.Server(uvicorn.Config(app, ws="none", log_config=None, timeout_graceful_shutdown=5))
         pool.submit(running.run, [listener])
         try:

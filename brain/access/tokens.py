@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
+from enum import StrEnum
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from brain.access.grants import Allowance, Mode, same_folder
+from brain.access.grants import Access, Allowance, Mode, same_folder
 from brain.base.errors import BrainError, Code, Json
-from brain.base.storage import CachedFile, Malformed, changing, read_json, write_json
+from brain.base.storage import CachedFile, Malformed, changing, read_json, read_own_json, write_json
 from indexer.notes.names import fold
 
 ACCESS_SECONDS = 3600
@@ -28,15 +29,27 @@ _LATEST = 3e10
 _NAME = re.compile(r"\w[\w .@-]{0,39}(?<! )")
 
 
+class Limits(StrEnum):
+    """How far a stored token has come in its migration: see `token_upgrade`."""
+
+    FLOATING = "floating"
+    """As 1.x stored it. It opens nothing until it is migrated."""
+    AWAITING_SERVER = "awaiting server"
+    """Its vault was not set up, so what it could do there depends on the `--mode` of that vault's server."""
+    FIXED = "fixed"
+
+
 @dataclass(frozen=True, slots=True)
 class Token:
+    """A token's rights in one vault. One that opens several is stored once for each, with the same id and hashes."""
+
     name: str
     mode: Mode = Mode.WRITE
     """The most that it may do. The vault's entry may allow less."""
     contexts: tuple[str, ...] | None = None
     """None is all that the vault's entry allows."""
     vault: str | None = None
-    """None is any vault that is served."""
+    """None only while its limits are floating."""
     expires: float | None = None
     created: float = 0
     id: str = field(default_factory=lambda: secrets.token_hex(8))
@@ -50,26 +63,22 @@ class Token:
     family: str = field(default="", repr=False)
     """The hash of the first half of all its refresh tokens, by which a used one is known again."""
     refresh: str = field(default="", repr=False)
+    limits: Limits = Limits.FIXED
 
     @property
     def ceiling(self) -> Allowance:
         return Allowance(self.mode, self.contexts)
 
     def opens(self, vault: Path) -> bool:
-        return self.vault in (None, str(vault)) or same_folder(Path(self.vault or ""), vault)
+        if self.vault is None or self.limits is Limits.FLOATING:
+            return False
+        return self.vault == str(vault) or same_folder(Path(self.vault), vault)
 
-    def summary(self, now: float) -> Json:
-        """All that the owner is shown, which holds no secret."""
-        return {
-            "name": self.name,
-            "kind": "oauth" if self.client_id else "token",
-            "mode": self.mode.value,
-            "contexts": None if self.contexts is None else list(self.contexts),
-            "vault": self.vault,
-            "created": _iso(self.created),
-            "expires": self.expires and _iso(self.expires),
-            "expired": not _lasts(self.expires, now),
-        }
+
+def present_allowance(access: Access, vault: Path, asked: Mode | None = None) -> Allowance:
+    """What a new token gets: the vault's mode and contexts, even while access is off. `asked` is a server's --mode."""
+    entry = access.entry(vault) or Allowance(asked or Mode.READ)
+    return entry.within(Allowance(asked) if asked else None)
 
 
 class Secrets(NamedTuple):
@@ -86,21 +95,49 @@ class Tokens:
 
     @property
     def required(self) -> bool:
-        """From the first token on. Revoking the last one must not let everybody in, its holder included."""
-        return self._stored.get() is not None
+        """Whether a token has ever been made."""
+        return self.file.exists()
 
     def all(self) -> tuple[Token, ...]:
-        return self._stored.get() or ()
+        return self._stored.get()
+
+    def for_vault(self, vault: Path) -> list[Token]:
+        """The tokens that open it now."""
+        return [token for token in self.all() if token.opens(vault) and _lasts(token.expires, self._clock())]
+
+    def has_floating(self) -> bool:
+        """Whether a token awaits its migration. Every command asks, so this imports nothing."""
+        entries = (read_own_json(self.file) or {}).get("tokens")
+        return isinstance(entries, list) and any(map(_is_floating, entries))
 
     def summaries(self) -> list[Json]:
-        return [token.summary(self._clock()) for token in self.all()]
+        """All that the owner is shown, which holds no secret. `vaults` has a token's rights in each that it opens."""
+        summaries: dict[str, Json] = {}
+        for token in self.all():
+            contexts = None if token.contexts is None else list(token.contexts)
+            rights = {"mode": token.mode.value, "contexts": contexts, "vault": token.vault}
+            summary = {
+                "name": token.name,
+                "kind": "oauth" if token.client_id else "token",
+                **rights,
+                "vaults": [],
+                "created": _iso(token.created),
+                "expires": token.expires and _iso(token.expires),
+                "expired": not _lasts(token.expires, self._clock()),
+            }
+            summaries.setdefault(token.id, summary)["vaults"].append(rights)
+        return list(summaries.values())
 
-    def find(self, secret: str) -> Token | None:
-        """The token that a bearer's secret opens now."""
+    def find(self, secret: str, vault: Path) -> Token | None:
+        """The token by which a bearer's secret opens the vault now."""
         hashed, now = _hash(secret), self._clock()
-        return next((t for t in self.all() if _lasts(t.hashes.get(hashed, 0), now) and _lasts(t.expires, now)), None)
+        held = (t for t in self.all() if _lasts(t.hashes.get(hashed, 0), now) and _lasts(t.expires, now))
+        return next((token for token in held if token.opens(vault)), None)
 
-    def create(self, wanted: Token) -> str:
+    def free_name(self, stem: str) -> str:
+        return _free_name(list(self.all()), stem)
+
+    def create(self, wanted: Token, *in_other_vaults: Token) -> str:
         """Store a token, and return its secret, which cannot be had again."""
         if not _NAME.fullmatch(wanted.name):
             message = (
@@ -112,7 +149,8 @@ class Tokens:
             if _named(tokens, wanted.name):
                 message = f"There is a token named {wanted.name} already. Choose another name, or revoke that one."
                 raise BrainError(Code.CONFLICT, message)
-            self._add(tokens, replace(wanted, hashes={_hash(secret): None}))
+            for rights in (wanted, *in_other_vaults):
+                self._add(tokens, replace(rights, id=wanted.id, hashes={_hash(secret): None}))
         return secret
 
     def revoke(self, name: str) -> Token:
@@ -120,22 +158,26 @@ class Tokens:
         with self._changing() as tokens:
             if not (token := _named(tokens, name)):
                 message = f"No token is named {name[:60]!r}. `brain token list` shows them."
-                raise BrainError(Code.NOT_FOUND, message, candidates=[token.name for token in tokens])
-            tokens.remove(token)
+                names = list(dict.fromkeys(token.name for token in tokens))
+                raise BrainError(Code.NOT_FOUND, message, candidates=names)
+            tokens[:] = [other for other in tokens if other.id != token.id]
         return token
+
+    def rewrite(self, change: Callable[[Token], list[Token]]) -> None:
+        """Put in each token's place what `change` makes of it."""
+        with self._changing() as tokens:
+            tokens[:] = [changed for token in tokens for changed in change(token)]
 
     def revoke_where(self, ended: Callable[[Token], bool]) -> None:
         if any(map(ended, self.all())):
-            with self._changing() as tokens:
-                tokens[:] = [token for token in tokens if not ended(token)]
+            self.rewrite(lambda token: [] if ended(token) else [token])
 
     def grant(self, wanted: Token) -> Secrets:
         """Store an OAuth grant. Its name is the client's own choice, so it is made plain and unique."""
         stem = "-".join(re.findall(r"[^\W_]+", wanted.name.lower()))[:30].strip("-") or "client"
         with self._changing() as tokens:
             tokens[:] = [token for token in tokens if not token.client_id or _lasts(token.expires, self._clock())]
-            name = next(name for n in count(1) if not _named(tokens, name := f"{stem}-{n}" if n > 1 else stem))
-            token, issued = self._renewed(replace(wanted, name=name), _secret())
+            token, issued = self._renewed(replace(wanted, name=_free_name(tokens, stem)), _secret())
             self._add(tokens, token)
         return issued
 
@@ -164,21 +206,21 @@ class Tokens:
         return replace(token, expires=now + GRANT_SECONDS, **hashed), issued
 
     def _add(self, tokens: list[Token], token: Token) -> None:
-        if len(tokens) >= MOST_TOKENS:
+        if len({other.id for other in tokens} | {token.id}) > MOST_TOKENS:
             raise BrainError(Code.TOO_LARGE, f"There are {MOST_TOKENS} tokens, the most there can be. Revoke some.")
         tokens.append(replace(token, created=self._clock()))
 
     @contextmanager
     def _changing(self) -> Iterator[list[Token]]:
         with changing(self.file.parent):
-            before = self._read() or ()
+            before = self._read()
             yield (tokens := list(before))
             if tuple(tokens) != before:
                 write_json(self.file, {"tokens": list(map(asdict, tokens))})
 
-    def _read(self) -> tuple[Token, ...] | None:
+    def _read(self) -> tuple[Token, ...]:
         if (stored := read_json(self.file)) is None:
-            return None
+            return ()
         from pydantic import TypeAdapter, ValidationError
 
         try:
@@ -191,7 +233,21 @@ class Tokens:
             raise Malformed(self.file, f"each token needs the keys {', '.join(sorted(_LIMITS))}")
         if not all(0 <= moment < _LATEST for token in tokens for moment in (token.created, token.expires or 0)):
             raise Malformed(self.file, '"created" and "expires" must be seconds since 1970')
-        return tokens
+        return tuple(
+            replace(token, limits=Limits.FLOATING) if _is_floating(entry) else token
+            for token, entry in zip(tokens, stored["tokens"], strict=True)
+        )
+
+
+def _is_floating(entry: object) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    return not entry.get("vault") or entry.get("limits", Limits.FLOATING) == Limits.FLOATING
+
+
+def _free_name(tokens: list[Token], stem: str) -> str:
+    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if not _named(tokens, name))
 
 
 def _named(tokens: list[Token], name: str) -> Token | None:

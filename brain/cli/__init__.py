@@ -17,6 +17,8 @@ _LOADED_ALONE = {"search": "search", "mcp": "agent"}
 
 def main(arguments: list[str] | None = None) -> None:
     """The one place where errors become messages and an exit status."""
+    from brain.access.token_upgrade import upgrade_tokens
+    from brain.base.places import Places
     from brain.cli.app import app
     from brain.cli.output import complain
 
@@ -30,6 +32,9 @@ def main(arguments: list[str] | None = None) -> None:
     if not words or (words[0].startswith("-") and words[0] not in _ABOUT_THE_COMMAND):
         words = ["serve", *words]
     try:
+        # A server upgrades them itself, as it knows one more vault.
+        if words[0] != "serve":
+            upgrade_tokens(Places.find())
         app(words, prog_name="brain")
     except BrokenPipeError:
         os._exit(1)

@@ -1,15 +1,20 @@
 """Serve MCP and the console over HTTP."""
 
+import json
 from contextlib import suppress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from brain.access.grants import ToolSet, check_access
+from brain.access.token_upgrade import upgrade_for_server
 from brain.access.tokens import Tokens
 from brain.base.errors import BrainError, Code
 from brain.cli.app import CONNECT, ModeOption, PackOption, ToolsOption, agent_sessions, app
 from brain.cli.output import remark, safe
+
+if TYPE_CHECKING:
+    from brain.client.session import Session
 
 
 @app.command(rich_help_panel=CONNECT)
@@ -33,23 +38,32 @@ def serve(
         str | None, typer.Option(metavar="URL", help="Your tunnel's HTTPS address. Turns on OAuth, for web clients.")
     ] = None,
     mcp_disabled: Annotated[bool, typer.Option("--mcp-disabled", help="Serve only the console.")] = False,
+    is_open: Annotated[
+        bool, typer.Option("--open", help="Let every program and account on this machine in without a token.")
+    ] = False,
     pack: PackOption = None,
     mode: ModeOption = None,
     tools: ToolsOption = ToolSet.NOTES,
 ) -> None:
     """Serve the console and MCP over HTTP. `brain` alone does the same."""
     from brain.web import server
-    from brain.web.hosts import Hosts
+    from brain.web.hosts import Hosts, Mcp
     from brain.web.logins import Logins
     from brain.web.public_url import PublicUrl
 
     if public_url is not None and mcp_disabled:
         raise typer.BadParameter("give --public-url or --mcp-disabled, but not both.")
+    if is_open and mcp_disabled:
+        raise typer.BadParameter("give --open or --mcp-disabled, but not both.")
+    mcp = Mcp.DISABLED if mcp_disabled else Mcp.OPEN if is_open else Mcp.TOKEN
     public = None if public_url is None else PublicUrl.parse(public_url)
     session, *others = agent_sessions(vault or [], mode, pack, tools, check=False)
     if others:
         raise typer.BadParameter("HTTP serves one vault. Start a server for each, with a --port of its own.")
     hosts = Hosts.for_binding(host, [*(allow_host or []), *([public.host] if public else [])])
+    if is_open and (public or hosts.exposed):
+        message = "--open is for this machine alone. Leave it out, or leave out --host, --allow-host and --public-url."
+        raise BrainError(Code.PERMISSION_DENIED, message)
     logins = Logins(session.places.auth_file, lambda code: _show("Sign in", f"{address}/#link={code}  (works once)"))
     if public and not logins.has_password():
         message = "OAuth needs a password, with which you sign in to consent. Run `brain password` first."
@@ -59,16 +73,21 @@ def serve(
         raise BrainError(Code.PERMISSION_DENIED, message)
     try:
         allowed = check_access(session.places, session.vault, session.grant).mode
-        needs_token = logins.has_password() or Tokens(session.places.config).required
-        agents = f"{allowed} mode, {'with a token' if needs_token else 'no password'}"
+        agents = f"{allowed} mode, {'open to every program on this machine' if is_open else 'with a token'}"
         if mode and allowed != mode:
             remark(f"--mode {mode} is more than the access file allows, so the mode is {allowed}. See `brain access`.")
     except BrainError as refusal:
         agents = refusal.message
 
+    tokens = Tokens(session.places.config)
+    with suppress(BrainError):  # Each request tries again, and says what is wrong.
+        upgrade_for_server(tokens, session.places, session.vault, mode)
+
     def ready() -> None:
         _show("Vault", session.vault)
         _show("MCP", "disabled" if mcp_disabled else f"{address}/mcp  ({agents})")
+        if mcp is Mcp.TOKEN:
+            _show_token(session, tokens, f"{address}/mcp")
         if public:
             _show("OAuth", f"{public.resource}  (give web clients this address)")
         _show("Console", address)
@@ -80,7 +99,20 @@ def serve(
         address = server.address_of(listener)
         # The engine starts while the SDK is being imported.
         session.link.start()
-        server.serve(listener, session, hosts, logins, public, mcp=not mcp_disabled, ready=ready)
+        server.serve(listener, session, hosts, logins, public, mcp=mcp, ready=ready)
+
+
+def _show_token(session: "Session", tokens: Tokens, url: str) -> None:
+    from brain.web.first_token import client_entry, make_first_token
+
+    try:
+        if secret := make_first_token(session, tokens):
+            _show("Token", "Add this entry to your client. It is shown only now; `brain token create NAME` makes more.")
+            _show("", json.dumps(client_entry(session, url, secret)))
+        elif not tokens.for_vault(session.vault):
+            _show("Token", "This vault has none. Make one in the console, or with `brain token create NAME`.")
+    except BrainError as error:
+        _show("Token", error.message)
 
 
 def _show(label: str, value: object) -> None:

@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 from brain.access.grants import Allowance, Mode, find_vault, read_access
-from brain.access.tokens import Token, Tokens
-from brain.base.errors import BrainError, Json
+from brain.access.tokens import Token, Tokens, present_allowance
+from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places
 from brain.cli import complete
 from brain.cli.access import describe
-from brain.cli.app import ACCESS, JsonOption, app
+from brain.cli.app import ACCESS, AllVaultsOption, JsonOption, VaultsOption, app
 from brain.cli.help import Commands
 from brain.cli.output import print_json, remark, safe
 from brain.setup.folders import find_context
@@ -29,7 +29,8 @@ app.add_typer(token, name="token", rich_help_panel=ACCESS)
 def create(
     name: Annotated[str, typer.Argument(help="Who holds it. The log names the caller so.")],
     mode: Annotated[
-        Mode | None, typer.Option(case_sensitive=False, help="The most that it may do. Default: the vault's mode.")
+        Mode | None,
+        typer.Option(case_sensitive=False, help="The most that it may do. Default: the vault's present mode."),
     ] = None,
     context: Annotated[
         list[str] | None,
@@ -38,49 +39,45 @@ def create(
         ),
     ] = None,
     expires: Annotated[str, typer.Option(metavar="SPAN", help="Such as 30m, 12h, 90d or 1y.")] = "never",
-    vault: Annotated[
-        str | None,
-        typer.Option("--vault", "--vault-dir", "--notes-dir", metavar="DIR", help="Default: any vault that is served."),
-    ] = None,
+    vault: VaultsOption = None,
+    every: AllVaultsOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Make a token, and print it once. From then on, MCP over HTTP needs a token."""
+    """Make a token for this vault, and print it once."""
     places, until = Places.find(), _expiry(expires)
-    root = find_vault(places, vault)[0] if vault else None
+    roots = _vaults(places, vault or [], every=every)
     access = read_access(places)
-    known = [root] if root else list(access.vaults)
-    with suppress(BrainError):
-        known.insert(0, root or find_vault(places, None)[0])
-    contexts = tuple(dict.fromkeys(_context(known, typed) for typed in context)) if context else None
-    wanted = Token(name.strip(), mode or Mode.WRITE, contexts, str(root) if root else None, until, time.time())
-    secret = Tokens(places.config).create(wanted)
-    if known and (entry := access.entry(known[0])):
-        got = entry.within(wanted.ceiling)
-        if (mode and got.mode != mode) or len(got.contexts or ()) < len(contexts or ()):
-            remark(f"A token only narrows the access file, so in {known[0]} it may {describe(got)}.")
-    summary = wanted.summary(time.time())
+    contexts = tuple(dict.fromkeys(_context(roots, typed) for typed in context)) if context else None
+    wanted = []
+    for root in roots:
+        present = present_allowance(access, root)
+        rights = Token(name.strip(), mode or present.mode, contexts or present.contexts, str(root), until)
+        wanted.append(rights)
+        got = present.within(rights.ceiling)
+        if access.entry(root) and (got.mode != rights.mode or len(got.contexts or ()) < len(contexts or ())):
+            remark(f"A token only narrows the access file, so for now, in {root}, it may {describe(got)}.")
+    tokens = Tokens(places.config)
+    secret = tokens.create(*wanted)
+    summary = next(summary for summary in tokens.summaries() if summary["name"] == name.strip())
     if as_json:
         return print_json({"token": secret} | summary)
     typer.echo(secret)
-    typer.echo(safe(f"{wanted.name}: {_about(summary)}."), err=True)
+    typer.echo(safe(f"{name.strip()}: {_about(summary)}."), err=True)
     return typer.echo("It is shown only now. Send it as `Authorization: Bearer TOKEN`.", err=True)
 
 
 @token.command("list")
 def list_tokens(as_json: JsonOption = False) -> None:
     """Show the tokens and the OAuth grants."""
-    tokens = Tokens(Places.find().config)
-    summaries = tokens.summaries()
+    summaries = Tokens(Places.find().config).summaries()
     if as_json:
-        return print_json({"tokens": summaries, "required": tokens.required})
+        return print_json({"tokens": summaries})
     width = max((len(summary["name"]) for summary in summaries), default=0)
     for summary in summaries:
         name = typer.style(safe(summary["name"]).ljust(width), bold=True)
         typer.echo(f"{name}  {summary['kind']}  {summary['created'][:10]}  {safe(_about(summary))}")
     if not summaries:
         typer.echo("There is no token. Make one with `brain token create NAME`.")
-    if tokens.required and not summaries:
-        typer.echo(safe(f"MCP over HTTP still needs one. To lift that, delete {tokens.file}."))
     return None
 
 
@@ -89,6 +86,17 @@ def revoke(name: Annotated[str, typer.Argument(help="As the list shows it.")], a
     """End a token or an OAuth grant, and its open streams."""
     revoked = Tokens(Places.find().config).revoke(name.strip())
     return print_json({"revoked": revoked.name}) if as_json else typer.echo(safe(f"{revoked.name} is revoked."))
+
+
+def _vaults(places: Places, typed: list[str], *, every: bool) -> list[Path]:
+    if not every:
+        return list(dict.fromkeys(find_vault(places, name)[0] for name in typed or [""]))
+    if typed:
+        raise typer.BadParameter("give --vault or --all-vaults, but not both.")
+    access = read_access(places)
+    if not access.vaults:
+        raise BrainError(Code.INVALID_REQUEST, "No vault is set up. Run `brain setup VAULT`, or name one with --vault.")
+    return sorted(access.vaults, key=lambda vault: vault != access.default)
 
 
 def _expiry(span: str) -> float | None:
@@ -105,12 +113,14 @@ def _context(vaults: list[Path], typed: str) -> str:
     for vault in vaults[:-1]:
         with suppress(BrainError, OSError):
             return find_context(vault, typed)
-    return find_context(vaults[-1] if vaults else find_vault(Places.find(), None)[0], typed)
+    return find_context(vaults[-1], typed)
 
 
 def _about(summary: Json) -> str:
-    contexts = None if summary["contexts"] is None else tuple(summary["contexts"])
-    parts = [f"may at most {describe(Allowance(Mode(summary['mode']), contexts))}"]
-    parts += [f"opens only {summary['vault']}"] if summary["vault"] else []
+    parts = []
+    for rights in summary["vaults"]:
+        contexts = None if rights["contexts"] is None else tuple(rights["contexts"])
+        may = describe(Allowance(Mode(rights["mode"]), contexts))
+        parts.append(f"opens {rights['vault'] or 'no vault yet'}, and may at most {may}")
     parts += [f"{'expired' if summary['expired'] else 'expires'} {summary['expires']}"] if summary["expires"] else []
     return "; ".join(parts)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from starlette.datastructures import Headers
+
 from brain.access.audit import record_refusal
 from brain.access.grants import check_access
+from brain.access.token_upgrade import upgrade_for_server
 from brain.access.tokens import Token, Tokens
 from brain.base.errors import BrainError, Code
 from brain.client.session import Session
@@ -11,36 +14,50 @@ from brain.web.logins import Logins, Role
 from brain.web.public_url import PublicUrl
 from brain.web.replies import Refusal
 
+# Proxies and tunnels add headers whose names start so.
+_FORWARDING = (
+    *("forwarded", "via", "x-forwarded", "x-original-", "x-real-ip", "x-client-ip", "true-client-ip"),
+    *("cf-", "tailscale-", "ngrok-", "x-envoy-"),
+)
+
 
 class Agents:
-    def __init__(self, session: Session, logins: Logins, public: PublicUrl | None, *, exposed: bool) -> None:
-        self._session, self._logins, self._public, self._exposed = session, logins, public, exposed
+    def __init__(self, session: Session, logins: Logins, public: PublicUrl | None, *, is_open: bool) -> None:
+        """With `is_open`, a request from this machine needs no token."""
+        self._session = session
+        self._logins = logins
+        self._public = public
+        self._is_open = is_open
         self._tokens = Tokens(session.places.config)
 
-    def admit(self, bearer: str) -> Token | None:
+    def admit(self, bearer: str, headers: Headers) -> Token | None:
         """The stored token that a request carries. None for a login, or where none is needed. Raises Refusal."""
+        if self._is_open and any(name.lower().startswith(_FORWARDING) for name in headers):
+            message = "This request came through a proxy. Start `brain serve` without --open, and send a token."
+            raise Refusal(403, "forwarded", message)
+        session = self._session
         try:
-            has_password = self._logins.has_password()
-            if self._exposed and not has_password:
-                message = "This server is open to other machines and has no password. Run `brain password`."
-                raise BrainError(Code.PERMISSION_DENIED, message)
+            has_login = self._logins.holds(bearer, Role.AGENT)
+            upgrade_for_server(self._tokens, session.places, session.vault, session.grant.mode)
             token = self._stored(bearer)
-            if not token and (has_password or self._tokens.required) and not self._logins.holds(bearer, Role.AGENT):
+            # A token that is sent must hold even on an open server, or revoking one would lift its limits.
+            is_waived = self._is_open and not bearer
+            if not (token or has_login or is_waived):
                 raise self._challenge(bearer)
-            check_access(self._session.places, self._session.vault, self._session.grant)
+            check_access(session.places, session.vault, session.grant)
         except BrainError as error:
             raise Refusal(403, Code.PERMISSION_DENIED, error.message) from error
         return token
 
     def _stored(self, bearer: str) -> Token | None:
-        if not (token := self._tokens.find(bearer)) or not token.opens(self._session.vault):
+        if not (token := self._tokens.find(bearer, self._session.vault)):
             return None
         is_for_us = self._public is not None and token.resource == self._public.resource
         return token if is_for_us or not token.client_id else None
 
     def _challenge(self, bearer: str) -> Refusal:
         cause = "That token is unknown, expired, revoked or for another vault. " if bearer else ""
-        fix = "Send one from `brain token create` or POST /api/auth/login in the Authorization header, as Bearer."
+        fix = "The owner makes one with `brain token create NAME`. Send it as `Authorization: Bearer TOKEN`."
         parts = ['error="invalid_token"'] if bearer else []
         parts += [f'resource_metadata="{self._public.metadata}"'] if self._public else []
         challenge = {"WWW-Authenticate": f"Bearer {', '.join(parts)}".strip()}

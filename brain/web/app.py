@@ -20,7 +20,7 @@ from brain.web.agents import Agents
 from brain.web.auth import auth_routes
 from brain.web.controls import Controls
 from brain.web.guard import Guard
-from brain.web.hosts import Hosts
+from brain.web.hosts import Hosts, Mcp
 from brain.web.logins import Logins
 from brain.web.oauth.routes import OAuth
 from brain.web.permissions import Permissions
@@ -37,18 +37,18 @@ _FINDING = (browsing.version, browsing.outline, browsing.notes, browsing.search,
 
 
 def build_app(
-    session: Session, hosts: Hosts, logins: Logins, public: PublicUrl | None, *, mcp: bool, stopping: Callable[[], bool]
+    session: Session, hosts: Hosts, logins: Logins, public: PublicUrl | None, *, mcp: Mcp, stopping: Callable[[], bool]
 ) -> ASGIApp:
     """`session` is the one that agents get. With `public`, they can get their tokens by OAuth."""
-    transports, oauth = Transports(build(session, token_of)), public and OAuth(public, session)
+    transports, oauth = Transports(build(session, token_of)), public and OAuth(public, session, logins)
     consent_page = Route("/consent", _fixed((_STATIC / "consent.html").read_bytes(), "text/html"))
     open_routes = [*oauth.open_routes(), consent_page] if oauth else []
     routes = [
         Route("/health", _fixed(reply({"ok": True}).body, "application/json")),
         *_static_routes(),
-        *auth_routes(logins, hosts),
-        *console_routes(session, logins, mcp=mcp),
-        *(transports.routes() if mcp else []),
+        *auth_routes(logins, needs_password=hosts.exposed or public is not None),
+        *console_routes(session, logins, mcp),
+        *(transports.routes() if mcp is not Mcp.DISABLED else []),
         *open_routes,
         *(oauth.owners_routes() if oauth else []),
     ]
@@ -56,14 +56,14 @@ def build_app(
     app = Starlette(routes=routes, exception_handlers=dict(handlers.items()), lifespan=lambda _: transports.running())
     app.router.redirect_slashes = False
 
-    agents = Agents(session, logins, public, exposed=hosts.exposed or public is not None) if mcp else None
+    agents = None if mcp is Mcp.DISABLED else Agents(session, logins, public, is_open=mcp is Mcp.OPEN)
     return Guard(app, hosts, logins, agents, stopping, frozenset(route.path for route in open_routes))
 
 
-def console_routes(session: Session, logins: Logins, *, mcp: bool) -> list[Route]:
+def console_routes(session: Session, logins: Logins, mcp: Mcp) -> list[Route]:
     return [
         *viewing_routes(session, *_FINDING, reading.note, reading.base, reading.picture),
-        *Controls(session, logins, mcp=mcp).routes(),
+        *Controls(session, logins, mcp=mcp is not Mcp.DISABLED).routes(),
         *Permissions(session).routes(),
         *Records(session).routes(),
     ]

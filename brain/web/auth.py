@@ -9,7 +9,6 @@ from starlette.routing import Route
 
 from brain.base.errors import BrainError, Code, Json
 from brain.web.guard import bearer_token, cookie_name, owner_token
-from brain.web.hosts import Hosts
 from brain.web.logins import LIFETIME, Login, Logins, Role
 from brain.web.replies import Body, read_body, reply
 
@@ -28,7 +27,7 @@ class _NewPassword(Body):
     password: str | None
 
 
-def auth_routes(logins: Logins, hosts: Hosts) -> list[Route]:
+def auth_routes(logins: Logins, *, needs_password: bool) -> list[Route]:
     # Each hash takes 64 MB, so they wait in line, and not in the threads that serve agents.
     one_at_a_time = anyio.CapacityLimiter(1)
 
@@ -45,6 +44,11 @@ def auth_routes(logins: Logins, hosts: Hosts) -> list[Route]:
         issued = logins.with_link(given.link) if given.link else await log_in(request, given.password, Role.OWNER)
         return _as_owner(request, issued)
 
+    async def consent(request: Request) -> Response:
+        """No cookie is set: the browser may be a borrowed one, and the key ends with the page that holds it."""
+        issued = await log_in(request, (await read_body(request, _Password)).password, Role.CONSENT)
+        return reply({"key": issued.token})
+
     async def logout(request: Request) -> Response:
         logins.end(bearer_token(request), Role.AGENT)
         logins.end(owner_token(request), Role.OWNER)
@@ -58,13 +62,14 @@ def auth_routes(logins: Logins, hosts: Hosts) -> list[Route]:
         agent = logins.holds(bearer_token(request), Role.AGENT)
         return reply({"passwordSet": logins.has_password(), "authenticated": owner or agent, "owner": owner})
 
-    async def token(request: Request) -> Response:
-        return reply(_token(logins.issue(Role.AGENT)))
-
     async def change_password(request: Request) -> Response:
         given = await read_body(request, _NewPassword)
-        if given.password is None and hosts.exposed:
-            raise BrainError(Code.CONFLICT, "A server that is open to other machines needs its password.")
+        if given.password is None and needs_password:
+            message = (
+                "This server needs its password, as it offers OAuth or answers other machines. "
+                "To remove it, start `brain serve` without --public-url, --allow-host and --host."
+            )
+            raise BrainError(Code.CONFLICT, message)
 
         def change() -> None:
             if logins.has_password():
@@ -77,9 +82,9 @@ def auth_routes(logins: Logins, hosts: Hosts) -> list[Route]:
     return [
         Route("/api/auth/login", login, methods=["POST"]),
         Route("/api/auth/console", console, methods=["POST"]),
+        Route("/api/auth/consent", consent, methods=["POST"]),
         Route("/api/auth/logout", logout, methods=["POST"]),
         Route("/api/auth/status", status),
-        Route("/api/token", token, methods=["POST"]),
         Route("/api/password", change_password, methods=["PUT"]),
     ]
 

@@ -23,10 +23,22 @@ MCP_BODY_BYTES = 32 * 1024 * 1024
 BODY_BYTES = 64 * 1024
 LOGGED_REFUSALS, _LOGGED_SECONDS = 60, 3600
 KEY_HEADER = "x-console-key"
+CONSENT_HEADER = "x-consent-key"
+CONSENT_PATH = "/api/consent"
 TOKEN = "brain.token"
 """The key in the scope of an admitted MCP request: its stored token, or None."""
 
-_PUBLIC = frozenset({"/", "/health", "/api/auth/login", "/api/auth/logout", "/api/auth/status", "/api/auth/console"})
+_PUBLIC = frozenset(
+    {
+        "/",
+        "/health",
+        "/api/auth/login",
+        "/api/auth/logout",
+        "/api/auth/status",
+        "/api/auth/console",
+        "/api/auth/consent",
+    }
+)
 _RECHECK_SECONDS = 0.5
 _HEADERS = {
     "content-security-policy": (
@@ -123,6 +135,8 @@ class Guard:
             return
         elif not path.startswith("/api/"):
             raise Refusal(404, Code.NOT_FOUND, "There is nothing here. The console is at /, and MCP at /mcp.")
+        elif path == CONSENT_PATH and self.logins.holds(request.headers.get(CONSENT_HEADER, ""), Role.CONSENT):
+            return
         elif not self.logins.holds(owner_token(request), Role.OWNER):
             if bearer_token(request):
                 raise Refusal(403, "owner_only", "An agent's token opens only /mcp. The owner uses the console.")
@@ -131,7 +145,7 @@ class Guard:
     def _admit_agent(self, request: Request) -> None:
         if self.agents is None:
             raise Refusal(404, Code.NOT_FOUND, "MCP is disabled. Start `brain serve` without --mcp-disabled.")
-        request.scope[TOKEN] = self.agents.admit(bearer_token(request))
+        request.scope[TOKEN] = self.agents.admit(bearer_token(request), request.headers)
 
     async def _end_stream(self, request: Request, outgoing: _Outgoing, running: anyio.CancelScope) -> None:
         """An event stream must not outlive its token, the agents' access or the server."""

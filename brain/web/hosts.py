@@ -7,11 +7,21 @@ import re
 import socket
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
 from brain.base.errors import BrainError, Code
 from indexer.base.network import is_loopback
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::([0-9]{1,5}))?")
+
+
+class Mcp(StrEnum):
+    """Whom `/mcp` answers."""
+
+    DISABLED = "disabled"
+    TOKEN = "token"
+    OPEN = "open"
+    """Any program on this machine."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from brain.access import password as passwords
 from brain.web.replies import Refusal
 
 LIFETIME = 24 * 3600
+CONSENT_LIFETIME = 600
 TRIES = 5
 TRIES_OF_ALL = 30
 """Bounds a guesser who has many addresses."""
@@ -26,6 +27,8 @@ _MOST_LOGINS = 1000
 class Role(Enum):
     AGENT = auto()
     OWNER = auto()
+    CONSENT = auto()
+    """The owner on the consent page, who may decide one request and nothing else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +90,8 @@ class Logins:
             return self.issue(Role.OWNER)
 
     def issue(self, role: Role) -> Login:
-        login = Login(secrets.token_urlsafe(32), self._clock() + LIFETIME)
+        lifetime = CONSENT_LIFETIME if role is Role.CONSENT else LIFETIME
+        login = Login(secrets.token_urlsafe(32), self._clock() + lifetime)
         with self._lock:
             self._current_hash()
             held = self._held[role]

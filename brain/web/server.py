@@ -10,7 +10,7 @@ from contextlib import suppress
 from brain.base.errors import BrainError, Code
 from brain.base.stderr import never_block
 from brain.client.session import Session
-from brain.web.hosts import Hosts
+from brain.web.hosts import Hosts, Mcp
 from brain.web.logins import Logins
 from brain.web.public_url import PublicUrl
 
@@ -48,7 +48,7 @@ def serve(
     logins: Logins,
     public: PublicUrl | None,
     *,
-    mcp: bool,
+    mcp: Mcp,
     ready: Callable[[], None],
 ) -> None:
     import uvicorn

@@ -9,6 +9,7 @@ import pytest
 from brain import Engine
 from brain.access import password
 from brain.access.audit import read_log
+from brain.access.token_upgrade import upgrade_tokens
 from brain.access.tokens import Tokens
 from brain.base.settings import read_settings
 from tests.conftest import Agent
@@ -56,7 +57,9 @@ def test_tokens_a_folders_move_and_a_followed_folder(box, replies):
     if "token" not in replies:
         pytest.skip("Format 1 has none of these.")
     agent = box.agent()
-    assert Tokens(box.places.config).find(replies["token"]).contexts == ("Work",)
+    upgrade_tokens(box.places)
+    token = Tokens(box.places.config).find(replies["token"], box.vault)
+    assert (token.mode, token.contexts, token.vault) == ("write", ("Work",), str(box.vault))
     assert agent.found("confession") == []
     agent.data("undo_change", change_id=replies["folder"]["change_id"])
     assert all((box.vault / name).read_bytes() == LATER_NOTES[name] for name in ("Boats/Skiff.md", "Harbour.md"))

@@ -12,9 +12,11 @@ import pytest
 
 from brain.access.grants import OWNER
 from brain.access.password import set_password
+from brain.access.tokens import Token, Tokens
 from brain.client.link import Link
 from brain.client.session import Session
 from tests.conftest import Box
+from tests.inprocess import bearer
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "vault"
 
@@ -25,7 +27,9 @@ class Served:
     def __init__(self, box, process, output):
         self.box, self.process, self._output = box, process, output
         # The terminal's lines are the server's way of saying that it listens.
+        self.printed = ""
         for line in process.stdout:
+            self.printed += line
             if found := re.search(r"(http://\S+)/#link=", line):
                 self.url, self._link = found[1], line
                 break
@@ -45,6 +49,11 @@ class Served:
 
     def set_password(self, password=password):
         set_password(self.box.places.auth_file, password)
+
+    def agent(self):
+        """The headers of an agent with a new token, which the access file alone limits."""
+        tokens = Tokens(self.box.places.config)
+        return bearer(tokens.create(Token(tokens.free_name("agent"), vault=str(self.box.vault))))
 
     def login(self, password=password):
         """An agent's headers."""
@@ -100,12 +109,13 @@ def _shared(tmp_path_factory):
 
 @pytest.fixture
 def served(_shared, monkeypatch):
-    """The example vault with a real model, in write mode and with no password. Keep new notes in Scratch."""
+    """The example vault with a real model, in write mode and with no password or token. Keep new notes in Scratch."""
     box = _shared.box
     monkeypatch.setenv("BRAIN_HOME", str(box.home))
     monkeypatch.setenv("BRAIN_MODEL", "mini")
     box.access(mode="write")
     box.places.auth_file.unlink(missing_ok=True)
+    Tokens(box.places.config).file.unlink(missing_ok=True)
     box.places.log_file.unlink(missing_ok=True)
     shutil.rmtree(box.vault / "Scratch", ignore_errors=True)
     _shared.write({".brain/folder-meta.json": (EXAMPLE / ".brain/folder-meta.json").read_bytes()})

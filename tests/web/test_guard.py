@@ -1,12 +1,15 @@
 import json
+import re
 import socket
 import time
 
 import pytest
 
 from brain.access.audit import read_log
+from brain.access.tokens import Tokens
 from brain.web.app import console_routes
 from brain.web.guard import BODY_BYTES, LOGGED_REFUSALS, MCP_BODY_BYTES
+from brain.web.hosts import Mcp
 from brain.web.logins import TRIES
 
 pytestmark = pytest.mark.slow
@@ -30,9 +33,9 @@ def opens_mcp(served, headers=None):
 
 @pytest.fixture
 def owners_routes(served):
-    routes = console_routes(served.box.session(), None, mcp=True)
+    routes = console_routes(served.box.session(), None, Mcp.TOKEN)
     listed = [(method, route.path) for route in routes for method in route.methods]
-    return [*listed, ("POST", "/api/token"), ("PUT", "/api/password")]
+    return [*listed, ("PUT", "/api/password")]
 
 
 @pytest.mark.parametrize(
@@ -43,13 +46,13 @@ def test_a_foreign_host_or_origin_is_refused_on_every_route_even_for_the_owner(s
     assert statuses(served, routes, served.owner() | header) == {403}
 
 
-def test_with_a_password_mcp_needs_a_token_and_the_public_routes_do_not(served):
-    assert opens_mcp(served)
-    served.set_password()
+@pytest.mark.parametrize("password", [None, "correct horse"])
+def test_mcp_needs_a_token_and_the_public_routes_do_not(served, password):
+    served.set_password(password)
     for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer"}, served.owner()):
         assert statuses(served, MCP, headers) == {401}
     assert statuses(served, PUBLIC) == {200}
-    assert opens_mcp(served, served.login())
+    assert opens_mcp(served, served.agent())
 
 
 def test_login_gives_a_token_for_a_day_and_logout_ends_it_alone(served):
@@ -104,9 +107,10 @@ def test_the_link_works_once_and_its_cookie_is_hidden_from_scripts_and_other_sit
 
 @pytest.mark.parametrize("stored", ['{"enabled": false}', "{"])
 def test_with_access_off_mcp_is_refused_and_the_console_still_works(served, stored):
+    agent = served.agent()
     served.box.places.access_file.write_text(stored)
-    assert statuses(served, MCP) == {403}
-    assert "Agent access is off" in served.http.post("/mcp", json=PING).json()["error"]["message"]
+    assert statuses(served, MCP, agent) == {403}
+    assert "Agent access is off" in served.http.post("/mcp", json=PING, headers=agent).json()["error"]["message"]
     assert served.http.get("/api/search?q=levain", headers=served.owner()).json()["hits"]
 
 
@@ -119,7 +123,8 @@ def test_a_damaged_password_file_opens_nothing(served):
 def test_a_body_past_the_limit_is_refused_whether_or_not_it_is_declared(served):
     assert served.http.post("/api/auth/login", content=iter([b" " * BODY_BYTES, b"{}"])).status_code == 413
     with socket.create_connection(("127.0.0.1", served.http.base_url.port)) as connection:
-        head = f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MCP_BODY_BYTES + 1}\r\n\r\n"
+        token = f"Authorization: {served.agent()['Authorization']}"
+        head = f"POST /mcp HTTP/1.1\r\nHost: localhost\r\n{token}\r\nContent-Length: {MCP_BODY_BYTES + 1}\r\n\r\n"
         connection.sendall(head.encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
@@ -154,7 +159,7 @@ def test_every_reply_carries_the_content_security_policy(served):
 def test_refusals_are_logged_but_cannot_push_calls_out_of_the_log(box, serve):
     box.access(enabled=False)
     served = serve("serve")
-    assert statuses(served, [("POST", "/mcp")] * (LOGGED_REFUSALS + 5)) == {403}
+    assert statuses(served, [("POST", "/mcp")] * (LOGGED_REFUSALS + 5), served.agent()) == {403}
     logged = read_log(box.places, 1000)
     assert len(logged) == LOGGED_REFUSALS
     assert "brain access on" in json.loads(logged[0]["detail"])["reason"]
@@ -180,7 +185,8 @@ def test_a_server_for_other_machines_needs_a_password_and_keeps_needing_it(box, 
     removal = {"current": served.password, "password": None}
     assert served.http.put("/api/password", json=removal, headers=served.owner()).status_code == 409
     served.set_password(None)
-    assert statuses(served, MCP) == {403}
+    assert statuses(served, MCP) == {401}
+    assert opens_mcp(served, served.agent())
 
     served.set_password()
     with served.http.stream("GET", "/mcp/sse", headers=served.login()) as stream:
@@ -188,3 +194,36 @@ def test_a_server_for_other_machines_needs_a_password_and_keeps_needing_it(box, 
         stream.read()
     served.process.wait()
     assert "Traceback" not in served.stderr()
+
+
+def test_the_first_start_prints_an_entry_that_works_and_no_later_start_does(box, serve):
+    box.access(mode="add")
+    first = serve("serve")
+    entry = json.loads(re.search(r"\{.*\}", first.printed)[0])["mcpServers"]["brain"]
+    assert entry["url"] == f"{first.url}/mcp"
+    assert opens_mcp(first, entry["headers"]) and not opens_mcp(first)
+    tokens = Tokens(box.places.config)
+    assert [(token.name, token.mode, token.vault) for token in tokens.all()] == [("first-start", "add", str(box.vault))]
+
+    tokens.revoke("first-start")
+    second = serve("serve")
+    assert "Bearer" not in second.printed and "This vault has none" in second.printed
+    assert tokens.all() == ()
+
+
+def test_an_open_server_lets_in_local_programs_and_nothing_that_was_forwarded(box, serve):
+    served = serve("serve", "--open")
+    assert "open to every program" in served.printed and Tokens(box.places.config).all() == ()
+    assert opens_mcp(served)
+    assert statuses(served, MCP, {"Authorization": "Bearer revoked"}) == {401}
+    for header in ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Via", "CF-Connecting-IP"):
+        assert statuses(served, MCP, {header: "192.0.2.7"}) == {403}, header
+    assert served.http.get("/api/access").status_code == 401
+
+
+@pytest.mark.parametrize(
+    "option", [("--host", "0.0.0.0"), ("--allow-host", "notes.example"), ("--public-url", "http://localhost:3000")]
+)
+def test_an_open_server_is_for_this_machine_alone(box, option):
+    refused = box.run("serve", "--port", "0", "--open", *option)
+    assert refused.returncode == 1 and "--open is for this machine alone" in refused.stderr

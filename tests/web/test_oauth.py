@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 import brain.cli.serve
 from brain.access.audit import read_log
 from brain.access.password import set_password
-from brain.access.tokens import GRANT_SECONDS, Tokens
+from brain.access.tokens import GRANT_SECONDS, Token, Tokens
 from brain.base.errors import BrainError
 from brain.web.oauth import clients, provider
 from brain.web.public_url import PublicUrl
@@ -132,6 +132,26 @@ def test_only_the_owner_consents_and_only_once(web, tokens):
     assert len(tokens.all()) == 1
 
 
+def test_the_consent_pages_sign_in_opens_one_decision_and_nothing_else(web):
+    flow = Flow(web)
+    assert web.post("/api/auth/consent", json={"password": "wrong"}).status_code == 401
+    key = web.post("/api/auth/consent", json={"password": PASSWORD}).json()["key"]
+    headers = {"X-Consent-Key": key, "X-Console-Key": key}
+    assert web.get("/api/access", headers=headers).status_code == web.mcp(key).status_code == 401
+
+    for status in (200, 401):
+        assert web.post("/api/consent", json={"id": flow.ask(), "mode": "read"}, headers=headers).status_code == status
+
+
+def test_the_console_keeps_the_password_that_oauth_needs_and_tokens_work_without_it(box, web, tokens):
+    secret = tokens.create(Token("laptop", vault=str(box.vault)))
+    removal = web.put("/api/password", json={"current": PASSWORD, "password": None}, headers=web.owner())
+    assert removal.status_code == 409 and "--public-url" in removal.text
+
+    set_password(box.places.auth_file, None)
+    assert (web.mcp(secret).status_code, web.mcp("").status_code) == (200, 401)
+
+
 def test_a_bad_authorization_request_never_reaches_the_owner(web):
     flow = Flow(web)
     near = [f"{CALLBACK}/", f"{CALLBACK}?x=1", f"{CALLBACK}2", CALLBACK.replace(":9", ":10"), "https://other.example/"]
@@ -190,7 +210,7 @@ def test_an_access_token_lasts_an_hour_and_an_unused_grant_ninety_days(box, web)
     flow = Flow(web)
     issued = flow.exchange(flow.code())
     later = Tokens(box.places.config, lambda: time.time() + issued["expires_in"] + 1)
-    assert later.find(issued["access_token"]) is None and (renewed := later.rotate(issued["refresh_token"]))
+    assert later.find(issued["access_token"], box.vault) is None and (renewed := later.rotate(issued["refresh_token"]))
     assert Tokens(box.places.config, lambda: time.time() + 2 * GRANT_SECONDS).rotate(renewed.refresh) is None
 
 
@@ -274,9 +294,12 @@ def test_the_consent_page_asks_for_the_password_and_shows_the_clients_name_as_te
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE).new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.goto(web.url + flow.address())
-        page.get_by_label("Password").fill(PASSWORD)
-        page.keyboard.press("Enter")
-        expect(page.locator("bdi")).to_have_text(name)
+        for _ in range(2):
+            page.reload()
+            page.get_by_label("Password").fill(PASSWORD)
+            page.keyboard.press("Enter")
+            expect(page.locator("bdi")).to_have_text(name)
+            assert page.context.cookies() == [] and page.evaluate("localStorage.length + sessionStorage.length") == 0
         expect(page.locator("pre")).to_have_text(flow.callback)
         expect(page.locator("[name=mode]:checked")).to_have_value("read")
         page.get_by_label("Chosen contexts").check()

@@ -12,6 +12,7 @@ import brain.cli.tokens
 from brain.access.audit import read_log
 from brain.access.grants import Access, Allowance, Grant, Mode
 from brain.access.password import set_password
+from brain.access.token_upgrade import upgrade_tokens
 from brain.access.tokens import Token, Tokens
 from brain.base.errors import BrainError
 from brain.mcp import announce, calls
@@ -56,9 +57,9 @@ def test_the_command_prints_a_token_once_and_stores_only_its_hash(box, tokens):
 
     for days, holds in ((1, True), (89, True), (91, False)):
         later = Tokens(box.places.config, lambda days=days: time.time() + days * 86400)
-        assert bool(later.find(made["token"])) == holds and later.find(plain).name == "phone"
+        assert bool(later.find(made["token"], box.vault)) == holds and later.find(plain, box.vault).name == "phone"
     command("revoke", "Phone")
-    assert tokens.find(plain) is None and tokens.find(made["token"])
+    assert tokens.find(plain, box.vault) is None and tokens.find(made["token"], box.vault)
 
 
 @pytest.mark.parametrize("words", [["Laptop"], ["a\nb"], [""], ["x" * 41], ["new", "--context", "Wrok"]])
@@ -72,7 +73,84 @@ def test_a_taken_or_odd_name_and_an_unknown_context_are_refused(tokens, words):
 @pytest.mark.parametrize("span", ["90", "0d", "-1d", "soon", "999999y"])
 def test_a_bad_span_is_wrong_usage(tokens, span):
     assert command("create", "new", "--expires", span).exit_code == 2
-    assert not tokens.required
+    assert not tokens.all()
+
+
+def rights(tokens, secret, vault):
+    token = tokens.find(secret, vault)
+    return token and (token.mode, token.contexts)
+
+
+def test_a_token_gets_the_present_vault_as_it_is_unless_more_is_asked_for(box, tokens):
+    (second := box.vault.with_name("second")).mkdir()
+    (later := box.vault.with_name("later")).mkdir()
+    box.access(mode="add", allowedContexts=["Work"], vaults={str(second): {"mode": "write"}})
+    plain = command("create", "plain").stdout.strip()
+    more = command("create", "more", "--mode", "write")
+    every = command("create", "every", "--all-vaults").stdout.strip()
+    assert "only narrows" in more.stderr
+
+    box.access(mode="write", vaults={str(second): {"mode": "write"}, str(later): {"mode": "write"}})
+    vaults = (box.vault, second, later)
+    assert [rights(tokens, plain, vault) for vault in vaults] == [("add", ("Work",)), None, None]
+    assert rights(tokens, more.stdout.strip(), box.vault) == ("write", ("Work",))
+    assert [rights(tokens, every, vault) for vault in vaults] == [("add", ("Work",)), ("write", None), None]
+    assert [len(summary["vaults"]) for summary in tokens.summaries()] == [1, 1, 2]
+    command("revoke", "every")
+    assert not any(tokens.find(every, vault) for vault in vaults)
+
+
+def store_as_released(tokens, *wanted):
+    """Their secrets. 1.x wrote the same file, without `limits`."""
+    made = [tokens.create(token) for token in wanted]
+    stored = json.loads(tokens.file.read_text())
+    for entry in stored["tokens"]:
+        del entry["limits"]
+    tokens.file.write_text(json.dumps(stored))
+    return made
+
+
+def test_a_released_token_keeps_each_vault_as_it_was_before_the_first_command(box, tokens):
+    (second := box.vault.with_name("second")).mkdir()
+    (later := box.vault.with_name("later")).mkdir()
+    box.access(mode="read", allowedContexts=["Work"], vaults={str(second): {"mode": "write"}})
+    anywhere, named = store_as_released(tokens, Token("anywhere"), Token("named", vault=str(box.vault)))
+
+    assert box.run("access", "on", "--mode", "write").returncode == 0
+    box.access(mode="write", vaults={str(second): {"mode": "write"}, str(later): {"mode": "write"}})
+    upgrade_tokens(box.places)
+
+    vaults = (box.vault, second, later)
+    assert [rights(tokens, anywhere, vault) for vault in vaults] == [("read", ("Work",)), ("write", None), None]
+    assert [rights(tokens, named, vault) for vault in vaults] == [("read", ("Work",)), None, None]
+
+
+@pytest.mark.parametrize(("served_with", "kept"), [(None, "read"), ("write", "write")])
+def test_in_a_vault_that_was_not_set_up_a_released_token_keeps_its_servers_mode(box, served_with, kept):
+    box.write({"A.md": "a"})
+    box.engine()
+    box.close()
+    tokens = Tokens(box.places.config)
+    (secret,) = store_as_released(tokens, Token("old"))
+    upgrade_tokens(box.places)
+    box.access(mode="write")
+
+    with engine_thread(box):
+        for mode in (served_with, "write"):
+            with web_thread(box.session(mode)) as web:
+                assert web.mcp(secret).status_code == 200
+            assert rights(tokens, secret, box.vault) == (kept, None)
+
+
+def test_a_released_token_outlasts_a_damaged_access_file(box, tokens):
+    secret, _ = store_as_released(tokens, Token("old"), Token("other"))
+    box.places.access_file.write_text("{")
+    upgrade_tokens(box.places)
+    tokens.revoke("other")
+
+    box.access(mode="add")
+    upgrade_tokens(box.places)
+    assert rights(tokens, secret, box.vault) == ("add", None)
 
 
 def test_a_ceiling_never_gives_more(box):
@@ -87,7 +165,10 @@ def test_a_ceiling_never_gives_more(box):
 @both_transports
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_one_agent_writes_in_its_context_while_another_only_reads(box, tokens, web, transport, mode):
-    keys = [tokens.create(Token("worker", Mode.WRITE, ("Work",))), tokens.create(Token("reader", Mode.READ))]
+    keys = [
+        tokens.create(Token("worker", Mode.WRITE, ("Work",), vault=str(box.vault))),
+        tokens.create(Token("reader", Mode.READ, vault=str(box.vault))),
+    ]
     async with (
         connect(web, transport, bearer(keys[0]), mode) as worker,
         connect(web, transport, bearer(keys[1]), mode) as reader,
@@ -110,7 +191,7 @@ async def test_progress_and_cancellation_work_over_http(box, tokens, web, monkey
     async def report(progress, total, message):
         reports.append(message)
 
-    async with connect(web, "streamable", bearer(tokens.create(Token("worker"))), mode) as client:
+    async with connect(web, "streamable", bearer(tokens.create(Token("worker", vault=str(box.vault)))), mode) as client:
         with box.engine().services.history.turn():
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(lambda: client.call_tool("write_note", note, progress_callback=report))
@@ -132,7 +213,7 @@ async def test_a_changed_mode_is_announced_over_http_until_the_session_ends(box,
             watching.remove(offer)
 
     monkeypatch.setattr(announce._Offer, "watch", counted)
-    key = tokens.create(Token("worker"))
+    key = tokens.create(Token("worker", vault=str(box.vault)))
     session = {"Mcp-Session-Id": web.mcp(key).headers["mcp-session-id"]} | bearer(key)
     session |= {"Accept": "application/json, text/event-stream"}
     web.post("/mcp", json={"jsonrpc": "2.0", "method": "notifications/initialized"}, headers=session)
@@ -149,10 +230,10 @@ async def test_a_changed_mode_is_announced_over_http_until_the_session_ends(box,
     await until(lambda: not watching)
 
 
-def test_from_the_first_token_on_mcp_needs_one_that_holds(box, tokens, web):
-    assert web.mcp("").status_code == 200
+def test_mcp_needs_a_token_that_holds(box, tokens, web):
+    assert web.mcp("").status_code == 401
     good = tokens.create(Token("good", vault=str(box.vault)))
-    expired = tokens.create(Token("old", expires=time.time() - 1))
+    expired = tokens.create(Token("old", vault=str(box.vault), expires=time.time() - 1))
     elsewhere = tokens.create(Token("other", vault=str(box.home)))
     stored_hash = next(iter(tokens.all()[0].hashes))
     assert {web.mcp(bad).status_code for bad in ("", "wrong", good[:-1], expired, elsewhere, stored_hash)} == {401}
@@ -168,8 +249,11 @@ def test_from_the_first_token_on_mcp_needs_one_that_holds(box, tokens, web):
     assert web.mcp(good).status_code == web.mcp("").status_code == 401
 
 
-def test_a_session_belongs_to_its_token_and_revoking_ends_its_stream(tokens, web):
-    first, second = tokens.create(Token("first")), tokens.create(Token("second"))
+def test_a_session_belongs_to_its_token_and_revoking_ends_its_stream(box, tokens, web):
+    first, second = (
+        tokens.create(Token("first", vault=str(box.vault))),
+        tokens.create(Token("second", vault=str(box.vault))),
+    )
     session = web.mcp(first).headers["mcp-session-id"]
     assert web.mcp(second, "ping", Mcp_Session_Id=session).status_code == 404
     assert web.mcp(first, "ping", Mcp_Session_Id=session).status_code == 200
@@ -186,8 +270,8 @@ def test_a_session_belongs_to_its_token_and_revoking_ends_its_stream(tokens, web
     "damage",
     [('"tokens"', "tokens"), ('"contexts"', '"context"'), ('"read"', '"all"'), ('"expires": null', '"expires": NaN')],
 )
-def test_a_damaged_file_lets_nobody_in_and_is_not_overwritten(tokens, web, damage):
-    key = tokens.create(Token("reader", Mode.READ, ("Work",)))
+def test_a_damaged_file_lets_nobody_in_and_is_not_overwritten(box, tokens, web, damage):
+    key = tokens.create(Token("reader", Mode.READ, ("Work",), vault=str(box.vault)))
     tokens.file.write_text(text := tokens.file.read_text().replace(*damage))
     assert {web.mcp(sent).status_code for sent in (key, "")} == {403}
     assert "tokens.json" in web.mcp(key).text
@@ -198,7 +282,7 @@ def test_a_damaged_file_lets_nobody_in_and_is_not_overwritten(tokens, web, damag
 
 @pytest.mark.slow
 def test_a_token_of_yesterday_opens_a_server_started_since_behind_a_tunnel(box, tokens, serve):
-    key = Tokens(box.places.config, lambda: time.time() - 25 * 3600).create(Token("saved"))
+    key = Tokens(box.places.config, lambda: time.time() - 25 * 3600).create(Token("saved", vault=str(box.vault)))
     set_password(box.places.auth_file, "correct horse")
     http = serve("serve", "--public-url", "https://Notes.example.org:443/mcp").http
     tunnel = {"Host": "notes.example.org"}

@@ -57,7 +57,7 @@ async def test_a_client_with_a_token_gets_the_same_tools_rules_and_audit_as_on_s
 
 @both_transports
 async def test_narrowing_holds_from_the_next_call_of_an_open_connection(served, transport):
-    async with connect(served, transport) as client:
+    async with connect(served, transport, served.agent()) as client:
         assert (await call(client, "write_note", path="Scratch/A.md", content="one"))["ok"]
         served.box.access(mode="read")
         second = await call(client, "write_note", path="Scratch/A.md", content="two")
@@ -68,7 +68,7 @@ async def test_narrowing_holds_from_the_next_call_of_an_open_connection(served, 
 @both_transports
 async def test_a_note_larger_than_the_sdks_own_limit_arrives_whole(served, transport):
     content = f"![dot](data:image/png;base64,{'A' * 4_300_000})\n"
-    async with connect(served, transport) as client:
+    async with connect(served, transport, served.agent()) as client:
         assert (await call(client, "write_note", path="Scratch/Large.md", content=content))["ok"]
     assert (served.box.vault / "Scratch/Large.md").read_text() == content
 
@@ -78,7 +78,7 @@ async def test_a_note_larger_than_the_sdks_own_limit_arrives_whole(served, trans
 def test_every_handshake_version_is_served_without_a_redirect(served, route, version):
     params = {"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}
-    reply = served.http.post(route, json=hello, headers=ACCEPT)
+    reply = served.http.post(route, json=hello, headers=ACCEPT | served.agent())
     assert reply.status_code == 200
     assert json.loads(reply.text.partition("data: ")[2])["result"]["protocolVersion"] == version
 
@@ -102,6 +102,6 @@ def test_an_event_stream_ends_with_the_right_to_it(served, ending):
 
 async def test_options_narrow_the_tools_and_brain_alone_serves(box, serve):
     box.access(mode="write")
-    async with connect(serve("--tools", "pages", "--mode", "read"), "streamable") as client:
+    async with connect(serve("--open", "--tools", "pages", "--mode", "read"), "streamable") as client:
         listed = {tool.name for tool in (await client.list_tools()).tools}
     assert listed == {"search_pages", "list_contexts", "list_pages", "get_page"}

@@ -151,7 +151,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
 
     async def load_access_token(self, token: str) -> AccessToken | None:
         """Only to revoke it. The guard is what lets a bearer in."""
-        if not (grant := self._tokens.find(token)) or not grant.client_id:
+        if not (grant := self._tokens.find(token, self._vault)) or not grant.client_id:
             return None
         return AccessToken(token=token, client_id=grant.client_id, scopes=_scopes(grant), subject=grant.id)
 

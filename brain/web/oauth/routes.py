@@ -17,6 +17,8 @@ from brain.access.tokens import Tokens
 from brain.base.errors import BrainError, Code
 from brain.base.quoting import one_line
 from brain.client.session import Session
+from brain.web.guard import CONSENT_HEADER, CONSENT_PATH
+from brain.web.logins import Logins, Role
 from brain.web.oauth.provider import Asked, Provider
 from brain.web.public_url import PublicUrl
 from brain.web.replies import Body, read_body, reply
@@ -30,8 +32,9 @@ class _Decision(Body):
 
 
 class OAuth:
-    def __init__(self, public: PublicUrl, session: Session) -> None:
+    def __init__(self, public: PublicUrl, session: Session, logins: Logins) -> None:
         self._public, self._session = public, session
+        self._logins = logins
         self._provider = Provider(public, session.vault, Tokens(session.places.config))
         self._exchange = TokenHandler(self._provider, ClientAuthenticator(self._provider))
 
@@ -50,7 +53,7 @@ class OAuth:
         ]
 
     def owners_routes(self) -> list[Route]:
-        return [Route("/api/consent", self._question), Route("/api/consent", self._decide, methods=["POST"])]
+        return [Route(CONSENT_PATH, self._question), Route(CONSENT_PATH, self._decide, methods=["POST"])]
 
     async def _token(self, request: Request) -> Response:
         """The SDK's handler, which takes `resource` but does not check it."""
@@ -87,4 +90,6 @@ class OAuth:
                 raise BrainError(Code.INVALID_REQUEST, "Choose at least one context, or deny the request.")
             # A grant is what the page showed, even if the vault's entry is widened later.
             given = Allowance(decision.mode, decision.contexts).within(self._offer(self._provider.asked(decision.id)))
-        return reply({"redirect": await self._provider.decide(decision.id, given)})
+        redirect = await self._provider.decide(decision.id, given)
+        self._logins.end(request.headers.get(CONSENT_HEADER, ""), Role.CONSENT)
+        return reply({"redirect": redirect})

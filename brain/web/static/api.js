@@ -7,9 +7,10 @@ export const KEY = "brain-console-key";
 // A new password ends the old login a moment before its answer brings the next.
 let renewing;
 
-export async function api(method, route, { query, body, signal } = {}) {
+export async function api(method, route, { query, body, signal, consentKey } = {}) {
   const given = Object.entries(query ?? {}).filter(([, value]) => value != null && value !== "");
   const headers = { "Content-Type": "application/json", "X-Console-Key": localStorage.getItem(KEY) ?? "" };
+  if (consentKey) headers["X-Consent-Key"] = consentKey;
   let response, content;
   try {
     const address = `/api/${route}${given.length ? `?${new URLSearchParams(given)}` : ""}`;

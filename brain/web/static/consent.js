@@ -1,20 +1,20 @@
 // The page on which the owner lets an OAuth client in, or turns it away.
 
 import { MODES } from "./agents.js";
-import { api, becomeOwner, get, signOut } from "./api.js";
+import { api } from "./api.js";
 import { card, fill, h, notice, page, segments } from "./dom.js";
 
 const root = document.getElementById("app");
 const id = location.hash.slice(1);
-let signedInHere = false;
+// The browser may be a phone's or a borrowed one, so this key opens only the consent, and is stored nowhere.
+let consentKey;
 
 async function start() {
   try {
-    ask(await get("consent", { id }));
+    ask(await api("GET", "consent", { query: { id }, consentKey }));
   } catch (error) {
     if (error.code === "login_required") return signIn();
     fill(root, h("main.sign-in", null, h("h1", null, "Nothing was connected"), notice(error.message)));
-    if (signedInHere) await signOut();
   }
 }
 
@@ -24,8 +24,7 @@ function signIn() {
   async function onsubmit(event) {
     event.preventDefault();
     try {
-      await becomeOwner("POST", "auth/console", { password: password.value });
-      signedInHere = true;
+      consentKey = (await api("POST", "auth/consent", { body: { password: password.value } })).key;
       start();
     } catch (error) {
       fill(message, notice(error.message));
@@ -53,12 +52,11 @@ function ask({ client, redirect, destination, vault, modes, contexts }) {
   async function decide(allow) {
     const body = { id, mode: allow ? checked(choices)[0] : null, contexts: picks.firstChild && checked(picks) };
     try {
-      const answer = await api("POST", "consent", { body });
-      // The browser may be a phone's or a borrowed one, so no console login is left behind in it.
-      if (signedInHere) await signOut().catch(() => {});
+      const answer = await api("POST", "consent", { body, consentKey });
       fill(root, h("main.sign-in", null, h("h1", null, allow ? "Connected" : "Denied"), h("p", null, "You can close this page.")));
       location.replace(answer.redirect);
     } catch (error) {
+      if (error.code === "login_required") return signIn();
       fill(message, notice(error.message));
     }
   }
@@ -81,5 +79,7 @@ function ask({ client, redirect, destination, vault, modes, contexts }) {
   fill(root, h("main", null, page(["Connect a client to ", vault, "?"], "Allow this only if you have just started it yourself.", content, message, buttons)));
 }
 
+// Back must not bring a page that is still signed in.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 addEventListener("hashchange", () => location.reload());
 start();

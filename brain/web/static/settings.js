@@ -67,7 +67,7 @@ function passwordCard(isSet, done) {
     try {
       if (password !== null && password !== repeated.value) throw new Error("The two new passwords differ. Type them again.");
       await becomeOwner("PUT", "password", { current: current.value, password });
-      toast(password === null ? "Password removed" : "Password saved. All other logins have ended.");
+      toast(password === null ? "Password removed. All other logins and OAuth grants have ended." : "Password saved. All other logins have ended.");
       done();
     } catch (error) {
       fill(message, notice(error.message));
@@ -75,7 +75,7 @@ function passwordCard(isSet, done) {
   }
   const labelled = (label, input) => h("label.field", null, label, input);
   const about = isSet
-    ? ["It opens this console, so keep it to yourself. Give agents ", h("a", { href: "#/agents" }, "a token"), ". Changing it ends every login and OAuth grant."]
+    ? ["It opens this console, so keep it to yourself. Give agents ", h("a", { href: "#/agents" }, "a token"), ". Changing or removing it ends every login and OAuth grant. Tokens do not depend on it."]
     : ["Without one, the console opens only by its one-time link. Give agents ", h("a", { href: "#/agents" }, "a token"), ", never the password."];
   return card(
     "Password", h("span.chip", { class: isSet && "both" }, isSet ? "Set" : "Not set"), h("p.about", null, about),

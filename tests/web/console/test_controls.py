@@ -179,13 +179,12 @@ def test_activity_and_changes_page_and_filter(page, served):
     expect(page.locator(".change")).to_have_count(52)
 
 
-def test_tokens_and_grants_are_made_listed_and_revoked(page, served, request):
+def test_tokens_and_grants_are_made_listed_and_revoked(page, served):
     def status(header):
         return served.http.post("/mcp", headers=dict([header.split(": ")]), json={}).status_code
 
     tokens = Tokens(served.box.places.config)
-    request.addfinalizer(tokens.file.unlink)
-    tokens.grant(Token("Some App", contexts=("Kitchen",), client_id="app"))
+    tokens.grant(Token("Some App", contexts=("Kitchen",), vault=str(served.box.vault), client_id="app"))
     visit(page, "Agents")
     page.get_by_label("Who holds it").fill("laptop")
     page.get_by_role("button", name="Create a token").click()
