@@ -1,6 +1,7 @@
 """The owner's list of notes, as a table, JSON or CSV."""
 
 import csv
+import io
 import json
 import re
 import sys
@@ -11,6 +12,7 @@ import typer
 
 from brain.base.envelope import unwrap
 from brain.base.errors import Json
+from brain.base.quoting import one_line
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import print_json, remark, safe
 from brain.cli.search import Exclude, Scope, Since, Tags, Until, every_page
@@ -18,6 +20,9 @@ from brain.cli.search import Exclude, Scope, Since, Tags, Until, every_page
 _TESTS = {"=": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "~": "contains"}
 _WHERE = re.compile(r"(.+?)\s*(!=|>=|<=|[=<>~])\s*(.*)", re.DOTALL)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_FORMULA = re.compile(r"[\s\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]*[=+\-@＝＋－＠]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
 _CELL_CHARS = 60
 Rows = list[list[object]]
 
@@ -37,9 +42,7 @@ def list_notes(
             metavar="TEST", help="On a property: status=read, 'rating>=7', by~lee, or a name that must be set."
         ),
     ] = None,
-    fields: Annotated[
-        list[str] | None, typer.Option("--field", "--fields", metavar="NAMES", help="Properties to show: rating,by.")
-    ] = None,
+    fields: Annotated[list[str] | None, typer.Option(metavar="NAMES", help="Properties to show: rating,by.")] = None,
     order_by: Annotated[str | None, typer.Option(metavar="NAME", help="A property; -rating descends.")] = None,
     count_by: Annotated[str | None, typer.Option(metavar="NAME", help="Count by a property; '*' by name.")] = None,
     base: Annotated[str | None, typer.Option(metavar="FILE", help="A .base file, or a note with a base.")] = None,
@@ -110,12 +113,33 @@ def _text(value: object) -> str:
 
 
 def _print_csv(rows: Rows) -> None:
-    def cell(value: object) -> str:
-        """A spreadsheet would run a cell that starts so, and takes an apostrophe to mean text."""
-        text = "\n".join(map(safe, _text(value).splitlines()))
-        return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) and not _NUMBER.fullmatch(text) else text
+    on_terminal = sys.stdout.isatty()
+    if not on_terminal and isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows, a pipe has a code page that lacks most scripts.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    plain = csv.writer(sys.stdout, lineterminator="\n")
+    quoting = csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        cells = [_csv_cell(value, on_terminal=on_terminal) for value in row]
+        # A spreadsheet may also split at a bare tab or semicolon, and run what follows it.
+        if any("\t" in cell or ";" in cell for cell in cells):
+            quoting.writerow(cells)
+        else:
+            plain.writerow(cells)
 
-    csv.writer(sys.stdout, lineterminator="\n").writerows([map(cell, row) for row in rows])
+
+def _csv_cell(value: object, *, on_terminal: bool) -> str:
+    """The value as it is written, unless it would steer a terminal or run as a formula."""
+
+    def escape(found: re.Match[str]) -> str:
+        return one_line(found[0])
+
+    # A pipe may end in a terminal too, so control characters are always escaped.
+    text = _CONTROL.sub(escape, _text(value).replace("\r\n", "\n"))
+    if on_terminal:
+        text = _REORDERING.sub(escape, text)
+    # A spreadsheet takes an apostrophe to mean text.
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _print_table(rows: Rows) -> None:

@@ -28,10 +28,10 @@ class Sort(StrEnum):
     OLDEST = "oldest"
 
 
-Limit = Annotated[int | None, typer.Option("--limit", "-k", "-n", min=1, max=50, help="How many notes to show.")]
-Scope = Annotated[list[str] | None, typer.Option("--scope", "--folder", metavar="FOLDER", help="Only in this folder.")]
+Limit = Annotated[int | None, typer.Option("--limit", "-n", min=1, max=50, help="How many notes to show.")]
+Scope = Annotated[list[str] | None, typer.Option(metavar="FOLDER", help="Only in this folder.")]
 Exclude = Annotated[list[str] | None, typer.Option(metavar="FOLDER", help="Not in this folder.")]
-Tags = Annotated[list[str] | None, typer.Option("--tag", "--tags", help="Only notes with this tag.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="Only notes with this tag.")]
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="From this date on: 2026-03-31, or 7d.")]
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to this date.")]
 
