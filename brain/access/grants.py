@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
 from brain.access.folders import rule_key
 from brain.access.misspelt_keys import restriction
-from brain.access.moved_vaults import follow_move
-from brain.base.errors import BrainError, Code, Fixable, Json
+from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places, real_path
-from brain.base.storage import Malformed, changing, key_for, read_json, setting, write_json
+from brain.base.quoting import command_line
+from brain.base.storage import Malformed, changing, key_for, read_json, read_own_json, setting, write_json
 
 
 class _Level(StrEnum):
@@ -57,7 +59,7 @@ class Grant:
     @classmethod
     def from_json(cls, sent: Json) -> Grant:
         mode, pack = sent["mode"] and Mode(sent["mode"]), sent["pack"] and Pack(sent["pack"])
-        if ceiling := sent.get("ceiling"):
+        if ceiling := sent["ceiling"]:
             contexts = ceiling["contexts"]
             ceiling = Allowance(Mode(ceiling["mode"]), None if contexts is None else tuple(contexts))
         return cls(mode, pack, ToolSet(sent["tools"]), sent["named"], sent["owner"], ceiling)
@@ -91,27 +93,52 @@ class Allowance:
 
 
 INVALID_MODE = "Its mode in the access file is none of read, add and write, so it counts as read."
+DAMAGE_FIX = "Correct the file. Or move it away, and run `brain setup VAULT` for each vault that agents may use."
+_NEVER_READ = {"version": 1, "neverRead": True}
+"""Is kept in place of a copy if the access file was damaged when brain first saw it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Access:
-    """With no file, access is on and no vault has an entry."""
+    """What the access file says. While it is missing, the vaults are those that it last had."""
 
-    exists: bool = False
+    missing: bool = False
     enabled: bool = True
+    """The switch for every vault."""
     default: Path | None = None
     vaults: dict[Path, Allowance] = field(default_factory=dict)
+    only: tuple[Path, ...] | None = None
+    """The vaults that were turned on one by one after all were off. None is every vault."""
+
+    def listed_as(self, vault: Path) -> Path | None:
+        """The path under which the vault has its entry."""
+        return _among(self.vaults, vault)
 
     def entry(self, vault: Path) -> Allowance | None:
-        if vault in self.vaults:
-            return self.vaults[vault]
-        # Where the file system ignores case, one folder has many spellings.
-        return next((entry for path, entry in self.vaults.items() if same_folder(path, vault)), None)
+        listed = self.listed_as(vault)
+        return self.vaults[listed] if listed else None
+
+    def is_on(self, vault: Path) -> bool:
+        if not self.enabled:
+            return False
+        if self.missing:
+            return self.listed_as(vault) is None
+        return self.only is None or _among(self.only, vault) is not None
+
+    def why_off(self, vault: Path) -> tuple[str, str]:
+        """For a vault that is off: the cause, and the command that turns it on."""
+        alone = command_line(["brain", "access", "on", "--vault", str(vault)])
+        if self.missing:
+            return "Agent access is off, as mcp-access.json is missing.", alone
+        if self.enabled:
+            return "Agent access is off for this vault.", alone
+        return "Agent access is off.", "brain access on"
 
     def allow(self, vault: Path, grant: Grant) -> Allowance:
         """What a connection gets. Raises permission_denied if that is nothing."""
-        if not self.enabled:
-            raise BrainError(Code.PERMISSION_DENIED, "Agent access is off. The owner can run `brain access on`.")
+        if not self.is_on(vault):
+            cause, command = self.why_off(vault)
+            raise BrainError(Code.PERMISSION_DENIED, f"{cause} The owner can run `{command}`.")
         if (entry := self.entry(vault)) is None:
             if not grant.named:
                 message = "This vault is no longer in the access file. The owner can run `brain setup VAULT`."
@@ -121,16 +148,67 @@ class Access:
 
 
 def read_access(places: Places) -> Access:
-    """Raises Malformed."""
-    path = places.access_file
-    if (stored := read_json(path)) is None:
-        return Access()
-    others, default = setting(path, stored, "vaults"), setting(path, stored, "notesDir")
+    """Read the access file, and keep a copy, so that its loss opens nothing. Raises Malformed."""
+    try:
+        if (stored := read_json(places.access_file)) is None:
+            return _kept_access(places)
+        access = _parse(places.access_file, stored)
+    except Malformed as error:
+        if not os.path.lexists(places.kept_access_file):
+            _keep(places, _NEVER_READ)
+        raise Malformed(error.path, error.cause, DAMAGE_FIX) from error
+    _keep(places, stored)
+    return access
+
+
+def last_known_access(places: Places) -> Access:
+    """Like `read_access`, but a damaged file gives the vaults that it last had, if any. It serves to find a vault."""
+    try:
+        return read_access(places)
+    except Malformed:
+        if not (kept := _kept_access(places)).vaults:
+            raise
+        return kept
+
+
+def _kept(places: Places) -> Json:
+    """The access file as it was last read. It is empty if there never was one."""
+    try:
+        kept = read_own_json(places.kept_access_file) or {}
+        _parse(places.kept_access_file, kept)
+    except Malformed:
+        return dict(_NEVER_READ)
+    return kept
+
+
+def _kept_access(places: Places) -> Access:
+    kept = _kept(places)
+    # If brain never read the file, any vault may have been set up in it.
+    return replace(_parse(places.kept_access_file, kept), missing=True, enabled=kept != _NEVER_READ, only=None)
+
+
+def _keep(places: Places, stored: Json) -> None:
+    # A full disk must not stop reading.
+    with suppress(BrainError):
+        if _kept(places) != {"version": 1, **stored}:
+            write_json(places.kept_access_file, stored)
+
+
+def _parse(path: Path, stored: Json) -> Access:
+    others = setting(path, stored, "vaults")
     if not isinstance(others, dict | None) or not all(isinstance(entry, dict) for entry in (others or {}).values()):
         raise Malformed(path, '"vaults" must map each path to an object with its mode and allowedContexts')
     vaults = {_vault(path, name): _allowance(path, entry) for name, entry in (others or {}).items()}
-    allowance, home = _allowance(path, stored), None if default in (None, "") else _vault(path, default)
-    return Access(True, setting(path, stored, "enabled") is True, home, vaults | ({home: allowance} if home else {}))
+    allowance = _allowance(path, stored)
+    notes_dir = setting(path, stored, "notesDir")
+    default = None if notes_dir in (None, "") else _vault(path, notes_dir)
+    if default:
+        vaults[default] = allowance
+    names = restriction(path, stored, "onlyVaults")
+    if not isinstance(names, list | None):
+        raise Malformed(path, '"onlyVaults" must be null or a list of paths')
+    only = None if names is None else tuple(_vault(path, name) for name in names)
+    return Access(enabled=setting(path, stored, "enabled") is True, default=default, vaults=vaults, only=only)
 
 
 def as_refusal(error: Malformed) -> BrainError:
@@ -169,39 +247,57 @@ def same_folder(one: Path, other: Path) -> bool:
         return False
 
 
+def _among(paths: Iterable[Path], vault: Path) -> Path | None:
+    if vault in (known := list(paths)):
+        return vault
+    # Where the file system ignores case, one folder has many spellings.
+    return next((path for path in known if same_folder(path, vault)), None)
+
+
 def change_access(
-    places: Places, *, enabled: bool | None = None, vault: Path | None = None, allowance: Allowance | None = None
+    places: Places,
+    *,
+    enabled: bool | None = None,
+    turn_on: Path | None = None,
+    vault: Path | None = None,
+    allowance: Allowance | None = None,
 ) -> Access:
-    """Set the switch, a vault's entry, or both, and keep all else. The first vault becomes the default."""
+    """Change what is given, and keep all else. A missing file is written as it was last read, with access off.
+
+    `enabled` is the switch for every vault, and `turn_on` turns on that vault alone. `vault` gets an entry, with
+    `allowance`. The first vault to get one becomes the default.
+    """
     with changing(places.config):
-        access, stored = read_access(places), read_json(places.access_file) or {"enabled": True}
+        access = read_access(places)
+        stored = read_json(places.access_file) or {}
+        if access.missing:
+            stored = _kept(places) if access.enabled else {}
+            stored[key_for(stored, "enabled")] = access.enabled and not access.vaults
         if enabled is not None:
             stored[key_for(stored, "enabled")] = enabled
+            stored.pop(key_for(stored, "onlyVaults"), None)
+        if turn_on:
+            _turn_on(stored, _parse(places.access_file, stored), turn_on)
         if vault:
-            allowance, entry = allowance or access.entry(vault) or Allowance(), stored
-            others = stored[key_for(stored, "vaults")] = stored.get(key_for(stored, "vaults")) or {}
-            if access.default is None:
-                stored[key_for(stored, "notesDir")] = str(vault)
-            elif access.default != vault and not same_folder(access.default, vault):
-                name = next((name for name in others if same_folder(real_path(name.strip()), vault)), str(vault))
-                entry = others.setdefault(name, {})
-            entry[key_for(entry, "mode")] = allowance.mode.value
-            entry[key_for(entry, "allowedContexts")] = None if allowance.contexts is None else list(allowance.contexts)
+            _set_entry(stored, access, vault, allowance or access.entry(vault) or Allowance())
         write_json(places.access_file, stored)
         return read_access(places)
 
 
-def find_vault(places: Places, option: str | os.PathLike[str] | None, *, check: bool = True) -> tuple[Path, bool]:
-    """The vault to use, and whether it was named. With `check`, it must exist."""
-    name = option or os.environ.get("BRAIN_VAULT", "").strip()
-    vault = real_path(name) if name else read_access(places).default
-    if vault is None:
-        fix = "Run `brain setup VAULT`, or name one with --vault or BRAIN_VAULT."
-        raise Fixable(Code.INVALID_REQUEST, "No vault is set.", fix)
-    if check and not os.path.isdir(vault):
-        source = "--vault" if option else "BRAIN_VAULT" if name else "notesDir in the access file"
-        fault = "is not a folder" if os.path.exists(vault) else "does not exist"
-        fix = f"Correct {source}, or mount its drive. If it has moved, run `brain setup` with its new path."
-        raise Fixable(Code.NOT_FOUND, f"The vault {vault} {fault}.", fix)
-    follow_move(places, vault)
-    return vault, bool(name)
+def _turn_on(stored: Json, access: Access, vault: Path) -> None:
+    if not access.is_on(vault):
+        already_on = access.only if access.enabled and access.only else ()
+        stored[key_for(stored, "enabled")] = True
+        stored[key_for(stored, "onlyVaults")] = [str(path) for path in (*already_on, vault)]
+
+
+def _set_entry(stored: Json, access: Access, vault: Path, allowance: Allowance) -> None:
+    entry = stored
+    others = stored[key_for(stored, "vaults")] = stored.get(key_for(stored, "vaults")) or {}
+    if access.default is None:
+        stored[key_for(stored, "notesDir")] = str(vault)
+    elif not _among([access.default], vault):
+        name = next((name for name in others if same_folder(real_path(name.strip()), vault)), str(vault))
+        entry = others.setdefault(name, {})
+    entry[key_for(entry, "mode")] = allowance.mode.value
+    entry[key_for(entry, "allowedContexts")] = None if allowance.contexts is None else list(allowance.contexts)

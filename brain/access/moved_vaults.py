@@ -43,6 +43,12 @@ def remember(places: Places, vault: Path, sizes: Mapping[str, int]) -> None:
             write_json(file, record)
 
 
+def remembered_vaults(places: Places) -> list[Path]:
+    """Every vault of which brain has a record, whether it was set up or not."""
+    records = map(_read, sorted(places.data.glob(f"*/{_RECORD}")))
+    return [Path(record["path"]) for record in records if isinstance(record.get("path"), str)]
+
+
 def follow_move(places: Places, vault: Path) -> None:
     """If brain knew this vault under another path, bring all that it kept for it here. Raises BrainError."""
     data = places.data_of(vault)
@@ -72,7 +78,7 @@ def _earlier(places: Places, vault: Path) -> _Earlier | None:
     found = [
         (earlier.certain, folder.stat().st_mtime, earlier)
         for folder in places.data.iterdir()
-        if folder != data and (earlier := _recognise(places, folder.name, vault, present))
+        if folder != data and folder.is_dir() and (earlier := _recognise(places, folder.name, vault, present))
     ]
     return max(found)[2] if found else None
 
@@ -122,9 +128,14 @@ def _from_first_release(places: Places, name: str) -> Json:
     return record
 
 
+def _file_with_entries(places: Places) -> Path:
+    """While the access file is missing, its copy says which vaults stay off."""
+    return places.access_file if os.path.lexists(places.access_file) else places.kept_access_file
+
+
 def _known_paths(places: Places) -> list[str]:
     with suppress(Malformed):
-        stored = read_json(places.access_file) or {}
+        stored = read_json(_file_with_entries(places)) or {}
         others = stored.get(key_for(stored, "vaults"))
         names = [stored.get(key_for(stored, "notesDir")), *(others if isinstance(others, dict) else ())]
         return [os.path.expanduser(name) for name in names if isinstance(name, str) and "\0" not in name]
@@ -160,7 +171,8 @@ def _carry_entry(places: Places, earlier: _Earlier, vault: Path) -> None:
         return isinstance(name, str) and "\0" not in name and real_path(name) == real_path(path)
 
     with changing(places.config):
-        stored = read_json(places.access_file) or {}
+        file = _file_with_entries(places)
+        stored = read_json(file) or {}
         default, vaults = key_for(stored, "notesDir"), key_for(stored, "vaults")
         others = stored.get(vaults) or {}
         if not isinstance(others, dict) or any(is_at(name, vault) for name in (stored.get(default), *others)):
@@ -173,7 +185,12 @@ def _carry_entry(places: Places, earlier: _Earlier, vault: Path) -> None:
             entry = others[str(vault)] = others.pop(old)
         else:
             return
-        write_json(places.access_file, stored | {vaults: others if earlier.certain else others | {old: entry}})
+        turned_on = stored.get(key_for(stored, "onlyVaults"))
+        if isinstance(turned_on, list) and any(is_at(name, earlier.path) for name in turned_on):
+            if earlier.certain:
+                turned_on[:] = [name for name in turned_on if not is_at(name, earlier.path)]
+            turned_on.append(str(vault))
+        write_json(file, stored | {vaults: others if earlier.certain else others | {old: entry}})
 
 
 def _read(file: Path) -> Json:

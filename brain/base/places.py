@@ -40,6 +40,11 @@ class Places:
         return self.config / "mcp-access.json"
 
     @property
+    def kept_access_file(self) -> Path:
+        """A copy of the access file as it was last read. It lies apart, so that it outlasts the config folder."""
+        return self.data / "access-last-read.json"
+
+    @property
     def log_file(self) -> Path:
         return self.config / "mcp-log.jsonl"
 

@@ -23,8 +23,8 @@ _SPACING = str.maketrans("", "", " \t\u00a0_-")
 class Malformed(BrainError):
     """A stored file cannot be used. It is never overwritten."""
 
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(Code.IO_ERROR, f"{path.name} cannot be used: {cause}. Correct the file, or move it away.")
+    def __init__(self, path: Path, cause: str, fix: str = "Correct the file, or move it away.") -> None:
+        super().__init__(Code.IO_ERROR, f"{path.name} cannot be used: {cause}. {fix}")
         self.path, self.cause = path, cause
 
 

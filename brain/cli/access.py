@@ -6,17 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from brain.access.audit import read_log
 from brain.access.folders import Flag, change_rule, read_rules, rule_key, rules_file
-from brain.access.grants import INVALID_MODE, Access, Allowance, Mode, change_access, find_vault, read_access
+from brain.access.grants import INVALID_MODE, Access, Allowance, Mode, change_access, read_access
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places, real_path
 from brain.cli import complete
-from brain.cli.app import ACCESS, JsonOption, VaultOption, app, owner_session
+from brain.cli.app import ACCESS, JsonOption, VaultOption, app, chosen_vault, owner_session, vault_for_rules
 from brain.cli.output import count, print_json, remark, safe
 from brain.setup.folders import explain, find_context, find_folder, outline
 
@@ -46,7 +47,7 @@ def describe(allowance: Allowance) -> str:
 @app.command(rich_help_panel=ACCESS)
 def access(
     switch: Annotated[
-        Switch, typer.Argument(case_sensitive=False, help="On and off hold for every vault.")
+        Switch, typer.Argument(case_sensitive=False, help="Off is for every vault. So is on, if it has no option.")
     ] = Switch.SHOW,
     vault: VaultOption = None,
     mode: Annotated[Mode | None, typer.Option(case_sensitive=False, help="The most that agents may do.")] = None,
@@ -69,41 +70,63 @@ def access(
     if switch is Switch.SHOW and limits:
         raise typer.BadParameter("to change something, write `brain access on` or `off` before the options.")
     now = read_access(places)
-    if limits or (switch is Switch.ON and (vault or os.environ.get("BRAIN_VAULT") or not now.vaults)):
-        root = find_vault(places, vault)[0]
+    turning_on = switch is Switch.ON
+    if limits or (turning_on and (vault or os.environ.get("BRAIN_VAULT", "").strip() or not now.vaults)):
+        root = vault_for_rules(vault)
         entry = read_access(places).entry(root) or Allowance()  # A moved vault has only just got its entry.
         if context or every or none:
             names = tuple(dict.fromkeys(find_context(root, name) for name in context or ()))
             entry = replace(entry, contexts=None if every else names)
         allowance = replace(entry, mode=mode or entry.mode)
-        now = change_access(places, enabled=switch is Switch.ON, vault=root, allowance=allowance)
+        if turning_on and (limits or vault):
+            now = change_access(places, turn_on=root, vault=root, allowance=allowance)
+        else:
+            now = change_access(places, enabled=turning_on, vault=root, allowance=allowance)
     elif switch is not Switch.SHOW:
-        now = change_access(places, enabled=switch is Switch.ON)
+        now = change_access(places, enabled=turning_on)
     if as_json:
         vaults = [
-            {"path": str(path), "default": path == now.default, "mode": entry.mode, "allowedContexts": entry.contexts}
+            {
+                "path": str(path),
+                "default": path == now.default,
+                "enabled": now.is_on(path),
+                "mode": entry.mode,
+                "allowedContexts": entry.contexts,
+            }
             for path, entry in _default_first(now)
         ]
-        return print_json({"enabled": now.enabled, "file": str(places.access_file), "vaults": vaults})
-    return _show_access(now)
+        enabled = now.enabled and not (now.missing and now.vaults)
+        return print_json({"enabled": enabled, "file": str(places.access_file), "vaults": vaults})
+    return _show_access(now, places.access_file)
 
 
-def _default_first(now: Access) -> list[tuple[os.PathLike[str], Allowance]]:
+def _default_first(now: Access) -> list[tuple[Path, Allowance]]:
     return sorted(now.vaults.items(), key=lambda item: item[0] != now.default)
 
 
-def _show_access(now: Access) -> None:
-    if not now.exists:
+def _show_access(now: Access, file: Path) -> None:
+    on = typer.style("on", fg="green", bold=True)
+    off = typer.style("off", fg="red", bold=True)
+    if now.missing and now.enabled and not now.vaults:
         typer.echo("No vault is set up. One named with --vault is served read-only; `brain access off` stops that.")
-    elif now.enabled:
-        typer.echo(f"Agent access is {typer.style('on', fg='green', bold=True)}.")
+    elif now.missing:
+        typer.echo(f"Agent access is {off}, as {safe(file)} is missing. Put it back, or run `brain setup VAULT`.")
+    elif not now.enabled:
+        typer.echo(f"Agent access is {off}, for every vault.")
+    elif now.only is None:
+        typer.echo(f"Agent access is {on}.")
     else:
-        typer.echo(f"Agent access is {typer.style('off', fg='red', bold=True)}, for every vault.")
+        typer.echo(f"Agent access is {on} for chosen vaults only. `brain access on` turns it on for all.")
     for path, entry in _default_first(now):
-        remarks = " (default)" * (path == now.default) + " (missing)" * (not os.path.isdir(path))
-        typer.echo(safe(f"  {path}{remarks}: {'' if now.enabled else 'once it is on, '}agents may {describe(entry)}"))
+        remarks = " (default)" if path == now.default else ""
+        remarks += "" if os.path.isdir(path) else " (missing)"
+        when = "" if now.is_on(path) else "off; once it is on, "
+        typer.echo(safe(f"  {path}{remarks}: {when}agents may {describe(entry)}"))
         if entry.mode_is_invalid:
             typer.secho(f"    {INVALID_MODE} Set it with `brain access on --mode MODE`.", fg="yellow")
+    for path in now.only or ():
+        if now.is_on(path) and now.entry(path) is None:
+            typer.echo(safe(f"  {path} (not set up): agents may do what their client's --mode says"))
 
 
 @app.command(rich_help_panel=ACCESS)
@@ -127,7 +150,7 @@ def perms(
     if flags and not folder:
         raise typer.BadParameter("name the folder, or `.` for the whole vault.")
     places = Places.find()
-    root = find_vault(places, vault)[0]
+    root = vault_for_rules(vault) if flags else chosen_vault(vault)
     rules = read_rules(root, places)
     if rules.problem:
         raise BrainError(Code.IO_ERROR, f"Agents can read nothing, as {rules.problem} It is {rules_file(root)}.")
@@ -136,7 +159,8 @@ def perms(
     if flags:
         change_rule(places, root, top, flags)
         if not as_json:
-            typer.echo(f"Saved for {safe(top) or 'the whole vault'}. It holds from each agent's next call.\n")
+            where = f"{top} in {root}" if top else f"the whole of {root}"
+            typer.echo(f"Saved for {safe(where)}. It holds from each agent's next call.\n")
     now = read_access(places)
     allowance = now.entry(root) or Allowance()
     with owner_session(str(root)) as session:
@@ -148,8 +172,8 @@ def perms(
         remark("Writing needs reading too, so it stays denied there. Add --read allow.")
     if as_json:
         within = [row for row in rows if not top or f"{rule_key(row['path'])}/".startswith(f"{rule_key(top)}/")]
-        return print_json({"vault": str(root), "enabled": now.enabled, "mode": allowance.mode, "folders": within})
-    when = "Agents" if now.enabled else "Agent access is off. Once it is on, agents"
+        return print_json({"vault": str(root), "enabled": now.is_on(root), "mode": allowance.mode, "folders": within})
+    when = "Agents" if now.is_on(root) else "Agent access is off. Once it is on, agents"
     typer.echo(safe(f"{when} may {describe(allowance)}, within these folder permissions:"))
     _show_tree(rows, root.name, "" if flags else top, whole=whole)
     for notice in notices:

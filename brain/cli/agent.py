@@ -18,6 +18,7 @@ from brain.cli.app import (
     JsonOption,
     ModeOption,
     PackOption,
+    ServedVaultsOption,
     ToolsOption,
     VaultsOption,
     agent_sessions,
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 @app.command(rich_help_panel=CONNECT)
 def mcp(
-    vault: VaultsOption = None,
+    vault: ServedVaultsOption = None,
     every: AllVaultsOption = False,
     pack: PackOption = None,
     mode: ModeOption = None,
@@ -73,7 +74,8 @@ def call(
     except (ValueError, RecursionError) as error:
         raise typer.BadParameter(f"""not JSON ({error}). Write it like '{{"query": "tea"}}'.""") from None
     try:
-        with joined(sessions := agent_sessions(vault or [], mode, pack, tools, every=every)) as served:
+        sessions = agent_sessions(vault or [], mode, pack, tools, every=every, by_folder=True)
+        with joined(sessions) as served:
             _with_each(sessions, lambda session: session.ask("ready"))
             envelope = served.call(tool, given, caller="brain call")
     except BrainError as error:

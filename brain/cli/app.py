@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from brain.access.grants import OWNER, Grant, Mode, Pack, ToolSet, check_access, find_vault, read_access, same_folder
+from brain.access.grants import OWNER, Grant, Mode, Pack, ToolSet, check_access, read_access, same_folder
+from brain.access.which_vault import Choice, Source, find_vault
 from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 from brain.base.storage import Malformed
 from brain.base.version import VERSION
 from brain.cli.help import Commands
+from brain.cli.output import remark
 
 if TYPE_CHECKING:
     from brain.client.session import Session
@@ -26,13 +28,13 @@ app = typer.Typer(
 # The headings of --help.
 USE, CONNECT, ACCESS, CHANGES, CARE = "Search", "Connect", "Access", "Changes", "Index"
 
-VaultOption = Annotated[
-    str | None,
-    typer.Option(
-        "--vault", "--vault-dir", "--notes-dir", metavar="DIR", help="Default: BRAIN_VAULT, else the one set up first."
-    ),
-]
+_OR_HERE = "Default: BRAIN_VAULT, else the vault that you are in, else the one set up first."
+VaultOption = Annotated[str | None, typer.Option("--vault", "--vault-dir", "--notes-dir", metavar="DIR", help=_OR_HERE)]
 VaultsOption = Annotated[
+    list[str] | None,
+    typer.Option("--vault", "--vault-dir", "--notes-dir", metavar="DIR", help=f"May be repeated. {_OR_HERE}"),
+]
+ServedVaultsOption = Annotated[
     list[str] | None,
     typer.Option(
         "--vault",
@@ -66,53 +68,103 @@ def _about(
     """Let AI agents search, read and safely change a folder of Markdown notes. Start with `brain setup VAULT`."""
 
 
+def chosen_vault(option: str | None, *, check: bool = True) -> Path:
+    """The vault of a person's command. If it is only the default among several, stderr names it."""
+    choice = find_vault(Places.find(), option, check=check)
+    _name_a_default(choice)
+    return choice.vault
+
+
+def vault_for_rules(option: str | None) -> Path:
+    """The vault whose rules are to change. It is never a guess, as that would leave the right one open."""
+    places = Places.find()
+    choice = find_vault(places, option, check=False)
+    if choice.source is Source.DEFAULT_OF_SEVERAL:
+        message = "Nothing was changed, as you have several vaults. Name one with --vault, or run this inside it."
+        raise BrainError(Code.INVALID_REQUEST, message, candidates=list(map(str, read_access(places).vaults)))
+    return chosen_vault(option)
+
+
+def _name_a_default(choice: Choice) -> None:
+    if choice.source is Source.DEFAULT_OF_SEVERAL:
+        remark(f"Using the default vault, {choice.vault}. For another, give --vault or run this inside it.")
+
+
 def owner_session(vault: str | None) -> "Session":
     from brain.client.session import Session
 
-    return Session(find_vault(Places.find(), vault)[0], OWNER)
+    return Session(chosen_vault(vault), OWNER)
 
 
 def agent_sessions(
-    vaults: list[str], mode: Mode | None, pack: Pack | None, tools: ToolSet, *, every: bool = False, check: bool = True
+    vaults: list[str],
+    mode: Mode | None,
+    pack: Pack | None,
+    tools: ToolSet,
+    *,
+    every: bool = False,
+    check: bool = True,
+    by_folder: bool = False,
 ) -> list["Session"]:
-    """With `check`, a refusal is logged and raised at once, and asking for too much is remarked on."""
+    """Sessions under the access rules. Only a person's command chooses its vault `by_folder`.
+
+    With `check`, a refusal of every vault is logged and raised at once, and asking for too much is remarked on.
+    """
     from brain.access.audit import record_refusal
     from brain.base.settings import chosen_model, read_settings
-    from brain.cli.output import remark
     from brain.client.session import Session
 
     if vaults and every:
         raise typer.BadParameter("give --vault or --all-vaults, but not both.")
     places = Places.find()
     try:
-        roots, named, away = _find_vaults(places, vaults, every=every)
+        roots, named, away = _find_vaults(places, vaults, every=every, by_folder=by_folder)
         grant = Grant(mode, pack, tools, named)
-        modes = {root: check_access(places, root, grant).mode if check else mode for root in roots}
+        modes = _allowed_modes(places, roots, grant) if check else dict.fromkeys(roots, mode)
     except BrainError as error:
         refusal = BrainError(Code.PERMISSION_DENIED, error.message) if isinstance(error, Malformed) else error
         record_refusal(places, refusal.to_json())
         raise refusal from None
     read_settings(places).model_settings(chosen_model())
-    for root, allowed in modes.items():
+    for root in roots:
         if root in away:
             remark(f"The vault {root} is not there. Until it is, answers leave it out and say so.")
-        if mode and allowed != mode:
-            got = f"{allowed} in {root}" if len(roots) > 1 else allowed
+        if root not in modes:
+            remark(f"Agent access is off for {root}. Until it is on, answers leave it out and say so.")
+        elif mode and modes[root] != mode:
+            got = f"{modes[root]} in {root}" if len(roots) > 1 else modes[root]
             remark(f"--mode {mode} is more than the access file allows, so the mode is {got}. See `brain access`.")
     return [Session(root, grant, places=places) for root in roots]
 
 
-def _find_vaults(places: Places, typed: list[str], *, every: bool) -> tuple[list[Path], bool, list[Path]]:
+def _allowed_modes(places: Places, roots: list[Path], grant: Grant) -> dict[Path, Mode]:
+    """The mode of each vault that is on. If none is, the first one's refusal is raised."""
+    modes, refusals = {}, []
+    for root in roots:
+        try:
+            modes[root] = check_access(places, root, grant).mode
+        except BrainError as refusal:
+            refusals.append(refusal)
+    if not modes:
+        raise refusals[0]
+    return modes
+
+
+def _find_vaults(
+    places: Places, typed: list[str], *, every: bool, by_folder: bool
+) -> tuple[list[Path], bool, list[Path]]:
     """The vaults, whether they were named, and those that are away. One at least must be there."""
     if every:
         access = read_access(places)
         typed = [str(path) for path in sorted(access.vaults, key=lambda path: path != access.default)]
-    found = [find_vault(places, name, check=False) for name in typed]
+    found = [find_vault(places, name, check=False, by_folder=by_folder) for name in typed]
     roots: list[Path] = []
     for root, _ in found:
         roots += [] if any(root == known or same_folder(root, known) for known in roots) else [root]
     away = [root for root in roots if not os.path.isdir(root)]
     if len(away) < len(roots):
-        return roots, not every and all(named for _, named in found), away
-    root, named = find_vault(places, typed[0] if typed and not every else None)
-    return [root], named, []
+        return roots, not every and all(choice.named for choice in found), away
+    choice = find_vault(places, typed[0] if typed and not every else None, by_folder=by_folder)
+    if by_folder:
+        _name_a_default(choice)
+    return [choice.vault], choice.named, []

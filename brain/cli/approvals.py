@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from brain.access.grants import find_vault
 from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 from brain.base.quoting import one_line
-from brain.cli.app import CHANGES, JsonOption, VaultOption, app
+from brain.cli.app import CHANGES, JsonOption, VaultOption, app, chosen_vault
 from brain.cli.output import count, print_json, safe
 
 if TYPE_CHECKING:
@@ -81,9 +80,8 @@ def reject(approval_id: IdArgument, vault: VaultOption = None) -> None:
 def _open(vault: str | None) -> "tuple[Path, Store]":
     from brain.history.store import Store
 
-    places = Places.find()
-    root = find_vault(places, vault)[0]
-    return root, Store(places.data_of(root))
+    root = chosen_vault(vault)
+    return root, Store(Places.find().data_of(root))
 
 
 def _described(approval: "Approval", root: "Path") -> list[str]:

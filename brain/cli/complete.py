@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import typer
 
-from brain.access.grants import find_vault
+from brain.access.which_vault import find_vault
 from brain.base.errors import BrainError
 from brain.base.places import Places
 
@@ -18,7 +18,7 @@ def folders(context: typer.Context, incomplete: str) -> list[str]:
     """The vault's folders, one level at a time."""
     above, slash, _ = incomplete.rpartition("/")
     with suppress(BrainError, OSError):
-        root = find_vault(Places.find(), context.params.get("vault"))[0]
+        root = find_vault(Places.find(), context.params.get("vault")).vault
         names = sorted(entry.name for entry in os.scandir(root / above.lstrip("/")) if entry.is_dir())
         return [_word(path) for name in names if name[0] != "." and _PLAIN.fullmatch(path := above + slash + name)]
     return []

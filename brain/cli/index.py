@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from brain.access.grants import find_vault
+from brain.access.moved_vaults import remembered_vaults
+from brain.access.which_vault import find_vault
 from brain.base.errors import Json
 from brain.base.places import Places
-from brain.cli.app import CARE, JsonOption, VaultOption, app, owner_session
+from brain.base.storage import Malformed
+from brain.cli.app import CARE, JsonOption, VaultOption, app, chosen_vault, owner_session
 from brain.cli.output import count, print_json, remark, safe
 
 if TYPE_CHECKING:
@@ -135,10 +137,18 @@ def stop(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     from brain.client.link import Link
 
     places = Places.find()
-    root = find_vault(places, vault, check=False)[0]
-    if not places.data_of(root).exists():
-        find_vault(places, vault)
-    stopped = Link(root, places).stop()
+    try:
+        roots = [chosen_vault(vault, check=False)]
+        if not places.data_of(roots[0]).exists():
+            find_vault(places, vault)  # A mistyped path is an error.
+    except Malformed:
+        if vault:
+            raise
+        remark("The access file is damaged, so the default vault is not known. Every vault's engine is stopped.")
+        roots = remembered_vaults(places)
+    stopped = False
+    for root in roots:
+        stopped |= Link(root, places).stop()
     if as_json:
         return print_json({"stopped": stopped})
     return typer.echo("The engine has stopped." if stopped else "No engine was running.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from brain.access.folders import read_rules
-from brain.access.grants import Allowance, Mode, change_access, read_access
+from brain.access.grants import Access, Allowance, Mode, change_access, read_access
 from brain.access.moved_vaults import follow_move
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places, real_path
@@ -33,7 +33,11 @@ _REPORTED = (
 def setup(
     vault: Annotated[str, typer.Argument(help="The folder that holds your notes.")],
     mode: Annotated[
-        Mode | None, typer.Option(case_sensitive=False, help="What agents may do. A new vault starts at read.")
+        Mode | None,
+        typer.Option(
+            case_sensitive=False,
+            help="The most for the vault, and the mode of each --client. A new vault starts at read.",
+        ),
     ] = None,
     client: Annotated[
         list[Client] | None, typer.Option(case_sensitive=False, help="Write this client's config. May be repeated.")
@@ -55,29 +59,35 @@ def setup(
     before = read_access(places)
     allowance = before.entry(root) or Allowance()
     allowance = replace(allowance, mode=mode or allowance.mode)
-    access = change_access(places, enabled=True, vault=root, allowance=allowance)
+    access = change_access(places, turn_on=root, vault=root, allowance=allowance)
     report: Json = {"vault": str(root), "default": access.default == root, "mode": allowance.mode.value}
+    clients = list(dict.fromkeys(client or ()))
+    entry_mode = mode if clients else None
+    report["clients"] = [_register(each, root, access, every=every, mode=entry_mode) for each in clients]
     if not as_json:
         _line("Vault", str(root))
-        _line("Access", f"on: agents may {describe(allowance)}")
-        if not before.enabled and len(access.vaults) > 1:
-            _line("", "The switch was off, and is now on for your other vaults too.")
-    report["clients"] = [_register(each, root, every=every) for each in dict.fromkeys(client or ())]
+        if any(done.get("mode") not in (None, allowance.mode) for done in report["clients"]):
+            _line("Access", f"on, up to the mode {allowance.mode}; a client's entry asks for less")
+        else:
+            _line("Access", f"on: agents may {describe(allowance)}")
+        if not before.is_on(root):
+            _line("", "Any other vault that was off stays off; see `brain access`.")
     with owner_session(str(root)) as session:
         report |= _index(session, wait=wait)
     report["notices"] += _overlaps(root, access.vaults)
+    report["notices"] += _other_clients(clients, root, before, access)
     report |= {
-        "instructions": list(map(asdict, instructions(root, every=every))),
-        "prompt": agent_prompt(root, every=every),
+        "instructions": list(map(asdict, instructions(root, every=every, mode=entry_mode))),
+        "prompt": agent_prompt(root, every=every, mode=entry_mode),
     }
     if len(access.vaults) > 1 and not every:
-        clients = [word for each in dict.fromkeys(client or ()) for word in ("--client", each.value)]
-        report["all_vaults"] = command_line(["brain", "setup", str(root), "--all-vaults", *clients])
+        options = [word for each in clients for word in ("--client", each.value)]
+        report["all_vaults"] = command_line(["brain", "setup", str(root), "--all-vaults", *options])
     if as_json:
         print_json(report)
     else:
         _show_index(report)
-        _show_connecting(report)
+        _show_connecting(report, several=len(access.vaults) > 1)
     raise typer.Exit(bool(report["index_error"]) or any("error" in done for done in report["clients"]))
 
 
@@ -101,21 +111,54 @@ def _overlaps(root: Path, known: Iterable[Path]) -> list[str]:
     ]
 
 
-def _register(client: Client, root: Path, *, every: bool) -> Json:
-    from brain.setup.register import register
+def _register(client: Client, root: Path, access: Access, *, every: bool, mode: Mode | None) -> Json:
+    from brain.setup.register import client_mode, register
 
     try:
-        done = register(client, root, every=every)
+        done = register(client, root, every=every, mode=mode)
     except BrainError as error:
         return {"client": client.value, "error": error.message}
-    backup = done.backup and str(done.backup)
+    real_mode = client_mode(client, root, access)
     return {
         "client": client.value,
         "file": str(done.file),
         "name": done.name,
         "changed": done.changed,
-        "backup": backup,
+        "backup": done.backup and str(done.backup),
+        "mode": real_mode and real_mode.value,
+        "notices": _what_entries_keep(client, root, access, mode),
     }
+
+
+def _what_entries_keep(client: Client, root: Path, access: Access, mode: Mode | None) -> list[str]:
+    """Where the client's entries differ from what this command, or the vault's mode, would lead one to expect."""
+    from brain.setup.entries import variables_of
+    from brain.setup.launch import launch
+    from brain.setup.register import entries_for
+
+    notices = []
+    shell_model = launch(root).env.get("BRAIN_MODEL")
+    for entry in entries_for(client, root, access):
+        if entry.disabled:
+            notices.append(f'"{entry.name}" is disabled. Enable it in {client.label}.')
+        if mode and entry.mode != mode:
+            notices.append(f'"{entry.name}" serves other vaults too, so it keeps its mode. Add --all-vaults to set it.')
+        model = variables_of(entry.stored).get("BRAIN_MODEL")
+        if shell_model and model != shell_model:
+            notices.append(f'"{entry.name}" keeps its own BRAIN_MODEL, {model}. To change that, edit the file.')
+    return notices
+
+
+def _other_clients(named: list[Client], root: Path, before: Access, after: Access) -> list[str]:
+    """A notice for each client that was not named, and whose mode has changed with the vault's."""
+    from brain.setup.register import client_mode
+
+    notices = []
+    for client in Client:
+        mode = client_mode(client, root, after)
+        if client not in named and mode and client_mode(client, root, before) not in (None, mode):
+            notices.append(f"With the vault's new mode, {client.label} may {describe(Allowance(mode))}.")
+    return notices
 
 
 def _index(session: "Session", *, wait: bool) -> Json:
@@ -163,18 +206,27 @@ def _show_index(report: Json) -> None:
     show_problems(report["problems"])
 
 
-def _show_connecting(report: Json) -> None:
+def _show_client(done: Json) -> None:
+    label = Client(done["client"]).label
+    if done["changed"]:
+        _line("Client", f'"{done["name"]}" is now in {done["file"]}. Restart {label} to use it.')
+    else:
+        _line("Client", f'{label} already has "{done["name"]}", in {done["file"]}.')
+    if done["mode"]:
+        _line("", f"{label} may {describe(Allowance(Mode(done['mode'])))}.")
+    for notice in done["notices"]:
+        _line("", notice, "yellow")
+    if done["backup"]:
+        _line("", f"The old file is kept as {done['backup']}.")
+
+
+def _show_connecting(report: Json, *, several: bool) -> None:
     failed = {done["client"] for done in report["clients"] if "error" in done}
     for done in report["clients"]:
-        label = Client(done["client"]).label
         if "error" in done:
             remark(done["error"])
-        elif done["changed"]:
-            _line("Client", f'"{done["name"]}" is now in {done["file"]}. Restart {label} to use it.')
-            if done["backup"]:
-                _line("", f"The old file is kept as {done['backup']}.")
         else:
-            _line("Client", f'{label} already has "{done["name"]}", in {done["file"]}.')
+            _show_client(done)
     for step in report["instructions"]:
         if step["name"] in failed or not report["clients"]:
             _block(f"{step['title']} (or add --client {step['name']})", f"{step['where']}:", step["text"])
@@ -182,7 +234,7 @@ def _show_connecting(report: Json) -> None:
     if "all_vaults" in report:
         lead = "One server can search them all, with one set of tools. Each vault keeps its own rules:"
         _block("You have several vaults", lead, report["all_vaults"])
-    named = [] if report["default"] else ["--vault", report["vault"]]
+    named = ["--vault", report["vault"]] if several else []
     _block(
         "Next",
         "",

@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from brain.access.grants import Allowance, Mode, find_vault, read_access
+from brain.access.grants import Allowance, Mode, read_access
 from brain.access.tokens import Token, Tokens, present_allowance
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places
 from brain.cli import complete
 from brain.cli.access import describe
-from brain.cli.app import ACCESS, AllVaultsOption, JsonOption, VaultsOption, app
+from brain.cli.app import ACCESS, AllVaultsOption, JsonOption, VaultsOption, app, chosen_vault
 from brain.cli.help import Commands
 from brain.cli.output import print_json, remark, safe
 from brain.setup.folders import find_context
@@ -90,7 +90,7 @@ def revoke(name: Annotated[str, typer.Argument(help="As the list shows it.")], a
 
 def _vaults(places: Places, typed: list[str], *, every: bool) -> list[Path]:
     if not every:
-        return list(dict.fromkeys(find_vault(places, name)[0] for name in typed or [""]))
+        return list(dict.fromkeys(chosen_vault(name) for name in typed or [""]))
     if typed:
         raise typer.BadParameter("give --vault or --all-vaults, but not both.")
     access = read_access(places)

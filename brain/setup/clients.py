@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from brain.access.grants import Mode
 from brain.base.errors import Json
 from brain.base.quoting import command_line
 from brain.setup.launch import Launch, key_variables, launch, network_variables
@@ -58,14 +59,14 @@ class ClientInstructions:
     """A command or a piece of JSON, ready to copy."""
 
 
-def instructions(vault: Path, *, every: bool = False) -> list[ClientInstructions]:
-    server = launch(vault, every=every)
+def instructions(vault: Path, *, every: bool = False, mode: Mode | None = None) -> list[ClientInstructions]:
+    server = launch(vault, every=every, mode=mode)
     return [ClientInstructions(client.value, client.label, *_by_hand(client, server)) for client in Client]
 
 
-def agent_prompt(vault: Path, *, every: bool = False) -> str:
+def agent_prompt(vault: Path, *, every: bool = False, mode: Mode | None = None) -> str:
     """For an agent that can run commands: it connects itself, and learns how to use the notes."""
-    server = launch(vault, every=every)
+    server = launch(vault, every=every, mode=mode)
     return (
         f'Connect to my notes through the local MCP server "{server.name}". If you do not have its tools yet, add this '
         "stdio server to your MCP configuration, and tell me if you need a restart:\n\n"

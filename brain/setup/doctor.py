@@ -7,12 +7,13 @@ import shutil
 import stat
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from brain.access.folders import read_rules, rule_key, rules_file
-from brain.access.grants import INVALID_MODE, OWNER, find_vault, read_access
+from brain.access.grants import DAMAGE_FIX, INVALID_MODE, OWNER, read_access
+from brain.access.which_vault import Source, find_vault
 from brain.base.address import log_file
 from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Fixable, Json
@@ -23,7 +24,7 @@ from brain.base.storage import Malformed
 from brain.client.session import Session
 from brain.setup.clients import Client
 from brain.setup.launch import launch
-from brain.setup.register import registered
+from brain.setup.register import client_mode, registered
 
 _REPAIR = "Run `brain doctor --repair`."
 
@@ -55,7 +56,7 @@ def examine(places: Places, option: str | None, *, repair: bool) -> Iterator[Che
                 yield check(state) if state else _skipped(name, engine)
             blocker = next((check for check in (access, permissions, engine) if check.state == "fault"), None)
             yield _skipped("handshake", blocker) if blocker else _handshake(vault)
-    yield _clients(vault) if vault else _skipped("clients", found)
+    yield _clients(places, vault) if vault else _skipped("clients", found)
 
 
 def _skipped(name: str, blocker: Check) -> Check:
@@ -72,7 +73,7 @@ def _failed(name: str, error: BrainError) -> Check:
 
 def _vault(places: Places, option: str | None) -> tuple[Path | None, Check]:
     try:
-        vault = find_vault(places, option)[0]
+        vault, source = find_vault(places, option)
         os.scandir(vault).close()
     except Malformed:
         return None, Check("vault", "skipped", "waits for the access check")
@@ -81,25 +82,30 @@ def _vault(places: Places, option: str | None) -> tuple[Path | None, Check]:
     except OSError as error:
         fix = "Let your user read it. On macOS, give the terminal and the client access under Privacy & Security."
         return None, Check("vault", "fault", f"{error.filename} cannot be listed: {error.strerror}.", fix)
-    return vault, Check("vault", "ok", str(vault))
+    among = " (the default; --vault checks another)" if source is Source.DEFAULT_OF_SEVERAL else ""
+    return vault, Check("vault", "ok", f"{vault}{among}")
 
 
 def _access(places: Places, vault: Path | None) -> Check:
     try:
         access = read_access(places)
     except Malformed as error:
-        return _failed("access", error)
-    if not access.enabled:
+        return replace(_failed("access", error), fix=DAMAGE_FIX)
+    if vault and not access.is_on(vault):
+        cause, command = access.why_off(vault)
+        return Check("access", "fault", cause, f"Run `{command}`.")
+    if not access.enabled and not access.missing:
         return Check("access", "fault", "Agent access is off.", "Run `brain access on`.")
     if vault is None:
         return Check("access", "skipped", "waits for the vault check")
     if (entry := access.entry(vault)) is None:
         detail = "This vault is not set up, so it is served only when named, and read-only by default."
         return Check("access", "warning", detail, f"Run `{command_line(['brain', 'setup', str(vault)])}`.")
+    change = command_line(["brain", "access", "on", "--vault", str(vault)])
     if entry.mode_is_invalid:
-        return Check("access", "warning", INVALID_MODE, "Run `brain access on --mode MODE`.")
+        return Check("access", "warning", INVALID_MODE, f"Run `{change} --mode MODE`.")
     present = {rule_key(item.name) for item in os.scandir(vault) if item.is_dir()}
-    fix = "Run `brain access on` with --context FOLDER or --all-contexts."
+    fix = f"Run `{change}` with --context FOLDER or --all-contexts."
     if entry.contexts == ():
         return Check("access", "warning", "No context is allowed, so agents see nothing.", fix)
     if missing := [name for name in entry.contexts or () if rule_key(name) not in present]:
@@ -230,12 +236,17 @@ def _handshake(vault: Path) -> Check:
     return Check("handshake", "ok", f"an agent gets {seen.tools} tools; notes that it sees: {seen.status['notes']:,}")
 
 
-def _clients(vault: Path) -> Check:
+def _clients(places: Places, vault: Path) -> Check:
+    try:
+        access = read_access(places)
+    except Malformed:
+        return Check("clients", "skipped", "waits for the access check")
     entries = {client: entry for client in Client if (entry := registered(client, vault))}
-    if gone := [client for client, entry in entries.items() if not shutil.which(str(entry["command"]))]:
+    if gone := [client for client, entry in entries.items() if not shutil.which(entry["command"])]:
         detail = " ".join(f"{client.label} starts {entries[client]['command']}, which is gone." for client in gone)
         words = ["brain", "setup", str(vault), *(word for client in gone for word in ("--client", client.value))]
         return Check("clients", "fault", detail, f"Run `{command_line(words)}`.")
     if not entries:
         return Check("clients", "skipped", "no client's user-wide config names this vault; see `brain setup --help`")
-    return Check("clients", "ok", ", ".join(client.label for client in entries))
+    modes = (f"{client.label} ({client_mode(client, vault, access) or 'disabled'})" for client in entries)
+    return Check("clients", "ok", ", ".join(modes))

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from brain.access.grants import read_access
+from brain.access.grants import Mode, read_access
 from brain.base.errors import BrainError, Json
 from brain.base.places import Places, real_path
 from brain.base.quoting import command_line
@@ -18,7 +18,8 @@ from brain.base.settings import read_settings
 
 NAME = "brain"
 # Without these, a server that a client starts would look for the access file and the models in other folders.
-_FOLDER_VARIABLES = ("BRAIN_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+HOME_VARIABLES = ("BRAIN_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
+_FOLDER_VARIABLES = (*HOME_VARIABLES, "HF_HOME", "HF_HUB_CACHE")
 _NETWORK_VARIABLES = ("HF_ENDPOINT", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE")
 
 
@@ -31,10 +32,13 @@ class Launch:
     env: dict[str, str]
     every: bool = False
     """It serves every vault that is set up."""
+    mode: Mode | None = None
+    """None follows the vault's mode."""
 
     @property
     def words(self) -> list[str]:
-        return [*self.program, "mcp", *(["--all-vaults"] if self.every else ["--vault", str(self.vault)])]
+        vaults = ["--all-vaults"] if self.every else ["--vault", str(self.vault)]
+        return [*self.program, "mcp", *vaults, *(["--mode", self.mode.value] if self.mode else [])]
 
     def command(self, *words: str) -> str:
         """A line for the owner to paste into any terminal. Windows' shells share no way to set a variable."""
@@ -47,9 +51,9 @@ class Launch:
         return {"command": command, "args": args} | ({"env": self.env} if self.env else {})
 
 
-def launch(vault: Path, *, every: bool = False) -> Launch:
+def launch(vault: Path, *, every: bool = False, mode: Mode | None = None) -> Launch:
     vault = real_path(vault)
-    return Launch(NAME if every else _server_name(vault), vault, _program(), _environment(), every)
+    return Launch(NAME if every else _server_name(vault), vault, _program(), _environment(), every, mode)
 
 
 def _program() -> list[str]:

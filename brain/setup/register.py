@@ -7,28 +7,28 @@ import os
 import re
 import stat
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from brain.access.grants import read_access
+from brain.access.grants import Access, Mode, read_access
 from brain.base.errors import BrainError, Code, Json, io_error
 from brain.base.places import Places, real_path
 from brain.base.syntax import json_fault, toml_fault
 from brain.setup.clients import Client
-from brain.setup.launch import NAME, Launch, launch
-from indexer.base.files import private_folder, write_atomically
+from brain.setup.entries import OwnEntry, own_entries, variables_of
+from brain.setup.launch import HOME_VARIABLES, Launch, launch
+from indexer.base.files import flush_folder, private_folder, retry_while_in_use, stage, write_atomically
 from indexer.notes.decode import decode
 
-_VAULT_OPTIONS = ("--vault", "--vault-dir", "--notes-dir")
-_ALL = "--all-vaults"
+_ATTEMPTS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,44 +44,80 @@ class _Unusable(Exception):
     pass
 
 
-def register(client: Client, vault: Path, *, every: bool = False) -> Registered:
-    """A second run changes nothing. A file that cannot be parsed is left as it is."""
-    file, server = client.config_file(), launch(vault, every=every)
-    # Dotfile managers keep these files as symlinks, which a rename would replace.
-    target = real_path(file)
+def register(client: Client, vault: Path, *, every: bool = False, mode: Mode | None = None) -> Registered:
+    """Add or update the vault's entry. A second run changes nothing. A file that cannot be parsed is left as it is."""
+    file = client.config_file()
+    server = launch(vault, every=every, mode=mode)
     try:
-        old = target.read_bytes() if target.exists() else None
-        text, encoding = decode(old or b"")
-        if encoding.lossy:
-            raise _Unusable("some of its bytes are not text")
-        name, edited = (_edit_toml if client is Client.CODEX else _edit_json)(text, client, server)
-        if edited is None:
-            return Registered(client, file, name, changed=False)
-        if old is not None and not os.access(target, os.W_OK):
-            raise _Unusable("it is read-only")
-        if "\r\n" in text:
-            edited = re.sub(r"\r?\n", "\r\n", edited)
-        new = encoding.encode(edited)
-        private_folder(target.parent)
-        backup = None if old is None else _back_up(file, old)
-        write_atomically(target, new, 0o600 if old is None else stat.S_IMODE(target.stat().st_mode))
+        for _ in range(_ATTEMPTS):
+            if done := _update(file, client, server):
+                return done
     except (_Unusable, UnicodeError, RecursionError) as error:
         cause = error if isinstance(error, _Unusable) else "it cannot be saved again without loss"
         fix = "Correct it and run this again, or add the server by hand"
         raise BrainError(Code.IO_ERROR, f"{file} was left as it is: {cause}. {fix}.") from error
     except OSError as error:
         raise io_error(error, f"update {file}") from error
-    return Registered(client, file, name, changed=True, backup=backup)
+    message = f"{file} was left as it is: another program keeps saving it. Quit {client.label} and run this again."
+    raise BrainError(Code.CONFLICT, message)
 
 
 def registered(client: Client, vault: Path) -> Json | None:
-    """The client's entry for this vault, if its file can be read and has one."""
-    server = launch(vault)
+    """The client's first entry that serves this vault, as it is stored. Raises Malformed for the access file."""
+    return next((entry.stored for entry in entries_for(client, vault, read_access(Places.find()))), None)
+
+
+def entries_for(client: Client, vault: Path, access: Access) -> list[OwnEntry]:
+    """The client's entries that serve this vault. A file that cannot be read has none."""
     with suppress(OSError, ValueError, RecursionError, KeyError, TypeError, AttributeError):
         text = decode(client.config_file().read_bytes())[0]
         servers = tomllib.loads(text)["mcp_servers"] if client is Client.CODEX else json.loads(text)["mcpServers"]
-        return next((entry for entry in servers.values() if _own_arguments(entry, server) is not None), None)
-    return None
+        return [entry for entry in own_entries(servers) if entry.serves(vault, access)]
+    return []
+
+
+def client_mode(client: Client, vault: Path, access: Access) -> Mode | None:
+    """The most that the client may do in the vault, through any entry. None if it starts none."""
+    modes = [entry.mode_in(vault, access) for entry in entries_for(client, vault, access) if not entry.disabled]
+    return max(modes, key=list(Mode).index, default=None)
+
+
+def _update(file: Path, client: Client, server: Launch) -> Registered | None:
+    """Read, edit and save the file. None if another program saved it meanwhile: then nothing is changed."""
+    # Dotfile managers keep these files as symlinks, which a rename would replace.
+    target = real_path(file)
+    old = _bytes_of(target)
+    text, encoding = decode(old or b"")
+    if encoding.lossy:
+        raise _Unusable("some of its bytes are not text")
+    name, edited = (_edit_toml if client is Client.CODEX else _edit_json)(text, client, server)
+    if edited is None:
+        return Registered(client, file, name, changed=False)
+    if old is not None and not os.access(target, os.W_OK):
+        raise _Unusable("it is read-only")
+    if "\r\n" in text:
+        edited = re.sub(r"\r?\n", "\r\n", edited)
+    private_folder(target.parent)
+    staged = stage(target, encoding.encode(edited), 0o600 if old is None else stat.S_IMODE(target.stat().st_mode))
+    try:
+        backup = None if old is None else _back_up(file, old)
+        # All that is slow has been done, so the rename follows this check at once.
+        if _bytes_of(target) != old:
+            if backup:
+                backup.unlink()
+            return None
+        retry_while_in_use(os.replace, staged, target)
+    finally:
+        staged.unlink(missing_ok=True)
+    flush_folder(target.parent)
+    return Registered(client, file, name, changed=True, backup=backup)
+
+
+def _bytes_of(file: Path) -> bytes | None:
+    try:
+        return file.read_bytes()
+    except FileNotFoundError:
+        return None
 
 
 def _back_up(file: Path, data: bytes) -> Path:
@@ -103,10 +139,10 @@ def _edit_json(text: str, client: Client, server: Launch) -> tuple[str, str | No
         raise _Unusable(json_fault(error)) from error
     except ValueError as error:
         raise _Unusable("it holds a number that is too long") from error
-    name, entry = _plan(config, "mcpServers", client, server)
-    if entry is None:
+    name, changes = _plan(config, "mcpServers", client, server)
+    if not changes:
         return name, None
-    config.setdefault("mcpServers", {})[name] = entry
+    config.setdefault("mcpServers", {}).update(changes)
     indent = re.search(r"\n([ \t]+)\S", text)
     edited = json.dumps(config, indent=indent[1] if indent else 2, ensure_ascii=False)
     # Half of an emoji, as a cut-off prompt in the file's history may hold, can only be written as an escape.
@@ -122,16 +158,16 @@ def _unique(pairs: list[tuple[str, Any]]) -> Json:
 def _edit_toml(text: str, client: Client, server: Launch) -> tuple[str, str | None]:
     try:
         config = tomllib.loads(text)
-        name, entry = _plan(config, "mcp_servers", client, server)
-        if entry is None:
+        name, changes = _plan(config, "mcp_servers", client, server)
+        if not changes:
             return name, None
-        document, addition = tomlkit.parse(text), {"mcp_servers": {name: entry}}
+        document, addition = tomlkit.parse(text), {"mcp_servers": changes}
         _assign(document, addition, config)
     except tomllib.TOMLDecodeError as error:
         raise _Unusable(toml_fault(error, text)) from error
     except TOMLKitError as error:
         raise _Unusable(f"it is not valid TOML: {error}") from error
-    config.setdefault("mcp_servers", {})[name] = entry
+    config.setdefault("mcp_servers", {}).update(changes)
     # Among dotted keys, tomlkit puts a new table where it captures the keys below. The end of the file is safe there.
     for edited in (tomlkit.dumps(document), f"{text}\n{tomlkit.dumps(addition)}"):
         with suppress(tomllib.TOMLDecodeError):
@@ -149,51 +185,61 @@ def _assign(table: Any, wanted: Json, present: Json) -> None:
             table[key] = value
 
 
-def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str, Json | None]:
-    """The name to use, and the entry to store under it, or None if that is already there."""
+def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str, Json]:
+    """The name of the vault's entry, and the entries that are new or have to change, by name."""
     if not isinstance(config, dict):
         raise _Unusable("it must hold one JSON object, in braces")
     if not isinstance(servers := config.get(key, {}), dict):
         raise _Unusable(f"its {key} must map names to servers")
-    fresh = client.entry(server)
-    # One that serves all vaults already goes ahead of those that would have to change.
-    for name, entry in sorted(servers.items(), key=lambda named: server.every and _ALL not in str(named[1])):
-        if (arguments := _own_arguments(entry, server)) is not None:
-            # What the user added, such as `--mode read` or a timeout, still holds.
-            env = entry["env"] if isinstance(entry.get("env"), dict) else {}
-            merged = entry | fresh | {"args": [*server.program[1:], "mcp", *arguments]}
-            merged |= {"env": env | fresh["env"]} if "env" in fresh else {}
-            if isinstance(names := entry.get("env_vars"), list):
-                merged["env_vars"] = names + [name for name in fresh.get("env_vars", ()) if name not in names]
-            return name, None if merged == entry else merged
-    return next(name for name in _numbered(server.name) if name not in servers), fresh
-
-
-def _own_arguments(entry: object, server: Launch) -> list[str] | None:
-    """If this entry starts brain on this vault, what should follow `mcp` in it."""
-    if not isinstance(entry, Mapping) or not isinstance(args := entry.get("args", []), list):
-        return None
-    words = [PureWindowsPath(str(entry.get("command"))).stem, *map(str, args)]
-    if words[1:3] == ["-m", NAME]:
-        words = words[2:]
-    if words[:2] != [NAME, "mcp"] and words[0] != f"{NAME}-mcp":
-        return None
-    env = entry.get("env")
-    vaults, options, rest = list[str](), list[str](), iter(words[2 if words[0] == NAME else 1 :])
-    for word in rest:
-        option, equals, value = word.partition("=")
-        if option in _VAULT_OPTIONS:
-            vaults.append(value if equals else next(rest, ""))
-        else:
-            options.append(word)
-    if _ALL in options:
-        return options
-    vaults = list(filter(None, vaults or [str(env.get("BRAIN_VAULT") or "") if isinstance(env, Mapping) else ""]))
-    paths = [real_path(vault) for vault in vaults if "\0" not in vault]
+    access = read_access(Places.find())
+    own = own_entries(servers)
     if server.every:
-        # An entry for a vault that is not set up stays, as --all-vaults would leave that one out.
-        is_ours = all(map(read_access(Places.find()).entry, paths)) and len(paths) == len(vaults)
-        return [_ALL, *options] if is_ours else None
-    if not (server.vault in paths if vaults else server.name == NAME):
-        return None
-    return [*(word for path in paths or [server.vault] for word in ("--vault", str(path))), *options]
+        own = _with_one_for_all(own, access)
+    wanted = [_with_mode(entry, server, access) for entry in own if entry.serves(server.vault, access)]
+    if server.every:
+        wanted.sort(key=lambda entry: not entry.every)
+    if not wanted or (server.every and not wanted[0].every):
+        name = next(name for name in _numbered(server.name) if name not in servers)
+        changes = {name: client.entry(server)}
+    else:
+        name = wanted[0].name
+        changes = {}
+    changes |= {entry.name: _refreshed(entry, client, server) for entry in wanted}
+    return name, {changed: entry for changed, entry in changes.items() if entry != servers.get(changed)}
+
+
+def _with_one_for_all(own: list[OwnEntry], access: Access) -> list[OwnEntry]:
+    """The entries, of which the first that fits serves all vaults, unless one does already."""
+    # An entry for a vault that is not set up stays, as --all-vaults would leave that one out.
+    fitting = [entry for entry in own if all(map(access.entry, entry.vaults))]
+    if not fitting or any(entry.every for entry in own):
+        return own
+    joined = replace(fitting[0], vaults=(), every=True)
+    # Through the joined entry, the client must not get more in a vault than that vault's own entry gave it.
+    if modes := [entry.mode for entry in fitting if entry.mode]:
+        joined = replace(joined, options=joined.options | {"--mode": min(modes, key=list(Mode).index).value})
+    return [joined if entry is fitting[0] else entry for entry in own]
+
+
+def _with_mode(entry: OwnEntry, server: Launch, access: Access) -> OwnEntry:
+    """The entry with the mode that was asked for, unless that would change it in a vault that was not named."""
+    if server.mode is None:
+        return entry
+    changed = replace(entry, options=entry.options | {"--mode": server.mode.value})
+    others = [vault for vault in entry.served(access) if access.listed_as(vault) != access.listed_as(server.vault)]
+    spares_others = all(changed.mode_in(vault, access) == entry.mode_in(vault, access) for vault in others)
+    return changed if spares_others or (server.every and entry.every) else entry
+
+
+def _refreshed(entry: OwnEntry, client: Client, server: Launch) -> Json:
+    """The entry with this installation's command and folders. What its user set, such as a model, still holds."""
+    if not entry.every and not entry.vaults:
+        entry = replace(entry, vaults=(server.vault,))
+    fresh = client.entry(server)
+    merged = entry.stored | fresh | {"args": [*server.program[1:], "mcp", *entry.arguments()]}
+    if "env" in fresh:
+        homes = {name: value for name, value in fresh["env"].items() if name in HOME_VARIABLES}
+        merged["env"] = fresh["env"] | variables_of(entry.stored) | homes
+    if isinstance(names := entry.stored.get("env_vars"), list):
+        merged["env_vars"] = names + [name for name in fresh.get("env_vars", ()) if name not in names]
+    return merged

@@ -79,13 +79,15 @@ class Controls:
     def access(self, request: Request) -> Json:
         access, asked, notices = read_access(self._places), self._session.grant.mode, []
         entry = self._allowance()
+        if access.missing and not access.is_on(self._vault):
+            notices.append(f"Access is off, as {self._places.access_file} is missing. Put it back, or turn access on.")
         if access.entry(self._vault) is None:
             notices.append("This vault is not set up, so each client's own `--mode` holds. Choose one here for all.")
         elif asked and not asked.covers(entry.mode):
             notices.append(f"This server was started with `--mode {asked}`, so its own agents get no more than that.")
         folders = [folder["path"] for folder in self._session.ask("folders")["folders"]]
         return {
-            "enabled": access.enabled,
+            "enabled": access.is_on(self._vault),
             "mode": entry.mode if access.entry(self._vault) else None,
             "allowedContexts": entry.contexts,
             "contexts": [folder for folder in folders if folder and "/" not in folder],
@@ -96,7 +98,11 @@ class Controls:
         entry, named = self._allowance(), given.model_fields_set
         allowance = Allowance(given.mode or entry.mode, given.contexts if "contexts" in named else entry.contexts)
         vault = self._vault if named - {"enabled"} else None
-        change_access(self._places, enabled=given.enabled, vault=vault, allowance=allowance)
+        if given.enabled:
+            # The console shows one vault, so it opens no other.
+            change_access(self._places, turn_on=self._vault, vault=vault, allowance=allowance)
+        else:
+            change_access(self._places, enabled=given.enabled, vault=vault, allowance=allowance)
         return {"ok": True}
 
     def clients(self, request: Request) -> Json:

@@ -49,7 +49,7 @@ class Permissions:
         return listing | {
             "strays": strays,
             "absence": rules.absence,
-            "enabled": access.enabled,
+            "enabled": access.is_on(self._vault),
             "mode": entry and entry.mode,
         }
 

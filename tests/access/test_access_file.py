@@ -3,7 +3,8 @@ import json
 import pytest
 
 from brain import Grant
-from brain.access.grants import ToolSet
+from brain.access.grants import ToolSet, change_access, read_access
+from brain.base.errors import BrainError
 from brain.engine import gate
 from brain.tools import all_tools
 
@@ -102,6 +103,7 @@ def test_whatever_is_not_plainly_on_is_off_from_the_next_call_and_names_the_fix(
     faults = [{"enabled": value} for value in (False, "true", 1, None)]
     faults += [{"allowedContexts": value} for value in ("Work", [1], {}, False)]
     faults += [{"notesDir": "relative"}, {"vaults": []}, {"version": 99}, {"allowedContext": ["Work"]}]
+    faults += [{"onlyVaults": value} for value in ([], "all", ["relative"], [str(box.home)])] + [{"onlyVault": []}]
     for text in [*(json.dumps(on | fault) for fault in faults), "{", "[]", "{}"]:
         box.access()
         assert agent.found("tea")
@@ -122,3 +124,51 @@ def test_the_server_logs_its_refusal_and_exits(box, text):
     assert "Agent access is off" in done.stderr
     entry = json.loads(box.places.log_file.read_text(encoding="utf-8"))
     assert (entry["tool"], entry["ok"]) == ("connect", False)
+
+
+def test_after_off_each_vault_is_turned_on_alone(box, tmp_path):
+    second, unlisted = tmp_path / "second", tmp_path / "unlisted"
+    box.access(vaults={str(second): {}})
+
+    def on(**change):
+        access = change_access(box.places, **change)
+        return [vault for vault in (box.vault, second, unlisted) if access.is_on(vault)]
+
+    assert on(turn_on=second) == [box.vault, second, unlisted]
+    assert on(enabled=False) == []
+    assert on(turn_on=second) == [second]
+    assert "access on --vault" in box.agent().refused("permission_denied", "list_notes")["message"]
+    assert on(turn_on=box.vault) == [box.vault, second]
+    assert on(enabled=False) == []
+    assert on(turn_on=box.vault) == [box.vault]
+    assert on(enabled=True) == [box.vault, second, unlisted]
+
+
+def test_a_vault_that_was_set_up_is_off_while_the_file_is_missing_and_comes_back_with_its_limits(box, tmp_path):
+    box.write(NOTES)
+    box.access(mode="add", allowedContexts=["Work"])
+    agent = box.agent("write")
+    assert agent.found("tea") == ["Work/Plan.md"]
+
+    box.places.access_file.unlink()
+    assert "is missing" in agent.refused("permission_denied", "list_notes")["message"]
+    assert read_access(box.places).allow(tmp_path / "never set up", Grant()).mode == "read"
+
+    change_access(box.places, turn_on=tmp_path / "other", vault=tmp_path / "other")
+    agent.refused("permission_denied", "list_notes")
+
+    change_access(box.places, turn_on=box.vault)
+    assert (agent.found("tea"), agent.data("vault_status")["mode"]) == (["Work/Plan.md"], "add")
+
+
+def test_moving_away_a_file_that_was_only_ever_seen_damaged_opens_nothing(box, tmp_path):
+    box.access()
+    box.places.access_file.write_text("{", encoding="utf-8")
+    with pytest.raises(BrainError, match="move it away, and run `brain setup VAULT`"):
+        read_access(box.places)
+
+    box.places.access_file.unlink()
+    box.agent().refused("permission_denied", "list_notes")
+
+    change_access(box.places, turn_on=tmp_path / "other", vault=tmp_path / "other")
+    box.agent().refused("permission_denied", "list_notes")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from brain.access import moved_vaults
-from brain.access.grants import read_access
+from brain.access.grants import change_access, read_access
 from brain.base.errors import BrainError
 
 RELEASED = Path(__file__).parents[1] / "release/stored/1"
@@ -63,7 +63,7 @@ def test_it_follows_there_and_back_and_leaves_nothing_behind(box, change):
         move(box, rename, name)
         assert box.engine().ask("history")["changes"][0]["id"] == change
         box.close()
-    assert [len(os.listdir(folder)) for folder in (box.places.data, box.places.index)] == [1, 1]
+    assert [len(list(folder.glob("*/"))) for folder in (box.places.data, box.places.index)] == [1, 1]
 
 
 def test_a_copy_takes_nothing_from_its_original_even_while_that_is_away(box, change):
@@ -117,6 +117,20 @@ def test_what_the_first_release_stored_follows_a_move_made_before_the_upgrade(bo
     assert agent.found("picnic") == [] and agent.found("meadow") == ["Work/Field.png"]
     agent.data("undo_change", change_id=replies["move"]["change_id"])
     assert any(box.places.index_of(box.vault).glob("vectors/*/*.lance"))
+
+
+@pytest.mark.parametrize("how", [rename, to_another_drive])
+def test_a_vault_that_was_turned_on_alone_is_on_after_a_move(box, change, how):
+    change_access(box.places, enabled=False)
+    change_access(box.places, turn_on=box.vault)
+    move(box, how)
+    assert box.agent().found("plan") == ["Work/Plan.md"]
+
+
+def test_a_vault_that_moves_while_the_access_file_is_missing_stays_off(box, change):
+    box.places.access_file.unlink()
+    move(box, rename)
+    box.agent().refused("permission_denied", "list_notes")
 
 
 def test_turning_access_on_after_a_move_keeps_the_vaults_limits(box, change):

@@ -10,13 +10,15 @@ from pathlib import Path
 
 import pytest
 
+from brain.access.grants import Allowance, Mode, change_access
 from brain.base.errors import BrainError
 from brain.base.places import Places
 from brain.base.quoting import command_line
 from brain.base.storage import write_json
+from brain.setup import register as registering
 from brain.setup.clients import Client, agent_prompt, instructions
 from brain.setup.launch import launch
-from brain.setup.register import register
+from brain.setup.register import client_mode, register
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX names, modes or symlinks")
 
@@ -131,6 +133,100 @@ def test_a_moved_installation_is_corrected_and_the_users_own_options_still_hold(
     assert [new["command"], *new["args"]] == [*launch(notes).words, "--mode", "read"]
     assert (new["env"]["A"], new["env"]["BRAIN_MODEL"]) == ("b", "none")
     assert "enabled = false # off" in file.read_text(encoding="utf-8")
+
+
+def entry_for(*arguments, command="/old/brain", **more):
+    return {"command": str(command), "args": ["mcp", *map(str, arguments)], **more}
+
+
+def set_up(vault, mode):
+    return change_access(Places.find(), vault=vault, allowance=Allowance(mode))
+
+
+def test_an_entry_that_is_not_surely_brains_is_left_alone(tmp_path, notes):
+    program = tmp_path / ("brain.exe" if sys.platform == "win32" else "brain")
+    program.write_text("#!/bin/sh\nexec node memory.js\n", encoding="utf-8")
+    program.chmod(0o755)
+    foreign = {
+        "memory": {"command": "brain-mcp", "args": ["serve", "--db", "x.db"]},
+        "bare": {"command": "brain-mcp"},
+        "no vault": entry_for(),
+        "module": {"command": "python3", "args": ["-m", "brain", "mcp"]},
+        "unknown option": entry_for("--vault", notes, "--db", "x.db"),
+        "unknown mode": entry_for("--vault", notes, "--mode", "stdio"),
+        "another program": entry_for("--vault", notes, command=program),
+        "another home": entry_for("--vault", notes, env={"BRAIN_HOME": str(tmp_path)}),
+    }
+    saved(Client.CURSOR, json.dumps({"mcpServers": foreign}))
+    set_up(notes, Mode.READ)
+
+    for every in (False, True):
+        assert register(Client.CURSOR, notes, every=every, mode=Mode.READ).name == "brain"
+        assert {name: entry for name, entry in servers(Client.CURSOR).items() if name != "brain"} == foreign
+
+
+def test_this_program_is_known_without_a_vault_and_keeps_its_own_model(box, notes):
+    entry = entry_for(command=box.executable, env={"BRAIN_MODEL": "mine"})
+    saved(Client.CURSOR, json.dumps({"mcpServers": {"notes": entry}}))
+    set_up(notes, Mode.READ)
+
+    assert register(Client.CURSOR, notes).name == "notes"
+
+    [new] = servers(Client.CURSOR).values()
+    assert new["args"] == ["mcp", "--vault", str(notes)]
+    assert (new["env"]["BRAIN_MODEL"], new["env"]["BRAIN_HOME"]) == ("mine", str(box.home))
+
+
+def test_a_mode_replaces_that_of_every_entry_for_the_vault(notes):
+    entries = {"a": entry_for("--mode=WRITE", "--vault", notes), "b": entry_for("--vault", notes, "--pack", "admin")}
+    saved(Client.CURSOR, json.dumps({"mcpServers": entries}))
+    access = set_up(notes, Mode.WRITE)
+
+    register(Client.CURSOR, notes, mode=Mode.READ)
+
+    options = [entry["args"][3:] for entry in servers(Client.CURSOR).values()]
+    assert options == [["--mode", "read"], ["--pack", "admin", "--mode", "read"]]
+    assert client_mode(Client.CURSOR, notes, access) == "read"
+
+
+def test_an_entry_for_several_vaults_gains_nothing_in_one_that_was_not_named(tmp_path, notes):
+    work = tmp_path / "Work"
+    set_up(notes, Mode.WRITE)
+    access = set_up(work, Mode.WRITE)
+    register(Client.CURSOR, notes)
+    register(Client.CURSOR, work, mode=Mode.READ)
+
+    register(Client.CURSOR, notes, every=True)
+    assert client_mode(Client.CURSOR, work, access) == "read"
+
+    register(Client.CURSOR, notes, mode=Mode.WRITE)
+    assert client_mode(Client.CURSOR, work, access) == "read"
+
+    register(Client.CURSOR, notes, every=True, mode=Mode.WRITE)
+    assert client_mode(Client.CURSOR, work, access) == "write"
+
+
+@pytest.mark.parametrize("saves", [1, 100])
+def test_what_a_client_saves_meanwhile_is_kept(notes, monkeypatch, saves):
+    file = saved(Client.CLAUDE_CODE, "{}")
+    real_stage, versions = registering.stage, []
+
+    def stage_while_the_client_saves(*arguments):
+        if len(versions) < saves:
+            versions.append(len(versions))
+            file.write_text(json.dumps({"starts": versions}), encoding="utf-8")
+        return real_stage(*arguments)
+
+    monkeypatch.setattr(registering, "stage", stage_while_the_client_saves)
+
+    if saves == 1:
+        backup = register(Client.CLAUDE_CODE, notes).backup
+        assert "brain" in servers(Client.CLAUDE_CODE) and set(file.parent.iterdir()) == {file, backup}
+    else:
+        with pytest.raises(BrainError, match="Quit Claude Code"):
+            register(Client.CLAUDE_CODE, notes)
+        assert list(file.parent.iterdir()) == [file]
+    assert json.loads(file.read_bytes())["starts"] == versions
 
 
 def test_other_vaults_and_other_programs_keep_their_entries(tmp_path, notes):

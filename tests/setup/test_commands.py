@@ -76,12 +76,29 @@ def test_a_second_setup_keeps_the_default_vault_and_its_limits(box, tmp_path):
     finally:
         run(box, "stop", "--vault", other)
 
-    assert "now on for your other vaults too" in printed and "no .md file" in printed
+    assert "stays off" in printed and "no .md file" in printed
     assert "codex mcp add brain-other-notes" in printed
+    assert [vault["enabled"] for vault in report(box, "access")["vaults"]] == [False, True]
+    assert "access on --vault" in checks(box, status=1)["access"]["fix"]
     assert report(box, "setup", box.vault)["mode"] == "write"
     stored = json.loads(box.places.access_file.read_bytes())
     assert (stored["notesDir"], stored["allowedContexts"], stored["mine"]) == (str(box.vault), ["Work"], 1)
     assert stored["vaults"] == {str(other.resolve()): {"mode": "add", "allowedContexts": None}}
+
+
+def test_each_client_has_the_mode_that_was_asked_for_it_and_setup_reports_it(box):
+    def setup(*words):
+        done = report(box, "setup", box.vault, *words)
+        return done["clients"][0]["mode"], done["notices"]
+
+    assert setup("--client", "claude-code") == ("read", [])
+    assert setup("--client", "cursor", "--mode", "read") == ("read", [])
+    follows = "With the vault's new mode, Claude Code may read and write."
+    assert setup("--client", "codex", "--mode", "write") == ("write", [follows])
+
+    printed = run(box, "setup", box.vault, "--client", "cursor").stdout
+    assert "Cursor may read." in printed and "read and write" not in printed
+    assert checks(box, status=0)["clients"]["detail"] == "Claude Code (write), Codex (write), Cursor (read)"
 
 
 def test_setup_changes_nothing_for_a_wrong_folder_and_explains_a_client_that_it_cannot_edit(box):
@@ -119,7 +136,9 @@ def test_access_changes_hold_for_a_connection_that_is_open(box):
     assert "not a top-level folder" in run(box, "access", "on", "--context", "Journal/Private", status=1).stderr
     run(box, "access", "show", "--mode", "read", status=2)
     shown = report(box, "access", "on", "--all-contexts")
-    assert shown["vaults"] == [{"path": str(box.vault), "default": True, "mode": "write", "allowedContexts": None}]
+    assert shown["vaults"] == [
+        {"path": str(box.vault), "default": True, "enabled": True, "mode": "write", "allowedContexts": None}
+    ]
     assert found(session) == sorted(NOTES)
 
 
@@ -179,7 +198,7 @@ def test_the_doctor_names_a_fix_for_each_fault(box):
     box.access(enabled=False)
     box.write({".brain/folder-meta.json": "{"})
     box.places.settings_file.write_text("model = mini", encoding="utf-8")
-    entry = {"command": str(box.home / "old/brain"), "args": ["mcp"]}
+    entry = {"command": str(box.home / "old/brain"), "args": ["mcp", "--vault", str(box.vault)]}
     Client.CLAUDE_CODE.config_file().write_text(json.dumps({"mcpServers": {"brain": entry}}), encoding="utf-8")
 
     seen = checks(box, status=1)

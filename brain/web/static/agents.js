@@ -51,7 +51,7 @@ function accessCard({ enabled, mode, allowedContexts: allowed, contexts }, save)
   });
   return card(
     "Access", power,
-    !enabled && h("p.about", null, "Every agent is refused, in all your vaults. The settings below hold once access is on."),
+    h("p.about", null, enabled ? "Turning this off refuses every agent, in all your vaults." : "Every agent is refused. Turning this on opens this vault alone, with the settings below."),
     h("fieldset", null, h("legend", null, "Agents may"), h("div.choices", null, Object.entries(MODES).map(choice))),
     h(
       "fieldset", null, h("legend", null, "Agents see"), h("div.row", null, reach, h("p.about", null, about)),
