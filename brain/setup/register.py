@@ -222,13 +222,17 @@ def _with_one_for_all(own: list[OwnEntry], access: Access) -> list[OwnEntry]:
 
 
 def _with_mode(entry: OwnEntry, server: Launch, access: Access) -> OwnEntry:
-    """The entry with the mode that was asked for, unless that would change it in a vault that was not named."""
+    """The entry with the mode that was asked for, unless that would reach into a vault that was not named."""
     if server.mode is None:
         return entry
     changed = replace(entry, options=entry.options | {"--mode": server.mode.value})
     others = [vault for vault in entry.served(access) if access.listed_as(vault) != access.listed_as(server.vault)]
-    spares_others = all(changed.mode_in(vault, access) == entry.mode_in(vault, access) for vault in others)
-    return changed if spares_others or (server.every and entry.every) else entry
+    if not others or (server.every and entry.every):
+        return changed
+    # A raised mode would take effect in the others as soon as theirs is raised.
+    raises = entry.mode is not None and not entry.mode.covers(server.mode)
+    narrows_others = any(changed.mode_in(vault, access) != entry.mode_in(vault, access) for vault in others)
+    return entry if raises or narrows_others else changed
 
 
 def _refreshed(entry: OwnEntry, client: Client, server: Launch) -> Json:

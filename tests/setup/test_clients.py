@@ -199,10 +199,14 @@ def test_an_entry_for_several_vaults_gains_nothing_in_one_that_was_not_named(tmp
     register(Client.CURSOR, notes, every=True)
     assert client_mode(Client.CURSOR, work, access) == "read"
 
+    set_up(work, Mode.READ)
     register(Client.CURSOR, notes, mode=Mode.WRITE)
-    assert client_mode(Client.CURSOR, work, access) == "read"
+    assert client_mode(Client.CURSOR, work, set_up(work, Mode.WRITE)) == "read"
 
     register(Client.CURSOR, notes, every=True, mode=Mode.WRITE)
+    assert client_mode(Client.CURSOR, work, access) == "write"
+
+    register(Client.CURSOR, notes, mode=Mode.READ)
     assert client_mode(Client.CURSOR, work, access) == "write"
 
 
