@@ -177,7 +177,7 @@ def _first_index(brain: Brain, url: str, variables: dict[str, str]) -> tuple[flo
     brain.forget()
     settings = brain.home / "config" / "config.toml"
     settings.parent.mkdir(parents=True)
-    table = f"[vectors]\nurl = {json.dumps(url)}\nvaults = [{json.dumps(str(brain.vault.absolute()))}]\n"
+    table = f"[vectors]\nurl = {json.dumps(url)}\nvaults = [{json.dumps(str(brain.vault))}]\n"
     settings.write_text(table, encoding="utf-8")
     try:
         with brain.changed(variables):

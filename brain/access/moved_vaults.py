@@ -1,4 +1,4 @@
-"""A vault that is moved or renamed takes its data, its index and its entry in the access file along.
+"""A vault that is moved or renamed takes its data, its index, its tokens and its entry in the access file along.
 
 Nothing is written into a vault to tell it by, so its data folder has a record: its path, its inode and some files.
 """
@@ -10,10 +10,12 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from brain.access.tokens import Token, Tokens
 from brain.base.address import address_file, claim
 from brain.base.errors import BrainError, Code, Json, io_error
 from brain.base.places import Places, real_path
@@ -149,6 +151,7 @@ def _take_over(places: Places, vault: Path, earlier: _Earlier) -> None:
         if earlier.path:
             _carry_entry(places, earlier, vault)
         if earlier.certain:
+            _carry_tokens(places, earlier, vault)
             for item in _contents(old):
                 os.replace(item, new / item.name)
         else:
@@ -191,6 +194,16 @@ def _carry_entry(places: Places, earlier: _Earlier, vault: Path) -> None:
                 turned_on[:] = [name for name in turned_on if not is_at(name, earlier.path)]
             turned_on.append(str(vault))
         write_json(file, stored | {vaults: others if earlier.certain else others | {old: entry}})
+
+
+def _carry_tokens(places: Places, earlier: _Earlier, vault: Path) -> None:
+    """Left behind, they would open whatever folder comes to have the old path."""
+
+    def moved(token: Token) -> list[Token]:
+        return [replace(token, vault=str(vault)) if token.vault == earlier.path else token]
+
+    with suppress(Malformed):  # A damaged file opens nothing, and must not keep the history away.
+        Tokens(places.config).rewrite(moved)
 
 
 def _read(file: Path) -> Json:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from brain.access.grants import Access, Allowance, Mode, read_access, same_folder
+from brain.access.moved_vaults import remembered_vaults
 from brain.access.tokens import Limits, Token, Tokens
 from brain.base.errors import BrainError
 from brain.base.places import Places
-from brain.base.storage import Malformed, read_own_json
 
 
 def upgrade_tokens(places: Places) -> None:
@@ -64,11 +64,9 @@ def _within(token: Token, allowance: Allowance) -> Token:
 def _known_vaults(places: Places, access: Access, served: Path | None) -> list[Path]:
     """The vaults that are set up, the default first, and those that were used without that."""
     vaults = sorted(access.vaults, key=lambda vault: vault != access.default)
-    others = [served] if served else []
-    for record in sorted(places.data.glob("*/vault.json")):
-        with suppress(Malformed):
-            if path := (read_own_json(record) or {}).get("path"):
-                others.append(Path(path))
+    others = remembered_vaults(places)
+    if served:
+        others.insert(0, served)
     for other in others:
         if not any(other == vault or same_folder(other, vault) for vault in vaults):
             vaults.append(other)

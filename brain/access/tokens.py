@@ -93,11 +93,6 @@ class Tokens:
         self.file, self._clock = config / "tokens.json", clock
         self._stored = CachedFile(self.file, self._read)
 
-    @property
-    def required(self) -> bool:
-        """Whether a token has ever been made."""
-        return self.file.exists()
-
     def all(self) -> tuple[Token, ...]:
         return self._stored.get()
 

@@ -120,6 +120,8 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
         + (f", except {count(state['withheld'], 'file')} that agents may not read" * bool(state["withheld"])),
         "Engine": f"process {state['pid']}, {state['watcher']}",
     }
+    for table in state["not_served_by"]:
+        rows["Text"] += f". This vault is not one of those that [{table}] serves"
     if state["shared_at"]:
         rows["Vectors"] = f"are shared at {state['shared_at']}. {state['sharing_error']}".strip(" .")
     for name, value in rows.items():

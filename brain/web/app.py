@@ -47,7 +47,7 @@ def build_app(
         Route("/health", _fixed(reply({"ok": True}).body, "application/json")),
         *_static_routes(),
         *auth_routes(logins, needs_password=hosts.exposed or public is not None),
-        *console_routes(session, logins, mcp),
+        *console_routes(session, mcp),
         *(transports.routes() if mcp is not Mcp.DISABLED else []),
         *open_routes,
         *(oauth.owners_routes() if oauth else []),
@@ -60,10 +60,10 @@ def build_app(
     return Guard(app, hosts, logins, agents, stopping, frozenset(route.path for route in open_routes))
 
 
-def console_routes(session: Session, logins: Logins, mcp: Mcp) -> list[Route]:
+def console_routes(session: Session, mcp: Mcp) -> list[Route]:
     return [
         *viewing_routes(session, *_FINDING, reading.note, reading.base, reading.picture),
-        *Controls(session, logins, mcp=mcp is not Mcp.DISABLED).routes(),
+        *Controls(session, mcp).routes(),
         *Permissions(session).routes(),
         *Records(session).routes(),
     ]

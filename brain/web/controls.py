@@ -11,12 +11,12 @@ from starlette.requests import Request
 from starlette.routing import Route
 
 from brain.access.grants import Allowance, Mode, change_access, check_access, read_access
-from brain.access.tokens import Token, Tokens
-from brain.base.errors import BrainError, Json
+from brain.access.tokens import Token, Tokens, present_allowance
+from brain.base.errors import BrainError, Code, Json
 from brain.client.session import Session
 from brain.setup.clients import agent_prompt, instructions
 from brain.setup.launch import launch
-from brain.web.logins import Logins
+from brain.web.hosts import Mcp
 from brain.web.replies import Body, route
 
 _PROBLEMS, _DAY = 500, 24 * 3600
@@ -41,8 +41,9 @@ class _Revocation(Body):
 
 
 class Controls:
-    def __init__(self, served: Session, logins: Logins, *, mcp: bool) -> None:
-        self._session, self._logins, self._mcp = served, logins, mcp
+    def __init__(self, served: Session, mcp: Mcp) -> None:
+        self._session = served
+        self._mcp = mcp
         self._places, self._vault = served.places, served.vault
         self._tokens = Tokens(self._places.config)
 
@@ -109,12 +110,27 @@ class Controls:
         return {"clients": list(map(asdict, instructions(self._vault))), "prompt": agent_prompt(self._vault)}
 
     def tokens(self, request: Request) -> Json:
-        required = self._logins.has_password() or self._tokens.required
-        return {"tokens": self._tokens.summaries(), "required": required, "mcp": self._mcp, "vault": str(self._vault)}
+        most = Mode.READ
+        # Tokens can be listed and revoked while the access file is damaged.
+        with suppress(BrainError):
+            most = self._for_new_token().mode
+        modes = [mode for mode in Mode if most.covers(mode)]
+        return {"tokens": self._tokens.summaries(), "modes": modes, "mcp": self._mcp, "vault": str(self._vault)}
 
     def create_token(self, given: _NewToken) -> Json:
+        allowed = self._for_new_token()
+        if not allowed.mode.covers(given.mode):
+            message = (
+                f"This server's agents may only {allowed.mode}. "
+                f"Allow {given.mode} under Access first, and start the server with no narrower --mode."
+            )
+            raise BrainError(Code.CONFLICT, message)
         expires = given.days and time.time() + given.days * _DAY
-        return {"token": self._tokens.create(Token(given.name.strip(), given.mode, None, str(self._vault), expires))}
+        wanted = Token(given.name.strip(), given.mode, allowed.contexts, str(self._vault), expires)
+        return {"token": self._tokens.create(wanted)}
+
+    def _for_new_token(self) -> Allowance:
+        return present_allowance(read_access(self._places), self._vault, self._session.grant.mode)
 
     def revoke_token(self, given: _Revocation) -> Json:
         return {"revoked": self._tokens.revoke(given.name).name}

@@ -33,7 +33,7 @@ def opens_mcp(served, headers=None):
 
 @pytest.fixture
 def owners_routes(served):
-    routes = console_routes(served.box.session(), None, Mcp.TOKEN)
+    routes = console_routes(served.box.session(), Mcp.TOKEN)
     listed = [(method, route.path) for route in routes for method in route.methods]
     return [*listed, ("PUT", "/api/password")]
 
@@ -219,6 +219,7 @@ def test_an_open_server_lets_in_local_programs_and_nothing_that_was_forwarded(bo
     for header in ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Via", "CF-Connecting-IP"):
         assert statuses(served, MCP, {header: "192.0.2.7"}) == {403}, header
     assert served.http.get("/api/access").status_code == 401
+    assert served.http.get("/api/tokens", headers=served.owner()).json()["mcp"] == "open"
 
 
 @pytest.mark.parametrize(

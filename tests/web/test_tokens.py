@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import brain.cli.tokens
 from brain.access.audit import read_log
 from brain.access.grants import Access, Allowance, Grant, Mode
+from brain.access.moved_vaults import follow_move
 from brain.access.password import set_password
 from brain.access.token_upgrade import upgrade_tokens
 from brain.access.tokens import Token, Tokens
@@ -98,6 +99,30 @@ def test_a_token_gets_the_present_vault_as_it_is_unless_more_is_asked_for(box, t
     assert [len(summary["vaults"]) for summary in tokens.summaries()] == [1, 1, 2]
     command("revoke", "every")
     assert not any(tokens.find(every, vault) for vault in vaults)
+
+
+def test_a_token_from_the_console_gets_no_more_than_agents_have_now(box, tokens, web):
+    def create(mode):
+        return web.post("/api/tokens", json={"name": mode, "mode": mode, "days": None}, headers=web.owner())
+
+    box.access(mode="add", allowedContexts=["Work"])
+    assert "Allow write under Access first" in create("write").json()["error"]["message"]
+    assert rights(tokens, create("add").json()["token"], box.vault) == ("add", ("Work",))
+
+    box.places.access_file.write_text("{")
+    assert [token["name"] for token in web.get("/api/tokens", headers=web.owner()).json()["tokens"]] == ["add"]
+
+
+def test_a_token_follows_its_vault_and_opens_no_new_one_at_the_old_path(box, tokens):
+    secret = command("create", "laptop").stdout.strip()
+    box.engine()
+    box.close()
+    moved = box.vault.rename(box.vault.with_name("moved"))
+    follow_move(box.places, moved)
+    box.vault.mkdir()
+
+    assert rights(tokens, secret, moved) == ("write", None)
+    assert rights(tokens, secret, box.vault) is None
 
 
 def store_as_released(tokens, *wanted):

@@ -4,28 +4,41 @@ import { api, watch } from "./api.js";
 import { attempt, busy, busyButton, card, copyable, fill, h, notice, reconcile, when } from "./dom.js";
 
 const LIFETIMES = { 90: "90 days", 1: "1 day", 365: "1 year", "": "Until revoked" };
+const WHO = {
+  token: "Each client needs a token. It opens this vault as agents have it now, and gains nothing when you allow more.",
+  open: "This server was started with --open: every program and account on this machine may connect without a token.",
+  disabled: "This server was started without MCP.",
+};
 
 export function tokensCard(signal, modes) {
   const [about, list, secret] = [h("div.stack"), h("ul.tokens"), h("div.stack")];
   const reload = watch("tokens", signal, (found, error) => {
     if (error) return fill(about, notice(error.message));
-    const who = found.required ? "Each client needs a token, which changes no setting." : "Any program on this machine may connect, until you create a token or set a password.";
-    fill(about, found.mcp ? [h("p.about", null, who), copyable(`${location.origin}/mcp`)] : h("p.about", null, "This server was started without MCP."));
+    const who = found.mcp === "open" ? notice(WHO.open) : h("p.about", null, WHO[found.mcp]);
+    fill(about, who, found.mcp !== "disabled" && copyable(`${location.origin}/mcp`));
+    for (const option of mode.options) option.disabled = !found.modes.includes(option.value);
+    if (!found.modes.includes(mode.value)) mode.value = "read";
     reconcile(list, found.tokens, (token) => JSON.stringify(token), (token) => row(token, found.vault));
   });
 
-  function row({ name, kind, mode, contexts, vault, expires, expired }, served) {
+  function row({ name, kind, vaults, expires, expired }, served) {
     async function revoke() {
       await attempt(() => api("DELETE", "tokens", { body: { name } }), `${name} is revoked.`);
       if (secret.dataset.name === name) fill(secret);
       await reload();
     }
-    const within = contexts && (contexts.length ? ` in ${contexts.join(", ")}` : " in no context");
-    const where = vault !== served && ` · ${vault ? `only ${vault}` : "any vault"}`;
-    const facts = h("small", null, `At most ${mode}`, within, where, expires && [expired ? " · expired " : " · expires ", when(expires)]);
+    function rights({ mode, contexts, vault }) {
+      const within = contexts ? ` in ${contexts.join(", ") || "no context"}` : "";
+      if (vault === served) return `At most ${mode}${within}${vaults.length > 1 ? ", in this vault" : ""}`;
+      return `At most ${mode}${within}, in ${vault ?? "no vault yet"}`;
+    }
+    const facts = h("small", null, vaults.map(rights).join(" · "), expires && [expired ? " · expired " : " · expires ", when(expires)]);
     const who = h("div", null, h("strong", null, name), " ", kind === "oauth" && h("span.chip.meaning", null, "OAuth"), facts);
     return h("li", null, who, busyButton("Revoke", revoke, { "aria-label": `Revoke ${name}` }));
   }
+
+  // The modes on offer follow the vault's.
+  addEventListener("settings-changed", reload, { signal });
 
   const choice = (options) => h("select", null, options.map(([value, label]) => h("option", { value }, label)));
   const name = h("input", { required: true, maxlength: 40, autocomplete: "off" });

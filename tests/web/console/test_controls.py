@@ -186,6 +186,8 @@ def test_tokens_and_grants_are_made_listed_and_revoked(page, served):
     tokens = Tokens(served.box.places.config)
     tokens.grant(Token("Some App", contexts=("Kitchen",), vault=str(served.box.vault), client_id="app"))
     visit(page, "Agents")
+    page.get_by_role("radio", name="Add Also").click()
+    expect(page.get_by_label("May at most").locator("option:enabled")).to_have_text(["Read", "Add"])
     page.get_by_label("Who holds it").fill("laptop")
     page.get_by_role("button", name="Create a token").click()
     header = page.get_by_text("Authorization: Bearer").inner_text()
