@@ -7,8 +7,8 @@ import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -66,6 +66,7 @@ class Index:
         self._upkeep = Upkeep(self._notes, stores, self._stopping)
         self._attachments = AttachmentSync(self.disk, stores, self.texts, self._upkeep, self._stopping)
         self._watcher: Watcher | None = None
+        self._changing: frozenset[str] = frozenset()
         self.synced = self._upkeep.synced
         """Set while every note has been read at least once."""
         self._start_model(settings)
@@ -112,6 +113,18 @@ class Index:
         if "" in places and self._vectors.backlog.withheld:
             self._vectors.backlog.reconsider()
             self._vectors.wake.set()
+
+    @contextmanager
+    def changing(self, paths: Collection[str]) -> Iterator[None]:
+        """Count those files as unread while the block changes and syncs them, as a view may hold half of that change.
+
+        There is one such block at a time. A single file is never half changed.
+        """
+        self._changing = frozenset(paths if len(paths) > 1 else ())
+        try:
+            yield
+        finally:
+            self._changing = frozenset()
 
     def _place(self, path: str) -> str:
         """One spelling for each file, or it would be indexed under each. Raises ValueError outside the vault."""
@@ -175,7 +188,7 @@ class Index:
     def status(self, view: View) -> IndexStatus:
         """Nothing in it tells of a file outside the view."""
         model, withheld = self.backlog, frozenset(filter(view.has, list(self._vectors.backlog.withheld)))
-        unread = sum(map(view.readable, list(self._notes.waiting))) + view.awaiting_text
+        unread = sum(map(view.readable, self._changing.union(self._notes.waiting))) + view.awaiting_text
         lacking = view.lacking_vectors if model.enabled else frozenset()
         pending = Pending(unread, len(lacking) - len(lacking & withheld))
         problems = [*view.problems, *(pair for pair in self._notes.problems.items() if view.readable(pair[0]))]

@@ -163,7 +163,8 @@ def endurance(run: Run) -> Findings:
         engine = premises.engine()
         with counted.one(f"{edits:,} edits through MCP", "one engine throughout, which answers as a fresh index"):
             for number in range(1, edits + 1):
-                client.call("write_note", path=chance.choice(list(texts)), content=note(chance))
+                client.call("read_note", path=(path := chance.choice(list(texts))))
+                client.call("write_note", path=path, content=note(chance))
                 if not number % run.count(50, 4):
                     took = median(seconds(client.call, "search_notes", query=word) for word in WORDS)
                     samples.append((megabytes(engine.pid), size_of(premises.index) / 1e6, took * 1000))

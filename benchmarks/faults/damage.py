@@ -69,6 +69,7 @@ def healing(run: Run) -> Findings:
         shutil.rmtree(premises.index)
         settle(client)
         premises.stop()
+        client.call("read_note", path="Folder-0/note-0.md")
         client.call("write_note", path="Folder-0/note-0.md", content=note(chance))
         settle(client)
         right = answers(client)

@@ -20,6 +20,7 @@ from benchmarks.product import Brain
 from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import SEED, BenchmarkError
+from indexer.notes.decode import revision_of
 from indexer.stores.vectors import COMPACT_AFTER
 
 Done = Callable[[], object]
@@ -112,7 +113,9 @@ class Work:
             with self._calling("append_note", path="log.md", content=line) as done:
                 yield done
         else:
-            with self._calling("write_note", path="long.md", content=(text := f"{line}\n\n{_LONG}{line}\n")) as done:
+            text = f"{line}\n\n{_LONG}{line}\n"
+            revision = revision_of((self._vault / "long.md").read_bytes())
+            with self._calling("write_note", path="long.md", content=text, base_revision=revision) as done:
                 yield done
             expect((self._vault / "long.md").read_text("utf-8") == text, "An acknowledged write is not in the note.")
         logged = list(filter(None, (self._vault / "log.md").read_text("utf-8").splitlines()))

@@ -20,6 +20,7 @@ from brain.base.envelope import REQUEST_BYTES, failure, unwrap
 from brain.base.errors import BrainError, Code, Json, cancelled
 from brain.base.places import Places, real_path
 from brain.base.quoting import one_line
+from brain.base.seen import Seen
 from brain.client.control import Control
 from brain.client.link import Link, NotBegun, Suspended
 
@@ -43,6 +44,7 @@ class Session:
         """The owner's calls are never audited."""
         self.grant, self.places = grant or Grant(), places or Places.find()
         self.link = Link(real_path(vault), self.places)
+        self.seen = Seen()
         self._audited = audited
         self._idle: list[Any] = []
         self._notice = ""
@@ -59,6 +61,12 @@ class Session:
         """A session that may do no more than this one or the ceiling, on the same connections."""
         other = copy.copy(self)
         other.grant = replace(self.grant, owner=False, ceiling=ceiling.within(self.grant.ceiling))
+        return other
+
+    def remembering(self, seen: Seen) -> Session:
+        """The same session for another client, to which this one's reads do not count."""
+        other = copy.copy(self)
+        other.seen = seen
         return other
 
     def call(self, tool: str, arguments: object = None, *, caller: str = "") -> Json:
@@ -94,7 +102,10 @@ class Session:
         # With a key, a write whose reply was lost can be sent again without being applied twice.
         request["key"] = f"auto-{secrets.token_hex(12)}"
         try:
-            envelope = self._send(request, CALL_SECONDS, control)
+            envelope = self.seen.call(
+                lambda marks: self._send(request | {"seen": marks} if marks else request, CALL_SECONDS, control),
+                delivered=lambda: not (control and control.cancelled),
+            )
         except BrainError as error:
             keyed = isinstance(arguments, dict) and arguments.get("idempotency_key")
             if error.details.pop("begun", False) and not keyed and not self._only_reads(name):

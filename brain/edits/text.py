@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import islice
@@ -17,6 +18,11 @@ from indexer.notes.names import fold
 SHOWN = 30
 """The most candidates that an error lists."""
 Edit = tuple[Span, str]
+
+
+def is_blank(text: str) -> bool:
+    """Whether the text holds only white space and characters that show nothing."""
+    return all(char.isspace() or unicodedata.category(char) in ("Cc", "Cf") for char in text)
 
 
 def with_lf(text: str) -> str:
@@ -54,16 +60,13 @@ def encoded(text: str, encoding: Encoding) -> bytes:
             "Some of the note's bytes are not valid text, and an edit would lose them. Rewrite it with write_note."
         )
         raise BrainError(Code.INVALID_REQUEST, message)
-    if encoding.mixed:
-        raise BrainError(
-            Code.INVALID_REQUEST,
-            f"The note mixes UTF-8 with other bytes, so it was read as {encoding.codec} and an edit could garble it. "
-            "Ask the owner to save it as UTF-8, or rewrite it with write_note, correcting the garbled characters.",
-        )
     try:
         data = encoding.encode(text)
     except UnicodeEncodeError:
         data = None
+    if encoding.escaped and data is not None and decode(data)[0] != text:
+        # The edit has brought stray bytes together that would read as another character.
+        data = encoding.bom + text.encode()
     if data is None or decode(data)[0] != text:
         raise BrainError(
             Code.INVALID_REQUEST,

@@ -15,7 +15,8 @@ from brain.base.address import claim
 from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Code, Json, io_error
 from brain.base.places import Places, real_path
-from brain.base.settings import Settings, chosen_model, read_settings
+from brain.base.seen import CallMarks, Seen
+from brain.base.settings import chosen_model, read_settings
 from brain.base.storage import CachedFile
 from brain.engine import gate
 from brain.history.history import History
@@ -45,6 +46,7 @@ class Engine:
         if not self.root.is_dir():
             raise BrainError(Code.NOT_FOUND, f"The vault {self.root} is not a folder. Give the folder with the notes.")
         self.data = self.places.data_of(self.root)
+        self._seen = Seen()
         try:
             with ExitStack() as stack:
                 if not claimed:
@@ -60,18 +62,6 @@ class Engine:
         except OSError as error:
             raise io_error(error, f"open {error.filename or 'the index'}") from error
 
-    def settings(self) -> Settings:
-        """config.toml as it is now."""
-        return self.services.settings()
-
-    def choose_model(self, chosen: str, *, shared: bool) -> str:
-        """Follow a new client's BRAIN_MODEL and config.toml. Returns a notice if other clients keep it from that."""
-        return self.services.models.choose(chosen, shared=shared)
-
-    def reload_model(self) -> None:
-        """Read config.toml again, and load the model afresh."""
-        self.services.models.reload()
-
     @property
     def busy(self) -> bool:
         """Whether there is work that can go forward."""
@@ -82,7 +72,13 @@ class Engine:
         self, tool: str, arguments: Json | None = None, grant: Grant | None = None, caller: str = "python"
     ) -> Json:
         """The envelope of a tool's answer, under the access rules. Only a Session writes to the audit log."""
-        return gate.call_tool(self.services, grant or Grant(), caller, tool, {} if arguments is None else arguments)
+        given = {} if arguments is None else arguments
+
+        def send(known: list[str]) -> Json:
+            marks = CallMarks(known)
+            return marks.added_to(gate.call_tool(self.services, grant or Grant(), caller, tool, given, marks=marks))
+
+        return self._seen.call(send)
 
     def ask(self, name: str, /, **arguments: object) -> Json:
         """One of the owner's calls. Raises BrainError."""
@@ -122,6 +118,7 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
     # A rule and its folder's rename may come in one pull, so the rules are read before the folder is gone.
     for listeners in (index.before_sync, index.listeners):
         listeners.append(lambda: rules.note_folders(index))
+    index.before_sync.append(history.review_displaced)
     index.listeners.append(recorder := _Recorder(places, index))
     stack.callback(recorder.record)
     recorder.record()

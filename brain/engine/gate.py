@@ -10,6 +10,7 @@ from typing import Any
 from brain.access.grants import OWNER, Grant
 from brain.base.envelope import REPLY_BYTES, failure, size_of, success
 from brain.base.errors import BrainError, Code, Json
+from brain.base.seen import CallMarks
 from brain.toolkit import dispatch
 from brain.toolkit.failures import as_error
 from brain.toolkit.services import Services
@@ -31,6 +32,7 @@ def call_tool(
     key: str = "",
     zone: tzinfo | None = None,
     attend: Callable[[str], None] = lambda progress: None,
+    marks: CallMarks | None = None,
 ) -> Json:
     """The envelope. Its `images`, if any, are for a front end to take out. `key` is the default idempotency key."""
 
@@ -39,6 +41,7 @@ def call_tool(
         cleaned = _clean(arguments)
         request = services.admit(grant, caller, services.tool(grant, name), cleaned, zone)
         page, request.attend = request.page, attend
+        request.marks = marks or request.marks
         attend("")
         if key and not request.tool.read_only and not request.arguments.get("idempotency_key"):
             request.arguments["idempotency_key"] = key
@@ -55,12 +58,16 @@ def call_tool(
     return _enveloped(services, answer, repeatable=name in services.tools and services.tools[name].read_only)
 
 
-def read_resource(services: Services, grant: Grant, caller: str, name: str, arguments: Json) -> Json:
+def read_resource(
+    services: Services, grant: Grant, caller: str, name: str, arguments: Json, marks: CallMarks | None = None
+) -> Json:
     def answer() -> Json:
         _await_notes(services, grant)
         if not (tool := services.tools.get(name)) or not tool.resource:
             raise BrainError(Code.NOT_FOUND, "There is no such resource. Use vault://tree or vault://note/<path>.")
-        return success(dispatch.run_guarded(services, services.admit(grant, caller, tool, _clean(arguments))))
+        request = services.admit(grant, caller, tool, _clean(arguments))
+        request.marks = marks or request.marks
+        return success(dispatch.run_guarded(services, request))
 
     return _enveloped(services, answer, repeatable=True)
 

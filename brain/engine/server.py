@@ -23,6 +23,7 @@ from brain.access.grants import Grant
 from brain.base.address import address_file
 from brain.base.envelope import REQUEST_BYTES, compact, failure, success
 from brain.base.errors import BrainError, Code, Json, cancelled
+from brain.base.seen import CallMarks
 from brain.base.settings import Settings
 from brain.base.storage import Malformed, read_own_json, write_json
 from brain.base.version import VERSION
@@ -79,7 +80,7 @@ class Server:
         if self._clients or self._engine.busy:
             self._used_at = time.monotonic()
         try:
-            minutes = self._engine.settings().idle_minutes
+            minutes = self._engine.services.settings().idle_minutes
         except BrainError:
             minutes = Settings().idle_minutes
         return time.monotonic() - self._used_at > 60 * minutes
@@ -120,7 +121,7 @@ class Server:
         wishes = {model for _, model in list(self._clients)}
         if len(wishes) == 1 and left not in wishes and not self._leaving.is_set():
             with suppress(BrainError):
-                self._engine.choose_model(wishes.pop(), shared=False)
+                self._engine.services.models.choose(wishes.pop(), shared=False)
 
     def _finished(self) -> None:
         """A call lasts until its reply is sent, so that leaving never cuts one off."""
@@ -146,21 +147,21 @@ class Server:
         grant = Grant.from_json(request["grant"])
         if kind == "list":
             return gate.list_tools(services, grant)
+        call = (services, grant, request["caller"], request["name"], request["arguments"])
+        marks = CallMarks(request.get("seen", ()))
         if kind == "resource":
-            return gate.read_resource(services, grant, request["caller"], request["name"], request["arguments"])
-        offset, zone_name = request.get("zone", (0, ""))
+            return marks.added_to(gate.read_resource(*call, marks))
+        offset, zone_name = request["zone"]
         zone = timezone(timedelta(seconds=offset), zone_name) if zone_name else None
-        attend = _Caller(connection, listens=request.get("progress", False)).attend
-        return gate.call_tool(
-            services, grant, request["caller"], request["name"], request["arguments"], request["key"], zone, attend
-        )
+        attend = _Caller(connection, listens=request["progress"]).attend
+        return marks.added_to(gate.call_tool(*call, request["key"], zone, attend, marks))
 
     def _greet(self, hello: Json) -> Json:
         # An endpoint's key is in the environment of whoever asks, which need not be the one that started us.
         os.environ.update(hello["environment"])
         try:
             shared = any(client != hello["client"] for client, _ in self._clients)
-            return success({"notice": self._engine.choose_model(hello["model"], shared=shared)})
+            return success({"notice": self._engine.services.models.choose(hello["model"], shared=shared)})
         except BrainError as error:
             return failure(error)
 

@@ -58,11 +58,11 @@ class Approval:
 
 
 class Required(BrainError):
-    def __init__(self, approval: Approval, command: Callable[..., str]) -> None:
+    def __init__(self, approval: Approval, command: Callable[..., str], reason: str = "") -> None:
         """`command` spells a command of the owner's for this vault."""
         step = f"Ask the owner to run `{command('approve', approval.id)}` in a terminal, then repeat"
         step = "They have given it: repeat" if approval.status == "approved" else step
-        message = f"This needs the owner's approval. {step} this call with that approval_id."
+        message = f"{reason} This needs the owner's approval. {step} this call with that approval_id.".lstrip()
         super().__init__(Code.APPROVAL_REQUIRED, message, **approval.summary())
 
 

@@ -6,6 +6,7 @@ import hashlib
 import json
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection, Row
@@ -13,6 +14,7 @@ from sqlite3 import Connection, Row
 from brain.base.errors import BrainError, Code
 from brain.history import disk
 from brain.history.atomic_rename import is_listed
+from brain.history.metadata import Dates, dates_of
 from brain.history.patch import Patch
 from brain.history.plan import Plan, Step
 from indexer.notes.names import fold, is_within
@@ -48,6 +50,13 @@ class FileRecord:
     mode: int | None
     packed: bytes
     """Empty for a file that was only carried."""
+    modified: int | None = None
+    created: int | None = None
+
+    @property
+    def dates(self) -> Dates | None:
+        """Those that the change found. None for a new file, and in a history of version 1."""
+        return None if self.modified is None else Dates(self.modified, self.created)
 
     @property
     def carried(self) -> bool:
@@ -131,9 +140,10 @@ class Change:
         for file in self.files:
             if (present := file.as_left(root)) is None:
                 raise disk.Overtaken(file.path)
-            # A file that is older than its change kept its date then.
+            # Where no dates are stored: a file that is older than its change kept its date then.
             kept = bool(file.target) and self.came_after((root / file.path).stat().st_mtime)
-            steps.append(Step(file.target, file.source, present, file.undo(present), file.mode, file.carried, kept))
+            restored = file.undo(present)
+            steps.append(Step(file.target, file.source, present, restored, file.mode, file.carried, kept, file.dates))
         return Plan(steps, make=self.pruned, prune=self.made, undoes=self.id)
 
 
@@ -141,13 +151,13 @@ def new_id() -> str:
     return secrets.token_hex(6)
 
 
-def record(db: Connection, change_id: str, plan: Plan, made: list[str], *, caller: str, tool: str) -> None:
+def record(db: Connection, root: Path, change_id: str, plan: Plan, made: list[str], *, caller: str, tool: str) -> None:
     """Add a pending change. `made` are the folders that it creates."""
     number = db.execute(
         "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, 'pending', ?, ?, ?)",
         (change_id, time.time(), caller, tool, plan.undoes, json.dumps(made), json.dumps(plan.prune)),
     ).lastrowid
-    _add_files(db, number, plan.steps)
+    _add_files(db, root, number, plan.steps)
     pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in _SIZES)
     # Dropping old changes to make room would let a runaway agent erase the way back from its own work.
     if (pages - free) * size > MOST_BYTES and not plan.undoes:
@@ -158,21 +168,33 @@ def record(db: Connection, change_id: str, plan: Plan, made: list[str], *, calle
         )
 
 
-def amend(db: Connection, change_id: str, missed: list[Step], steps: list[Step]) -> None:
+def amend(db: Connection, root: Path, change_id: str, missed: list[Step], steps: list[Step]) -> None:
     """Put other steps in the place of those that a pending change had to leave out. Some file must remain."""
     (number,) = db.execute("SELECT number FROM changes WHERE id = ?", (change_id,)).fetchone()
     paths = json.dumps([step.path for step in missed])
     db.execute("DELETE FROM files WHERE change = ? AND target IN (SELECT value FROM json_each(?))", (number, paths))
-    _add_files(db, number, steps)
+    _add_files(db, root, number, steps)
     if not db.execute("SELECT 1 FROM files WHERE change = ?", (number,)).fetchone():
         raise disk.Overtaken(missed[0].path)
 
 
-def _add_files(db: Connection, number: int | None, steps: list[Step]) -> None:
+def _add_files(db: Connection, root: Path, number: int | None, steps: list[Step]) -> None:
     for step in steps:
         packed = b"" if step.carried else Patch.between(step.before, step.after).pack()
         row = (number, step.source, step.target, digest(step.before), digest(step.after), step.mode, packed)
-        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        dates: tuple[int | None, int | None] = (None, None)
+        if step.source:
+            # Applying the step will find a file gone. A date past the year 2262 is too large to store.
+            with suppress(OSError):
+                found = dates_of((root / step.source).stat())
+                dates = found if all(abs(date or 0) < 2**63 for date in found) else dates
+        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *dates))
+
+
+def dates_to_restore(db: Connection, change: Change) -> dict[str | None, Dates | None]:
+    """For an undo, the dates that each of its files is to have, by the file's path."""
+    row = db.execute("SELECT * FROM changes WHERE id = ?", (change.undoes,)).fetchone()
+    return {file.source: file.dates for file in _change(db, row).files} if row else {}
 
 
 def mark(db: Connection, change_id: str, state: str) -> None:
@@ -260,8 +282,7 @@ def last_writer(db: Connection, change: Change, root: Path, path: str) -> str | 
 
 
 def _change(db: Connection, row: Row) -> Change:
-    columns = "source, target, before, after, mode, patch"
-    files = db.execute(f"SELECT {columns} FROM files WHERE change = ? ORDER BY rowid", (row["number"],)).fetchall()
+    files = db.execute("SELECT * FROM files WHERE change = ? ORDER BY rowid", (row["number"],)).fetchall()
     undo = db.execute(_LAST_TURN, (row["id"],)).fetchone()
     return Change(
         id=row["id"],
@@ -273,7 +294,7 @@ def _change(db: Connection, row: Row) -> Change:
         undone_by=undo["id"] if undo and undo["takes_back"] else None,
         made=json.loads(row["made"]),
         pruned=json.loads(row["pruned"]),
-        files=[FileRecord(*file) for file in files],
+        files=[FileRecord(*columns) for _, *columns in files],
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
-import sys
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from brain.base.errors import BrainError, Code
-from brain.history.atomic_rename import exchange, rename_new
+from brain.history import metadata
+from brain.history.atomic_rename import exchange, is_listed, rename_new
 from brain.history.leftovers import discard, keep_beside
 from brain.history.plan import Plan, Step
 from brain.history.writers import await_writers
@@ -90,11 +91,14 @@ def prune(root: Path, folders: Iterable[str]) -> list[str]:
 
 
 @contextmanager
-def applied(root: Path, plan: Plan) -> Iterator[list[Step]]:
+def applied(
+    root: Path, plan: Plan, keep: Callable[[list[tuple[Path, Step]]], None] | None = None
+) -> Iterator[list[Step]]:
     """Apply the plan durably, and take it back if it fails or the block raises. Yields the steps that were left out.
 
     Whatever needs disk space comes first, in hidden files. The rest is renames, and each displaced file is kept
     until the end: taking back needs no space, and a save that slipped in is seen instead of destroyed.
+    `keep` may then take those files over.
     """
     made: list[str] = []
     spares: dict[str, Path] = {}
@@ -125,7 +129,10 @@ def applied(root: Path, plan: Plan) -> Iterator[list[Step]]:
                 if step.source and root / step.source in held:
                     raise InUse(step.source)
                 _carry_out(root, step, spares, reversals.setdefault(step.path, []))
-        reversals[""] = [(root / folder).mkdir for folder in prune(root, plan.prune)]
+        if plan.whole:
+            _check_vacated(root, plan)
+        modes = {folder: (root / folder).stat().st_mode for folder in plan.prune if (root / folder).is_dir()}
+        reversals[""] = [partial(_remake, root / folder, modes[folder]) for folder in prune(root, modes)]
         _flush(root, [*plan.paths, *made, *plan.prune])
         displaced = [step for step, _ in replaced if step.path not in missed]
         held = await_writers((spares[step.path], root / step.path) for step in displaced)
@@ -141,6 +148,8 @@ def applied(root: Path, plan: Plan) -> Iterator[list[Step]]:
         _flush(root, plan.paths)
         raise
     finally:
+        if keep:
+            keep([(spares[step.path], step) for step in plan.steps if step.path in done])
         for step in (step for step in plan.steps if step.path in spares):
             with suppress(OSError):  # What stays is dealt with when the change is next settled.
                 if step.path in done:
@@ -160,12 +169,31 @@ def _reverse(reversals: list[Callable[[], None]]) -> None:
         raise Stranded from error
 
 
+def _check_vacated(root: Path, plan: Plan) -> None:
+    """Raises if something has come into a folder that is to move whole, so that the move is planned again."""
+    if not is_listed(root / min(plan.make)):
+        return  # The folder is only respelled, on a disk that ignores letter case.
+    vacated = {root / folder for folder in plan.prune}
+    arrivals = {entry for folder in vacated if folder.is_dir() for entry in folder.iterdir()} - vacated
+    # A file that has moved cannot go back once an editor has saved it again at its old path.
+    if arrivals and arrivals.isdisjoint(root / path for path in plan.paths):
+        raise Overtaken(min(plan.prune))
+
+
+def _remake(folder: Path, mode: int) -> None:
+    folder.mkdir(exist_ok=True)
+    with suppress(OSError):
+        folder.chmod(stat.S_IMODE(mode))
+
+
 def _make_folders(root: Path, plan: Plan, made: list[str]) -> None:
     """A folder that takes the place of another is as private as that one was."""
     ends = {(folder_of(step.target), folder_of(step.source)) for step in plan.steps if step.source and step.target}
     vacated = set(plan.prune)
     pairs = (pair for new, old in ends for pair in zip(lineage(new), lineage(old), strict=False))
-    models = {new: old for new, old in pairs if old in vacated}
+    # A folder with no file is known by its place: both trees sort alike, below any parents that only one of them has.
+    models = dict(zip(sorted(plan.make, reverse=True), sorted(plan.prune, reverse=True), strict=False))
+    models |= {new: old for new, old in pairs if old in vacated}
     for folder in missing_folders(root, plan):
         (root / folder).mkdir()
         made.append(folder)
@@ -192,28 +220,15 @@ def _stage(root: Path, step: Step) -> Path:
     # Its owner may always write it: Windows marks folders read-only to say that they have an icon of their own.
     like_folder = (file.parent.stat().st_mode & 0o664) | 0o600
     spare = stage(file, step.after, like_folder if step.mode is None else step.mode)
-    if step.source and step.target:
-        try:
-            _inherit(root / step.source, spare, keeps_date=step.keeps_date)
-        except OSError as error:
-            spare.unlink()
-            raise Overtaken(step.source) if isinstance(error, FileNotFoundError) else error from None
+    try:
+        if step.source and step.target:
+            metadata.inherit(root / step.source, spare, keeps_date=step.keeps_date, restored=step.dates)
+        elif step.target and step.dates:
+            metadata.restore(spare, step.dates)
+    except OSError as error:
+        spare.unlink()
+        raise Overtaken(step.source or step.path) if isinstance(error, FileNotFoundError) else error from None
     return spare
-
-
-def _inherit(old: Path, new: Path, *, keeps_date: bool) -> None:
-    """Give the new file the old one's owner, permissions and extended attributes."""
-    status = old.stat()
-    if sys.platform != "win32":
-        for owner in (-1, status.st_uid):  # anyone may keep the group, but only root the user
-            with suppress(OSError):
-                os.chown(new, owner, status.st_gid)
-    shutil.copystat(old, new)
-    if not keeps_date:
-        os.utime(new)
-    elif new.stat().st_size == status.st_size:
-        # Editors and sync tools take a file of the same size and time for unchanged.
-        os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns + 10**9))
 
 
 def _carry_out(root: Path, step: Step, spares: dict[str, Path], reversals: list[Callable[[], None]]) -> None:

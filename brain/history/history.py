@@ -47,6 +47,15 @@ class History:
             return changes.written(db)
         return []
 
+    def review_displaced(self) -> None:
+        """See whether a program has written to a displaced file. During a change, this is left to the next time."""
+        if self._writing.acquire(blocking=False):
+            try:
+                if not self._closed:
+                    self.journal.displaced.review()
+            finally:
+                self._writing.release()
+
     def close(self) -> None:
         """Wait for the change in progress, and allow no other."""
         with self._writing:

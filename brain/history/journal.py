@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 
 from brain.base.errors import BrainError, Code, io_error
-from brain.history import approvals, changes, disk, keys, leftovers
+from brain.history import approvals, changes, disk, keys, leftovers, writers
 from brain.history.atomic_rename import is_listed
 from brain.history.changes import Change, FileRecord, digest
+from brain.history.displaced import Displaced
+from brain.history.metadata import Dates
 from brain.history.notices import Notices
 from brain.history.plan import Plan, Step
 from brain.history.store import Store
@@ -28,6 +30,7 @@ class Journal:
     def __init__(self, root: Path, store: Store) -> None:
         self.root, self.store = root, store
         self.notices = Notices(store.path.parent)
+        self.displaced = Displaced(root, store.path.parent, self.notices)
         self._forget_at = 0.0
         self._taken_back: set[str] = set()
 
@@ -48,12 +51,12 @@ class Journal:
         made = disk.missing_folders(self.root, plan)
         with self.store.transaction(write=True) as db:
             self.forget_old(db)
-            changes.record(db, change_id, plan, made, caller=caller, tool=tool)
+            changes.record(db, self.root, change_id, plan, made, caller=caller, tool=tool)
             if also:
                 also(db)
         try:
             with ExitStack() as stack:
-                missed = stack.enter_context(disk.applied(self.root, plan))
+                missed = stack.enter_context(self._applied(plan))
                 left_out = self._catch_up(change_id, missed, stack)
                 with self.store.transaction(write=True) as db:
                     changes.mark(db, change_id, "done")
@@ -70,6 +73,9 @@ class Journal:
                 raise io_error(error, "save the change, so the vault was left as it was") from error
             raise
 
+    def _applied(self, plan: Plan) -> AbstractContextManager[list[Step]]:
+        return disk.applied(self.root, plan, None if writers.are_noticed() else self.displaced.keep)
+
     def forget_old(self, db: Connection) -> None:
         if time.monotonic() >= self._forget_at:
             changes.expire(db)
@@ -82,9 +88,9 @@ class Journal:
                 break
             steps = [new for step in missed if attempt < _RETRIES and step.again and (new := step.again())]
             with self.store.transaction(write=True) as db:
-                changes.amend(db, change_id, missed, steps)
+                changes.amend(db, self.root, change_id, missed, steps)
             if attempt < _RETRIES:
-                missed = stack.enter_context(disk.applied(self.root, Plan(steps)))
+                missed = stack.enter_context(self._applied(Plan(steps)))
         return [step.path for step in missed]
 
     def recover(self) -> None:
@@ -112,7 +118,9 @@ class Journal:
         if not self.root.is_dir():
             raise BrainError(Code.IO_ERROR, "The vault's folder is missing. Connect its drive, then retry.")
         self._sweep(change)
-        rest = _Remainder(begun=not change.files, keeps_dates=len(change.files) > 1)
+        with self.store.transaction() as db:
+            dates = changes.dates_to_restore(db, change)
+        rest = _Remainder(begun=not change.files, keeps_dates=len(change.files) > 1, dates=dates)
         for file in change.files:
             rest.add(self.root, file)
         if not rest.begun and not rest.foreign:
@@ -120,7 +128,7 @@ class Journal:
             self._drop(change)
             return []
         plan = Plan(rest.steps, change.made, change.pruned) if rest.begun else Plan([])
-        with disk.applied(self.root, plan), self.store.transaction(write=True) as db:
+        with self._applied(plan), self.store.transaction(write=True) as db:
             changes.mark(db, change.id, "interrupted" if rest.foreign else "done")
             if rest.foreign:
                 keys.doubt(db, change.id)
@@ -164,6 +172,7 @@ class _Remainder:
 
     begun: bool
     keeps_dates: bool
+    dates: dict[str | None, Dates | None]
     steps: list[Step] = field(default_factory=list)
     foreign: list[str] = field(default_factory=list)
     """Files that are neither as the change found them nor as it would leave them."""
@@ -181,7 +190,9 @@ class _Remainder:
         present = disk.read(root / source, carried=file.carried) if source else b""
         if present is not None and digest(present) == file.before:
             after = file.redo(present)
-            self.steps.append(Step(source, file.target, present, after, file.mode, file.carried, self.keeps_dates))
+            dates = self.dates.get(file.target)
+            step = Step(source, file.target, present, after, file.mode, file.carried, self.keeps_dates, dates)
+            self.steps.append(step)
             return
         self.foreign.append(file.path)
         if present is not None and file.target and source != file.target:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from indexer.notes.decode import revision_of
+from brain.edits.text import is_blank
+from brain.history.metadata import Dates
+from indexer.notes.decode import decode, revision_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,8 @@ class Step:
     """The file only moves, and may be large: `before` and `after` are its `disk.fingerprint`, not its bytes."""
     keeps_date: bool = False
     """The edit is upkeep, which must not make an old note look recent."""
+    dates: Dates | None = None
+    """For an undo: those that the file had before the change."""
     again: Callable[[], Step | None] | None = field(default=None, compare=False)
     """For an edit that the change can do without: plans it anew, should another program save the file first."""
 
@@ -34,6 +38,11 @@ class Step:
         """The revision that the step starts from."""
         return revision_of(self.before) if self.source else None
 
+    @property
+    def empties(self) -> bool:
+        """Whether a file that had text stays, with nothing in it to be seen."""
+        return bool(self.target) and is_blank(decode(self.after)[0]) and not is_blank(decode(self.before)[0])
+
 
 @dataclass(frozen=True, slots=True)
 class Plan:
@@ -43,6 +52,8 @@ class Plan:
     prune: list[str] = field(default_factory=list)
     """Folders to remove if the steps leave them empty."""
     undoes: str | None = None
+    whole: bool = False
+    """No file may stay behind in the folders to remove."""
 
     @property
     def paths(self) -> list[str]:

@@ -11,12 +11,13 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from brain.base.errors import BrainError, Code, io_error
-from brain.base.storage import Malformed, check_version
+from brain.base.storage import Malformed
 from brain.history.atomic_rename import rename_new
+from indexer.base import versioned
 from indexer.base.files import flush_folder, private_folder, stage
-from indexer.base.versioned import VERSION
 
 FILE_NAME = "history.sqlite"
+VERSION = 2
 _WAIT_SECONDS = 20
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
@@ -43,7 +44,9 @@ CREATE TABLE files (
     before BLOB NOT NULL,  -- SHA-256
     after BLOB NOT NULL,
     mode INTEGER,
-    patch BLOB NOT NULL
+    patch BLOB NOT NULL,
+    modified INTEGER,  -- the dates that the change found, in nanoseconds
+    created INTEGER
 );
 CREATE INDEX files_by_change ON files (change);
 CREATE TABLE keys (
@@ -83,6 +86,8 @@ class Store:
         try:
             with closing(self._connect(write=write)) as db, db:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                if write:
+                    _migrate(db)
                 yield db
         except (sqlite3.DatabaseError, json.JSONDecodeError, zlib.error) as error:
             self._checked = None
@@ -122,7 +127,10 @@ class Store:
         flush_folder(self.path.parent)
 
     def _check(self, db: sqlite3.Connection, identity: tuple[int, int]) -> None:
-        check_version(self.path, {"version": db.execute("PRAGMA user_version").fetchone()[0] or VERSION})
+        try:
+            versioned.check({"version": max(_version(db), VERSION)}, VERSION)
+        except versioned.OtherVersion as error:
+            raise Malformed(self.path, str(error)) from error
         if not {name for (name,) in db.execute("SELECT name FROM sqlite_master")} >= _TABLES:
             raise Malformed(self.path, "it is empty, or not a history")
         if self._checked != identity and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
@@ -137,6 +145,18 @@ class Store:
             fix = "Free some disk space, or check the permissions of brain's data folder, then retry."
             return BrainError(Code.IO_ERROR, f"Could not use the history: {error}. {fix}")
         return Malformed(self.path, "it is damaged")
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    """Version 1 has no dates. It can be read as it is, so that reading works on a full disk."""
+    if _version(db) < VERSION:
+        db.execute("ALTER TABLE files ADD COLUMN modified INTEGER")
+        db.execute("ALTER TABLE files ADD COLUMN created INTEGER")
+        db.execute(f"PRAGMA user_version = {VERSION}")
 
 
 def _configured(db: sqlite3.Connection, schema: str = "") -> sqlite3.Connection:

@@ -11,6 +11,11 @@ from pathlib import Path
 _WAIT_SECONDS = 2.0
 
 
+def are_noticed() -> bool:
+    """Whether this system keeps a change from displacing a file that is open for writing."""
+    return sys.platform in ("linux", "win32")
+
+
 def await_writers(files: Iterable[tuple[Path, Path]]) -> set[Path]:
     """Wait, for a while, until no program has a file open for writing, and return those that one still has.
 

@@ -22,7 +22,8 @@ _WAYS = {
         "the answer, and mode exact or regex gives every match. read_note takes several paths. For tables and counts "
         "of properties use list_notes; for a person or project, get_profile; for to-dos, get_tasks. "
         "To change a note, prefer edit_note, append_note or update_properties to write_note, and pass the "
-        f"`revision` that you read as base_revision; undo_change reverts a change. {_EVIDENCE}"
+        "`revision` that you read as base_revision. Read a note, or a section with subsections, before you replace "
+        f"it. undo_change reverts a change. {_EVIDENCE}"
     ),
     ToolSet.PAGES: (
         "This is the user's notebook: contexts that hold trees of pages. Call search_pages in plain words, then "

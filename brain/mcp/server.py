@@ -20,6 +20,7 @@ from brain.client.vaults.vaults import Vaults, sessions_of
 from brain.mcp import prompts
 from brain.mcp.announce import AnnouncingServer, Context
 from brain.mcp.calls import Calls
+from brain.mcp.connections import Connections
 from brain.mcp.instructions import instructions
 
 TREE, NOTE, PATHS = "vault://tree", "vault://note", "vault://paths"
@@ -53,10 +54,14 @@ def build(served: Session | Vaults, token_of: Callable[[Context], Token | None] 
 class _Handlers:
     def __init__(self, served: Session | Vaults, token_of: Callable[[Context], Token | None]) -> None:
         self._served, self._token_of, self._calls = served, token_of, Calls()
+        self._connections = Connections()
 
     def _for(self, context: Context) -> Session | Vaults:
         token = self._token_of(context)
-        return self._served.within(token.ceiling) if token else self._served
+        served = self._served
+        if context.request is not None:
+            served = served.remembering(self._connections.seen_by(context))
+        return served.within(token.ceiling) if token else served
 
     def _caller(self, context: Context) -> str:
         token = self._token_of(context)

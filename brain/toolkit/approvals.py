@@ -20,7 +20,11 @@ class Approvals(Receiver):
             grant, self._request.caller, services.tool(grant, name), arguments, self._request.now.tzinfo
         )
         wanted.attend = self._request.attend
-        if name not in (guarded := services.settings().guarded_tools):
+        wanted.marks.known = self._request.marks.known
+        guarded = services.settings().guarded_tools
+        # Only its plan shows whether a call of a tool that declares approval_id deletes a note's text.
+        may_delete = "approval_id" in wanted.tool.listing["inputSchema"]["properties"] and wanted.tool.destructive
+        if name not in guarded and not may_delete:
             message = f"{name} needs no approval. Call it directly."
             raise BrainError(Code.INVALID_REQUEST, message, guarded=list(guarded))
         try:
@@ -31,6 +35,8 @@ class Approvals(Receiver):
                 Safeguards(services, wanted, asking=True).authorise(named_files(services, wanted))
         except approvals.Required as required:
             return dict(required.details)
+        finally:
+            self._request.marks.wanted = wanted.marks.wanted
         raise BrainError(Code.INVALID_REQUEST, "That call would change nothing, so it needs no approval.")
 
     def status(self, approval_id: str) -> Json:

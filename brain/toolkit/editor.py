@@ -28,6 +28,9 @@ from indexer.notes.names import is_note, lineage
 
 log = logging.getLogger(__name__)
 
+_SECTIONED_BYTES = 200_000
+"""A longer note is not parsed again only to tell which of its sections the caller has seen."""
+
 
 class Editor(WriteChecks):
     """Within its `with` block, no other change to the vault is made by brain."""
@@ -70,8 +73,10 @@ class Editor(WriteChecks):
     def __exit__(self, *_: object) -> None:
         self._turn.close()
 
-    def save_new(self, path: str, text: str) -> Json:
+    def save_new(self, path: str, text: str, *, from_template: bool = False) -> Json:
         step = self.created(path, text)
+        if not from_template:
+            self.seen.wrote(step)
         self.check_name_is_new(path)
         if self.settings.app == "dendron" and "id" not in read_frontmatter(text).properties:
             self.warn("Dendron needs the properties id and title. Add them with update_properties.")
@@ -125,27 +130,60 @@ class Editor(WriteChecks):
         if not (steps or plan.make or plan.prune):
             return self.conclude(reply | self._report(followers) | {"changed": False}, concerned)
         self._safeguards.authorise(files)
+        self._follow_what_is_seen(plan)
         change_id, made = changes.new_id(), disk.missing_folders(self._root, plan)
         reply = reply | {"change_id": change_id}
 
+        def remember(db: Connection) -> None:
+            # A connection whose reply was lost has seen its own change all the same.
+            stored = reply | self._report(followers) | {"gains": self._request.marks.gains}
+            self._safeguards.remember(db, stored, concerned, change_id)
+
         def settle_safeguards(db: Connection) -> None:
             self._safeguards.spend(db, change_id)
-            self._safeguards.remember(db, reply | self._report(followers), concerned, change_id)
+            remember(db)
 
         def amended(db: Connection, left_out: list[str]) -> None:
             assert followers
             followers.give_up(left_out)
             keys.release(db, change_id)
-            self._safeguards.remember(db, reply | self._report(followers), concerned, change_id)
+            remember(db)
 
         tool, caller = "undo_change" if plan.undoes else self._request.tool.name, self._request.caller
         hidden = HiddenLinks(self._index, self.rights.can_read, plan) if self.rights.can_read != Reach() else None
-        self._history.journal.commit(change_id, plan, caller=caller, tool=tool, also=settle_safeguards, amended=amended)
-        self._reindex(self.shown([*plan.paths, *made, *plan.prune]))
+        journal = self._history.journal
+        with self._index.changing(self.shown(plan.paths)):
+            journal.commit(change_id, plan, caller=caller, tool=tool, also=settle_safeguards, amended=amended)
+            self._reindex(self.shown([*plan.paths, *made, *plan.prune]))
         with suppress(Damaged, OSError):  # The change stands, whatever has become of the index.
             if hidden and (notice := hidden.notice(change_id)):
-                self._history.journal.notices.add(notice)
+                journal.notices.add(notice)
         return reply | self._report(followers)
+
+    def _follow_what_is_seen(self, plan: Plan) -> None:
+        if plan.undoes:
+            return  # It may bring back text that the caller has never seen.
+        for step in plan.steps:
+            self.seen.changed(step)
+        if len(plan.steps) != 1 or (step := plan.steps[0]).carried or not is_note(step.path):
+            return
+        if step.after and max(len(step.before), len(step.after)) < _SECTIONED_BYTES:
+            before, after = (self.parse(step.path, decode(data)[0]) for data in (step.before, step.after))
+            self.seen.changed_sections(step, before, after)
+
+    def warn_of_files_left_in(self, folders: list[str]) -> None:
+        """After a change that was to remove those folders."""
+        left = {folder for folder in folders if (self._root / folder).is_dir()}
+        if self.dry_run or not left:
+            return
+        with suppress(Damaged, OSError), self.vault() as vault:
+            if any(not left.isdisjoint(lineage(entry.path)) for entry in vault.view.entries):
+                self.warn(f"The folder {min(left)!r} is still there, with newer files in it. See list_notes.")
+
+    def guard_emptying(self, step: Step) -> None:
+        """A step that empties a note needs the approval of a delete."""
+        if step.empties:
+            self._safeguards.guard_as_delete()
 
     def _steps(self, plan: Plan, followers: Followers | None) -> list[Step]:
         following = list(followers.steps.values()) if followers else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -45,6 +46,17 @@ class Reorganiser(Editor):
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(self._root / path)
+
+    def check_no_symlink(self, path: str) -> None:
+        """For a path as it was given, once `locate` has let it pass. That follows a symlink to what it leads to."""
+        spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
+        if any(os.path.islink(self._root / spelling) for spelling in spellings):
+            raise BrainError(
+                Code.INVALID_REQUEST,
+                "That path is a symlink, which only the owner can move or remove. To change what it leads to, which "
+                "leaves the symlink dead, use the candidate.",
+                candidates=[self.locate(path)],
+            )
 
     def contents(self, folder: str, to: str) -> Contents:
         """All that is in a folder. Raises unless all of it may move to that place."""

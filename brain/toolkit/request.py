@@ -9,6 +9,7 @@ from functools import cached_property
 
 from brain.access.grants import Grant
 from brain.base.errors import Json
+from brain.base.seen import CallMarks
 from brain.toolkit.paging import Page
 from brain.toolkit.registry import Tool
 
@@ -27,6 +28,7 @@ class Request:
     warnings: list[str] = field(default_factory=list)
     images: list[Json] = field(default_factory=list)
     coverage: Json = field(default_factory=dict)
+    marks: CallMarks = field(default_factory=CallMarks)
     attend: Callable[[str], None] = field(default=lambda progress: None)
     """Call it often while waiting, with what to tell the caller, if anything. Raises if the call was cancelled."""
 

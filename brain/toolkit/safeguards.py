@@ -23,7 +23,9 @@ class Safeguards:
         self.guarded_tools = services.settings().guarded_tools
         # One of the owner's calls may have a tool's name.
         self.is_tool = services.tools.get(request.tool.name) is request.tool
-        self.guarded = asking or (self.is_tool and request.tool.name in self.guarded_tools)
+        self.guarded = self.is_tool and request.tool.name in self.guarded_tools
+        self._asking = asking
+        self._reason = ""
         # A misspelt name must not leave the tool that it meant unguarded.
         if not request.tool.read_only and (unknown := sorted({*self.guarded_tools} - services.tools.keys())):
             message = (
@@ -33,9 +35,18 @@ class Safeguards:
         only_asks = asking or self._asked.get("dry_run")
         self.key = Key(key, fingerprint(request.tool.name, self._asked)) if key and not only_asks else None
 
+    def guard_as_delete(self) -> None:
+        """The request would empty a note."""
+        if not self.guarded and "delete_note" in self.guarded_tools:
+            self.guarded = True
+            self._reason = "Emptying a note counts as deleting it."
+
     def authorise(self, files: list[Json]) -> None:
         """Return only if the request needs no approval, or has one for these files as they are."""
         if not self.guarded:
+            if self._asking:
+                message = f"That call of {self._request.tool.name} needs no approval. Make it directly."
+                raise BrainError(Code.INVALID_REQUEST, message, guarded=list(self.guarded_tools))
             return
         self._payload = Payload(self._request.tool.name, self._asked, files)
         with self._store.transaction(write=not self._approval_id) as db:
@@ -43,7 +54,7 @@ class Safeguards:
                 approvals.check(db, self._approval_id, self._payload, self._command)
                 return
             approval = approvals.request(db, self._payload, self._request.caller)
-        raise approvals.Required(approval, self._command)
+        raise approvals.Required(approval, self._command, self._reason)
 
     def spend(self, db: Connection, change_id: str) -> None:
         if self._payload:

@@ -19,6 +19,7 @@ from brain.toolkit.models import ModelSwitch
 from brain.toolkit.paging import Page
 from brain.toolkit.registry import Tool
 from brain.toolkit.request import Request
+from brain.toolkit.seen_text import SeenText
 from indexer.index import Index
 
 
@@ -83,6 +84,10 @@ class Receiver:
     @property
     def page(self) -> Page:
         return self._request.page
+
+    @property
+    def seen(self) -> SeenText:
+        return SeenText(self._services.root, self._request.marks)
 
     def __enter__(self) -> Self:
         return self

@@ -19,10 +19,10 @@ class Undoer(Editor):
             past = changes.find(db, change_id)
             repeated = changes.repeated_tool(db, past)
         self._check_reach(past)
-        if not self.rights.owner and (repeated is None or repeated in self._safeguards.guarded_tools):
-            message = "That would repeat a change that needs the owner's approval. Make the original call again."
-            raise BrainError(Code.PERMISSION_DENIED, message)
+        self._check_repeat(repeated)
         plan = past.reversal(self._root)
+        if repeated and any(step.empties for step in plan.steps):
+            self._check_repeat("delete_note")
         steps = [step for step in plan.steps if self.shown([step.path])]
         for step in steps:
             if step.source and step.carried:
@@ -39,7 +39,16 @@ class Undoer(Editor):
             # The links of an older note only go back to where they led before.
             linking = (vault.view.get(path) for path in broken_by(vault, steps))
             broken = [note.path for note in linking if note and not past.came_after(note.mtime / 1000)]
-        return self.commit(plan, reply | self.listed("restored", paths), broken=broken)
+        reply = self.commit(plan, reply | self.listed("restored", paths), broken=broken)
+        if plan.make:
+            self.warn_of_files_left_in(plan.prune)
+        return reply
+
+    def _check_repeat(self, tool: str | None) -> None:
+        """`tool` is the one whose work the undo would do again, or None if that is not known."""
+        if not self.rights.owner and (tool is None or tool in self._safeguards.guarded_tools):
+            message = "That would repeat a change that needs the owner's approval. Make the original call again."
+            raise BrainError(Code.PERMISSION_DENIED, message)
 
     def _check_twins(self, plan: Plan) -> None:
         """Nothing comes back beside a newer file or folder of its name in another letter case."""

@@ -51,6 +51,7 @@ def create_page(
     path = next(path for path in numbered if not editor.twins(path))
     steps = [editor.created(path, _page_text(title, text))]
     editor.check_name_is_new(path)
+    editor.seen.wrote(steps[0])
     if parent:
         steps.append(_linked(editor, parent, path))
     return editor.commit(Plan(steps), {"id": path, "path": path, "revision": revision_of(steps[0].after)})

@@ -15,7 +15,7 @@ from brain.edits.logseq import as_block, with_app_properties
 from brain.edits.properties import with_properties
 from brain.edits.retitle import Retitler
 from brain.edits.sections import find_heading, with_body, with_title
-from brain.edits.text import check_size, overwritten, replaced
+from brain.edits.text import check_size, is_blank, overwritten, replaced
 from brain.history.plan import Plan, Step
 from brain.toolkit.arguments import PART, ExactPath, Names, Object, Revision
 from brain.toolkit.broken_links import broken_by
@@ -33,6 +33,8 @@ from indexer.notes.frontmatter import read_frontmatter, texts
 from indexer.notes.lines import Lines
 from indexer.notes.parse import Heading, Note
 
+_EmptyingApproval = Annotated[str, Field(description="To empty a note")]
+
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
 def write_note(
@@ -43,33 +45,44 @@ def write_note(
     template: Template = "",
     create_only: Annotated[bool, Field(description="Fail if the note exists")] = False,
     base_revision: Revision = "",
+    approval_id: _EmptyingApproval = "",
 ) -> Json:
-    """Create a note, or replace all of it, frontmatter included. To change a part, use edit_note or append_note."""
+    """Create a note, or replace all of one that you have read, frontmatter included. To change a part, use edit_note
+    or append_note."""
     path, day = _place(editor, path, daily)
     if content is None and not template:
         raise BrainError(Code.INVALID_REQUEST, "Give the note's `content`, or a `template`.")
     if base_revision.strip().lower().endswith(PART):
-        fix = f"Use edit_note. If you have read every page and `content` is all of it, drop {PART} from the revision."
+        fix = "Use edit_note, or read the whole note and give the revision of its last page."
         message = f"That revision is of a part of the note, so this could drop the rest. {fix}"
         raise BrainError(Code.INVALID_REQUEST, message, path=path)
     note, content = editor.find(path, base_revision), content or ""
     if note is None:
         start = from_template(editor, template, path, day) if template else ""
-        return editor.save_new(path, _after(editor, path, start, content) if start else content)
+        text = _after(editor, path, start, content) if start else content
+        return editor.save_new(path, text, from_template=bool(start))
     if create_only or template:
         raise BrainError(Code.CONFLICT, "The note exists. Choose another path, or use append_note.", path=path)
     text = overwritten(note.text, content.removeprefix("\ufeff"))
+    if not _names_revision(base_revision) and text != note.text and not is_blank(note.text):
+        editor.seen.check_note(path, note.data)
     try:
         step = note.edited(text)
     except BrainError:
         check_size(len(data := text.encode()))
         step = Step(path, path, note.data, data)
         editor.warn(f"The note is now saved as UTF-8, since {note.encoding.codec} could not hold it.")
+    editor.guard_emptying(step)
+    editor.seen.wrote(step)
     if 2 * len(text) < len(note.text):
         editor.warn(f"The note shrank from {len(note.text):,} to {len(text):,} characters. undo_change restores it.")
     if read_frontmatter(note.text).properties and not read_frontmatter(text).body_start:
         editor.warn("The note had properties, and the new content has none. undo_change restores them.")
     return editor.save(step, broken=_broken(editor, step), created=False)
+
+
+def _names_revision(base_revision: str) -> bool:
+    return bool(base_revision.strip().lower().removesuffix(PART))
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE)
@@ -98,7 +111,7 @@ def append_note(
     if (title := " ".join(heading.split())) and not new.headings:
         new = editor.parse(path, appended(new, title if title.startswith("#") else f"## {title}"))
         heading, position = "", "end"
-    return editor.save_new(path, appended(new, content, heading, position))
+    return editor.save_new(path, appended(new, content, heading, position), from_template=bool(start))
 
 
 def _place(editor: Editor, path: str, daily: str) -> tuple[str, date | None]:
@@ -130,6 +143,7 @@ def edit_note(
     heading: Annotated[str, LATER, Field(description="Only this section; with no old_text, replaces its body")] = "",
     new_heading: Annotated[str, LATER, Field(description="Renames heading, and rewrites links to it")] = "",
     base_revision: Revision = "",
+    approval_id: _EmptyingApproval = "",
     dry_run: DryRun = False,
 ) -> Json:
     """Replace exact text or a section's body, or rename a heading."""
@@ -143,17 +157,28 @@ def edit_note(
     if new_text is None:
         text, count = note.text, 0
     elif parsed and found and not old_text:
-        text, count = with_body(parsed, found, new_text), 1
+        text, count = _replace_body(editor, note, parsed, found, new_text, base_revision), 1
     else:
         # A line that picked a section by its heading does not pick the match as well.
         line = None if found and line == Lines(note.text).at(found.start) else line
         text, count = replaced(note.path, note.text, old_text, new_text, every=replace_all, within=span, line=line)
     step = note.edited(text)
-    if parsed and found and not old_text and _titles(parsed) - _titles(editor.parse(note.path, text)):
-        editor.warn("The section had subsections, which were replaced too. undo_change restores them.")
+    editor.guard_emptying(step)
     if not (found and new_heading):
         return editor.save(step, broken=_broken(editor, step), replacements=count)
     return _rename_heading(editor, note, step, text, found, new_heading, {"replacements": count})
+
+
+def _replace_body(editor: Editor, note: NoteFile, parsed: Note, heading: Heading, body: str, base_revision: str) -> str:
+    """The note's text with that body under the heading."""
+    text = with_body(parsed, heading, body)
+    if not _names_revision(base_revision) and text != note.text:
+        editor.seen.check_section(parsed, note.data, heading)
+    after = editor.parse(note.path, text)
+    editor.seen.wrote_section(after, heading.start)
+    if _titles(parsed) - _titles(after):
+        editor.warn("The section had subsections, which were replaced too. undo_change restores them.")
+    return text
 
 
 def _titles(note: Note) -> Counter[str]:

@@ -38,6 +38,7 @@ def move_note(
 ) -> Json:
     """Move or rename; never overwrites. Child pages and links follow, except in the files listed in `skipped`."""
     source = editor.locate(path)
+    editor.check_no_symlink(path)
     if not (editor.is_folder(source) or editor.is_file(source)):
         raise _missing(editor, source)
     if is_note(source) and editor.is_file(source):
@@ -53,17 +54,19 @@ def move_note(
         raise BrainError(Code.INVALID_REQUEST, "`path` is a folder. Add .md to it for the note, or drop it from `to`.")
     contents = editor.contents(source, target)
     moves = {old: target + old.removeprefix(source) for old in contents.files}
-    folders = Plan([], make=[target + old.removeprefix(source) for old in contents.folders], prune=contents.folders)
+    new_folders = [target + old.removeprefix(source) for old in contents.folders]
+    folders = Plan([], make=new_folders, prune=contents.folders, whole=True)
     reply = {"path": target, "from": source, "moved": len(editor.shown(moves))}
-    return _commit(editor, moves, folders, reply, folder=(source, target))
+    reply = _commit(editor, moves, folders, reply, folder=(source, target))
+    editor.warn_of_files_left_in(contents.folders)
+    return reply
 
 
 def _missing(editor: Reorganiser, path: str) -> BrainError:
     with editor.vault() as vault:
         candidates = [*resembling(vault.view, path), *get_close_matches(path[:200], vault.view.folders[:2000])]
-        lacks_suffix = not is_note(path) and any(map(is_note, vault.view.named(path)))
     message = "Nothing has that exact path; a note's ends in .md. Try a candidate."
-    return BrainError(Code.INVALID_REQUEST if lacks_suffix else Code.NOT_FOUND, message, candidates=candidates)
+    return BrainError(Code.NOT_FOUND, message, candidates=candidates)
 
 
 def _move_page(editor: Reorganiser, source: str, to: str, base_revision: str) -> Json:
@@ -89,9 +92,9 @@ def _destination(editor: Reorganiser, source: str, to: str) -> str:
     is_file = editor.is_file(source)
     if folder := _other_folder(editor, source, to):
         message = "`to` is a folder that exists. Give the whole new path, as in the candidate; folders do not merge."
-        code = Code.INVALID_REQUEST if is_file and _suffix(source) != _suffix(folder) else Code.CONFLICT
-        raise BrainError(code, message, candidates=[f"{folder}/{source.rpartition('/')[2]}"])
+        raise BrainError(Code.CONFLICT, message, candidates=[f"{folder}/{source.rpartition('/')[2]}"])
     target = editor.locate(to)
+    editor.check_no_symlink(to)
     if is_file and _suffix(source) != _suffix(target):
         message = "A file keeps its kind, so `to` must end as `path` does. Give its whole new path, with the suffix."
         raise BrainError(Code.INVALID_REQUEST, message)
@@ -203,6 +206,7 @@ def delete_note(
 ) -> Json:
     """Delete a note. The first call gives an approval_id for the owner to approve; then repeat it with that id."""
     note = editor.note(path, base_revision)
+    editor.check_no_symlink(path)
     step = Step(note.path, None, note.data, mode=note.mode)
     reply: Json = {"path": note.path, "revision": step.revision, "deleted": not dry_run}
     if not redirect_to:

@@ -61,6 +61,8 @@ def get_page(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="A 
             raise
         message = "No page has that id. Use an id from list_pages or search_pages, or a candidate's path."
         raise BrainError(Code.NOT_FOUND, message, **error.details) from None
-    text, about = vault.whole_text(note).text, vault.page.reserve(_row(pages, note) | {"path": note.path})
-    start, end = vault.page.take_text("content", text, note.revision)
-    return about | {"content": text[start:end]}
+    document = vault.whole_text(note)
+    about = vault.page.reserve(_row(pages, note) | {"path": note.path})
+    start, end = vault.page.take_text("content", document.text, note.revision)
+    vault.seen.read(note, document, (start, end))
+    return about | {"content": document.text[start:end]}

@@ -1,7 +1,8 @@
 """Read a note, or a part of it."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
@@ -40,11 +41,12 @@ def read_note(
         raise BrainError(Code.INVALID_REQUEST, "Give either `heading` or lines, but not both.")
     if paths:
         rows = (row for each in dict.fromkeys(paths) for row in _rows(vault, each, heading, line_start, line_end))
-        return {"notes": vault.page.take("notes", rows, dict, _key, limit=_MOST_ROWS)}
+        return {"notes": _page_of(vault, rows)}
     part = _Part(vault, path or daily_note(vault, daily), heading, line_start, line_end)
     vault.page.reserve(part.about)
     start, end = part.span
     first, last = vault.page.take_text("content", part.text[start:end], part.note.revision)
+    part.count_as_seen(start + first, start + last)
     return part.reply(start + first, start + last)
 
 
@@ -53,7 +55,8 @@ class _Part:
 
     def __init__(self, vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> None:
         self.note = note = vault.note(reference)
-        document = vault.whole_text(note)
+        self._document = document = vault.whole_text(note)
+        self._seen = vault.seen
         vault.release()
         self.text, self._lines = document.text, Lines(document.text)
         self.span = _section(note, document, heading) if heading else _span(self._lines, first or 1, last)
@@ -62,27 +65,51 @@ class _Part:
 
     def reply(self, start: int, end: int) -> Json:
         first, last = self._lines.around((start, end))
+        # Only the pages before it lead to a later page.
+        completes_the_note = (self.span[0], end) == (0, len(self.text))
         return self.about | {
-            "revision": self.note.revision + ("" if end - start == len(self.text) else PART),
+            "revision": self.note.revision + ("" if completes_the_note else PART),
             "content": self.text[start:end],
             "line_start": first,
             "line_end": last,
             "total_lines": len(self._lines),
         }
 
+    def count_as_seen(self, start: int, end: int) -> None:
+        self._seen.read(self.note, self._document, (start, end), asked_from=self.span[0])
 
-def _rows(vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> Iterator[Json]:
+
+class _Row(NamedTuple):
+    reply: Json
+    count_as_seen: Callable[[], None] = lambda: None
+
+
+def _page_of(vault: Reader, rows: Iterator[_Row]) -> list[Json]:
+    """More rows are made than fit in the reply, and those were not seen."""
+    offered: list[_Row] = []
+
+    def show(row: _Row) -> Json:
+        offered.append(row)
+        return row.reply
+
+    replies = vault.page.take("notes", rows, show, lambda row: _key(row.reply), limit=_MOST_ROWS)
+    for row in offered[: len(replies)]:
+        row.count_as_seen()
+    return replies
+
+
+def _rows(vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> Iterator[_Row]:
     """One for a note that fits in a reply. A longer one goes on in further rows."""
     try:
         part = _Part(vault, reference, heading, first, last)
     except BrainError as error:
-        yield {"path": reference[:300], "error": error.to_json()}
+        yield _Row({"path": reference[:300], "error": error.to_json()})
         return
     (start, end), room = part.span, _ROW_BYTES - size_of(part.about)
     while (stop := fitting(part.text, start, end, room)) < end:
-        yield part.reply(start, stop) | {"continues": True}
+        yield _Row(part.reply(start, stop) | {"continues": True}, partial(part.count_as_seen, start, stop))
         start = stop
-    yield part.reply(start, end)
+    yield _Row(part.reply(start, end), partial(part.count_as_seen, start, end))
 
 
 def _key(row: Json) -> object:

@@ -28,7 +28,8 @@ def search(vault: Reader, query: QueryText) -> Json:
 def fetch(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="From a result of search")]) -> Json:
     """Read a note's whole text. A long one comes in parts."""
     entry = vault.find(id)
-    text = vault.whole_text(entry).text
+    document = vault.whole_text(entry)
     about = vault.page.reserve(_names(entry) | {"title": entry.title, "metadata": {"path": entry.path}})
-    start, end = vault.page.take_text("text", text, entry.revision or str(entry.stamp.mtime_ns))
-    return about | {"text": text[start:end]}
+    start, end = vault.page.take_text("text", document.text, entry.revision or str(entry.stamp.mtime_ns))
+    vault.seen.read(entry, document, (start, end))
+    return about | {"text": document.text[start:end]}

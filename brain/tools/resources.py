@@ -18,7 +18,10 @@ def tree(vault: Reader) -> Json:
 @tool(name="vault://note", resource=True, sets=EVERY_SET, stands_for=("read_note", "get_page", "fetch"))
 def note(vault: Reader, path: NotePath) -> Json:
     """One note's Markdown, by its percent-encoded path."""
-    return {"content": vault.whole_text(vault.note(path)).text}
+    entry = vault.note(path)
+    document = vault.whole_text(entry)
+    vault.seen.read(entry, document, (0, len(document.text)))
+    return {"content": document.text}
 
 
 @tool(name="vault://paths", resource=True, sets=EVERY_SET, stands_for=("list_notes", "list_pages"))

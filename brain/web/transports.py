@@ -15,9 +15,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from brain.access.tokens import Token
+from brain.mcp.connections import SSE_MESSAGES
 from brain.web.guard import MCP_BODY_BYTES, TOKEN
-
-_MESSAGES = "/mcp/messages/"
 
 
 def token_of(context: ServerRequestContext[Any, Any]) -> Token | None:
@@ -31,7 +30,7 @@ class Transports:
     def __init__(self, server: Server[Any]) -> None:
         self._server = server
         self._streamable = StreamableHTTPSessionManager(server, max_request_body_size=MCP_BODY_BYTES)
-        self._sse = SseServerTransport(_MESSAGES, max_request_body_size=MCP_BODY_BYTES)
+        self._sse = SseServerTransport(SSE_MESSAGES, max_request_body_size=MCP_BODY_BYTES)
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return self._streamable.run()
@@ -42,7 +41,7 @@ class Transports:
             Route("/mcp", streamable),
             Route("/mcp/", streamable),
             Route("/mcp/sse", _Endpoint(self._serve_sse), methods=["GET"]),
-            Route(_MESSAGES, _Endpoint(self._sse.handle_post_message)),
+            Route(SSE_MESSAGES, _Endpoint(self._sse.handle_post_message)),
         ]
 
     async def _serve_sse(self, scope: Scope, receive: Receive, send: Send) -> None:

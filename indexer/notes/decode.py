@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+from indexer.notes.stray_bytes import readable, with_strays
 
 # Latin-1 takes the five bytes that Windows-1252 leaves unassigned, and so any file: nothing is left to a guess.
 _CODECS = ("utf-8", "windows-1252", "latin-1")
@@ -17,8 +20,8 @@ class Encoding:
     bom: bytes = b""
     lossy: bool = False
     """Encoding the text again would not give the same bytes."""
-    mixed: bool = False
-    """Not Unicode, yet it holds characters in UTF-8, as when one stray byte has got into a note."""
+    escaped: str = field(default="", repr=False)
+    """For UTF-8 with stray bytes in it: the text as `surrogateescape` reads it, which tells where they are."""
 
     @property
     def is_unicode(self) -> bool:
@@ -26,19 +29,32 @@ class Encoding:
 
     def encode(self, text: str) -> bytes:
         """Raises UnicodeEncodeError for a character that this encoding lacks."""
+        if self.escaped:
+            return self.bom + with_strays(self.escaped, text).encode(self.codec, "surrogateescape")
         return self.bom + text.encode(self.codec)
 
 
 def decode(data: bytes) -> tuple[str, Encoding]:
-    """Read UTF-8, UTF-16 with its BOM, and otherwise Windows-1252. Line ends are kept and the BOM is dropped."""
+    """Read UTF-8, even with stray bytes, UTF-16 with its BOM, and otherwise Windows-1252.
+
+    Line ends are kept and the BOM is dropped.
+    """
     from bs4 import UnicodeDammit  # Slow to import, and many commands read no text.
 
     read = UnicodeDammit(data, user_encodings=_CODECS)
     text, codec = read.unicode_markup or "", read.original_encoding or "utf-8"
     bom = "\ufeff".encode(codec, "ignore")
     encoding = Encoding(codec, bom if data.startswith(bom) else b"")
-    mixed = not encoding.is_unicode and not data.decode("utf-8", "ignore").isascii()
-    return text, replace(encoding, lossy=encoding.encode(text) != data, mixed=mixed)
+    if not encoding.is_unicode and _holds_utf8(data):
+        escaped = data.decode("utf-8-sig", "surrogateescape")
+        bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        return readable(escaped), Encoding(bom=bom, escaped=escaped)
+    return text, replace(encoding, lossy=encoding.encode(text) != data)
+
+
+def _holds_utf8(data: bytes) -> bool:
+    is_marked_otherwise = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+    return not is_marked_otherwise and not data.decode("utf-8", "ignore").isascii()
 
 
 def revision_of(data: bytes) -> str:

@@ -177,9 +177,12 @@ def _described(entry: Entry, data: bytes) -> Record:
     if text.count("\x00", 0, 4096) > 8:
         problem = "It holds binary data, or UTF-16 without a BOM, so only its name was indexed; save it as UTF-8."
         return describe(replace(entry, problem=problem), "")
-    if encoding.lossy or encoding.mixed:
+    if encoding.lossy:
         fix = "so it may be garbled, and cannot be edited; save it again as UTF-8"
         entry = replace(entry, problem=f"Some bytes are not valid Unicode. It was read as {encoding.codec}, {fix}.")
+    elif encoding.escaped:
+        problem = "Some stray bytes in it are not UTF-8, and were read as windows-1252; retype those that look wrong."
+        entry = replace(entry, problem=problem)
     elif not encoding.is_unicode:
         problem = f"It is not Unicode, and was read as {encoding.codec}; if accents look wrong, save it as UTF-8."
         entry = replace(entry, problem=problem)

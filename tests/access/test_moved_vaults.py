@@ -22,6 +22,7 @@ def change(box):
     box.write({"Work/Plan.md": "old plan\n", "Work/Pay/Mine.md": "zebra\n", "Home/List.md": "zebra crossing\n"})
     box.rules({"Work/Pay": {"read": False}})
     box.access(mode="write", allowedContexts=["Work"])
+    box.agent().data("read_note", path="Work/Plan.md")
     made = box.agent().data("write_note", path="Work/Plan.md", content="new plan\n")["change_id"]
     (box.vault / "Work/Pay").rename(box.vault / "Work/Wages")
     box.sync()

@@ -101,7 +101,9 @@ def test_a_search_spans_all_under_each_ones_rules_unless_one_is_named(both):
 def test_the_vault_with_the_answer_leads_though_each_has_a_best_hit(pair, models):
     with engine_thread(pair[0], models[0]) as one, engine_thread(pair[1], models[1]) as other:
         for serving in (one, other):
-            serving._engine.choose_model = lambda chosen, shared: ""  # Two engines, started with different models.
+            serving._engine.services.models.choose = lambda chosen, shared: (
+                ""
+            )  # They were started with different models.
         both = Vaults([each.session() for each in pair])
         for query, best in (
             ("feed the sourdough starter", "Food/Starter.md"),

@@ -283,8 +283,8 @@ def test_a_note_that_is_not_unicode_is_named_with_the_encoding_it_was_read_as(no
 
     problems = notes.problems()
     assert {path: "windows-1252" in why for path, why in problems.items()} == {"old.md": True, "stray.md": True}
-    assert ("garbled" in problems["stray.md"], "garbled" in problems["old.md"]) == (True, False)
-    assert sorted(notes.found("cafe")) == ["old.md", "plain.md", "wide.md"]
+    assert ("stray" in problems["stray.md"], "stray" in problems["old.md"]) == (True, False)
+    assert sorted(notes.found("cafe")) == ["old.md", "plain.md", "stray.md", "wide.md"]
 
 
 def test_a_place_is_indexed_once_however_it_is_spelt(notes):

@@ -40,7 +40,7 @@ def test_a_note_reads_the_same_however_it_was_saved_and_encodes_back(bom, codec,
     assert encoding.encode(text) == data
 
 
-@pytest.mark.parametrize("data", ["ab".encode("utf-16") + b"c", "ab".encode("utf-8-sig") + b"\xff"])
+@pytest.mark.parametrize("data", ["ab".encode("utf-16") + b"c", "aé".encode("utf-16") + "é.".encode()])
 def test_a_damaged_file_is_read_but_marked_so_that_it_is_never_written_back(data):
     text, encoding = decode(data)
 
@@ -52,7 +52,8 @@ def test_a_damaged_file_is_read_but_marked_so_that_it_is_never_written_back(data
     [
         ("é".encode(), "utf-8", True),
         (codecs.BOM_UTF16_BE + b"\x00a", "utf-16be", True),
-        ("Zürich".encode() + b"\x92", "windows-1252", False),
+        ("Zürich".encode() + b"\x92", "utf-8", True),
+        ("Zürich".encode("cp1252"), "windows-1252", False),
         (b'<?xml version="1.0" encoding="koi8-r"?> caf\xe9 \x81', "latin-1", False),
     ],
 )

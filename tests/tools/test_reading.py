@@ -136,15 +136,14 @@ def test_names_that_differ_only_in_case_stay_apart(box):
     agent.refused("ambiguous_target", "read_note", path="MARCH")
 
 
-def test_no_page_of_a_long_note_may_overwrite_it_unless_the_agent_says_so(box):
+def test_the_end_of_a_long_note_gives_no_revision_to_overwrite_it_with_if_its_start_was_left_out(box):
     box.write({"Long.md": "A line of words.\n" * 4000})
     agent = box.agent("write")
-    page = agent.call("read_note", path="Long.md")
+    page = agent.call("read_note", path="Long.md", line_start=2)
     while cursor := page["page"].get("next_cursor"):
-        page = agent.call("read_note", path="Long.md", cursor=cursor)
+        page = agent.call("read_note", path="Long.md", line_start=2, cursor=cursor)
     call = {"path": "Long.md", "content": "x", "base_revision": page["data"]["revision"]}
-    assert "drop -part" in agent.refused("invalid_request", "write_note", **call)["message"]
-    agent.data("write_note", **call | {"base_revision": call["base_revision"].removesuffix("-part")})
+    assert "last page" in agent.refused("invalid_request", "write_note", **call)["message"]
 
 
 def test_half_a_character_in_a_list_sent_as_text_is_no_internal_error(box):

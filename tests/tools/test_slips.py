@@ -56,6 +56,7 @@ def test_a_name_in_place_of_a_path_to_write_gives_the_path(box):
 def test_overwriting_a_note_without_its_properties_gives_a_warning(box):
     box.write({"A.md": "---\nid: 7\n---\nSome text."})
     agent = box.agent("write")
+    agent.data("read_note", path="A.md")
     assert not agent.call("write_note", path="A.md", content="---\nid: 8\n---\nSome text.").get("warnings")
     assert "had properties" in agent.call("write_note", path="A.md", content="Some longer text.")["warnings"][0]
 

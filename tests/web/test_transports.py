@@ -105,3 +105,21 @@ async def test_options_narrow_the_tools_and_brain_alone_serves(box, serve):
     async with connect(serve("--open", "--tools", "pages", "--mode", "read"), "streamable") as client:
         listed = {tool.name for tool in (await client.list_tools()).tools}
     assert listed == {"search_pages", "list_contexts", "list_pages", "get_page"}
+
+
+@pytest.mark.parametrize(("transport", "mode"), [("streamable", "legacy"), ("sse", "legacy"), ("sse", "auto")])
+async def test_a_read_counts_for_its_own_connection_alone(served, transport, mode):
+    served.write({"Scratch/Plan.md": "The owner's."})
+    headers = served.agent()
+    async with connect(served, transport, headers, mode) as reader, connect(served, transport, headers, mode) as other:
+        assert (await call(reader, "read_note", path="Scratch/Plan.md"))["ok"]
+        assert (await call(other, "write_note", path="Scratch/Plan.md", content="x"))["error"]["code"] == "conflict"
+        assert (await call(reader, "write_note", path="Scratch/Plan.md", content="x"))["ok"]
+
+
+async def test_a_stateless_client_gives_the_revision_whichever_session_it_names(served):
+    served.write({"Scratch/Plan.md": "The owner's."})
+    async with connect(served, "streamable", served.agent() | {"Mcp-Session-Id": "made-up"}, "auto") as client:
+        revision = (await call(client, "read_note", path="Scratch/Plan.md"))["data"]["revision"]
+        assert (await call(client, "write_note", path="Scratch/Plan.md", content="x"))["error"]["code"] == "conflict"
+        assert (await call(client, "write_note", path="Scratch/Plan.md", content="x", base_revision=revision))["ok"]

@@ -101,7 +101,7 @@ def test_any_tool_can_be_guarded_and_then_lists_approval_id(box, approved, guard
     agent = box.agent("write")
     listed = gate.list_tools(agent.engine.services, agent.grant)["data"]["tools"]
     taking = {tool["name"] for tool in listed if "approval_id" in tool["inputSchema"]["properties"]}
-    assert taking >= {"move_note", "read_note"} and "write_note" not in taking
+    assert taking >= {"move_note", "read_note"} and "append_note" not in taking
 
     reading = approved(agent, "read_note", path="A.md")
     assert agent.data("read_note", **reading)["content"] == "a"

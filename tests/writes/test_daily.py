@@ -48,6 +48,8 @@ def test_a_daily_note_is_named_placed_and_started_as_the_settings_say(box, conte
     agent.refused("not_found", "append_note", daily="2031-04-09", heading="Lgo", content="x")
     agent.data("append_note", path=DAY, content="By its path.")
     assert (box.vault / DAY).read_text().startswith("# 9.4.2031")
+    agent.refused("conflict", "write_note", daily="2031-04-09", content="Anew.")
+    agent.data("read_note", daily="2031-04-09")
     assert agent.data("write_note", daily="2031-04-09", content="Anew.")["created"] is False
 
 

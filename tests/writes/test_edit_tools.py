@@ -151,6 +151,7 @@ def test_the_word_elsewhere_does_not_lock_a_note(text):
 def test_no_tool_changes_a_locked_note_but_the_owner_can_undo(box, contents):
     box.write({"Work/A.md": "Text.\n"})
     agent = box.agent("write")
+    agent.data("read_note", path="Work/A.md")
     locking = agent.data("write_note", path="Work/A.md", content="---\ntags: [a\nlocked: true\n---\nText.\n")
     before = contents(box.vault)
     for tool, arguments in {

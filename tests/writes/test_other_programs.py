@@ -34,10 +34,12 @@ def test_a_note_that_another_program_keeps_open_is_left_to_it(box, monkeypatch, 
     agent = box.agent("write")
     with (box.vault / "Log.md").open("ab", buffering=0) as logger:
         logger.write(b"before\n")
+        agent.data("read_note", path="Log.md")
         assert agent.refused("busy", call[0], path="Log.md", **call[1])["retryable"]
         logger.write(b"after\n")
     assert contents(box.vault) == {"Log.md": b"start\nbefore\nafter\n"}
     assert box.engine().ask("history")["changes"] == []
+    agent.data("read_note", path="Log.md")
     agent.data(call[0], path="Log.md", **call[1])
 
 
@@ -73,7 +75,7 @@ def test_a_save_that_was_displaced_when_the_engine_died_is_kept_and_told_of(box,
 
 def test_a_file_that_was_half_staged_when_the_engine_died_is_cleared_away(box, history, contents):
     with history.store.transaction(write=True) as db:
-        changes.record(db, "c1", APPEND, [], caller="t", tool="t")
+        changes.record(db, box.vault, "c1", APPEND, [], caller="t", tool="t")
     (box.vault / ".brain-0.tmp").write_bytes(b"start\nag")
     assert History(box.vault, box.home / "data").problems() == []
     assert contents(box.vault) == {"Log.md": b"start\n"}

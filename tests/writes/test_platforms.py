@@ -4,11 +4,12 @@ import errno
 import os
 import stat
 import sys
+import time
 from types import SimpleNamespace
 
 import pytest
 
-from brain.history import atomic_rename
+from brain.history import atomic_rename, displaced, metadata, writers
 from brain.history.store import Store
 from indexer.base import files
 from indexer.notes.names import is_device
@@ -124,3 +125,106 @@ def test_macos_is_asked_to_empty_the_drives_cache_for_a_file_and_its_folder(tmp_
 def test_the_history_asks_macos_for_the_same(tmp_path):
     with Store(tmp_path).transaction(write=True) as db:
         assert db.execute("PRAGMA fullfsync").fetchone()[0] == 1
+
+
+def test_macos_keeps_a_notes_creation_time_and_its_finder_tags(tmp_path, monkeypatch):
+    old, new, copied, born = tmp_path / "old", tmp_path / "new", [], {}
+    for file in (old, new):
+        file.write_bytes(b"text")
+    status, real = old.stat(), os.utime
+
+    def utime(file, ns=None, **options):
+        real(file, **({"ns": ns} if ns else {}), **options)
+        born[file] = min(born.get(file, time.time_ns()), os.stat(file).st_mtime_ns)
+
+    facts = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
+    monkeypatch.setattr(metadata, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(metadata.ctypes, "CDLL", lambda _: SimpleNamespace(copyfile=lambda *call: copied.append(call)))
+    monkeypatch.setattr(os, "utime", utime)
+    monkeypatch.setattr(os, "chown", lambda *_: None, raising=False)
+    older = type("Older", (type(old),), {"stat": lambda _: SimpleNamespace(**facts | {"st_birthtime": 1000.0})})
+    metadata.inherit(older(old), new, keeps_date=False, restored=None)
+
+    assert born[new] == 1000 * 10**9 < new.stat().st_mtime_ns
+    assert copied == [(bytes(old), bytes(new), None, 4)]
+
+
+def test_windows_is_given_the_creation_time_of_a_note_that_is_replaced_or_brought_back(box, guard, monkeypatch):
+    def set_file_time(handle, created, accessed, written):
+        given.append((os.fstat(handle.value).st_ino, (created._obj.value - 116_444_736 * 10**9) * 100))
+
+    guard()
+    box.write({"a.md": "one\n"})
+    agent, note, given = box.agent("write"), box.vault / "a.md", []
+    monkeypatch.setattr(metadata, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setitem(sys.modules, "msvcrt", SimpleNamespace(get_osfhandle=lambda number: number))
+    system = SimpleNamespace(kernel32=SimpleNamespace(SetFileTime=set_file_time))
+    monkeypatch.setattr(metadata.ctypes, "windll", system, raising=False)
+
+    for change in (
+        lambda: agent.data("append_note", path="a.md", content="two"),
+        lambda: agent.data("undo_change", change_id=agent.data("delete_note", path="a.md")["change_id"]),
+    ):
+        created = metadata.dates_of(note.stat()).created // 100 * 100
+        change()
+        assert given.pop() == (note.stat().st_ino, created)
+
+
+@pytest.fixture
+def blind_to_writers(monkeypatch):
+    if os.name != "posix":
+        pytest.skip("Windows refuses to replace an open file")
+    monkeypatch.setattr(writers, "sys", SimpleNamespace(platform="darwin"))
+
+
+@pytest.mark.parametrize("other_drive", [False, True])
+def test_on_macos_a_late_write_to_a_replaced_note_becomes_a_conflict_copy(
+    box, blind_to_writers, monkeypatch, other_drive
+):
+    def within_the_vault(source, target, real=os.rename):
+        if not target.is_relative_to(box.vault):
+            raise OSError(errno.EXDEV, "another drive")
+        real(source, target)
+
+    box.write({"Log.md": "start\n"})
+    agent = box.agent("write")
+    with (box.vault / "Log.md").open("ab", buffering=0) as logger:
+        with monkeypatch.context() as patch:
+            if other_drive:
+                patch.setattr(os, "rename", within_the_vault)
+            agent.data("append_note", path="Log.md", content="agent")
+        box.close()
+        logger.write(b"late\n")
+        (copy,) = box.agent().found("late")
+        logger.write(b"later\n")
+
+    found = {file.name: file.read_bytes() for file in box.vault.iterdir()}
+    assert found == {"Log.md": b"start\n\nagent\n", copy: b"start\nlate\nlater\n"}
+    assert copy in box.engine().services.history.problems()[0]
+
+
+def test_on_macos_a_late_write_never_makes_a_renamed_folder_anew(box, blind_to_writers):
+    box.write({"Tax/Log.md": "start\n"})
+    with (box.vault / "Tax/Log.md").open("ab") as logger:
+        box.agent("write").data("append_note", path="Tax/Log.md", content="agent")
+        logger.write(b"late\n")
+    (box.vault / "Tax").rename(box.vault / "Money")
+    box.sync()
+
+    (copy,) = (box.engine().data / "displaced").iterdir()
+    assert copy.read_bytes() == b"start\nlate\n" and not (box.vault / "Tax").exists()
+    assert str(copy) in box.engine().services.history.problems()[0]
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "left"), [("KEPT_SECONDS", -1, 0), ("MOST_FILES", 2, 2), ("MOST_BYTES", 8, 1)]
+)
+def test_on_macos_displaced_files_are_kept_within_limits(box, blind_to_writers, monkeypatch, limit, value, left):
+    box.write({"a.md": "0\n"})
+    for number in "123":
+        box.agent("write").data("append_note", path="a.md", content=number)
+    monkeypatch.setattr(displaced, limit, value)
+    box.sync()
+
+    assert len(list((box.engine().data / "displaced").iterdir())) == left
+    assert [file.name for file in box.vault.iterdir()] == ["a.md"]

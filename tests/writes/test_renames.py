@@ -82,6 +82,7 @@ def test_any_other_edit_that_breaks_a_link_says_so(box, tool, arguments, broken)
     box.write({"Atlas.md": "[[#Risks]]\n## Risks\nFlood. ^b1\n", "Already.md": "[[Atlas#Gone]]"})
     box.write({"ByHeading.md": "[[Atlas#Risks]]", "ByBlock.md": "[[Atlas#^b1]]", "Secret/Diary.md": "[[Atlas#Risks]]"})
     box.rules({"Secret": {"read": False}})
+    box.agent().data("read_note", path="Atlas.md")
     reply = box.agent("write").call(tool, path="Atlas.md", **arguments)
     assert (reply["data"].get("broken"), "warnings" in reply) == (broken, bool(broken))
 
@@ -95,6 +96,7 @@ def test_a_section_confines_an_edit_and_a_line_picks_among_twins(box):
         agent.refused("invalid_request", "edit_note", path="a.md", **wrong)
     agent.data("edit_note", path="a.md", heading="End", old_text="[ ]", new_text="[x]")
     agent.data("edit_note", path="a.md", heading="Day", line=1, old_text="Call", new_text="Write")
+    agent.data("read_note", path="a.md")
     assert "subsections" in agent.call("edit_note", path="a.md", heading="Day", line=3, new_text="Rest.")["warnings"][0]
     assert (box.vault / "a.md").read_text() == "## Day\n- [ ] Write\n## Day\nRest.\n## End\n- [x] Call\n"
 
@@ -167,5 +169,6 @@ def test_the_owner_moves_and_renames_from_the_command_line(box, contents, guard)
 def test_a_lost_subsection_is_told_of_even_if_the_new_text_brings_another(box):
     box.write({"a.md": "## Plan\nOld.\n### Done\n- [x] Call\n"})
     agent = box.agent("write")
+    agent.data("read_note", path="a.md")
     assert "warnings" not in agent.call("edit_note", path="a.md", heading="Plan", new_text="New.\n### Done\n- [x] Call")
     assert "subsections" in agent.call("edit_note", path="a.md", heading="Plan", new_text="### Next")["warnings"][0]

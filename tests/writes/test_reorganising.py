@@ -90,7 +90,7 @@ def test_a_folder_that_cannot_move_whole_stays(box, contents, extra, rules, to, 
 
 
 def test_a_note_whose_text_cannot_be_edited_moves_with_its_folder_and_is_named(box):
-    garbled = "é [i](../Index.md)".encode() + b"\x92"
+    garbled = b"\xff\xfe [i](../Index.md) " + b"x"
     box.write({"Home/Odd.md": garbled, "Index.md": "i"})
     assert box.agent("write").data("move_note", path="Home", to="A/B")["skipped"] == ["A/B/Odd.md"]
     assert (box.vault / "A/B/Odd.md").read_bytes() == garbled
@@ -187,7 +187,9 @@ def test_a_mistyped_folder_or_attachment_is_suggested(box):
     assert (
         "Home/plan.png" in agent.refused("not_found", "move_note", path="plan.png", to="b.png")["details"]["candidates"]
     )
-    agent.refused("invalid_request", "move_note", path="Home/Roof", to="B.md")
+    assert (
+        "Home/Roof.md" in agent.refused("not_found", "move_note", path="Home/Roof", to="B.md")["details"]["candidates"]
+    )
 
 
 def test_markdown_that_is_only_read_moves_as_it_is(box):
@@ -316,10 +318,10 @@ def test_a_note_whose_base_block_names_the_old_folder_or_tag_is_reported(box, to
     assert box.agent("write").data(tool, **arguments)["skipped"] == ["Table.md"]
 
 
-@pytest.mark.parametrize(("path", "code"), [("A/P.md", "invalid_request"), ("A", "conflict")])
-def test_a_move_to_a_folder_that_exists_offers_the_whole_path(box, path, code):
+@pytest.mark.parametrize("path", ["A/P.md", "A"])
+def test_a_move_to_a_folder_that_exists_offers_the_whole_path(box, path):
     box.write({"A/P.md": "", "B/Q.md": ""})
-    error = box.agent("write").refused(code, "move_note", path=path, to="B/")
+    error = box.agent("write").refused("conflict", "move_note", path=path, to="B/")
     assert error["details"]["candidates"] == ["B/" + path.rpartition("/")[2]]
 
 

@@ -73,21 +73,22 @@ def test_overwriting_keeps_the_line_ends():
     assert overwritten("a\r\nb\n", "a\nb\n") == "a\r\nb\n"
 
 
-@pytest.mark.parametrize(("data", "text"), [(b"caf\xe9", "café ✓"), (b"\xe9", "Ã©"), (b"\xef\xbb\xbf\xff", "x")])
+@pytest.mark.parametrize(("data", "text"), [(b"caf\xe9", "café ✓"), (b"\xe9", "Ã©"), (b"\xff\xfea\x00b", "x")])
 def test_text_that_would_not_read_back_is_refused(data, text):
     assert "write_note" in refusal(encoded, text, decode(data)[1]).message
 
 
-def test_a_note_with_one_stray_byte_is_not_edited_and_is_rewritten_as_utf8(box):
-    damaged = "Café in Zürich. 图书馆".encode() + b"\x92\n"
-    box.write({"a.md": damaged})
+def test_a_note_that_cannot_hold_a_character_is_not_edited_and_is_rewritten_as_utf8(box):
+    legacy = "Café in Zürich.\n".encode("cp1252")
+    box.write({"a.md": legacy})
     agent = box.agent("write")
 
-    assert "UTF-8" in agent.refused("invalid_request", "append_note", path="a.md", content="Café")["message"]
-    assert (box.vault / "a.md").read_bytes() == damaged
+    assert "UTF-8" in agent.refused("invalid_request", "append_note", path="a.md", content="图书馆")["message"]
+    assert (box.vault / "a.md").read_bytes() == legacy
 
-    assert "saved as UTF-8" in agent.call("write_note", path="a.md", content="Café in Zürich.\n")["warnings"][0]
-    assert (box.vault / "a.md").read_bytes() == "Café in Zürich.\n".encode()
+    agent.data("read_note", path="a.md")
+    assert "saved as UTF-8" in agent.call("write_note", path="a.md", content="Café, 图书馆.\n")["warnings"][0]
+    assert (box.vault / "a.md").read_bytes() == "Café, 图书馆.\n".encode()
 
 
 @pytest.mark.parametrize("name", ["a:b.md", "why?.md", "CON.md", "nul", "com1.x.md", "a.", "a ", "a\nb", "é" * 128])

@@ -16,6 +16,7 @@ from brain.access.grants import Allowance, Mode, ToolSet
 from brain.base.envelope import failure, success, unwrap
 from brain.base.errors import BrainError, Code, Json
 from brain.base.quoting import one_line
+from brain.base.seen import Draft, Seen
 from brain.client.control import Control
 from brain.client.session import Session
 from brain.client.vaults import wholes
@@ -54,6 +55,14 @@ class Vaults:
     def within(self, ceiling: Allowance) -> Vaults:
         return Vaults([session.within(ceiling) for session in self.sessions.values()])
 
+    def remembering(self, seen: Seen) -> Vaults:
+        return Vaults([session.remembering(seen) for session in self.sessions.values()])
+
+    def _drafting(self) -> tuple[dict[str, Session], dict[str, Draft]]:
+        """Sessions whose reads count only once their draft is kept: the caller does not get every vault's reply."""
+        drafts = {name: Draft(session.seen) for name, session in self.sessions.items()}
+        return {name: self.sessions[name].remembering(draft) for name, draft in drafts.items()}, drafts
+
     def tools(self) -> list[Json]:
         """Those that any vault offers. Raises BrainError if none answers."""
         replies = at_once(self.sessions, lambda name: success({"tools": self.sessions[name].tools()}))
@@ -83,13 +92,16 @@ class Vaults:
         given = {} if arguments is None else arguments
         if not isinstance(given, dict):
             return next(iter(self.sessions.values())).call_with_images(tool, given, caller=caller)
-        asking = Asking(self.sessions, tool, {k: v for k, v in given.items() if v is not None}, caller, control)
+        sessions, drafts = self._drafting()
+        asking = Asking(sessions, tool, {k: v for k, v in given.items() if v is not None}, caller, control)
         try:
             name, envelope = self._answer(asking)
         except BrainError as error:
             if not asking.images:  # No session has logged it.
                 audit.record(self.places, tool, given, failure(error), client=one_line(caller[:60]) or "agent")
             return failure(error), []
+        for answering in [name] if name else [row["vault"] for row in envelope["data"].get("vaults", ())]:
+            drafts[answering].keep()
         if envelope["ok"] and self.grant.tools == ToolSet.RESEARCH:
             _name_in_ids(envelope["data"], name)
         return envelope, asking.images.get(name, [])
@@ -107,7 +119,7 @@ class Vaults:
             self.tools()
         if not (tool := self._listed.get(asking.tool)):
             # For the engine's own refusal. Should a mode have been widened just now, nothing is written.
-            asking.sessions = {name: copy(session) for name, session in self.sessions.items()}
+            asking.sessions = {name: copy(session) for name, session in asking.sessions.items()}
             for session in asking.sessions.values():
                 session.grant = replace(session.grant, mode=Mode.READ)
             return wholes.the_one(asking)
@@ -145,7 +157,9 @@ class Vaults:
     def resource(self, name: str, arguments: Json, *, caller: str = "") -> Json:
         """Raises BrainError."""
         given = dict(arguments)
-        sessions = {named: self.sessions[named]} if (named := self._named(given)) else self.sessions
+        sessions, drafts = self._drafting()
+        if named := self._named(given):
+            sessions = {named: sessions[named]}
         replies = at_once(sessions, lambda vault: success(sessions[vault].resource(name, given, caller=caller)))
         found = {vault: reply["data"] for vault, reply in replies.items() if reply["ok"]}
         if not found:
@@ -154,7 +168,9 @@ class Vaults:
             if len(found) > 1:
                 message = "That fits more than one vault. Add ?vault=NAME to the address."
                 raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=list(found))
-            return dict(*found.values())
+            vault, note = found.popitem()
+            drafts[vault].keep()
+            return dict(note)
         if "query" in given:
             paths = list(dict.fromkeys(path for data in found.values() for path in data["paths"]))
             unlisted = sum(data["total"] - len(data["paths"]) for data in found.values())
