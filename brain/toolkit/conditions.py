@@ -10,7 +10,7 @@ from indexer.notes.frontmatter import texts
 from indexer.notes.values import OPERATORS, ORDERINGS, Condition, Kind, ordered
 from indexer.view.view import View
 
-_MOST_CONDITIONS, _MOST_VALUES, _CHECKED = 50, 1000, 5
+_MOST_CONDITIONS, _MOST_VALUES = 50, 1000
 _AS_TEXT = re.compile(r"(?i)\s*(?:[<>]=?|[!=]=|[≥≤≠]|not |(?:gte?|lte?)\b)|.*(?:\*|\d\.\.\d)")
 _HOW = f'Give an object of {", ".join(OPERATORS)}, as in {{"rating": {{"gt": 6}}}}.'
 
@@ -75,7 +75,7 @@ def _with_values(name: str, test: str, items: list[object]) -> Condition:
 
 def doubts(view: View, conditions: tuple[Condition, ...]) -> Iterator[str]:
     """Why the conditions may leave out notes that the caller meant."""
-    for condition in conditions[:_CHECKED]:
+    for condition in conditions:
         name, column = condition.name, view.values(condition.name)
         if not column.is_known and condition.operator != "missing":
             yield unknown_property("properties", name)

@@ -68,6 +68,12 @@ def resembling(view: View, target: str) -> list[str]:
     return list(dict.fromkeys([*found, *(path for _, _, path in sorted(close, key=lambda c: (-c[1], c[2])))]))[:5]
 
 
+def folders_like(view: View, folder: str) -> list[str]:
+    """A few folders with a path like this one."""
+    close = process.extract(folder[:200], view.folders, scorer=fuzz.WRatio, processor=fold, limit=5, score_cutoff=60)
+    return [path for path, _, _ in close]
+
+
 def link_target(reference: str) -> str:
     """What `[[Note#Heading|label]]` points at. Any other text is returned as it is."""
     text = reference.strip()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
-from itertools import chain
 from typing import Self
 
 from brain.access import paths
@@ -18,7 +18,7 @@ from brain.toolkit.coverage import Coverage
 from brain.toolkit.request import Request
 from brain.toolkit.services import Receiver, Services
 from indexer.base import limits
-from indexer.filters import Filters
+from indexer.filters import as_prefix
 from indexer.notes.names import fold, lineage
 from indexer.records import Document, Entry
 from indexer.status import IndexStatus
@@ -27,7 +27,7 @@ from indexer.view.model import Model
 from indexer.view.vectors import VectorView
 from indexer.view.view import View
 
-_CHECKED_FOLDERS = 5
+_NAMED_FOLDERS = 3
 
 
 class Reader(Receiver, Lease):
@@ -92,14 +92,28 @@ class Reader(Receiver, Lease):
                 Lease.release(self)
                 self._index.sync([path])
 
-    def check_folders(self) -> None:
+    def check_folders(self, *, refuse: bool = False) -> None:
         """A mistyped folder would otherwise read as "nothing there", or leave in what was meant to be left out."""
         for name in ("scope", "exclude"):
-            for folder in self._request.arguments.get(name, ())[:_CHECKED_FOLDERS]:
-                within = Filters((folder,)).place_test()
-                if not any(map(within, chain([""], self.view.folders, (entry.path for entry in self.view.entries)))):
-                    fix = "Give its path from the vault's root, as list_notes shows it."
-                    self.warn(f"`{name}` names {folder[:100]!r}, which is no folder that you can read. {fix}")
+            if unknown := self._unknown_folders(self._request.arguments.get(name, ())):
+                named = ", ".join(repr(folder[:50]) for folder in unknown[:_NAMED_FOLDERS])
+                more = f" and {len(unknown) - _NAMED_FOLDERS} more" if unknown[_NAMED_FOLDERS:] else ""
+                which = "which are no folders" if unknown[1:] else "which is no folder"
+                fix = "Give the path from the vault's root, as list_notes shows it, or leave it out."
+                message = f"`{name}` names {named}{more}, {which} that you can read. {fix}"
+                if refuse:
+                    raise BrainError(Code.NOT_FOUND, message, candidates=names.folders_like(self.view, unknown[0]))
+                self.warn(message)
+
+    def _unknown_folders(self, folders: Sequence[str]) -> list[str]:
+        if not folders:
+            return []
+        view = self.view
+        known = view.remember("known folders", lambda: _places(view.folders))
+        unknown = [folder for folder in dict.fromkeys(folders) if as_prefix(folder) not in known]
+        if unknown:  # A file's path serves too.
+            known = view.remember("known files", lambda: _places(entry.path for entry in view.entries))
+        return [folder for folder in unknown if as_prefix(folder) not in known]
 
     def _check_properties(self) -> None:
         if wanted := self._request.arguments.get("properties"):
@@ -167,3 +181,8 @@ class Reader(Receiver, Lease):
 
     def found_nothing(self) -> None:
         self._coverage.found_nothing = True
+
+
+def _places(paths: Iterable[str]) -> set[str]:
+    """Those paths and the folders above them, as filters compare them."""
+    return set(map(as_prefix, {"", *(above for path in paths for above in lineage(path))}))

@@ -17,7 +17,7 @@ def export_notes(
     The first call gives an approval_id for the owner to approve; then repeat it with that id.
     """
     with exporter.vault(synced=True) as vault:
-        vault.check_folders()
+        vault.check_folders(refuse=True)
         notes = vault.view.where(filters).notes
         if paths:
             named = {vault.note(path).id for path in paths}

@@ -21,6 +21,7 @@ def rename_tag(editor: Reorganiser, tag: str, to: str, scope: Folders = (), dry_
     """Rename or merge a tag and those nested under it, in properties and text."""
     retagger, in_scope = Retagger(tag, to, editor.settings.dialect), Filters(scope).place_test()
     with editor.vault(synced=True) as vault:
+        vault.check_folders()
         notes = [note for note in vault.view.notes if in_scope(note.path)]
     tagged = [note.path for note in notes if any(map(retagger.covers, note.tags))]
     if not tagged:

@@ -46,13 +46,14 @@ def _tagged(view: View, tasks: list[StoredTask], tags: tuple[str, ...]) -> list[
 def get_tasks(
     vault: Reader,
     filters: Filters,
-    filter: State = "all",
+    filter: Annotated[State | None, Field(description="Default: all, or open with a *_before")] = None,
     due_before: Annotated[str, Field(description="Due earlier than this day: ISO date, today, or 7d ahead")] = "",
     scheduled_before: str = "",
 ) -> Json:
     """List tasks with their dates; with `due_before`, earliest first. `tags`: on the line or in frontmatter."""
     view = vault.view.where(replace(filters, tags=())).in_use
-    tasks = _tagged(view, _tasks(view, filter), filters.tags)
+    state = filter or ("open" if due_before or scheduled_before else "all")
+    tasks = _tagged(view, _tasks(view, state), filters.tags)
     for name, text in (("scheduled", scheduled_before), ("due", due_before)):
         if text:
             day = read_moment(f"{name}_before", text, vault.now, ahead=True).date().isoformat()

@@ -139,8 +139,6 @@ def test_an_export_holds_the_approved_notes_and_their_attachments_byte_for_byte(
     files = {"W/É.md": b"\xef\xbb\xbf#trip ![[pic.png]] [[Other]]\r\n", "img/pic.png": b"\x89PNG"}
     box.write(files | {"Other.md": "o", "img/unlinked.png": b"u"})
     agent = box.agent("read", "operations")
-    misspelt = agent.call("export_notes", **approved(agent, "export_notes", exclude="Privat"))
-    assert "'Privat'" in misspelt["warnings"][0]
     call = approved(agent, "export_notes", tags="trip")
     box.write({"Late.md": "#trip"})
     agent.refused("approval_invalid", "export_notes", **call)

@@ -146,8 +146,9 @@ def _order(asking: Asking, main: str, replies: dict[str, Json]) -> order.Keys:
         return order.by_relevance(
             str(asking.arguments.get("query") or ""), [reply["data"] for reply in replies.values()]
         )
-    if tool == "get_tasks" and asking.arguments.get("due_before"):
-        return order.by_number("due", 1)
+    for day in ("due", "scheduled") if tool == "get_tasks" else ():
+        if asking.arguments.get(f"{day}_before"):
+            return order.by_number(day, 1)
     number = (
         "mtime" if sort == "modified" else {"find_similar_tasks": "similarity", "find_orphans": "isolation"}.get(tool)
     )
