@@ -23,6 +23,7 @@ from brain.base.storage import Malformed, changing, key_for, read_json, read_own
 
 SAMPLE_FILES = 40
 _RECORD = "vault.json"
+_FORMER_PATHS = "former-paths.json"
 _LEAVING_SECONDS = 30
 
 
@@ -49,6 +50,12 @@ def remembered_vaults(places: Places) -> list[Path]:
     """Every vault of which brain has a record, whether it was set up or not."""
     records = map(_read, sorted(places.data.glob(f"*/{_RECORD}")))
     return [Path(record["path"]) for record in records if isinstance(record.get("path"), str)]
+
+
+def former_paths(places: Places, vault: Path) -> list[str]:
+    """The paths from which this very folder was moved."""
+    paths = _read(places.data_of(vault) / _FORMER_PATHS).get("paths")
+    return list(map(str, paths)) if isinstance(paths, list) else []
 
 
 def follow_move(places: Places, vault: Path) -> None:
@@ -154,8 +161,12 @@ def _take_over(places: Places, vault: Path, earlier: _Earlier) -> None:
             _carry_tokens(places, earlier, vault)
             for item in _contents(old):
                 os.replace(item, new / item.name)
+            if earlier.path:
+                write_json(new / _FORMER_PATHS, {"paths": sorted({*former_paths(places, vault), earlier.path})})
         else:
-            shutil.copytree(old, new, dirs_exist_ok=True, ignore=shutil.ignore_patterns("engine.*", _RECORD))
+            shutil.copytree(
+                old, new, dirs_exist_ok=True, ignore=shutil.ignore_patterns("engine.*", _RECORD, _FORMER_PATHS)
+            )
         if (index := places.index / earlier.name).exists():
             os.replace(index, places.index_of(vault))
     if earlier.certain:

@@ -19,6 +19,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from brain.access.grants import Access, Mode, read_access
+from brain.access.moved_vaults import former_paths
 from brain.base.errors import BrainError, Code, Json, io_error
 from brain.base.places import Places, real_path
 from brain.base.syntax import json_fault, toml_fault
@@ -192,7 +193,7 @@ def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str
     if not isinstance(servers := config.get(key, {}), dict):
         raise _Unusable(f"its {key} must map names to servers")
     access = read_access(Places.find())
-    own = own_entries(servers)
+    own = _after_a_move(own_entries(servers), server.vault, access)
     if server.every:
         own = _with_one_for_all(own, access)
     wanted = [_with_mode(entry, server, access) for entry in own if entry.serves(server.vault, access)]
@@ -206,6 +207,13 @@ def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str
         changes = {}
     changes |= {entry.name: _refreshed(entry, client, server) for entry in wanted}
     return name, {changed: entry for changed, entry in changes.items() if entry != servers.get(changed)}
+
+
+def _after_a_move(own: list[OwnEntry], vault: Path, access: Access) -> list[OwnEntry]:
+    """The entries, with the vault's path in place of any that it has left. A new entry would lack their limits."""
+    former = map(Path, former_paths(Places.find(), vault))
+    left = {path for path in former if not os.path.exists(path) and access.entry(path) is None}
+    return [replace(entry, vaults=tuple(vault if path in left else path for path in entry.vaults)) for entry in own]
 
 
 def _with_one_for_all(own: list[OwnEntry], access: Access) -> list[OwnEntry]:

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from brain.access.grants import Allowance, Mode, change_access
+from brain.access.moved_vaults import follow_move
 from brain.base.errors import BrainError
 from brain.base.places import Places
 from brain.base.quoting import command_line
@@ -208,6 +209,21 @@ def test_an_entry_for_several_vaults_gains_nothing_in_one_that_was_not_named(tmp
 
     register(Client.CURSOR, notes, mode=Mode.READ)
     assert client_mode(Client.CURSOR, work, access) == "write"
+
+
+def test_the_entry_of_a_moved_vault_gets_its_new_path_and_keeps_its_mode(box):
+    box.write({"Plan.md": "tea"})
+    set_up(box.vault, Mode.WRITE)
+    register(Client.CURSOR, box.vault, mode=Mode.READ)
+    box.engine()
+    box.close()
+    moved = box.vault.rename(box.vault.with_name("moved"))
+    follow_move(box.places, moved)
+
+    register(Client.CURSOR, moved)
+
+    [entry] = servers(Client.CURSOR).values()
+    assert entry["args"][-4:] == ["--vault", str(moved), "--mode", "read"]
 
 
 @pytest.mark.parametrize("saves", [1, 100])
