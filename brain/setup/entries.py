@@ -110,7 +110,7 @@ def _after_mcp(stored: Json) -> list[str] | None:
 
 def _is_this_product(entry: OwnEntry) -> bool:
     """A program that is there speaks for itself. Any other is known by the vault that its entry names."""
-    command = entry.stored["command"]
+    command: str = entry.stored["command"]
     names_vault = bool(entry.every or entry.vaults)
     if entry.stored.get("args", [])[:1] == ["-m"]:
         return names_vault or command == sys.executable
