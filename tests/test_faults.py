@@ -8,6 +8,7 @@ import pytest
 from benchmarks.__main__ import main
 from benchmarks.faults import namespace
 from benchmarks.faults.trials import Trials, expect
+from tests.programs import require
 
 pytestmark = pytest.mark.slow
 
@@ -20,15 +21,22 @@ def quick(tmp_path, section):
     assert [command for command in commands if str(tmp_path) in command] == []
 
 
-@pytest.mark.parametrize("section", ["kills", "crowd", "refusals", "git"])
+@pytest.mark.parametrize("section", ["kills", "crowd", "refusals"])
 def test_the_product_comes_through(tmp_path, section):
     quick(tmp_path, section)
+
+
+def test_the_product_comes_through_what_git_does_to_a_vault(tmp_path):
+    require("git")
+    quick(tmp_path, "git")
 
 
 @pytest.mark.parametrize("section", ["disk", "watches", "away"])
 def test_the_product_comes_through_a_failing_machine(tmp_path, section):
     if not namespace.is_available():
-        pytest.skip("This needs Linux user namespaces.")
+        pytest.skip(
+            "The trials of a failing machine need Linux user namespaces, and util-linux's `unshare` and `mount`."
+        )
     quick(tmp_path, section)
 
 

@@ -20,7 +20,9 @@ _UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")
 
 
 def is_available() -> bool:
-    return bool(shutil.which("unshare")) and not subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode
+    if not all(map(shutil.which, ("unshare", "mount", "umount"))):
+        return False
+    return subprocess.run([*_UNSHARE, "mount", "--version"], capture_output=True).returncode == 0
 
 
 def _identity() -> str:

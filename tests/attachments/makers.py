@@ -10,6 +10,8 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from tests.programs import require
+
 RATE = 48_000
 
 
@@ -80,7 +82,7 @@ def pdf(*pages: str | bytes | Image.Image, locked: bool = False, box: str = "0 0
 
 def speech(words: str, folder: Path) -> np.ndarray:
     file = folder / "spoken.wav"
-    subprocess.run(["espeak-ng", "-v", "en-us", "-s", "140", "-w", file, words], check=True)
+    subprocess.run([require("espeak-ng"), "-v", "en-us", "-s", "140", "-w", file, words], check=True)
     with av.open(str(file)) as container:
         resampler = av.AudioResampler("flt", "mono", RATE)
         parts = [part for frame in container.decode(audio=0) for part in resampler.resample(frame)]

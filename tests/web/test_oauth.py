@@ -22,7 +22,8 @@ from brain.base.errors import BrainError
 from brain.web.oauth import clients, provider
 from brain.web.public_url import PublicUrl
 from tests.inprocess import bearer, engine_thread, web_thread
-from tests.web.console.steps import CHROMIUM, OFFLINE
+from tests.programs import require
+from tests.web.console.steps import OFFLINE
 
 pytestmark = pytest.mark.anyio
 PASSWORD, VERIFIER, CALLBACK = "correct horse", "v" * 50, "http://127.0.0.1:9/callback"
@@ -286,12 +287,11 @@ def test_oauth_needs_a_password_and_an_https_address(box):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 def test_the_consent_page_asks_for_the_password_and_shows_the_clients_name_as_text(web, tokens):
     name = "<img src=x onerror=alert(1)> App"
     flow, faults = Flow(web, client_name=name, redirect_uris=[f"{web.url}/health"]), []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE).new_page()
+        page = playwright.chromium.launch(executable_path=require("chromium"), args=OFFLINE).new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.goto(web.url + flow.address())
         for _ in range(2):

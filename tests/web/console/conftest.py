@@ -3,15 +3,15 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.web.console.steps import CHROMIUM, OFFLINE
+from tests.programs import require
+from tests.web.console.steps import OFFLINE
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not CHROMIUM:
-        pytest.skip("Chromium is not on PATH")
+    chromium = require("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture

@@ -1,12 +1,10 @@
 """The browser, and what the owner does in many of the tests."""
 
-import shutil
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
