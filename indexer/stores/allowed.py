@@ -73,7 +73,7 @@ class Allowed:
                 open_folders.add(folder_of(entry.path))
             elif entry:
                 hidden.append(entry.path)
-        open_folders = {above for folder in open_folders for above in lineage(folder)}
+        open_folders = {"", *(above for folder in open_folders for above in lineage(folder))}
         outermost = {path if folder_of(path) in open_folders else folder_of(path) for path in hidden}
         return {next(place for place in places_of(path) if _is_top(place, open_folders)) for path in outermost}
 
