@@ -14,6 +14,7 @@ from indexer.base.files import Stamp
 from indexer.notes.anchors import Anchors
 from indexer.notes.chunk import chunk, key_of, readable
 from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.fingerprint import attachment_fingerprint, fingerprint_of
 from indexer.notes.frontmatter import Frontmatter, Properties, texts
 from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.notes.links import Link, Style
@@ -54,12 +55,18 @@ class Entry:
     """Where an attachment's text came from."""
     awaits_text: bool = False
     problem: str = ""
+    text_fingerprint: str = ""
     chunk_keys: bytes = b""
     task_keys: bytes = b""
 
     @property
     def is_note(self) -> bool:
         return self.kind == NOTE
+
+    @property
+    def fingerprint(self) -> str:
+        """What the file is known by when it turns up in another folder."""
+        return self.text_fingerprint or attachment_fingerprint(self.path, self.stamp.size)
 
     @property
     def link_names(self) -> tuple[str, ...]:
@@ -264,6 +271,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         stated_day=note.date.toordinal() if note.date else 0,
         language=int(language_of(simple[note.frontmatter.body_start :])),
         problem=entry.problem or note.problem,
+        text_fingerprint=fingerprint_of(text) if entry.is_note else "",
         chunk_keys=array("q", [key_of(piece.text) for piece in chunks]).tobytes(),
         task_keys=array("q", map(key_of, task_texts(note))).tobytes(),
     )

@@ -1,268 +1,115 @@
-"""Tell whether a file in a new folder came from a restricted one."""
+"""Find the new folders that have received restricted files."""
 
 from __future__ import annotations
 
-import os
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 
-from brain.access.folders import Flag, FolderRules, Rule, rule_key
-from brain.access.marks import mark_of, version_of
-from brain.access.traces import Sighting, Trace, Traces
-from indexer.base.files import is_evicted
-from indexer.notes.names import fold, folder_of, is_note, lineage
+from brain.access.folders import Flag, FolderRules, rule_key
+from brain.access.look import Look, is_most
+from brain.access.traces import Hold
+from indexer.disk.scan import files_at
+from indexer.notes import fingerprint as texts
+from indexer.notes.names import file_name, folder_of, is_markdown, name_of
 from indexer.records import Entry
-from indexer.view.view import Value, View
 
-NEW_SECONDS = 600
-"""How long a folder is new, and the name of a file that has left is evidence. Sync tools move a folder file by file."""
-_KEPT_MARKS, _KEPT_DEPARTED = 6, 20_000
-Written = Callable[[], Iterable[tuple[str, str, str]]]
-"""Gives the old path, the path and the revision of each file that was written through brain."""
+_TEMPLATE_BYTES = 10_000
 
 
-class Review:
-    """One look at the whole vault, which brings the traces up to date."""
+class Evidence:
+    """Compares the files that are not restricted for one flag with the traces of those that are."""
 
-    def __init__(self, root: Path, known: Traces, rules: FolderRules, view: View, written: Written) -> None:
-        self._root, self._known, self._view, self._read_written = root, known, view, written
-        self.rules, self.changed, self._now = rules, False, time.time()
-        self._inodes: dict[str, int] = {}
-        self._gone: dict[str, list[str]] = {}
-        self._common_names: dict[str, bool] = {}
-        self._renamed: dict[tuple[str, str], bool] = {}
+    def __init__(self, look: Look, flag: Flag, rules: FolderRules) -> None:
+        self._look, self._flag, self._rules = look, flag, rules
+        self._trail = trail = look.traces.trails[flag]
+        # A single copy is restricted already, but may yet turn out to be part of a move.
+        self._copies = {path for path, hold in trail.holds.items() if path != hold.folder}
+        originals = {path: trace for path, trace in trail.files.items() if path not in self._copies}
+        self._sources: dict[str, list[str]] = defaultdict(list)
+        """Traced paths by fingerprint."""
+        self._lines: dict[str, dict[str, str]] = defaultdict(dict)
+        """The paths of notes that have just left, by name and longest line."""
+        for path, trace in originals.items():
+            for fingerprint in trace.fingerprints:
+                self._sources[fingerprint].append(path)
+            if trace.longest_line and look.is_recent(trace.left_at):
+                self._lines[file_name(path)][trace.longest_line] = path
+        others = (entry for entry in (look.view.entries if originals else ()) if entry.path not in originals)
+        self._matches = {entry: sources for entry in others if (sources := self._sources_of(entry))}
 
-    def note_folders(self, *, listed: bool) -> dict[str, Rule]:
-        """Returns the restricted folders that were renamed, known by their inodes before any file in them is read."""
-        known, present = self._known, ["", *self._view.folders]
-        # An index that is being rebuilt has no folders yet. Traces of the first version list none: see `_sources`.
-        if not listed or (known.folders is None and known.files):
-            return {}
-        before = {name: Sighting(0, None) for name in present} if known.folders is None else known.folders
-        # On another drive, every folder has another inode.
-        elsewhere = "" not in before or before[""].inode != self._inode("")
-        folders = {name: before.get(name) or Sighting(self._inode(name), 0.0) for name in present}
-        if elsewhere:
-            folders = {name: sighting._replace(inode=self._inode(name)) for name, sighting in folders.items()}
-        self.changed |= folders != known.folders
-        known.folders = folders
-        gone = {
-            before[name].inode: name for name in before.keys() - folders.keys() if rule_key(name) in self.rules.rules
-        }
-        pairs = ((gone.get(folders[name].inode or -1), name) for name in folders.keys() - before.keys())
-        return {new: rule for old, new in pairs if old and (rule := self._restriction(old)) and self._holds(new, old)}
+    def _sources_of(self, entry: Entry) -> list[str]:
+        # Traces of older versions have the start of the revision.
+        if paths := self._sources.get(entry.fingerprint) or self._sources.get(entry.revision[:12]):
+            # Any note may once have been stock text, so only a hidden note's latest text counts under another name.
+            latest = [path for path in paths if self._trail.files[path].fingerprints[0] == entry.fingerprint]
+            namesakes = [path for path in paths if file_name(path) == file_name(entry.path)]
+            return list(dict.fromkeys(namesakes[::-1] + latest)) if self._flag == "read" else namesakes
+        if self._lines and (left := self._lines.get(file_name(entry.path))):
+            shared = self._own_lines(entry, lambda line: texts.fingerprint_of(line) in left)
+            return [left[texts.fingerprint_of(line)] for line in shared]
+        return []
 
-    def age_folders(self) -> None:
-        folders = self._known.folders or {}
-        for name, (inode, since) in folders.items():
-            if since and self._now - since > NEW_SECONDS:
-                folders[name], self.changed = Sighting(inode, None), True
-
-    def note_files(self, entries: list[Entry], *, whole: bool) -> None:
-        """`whole` says that what the view lacks is really gone."""
-        files = self._known.files
-        for entry in entries:
-            if self._allows(entry.path, "write"):
+    def holds(self, seen: Mapping[str, str]) -> dict[str, Hold]:
+        """The holds that are called for. `seen` has the fingerprint of each file that was there at the last look."""
+        common = self._trail.common = self._open_texts(seen)
+        holds: dict[str, Hold] = {}
+        copies: dict[str, dict[str, Hold]] = defaultdict(dict)
+        for entry, sources in self._matches.items():
+            hold = self._look.home_of(entry.path, sources[0], self._is_part)
+            is_undecided = hold.folder in self._look.new_folders and hold.folder not in holds
+            if not is_undecided or entry.fingerprint in common or self._look.is_written(entry):
                 continue
-            old, version = files.get(entry.path), version_of(entry)
-            marks = old.marks if old else ()
-            # A copy of what may be read is a new note, so only hidden files need marks.
-            if (version not in marks[:1] or len(marks) == 1) and not self._allows(entry.path, "read"):
-                marks = tuple(dict.fromkeys(filter(None, (version, mark_of(self._view, entry), *marks))))[:_KEPT_MARKS]
-            inode = self._inode(folder_of(entry.path)) or (old.inode if old else 0)
-            if (trace := Trace(marks, inode)) != old:
-                files[entry.path], self.changed = trace, True
-        for path, trace in files.items() if whole else ():
-            if not trace.left_at and not self._view.get(path):
-                # A name that a readable note has too is no evidence, even if that note moves next.
-                left_at = self._now - 2 * NEW_SECONDS * self._has_common_name(path)
-                files[path], self.changed = trace._replace(left_at=left_at), True
+            if texts.STOCK_ATTACHMENT.fullmatch(entry.fingerprint) or (entry.is_note and not self._own_lines(entry)):
+                common.add(entry.fingerprint)
+            elif entry.is_note and not any(map(self._look.is_on_disk, sources)):
+                holds[hold.folder] = hold
+            elif self._flag == "read":
+                copies[hold.folder][entry.path] = hold
+        stock = {entry.path for entry in self._matches if entry.fingerprint in common}
+        for folder, held in copies.items():
+            files = set(files_at(self._look.root, folder)) - stock
+            notes = set(filter(is_markdown, files)) or files
+            holds = ({folder: min(held.values())} if is_most(notes & held.keys(), notes) else held) | holds
+        return {hold.folder: hold for hold in self._renamed_whole()} | holds
 
-    def follow(self, arrived: list[Entry]) -> dict[str, Rule]:
-        """The folders that are to take on a restriction. A file is taken for a copy only as it arrives."""
-        found: dict[str, Rule] = {}
-        paths = {entry.path for entry in arrived}
-        for entry in self._in_new_folders(paths):
-            if any(found[above].read is False for above in lineage(entry.path) if above in found):
-                continue
-            for source in self._sources(entry, may_be_copy=entry.path in paths):
-                rule = self._restriction(source)
-                flag: Flag = "read" if rule and rule.read is False else "write"
-                if rule and self._allows(entry.path, flag) and not self._is_written(entry):
-                    found[self._home(entry.path, source, flag)] = rule
-                    if flag == "read":
-                        break
-        return found
+    def _open_texts(self, seen: Mapping[str, str]) -> set[str]:
+        """The texts that the owner has in the open too. A note that was moved there is no longer traced."""
+        look, common = self._look, {entry.fingerprint for entry in self._matches} & self._trail.common
+        for entry, sources in self._matches.items():
+            if entry.fingerprint not in common and entry.path not in self._copies:
+                left = [source for source in sources if not look.is_on_disk(source)]
+                is_old = not left if look.traces.ages is None else folder_of(entry.path) not in look.new_folders
+                was_open = entry.fingerprint in self._sources and seen.get(entry.path) == entry.fingerprint
+                if (is_old or was_open) and not look.is_written(entry):
+                    common.add(entry.fingerprint)
+                    for source in left:
+                        self._trail.files.pop(source, None)
+        return common
 
-    def conclude(self, arrived: list[Entry]) -> None:
-        """With every note read: note which versions lie open too, and drop the traces that no longer matter."""
-        known = self._known
-        if known.folders is None:
-            known.folders = {name: Sighting(self._inode(name), None) for name in ("", *self._view.folders)}
-            self.changed = True
-        self.age_folders()
-        marked = {mark for trace in known.files.values() for mark in trace.marks}
-        shared = {
-            version
-            for version in marked & {*known.shared, *map(version_of, arrived)}
-            for twin in self._versions.get(version, ())
-            if self._allows(twin.path, "read") and (version in known.shared or not self._is_written(twin))
-        }
-        departed = sorted((trace.left_at, path) for path, trace in known.files.items() if trace.left_at)
-        stale = {path for _, path in departed[:-_KEPT_DEPARTED]}
-        for _, path in departed:  # The owner has moved it into a folder that agents read.
-            if any(self._is_common(self._versions[mark]) for mark in shared.intersection(known.files[path].marks[:1])):
-                stale.add(path)
-        opened = {folder for folder in set(map(folder_of, known.files)) if self._allows(folder, "write")}
-        stale.update(path for path in known.files if folder_of(path) in opened and self._allows(path, "write"))
-        for path in stale:
-            del known.files[path]
-        self.changed |= bool(stale) or shared != known.shared
-        known.shared = shared
+    def _is_part(self, folder: str) -> bool:
+        """Whether the folder has its restriction from the one around it."""
+        return rule_key(folder) not in self._rules.rules and not self._rules.stated(folder, self._flag).allowed
 
-    def _in_new_folders(self, arrived: set[str]) -> Iterator[Entry]:
-        """Those that may be read. Starts the time of each new folder that has its first file."""
-        folders = self._known.folders
-        if folders is None:
-            yield from (entry for entry in self._view.entries if self._known.files and "/" in entry.path)
-            return
-        for name in {above for folder in set(map(folder_of, arrived)) for above in lineage(folder)[:-1]}:
-            if name in folders and self._inode(name) not in (0, folders[name].inode):  # Another has taken its name.
-                folders[name], self.changed = Sighting(self._inode(name), 0.0), True
-        new = {name for name, sighting in folders.items() if sighting.new_since is not None}
-        for entry in self._view.entries if new else ():
-            if (folder := folder_of(entry.path)) in new:
-                for above in lineage(folder):
-                    if above in new and not folders[above].new_since:
-                        folders[above], self.changed = folders[above]._replace(new_since=self._now), True
-                if self._allows(entry.path, "read"):
-                    yield entry
-
-    def _sources(self, entry: Entry, *, may_be_copy: bool) -> Iterator[str]:
-        """The restricted files that this one may have been."""
-        files, version, namesakes = self._known.files, version_of(entry), self._departed(_name(entry.path))
-        if namesakes:
-            yield from (path for path in namesakes if self._is_renamed(path, folder_of(entry.path)))
-        if not (namesakes or may_be_copy) or not (mark := mark_of(self._view, entry)):
-            return
-        originals = [*self._marked.get(mark, ()), *self._marked.get(version, ())] if may_be_copy else []
-        if self._known.folders is None:
-            # Any folder may be the new one, so it takes more: the old one has lost most of its files.
-            yield from (path for path in originals if folder_of(path) in self._deserted)
-            return
-        hidden = [path for path in self._marked.get(version, ()) or originals if not self._allows(path, "read")]
-        if hidden and (version in self._known.shared or self._is_common(self._versions[version])):
-            return  # It is boilerplate.
-        yield from (path for path in originals if not self._allows(path, "read"))
-        lately = [path for path in namesakes if self._now - (files[path].left_at or self._now) <= NEW_SECONDS]
-        if lately and not self._has_common_name(entry.path):
-            yield from lately
-
-    def _is_renamed(self, source: str, folder: str) -> bool:
-        """Whether this very folder held the file."""
-        inode = self._known.files[source].inode
-        return bool(inode) and inode == self._inode(folder) and self._holds(folder, folder_of(source))
-
-    def _holds(self, folder: str, old: str) -> bool:
-        """Whether it has half the names that `old` last had. An inode alone says little, as they are used again."""
-        if (old, folder) not in self._renamed:
-            traced = {path: self._known.files[path].left_at for path in self._within.get(old, ())}
-            last = [path for path, left_at in traced.items() if self._now - (left_at or self._now) <= 3 * NEW_SECONDS]
-            places = [self._root / (folder + path.removeprefix(old)) for path in last or traced]
-            self._renamed[old, folder] = 2 * sum(os.path.lexists(at) or is_evicted(at) for at in places) >= len(places)
-        return self._renamed[old, folder]
-
-    def _restriction(self, path: str) -> Rule | None:
-        read, write = self.rules.decide(path, "read"), self.rules.decide(path, "write")
-        if write.allowed:
-            return None
-        source, followed = write.source or "", self._known.followed
-        unwritable = False if not self.rules.stated(path, "write").allowed else None
-        return Rule(followed[source].folder if source in followed else source, read.allowed and None, unwritable)
-
-    def _home(self, path: str, source: str, flag: Flag) -> str:
-        """The new folder that stands where the restricted one stood."""
-        home, old = folder_of(path), folder_of(source)
-        while _name(home) == _name(old) and self._is_new(folder_of(home)) and not self._allows(folder_of(old), flag):
-            home, old = folder_of(home), folder_of(old)
-        return home
-
-    def _allows(self, path: str, flag: Flag) -> bool:
-        return self.rules.decide(path, flag).allowed
-
-    def _is_new(self, folder: str) -> bool:
-        sighting = (self._known.folders or {}).get(folder)
-        return sighting is not None and sighting.new_since is not None
-
-    def _is_common(self, entries: Iterable[Entry]) -> bool:
-        """Whether the owner has one of them in a folder that is readable, and not new."""
-        settled = (entry for entry in entries if not self._is_new(folder_of(entry.path)))
-        return any(self._allows(entry.path, "read") and not self._is_written(entry) for entry in settled)
-
-    def _has_common_name(self, path: str) -> bool:
-        if (name := _name(path)) not in self._common_names:
-            others = (other for other in self._view.named(path) if other not in self._known.files)
-            self._common_names[name] = self._is_common(filter(None, map(self._view.get, others)))
-        return self._common_names[name]
-
-    def _is_written(self, entry: Entry) -> bool:
-        """If what an agent wrote counted, it could test a guess at a hidden note by seeing what becomes denied."""
-        return (_name(entry.path), entry.revision) in self._written
-
-    def _departed(self, name: str) -> list[str]:
-        """Asks the disk, as the index may hear of a file's arrival before it hears of its leaving."""
-        if name not in self._gone:
-            self._gone[name] = [path for path in self._named.get(name, ()) if not os.path.lexists(self._root / path)]
-        return self._gone[name]
-
-    def _inode(self, folder: str) -> int:
-        if folder not in self._inodes:
-            self._inodes[folder] = 0
-            with suppress(OSError):
-                self._inodes[folder] = os.lstat(self._root / folder).st_ino
-        return self._inodes[folder]
+    def _own_lines(self, note: Entry, is_wanted: Callable[[str], bool] = bool) -> list[str]:
+        lines = filter(is_wanted, texts.written_lines(self._look.view.document(note).text))
+        return [line for line in lines if not texts.is_from_template(line, name_of(note.path), self._template_lines)]
 
     @cached_property
-    def _named(self) -> dict[str, list[str]]:
-        return _grouped((_name(path), path) for path in self._known.files)
+    def _template_lines(self) -> set[str]:
+        short = (note for note in self._look.view.notes if note.stamp.size < _TEMPLATE_BYTES)
+        ids = (note.id for note in short if note.fingerprint not in self._sources and not self._look.is_written(note))
+        return texts.lines_of_templates(self._look.view.texts(ids).values())
 
-    @cached_property
-    def _within(self) -> dict[str, list[str]]:
-        return _grouped((folder, path) for path in self._known.files for folder in lineage(folder_of(path)))
-
-    @cached_property
-    def _marked(self) -> dict[str, list[str]]:
-        return _grouped((mark, path) for path, trace in self._known.files.items() for mark in trace.marks)
-
-    @cached_property
-    def _versions(self) -> dict[str, list[Entry]]:
-        return _grouped((version_of(entry), entry) for entry in self._view.entries)
-
-    @cached_property
-    def _deserted(self) -> set[str]:
-        left = _grouped((folder_of(path), not os.path.lexists(self._root / path)) for path in self._known.files)
-        return {folder for folder, gone in left.items() if 2 * sum(gone) > len(gone)}
-
-    @cached_property
-    def _written(self) -> set[tuple[str, str]]:
-        # A change to a file that is itself restricted was no guess: the owner made it, or it came before the rule.
-        traced = self._known.files
-        return {
-            (_name(path), revision if is_note(path) else "")
-            for old, path, revision in self._read_written()
-            if old not in traced and path not in traced
-        }
-
-
-def _grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, list[Value]]:
-    groups: dict[str, list[Value]] = {}
-    for key, value in pairs:
-        groups.setdefault(key, []).append(value)
-    return groups
-
-
-def _name(path: str) -> str:
-    return fold(path.rpartition("/")[2])
+    def _renamed_whole(self) -> Iterator[Hold]:
+        """A rule's folder is gone, its texts are nowhere, and a folder has just appeared with mostly its file names."""
+        look, files = self._look, self._trail.files
+        found = {trace.fingerprints[:1] for trace in files.values() if not trace.left_at}
+        found.update((entry.fingerprint,) for entry in self._matches if entry.fingerprint not in self._trail.common)
+        for old, names in look.folders_gone(files):
+            written = {trace.fingerprints[:1] for name in names if (trace := files[f"{old}/{name}"]).longest_line}
+            if getattr(self._rules.rules.get(rule_key(old)), self._flag, None) is False and found.isdisjoint(written):
+                for new in look.folders_with(names, look.new_folders.difference(look.traces.ages or ())):
+                    present = {path.removeprefix(f"{new}/") for path in files_at(look.root, new)} or set(names)
+                    if self._rules.stated(new, self._flag).allowed and is_most(present.intersection(names), present):
+                        yield Hold(old, new)

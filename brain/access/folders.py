@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import stat
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from brain.access.misspelt_keys import restriction
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places
 from brain.base.storage import Away, Malformed, changing, key_for, read_json, write_json
-from indexer.notes.names import fold, lineage
+from indexer.notes.names import RULES_FOLDER, fold, lineage
 
 Flag = Literal["read", "write"]
 FLAGS: tuple[Flag, ...] = ("read", "write")
@@ -41,9 +41,29 @@ class FolderRules:
     """Why the file cannot be used. Everything is then denied."""
     absence: str = field(default="", compare=False)
     """Why the file is not there, if these are the rules that it last held."""
+    others: tuple[FolderRules, ...] = ()
+    """The rules of the vaults around and within this one, as seen from its root. Each can only deny, by its entries."""
 
     def __hash__(self) -> int:
-        return hash((*self.rules.values(), self.problem))
+        return hash((*self.rules.values(), self.problem, self.others))
+
+    @property
+    def restricts(self) -> bool:
+        is_restricted = any(False in (rule.read, rule.write) for rule in self.rules.values())
+        return is_restricted or any(other.restricts for other in self.others)
+
+    def denying(self, flag: Flag, places: Iterable[str]) -> FolderRules:
+        """These rules, and a denial for each place that has no entry of its own for the flag."""
+        rules = dict(self.rules)
+        for place in places:
+            rule = rules.get(rule_key(place), Rule(place))
+            if getattr(rule, flag) is None:
+                rules[rule_key(place)] = rule._replace(read=False) if flag == "read" else rule._replace(write=False)
+        return replace(self, rules=rules)
+
+    def also_denying(self, places: Collection[str]) -> FolderRules:
+        """These rules, with reading denied in those places whatever any entry says."""
+        return replace(self, others=(*self.others, FolderRules().denying("read", places))) if places else self
 
     def decide(self, path: str, flag: Flag) -> Decision:
         """The nearest entry that sets the flag decides. Writing needs reading too."""
@@ -55,6 +75,9 @@ class FolderRules:
 
     def stated(self, path: str, flag: Flag) -> Decision:
         """By that flag alone."""
+        for other in self.others:
+            if not (decision := other.stated(path, flag)).allowed:
+                return decision
         for above in lineage(rule_key(path)) if self.rules else ():
             if (rule := self.rules.get(above)) and (allowed := getattr(rule, flag)) is not None:
                 return Decision(allowed, rule.folder)
@@ -62,7 +85,7 @@ class FolderRules:
 
 
 def rules_file(vault: Path) -> Path:
-    return vault / ".brain" / "folder-meta.json"
+    return vault / RULES_FOLDER / "folder-meta.json"
 
 
 def rule_key(path: str) -> str:
@@ -77,28 +100,30 @@ def kept_file(vault: Path, places: Places) -> Path:
     return places.data_of(vault) / "rules-in-force.json"
 
 
-def read_rules(vault: Path, places: Places | None = None) -> FolderRules:
-    """With `places`, the rules are kept, and hold while their file is not there. Never raises: see `problem`."""
+def read_rules(vault: Path, places: Places | None = None, kept: Path | None = None) -> FolderRules:
+    """With `places`, a copy is `kept`, which holds while the file is not there. Never raises: see `problem`."""
     path = rules_file(vault)
+    if places and not kept:
+        kept = kept_file(vault, places)
     try:
-        stored, absence = _in_force(vault, places) if places else (read_json(path) or {}, "")
+        stored, absence = _in_force(vault, kept) if kept else (read_json(path) or {}, "")
         rules = FolderRules(_rules(path, stored), absence=absence)
     except Malformed as error:
         return FolderRules(problem=error.message)
-    if places and not absence and (stored or path.exists()):
-        _keep(kept_file(vault, places), stored)
+    if kept and not absence and (stored or path.exists()):
+        _keep(kept, stored)
     return rules
 
 
-def _in_force(vault: Path, places: Places) -> tuple[Json, str]:
+def _in_force(vault: Path, copy: Path) -> tuple[Json, str]:
     """What the file holds or last held, and in that case why it is not there."""
     try:
         stored = read_json(rules_file(vault))
     except Away as away:
-        if (kept := read_json(kept_file(vault, places))) is None:
+        if (kept := read_json(copy)) is None:
             raise
         return kept, away.cause
-    if stored is None and (kept := read_json(kept_file(vault, places))):
+    if stored is None and (kept := read_json(copy)):
         return kept, "it is missing"
     return stored or {}, ""
 
@@ -142,7 +167,7 @@ def change_rule(places: Places, vault: Path, folder: str, flags: Mapping[Flag, b
     if ".." in folder.split("/"):
         raise BrainError(Code.INVALID_REQUEST, "Give the folder's path from the vault's root, without `..`.")
     with changing(places.config):
-        stored = _in_force(vault, places)[0]
+        stored = _in_force(vault, kept_file(vault, places))[0]
         _rules(path, stored)
         entries = stored[key_for(stored, "mcp")] = stored.get(key_for(stored, "mcp")) or {}
         spellings = [name for name in entries if rule_key(name) == rule_key(folder)]

@@ -9,8 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from brain.base.errors import BrainError, Code
+from indexer.disk.app_settings import APP_MARKERS
 from indexer.disk.folder import VaultFolder
-from indexer.notes.names import fold, is_device
+from indexer.notes.names import fold, is_device, is_within
 
 PATH_CHARS = 2000
 
@@ -26,6 +27,9 @@ def locate(disk: VaultFolder, can_read: Callable[[str], bool], path: str) -> str
 
     def check(candidate: str) -> str:
         if disk.ignore.hides(candidate) or not can_read(candidate):
+            raise denied()
+        # With such a file the folder would count as an app's vault, where a .gitignore hides nothing.
+        if disk.ignore.obeys_git and any(is_within(marker, fold(candidate)) for marker in APP_MARKERS):
             raise denied()
         return candidate
 

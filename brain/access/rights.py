@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from brain.access import traces
-from brain.access.evidence import Written
-from brain.access.folders import FolderRules, kept_file, read_rules, rule_key, rules_file
+from brain.access.folders import FLAGS, Flag, FolderRules, change_rule, kept_file, read_rules, rule_key, rules_file
+from brain.access.follower import Follower
 from brain.access.grants import Allowance, Grant, Mode, Pack, ToolSet, as_refusal, read_access
-from brain.access.moved_folders import MovedFolders
+from brain.access.look import Written
+from brain.access.nested import NestedVaults
+from brain.access.notices import Notices
 from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 from brain.base.quoting import command_line
 from brain.base.storage import CachedFile, Malformed
+from indexer.filters import Filters
 from indexer.index import Index
+from indexer.notes.names import is_within
+from indexer.view.view import View
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,49 +62,68 @@ class Rules:
 
     def __init__(self, root: Path, places: Places, written: Written) -> None:
         self._root = root
+        self._places = places
         self._access = CachedFile(places.access_file, lambda: read_access(places))
         file = rules_file(root)
         self._folders = CachedFile(file, lambda: read_rules(root, places), file.parent, kept_file(root, places))
-        self.moved = MovedFolders(root, places.data_of(root) / traces.FILE_NAME, written)
+        self._follower = Follower(places.data_of(root) / traces.FILE_NAME, written)
+        self._nested = NestedVaults(root, places)
 
     def folders(self, index: Index) -> FolderRules:
+        """The vault's own rules, those of the vaults around and within it, and those that followed a folder."""
         with index.view() as whole:
-            rules = self.moved.apply(self._folders.get(), whole, synced=index.synced.is_set())
+            rules = self._folders.get()
+            if rules.problem:
+                return rules
+            others = self._nested.rules(index.disk.ignore_files.inner_vaults)
+            # An app's backups are copies of notes from any folder.
+            backups = whole.remember("backup folders", lambda: _backup_folders(whole))
+            view = whole.where(Filters(exclude=backups))
+            rules = replace(rules, others=tuple(others.values()))
+            rules = self._follower.apply(rules, index.disk, view, synced=index.synced.is_set())
         if not index.views.held:
-            self.moved.save()
-        return rules
+            self._follower.save(self._write_rule)
+        return rules.also_denying(backups)
+
+    def _write_rule(self, folder: str, flag: Flag) -> bool:
+        """Put a renamed folder's restriction into the vault, so that it travels. Returns whether it is there now."""
+        rules = self._folders.get()
+        if rules.absence or rules.problem:
+            return False
+        try:
+            if getattr(rules.rules.get(rule_key(folder)), flag, None) is None:
+                change_rule(self._places, self._root, folder, {flag: False})
+        except BrainError:
+            return False
+        return True
+
+    @property
+    def followed(self) -> dict[str, str]:
+        """Each folder that is restricted without a rule in the vault, with the folder that it came from."""
+        holds = (item for flag in FLAGS for item in self._follower.trail(flag).holds.items())
+        return {path: hold.origin for path, hold in holds if path == hold.folder and not self._has_rule(path)}
+
+    def hidden_files_that_left(self, folder: str) -> list[str]:
+        """The paths that denied files had in a folder before they left it."""
+        departed = (path for path, trace in self._follower.trail("read").files.items() if trace.left_at)
+        return [path.removeprefix(f"{folder}/") for path in departed if is_within(path, folder)]
+
+    def _has_rule(self, folder: str) -> bool:
+        return rule_key(folder) in self._folders.get().rules
 
     def notices(self, index: Index) -> list[str]:
         """What the owner should know of the folder permissions."""
-        rules, own, notices = self.folders(index), self._folders.get(), []
-        if rules.problem:
-            notices.append(f"Agents can read nothing, as {rules.problem}")
-        if own.absence:
-            notices.append(
-                f"{rules_file(self._root)} cannot be read, as {own.absence}. The rules that it last held stay in "
-                f"force. Put it back, or change them with `{self.command('perms')}`, which writes it again."
-            )
-        if cause := index.disk.ignore_absence:
-            notices.append(
-                f".brainignore cannot be read, as {cause}. The patterns that it last held stay in force. Put it back, "
-                "or delete what is left in its place."
-            )
-        followed = self.moved.followed
-        for new, old in followed.items():
-            if (self._root / new).is_dir():
-                notices.append(
-                    f"{old or 'A folder'} was renamed to {new}, or its files were moved or copied there, so {new} is "
-                    f"restricted too. Give it its own rule: `{self.command('perms', new)}` with --read or --write."
-                )
+        problem, own = self.folders(index).problem, self._folders.get()
+        holds = {path: hold for flag in FLAGS for path, hold in self._follower.trail(flag).holds.items()}
         with index.view() as view:
-            known = {rule_key(path) for path in ("", *view.folders, *followed.values())}
-        for key, rule in own.rules.items() if index.synced.is_set() else ():
-            if key not in known and not (self._root / rule.folder.strip("/")).exists():
-                notices.append(
-                    f"A permission is set for {rule.folder}, which is no folder. Check its spelling; if the folder "
-                    "was renamed before brain saw the rule, give it a rule under its new name."
-                )
-        return notices
+            folders = view.folders if index.synced.is_set() else None
+        told = Notices(self._root, self.command)
+        return [
+            *told.of_files(problem, own, index.disk),
+            *told.of_other_vaults(self._nested.rules(index.disk.ignore_files.inner_vaults)),
+            *told.of_holds(holds, own),
+            *(told.of_stray_rules(own, folders, holds) if folders is not None else ()),
+        ]
 
     def note_folders(self, index: Index) -> None:
         """Note the restricted folders as they are, so that they can be known again under another name."""
@@ -114,10 +138,11 @@ class Rules:
             raise as_refusal(error) from error
 
     def command(self, *words: str) -> str:
-        """What the owner types to do that to this vault. Without --vault, it would be done to the default one."""
+        """What the owner types to do that to this vault. With several vaults, it has to name this one."""
         named = ["--vault", str(self._root)]
         with suppress(Malformed):
-            named = [] if self._access.get().default == self._root else named
+            access = self._access.get()
+            named = [] if access.default == self._root and len(access.vaults) == 1 else named
         return command_line(["brain", *words, *named])
 
     def offer(self, grant: Grant) -> Rights:
@@ -146,6 +171,12 @@ class Rules:
         except (Malformed, OSError):
             return False
         return Reach(_keys(allowance), self.folders(index))(path)
+
+
+def _backup_folders(view: View) -> tuple[str, ...]:
+    """Logseq's own folder, at the root or in a graph further down."""
+    named = (folder for folder in view.folders if folder.rpartition("/")[2] == "logseq")
+    return tuple(name for name in named if view.settings.is_backup(f"{name}/") or view.get(f"{name}/config.edn"))
 
 
 def _keys(allowance: Allowance) -> frozenset[str] | None:

@@ -1,14 +1,12 @@
 """From installed to connected."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from brain.access.folders import read_rules
 from brain.access.grants import Access, Allowance, Mode, change_access, read_access
 from brain.access.moved_vaults import follow_move
 from brain.base.errors import BrainError, Code, Json
@@ -24,7 +22,7 @@ if TYPE_CHECKING:
     from brain.client.session import Session
 
 _REPORTED = (
-    *("notes", "pending", "model", "model_error", "index_error", "destination", "problems", "notices"),
+    *("notes", "pending", "model", "model_error", "index_error", "destination", "problems", "notices", "git_ignored"),
     *("shared_at", "sharing_error", "stage", "openings_pending", "chunks_pending"),
 )
 
@@ -74,7 +72,6 @@ def setup(
             _line("", "Any other vault that was off stays off; see `brain access`.")
     with owner_session(str(root)) as session:
         report |= _index(session, wait=wait)
-    report["notices"] += _overlaps(root, access.vaults)
     report["notices"] += _other_clients(clients, root, before, access)
     report |= {
         "instructions": list(map(asdict, instructions(root, every=every, mode=entry_mode))),
@@ -99,16 +96,6 @@ def _folder(vault: str) -> Path:
         raise BrainError(Code.NOT_FOUND, f"{name} {fault}. Give the folder that holds your notes.")
     os.scandir(root).close()
     return root
-
-
-def _overlaps(root: Path, known: Iterable[Path]) -> list[str]:
-    """Permissions are read at a vault's root alone, so a vault within or around another would undo them unseen."""
-    others = [*root.parents, *(vault for vault in known if root in vault.parents)]
-    return [
-        f"The folder permissions of {other} do not hold in this vault. Set its own with `brain perms`."
-        for other in others
-        if read_rules(other).rules
-    ]
 
 
 def _register(client: Client, root: Path, access: Access, *, every: bool, mode: Mode | None) -> Json:

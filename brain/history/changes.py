@@ -6,14 +6,16 @@ import hashlib
 import json
 import secrets
 import time
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from sqlite3 import Connection, Row
 
 from brain.base.errors import BrainError, Code
 from brain.history import disk
 from brain.history.atomic_rename import is_listed
+from brain.history.landmarks import Landmark, landmarks_of
 from brain.history.metadata import Dates, dates_of
 from brain.history.patch import Patch
 from brain.history.plan import Plan, Step
@@ -108,6 +110,17 @@ class Change:
     made: list[str]
     pruned: list[str]
     files: list[FileRecord]
+    landmarks: dict[str, Landmark]
+
+    def returning_to(self, folders: Mapping[str, str]) -> Change:
+        """The change as if the files that it took out of those folders had come from where the folders are now."""
+
+        def moved(file: FileRecord) -> FileRecord:
+            folder, _, name = (file.source or "").rpartition("/")
+            has_left = folder in folders and file.source != file.target
+            return replace(file, source=f"{folders[folder]}/{name}") if has_left else file
+
+        return replace(self, files=list(map(moved, self.files)))
 
     @property
     def paths(self) -> list[str]:
@@ -153,9 +166,10 @@ def new_id() -> str:
 
 def record(db: Connection, root: Path, change_id: str, plan: Plan, made: list[str], *, caller: str, tool: str) -> None:
     """Add a pending change. `made` are the folders that it creates."""
+    folders = map(json.dumps, (made, plan.prune, landmarks_of(root, plan)))
     number = db.execute(
-        "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, 'pending', ?, ?, ?)",
-        (change_id, time.time(), caller, tool, plan.undoes, json.dumps(made), json.dumps(plan.prune)),
+        "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, 'pending', ?, ?, ?, ?)",
+        (change_id, time.time(), caller, tool, plan.undoes, *folders),
     ).lastrowid
     _add_files(db, root, number, plan.steps)
     pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in _SIZES)
@@ -284,6 +298,7 @@ def last_writer(db: Connection, change: Change, root: Path, path: str) -> str | 
 def _change(db: Connection, row: Row) -> Change:
     files = db.execute("SELECT * FROM files WHERE change = ? ORDER BY rowid", (row["number"],)).fetchall()
     undo = db.execute(_LAST_TURN, (row["id"],)).fetchone()
+    landmarks = json.loads(dict(row).get("landmarks") or "{}")
     return Change(
         id=row["id"],
         at=row["at"],
@@ -295,6 +310,7 @@ def _change(db: Connection, row: Row) -> Change:
         made=json.loads(row["made"]),
         pruned=json.loads(row["pruned"]),
         files=[FileRecord(*columns) for _, *columns in files],
+        landmarks={folder: Landmark(*stored) for folder, stored in landmarks.items()},
     )
 
 

@@ -32,7 +32,8 @@ CREATE TABLE changes (
     state TEXT NOT NULL,  -- pending, done or interrupted
     undoes TEXT,
     made TEXT NOT NULL,  -- JSON: folders created
-    pruned TEXT NOT NULL  -- JSON: folders removed if left empty
+    pruned TEXT NOT NULL,  -- JSON: folders removed if left empty
+    landmarks TEXT  -- JSON: what each folder that lost a file is known by
 );
 CREATE INDEX changes_by_time ON changes (at);
 CREATE INDEX pending_changes ON changes (state) WHERE state = 'pending';
@@ -152,10 +153,11 @@ def _version(db: sqlite3.Connection) -> int:
 
 
 def _migrate(db: sqlite3.Connection) -> None:
-    """Version 1 has no dates. It can be read as it is, so that reading works on a full disk."""
+    """Version 1 has no dates or landmarks. It can be read as it is, so that reading works on a full disk."""
     if _version(db) < VERSION:
         db.execute("ALTER TABLE files ADD COLUMN modified INTEGER")
         db.execute("ALTER TABLE files ADD COLUMN created INTEGER")
+        db.execute("ALTER TABLE changes ADD COLUMN landmarks TEXT")
         db.execute(f"PRAGMA user_version = {VERSION}")
 
 

@@ -47,7 +47,8 @@ class Editor(WriteChecks):
             self._index.disk.check()  # raises if the drive is away, whose mount point must stay empty
             self._reindex(self._history.journal.settle())
             self.rights = self._services.rights(self._request.grant)  # the wait may have been long
-            if self.rights.can_read.folders.rules and (unseen := self._unseen()):
+            hides_any = self.rights.can_read.folders.restricts or self._index.disk.ignore.files
+            if hides_any and (unseen := self._unseen()):
                 # A denied folder may just have been renamed, which shows only once its files are indexed.
                 self._index.sync(unseen)
                 self.rights = self._services.rights(self._request.grant)

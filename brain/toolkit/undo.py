@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from brain.access.look import is_most
 from brain.base.errors import BrainError, Code, Json
 from brain.history import changes
 from brain.history.changes import Change
+from brain.history.landmarks import Landmark
 from brain.history.plan import Plan
 from brain.toolkit.broken_links import broken_by
 from brain.toolkit.editor import Editor
 from brain.toolkit.write_checks import is_litter
 from indexer.notes.decode import revision_of
 from indexer.notes.names import folder_of, lineage
+
+_MOST_NAMES = 25
 
 
 class Undoer(Editor):
@@ -19,6 +23,9 @@ class Undoer(Editor):
             past = changes.find(db, change_id)
             repeated = changes.repeated_tool(db, past)
         self._check_reach(past)
+        if renamed := self._renamed_folders(past):
+            past = past.returning_to(renamed)
+            self._check_reach(past)
         self._check_repeat(repeated)
         plan = past.reversal(self._root)
         if repeated and any(step.empties for step in plan.steps):
@@ -43,6 +50,38 @@ class Undoer(Editor):
         if plan.make:
             self.warn_of_files_left_in(plan.prune)
         return reply
+
+    def _renamed_folders(self, past: Change) -> dict[str, str]:
+        """The present path of each folder that the change took a file out of, and that has been renamed since."""
+        left = {folder_of(file.source) for file in past.files if file.source and file.source != file.target}
+        found = {folder: self._present_path(folder, past.landmarks.get(folder)) for folder in left - {"", *past.pruned}}
+        return {folder: path for folder, path in found.items() if path != folder}
+
+    def _present_path(self, folder: str, landmark: Landmark | None) -> str:
+        inode = self._inode(folder)
+        if inode and (not landmark or landmark.inode == inode):
+            return folder
+        self._index.sync()
+        rules = self._services.rules.folders(self._index)
+        hidden = self._services.rules.hidden_files_that_left(folder)
+        names = (landmark and landmark.names) or hidden[:_MOST_NAMES]
+        with self._index.view() as whole:
+            heirs = [path for path in whole.folders if is_most([n for n in names if whole.get(f"{path}/{n}")], names)]
+            denied = [path for path in whole.folders if not rules.decide(path, "read").allowed]
+        # Inodes are used again, so one alone counts only where a mistake would show nothing to agents.
+        same = [path for path in heirs or denied if landmark and self._inode(path) == landmark.inode]
+        # A single name, such as index.md, is too little to go by.
+        alike = heirs if len(names) > 1 else [path for path in heirs if path in denied]
+        if same or (len(alike) == 1 and folder not in heirs):
+            return (same or alike)[0]
+        if hidden and not inode and rules.decide(folder, "read").allowed:
+            message = "The folder of that change was hidden from agents, and is gone. Create it again, then undo."
+            raise BrainError(Code.CONFLICT, message)
+        return folder
+
+    def _inode(self, folder: str) -> int | None:
+        location = self._root / folder
+        return location.stat().st_ino if location.is_dir() else None
 
     def _check_repeat(self, tool: str | None) -> None:
         """`tool` is the one whose work the undo would do again, or None if that is not known."""

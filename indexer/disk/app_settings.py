@@ -30,6 +30,8 @@ SETTINGS_FILES = (
     *(_APP, _DAILY, _TEMPLATES, _TEMPLATER, _PERIODIC),
     *(_LOGSEQ, _LOGSEQ_PAGE, _DENDRON, _DENDRON_SCHEMA, _DENDRON_ROOT),
 )
+APP_MARKERS = (".obsidian", _LOGSEQ, _DENDRON, _DENDRON_SCHEMA)
+"""What only a notes app puts in its vault."""
 _ISO_DAY = "YYYY-MM-DD"
 _MOST_BYTES, _MOST_FILTERS = 2**20, 1000
 _JAVA_TOKENS = {"yyyy": "YYYY", "yy": "YY", "dd": "DD", "do": "Do", "d": "D", "EEEE": "dddd", "EEE": "ddd", "E": "ddd"}

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from indexer.base.errors import VaultAway
 from indexer.base.files import Stamp
 from indexer.disk.app_settings import AppSettings, SettingsFiles
-from indexer.disk.ignore import IGNORE_FILE, Ignore, read_patterns
+from indexer.disk.ignore import Ignore
+from indexer.disk.ignore_files import IgnoreFiles
+from indexer.disk.scan import Ignored, Listing, scan
 from indexer.notes.dialect import Dialect
 
 
@@ -19,13 +21,12 @@ class VaultFolder:
         self.root, self._identity, self._is_indexed = root, identity, is_indexed
         self.spellings: dict[str, str] = {}
         """The names on disk of paths that are not valid Unicode."""
-        self._kept_ignore = data / "brainignore-in-force"
-        text, self.ignore_absence = read_patterns(root, self._kept_ignore)
-        """Why .brainignore is not there, if `ignore` is what it last held."""
-        self.ignore = Ignore(text)
+        self.ignore_files = IgnoreFiles(root, data)
+        self.ignore = self.ignore_files.read()
+        self.ignored = Ignored(root)
+        """What the last scan of the whole vault passed over."""
         self.applied: Ignore | None = None
         """The rules by which the whole index was last sifted."""
-        self._ignore_stamp: object = object()
         self._settings_files = SettingsFiles(root)
         self.settings = self._settings_files.read()
         """As the last sync found them."""
@@ -42,14 +43,17 @@ class VaultFolder:
 
     def read_ignore(self) -> Ignore:
         """The rules as they are now: the same object for as long as their text is the same."""
-        stamp = self.stamp(IGNORE_FILE)
-        if stamp != self._ignore_stamp or stamp is None:
-            kept = stamp and stamp.to_keep()
-            text, self.ignore_absence = read_patterns(self.root, self._kept_ignore)
-            if text != self.ignore.text:
-                self.ignore = Ignore(text)
-            self._ignore_stamp = kept
+        self.ignore = self.ignore_files.read()
         return self.ignore
+
+    def scan(self, ignore: Ignore, places: Collection[str]) -> Listing:
+        """List what is at or below each place. If that finds a new ignore file, `read_ignore` gives other rules."""
+        listing = scan(self.root, ignore, places)
+        self.check()  # A drive that left during the scan must not look like a mass deletion.
+        self.ignore_files.learn(listing.control_files)
+        if "" in places:
+            self.ignored = listing.ignored
+        return listing
 
     def read_settings(self) -> AppSettings:
         self.settings = self._settings_files.read()

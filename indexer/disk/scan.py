@@ -4,19 +4,50 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from indexer.base import limits
 from indexer.base.files import Stamp, evicted_name, is_evicted
-from indexer.disk.ignore import Ignore
+from indexer.disk.ignore import PACKAGES, Ignore
+from indexer.disk.ignore_files import CONTROL_NAMES
 from indexer.notes.decode import decode
 from indexer.notes.names import folder_of, is_markdown, lineage, printable
+
+_SAMPLE_FILES = 200
+
+
+@dataclass
+class Ignored:
+    """What a scan passed over. No such file is opened."""
+
+    root: Path
+    sizes: dict[str, int] = field(default_factory=dict)
+    """The files that a .brainignore hides; of a large folder, the first."""
+    by_git: list[str] = field(default_factory=list)
+    """The files and folders that a .gitignore hides."""
+
+    @cached_property
+    def notes_by_git(self) -> int:
+        """How many notes a .gitignore hides. They are counted on first need, as build folders can be large."""
+        return sum(is_markdown(path) for place in self.by_git for path in files_at(self.root, place))
+
+    def add(self, ignore: Ignore, path: str, *, folder: bool) -> None:
+        if ignore.git_skips(path, folder=folder):
+            self.by_git.append(path)
+        elif ignore.names(path, folder=folder):
+            for file in islice(files_at(self.root, path), _SAMPLE_FILES):
+                with suppress(OSError):
+                    self.sizes[file] = os.lstat(self.root / file).st_size
 
 
 @dataclass(slots=True)
 class Listing:
+    ignored: Ignored
     files: dict[str, Stamp] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
     unreadable: set[str] = field(default_factory=set)
@@ -24,11 +55,12 @@ class Listing:
     problems: dict[str, str] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)
     """The names on disk of paths that are not valid Unicode."""
+    control_files: list[str] = field(default_factory=list)
 
 
 def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
     """List what is at or below each of `places`."""
-    listing, base = Listing(), os.fspath(root)
+    listing, base = Listing(Ignored(root)), os.fspath(root)
     pending = [(place, place) for place in places if not place or _reachable(root, ignore, place)]
     while pending:
         path, on_disk = pending.pop()
@@ -37,12 +69,14 @@ def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
             status = os.lstat(location)
             if path != on_disk:
                 listing.spellings[path] = on_disk
-            if stat.S_ISREG(status.st_mode):
-                if not ignore.skips(path):
-                    listing.files[path] = Stamp.of(status)
-            elif stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION:
+            is_folder = stat.S_ISDIR(status.st_mode)
+            if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION:
                 _note_link(root, ignore, path, Path(location), listing)
-            elif stat.S_ISDIR(status.st_mode) and not (path and ignore.skips(path, folder=True)):
+            elif path and ignore.skips(path, folder=is_folder):
+                listing.ignored.add(ignore, path, folder=is_folder)
+            elif stat.S_ISREG(status.st_mode):
+                listing.files[path] = Stamp.of(status)
+            elif is_folder:
                 if path.count("/") >= limits.FOLDER_DEPTH:
                     listing.problems[path] = f"It is more than {limits.FOLDER_DEPTH} folders deep; move it up."
                     continue
@@ -51,7 +85,9 @@ def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
                 names: dict[str, str] = {}
                 for name in sorted(os.listdir(location), key=lambda name: printable(name) != name):
                     name = evicted_name(name) or name
-                    if name[0] != "." and names.setdefault(twin := _shown(name), name) != name:
+                    if name in CONTROL_NAMES:
+                        listing.control_files.append(shown + name)
+                    elif name[0] != "." and names.setdefault(twin := _shown(name), name) != name:
                         listing.problems[shown + twin] = _TWIN
                 pending += [(shown + name, real + spelling) for name, spelling in names.items()]
         except (FileNotFoundError, NotADirectoryError):
@@ -62,6 +98,17 @@ def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
             listing.unreadable.add(path)
             listing.problems[path] = f"It cannot be read ({error.strerror}); check its permissions."
     return listing
+
+
+def files_at(root: Path, place: str) -> Iterator[str]:
+    """The file at a place, or all files below it, in a fixed order. Dot-files and packages are left out."""
+    if not (root / place).is_dir():
+        yield place
+    for location, folders, names in os.walk(root / place):
+        folders[:] = sorted(name for name in folders if name[0] != "." and name != PACKAGES)
+        folder = Path(location).relative_to(root).as_posix()
+        paths = (f"{folder}/{name}" for name in sorted(names) if name[0] != ".")
+        yield from (path for path in paths if printable(path) == path)
 
 
 _JUNCTION = 0xA0000003  # Windows' other kind of link

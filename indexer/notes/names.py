@@ -6,6 +6,7 @@ import re
 import unicodedata
 
 NOTE_SUFFIX = ".md"
+RULES_FOLDER = ".brain"
 _MARKDOWN_SUFFIXES = (NOTE_SUFFIX, ".markdown", ".mdx")
 _DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?=\.|$)")
 
@@ -41,6 +42,11 @@ def is_device(name: str) -> bool:
 
 def folder_of(path: str) -> str:
     return path.rpartition("/")[0]
+
+
+def file_name(path: str) -> str:
+    """The last part of a path, folded."""
+    return fold(path.rpartition("/")[2])
 
 
 def without_suffix(path: str) -> str:

@@ -40,7 +40,7 @@ _LINKS = f"{_ALL_LINKS} WHERE target != ''"
 # The stored order, which must not follow that of the classes' fields.
 _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
-    *("stated_day", "dialect", "language", "origin", "awaits_text", "problem"),
+    *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem"),
 )
 _DOCUMENT_FIELDS = ("text", "simple", "packed_spans", "packed_headings", "packed_properties", "packed_pages")
 _entry_values, _document_values = attrgetter(*_ENTRY_FIELDS), attrgetter(*_DOCUMENT_FIELDS)

@@ -21,7 +21,7 @@ from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.dialect import PLAIN
-from indexer.notes.names import folder_of, is_markdown, lineage, name_of
+from indexer.notes.names import file_name, folder_of, is_markdown, lineage, name_of
 from indexer.records import NOTE, Document, Entry, Record, describe
 from indexer.stores.stores import Stores
 
@@ -51,8 +51,10 @@ class NoteSync:
         if is_new or not sifted or not places.isdisjoint(folder.spellings):
             places.add("")
         stores, version = self._stores, self._stores.version
-        listing = scan(folder.root, ignore, _outermost(places))
-        folder.check()  # A drive that left during the scan must not look like a mass deletion.
+        listing = folder.scan(ignore, _outermost(places))
+        if folder.read_ignore() is not ignore:  # The scan has found an ignore file.
+            self.run([*places, ""], force=force)
+            return
         with stores.changing:
             gone, raced = self._compare(listing, places), version != stores.version
             due = [
@@ -106,9 +108,9 @@ class NoteSync:
         self._folder.spellings = spellings | listing.spellings
         problems = {path: why for path, why in self.problems.items() if places.isdisjoint(lineage(path))}
         problems = {path: why for path, why in problems.items() if path not in SETTINGS_FILES}
+        problems = {path: why for path, why in problems.items() if file_name(path) != IGNORE_FILE}
         problems.update(self._folder.settings.problems)
-        if ignore.problems:
-            problems[IGNORE_FILE] = " ".join(ignore.problems[:3])
+        problems.update(ignore.problems)
         self.problems = problems | listing.problems
         self.waiting -= {path for path in list(self.waiting) if path not in listing.files and scanned(path)}
         stores.set_folders(folders)

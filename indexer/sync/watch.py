@@ -13,8 +13,8 @@ from contextlib import closing
 from indexer.base.files import evicted_name
 from indexer.disk.app_settings import SETTINGS_FILES
 from indexer.disk.folder import VaultFolder
-from indexer.disk.ignore import IGNORE_FILE
-from indexer.notes.names import folder_of, lineage, printable
+from indexer.disk.ignore_files import CONTROL_NAMES
+from indexer.notes.names import RULES_FOLDER, folder_of, lineage, printable
 from indexer.sync.events import Events, NoEvents, open_events
 
 log = logging.getLogger(__name__)
@@ -161,8 +161,10 @@ class Watcher:
 
     def _place(self, path: str) -> str | None:
         folder, _, name = path.rpartition("/")
-        path = f"{folder}/{evicted_name(name) or name}".removeprefix("/")
-        if path in ("", IGNORE_FILE) or printable(path) != path:
+        name = evicted_name(name) or name
+        is_control_file = name in CONTROL_NAMES and path != RULES_FOLDER
+        path = folder if is_control_file else f"{folder}/{name}".removeprefix("/")
+        if not path or printable(path) != path:
             return ""
         if path in SETTINGS_FILES or path in _SETTINGS_FOLDERS:
             return path

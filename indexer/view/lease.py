@@ -41,7 +41,7 @@ class Views:
         with self._stores.lock.reading():
             readable, ignore = rights(), self._folder.ignore
             # Until a sync has gone through the whole index, it may hold what is ignored by now.
-            unapplied = ignore if ignore.text and ignore is not self._folder.applied else None
+            unapplied = ignore if ignore.files and ignore is not self._folder.applied else None
             with self._lock:
                 if self._version != self._stores.version:
                     self._kept.clear()

@@ -7,9 +7,10 @@ from contextlib import ExitStack
 import pytest
 
 from brain import Engine
-from brain.access import evidence
-from brain.access.folders import change_rule, rules_file
+from brain.access import look
+from brain.access.folders import change_rule, read_rules, rules_file
 from indexer.sync.notes import NoteSync
+from tests.conftest import Box
 
 SECRETS = {f"{n}.md": f"Day {n}: zebra. See [[Private/{n + 1}]] and [it](../Private/0.md).\n" for n in range(4)}
 TEMPLATE = "Mood:\n\nThree things that went well today\n"
@@ -28,12 +29,16 @@ def folders(box):
     return set(box.agent().data("list_notes")["folders"])
 
 
+def notes(box):
+    return {note["path"] for note in box.agent().data("list_notes")["notes"]}
+
+
 def told(box, *words):
     return any(all(word in notice for word in words) for notice in box.engine().ask("status")["notices"])
 
 
-def later(monkeypatch, box):
-    now = time.time() + evidence.NEW_SECONDS + 1
+def later(monkeypatch):
+    now = time.time() + look.NEW_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: now)
 
 
@@ -69,7 +74,7 @@ def test_a_folder_that_is_renamed_along_with_its_rule_stays_hidden_while_the_ind
         {"Our Diary/0.md": SECRETS["0.md"]},
         {"Our Diary/Renamed.md": SECRETS["0.md"].replace("\n", "\r\n")},
         {"Our Diary/1.md": "Day 1: zebra. See [[Our Diary/2|2]] and [it](<../Our Diary/0.md>).\n"},
-        {"Our Diary/2.md": "Rewritten on the way: zebra.\n", "Private/2.md": None},
+        {"Our Diary/2.md": SECRETS["2.md"] + "And a line more.\n", "Private/2.md": None},
         {"Our Diary/Scan.png": b"12345"},
     ],
     ids=["copied", "under another name", "links rewritten", "edited", "an attachment"],
@@ -94,7 +99,8 @@ def test_only_the_folder_that_stands_for_the_denied_one_is_denied(box):
     box.write({"Life/Private/2025/May.md": "zebra\n", "Life/Hobby.md": "kites\n"})
     box.rules({"Life/Private": {"read": False}})
     box.engine()
-    box.write({"Home/Private/2025/May.md": "zebra\n", "Home/Private/New.md": "zebra too\n", "Home/Hobby.md": "kites\n"})
+    arrivals = {"Home/Private/2025/May.md": "zebra\n", "Home/Private/New.md": "zebra too\n", "Home/Hobby.md": "kites\n"}
+    box.write(arrivals | {"Life/Private/2025/May.md": None})
     assert [note["path"] for note in box.agent().data("list_notes")["notes"]] == ["Home/Hobby.md", "Life/Hobby.md"]
 
 
@@ -106,7 +112,7 @@ def test_it_stays_denied_when_the_old_rule_is_cleared_and_when_it_moves_again(bo
     box.close()
     shutil.copytree(box.vault / "Diary", box.vault / "Open/Third")
     shutil.rmtree(box.vault / "Diary")
-    assert folders(box) == {"Open"} and told(box, "Private", "Open/Third") and not told(box, "Diary")
+    assert folders(box) == {"Open"} and told(box, "Diary was renamed to Open/Third")
 
 
 def test_a_folder_that_takes_the_name_of_another_is_new(box, agent):
@@ -116,15 +122,141 @@ def test_a_folder_that_takes_the_name_of_another_is_new(box, agent):
     assert folders(box) == {"Aside"}
 
 
-def test_a_folder_that_was_empty_or_holds_only_boilerplate_is_followed_through_a_rename(box):
-    box.write({"Bare/Monday.md": "# zebra\n", "Open/Book.md": "A novel.\n"})
-    (box.vault / "Empty").mkdir()
-    box.rules({"Bare": {"read": False}, "Empty": {"read": False}})
+@pytest.mark.parametrize("running", [True, False])
+def test_a_folder_whose_texts_tell_nothing_is_known_by_its_file_names(box, running):
+    box.write({"Bare/Monday.md": "# zebra\n", "Edited/May.md": "A zebra.\n", "Open/Book.md": "A novel.\n"})
+    box.rules({"Bare": {"read": False}, "Edited": {"read": False}})
     assert folders(box) == {"Open"}
-    for name in ("Bare", "Empty"):
+    if not running:
+        box.close()
+    for name in ("Bare", "Edited"):
         (box.vault / name).rename(box.vault / f"Was {name}")
-    box.write({"Was Empty/Later.md": "zebra\n"})
+    box.write({"Was Edited/May.md": "Quite another zebra.\n"})
     assert folders(box) == {"Open"}
+
+
+def test_a_folder_that_was_empty_is_new_however_long_it_has_been_there(box, monkeypatch):
+    (box.vault / "Diary").mkdir()
+    box.write({"Private/0.md": SECRETS["0.md"], "Open/Book.md": "A novel.\n"})
+    box.rules({"Private": {"read": False}})
+    assert folders(box) == {"Open", "Diary"}
+    later(monkeypatch)
+    box.write({"Diary/0.md": SECRETS["0.md"], "Private/0.md": None})
+    assert folders(box) == {"Open"}
+
+
+def test_a_move_is_followed_though_a_note_that_brain_never_saw_arrives_first(box, agent):
+    box.write({"Diary/Unseen.md": "Written on the phone.\n"})
+    box.write({"Diary/0.md": SECRETS["0.md"], "Private/0.md": None})
+    assert folders(box) == {"Open"}
+
+
+def test_a_copy_holds_only_itself_until_copies_are_most_of_the_notes(box, agent):
+    box.write({"Trip/Plan.md": "Pack.\n", "Trip/Route.md": "North.\n", "Trip/Copy.md": SECRETS["0.md"]})
+    box.write({"Trip/Copy.md": "The zebra, edited since.\n"})
+    assert notes(box) == {"Open/Book.md", "Open/Template.md", "Trip/Plan.md", "Trip/Route.md"}
+    assert told(box, "Trip has a file from a hidden folder", "brain perms Trip --read allow")
+    box.write({f"Trip/{name}": text for name, text in SECRETS.items()})
+    assert folders(box) == {"Open"}
+    assert "trip" not in read_rules(box.vault).rules
+    change_rule(box.places, box.vault, "Trip", {"read": True})
+    assert {"Trip/Copy.md", "Trip/0.md"} < notes(box)
+
+
+def test_a_copy_whose_original_then_leaves_holds_its_whole_folder(box, agent):
+    box.write({"Trip/Plan.md": "Pack.\n", "Trip/Route.md": "North.\n", "Trip/0.md": SECRETS["0.md"]})
+    assert folders(box) == {"Open", "Trip"}
+    box.write({"Private/0.md": None})
+    assert folders(box) == {"Open"}
+
+
+def test_a_note_of_a_new_folder_that_is_copied_into_the_denied_one_stays_readable(box, agent):
+    box.write({"Garden/Beans.md": "Sow in May.\n"})
+    box.write({"Private/Beans.md": "Sow in May.\n", "Private/Book.md": "A novel.\n"})
+    assert notes(box) == {"Garden/Beans.md", "Open/Book.md", "Open/Template.md"}
+
+
+MEETING = "# {{title}}\n\nMeeting of {{date}} on {{title}}.\nWhat did we decide?\n"
+DRAWING = "---\nexcalidraw-plugin: parsed\n---\n==⚠  Switch to EXCALIDRAW VIEW ⚠==\n%%\n# Drawing\n{ 1 }\n%%\n"
+
+
+@pytest.mark.parametrize("leaves", [True, False])
+@pytest.mark.parametrize(
+    ("name", "hidden", "unrelated"),
+    [
+        ("Untitled.md", "", "Sow tomatoes in March.\n"),
+        ("notes.md", "A zebra.\n", "Sow tomatoes in March.\n"),
+        ("Untitled.canvas", "{}", "{}"),
+        ("Untitled.base", *["views:\n  - type: table\n    name: Table\n"] * 2),
+        ("link.md", "https://bank.example/accounts/123/\n", "https://seeds.example/shop/\n"),
+        ("link.md", "[it](https://bank.example/a/)\n", "[it](https://seeds.example/a/)\n"),
+        ("index.md", "![[Private/Overview]]\n", "![[Garden/Overview]]\n"),
+        ("Roof.md", *[MEETING.replace("{{title}}", "Roof").replace("{{date}}", "2026-03-05")] * 2),
+        ("Drawing.excalidraw.md", DRAWING, DRAWING),
+    ],
+)
+def test_stock_files_and_namesakes_hide_no_unrelated_folder(box, agent, name, hidden, unrelated, leaves):
+    box.write({"Open/Meeting.md": MEETING, f"Private/Trip/{name}": hidden})
+    if leaves:
+        shutil.rmtree(box.vault / "Private/Trip")
+    else:
+        (box.vault / "Private/Trip").rename(box.vault / "Private/Trip 2026")
+    box.write({f"Garden/{name}": unrelated})
+    assert folders(box) == {"Open", "Garden"} and not told(box, "Garden")
+
+
+def test_renaming_a_readable_folder_that_shares_a_text_does_not_hide_it(box):
+    box.write({"Private/Poem.md": "Roses are red", "Open/Poem.md": "Roses are red\n"})
+    box.rules({"Private": {"read": False}})
+    box.engine()
+    (box.vault / "Open").rename(box.vault / "Shelf")
+    box.sync()
+    assert notes(box) == {"Shelf/Poem.md"}
+
+
+def test_a_name_that_a_held_folder_had_is_free_again(box, agent):
+    box.write({"Untitled/0.md": SECRETS["0.md"], "Private/0.md": None})
+    (box.vault / "Untitled").rename(box.vault / "Taxes")
+    box.sync()
+    box.write({"Untitled/Beans.md": "Sow in May.\n"})
+    assert folders(box) == {"Open", "Untitled"}
+
+
+@pytest.mark.parametrize("by_files", [True, False])
+def test_a_sure_rename_travels_with_the_vault_and_outlasts_a_revert_of_the_rules(box, agent, tmp_path, by_files):
+    for file in sorted((box.vault / "Private").iterdir()) if by_files else ():
+        box.write({f"Diary/{file.name}": file.read_bytes(), f"Private/{file.name}": None})
+        assert "diary" not in read_rules(box.vault).rules
+    (box.vault / "Private").rmdir() if by_files else (box.vault / "Private").rename(box.vault / "Diary")
+    box.sync()
+    assert told(box, "Private was renamed to Diary")
+
+    (tmp_path / "laptop").mkdir()
+    laptop = Box(tmp_path / "laptop", ExitStack())
+    shutil.copytree(box.vault, laptop.vault, dirs_exist_ok=True)
+    assert folders(laptop) == {"Open"}
+    laptop.close()
+
+    box.rules({"Private": {"read": False}})
+    assert folders(box) == {"Open"} and "diary" not in read_rules(box.vault).rules
+
+
+def test_a_rename_is_not_written_until_the_rules_file_is_back(box, agent):
+    stashed = (box.vault / ".brain").rename(box.vault.parent / "stash")
+    (box.vault / "Private").rename(box.vault / "Diary")
+    box.sync()
+    assert folders(box) == {"Open"} and not (box.vault / ".brain").exists()
+    stashed.rename(box.vault / ".brain")
+    assert folders(box) == {"Open"} and read_rules(box.vault).rules["diary"].read is False
+
+
+def test_the_traces_of_a_folder_that_was_opened_hide_nothing(box, agent):
+    box.close()
+    change_rule(box.places, box.vault, "Private", {"read": None})
+    box.engine()
+    (box.vault / "Private").rename(box.vault / "Public")
+    box.sync()
+    assert folders(box) == {"Open", "Public"}
 
 
 @pytest.mark.parametrize("running", [True, False])
@@ -141,7 +273,7 @@ def test_a_rule_and_a_rename_that_arrive_together(box, running):
 def test_a_note_moved_into_a_folder_that_is_no_longer_new_takes_its_rules(box, agent, monkeypatch):
     box.write({"Shared/List.md": "milk\n", "Young/List.md": "eggs\n"})
     box.write({"Young/0.md": SECRETS["0.md"], "Private/0.md": None})
-    later(monkeypatch, box)
+    later(monkeypatch)
     box.write({"Shared/1.md": SECRETS["1.md"], "Private/1.md": None})
     assert agent.found("zebra") == ["Shared/1.md"]
     (box.vault / "Shared").rename(box.vault / "Public")
@@ -228,21 +360,6 @@ def test_rules_that_are_away_and_were_never_read_deny_everything(box, lose):
     box.rules({"Private": {"read": False}})
     lose(box)
     assert "folder-meta.json" in box.agent().refused("permission_denied", "list_notes")["message"]
-
-
-@pytest.mark.parametrize("placeholder", ["..brainignore.icloud", None], ids=["evicted", "dead link"])
-def test_brainignore_holds_while_it_is_away_and_not_once_it_is_deleted(box, placeholder):
-    box.write({"Drafts/Raw.md": "zebra\n", "Open/Book.md": "A novel.\n", ".brainignore": "Drafts/\n"})
-    assert folders(box) == {"Open"}
-    box.close()
-    shutil.rmtree(box.places.index)
-    file = (box.vault / ".brainignore").rename(box.vault / (placeholder or ".target"))
-    if not placeholder:
-        file.unlink()
-        (file := box.vault / ".brainignore").symlink_to(".target")
-    assert folders(box) == {"Open"} and told(box, ".brainignore", "stay in force")
-    file.unlink()
-    assert folders(box) == {"Open", "Drafts"} and not told(box, ".brainignore")
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,8 @@ class History(RuleBasedStateMachine):
         self.index.sync()
 
     def existing(self, pick, test):
-        found = sorted(filter(test, self.vault.rglob("*")))
+        # A fresh index cannot know the patterns that hold while their file is missing, so that one stays.
+        found = sorted(path for path in self.vault.rglob("*") if test(path) and path.name != ".brainignore")
         return found[pick % len(found)] if found else None
 
     def make_way(self, path):

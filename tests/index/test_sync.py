@@ -124,7 +124,7 @@ def test_brainignore_hides_and_shows_notes_from_the_next_sync_of_anything(notes)
     assert set(notes.found("quince")) == {"a.md", "Log/keep.md"}
     assert "Line 1" in notes.problems()[".brainignore"]
 
-    notes.write({".brainignore": None})
+    notes.write({".brainignore": ""})
     notes.sync("a.md")
     assert len(notes.found("quince")) == 4
 

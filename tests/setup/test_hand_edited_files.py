@@ -15,7 +15,7 @@ from brain.base.settings import read_settings
 from brain.setup.clients import Client
 from brain.setup.register import register, registered
 from indexer.base.files import Stamp
-from indexer.disk.ignore import Ignore, read_patterns
+from indexer.disk.ignore_files import IgnoreFiles
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse
 
@@ -182,18 +182,18 @@ def test_a_misspelt_mode_is_read_and_the_owner_is_told(box):
 def test_an_ignore_pattern_hides_what_it_plainly_means(box, line):
     box.write({".brainignore": f"{line}\n"})
 
-    ignore = Ignore(read_patterns(box.vault, box.home / "kept")[0])
+    ignore = IgnoreFiles(box.vault, box.home).read()
 
-    assert (ignore.hides("My diary/Private/a.md"), ignore.hides("Work/a.md"), ignore.problems) == (True, False, [])
+    assert (ignore.hides("My diary/Private/a.md"), ignore.hides("Work/a.md"), ignore.problems) == (True, False, {})
 
 
 def test_gitignore_escapes_keep_their_meaning_and_a_comment_after_a_pattern_is_reported(box):
     box.write({".brainignore": "\\#a.md\n\\[x\\].md\n  # Work\nPrivate/  # mine\n"})
 
-    ignore = Ignore(read_patterns(box.vault, box.home / "kept")[0])
+    ignore = IgnoreFiles(box.vault, box.home).read()
 
     assert [ignore.hides(path) for path in ("#a.md", "[x].md", "x.md", "Work/a.md")] == [True, True, False, False]
-    assert ignore.problems == ["On line 4, # is part of the name; put a comment on a line of its own."]
+    assert ignore.problems == {".brainignore": "On line 4, # is part of the name; put a comment on a line of its own."}
 
 
 def test_no_break_spaces_in_frontmatter_count_as_spaces_except_in_values():

@@ -1,6 +1,5 @@
 """A slip by an agent or an owner is pointed out, and never passes for an answer."""
 
-import json
 import shlex
 
 import pytest
@@ -67,7 +66,7 @@ def test_brainignore_holds_from_the_next_call_with_no_watcher(box):
     (box.vault / ".brainignore").write_text("Diary/\n")
     assert agent.found("tea") == []
     agent.refused("permission_denied", "write_note", path="Diary/A.md", content="")
-    (box.vault / ".brainignore").unlink()
+    (box.vault / ".brainignore").write_text("")
     assert agent.found("tea") == ["Diary/A.md"]
 
 
@@ -80,15 +79,3 @@ def test_a_command_for_the_owner_names_the_vault_unless_it_is_the_default(box, t
         words = shlex.split(box.agent(mode).refused(code, "delete_note", path="A.md")["message"].split("`")[1])
         assert (words[-2:] == ["--vault", str(box.vault)]) != default
     assert box.run("reject", *words[2:], named=False).returncode == 0
-
-
-def test_setup_says_when_the_rules_of_a_vault_around_or_within_do_not_hold(box, tmp_path):
-    inner = box.vault / "Inner"
-    box.write({"Inner/.brain/folder-meta.json": {"mcp": {"Diary": {"read": False}}}})
-    box.rules({"Inner": {"read": False}})
-    try:
-        for vault, other in ((inner, box.vault), (box.vault, inner)):
-            notices = json.loads(box.run("setup", str(vault), "--json", named=False).stdout)["notices"]
-            assert any(f"permissions of {other} do not hold" in notice for notice in notices)
-    finally:
-        box.run("stop", "--vault", str(inner), named=False)

@@ -84,7 +84,8 @@ def status(owner: Owner) -> Json:
             "data_folder": str(services.data),
             "problems": [{"path": path, "reason": reason} for path, reason in state.problems],
             "notices": notices,
-            "renamed_folders": services.rules.moved.followed,
+            "git_ignored": index.disk.ignored.notes_by_git,
+            "renamed_folders": services.rules.followed,
         }
 
 
@@ -94,6 +95,9 @@ def _notices(owner: Owner) -> list[str]:
     if index.error:
         return notices
     notices += services.rules.notices(index)
+    if hidden := index.disk.ignored.notes_by_git:
+        notes = "1 note" if hidden == 1 else f"{hidden:,} notes"
+        notices.append(f".gitignore hides {notes}. To bring one back, name it after a `!` in .brainignore.")
     for own in (services.data, index.folder):
         inside = own.relative_to(services.root).as_posix() if own.is_relative_to(services.root) else ""
         if inside and not index.disk.ignore.hides(inside, folder=True):
@@ -112,11 +116,12 @@ def folders(owner: Owner) -> Json:
     with owner.vault() as vault:
         rules = owner.services.rules.folders(owner.services.index)
         counts = Counter(above for note in vault.view.notes for above in lineage(folder_of(note.path)))
+        followed = owner.services.rules.followed
         rows = []
         for folder in ["", *vault.view.folders]:
             read, write = rules.decide(folder, "read"), rules.decide(folder, "write")
             row = {"path": folder, "notes": counts[folder], "read": read.allowed, "write": write.allowed}
-            renamed = {"renamed_from": owner.services.rules.moved.followed.get(folder)}
+            renamed = {"renamed_from": followed.get(folder)}
             rows.append(row | {"read_source": read.source, "write_source": write.source} | renamed)
         return {"folders": rows, "problem": rules.problem}
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from contextlib import contextmanager
 
@@ -100,9 +101,11 @@ def test_a_withheld_folder_and_a_rule_with_no_folder_are_settled(page, served):
     served.write({"Scratch/Old/Diary.md": "What the doctor said about my knee on Tuesday, and what it will cost.\n"})
     visit(page, "Folders")
     expect(page.get_by_role("switch", name="Read Scratch/Old")).not_to_be_checked()
-    (served.box.vault / "Scratch/Old").rename(served.box.vault / "Scratch/New")
+    shutil.copytree(served.box.vault / "Scratch/Old", served.box.vault / "Scratch/New")
     matters = page.locator(".matter")
     matters.filter(has_text="Scratch/New holds notes from Scratch/Old").get_by_role("button", name="Keep it so").click()
+    expect(matters.filter(has_text="Scratch/New holds")).to_have_count(0)
+    shutil.rmtree(served.box.vault / "Scratch/Old")
     matters.filter(has_text="for Scratch/Old").get_by_role("button", name="Remove the rule").click()
     page.get_by_label("Folder for the rule of Gone").fill("Kitchen")
     matters.filter(has_text="Gone").get_by_role("button", name="Move the rule", exact=True).click()

@@ -1,0 +1,59 @@
+"""Find a folder that a .brainignore hid under its old name. Its files are known by name and size, and never read."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from brain.access.folders import FolderRules
+from brain.access.look import Look
+from brain.access.traces import Hold, Trace
+from indexer.disk.folder import VaultFolder
+from indexer.disk.ignore import Ignore
+from indexer.notes.fingerprint import attachment_fingerprint
+from indexer.notes.names import folder_of, is_within
+
+
+def note_ignored(look: Look, disk: VaultFolder) -> None:
+    """Trace the ignored files that the last scan met, and keep the others while their patterns stand."""
+    sizes = disk.ignored.sizes
+    earlier = (item for item in look.traces.ignored.items() if item[0] not in sizes)
+    files = {path: trace for path, trace in earlier if not trace.left_at or look.is_recent(trace.left_at)}
+    files = {path: trace for path, trace in files.items() if disk.ignore.hides(path)}
+    files |= {path: Trace((attachment_fingerprint(path, size),)) for path, size in sizes.items() if size}
+    look.note_departures(files, sizes.__contains__)
+    look.traces.ignored = files
+
+
+def ignored_holds(look: Look, ignore: Ignore, rules: FolderRules) -> dict[str, Hold]:
+    """The holds for new folders that have received several ignored files, or most of a folder that is gone."""
+    holds = {}
+    for hold, paths in _arrivals(look, ignore).items():
+        traced = (path for path in look.traces.ignored if is_within(path, hold.origin))
+        names = [path.removeprefix(f"{hold.origin}/") for path in traced]
+        is_renamed = not look.is_on_disk(hold.origin) and any(look.folders_with(names, [hold.folder]))
+        if not rules.stated(hold.folder, "read").allowed:
+            continue
+        if _hides_all_in(ignore, hold.origin) and (is_renamed or len(paths) > 1):
+            holds[hold.folder] = hold
+        elif is_renamed:  # Only some of its files were ignored.
+            holds |= dict.fromkeys(paths, hold)
+    return holds
+
+
+def _arrivals(look: Look, ignore: Ignore) -> dict[Hold, list[str]]:
+    """The files in new folders that have the name and size of an ignored file that has left."""
+    sources = defaultdict(list)
+    for path, trace in look.traces.ignored.items():
+        sources[trace.fingerprints[0]].append(path)
+    arrivals = defaultdict(list)
+    for entry in look.view.entries if sources and look.new_folders else ():
+        namesakes = sources.get(attachment_fingerprint(entry.path, entry.stamp.size), ())
+        source = next((path for path in namesakes if not look.is_on_disk(path)), None)
+        if source and folder_of(entry.path) in look.new_folders and not look.is_written(entry):
+            home = look.home_of(entry.path, source, lambda folder: _hides_all_in(ignore, folder_of(folder)))
+            arrivals[home].append(entry.path)
+    return arrivals
+
+
+def _hides_all_in(ignore: Ignore, folder: str) -> bool:
+    return bool(folder) and ignore.hides(f"{folder}/any note.md")

@@ -1,0 +1,31 @@
+"""What a folder is known by once a change has taken a file out of it, so that an undo finds it under another name."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from brain.history.plan import Plan
+from indexer.disk.scan import files_at
+from indexer.notes.names import folder_of
+
+_KEPT_NAMES = 9
+
+
+class Landmark(NamedTuple):
+    inode: int
+    names: list[str]
+    """A few of the files that stayed, by their paths in the folder."""
+
+
+def landmarks_of(root: Path, plan: Plan) -> dict[str, Landmark]:
+    """A landmark for each folder that loses a file to the plan, and stays."""
+    leaving = {step.source for step in plan.steps if step.source and step.source != step.target}
+    landmarks = {}
+    for folder in set(map(folder_of, leaving)) - {"", *plan.prune}:
+        staying = (path.removeprefix(f"{folder}/") for path in files_at(root, folder) if path not in leaving)
+        with suppress(OSError):
+            landmarks[folder] = Landmark((root / folder).stat().st_ino, list(islice(staying, _KEPT_NAMES)))
+    return landmarks
