@@ -36,6 +36,19 @@ class Filters:
         scope, excluded = _prefixes(self.scope) or ("",), _prefixes(self.exclude)
         return lambda path: (folded := f"{fold(path)}/").startswith(scope) and not folded.startswith(excluded)
 
+    def path_test(self) -> Callable[[str], bool]:
+        """Whether a file passes the filters that its path alone decides."""
+        placed = self.place_test()
+        in_path = [fold(part) for part in self.in_path]
+        in_name = [fold(part) for part in self.in_name]
+
+        def passes(path: str) -> bool:
+            folded = fold(path)
+            name = folded.rpartition("/")[2]
+            return placed(path) and all(part in folded for part in in_path) and all(part in name for part in in_name)
+
+        return passes if in_path or in_name else placed
+
     def tag_test(self) -> Callable[..., bool]:
         """Whether folded tags, as the app of a dialect nests them, hold all of `tags`."""
         return lambda tags, dialect=PLAIN: all(has_tag(tags, wanted, dialect) for wanted in self.tags)
@@ -43,16 +56,12 @@ class Filters:
     def tests(self) -> list[Callable[[Entry], bool]]:
         """One for each filter that an entry alone decides. The view applies those on properties and words."""
         tests: list[Callable[[Entry], bool]] = []
-        if self.scope or self.exclude:
-            placed = self.place_test()
+        if self.scope or self.exclude or self.in_path or self.in_name:
+            placed = self.path_test()
             tests.append(lambda entry: placed(entry.path))
         if self.tags:
             tagged = self.tag_test()
             tests.append(lambda entry: tagged(entry.tags, entry.dialect))
-        if in_path := [fold(part) for part in self.in_path]:
-            tests.append(lambda entry: all(part in fold(entry.path) for part in in_path))
-        if in_name := [fold(part) for part in self.in_name]:
-            tests.append(lambda entry: all(part in fold(entry.path.rpartition("/")[2]) for part in in_name))
         if self.since or self.until:
             first, last = self.since or date.min, self.until or date.max
             tests.append(lambda entry: first <= entry.date <= last)

@@ -16,6 +16,7 @@ from typing import Self
 
 from indexer.attachments.texts import FileTexts
 from indexer.base.errors import Damaged, Store
+from indexer.base.problems import Problem
 from indexer.base.threads import start
 from indexer.disk.folder import VaultFolder
 from indexer.embedding.base import ModelSettings
@@ -102,6 +103,10 @@ class Index:
     def catch_up(self) -> set[str]:
         """Wait a little for the changes that the system has told of. Returns the files and folders still to do."""
         return self._watcher.catch_up() if self._watcher else set()
+
+    def look_if_polled(self) -> bool:
+        """Where the system tells of no changes, have the vault looked at now. False if that takes too long."""
+        return self._watcher.look_if_polled() if self._watcher else True
 
     def sync(self, paths: Iterable[str] = ("",), *, force: bool = False) -> None:
         """Bring those files and folders up to date in words. Raises OSError, or VaultAway if the vault is."""
@@ -191,11 +196,17 @@ class Index:
         unread = sum(map(view.readable, self._changing.union(self._notes.waiting))) + view.awaiting_text
         lacking = view.lacking_vectors if model.enabled else frozenset()
         pending = Pending(unread, len(lacking) - len(lacking & withheld))
-        problems = [*view.problems, *(pair for pair in self._notes.problems.items() if view.readable(pair[0]))]
+        problems = [(entry.path, entry.problem) for entry in view.troubled]
+        problems += [(path, problem.reason) for path, problem in self.skipped(view).items()]
         watcher = self._watcher.state if self._watcher else "off"
         stages = (len(v.blank - withheld), len(v.opened - withheld)) if (v := view.vectors) else (pending.vectors, 0)
         synced = self.synced.is_set()
         return IndexStatus(synced, self.error, watcher, pending, withheld, sorted(problems), model, *stages)
+
+    def skipped(self, view: View) -> dict[str, Problem]:
+        """The problems of the places in view that a scan could not take in."""
+        problems = self._notes.problems.items()
+        return {path: each for path, each in problems if view.readable(f"{path}/" if each.is_folder else path)}
 
     def wait(self, timeout: float | None = None) -> bool:
         """Whether words and vectors have caught up. Returns early if the model fails: see `backlog.error`."""

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from indexer.base.files import Stamp
+from indexer.base.problems import ProblemKind
 from indexer.notes.anchors import Anchors
 from indexer.notes.chunk import chunk, key_of, readable
 from indexer.notes.dialect import PLAIN, Dialect
@@ -55,6 +56,7 @@ class Entry:
     """Where an attachment's text came from."""
     awaits_text: bool = False
     problem: str = ""
+    problem_kinds: ProblemKind = ProblemKind.HARMLESS
     text_fingerprint: str = ""
     chunk_keys: bytes = b""
     task_keys: bytes = b""
@@ -242,10 +244,13 @@ def fields_of(note: Note) -> Fields:
     unsaid = [name for name in names if name not in opening]
     stated = note.frontmatter.properties.items()
     keys = [key for key, value in stated if texts(value) and fold(key).strip() not in _USUAL_KEYS]
+    # Properties that were skipped are still words to find the note by.
+    values = [note.text[slice(*note.frontmatter.span)]] if note.frontmatter.problem else []
+    values += texts(note.frontmatter.properties)
     return Fields(
         names,
         "\n".join([folder_of(note.path), *note.tags, *headings]),
-        "\n".join([*unsaid, *keys, *texts(note.frontmatter.properties), note.prose.replace(HIDDEN, " ")]),
+        "\n".join([*unsaid, *keys, *values, note.prose.replace(HIDDEN, " ")]),
     )
 
 
@@ -271,6 +276,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         stated_day=note.date.toordinal() if note.date else 0,
         language=int(language_of(simple[note.frontmatter.body_start :])),
         problem=entry.problem or note.problem,
+        problem_kinds=entry.problem_kinds | note.problem_kinds,
         text_fingerprint=fingerprint_of(text) if entry.is_note else "",
         chunk_keys=array("q", [key_of(piece.text) for piece in chunks]).tobytes(),
         task_keys=array("q", map(key_of, task_texts(note))).tobytes(),

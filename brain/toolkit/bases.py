@@ -17,7 +17,7 @@ from indexer.notes.names import fold
 from indexer.queries.bases.definition import Base
 from indexer.queries.bases.syntax import BaseError
 from indexer.queries.bases.table import Table
-from indexer.queries.bases.vault import Vault
+from indexer.queries.bases.vault import Vault, needs_of
 from indexer.records import Entry
 
 _MOST_BASES, _MOST_VIEWS, _MOST_FAILURES = 20, 40, 5
@@ -111,6 +111,8 @@ def _shown(vault: BaseReader, path: str, choice: _Choice, choices: list[_Choice]
     definition = choice.base.view(choice.number)
     this, files = vault.find(path), vault.view.where(filters).entries
     known = Vault(vault.view, definition.names, vault.now.tzinfo)
+    for needs in needs_of(definition.names, filters):
+        vault.depends_on(needs)
     vault.release()
     table = Table(definition, known, this, vault.now)
     rows = table.rows(files)

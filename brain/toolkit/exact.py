@@ -9,10 +9,12 @@ from itertools import islice
 from brain.base.envelope import listed
 from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.reader import Reader
+from brain.toolkit.results import sorted_by
 from indexer.base.patterns import BadPattern
 from indexer.filters import Filters
 from indexer.notes.lines import Lines
 from indexer.queries.exact import SECONDS, Pattern, TooSlow, matching
+from indexer.queries.gaps import Needs, Part
 from indexer.ranking.pipeline import Sort
 from indexer.records import Document, Entry
 from indexer.view.view import View, by_path
@@ -31,8 +33,7 @@ def exact_results(
     try:
         pattern = Pattern(query, regex=regex, case_sensitive=case_sensitive)
         files = vault.view.where(filters).entries
-        if unread := sum(entry.is_note and not entry.has_text for entry in files):
-            vault.warn(f"{unread} notes could not be read, and were not searched; vault_status says which.")
+        vault.depends_on(Needs(Part.TEXT | sorted_by(sort), filters, attachments=True))
         found = matching(vault, [entry for entry in files if entry.has_text], pattern)
         if attachments := sorted(entry.path for entry in found if not entry.is_note):
             vault.page.reserve(others := listed("attachments", attachments))
@@ -56,6 +57,7 @@ def exact_results(
 def all_results(vault: Reader, filters: Filters, sort: Sort) -> Json:
     """For a query of operators alone: every note that they let through, each with its opening."""
     view = vault.view.where(filters)
+    vault.depends_on(Needs(Part.NAME | sorted_by(sort), filters))
     if not view.notes:
         vault.found_nothing()
     return _hits(vault, view.notes, sort, None, {view[number].path for number in view.set_aside})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Self
 
 from brain.access import paths
@@ -14,12 +15,13 @@ from brain.toolkit import names
 from brain.toolkit.arguments import read_conditions
 from brain.toolkit.bookmarks import read_bookmarks
 from brain.toolkit.conditions import doubts
-from brain.toolkit.coverage import Coverage
+from brain.toolkit.coverage import Coverage, told
 from brain.toolkit.request import Request
 from brain.toolkit.services import Receiver, Services
-from indexer.base import limits
+from indexer.base.problems import ProblemKind
 from indexer.filters import as_prefix
-from indexer.notes.names import fold, lineage
+from indexer.notes.names import NOTE_SUFFIX, fold, lineage
+from indexer.queries.gaps import Gaps, Needs, Part, gaps, gaps_in, hiding
 from indexer.records import Document, Entry
 from indexer.status import IndexStatus
 from indexer.view.lease import Lease
@@ -81,6 +83,7 @@ class Reader(Receiver, Lease):
         """A file that is asked for by path is never stale, even before the watcher has seen its change."""
         if type(self) is self._request.tool.receiver:
             self._coverage.behind = self._index.catch_up()
+            self._coverage.unseen = not self._index.look_if_polled()
         for asked in self._request.references:
             self.refresh(asked)
 
@@ -126,7 +129,15 @@ class Reader(Receiver, Lease):
 
     def find(self, reference: str) -> Entry:
         """The file that a path, a name, an alias or a [[link]] means."""
-        return names.find(self.view, self.locate, reference)
+        try:
+            return names.find(self.view, self.locate, reference)
+        except BrainError as error:
+            skipped = self._index.skipped(self.view) if error.code == Code.NOT_FOUND else {}
+            target = names.link_target(reference)
+            if problem := hiding(skipped, target) or hiding(skipped, target + NOTE_SUFFIX):
+                message = f"It may exist, but it or its folder was not read. {problem.reason}"
+                raise BrainError(Code.IO_ERROR, message) from error
+            raise
 
     def note(self, reference: str) -> Entry:
         """Like `find`, for tools that take only notes."""
@@ -141,11 +152,33 @@ class Reader(Receiver, Lease):
         """Raises if the index holds less than the note, so that nobody takes that for it."""
         document = self.view.document(note)
         if note.problem and not document.text:
-            code = Code.TOO_LARGE if note.stamp.size > limits.NOTE_BYTES else Code.IO_ERROR
+            code = Code.TOO_LARGE if ProblemKind.TOO_LARGE in note.problem_kinds else Code.IO_ERROR
             raise BrainError(code, f"The note cannot be read. {note.problem}", path=note.path)
         if note.problem:
             self.warn("This note has a problem; vault_status says which.")
+        self.depends_on_file(note, Part.TEXT)
+        # A resource has no coverage that could say so.
+        if self._request.tool.resource and self._coverage.gaps:
+            raise BrainError(Code.IO_ERROR, told(self._coverage.gaps), path=note.path)
         return document
+
+    def gaps(self, needs: Needs) -> Gaps:
+        """The files that were not wholly read, and could change an answer with these needs."""
+        if self.rights.tools == ToolSet.PAGES:
+            needs = replace(needs, attachments=False)
+        return gaps(self.view, self._index.skipped(self.view), needs)
+
+    def depends_on(self, needs: Needs) -> None:
+        """Say what the answer is drawn from, so that coverage tells when some of that was not read."""
+        self._coverage.gaps |= self.gaps(needs)
+
+    def depends_on_file(self, entry: Entry, parts: Part) -> None:
+        self._coverage.gaps |= gaps_in(entry, self._index.skipped(self.view), parts)
+
+    def knows_every_word(self) -> bool:
+        """Whether the index has the text of all that the caller may read, so that what it lacks is really absent."""
+        self._coverage.note(self.status, self.view)
+        return not self._coverage.is_behind and not self.gaps(Needs(Part.TEXT, attachments=True))
 
     def bookmarked(self, view: View) -> View:
         """The part of a view that is bookmarked in Obsidian."""

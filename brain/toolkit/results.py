@@ -8,6 +8,7 @@ from brain.base.envelope import size_of
 from brain.base.errors import Json
 from brain.toolkit.reader import Reader
 from indexer.filters import Filters
+from indexer.queries.gaps import Needs, Part
 from indexer.ranking.hits import Hit, hits_of
 from indexer.ranking.pipeline import Mode, Ranked, Sort
 from indexer.ranking.search import Search, search_text
@@ -25,14 +26,23 @@ def searched(
     *,
     similar: bool = False,
     sort: Sort = "relevance",
+    set_aside: bool = True,
 ) -> Search:
-    """Run a query, and let the reply's coverage and warnings say how that went."""
+    """Run a query, and let the reply's coverage and warnings say how that went.
+
+    `set_aside` is whether the caller will give templates and excluded files too.
+    """
     search = search_text(vault, query, filters, mode, similar=similar, sort=sort, today=vault.now.date())
+    vault.depends_on(Needs(Part.TEXT | sorted_by(sort), filters, attachments=True, set_aside=set_aside))
     if mode != "keyword":
         vault.wants_vectors(search.failure)
     if mode == "semantic" and not vault.has_model:
         vault.warn("The model is `none`, so this search went by words alone.")
     return search
+
+
+def sorted_by(sort: Sort) -> Part:
+    return Part.NOTHING if sort == "relevance" else Part.DATE
 
 
 def hit_row(hit: Hit) -> Json:
@@ -63,6 +73,8 @@ def about_query(vault: Reader, search: Search) -> Json:
         understood["prefer"] = query.lean
     # A word that only the filters hide is not absent from the vault.
     absent = [term.word for term in query.absent if not vault.view.words.holds(term.stem)]
+    if absent and not vault.knows_every_word():
+        absent = []
     about = {"corrected": query.corrections, "understood": understood, "absent": absent[:_MOST_ABSENT]}
     return {name: value for name, value in about.items() if value}
 

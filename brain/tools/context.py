@@ -12,6 +12,7 @@ from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import about_query, searched
 from indexer.filters import Filters
+from indexer.queries.gaps import Needs, Part
 from indexer.ranking.context import choose, gather
 from indexer.ranking.pipeline import Sort
 from indexer.ranking.quotation import Quotation
@@ -38,7 +39,7 @@ def context_for_query(
         return _read_whole(vault, filters, budget, newest=sort == "newest")
     if not query.strip():
         vault.warn("Give a `query`, or filters such as `since` and `until` to read those notes whole.")
-    search = searched(vault, query, filters, sort=sort)
+    search = searched(vault, query, filters, sort=sort, set_aside=False)
     about, gathered = vault.page.reserve(about_query(vault, search)), gather(search, budget)
     vault.release()
     quotations, truncated = choose(gathered, budget)
@@ -76,6 +77,7 @@ def _source(quotation: Quotation) -> Json:
 def _read_whole(vault: Reader, filters: Filters, budget: int, *, newest: bool) -> Json:
     view, page = vault.view.where(filters).in_use, vault.page
     notes = sorted(view.notes, key=lambda note: note.date, reverse=newest)
+    vault.depends_on(Needs(Part.TEXT | Part.DATE, filters, set_aside=False))
 
     def mark(done: int, offset: int) -> str:
         # The rest of a note follows its beginning only while the note is the same.
@@ -92,8 +94,6 @@ def _read_whole(vault: Reader, filters: Filters, budget: int, *, newest: bool) -
         # A note that would fit on a page of its own is not split.
         if end < len(quotation.flat) and (quotations or end <= offset):
             break
-        if note.problem and not quotation.flat:
-            vault.warn("A note could not be read; vault_status says which.")
         quotations.append(quotation)
         budget -= len(quotation.text(number).encode()) + 2
         page.reserve([quotation.text(number), _source(quotation)])

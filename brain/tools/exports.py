@@ -3,9 +3,11 @@
 from brain.access.grants import Pack
 from brain.base.errors import BrainError, Code, Json
 from brain.toolkit.arguments import ApprovalId, Names
+from brain.toolkit.coverage import told
 from brain.toolkit.exports import Exporter
 from brain.toolkit.registry import tool
 from indexer.filters import Filters
+from indexer.queries.gaps import Needs, Part
 
 
 @tool(pack=Pack.OPERATIONS, read_only=False, idempotent=False)
@@ -22,6 +24,8 @@ def export_notes(
         if paths:
             named = {vault.note(path).id for path in paths}
             notes = [note for note in notes if note.id in named]
+        elif gaps := vault.gaps(Needs(Part.NAME, filters)):
+            vault.warn(told(gaps))
         if not notes:
             raise BrainError(Code.NOT_FOUND, "No note matches. Check the filters with list_notes.", candidates=[])
         linked = {file.path for note in notes for _, file in vault.view.outgoing(note) if file and not file.is_note}

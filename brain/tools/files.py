@@ -16,6 +16,7 @@ from indexer.attachments.kinds import ENRICHABLE, Kind, is_base
 from indexer.attachments.source import Unreadable
 from indexer.attachments.texts import FileText
 from indexer.filters import Filters
+from indexer.queries.gaps import Needs, Part
 from indexer.records import Entry
 from indexer.view.view import by_path
 
@@ -36,7 +37,10 @@ def list_files(vault: Reader, scope: Folders = (), kind: Kind | None = None) -> 
         shown = _about(entry) | {"embedded_in": notes[:_SHOWN_NOTES], **more, "has_text": entry.has_text}
         return shown | ({"origin": entry.origin} if entry.origin else {})
 
-    if not files:
+    vault.depends_on(Needs(Part.NAME, Filters(scope), notes=False, attachments=True))
+    if files:  # Any note may embed them.
+        vault.depends_on(Needs(Part.LINKS))
+    else:
         vault.found_nothing()
     return {"files": vault.page.take("files", files, row, lambda entry: entry.path), "total": len(files)}
 
@@ -52,6 +56,7 @@ def preview_file(vault: Viewer, path: FilePath, page: Annotated[int, Field(ge=1,
         path, page = path[: anchor.start()] + path[anchor.end() :], page if page > 1 else int(anchor[1])
     entry = attachment(vault, path)
     document = vault.view.document(entry)
+    vault.depends_on_file(entry, Part.TEXT)
     found = FileText(document.text, entry.revision, entry.origin, document.pages, entry.problem)
     shown: Json = {}
     try:

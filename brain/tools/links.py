@@ -12,6 +12,7 @@ from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import results
 from indexer.filters import Filters
+from indexer.queries.gaps import Needs, Part
 from indexer.queries.graph import Broken, Graph, likeliest_heading
 from indexer.ranking.excerpts import line_around
 from indexer.ranking.related import Related
@@ -30,6 +31,7 @@ def get_backlinks(
 ) -> Json:
     """The links to a note or attachment, each with its line, and the note's own links (`path` is null if broken)."""
     entry, view = vault.find(path), vault.view
+    vault.depends_on(Needs(Part.LINKS, attachments=True))
     document_of = cache(view.document)
 
     def incoming(pair: tuple[StoredLink, Entry]) -> Json:
@@ -62,8 +64,11 @@ def get_backlinks(
 def find_broken_links(vault: Reader, filters: Filters) -> Json:
     """Links to a missing note, heading or block, with suggestions."""
     graph, sources = Graph.of(vault.view), {entry.id for entry in vault.view.where(filters).entries}
+    vault.depends_on(Needs(Part.LINKS, filters, attachments=True))
     vault.release()
     broken = [each for each in graph.broken(vault) if each.source.id in sources]
+    if broken:  # A missing target may be among the files that were not seen.
+        vault.depends_on(Needs(Part.NAME, attachments=True))
 
     def row(each: Broken) -> Json:
         link = each.link
@@ -89,6 +94,8 @@ def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Json:
     """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding."""
     note, view = vault.find(path), vault.view
     vault.needs_model()
+    vault.depends_on_file(note, Part.TEXT)
+    vault.depends_on(Needs(Part.TEXT, Filters(scope), set_aside=False))
     related = Related(view, note, view.where(Filters(scope)))
 
     def ties(other: Entry) -> Json:
@@ -110,6 +117,7 @@ def find_orphans(
         vault.vectors()
     elif not vault.has_model:
         vault.warn("The model is `none`, so isolation is unknown and the notes are in the order of their paths.")
+    vault.depends_on(Needs(Part.LINKS, attachments=True))
     placed = Filters(scope).place_test()
     rows = vault.worked_out("orphans", _orphans)
     rows = [row for row in rows if placed(row["path"]) and (row["isolation"] or 0) >= min_isolation]

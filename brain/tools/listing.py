@@ -16,6 +16,7 @@ from brain.toolkit.services import Receiver
 from indexer.filters import Filters
 from indexer.notes.names import fold, folder_of, lineage
 from indexer.queries import tables
+from indexer.queries.gaps import EVERY_PROPERTY, Needs, Part
 from indexer.records import Entry
 from indexer.view.columns import Column
 from indexer.view.view import View, newest_first
@@ -49,6 +50,7 @@ def list_notes(
     if len(fields) > _FIELDS:
         raise BrainError(Code.TOO_LARGE, f"`fields` has more than {_FIELDS} names. Give fewer.")
     chosen = vault.view.where(filters)
+    vault.depends_on(_needs(filters, sort, fields, order_by, count_by))
     if bookmarked:
         chosen = vault.bookmarked(chosen)
     if count_by:
@@ -71,6 +73,13 @@ def list_notes(
         "notes": vault.page.take("notes", notes, row, lambda note: note.path),
         "total": len(notes),
     }
+
+
+def _needs(filters: Filters, sort: Sort, fields: Names, order_by: str, count_by: str) -> Needs:
+    order = order_by.strip().removeprefix("-")
+    names = [EVERY_PROPERTY] if count_by.strip() == "*" else [name for name in (*fields, order, count_by) if name]
+    by_date = sort == "date" or order == "date"
+    return Needs(Part.NAME | Part.DATE if by_date else Part.NAME, filters, tuple(names))
 
 
 def _column(vault: Reader, argument: str, name: str) -> Column:
@@ -120,6 +129,7 @@ def _folders(view: View, place: Filters | None) -> list[str]:
 def list_tags(vault: Reader, scope: Folders = ()) -> Json:
     """Count the notes under each tag, most used first."""
     view = vault.view.where(Filters(scope))
+    vault.depends_on(Needs(Part.TAGS, Filters(scope)))
     counts = view.remember("tags", lambda: _tag_counts(view))
     if not counts:
         vault.found_nothing()

@@ -12,6 +12,7 @@ from brain.toolkit.reader import Reader
 from brain.toolkit.registry import PAGES, tool
 from brain.toolkit.results import results, searched
 from indexer.filters import Filters
+from indexer.queries.gaps import Needs, Part
 from indexer.records import Entry
 
 Context = Annotated[str, Field(description="Only this context")]
@@ -33,6 +34,7 @@ def search_pages(vault: Reader, query: QueryText, context: Context = "") -> Json
 @tool(sets=PAGES, limit=(200, 500))
 def list_contexts(vault: Reader) -> Json:
     """List the contexts, which are the top-level folders, with the number of pages in each."""
+    vault.depends_on(Needs(Part.NAME))
     counts = Counter(note.path.partition("/")[0] for note in vault.view.notes)
     names = PageTree.of(vault).contexts
     return {"contexts": vault.page.take("contexts", names, lambda name: {"name": name, "pages": counts[name]}, str)}
@@ -43,6 +45,7 @@ def list_pages(vault: Reader, context: Context = "") -> Json:
     """List pages as a tree, each parent before its children."""
     pages = PageTree.of(vault)
     prefix = f"{pages.context(context)}/" if context else ""
+    vault.depends_on(Needs(Part.NAME, Filters((prefix,)), properties=("id", "title", "order", "createdAt")))
     notes = [note for note in pages.in_order if note.path.startswith(prefix)]
     if not notes:
         vault.found_nothing()

@@ -11,6 +11,7 @@ from brain.toolkit.registry import tool
 from brain.toolkit.results import shown_properties, task_key
 from brain.toolkit.rows import dated_row, task_row
 from indexer.notes.names import is_note
+from indexer.queries.gaps import Needs, Part
 from indexer.ranking.excerpts import line_around, opening
 from indexer.ranking.mentions import Mentions, namesakes
 from indexer.records import Entry
@@ -29,9 +30,11 @@ def get_profile(
     if not name:
         raise BrainError(Code.INVALID_REQUEST, "`target` is empty. Give the name of a person, a project or a topic.")
     note = _note(vault, target)
+    vault.depends_on(Needs(Part.TEXT | Part.LINKS | Part.TASKS, attachments=True, set_aside=False))
     about: Json = {"note": None, "aliases": [], "properties": {}}
     if note:
         document = view.document(note)
+        vault.depends_on_file(note, Part.PROPERTIES)
         about = {"note": note.path, "title": note.title, "summary": opening(document, size=_SUMMARY_CHARS)}
         about |= {"aliases": list(note.aliases[:_MOST_ALIASES]), "properties": shown_properties(vault, document)}
     mentions = Mentions(view, name, note)

@@ -18,6 +18,7 @@ from brain.toolkit.results import shown_properties
 from indexer.notes.anchors import block_ids, parts_named
 from indexer.notes.lines import Lines, Span
 from indexer.notes.parse import parse
+from indexer.queries import gaps
 from indexer.records import Document, Entry
 
 Line = Annotated[int | None, Field(ge=1)]
@@ -56,6 +57,7 @@ class _Part:
     def __init__(self, vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> None:
         self.note = note = vault.note(reference)
         self._document = document = vault.whole_text(note)
+        vault.depends_on_file(note, gaps.Part.PROPERTIES)
         self._seen = vault.seen
         vault.release()
         self.text, self._lines = document.text, Lines(document.text)

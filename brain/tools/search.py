@@ -12,6 +12,7 @@ from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from brain.toolkit.results import results, searched
 from indexer.filters import Filters
+from indexer.queries.gaps import Needs, Part
 from indexer.ranking.pipeline import Mode, Sort
 from indexer.ranking.search import search_like
 from indexer.text.tokens import tokens
@@ -60,5 +61,7 @@ def similar_notes(vault: Reader, filters: Filters, query: QueryText = "", path: 
     note = vault.find(path) if path else None
     vault.needs_model()
     if note:
+        vault.depends_on_file(note, Part.TEXT)
+        vault.depends_on(Needs(Part.TEXT, filters, attachments=True))
         return results(vault, search_like(vault.view, note, vault.view.where(filters)))
     return results(vault, searched(vault, query, filters, similar=True))

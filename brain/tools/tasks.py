@@ -17,6 +17,7 @@ from brain.toolkit.rows import task_row
 from indexer.filters import Filters
 from indexer.notes.frontmatter import Frontmatter
 from indexer.notes.parse import stated_tags, tag_name
+from indexer.queries.gaps import Needs, Part
 from indexer.ranking.tasks import nearest_tasks
 from indexer.records import StoredTask
 from indexer.view.view import View
@@ -52,6 +53,7 @@ def get_tasks(
 ) -> Json:
     """List tasks with their dates; with `due_before`, earliest first. `tags`: on the line or in frontmatter."""
     view = vault.view.where(replace(filters, tags=())).in_use
+    vault.depends_on(Needs(Part.TASKS, filters, set_aside=False))
     state = filter or ("open" if due_before or scheduled_before else "all")
     tasks = _tagged(view, _tasks(view, state), filters.tags)
     for name, text in (("scheduled", scheduled_before), ("due", due_before)):
@@ -71,6 +73,7 @@ def find_similar_tasks(vault: Reader, query: QueryText, filter: State = "open", 
     vault.release()
     vector = model.embed_query(query) if query.strip() else None
     vectors, view = vault.vectors(model), vault.view.where(Filters(scope)).in_use
+    vault.depends_on(Needs(Part.TASKS, Filters(scope), set_aside=False))
     tasks = [task for task in _tasks(view, filter) if task.text]
     rows = vault.page.take(
         "tasks",

@@ -12,6 +12,7 @@ from brain.toolkit.reader import Reader
 from brain.toolkit.registry import tool
 from indexer.filters import Filters
 from indexer.notes.lines import Lines
+from indexer.queries.gaps import Needs, Part
 from indexer.ranking.excerpts import opening
 from indexer.ranking.outline import Topic, outline
 from indexer.ranking.topics import cluster, label, note_vectors
@@ -60,6 +61,7 @@ def weekly_digest(
     """Group the notes that changed lately by topic, the largest first. A large topic's later rows are `continued`."""
     start_ns = read_moment("since", since, vault.now).timestamp() * 1e9
     vault.vectors()
+    vault.depends_on(Needs(Part.TEXT, Filters(scope), set_aside=False))
     recent = [note for note in vault.view.where(Filters(scope)).in_use.notes if note.stamp.mtime_ns >= start_ns]
     # Within one view, a later start only drops notes, so their number tells which they are.
     groups = vault.worked_out(

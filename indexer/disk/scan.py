@@ -11,12 +11,14 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from indexer.attachments.kinds import WRITTEN, kind_of
 from indexer.base import limits
 from indexer.base.files import Stamp, evicted_name, is_evicted
+from indexer.base.problems import Problem, ProblemKind
 from indexer.disk.ignore import PACKAGES, Ignore
 from indexer.disk.ignore_files import CONTROL_NAMES
 from indexer.notes.decode import decode
-from indexer.notes.names import folder_of, is_markdown, lineage, printable
+from indexer.notes.names import file_name, folder_of, is_markdown, lineage, printable
 
 _SAMPLE_FILES = 200
 
@@ -52,7 +54,7 @@ class Listing:
     folders: set[str] = field(default_factory=set)
     unreadable: set[str] = field(default_factory=set)
     """Paths that may well exist, but could not be looked at."""
-    problems: dict[str, str] = field(default_factory=dict)
+    problems: dict[str, Problem] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)
     """The names on disk of paths that are not valid Unicode."""
     control_files: list[str] = field(default_factory=list)
@@ -78,7 +80,8 @@ def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
                 listing.files[path] = Stamp.of(status)
             elif is_folder:
                 if path.count("/") >= limits.FOLDER_DEPTH:
-                    listing.problems[path] = f"It is more than {limits.FOLDER_DEPTH} folders deep; move it up."
+                    reason = f"It is more than {limits.FOLDER_DEPTH} folders deep; move it up."
+                    listing.problems[path] = Problem(ProblemKind.TOO_DEEP, reason, is_folder=True)
                     continue
                 listing.folders.add(path)
                 shown, real = (path + "/", on_disk + "/") if path else ("", "")
@@ -88,15 +91,15 @@ def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
                     if name in CONTROL_NAMES:
                         listing.control_files.append(shown + name)
                     elif name[0] != "." and names.setdefault(twin := _shown(name), name) != name:
-                        listing.problems[shown + twin] = _TWIN
+                        _note_twin(ignore, shown + twin, Path(location, name), listing)
                 pending += [(shown + name, real + spelling) for name, spelling in names.items()]
         except (FileNotFoundError, NotADirectoryError):
             if is_evicted(Path(location)) and not ignore.skips(path):
                 listing.unreadable.add(path)
-                listing.problems[path] = "iCloud has taken it off this disk; download it, or keep the vault downloaded."
+                reason = "iCloud has taken it off this disk; download it, or keep the vault downloaded."
+                listing.problems[path] = Problem(ProblemKind.EVICTED, reason, is_folder="." not in file_name(path))
         except OSError as error:
-            listing.unreadable.add(path)
-            listing.problems[path] = f"It cannot be read ({error.strerror}); check its permissions."
+            _note_unreadable(ignore, path, error, listing)
     return listing
 
 
@@ -112,7 +115,6 @@ def files_at(root: Path, place: str) -> Iterator[str]:
 
 
 _JUNCTION = 0xA0000003  # Windows' other kind of link
-_TWIN = "Another file has this name in another encoding, and was not indexed; rename it."
 
 
 def _shown(name: str) -> str:
@@ -143,5 +145,24 @@ def _reachable(root: Path, ignore: Ignore, path: str) -> bool:
 def _note_link(root: Path, ignore: Ignore, path: str, link: Path, listing: Listing) -> None:
     """What a link within the vault leads to is indexed under its own path. Others are worth a word."""
     target = Path(os.path.realpath(link))
-    if not target.is_relative_to(root) and (is_markdown(path) or target.is_dir()) and not ignore.skips(path):
-        listing.problems[path] = "It is a symlink that leaves the vault; move its target into the vault."
+    is_folder = os.path.isdir(target)
+    has_text = is_folder or is_markdown(path) or kind_of(path) in WRITTEN
+    if has_text and not target.is_relative_to(root) and not ignore.skips(path, folder=is_folder):
+        reason = "It is a symlink that leaves the vault; move its target into the vault, or ignore it."
+        listing.problems[path] = Problem(ProblemKind.OUTSIDE, reason, is_folder)
+
+
+def _note_twin(ignore: Ignore, path: str, location: Path, listing: Listing) -> None:
+    is_folder = os.path.isdir(location)
+    if not ignore.skips(path, folder=is_folder):
+        reason = "Another file has this name in another encoding, and was not indexed; rename it."
+        listing.problems[path] = Problem(ProblemKind.TWIN, reason, is_folder)
+
+
+def _note_unreadable(ignore: Ignore, path: str, error: OSError, listing: Listing) -> None:
+    """What cannot even be looked at is taken for a folder, unless its name tells otherwise."""
+    is_folder = path in listing.folders or not (is_markdown(path) or kind_of(path) != "other")
+    if not (path and ignore.skips(path, folder=is_folder)):
+        listing.unreadable.add(path)
+        reason = f"It cannot be read ({error.strerror}); check its permissions."
+        listing.problems[path] = Problem(ProblemKind.UNREADABLE, reason, is_folder)

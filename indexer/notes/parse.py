@@ -10,6 +10,7 @@ from datetime import date
 from itertools import chain, islice
 from typing import TypeVar
 
+from indexer.base.problems import ProblemKind
 from indexer.notes import logseq
 from indexer.notes.comments import find_comments
 from indexer.notes.dates import AmbiguousDate, date_in_path, read_date
@@ -68,6 +69,7 @@ class Note:
     tasks: list[Task]
     code_blocks: list[Span]
     problem: str
+    problem_kinds: ProblemKind = ProblemKind.HARMLESS
     own_links: list[Link] = field(default_factory=list)
     """Those to its own headings and blocks."""
     comments: list[Span] = field(default_factory=list)
@@ -129,6 +131,13 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     # Dataview also reads a field in a comment, which is how people hide one.
     fields, more_fields = inline_fields(source, outside_code)
     is_dense = structure.cut_short or len(links) >= MAX_LINKS or more_fields
+    has_problem = {
+        ProblemKind.FRONTMATTER: frontmatter.problem,
+        ProblemKind.AMBIGUOUS_DATE: date_problem,
+        ProblemKind.TOO_MANY_LINKS: len(links) >= MAX_LINKS,
+        ProblemKind.TOO_MANY_FIELDS: more_fields,
+        ProblemKind.TOO_MUCH_MARKUP: structure.cut_short,
+    }
     return Note(
         path=path,
         text=text,
@@ -143,6 +152,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         tasks=[_tagged(task, tags) for task in tasks if task],
         code_blocks=structure.code_blocks,
         problem=frontmatter.problem or (_TOO_DENSE if is_dense else date_problem),
+        problem_kinds=ProblemKind(sum(kind for kind, has_it in has_problem.items() if has_it)),
         own_links=[link for link in links if not link.target],
         comments=unseen,
         tag_spans=[tag.span(1) for tag in tags],

@@ -14,12 +14,13 @@ from typing import Any
 
 from indexer.base.errors import Damaged, Store
 from indexer.base.files import Stamp
+from indexer.base.problems import ProblemKind
 from indexer.notes.dialect import Dialect
 from indexer.notes.links import link_name
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 4
+FORMAT = 5
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
@@ -40,7 +41,7 @@ _LINKS = f"{_ALL_LINKS} WHERE target != ''"
 # The stored order, which must not follow that of the classes' fields.
 _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
-    *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem"),
+    *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem", "problem_kinds"),
 )
 _DOCUMENT_FIELDS = ("text", "simple", "packed_spans", "packed_headings", "packed_properties", "packed_pages")
 _entry_values, _document_values = attrgetter(*_ENTRY_FIELDS), attrgetter(*_DOCUMENT_FIELDS)
@@ -166,4 +167,5 @@ def _entry(number: int, packed: str, chunk_keys: bytes, task_keys: bytes) -> Ent
     values = dict(zip(_ENTRY_FIELDS, json.loads(packed), strict=True))
     values |= {"stamp": Stamp(*values["stamp"]), "aliases": tuple(values["aliases"]), "tags": tuple(values["tags"])}
     values["dialect"] = _shared_dialect(*values["dialect"])
+    values["problem_kinds"] = ProblemKind(values["problem_kinds"])
     return Entry(id=number, chunk_keys=chunk_keys, task_keys=task_keys, **values)

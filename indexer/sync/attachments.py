@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from indexer.attachments.texts import FileTexts
 from indexer.base.errors import Damaged, explain
+from indexer.base.problems import ProblemKind
 from indexer.disk.folder import VaultFolder
 from indexer.notes.canvas import canvas_links
 from indexer.notes.lines import Lines
@@ -48,10 +49,12 @@ class AttachmentSync:
                 self.wake.wait()
 
     def _read(self, entry: Entry) -> Record:
-        done = replace(entry, awaits_text=False)
+        done = replace(entry, awaits_text=False, problem_kinds=ProblemKind.HARMLESS)
         try:
             found = self._texts.read(self._folder.location(entry.path), entry.path)
             done = replace(done, revision=found.revision, origin=found.origin, problem=found.problem)
+            if found.problem and entry.stamp.size:
+                done = replace(done, problem_kinds=ProblemKind.NOT_EXTRACTED)
             if found.retry:
                 done = replace(done, stamp=done.stamp.unsure())
             text, lines = printable(found.text), Lines(found.json)
@@ -62,7 +65,8 @@ class AttachmentSync:
             ]
             return replace(record, links=links)
         except Exception as error:  # One bad file never stops the rest.
-            return Record(replace(done, problem=explain(error, "It could not be read")), Document())
+            problem = explain(error, "It could not be read")
+            return Record(replace(done, problem=problem, problem_kinds=ProblemKind.NOT_EXTRACTED), Document())
 
     def _commit(self, entry: Entry, record: Record) -> None:
         stores, rebuilds = self._stores, self._stores.rebuilds

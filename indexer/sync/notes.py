@@ -15,6 +15,7 @@ from indexer.attachments.kinds import kind_of
 from indexer.attachments.texts import FileTexts
 from indexer.base import limits
 from indexer.base.files import Stamp, open_regular
+from indexer.base.problems import Problem, ProblemKind
 from indexer.disk.app_settings import SETTINGS_FILES
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
@@ -38,7 +39,7 @@ class NoteSync:
         self._folder, self._stores, self._texts, self._counts, self._stopping = folder, stores, texts, counts, stopping
         self.waiting: set[str] = set()
         """Files that are known to differ from the index."""
-        self.problems: dict[str, str] = {}
+        self.problems: dict[str, Problem] = {}
         """Of places that have no entry. Replaced, never changed, as readers go through it without a lock."""
 
     def run(self, places: Iterable[str] = ("",), *, force: bool = False) -> None:
@@ -109,8 +110,8 @@ class NoteSync:
         problems = {path: why for path, why in self.problems.items() if places.isdisjoint(lineage(path))}
         problems = {path: why for path, why in problems.items() if path not in SETTINGS_FILES}
         problems = {path: why for path, why in problems.items() if file_name(path) != IGNORE_FILE}
-        problems.update(self._folder.settings.problems)
-        problems.update(ignore.problems)
+        for path, reason in (*self._folder.settings.problems, *ignore.problems.items()):
+            problems[path] = Problem(ProblemKind.HARMLESS, reason)
         self.problems = problems | listing.problems
         self.waiting -= {path for path in list(self.waiting) if path not in listing.files and scanned(path)}
         stores.set_folders(folders)
@@ -156,11 +157,13 @@ class NoteSync:
         except OSError as error:
             # It may be a cloud file that is not on this disk for now, so what was indexed of it stays.
             problem = f"It cannot be read ({error.strerror}); check its permissions, or that it is downloaded."
-            return Record(replace(old or entry, stamp=entry.stamp.unsure(), problem=problem))
+            return Record(
+                replace(old or entry, stamp=entry.stamp.unsure(), problem=problem, problem_kinds=ProblemKind.UNREADABLE)
+            )
         self._counts["read"] += 1
         if data is None:
             problem = f"It is larger than {limits.NOTE_BYTES // 2**20} MB and was not indexed; split it."
-            return Record(replace(entry, stamp=stamp, problem=problem), Document())
+            return Record(replace(entry, stamp=stamp, problem=problem, problem_kinds=ProblemKind.TOO_LARGE), Document())
         entry = replace(entry, stamp=stamp, revision=revision_of(data))
         if old and (old.revision, old.dialect) == (entry.revision, entry.dialect) and not old.problem and not force:
             return Record(replace(old, stamp=stamp))
@@ -178,7 +181,7 @@ def _described(entry: Entry, data: bytes) -> Record:
     text, encoding = decode(data)
     if text.count("\x00", 0, 4096) > 8:
         problem = "It holds binary data, or UTF-16 without a BOM, so only its name was indexed; save it as UTF-8."
-        return describe(replace(entry, problem=problem), "")
+        return describe(replace(entry, problem=problem, problem_kinds=ProblemKind.BINARY), "")
     if encoding.lossy:
         fix = "so it may be garbled, and cannot be edited; save it again as UTF-8"
         entry = replace(entry, problem=f"Some bytes are not valid Unicode. It was read as {encoding.codec}, {fix}.")
@@ -196,7 +199,7 @@ def _described(entry: Entry, data: bytes) -> Record:
         log.exception("Could not parse %r", entry.path)
         problem = "It could not be parsed, so only its name was indexed; report this."
         # The fault may lie in how the vault's app reads the name.
-        record = describe(replace(entry, problem=problem, dialect=PLAIN), "")
+        record = describe(replace(entry, problem=problem, problem_kinds=ProblemKind.UNPARSED, dialect=PLAIN), "")
         return replace(record, entry=replace(record.entry, dialect=entry.dialect))
 
 

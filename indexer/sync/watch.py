@@ -15,7 +15,7 @@ from indexer.disk.app_settings import SETTINGS_FILES
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore_files import CONTROL_NAMES
 from indexer.notes.names import RULES_FOLDER, folder_of, lineage, printable
-from indexer.sync.events import Events, NoEvents, open_events
+from indexer.sync.events import IDLE_SECONDS, Events, NoEvents, open_events
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,9 @@ class Watcher:
         self._due: set[str] = set()
         self._syncing: set[str] = set()
         self._rounds, self._busy_since = 0, 0.0
+        self._is_polled = False
+        # Looks at the whole vault, counted from 1: the last that has begun, has ended, and that a call waits for.
+        self._look_begun = self._look_ended = self._look_awaited = 0
         self._wanted: tuple[object, set[str]] = (None, set())
 
     def catch_up(self) -> set[str]:
@@ -62,6 +65,17 @@ class Watcher:
                 self._changed.wait(left)
         return set()
 
+    def look_if_polled(self) -> bool:
+        """Wait a little for a look at the vault that begins after this call. Returns whether one has ended."""
+        if not self._is_polled:
+            return True
+        if self._full_took > CATCH_UP_SECONDS:
+            return False
+        with self._changed:
+            self._look_awaited = awaited = self._look_begun + 1
+            self._changed.notify_all()
+            return self._changed.wait_for(lambda: self._look_ended >= awaited, CATCH_UP_SECONDS)
+
     def run(self) -> None:
         failures = 0
         while not self._stopping.is_set():
@@ -74,6 +88,7 @@ class Watcher:
                 failures = 1 if time.monotonic() - started > _RETRY_EVENTS_SECONDS else failures + 1
                 cause = _cause(error)
             if failures > 1:
+                self._is_polled = True
                 self.state = f"polling, as {cause}"
                 self._poll()
 
@@ -93,6 +108,7 @@ class Watcher:
                         return
                     if whole:
                         full_at = time.monotonic() + max(FULL_SYNC_SECONDS, 50 * self._full_took)
+                    self._is_polled = False
                     self.state = "watching"
                     events.wait()
             finally:
@@ -137,13 +153,26 @@ class Watcher:
                 return
 
     def _rest(self) -> bool:
-        """Returns whether to stop."""
-        return self._stopping.wait(max(POLL_SECONDS, 5 * self._full_took))
+        """Ends early when a call waits for a look. Returns whether to stop."""
+        until = time.monotonic() + self._rest_seconds
+        with self._changed:
+            while time.monotonic() < until and self._look_awaited <= self._look_begun and not self._stopping.is_set():
+                self._changed.wait(IDLE_SECONDS)
+        return self._stopping.is_set()
+
+    @property
+    def _rest_seconds(self) -> float:
+        return max(POLL_SECONDS, 5 * self._full_took)
 
     def _sync_all(self) -> bool:
+        with self._changed:
+            self._look_begun += 1
         started = time.monotonic()
         done = self._sync([""])
         self._recent.append(time.monotonic() - started)
+        with self._changed:
+            self._look_ended = self._look_begun
+            self._changed.notify_all()
         return done
 
     @property

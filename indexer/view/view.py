@@ -179,9 +179,10 @@ class View:
         return sum(map(self.has, self._stores.entries.awaiting_text))
 
     @cached_property
-    def problems(self) -> list[tuple[str, str]]:
+    def troubled(self) -> list[Entry]:
+        """The files with a problem, in the order of their paths."""
         entries = self._stores.entries
-        return [(entries[number].path, entries[number].problem) for number in entries.troubled if self.has(number)]
+        return sorted((entries[number] for number in entries.troubled if self.has(number)), key=by_path)
 
     @cached_property
     def entries(self) -> list[Entry]:

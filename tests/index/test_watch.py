@@ -7,8 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from brain import Engine
 from indexer.sync import events, watch
 from indexer.sync.notes import NoteSync
+from tests.conftest import Agent
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="Other systems watch a whole tree, and tell of it late.")
 
@@ -228,6 +230,42 @@ def test_without_events_it_polls_and_says_why_until_they_work_again(watched, mon
     watched.eventually(lambda: index._watcher.state == "watching")
 
 
+@pytest.fixture
+def polled(box, monkeypatch):
+    """An agent of a vault that gives no events, and is not looked at again unless a call asks."""
+
+    def refused(_):
+        raise events.NoEvents(errno.ENOTSUP, "this drive gives no events")
+
+    monkeypatch.setattr(watch, "open_events", refused)
+    monkeypatch.setattr(watch, "POLL_SECONDS", 600)
+    box.write({"a.md": "quince"})
+    with Engine(box.vault, places=box.places, model="none") as engine:
+        assert engine.index.synced.wait(60)
+        yield Agent(engine, box.grant())
+
+
+def test_a_call_has_a_polled_vault_looked_at_first(box, polled, monkeypatch):
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 60)
+    for word in ("damson", "medlar", "sloe"):
+        box.write({"a.md": word})
+
+        reply = polled.call("search_notes", query=word)
+
+        assert (len(reply["data"]["results"]), reply["coverage"]) == (1, {"state": "complete"})
+
+
+def test_where_a_look_takes_too_long_the_answer_is_partial_and_a_reindex_still_ends(box, polled, monkeypatch):
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 0)
+    box.write({"a.md": "damson"})
+
+    reply = polled.call("search_notes", query="damson")
+
+    assert "polled" in reply["coverage"]["reason"] and "absent" not in reply["data"]
+    polled.engine.index.sync()
+    assert polled.engine.index.wait(60)
+
+
 def test_a_change_that_gave_no_event_is_found_by_the_periodic_look(watched, monkeypatch, tmp_path):
     monkeypatch.setattr(watch, "FULL_SYNC_SECONDS", 0.1)
     os.link(watched.vault / "b.md", tmp_path / "other name")
@@ -243,11 +281,10 @@ def test_the_longer_a_scan_takes_the_longer_the_watcher_rests(monkeypatch):
     monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: clock[0]))
     durations = iter([300, 60, 61, 62])
     watcher = watch.Watcher(None, lambda _: clock.append(clock.pop() + next(durations)), frozenset, None)
-    watcher._stopping = SimpleNamespace(wait=rests.append)
 
     for _ in range(4):
         watcher._sync_all()
-        watcher._rest()
+        rests.append(watcher._rest_seconds)
 
     assert rests == [5, 300, 300, 300]
 

@@ -60,7 +60,7 @@ def test_a_bad_pattern_is_refused(agent, pattern):
 def test_a_note_that_is_too_large_to_index_is_not_passed_over_in_silence(agent, box, monkeypatch):
     monkeypatch.setattr("indexer.base.limits.NOTE_BYTES", 1000)
     box.write({"big.md": "£" * 1000, "empty.md": ""})
-    assert agent.call("search_notes", query="£", mode="exact")["warnings"][0].startswith("1 notes could not be read")
+    assert "a note is too large. " in agent.call("search_notes", query="£", mode="exact")["coverage"]["reason"]
 
 
 def test_a_pattern_that_would_backtrack_for_ever_is_answered(agent, box):

@@ -99,6 +99,8 @@ class Asking:
         coverage: Json = {"state": "complete" if found else "no_results"}
         if reasons:
             coverage = {"state": "partial", "reason": " ".join(r[: _REASON_CHARS // len(reasons)] for r in reasons)}
+        if gaps:  # A vault that is left out may hold the words.
+            data = {key: value for key, value in data.items() if key != "absent"}
         provenance = {"trust": "untrusted_evidence", "vault": ", ".join(n for n in self.sessions if n not in gaps)}
         warnings = [*self.warnings, *warnings][:_MOST_WARNINGS]
         return success(data, page=page, coverage=coverage, provenance=provenance, warnings=warnings)

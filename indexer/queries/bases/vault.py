@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from datetime import datetime, time, tzinfo
 
-from indexer.filters import as_prefix, has_tag
+from indexer.filters import Filters, as_prefix, has_tag
 from indexer.notes.links import split_wikilink
 from indexer.notes.names import fold, folder_of, name_of
+from indexer.queries import gaps
 from indexer.queries.bases.functions import Functions, flat
 from indexer.queries.bases.values import Link, Tag, Value, as_date, as_number, equal, text_of
 from indexer.queries.graph import Files, Graph
@@ -19,6 +20,19 @@ from indexer.view.view import View
 EVERY_PROPERTY = "properties"
 _NEED_LINKS = {"links", "embeds", "backlinks", "hasLink", "linksTo"}
 _ONE_LINK = re.compile(r"!?\[\[((?:(?!\]\]).)+)\]\]")
+
+
+def needs_of(names: Set[str], filters: Filters) -> Iterator[gaps.Needs]:
+    """What a view whose expressions have these words is drawn from."""
+    parts = gaps.Part.NAME
+    if names & {"tags", "hasTag"}:
+        parts |= gaps.Part.TAGS
+    if "ctime" in names:
+        parts |= gaps.Part.DATE
+    properties = [gaps.EVERY_PROPERTY] if EVERY_PROPERTY in names else sorted(filter(str.strip, names))
+    yield gaps.Needs(parts, filters, tuple(properties), attachments=True)
+    if names & _NEED_LINKS:
+        yield gaps.Needs(gaps.Part.LINKS, attachments=True)
 
 
 class Vault:
