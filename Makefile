@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 TOUCH = $(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 
-.PHONY: demo install test quick lint types constraints bundle
+.PHONY: demo install test quick lint types pins constraints bundle
 
 demo: install
 	$(BIN)/brain reindex --vault "$(VAULT)"
@@ -38,6 +38,11 @@ types: .venv/developed
 
 bundle:
 	$(PYTHON) bundle/build.py dist/brain.mcpb
+
+# A pin may drop the oldest Python or macOS that the README promises, which no newer machine would notice.
+pins: .venv/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --dry-run --ignore-installed --no-deps --only-binary :all: \
+		--python-version 3.11.0 --platform macosx_14_0_arm64 --target .venv/unused --requirement constraints.txt
 
 constraints: .venv/developed
 	{ head -1 constraints.txt; $(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//'; } > constraints.new

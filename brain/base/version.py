@@ -1,3 +1,3 @@
 """The version of the distribution."""
 
-VERSION = "1.1.1"
+VERSION = "2.0.0"

@@ -27,6 +27,8 @@ LATER_NOTES = {
     "Letters/Unsent.md": b"A long confession that was never posted to anyone, and never will be.\n",
 }
 """From format 2 on."""
+IGNORED = {".brainignore": b"Drafts/\n", "Drafts/Raw.md": b"A rough outline.\n"}
+"""From the sample that 012994e stored on."""
 
 
 def use(vault, places):
@@ -76,7 +78,7 @@ def main(sample):
     time.time = lambda: now() + 200 * 365 * 86400
     with tempfile.TemporaryDirectory() as scratch:
         vault, places = Path(scratch, "vault").resolve(), Places.under(Path(scratch, "home"))
-        for name, content in (NOTES | LATER_NOTES).items():
+        for name, content in (NOTES | LATER_NOTES | IGNORED).items():
             (vault / name).parent.mkdir(parents=True, exist_ok=True)
             (vault / name).write_bytes(content)
         environment = os.environ | {"BRAIN_HOME": str(places.config.parent), "BRAIN_MODEL": "none"}

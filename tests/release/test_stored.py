@@ -15,10 +15,13 @@ from brain.base.settings import read_settings
 from tests.conftest import Agent
 from tests.release.store import LATER_NOTES, NOTES, PASSWORD, VAULT
 
+STORED = Path(__file__).with_name("stored")
+SAMPLES = sorted(sample.name for sample in STORED.iterdir())
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda sample: sample.name)
+
+@pytest.fixture(params=SAMPLES)
 def replies(request, box):
-    sample, places = request.param, box.places
+    sample, places = STORED / request.param, box.places
     homes = {"config": places.config, "data": places.data_of(box.vault), "index": places.index_of(box.vault)}
     for name, folder in (homes | {"vault": box.vault}).items():
         shutil.copytree(sample / name, folder, dirs_exist_ok=True)
@@ -53,9 +56,15 @@ def test_a_denied_folder_stays_denied_even_if_it_was_renamed_meanwhile(box, repl
     assert [hit.path for hit in box.engine().index.search("picnic")] == ["Days/Monday.md"]
 
 
+@pytest.mark.parametrize("replies", SAMPLES[2:], indirect=True)
+@pytest.mark.parametrize("loss", ["..brainignore.icloud", ".stashed"])
+def test_ignore_patterns_hold_though_their_file_left_before_the_upgrade(box, replies, loss):
+    (box.vault / ".brainignore").rename(box.vault / loss)
+    assert box.agent().found("outline") == []
+
+
+@pytest.mark.parametrize("replies", SAMPLES[1:], indirect=True)
 def test_tokens_a_folders_move_and_a_followed_folder(box, replies):
-    if "token" not in replies:
-        pytest.skip("Format 1 has none of these.")
     agent = box.agent()
     upgrade_tokens(box.places)
     token = Tokens(box.places.config).find(replies["token"], box.vault)
@@ -72,3 +81,10 @@ def test_the_index_descriptions_and_operations(box, replies):
         assert agent.found("repairing a boat", mode="semantic")[0] == "Work/Plan.md"
         assert agent.found("meadow", mode="keyword") == ["Work/Field.png"]
         assert agent.data("operation_status", operation_id=replies["operation"]["operation_id"])["state"] == "completed"
+
+
+@pytest.mark.parametrize("replies", SAMPLES[2:], indirect=True)
+def test_the_vectors_are_kept(box, replies):
+    with Engine(box.vault, places=box.places, model="mini", watch=False) as engine:
+        assert engine.index.wait(600)
+        assert (engine.index.counts["added"], engine.index.counts["chunks_embedded"]) == (7, 0)
