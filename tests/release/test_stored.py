@@ -87,4 +87,4 @@ def test_the_index_descriptions_and_operations(box, replies):
 def test_the_vectors_are_kept(box, replies):
     with Engine(box.vault, places=box.places, model="mini", watch=False) as engine:
         assert engine.index.wait(600)
-        assert (engine.index.counts["added"], engine.index.counts["chunks_embedded"]) == (7, 0)
+        assert (engine.index.counts["added"], engine.index.counts["embedded"]) == (7, 0)
