@@ -15,6 +15,7 @@ from indexer.notes.names import file_name, folder_of, is_markdown, name_of
 from indexer.records import Entry
 
 _TEMPLATE_BYTES = 10_000
+_MOST_SOURCES = 25  # Thousands of notes may have one text.
 
 
 class Evidence:
@@ -26,13 +27,14 @@ class Evidence:
         # A single copy is restricted already, but may yet turn out to be part of a move.
         self._copies = {path for path, hold in trail.holds.items() if path != hold.folder}
         originals = {path: trace for path, trace in trail.files.items() if path not in self._copies}
-        self._sources: dict[str, list[str]] = defaultdict(list)
-        """Traced paths by fingerprint."""
+        self._sources: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        """Traced paths by fingerprint and name. Under the empty name are all whose latest text that is."""
         self._lines: dict[str, dict[str, str]] = defaultdict(dict)
         """The paths of notes that have just left, by name and longest line."""
         for path, trace in originals.items():
             for fingerprint in trace.fingerprints:
-                self._sources[fingerprint].append(path)
+                self._sources[fingerprint][file_name(path)].append(path)
+            self._sources[trace.fingerprints[0]][""].append(path)
             if trace.longest_line and look.is_recent(trace.left_at):
                 self._lines[file_name(path)][trace.longest_line] = path
         others = (entry for entry in (look.view.entries if originals else ()) if entry.path not in originals)
@@ -42,8 +44,8 @@ class Evidence:
         # Traces of older versions have the start of the revision.
         if paths := self._sources.get(entry.fingerprint) or self._sources.get(entry.revision[:12]):
             # Any note may once have been stock text, so only a hidden note's latest text counts under another name.
-            latest = [path for path in paths if self._trail.files[path].fingerprints[0] == entry.fingerprint]
-            namesakes = [path for path in paths if file_name(path) == file_name(entry.path)]
+            latest = paths[""][-_MOST_SOURCES:] if entry.fingerprint in self._sources else []
+            namesakes = paths[file_name(entry.path)][-_MOST_SOURCES:]
             return list(dict.fromkeys(namesakes[::-1] + latest)) if self._flag == "read" else namesakes
         if self._lines and (left := self._lines.get(file_name(entry.path))):
             shared = self._own_lines(entry, lambda line: texts.fingerprint_of(line) in left)

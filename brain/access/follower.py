@@ -16,7 +16,7 @@ from brain.access.traces import Hold, Traces, Trail
 from brain.base.storage import Malformed
 from indexer.base.files import private_folder, write_atomically
 from indexer.disk.folder import VaultFolder
-from indexer.notes.names import is_markdown, is_within, lineage
+from indexer.notes.names import is_markdown, lineage
 from indexer.view.view import View
 
 _KEPT_DEPARTED = 20_000
@@ -98,15 +98,18 @@ class Follower:
 def _conclude(look: Look, flag: Flag, rules: FolderRules, synced: bool) -> None:
     """Mark the holds that are sure renames, and drop what no longer matters."""
     trail = look.traces.trails[flag]
+    unsure = {path: hold.origin for path, hold in trail.holds.items() if path == hold.folder and not hold.renamed_at}
     for old, names in look.folders_gone(trail.files | look.traces.ignored):
-        held = (path for path, hold in trail.holds.items() if path == hold.folder and not hold.renamed_at)
-        heirs = [path for path in held if trail.holds[path].origin == old or rule_key(old) in rules.rules]
+        heirs = [*unsure] if rule_key(old) in rules.rules else [path for path in unsure if unsure[path] == old]
         for new in look.folders_with(list(filter(is_markdown, names)) or names, heirs):
             trail.holds[new] = Hold(old, new, look.now)
-    for path in [path for path in trail.holds if synced and not look.is_on_disk(path)]:
+            del unsure[new]
+    gone = [path for path in trail.holds if synced and not look.is_on_disk(path)]
+    listed = {place for file in trail.files if look.view.get(file) for place in lineage(file)} if gone else set()
+    for path in gone:
         # An editor may take a single file away while it saves it.
         is_being_saved = path in trail.files and look.is_recent(trail.files[path].left_at)
-        if not is_being_saved and not any(look.view.get(file) for file in trail.files if is_within(file, path)):
+        if not is_being_saved and path not in listed:
             del trail.holds[path]
     departed = sorted((trace.left_at, path) for path, trace in trail.files.items() if trace.left_at)
     for _, path in departed[:-_KEPT_DEPARTED]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import cache
 
 from brain.access.folders import FolderRules
 from brain.access.look import Look
@@ -10,7 +11,7 @@ from brain.access.traces import Hold, Trace
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import Ignore
 from indexer.notes.fingerprint import attachment_fingerprint
-from indexer.notes.names import folder_of, is_within
+from indexer.notes.names import file_name, folder_of
 
 
 def note_ignored(look: Look, disk: VaultFolder) -> None:
@@ -27,12 +28,11 @@ def note_ignored(look: Look, disk: VaultFolder) -> None:
 def ignored_holds(look: Look, ignore: Ignore, rules: FolderRules) -> dict[str, Hold]:
     """The holds for new folders that have received several ignored files, or most of a folder that is gone."""
     holds = {}
+    gone = dict(look.folders_gone(look.traces.ignored))
     for hold, paths in _arrivals(look, ignore).items():
-        traced = (path for path in look.traces.ignored if is_within(path, hold.origin))
-        names = [path.removeprefix(f"{hold.origin}/") for path in traced]
-        is_renamed = not look.is_on_disk(hold.origin) and any(look.folders_with(names, [hold.folder]))
         if not rules.stated(hold.folder, "read").allowed:
             continue
+        is_renamed = any(look.folders_with(gone.get(hold.origin, []), [hold.folder]))
         if _hides_all_in(ignore, hold.origin) and (is_renamed or len(paths) > 1):
             holds[hold.folder] = hold
         elif is_renamed:  # Only some of its files were ignored.
@@ -45,11 +45,18 @@ def _arrivals(look: Look, ignore: Ignore) -> dict[Hold, list[str]]:
     sources = defaultdict(list)
     for path, trace in look.traces.ignored.items():
         sources[trace.fingerprints[0]].append(path)
+
+    @cache
+    def departed(fingerprint: str) -> dict[str, str]:
+        """The files of that name and size that have left, by the name of their folder."""
+        return {file_name(folder_of(path)): path for path in sources[fingerprint] if not look.is_on_disk(path)}
+
     arrivals = defaultdict(list)
-    for entry in look.view.entries if sources and look.new_folders else ():
-        namesakes = sources.get(attachment_fingerprint(entry.path, entry.stamp.size), ())
-        source = next((path for path in namesakes if not look.is_on_disk(path)), None)
-        if source and folder_of(entry.path) in look.new_folders and not look.is_written(entry):
+    for entry in look.view.entries if look.traces.ignored and look.new_folders else ():
+        left = departed(attachment_fingerprint(entry.path, entry.stamp.size))
+        if left and folder_of(entry.path) in look.new_folders and not look.is_written(entry):
+            # Many folders may each have an index.md of one size.
+            source = left.get(file_name(folder_of(entry.path))) or next(iter(left.values()))
             home = look.home_of(entry.path, source, lambda folder: _hides_all_in(ignore, folder_of(folder)))
             arrivals[home].append(entry.path)
     return arrivals

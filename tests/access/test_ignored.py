@@ -67,6 +67,15 @@ def test_an_ignored_file_stays_hidden_when_its_folder_is_renamed_but_not_when_it
     assert notes(box) == {"Open/Book.md", "Job/Plan.md", "Forms/Tax.md"}
 
 
+def test_a_renamed_ignored_folder_gets_one_rule_though_its_subfolders_have_files_alike(box):
+    box.write({f"Secret/{year}/index.md": f"A zebra in {year}.\n" for year in range(2020, 2025)})
+    box.write(OPEN | {".brainignore": "Secret/\n"})
+    assert notes(box) == OPEN.keys()
+    (box.vault / "Secret").rename(box.vault / "Diary")
+    assert notes(box) == OPEN.keys()
+    assert list(read_rules(box.vault).rules) == ["diary"]
+
+
 def test_a_new_folder_with_the_names_of_a_deleted_ignored_one_is_readable(box):
     box.write(SECRETS | OPEN | {".brainignore": "Secret/\n"})
     box.engine()
