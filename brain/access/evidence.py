@@ -34,7 +34,8 @@ class Evidence:
         for path, trace in originals.items():
             for fingerprint in trace.fingerprints:
                 self._sources[fingerprint][file_name(path)].append(path)
-            self._sources[trace.fingerprints[0]][""].append(path)
+            if trace.fingerprints:
+                self._sources[trace.fingerprints[0]][""].append(path)
             if trace.longest_line and look.is_recent(trace.left_at):
                 self._lines[file_name(path)][trace.longest_line] = path
         others = (entry for entry in (look.view.entries if originals else ()) if entry.path not in originals)
@@ -47,10 +48,9 @@ class Evidence:
             latest = paths[""][-_MOST_SOURCES:] if entry.fingerprint in self._sources else []
             namesakes = paths[file_name(entry.path)][-_MOST_SOURCES:]
             return list(dict.fromkeys(namesakes[::-1] + latest)) if self._flag == "read" else namesakes
-        if self._lines and (left := self._lines.get(file_name(entry.path))):
-            shared = self._own_lines(entry, lambda line: texts.fingerprint_of(line) in left)
-            return [left[texts.fingerprint_of(line)] for line in shared]
-        return []
+        left = self._lines.get(file_name(entry.path), {})
+        shared = self._own_lines(entry, lambda line: texts.fingerprint_of(line) in left) if left else []
+        return [left[texts.fingerprint_of(line)] for line in shared]
 
     def holds(self, seen: Mapping[str, str]) -> dict[str, Hold]:
         """The holds that are called for. `seen` has the fingerprint of each file that was there at the last look."""

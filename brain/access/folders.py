@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import stat
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -163,21 +164,36 @@ def _stricter(one: bool | None, other: bool | None) -> bool | None:
 
 def change_rule(places: Places, vault: Path, folder: str, flags: Mapping[Flag, bool | None]) -> FolderRules:
     """Set a folder's flags, or with None let them be inherited. All else in the file is kept."""
-    path, folder = rules_file(vault), folder.replace("\\", "/").removeprefix("./").strip("/")
-    if ".." in folder.split("/"):
-        raise BrainError(Code.INVALID_REQUEST, "Give the folder's path from the vault's root, without `..`.")
+    return change_rules(places, vault, {folder: flags})
+
+
+def change_rules(places: Places, vault: Path, changes: Mapping[str, Mapping[Flag, bool | None]]) -> FolderRules:
+    """Change the flags of several folders, in one write."""
+    path = rules_file(vault)
+    changes = {_as_entry(folder): flags for folder, flags in changes.items()}
     with changing(places.config):
         stored = _in_force(vault, kept_file(vault, places))[0]
         _rules(path, stored)
         entries = stored[key_for(stored, "mcp")] = stored.get(key_for(stored, "mcp")) or {}
-        spellings = [name for name in entries if rule_key(name) == rule_key(folder)]
-        for name in spellings or ["" if folder == "." else folder]:
-            entry = entries.setdefault(name, {})
-            for flag, allowed in flags.items():
-                entry.pop(key_for(entry, flag), None)
-                if allowed is not None:
-                    entry[flag] = allowed
-            if not entry:
-                del entries[name]
+        spellings = defaultdict(list)
+        for name in entries:
+            spellings[rule_key(name)].append(name)
+        for folder, flags in changes.items():
+            for name in spellings[rule_key(folder)] or [folder]:
+                entry = entries.setdefault(name, {})
+                for flag, allowed in flags.items():
+                    entry.pop(key_for(entry, flag), None)
+                    if allowed is not None:
+                        entry[flag] = allowed
+                if not entry:
+                    del entries[name]
         write_json(path, stored, stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644)
     return read_rules(vault, places)
+
+
+def _as_entry(folder: str) -> str:
+    """The folder's path as the file spells it."""
+    folder = folder.replace("\\", "/").removeprefix("./").strip("/")
+    if ".." in folder.split("/"):
+        raise BrainError(Code.INVALID_REQUEST, "Give the folder's path from the vault's root, without `..`.")
+    return "" if folder == "." else folder

@@ -51,13 +51,14 @@ class Follower:
                 self._was_synced, self._is_unsaved = synced, True
             return self._last[1]
 
-    def save(self, write_rule: Callable[[str, Flag], bool]) -> None:
-        """Call it with no view open. `write_rule` says whether it could. On a full disk, what is in memory holds."""
+    def save(self, write_rules: Callable[[list[tuple[str, Flag]]], bool]) -> None:
+        """Call it with no view open. `write_rules` says whether it could. On a full disk, what is in memory holds."""
         if not self._is_unsaved:
             return
         with self._saving, suppress(OSError):
             sure = [(flag, hold) for flag in FLAGS for hold in self.trail(flag).holds.values() if hold.renamed_at]
-            written = [(flag, hold) for flag, hold in sure if not hold.is_written and write_rule(hold.folder, flag)]
+            due = [(flag, hold) for flag, hold in sure if not hold.is_written]
+            written = due if due and write_rules([(hold.folder, flag) for flag, hold in due]) else []
             with self._lock:
                 for flag, hold in written:
                     self._traces.trails[flag].holds[hold.folder] = hold._replace(is_written=True)

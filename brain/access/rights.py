@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from brain.access import traces
-from brain.access.folders import FLAGS, Flag, FolderRules, change_rule, kept_file, read_rules, rule_key, rules_file
+from brain.access.folders import FLAGS, Flag, FolderRules, change_rules, kept_file, read_rules, rule_key, rules_file
 from brain.access.follower import Follower
 from brain.access.grants import Allowance, Grant, Mode, Pack, ToolSet, as_refusal, read_access
 from brain.access.look import Written
@@ -82,17 +82,21 @@ class Rules:
             rules = replace(rules, others=tuple(others.values()))
             rules = self._follower.apply(rules, index.disk, view, synced=index.synced.is_set())
         if not index.views.held:
-            self._follower.save(self._write_rule)
+            self._follower.save(self._write_rules)
         return rules.also_denying(backups)
 
-    def _write_rule(self, folder: str, flag: Flag) -> bool:
-        """Put a renamed folder's restriction into the vault, so that it travels. Returns whether it is there now."""
+    def _write_rules(self, denials: list[tuple[str, Flag]]) -> bool:
+        """Put the restrictions of renamed folders into the vault, so that they travel. Returns whether it could."""
         rules = self._folders.get()
         if rules.absence or rules.problem:
             return False
-        try:
+        changes: dict[str, dict[Flag, bool]] = {}
+        for folder, flag in denials:
             if getattr(rules.rules.get(rule_key(folder)), flag, None) is None:
-                change_rule(self._places, self._root, folder, {flag: False})
+                changes.setdefault(folder, {})[flag] = False
+        try:
+            if changes:
+                change_rules(self._places, self._root, changes)
         except BrainError:
             return False
         return True

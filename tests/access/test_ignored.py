@@ -72,6 +72,7 @@ def test_a_renamed_ignored_folder_gets_one_rule_though_its_subfolders_have_files
     box.write(OPEN | {".brainignore": "Secret/\n"})
     assert notes(box) == OPEN.keys()
     (box.vault / "Secret").rename(box.vault / "Diary")
+    box.sync()
     assert notes(box) == OPEN.keys()
     assert list(read_rules(box.vault).rules) == ["diary"]
 

@@ -9,6 +9,7 @@ import pytest
 from brain import Engine
 from brain.access import look
 from brain.access.folders import change_rule, read_rules, rules_file
+from brain.base.storage import write_json
 from indexer.sync.notes import NoteSync
 from tests.conftest import Box
 
@@ -239,6 +240,23 @@ def test_a_sure_rename_travels_with_the_vault_and_outlasts_a_revert_of_the_rules
 
     box.rules({"Private": {"read": False}})
     assert folders(box) == {"Open"} and "diary" not in read_rules(box.vault).rules
+
+
+def test_the_rules_of_many_folders_that_move_at_once_are_saved_in_one_write(box, monkeypatch):
+    years = [str(year) for year in range(2020, 2025)]
+    box.write({f"Private/{year}/Diary.md": f"A zebra in {year}.\n" for year in years})
+    box.rules({"Private": {"read": False}})
+    assert notes(box) == set()
+    files = []
+    monkeypatch.setattr(
+        "brain.access.folders.write_json", lambda file, *rest: files.append(file) or write_json(file, *rest)
+    )
+    for year in years:
+        (box.vault / "Private" / year).rename(box.vault / year)
+    box.sync()
+    assert notes(box) == set()
+    assert read_rules(box.vault).rules.keys() == {"private", *years}
+    assert files.count(rules_file(box.vault)) == 1
 
 
 def test_a_rename_is_not_written_until_the_rules_file_is_back(box, agent):
