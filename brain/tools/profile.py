@@ -61,7 +61,8 @@ def _note(vault: Reader, target: str) -> Entry | None:
         entry = vault.find(target)
     except BrainError as error:
         # A topic may only look like a path that is out of reach: .NET, or TCP/IP.
-        if error.code == Code.NOT_FOUND or (error.code == Code.PERMISSION_DENIED and not is_note(link_target(target))):
+        is_topic = error.code == Code.PERMISSION_DENIED and not is_note(link_target(target))
+        if is_topic or error.code in (Code.NOT_FOUND, Code.IO_ERROR):
             return None
         raise
     return entry if entry.is_note else None

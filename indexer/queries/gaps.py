@@ -89,8 +89,9 @@ def hiding(skipped: Mapping[str, Problem], path: str) -> Problem | None:
 
 def _hides(place: str, problem: Problem, path: str) -> bool:
     # A twin's path is that of the other file, which was read.
-    is_hidden = problem.kind not in (ProblemKind.HARMLESS, ProblemKind.TWIN)
-    return is_hidden and as_prefix(path).startswith(as_prefix(place))
+    if problem.kind in (ProblemKind.HARMLESS, ProblemKind.TWIN):
+        return False
+    return fold(path).startswith(as_prefix(place)) if problem.is_folder else fold(path) == fold(place)
 
 
 def _possible(path: str) -> Part:

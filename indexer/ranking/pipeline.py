@@ -201,5 +201,5 @@ def _tail(view: View, plan: Plan, bm25: Scores, given: set[int], score: float) -
 def _best_first(view: View, scores: Scores) -> list[int]:
     """Equal scores go by path, which is looked up only for those."""
     counts = Counter(scores.values())
-    rows = ((-score, view[number].path if counts[score] > 1 else "", number) for number, score in scores.items())
-    return [number for _, _, number in sorted(rows)]
+    tied = view.in_path_order([number for number, score in scores.items() if counts[score] > 1])
+    return sorted(dict.fromkeys([*tied, *scores]), key=scores.__getitem__, reverse=True)

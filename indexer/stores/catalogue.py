@@ -31,7 +31,7 @@ CREATE TABLE links (id INTEGER, target TEXT, style TEXT, embed, line, start, par
 CREATE TABLE tasks (id INTEGER, number, line, text TEXT, status TEXT, due TEXT, scheduled TEXT, start TEXT,
     done_on TEXT, priority TEXT, tags TEXT);
 CREATE TABLE properties (id INTEGER, key TEXT, name TEXT, value TEXT, inline, PRIMARY KEY (key, id)) WITHOUT ROWID;
-CREATE INDEX links_from ON links (id);
+CREATE INDEX links_from ON links (id, label);
 CREATE INDEX links_to ON links (name);
 CREATE INDEX tasks_of ON tasks (id);
 CREATE INDEX properties_of ON properties (id);

@@ -157,9 +157,8 @@ class NoteSync:
         except OSError as error:
             # It may be a cloud file that is not on this disk for now, so what was indexed of it stays.
             problem = f"It cannot be read ({error.strerror}); check its permissions, or that it is downloaded."
-            return Record(
-                replace(old or entry, stamp=entry.stamp.unsure(), problem=problem, problem_kinds=ProblemKind.UNREADABLE)
-            )
+            kept = replace(old or entry, stamp=entry.stamp.unsure())
+            return Record(replace(kept, problem=problem, problem_kinds=ProblemKind.UNREADABLE))
         self._counts["read"] += 1
         if data is None:
             problem = f"It is larger than {limits.NOTE_BYTES // 2**20} MB and was not indexed; split it."

@@ -208,6 +208,12 @@ class View:
             raise KeyError(number)
         return self._stores.entries[number]
 
+    def in_path_order(self, numbers: list[int]) -> list[int]:
+        if not self._flags[numbers].all():
+            raise KeyError("A file is outside the view.")
+        entries = self._stores.entries
+        return sorted(numbers, key=lambda number: entries[number].path)
+
     def get(self, path: str) -> Entry | None:
         entry = self._stores.entries.by_path.get(path)
         return entry if entry and self._flags[entry.id] else None

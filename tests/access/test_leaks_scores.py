@@ -107,6 +107,13 @@ def test_a_denied_note_in_another_language_changes_no_passage(box, other):
     assert one == another and "An interesting day." in one["results"][0]["snippet"]
 
 
+def test_a_reader_who_may_see_nothing_finds_nothing(box):
+    box.write({"Private/Deep/A.md": "cancer", "B.md": "cancer"})
+    box.access(allowedContexts=[])
+
+    assert scores(box, "cancer") == []
+
+
 def test_where_a_limit_parts_equal_hits_their_paths_decide(box):
     paths = [f"{number:03}.md" for number in range(150)]
     box.write(dict.fromkeys(paths, "quince"))

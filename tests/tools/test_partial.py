@@ -186,6 +186,14 @@ def test_a_broken_template_counts_only_where_templates_do(box, agent):
     assert state("get_tasks", scope="Forms") == state("list_notes") == "partial"
 
 
+def test_a_profile_gives_the_mentions_of_a_note_that_is_not_on_the_disk(box):
+    box.write({"a.md": "Met Marek.", ".Marek.md.icloud": "stub"})
+
+    reply = box.agent().call("get_profile", target="Marek")
+
+    assert (reply["data"]["total_mentions"], reply["coverage"]["state"]) == (1, "partial")
+
+
 def test_pages_know_no_attachments(box):
     box.write({"Work/a.md": "apple", "Work/b.pdf": b"%PDF-1.7 damaged"})
     pages = box.agent(tools="pages")
