@@ -21,10 +21,10 @@ from benchmarks.run import Run, say
 from benchmarks.sets import Notes, Query, is_question_set, read_vault, set_name
 from brain.base.places import Places
 from indexer import Filters, Index
-from indexer.ranking.analyse import analyse
-from indexer.ranking.context import choose, gather
-from indexer.ranking.pipeline import rank
-from indexer.ranking.search import Search, search_text
+from indexer.ranking.notes.pipeline import rank
+from indexer.ranking.notes.search import Search, search_text
+from indexer.ranking.passages.context import choose, gather
+from indexer.ranking.query.analyse import analyse
 from indexer.ranking.weights import WEIGHTS, Weights
 from indexer.view.lease import Lease
 

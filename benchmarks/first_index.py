@@ -28,8 +28,8 @@ from indexer.embedding.base import Embedder, ModelSettings, Vectors
 from indexer.embedding.pool import core_count
 from indexer.notes.chunk import key_of
 from indexer.notes.opening import opening_of
-from indexer.ranking.pipeline import Mode
-from indexer.ranking.search import search_text
+from indexer.ranking.notes.pipeline import Mode
+from indexer.ranking.notes.search import search_text
 from indexer.view.lease import Lease
 
 _LOOKS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.24, 0.3, 0.4, 0.55, 0.7, 0.85)

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from brain.access.grants import Mode, Pack, ToolSet
 from brain.base.errors import RETRYABLE, Code, Json
-from brain.toolkit.arguments import FILTER_FIELDS
-from brain.toolkit.registry import Tool
-from brain.tools import all_tools
+from brain.features import all_tools
+from brain.framework.arguments import FILTER_FIELDS
+from brain.framework.registry import Tool
 
 _OPENING = """\
 # Tools

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from indexer.filters import Filters
     from indexer.index import Index
-    from indexer.ranking.hits import Hit
+    from indexer.ranking.passages.hits import Hit
 
 # onnxruntime reports to Microsoft and stores a device id unless this is set before its import. Every process of
 # ours that loads it, and every program that uses us as a library, comes through here first.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = ["Filters", "Hit", "Index"]
-_HOMES = {"Filters": "indexer.filters", "Hit": "indexer.ranking.hits", "Index": "indexer.index"}
+_HOMES = {"Filters": "indexer.filters", "Hit": "indexer.ranking.passages.hits", "Index": "indexer.index"}
 
 
 def __getattr__(name: str) -> object:

@@ -22,9 +22,9 @@ from indexer.disk.folder import VaultFolder
 from indexer.embedding.base import ModelSettings
 from indexer.embedding.models import check_name
 from indexer.filters import Filters
-from indexer.ranking.hits import Hit, hits_of
-from indexer.ranking.pipeline import Mode
-from indexer.ranking.search import search_text
+from indexer.ranking.notes.pipeline import Mode
+from indexer.ranking.notes.search import search_text
+from indexer.ranking.passages.hits import Hit, hits_of
 from indexer.status import IndexStatus, ModelStatus, Pending
 from indexer.stores.stores import Stores
 from indexer.sync.attachments import AttachmentSync

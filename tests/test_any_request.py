@@ -12,7 +12,7 @@ from brain.access.grants import read_access
 from brain.base.errors import BrainError
 from brain.base.settings import read_settings
 from brain.edits.properties import with_properties
-from brain.tools import all_tools
+from brain.features import all_tools
 from indexer.notes.frontmatter import read_frontmatter
 
 pytestmark = pytest.mark.slow

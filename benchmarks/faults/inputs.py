@@ -18,7 +18,7 @@ from benchmarks.metrics import seconds
 from benchmarks.rpc import Client, Json
 from benchmarks.run import Run
 from brain.base.envelope import REQUEST_BYTES
-from brain.engine.gate import ARGUMENT_DEPTH
+from brain.framework.gate import ARGUMENT_DEPTH
 from indexer.base import limits
 
 _CAP_BYTES, _CAP_SECONDS = 256 * 2**20, 5

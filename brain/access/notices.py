@@ -75,6 +75,6 @@ class Notices:
         for key, rule in own.rules.items():
             if key not in known and not (self._root / rule.folder.strip("/")).exists():
                 yield (
-                    f"A permission is set for {rule.folder}, which is no folder. Check its spelling; if the folder "
-                    "was renamed before brain saw the rule, give it a rule under its new name."
+                    f"A permission is set for {rule.folder}, which is no folder. If it is misspelt or was renamed, see "
+                    f"with `{self._command('perms')}` that the right folder has a rule. Then you can remove this one."
                 )

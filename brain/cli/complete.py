@@ -25,7 +25,7 @@ def folders(context: typer.Context, incomplete: str) -> list[str]:
 
 
 def tools(incomplete: str) -> list[str]:
-    from brain.tools import all_tools
+    from brain.features import all_tools
 
     return sorted(name for name, tool in all_tools().items() if not tool.resource)
 

@@ -18,12 +18,12 @@ from brain.base.places import Places, real_path
 from brain.base.seen import CallMarks, Seen
 from brain.base.settings import chosen_model, read_settings
 from brain.base.storage import CachedFile
-from brain.engine import gate
+from brain.features import all_tools, owner_calls
+from brain.framework import gate
+from brain.framework.services import Services
 from brain.history.history import History
+from brain.models import ModelConfig, ModelSwitch
 from brain.operations import Operations
-from brain.toolkit.models import ModelConfig, ModelSwitch
-from brain.toolkit.services import Services
-from brain.tools import all_tools
 from indexer.index import Index
 
 _RECORD_SECONDS = 600
@@ -123,7 +123,16 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
     stack.callback(recorder.record)
     recorder.record()
     return Services(
-        root, data, index, rules, settings, ModelSwitch(index, model_config, model), history, operations, all_tools()
+        root,
+        data,
+        index,
+        rules,
+        settings,
+        ModelSwitch(index, model_config, model),
+        history,
+        operations,
+        all_tools(),
+        owner_calls(),
     )
 
 

@@ -27,8 +27,8 @@ from brain.base.seen import CallMarks
 from brain.base.settings import Settings
 from brain.base.storage import Malformed, read_own_json, write_json
 from brain.base.version import VERSION
-from brain.engine import gate
 from brain.engine.core import Engine
+from brain.framework import gate
 
 _DRAIN_SECONDS = 20
 _MOST_CALLS = 64

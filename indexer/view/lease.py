@@ -61,8 +61,17 @@ def _without(readable: Readable, ignore: Ignore | None) -> Readable:
 class Lease:
     """Opens a view when one is asked for. `release` it before slow work, as a waiting save holds up every reader."""
 
-    def __init__(self, views: Views, rights: Callable[[], Readable] = lambda: everything) -> None:
-        self._views, self._rights, self._stack = views, rights, ExitStack()
+    def __init__(
+        self,
+        views: Views,
+        rights: Callable[[], Readable] = lambda: everything,
+        after_use: Callable[[View], None] = lambda view: None,
+    ) -> None:
+        """`after_use` is called with each view as it is released."""
+        self._views = views
+        self._rights = rights
+        self._after_use = after_use
+        self._stack = ExitStack()
         self._view: View | None = None
 
     @property
@@ -77,6 +86,12 @@ class Lease:
         return self._view
 
     def release(self) -> None:
+        if self._view is not None:
+            self._after_use(self._view)
+        self.close()
+
+    def close(self) -> None:
+        """Let go of a view that no answer was drawn from."""
         self._view = None
         self._stack.close()
 
@@ -94,4 +109,4 @@ class Lease:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.release()
+        self.close()

@@ -5,8 +5,8 @@ import pytest
 from brain import Grant
 from brain.access.grants import ToolSet, change_access, read_access
 from brain.base.errors import BrainError
-from brain.engine import gate
-from brain.tools import all_tools
+from brain.features import all_tools
+from brain.framework import gate
 
 NOTES = {"Root.md": "tea\n", "Work/Plan.md": "tea\n", "Workshop/Saw.md": "tea\n", "Life/Diary.md": "tea\n"}
 STANDARD = {

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from brain.engine import gate
-from brain.tools import all_tools
+from brain.features import all_tools
+from brain.framework import gate
 
 pytestmark = pytest.mark.slow
 

@@ -13,7 +13,7 @@ from brain.access.grants import Allowance, Mode, change_access
 from brain.access.tokens import Token, Tokens
 from brain.base.errors import BrainError
 from brain.client.vaults.vaults import Vaults
-from brain.tools import all_tools
+from brain.features import all_tools
 from tests.access.test_leaks import DECOY, PUBLIC, SECRET, calls_of, exactly, restore, shows_marker
 from tests.inprocess import bearer, beside, engine_thread, web_thread
 

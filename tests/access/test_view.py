@@ -1,11 +1,16 @@
 """The view is the only door, and it masks inside."""
 
+import ast
+import inspect
+
 import pytest
 
 from brain import Engine
-from brain.engine import gate
-from brain.tools import all_tools
-from indexer.disk.folder import VaultFolder
+from brain.features import all_tools
+from brain.framework import gate
+from brain.framework.receivers.editor import Editor
+from brain.framework.receivers.reader import Reader
+from brain.framework.receivers.tracker import Tracker
 from indexer.sync.notes import NoteSync
 from tests.conftest import Agent
 
@@ -38,14 +43,13 @@ def test_no_operation_of_a_view_reaches_a_file_outside_it(box):
         view.get("Open/Book.md")
 
 
-def test_no_agents_tool_is_given_the_engines_parts_or_a_path_on_disk(box):
-    services, grant = box.engine().services, box.grant("write", "admin")
-    parts = (type(services), type(services.index), type(services.root), type(services.history), VaultFolder)
+def test_no_agents_tool_touches_the_engines_parts():
     for tool in all_tools().values():
-        request = services.admit(grant, "test", services.tools["current_datetime"], {})
-        with tool.receiver(services, request) as receiver:
-            shown = [getattr(receiver, name) for name in dir(receiver) if name[0] != "_" and name != "is_first_page"]
-        assert [value for value in shown if isinstance(value, parts)] == [], tool.name
+        assert tool.receiver in (Reader, Editor, Tracker), tool.name
+        assert tool.handler.__module__.endswith(".tools"), tool.name
+    for module in {inspect.getmodule(tool.handler) for tool in all_tools().values()}:
+        nodes = ast.walk(ast.parse(inspect.getsource(module)))
+        assert not any(isinstance(node, ast.Attribute) and node.attr == "services" for node in nodes), module.__name__
 
 
 def test_a_correction_never_shows_a_word_that_only_a_denied_note_holds(box):

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from brain.base.errors import BrainError
-from brain.toolkit import enrichment
+from brain.features.attachments import enrichment
 from tests.attachments import makers
 
 pytestmark = pytest.mark.slow

@@ -6,8 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from brain.features.links import tools as links
+from brain.features.reading import tools as comparison
+from brain.features.reading import tools as reading
+from brain.features.topics import tools as topics
 from brain.history import approvals
-from brain.tools import comparison, links, reading, topics
 from indexer.base.locks import SharedLock
 from indexer.embedding.local import LocalEmbedder
 from indexer.sync import backlog

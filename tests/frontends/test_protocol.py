@@ -10,10 +10,10 @@ from mcp.shared.exceptions import MCPError
 
 from brain.access.audit import read_log
 from brain.base.skills import shipped
-from brain.engine import gate
+from brain.features import all_tools
+from brain.framework import gate
 from brain.mcp import announce, calls
 from brain.mcp.server import build
-from brain.tools import all_tools
 from tests.inprocess import engine_thread
 
 pytestmark = pytest.mark.anyio

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from indexer.ranking import fuse, order
+from indexer.ranking.notes import fuse, order
 from indexer.ranking.weights import WEIGHTS
 
 

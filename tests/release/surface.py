@@ -13,7 +13,7 @@ import typer
 import brain.cli
 from brain.base.errors import Code
 from brain.cli.app import app
-from brain.tools import all_tools
+from brain.features import all_tools
 
 ROOT = Path(__file__).parents[2]
 SNAPSHOT = Path(__file__).with_suffix(".txt")

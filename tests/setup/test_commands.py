@@ -14,8 +14,8 @@ import pytest
 from mcp import Client as McpClient
 from mcp import StdioServerParameters
 
+from brain.features import all_tools
 from brain.setup.clients import Client
-from brain.tools import all_tools
 
 pytestmark = pytest.mark.slow
 

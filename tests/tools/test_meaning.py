@@ -2,7 +2,7 @@
 
 import os
 
-from brain.tools import topics
+from brain.features.topics import tools as topics
 
 
 def test_related_notes_say_whether_they_are_linked_already(example):

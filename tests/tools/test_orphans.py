@@ -1,4 +1,4 @@
-from indexer.ranking import topics
+from indexer.ranking.related import topics
 
 SUBJECTS = ["bread", "telescopes", "taxes", "herons", "quarks", "violins", "glaciers", "chess", "bicycles", "tulips"]
 

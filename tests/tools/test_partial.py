@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from brain.engine import gate
+from brain.framework import gate
 from indexer.base import limits
 from indexer.disk import scan
 from indexer.notes import parse

@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 
 from brain.edits import diff as diffs
-from brain.tools import comparison
+from brain.features.reading import tools as comparison
 
 NOTE = "---\naliases: [Nick]\nrank: 3\n---\n# Title\n\n## One\na\n### Deep\nb\n## Two\nc\n### Deep\nd\n"
 

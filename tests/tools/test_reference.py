@@ -1,10 +1,10 @@
 import json
 from pathlib import Path
 
-from brain.engine import gate
+from brain.features import all_tools
+from brain.framework import gate
+from brain.framework.arguments import FILTER_FIELDS
 from brain.reference import reference
-from brain.toolkit.arguments import FILTER_FIELDS
-from brain.tools import all_tools
 
 PAGE = Path(__file__).parents[2] / "docs" / "tools.md"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from brain.engine import gate
+from brain.framework import gate
 
 
 def at_a_terminal(box, words, answer, typed_ahead=b""):

@@ -1,0 +1,1 @@
+"""Care for the index, and follow long work."""

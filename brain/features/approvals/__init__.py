@@ -1,0 +1,1 @@
+"""Ask for the owner's approval."""

@@ -1,0 +1,1 @@
+"""Give the evidence for a question as one cited text."""

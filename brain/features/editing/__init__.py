@@ -1,0 +1,1 @@
+"""Change one note, and take a change back."""

@@ -1,0 +1,232 @@
+"""Change one note, or take a change back."""
+
+from collections import Counter
+from contextlib import suppress
+from datetime import date
+from typing import Annotated
+
+from pydantic import Field
+
+from brain.access.grants import Mode, Pack
+from brain.base.errors import BrainError, Code, Json
+from brain.edits.append import Position, appended
+from brain.edits.links import Unlinkable
+from brain.edits.logseq import as_block, with_app_properties
+from brain.edits.properties import with_properties
+from brain.edits.retitle import Retitler
+from brain.edits.sections import find_heading, with_body, with_title
+from brain.edits.text import check_size, is_blank, overwritten, replaced
+from brain.features.editing import undo
+from brain.features.editing.daily import daily_path, day_at, day_of, from_daily_template, from_template, one_of
+from brain.features.reorganising import reorganiser
+from brain.features.reorganising.broken_links import broken_by
+from brain.features.reorganising.linked_headings import with_headings
+from brain.framework.arguments import LATER, PART, Daily, DryRun, ExactPath, Names, Object, Revision, Template
+from brain.framework.receivers.editor import Editor
+from brain.framework.receivers.files import NoteFile
+from brain.framework.receivers.followers import skipping
+from brain.framework.registry import tool
+from brain.history.plan import Plan, Step
+from indexer.notes.decode import revision_of
+from indexer.notes.frontmatter import read_frontmatter, texts
+from indexer.notes.lines import Lines
+from indexer.notes.parse import Heading, Note
+
+_EmptyingApproval = Annotated[str, Field(description="To empty a note")]
+
+
+@tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
+def write_note(
+    editor: Editor,
+    path: ExactPath = "",
+    content: str | None = None,
+    daily: Daily = "",
+    template: Template = "",
+    create_only: Annotated[bool, Field(description="Fail if the note exists")] = False,
+    base_revision: Revision = "",
+    approval_id: _EmptyingApproval = "",
+) -> Json:
+    """Create a note, or replace all of one that you have read, frontmatter included. To change a part, use edit_note
+    or append_note."""
+    path, day = _place(editor, path, daily)
+    if content is None and not template:
+        raise BrainError(Code.INVALID_REQUEST, "Give the note's `content`, or a `template`.")
+    if base_revision.strip().lower().endswith(PART):
+        fix = "Use edit_note, or read the whole note and give the revision of its last page."
+        message = f"That revision is of a part of the note, so this could drop the rest. {fix}"
+        raise BrainError(Code.INVALID_REQUEST, message, path=path)
+    note, content = editor.files.find(path, base_revision), content or ""
+    if note is None:
+        start = from_template(editor, template, path, day) if template else ""
+        text = _after(editor, path, start, content) if start else content
+        return editor.save_new(path, text, from_template=bool(start))
+    if create_only or template:
+        raise BrainError(Code.CONFLICT, "The note exists. Choose another path, or use append_note.", path=path)
+    text = overwritten(note.text, content.removeprefix("\ufeff"))
+    if not _names_revision(base_revision) and text != note.text and not is_blank(note.text):
+        editor.seen.check_note(path, note.data)
+    try:
+        step = note.edited(text)
+    except BrainError:
+        check_size(len(data := text.encode()))
+        step = Step(path, path, note.data, data)
+        editor.warn(f"The note is now saved as UTF-8, since {note.encoding.codec} could not hold it.")
+    editor.guard_emptying(step)
+    editor.seen.wrote(step)
+    if 2 * len(text) < len(note.text):
+        editor.warn(f"The note shrank from {len(note.text):,} to {len(text):,} characters. undo_change restores it.")
+    if read_frontmatter(note.text).properties and not read_frontmatter(text).body_start:
+        editor.warn("The note had properties, and the new content has none. undo_change restores them.")
+    return editor.save(step, broken=_broken(editor, step), created=False)
+
+
+def _names_revision(base_revision: str) -> bool:
+    return bool(base_revision.strip().lower().removesuffix(PART))
+
+
+@tool(pack=Pack.OPERATIONS, mode=Mode.WRITE)
+def append_note(
+    editor: Editor,
+    content: str,
+    path: ExactPath = "",
+    daily: Daily = "",
+    heading: Annotated[str, Field(description="An existing heading; Parent#Child or ## Child if it repeats")] = "",
+    position: Annotated[Position, LATER] = "end",
+    template: Template = "",
+    base_revision: Revision = "",
+) -> Json:
+    """Add to a note or one section: an item joins its list, other text stands apart. A missing note is created."""
+    path, day = _place(editor, path, daily)
+    content = as_block(content) if editor.settings.app == "logseq" else content
+    if note := editor.files.find(path, base_revision):
+        text = appended(editor.parse(path, note.text), content, heading, position)
+        return editor.save(note.edited(text), created=False)
+    start = from_template(editor, template, path, day) if template else ""
+    if day and not template:
+        # A path that only happens to be a daily note's must not be refused for its template.
+        with suppress(*() if daily else (BrainError,)):
+            start = from_daily_template(editor, path, day)
+    new = editor.parse(path, start)
+    if (title := " ".join(heading.split())) and not new.headings:
+        new = editor.parse(path, appended(new, title if title.startswith("#") else f"## {title}"))
+        heading, position = "", "end"
+    return editor.save_new(path, appended(new, content, heading, position), from_template=bool(start))
+
+
+def _place(editor: Editor, path: str, daily: str) -> tuple[str, date | None]:
+    """The note's path, and its day if it is a daily note."""
+    one_of(path, daily)
+    if not daily:
+        return (located := editor.files.note_path(path)), day_at(editor, located)
+    day = day_of(daily, editor.now)
+    return editor.files.note_path(daily_path(editor.settings, editor.files.readable, day)), day
+
+
+def _after(editor: Editor, path: str, start: str, content: str) -> str:
+    """Content after a template's text. Its properties join the template's."""
+    front = read_frontmatter(content)
+    if front.problem:
+        raise BrainError(Code.INVALID_REQUEST, f"{front.problem} Correct the frontmatter in `content`.")
+    text, body = with_properties(start, front.properties) if front.properties else start, content[front.body_start :]
+    return appended(editor.parse(path, text), body) if body.strip() else text
+
+
+@tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
+def edit_note(
+    editor: Editor,
+    path: ExactPath,
+    old_text: Annotated[str, Field(description="Exactly as in the note; once, unless line or replace_all")] = "",
+    new_text: str | None = None,
+    replace_all: bool = False,
+    line: Annotated[int | None, LATER, Field(ge=1, description="Picks one of several matches")] = None,
+    heading: Annotated[str, LATER, Field(description="Only this section; with no old_text, replaces its body")] = "",
+    new_heading: Annotated[str, LATER, Field(description="Renames heading, and rewrites links to it")] = "",
+    base_revision: Revision = "",
+    approval_id: _EmptyingApproval = "",
+    dry_run: DryRun = False,
+) -> Json:
+    """Replace exact text or a section's body, or rename a heading."""
+    note = editor.files.note(path, base_revision)
+    if new_heading and not heading.strip():
+        raise BrainError(Code.INVALID_REQUEST, "`new_heading` renames `heading`. Give that too.")
+    if new_text is None and (old_text or not new_heading):
+        raise BrainError(Code.INVALID_REQUEST, 'Give `new_text`; "" removes the old text.')
+    parsed = editor.parse(note.path, note.text) if heading.strip() else None
+    found, span = find_heading(parsed, heading, line) if parsed else (None, None)
+    if new_text is None:
+        text, count = note.text, 0
+    elif parsed and found and not old_text:
+        text, count = _replace_body(editor, note, parsed, found, new_text, base_revision), 1
+    else:
+        # A line that picked a section by its heading does not pick the match as well.
+        line = None if found and line == Lines(note.text).at(found.start) else line
+        text, count = replaced(note.path, note.text, old_text, new_text, every=replace_all, within=span, line=line)
+    step = note.edited(text)
+    editor.guard_emptying(step)
+    if not (found and new_heading):
+        return editor.save(step, broken=_broken(editor, step), replacements=count)
+    return _rename_heading(editor, note, step, text, found, new_heading, {"replacements": count})
+
+
+def _replace_body(editor: Editor, note: NoteFile, parsed: Note, heading: Heading, body: str, base_revision: str) -> str:
+    """The note's text with that body under the heading."""
+    text = with_body(parsed, heading, body)
+    if not _names_revision(base_revision) and text != note.text:
+        editor.seen.check_section(parsed, note.data, heading)
+    after = editor.parse(note.path, text)
+    editor.seen.wrote_section(after, heading.start)
+    if _titles(parsed) - _titles(after):
+        editor.warn("The section had subsections, which were replaced too. undo_change restores them.")
+    return text
+
+
+def _titles(note: Note) -> Counter[str]:
+    return Counter(heading.text for heading in note.headings)
+
+
+def _rename_heading(
+    editor: Editor, note: NoteFile, edit: Step, text: str, heading: Heading, title: str, reply: Json
+) -> Json:
+    """`text` is the note's after `edit`, which may have changed the section's body."""
+    before = editor.parse(note.path, text)
+    if heading not in before.headings:
+        raise BrainError(Code.INVALID_REQUEST, "old_text changes the heading too. Use that or new_heading, not both.")
+    after = editor.parse(note.path, with_title(before, heading, title))
+    if len(after.headings) != len(before.headings):
+        raise BrainError(Code.INVALID_REQUEST, "`new_heading` would not be read as a heading there. Use plain words.")
+    with editor.vault(synced=True) as vault:
+        retitler = Retitler(before, after, list(vault.view.named(note.path)), editor.settings.dialect)
+    paths, rewrite = with_headings(editor, reorganiser.linking(editor, [note.path]) - {note.path}, retitler.rewrite)
+    step = note.edited(rewrite(note.path, after.text))
+    followers = reorganiser.followers(editor, paths - {note.path}, skipping(rewrite, Unlinkable))
+    reply = {"path": note.path, "revision": revision_of(step.after)} | reply
+    return editor.commit(Plan([step]), reply, followers=followers, broken=_broken(editor, edit))
+
+
+def _broken(editor: Editor, step: Step) -> list[str]:
+    with editor.vault() as vault:
+        return broken_by(vault, [step])
+
+
+@tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
+def update_properties(
+    editor: Editor,
+    path: ExactPath,
+    set: Annotated[Object, Field(description="Names with their new values; a list replaces the old list")] = {},  # noqa: B006
+    unset: Annotated[Names, Field(description="Names to remove")] = (),
+    base_revision: Revision = "",
+) -> Json:
+    """Set or remove frontmatter properties. Other properties, comments and quoting stay as they are."""
+    if not set and not unset:
+        raise BrainError(Code.INVALID_REQUEST, 'Give `set`, such as {"status": "done"}, or `unset`.')
+    note = editor.files.note(path, base_revision)
+    dialect, tags = editor.settings.dialect, set.get("tags")
+    if isinstance(tags, list) and dialect.app != "logseq" and any(" " in tag for tag in texts(tags)):
+        editor.warn("A tag with a space in it is read as several. Join its words with -, as in to-visit.")
+    return editor.save(note.edited(with_app_properties(editor.parse(note.path, note.text), set, unset, dialect)))
+
+
+@tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
+def undo_change(editor: Editor, change_id: str, dry_run: DryRun = False) -> Json:
+    """Restore every file of an earlier change, unless one has changed since. The undo has a change_id of its own."""
+    return undo.take_back(editor, change_id)

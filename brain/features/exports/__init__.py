@@ -1,0 +1,1 @@
+"""Copy notes out of the vault."""

@@ -1,0 +1,1 @@
+"""Follow links and mentions."""

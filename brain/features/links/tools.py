@@ -1,0 +1,197 @@
+"""The tools that follow links, find those that are missing, and gather what a vault says of one subject."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated
+
+from pydantic import Field
+
+from brain.base.errors import BrainError, Code, Json
+from brain.features.listing.rows import dated_row, task_row
+from brain.features.search.results import results, shown_properties, task_key
+from brain.framework.arguments import Folders, NotePath, Share
+from brain.framework.receivers.names import link_target, resembling
+from brain.framework.receivers.reader import Reader
+from brain.framework.registry import tool
+from indexer.filters import Filters
+from indexer.notes.names import is_note
+from indexer.queries.gaps import Needs, Part
+from indexer.queries.graph import Broken, Graph, likeliest_heading
+from indexer.ranking.passages.excerpts import line_around, opening
+from indexer.ranking.passages.mentions import Mentions, namesakes
+from indexer.ranking.related.linked import Related
+from indexer.ranking.related.topics import nearest_others, note_vectors
+from indexer.records import Entry, StoredLink
+from indexer.view.view import View, by_path
+
+_SHOWN_TAGS = 20
+_MOST_ALIASES, _MOST_CANDIDATES, _SUMMARY_CHARS = 20, 8, 400
+
+
+@tool(limit=(100, 500))
+def get_backlinks(
+    vault: Reader,
+    path: NotePath,
+    depth: Annotated[int, Field(ge=1, le=3, description="2 or 3 adds nearby notes")] = 1,
+) -> Json:
+    """The links to a note or attachment, each with its line, and the note's own links (`path` is null if broken)."""
+    entry, view = vault.find(path), vault.view
+    vault.depends_on(Needs(Part.LINKS, attachments=True))
+    document_of = cache(view.document)
+
+    def incoming(pair: tuple[StoredLink, Entry]) -> Json:
+        link, source = pair
+        context = line_around(document_of(source), link.start) if source.is_note else link.target[:1000]
+        return {"path": source.path, "line": link.line, "context": context, "embed": bool(link.embed)}
+
+    def outgoing(pair: tuple[StoredLink, Entry | None]) -> Json:
+        link, target = pair
+        return {"target": link.target[:1000], "path": target and target.path, "line": link.line}
+
+    backlinks, page, deep = view.backlinks(entry), vault.page, depth > 1
+    data = page.reserve({"path": entry.path, "total_backlinks": len(backlinks)}) | {
+        "backlinks": page.take(
+            "in", backlinks, incoming, lambda pair: (pair[1].path, pair[0].line), share=0.4 if deep else 0.7
+        ),
+        "outgoing": page.take(
+            "out", view.outgoing(entry), outgoing, lambda pair: (pair[0].target, pair[0].line), share=0.4 if deep else 1
+        ),
+    }
+    if deep:
+        graph = Graph.of(view)
+        vault.release()
+        nearby = [{"path": other.path, "distance": distance} for other, distance in graph.nearby(entry, depth)]
+        data |= {"nearby": page.take("nearby", nearby, dict, lambda row: row["path"]), "total_nearby": len(nearby)}
+    return data
+
+
+@tool(limit=(100, 500))
+def find_broken_links(vault: Reader, filters: Filters) -> Json:
+    """Links to a missing note, heading or block, with suggestions."""
+    graph, sources = Graph.of(vault.view), {entry.id for entry in vault.view.where(filters).entries}
+    vault.depends_on(Needs(Part.LINKS, filters, attachments=True))
+    vault.release()
+    broken = [each for each in graph.broken(vault.lease) if each.source.id in sources]
+    if broken:  # A missing target may be among the files that were not seen.
+        vault.depends_on(Needs(Part.NAME, attachments=True))
+
+    def row(each: Broken) -> Json:
+        link = each.link
+        target = f"{link.target}#{link.part}" if link.part else link.target
+        if each.reason == "note":
+            suggestion = graph.files.likeliest(link.target, each.source.path)
+        else:
+            heading = likeliest_heading(link.part, each.headings) if each.reason == "heading" else None
+            suggestion = heading and f"{link.target[:1000]}#{heading}"
+        shown = {"path": each.source.path, "line": link.line, "target": target[:1000], "reason": each.reason}
+        return shown | ({"suggestion": suggestion} if suggestion else {})
+
+    if not broken:
+        vault.found_nothing()
+    elif graph.files.settings.app == "logseq":
+        vault.warn("Logseq makes a page's file only once it has text, so a link to a missing note may be meant.")
+    rows = vault.page.take("links", broken, row, lambda each: (each.source.path, each.link.target, each.link.part))
+    return {"links": rows, "total": len(broken)}
+
+
+@tool(limit=(5, 50), needs_model=True)
+def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Json:
+    """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding."""
+    note, view = vault.find(path), vault.view
+    vault.needs_model()
+    vault.depends_on_file(note, Part.TEXT)
+    vault.depends_on(Needs(Part.TEXT, Filters(scope), set_aside=False))
+    related = Related(view, note, view.where(Filters(scope)))
+
+    def ties(other: Entry) -> Json:
+        shared = [tag for tag in note.tags if tag in other.tags]
+        return {"linked": other.id in related.linked, "shared_tags": shared[:_SHOWN_TAGS]}
+
+    return results(vault, related.search, related.ranking(), ties)
+
+
+@tool(limit=(10, 200))
+def find_orphans(
+    vault: Reader,
+    min_isolation: Annotated[Share, Field(description="1 minus the similarity of the nearest note")] = 0,
+    scope: Folders = (),
+) -> Json:
+    """Notes that no other note links to, those least like any other first. `nearest` is where a link might go."""
+    vault.wants_vectors()
+    if min_isolation:
+        vault.vectors()
+    elif not vault.has_model:
+        vault.warn("The model is `none`, so isolation is unknown and the notes are in the order of their paths.")
+    vault.depends_on(Needs(Part.LINKS, attachments=True))
+    placed = Filters(scope).place_test()
+    rows = vault.lease.worked_out("orphans", _orphans)
+    rows = [row for row in rows if placed(row["path"]) and (row["isolation"] or 0) >= min_isolation]
+    if not rows:
+        vault.found_nothing()
+    return {"notes": vault.page.take("notes", rows, dict, lambda row: row["path"]), "total": len(rows)}
+
+
+def _orphans(view: View) -> Callable[[], list[Json]]:
+    notes, graph = view.notes, Graph.of(view)
+    compared = note_vectors(view.vectors, view.notes, unit=True) if view.vectors else None
+
+    def rows() -> list[Json]:
+        orphans = [note for note in notes if note.id not in graph.linked_to]
+        nearest = nearest_others(orphans, compared) if compared else {}
+        found: list[Json] = []
+        for note in orphans:
+            found.append({"path": note.path, "title": note.title, "isolation": None})
+            if note.id in nearest:
+                other, similarity = nearest[note.id]
+                found[-1] |= {"isolation": round(1 - similarity, 3), "nearest": other.path if other else None}
+        return sorted(found, key=lambda row: 1 if row["isolation"] is None else -row["isolation"])
+
+    return rows
+
+
+@tool(limit=(20, 100))
+def get_profile(
+    vault: Reader, target: Annotated[str, Field(description="A name, alias, path or [[link]]", max_length=1000)]
+) -> Json:
+    """All about a person, project or topic: its note if there is one, the notes that link to it or name it (newest
+    first), and its open tasks."""
+    view, name = vault.view, link_target(target)
+    if not name:
+        raise BrainError(Code.INVALID_REQUEST, "`target` is empty. Give the name of a person, a project or a topic.")
+    note = _note(vault, target)
+    vault.depends_on(Needs(Part.TEXT | Part.LINKS | Part.TASKS, attachments=True, set_aside=False))
+    about: Json = {"note": None, "aliases": [], "properties": {}}
+    if note:
+        document = view.document(note)
+        vault.depends_on_file(note, Part.PROPERTIES)
+        about = {"note": note.path, "title": note.title, "summary": opening(document, size=_SUMMARY_CHARS)}
+        about |= {"aliases": list(note.aliases[:_MOST_ALIASES]), "properties": shown_properties(vault, document)}
+    mentions = Mentions(view, name, note)
+    if not note:
+        candidates = [*(entry.path for entry in namesakes(view, name)), *resembling(view, name)]
+        about["candidates"] = list(dict.fromkeys(candidates))[:_MOST_CANDIDATES]
+        if not mentions.notes:
+            vault.found_nothing()
+
+    def mention(entry: Entry) -> Json:
+        document, offset = view.document(entry), mentions.place(entry)
+        place = {"line": document.lines((offset, offset))[0], "context": line_around(document, offset)}
+        return dated_row(entry) | {"linked": mentions.is_linked(entry)} | place
+
+    page, tasks = vault.page, mentions.open_tasks()
+    return page.reserve(about | {"total_mentions": len(mentions.notes)}) | {
+        "mentions": page.take("mentions", mentions.notes, mention, by_path, share=0.7),
+        "open_tasks": page.take("tasks", tasks, lambda task: task_row(view, task), lambda task: task_key(view, task)),
+    }
+
+
+def _note(vault: Reader, target: str) -> Entry | None:
+    try:
+        entry = vault.find(target)
+    except BrainError as error:
+        # A topic may only look like a path that is out of reach: .NET, or TCP/IP.
+        is_topic = error.code == Code.PERMISSION_DENIED and not is_note(link_target(target))
+        if is_topic or error.code in (Code.NOT_FOUND, Code.IO_ERROR):
+            return None
+        raise
+    return entry if entry.is_note else None

@@ -1,0 +1,1 @@
+"""List and count what a vault holds, and run its bases."""

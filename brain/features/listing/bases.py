@@ -1,0 +1,138 @@
+"""Find the base that a call means, in a `.base` file or in a note, and show a view of it."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from brain.base.errors import BrainError, Code, Json
+from brain.edits.bases import base_blocks
+from brain.features.attachments import opening
+from brain.features.listing.rows import fitted, note_row
+from brain.framework.failures import as_error
+from brain.framework.receivers.reader import Reader
+from indexer.attachments.kinds import is_base
+from indexer.attachments.source import Unreadable
+from indexer.filters import Filters
+from indexer.notes.names import fold
+from indexer.queries.bases.definition import Base
+from indexer.queries.bases.syntax import BaseError
+from indexer.queries.bases.table import Table
+from indexer.queries.bases.vault import Vault, needs_of
+from indexer.records import Entry
+
+_MOST_BASES, _MOST_VIEWS, _MOST_FAILURES = 20, 40, 5
+
+
+def base_text(vault: Reader, entry: Entry) -> str:
+    """A base is read from the disk. Its YAML is not indexed, as it would come up in searches."""
+    try:
+        found = opening.read_text(vault, entry)
+    except Unreadable as error:
+        raise as_error(error, entry.path) from error
+    if found.problem:
+        raise BrainError(Code.IO_ERROR, f"The base cannot be read. {found.problem}", path=entry.path)
+    return found.text
+
+
+class _Choice(NamedTuple):
+    base: Base
+    number: int
+    name: str
+    holder: str
+    """The name of its file, or for a block in a note `block 1`."""
+    shown: bool
+    """Whether it is the view that Obsidian shows there."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.holder}#{self.name}"[:150]
+
+
+def base_rows(vault: Reader, reference: str, name: str, filters: Filters) -> Json:
+    """`this` is the file that `reference` names, as when Obsidian shows the base there."""
+    if not name and (cut := re.fullmatch(r"(?is)(.*\.base)#(.+?)(\]\])?", reference.strip())):
+        reference, name = cut[1] + (cut[3] or ""), cut[2]
+    this = vault.find(reference)
+    try:
+        choices = _choices(vault, this)
+        return _shown(vault, this.path, _choose(choices, name, this), choices, filters)
+    except BaseError as error:
+        message = f"{error} Correct the base; `details` names the part."
+        raise BrainError(Code.INVALID_REQUEST, message, path=this.path, **error.details) from error
+
+
+def _choices(vault: Reader, this: Entry) -> list[_Choice]:
+    if is_base(this.path):
+        return _views(base_text(vault, this), this.path.rpartition("/")[2], "")
+    if not this.is_note:
+        return []
+    text = vault.whole_text(this).text
+    embedded = [(link, end) for link, end in vault.view.outgoing(this) if link.embed and end and is_base(end.path)]
+    vault.release()
+    sources = base_blocks(this.path, text)[:_MOST_BASES]
+    placed = [(start, _views(source, f"block {number}", "")) for number, (start, source) in enumerate(sources, 1)]
+    for link, end in embedded[:_MOST_BASES]:
+        placed.append((link.start, _views(base_text(vault, end), end.path.rpartition("/")[2], link.part)))
+    return [choice for _, views in sorted(placed, key=lambda pair: pair[0]) for choice in views]
+
+
+def _views(source: str, holder: str, embedded: str) -> list[_Choice]:
+    base = Base(source)
+    names = [fold(name) for name in base.view_names]
+    shown = names.index(fold(embedded)) if fold(embedded) in names else -1 if embedded else 0
+    return [_Choice(base, number, name, holder, number == shown) for number, name in enumerate(base.view_names)]
+
+
+def _choose(choices: list[_Choice], name: str, this: Entry) -> _Choice:
+    if not choices:
+        message = "That file is no base, and neither holds nor embeds one that you can read. Give a .base file."
+        raise BrainError(Code.INVALID_REQUEST, message, path=this.path)
+    wanted = fold(name.strip())
+    named = [each for each in choices if wanted in (fold(each.name), fold(each.label))]
+    named = named or [each for each in choices if wanted == fold(each.holder)]
+    found = [each for each in (named if name else choices) if each.shown] or named
+    if not found:
+        raise BrainError(
+            Code.NOT_FOUND, "The base has no such view. Give a candidate as `view`.", candidates=_labels(choices)
+        )
+    if name and len({each.holder for each in found}) > 1:
+        message = "Several bases there have a view of that name. Give a candidate as `view`."
+        raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=_labels(found))
+    return found[0]
+
+
+def _labels(choices: list[_Choice]) -> list[str]:
+    return list(dict.fromkeys(choice.label for choice in choices))[:_MOST_VIEWS]
+
+
+def _shown(vault: Reader, path: str, choice: _Choice, choices: list[_Choice], filters: Filters) -> Json:
+    definition = choice.base.view(choice.number)
+    this, files = vault.find(path), vault.view.where(filters).entries
+    known = Vault(vault.view, definition.names, vault.now.tzinfo)
+    for needs in needs_of(definition.names, filters):
+        vault.depends_on(needs)
+    vault.release()
+    table = Table(definition, known, this, vault.now)
+    rows = table.rows(files)
+    about: Json = {"view": choice.label, "views": _labels(choices), "total": len(rows)}
+    extras: Json = {"labels": definition.labels, "summaries": table.summaries(rows)}
+    about = vault.page.reserve(about | {name: fitted(vault, value) for name, value in extras.items() if value})
+    vault.page.room -= 600 * _MOST_FAILURES
+
+    def row(entry: Entry) -> Json:
+        grouped = fitted(vault, {"group": table.group(entry)}) if definition.group else {}
+        return note_row(entry) | grouped | {"properties": fitted(vault, table.cells(entry))}
+
+    about["notes"] = vault.page.take("notes", rows, row, lambda entry: entry.path)
+    if not rows:
+        vault.found_nothing()
+    if known.guessed_ctime:
+        vault.warn("A file's creation time is not known, so file.ctime is the note's date.")
+    if table.failures:
+        vault.warn("Some expressions do not fit some files' values, and count as empty there; see `failures`.")
+        about["failures"] = [
+            {"expression": text[:100], "reason": reason, "files": len(paths), "path": min(paths)[:200]}
+            for text, (reason, paths) in sorted(table.failures.items())[:_MOST_FAILURES]
+        ]
+    return about

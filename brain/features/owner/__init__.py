@@ -1,0 +1,1 @@
+"""What the owner's commands and the console ask of the engine. No agent can call these."""

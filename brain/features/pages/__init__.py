@@ -1,0 +1,1 @@
+"""Show the vault as a notebook of contexts and pages."""

@@ -1,0 +1,1 @@
+"""Move, delete and rename, together with all that names the file or the tag."""

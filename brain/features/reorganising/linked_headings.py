@@ -1,0 +1,62 @@
+"""A heading may hold a link or a tag. Rewriting that renames the heading, so the links to it must follow as well."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+
+from brain.base.errors import BrainError
+from brain.edits.links import Linker
+from brain.edits.retitle import Retitler
+from brain.features.reorganising import reorganiser
+from brain.framework.receivers.editor import Editor
+from brain.framework.receivers.followers import Rewrite, Unwritable
+from indexer.notes.decode import decode
+from indexer.notes.links import link_name
+from indexer.notes.names import is_note
+from indexer.notes.parse import Note
+
+_MARKED_HEADING = re.compile(r"(?m)(?:^|[\s>])#{1,6}[ \t][^\n\[#]*+[\[#]|^[^\n\[#]*+[\[#].*\n[ \t>]*(?:=+|-+)[ \t\r]*$")
+
+
+def with_headings(editor: Editor, paths: Collection[str], rewrite: Rewrite) -> tuple[set[str], Rewrite]:
+    """The files to rewrite, and how, with those that link to a heading which `rewrite` changes in one of `paths`."""
+    retitlers = {path: found for path in filter(is_note, paths) if (found := _retitler(editor, path, rewrite))}
+    if not retitlers:
+        return set(paths), rewrite
+    linking = reorganiser.linking(editor, retitlers) | retitlers.keys()
+    by_name: dict[str, list[Retitler]] = {}
+    for path, retitler in retitlers.items():
+        by_name.setdefault(link_name(path), []).append(retitler)
+
+    def both(path: str, text: str) -> str:
+        links = Linker.read(path, text, editor.settings.dialect).links if path in linking else []
+        for name in sorted({link_name(link.target or path) for link in links if link.part}):
+            for retitler in by_name.get(name, ()):
+                text = retitler.rewrite(path, text)
+        return rewrite(path, text)
+
+    return {*paths, *linking}, both
+
+
+def _retitler(editor: Editor, path: str, rewrite: Rewrite) -> Retitler | None:
+    # Whatever stops this note's edit is reported when that is planned.
+    with suppress(OSError, BrainError, Unwritable):
+        text = decode(editor.files.read(path))[0]
+        if not _MARKED_HEADING.search(text):
+            return None
+        with editor.vault() as vault:
+            namesakes = list(vault.view.named(path))
+            if not any(link.part for link in vault.view.links_named(path)) and "[[#" not in text and "(#" not in text:
+                return None
+        before, after = editor.parse(path, text), editor.parse(path, rewrite(path, text))
+        if len(before.headings) != len(after.headings) or _texts(before) == _texts(after):
+            return None
+        editor.files.check_open(editor.files.note_path(path), text)
+        return Retitler(before, after, namesakes, editor.settings.dialect, only_broken=True)
+    return None
+
+
+def _texts(note: Note) -> list[str]:
+    return [heading.text for heading in note.headings]

@@ -1,0 +1,1 @@
+"""Find notes by words, by meaning or by their exact text."""

@@ -1,0 +1,90 @@
+"""The tools that search: brain's own, and `search` and `fetch` in the shapes that ChatGPT's connectors require."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from pydantic import Field
+
+from brain.base.errors import BrainError, Code, Json
+from brain.features.search.exact import all_results, check_words, exact_results, read_operators
+from brain.features.search.results import results, searched
+from brain.framework.arguments import NAMES_FILE, Names, NotePath, QueryText
+from brain.framework.receivers.reader import Reader
+from brain.framework.registry import RESEARCH, tool
+from indexer.filters import Filters
+from indexer.queries.gaps import Needs, Part
+from indexer.ranking.notes.pipeline import Mode, Sort
+from indexer.ranking.notes.search import search_like
+from indexer.records import Entry
+from indexer.text.tokens import tokens
+from indexer.text.words import simplify
+
+_MOST_UNWANTED = 50
+
+
+@tool(limit=(10, 50))
+def search_notes(
+    vault: Reader,
+    query: Annotated[QueryText, Field(description="Words, a question or a title; tag:x, path:x, file:x filter")],
+    filters: Filters,
+    mode: Annotated[
+        Literal[Mode, "exact", "regex"],
+        Field(description='keyword requires each "quoted phrase"; exact, regex: like grep'),
+    ] = "hybrid",
+    sort: Annotated[Sort, Field(description="newest or oldest: the real matches, by date")] = "relevance",
+    without: Annotated[Names, Field(description="Words that no hit holds")] = (),
+    case_sensitive: bool = False,
+) -> Json:
+    """Find notes by words and meaning together. Each hit has its best passage, with the lines to read or cite."""
+    if len(without) > _MOST_UNWANTED or not all(tokens(simplify(each)) for each in without):
+        message = f"`without` takes up to {_MOST_UNWANTED} words or phrases, and no signs alone. Correct it."
+        raise BrainError(Code.INVALID_REQUEST, message)
+    filters = replace(filters, without=without)
+    if mode == "exact" or mode == "regex":
+        return exact_results(vault, query, filters, sort, regex=mode == "regex", case_sensitive=case_sensitive)
+    if case_sensitive:
+        raise BrainError(Code.INVALID_REQUEST, "`case_sensitive` needs the mode exact or regex. Give one of them.")
+    query, filters, operators = read_operators(vault.view, query, filters)
+    check_words(vault, query)
+    vault.page.reserve(operators)
+    if operators and not query.strip():
+        data = all_results(vault, filters, sort)
+    else:
+        data = results(vault, searched(vault, query, filters, mode, sort=sort))
+    return data | ({"understood": data.get("understood", {}) | operators} if operators else {})
+
+
+@tool(limit=(5, 50), needs_model=True)
+def similar_notes(vault: Reader, filters: Filters, query: QueryText = "", path: NotePath = "") -> Json:
+    """Find notes like a text (`query`) or like a whole note (`path`), mostly by meaning. Give one of the two."""
+    if bool(query) == bool(path):
+        raise BrainError(Code.INVALID_REQUEST, "Give either `query` or `path`, but not both.")
+    note = vault.find(path) if path else None
+    vault.needs_model()
+    if note:
+        vault.depends_on_file(note, Part.TEXT)
+        vault.depends_on(Needs(Part.TEXT, filters, attachments=True))
+        return results(vault, search_like(vault.view, note, vault.view.where(filters)))
+    return results(vault, searched(vault, query, filters, similar=True))
+
+
+def _names(entry: Entry) -> Json:
+    return {"id": entry.path, "url": f"vault://note/{quote(entry.path, errors='surrogatepass')}"}
+
+
+@tool(sets=RESEARCH, limit=(10, 50))
+def search(vault: Reader, query: QueryText) -> Json:
+    """Find the user's notes by words and meaning. Each result has its best passage, and the id to fetch."""
+    return results(vault, searched(vault, query, Filters()), extra=_names)
+
+
+@tool(sets=RESEARCH, cursor=True)
+def fetch(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="From a result of search")]) -> Json:
+    """Read a note's whole text. A long one comes in parts."""
+    entry = vault.find(id)
+    document = vault.whole_text(entry)
+    about = vault.page.reserve(_names(entry) | {"title": entry.title, "metadata": {"path": entry.path}})
+    start, end = vault.page.take_text("text", document.text, entry.revision or str(entry.stamp.mtime_ns))
+    vault.seen.read(entry, document, (start, end))
+    return about | {"text": document.text[start:end]}

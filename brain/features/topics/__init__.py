@@ -1,0 +1,1 @@
+"""Find the topics of a note or of a week."""

@@ -1,0 +1,1 @@
+"""What every tool stands on: its declaration, the gate that runs it, and paging."""

@@ -1,0 +1,122 @@
+"""The argument types that tools share, and the filters."""
+
+from __future__ import annotations
+
+import json
+import re
+from calendar import monthrange
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from brain.base.envelope import compact
+from brain.base.errors import BrainError, Code, Json
+from brain.framework.conditions import conditions_from
+from indexer.base import limits
+from indexer.filters import Filters
+from indexer.notes.dates import AmbiguousDate, read_date
+from indexer.notes.values import Condition
+
+_RELATIVE = re.compile(r"(?i)([+-]?)(\d{1,5}) ?([hdwmy])")
+_PERIOD = re.compile(r"([12][0-9]{3})(?:-(0[1-9]|1[0-2]))?")
+_UNIT_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
+_NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_MOST_NAMES = 1000
+PART = "-part"
+"""Ends the revision of less than a whole note."""
+LATER = object()
+"""Marks an argument that a tool gained after its release. At its default it is no part of what a request asks, so
+that the idempotency keys and approvals that an earlier release stored still fit."""
+DryRun = Annotated[bool, LATER, Field(description="Only list the files")]
+Daily = Annotated[str, LATER, Field(description="In place of path: today, yesterday or an ISO day")]
+Template = Annotated[str, LATER, Field(description="Name or path; a new note starts from it")]
+
+
+def _decoded(value: object, opening: str) -> object:
+    """Some clients send a list or an object as JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith(opening):
+        with suppress(ValueError, RecursionError):
+            # An escape may spell half a character, which the gate could not see.
+            return json.loads(compact(json.loads(value)))
+    return value
+
+
+def _listed(value: object) -> object:
+    value = _decoded(value, '["') if value != "[]" else []
+    return value if isinstance(value, list | tuple) else [] if value == "" else [value]
+
+
+def _query(text: str) -> str:
+    if len(text) > limits.QUERY_CHARS:
+        message = f"The query is over {limits.QUERY_CHARS:,} characters. Shorten it, or give similar_notes a path."
+        raise BrainError(Code.TOO_LARGE, message)
+    return text
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(max_length=_MOST_NAMES)]
+"""A list of strings, or a lone one."""
+Object = Annotated[dict[str, Any], BeforeValidator(lambda value: _decoded(value, "{"))]
+QueryText = Annotated[str, AfterValidator(_query)]
+NAMES_FILE = object()
+"""Marks an argument that names a file. That file is checked on disk first, and an approval holds for its revision."""
+NotePath = Annotated[str, NAMES_FILE, Field(description="Path, name, alias or [[link]]")]
+FilePath = Annotated[str, NAMES_FILE, Field(description="Path, file name or ![[link]]")]
+ExactPath = Annotated[str, NAMES_FILE, Field(description="Exact path, ending in .md")]
+Revision = Annotated[str, Field(description="From read_note; fails if the note has changed since")]
+ApprovalId = Annotated[str, Field(description="From an earlier approval_required, once the owner has approved")]
+Folders = Annotated[Names, Field(description="Only these folders")]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+FILTER_FIELDS: dict[str, Any] = {
+    "scope": (Folders, ()),
+    "exclude": (Annotated[Names, Field(description="Not these folders")], ()),
+    "tags": (Annotated[Names, Field(description="All must hold; a covers a/b")], ()),
+    "properties": (Annotated[Object, Field(description="name: value, or {gt,gte,lt,lte,ne,in,contains,exists}")], {}),
+    "since": (Annotated[str, Field(description="Note's date: ISO date or 7d")], ""),
+    "until": (str, ""),
+}
+
+
+def read_moment(name: str, text: str, now: datetime, *, ahead: bool = False) -> datetime:
+    """A date's first moment in the zone of `now`, or a span such as 7d before now, or with `ahead` after now."""
+    text = text.strip()
+    with suppress(AmbiguousDate, OverflowError):
+        if found := _RELATIVE.fullmatch(text):
+            span = timedelta(hours=int(found[2]) * _UNIT_HOURS[found[3].lower()])
+            return now + (span if found[1] == "+" or (ahead and not found[1]) else -span)
+        if text.lower() in _NAMED_DAYS:
+            return datetime.combine(now.date() + timedelta(_NAMED_DAYS[text.lower()]), time.min, now.tzinfo)
+        if day := read_date(text):
+            return datetime.combine(day, time.min, now.tzinfo)
+    message = f"`{name}` is not a date, or its day and month could be swapped. Write it like 2026-03-31, or like 7d."
+    raise BrainError(Code.INVALID_REQUEST, message)
+
+
+def _bound(name: str, text: str, now: datetime) -> date:
+    """A month or a year counts from its first day for `since`, and to its last for `until`."""
+    if not (period := _PERIOD.fullmatch(text.strip())):
+        return read_moment(name, text, now).date()
+    year = int(period[1])
+    if name == "since":
+        return date(year, int(period[2] or 1), 1)
+    month = int(period[2] or 12)
+    return date(year, month, monthrange(year, month)[1])
+
+
+def filters_from(values: Json, now: datetime) -> Filters:
+    """Take the filters out of a tool's arguments."""
+    since, until = (_bound(name, text, now) if (text := values.pop(name)) else None for name in ("since", "until"))
+    if since and until and since > until:
+        raise BrainError(Code.INVALID_REQUEST, "`since` is later than `until`. Swap them.")
+    conditions = read_conditions(values.pop("properties"), now)
+    return Filters(values.pop("scope"), values.pop("exclude"), values.pop("tags"), since, until, conditions)
+
+
+def read_conditions(properties: Json, now: datetime) -> tuple[Condition, ...]:
+    def day_of(text: str) -> str:
+        is_relative = _RELATIVE.fullmatch(text) or text.lower() in _NAMED_DAYS
+        return read_moment("properties", text, now).date().isoformat() if is_relative else text
+
+    return conditions_from(properties, day_of)

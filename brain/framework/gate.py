@@ -1,0 +1,152 @@
+"""The one way to a handler: validate, authorise, run, bound."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import tzinfo
+from typing import Any
+
+from brain.access.grants import OWNER, Grant
+from brain.base.envelope import REPLY_BYTES, failure, size_of, success
+from brain.base.errors import BrainError, Code, Json
+from brain.base.seen import CallMarks
+from brain.framework import dispatch
+from brain.framework.failures import as_error
+from brain.framework.services import Services
+from indexer.base.errors import Damaged
+from indexer.notes.names import printable
+
+FIRST_SYNC_SECONDS = 3.0
+"""How long a call waits for the notes to be read, before it answers from what there is."""
+ARGUMENT_DEPTH = 40
+
+
+def call_tool(
+    services: Services,
+    grant: Grant,
+    caller: str,
+    name: str,
+    arguments: object,
+    key: str = "",
+    zone: tzinfo | None = None,
+    attend: Callable[[str], None] = lambda progress: None,
+    marks: CallMarks | None = None,
+) -> Json:
+    """The envelope. Its `images`, if any, are for a front end to take out. `key` is the default idempotency key."""
+
+    def answer() -> Json:
+        _await_notes(services, grant)
+        cleaned = _clean(arguments)
+        request = services.admit(grant, caller, services.tool(grant, name), cleaned, zone)
+        page, request.attend = request.page, attend
+        request.marks = marks or request.marks
+        attend("")
+        if key and not request.tool.read_only and not request.arguments.get("idempotency_key"):
+            request.arguments["idempotency_key"] = key
+        data = dispatch.run_guarded(services, request)
+        provenance = {"trust": "untrusted_evidence", "vault": printable(services.root.name)}
+        envelope = success(
+            data, page=page.to_json(), coverage=request.coverage, provenance=provenance, warnings=request.warnings
+        )
+        if size_of(envelope) > REPLY_BYTES and request.tool.read_only:
+            message = "The answer is larger than 32 KB. Ask for less: a lower limit, or a scope."
+            raise BrainError(Code.TOO_LARGE, message)
+        return envelope | {"images": request.images} if request.images else envelope
+
+    return _enveloped(services, answer, repeatable=name in services.tools and services.tools[name].read_only)
+
+
+def read_resource(
+    services: Services, grant: Grant, caller: str, name: str, arguments: Json, marks: CallMarks | None = None
+) -> Json:
+    def answer() -> Json:
+        _await_notes(services, grant)
+        if not (tool := services.tools.get(name)) or not tool.resource:
+            raise BrainError(Code.NOT_FOUND, "There is no such resource. Use vault://tree or vault://note/<path>.")
+        request = services.admit(grant, caller, tool, _clean(arguments))
+        request.marks = marks or request.marks
+        return success(dispatch.run_guarded(services, request))
+
+    return _enveloped(services, answer, repeatable=True)
+
+
+def list_tools(services: Services, grant: Grant) -> Json:
+    def answer() -> Json:
+        tools = services.offered(grant)
+        tools.sort(key=lambda tool: (not tool.name.startswith("search"), not tool.read_only, tool.name))
+        guarded: tuple[str, ...] = ()
+        with suppress(BrainError):  # each call will say what is wrong with the settings
+            guarded = services.settings().guarded_tools
+        listings = [tool.guarded_listing if tool.name in guarded else tool.listing for tool in tools]
+        causes = _unavailable(services, grant)
+        for at, listing in enumerate(listings):
+            if cause := causes.get(listing["name"]):
+                listings[at] = listing | {"description": f"Unavailable: {cause}. {listing['description']}"}
+        return success({"tools": listings})
+
+    return _enveloped(services, answer)
+
+
+def _unavailable(services: Services, grant: Grant) -> dict[str, str]:
+    """Why a tool that is listed can only fail."""
+    unmet = [name for name, tool in services.tools.items() if tool.needs_model and not services.index.backlog.enabled]
+    causes = dict.fromkeys(unmet, "the model is `none`")
+    if services.rules.offer(grant).contexts is not None:
+        causes["create_context"] = "you are limited to some contexts"
+    return causes
+
+
+def ask(services: Services, name: str, arguments: Json) -> Json:
+    """One of the owner's calls."""
+
+    def answer() -> Json:
+        if name not in services.owner_calls:
+            raise BrainError(Code.UNKNOWN_TOOL, f"The engine has no call {name!r}. Run `brain stop`, and try again.")
+        request = services.admit(OWNER, "owner", services.owner_calls[name], _clean(arguments))
+        data = dispatch.run(services, request)
+        return success(data | ({"warnings": request.warnings} if request.warnings else {}))
+
+    return _enveloped(services, answer)
+
+
+def _await_notes(services: Services, grant: Grant) -> None:
+    index = services.index
+    services.rules.offer(grant)
+    # While the vault is away, so are its folder permissions.
+    is_new = index.disk.check()
+    # A view hides at once what .brainignore has just hidden, but what it has just let in needs a sync.
+    ignore = index.disk.read_ignore()
+    if index.synced.wait(FIRST_SYNC_SECONDS) and ((is_new and index.disk.check()) or ignore is not index.disk.applied):
+        index.sync()
+
+
+def _enveloped(services: Services, answer: Callable[[], Json], *, repeatable: bool = False) -> Json:
+    rebuilds = services.index.views.rebuilds
+    try:
+        try:
+            return answer()
+        except Damaged as damage:
+            services.index.heal(damage, rebuilds)
+            if not repeatable:
+                raise BrainError(Code.IO_ERROR, "The index had to be checked. Check the note, then retry.") from damage
+            return answer()
+    except Exception as error:
+        return failure(as_error(error))
+
+
+def _clean(arguments: object) -> Json:
+    if not isinstance(arguments, dict):
+        raise BrainError(Code.INVALID_REQUEST, 'Arguments must be one JSON object, such as {"query": "tea"}.')
+    cleaned: Json = _printable(arguments, 0)
+    return cleaned
+
+
+def _printable(value: Any, depth: int) -> Any:
+    if depth > ARGUMENT_DEPTH:
+        raise BrainError(Code.TOO_LARGE, f"The arguments nest deeper than {ARGUMENT_DEPTH} levels. Flatten them.")
+    if isinstance(value, dict):
+        return {printable(str(key)): _printable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_printable(item, depth + 1) for item in value]
+    return printable(value) if isinstance(value, str) else value

@@ -1,0 +1,272 @@
+"""What a handler that changes notes gets: the checks on each file, and the one way to commit."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cached_property
+from sqlite3 import Connection
+from typing import Self
+
+from brain.access.rights import Reach
+from brain.base.envelope import listed
+from brain.base.errors import BrainError, Code, Json
+from brain.edits.links import BOOKMARKS
+from brain.framework.receivers.base import Receiver
+from brain.framework.receivers.files import Files, is_litter
+from brain.framework.receivers.followers import Followers
+from brain.framework.receivers.hidden_links import HiddenLinks
+from brain.framework.receivers.reader import Reader
+from brain.framework.request import Request
+from brain.framework.safeguards import Safeguards
+from brain.framework.services import Services
+from brain.history import changes, disk, keys
+from brain.history.plan import Plan, Step, action_of
+from indexer.base.errors import Damaged
+from indexer.disk.app_settings import AppSettings
+from indexer.notes.decode import decode, revision_of
+from indexer.notes.frontmatter import read_frontmatter
+from indexer.notes.names import is_note, lineage
+from indexer.notes.parse import Note, parse
+
+log = logging.getLogger(__name__)
+
+_SECTIONED_BYTES = 200_000
+"""A longer note is not parsed again only to tell which of its sections the caller has seen."""
+
+
+class Editor(Receiver):
+    """Within its `with` block, no other change to the vault is made by brain."""
+
+    files: Files
+
+    def __init__(self, services: Services, request: Request, *, asking: bool = False) -> None:
+        super().__init__(services, request)
+        self._root = services.root
+        self._index = services.index
+        self._history = services.history
+        self.safeguards = Safeguards(services, request, asking=asking)
+        self.dry_run = bool(request.arguments.get("dry_run"))
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(self._history.turn(self.request.attend))
+            self._index.disk.check()  # raises if the drive is away, whose mount point must stay empty
+            self._reindex(self._history.journal.settle())
+            self._take_rights()  # The wait may have been long.
+            hides_any = self.rights.can_read.folders.restricts or self._index.disk.ignore.files
+            if hides_any and (unseen := self._unseen()):
+                # A denied folder may just have been renamed, which shows only once its files are indexed.
+                self._index.sync(unseen)
+                self._take_rights()
+            if not self.request.tool.is_offered(self.rights):
+                raise BrainError(Code.PERMISSION_DENIED, "The owner has just narrowed your mode. Ask them about it.")
+            self._turn = stack.pop_all()
+        return self
+
+    def _take_rights(self) -> None:
+        self.rights = self.services.rights(self.request.grant)
+        self.files = Files(self.services, self.request, self.rights)
+
+    def _unseen(self) -> list[str]:
+        """What the call names, or the new folders around that, where the index may be behind the disk."""
+        self._index.catch_up()
+        places, folder = [], self._index.disk
+        with self._index.view() as whole:
+            known = {"", *whole.folders}
+            for reference in self.request.references:
+                with suppress(BrainError, OSError):
+                    entry = whole.get(path := self.files.readable(reference))
+                    new = [up for up in lineage(path) if up not in known and folder.location(up).is_dir()]
+                    if new or path in known or folder.stamp(path) != (entry.stamp if entry else None):
+                        places.append(new[-1] if new else path)
+        return places
+
+    def __exit__(self, *_: object) -> None:
+        self._turn.close()
+
+    def let_others_write(self) -> None:
+        """End the write lock early, for a call that changes no note from here on."""
+        self._turn.close()
+
+    @cached_property
+    def settings(self) -> AppSettings:
+        return self._index.disk.read_settings()
+
+    def parse(self, path: str, text: str) -> Note:
+        return parse(path, text, self.settings.dialect)
+
+    def vault(self, *, synced: bool = False, fresh: Iterable[str] = ()) -> Reader:
+        """With `synced`, the reader knows what was saved a moment ago anywhere in the vault; with `fresh`, there."""
+        places = [""] if synced else []
+        for place in fresh:
+            with suppress(BrainError):
+                places.append(self.files.readable(place))
+        if places:
+            self._index.sync(places)
+        return Reader(self.services, self.request)
+
+    def save_new(self, path: str, text: str, *, from_template: bool = False) -> Json:
+        step = self.files.created(path, text)
+        if not from_template:
+            self.seen.wrote(step)
+        self.check_name_is_new(path)
+        if self.settings.app == "dendron" and "id" not in read_frontmatter(text).properties:
+            self.warn("Dendron needs the properties id and title. Add them with update_properties.")
+        return self.save(step, created=True)
+
+    def check_name_is_new(self, path: str) -> None:
+        """A new note that takes another's name may be a slip, and draws that note's links to itself."""
+        with self.vault() as vault:
+            namesakes = [other for other in vault.view.named(path) if other != path]
+        if any(map(is_note, namesakes)):
+            self.warn(
+                "This note is new, but one in another folder has its name, and links to that name may now lead here. "
+                "If you meant that one, undo this change, or have the owner undo it, and use its exact path."
+            )
+
+    def save(self, step: Step, *, broken: list[str] | None = None, **more: object) -> Json:
+        """Commit a change to one note."""
+        if _has_broken_properties(step.after) and not _has_broken_properties(step.before):
+            self.warn("The note's properties can no longer be read, so no filter sees them. Mend its YAML, or undo.")
+        reply = {"path": step.path, "revision": revision_of(step.after), **more}
+        return self.commit(Plan([step]), reply, broken=broken)
+
+    def commit(
+        self,
+        plan: Plan,
+        reply: Json,
+        mentions: Iterable[str] = (),
+        *,
+        followers: Followers | None = None,
+        broken: list[str] | None = None,
+    ) -> Json:
+        """Apply the plan and its followers' edits, and return the reply with its `change_id`.
+
+        `mentions` are other paths that the reply names, and `broken` the files whose links the change breaks.
+        """
+        if broken:
+            reply = reply | self.listed("broken", broken)
+            self.warn("The files in `broken` have links that no longer lead where they did. Mend those, or undo.")
+        steps = self._steps(plan, followers)
+        named = [
+            *plan.paths,
+            *mentions,
+            *(broken or ()),
+            *([*followers.steps, *followers.skipped] if followers else ()),
+        ]
+        concerned = self.shown(dict.fromkeys(named)) or [f"{folder}/" for folder in (*plan.make, *plan.prune)]
+        plan, files = replace(plan, steps=steps), [_described(step) for step in steps if self.shown([step.path])]
+        if self.dry_run:
+            rows = [{key: value for key, value in file.items() if key != "revision"} for file in files]
+            return reply | self._report(followers) | {"dry_run": True} | self.listed("files", rows)
+        if not (steps or plan.make or plan.prune):
+            return self.conclude(reply | self._report(followers) | {"changed": False}, concerned)
+        self.safeguards.authorise(files)
+        self._follow_what_is_seen(plan)
+        change_id, made = changes.new_id(), disk.missing_folders(self._root, plan)
+        reply = reply | {"change_id": change_id}
+
+        def remember(db: Connection) -> None:
+            # A connection whose reply was lost has seen its own change all the same.
+            stored = reply | self._report(followers) | {"gains": self.request.marks.gains}
+            self.safeguards.remember(db, stored, concerned, change_id)
+
+        def settle_safeguards(db: Connection) -> None:
+            self.safeguards.spend(db, change_id)
+            remember(db)
+
+        def amended(db: Connection, left_out: list[str]) -> None:
+            assert followers
+            followers.give_up(left_out)
+            keys.release(db, change_id)
+            remember(db)
+
+        tool, caller = "undo_change" if plan.undoes else self.request.tool.name, self.request.caller
+        hidden = HiddenLinks(self._index, self.rights.can_read, plan) if self.rights.can_read != Reach() else None
+        journal = self._history.journal
+        with self._index.changing(self.shown(plan.paths)):
+            journal.commit(change_id, plan, caller=caller, tool=tool, also=settle_safeguards, amended=amended)
+            self._reindex(self.shown([*plan.paths, *made, *plan.prune]))
+        with suppress(Damaged, OSError):  # The change stands, whatever has become of the index.
+            if hidden and (notice := hidden.notice(change_id)):
+                journal.notices.add(notice)
+        return reply | self._report(followers)
+
+    def _follow_what_is_seen(self, plan: Plan) -> None:
+        if plan.undoes:
+            return  # It may bring back text that the caller has never seen.
+        for step in plan.steps:
+            self.seen.changed(step)
+        if len(plan.steps) != 1 or (step := plan.steps[0]).carried or not is_note(step.path):
+            return
+        if step.after and max(len(step.before), len(step.after)) < _SECTIONED_BYTES:
+            before, after = (self.parse(step.path, decode(data)[0]) for data in (step.before, step.after))
+            self.seen.changed_sections(step, before, after)
+
+    def warn_of_files_left_in(self, folders: list[str]) -> None:
+        """After a change that was to remove those folders."""
+        left = {folder for folder in folders if (self._root / folder).is_dir()}
+        if self.dry_run or not left:
+            return
+        with suppress(Damaged, OSError), self.vault() as vault:
+            if any(not left.isdisjoint(lineage(entry.path)) for entry in vault.view.entries):
+                self.warn(f"The folder {min(left)!r} is still there, with newer files in it. See list_notes.")
+
+    def guard_emptying(self, step: Step) -> None:
+        """A step that empties a note needs the approval of a delete."""
+        if step.empties:
+            self.safeguards.guard_as_delete()
+
+    def _steps(self, plan: Plan, followers: Followers | None) -> list[Step]:
+        following = list(followers.steps.values()) if followers else []
+        if self.safeguards.guarded:
+            # An approval holds for the files as they were, so none may be planned again.
+            following = [replace(step, again=None) for step in following]
+        return [step for step in plan.steps if step.source != step.target or step.before != step.after] + following
+
+    def _report(self, followers: Followers | None) -> Json:
+        if followers is None:
+            return {}
+        if followers.skipped:
+            self.warn(f"The files in `skipped` may still have the old name: {followers.why_skipped()}.")
+        report = self.listed("updated", self.shown(sorted(followers.steps)))
+        report |= self.listed("skipped", sorted(followers.skipped))
+        return report | ({"bookmarks_updated": True} if BOOKMARKS in followers.steps else {})
+
+    def listed(self, name: str, rows: list[str] | list[Json]) -> Json:
+        """As many as fit in a tool's reply. The owner's calls have no bound."""
+        return listed(name, rows) if self.safeguards.is_tool else {name: rows}
+
+    @staticmethod
+    def shown(paths: Iterable[str]) -> list[str]:
+        """Bookmarks, and what a system drops into folders, follow a change without being files to the caller."""
+        return [path for path in paths if path != BOOKMARKS and not is_litter(path)]
+
+    def conclude(self, reply: Json, concerned: list[str]) -> Json:
+        """End a call that changed no note."""
+        with self._history.store.transaction(write=True) as db:
+            self.safeguards.spend(db, changes.new_id())
+            self.safeguards.remember(db, reply, concerned)
+        return reply
+
+    def _reindex(self, places: list[str]) -> None:
+        try:
+            if places:
+                self._index.sync(places)
+        except Exception:
+            # The change stands, so an error here would invite the caller to make it twice.
+            log.exception("The index could not follow a change")
+            self.warn("The change is saved, but the index could not follow yet, so reads may not show it.")
+
+
+def _has_broken_properties(data: bytes) -> bool:
+    return bool(read_frontmatter(decode(data)[0]).problem)
+
+
+def _described(step: Step) -> Json:
+    action = action_of(step.source, step.target)
+    file: Json = {"action": action, "path": step.source or step.path, "revision": step.revision}
+    return file | {"to": step.target} if action == "move" else file

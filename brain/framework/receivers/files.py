@@ -1,0 +1,190 @@
+"""The checks on each file that a change reads or writes."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from brain.access import paths
+from brain.access.rights import Rights
+from brain.base.errors import BrainError, Code
+from brain.edits.locked import is_locked
+from brain.edits.names import check_name
+from brain.edits.text import check_size, encoded
+from brain.framework.arguments import PART
+from brain.framework.receivers.names import resembling
+from brain.framework.receivers.reader import Reader
+from brain.framework.request import Request
+from brain.framework.services import Services
+from brain.history import disk
+from brain.history.plan import Step
+from indexer.attachments.kinds import kind_of
+from indexer.base import limits
+from indexer.notes.decode import Encoding, decode, revision_of
+from indexer.notes.names import fold, folder_of, is_note, lineage
+
+_LITTER = re.compile(r"(?i)\.(?:DS_Store|_.+|localized|directory|gitkeep|keep)")
+
+
+@dataclass(frozen=True, slots=True)
+class NoteFile:
+    """A note as it was read from the disk, never from the index."""
+
+    path: str
+    data: bytes
+    mode: int
+    text: str
+    encoding: Encoding
+
+    def edited(self, text: str, *, to: str = "") -> Step:
+        after = self.data if text == self.text else encoded(text, self.encoding)
+        return Step(self.path, to or self.path, self.data, after)
+
+
+class Files:
+    """The vault's files as they are on the disk. Each method refuses what the caller may not do to one."""
+
+    def __init__(self, services: Services, request: Request, rights: Rights) -> None:
+        self._services = services
+        self._request = request
+        self._root = services.root
+        self._index = services.index
+        self.rights = rights
+        self._listings: dict[str, dict[str, list[str]]] = {}
+
+    def locate(self, path: str) -> str:
+        """The real spelling of an exact path at which the caller may write."""
+        located = self.readable(path)
+        try:
+            paths.locate(self._index.disk, self.rights.can_write, path)
+        except BrainError:
+            message = "You may read that folder, but not write in it. Choose another, or ask the owner."
+            raise BrainError(Code.PERMISSION_DENIED, message, path=located) from None
+        if located in self._index.disk.spellings:
+            message = "The file's name is not valid Unicode, so it cannot be changed. Ask the owner to rename it."
+            raise BrainError(Code.INVALID_REQUEST, message, path=located)
+        disk.check_present(self._root, located)
+        return located
+
+    def readable(self, path: str) -> str:
+        """The real spelling of an exact path that the caller may read."""
+        return paths.locate(self._index.disk, self.rights.can_read, path)
+
+    def may_exist(self, path: str) -> bool:
+        """What is out of reach counts as there, whether or not it is."""
+        try:
+            return os.path.lexists(self._root / self.readable(path))
+        except BrainError:
+            return True
+
+    def read(self, path: str) -> bytes:
+        """A readable file as it is on the disk now; nothing if it is gone."""
+        disk.check_present(self._root, located := self.readable(path))
+        return disk.read(self._index.disk.location(located)) or b""
+
+    def note_path(self, path: str) -> str:
+        located = self.locate(path)
+        if not is_note(located):
+            with Reader(self._services, self._request) as vault:
+                candidates = [path for path in resembling(vault.view, located) if is_note(path)]
+            message = "That is not a note's path. Give the exact path, ending in .md: only notes can be changed."
+            raise BrainError(Code.INVALID_REQUEST, message, candidates=candidates)
+        return located
+
+    def editable(self, path: str) -> str:
+        """A note, or a canvas, whose links may follow a change."""
+        return self.locate(path) if kind_of(path) == "canvas" else self.note_path(path)
+
+    @contextmanager
+    def reading(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            message = "The file's permissions do not let brain read it. Ask the owner to correct them."
+            raise BrainError(Code.PERMISSION_DENIED, message, path=path) from None
+
+    def find(self, path: str, base_revision: str = "") -> NoteFile | None:
+        """The note at a path from `note_path`, if there is one. Raises unless it may be changed."""
+        file, note = self._root / path, None
+        if os.path.isfile(file):
+            status = file.stat()
+            check_size(status.st_size)
+            with self.reading(path):
+                if (data := disk.read(file)) is None:
+                    raise disk.Overtaken(path)
+            note = NoteFile(path, data, stat.S_IMODE(status.st_mode), *decode(data))
+            self.check_open(path, note.text)
+        expected = base_revision.strip().lower().removesuffix(PART)
+        if expected and (note is None or revision_of(note.data) != expected):
+            message = "The note has changed or gone since that revision. Read it again, and redo the change on that."
+            raise BrainError(Code.CONFLICT, message, path=path)
+        return note
+
+    def existing(self, path: str, base_revision: str = "") -> NoteFile:
+        """A file that was seen a moment ago."""
+        if not (file := self.find(path, base_revision)):
+            raise disk.Overtaken(path)
+        return file
+
+    def note(self, path: str, base_revision: str = "") -> NoteFile:
+        """A note that must exist. A near miss is suggested, and never taken."""
+        located = self.note_path(path)
+        if os.path.lexists(self._root / located) and (note := self.find(located, base_revision)):
+            return note
+        with Reader(self._services, self._request) as vault:
+            candidates = resembling(vault.view, located)
+        raise BrainError(Code.NOT_FOUND, "No note has that exact path. Try a candidate.", candidates=candidates)
+
+    def check_open(self, path: str, text: str) -> None:
+        """Raises unless the file with that text may be changed or moved."""
+        self.check_folder(folder_of(path))
+        if self.rights.owner:
+            return
+        if is_locked(text):
+            message = "The note has `locked: true`. Only the owner can change it, or unlock it."
+            raise BrainError(Code.LOCKED, message, path=path)
+        # A rename would replace a read-only file without complaint.
+        if not (file := self._root / path).stat().st_mode & 0o222 or not os.access(file, os.W_OK):
+            message = "The file is read-only. Ask the owner to make it writable."
+            raise BrainError(Code.PERMISSION_DENIED, message, path=path)
+
+    def check_folder(self, folder: str) -> None:
+        if not os.access(self._root / folder, os.R_OK | os.W_OK | os.X_OK):
+            message = "The folder is read-only on the disk. Ask the owner to make it writable."
+            raise BrainError(Code.PERMISSION_DENIED, message, path=folder)
+
+    def check_vacant(self, path: str, leaving: Iterable[str] = ()) -> None:
+        """Refuse a new path that is taken, or that some platform cannot hold. `leaving` may give way to a twin."""
+        if path.count("/") > limits.FOLDER_DEPTH:
+            raise BrainError(Code.TOO_LARGE, f"The path is over {limits.FOLDER_DEPTH} folders deep. Shorten it.")
+        for place in reversed(lineage(path)[:-1]):
+            if place != path and os.path.isdir(self._root / place):
+                continue
+            check_name(place.rpartition("/")[2])
+            if os.path.isdir(self._root / folder_of(place)):
+                self.check_folder(folder_of(place))
+            if twins := [twin for twin in self.twins(place) if twin == place or twin not in leaving]:
+                message = "That path is taken, in this or another letter case. Use its exact spelling, or another name."
+                raise BrainError(Code.CONFLICT, message, candidates=twins)
+
+    def twins(self, path: str) -> list[str]:
+        """What the path would open on a disk that ignores letter case."""
+        folder, name = folder_of(path), fold(path.rpartition("/")[2])
+        if folder not in self._listings:
+            named = self._listings[folder] = {}
+            for other in os.listdir(self._root / folder) if os.path.isdir(self._root / folder) else []:
+                named.setdefault(fold(other), []).append(f"{folder}/{other}".removeprefix("/"))
+        return self._listings[folder].get(name, [])
+
+    def created(self, path: str, text: str) -> Step:
+        self.check_vacant(path)
+        check_size(len(data := text.encode()))
+        return Step(None, path, after=data)
+
+
+def is_litter(path: str) -> bool:
+    return _LITTER.fullmatch(path.rpartition("/")[2]) is not None

@@ -1,0 +1,53 @@
+"""One call of one tool, once it has been validated and authorised, and what gathers beside its reply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from brain.access.grants import Grant
+from brain.base.errors import Json
+from brain.base.seen import CallMarks
+from brain.framework.paging import Page
+from brain.framework.registry import Tool
+
+_NOT_THE_QUESTION = ("cursor", "limit", "approval_id", "idempotency_key")
+_MOST_WARNINGS, _WARNING_CHARS = 5, 300
+
+
+@dataclass
+class Request:
+    grant: Grant
+    caller: str
+    tool: Tool
+    arguments: Json
+    now: datetime
+    """In the caller's time zone, which need not be the engine's."""
+    warnings: list[str] = field(default_factory=list)
+    images: list[Json] = field(default_factory=list)
+    coverage: Json = field(default_factory=dict)
+    marks: CallMarks = field(default_factory=CallMarks)
+    attend: Callable[[str], None] = field(default=lambda progress: None)
+    """Call it often while waiting, with what to tell the caller, if anything. Raises if the call was cancelled."""
+
+    @cached_property
+    def page(self) -> Page:
+        question = {name: value for name, value in self.arguments.items() if name not in _NOT_THE_QUESTION}
+        limit = self.arguments.get("limit", 1)
+        if self.tool.limit and limit > self.tool.limit[1]:
+            limit = self.tool.limit[1]
+            self.warn(f"`limit` was lowered to {limit}, the most for one page.")
+        return Page([self.tool.name, question], limit, self.arguments.get("cursor", ""))
+
+    @property
+    def references(self) -> list[str]:
+        """The files that the arguments name, as they were typed."""
+        given = [self.arguments[name] for name in self.tool.file_arguments if self.arguments.get(name)]
+        return [str(each) for value in given for each in (value if isinstance(value, list) else [value])]
+
+    def warn(self, text: str) -> None:
+        """`text` must hold nothing from a note."""
+        if text not in self.warnings and len(self.warnings) < _MOST_WARNINGS:
+            self.warnings.append(text[:_WARNING_CHARS])

@@ -1,1 +1,0 @@
-"""What a handler is written against."""

@@ -1,0 +1,1 @@
+"""Rank whole notes: retrieve, fuse and reorder."""

@@ -1,0 +1,1 @@
+"""Choose the passages that are quoted from the ranked notes."""

@@ -1,0 +1,40 @@
+"""Short quotations from a note, to show beside a path."""
+
+from __future__ import annotations
+
+from indexer.notes.lines import Span
+from indexer.notes.parse import HIDDEN
+from indexer.ranking.passages.snippets import around
+from indexer.records import Document
+
+EXCERPT_CHARS = 200
+
+
+def line_around(document: Document, offset: int) -> str:
+    """The line that holds an offset; of a long one, the words around it."""
+    text = document.text
+    earliest, latest = max(offset - EXCERPT_CHARS, 0), min(offset + EXCERPT_CHARS, len(text))
+    start = max(earliest, *(text.rfind(mark, earliest, offset) + 1 for mark in "\r\n"))
+    end = min(found if (found := text.find(mark, offset, latest)) >= 0 else latest for mark in "\r\n")
+    first = max(start, min(offset - EXCERPT_CHARS // 2, end - EXCERPT_CHARS))
+    last = min(end, first + EXCERPT_CHARS)
+    cut_before, cut_after = first > 0 and text[first - 1] not in "\r\n", text[last : last + 1] not in "\r\n"
+    if cut_before:
+        first = text.find(" ", first, offset) + 1 or first
+    if cut_after and (space := text.rfind(" ", max(offset + 1, last - 30), last)) > 0:
+        last = space
+    return "…" * cut_before + text[first:last].strip() + "…" * cut_after
+
+
+def opening(document: Document, within: Span | None = None, size: int = EXCERPT_CHARS) -> str:
+    """The first prose of a note or of a part of it, below the headings that it starts with."""
+    simple = document.simple
+    start, end = within or (0, len(simple))
+    for offset, _, _ in document.headings:
+        if start <= offset < end:
+            below = simple.find("\n", offset, end) + 1
+            if simple[start:offset].strip(HIDDEN + " \t\n") or not below or not simple[below:end].strip():
+                break
+            start = below
+    first, last = around(document, (start, start), [], size, (start, end))
+    return document.text[first:last]

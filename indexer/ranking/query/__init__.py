@@ -1,0 +1,1 @@
+"""From a text to a query: its terms, times and corrections."""

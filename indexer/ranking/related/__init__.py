@@ -1,0 +1,1 @@
+"""Compare notes and tasks with each other."""

@@ -1,0 +1,55 @@
+"""Notes that are related to one by meaning, links and tags."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from math import log, sqrt
+
+from indexer.ranking.notes.links import INDEX_LINKS
+from indexer.ranking.notes.pipeline import Ranked
+from indexer.ranking.notes.search import search_like
+from indexer.records import Entry
+from indexer.view.view import View, by_path
+
+_CANDIDATES, _CITING_NOTES = 40, 20
+
+
+class Related:
+    def __init__(self, view: View, note: Entry, within: View) -> None:
+        self._view, self._note, self.search = view, note, search_like(view, note, within)
+        self._citing = list(dict.fromkeys(source for _, source in view.backlinks(note)))
+        self.linked = {source.id for source in self._citing} | self._targets(note, None)
+
+    def _targets(self, source: Entry, most: int | None = INDEX_LINKS) -> set[int]:
+        return {target.id for _, target in self._view.outgoing(source, most) if target}
+
+    def ranking(self) -> Iterator[Ranked]:
+        """The search's order, with its head sorted again by what links and tags add."""
+        note, linked, weights, within = self._note, self.linked, self.search.plan.weights, self.search.view
+        together: Counter[int] = Counter()
+        for cited in map(self._targets, self._citing[:_CITING_NOTES]):
+            together.update(dict.fromkeys(cited, 1 / log(len(cited) + 2)))
+
+        def scored(ranked: Ranked) -> Ranked:
+            other = ranked.entry
+            bonus = (
+                weights.linked * (other.id in linked)
+                + weights.same_neighbours * _overlap(linked - {other.id}, self._targets(other) - {note.id})
+                + weights.cited_together * min(together[other.id], 1)
+                + weights.same_tags * _overlap(set(note.tags), set(other.tags))
+            )
+            return ranked._replace(score=ranked.score + bonus)
+
+        rest = (ranked for ranked in self.search.ranking(set_aside=False) if ranked.entry.is_note)
+        head = {ranked.entry.id: ranked for ranked in islice(rest, _CANDIDATES)}
+        neighbours = (within[number] for number in linked - head.keys() if within.in_use.has(number))
+        for other in sorted((entry for entry in neighbours if entry.is_note), key=by_path)[:_CANDIDATES]:
+            head[other.id] = Ranked(other, 0.0, False, True)
+        yield from sorted(map(scored, head.values()), key=lambda ranked: (-ranked.score, ranked.entry.path))
+        yield from (ranked._replace(score=0.0) for ranked in rest if ranked.entry.id not in head)
+
+
+def _overlap(one: set[int] | set[str], other: set[int] | set[str]) -> float:
+    return len(one & other) / sqrt(len(one) * len(other)) if one and other else 0.0
