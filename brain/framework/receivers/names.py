@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, process
 
 from brain.base.errors import BrainError, Code
 from indexer.notes.links import split_wikilink
-from indexer.notes.names import fold, fold_loosely, is_note, name_of, without_suffix
+from indexer.notes.names import fold, fold_loosely, folder_of, is_note, lineage, name_of, without_suffix
 from indexer.records import Entry
 from indexer.view.view import View
 
@@ -69,8 +69,11 @@ def resembling(view: View, target: str) -> list[str]:
 
 
 def folders_like(view: View, folder: str) -> list[str]:
-    """A few folders with a path like this one."""
-    close = process.extract(folder[:200], view.folders, scorer=fuzz.WRatio, processor=fold, limit=5, score_cutoff=60)
+    """A few folders with a path like this one, of those that hold a file in view."""
+    folders = {above for direct in {folder_of(entry.path) for entry in view.entries} for above in lineage(direct)}
+    close = process.extract(
+        folder[:200], sorted(folders - {""}), scorer=fuzz.WRatio, processor=fold, limit=5, score_cutoff=60
+    )
     return [path for path, _, _ in close]
 
 
