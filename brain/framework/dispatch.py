@@ -12,7 +12,7 @@ from brain.framework.request import Request
 from brain.framework.safeguards import Safeguards
 from brain.framework.services import Services
 from brain.history import approvals, changes
-from brain.history.disk import Overtaken
+from brain.history.disk import WriteConflict
 from brain.history.keys import Key
 
 _ATTEMPTS = 4
@@ -31,7 +31,7 @@ def run_guarded(services: Services, request: Request) -> Json:
         raise BrainError(Code.PERMISSION_DENIED, f"{closed[0]} needs the owner's approval. Call that tool instead.")
     if safeguards.key and safeguards.key.automatic and not edits:
         safeguards.key = None  # such tools can be repeated, and must work while the history does not
-    with services.history.key_turn(safeguards.key.text, request.attend) if safeguards.key else nullcontext():
+    with services.history.key_lock(safeguards.key.text, request.attend) if safeguards.key else nullcontext():
         if safeguards.key and (earlier := _replay(services, request, safeguards.key)) is not None:
             return earlier
         return _run_editor(services, request) if edits else _run_other(services, request, safeguards)
@@ -60,7 +60,7 @@ def _replay(services: Services, request: Request, key: Key) -> Json | None:
 def _run_editor(services: Services, request: Request) -> Json:
     """Plan again on top of a save that came in between. A base_revision then gives its conflict."""
     for _ in range(_ATTEMPTS - 1):
-        with suppress(Overtaken):
+        with suppress(WriteConflict):
             return run(services, request)
     return run(services, request)
 

@@ -152,7 +152,7 @@ class Change:
         steps = []
         for file in self.files:
             if (present := file.as_left(root)) is None:
-                raise disk.Overtaken(file.path)
+                raise disk.WriteConflict(file.path)
             # Where no dates are stored: a file that is older than its change kept its date then.
             kept = bool(file.target) and self.came_after((root / file.path).stat().st_mtime)
             restored = file.undo(present)
@@ -189,7 +189,7 @@ def amend(db: Connection, root: Path, change_id: str, missed: list[Step], steps:
     db.execute("DELETE FROM files WHERE change = ? AND target IN (SELECT value FROM json_each(?))", (number, paths))
     _add_files(db, root, number, steps)
     if not db.execute("SELECT 1 FROM files WHERE change = ?", (number,)).fetchone():
-        raise disk.Overtaken(missed[0].path)
+        raise disk.WriteConflict(missed[0].path)
 
 
 def _add_files(db: Connection, root: Path, number: int | None, steps: list[Step]) -> None:

@@ -24,7 +24,7 @@ from indexer.notes.names import folder_of, lineage
 _SAMPLE_BYTES = 64 * 1024
 
 
-class Overtaken(BrainError):
+class WriteConflict(BrainError):
     """Another program saved a file after the plan was made. The plan was not applied."""
 
     def __init__(self, path: str) -> None:
@@ -110,7 +110,7 @@ def applied(
     def unless_optional(step: Step) -> Iterator[None]:
         try:
             yield
-        except (Overtaken, InUse, PermissionError):
+        except (WriteConflict, InUse, PermissionError):
             if not step.again:
                 raise
             _reverse(reversals.get(step.path, []))
@@ -177,7 +177,7 @@ def _check_vacated(root: Path, plan: Plan) -> None:
     arrivals = {entry for folder in vacated if folder.is_dir() for entry in folder.iterdir()} - vacated
     # A file that has moved cannot go back once an editor has saved it again at its old path.
     if arrivals and arrivals.isdisjoint(root / path for path in plan.paths):
-        raise Overtaken(min(plan.prune))
+        raise WriteConflict(min(plan.prune))
 
 
 def _remake(folder: Path, mode: int) -> None:
@@ -206,7 +206,7 @@ def _check_displaced(step: Step, spare: Path, held: set[Path]) -> None:
     if spare in held:
         raise InUse(step.source or step.path)
     if read(spare) != step.before:
-        raise Overtaken(step.source or step.path)
+        raise WriteConflict(step.source or step.path)
 
 
 def _flush(root: Path, paths: list[str]) -> None:
@@ -227,7 +227,7 @@ def _stage(root: Path, step: Step) -> Path:
             metadata.restore(spare, step.dates)
     except OSError as error:
         spare.unlink()
-        raise Overtaken(step.source or step.path) if isinstance(error, FileNotFoundError) else error from None
+        raise WriteConflict(step.source or step.path) if isinstance(error, FileNotFoundError) else error from None
     return spare
 
 
@@ -235,7 +235,7 @@ def _carry_out(root: Path, step: Step, spares: dict[str, Path], reversals: list[
     file, spare = root / step.path, spares.get(step.path)
     check_present(root, step.path)
     if step.source and read(root / step.source, carried=step.carried) != step.before:
-        raise Overtaken(step.source)
+        raise WriteConflict(step.source)
     try:
         if step.source and step.source != step.path:
             rename_new(root / step.source, file)
@@ -250,7 +250,7 @@ def _carry_out(root: Path, step: Step, spares: dict[str, Path], reversals: list[
             spares[step.path] = exchange(spare, file)
             reversals.append(partial(_swap_back, spares, step.path, file))
     except (FileExistsError, FileNotFoundError):
-        raise Overtaken(step.path) from None
+        raise WriteConflict(step.path) from None
 
 
 def _withdraw(file: Path, spare: Path, written: bytes) -> None:

@@ -62,14 +62,14 @@ class History:
             self._closed = True
 
     @contextmanager
-    def turn(self, attend: Callable[[str], None] = lambda progress: None) -> Iterator[None]:
+    def write_lock(self, attend: Callable[[str], None] = lambda progress: None) -> Iterator[None]:
         """Be the only writer. `attend` is called during the wait and at its end, and may raise."""
         with _held(self._writing, attend):
             if self._closed:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine is stopping; nothing was changed. Try again.")
             yield
 
-    def key_turn(self, key: str, attend: Callable[[str], None] = lambda progress: None) -> AbstractContextManager[None]:
+    def key_lock(self, key: str, attend: Callable[[str], None] = lambda progress: None) -> AbstractContextManager[None]:
         """Be the only request with this idempotency key."""
         with self._listing:
             return _held(self._keys_in_use.setdefault(key, threading.Lock()), attend)

@@ -87,7 +87,7 @@ async def test_a_call_that_waits_reports_why_and_then_runs(box, engine, monkeypa
         reports.append((progress, message))
 
     async with Client(build(box.session()), mode=mode) as client, anyio.create_task_group() as tasks:
-        with box.engine().services.history.turn():
+        with box.engine().services.history.write_lock():
             note = {"path": "Work/New.md", "content": "Text"}
             tasks.start_soon(lambda: client.call_tool("write_note", note, progress_callback=report))
             await until(lambda: reports and "Waiting for another change" in reports[-1][1])
@@ -121,7 +121,7 @@ async def test_a_wait_for_an_operation_reports_its_progress_and_can_be_cancelled
 @generations
 async def test_cancelled_writes_do_not_run_and_do_not_fill_the_engine(box, engine, mode):
     async with Client(build(box.session()), mode=mode) as client:
-        with box.engine().services.history.turn():
+        with box.engine().services.history.write_lock():
             async with anyio.create_task_group() as tasks:
                 for number in range(100):
                     tasks.start_soon(client.call_tool, "append_note", {"path": "Work/Log.md", "content": str(number)})

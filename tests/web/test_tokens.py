@@ -217,7 +217,7 @@ async def test_progress_and_cancellation_work_over_http(box, tokens, web, monkey
         reports.append(message)
 
     async with connect(web, "streamable", bearer(tokens.create(Token("worker", vault=str(box.vault)))), mode) as client:
-        with box.engine().services.history.turn():
+        with box.engine().services.history.write_lock():
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(lambda: client.call_tool("write_note", note, progress_callback=report))
                 await until(lambda: any("another change" in message for message in reports))

@@ -127,7 +127,7 @@ def test_a_save_in_the_last_instant_is_not_overwritten(ledger, monkeypatch, cont
             arguments[1].write_bytes(saves.pop())
 
     before_each_disk_step(monkeypatch, save)
-    with pytest.raises(disk.Overtaken):
+    with pytest.raises(disk.WriteConflict):
         commit(ledger)
     assert contents(ledger.journal.root) == BEFORE | {"Q.md": b"the owner's"}
 

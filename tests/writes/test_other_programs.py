@@ -111,7 +111,7 @@ def test_with_neither_a_swap_nor_hard_links_a_save_during_the_copy_is_kept(box, 
     monkeypatch.setattr(atomic_rename, "_system", lambda: None)
     monkeypatch.setattr(os, "link", refuse)
     monkeypatch.setattr(shutil, "copy2", copy)
-    with pytest.raises(disk.Overtaken):
+    with pytest.raises(disk.WriteConflict):
         commit(history)
     assert contents(box.vault) == {"Log.md": b"the owner's"}
 

@@ -6,7 +6,7 @@ from brain.access.look import is_most
 from brain.base.errors import BrainError, Code, Json
 from brain.features.reorganising.broken_links import broken_by
 from brain.framework.receivers.editor import Editor
-from brain.framework.receivers.files import is_litter
+from brain.framework.receivers.files import is_os_metadata
 from brain.history import changes
 from brain.history.changes import Change
 from brain.history.landmarks import Landmark
@@ -107,7 +107,7 @@ def _check_twins(editor: Editor, plan: Plan) -> None:
 
 def _check_reach(editor: Editor, past: Change) -> None:
     """The refusal names no path, since the change may be another caller's."""
-    folders = [folder_of(path) for path in past.paths if is_litter(path)] if past.files else past.paths
+    folders = [folder_of(path) for path in past.paths if is_os_metadata(path)] if past.files else past.paths
     places = [*editor.shown(past.paths if past.files else ()), *(f"{folder}/page.md" for folder in folders)]
     try:
         # A folder that has since become a symlink must not carry the undo elsewhere.

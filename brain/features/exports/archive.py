@@ -56,6 +56,6 @@ def _pack(staged: Path, files: dict[str, Path], revisions: dict[str, str]) -> No
             archive.write(file, path, zipfile.ZIP_DEFLATED if is_note(path) else zipfile.ZIP_STORED)
             with archive.open(archive.infolist()[-1]) as packed:
                 if hashlib.file_digest(packed, "sha256").hexdigest() != revisions[path]:  # type: ignore[call-overload]
-                    raise disk.Overtaken(path)
+                    raise disk.WriteConflict(path)
     with staged.open("r+b") as written:
         flush(written.fileno())

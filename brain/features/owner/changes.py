@@ -69,7 +69,7 @@ def change(owner: Tracker, id: str) -> Json:
 
 @owner_call
 def forget_changes(owner: Tracker, days: Annotated[float, Field(ge=0)]) -> Json:
-    with owner.services.history.turn(), owner.services.history.store.transaction(write=True) as db:
+    with owner.services.history.write_lock(), owner.services.history.store.transaction(write=True) as db:
         return {"forgotten": records.forget(db, days)}
 
 

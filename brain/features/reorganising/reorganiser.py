@@ -16,7 +16,7 @@ from brain.edits.bases import base_blocks
 from brain.edits.links import BOOKMARKS, HTML_ADDRESS, address
 from brain.edits.text import encoded
 from brain.framework.receivers.editor import Editor
-from brain.framework.receivers.files import is_litter
+from brain.framework.receivers.files import is_os_metadata
 from brain.framework.receivers.followers import Followers, Obstacle, Rewrite, Unwritable
 from brain.history import disk
 from brain.history.plan import Step
@@ -77,7 +77,7 @@ def contents(editor: Editor, folder: str, to: str) -> Contents:
             path, is_folder = f"{place}/{entry.name}", entry.is_dir(follow_symlinks=False)
             ends = (path, to + path.removeprefix(folder))
             plain = is_folder or entry.is_file(follow_symlinks=False)
-            if not plain or not ((is_litter(path) and not is_folder) or _may_move(editor, ends, is_folder)):
+            if not plain or not ((is_os_metadata(path) and not is_folder) or _may_move(editor, ends, is_folder)):
                 raise BrainError(
                     Code.PERMISSION_DENIED,
                     "That folder holds something that you may not write, here or at the new place, such as a "
@@ -103,8 +103,8 @@ def carried(editor: Editor, path: str, to: str) -> Step:
     with editor.files.reading(path):
         mark = disk.read(editor.services.root / path, carried=True)
     if mark is None:
-        raise disk.Overtaken(path)
-    if not is_litter(path):
+        raise disk.WriteConflict(path)
+    if not is_os_metadata(path):
         editor.files.check_open(path, "")
     return Step(path, to, mark, mark, carried=True)
 

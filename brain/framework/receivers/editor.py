@@ -15,7 +15,7 @@ from brain.base.envelope import listed
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.links import BOOKMARKS
 from brain.framework.receivers.base import Receiver
-from brain.framework.receivers.files import Files, is_litter
+from brain.framework.receivers.files import Files, is_os_metadata
 from brain.framework.receivers.followers import Followers
 from brain.framework.receivers.hidden_links import HiddenLinks
 from brain.framework.receivers.reader import Reader
@@ -52,7 +52,7 @@ class Editor(Receiver):
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            stack.enter_context(self._history.turn(self.request.attend))
+            stack.enter_context(self._history.write_lock(self.request.attend))
             self._index.disk.check()  # raises if the drive is away, whose mount point must stay empty
             self._reindex(self._history.journal.settle())
             self._take_rights()  # The wait may have been long.
@@ -63,7 +63,7 @@ class Editor(Receiver):
                 self._take_rights()
             if not self.request.tool.is_offered(self.rights):
                 raise BrainError(Code.PERMISSION_DENIED, "The owner has just narrowed your mode. Ask them about it.")
-            self._turn = stack.pop_all()
+            self._write_lock = stack.pop_all()
         return self
 
     def _take_rights(self) -> None:
@@ -85,11 +85,11 @@ class Editor(Receiver):
         return places
 
     def __exit__(self, *_: object) -> None:
-        self._turn.close()
+        self._write_lock.close()
 
     def let_others_write(self) -> None:
         """End the write lock early, for a call that changes no note from here on."""
-        self._turn.close()
+        self._write_lock.close()
 
     @cached_property
     def settings(self) -> AppSettings:
@@ -243,7 +243,7 @@ class Editor(Receiver):
     @staticmethod
     def shown(paths: Iterable[str]) -> list[str]:
         """Bookmarks, and what a system drops into folders, follow a change without being files to the caller."""
-        return [path for path in paths if path != BOOKMARKS and not is_litter(path)]
+        return [path for path in paths if path != BOOKMARKS and not is_os_metadata(path)]
 
     def conclude(self, reply: Json, concerned: list[str]) -> Json:
         """End a call that changed no note."""

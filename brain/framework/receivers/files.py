@@ -27,7 +27,7 @@ from indexer.base import limits
 from indexer.notes.decode import Encoding, decode, revision_of
 from indexer.notes.names import fold, folder_of, is_note, lineage
 
-_LITTER = re.compile(r"(?i)\.(?:DS_Store|_.+|localized|directory|gitkeep|keep)")
+_OS_METADATA = re.compile(r"(?i)\.(?:DS_Store|_.+|localized|directory|gitkeep|keep)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +115,7 @@ class Files:
             check_size(status.st_size)
             with self.reading(path):
                 if (data := disk.read(file)) is None:
-                    raise disk.Overtaken(path)
+                    raise disk.WriteConflict(path)
             note = NoteFile(path, data, stat.S_IMODE(status.st_mode), *decode(data))
             self.check_open(path, note.text)
         expected = base_revision.strip().lower().removesuffix(PART)
@@ -127,7 +127,7 @@ class Files:
     def existing(self, path: str, base_revision: str = "") -> NoteFile:
         """A file that was seen a moment ago."""
         if not (file := self.find(path, base_revision)):
-            raise disk.Overtaken(path)
+            raise disk.WriteConflict(path)
         return file
 
     def note(self, path: str, base_revision: str = "") -> NoteFile:
@@ -186,5 +186,5 @@ class Files:
         return Step(None, path, after=data)
 
 
-def is_litter(path: str) -> bool:
-    return _LITTER.fullmatch(path.rpartition("/")[2]) is not None
+def is_os_metadata(path: str) -> bool:
+    return _OS_METADATA.fullmatch(path.rpartition("/")[2]) is not None
