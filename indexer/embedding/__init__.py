@@ -1,1 +1,1 @@
-"""Text in, unit vectors out: on this CPU, in a worker process, or on an OpenAI-compatible server."""
+"""Turns text into unit vectors: on this CPU, in a worker process, or on an OpenAI-compatible server."""

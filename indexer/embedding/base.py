@@ -1,4 +1,4 @@
-"""What the rest of the indexer knows of embedding. Light to import."""
+"""The settings, errors and interface of embedding. This module imports no heavy library."""
 
 from __future__ import annotations
 
@@ -27,17 +27,23 @@ _ENDPOINT_RANGES = {
     "window_bytes": (64, 300_000),
 }
 S3_VARIABLES = (
-    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION"),
-    *("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"),
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_ENDPOINT_URL_S3",
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT",
 )
 
 
 class Activity(NamedTuple):
-    """What the loading of a model is busy with."""
+    """A status line about a model that is being loaded."""
 
     text: str
     lengthy: bool = False
-    """It may take minutes, so a command does not wait for it unasked."""
+    """Whether this step may take minutes. A command waits for such a step only when told to."""
 
 
 Report: TypeAlias = Callable[[Activity], None]
@@ -48,7 +54,7 @@ class EmbeddingError(Exception):
 
 
 class UnknownModel(EmbeddingError):
-    """No such model, so trying again will not help."""
+    """The model does not exist, so trying again will not help."""
 
 
 class Stopped(EmbeddingError):
@@ -87,10 +93,10 @@ class Endpoint:
         # No message repeats the URL, which may hold a secret.
         try:
             parts = urlsplit(self.url.strip())
-            sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
-            sound = False
-        if not sound:
+            valid = False
+        if not valid:
             raise ValueError("endpoint.url must be an http or https address, such as http://localhost:11434/v1.")
         if "@" in parts.netloc:
             raise ValueError("endpoint.url must not hold a password. Name the key's variable in endpoint.api_key_env.")
@@ -107,14 +113,16 @@ class Endpoint:
 
     @property
     def address(self) -> str:
-        """Where requests go. `url` may name the host alone, the API's root or the route itself."""
+        """The URL that requests go to. `url` may name the host alone, the API's root or the route itself."""
         parts = urlsplit(self.url.strip())
-        root = parts.path.rstrip("/").removesuffix("/embeddings") if parts.path.strip("/") else "/v1"
+        root = "/v1"
+        if parts.path.strip("/"):
+            root = parts.path.rstrip("/").removesuffix("/embeddings")
         return parts._replace(path=f"{root}/embeddings", fragment="").geturl()
 
     @property
     def destination(self) -> str:
-        """The address without its query, fit to show."""
+        """The address without its query, which may hold a secret. This form is safe to show."""
         return self.address.partition("?")[0].removesuffix("/embeddings")
 
 
@@ -150,16 +158,16 @@ class Embedder(Protocol):
     unrelated: float
     """The typical cosine of unrelated texts."""
     outdated: bool
-    """A call has raised `ModelChanged`, so it must be loaded again."""
+    """Whether a call has raised `ModelChanged`, so that the model must be loaded again."""
 
     def embed_query(self, text: str) -> Vectors:
-        """One unit vector, ahead of any bulk work."""
+        """Embed a query as one unit vector, ahead of any bulk work."""
 
     def knows(self, word: str) -> bool:
-        """Whether the model has the word whole in its vocabulary, which a misspelling hardly is. False if unknown."""
+        """Whether the word is one token of the model's vocabulary, as a typo rarely is. False if unknown."""
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
-        """One unit row for each text. A long text is embedded in windows, which are averaged."""
+        """Embed each text as one unit row. A long text is embedded in windows, which are averaged."""
 
     def close(self) -> None:
         """Stop at once, leaving no thread or process. Calls in progress raise."""
@@ -168,4 +176,5 @@ class Embedder(Protocol):
 def hashed_name(name: str, *facts: object) -> str:
     """A readable file name that changes with any of the facts."""
     label = re.sub(r"[^a-z0-9]+", "-", name.lower())[-40:].strip("-") or "model"
-    return f"{label}-{hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]}"
+    digest = hashlib.sha256(ascii(facts).encode()).hexdigest()
+    return f"{label}-{digest[:12]}"

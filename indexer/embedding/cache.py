@@ -30,7 +30,7 @@ FIDELITY = 0.995
 
 @dataclass(frozen=True)
 class Manifest:
-    """What compiling a model found out."""
+    """The facts about a compiled model, as stored beside it."""
 
     version: int
     identity: str
@@ -56,7 +56,8 @@ def checksums(folder: Path, names: Iterable[str]) -> dict[str, int]:
     return sums
 
 
-def unharmed(folder: Path, expected: Mapping[str, int]) -> bool:
+def intact(folder: Path, expected: Mapping[str, int]) -> bool:
+    """Whether every expected file is there and has its checksum."""
     try:
         return checksums(folder, expected) == expected
     except OSError:
@@ -76,7 +77,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def _libraries() -> bytes:
-    """The versions of all that decides whether a model can be compiled."""
+    """The installed versions of the libraries that decide whether a model can be compiled."""
     from importlib.metadata import distributions
 
     found = {f"{name} {installed.version}\n" for name in _COMPILED_WITH for installed in distributions(name=name)}
@@ -107,7 +108,7 @@ class CachedModel:
         self.folder = self._home / hashed_name("compiled", FORMAT, stamps)
 
     def read(self) -> Manifest | None:
-        """The manifest, if the compiled model is there and unharmed."""
+        """The manifest, if the compiled model is there and intact."""
         try:
             manifest = Manifest(**versioned.parse((self.folder / MANIFEST).read_bytes(), FORMAT))
             # A failure to compile holds only until an upgrade, which may mend it.
@@ -116,7 +117,8 @@ class CachedModel:
         except (OSError, ValueError, TypeError):
             return None
         needs_source = manifest.runtime == REFERENCE_RUNTIME and not self.spec.folder
-        return manifest if unharmed(self.source if needs_source else self.folder, manifest.checksums) else None
+        checked = self.source if needs_source else self.folder
+        return manifest if intact(checked, manifest.checksums) else None
 
     def build(self, cancelled: threading.Event, report: Report, *, again: bool = False) -> Manifest:
         """Download and compile the model, unless another process does so first."""
@@ -135,6 +137,7 @@ class CachedModel:
         return manifest
 
     def _lock(self, cancelled: threading.Event, report: Report) -> contextlib.AbstractContextManager[object]:
+        """Take the lock on this model's folder, waiting for another process if need be."""
         lock = FileLock(self._home / "lock")
         with contextlib.suppress(Timeout):
             return lock.acquire(blocking=False)
@@ -147,7 +150,7 @@ class CachedModel:
     def _compile(self, cancelled: threading.Event, report: Report) -> None:
         for leftover in self._home.glob("draft-*"):
             shutil.rmtree(leftover, ignore_errors=True)
-        # A name of its own, as the child of a killed engine may write for a moment longer.
+        # Each draft has a name of its own, as the child of a killed engine may write for a moment longer.
         draft = Path(tempfile.mkdtemp(prefix="draft-", dir=self._home))
         job = {"spec": asdict(self.spec), "source": str(self.source), "draft": str(draft)}
         try:

@@ -1,4 +1,4 @@
-"""What the failure of a model's child process means to those who embed."""
+"""Translates the failures of a model's child process into embedding errors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

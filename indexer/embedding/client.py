@@ -42,6 +42,7 @@ class Failed(Unavailable):
 
 
 def _key(variable: str) -> str:
+    """The API key in an environment variable."""
     key = os.environ.get(variable, "").strip()
     if not key:
         # The name is not repeated, as people paste the key itself there.
@@ -67,15 +68,17 @@ def retry_after(value: str) -> float:
 
 
 class Client:
-    """Belongs to one event loop."""
+    """An HTTP client for one endpoint. It must be used from a single event loop."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._where = f"The embedding server at {endpoint.destination}"
-        self._quiet_until = 0.0
+        self._retry_at = 0.0
         self.down = False
         """Whether the latest request found the server unavailable."""
-        headers = {"Authorization": f"Bearer {_key(endpoint.api_key_env)}"} if endpoint.api_key_env else {}
+        headers = {}
+        if endpoint.api_key_env:
+            headers["Authorization"] = f"Bearer {_key(endpoint.api_key_env)}"
         try:
             self._url = httpx2.URL(endpoint.address)
             self._http = httpx2.AsyncClient(
@@ -92,25 +95,27 @@ class Client:
             ) from None
 
     async def embed(self, texts: Sequence[str], timeout: float, retries: int) -> Vectors:
-        """One unit row for each text, from one request."""
+        """Embed the texts in one request, and retry with exponential backoff while the server is unavailable."""
         for attempt in range(retries):
             with contextlib.suppress(Unavailable):
-                await self._await_leave()
+                await self._wait_for_retry_after()
                 return await self._request(texts, timeout)
-            if self._quiet_until - time.monotonic() > LONGEST_PAUSE_SECONDS:
+            if self._retry_at - time.monotonic() > LONGEST_PAUSE_SECONDS:
                 break
             pause = min(FIRST_PAUSE_SECONDS * 2**attempt, LONGEST_PAUSE_SECONDS)
             await asyncio.sleep(pause * random.uniform(0.5, 1))
         if retries:
-            await self._await_leave()
+            await self._wait_for_retry_after()
         return await self._request(texts, timeout)
 
-    async def _await_leave(self) -> None:
-        while 0 < (left := self._quiet_until - time.monotonic()) <= LONGEST_PAUSE_SECONDS:
+    async def _wait_for_retry_after(self) -> None:
+        """Sleep until the time that the server asked for, unless that is too far off."""
+        while 0 < (left := self._retry_at - time.monotonic()) <= LONGEST_PAUSE_SECONDS:
             await asyncio.sleep(left)
 
     async def _request(self, texts: Sequence[str], timeout: float) -> Vectors:
-        if (left := self._quiet_until - time.monotonic()) > 0:
+        left = self._retry_at - time.monotonic()
+        if left > 0:
             raise Unavailable(f"{self._where} asked to be left alone for {left:.0f} s more. Try again then.")
         try:
             response = await self._post(texts, timeout)
@@ -137,32 +142,37 @@ class Client:
         raise Unavailable(f"{self._where} {cause}. Check that it is running, and [endpoint] in config.toml.")
 
     def _check(self, response: httpx2.Response) -> None:
+        """Raise the error that the response's status stands for, if any."""
         status = response.status_code
         if status == 200:
             return
-        said = f"{self._where} answered {status} {httpx2.codes.get_reason_phrase(status)}".rstrip()
+        answered = f"{self._where} answered {status} {httpx2.codes.get_reason_phrase(status)}".rstrip()
         if status in (400, 413, 422) or (status == 500 and _TOO_LARGE.search(response.content)):
-            raise Refused(f"{said}. Check endpoint.model and endpoint.dimensions, and the server's log.")
+            raise Refused(f"{answered}. Check endpoint.model and endpoint.dimensions, and the server's log.")
         if status in (424, 500) and "Retry-After" not in response.headers:  # 424 is TEI's word for it
-            raise Failed(f"{said}. Its model failed; if this lasts, check its log.")
+            raise Failed(f"{answered}. Its model failed; if this lasts, check its log.")
         if status in (408, 429) or status >= 500:
             asked = time.monotonic() + retry_after(response.headers.get("Retry-After", ""))
-            self._quiet_until = max(self._quiet_until, asked)
-            raise Unavailable(f"{said}. If this lasts, check its log or your quota, or lower endpoint.concurrency.")
+            self._retry_at = max(self._retry_at, asked)
+            raise Unavailable(f"{answered}. If this lasts, check its log or your quota, or lower endpoint.concurrency.")
         if status in (401, 403):
-            raise EmbeddingError(f"{said}. Put a valid key in the variable that endpoint.api_key_env names.")
+            raise EmbeddingError(f"{answered}. Put a valid key in the variable that endpoint.api_key_env names.")
         if 300 <= status < 400:
-            raise EmbeddingError(f"{said}. Redirects are not followed: set endpoint.url to the final address.")
-        raise EmbeddingError(f"{said}. Check endpoint.model, and endpoint.url, which usually ends in /v1.")
+            raise EmbeddingError(f"{answered}. Redirects are not followed: set endpoint.url to the final address.")
+        raise EmbeddingError(f"{answered}. Check endpoint.model, and endpoint.url, which usually ends in /v1.")
 
     def _rows(self, response: httpx2.Response, count: int) -> Vectors:
+        """The unit vectors in a response, in the order of the texts that were sent."""
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
             items = response.json()["data"]
             # Some servers leave out an index of 0, or every index.
-            unnumbered = not any("index" in item for item in items)
-            found = {place if unnumbered else item.get("index", 0): item for place, item in enumerate(items)}
-            rows = np.array([found[place]["embedding"] for place in range(count)], dtype=np.float32)
-            if len(items) == count and rows.ndim == 2 and np.isfinite(rows).all() and rows.any(axis=1).all():
+            if any("index" in item for item in items):
+                by_index = {item.get("index", 0): item for item in items}
+            else:
+                by_index = dict(enumerate(items))
+            rows = np.array([by_index[index]["embedding"] for index in range(count)], dtype=np.float32)
+            well_shaped = len(items) == count and rows.ndim == 2
+            if well_shaped and np.isfinite(rows).all() and rows.any(axis=1).all():
                 return unit(rows)
         raise EmbeddingError(
             f"{self._where} did not answer with one vector for each text. "

@@ -36,6 +36,7 @@ CHECKS = (*probes.PASSAGES, *probes.ODDITIES, "\n\n".join(probes.PASSAGES[:6]), 
 
 
 def _pooling(model: Any) -> str:
+    """The model's pooling mode. Raises `Unsupported` unless the model is a transformer and a pooling step."""
     parts = [type(module).__name__ for module in model]
     if parts not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
         raise Unsupported(f"its modules are {', '.join(parts)}")
@@ -43,14 +44,17 @@ def _pooling(model: Any) -> str:
 
 
 def _write_tokens(model: Any, draft: Path) -> None:
+    """Write the tokenizer and the table of token embeddings."""
     tokenizer = model.tokenizer.backend_tokenizer
     tokenizer.no_padding()
     tokenizer.no_truncation()
     tokenizer.save(str(draft / TOKENIZER), pretty=False)
-    array(model[0].auto_model.get_input_embeddings().weight).astype(np.float16).tofile(draft / TABLE)
+    table = array(model[0].auto_model.get_input_embeddings().weight)
+    table.astype(np.float16).tofile(draft / TABLE)
 
 
 def _worst_cosine(reference: Reference, draft: Path, expected: Vectors) -> float:
+    """The lowest cosine between the draft's vectors and the reference's, over the texts of `CHECKS`."""
     encoder = Encoder(draft, expected.shape[1], reference.limit)
     rows = np.stack([encoder.embed(text, reference.passage_prefix) for text in CHECKS])
     return float((rows * expected).sum(axis=1).min())
@@ -63,13 +67,16 @@ def compile_model(reference: Reference, draft: Path, expected: Vectors) -> tuple
         pooling = _pooling(reference.model)
         peaks = reference.peaks(CHECKS[::2])  # Half are held out, so that the check is a fair one.
         for precision in FORMS:
-            runtime = "onnx float32" if precision.bits == 32 else "onnx int8"
-            (draft / GRAPH).write_bytes(write_graph(reference.model[0].auto_model, pooling, precision, peaks))
+            is_float = precision.bits == 32
+            runtime = "onnx float32" if is_float else "onnx int8"
+            graph = write_graph(reference.model[0].auto_model, pooling, precision, peaks)
+            (draft / GRAPH).write_bytes(graph)
             if not (draft / TABLE).exists():
                 _write_tokens(reference.model, draft)
             worst = _worst_cosine(reference, draft, expected)
             if worst >= LEAST_COSINE:
-                return runtime, reason if precision.bits == 32 else ""
+                fallback_reason = reason if is_float else ""
+                return runtime, fallback_reason
             reason = f"{runtime} strays from the reference on this CPU (cosine {worst:.4f}, below {LEAST_COSINE:.4f})"
     except (OSError, MemoryError):
         raise  # A full disk or memory must not be remembered as a fault of the model.
@@ -81,11 +88,16 @@ def compile_model(reference: Reference, draft: Path, expected: Vectors) -> tuple
 
 
 def prepare(job: Message, send: Callable[[Message], None]) -> None:
-    spec, source, draft = ModelSpec(**job["spec"]), Path(job["source"]), Path(job["draft"])
+    """Download the job's model if need be, compile it into the draft folder, and write its manifest there."""
+    spec = ModelSpec(**job["spec"])
+    source = Path(job["source"])
+    draft = Path(job["draft"])
     if spec.folder:
-        label, version = "folder", str(checksums(source, model_files(source)))
+        label = "folder"
+        version = str(checksums(source, model_files(source)))
     else:
-        label, version = spec.hub_id.partition("/")[2], downloaded_revision(source) or ""
+        label = spec.hub_id.partition("/")[2]
+        version = downloaded_revision(source) or ""
         if not version:
             send({"status": f"downloading {spec.hub_id}"})
             version = download(spec, source)

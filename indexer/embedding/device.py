@@ -1,4 +1,4 @@
-"""A model on one of torch's devices, as fast as it stays faithful there. Imports torch, like the reference."""
+"""Runs a model on one of torch's devices. This imports torch, so only child processes use it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,20 +11,24 @@ from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.embedding.compiler import CHECKS, LEAST_COSINE
 from indexer.embedding.reference import Reference
 
-_CPU_BATCH, _DEVICE_BATCH = 32, 256
+_CPU_BATCH = 32
+_DEVICE_BATCH = 256
 
 
 class OnDevice:
-    """Off the CPU it runs in float16 and large batches, if float16 passes the check that compiled forms do."""
+    """A model on a device. Off the CPU it runs in float16, if that passes the same check as a compiled model."""
 
     def __init__(self, source: Path, device: str) -> None:
-        self._exact = self.running = Reference(source)
+        self._exact = Reference(source)
+        self.running = self._exact
         self.batch = _CPU_BATCH if device == "cpu" else _DEVICE_BATCH
         try:
             self._exact.model.to(device)
-            expected = self._exact.embed(["ready"] if device == "cpu" else CHECKS, "", batch_size=1)
-            if device != "cpu" and (half := _faithful_half(source, device, expected)):
-                self.running = half
+            if device == "cpu":
+                self._exact.embed(["ready"], "", batch_size=1)  # Shows that the model runs at all.
+            else:
+                expected = self._exact.embed(CHECKS, "", batch_size=1)
+                self.running = _faithful_half(source, device, expected) or self._exact
         except Exception as error:  # torch has a different error for each kind of missing device.
             raise EmbeddingError(
                 f"The device {device!r} cannot be used: {summary(error)}. "
@@ -32,6 +36,7 @@ class OnDevice:
             ) from error
 
     def embed(self, texts: Sequence[str], *, query: bool) -> Vectors:
+        """Embed each text as one unit row, halving the batch size whenever the device runs out of memory."""
         prefix = self._exact.query_prefix if query else self._exact.passage_prefix
         while True:
             try:
@@ -42,12 +47,14 @@ class OnDevice:
                     raise
                 self.batch //= 2
         # A rare text overflows float16.
-        if len(lost := np.flatnonzero(~np.isfinite(rows).all(axis=1))):
-            rows[lost] = self._exact.embed([texts[number] for number in lost.tolist()], prefix, batch_size=1)
+        overflowed = np.flatnonzero(~np.isfinite(rows).all(axis=1)).tolist()
+        if overflowed:
+            rows[overflowed] = self._exact.embed([texts[row] for row in overflowed], prefix, batch_size=1)
         return rows
 
 
 def _faithful_half(source: Path, device: str, expected: Vectors) -> Reference | None:
+    """The model in float16 on the device, or None if it fails there or strays from the expected vectors."""
     half = Reference(source, half=True)
     try:
         half.model.to(device)

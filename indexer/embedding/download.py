@@ -10,7 +10,7 @@ from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundErro
 from indexer.base import versioned
 from indexer.base.child import summary
 from indexer.embedding.base import EmbeddingError, UnknownModel
-from indexer.embedding.cache import checksums, unharmed
+from indexer.embedding.cache import checksums, intact
 from indexer.embedding.models import ModelSpec
 
 TIMEOUT_SECONDS = 10
@@ -18,7 +18,7 @@ RECEIPT = "receipt.json"
 
 
 def _wanted(files: list[str]) -> list[str]:
-    """Settings, vocabulary and one copy of the weights; never code."""
+    """The files to download: settings, vocabulary and one copy of the weights, but never code."""
     weights = ".safetensors" if any(name.endswith(".safetensors") for name in files) else "pytorch_model.bin"
     return [
         name
@@ -29,10 +29,10 @@ def _wanted(files: list[str]) -> list[str]:
 
 
 def downloaded_revision(folder: Path) -> str | None:
-    """The revision of a finished download whose files are all unharmed."""
+    """The revision of a finished download whose files are all intact."""
     try:
         receipt = versioned.parse((folder / RECEIPT).read_bytes())
-        return str(receipt["revision"]) if unharmed(folder, receipt["checksums"]) else None
+        return str(receipt["revision"]) if intact(folder, receipt["checksums"]) else None
     except (OSError, ValueError, LookupError, TypeError):
         return None
 

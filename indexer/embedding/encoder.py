@@ -13,7 +13,9 @@ from indexer.embedding.long_texts import average, unit, windows
 from indexer.embedding.native import denormals_flushed, release_freed_memory
 from indexer.notes.names import printable
 
-GRAPH, TOKENIZER, TABLE = "graph.onnx", "tokenizer.json", "tokens.float16"
+GRAPH = "graph.onnx"
+TOKENIZER = "tokenizer.json"
+TABLE = "tokens.float16"
 
 
 class Encoder:
@@ -34,20 +36,21 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
         release_freed_memory()
 
-    def embed(self, text: str, prefix: str = "", run: onnxruntime.RunOptions | None = None) -> Vectors:
-        """The text's unit vector. Setting `run.terminate` from another thread makes this raise."""
+    def embed(self, text: str, prefix: str = "", options: onnxruntime.RunOptions | None = None) -> Vectors:
+        """The text's unit vector. Setting `options.terminate` from another thread makes this raise."""
         parts = windows(printable(text), lambda part: self._tokenizer.encode(prefix + part).ids, self._limit)
-        rows = [self._run(ids, run) for _, ids in parts]
+        rows = [self._infer(ids, options) for _, ids in parts]
         return average(unit(np.concatenate(rows)), [len(ids) for _, ids in parts])
 
     def knows(self, word: str) -> bool:
+        """Whether the word, as it is or capitalised, is one token of the vocabulary."""
         forms = (self._tokenizer.encode(f" {form}", add_special_tokens=False) for form in (word, word.title()))
         return any(len(form.ids) == 1 and form.tokens[0] not in ("[UNK]", "<unk>") for form in forms)
 
-    def _run(self, ids: list[int], run: onnxruntime.RunOptions | None) -> Vectors:
+    def _infer(self, ids: list[int], options: onnxruntime.RunOptions | None) -> Vectors:
         tokens = self._table[ids].astype(np.float32)[None]
         if sys.platform != "win32":  # Or the whole table would come to count as this process's memory.
             self._mapping.madvise(mmap.MADV_DONTNEED)
         with denormals_flushed():
-            row: Vectors = self._session.run(None, {"tokens": tokens}, run)[0]
+            row: Vectors = self._session.run(None, {"tokens": tokens}, options)[0]
         return row

@@ -21,24 +21,30 @@ class Unsupported(Exception):
 
 
 class Precision(NamedTuple):
-    """Bits per weight, 32 for float: in most products, and in those with spiky inputs, which suffer most."""
+    """The bits per weight, where 32 means float.
+
+    `bits` is for most matrix products. `spiky_bits` is for those whose inputs have outliers, which suffer most from
+    rounding.
+    """
 
     bits: int
     spiky_bits: int
 
 
 def array(tensor: Any) -> Vectors:
+    """A torch tensor as a float32 array."""
     return np.asarray(tensor.detach().numpy(), dtype=np.float32)
 
 
 class Graph:
-    """A graph in the making. Values are known by name.
+    """An ONNX graph that is being built. Its methods take and return the names of values.
 
-    `peaks` holds, for each linear module, the largest size that each of its input channels was seen to reach.
+    `peaks` holds, for each linear module, the largest magnitude that each of its input channels was seen to reach.
     """
 
     def __init__(self, precision: Precision, peaks: Mapping[Any, Vectors]) -> None:
-        self.bits, self.spiky_bits = precision
+        self.bits = precision.bits
+        self.spiky_bits = precision.spiky_bits
         self.peaks = peaks
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
@@ -51,36 +57,45 @@ class Graph:
     def many(self, count: int, kind: str, *inputs: Any, **attributes: Any) -> list[str]:
         """Add a node with several outputs. An input that is not a name becomes a constant."""
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        outputs = [f"v{len(self.nodes)}_{number}" for number in range(count)]
+        outputs = [f"v{len(self.nodes)}_{index}" for index in range(count)]
         self.nodes.append(helper.make_node(kind, names, outputs, **attributes))
         return outputs
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        """Add a node with one output."""
         return self.many(1, kind, *inputs, **attributes)[0]
 
-    def evening(self, module: Any) -> Vectors:
-        """What a linear module's input channels are multiplied by, and its weights divided by.
+    def smoothquant_scale(self, module: Any) -> Vectors:
+        """The SmoothQuant scale: a linear module's input channels are multiplied by it, and its weights divided.
 
-        All channels are rounded on one scale, so a few large ones would drown the rest. This lets the weights take
-        over half of each channel's range (SmoothQuant). Without a module, or in float32, it is one.
+        All channels are rounded on one scale, so a few large ones would drown the rest. This lets the weights take over
+        half of each channel's range. Without a module, or in float32, the scale is one.
         """
         if module is None or self.bits == 32:
             return np.ones(1, dtype=np.float32)
         weights = np.abs(array(module.weight)).max(axis=0)
-        return np.asarray(np.sqrt(np.maximum(weights, 1e-5) / np.maximum(self.peaks[module], 1e-5)), dtype=np.float32)
+        ratios = np.maximum(weights, 1e-5) / np.maximum(self.peaks[module], 1e-5)
+        return np.asarray(np.sqrt(ratios), dtype=np.float32)
 
-    def even(self, x: str, feeds: Any) -> str:
-        """Even out the input of the module `feeds`, where no earlier step can do so for free."""
-        return x if self.bits == 32 else self.op("Mul", x, self.evening(feeds))
+    def smooth(self, x: str, feeds: Any) -> str:
+        """Apply the SmoothQuant scale of the module `feeds`, where no earlier step can do so for free."""
+        return x if self.bits == 32 else self.op("Mul", x, self.smoothquant_scale(feeds))
 
     def norm(self, x: str, module: Any, feeds: Any = None) -> str:
-        terms = [array(term) * self.evening(feeds) for term in (module.weight, module.bias) if term is not None]
+        """Add a layer normalisation, into which the SmoothQuant scale of the module `feeds` is folded."""
+        scale = self.smoothquant_scale(feeds)
+        terms = [array(term) * scale for term in (module.weight, module.bias) if term is not None]
         return self.op("LayerNormalization", x, *terms, epsilon=module.eps)
 
     def linear(self, x: str, module: Any, rows: slice = slice(None), feeds: Any = None, spiky: bool = False) -> str:
-        """The product of an evened input. `spiky` is for inputs in which a few tokens dwarf the others."""
-        weight = (array(module.weight)[rows] / self.evening(module)).T * self.evening(feeds)
-        bias = [] if module.bias is None else [array(module.bias)[rows] * self.evening(feeds)]
+        """Add the given rows of a linear module, whose SmoothQuant scale `x` already has.
+
+        The scale of the next module, `feeds`, is folded into the weights. `spiky` is for inputs in which a few tokens
+        dwarf the others.
+        """
+        output_scale = self.smoothquant_scale(feeds)
+        weight = (array(module.weight)[rows] / self.smoothquant_scale(module)).T * output_scale
+        bias = [] if module.bias is None else [array(module.bias)[rows] * output_scale]
         bits = self.spiky_bits if spiky else self.bits
         if bits == 32:
             product = self.op("MatMul", x, weight)
@@ -114,50 +129,62 @@ class Graph:
 
 
 def _bert(graph: Graph, model: Any, length: str, first_only: bool) -> str:
-    config, embeddings = model.config, model.embeddings
-    places = array(embeddings.position_embeddings.weight + embeddings.token_type_embeddings.weight[0])
-    x = graph.op("Add", "tokens", graph.op("Slice", places[:MAX_TOKENS], [0], length, [0]))
+    """Add BERT's layers, and return the name of the last hidden states."""
+    config = model.config
+    embeddings = model.embeddings
+    positions = array(embeddings.position_embeddings.weight + embeddings.token_type_embeddings.weight[0])
+    x = graph.op("Add", "tokens", graph.op("Slice", positions[:MAX_TOKENS], [0], length, [0]))
     x = graph.norm(x, embeddings.LayerNorm)
     for layer in model.encoder.layer:
-        heads, merge = layer.attention.self, layer.attention.output.dense
-        up, down = layer.intermediate.dense, layer.output.dense
-        key = graph.linear(graph.even(x, heads.key), heads.key)
-        value = graph.linear(graph.even(x, heads.value), heads.value, feeds=merge)
+        heads = layer.attention.self
+        merge = layer.attention.output.dense
+        up = layer.intermediate.dense
+        down = layer.output.dense
+        key = graph.linear(graph.smooth(x, heads.key), heads.key)
+        value = graph.linear(graph.smooth(x, heads.value), heads.value, feeds=merge)
         if first_only and layer is model.encoder.layer[-1]:
             x = graph.first_token(x)
-        query = graph.linear(graph.even(x, heads.query), heads.query)
+        query = graph.linear(graph.smooth(x, heads.query), heads.query)
         mixed = graph.op("MultiHeadAttention", query, key, value, num_heads=config.num_attention_heads, domain=FUSED)
         x = graph.op("Add", x, graph.linear(mixed, merge))
         x = graph.norm(x, layer.attention.output.LayerNorm)
-        wide = graph.even(graph.activation(graph.linear(graph.even(x, up), up), config.hidden_act), down)
-        x = graph.norm(graph.op("Add", x, graph.linear(wide, down, spiky=True)), layer.output.LayerNorm)
+        wide = graph.linear(graph.smooth(x, up), up)
+        wide = graph.activation(wide, config.hidden_act)
+        x = graph.op("Add", x, graph.linear(graph.smooth(wide, down), down, spiky=True))
+        x = graph.norm(x, layer.output.LayerNorm)
     return x
 
 
 def _modernbert(graph: Graph, model: Any, length: str, first_only: bool) -> str:
+    """Add ModernBERT's layers, and return the name of the last hidden states."""
     config = model.config
-    width, inner, heads = config.hidden_size, config.intermediate_size, config.num_attention_heads
-    places = np.arange(MAX_TOKENS, dtype=np.float32)
-    turns = {}
+    width = config.hidden_size
+    inner = config.intermediate_size
+    heads = config.num_attention_heads
+    positions = np.arange(MAX_TOKENS, dtype=np.float32)
+    rotations = {}
     for kind in sorted(set(config.layer_types)):
-        angles = np.outer(places, array(getattr(model.rotary_emb, f"{kind}_inv_freq")))
-        turns[kind] = (graph.constant([0]), graph.constant(np.cos(angles)), graph.constant(np.sin(angles)))
-    far = np.abs(places[:, None] - places) > config.sliding_window
-    band = np.where(far, -1e4, 0).astype(np.float32)[None, None]
-    band_here = graph.op("Slice", band, [0, 0], graph.op("Concat", length, length, axis=0), [2, 3])
+        angles = np.outer(positions, array(getattr(model.rotary_emb, f"{kind}_inv_freq")))
+        rotations[kind] = (graph.constant([0]), graph.constant(np.cos(angles)), graph.constant(np.sin(angles)))
+    far = np.abs(positions[:, None] - positions) > config.sliding_window
+    window_mask = np.where(far, -1e4, 0).astype(np.float32)[None, None]
+    sliding_mask = graph.op("Slice", window_mask, [0, 0], graph.op("Concat", length, length, axis=0), [2, 3])
 
     x = graph.norm("tokens", model.embeddings.norm)
     for layer, kind in zip(model.layers, config.layer_types, strict=True):
         qkv = layer.attn.Wqkv
-        normed = graph.even(x, qkv) if layer is model.layers[0] else graph.norm(x, layer.attn_norm, feeds=qkv)
+        normed = graph.smooth(x, qkv) if layer is model.layers[0] else graph.norm(x, layer.attn_norm, feeds=qkv)
         key = graph.linear(normed, qkv, slice(width, 2 * width))
         value = graph.linear(normed, qkv, slice(2 * width, None), feeds=layer.attn.Wo)
-        mask = band_here if kind == "sliding_attention" else ""
+        mask = sliding_mask if kind == "sliding_attention" else ""
         if first_only and layer is model.layers[-1]:
-            x, normed = graph.first_token(x), graph.first_token(normed)
-            mask = mask and graph.op("Slice", mask, [0], [1], [2])
+            x = graph.first_token(x)
+            normed = graph.first_token(normed)
+            if mask:
+                mask = graph.op("Slice", mask, [0], [1], [2])
         query = graph.linear(normed, qkv, slice(width))
-        query, key = (graph.op("RotaryEmbedding", part, *turns[kind], domain=FUSED) for part in (query, key))
+        query = graph.op("RotaryEmbedding", query, *rotations[kind], domain=FUSED)
+        key = graph.op("RotaryEmbedding", key, *rotations[kind], domain=FUSED)
         mixed = graph.op("MultiHeadAttention", query, key, value, "", "", mask, num_heads=heads, domain=FUSED)
         x = graph.op("Add", x, graph.linear(mixed, layer.attn.Wo))
         normed = graph.norm(x, layer.mlp_norm, feeds=layer.mlp.Wi)
@@ -168,7 +195,7 @@ def _modernbert(graph: Graph, model: Any, length: str, first_only: bool) -> str:
 
 
 def write_graph(model: Any, pooling: str, precision: Precision, peaks: Mapping[Any, Vectors]) -> bytes:
-    """The graph from a text's rows of the token table to its pooled vector."""
+    """Serialise the graph that takes a text's token embeddings and gives its pooled vector."""
     writer = {"bert": _bert, "modernbert": _modernbert}.get(model.config.model_type)
     if writer is None:
         raise Unsupported(f"its architecture is {model.config.model_type}")
@@ -176,6 +203,8 @@ def write_graph(model: Any, pooling: str, precision: Precision, peaks: Mapping[A
         raise Unsupported(f"its pooling is {pooling}")
     graph = Graph(precision, peaks)
     # With CLS pooling the last layer works out the first token only, and the mean of that one row is itself.
-    states = writer(graph, model, graph.op("Shape", "tokens", start=1, end=2), pooling == "cls")
+    first_only = pooling == "cls"
+    length = graph.op("Shape", "tokens", start=1, end=2)
+    states = writer(graph, model, length, first_only)
     pooled = graph.op("ReduceMean", states, axes=[1], keepdims=0)
     return bytes(graph.finish(pooled, model.config.hidden_size).SerializeToString())

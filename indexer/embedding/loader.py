@@ -1,4 +1,4 @@
-"""From settings to a working embedder. Light to import."""
+"""Loads the embedder that the settings name. Heavy libraries are imported only when a model is loaded."""
 
 import threading
 from pathlib import Path

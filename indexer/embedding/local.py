@@ -16,7 +16,9 @@ from indexer.embedding.worker import Worker
 BATCH_SECONDS = 0.5
 # A typical chunk is this many times as long as a probe.
 CHUNK_PER_PROBE = 4
-CPU_STEP, DEVICE_STEP = 4, 2048
+# How many texts go to a worker process in one request.
+CPU_STEP = 4
+DEVICE_STEP = 2048
 
 
 def _open(cached: CachedModel, manifest: Manifest) -> tuple[Encoder, float] | None:
@@ -31,18 +33,29 @@ def _open(cached: CachedModel, manifest: Manifest) -> tuple[Encoder, float] | No
     return (encoder, seconds) if faithful else None
 
 
+def _batch_per_core(probe_seconds: float) -> int:
+    """How many chunks one core embeds in about `BATCH_SECONDS`."""
+    chunks = round(BATCH_SECONDS / (CHUNK_PER_PROBE * probe_seconds))
+    return min(max(chunks, 4), 128)
+
+
 class LocalEmbedder:
-    """Queries run on the CPU; passages do too, unless another device takes them."""
+    """An embedder on this machine. Queries run on the CPU; passages do too, unless another device takes them."""
 
     def __init__(self, cached: CachedModel, device: str, cancelled: threading.Event, report: Report) -> None:
         manifest = cached.read() or cached.build(cancelled, report)
         opened = None
-        if manifest.runtime != REFERENCE_RUNTIME and not (opened := _open(cached, manifest)):
-            manifest = cached.build(cancelled, report, again=True)
+        if manifest.runtime != REFERENCE_RUNTIME:
             opened = _open(cached, manifest)
+            if not opened:
+                manifest = cached.build(cancelled, report, again=True)
+                opened = _open(cached, manifest)
         self.name = cached.spec.name
-        self.identity, self.dimensions, self.unrelated = manifest.identity, manifest.dimensions, manifest.unrelated
-        self.runtime, self.fallback_reason = manifest.runtime, manifest.fallback_reason
+        self.identity = manifest.identity
+        self.dimensions = manifest.dimensions
+        self.unrelated = manifest.unrelated
+        self.runtime = manifest.runtime
+        self.fallback_reason = manifest.fallback_reason
         self.destination: str | None = None
         self.outdated = False
 
@@ -52,14 +65,14 @@ class LocalEmbedder:
         if opened:
             encoder, seconds = opened
             cores = core_count()
-            self._queries = EncoderPool(
-                encoder, manifest.query_prefix, manifest.passage_prefix, 1 if on_device else cores
-            )
-            self.batch = cores * min(max(round(BATCH_SECONDS / (CHUNK_PER_PROBE * seconds)), 4), 128)
+            threads = 1 if on_device else cores
+            self._queries = EncoderPool(encoder, manifest.query_prefix, manifest.passage_prefix, threads)
+            self.batch = cores * _batch_per_core(seconds)
         else:
             report(Activity(f"loading {self.name} with {REFERENCE_RUNTIME}"))
             self._queries = on_device or Worker(cached.source, "cpu", CPU_STEP, cancelled)
-            self.runtime, self.batch = REFERENCE_RUNTIME, 4 * CPU_STEP
+            self.runtime = REFERENCE_RUNTIME
+            self.batch = 4 * CPU_STEP
         self._passages = on_device or self._queries
         if on_device:
             self.runtime += f", passages on {device}"
@@ -68,6 +81,7 @@ class LocalEmbedder:
     def _start_device(
         self, cached: CachedModel, device: str, cancelled: threading.Event, report: Report
     ) -> Worker | None:
+        """Start a worker on the device. If that fails, add the cause to `fallback_reason` and return None."""
         report(Activity(f"loading {self.name} on {device}"))
         try:
             return Worker(cached.source, device, DEVICE_STEP, cancelled)
@@ -84,7 +98,9 @@ class LocalEmbedder:
         return bool(self._encoder and self._encoder.knows(word))
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
-        return self._passages.passages(texts) if texts else np.empty((0, self.dimensions), dtype=np.float32)
+        if not texts:
+            return np.empty((0, self.dimensions), dtype=np.float32)
+        return self._passages.passages(texts)
 
     def close(self) -> None:
         self._passages.close()

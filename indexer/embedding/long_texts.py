@@ -17,26 +17,30 @@ Encoded = TypeVar("Encoded", bound=Sized)
 
 
 def cut(text: str, count: int) -> Iterator[str]:
-    """The text in `count` nearly equal parts, parted before a space where one is near."""
+    """Cut the text into `count` nearly equal parts, before a space where one is near."""
     start = 0
-    for number in range(1, count):
-        end = len(text) * number // count
+    for index in range(1, count):
+        end = len(text) * index // count
         space = text.rfind(" ", max(start + 1, end - 30), end + 1)
-        end = space if space > 0 else end
+        if space > 0:
+            end = space
         yield text[start:end]
         start = end
     yield text[start:]
 
 
 def windows(text: str, encode: Callable[[str], Encoded], limit: int) -> list[tuple[str, Encoded]]:
-    """Parts that cover the whole text, each with its encoding, which is at most `limit` long."""
-    if len(text) > (most := limit * _CHARS_PER_TOKEN):  # A tokenizer needs a hundred bytes for each character.
-        return [window for part in cut(text, len(text) // most + 2) for window in windows(part, encode, limit)]
-    encoded = encode(text)
-    if len(encoded) <= limit or len(text) <= 1:
-        return [(text, encoded)]
-    parts = cut(text, min(len(text), math.ceil(1.1 * len(encoded) / limit)))
-    return [window for part in parts for window in windows(part, encode, limit)]
+    """Cut the text into windows whose encodings are at most `limit` long, and return each with its encoding."""
+    most_chars = limit * _CHARS_PER_TOKEN
+    if len(text) > most_chars:
+        # Cut before encoding, since a tokenizer needs a hundred bytes of memory for each character.
+        count = len(text) // most_chars + 2
+    else:
+        encoded = encode(text)
+        if len(encoded) <= limit or len(text) <= 1:
+            return [(text, encoded)]
+        count = min(len(text), math.ceil(1.1 * len(encoded) / limit))
+    return [window for part in cut(text, count) for window in windows(part, encode, limit)]
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -46,13 +50,13 @@ def unit(vectors: Vectors) -> Vectors:
 
 
 def average(rows: Vectors, sizes: Sequence[int]) -> Vectors:
-    """One unit vector for a text, from the unit rows of its windows and their sizes."""
+    """Average the unit rows of a text's windows, weighted by their sizes, into one unit vector."""
     if len(sizes) == 1:
         return rows.reshape(-1)
     return unit((rows * np.asarray(sizes, dtype=np.float32)[:, None]).sum(axis=0))
 
 
 def average_each(rows: Vectors, sizes: Sequence[Sequence[int]]) -> Vectors:
-    """One unit row for each text, from the rows of all their windows in order."""
+    """Average consecutive rows into one unit row for each text. `sizes` has the sizes of each text's windows."""
     ends = np.cumsum([len(group) for group in sizes])
     return np.stack([average(rows[end - len(group) : end], group) for end, group in zip(ends, sizes, strict=True)])

@@ -1,4 +1,4 @@
-"""The list of models in models.txt, and what a model's name may be. Light to import."""
+"""Reads the list of models in models.txt, and resolves a model's name. This module imports no heavy library."""
 
 import os
 import re
@@ -23,10 +23,14 @@ class ModelSpec:
 
 
 def _rows() -> list[list[str]]:
+    """The fields of each line of models.txt, without comments and blank lines."""
     here = Path(__file__).parent
-    shipped = here / "models.txt"
-    text = (shipped if shipped.exists() else here.parents[1] / "models.txt").read_text(encoding="utf-8-sig")
-    return [row for line in text.splitlines() if (row := line.partition("#")[0].split())]
+    file = here / "models.txt"
+    if not file.exists():  # A checkout keeps it at the root.
+        file = here.parents[1] / "models.txt"
+    lines = file.read_text(encoding="utf-8-sig").splitlines()
+    rows = (line.partition("#")[0].split() for line in lines)
+    return [row for row in rows if row]
 
 
 def listed() -> list[ModelSpec]:
@@ -48,7 +52,7 @@ def by_role(role: str) -> ModelSpec:
 
 
 def named(name: str) -> ModelSpec:
-    """A listed model of any role, else an existing folder, else a hub id. Needs no network."""
+    """Resolve a name to a listed model of any role, else an existing folder, else a hub id. Needs no network."""
     for spec in listed():
         if name.strip().lower() in (spec.name, spec.hub_id.lower()):
             return spec
@@ -62,7 +66,10 @@ def named(name: str) -> ModelSpec:
 
 def check_name(name: str) -> None:
     """Raise `UnknownModel` unless the name could be that of an embedding model. Needs no network."""
-    if name not in ("auto", "none") and (role := named(name).role) != "embedding":
+    if name in ("auto", "none"):
+        return
+    role = named(name).role
+    if role != "embedding":
         raise UnknownModel(f"{name!r} is a {role} model and cannot embed text. {_choices()}")
 
 

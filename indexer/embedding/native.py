@@ -1,4 +1,4 @@
-"""Two calls into the C library that Python has no word for. Both do nothing where they are not known to work."""
+"""Two calls into the C library that Python does not offer. Both do nothing where they are not known to work."""
 
 import contextlib
 import ctypes
@@ -7,13 +7,19 @@ import sys
 from collections.abc import Iterator
 
 _GLIBC = sys.platform == "linux" and platform.libc_ver()[0] == "glibc"
+if sys.platform == "win32":
+    _LIBRARY_NAME = "ucrtbase"
+else:
+    _LIBRARY_NAME = "libm.so.6" if _GLIBC else None
 # PyDLL keeps the interpreter's lock, which would take far longer to win back than these calls take.
-_LIBC = ctypes.PyDLL("ucrtbase" if sys.platform == "win32" else "libm.so.6" if _GLIBC else None)
+_LIBC = ctypes.PyDLL(_LIBRARY_NAME)
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 # On x86-64 Linux, fenv_t is eight words, and the last is the SSE control register.
 _Environment = ctypes.c_uint32 * 8
-_FLUSH_TO_ZERO, _DENORMALS_ARE_ZERO = 0x8000, 0x0040
-_WINDOWS_FLUSH, _WINDOWS_MASK = 0x01000000, 0x03000000
+_FLUSH_TO_ZERO = 0x8000
+_DENORMALS_ARE_ZERO = 0x0040
+_WINDOWS_FLUSH = 0x01000000
+_WINDOWS_MASK = 0x03000000
 
 
 @contextlib.contextmanager

@@ -46,4 +46,6 @@ ODDITIES = (
 
 def unrelated_cosine(rows: Vectors) -> float:
     """The median cosine between the unit rows of `PASSAGES`."""
-    return float(np.median((rows @ rows.T)[np.triu_indices(len(rows), k=1)]))
+    cosines = rows @ rows.T
+    distinct_pairs = np.triu_indices(len(rows), k=1)
+    return float(np.median(cosines[distinct_pairs]))

@@ -41,7 +41,7 @@ class Reference:
         self.passage_prefix: str = prompts.get("document") or prompts.get("passage") or fallback
 
     def peaks(self, texts: Sequence[str]) -> dict[Any, Vectors]:
-        """For each linear module, the largest size that each of its input channels reaches on these texts."""
+        """Measure, for each linear module, the largest magnitude that each input channel reaches on these texts."""
         seen: dict[Any, Vectors] = {}
 
         def watch(module: Any, inputs: Any) -> None:
@@ -60,12 +60,12 @@ class Reference:
         return list(getattr(encoded, "ids", encoded))
 
     def embed(self, texts: Sequence[str], prefix: str, batch_size: int = 32) -> Vectors:
-        """One unit row for each text."""
+        """Embed each text as one unit row."""
         texts = [printable(text) for text in texts]
-        counted = self._counted([prefix + text for text in texts])
+        tokenized = self._tokenize_together([prefix + text for text in texts])
 
         def token_ids(part: str) -> Sequence[int]:
-            return counted.get(prefix + part) or self._token_ids(prefix + part)
+            return tokenized.get(prefix + part) or self._token_ids(prefix + part)
 
         groups = [windows(text, token_ids, self.limit) for text in texts]
         parts = [part for group in groups for part, _ in group]
@@ -73,12 +73,17 @@ class Reference:
         rows = self.model.encode(
             parts, prompt=prefix, batch_size=batch_size, show_progress_bar=False, convert_to_tensor=True
         )
-        return average_each(unit(rows.float().cpu().numpy()), [[len(ids) for _, ids in group] for group in groups])
+        sizes = [[len(ids) for _, ids in group] for group in groups]
+        return average_each(unit(rows.float().cpu().numpy()), sizes)
 
-    def _counted(self, texts: Sequence[str]) -> dict[str, Sequence[int]]:
-        """The tokens of ordinary texts, in one call on all cores. One by one they take as long as a GPU does."""
+    def _tokenize_together(self, texts: Sequence[str]) -> dict[str, Sequence[int]]:
+        """The token ids of each text of ordinary length, from one call that uses all cores.
+
+        Tokenizing the texts one by one would take as long as a GPU takes to embed them.
+        """
         texts = [text for text in texts if len(text) <= _ORDINARY_CHARS]
-        if not texts or not callable(tokenizer := self.model.tokenizer):
+        tokenizer = self.model.tokenizer
+        if not texts or not callable(tokenizer):
             return {}
         ids = tokenizer(texts, return_attention_mask=False, return_token_type_ids=False, verbose=False)["input_ids"]
         return dict(zip(texts, ids, strict=True))

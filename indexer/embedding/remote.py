@@ -18,7 +18,7 @@ from indexer.notes.names import printable
 # OpenAI takes 300,000 tokens in a request, and no token is shorter than a byte.
 REQUEST_BYTES = 300_000
 # How long a query waits for a server that was down when last tried.
-GLANCE_SECONDS = 0.25
+RECHECK_SECONDS = 0.25
 LOAD_RETRIES = 2
 # Stands for an empty text, which the API forbids, and for a scrap that the server refuses however short it is.
 BLANK = "."
@@ -26,7 +26,7 @@ SCRAP_CHARS = 32
 
 
 async def _together(jobs: Iterable[Coroutine[Any, Any, Vectors]]) -> Vectors:
-    """The rows of all the jobs, in order. The first failure ends the others."""
+    """Run the jobs at once and join their rows in order. The first failure cancels the others."""
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(job) for job in jobs]
@@ -36,13 +36,16 @@ async def _together(jobs: Iterable[Coroutine[Any, Any, Vectors]]) -> Vectors:
 
 
 class RemoteEmbedder:
-    """Requests run on an event loop of their own, where they can be cancelled in mid-flight."""
+    """An embedder that calls a server. Requests run on an event loop of their own, where they can be cancelled."""
 
     def __init__(self, endpoint: Endpoint, cancelled: threading.Event) -> None:
-        self.name, self.runtime, self.fallback_reason = endpoint.model, "endpoint", ""
+        self.name = endpoint.model
+        self.runtime = "endpoint"
+        self.fallback_reason = ""
         self.destination: str | None = endpoint.destination
         self.batch = endpoint.batch_size * endpoint.concurrency
-        self.dimensions, self.outdated = 0, False
+        self.dimensions = 0
+        self.outdated = False
         self._endpoint = endpoint
         self._client = Client(endpoint)
         self._slots = asyncio.Semaphore(endpoint.concurrency)
@@ -65,13 +68,14 @@ class RemoteEmbedder:
         )
 
     def embed_query(self, text: str) -> Vectors:
-        was_down, seconds = self._client.down, self._endpoint.query_timeout
+        was_down = self._client.down
+        seconds = self._endpoint.query_timeout
         call = self._submit(self._query(text))
         try:
-            return self._result(call, GLANCE_SECONDS if was_down else seconds)
+            return self._result(call, RECHECK_SECONDS if was_down else seconds)
         except TimeoutError:
             self._client.down = True
-        # One request runs on: Ollama gives up loading its model when the caller hangs up.
+        # One late request is left running, since Ollama gives up loading its model when the caller hangs up.
         with self._closing:
             if self._straggler and not self._straggler.done():
                 call.cancel()
@@ -95,13 +99,14 @@ class RemoteEmbedder:
                 raise Stopped
             return asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    def _result(self, call: concurrent.futures.Future[Vectors], patience: float | None = None) -> Vectors:
+    def _result(self, call: concurrent.futures.Future[Vectors], timeout: float | None = None) -> Vectors:
         try:
-            return call.result(patience)
+            return call.result(timeout)
         except concurrent.futures.CancelledError:
             raise Stopped from None
 
     def _windows(self, text: str) -> tuple[list[str], list[int]]:
+        """The windows of a text, and the size of each in bytes."""
         parts = windows(printable(text), str.encode, self._endpoint.window_bytes)
         return [part for part, _ in parts], [len(encoded) or 1 for _, encoded in parts]
 
@@ -113,20 +118,24 @@ class RemoteEmbedder:
         return average(await _together(jobs), sizes)
 
     async def _passages(self, texts: Sequence[str], retries: int) -> Vectors:
-        async def in_turn(batch: list[str]) -> Vectors:
+        async def embed_in_slot(batch: list[str]) -> Vectors:
             async with self._slots:
                 return await self._embed(batch, self._endpoint.passage_prefix, self._endpoint.timeout, retries)
 
         groups = [self._windows(text) for text in texts]
         batches = self._batches([part for parts, _ in groups for part in parts])
-        return average_each(await _together(map(in_turn, batches)), [sizes for _, sizes in groups])
+        rows = await _together(map(embed_in_slot, batches))
+        return average_each(rows, [sizes for _, sizes in groups])
 
     def _batches(self, parts: list[str]) -> Iterator[list[str]]:
         size = max(1, min(self._endpoint.batch_size, REQUEST_BYTES // self._endpoint.window_bytes))
         return (parts[start : start + size] for start in range(0, len(parts), size))
 
     async def _embed(self, texts: list[str], prefix: str, timeout: float, retries: int) -> Vectors:
-        """Servers do not publish their limits, so what they refuse is halved: first the batch, then the text."""
+        """Embed one batch.
+
+        Servers do not publish their limits, so what they refuse is halved: first the batch, then the text.
+        """
         try:
             sent = [prefix + (text if text.strip() else BLANK) for text in texts]
             return self._checked(await self._client.embed(sent, timeout, retries))
@@ -140,12 +149,15 @@ class RemoteEmbedder:
             await self._client.embed([prefix + probes.PASSAGES[0]], timeout, 0)
             retries = 0
         if len(texts) > 1:
-            halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+            middle = len(texts) // 2
+            halves = (texts[:middle], texts[middle:])
             return np.concatenate([await self._embed(half, prefix, timeout, retries) for half in halves])
         parts = list(cut(texts[0], 2)) if len(texts[0]) > SCRAP_CHARS else [BLANK]
-        return average(await self._embed(parts, prefix, timeout, retries), [len(part) for part in parts])[None]
+        rows = await self._embed(parts, prefix, timeout, retries)
+        return average(rows, [len(part) for part in parts])[None]
 
     def _checked(self, rows: Vectors) -> Vectors:
+        """Return the rows, or raise `ModelChanged` if their width differs from that of the first answer."""
         self.dimensions = self.dimensions or rows.shape[1]
         if rows.shape[1] != self.dimensions:
             self.outdated = True
@@ -155,7 +167,7 @@ class RemoteEmbedder:
             )
         return rows
 
-    async def _wind_up(self) -> None:
+    async def _shut_down(self) -> None:
         tasks = asyncio.all_tasks() - {asyncio.current_task()}
         for task in tasks:
             task.cancel()
@@ -166,7 +178,7 @@ class RemoteEmbedder:
     def close(self) -> None:
         with self._closing:
             if not self._loop.is_closed():
-                asyncio.run_coroutine_threadsafe(self._wind_up(), self._loop).result()
+                asyncio.run_coroutine_threadsafe(self._shut_down(), self._loop).result()
                 self._loop.call_soon_threadsafe(self._loop.stop)
                 self._thread.join()
                 self._loop.close()

@@ -1,4 +1,4 @@
-"""sentence-transformers in a child process: for a GPU, and for models that cannot be compiled."""
+"""Runs sentence-transformers in a child process: for a GPU, and for models that cannot be compiled."""
 
 import base64
 import json
@@ -15,7 +15,7 @@ from indexer.embedding.child_errors import as_embedding_errors
 
 
 class Worker:
-    """The parent's end. It answers one request at a time, and starts again if its child dies."""
+    """The parent's handle on that process. It sends one request at a time, and restarts a child that has died."""
 
     def __init__(self, source: Path, device: str, step: int, cancelled: threading.Event) -> None:
         self._step = step
@@ -34,20 +34,23 @@ class Worker:
         with as_embedding_errors(), self._supervisor.borrow() as child:
             child.send({"texts": list(texts), "query": query})
             answer = child.receive(self._supervisor.closed)
-        return np.frombuffer(base64.b64decode(answer["rows"]), dtype=np.float32).reshape(len(texts), -1).copy()
+        values = np.frombuffer(base64.b64decode(answer["rows"]), dtype=np.float32)
+        return values.reshape(len(texts), -1).copy()
 
     def close(self) -> None:
         self._supervisor.close()
 
 
 def _answer(job: Message, send: Callable[[Message], None]) -> None:
+    """The child's main loop: load the model, then answer each request on standard input."""
     from indexer.embedding.device import OnDevice
 
     model = OnDevice(Path(job["source"]), job["device"])
     send({"ready": True})
     for line in sys.stdin.buffer:
         request = json.loads(line)
-        send({"rows": base64.b64encode(model.embed(request["texts"], query=request["query"]).tobytes()).decode()})
+        rows = model.embed(request["texts"], query=request["query"])
+        send({"rows": base64.b64encode(rows.tobytes()).decode()})
 
 
 if __name__ == "__main__":
