@@ -13,8 +13,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from indexer.links.resolver import Resolver
 from indexer.notes.decode import decode
-from indexer.notes.links import Link, Resolver
+from indexer.notes.links import Link
 from indexer.notes.names import fold, is_note, name_of
 from indexer.notes.parse import Note, parse, plain
 

@@ -99,6 +99,16 @@ class Entry:
         return date.fromtimestamp(min(max(self.mtime / 1000, 86_400), 32_000_000_000))
 
 
+def by_path(entry: Entry) -> tuple[str, str]:
+    """Return the key that sorts files by path, whatever their letter case."""
+    return fold(entry.path), entry.path
+
+
+def link_names_of(note: Note, dialect: Dialect) -> tuple[str, ...]:
+    """Return what `Entry.link_names` is once the note is indexed."""
+    return (note.title, *note.aliases) if dialect.app == "logseq" else ()
+
+
 class StoredLink(NamedTuple):
     source: int
     target: str
@@ -304,7 +314,7 @@ def _stored(entry: Entry, link: Link, lines: Lines) -> StoredLink:
 
 def _broken_own_links(note: Note) -> list[Link]:
     """No other file can mend or break these, so only the broken ones are stored."""
-    anchors = Anchors(note.text, (heading.text for heading in note.headings)) if note.own_links else None
+    anchors = Anchors.of(note) if note.own_links else None
     return [link for link in note.own_links if anchors and anchors.lacks(link.part)]
 
 

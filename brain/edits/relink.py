@@ -6,8 +6,9 @@ import posixpath
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from brain.edits.links import Linker, Unlinkable
+from indexer.links.resolver import Resolver
 from indexer.notes.dialect import PLAIN, Dialect
-from indexer.notes.links import Link, Resolver
+from indexer.notes.links import Link
 from indexer.notes.names import fold, folder_of, is_markdown, is_within, name_of, without_suffix
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from brain.base.errors import BrainError, Code
 from brain.edits.links import Linker
+from indexer.links.resolver import Resolver
 from indexer.notes.anchors import parts_named, spelling, spellings
 from indexer.notes.dialect import Dialect
-from indexer.notes.links import Link, Resolver
+from indexer.notes.links import Link
 from indexer.notes.names import fold
 from indexer.notes.parse import Note, plain
 
@@ -20,15 +21,15 @@ _NOT_IN_LINKS = re.compile(r'[#|^:\\\[\]`"]|%%')
 
 class Retitler:
     def __init__(
-        self, before: Note, after: Note, namesakes: Collection[str], dialect: Dialect, *, only_broken: bool = False
+        self, before: Note, after: Note, resolver: Resolver, dialect: Dialect, *, only_broken: bool = False
     ) -> None:
-        """The two versions have the same headings but for their texts. `namesakes` are the files of the note's name.
+        """The two versions have the same headings but for their texts.
 
         With `only_broken`, a link that still leads to its heading keeps its spelling.
         """
         self._only_broken = only_broken
         self._before, self._after, self._dialect = before, after, dialect
-        self._resolver = Resolver(namesakes)
+        self._resolver = resolver
         self._parts: dict[tuple[str, bool], str] = {}
 
     def rewrite(self, path: str, text: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Literal
 
 from indexer.notes.lines import Span, blank, with_newlines
 from indexer.notes.names import fold
@@ -40,6 +41,10 @@ class Anchors:
                 self._names.add(f"{name}{seen[name] or ''}")
                 seen[name] += 1
 
+    @classmethod
+    def of(cls, note: Note) -> Anchors:
+        return cls(note.text, (heading.text for heading in note.headings))
+
     @cached_property
     def _blocks(self) -> set[str]:
         return {found.lower() for found in _BLOCK_ID.findall(self._text)}
@@ -48,8 +53,8 @@ class Anchors:
     def _named_in_html(self) -> set[str]:
         return {spelling(tagged or braced) for tagged, braced in _NAMED.findall(self._text)}
 
-    def lacks(self, part: str) -> str:
-        """`block` or `heading` if the note has no such thing, else ""."""
+    def lacks(self, part: str) -> Literal["", "block", "heading"]:
+        """Return the kind of a part that the note does not have, or "" if it has it."""
         if part.startswith("^"):
             return "" if part[1:].lower() in self._blocks else "block"
         if spelling(part) in self._names or all(spelling(step) in self._names for step in part.split("#")):

@@ -1,25 +1,21 @@
-"""Links as they are written, and where they lead."""
+"""Links as they are written."""
 
 from __future__ import annotations
 
 import html
-import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from indexer.notes.lines import Span
-from indexer.notes.names import fold, folder_of, is_markdown, lineage, name_of, without_suffix
 
 Style = Literal["wiki", "markdown", "definition", "card"]
 """A card is a file on a canvas."""
 
 _WIKILINK = re.compile(r"\[\[((?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){1,1000}?)\]\]")
 _LABEL_CHARS = 1000
-_FEW = 4
-"""So many files of one name are arranged afresh for each link, which spares the memory to keep them."""
 _BRACKETED = r"\((?:[^\s()]|\([^\s()]*+\))*+\)"
 _DESTINATION = rf"(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^\s()\\]++|\\.|{_BRACKETED})*+))"
 _TITLE = r"""(?:\s++(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\([^()]*+\)))?"""
@@ -136,111 +132,3 @@ def _local(found: re.Match[str], label: str, span: Span, style: Style, *, embed:
     return Link(
         target, label, embed, style, span, (found.start(group), found.start(group) + len(written)), unquote(part)
     )
-
-
-def link_name(target: str) -> str:
-    """What a link and every file that it might lead to have in common."""
-    return fold(name_of(target.rstrip("/"))).strip()
-
-
-class Resolver:
-    """Resolves links against a set of files, as Obsidian does, whatever order the files came in."""
-
-    def __init__(self, paths: Iterable[str] = ()) -> None:
-        self._named: dict[str, dict[str, str]] = {}
-        self._crowds: dict[str, Namesakes] = {}
-        for path in paths:
-            self.add(path)
-
-    def add(self, path: str) -> None:
-        name = link_name(path)
-        self._named.setdefault(name, {})[path] = fold(without_suffix(path))
-        self._crowds.pop(name, None)
-
-    def remove(self, path: str) -> None:
-        name = link_name(path)
-        del self._named[name][path]
-        self._crowds.pop(name, None)
-        if not self._named[name]:
-            del self._named[name]
-
-    def among(self, wanted: Callable[[str], object]) -> Resolver:
-        """One for some of the files. It holds only until a file is added or removed."""
-        return _Narrowed(self, wanted)
-
-    def named(self, target: str) -> dict[str, str]:
-        """The files that share the target's name, each with its folded path."""
-        return self._named.get(link_name(target), {})
-
-    def resolve(self, target: str, source: str, style: Style = "wiki") -> str | None:
-        name = link_name(target)
-        if (namesakes := self._crowds.get(name)) is None:
-            namesakes = Namesakes(self.named(target))
-            if len(self._named.get(name, ())) > _FEW:
-                self._crowds[name] = namesakes
-        return namesakes.choose(target, source, style)
-
-
-class _Narrowed(Resolver):
-    def __init__(self, whole: Resolver, wanted: Callable[[str], object]) -> None:
-        self._named, self._crowds, self._wanted = whole._named, {}, wanted  # noqa: SLF001
-
-    def named(self, target: str) -> dict[str, str]:
-        return {path: folded for path, folded in super().named(target).items() if self._wanted(path)}
-
-
-class Namesakes:
-    """Files of one name, arranged so that a link costs no more when every folder has its `index.md`."""
-
-    def __init__(self, files: dict[str, str]) -> None:
-        """Each path comes with its folded form."""
-        self._at: dict[str, list[str]] = {}
-        for path, folded in files.items():
-            self._at.setdefault(folded, []).append(path)
-        self._ending: dict[str, list[str]] | None = None
-        self._nearest: dict[str, dict[str, str]] = {}
-
-    def choose(self, target: str, source: str, style: Style) -> str | None:
-        """An exact path, then the source's own folder, then the shortest path.
-
-        A Markdown link tries the source's folder first, as every other Markdown tool does.
-        """
-        if not self._at:
-            return None
-        written, home = without_suffix(target.rstrip("/")), folder_of(source)
-        relative, absolute = posixpath.normpath(posixpath.join(home, written)), posixpath.normpath(written.lstrip("/"))
-        explicit = written.startswith(("./", "../", "/"))
-        if explicit:
-            places = [absolute if written.startswith("/") else relative]
-        else:
-            places = [absolute, relative] if style in ("wiki", "card") else [relative, absolute]
-        suffix = fold(target.rstrip("/")[len(written) :])
-        for place in places:
-            if matches := self._at.get(fold(place)):
-                return min(
-                    matches,
-                    key=lambda path: (
-                        without_suffix(path) != place,
-                        not fold(path).endswith(suffix),
-                        is_markdown(path) != bool(suffix),
-                        path,
-                    ),
-                )
-        if explicit:
-            return None
-        nearest = self._nearest_to(absolute)
-        return nearest.get(home) or nearest.get("")
-
-    def _nearest_to(self, tail: str) -> dict[str, str]:
-        """For each folder, the shortest path within it that ends so."""
-        if self._ending is None:
-            ending: dict[str, list[str]] = {}
-            for folded, paths in self._at.items():
-                while folded := folded.partition("/")[2]:
-                    ending.setdefault(folded, []).extend(paths)
-            self._ending = ending
-        if tail not in self._nearest:
-            matches = self._ending.get(fold(tail), ())
-            ranked = sorted(matches, key=lambda path: (path.count("/"), len(path), tail not in path, path))
-            self._nearest[tail] = {folder: path for path in reversed(ranked) for folder in lineage(folder_of(path))}
-        return self._nearest[tail]

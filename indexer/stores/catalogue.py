@@ -6,7 +6,7 @@ import json
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
@@ -15,8 +15,8 @@ from typing import Any
 from indexer.base.errors import Damaged, Store
 from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
+from indexer.links.resolver import link_name
 from indexer.notes.dialect import Dialect
-from indexer.notes.links import link_name
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
@@ -95,21 +95,20 @@ class Catalogue:
         rows = self._rows("SELECT * FROM documents WHERE id = ?", number)
         return Document(**dict(zip(_DOCUMENT_FIELDS, rows[0][1:], strict=True))) if rows else Document()
 
-    def links_from(self, number: int, limit: int = -1) -> list[StoredLink]:
-        return list(map(StoredLink._make, self._rows(f"{_LINKS} AND id = ? ORDER BY start LIMIT ?", number, limit)))
+    def links_from(self, doc_id: int, limit: int = -1) -> list[StoredLink]:
+        return list(map(StoredLink._make, self._rows(f"{_LINKS} AND id = ? LIMIT ?", doc_id, limit)))
 
     def links_saying(self, letters: str, sources: list[int]) -> list[StoredLink]:
         """The links of those notes whose label holds the letters."""
         statement = f"{_LINKS} AND id IN (SELECT value FROM json_each(?)) AND instr(label, ?)"
         return list(map(StoredLink._make, self._rows(statement, json.dumps(sources), letters)))
 
-    def links_named(self, path: str) -> list[StoredLink]:
-        """The links that might lead to a file of this name."""
-        return list(map(StoredLink._make, self._rows(f"{_LINKS} AND name = ?", link_name(path))))
+    def links_named(self, names: Collection[str]) -> list[StoredLink]:
+        statement = f"{_LINKS} AND name IN (SELECT value FROM json_each(?))"
+        return list(map(StoredLink._make, self._rows(statement, json.dumps(list(names)))))
 
-    def links(self, *, own: bool = False) -> list[StoredLink]:
-        """With `own`, also those to a heading or block that their own note lacks."""
-        return list(map(StoredLink._make, self._rows(_ALL_LINKS if own else _LINKS)))
+    def links(self) -> list[StoredLink]:
+        return list(map(StoredLink._make, self._rows(_ALL_LINKS)))
 
     def column(self, key: str, *, inline: bool) -> list[tuple[int, str]]:
         """Each note with the property of that folded name, and its value as JSON."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from indexer.notes.links import Resolver
+from indexer.links.files import Snapshot
+from indexer.links.resolver import Resolver
 from indexer.notes.names import name_of
 from indexer.records import Entry
 from indexer.text.words import label
@@ -17,7 +18,8 @@ class EntryTable:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.by_id: list[Entry | None] = []
         self.by_path: dict[str, Entry] = {}
-        self.links = Resolver()
+        self._resolver = Resolver()
+        self._snapshot: Snapshot | None = None
         self.languages: Counter[int] = Counter()
         self.awaiting_text: set[int] = set()
         self.troubled: set[int] = set()
@@ -45,12 +47,19 @@ class EntryTable:
         """The files with this name, title or alias, whatever its case, accents and punctuation."""
         return [self[number] for number in self._labelled.get(label(text), ())]
 
+    def snapshot(self) -> Snapshot:
+        """Return a copy that later changes leave alone."""
+        if self._snapshot is None:
+            self._snapshot = Snapshot(self.by_id.copy(), self.by_path.copy(), self._resolver.copy())
+        return self._snapshot
+
     def put(self, entry: Entry) -> None:
         self.by_id += [None] * (entry.id + 1 - len(self.by_id))
         if old := self.by_id[entry.id]:
             self._forget(old)
         self.by_id[entry.id] = self.by_path[entry.path] = entry
-        self.links.add(entry.path)
+        self._resolver.add(entry.path, entry.link_names)
+        self._snapshot = None
         self.languages[entry.language] += 1
         if entry.awaits_text:
             self.awaiting_text.add(entry.id)
@@ -67,7 +76,8 @@ class EntryTable:
         self._free.append(number)
 
     def _forget(self, entry: Entry) -> None:
-        self.links.remove(entry.path)
+        self._resolver.remove(entry.path, entry.link_names)
+        self._snapshot = None
         self.languages[entry.language] -= 1
         self.awaiting_text.discard(entry.id)
         self.troubled.discard(entry.id)

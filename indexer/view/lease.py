@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
@@ -12,10 +13,13 @@ from cachetools import LRUCache
 from indexer.disk.app_settings import AppSettings
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import Ignore
+from indexer.records import Document, Entry
 from indexer.stores.stores import Stores
 from indexer.view.view import Readable, Value, View, everything
 
 _KEPT = 8
+_DOCUMENTS_AT_ONCE = 200
+_BYTES_AT_ONCE = 8_000_000
 
 
 class Views:
@@ -104,6 +108,19 @@ class Lease:
         if compute:
             held.append(compute())
         return held[0]
+
+    def documents(self, paths: list[str]) -> Iterator[tuple[Entry, Document]]:
+        """Yield those of the files that are still there. A view is open only while a batch is copied."""
+        waiting = deque(paths)
+        while waiting:
+            batch: list[tuple[Entry, Document]] = []
+            size = 0
+            while waiting and len(batch) < _DOCUMENTS_AT_ONCE and size < _BYTES_AT_ONCE:
+                if entry := self.view.get(waiting.popleft()):
+                    batch.append((entry, self.view.document(entry)))
+                    size += entry.stamp.size
+            self.release()
+            yield from batch
 
     def __enter__(self) -> Self:
         return self

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from indexer.disk.app_settings import AppSettings
 from indexer.filters import Filters, as_prefix
-from indexer.notes.links import Resolver, Style, link_name
+from indexer.links.files import Files
+from indexer.links.graph import LinkGraph
 from indexer.notes.names import fold
 from indexer.notes.values import Value as PropertyValue
-from indexer.records import Document, Entry, StoredLink, StoredTask
+from indexer.records import Document, Entry, StoredLink, StoredTask, by_path
 from indexer.stores.allowed import Allowed
 from indexer.stores.stores import Stores
 from indexer.text.query import Term
@@ -222,13 +223,15 @@ class View:
         """The files with this name, title or alias."""
         return sorted((entry for entry in self._stores.entries.labelled(text) if self._flags[entry.id]), key=by_path)
 
-    def named(self, target: str) -> dict[str, str]:
-        """The files that a link's target might mean, each with its folded path."""
-        return self._links.named(target)
-
     @cached_property
-    def _links(self) -> Resolver:
-        return self._stores.entries.links.among(self.get)
+    def graph(self) -> LinkGraph:
+        """The links between the files in this view."""
+        files = Files(self._stores.entries.snapshot(), self._flags.item)
+        return LinkGraph(files, lambda: self._stores.catalogue, self.settings, self.readable)
+
+    def copy_of_graph(self) -> LinkGraph:
+        """Return all the links as a graph that outlasts the view. Readers share it, and what it has worked out."""
+        return self.remember("graph", self.graph.copy)
 
     def document(self, entry: Entry) -> Document:
         return self._stores.catalogue.document(self[entry.id].id)
@@ -271,58 +274,16 @@ class View:
         shares = self._stores.words.frequencies((term.stem for term in terms), self._allowed)
         return list(zip(terms, shares, strict=True))
 
-    def resolve(self, target: str, source: str, style: Style = "wiki") -> Entry | None:
-        if (path := self._links.resolve(target, source, style)) is not None:
-            return self.get(path)
-        if self.settings.app != "logseq":
-            return None
-        return next((page for page in self.labelled(target) if fold(target) in map(fold, page.link_names)), None)
-
-    def _tells_no_secret(self, link: StoredLink) -> bool:
-        """A reader sees every link in a note's text, but a canvas's cards only through the index."""
-        return link.style != "card" or self.readable(link.target)
-
-    def outgoing(self, entry: Entry, most: int | None = None) -> list[tuple[StoredLink, Entry | None]]:
-        """Each link of a note, with where it leads; or none, if it has more than `most`."""
-        links = self._stores.catalogue.links_from(self[entry.id].id, -1 if most is None else most + 1)
-        if most is not None and len(links) > most:
-            return []
-        return [
-            (link, self.resolve(link.target, entry.path, link.style)) for link in links if self._tells_no_secret(link)
-        ]
-
-    def backlinks(self, entry: Entry) -> list[tuple[StoredLink, Entry]]:
-        """Each link from another note to this file, with that note, in the order of path and line."""
-        found, names = [], {link_name(name): name for name in (*entry.link_names, entry.path)}
-        for link in (link for name in names.values() for link in self.links_named(name)):
-            source = self[link.source]
-            if source.id != entry.id and self.resolve(link.target, source.path, link.style) is entry:
-                found.append((link, source))
-        return sorted(found, key=lambda pair: (by_path(pair[1]), pair[0].line, pair[0].start))
-
     def links_saying(self, letters: str, sources: list[int]) -> list[StoredLink]:
         """The links of those notes whose label holds the letters, in the order of path and place."""
         links = self._stores.catalogue.links_saying(letters, [number for number in sources if self.has(number)])
         return sorted(links, key=lambda link: (self[link.source].path, link.start))
-
-    def links_named(self, target: str) -> list[StoredLink]:
-        """The links that end in this name, wherever they lead, and even if that is nowhere."""
-        return [link for link in self._stores.catalogue.links_named(target) if self._flags[link.source]]
-
-    def links(self) -> list[StoredLink]:
-        """Every link, in no set order. One without a target names a heading or block that its own note lacks."""
-        sources, links = self._flags.tolist(), self._stores.catalogue.links(own=True)
-        return [link for link in links if sources[link.source] and self._tells_no_secret(link)]
 
     @cached_property
     def tasks(self) -> list[StoredTask]:
         """In the order of path and line."""
         tasks = (task for task in self._stores.catalogue.tasks() if self._flags[task.source])
         return sorted(tasks, key=lambda task: (by_path(self[task.source]), task.number))
-
-
-def by_path(entry: Entry) -> tuple[str, str]:
-    return fold(entry.path), entry.path
 
 
 def newest_first(notes: list[Entry]) -> list[Entry]:

@@ -31,8 +31,8 @@ def test_no_operation_of_a_view_reaches_a_file_outside_it(box):
             False,
         )
         assert vectors.closeness(vector, [secret.id]).ids.tolist() == [view.get("Open/Book.md").id]
-        assert view.only([secret.id]).entries == view.links_named("Book") == view.tasks == []
-        for reach in (view.document, view.vocabulary, view.outgoing, vectors.chunks, vectors.mean):
+        assert view.only([secret.id]).entries == view.graph.links_named(["Book"]) == view.tasks == []
+        for reach in (view.document, view.vocabulary, view.graph.outgoing, vectors.chunks, vectors.mean):
             with pytest.raises(KeyError):
                 reach(secret)
         with pytest.raises(KeyError):

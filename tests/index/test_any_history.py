@@ -42,7 +42,7 @@ def answers(index, *, scored):
         state = {
             entry.path: (
                 (entry.title, entry.revision, entry.tags, entry.problem, entry.chunk_keys, view.document(entry).text),
-                [(source.path, link.line) for link, source in view.backlinks(entry)],
+                [(source.path, link.line) for link, source in view.graph.backlinks(entry)],
                 view.vectors and view.vectors.chunks(entry).round(4).tolist(),
                 view.vectors and index._stores.vectors.tasks.vectors(entry.id).round(4).tolist(),
             )

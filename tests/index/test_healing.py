@@ -30,7 +30,7 @@ HARMS = {
 def answers(notes):
     hits = [notes.index.search(query) for query in ("sourdough", "bicycle chain", "words", "baking bread")]
     with notes.index.view() as view:
-        links = [source.path for _, source in view.backlinks(view.get("In/b.md"))]
+        links = [source.path for _, source in view.graph.backlinks(view.get("In/b.md"))]
         return [[(hit.path, hit.snippet, hit.matched) for hit in some] for some in hits], links, len(view.tasks)
 
 

@@ -1,12 +1,12 @@
 import cProfile
 import pstats
 
-from indexer.notes.links import Resolver
+from indexer.links.resolver import Resolver
 
 
 def calls_to_resolve(folders):
     files = [f"Docs/Part {number}/Guide/index.md" for number in range(folders)]
-    resolver = Resolver(files).among(bool)
+    resolver = Resolver(files)
     with cProfile.Profile() as profile:
         for number, source in enumerate(files):
             other = (number + 1) % folders
@@ -26,6 +26,6 @@ def test_among_many_namesakes_a_link_follows_files_that_come_and_go():
     assert resolver.resolve("index", "Home.md") == "Deep/0/index.md"
     resolver.add("Top/index.md")
     assert resolver.resolve("index", "Home.md") == "Top/index.md"
-    assert resolver.among(lambda path: path != "Top/index.md").resolve("index", "Home.md") == "Deep/0/index.md"
+    assert resolver.hiding(lambda path: path == "Top/index.md").resolve("index", "Home.md") == "Deep/0/index.md"
     resolver.remove("Top/index.md")
     assert resolver.resolve("index", "Deep/Home.md") == "Deep/0/index.md"

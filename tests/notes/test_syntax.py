@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from indexer.notes.links import Resolver
+from indexer.links.resolver import Resolver
 from indexer.notes.parse import HIDDEN, parse
 
 

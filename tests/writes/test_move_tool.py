@@ -11,7 +11,7 @@ FORMS = ["[[{name}]]", "![[{upper}#Top|it]]", "[[{bare}]]", "[it](</{path}>)", "
 def graph(box):
     """Where each note's links lead, in order, as the index has it."""
     with box.engine().index.view() as view:
-        return {note.path: [file and file.path for _, file in view.outgoing(note)] for note in view.notes}
+        return {note.path: [file and file.path for _, file in view.graph.outgoing(note)] for note in view.notes}
 
 
 @pytest.mark.parametrize("seed", range(2))

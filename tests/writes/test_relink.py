@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from brain.base.errors import BrainError
 from brain.edits.relink import Relinker
-from indexer.notes.links import Resolver
+from indexer.links.resolver import Resolver
 from indexer.notes.parse import parse
 
 FILES = ["A/Gate.md", "A/Near.md", "A/pic.png", "B/Far.md", "B/Deep/Twin.md", "Root.md"]

@@ -8,6 +8,7 @@ from brain.base.errors import BrainError
 from brain.edits.retag import Retagger
 from brain.edits.retitle import Retitler
 from brain.edits.sections import with_title
+from indexer.links.resolver import Resolver
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.parse import parse
 
@@ -17,7 +18,7 @@ ATLAS = "# Plan\n## Big risks\n### Cost\n# Review\n## Big risks\n## Next\n"
 def retitled(number, title, text, path="Other.md", dialect=PLAIN):
     before = parse("Atlas.md", ATLAS)
     after = parse("Atlas.md", with_title(before, before.headings[number], title))
-    return Retitler(before, after, ["Atlas.md"], dialect).rewrite(path, text)
+    return Retitler(before, after, Resolver(["Atlas.md"]), dialect).rewrite(path, text)
 
 
 @pytest.mark.parametrize(

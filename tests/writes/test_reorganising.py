@@ -7,9 +7,9 @@ import pytest
 
 from brain.edits.links import Linker
 from brain.history import disk
+from indexer.links.resolver import Resolver
 from indexer.notes.anchors import parts_named
 from indexer.notes.dialect import PLAIN
-from indexer.notes.links import Resolver
 from indexer.notes.parse import parse
 
 BOOKMARKS = ".obsidian/bookmarks.json"

@@ -17,8 +17,7 @@ from indexer.attachments.source import Unreadable
 from indexer.attachments.store import Enrichment
 from indexer.attachments.texts import has_model_for
 from indexer.filters import Filters
-from indexer.records import Entry
-from indexer.view.view import by_path
+from indexer.records import Entry, by_path
 
 INDEXING_SECONDS = 20
 _LISTED = 1000

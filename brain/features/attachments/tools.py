@@ -21,8 +21,7 @@ from indexer.attachments.source import Unreadable
 from indexer.attachments.texts import FileText
 from indexer.filters import Filters
 from indexer.queries.gaps import Needs, Part
-from indexer.records import Entry
-from indexer.view.view import by_path
+from indexer.records import Entry, by_path
 
 _SHOWN_NOTES = 10
 _PAGE_ANCHOR = re.compile(r"(?i)(?<=\.pdf)#page=([1-9]\d{0,5})[^|\]]*")
@@ -37,7 +36,7 @@ def list_files(vault: Reader, scope: Folders = (), kind: Kind | None = None) -> 
     files = sorted((entry for entry in within if not entry.is_note and kind in (None, entry.kind)), key=by_path)
 
     def row(entry: Entry) -> Json:
-        notes = list(dict.fromkeys(source.path for _, source in vault.view.backlinks(entry)))
+        notes = list(dict.fromkeys(source.path for _, source in vault.view.graph.backlinks(entry)))
         more = {"embedded_in_total": len(notes)} if len(notes) > _SHOWN_NOTES else {}
         shown = _about(entry) | {"embedded_in": notes[:_SHOWN_NOTES], **more, "has_text": entry.has_text}
         return shown | ({"origin": entry.origin} if entry.origin else {})

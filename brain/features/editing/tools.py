@@ -195,7 +195,7 @@ def _rename_heading(
     if len(after.headings) != len(before.headings):
         raise BrainError(Code.INVALID_REQUEST, "`new_heading` would not be read as a heading there. Use plain words.")
     with editor.vault(synced=True) as vault:
-        retitler = Retitler(before, after, list(vault.view.named(note.path)), editor.settings.dialect)
+        retitler = Retitler(before, after, vault.view.graph.files.resolver, editor.settings.dialect)
     paths, rewrite = with_headings(editor, reorganiser.linking(editor, [note.path]) - {note.path}, retitler.rewrite)
     step = note.edited(rewrite(note.path, after.text))
     followers = reorganiser.followers(editor, paths - {note.path}, skipping(rewrite, Unlinkable))

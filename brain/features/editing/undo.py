@@ -42,8 +42,9 @@ def take_back(editor: Editor, change_id: str) -> Json:
         reply |= {"path": (first := steps[0]).path}
         reply |= {} if first.carried else {"revision": revision_of(first.after if first.target else first.before)}
     with editor.vault(synced=True) as vault:
+        restored = set(plan.paths)
         # The links of an older note only go back to where they led before.
-        linking = (vault.view.get(path) for path in broken_by(vault, steps))
+        linking = (vault.view.get(path) for path in broken_by(vault, steps) if path not in restored)
         broken = [note.path for note in linking if note and not past.came_after(note.mtime / 1000)]
     reply = editor.commit(plan, reply | editor.listed("restored", paths), broken=broken)
     if plan.make:

@@ -14,17 +14,19 @@ from brain.framework.receivers.names import link_target, resembling
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
 from indexer.filters import Filters
+from indexer.links.broken import BrokenLink, broken_links
+from indexer.links.suggestions import Suggester, likeliest_heading
 from indexer.notes.names import is_note
 from indexer.queries.gaps import Needs, Part
-from indexer.queries.graph import Broken, Graph, likeliest_heading
 from indexer.ranking.passages.excerpts import line_around, opening
 from indexer.ranking.passages.mentions import Mentions, namesakes
 from indexer.ranking.related.linked import Related
 from indexer.ranking.related.topics import nearest_others, note_vectors
-from indexer.records import Entry, StoredLink
-from indexer.view.view import View, by_path
+from indexer.records import Document, Entry, StoredLink, by_path
+from indexer.view.view import View
 
 _SHOWN_TAGS = 20
+_TARGET_CHARS = 1000
 _MOST_ALIASES, _MOST_CANDIDATES, _SUMMARY_CHARS = 20, 8, 400
 
 
@@ -35,51 +37,68 @@ def get_backlinks(
     depth: Annotated[int, Field(ge=1, le=3, description="2 or 3 adds nearby notes")] = 1,
 ) -> Json:
     """The links to a note or attachment, each with its line, and the note's own links (`path` is null if broken)."""
-    entry, view = vault.find(path), vault.view
+    entry = vault.find(path)
     vault.depends_on(Needs(Part.LINKS, attachments=True))
-    document_of = cache(view.document)
+    deep = depth > 1
+    graph = vault.view.copy_of_graph() if deep else vault.view.graph.around([entry.path])
+    vault.release()
+    backlinks = graph.backlinks(entry)
+    own_links = graph.outgoing(entry)
+    nearby = graph.nearby(entry, depth) if deep else []
+
+    @cache
+    def document_of(source: Entry) -> Document | None:
+        """Return None for a note that has been saved again since its links were copied."""
+        present = vault.view.get(source.path)
+        return vault.view.document(present) if present and present.revision == source.revision else None
 
     def incoming(pair: tuple[StoredLink, Entry]) -> Json:
         link, source = pair
-        context = line_around(document_of(source), link.start) if source.is_note else link.target[:1000]
+        document = document_of(source) if source.is_note else None
+        context = line_around(document, link.start) if document else link.target[:_TARGET_CHARS]
         return {"path": source.path, "line": link.line, "context": context, "embed": bool(link.embed)}
 
     def outgoing(pair: tuple[StoredLink, Entry | None]) -> Json:
         link, target = pair
-        return {"target": link.target[:1000], "path": target and target.path, "line": link.line}
+        return {"target": link.target[:_TARGET_CHARS], "path": target and target.path, "line": link.line}
 
-    backlinks, page, deep = view.backlinks(entry), vault.page, depth > 1
-    data = page.reserve({"path": entry.path, "total_backlinks": len(backlinks)}) | {
-        "backlinks": page.take(
-            "in", backlinks, incoming, lambda pair: (pair[1].path, pair[0].line), share=0.4 if deep else 0.7
-        ),
-        "outgoing": page.take(
-            "out", view.outgoing(entry), outgoing, lambda pair: (pair[0].target, pair[0].line), share=0.4 if deep else 1
-        ),
-    }
+    page = vault.page
+    data = page.reserve({"path": entry.path, "total_backlinks": len(backlinks)})
+    data["backlinks"] = page.take(
+        "in", backlinks, incoming, lambda pair: (pair[1].path, pair[0].line), share=0.4 if deep else 0.7
+    )
+    vault.release()
+    data["outgoing"] = page.take(
+        "out", own_links, outgoing, lambda pair: (pair[0].target, pair[0].line), share=0.4 if deep else 1
+    )
     if deep:
-        graph = Graph.of(view)
-        vault.release()
-        nearby = [{"path": other.path, "distance": distance} for other, distance in graph.nearby(entry, depth)]
-        data |= {"nearby": page.take("nearby", nearby, dict, lambda row: row["path"]), "total_nearby": len(nearby)}
+        rows = [{"path": other.path, "distance": distance} for other, distance in nearby]
+        data |= {"nearby": page.take("nearby", rows, dict, lambda row: row["path"]), "total_nearby": len(rows)}
     return data
 
 
 @tool(limit=(100, 500))
 def find_broken_links(vault: Reader, filters: Filters) -> Json:
     """Links to a missing note, heading or block, with suggestions."""
-    graph, sources = Graph.of(vault.view), {entry.id for entry in vault.view.where(filters).entries}
+    view = vault.view
+    graph = view.copy_of_graph()
+    folders = view.folders
+    sources = {entry.id for entry in view.where(filters).entries}
+    suggester = view.remember("suggester", lambda: Suggester(graph.files))
+    kept = view.remember("broken links", list[list[BrokenLink]])
     vault.depends_on(Needs(Part.LINKS, filters, attachments=True))
     vault.release()
-    broken = [each for each in graph.broken(vault.lease) if each.source.id in sources]
+    if not kept:
+        kept.append(broken_links(graph, folders, vault.lease.documents))
+    broken = [each for each in kept[0] if each.source.id in sources]
     if broken:  # A missing target may be among the files that were not seen.
         vault.depends_on(Needs(Part.NAME, attachments=True))
 
-    def row(each: Broken) -> Json:
+    def row(each: BrokenLink) -> Json:
         link = each.link
         target = f"{link.target}#{link.part}" if link.part else link.target
         if each.reason == "note":
-            suggestion = graph.files.likeliest(link.target, each.source.path)
+            suggestion = suggester.likeliest(link.target, each.source.path)
         else:
             heading = likeliest_heading(link.part, each.headings) if each.reason == "heading" else None
             suggestion = heading and f"{link.target[:1000]}#{heading}"
@@ -88,7 +107,7 @@ def find_broken_links(vault: Reader, filters: Filters) -> Json:
 
     if not broken:
         vault.found_nothing()
-    elif graph.files.settings.app == "logseq":
+    elif graph.settings.app == "logseq":
         vault.warn("Logseq makes a page's file only once it has text, so a link to a missing note may be meant.")
     rows = vault.page.take("links", broken, row, lambda each: (each.source.path, each.link.target, each.link.part))
     return {"links": rows, "total": len(broken)}
@@ -132,11 +151,11 @@ def find_orphans(
 
 
 def _orphans(view: View) -> Callable[[], list[Json]]:
-    notes, graph = view.notes, Graph.of(view)
+    notes, graph = view.notes, view.copy_of_graph()
     compared = note_vectors(view.vectors, view.notes, unit=True) if view.vectors else None
 
     def rows() -> list[Json]:
-        orphans = [note for note in notes if note.id not in graph.linked_to]
+        orphans = [note for note in notes if graph.is_orphan(note)]
         nearest = nearest_others(orphans, compared) if compared else {}
         found: list[Json] = []
         for note in orphans:

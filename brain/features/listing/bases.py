@@ -68,8 +68,9 @@ def _choices(vault: Reader, this: Entry) -> list[_Choice]:
     if not this.is_note:
         return []
     text = vault.whole_text(this).text
-    embedded = [(link, end) for link, end in vault.view.outgoing(this) if link.embed and end and is_base(end.path)]
+    graph = vault.view.graph.around([this.path])
     vault.release()
+    embedded = [(link, end) for link, end in graph.outgoing(this) if link.embed and end and is_base(end.path)]
     sources = base_blocks(this.path, text)[:_MOST_BASES]
     placed = [(start, _views(source, f"block {number}", "")) for number, (start, source) in enumerate(sources, 1)]
     for link, end in embedded[:_MOST_BASES]:

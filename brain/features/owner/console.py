@@ -23,8 +23,8 @@ from indexer.filters import Filters
 from indexer.notes.links import Style
 from indexer.notes.names import fold, folder_of, lineage
 from indexer.ranking.query.spelling import completion
-from indexer.records import Entry
-from indexer.view.view import View, by_path
+from indexer.records import Entry, by_path
+from indexer.view.view import View
 
 _SURE_FROM, _SVG_BYTES = 4, 5 * MB
 _RUN = secrets.token_hex(4)
@@ -113,7 +113,7 @@ def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: boo
 def link_targets(owner: Tracker, links: list[tuple[str, str, Style]], as_agent: bool = False) -> Json:
     """For each target, source and style, the path and mtime of the file that it leads to, or null."""
     with _vault(owner, as_agent) as vault:
-        return {"files": [(file := vault.view.resolve(*link)) and (file.path, file.mtime) for link in links]}
+        return {"files": [(file := vault.view.graph.resolve(*link)) and (file.path, file.mtime) for link in links]}
 
 
 @owner_call

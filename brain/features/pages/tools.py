@@ -167,7 +167,7 @@ def _linked(editor: Editor, parent: NoteFile, child: str) -> Step:
     """In the vault's style of link."""
     settings, note, name = editor.settings, editor.parse(parent.path, parent.text), name_of(child)
     with editor.vault() as vault:
-        is_unique = not vault.view.named(child)
+        is_unique = not vault.view.graph.named(child)
     nearby = relative(child, parent.path, dotted=False)
     forms = {"shortest": child.rpartition("/")[2] if is_unique else child, "relative": nearby, "absolute": child}
     path = forms[settings.link_format]

@@ -12,8 +12,8 @@ from brain.edits.retitle import Retitler
 from brain.features.reorganising import reorganiser
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.followers import Rewrite, Unwritable
+from indexer.links.resolver import link_name
 from indexer.notes.decode import decode
-from indexer.notes.links import link_name
 from indexer.notes.names import is_note
 from indexer.notes.parse import Note
 
@@ -47,14 +47,14 @@ def _retitler(editor: Editor, path: str, rewrite: Rewrite) -> Retitler | None:
         if not _MARKED_HEADING.search(text):
             return None
         with editor.vault() as vault:
-            namesakes = list(vault.view.named(path))
-            if not any(link.part for link in vault.view.links_named(path)) and "[[#" not in text and "(#" not in text:
-                return None
+            graph = vault.view.graph.around([path])
+        if not any(link.part for link in graph.links_named([path])) and "[[#" not in text and "(#" not in text:
+            return None
         before, after = editor.parse(path, text), editor.parse(path, rewrite(path, text))
         if len(before.headings) != len(after.headings) or _texts(before) == _texts(after):
             return None
         editor.files.check_open(editor.files.note_path(path), text)
-        return Retitler(before, after, namesakes, editor.settings.dialect, only_broken=True)
+        return Retitler(before, after, graph.files.resolver, editor.settings.dialect, only_broken=True)
     return None
 
 

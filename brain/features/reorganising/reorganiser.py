@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -22,8 +22,8 @@ from brain.history import disk
 from brain.history.plan import Step
 from indexer.attachments.kinds import is_base
 from indexer.base import limits
+from indexer.links.resolver import link_name
 from indexer.notes.decode import decode
-from indexer.notes.links import link_name
 from indexer.notes.names import is_within, printable
 
 _BATCH = 500
@@ -109,15 +109,15 @@ def carried(editor: Editor, path: str, to: str) -> Step:
     return Step(path, to, mark, mark, carried=True)
 
 
-def linking(editor: Editor, ends: Iterable[str]) -> set[str]:
+def linking(editor: Editor, ends: Collection[str]) -> set[str]:
     """The files that may link to one of those paths: only a link that shares a name with one can be affected."""
-    names = {link_name(end): end for end in ends}
+    names = set(map(link_name, ends))
     with editor.vault() as vault:
-        view = vault.view
-        found = {view[link.source].path for end in names.values() for link in view.links_named(end)}
-        # A canvas is indexed in the background, so the index may not know its links yet.
-        found |= {entry.path for entry in view.entries if entry.kind == "canvas"}
-    found |= {path for path, text in _texts(editor, found) if not names.keys().isdisjoint(_in_html(text))}
+        graph = vault.view.graph.around(ends)
+    found = {graph.files[doc_id].path for doc_id in {link.source for link in graph.links_named(ends)}}
+    # A canvas is indexed in the background, so the index may not know its links yet.
+    found |= {entry.path for entry in graph.files.entries if entry.kind == "canvas"}
+    found |= {path for path, text in _texts(editor, found) if not names.isdisjoint(_in_html(text))}
     return found | {BOOKMARKS}
 
 

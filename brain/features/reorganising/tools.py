@@ -14,7 +14,7 @@ from brain.edits.links import Unlinkable
 from brain.edits.relink import Relinker
 from brain.edits.retag import Retagger
 from brain.features.reorganising import reorganiser
-from brain.features.reorganising.broken_links import anchors_of, broken_by
+from brain.features.reorganising.broken_links import broken_by
 from brain.features.reorganising.hierarchies import nested_by_name, new_targets, retitled
 from brain.features.reorganising.linked_headings import with_headings
 from brain.framework.arguments import LATER, NAMES_FILE, ApprovalId, DryRun, ExactPath, Folders, Revision
@@ -25,8 +25,8 @@ from brain.framework.registry import tool
 from brain.history.plan import Plan, Step
 from indexer.attachments.kinds import kind_of
 from indexer.filters import Filters
-from indexer.notes.decode import decode, revision_of
-from indexer.notes.links import Resolver
+from indexer.links.resolver import Resolver
+from indexer.notes.decode import revision_of
 from indexer.notes.names import fold, folder_of, is_markdown, is_note, is_within, lineage, without_suffix
 
 
@@ -220,10 +220,9 @@ def delete_note(
     heir = _heir(editor, note.path, redirect_to)
     moves = {note.path: heir}
     followers, _ = _followers(editor, moves, [note.path], None)
-    anchors = anchors_of(editor.parse(heir, decode(editor.files.read(heir))[0]))
     with editor.vault() as vault:
-        links = vault.view.backlinks(entry) if (entry := vault.view.get(note.path)) else []
-    broken = sorted({source.path for link, source in links if link.part and anchors.lacks(link.part)})
+        broken = broken_by(vault, [step, *followers.steps.values()], moves)
+    broken = [path for path in broken if path not in followers.skipped]
     return editor.commit(Plan([step]), reply | {"redirect_to": heir}, [heir], followers=followers, broken=broken)
 
 

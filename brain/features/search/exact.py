@@ -16,8 +16,8 @@ from indexer.notes.lines import Lines
 from indexer.queries.exact import SECONDS, Pattern, TooSlow, matching
 from indexer.queries.gaps import Needs, Part
 from indexer.ranking.notes.pipeline import Sort
-from indexer.records import Document, Entry
-from indexer.view.view import View, by_path
+from indexer.records import Document, Entry, by_path
+from indexer.view.view import View
 
 _SHOWN_LINES, _MOST_OPERATORS, _SNIPPET_CHARS = 20, 10, 400
 _OPERATOR = re.compile(r'(?<!\S)(tag|path|file):(?:"([^"]+)"|([^\s"]+))|"[^"]*"')

@@ -120,7 +120,7 @@ class Editor(Receiver):
     def check_name_is_new(self, path: str) -> None:
         """A new note that takes another's name may be a slip, and draws that note's links to itself."""
         with self.vault() as vault:
-            namesakes = [other for other in vault.view.named(path) if other != path]
+            namesakes = [other for other in vault.view.graph.named(path) if other != path]
         if any(map(is_note, namesakes)):
             self.warn(
                 "This note is new, but one in another folder has its name, and links to that name may now lead here. "

@@ -46,7 +46,7 @@ def find(view: View, locate: Callable[[str], str], reference: str) -> Entry:
 def matching(view: View, target: str) -> list[Entry]:
     """The files that answer to a name: by their path's end, else by alias or title."""
     wanted = fold(without_suffix(target.removeprefix("./")))
-    named = view.named(target)
+    named = view.graph.named(target)
     found = [path for path, folded in named.items() if folded == wanted] if "/" in wanted or is_note(target) else []
     found = found or [path for path, folded in named.items() if f"/{folded}".endswith(f"/{wanted}")]
     exact = [path for path in found if f"/{without_suffix(path)}".endswith(f"/{without_suffix(target)}")]

@@ -10,8 +10,7 @@ from indexer.queries.bases.definition import Definition, Expression, Junction, O
 from indexer.queries.bases.evaluate import Evaluator, Locals
 from indexer.queries.bases.values import Mismatch, Value, is_empty, sort_key, text_of, to_json
 from indexer.queries.bases.vault import Vault
-from indexer.records import Entry
-from indexer.view.view import by_path
+from indexer.records import Entry, by_path
 
 
 class Failure(NamedTuple):

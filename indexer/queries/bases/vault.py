@@ -13,7 +13,6 @@ from indexer.notes.names import fold, folder_of, name_of
 from indexer.queries import gaps
 from indexer.queries.bases.functions import Functions, flat
 from indexer.queries.bases.values import Link, Tag, Value, as_date, as_number, equal, text_of
-from indexer.queries.graph import Files, Graph
 from indexer.records import Entry
 from indexer.view.view import View
 
@@ -38,8 +37,9 @@ def needs_of(names: Set[str], filters: Filters) -> Iterator[gaps.Needs]:
 class Vault:
     def __init__(self, view: View, names: Set[str], zone: tzinfo | None) -> None:
         """`names` are all the words of the expressions, so that only what they may ask for is copied."""
-        self.files, self._zone = Files.of(view), zone
-        self._graph = Graph.of(view) if names & _NEED_LINKS else None
+        self.files = view.graph.files
+        self._zone = zone
+        self._graph = view.copy_of_graph() if names & _NEED_LINKS else None
         stated = sorted(view.property_names()) if EVERY_PROPERTY in names else names
         self._columns = {fold(name).strip(): (name, view.column(name, inline=False)) for name in stated}
         self.guessed_ctime = False
@@ -113,7 +113,7 @@ class Vault:
             case "links" | "embeds":
                 return self.links(entry, embeds=name == "embeds")
             case "backlinks":
-                return [self.link(source, entry) for source in self._graph.incoming(entry)] if self._graph else []
+                return [self.link(source, entry) for source in self._graph.sources(entry)] if self._graph else []
             case "properties":
                 stated = (own for own, column in self._columns.values() if entry.id in column)
                 return {own: self.property(entry, own) for own in stated}

@@ -31,7 +31,7 @@ def votes(view: View, ranking: list[int], scores: dict[int, float], weights: Wei
     found: dict[int, Vote] = {}
     for source in ranking[: weights.link_leaders] if top > floor else ():
         strength = math.exp(weights.link_focus * (scores[source] - top) / (top - floor))
-        for _, target in view.outgoing(view[source], most=INDEX_LINKS):
+        for _, target in view.graph.outgoing(view[source], most=INDEX_LINKS):
             if target and target.is_note and target.has_text and target.id != source:
                 found.setdefault(target.id, Vote(strength, source, scores[source]))
     return found, floor
@@ -63,7 +63,9 @@ def called(view: View, terms: list[QueryTerm], sources: list[int]) -> dict[int, 
             covered = sum(term.weight * term.rarity for term in held) / total
             likeness[link.label] = covered * math.sqrt(len(held) / max(size, len(held), 1))
         share = likeness[link.label]
-        target = view.resolve(link.target, view[link.source].path, link.style) if share >= _LEAST_LIKENESS else None
+        if share < _LEAST_LIKENESS:
+            continue
+        target = view.graph.resolve(link.target, view[link.source].path, link.style)
         if target and target.is_note and target.has_text and target.id != link.source:
             found[target.id] = max(found.get(target.id, (0.0, 0)), (share, link.source), key=lambda pair: pair[0])
     return found

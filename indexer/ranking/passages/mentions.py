@@ -9,10 +9,10 @@ from itertools import islice, takewhile
 from indexer.notes.lines import with_newlines
 from indexer.notes.names import name_of
 from indexer.ranking.passages.scoring import body_start
-from indexer.records import Entry, StoredLink, StoredTask
+from indexer.records import Entry, StoredLink, StoredTask, by_path
 from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS, is_unspaced, simplify, simplify_in_place
-from indexer.view.view import View, by_path, newest_first
+from indexer.view.view import View, newest_first
 
 _MOST_NAMES, _MOST_LOOKED_AT = 20, 20
 _FULL_NAME = re.compile(r"(?:(?:Dr|Prof|Mrs?|Ms)\.? )?([^\W\d_]{2,}(?:-[^\W\d_]+)?)(?: [^\W\d_][\w.'’-]*){1,3}")
@@ -29,9 +29,9 @@ class Mentions:
             names = [name_of(note.path), note.title, *note.aliases[:_MOST_NAMES]]
             # A name that other notes have too, such as README, mentions none of them in particular.
             names = [name for name in names if len(view.labelled(name)) == 1] or [note.title]
-            links = [link for link, _ in view.backlinks(note)]
+            links = [link for link, _ in view.graph.backlinks(note)]
         else:
-            names, links = [name], view.links_named(name) if "/" not in name else []
+            names, links = [name], view.graph.links_named([name]) if "/" not in name else []
         self._links: dict[int, list[StoredLink]] = {}
         for link in sorted(links, key=lambda link: link.start):
             self._links.setdefault(link.source, []).append(link)

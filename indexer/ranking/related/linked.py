@@ -10,8 +10,8 @@ from math import log, sqrt
 from indexer.ranking.notes.links import INDEX_LINKS
 from indexer.ranking.notes.pipeline import Ranked
 from indexer.ranking.notes.search import search_like
-from indexer.records import Entry
-from indexer.view.view import View, by_path
+from indexer.records import Entry, by_path
+from indexer.view.view import View
 
 _CANDIDATES, _CITING_NOTES = 40, 20
 
@@ -19,11 +19,11 @@ _CANDIDATES, _CITING_NOTES = 40, 20
 class Related:
     def __init__(self, view: View, note: Entry, within: View) -> None:
         self._view, self._note, self.search = view, note, search_like(view, note, within)
-        self._citing = list(dict.fromkeys(source for _, source in view.backlinks(note)))
+        self._citing = list(dict.fromkeys(source for _, source in view.graph.backlinks(note)))
         self.linked = {source.id for source in self._citing} | self._targets(note, None)
 
     def _targets(self, source: Entry, most: int | None = INDEX_LINKS) -> set[int]:
-        return {target.id for _, target in self._view.outgoing(source, most) if target}
+        return {target.id for _, target in self._view.graph.outgoing(source, most) if target}
 
     def ranking(self) -> Iterator[Ranked]:
         """The search's order, with its head sorted again by what links and tags add."""

@@ -1,0 +1,50 @@
+"""The links that lead nowhere."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from indexer.links.graph import LinkGraph, by_place
+from indexer.links.outcome import Documents, stored_anchors
+from indexer.notes.names import fold, folder_of
+from indexer.records import Entry, StoredLink, by_path
+
+
+class BrokenLink(NamedTuple):
+    source: Entry
+    link: StoredLink
+    reason: Literal["note", "heading", "block"]
+    """What is missing. `note` stands for any file."""
+    headings: list[str]
+    """The headings that the target has instead."""
+
+
+def broken_links(graph: LinkGraph, folders: Iterable[str], documents: Documents) -> list[BrokenLink]:
+    """Return the broken links in the order of path and line. `folders` are the vault's, to which a link may lead."""
+    folded_folders = {".", *map(fold, folders)}
+    found = []
+    into: dict[str, list[StoredLink]] = defaultdict(list)
+    for link, end in graph.follow(graph.links()):
+        if end is None and not _needs_no_file(graph, link, folded_folders):
+            found.append(BrokenLink(graph.files[link.source], link, "note", []))
+        elif end and end.is_note and link.part:
+            into[end.path].append(link)
+    for path, anchors in stored_anchors(list(into), documents):
+        for link in into[path]:
+            if reason := anchors.lacks(link.part):
+                found.append(BrokenLink(graph.files[link.source], link, reason, anchors.headings))
+    return sorted(found, key=lambda broken: (by_path(broken.source), by_place(broken.link)))
+
+
+def _needs_no_file(graph: LinkGraph, link: StoredLink, folded_folders: set[str]) -> bool:
+    """A link to a folder, a template's placeholder and Dendron's wildcard lead to no file by design."""
+    source = graph.files[link.source].path
+    if link.embed and link.target.endswith(".*") and graph.settings.app == "dendron":
+        return True
+    if "{{" in link.target or "<%" in link.target:
+        return graph.settings.is_template(source)
+    place = posixpath.normpath(posixpath.join(folder_of(source), link.target)).lstrip("/")
+    return link.style in ("markdown", "definition") and fold(place or ".") in folded_folders
