@@ -5,17 +5,18 @@ A name of a month or a number counts only where its company makes it a date, so 
 
 from __future__ import annotations
 
+import math
 import re
-from calendar import monthrange
+from calendar import SUNDAY, monthrange
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from indexer.text.words import QUOTED
+from indexer.text.words import outside_quotes
 
-Lean = Literal["newest", "oldest"]
 _YEARS_BACK = 30
+_A_LEAP_YEAR = 2000
 
 
 class Period(NamedTuple):
@@ -87,11 +88,7 @@ _OPEN_END = re.compile(
 _JOINS = re.compile(r" ?(?:and|and before|to|until|till|through|-|–) ?(?:the )?")
 _WITHIN = re.compile(r",? (?:(?:of|in|on) )?(?:the )?")
 _THIRDS = {"early": 0, "beginning": 0, "start": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
-_NEWEST = re.compile(
-    r"\b(?:latest|newest|most recent(?:ly)?|recent(?:ly)?|lately|last time|(?:i|we|you|he|she|they) last"
-    r"|(?:my|our) last|now|nowadays|current(?:ly)?|these days|at the moment|still)\b"
-)
-_OLDEST = re.compile(r"\b(?:first|earliest|oldest|original(?:ly)?|initial(?:ly)?)\b")
+_ORDINALS = ("first", "second", "third", "fourth")
 
 Found = re.Match[str]
 Reader = Callable[[Found, date], list[Period]]
@@ -102,7 +99,7 @@ def _day(day: date) -> Period:
 
 
 def _months(year: int, month: int, count: int = 1) -> Period:
-    """`month` may lie outside 1 to 12."""
+    """The period of `count` months from `month` on, which may lie outside 1 to 12."""
     first_year, first = divmod(12 * year + month - 1, 12)
     last_year, last = divmod(12 * year + month + count - 2, 12)
     return Period(date(first_year, first + 1, 1), date(last_year, last + 1, monthrange(last_year, last + 1)[1]))
@@ -126,7 +123,7 @@ def _calendar(unit: str, today: date, steps: int) -> Period:
 
 
 def _each_year(found: Found, today: date, of_year: Callable[[int], Period]) -> list[Period]:
-    """In the year that is stated, or else in each past year from the latest on, and lastly in the coming one."""
+    """The period in the year that is stated, or else in each past year from the latest on, and then in the next."""
     parts = found.groupdict()
     if parts.get("year"):
         return [of_year(int(found["year"]))]
@@ -134,7 +131,8 @@ def _each_year(found: Found, today: date, of_year: Callable[[int], Period]) -> l
     for year in range(today.year + 1, today.year - _YEARS_BACK, -1):
         with suppress(ValueError):  # The 29th of February.
             periods.append(of_year(year))
-    past, coming = [p for p in periods if p.since <= today], [p for p in periods if p.since > today][-1:]
+    past = [period for period in periods if period.since <= today]
+    coming = [period for period in periods if period.since > today][-1:]
     match parts.get("step"):
         case "next":
             return coming
@@ -155,8 +153,13 @@ def _spelt_day(found: Found, today: date) -> list[Period]:
 
 
 def _spelt_days(found: Found, today: date) -> list[Period]:
-    days = (Period(day, day.replace(day=int(found["until"]))) for day, _ in _spelt_day(found, today))
-    return [period for period in days if period.since <= period.until]
+    """Read "June 3-5". "February 1-29" is in the leap years, and "June 1-31" ends with its month."""
+    month = _MONTHS[found["month"]]
+    first, last = int(found["day"]), int(found["until"])
+    if not first <= last <= 31:
+        return []
+    last = min(last, monthrange(int(found["year"] or _A_LEAP_YEAR), month)[1])
+    return _each_year(found, today, lambda year: Period(date(year, month, first), date(year, month, last)))
 
 
 def _spelt_month(found: Found, today: date) -> list[Period]:
@@ -172,7 +175,9 @@ def _quarter(found: Found, today: date) -> list[Period]:
 
 
 def _numeric(found: Found, today: date) -> list[Period]:
-    year, one, other, days = int(found["last"]), int(found["one"]), int(found["other"]), []
+    year = int(found["last"])
+    one, other = int(found["one"]), int(found["other"])
+    days = []
     for day, month in dict.fromkeys([(one, other), (other, one)]):
         with suppress(ValueError):
             days.append(_day(date(year if year > 99 else 2000 + year, month, day)))
@@ -200,11 +205,11 @@ def _weekday(found: Found, today: date) -> list[Period]:
 # The form, its reading, and whether it is a time only after a word such as "in".
 _FORMS: list[tuple[str, Reader, bool]] = [
     (
-        rf"{_YEAR}(?P<mark>[-/.])(?P<m>[01]?\d)(?P=mark)(?P<d>[0-3]?\d)(?:t\d\d:[\d:.]+z?)?",
+        rf"{_YEAR}(?P<sign>[-/.])(?P<m>[01]?\d)(?P=sign)(?P<d>[0-3]?\d)(?:t\d\d:[\d:.]+z?)?",
         lambda found, _: [_day(date(int(found["year"]), int(found["m"]), int(found["d"])))],
         False,
     ),
-    (r"(?P<one>[0-3]?\d)(?P<mark>[-/.])(?P<other>[0-3]?\d)(?P=mark)(?P<last>(?:19|20)\d\d)", _numeric, False),
+    (r"(?P<one>[0-3]?\d)(?P<sign>[-/.])(?P<other>[0-3]?\d)(?P=sign)(?P<last>(?:19|20)\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)/(?P<other>[0-3]?\d)/(?P<last>\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)\.(?P<other>[0-3]?\d)\.(?P<last>\d\d)(?<=\d\d\.\d\d\.\d\d)", _numeric, True),
     (rf"{_MONTH} {_DAY}{_DASH}{_UNTIL}(?:,? {_YEAR})?", _spelt_days, False),
@@ -256,7 +261,7 @@ _MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*_MONTHS, *_NAMED_DAYS, *_STE
 
 def find_time(simple: str, today: date) -> Time | None:
     """The time in a simplified query, outside its quotes. Two that are joined, as by "to", make one."""
-    text = _outside_quotes(simple).replace("mid-", "mid ")
+    text = outside_quotes(simple).replace("mid-", "mid ")
     if not _MAY_HOLD_A_TIME.search(text):
         return None
     times = sorted(_times(text, today))
@@ -271,10 +276,6 @@ def find_time(simple: str, today: date) -> Time | None:
     # "On Monday, 3 June" is told best by its date.
     best = min(times, key=lambda t: (t.readings[0].until - t.readings[0].since, is_relative(text[slice(*t.span)])))
     return _opened(text, _framed(text, _narrowed(text, best), times), today)
-
-
-def _outside_quotes(simple: str) -> str:
-    return QUOTED.sub(lambda quoted: "_" * len(quoted[0]), simple)
 
 
 def _times(text: str, today: date) -> Iterator[Time]:
@@ -300,34 +301,36 @@ def _ranges(first: Time, second: Time) -> Iterator[Period]:
 
 
 def _narrowed(text: str, time: Time) -> Time:
-    """To its part, after "early" or "the last week of"."""
+    """Narrow a time to a part of it, after "early" or "the last week of"."""
     if not (found := _PART.search(text, max(time.span[0] - 30, 0), time.span[0])):
         return time
 
     def part(period: Period) -> Period:
         days = (period.until - period.since).days + 1
-        size = -(-days // 3) if found["third"] else -(-days // 2) if found["unit"] == "half" else 7
         if found["third"]:
+            size = math.ceil(days / 3)
             offset = _THIRDS[found["third"].split()[0]] * (days - size) // 2
         else:
-            offset = (
-                days if found["nth"] == "last" else ("first", "second", "third", "fourth").index(found["nth"]) * size
-            )
+            size = math.ceil(days / 2) if found["unit"] == "half" else 7
+            offset = days if found["nth"] == "last" else _ORDINALS.index(found["nth"]) * size
         since = period.since + timedelta(max(min(offset, days - size), 0))
         if found["unit"] == "weekend":
-            return _calendar("weekend", since + timedelta(since.weekday() == 6), 0)
+            if since.weekday() == SUNDAY:  # That weekend began before the period.
+                since += timedelta(1)
+            return _calendar("weekend", since, 0)
         return Period(since, min(since + timedelta(size - 1), period.until))
 
     return Time((found.start(), time.span[1]), list(map(part, time.readings)), time.either)
 
 
 def _framed(text: str, time: Time, times: list[Time]) -> Time:
-    """To the longer time that stands next to it, as in "in October last year" or "last week on Tuesday"."""
+    """Fit a time into the longer one that stands next to it, as in "in October last year" or "last week on Tuesday"."""
     for other in times:
         (start, gap), (resumed, end) = sorted([time.span, other.span])
         if gap > resumed or not _WITHIN.fullmatch(text, gap, resumed):
             continue
-        frame, readings = other.readings[0], time.readings
+        frame = other.readings[0]
+        readings = time.readings
         if text[slice(*time.span)].endswith(_WEEKDAYS) and (frame.until - frame.since).days == 6:
             readings = [_day(frame.since + timedelta((readings[0].since - frame.since).days % 7))]
         if inside := [period for period in readings if frame.holds(period.since)]:
@@ -336,7 +339,7 @@ def _framed(text: str, time: Time, times: list[Time]) -> Time:
 
 
 def _opened(text: str, time: Time, today: date) -> Time:
-    """To one side, after a word such as "since" or "before". "The week before" reaches only so far."""
+    """Extend a time to one side, after a word such as "since" or "before". "The week before" reaches only so far."""
     if not (found := _OPEN_END.search(text, max(time.span[0] - 30, 0), time.span[0])):
         return time
     unit = found["unit"]
@@ -356,12 +359,3 @@ def _opened(text: str, time: Time, today: date) -> Time:
 def is_relative(spelt: str) -> bool:
     """Whether a time is told from today, as "last week" is. In a note, the same words mean other days."""
     return not _OF_THE_CALENDAR.search(spelt)
-
-
-def find_lean(simple: str) -> tuple[Lean, tuple[int, int]] | None:
-    """Whether a simplified query asks for the latest or the first of something, and where it says so."""
-    text = _outside_quotes(simple)
-    newest, oldest = _NEWEST.search(text), _OLDEST.search(text)
-    if newest and not oldest:
-        return "newest", newest.span()
-    return ("oldest", oldest.span()) if oldest and not newest else None

@@ -41,6 +41,11 @@ def _simplified(run: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
+def outside_quotes(text: str) -> str:
+    """The text with each quoted phrase blotted out. No offset moves."""
+    return QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)
+
+
 def spaced(simple: str) -> str:
     """Write each run without spaces as its units and their pairs: 图书馆 becomes 图 图书 书 书馆 馆.
 

@@ -5,7 +5,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from indexer.text.times import find_lean, find_time
+from indexer.text.recency import find_recency
+from indexer.text.times import find_time
 from indexer.text.words import simplify
 
 TODAY = date(2026, 3, 18)  # a Wednesday
@@ -65,6 +66,10 @@ DENTIST = {
         ("2023-06-03T10:00:00Z", "2023-06-03", ""),
         ("after June 3 and before July 5", "2025-06-03", "2025-07-05"),
         ("June 3-5, 2023", "2023-06-03", "2023-06-05"),
+        ("February 1-29", "2024-02-01", "2024-02-29"),
+        ("between 20 and 29 February", "2024-02-20", "2024-02-29"),
+        ("February 1-29, 2023", "2023-02-01", "2023-02-28"),
+        ("June 1-31", "2025-06-01", "2025-06-30"),
         ("June 3rd to 5th", "2025-06-03", "2025-06-05"),
         ("from June 3 to 5", "2025-06-03", "2025-06-05"),
         ("sent on June 3 to 20 people", "2025-06-03", ""),
@@ -122,16 +127,40 @@ def test_two_months_are_no_range_without_between():
     assert find_time("until june 2025", TODAY).readings[0].holds(date(2024, 1, 1))
 
 
-def test_latest_and_first_lean_and_both_together_do_not():
-    asked = (
-        "my latest weight",
-        "where do i live now",
-        "when did i first swim",
-        "the first and the latest",
-        "last name",
-    )
+INTENTS = {
+    "newest": [
+        "my latest weight", "where do i live now", "is anna still at acme?", "anna's current job",
+        "current status of the roof", "what is the current wifi password", "when did we last meet",
+    ],
+    "oldest": [
+        "when did i first swim", "when did anna first travel to tokyo?", "first meeting with anna",
+        "our original route", "which pet did she adopt first?", "how did they initially meet",
+    ],
+    None: [
+        "the earliest and the latest", "last name", "my last name", "first aid kit",
+        "where is my first aid kit?", "alternating current", "what is the current through a resistor", "still life",
+        "what is a still life", "whisky still", "apocalypse now", "what does date.now() return", "mobile first design",
+        "first-child selector", "node:latest", "least recently used cache", "original sin", "initial value problem",
+        "how to get the current directory", "newton's first law", "ocean current map", "depth first search",
+    ],
+}  # fmt: skip
 
-    assert [(find_lean(text) or [None])[0] for text in asked] == ["newest", "newest", "oldest", None, None]
+
+@pytest.mark.parametrize("prefers", INTENTS)
+def test_a_recency_intent_is_read_only_where_a_word_is_about_time(prefers):
+    read = {text: intent.prefers if (intent := find_recency(text)) else None for text in INTENTS[prefers]}
+
+    assert read == dict.fromkeys(INTENTS[prefers], prefers)
+
+
+def test_an_ordinary_word_does_not_reorder_notes_by_date(box):
+    trip = "Packed the tent, the stove and a first aid kit, and drove north for the whole day."
+    box.write({"2019-07-01.md": trip, "2025-02-02.md": "First aid kit: plasters. Restock the first aid kit."})
+
+    data = box.agent().data("search_notes", query="first aid kit")
+
+    assert [row["path"] for row in data["results"]] == ["2025-02-02.md", "2019-07-01.md"]
+    assert "understood" not in data
 
 
 def test_a_time_favours_its_notes_and_filters_nothing_out(box):

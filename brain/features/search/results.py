@@ -69,8 +69,8 @@ def about_query(vault: Reader, search: Search) -> Json:
         understood = spans[0] | ({"or": spans[1]} if spans[1:] else {})
         if not query.timely:
             vault.warn("No note is dated within the time that the query names; see `understood`.")
-    if query.lean:
-        understood["prefer"] = query.lean
+    if query.recency:
+        understood["prefer"] = query.recency
     # A word that only the filters hide is not absent from the vault.
     absent = [term.word for term in query.absent if not vault.view.words.holds(term.stem)]
     if absent and not vault.knows_every_word():

@@ -132,11 +132,11 @@ def _with_time(view: View, plan: Plan, fused: _Fused) -> Scores:
         shares = {number: query.timely[number] for number in scores if number in query.timely}
         weight, anyway = (weights.period, weights.period_anyway) if query.has_subject else (weights.period_alone, 1.0)
         scores = periods.favoured(scores, shares, weight * periods.sharpness(query.timely), anyway)
-    if query.lean and weights.lean and any(view[number].stated_day for number in scores):
+    if query.recency and weights.lean and any(view[number].stated_day for number in scores):
         _, matches = _real_matches(view, plan, fused)
         # One that was past the pool by words is still a real match, as good as the worst in it.
         least = min((scores[number] for number in matches if number in scores), default=0.0)
-        shares = periods.leaning(view, matches, query.lean, weights.pool)
+        shares = periods.recency_shares(view, matches, query.recency, weights.pool)
         scores = periods.favoured(dict.fromkeys(shares, least) | scores, shares, weights.lean)
     return scores
 

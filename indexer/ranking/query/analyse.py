@@ -16,8 +16,9 @@ from indexer.ranking.query.spelling import corrections, misspellable
 from indexer.ranking.weights import Weights
 from indexer.records import Entry
 from indexer.text.query import Phrase, Term, WordQuery
+from indexer.text.recency import Recency, find_recency
 from indexer.text.stemmers import words_of
-from indexer.text.times import Lean, Period, find_lean, find_time, is_relative
+from indexer.text.times import Period, find_time, is_relative
 from indexer.text.tokens import tokens
 from indexer.text.words import QUOTED, STOP_WORDS, is_unspaced, lone_units, simplify
 from indexer.view.view import View
@@ -46,9 +47,9 @@ class Query:
     """How a note's text may spell them."""
     timely: dict[int, float] = field(default_factory=dict)
     """How much the periods favour each note."""
-    lean: Lean | None = None
+    recency: Recency | None = None
     time_words: frozenset[str] = frozenset()
-    """The words that spell the periods and the lean."""
+    """The words that spell the periods and the recency intent."""
 
     @property
     def has_subject(self) -> bool:
@@ -61,8 +62,8 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
     simple = simplify(text)
     found, minor = tokens(simple), lone_units(simple)
     time = find_time(simple, today)
-    lean = find_lean(blank(simple, [time.span] if time else []))
-    spans = [span for span in (time and time.span, lean and lean[1]) if span]
+    intent = find_recency(blank(simple, [time.span] if time else []))
+    spans = [span for span in (time and time.span, intent and intent.span) if span]
     time_words = frozenset(word for word, _ in set(found) - set(tokens(blank(simple, spans))))
     periods = settle(view, time) if time else []
     when = simple[slice(*time.span)] if time else ""
@@ -118,7 +119,7 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
         periods=periods,
         dates=dates,
         timely=timely,
-        lean=lean[0] if lean else None,
+        recency=intent.prefers if intent else None,
         time_words=time_words,
     )
 

@@ -7,7 +7,8 @@ from bisect import bisect_left, bisect_right
 from datetime import date
 
 from indexer.ranking.weights import Weights
-from indexer.text.times import Lean, Period, Time, is_relative
+from indexer.text.recency import Recency
+from indexer.text.times import Period, Time, is_relative
 from indexer.text.tokens import tokens
 from indexer.view.view import View
 
@@ -90,9 +91,9 @@ def favoured(
     return scores | risen
 
 
-def leaning(view: View, numbers: set[int], lean: Lean, most: int) -> dict[int, float]:
+def recency_shares(view: View, numbers: set[int], recency: Recency, most: int) -> dict[int, float]:
     """1 for the newest, or the oldest, of those notes that state a date, a half for the next day's, and so on."""
     dated = {number: view[number].stated_day for number in numbers if view[number].stated_day}
-    days = sorted(set(dated.values()), reverse=lean == "newest")
+    days = sorted(set(dated.values()), reverse=recency == "newest")
     share = {day: 1 / place for place, day in enumerate(days[:most], 1)}
     return {number: share[day] for number, day in dated.items() if day in share} if len(days) > 1 else {}
