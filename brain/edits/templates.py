@@ -38,4 +38,8 @@ def filled(template: str, title: str, moment: datetime, settings: AppSettings) -
 
     if len(_VARIABLE.findall(template)) > MOST_VARIABLES:
         raise BrainError(Code.TOO_LARGE, f"The template has over {MOST_VARIABLES:,} variables. Use a shorter one.")
-    return _VARIABLE.sub(value, template)
+    try:
+        return _VARIABLE.sub(value, template)
+    except (OverflowError, ValueError) as error:
+        message = "A variable of the template names a day outside the years 1 to 9999. Give another day or template."
+        raise BrainError(Code.INVALID_REQUEST, message) from error

@@ -135,3 +135,12 @@ def test_a_days_note_in_another_place_is_a_candidate(box):
     box.write({"Daily/2023-09-12.md": "x", "Call 2023-09-12.md": "y", "Daily/2023-09-13.md": "z"})
     error = box.agent().refused("not_found", "read_note", daily="2023-09-12")
     assert error["details"]["candidates"] == ["Daily/2023-09-12.md", "Call 2023-09-12.md"]
+
+
+@pytest.mark.parametrize("variable", ["{{tomorrow}}", "{{date+1y}}", "{{date+999q:gggg}}"])
+def test_a_variable_past_the_last_day_of_the_calendar_is_refused(box, variable):
+    box.write({"T.md": variable})
+
+    error = box.agent("write").refused("invalid_request", "append_note", daily="9999-12-31", template="T", content="x")
+
+    assert "9999" in error["message"]
