@@ -73,7 +73,7 @@ class Entry:
     @property
     def link_names(self) -> tuple[str, ...]:
         """In Logseq, a link may also name a page's title or alias."""
-        return (self.title, *self.aliases) if self.dialect.app == "logseq" else ()
+        return (self.title, *self.aliases) if self.dialect.links_by_title else ()
 
     @property
     def has_text(self) -> bool:
@@ -106,7 +106,7 @@ def by_path(entry: Entry) -> tuple[str, str]:
 
 def link_names_of(note: Note, dialect: Dialect) -> tuple[str, ...]:
     """Return what `Entry.link_names` is once the note is indexed."""
-    return (note.title, *note.aliases) if dialect.app == "logseq" else ()
+    return (note.title, *note.aliases) if dialect.links_by_title else ()
 
 
 class StoredLink(NamedTuple):

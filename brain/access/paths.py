@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from brain.base.errors import BrainError, Code
-from indexer.disk.app_settings import APP_MARKERS
+from indexer.apps.known import APP_MARKERS
 from indexer.disk.folder import VaultFolder
 from indexer.notes.names import fold, is_device, is_within
 

@@ -17,10 +17,10 @@ from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 from brain.base.quoting import command_line
 from brain.base.storage import CachedFile, Malformed
+from indexer.apps.known import backup_folders
 from indexer.filters import Filters
 from indexer.index import Index
 from indexer.notes.names import is_within
-from indexer.view.view import View
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +77,9 @@ class Rules:
                 return rules
             others = self._nested.rules(index.disk.ignore_files.inner_vaults)
             # An app's backups are copies of notes from any folder.
-            backups = whole.remember("backup folders", lambda: _backup_folders(whole))
+            backups = whole.remember(
+                "backup folders", lambda: tuple(backup_folders(whole.folders, whole.settings, whole.get))
+            )
             view = whole.where(Filters(exclude=backups))
             rules = replace(rules, others=tuple(others.values()))
             rules = self._follower.apply(rules, index.disk, view, synced=index.synced.is_set())
@@ -175,12 +177,6 @@ class Rules:
         except (Malformed, OSError):
             return False
         return Reach(_keys(allowance), self.folders(index))(path)
-
-
-def _backup_folders(view: View) -> tuple[str, ...]:
-    """Logseq's own folder, at the root or in a graph further down."""
-    named = (folder for folder in view.folders if folder.rpartition("/")[2] == "logseq")
-    return tuple(name for name in named if view.settings.is_backup(f"{name}/") or view.get(f"{name}/config.edn"))
 
 
 def _keys(allowance: Allowance) -> frozenset[str] | None:

@@ -16,6 +16,7 @@ import yaml
 from brain.base.errors import BrainError, Code
 from brain.edits.text import Edit, splice
 from brain.edits.yaml_text import outline
+from indexer.apps.known import BOOKMARKS
 from indexer.attachments.kinds import kind_of
 from indexer.notes.canvas import canvas_links, json_objects, json_string
 from indexer.notes.dialect import Dialect
@@ -26,13 +27,10 @@ from indexer.notes.markdown import read_structure
 from indexer.notes.names import fold
 from indexer.notes.parse import Note, parse
 
-BOOKMARKS = ".obsidian/bookmarks.json"
 HTML_ADDRESS = re.compile(r"""(?i)\s(?:src|href)=(["'])(?![a-z][a-z0-9+.-]*:|//)([^"'#?<>\n]*+)(?:#([^"'<>\n]*+))?""")
 _UNSAFE_IN_ADDRESS = re.compile(r"""[%#?:;<>"\\|]""")
 _UNSAFE_IF_BARE = re.compile(r"[\s()]")
 _REFERENCE = re.compile(r"(?<!\[)\[([^\[\]\n]++)\](?![:(\[])")
-_WIKI_PART = re.compile(r"\s*#\s*(.*?)\s*(?:\\{0,2}\||\]\])")
-_DENDRON_PART = re.compile(r"\s*#\s*(.*?)\s*(?:,\d|:#|\]\])")
 _BARE_PART = re.compile(r"#((?:[^\s()\\]|\\.|\([^\s()]*\))*)")
 _ENCLOSED_PART = re.compile(r"#([^>]*)")
 
@@ -105,7 +103,7 @@ class Linker:
             first, last = next(own for own in json_objects(self.text) if link.target_span in own.values())["subpath"]
             return first + self.text.startswith("#", first), last
         if link.style == "wiki":
-            pattern = _DENDRON_PART if self.dialect.app == "dendron" else _WIKI_PART
+            pattern = self.dialect.wikilink_part
         else:
             pattern = _ENCLOSED_PART if self.text[start - 1] in "<'\"" else _BARE_PART
         if not (found := pattern.match(self.text, end, link.span[1])):

@@ -15,7 +15,7 @@ from brain.edits.yaml_text import outline
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.names import fold
-from indexer.notes.parse import Note, parse, tag_name, tag_pattern
+from indexer.notes.parse import Note, parse, tag_name
 
 _KEYS = ("tags", "tag")
 _WORD = re.compile(r"""[^\s,#"'\[\]]+""")
@@ -28,7 +28,7 @@ class Retagger:
         self.old, self.new, self._dialect = tag_name(tag.strip()), to.strip().removeprefix("#"), dialect
         if not self.old:
             raise BrainError(Code.INVALID_REQUEST, "`tag` is not a tag. Give one as list_tags shows it.")
-        if not tag_pattern(dialect).fullmatch(f"#{self.new}") or not tag_name(self.new) or "" in self.new.split("/"):
+        if not dialect.tag_pattern.fullmatch(f"#{self.new}") or not tag_name(self.new) or "" in self.new.split("/"):
             allowed = f"letters, digits, _, - and {dialect.tag_level} between levels"
             message = f"`to` is not a valid tag. Use {allowed}, and not digits alone."
             raise BrainError(Code.INVALID_REQUEST, message)
@@ -58,7 +58,7 @@ class Retagger:
 
     def _page_tags(self, note: Note) -> Iterator[tuple[int, int]]:
         """Logseq's `tags:: a, b`."""
-        if self._dialect.app == "logseq" and (line := _PAGE_TAGS.search(note.text, note.frontmatter.body_start)):
+        if self._dialect.has_page_properties and (line := _PAGE_TAGS.search(note.text, note.frontmatter.body_start)):
             yield from (found.span() for found in _PAGE_TAG.finditer(note.text, *line.span(1)))
 
     def _in_properties(self, text: str) -> str:
@@ -83,7 +83,7 @@ class Retagger:
 
     def _value(self, value: object) -> object:
         if isinstance(value, str):
-            word = _PAGE_TAG if self._dialect.app == "logseq" else re.compile(r"[^\s,#][^\s,]*")
+            word = _PAGE_TAG if self._dialect.tags_hold_spaces else re.compile(r"[^\s,#][^\s,]*")
             return word.sub(lambda found: self._renamed(found[0]), value)
         if not isinstance(value, list):
             return value

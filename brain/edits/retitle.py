@@ -46,7 +46,7 @@ class Retitler:
         return (self._resolver.resolve(link.target, source, link.style) if link.target else source) == self._before.path
 
     def _part(self, link: Link) -> str:
-        in_address = link.style in ("markdown", "definition") or self._dialect.app == "dendron"
+        in_address = link.style in ("markdown", "definition") or self._dialect.links_headings_by_slug
         if (key := (link.part, in_address)) not in self._parts:
             self._parts[key] = self._respelled(*key)
         return self._parts[key]

@@ -10,7 +10,7 @@ from brain.base.errors import BrainError, Code
 from indexer.notes.moment import FORMAT_CHARS, format_moment
 
 if TYPE_CHECKING:
-    from indexer.disk.app_settings import AppSettings
+    from indexer.apps.settings import AppSettings
 
 MOST_VARIABLES = 1000
 _VARIABLE = re.compile(

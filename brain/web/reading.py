@@ -11,9 +11,9 @@ from brain.web.rendering.blocks import render
 from brain.web.rendering.nodes import Element, Node, elements
 from brain.web.rendering.prose import value_nodes
 from brain.web.viewpoint import Viewpoint
+from indexer.apps.known import unpack_dialect
 from indexer.attachments.kinds import is_base
 from indexer.notes.anchors import parts_named
-from indexer.notes.dialect import Dialect
 from indexer.notes.lines import Lines, with_newlines
 from indexer.notes.parse import Note, parse
 
@@ -27,7 +27,7 @@ def note(asked: Viewpoint) -> Json:
     if "text" not in file:
         return file | _attachment(asked, file["path"])
     text = file.pop("text")
-    parsed, lines = parse(file["path"], text, Dialect(*file.pop("dialect"))), Lines(text)
+    parsed, lines = parse(file["path"], text, unpack_dialect(*file.pop("dialect"))), Lines(text)
     part = next(iter(parts_named(parsed, asked["heading"])), None) if asked["heading"] else None
     if asked["heading"] and not part and asked["only"]:
         raise BrainError(Code.NOT_FOUND, "That note has no such heading or block.")

@@ -6,9 +6,10 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from indexer.apps.settings import AppSettings
 from indexer.base.errors import VaultAway
 from indexer.base.files import Stamp
-from indexer.disk.app_settings import AppSettings, SettingsFiles
+from indexer.disk.app_settings import SettingsFiles
 from indexer.disk.ignore import Ignore
 from indexer.disk.ignore_files import IgnoreFiles
 from indexer.disk.scan import Ignored, Listing, scan

@@ -9,15 +9,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from indexer.apps.known import APP_MARKERS
 from indexer.base import versioned
 from indexer.base.files import Stamp, why_away
-from indexer.disk.app_settings import APP_MARKERS
 from indexer.disk.ignore import GIT_IGNORE_FILE, IGNORE_FILE, Ignore
 from indexer.notes.decode import decode
 from indexer.notes.names import RULES_FOLDER, folder_of
 
 CONTROL_NAMES = frozenset({IGNORE_FILE, GIT_IGNORE_FILE, RULES_FOLDER})
 """The dot-files that say what is hidden in their folder."""
+_MARKER_FOLDERS = {"", *map(folder_of, APP_MARKERS)}
 _KEPT_FILE = "ignore-files.json"
 _FORMAT_2_KEPT_FILE = "brainignore-in-force"
 
@@ -60,8 +61,8 @@ class IgnoreFiles:
         """
         with self._lock:
             paths = [*self._outer, IGNORE_FILE, GIT_IGNORE_FILE, *self._inner]
-            # The root's own stamp tells of a placeholder, or of an app's marker, that has come or gone.
-            stamps = {path: self._stamp(path) for path in ["", "logseq", *paths]}
+            # A folder's own stamp tells of a placeholder, or of an app's marker, that has come or gone.
+            stamps = {path: self._stamp(path) for path in [*_MARKER_FOLDERS, *paths]}
             if stamps != self._stamps:
                 self._read_all(paths)
                 self._stamps = {path: stamp and stamp.to_keep() for path, stamp in stamps.items()}

@@ -42,7 +42,7 @@ def broken_links(graph: LinkGraph, folders: Iterable[str], documents: Documents)
 def _needs_no_file(graph: LinkGraph, link: StoredLink, folded_folders: set[str]) -> bool:
     """A link to a folder, a template's placeholder and Dendron's wildcard lead to no file by design."""
     source = graph.files[link.source].path
-    if link.embed and link.target.endswith(".*") and graph.settings.app == "dendron":
+    if link.embed and graph.settings.dialect.is_wildcard(link.target):
         return True
     if "{{" in link.target or "<%" in link.target:
         return graph.settings.is_template(source)

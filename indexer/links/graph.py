@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
-from indexer.disk.app_settings import AppSettings
+from indexer.apps.settings import AppSettings
 from indexer.links.files import Files
 from indexer.links.outcome import FileChange, Outcome
 from indexer.links.resolver import link_name

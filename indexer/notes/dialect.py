@@ -1,30 +1,139 @@
-"""What a vault's app and its settings change in how a note is read."""
+"""How an app reads and writes its notes. Each app in `indexer.apps` overrides what it does in its own way."""
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
-App = Literal["obsidian", "logseq", "dendron"]
+from indexer.notes.frontmatter import Properties
+from indexer.notes.lines import Span
+from indexer.notes.names import name_of
+
+TAG_WORD = r"""[^\s\x00-\x1f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f\u3001-\u3003，！？：；（）'!"#$%&()*+,.:;<=>?@^`{|}~\[\]\\]+"""  # noqa: E501
 
 
-class Dialect(NamedTuple):
-    """A note is read again when this changes."""
+class Wikilink(NamedTuple):
+    """The pieces of a wikilink. One that is missing is empty."""
 
-    app: App = "obsidian"
+    target: str
+    part: str
+    """The heading or block."""
+    label: str
+
+
+class WikilinkLayout(NamedTuple):
+    """Where the pieces of a wikilink lie, counted from the end of its opening brackets."""
+
+    address: Span
+    """The target and its part, with the bar that parts them from the label."""
+    label: Span
+    target_from: int
+    """The target starts here, or after some spaces."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The defaults are Obsidian's Markdown. A note is parsed again when its vault's dialect changes."""
+
     daily_format: str = ""
-    """In Moment's tokens. Empty unless the vault has set one."""
+    """The names of daily notes, in Moment's tokens. It is empty unless the vault has set a format."""
     journal_title: str = ""
-    """The format in which Logseq's links name a day."""
+    """The format in which links name a day, if that differs from the daily note's file name."""
 
-    @property
-    def tag_level(self) -> str:
-        """What stands between the levels of a nested tag."""
-        return "." if self.app == "dendron" else "/"
+    name: ClassVar[str] = ""
+    """The index stores this. Code never branches on it."""
 
-    @property
-    def page_level(self) -> str:
-        """What stands between the levels of a page's file name, where the app does not nest pages by folders."""
-        return {"dendron": ".", "logseq": "___"}.get(self.app, "")
+    # Blocks
+
+    is_outline: ClassVar[bool] = False
+    """Whether all text stands in list items."""
+    has_percent_comments: ClassVar[bool] = True
+    """Whether text between two `%%` is a comment."""
+    task_keywords: ClassVar[Mapping[str, str]] = {}
+    """The words that make a task of the list item that they open, each with the status that a checkbox would hold."""
+
+    def as_commonmark(self, source: str) -> str:
+        """Return the text at the same length, in a form in which a CommonMark parser finds the app's blocks."""
+        return source
+
+    # Pages and their properties
+
+    page_level: ClassVar[str] = ""
+    """What stands between the levels of a page's file name. It is empty if folders nest the pages."""
+    has_page_properties: ClassVar[bool] = False
+    """Whether the `key:: value` lines that open a page are its properties."""
+    links_by_title: ClassVar[bool] = False
+    """Whether a page's title is its name, so that a link may give the title or an alias instead of the file's name."""
+
+    def page_name(self, path: str) -> str:
+        """Return the name by which links know a file that states no title."""
+        return name_of(path)
+
+    def new_note_warning(self, properties: Properties) -> str:
+        """Say what the app would miss in a new note with these properties, if anything."""
+        return ""
+
+    # Tags
+
+    tag_level: ClassVar[str] = "/"
+    """What stands between the levels of a nested tag."""
+    tag_pattern: ClassVar[re.Pattern[str]] = re.compile(rf"#(?<![^\s]#)({TAG_WORD})")
+    bracketed_tag_pattern: ClassVar[re.Pattern[str] | None] = None
+    """A tag that is written as a link, such as `#[[two words]]`."""
+    tags_hold_spaces: ClassVar[bool] = False
+    """Whether only commas part the tags in a property."""
+    tags_are_links: ClassVar[bool] = False
+    """Whether a tag links to the page of its name."""
+
+    def stated_tags(self, values: Iterable[str]) -> list[str]:
+        """Return the tags in the values of a `tags` property, as they are written."""
+        if self.tags_hold_spaces:
+            return [name.strip(" #[]") for value in values for name in value.split(",")]
+        words = (word.lstrip("#") for value in values for word in re.split(r"[,\s]+", value))
+        return [word for word in words if self.tag_pattern.fullmatch(f"#{word}")]
+
+    # Links
+
+    wikilink_part: ClassVar[re.Pattern[str]] = re.compile(r"\s*#\s*(.*?)\s*(?:\\{0,2}\||\]\])")
+    """It matches from the end of a wikilink's target, and captures the heading or block."""
+    links_headings_by_slug: ClassVar[bool] = False
+    """Whether a wikilink spells a heading as a web address does."""
+    block_reference: ClassVar[re.Pattern[str] | None] = None
+    """A link that names a block by its id alone, whichever page holds it. It captures the id."""
+    block_id_property: ClassVar[re.Pattern[str] | None] = None
+    """The line that gives a block the id for such a link. It captures the id."""
+    missing_page_warning: ClassVar[str] = ""
+    """What to know about links to missing notes, if the app makes them on purpose."""
+
+    def split_wikilink(self, inner: str) -> Wikilink:
+        """Split what stands between the brackets of `[[target#part|label]]`."""
+        address, _, label = inner.partition("|")
+        # Inside a table the bar is escaped, and the backslash is no part of the name.
+        target, _, part = address.removesuffix("\\").partition("#")
+        return Wikilink(target.strip(), part.strip(), label.strip())
+
+    def wikilink_layout(self, inner: str) -> WikilinkLayout:
+        label_start = inner.find("|") + 1 or len(inner)
+        address_start = len(inner) - len(inner.lstrip())
+        return WikilinkLayout((address_start, label_start), (label_start, len(inner)), target_from=0)
+
+    def wikilink(self, target: str, label: str) -> str:
+        """Write a link. A label that repeats the target is left out."""
+        return f"[[{target}]]" if label == target else f"[[{target}|{label}]]"
+
+    def linked_name(self, target: str) -> str:
+        """Return the name of the page that a link's target gives, without the folders."""
+        return name_of(target)
+
+    def is_wildcard(self, target: str) -> bool:
+        """Whether an embed with this target shows many notes, and so names no file."""
+        return False
+
+    def moved_wildcards(self, children: Mapping[str, str]) -> dict[str, str]:
+        """Map each folded wildcard to its new form, given the new paths of a moved page's descendants."""
+        return {}
 
 
 PLAIN = Dialect()

@@ -20,7 +20,7 @@ _TASK_LINE = re.compile(r"[ \t>]*+(?:[-*+]|\d{1,9}[.)])[ \t]+\[.\]")
 _LINKS = re.compile(r"\[\[[^\[\]]+\]\]")
 PAGE_PROPERTIES = re.compile(r"\s*+(?:- )?(?:[ \t]*+[^\s:]++::(?: [^\n]*+)?(?:\n|\Z))++")
 _MOST_FIELDS, _VALUE_CHARS = 2000, 2000
-LOGSEQ_LISTS = ("tags", "alias")
+LIST_PROPERTIES = ("tags", "alias")
 
 
 def inline_fields(source: str, live: str) -> tuple[Properties, bool]:
@@ -40,7 +40,7 @@ def page_properties(source: str, start: int) -> Properties:
     block = PAGE_PROPERTIES.match(source, start)
     properties = inline_fields(block[0], block[0])[0] if block else {}
     for key, value in properties.items():
-        if fold(key) in LOGSEQ_LISTS:
+        if fold(key) in LIST_PROPERTIES:
             written = ",".join(map(str, value)) if isinstance(value, list) else str(value or "")
             properties[key] = [name for part in written.split(",") if (name := part.strip(" #[]"))]
     return properties

@@ -6,9 +6,10 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 from urllib.parse import unquote
 
+from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.lines import Span
 
 Style = Literal["wiki", "markdown", "definition", "card"]
@@ -23,8 +24,6 @@ _INLINE_TAIL = re.compile(rf"\]\(\s*+{_DESTINATION}{_TITLE}\s*+\)")
 _DEFINITION = re.compile(rf"(?m)^ {{0,3}}\[(?P<label>[^\^\[\]\n][^\[\]\n]*)\]:[ \t]*+{_DESTINATION}{_TITLE}[ \t]*+$")
 _IN_PROPERTY = re.compile(rf"""(?<=["'])\[(?P<label>[^\[\]\n]*)\]\({_DESTINATION}\)(?=["'])""")
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|\(\(|\[\[")  # the last two: Logseq's ((block id)), [[page]]
-_DENDRON_VAULT = re.compile(r"\Adendron://[^/]*/")
-_DENDRON_RANGE = re.compile(r"(?:,\d+|:#).*|\A\^(?:begin|end).*|\A[*>].*")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
@@ -43,39 +42,15 @@ class Link:
     """The heading, or the block with its `^`."""
 
 
-class Wikilink(NamedTuple):
-    target: str
-    part: str
-    """The heading or block."""
-    label: str
-
-
-def split_wikilink(inner: str, *, dendron: bool = False) -> Wikilink:
-    """Split what stands between the brackets of `[[target#part|label]]`. A piece that is missing is empty."""
-    if dendron:
-        # There it is `[[label|dendron://vault/target#from,1:#to]]`.
-        label, _, address = inner.rpartition("|")
-        target, _, part = _DENDRON_VAULT.sub("", address.strip()).partition("#")
-        return Wikilink(target.strip(), _DENDRON_RANGE.sub("", part).strip(), label.removesuffix("\\").strip())
-    address, _, label = inner.partition("|")
-    # Inside a table the bar is escaped, and the backslash is no part of the name.
-    target, _, part = address.removesuffix("\\").partition("#")
-    return Wikilink(target.strip(), part.strip(), label.strip())
-
-
-def wikilinks(text: str, *, dendron: bool = False, own: bool = False) -> Iterator[Link]:
+def wikilinks(text: str, dialect: Dialect = PLAIN, *, own: bool = False) -> Iterator[Link]:
     """Find `[[target#part|label]]` in text from which code has been blanked. With `own`, also `[[#part]]`."""
     for found in _WIKILINK.finditer(text):
         start = found.start()
         if text[start - 1 : start] == "\\":
             continue
-        target, part, label = split_wikilink(found[1], dendron=dendron)
+        target, part, label = dialect.split_wikilink(found[1])
         if target or (own and part):
-            at = found.start(1)
-            if dendron:
-                at += found[1].rfind("|") + 1
-                at += len(vault[0]) if (vault := _DENDRON_VAULT.match(text[at : found.end(1)])) else 0
-            at = text.index(target, at)
+            at = text.index(target, found.start(1) + dialect.wikilink_layout(found[1]).target_from)
             embed = text[start - 1 : start] == "!"
             yield Link(target, label, embed, "wiki", (start - embed, found.end()), (at, at + len(target)), part)
 

@@ -11,14 +11,13 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from indexer.base.problems import ProblemKind
-from indexer.notes import logseq
 from indexer.notes.comments import find_comments
 from indexer.notes.dates import AmbiguousDate, date_in_path, read_date
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import Frontmatter, Properties, read_frontmatter, texts
 from indexer.notes.inline_fields import inline_fields, page_properties
 from indexer.notes.lines import Span, blank, with_newlines
-from indexer.notes.links import Link, definitions, inline_link, property_links, split_wikilink, wikilinks
+from indexer.notes.links import Link, definitions, inline_link, property_links, wikilinks
 from indexer.notes.markdown import Structure, read_structure
 from indexer.notes.names import fold, name_of, without_suffix
 from indexer.notes.tasks import Task, read_task
@@ -31,9 +30,6 @@ HIDDEN = "\x00"
 MAX_LINKS = 250_000
 _LABEL_CHARS = 300
 _TOO_DENSE = "It holds so much markup that its later headings, tasks, links or fields were skipped; split it."
-_TAG_BODY = r"""[^\s\x00-\x1f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f\u3001-\u3003，！？：；（）'!"#$%&()*+,.:;<=>?@^`{|}~\[\]\\]+"""  # noqa: E501
-TAG = re.compile(rf"#(?<![^\s]#)({_TAG_BODY})")
-_DOTTED_TAG = re.compile(rf"#(?<![^\s]#)({_TAG_BODY}(?:\.{_TAG_BODY})*+)")
 _DATA_URI = re.compile(r"data:[\w/+.;=-]{0,80}base64,[A-Za-z0-9+/=]+")
 _HTML_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>")
 _DRAWING = re.compile(r"(?m)^(?:%% *\n)?#{1,2} (?:Drawing|Embedded [Ff]iles|Element Links) *$")
@@ -101,21 +97,21 @@ class Note:
 
 def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     """Never fails: what cannot be understood is plain text."""
-    frontmatter, is_logseq = read_frontmatter(text), dialect.app == "logseq"
+    frontmatter = read_frontmatter(text)
     source, body_start = with_newlines(text), frontmatter.body_start
     hidden = [(0, body_start), *(found.span() for found in _DATA_URI.finditer(source))]
     links = list(property_links(source[:body_start])) if frontmatter.properties else []
     if is_drawing := _is_drawing(path, frontmatter):
         source, drawn_links = _without_drawing(source, body_start, hidden)
         links += drawn_links
-    if is_logseq:
+    if dialect.has_page_properties:
         frontmatter = replace(frontmatter, properties=page_properties(source, body_start) | frontmatter.properties)
-    structure = read_structure(logseq.flattened(source) if is_logseq else source, body_start)
+    structure = read_structure(dialect.as_commonmark(source), body_start)
     hidden += [found.span() for span in structure.html for found in _HTML_MARKUP.finditer(source, *span)]
     outside_code = blank(
         source, [*_lines(source, [(0, body_start), *structure.code_blocks]), *structure.literals], HIDDEN
     )
-    comments = find_comments(outside_code, percent=dialect.app == "obsidian" and not is_drawing)
+    comments = find_comments(outside_code, percent=dialect.has_percent_comments and not is_drawing)
     links += _links(source, outside_code, structure, hidden, dialect)
     links = sorted(_outside(comments.html, links, lambda link: link.span[0]), key=lambda link: link.target_span)
     prose, unseen = blank(source.ljust(len(text)), hidden, HIDDEN), sorted([*comments.html, *comments.percent])
@@ -123,10 +119,10 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     headings = [_heading(source, level, span) for level, span in marked if prose[span[0]] != HIDDEN]
     live = blank(outside_code, _lines(source, [*unseen, *structure.html]), HIDDEN)
     unlinked = [*(span for span in hidden if span[0] >= body_start), *(link.span for link in links)]
-    tags = list(tag_pattern(dialect).finditer(blank(live, unlinked, HIDDEN))) if "#" in live else []
-    if is_logseq:
-        tags = sorted([*tags, *logseq.LONG_TAG.finditer(live)], key=lambda tag: tag.start())
-    tasks = (read_task(source, start, logseq=is_logseq) for start in _outside(unseen, structure.items, int))
+    tags = list(dialect.tag_pattern.finditer(blank(live, unlinked, HIDDEN))) if "#" in live else []
+    if dialect.bracketed_tag_pattern:
+        tags = sorted([*tags, *dialect.bracketed_tag_pattern.finditer(live)], key=lambda tag: tag.start())
+    tasks = (read_task(source, start, dialect.task_keywords) for start in _outside(unseen, structure.items, int))
     dated, date_problem = _date(path, frontmatter, dialect)
     # Dataview also reads a field in a comment, which is how people hide one.
     fields, more_fields = inline_fields(source, outside_code)
@@ -192,18 +188,18 @@ def _without_drawing(source: str, body_start: int, hidden: list[Span]) -> tuple[
 
 def _links(source: str, outside_code: str, structure: Structure, hidden: list[Span], dialect: Dialect) -> list[Link]:
     """Find the body's links, and add their addresses to `hidden`."""
-    links, dendron = [], dialect.app == "dendron"
-    for link in islice(wikilinks(outside_code, dendron=dendron, own=True), MAX_LINKS):
+    links = []
+    for link in islice(wikilinks(outside_code, dialect, own=True), MAX_LINKS):
         if HIDDEN in link.target:
             continue
         if HIDDEN in link.part:
-            link = replace(link, part=split_wikilink(source[link.target_span[1] : link.span[1] - 2]).part)
+            link = replace(link, part=PLAIN.split_wikilink(source[link.target_span[1] : link.span[1] - 2]).part)
         if link.label and link.target:
-            start, end = link.span[0] + link.embed + 2, link.span[1] - 2
-            bar = outside_code.rindex("|", start, end) if dendron else outside_code.index("|", link.target_span[1])
-            hidden.append((bar, end) if dendron else (link.target_span[0], bar + 1))
+            start = link.span[0] + len("![[" if link.embed else "[[")
+            layout = dialect.wikilink_layout(outside_code[start : link.span[1] - len("]]")])
+            hidden.append((start + layout.address[0], start + layout.address[1]))
             if HIDDEN in link.label:
-                link = replace(link, label=(source[start:bar] if dendron else source[bar + 1 : end]).strip())
+                link = replace(link, label=source[start + layout.label[0] : start + layout.label[1]].strip())
         links.append(link)
     inline = (inline_link(source, span) for span in structure.links)
     for local, address in chain(inline, definitions(outside_code)):
@@ -232,8 +228,8 @@ def _title(path: str, frontmatter: Frontmatter, headings: list[Heading], prose: 
     """The `title` property, else a top-level heading that opens the note, else the file's name."""
     if stated := frontmatter.values("title"):
         return " ".join(stated[0][:_LABEL_CHARS].split())
-    if dialect.app == "logseq":
-        return logseq.page_name(path, dialect)
+    if dialect.links_by_title:
+        return dialect.page_name(path)
     if headings and headings[0].level == 1 and not prose[: headings[0].start].strip(HIDDEN + " \t\n"):
         return plain(headings[0].text) or name_of(path)
     return name_of(path)
@@ -249,15 +245,7 @@ def _aliases(frontmatter: Frontmatter) -> list[str]:
 
 def stated_tags(frontmatter: Frontmatter, dialect: Dialect) -> list[str]:
     """Those in the properties, as they are written."""
-    values = frontmatter.values("tags", "tag")
-    if dialect.app == "logseq":
-        return [name.strip(" #[]") for value in values for name in value.split(",")]
-    words = (word.lstrip("#") for value in values for word in re.split(r"[,\s]+", value))
-    return [word for word in words if tag_pattern(dialect).fullmatch(f"#{word}")]
-
-
-def tag_pattern(dialect: Dialect) -> re.Pattern[str]:
-    return _DOTTED_TAG if dialect.tag_level == "." else TAG
+    return dialect.stated_tags(frontmatter.values("tags", "tag"))
 
 
 def _tag_names(written: Iterable[str]) -> list[str]:

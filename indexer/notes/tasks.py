@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -13,13 +14,7 @@ _ITEM = r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+"
 # A Kanban card, a Logseq block or a wrapped task has its dates on the indented lines below its first.
 _BELOW = r"((?:\n[ \t]++(?![-*+]\s|\d{1,9}[.)]\s|```|~~~|\n)[^\n]*){0,20})"
 _CHECKBOX = re.compile(rf"{_ITEM}\[([^\n])\](?:[ \t]+([^\n]*)|(?=\n)|\Z){_BELOW}")
-_LOGSEQ_STATUS = {
-    **dict.fromkeys(("TODO", "LATER", "WAITING", "WAIT"), " "),
-    **dict.fromkeys(("DOING", "NOW", "IN-PROGRESS"), "/"),
-    **dict.fromkeys(("CANCELED", "CANCELLED"), "-"),
-    "DONE": "x",
-}
-_LOGSEQ_BLOCK = re.compile(rf"{_ITEM}(?:#{{1,6}} )?(({'|'.join(_LOGSEQ_STATUS)})(?!\S)[^\n]*){_BELOW}")
+_FIRST_WORD = re.compile(rf"{_ITEM}(?:#{{1,6}} )?(([A-Z-]++)(?!\S)[^\n]*){_BELOW}")
 # The value ends where another of the task's fields begins.
 _VALUE = r"[\s\[<{]{0,4}((?:(?![a-z]+:)[\w\s,./-]){6,30})"
 
@@ -53,14 +48,14 @@ class Task:
     end: int = 0
 
 
-def read_task(source: str, start: int, *, logseq: bool = False) -> Task | None:
+def read_task(source: str, start: int, keywords: Mapping[str, str]) -> Task | None:
     """The task that the list item at `start` is, if any."""
     # The parser may start an item at the line end before its indenting tab.
     start += source[start] == "\n"
     if found := _CHECKBOX.match(source, start):
         return _task(found.start(1), (found[2] or "").strip(), found[1], found[3], found.end())
-    if logseq and (found := _LOGSEQ_BLOCK.match(source, start)):
-        return _task(found.start(1), found[1].strip(), _LOGSEQ_STATUS[found[2]], found[3], found.end())
+    if keywords and (found := _FIRST_WORD.match(source, start)) and found[2] in keywords:
+        return _task(found.start(1), found[1].strip(), keywords[found[2]], found[3], found.end())
     return None
 
 

@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from indexer.notes.dates import AmbiguousDate, read_date
+from indexer.notes.dialect import PLAIN
 from indexer.notes.frontmatter import texts
-from indexer.notes.links import split_wikilink
 from indexer.notes.names import fold, name_of, without_suffix
 
 ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
@@ -39,7 +39,7 @@ class Ordered(NamedTuple):
 def link_in(text: str) -> tuple[str, str] | None:
     """The target and the label of a value that is one wikilink."""
     if text.startswith("[[") and text.endswith("]]") and "[[" not in text[2:]:
-        target, _, label = split_wikilink(text[2:-2])
+        target, _, label = PLAIN.split_wikilink(text[2:-2])
         return without_suffix(target), label
     return None
 

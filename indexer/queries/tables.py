@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from indexer.notes.dialect import Dialect
-from indexer.notes.names import fold, name_of
+from indexer.notes.names import fold
 from indexer.notes.values import Value, link_in, normal
 
 _LABEL_CHARS = 200
@@ -33,9 +33,9 @@ def merged(counts: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
 
 
 def _label(text: str, dialect: Dialect) -> str:
-    """A link without its folders. Logseq's namespaces are part of the name."""
+    """A link is shown without its folders."""
     if link := link_in(text):
-        text = f"[[{link[0] if dialect.app == 'logseq' else name_of(link[0])}]]"
+        text = f"[[{dialect.linked_name(link[0])}]]"
     return text[:_LABEL_CHARS]
 
 

@@ -7,16 +7,15 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from indexer.apps.known import pack_dialect, unpack_dialect
 from indexer.base.errors import Damaged, Store
 from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
 from indexer.links.resolver import link_name
-from indexer.notes.dialect import Dialect
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
@@ -45,7 +44,6 @@ _ENTRY_FIELDS = (
 )
 _DOCUMENT_FIELDS = ("text", "simple", "packed_spans", "packed_headings", "packed_properties", "packed_pages")
 _entry_values, _document_values = attrgetter(*_ENTRY_FIELDS), attrgetter(*_DOCUMENT_FIELDS)
-_shared_dialect = cache(Dialect)
 
 
 class Catalogue:
@@ -134,7 +132,10 @@ class Catalogue:
                 database.executemany(f"DELETE FROM {table} WHERE id = ?", cleared)
             database.executemany(
                 "REPLACE INTO entries VALUES (?, ?, ?, ?)",
-                ((e.id, json.dumps(_entry_values(e)), e.chunk_keys, e.task_keys) for e in (r.entry for r in records)),
+                (
+                    (e.id, json.dumps(_entry_values(e), default=pack_dialect), e.chunk_keys, e.task_keys)
+                    for e in (r.entry for r in records)
+                ),
             )
             database.executemany(
                 "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -165,6 +166,6 @@ class Catalogue:
 def _entry(number: int, packed: str, chunk_keys: bytes, task_keys: bytes) -> Entry:
     values = dict(zip(_ENTRY_FIELDS, json.loads(packed), strict=True))
     values |= {"stamp": Stamp(*values["stamp"]), "aliases": tuple(values["aliases"]), "tags": tuple(values["tags"])}
-    values["dialect"] = _shared_dialect(*values["dialect"])
+    values["dialect"] = unpack_dialect(*values["dialect"])
     values["problem_kinds"] = ProblemKind(values["problem_kinds"])
     return Entry(id=number, chunk_keys=chunk_keys, task_keys=task_keys, **values)

@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from indexer.apps.known import SETTINGS_FILES
 from indexer.attachments.kinds import kind_of
 from indexer.attachments.texts import FileTexts
 from indexer.base import limits
 from indexer.base.files import Stamp, open_regular
 from indexer.base.problems import Problem, ProblemKind
-from indexer.disk.app_settings import SETTINGS_FILES
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan

@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing
 
+from indexer.apps.known import SETTINGS_FILES
 from indexer.base.files import evicted_name
-from indexer.disk.app_settings import SETTINGS_FILES
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore_files import CONTROL_NAMES
 from indexer.notes.names import RULES_FOLDER, folder_of, lineage, printable

@@ -10,7 +10,7 @@ from typing import Self
 
 from cachetools import LRUCache
 
-from indexer.disk.app_settings import AppSettings
+from indexer.apps.settings import AppSettings
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import Ignore
 from indexer.records import Document, Entry

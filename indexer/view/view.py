@@ -13,7 +13,7 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from indexer.disk.app_settings import AppSettings
+from indexer.apps.settings import AppSettings
 from indexer.filters import Filters, as_prefix
 from indexer.links.files import Files
 from indexer.links.graph import LinkGraph

@@ -98,4 +98,4 @@ def test_settings_are_followed_and_a_broken_file_keeps_the_last_ones(notes):
 def test_the_app_is_known_by_its_own_files(notes, files, app, daily):
     notes.write(files)
     settings = notes.open().disk.settings
-    assert (settings.app, settings.daily_path(date(2026, 3, 5))) == (app, daily)
+    assert (settings.app.name, settings.daily_path(date(2026, 3, 5))) == (app, daily)

@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from indexer.apps.dendron import Dendron
+from indexer.apps.logseq import Logseq
 from indexer.notes.anchors import Anchors, parts_named
 from indexer.notes.canvas import canvas_links
 from indexer.notes.dialect import Dialect
 from indexer.notes.parse import parse
 
-LOGSEQ, DENDRON = Dialect("logseq", "YYYY_MM_DD", "MMM Do, YYYY"), Dialect("dendron")
+LOGSEQ, DENDRON = Logseq("YYYY_MM_DD", "MMM Do, YYYY"), Dendron()
 INSIDE = "\n# Head\n\n- [ ] Task #tag [[Wiki]] [md](md.md)\n\n"
 
 

@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from brain.edits.templates import filled
-from indexer.disk.app_settings import AppSettings
+from indexer.apps.settings import AppSettings
 
 VAULT = {
     ".obsidian/daily-notes.json": {"folder": "Journal", "format": "YYYY/MM-MMM/Do ddd", "template": "Forms/Day"},

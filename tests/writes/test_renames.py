@@ -8,8 +8,10 @@ from brain.base.errors import BrainError
 from brain.edits.retag import Retagger
 from brain.edits.retitle import Retitler
 from brain.edits.sections import with_title
+from indexer.apps.dendron import Dendron
+from indexer.apps.logseq import Logseq
 from indexer.links.resolver import Resolver
-from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.dialect import PLAIN
 from indexer.notes.parse import parse
 
 ATLAS = "# Plan\n## Big risks\n### Cost\n# Review\n## Big risks\n## Next\n"
@@ -50,7 +52,7 @@ def test_a_link_that_a_new_heading_would_capture_names_its_parent_or_stops_the_r
 
 def test_a_dendron_link_keeps_its_label_and_its_slug():
     text = "[[see|Atlas#cost]] ![[Atlas#cost,1:#*]]"
-    assert retitled(2, "The price", text, dialect=Dialect("dendron")) == text.replace("cost", "the-price")
+    assert retitled(2, "The price", text, dialect=Dendron()) == text.replace("cost", "the-price")
 
 
 def test_renaming_a_heading_takes_notes_canvases_and_bookmarks_along(box, contents):
@@ -131,7 +133,7 @@ def test_a_new_tag_that_yaml_would_read_otherwise_is_quoted():
 def test_logseqs_own_forms_of_a_tag_are_renamed():
     text = "tags:: my home, [[My Home]], other\n\n- #[[my home]]\n"
     right = "tags:: house, [[house]], other\n\n- #[[house]]\n"
-    assert Retagger("my home", "house", Dialect("logseq")).rewrite("a.md", text) == right
+    assert Retagger("my home", "house", Logseq()).rewrite("a.md", text) == right
 
 
 def test_a_tag_is_renamed_in_one_change_that_names_what_it_left(box, contents):

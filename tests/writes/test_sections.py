@@ -6,7 +6,7 @@ from brain.base.errors import BrainError
 from brain.edits.append import appended
 from brain.edits.blocks import read_body
 from brain.edits.sections import find_heading, with_body, with_title
-from indexer.notes.dialect import Dialect
+from indexer.apps.logseq import Logseq
 from indexer.notes.parse import parse
 
 ENDINGS = pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -104,7 +104,7 @@ def test_a_prepend_lands_under_the_frontmatter_or_the_heading(text, content, hea
 
 
 def test_a_logseq_pages_properties_stay_first():
-    page = parse("a.md", "tags:: x\n\n- a\n", Dialect("logseq"))
+    page = parse("a.md", "tags:: x\n\n- a\n", Logseq())
     assert appended(page, "- b", position="start") == "tags:: x\n\n- b\n- a\n"
 
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from datetime import date, datetime
 
 from brain.base.errors import BrainError, Code
-from brain.edits.logseq import with_app_properties
+from brain.edits.outlines import with_app_properties
 from brain.edits.templates import filled
 from brain.framework.arguments import read_moment
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.names import link_target
 from brain.framework.receivers.reader import Reader
-from indexer.disk.app_settings import AppSettings
+from indexer.apps.settings import AppSettings
 from indexer.notes.dates import date_in_path
 from indexer.notes.decode import decode
 from indexer.notes.names import NOTE_SUFFIX, fold, is_note, name_of, without_suffix

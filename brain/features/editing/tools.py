@@ -11,7 +11,7 @@ from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.append import Position, appended
 from brain.edits.links import Unlinkable
-from brain.edits.logseq import as_block, with_app_properties
+from brain.edits.outlines import as_block, with_app_properties
 from brain.edits.properties import with_properties
 from brain.edits.retitle import Retitler
 from brain.edits.sections import find_heading, with_body, with_title
@@ -97,7 +97,7 @@ def append_note(
 ) -> Json:
     """Add to a note or one section: an item joins its list, other text stands apart. A missing note is created."""
     path, day = _place(editor, path, daily)
-    content = as_block(content) if editor.settings.app == "logseq" else content
+    content = as_block(content) if editor.settings.dialect.is_outline else content
     if note := editor.files.find(path, base_revision):
         text = appended(editor.parse(path, note.text), content, heading, position)
         return editor.save(note.edited(text), created=False)
@@ -221,7 +221,7 @@ def update_properties(
         raise BrainError(Code.INVALID_REQUEST, 'Give `set`, such as {"status": "done"}, or `unset`.')
     note = editor.files.note(path, base_revision)
     dialect, tags = editor.settings.dialect, set.get("tags")
-    if isinstance(tags, list) and dialect.app != "logseq" and any(" " in tag for tag in texts(tags)):
+    if isinstance(tags, list) and not dialect.tags_hold_spaces and any(" " in tag for tag in texts(tags)):
         editor.warn("A tag with a space in it is read as several. Join its words with -, as in to-visit.")
     return editor.save(note.edited(with_app_properties(editor.parse(note.path, note.text), set, unset, dialect)))
 

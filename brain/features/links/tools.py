@@ -107,8 +107,8 @@ def find_broken_links(vault: Reader, filters: Filters) -> Json:
 
     if not broken:
         vault.found_nothing()
-    elif graph.settings.app == "logseq":
-        vault.warn("Logseq makes a page's file only once it has text, so a link to a missing note may be meant.")
+    elif warning := graph.settings.dialect.missing_page_warning:
+        vault.warn(warning)
     rows = vault.page.take("links", broken, row, lambda each: (each.source.path, each.link.target, each.link.part))
     return {"links": rows, "total": len(broken)}
 

@@ -16,6 +16,7 @@ from brain.framework.failures import as_error
 from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import owner_call
+from indexer.apps.known import pack_dialect
 from indexer.attachments.kinds import is_base
 from indexer.attachments.limits import MB
 from indexer.attachments.source import Unreadable, opened
@@ -105,7 +106,11 @@ def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: boo
         about = {"path": entry.path, "title": entry.title, "mtime": entry.mtime, "problem": entry.problem}
         if not entry.is_note:
             return about
-        note = {"revision": entry.revision, "dialect": entry.dialect, "flowing": vault.view.settings.strict_line_breaks}
+        note = {
+            "revision": entry.revision,
+            "dialect": pack_dialect(entry.dialect),
+            "flowing": vault.view.settings.strict_line_breaks,
+        }
         return about | note | {"text": vault.whole_text(entry).text}
 
 

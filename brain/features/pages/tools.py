@@ -172,9 +172,8 @@ def _linked(editor: Editor, parent: NoteFile, child: str) -> Step:
     forms = {"shortest": child.rpartition("/")[2] if is_unique else child, "relative": nearby, "absolute": child}
     path = forms[settings.link_format]
     target = without_suffix(path)
-    pieces = [target] if target == name else [name, target] if settings.app == "dendron" else [target, name]
     link = f"[{name}]({_NOT_IN_ADDRESS.sub(lambda found: quote(found[0]), path)})"
-    link = link if settings.markdown_links else f"[[{'|'.join(pieces)}]]"
+    link = link if settings.markdown_links else settings.dialect.wikilink(target, name)
     if [found.target for found in editor.parse(parent.path, link).links] in ([target], [path]):
         with suppress(BrainError):
             return parent.edited(appended(note, link))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from brain.edits.logseq import with_app_properties
+from brain.edits.outlines import with_app_properties
 from brain.framework.receivers.editor import Editor
 from indexer.notes.dialect import Dialect
-from indexer.notes.logseq import page_name
 from indexer.notes.names import fold, folder_of, is_note, name_of, without_suffix
 from indexer.view.view import View
 
@@ -17,7 +16,7 @@ def nested_by_name(editor: Editor, source: str, target: str) -> dict[str, str]:
         return {}
     with editor.vault(synced=True) as vault:
         notes = vault.view.notes
-    tag = fold(page_name(source, dialect)).removeprefix("tags.")
+    tag = fold(dialect.page_name(source)).removeprefix("tags.")
     if name_of(source) != name_of(target) and any(tag in note.tags for note in notes):
         editor.warn("This page is also a tag, which keeps its name. rename_tag would rename that.")
     old, new = (without_suffix(path) + dialect.page_level for path in (source, target))
@@ -30,7 +29,7 @@ def nested_by_name(editor: Editor, source: str, target: str) -> dict[str, str]:
 def retitled(editor: Editor, old: str, new: str, text: str) -> str:
     """In Logseq a `title` is the page's name, so one that repeats the file's name follows it."""
     dialect = editor.settings.dialect
-    if dialect.app != "logseq" or not is_note(old) or (name := page_name(new, dialect)) == page_name(old, dialect):
+    if not dialect.links_by_title or not is_note(old) or (name := dialect.page_name(new)) == dialect.page_name(old):
         return text
     if not (note := editor.parse(old, text)).frontmatter.values("title"):
         return text
@@ -43,19 +42,18 @@ def retitled(editor: Editor, old: str, new: str, text: str) -> str:
 def new_targets(view: View, moves: dict[str, str]) -> dict[str, str]:
     """For the folded targets that name no file: Logseq's `[[a/b]]` for `a___b.md`, and Dendron's `![[a.*]]`."""
     dialect = view.settings.dialect
-    if dialect.app == "dendron":
+    if not dialect.links_by_title:
         # The first move is that of the ancestor, whose own parent stays.
-        parents = [[name_of(end).rpartition(".")[0] for end in ends] for ends in list(moves.items())[1:]]
-        return {fold(f"{old}.*"): f"{new}.*" for old, new in parents if old != new}
-    pages = filter(None, map(view.get, moves)) if dialect.app == "logseq" else ()
+        return dialect.moved_wildcards(dict(list(moves.items())[1:]))
+    pages = filter(None, map(view.get, moves))
     named = {page.path: page.title for page in pages if page.is_note and _repeats_name(page.title, page.path, dialect)}
     return {
         fold(title): new
         for old, title in named.items()
-        if (new := page_name(moves[old], dialect)) != page_name(old, dialect)
+        if (new := dialect.page_name(moves[old])) != dialect.page_name(old)
         and (title, new) != (name_of(old), name_of(moves[old]))
     }
 
 
 def _repeats_name(title: str, path: str, dialect: Dialect) -> bool:
-    return fold(title) == fold(page_name(path, dialect))
+    return fold(title) == fold(dialect.page_name(path))

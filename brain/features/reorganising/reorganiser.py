@@ -13,13 +13,14 @@ from brain.access.folders import rule_key
 from brain.access.paths import denied
 from brain.base.errors import BrainError, Code
 from brain.edits.bases import base_blocks
-from brain.edits.links import BOOKMARKS, HTML_ADDRESS, address
+from brain.edits.links import HTML_ADDRESS, address
 from brain.edits.text import encoded
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.files import is_os_metadata
 from brain.framework.receivers.followers import Followers, Obstacle, Rewrite, Unwritable
 from brain.history import disk
 from brain.history.plan import Step
+from indexer.apps.known import BOOKMARKS
 from indexer.attachments.kinds import is_base
 from indexer.base import limits
 from indexer.links.resolver import link_name

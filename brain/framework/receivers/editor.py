@@ -13,7 +13,6 @@ from typing import Self
 from brain.access.rights import Reach
 from brain.base.envelope import listed
 from brain.base.errors import BrainError, Code, Json
-from brain.edits.links import BOOKMARKS
 from brain.framework.receivers.base import Receiver
 from brain.framework.receivers.files import Files, is_os_metadata
 from brain.framework.receivers.followers import Followers
@@ -24,8 +23,9 @@ from brain.framework.safeguards import Safeguards
 from brain.framework.services import Services
 from brain.history import changes, disk, keys
 from brain.history.plan import Plan, Step, action_of
+from indexer.apps.known import BOOKMARKS
+from indexer.apps.settings import AppSettings
 from indexer.base.errors import Damaged
-from indexer.disk.app_settings import AppSettings
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.names import is_note, lineage
@@ -113,8 +113,8 @@ class Editor(Receiver):
         if not from_template:
             self.seen.wrote(step)
         self.check_name_is_new(path)
-        if self.settings.app == "dendron" and "id" not in read_frontmatter(text).properties:
-            self.warn("Dendron needs the properties id and title. Add them with update_properties.")
+        if warning := self.settings.dialect.new_note_warning(read_frontmatter(text).properties):
+            self.warn(warning)
         return self.save(step, created=True)
 
     def check_name_is_new(self, path: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from rapidfuzz import fuzz, process
 
 from brain.base.errors import BrainError, Code
-from indexer.notes.links import split_wikilink
+from indexer.notes.dialect import PLAIN
 from indexer.notes.names import fold, fold_loosely, folder_of, is_note, lineage, name_of, without_suffix
 from indexer.records import Entry
 from indexer.view.view import View
@@ -81,5 +81,5 @@ def link_target(reference: str) -> str:
     """What `[[Note#Heading|label]]` points at. Any other text is returned as it is."""
     text = reference.strip()
     if text.removeprefix("!").startswith("[[") and text.endswith("]]"):
-        return split_wikilink(text.removeprefix("!")[2:-2]).target or text
+        return PLAIN.split_wikilink(text.removeprefix("!")[2:-2]).target or text
     return text

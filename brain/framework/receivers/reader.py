@@ -16,9 +16,9 @@ from brain.framework.conditions import doubts
 from brain.framework.coverage import Coverage, told
 from brain.framework.receivers import names
 from brain.framework.receivers.base import Receiver
-from brain.framework.receivers.bookmarks import read_bookmarks
 from brain.framework.request import Request
 from brain.framework.services import Services
+from indexer.apps.known import read_bookmarks
 from indexer.base.problems import ProblemKind
 from indexer.filters import as_prefix
 from indexer.notes.names import NOTE_SUFFIX, fold, lineage

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from indexer.attachments.kinds import kind_of
-from indexer.notes.links import split_wikilink
+from indexer.notes.dialect import PLAIN
 
 Element = list[Any]
 Node = str | Element
@@ -38,7 +38,7 @@ def link(address: str, *, wiki: bool = False, embed: bool = False) -> Element:
         attributes = {"class": "remote"} if embed else {}
         return ["a", attributes | {"href": address}] if _SAFE_URL.fullmatch(address) else ["span", attributes]
     if wiki:
-        target, heading, _ = split_wikilink(address)
+        target, heading, _ = PLAIN.split_wikilink(address)
     else:
         target, _, heading = map(unquote, address.partition("#"))
     tag = "a" if not embed else "img" if kind_of(target) == "image" else "embed"

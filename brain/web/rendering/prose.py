@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 
 from brain.web.rendering.nodes import Element, Node, link
-from indexer.notes.links import split_wikilink
-from indexer.notes.parse import TAG, tag_name
+from indexer.notes.dialect import PLAIN
+from indexer.notes.parse import tag_name
 
 _URL = r"(?P<url>\bhttps?://[^\s<>]{0,2000}[^\s<>.,;:!?)'\"])"
 _IN_PROSE = re.compile(
-    rf"==(?P<mark>[^=\s][^=]{{0,500}})==|\^\[(?P<aside>[^\[\]]{{1,2000}})\]|(?P<tag>{TAG.pattern})|{_URL}"
+    rf"==(?P<mark>[^=\s][^=]{{0,500}})==|\^\[(?P<aside>[^\[\]]{{1,2000}})\]|(?P<tag>{PLAIN.tag_pattern.pattern})|{_URL}"
 )
 _IN_VALUES = re.compile(
     rf"!?\[\[(?P<wiki>[^\[\]\n]{{1,1000}})\]\]|\[(?P<label>[^\[\]\n]{{1,500}})\]\((?P<address>[^\s()]{{1,2000}})\)|{_URL}"
@@ -33,7 +33,7 @@ def value_nodes(name: str, value: object) -> list[Node]:
     if not isinstance(value, str):
         return [] if value is None else [json.dumps(value, ensure_ascii=False)]
     if name.lower() in ("tag", "tags", "file.tags") and (tag := tag_name("#" + value.removeprefix("#"))):
-        return [["a", {"tag": tag}, value]] if TAG.fullmatch("#" + value.removeprefix("#")) else [value]
+        return [["a", {"tag": tag}, value]] if PLAIN.tag_pattern.fullmatch("#" + value.removeprefix("#")) else [value]
     return list(_split(_IN_VALUES, value))
 
 
@@ -58,7 +58,7 @@ def _element(found: dict[str, str]) -> Element | None:
         case {"aside": text}:
             return ["small", {"class": "aside"}, *decorated([text])]
         case {"wiki": inner}:
-            return [*link(inner, wiki=True), split_wikilink(inner).label or inner]
+            return [*link(inner, wiki=True), PLAIN.split_wikilink(inner).label or inner]
         case {"label": label, "address": address}:
             return [*link(address), label]
     return ["a", {"tag": tag}, found["tag"]] if (tag := tag_name(found["tag"])) else None

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Set
 from datetime import datetime, time, tzinfo
 
 from indexer.filters import Filters, as_prefix, has_tag
-from indexer.notes.links import split_wikilink
+from indexer.notes.dialect import PLAIN
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.queries import gaps
 from indexer.queries.bases.functions import Functions, flat
@@ -77,7 +77,7 @@ class Vault:
         if isinstance(value, Link):
             return Link(value.target, value.entry, text_of(label) or value.label)
         text = text_of(value)
-        target, _, own = split_wikilink(inner[1]) if (inner := _ONE_LINK.fullmatch(text)) else (text, "", "")
+        target, _, own = PLAIN.split_wikilink(inner[1]) if (inner := _ONE_LINK.fullmatch(text)) else (text, "", "")
         return Link(target, self.files.resolve(target, source.path), text_of(label) or own)
 
     def file(self, value: Value, source: Entry) -> Entry | None:

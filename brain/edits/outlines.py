@@ -11,7 +11,7 @@ from brain.edits.properties import with_properties
 from brain.edits.text import Edit, line_end, line_start, next_line, splice, with_lf
 from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import read_frontmatter, texts
-from indexer.notes.inline_fields import LOGSEQ_LISTS, PAGE_PROPERTIES
+from indexer.notes.inline_fields import LIST_PROPERTIES, PAGE_PROPERTIES
 from indexer.notes.lines import with_newlines
 from indexer.notes.names import fold
 from indexer.notes.parse import Note
@@ -29,7 +29,7 @@ def as_block(content: str) -> str:
 
 def with_app_properties(note: Note, values: Json, unset: Sequence[str], dialect: Dialect) -> str:
     """The note with those properties set and unset, in the form in which its app reads them."""
-    if dialect.app != "logseq":
+    if not dialect.has_page_properties:
         return with_properties(note.text, values, unset)
     front, text = read_frontmatter(note.text), note.text
     block = PAGE_PROPERTIES.match(with_newlines(text), front.body_start)
@@ -74,7 +74,7 @@ def _without(text: str, fields: list[re.Match[str]], removed: list[re.Match[str]
 
 def _value(key: str, value: object) -> str:
     """Apart from tags and aliases, Logseq takes only links for the items of a list."""
-    items, is_listed = texts(value), key in LOGSEQ_LISTS
+    items, is_listed = texts(value), key in LIST_PROPERTIES
     if isinstance(value, list) and not is_listed:
         items = [item if link_in(item) else f"[[{item}]]" for item in items]
     splits = is_listed and isinstance(value, list) and any("," in item for item in items)

@@ -1,0 +1,65 @@
+"""The table of apps, and the questions that concern all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from indexer.apps.app import App, AppFiles
+from indexer.apps.dendron import Dendron
+from indexer.apps.logseq import Logseq
+from indexer.apps.obsidian import Obsidian
+from indexer.apps.settings import AppSettings
+from indexer.notes.dialect import Dialect
+
+APPS: tuple[type[App], ...] = (Logseq, Dendron, Obsidian)
+"""Obsidian is last, as people also open other apps' vaults in it."""
+APP_MARKERS = tuple(marker for app in APPS for marker in app.markers)
+SETTINGS_FILES = tuple(name for app in APPS for name in app.settings_files)
+BOOKMARKS = Obsidian.bookmarks_file
+"""The paths in this file follow a move."""
+
+
+def app_of(files: AppFiles) -> type[App]:
+    """A vault that has changed apps keeps the old app's first pages, so those count only if it has no config."""
+    configured = (app for app in APPS if files.has(app.config))
+    recognised = (app for app in APPS if app.has_first_pages(files))
+    return next(configured, None) or next(recognised, Obsidian)
+
+
+def read_settings(files: AppFiles) -> AppSettings:
+    """Obsidian's settings hold in every vault, and the vault's own app adds to them."""
+    app = app_of(files)
+    settings = Obsidian.read_settings(files, AppSettings())
+    if app is not Obsidian:
+        settings = app.read_settings(files, settings)
+    return replace(settings, app=app, backup_folder=app.backup_folder)
+
+
+def read_bookmarks(root: Path, warn: Callable[[str], None]) -> set[str]:
+    """Return the folded paths of the files and folders that are bookmarked in any app."""
+    return {path for app in APPS for path in app.read_bookmarks(root, warn)}
+
+
+def backup_folders(folders: Iterable[str], settings: AppSettings, has_file: Callable[[str], object]) -> Iterator[str]:
+    """Yield the folders that hold an app's old copies of notes, at the root or in a vault further down."""
+    configs = {app.backup_folder: app.config for app in APPS if app.backup_folder}
+    for folder in folders:
+        name = folder.rpartition("/")[2]
+        if name in configs and (
+            folder == settings.backup_folder or has_file(folder.removesuffix(name) + configs[name])
+        ):
+            yield folder
+
+
+def pack_dialect(dialect: Dialect) -> tuple[str, str, str]:
+    """Return the form in which a dialect is stored and sent. `unpack_dialect` takes it as its arguments."""
+    return dialect.name, dialect.daily_format, dialect.journal_title
+
+
+@cache
+def unpack_dialect(name: str, daily_format: str, journal_title: str) -> Dialect:
+    app = next((app for app in APPS if app.name == name), Dialect)
+    return app(daily_format, journal_title)

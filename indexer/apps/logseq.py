@@ -1,0 +1,100 @@
+"""Logseq: a page is an outline of blocks, and links know it by its title."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from datetime import datetime, time
+from types import MappingProxyType
+from urllib.parse import unquote
+
+from indexer.apps.app import App, AppFiles
+from indexer.apps.settings import ISO_DAY, MOST_FILTERS, AppSettings, clean_path
+from indexer.base.patterns import literal
+from indexer.notes.moment import FORMAT_CHARS, format_moment, parse_day
+from indexer.notes.names import name_of
+
+_FIRST_PAGE = "pages/contents.md"
+_INDENT = re.compile(r"(?m)^\t+")
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|;.*')
+_JAVA_TOKENS = {"yyyy": "YYYY", "yy": "YY", "dd": "DD", "do": "Do", "d": "D", "EEEE": "dddd", "EEE": "ddd", "E": "ddd"}
+
+
+class Logseq(App):
+    name = "logseq"
+    config = "logseq/config.edn"
+    markers = (config,)
+    settings_files = (config, _FIRST_PAGE)
+    backup_folder = "logseq"
+
+    is_outline = True
+    has_percent_comments = False
+    task_keywords = MappingProxyType(
+        {
+            **dict.fromkeys(("TODO", "LATER", "WAITING", "WAIT"), " "),
+            **dict.fromkeys(("DOING", "NOW", "IN-PROGRESS"), "/"),
+            **dict.fromkeys(("CANCELED", "CANCELLED"), "-"),
+            "DONE": "x",
+        }
+    )
+    page_level = "___"
+    has_page_properties = True
+    links_by_title = True
+    bracketed_tag_pattern = re.compile(r"#(?<![^\s]#)\[\[([^\[\]\n\x00]{1,200})\]\]")
+    tags_hold_spaces = True
+    tags_are_links = True
+    block_reference = re.compile(rf"\(\(({_UUID})\)\)")
+    block_id_property = re.compile(rf"(?m)^[ \t]*+(?:- )?id:: *({_UUID})")
+    missing_page_warning = "Logseq makes a page's file only once it has text, so a link to a missing note may be meant."
+
+    def as_commonmark(self, source: str) -> str:
+        """Without this, a block that is indented under a heading would be code."""
+        return _INDENT.sub(lambda tabs: "\n" * len(tabs[0]), source)
+
+    def page_name(self, path: str) -> str:
+        """The file `a___b.md` is the page `a/b`, and a journal's name is its day in words."""
+        name = name_of(path)
+        if self.journal_title and (day := parse_day(name, self.daily_format or ISO_DAY)):
+            return format_moment(datetime.combine(day, time(12)), self.journal_title)
+        return unquote(name.replace(self.page_level, "/"))
+
+    def linked_name(self, target: str) -> str:
+        """A slash parts namespaces, which belong to the name."""
+        return target
+
+    @classmethod
+    def has_first_pages(cls, files: AppFiles) -> bool:
+        return files.has(_FIRST_PAGE) and files.has("journals")
+
+    @classmethod
+    def read_settings(cls, files: AppFiles, settings: AppSettings) -> AppSettings:
+        config = _STRING_OR_COMMENT.sub(lambda found: found[1] or "", files.text(cls.config))
+        hidden = [f"/^{literal(path)}(/|$)/" for path in _hidden_paths(config)[:MOST_FILTERS]]
+        settings = replace(
+            settings,
+            excluded=(*settings.excluded, f"{cls.backup_folder}/", *hidden),
+            journal_title=_in_moment(_setting(config, "journal/page-title-format", "MMM do, yyyy")),
+        )
+        if settings.has_daily_settings:
+            return settings
+        return replace(
+            settings,
+            daily_folder=clean_path(_setting(config, "journals-directory", "journals")),
+            daily_format=_in_moment(_setting(config, "journal/file-name-format", "yyyy_MM_dd")),
+        )
+
+
+def _setting(config: str, key: str, default: str) -> str:
+    found = re.search(rf':{key}\s+"([^"\n]+)"', config)
+    return found[1][:FORMAT_CHARS] if found else default
+
+
+def _hidden_paths(config: str) -> list[str]:
+    hidden = re.search(r":hidden\s+\[([^\[\]]*)\]", config)
+    written = re.findall(r'"([^"]+)"', hidden[1]) if hidden else []
+    return list(filter(None, map(clean_path, written)))
+
+
+def _in_moment(java_format: str) -> str:
+    return re.sub("|".join(_JAVA_TOKENS), lambda token: _JAVA_TOKENS[token[0]], java_format)
