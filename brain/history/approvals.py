@@ -1,4 +1,4 @@
-"""Approvals: the owner's consent to one call, on files as they stood, once."""
+"""Approvals. Each is the owner's consent to make one call once, on the files as they stood."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _REFUSALS = {
 
 @dataclass(frozen=True, slots=True)
 class Payload:
-    """All that an approval holds for."""
+    """What an approval covers: the call, and the state of its files."""
 
     tool: str
     arguments: Json
@@ -42,6 +42,8 @@ class Payload:
 
 @dataclass(frozen=True, slots=True)
 class Approval:
+    """One request for approval, and its status."""
+
     id: str
     at: float
     expires: float
@@ -58,10 +60,14 @@ class Approval:
 
 
 class Required(BrainError):
+    """The error that tells an agent to get the owner's approval."""
+
     def __init__(self, approval: Approval, command: Callable[..., str], reason: str = "") -> None:
-        """`command` spells a command of the owner's for this vault."""
-        step = f"Ask the owner to run `{command('approve', approval.id)}` in a terminal, then repeat"
-        step = "They have given it: repeat" if approval.status == "approved" else step
+        """`command` builds the command line that the owner would type for this vault."""
+        if approval.status == "approved":
+            step = "They have given it: repeat"
+        else:
+            step = f"Ask the owner to run `{command('approve', approval.id)}` in a terminal, then repeat"
         message = f"{reason} This needs the owner's approval. {step} this call with that approval_id.".lstrip()
         super().__init__(Code.APPROVAL_REQUIRED, message, **approval.summary())
 
@@ -87,9 +93,11 @@ def request(db: Connection, payload: Payload, caller: str) -> Approval:
 
 
 def find(db: Connection, approval_id: str, missing: Code = Code.NOT_FOUND) -> Approval:
-    if row := db.execute("SELECT * FROM approvals WHERE id = ?", (approval_id.strip().lower(),)).fetchone():
-        return _approval(row)
-    raise BrainError(missing, "No approval has that id in this vault. Check the id and the vault, or ask anew.")
+    """The approval with this id. If there is none, raises an error with the code `missing`."""
+    row = db.execute("SELECT * FROM approvals WHERE id = ?", (approval_id.strip().lower(),)).fetchone()
+    if row is None:
+        raise BrainError(missing, "No approval has that id in this vault. Check the id and the vault, or ask anew.")
+    return _approval(row)
 
 
 def pending(db: Connection) -> list[Approval]:
@@ -100,14 +108,15 @@ def pending(db: Connection) -> list[Approval]:
 def decide(db: Connection, approval_id: str, status: str) -> None:
     """Approve a pending request, or reject one that has not been used."""
     approval = find(db, approval_id)
-    if approval.status != "pending" and (approval.status, status) != ("approved", "rejected"):
+    withdraws = approval.status == "approved" and status == "rejected"
+    if approval.status != "pending" and not withdraws:
         raise BrainError(Code.APPROVAL_INVALID, f"That request is already {approval.status}. See `brain approvals`.")
     expires = time.time() + VALID_SECONDS
     db.execute("UPDATE approvals SET status = ?, expires = ? WHERE id = ?", (status, expires, approval.id))
 
 
 def check(db: Connection, approval_id: str, payload: Payload, command: Callable[..., str]) -> Approval:
-    """Raise the reason, if there is one, why the approval does not cover the payload."""
+    """Return the approval if it covers the payload. Otherwise raise an error that says why not."""
     approval = find(db, approval_id, Code.APPROVAL_INVALID)
     if (approval.payload.tool, approval.payload.arguments) != (payload.tool, payload.arguments):
         message = "That approval is for other arguments. Repeat them exactly, or leave out approval_id to ask anew."
@@ -123,16 +132,17 @@ def check(db: Connection, approval_id: str, payload: Payload, command: Callable[
 
 
 def spend(db: Connection, approval: Approval, change_id: str) -> None:
-    """`approval` must come from `check`, in this transaction."""
+    """Record that a change used the approval, which must come from `check` in this transaction."""
     db.execute("UPDATE approvals SET status = 'used', change = ? WHERE id = ?", (change_id, approval.id))
 
 
 def refund(db: Connection, change_id: str) -> None:
-    """The change was not made, so its approval still holds."""
+    """Make an approval usable again, because its change was not made."""
     db.execute("UPDATE approvals SET status = 'approved', change = NULL WHERE change = ?", (change_id,))
 
 
 def _approval(row: Row) -> Approval:
     lapsed = row["status"] in ("pending", "approved") and row["expires"] <= time.time()
     status = "expired" if lapsed else row["status"]
-    return Approval(row["id"], row["at"], row["expires"], row["caller"], status, Payload(**json.loads(row["payload"])))
+    payload = Payload(**json.loads(row["payload"]))
+    return Approval(row["id"], row["at"], row["expires"], row["caller"], status, payload)

@@ -14,15 +14,16 @@ from indexer.base.files import retry_while_in_use
 
 _UNSUPPORTED = {errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM}
 _CURRENT_FOLDER = -100  # AT_FDCWD
-_COPIES = 3
-_KEEP, _SWAP = (4, 2) if sys.platform == "darwin" else (1, 2)
+_COPY_ATTEMPTS = 3
+_NO_REPLACE = 4 if sys.platform == "darwin" else 1  # RENAME_EXCL on macOS, RENAME_NOREPLACE on Linux
+_SWAP = 2  # RENAME_SWAP on macOS, RENAME_EXCHANGE on Linux
 
 
 def rename_new(source: Path, target: Path) -> None:
     """Rename, but raise FileExistsError rather than replace another file."""
     if _is_respelling(source, target):
         retry_while_in_use(os.rename, source, target)
-    elif not _native(source, target, _KEEP):
+    elif not _native(source, target, _NO_REPLACE):
         if os.path.lexists(target):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
         retry_while_in_use(os.rename, source, target)
@@ -46,8 +47,9 @@ def _aside(spare: Path) -> Path:
 
 
 def _displace(spare: Path, target: Path) -> None:
+    """Exchange without the system's help: link or copy the target aside, then replace it if it is unchanged."""
     aside = _aside(spare)
-    for _ in range(_COPIES):
+    for _ in range(_COPY_ATTEMPTS):
         aside.unlink(missing_ok=True)
         before = _identity(target)
         try:
@@ -71,6 +73,7 @@ def is_listed(path: Path) -> bool:
 
 
 def _is_respelling(source: Path, target: Path) -> bool:
+    """Whether the two paths are spellings of one file, as on a disk that ignores letter case."""
     return target.exists() and target.samefile(source) and not is_listed(target)
 
 
@@ -80,14 +83,18 @@ def _system() -> ctypes.CDLL | None:
 
 
 def _native(source: Path, target: Path, flag: int) -> bool:
-    """False if this system, or this file system, has no such rename."""
-    old, new = os.fsencode(source), os.fsencode(target)
+    """Rename with the system's own call and flag. Returns False if the system or file system lacks it."""
+    old = os.fsencode(source)
+    new = os.fsencode(target)
     if rename := getattr(_system(), "renameat2", None):
         failed = rename(_CURRENT_FOLDER, old, _CURRENT_FOLDER, new, flag)
     elif rename := getattr(_system(), "renamex_np", None):
         failed = rename(old, new, flag)
     else:
         return False
-    if failed and (code := ctypes.get_errno()) not in _UNSUPPORTED:
-        raise OSError(code, os.strerror(code))
-    return not failed
+    if not failed:
+        return True
+    code = ctypes.get_errno()
+    if code in _UNSUPPORTED:
+        return False
+    raise OSError(code, os.strerror(code))

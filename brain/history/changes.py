@@ -6,7 +6,7 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,15 +25,14 @@ KEPT_DAYS = 30
 MOST_BYTES = 1024**3
 DAY = 24 * 3600
 _CLOCK_STEP = 2  # seconds, on the coarsest file system
-_SIZES = ("page_count", "freelist_count", "page_size")
-# Undos of a change, and undos of those, take it back and make it again by turns. The latest says how it stands.
-_LAST_TURN = """
-WITH RECURSIVE turns(id, number, takes_back) AS (
+# Undos of a change, and undos of those, alternately take it back and make it again. The latest says how it stands.
+_LATEST_UNDO = """
+WITH RECURSIVE undos(id, number, takes_back) AS (
     SELECT id, number, 1 FROM changes WHERE undoes = ?
     UNION ALL
-    SELECT changes.id, changes.number, NOT takes_back FROM changes JOIN turns ON changes.undoes = turns.id
+    SELECT changes.id, changes.number, NOT takes_back FROM changes JOIN undos ON changes.undoes = undos.id
 )
-SELECT id, takes_back FROM turns ORDER BY number DESC LIMIT 1
+SELECT id, takes_back FROM undos ORDER BY number DESC LIMIT 1
 """
 
 
@@ -43,7 +42,7 @@ def digest(data: bytes) -> bytes:
 
 @dataclass(frozen=True, slots=True)
 class FileRecord:
-    """A step as it is stored: with hashes in place of the two versions."""
+    """A step as it is stored, with hashes and a patch in place of the file's two versions."""
 
     source: str | None
     target: str | None
@@ -51,13 +50,13 @@ class FileRecord:
     after: bytes
     mode: int | None
     packed: bytes
-    """Empty for a file that was only carried."""
+    """The compressed patch. It is empty for a file that was only carried: moved, with its bytes unread."""
     modified: int | None = None
     created: int | None = None
 
     @property
     def dates(self) -> Dates | None:
-        """Those that the change found. None for a new file, and in a history of version 1."""
+        """The file's dates before the change. None for a new file, and in a history of version 1."""
         return None if self.modified is None else Dates(self.modified, self.created)
 
     @property
@@ -82,15 +81,19 @@ class FileRecord:
         return _verified(self.patch.backward(present), self.before)
 
     def texts_to_write(self, root: Path) -> list[bytes]:
-        """Both versions, if the file is still as this step found it."""
+        """The file's bytes before and after this step. Empty unless the file is still as the step found it."""
         if self.carried:
             return []
-        places = (disk.read(root / path) for path in (self.source, self.target) if path) if self.source else [b""]
-        found = next((data for data in places if data is not None and digest(data) == self.before), None)
-        return [] if found is None else [found, self.redo(found)]
+        versions: Iterable[bytes | None] = [b""]
+        if self.source:
+            versions = (disk.read(root / path) for path in (self.source, self.target) if path)
+        for data in versions:
+            if data is not None and digest(data) == self.before:
+                return [data, self.redo(data)]
+        return []
 
     def as_left(self, root: Path) -> bytes | None:
-        """The file's bytes (none, once deleted) if it is still as this step left it, else None."""
+        """The file's bytes if it is still as this step left it, else None. A deleted file's bytes are empty."""
         if self.source and self.source != self.target and is_listed(root / self.source):
             return None
         present = disk.read(root / self.target, carried=self.carried) if self.target else b""
@@ -99,6 +102,8 @@ class FileRecord:
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One recorded change to the vault, with a record for each of its files."""
+
     id: str
     at: float
     caller: str
@@ -106,14 +111,14 @@ class Change:
     state: str
     undoes: str | None
     undone_by: str | None
-    """None too once that undo has itself been undone."""
+    """The id of the undo that took it back. None again once that undo has itself been undone."""
     made: list[str]
     pruned: list[str]
     files: list[FileRecord]
     landmarks: dict[str, Landmark]
 
     def returning_to(self, folders: Mapping[str, str]) -> Change:
-        """The change as if the files that it took out of those folders had come from where the folders are now."""
+        """A copy whose undo returns files to renamed folders. `folders` maps each old path to the present one."""
 
         def moved(file: FileRecord) -> FileRecord:
             folder, _, name = (file.source or "").rpartition("/")
@@ -124,18 +129,25 @@ class Change:
 
     @property
     def paths(self) -> list[str]:
-        """Its files, or its folders if it has no files."""
+        """The paths of the change's files, or of its folders if it has no files."""
         ends = (path for file in self.files for path in (file.source, file.target) if path)
         return list(dict.fromkeys(ends)) or [*self.made, *self.pruned]
 
     def changed_since(self, root: Path) -> list[str]:
+        """The paths that are not as this change left them."""
         if self.files:
             return [file.path for file in self.files if file.as_left(root) is None]
-        own = {root / name for name in self.made}
-        filled = [name for name in self.made if not (root / name).is_dir() or {*(root / name).iterdir()} - own]
-        return filled + [name for name in self.pruned if (root / name).exists()]
+        made = {root / name for name in self.made}
+
+        def is_gone_or_filled(folder: Path) -> bool:
+            return not folder.is_dir() or not made.issuperset(folder.iterdir())
+
+        changed = [name for name in self.made if is_gone_or_filled(root / name)]
+        returned = [name for name in self.pruned if (root / name).exists()]
+        return changed + returned
 
     def came_after(self, mtime: float) -> bool:
+        """Whether the change was made clearly later than this modification time, in seconds."""
         return mtime < self.at - _CLOCK_STEP
 
     def reversal(self, root: Path) -> Plan:
@@ -151,7 +163,8 @@ class Change:
             )
         steps = []
         for file in self.files:
-            if (present := file.as_left(root)) is None:
+            present = file.as_left(root)
+            if present is None:
                 raise disk.WriteConflict(file.path)
             # Where no dates are stored: a file that is older than its change kept its date then.
             kept = bool(file.target) and self.came_after((root / file.path).stat().st_mtime)
@@ -166,20 +179,26 @@ def new_id() -> str:
 
 def record(db: Connection, root: Path, change_id: str, plan: Plan, made: list[str], *, caller: str, tool: str) -> None:
     """Add a pending change. `made` are the folders that it creates."""
-    folders = map(json.dumps, (made, plan.prune, landmarks_of(root, plan)))
+    folders = [json.dumps(made), json.dumps(plan.prune), json.dumps(landmarks_of(root, plan))]
     number = db.execute(
         "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, 'pending', ?, ?, ?, ?)",
         (change_id, time.time(), caller, tool, plan.undoes, *folders),
     ).lastrowid
     _add_files(db, root, number, plan.steps)
-    pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in _SIZES)
     # Dropping old changes to make room would let a runaway agent erase the way back from its own work.
-    if (pages - free) * size > MOST_BYTES and not plan.undoes:
+    if _used_bytes(db) > MOST_BYTES and not plan.undoes:
         raise BrainError(
             Code.TOO_LARGE,
             "The history is full, so this change could not be undone and was not made. "
             "Ask the owner to run `brain history --forget-older-than DAYS`.",
         )
+
+
+def _used_bytes(db: Connection) -> int:
+    def pragma(name: str) -> int:
+        return int(db.execute(f"PRAGMA {name}").fetchone()[0])
+
+    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size")
 
 
 def amend(db: Connection, root: Path, change_id: str, missed: list[Step], steps: list[Step]) -> None:
@@ -201,7 +220,8 @@ def _add_files(db: Connection, root: Path, number: int | None, steps: list[Step]
             # Applying the step will find a file gone. A date past the year 2262 is too large to store.
             with suppress(OSError):
                 found = dates_of((root / step.source).stat())
-                dates = found if all(abs(date or 0) < 2**63 for date in found) else dates
+                if all(abs(date or 0) < 2**63 for date in found):
+                    dates = found
         db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *dates))
 
 
@@ -211,7 +231,7 @@ def dates_to_restore(db: Connection, change: Change) -> dict[str | None, Dates |
     return {file.source: file.dates for file in _change(db, row).files} if row else {}
 
 
-def mark(db: Connection, change_id: str, state: str) -> None:
+def set_state(db: Connection, change_id: str, state: str) -> None:
     db.execute("UPDATE changes SET state = ? WHERE id = ?", (state, change_id))
 
 
@@ -220,7 +240,10 @@ def drop(db: Connection, change_id: str) -> None:
 
 
 def expire(db: Connection) -> None:
-    """Drop the old changes that have been followed by changes on as many days, which no jump of the clock can fake."""
+    """Drop the changes that are over `KEPT_DAYS` old, if later changes were also made on that many days.
+
+    The second condition keeps a jump of the clock from erasing the history.
+    """
     days = "SELECT MAX(number) AS last FROM changes GROUP BY CAST(at / ? AS INTEGER) ORDER BY last DESC"
     if first_to_go := db.execute(f"{days} LIMIT 1 OFFSET ?", (DAY, KEPT_DAYS)).fetchone():
         old = (first_to_go[0], time.time() - KEPT_DAYS * DAY)
@@ -228,7 +251,7 @@ def expire(db: Connection) -> None:
 
 
 def forget(db: Connection, days: float) -> int:
-    """Drop the changes that are older than that, and return their number."""
+    """Drop the changes that are older than that many days, and return how many there were."""
     return db.execute("DELETE FROM changes WHERE at < ? AND state != 'pending'", (time.time() - days * DAY,)).rowcount
 
 
@@ -242,16 +265,21 @@ def find(db: Connection, change_id: str) -> Change:
 
 def repeated_tool(db: Connection, change: Change) -> str | None:
     """The tool whose work an undo of this change would do again: "" if none, and None if that has been forgotten."""
-    tool, earlier, redoes = change.tool, change.undoes, False
+    tool = change.tool
+    earlier = change.undoes
+    redoes = False
     while earlier:
-        if not (row := db.execute("SELECT tool, undoes FROM changes WHERE id = ?", (earlier,)).fetchone()):
+        row = db.execute("SELECT tool, undoes FROM changes WHERE id = ?", (earlier,)).fetchone()
+        if not row:
             return None
-        tool, earlier, redoes = row["tool"], row["undoes"], not redoes
+        tool = row["tool"]
+        earlier = row["undoes"]
+        redoes = not redoes
     return tool if redoes else ""
 
 
 def written(db: Connection) -> list[tuple[str, str, str]]:
-    """Where each file was, and its path and revision as a change left it, or is about to."""
+    """The old path, new path and new revision of each file that a change wrote, or is about to write."""
     rows = db.execute("SELECT source, target, after FROM files WHERE target NOT NULL")
     return [(source or target, target, after.hex()) for source, target, after in rows]
 
@@ -261,7 +289,7 @@ def pending(db: Connection) -> list[Change]:
 
 
 def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[Change]:
-    """Newest first. With `path`, the changes to that folder, or to that note under any of its earlier names.
+    """The latest changes, newest first. With `path`, those to that folder, or to that note under any earlier name.
 
     Each of the `words` must be in a change's paths, tool, caller or id.
     """
@@ -272,17 +300,18 @@ def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[
             break
         ends = db.execute("SELECT source, target FROM files WHERE change = ?", (row["number"],)).fetchall()
         folded = [(fold(source or target), fold(target or source)) for source, target in ends]
-        told = fold(" ".join([row["id"], row["tool"], row["caller"], *(end for pair in folded for end in pair)]))
-        if not all(word in told for word in fold(words).split()):
+        paths = [end for pair in folded for end in pair]
+        searched = fold(" ".join([row["id"], row["tool"], row["caller"], *paths]))
+        if not all(word in searched for word in fold(words).split()):
             continue
-        if not path or any(is_within(end, place) for pair in folded for end in pair for place in wanted):
+        if not path or any(is_within(end, place) for end in paths for place in wanted):
             changes.append(_change(db, row))
             wanted |= {source for source, target in folded if target in wanted}
     return changes
 
 
 def last_writer(db: Connection, change: Change, root: Path, path: str) -> str | None:
-    """The later change that left a file as it now is. None if something else has been at it since."""
+    """The id of the later change that left a file as it is. None if something else has changed it since."""
     later = (
         "SELECT id FROM changes JOIN files ON change = number WHERE ? IN (source, target) AND state != 'pending' "
         "AND number > (SELECT number FROM changes WHERE id = ?) ORDER BY number DESC"
@@ -297,7 +326,7 @@ def last_writer(db: Connection, change: Change, root: Path, path: str) -> str | 
 
 def _change(db: Connection, row: Row) -> Change:
     files = db.execute("SELECT * FROM files WHERE change = ? ORDER BY rowid", (row["number"],)).fetchall()
-    undo = db.execute(_LAST_TURN, (row["id"],)).fetchone()
+    undo = db.execute(_LATEST_UNDO, (row["id"],)).fetchone()
     landmarks = json.loads(dict(row).get("landmarks") or "{}")
     return Change(
         id=row["id"],

@@ -52,7 +52,7 @@ class Stranded(BrainError):
 
 
 def read(file: Path, *, carried: bool = False) -> bytes | None:
-    """None if there is no regular file there. Of a file that is only `carried`, its fingerprint."""
+    """The file's bytes, or its fingerprint if it is only `carried`. None if there is no regular file there."""
     try:
         with open_regular(file) as opened:
             return fingerprint(opened) if carried else opened.read()
@@ -61,14 +61,15 @@ def read(file: Path, *, carried: bool = False) -> bytes | None:
 
 
 def fingerprint(file: BinaryIO) -> bytes:
-    """A hash of its size and both its ends. A rename loses no byte, so it is enough to know the file again."""
-    start, size = file.read(_SAMPLE_BYTES), os.fstat(file.fileno()).st_size
+    """A hash of the file's size and both its ends. A rename loses no byte, so this is enough to recognise it."""
+    start = file.read(_SAMPLE_BYTES)
+    size = os.fstat(file.fileno()).st_size
     file.seek(max(len(start), size - _SAMPLE_BYTES))
     return hashlib.sha256(b"%d " % size + start + file.read(_SAMPLE_BYTES)).digest()
 
 
 def check_present(root: Path, path: str) -> None:
-    """A note that is only in the cloud still exists, so it can be neither changed nor made anew."""
+    """Refuse a note that is only in the cloud. It still exists, so it can be neither changed nor made anew."""
     if is_evicted(root / path):
         message = "iCloud has taken that file off this disk, so nothing was changed. Ask the owner to download it."
         raise BrainError(Code.IO_ERROR, message, path=path)
@@ -77,7 +78,8 @@ def check_present(root: Path, path: str) -> None:
 def missing_folders(root: Path, plan: Plan) -> list[str]:
     """The folders that the plan has to create, parents first."""
     needed = {*plan.make, *(folder_of(step.target) for step in plan.steps if step.target)}
-    return sorted(name for name in {up for one in needed for up in lineage(one)} if name and not (root / name).is_dir())
+    with_parents = {parent for folder in needed for parent in lineage(folder)}
+    return sorted(folder for folder in with_parents if folder and not (root / folder).is_dir())
 
 
 def prune(root: Path, folders: Iterable[str]) -> list[str]:
@@ -101,6 +103,7 @@ def applied(
     `keep` may then take those files over.
     """
     made: list[str] = []
+    # By each step's path: its hidden file, which holds the new bytes at first and the displaced ones afterwards.
     spares: dict[str, Path] = {}
     reversals: dict[str, list[Callable[[], None]]] = {}
     missed: dict[str, Step] = {}
@@ -108,6 +111,7 @@ def applied(
 
     @contextmanager
     def unless_optional(step: Step) -> Iterator[None]:
+        """Let a conflict fail the whole plan, unless the step can be planned again: then leave only it out."""
         try:
             yield
         except (WriteConflict, InUse, PermissionError):
@@ -132,7 +136,8 @@ def applied(
         if plan.whole:
             _check_vacated(root, plan)
         modes = {folder: (root / folder).stat().st_mode for folder in plan.prune if (root / folder).is_dir()}
-        reversals[""] = [partial(_remake, root / folder, modes[folder]) for folder in prune(root, modes)]
+        pruned = prune(root, modes)
+        reversals[""] = [partial(_remake, root / folder, modes[folder]) for folder in pruned]
         _flush(root, [*plan.paths, *made, *plan.prune])
         displaced = [step for step, _ in replaced if step.path not in missed]
         held = await_writers((spares[step.path], root / step.path) for step in displaced)
@@ -141,10 +146,11 @@ def applied(
                 _check_displaced(step, spares[step.path], held)
         _flush(root, list(missed))
         yield list(missed.values())
-        made, done = [], {step.path for step in displaced} - missed.keys()
+        made = []  # The change stands, so the new folders stay.
+        done = {step.path for step in displaced} - missed.keys()
     except BaseException:
-        for own in reversed(reversals.values()):
-            _reverse(own)
+        for step_reversals in reversed(reversals.values()):
+            _reverse(step_reversals)
         _flush(root, plan.paths)
         raise
     finally:
@@ -158,7 +164,7 @@ def applied(
                     ours = [hashlib.sha256(data).digest() for data in (step.before, step.after)]
                     discard(spares[step.path], root / step.path, ours)
         prune(root, made)
-    prune(root, plan.prune)  # those that held a displaced file
+    prune(root, plan.prune)  # Some could not go earlier, as they held a displaced file.
 
 
 def _reverse(reversals: list[Callable[[], None]]) -> None:
@@ -187,22 +193,23 @@ def _remake(folder: Path, mode: int) -> None:
 
 
 def _make_folders(root: Path, plan: Plan, made: list[str]) -> None:
-    """A folder that takes the place of another is as private as that one was."""
+    """Create the missing folders, and add each to `made`. One that replaces another gets that one's permissions."""
     ends = {(folder_of(step.target), folder_of(step.source)) for step in plan.steps if step.source and step.target}
     vacated = set(plan.prune)
     pairs = (pair for new, old in ends for pair in zip(lineage(new), lineage(old), strict=False))
     # A folder with no file is known by its place: both trees sort alike, below any parents that only one of them has.
-    models = dict(zip(sorted(plan.make, reverse=True), sorted(plan.prune, reverse=True), strict=False))
-    models |= {new: old for new, old in pairs if old in vacated}
+    predecessors = dict(zip(sorted(plan.make, reverse=True), sorted(plan.prune, reverse=True), strict=False))
+    predecessors |= {new: old for new, old in pairs if old in vacated}
     for folder in missing_folders(root, plan):
         (root / folder).mkdir()
         made.append(folder)
-        if folder in models:
+        if folder in predecessors:
             with suppress(OSError):
-                shutil.copymode(root / models[folder], root / folder)
+                shutil.copymode(root / predecessors[folder], root / folder)
 
 
 def _check_displaced(step: Step, spare: Path, held: set[Path]) -> None:
+    """Raise if another program has the displaced file open, or saved it just before it was displaced."""
     if spare in held:
         raise InUse(step.source or step.path)
     if read(spare) != step.before:
@@ -215,6 +222,7 @@ def _flush(root: Path, paths: list[str]) -> None:
 
 
 def _stage(root: Path, step: Step) -> Path:
+    """Write the step's new bytes to a hidden file beside the target, with the right permissions and dates."""
     file = root / step.path
     # A new note is as private as its folder, whichever program happened to start the engine.
     # Its owner may always write it: Windows marks folders read-only to say that they have an icon of their own.
@@ -227,12 +235,16 @@ def _stage(root: Path, step: Step) -> Path:
             metadata.restore(spare, step.dates)
     except OSError as error:
         spare.unlink()
-        raise WriteConflict(step.source or step.path) if isinstance(error, FileNotFoundError) else error from None
+        if isinstance(error, FileNotFoundError):
+            raise WriteConflict(step.source or step.path) from None
+        raise
     return spare
 
 
 def _carry_out(root: Path, step: Step, spares: dict[str, Path], reversals: list[Callable[[], None]]) -> None:
-    file, spare = root / step.path, spares.get(step.path)
+    """Make the renames of one step, and add to `reversals` a function that takes back each."""
+    file = root / step.path
+    spare = spares.get(step.path)
     check_present(root, step.path)
     if step.source and read(root / step.source, carried=step.carried) != step.before:
         raise WriteConflict(step.source)
@@ -254,11 +266,13 @@ def _carry_out(root: Path, step: Step, spares: dict[str, Path], reversals: list[
 
 
 def _withdraw(file: Path, spare: Path, written: bytes) -> None:
+    """Take back a file's creation, unless another program has saved it since."""
     if read(file) == written:
         retry_while_in_use(os.replace, file, spare)
 
 
 def _reinstate(spare: Path, file: Path) -> None:
+    """Take back a file's deletion. If its path has been taken since, it returns as a conflict copy."""
     try:
         rename_new(spare, file)
     except FileExistsError:

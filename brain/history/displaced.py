@@ -26,25 +26,29 @@ MOST_BYTES = 256 * 2**20
 
 
 class _Kept(NamedTuple):
+    """A displaced file, as it was when it was put aside."""
+
     path: str
-    """The note's, in the vault."""
+    """The path of its note in the vault."""
     size: int
     modified: int
     since: float
 
 
 class Displaced:
-    """Used under the write turn."""
+    """The displaced files of one vault. The caller must hold the write lock."""
 
     def __init__(self, root: Path, data: Path, notices: Notices) -> None:
         self._root = root
         self._notices = notices
         self._list_file = data / "displaced.json"
         # A file stays the one that is open only if it is renamed, so a vault on another drive has to hold its own.
-        self._folders = (data / "displaced", root / ".brain-displaced")
+        self._vault_folder = root / ".brain-displaced"
+        self._folders = (data / "displaced", self._vault_folder)
         self._kept: dict[str, _Kept] = {}
         with suppress(BrainError, KeyError, TypeError, AttributeError):
-            self._kept = {name: _Kept(*row) for name, row in (read_own_json(self._list_file) or {})["files"].items()}
+            stored = read_own_json(self._list_file) or {}
+            self._kept = {name: _Kept(*row) for name, row in stored["files"].items()}
 
     def keep(self, files: list[tuple[Path, Step]]) -> None:
         """Take over the files that those steps displaced."""
@@ -65,19 +69,19 @@ class Displaced:
         if not count or not self._root.is_dir():
             return
         room = MOST_BYTES
-        for number, (name, kept) in enumerate(reversed(list(self._kept.items()))):
+        for newer_count, (name, kept) in enumerate(reversed(list(self._kept.items()))):
             room -= kept.size
-            is_due = number >= MOST_FILES or room < 0 or time.time() - kept.since > KEPT_SECONDS
+            is_due = newer_count >= MOST_FILES or room < 0 or time.time() - kept.since > KEPT_SECONDS
             with suppress(OSError):  # It is tried again at the next review.
                 if self._settle(name, kept, is_due=is_due):
                     del self._kept[name]
         if len(self._kept) < count:
             self._save()
             with suppress(OSError):
-                self._folders[1].rmdir()
+                self._vault_folder.rmdir()
 
     def _settle(self, name: str, kept: _Kept, *, is_due: bool) -> bool:
-        """Returns whether the file needs no more watching."""
+        """Rescue the file if it was written to, else remove it if it is due. Returns whether it is dealt with."""
         file = next((folder / name for folder in self._folders if (folder / name).exists()), None)
         if file is None:
             return True
@@ -90,6 +94,7 @@ class Displaced:
         return is_due
 
     def _rescue(self, file: Path, path: str) -> None:
+        """Keep the file as a conflict copy of the note at `path`, and tell the owner."""
         note = self._root / path
         if note.parent.is_dir():
             copy = keep_beside(file, note)

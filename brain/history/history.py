@@ -15,15 +15,19 @@ from brain.history.journal import Journal
 from brain.history.store import Store
 
 WAIT_SECONDS = 45
-_ATTEND_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class History:
+    """The store and journal of one vault, with the write lock and a lock for each idempotency key."""
+
     def __init__(self, root: Path, data: Path) -> None:
-        """Settles an interrupted change. If that fails, it is tried again before each write."""
+        """Open the history and settle any interrupted change. If that fails, each write tries it again."""
         self.store = Store(data)
         self.journal = Journal(root, self.store)
-        self._writing, self._listing, self._closed = threading.Lock(), threading.Lock(), False
+        self._writing = threading.Lock()
+        self._closed = False
+        self._keys_guard = threading.Lock()
         self._keys_in_use: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         with suppress(BrainError):
             self.journal.recover()
@@ -32,7 +36,7 @@ class History:
                     self.journal.forget_old(db)
 
     def problems(self) -> list[str]:
-        """What the owner should know."""
+        """The messages for the owner: recent notices, and changes that could not be finished."""
         try:
             with self.store.transaction() as db:
                 stuck = changes.pending(db) if not self._writing.locked() else []
@@ -63,22 +67,24 @@ class History:
 
     @contextmanager
     def write_lock(self, attend: Callable[[str], None] = lambda progress: None) -> Iterator[None]:
-        """Be the only writer. `attend` is called during the wait and at its end, and may raise."""
+        """Hold the write lock. `attend` is called with progress during the wait and at its end, and may raise."""
         with _held(self._writing, attend):
             if self._closed:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine is stopping; nothing was changed. Try again.")
             yield
 
-    def key_lock(self, key: str, attend: Callable[[str], None] = lambda progress: None) -> AbstractContextManager[None]:
-        """Be the only request with this idempotency key."""
-        with self._listing:
+    def key_lock(
+        self, key: str, attend: Callable[[str], None] = lambda progress: None
+    ) -> AbstractContextManager[None]:
+        """Hold this idempotency key's lock, so that one request with the key runs at a time."""
+        with self._keys_guard:
             return _held(self._keys_in_use.setdefault(key, threading.Lock()), attend)
 
 
 @contextmanager
 def _held(lock: threading.Lock, attend: Callable[[str], None]) -> Iterator[None]:
     deadline = time.monotonic() + WAIT_SECONDS
-    while not lock.acquire(timeout=_ATTEND_SECONDS):
+    while not lock.acquire(timeout=_POLL_SECONDS):
         attend("Waiting for another change to finish")
         if time.monotonic() > deadline:
             raise BrainError(Code.BUSY, "Another change is taking long; this one was not begun. Try again.")

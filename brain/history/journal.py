@@ -25,10 +25,11 @@ _FORGET_SECONDS = 3600
 
 
 class Journal:
-    """Its user must let only one thread in at a time."""
+    """Commits changes so that a crash cannot leave one half made. The caller must hold the write lock."""
 
     def __init__(self, root: Path, store: Store) -> None:
-        self.root, self.store = root, store
+        self.root = root
+        self.store = store
         self.notices = Notices(store.path.parent)
         self.displaced = Displaced(root, store.path.parent, self.notices)
         self._forget_at = 0.0
@@ -44,7 +45,7 @@ class Journal:
         also: Callable[[Connection], None] | None = None,
         amended: Callable[[Connection, list[str]], None] | None = None,
     ) -> None:
-        """Returns once the change and its record are durable. What `also` stores stands or falls with them.
+        """Record and apply a change, durably. What `also` stores stands or falls with it.
 
         If optional steps had to be planned again, `amended` is told which files were left out in the end.
         """
@@ -59,7 +60,7 @@ class Journal:
                 missed = stack.enter_context(self._applied(plan))
                 left_out = self._catch_up(change_id, missed, stack)
                 with self.store.transaction(write=True) as db:
-                    changes.mark(db, change_id, "done")
+                    changes.set_state(db, change_id, "done")
                     if missed and amended:
                         amended(db, left_out)
         except disk.Stranded:
@@ -77,6 +78,7 @@ class Journal:
         return disk.applied(self.root, plan, None if writers.are_noticed() else self.displaced.keep)
 
     def forget_old(self, db: Connection) -> None:
+        """Drop expired changes, at most once an hour."""
         if time.monotonic() >= self._forget_at:
             changes.expire(db)
             self._forget_at = time.monotonic() + _FORGET_SECONDS
@@ -86,15 +88,17 @@ class Journal:
         for attempt in range(_RETRIES + 1):
             if not missed:
                 break
-            steps = [new for step in missed if attempt < _RETRIES and step.again and (new := step.again())]
+            may_retry = attempt < _RETRIES
+            replanned = [step.again() for step in missed if step.again] if may_retry else []
+            steps = [step for step in replanned if step]
             with self.store.transaction(write=True) as db:
                 changes.amend(db, self.root, change_id, missed, steps)
-            if attempt < _RETRIES:
+            if may_retry:
                 missed = stack.enter_context(self._applied(Plan(steps)))
         return [step.path for step in missed]
 
     def recover(self) -> None:
-        """Settle, and clear away what a crash just after the last change would have left."""
+        """Settle pending changes, and clear away what a crash just after the last change would have left."""
         self.settle()
         with self.store.transaction() as db:
             latest = changes.recent(db, 1)
@@ -129,9 +133,9 @@ class Journal:
             return []
         plan = Plan(rest.steps, change.made, change.pruned) if rest.begun else Plan([])
         with self._applied(plan), self.store.transaction(write=True) as db:
-            changes.mark(db, change.id, "interrupted" if rest.foreign else "done")
+            changes.set_state(db, change.id, "interrupted" if rest.foreign else "done")
             if rest.foreign:
-                keys.doubt(db, change.id)
+                keys.forget_reply(db, change.id)
         if rest.foreign:
             self.notices.add(
                 f"Change {change.id} was interrupted, and {len(rest.foreign)} of its files were saved by another "
@@ -149,7 +153,8 @@ class Journal:
         # A file that was being staged or copied holds the start of its text.
         whole = [text for file in change.files for text in file.texts_to_write(self.root)]
         for spare in found:
-            beside = [path for file in change.files if (path := self.root / file.path).parent == spare.parent]
+            notes = (self.root / file.path for file in change.files)
+            beside = [note for note in notes if note.parent == spare.parent]
             note = beside[0] if len(beside) == 1 else spare.with_name("Recovered.md")
             if kept := leftovers.discard(spare, note, digests, whole):
                 self.notices.add(
@@ -178,6 +183,7 @@ class _Remainder:
     """Files that are neither as the change found them nor as it would leave them."""
 
     def add(self, root: Path, file: FileRecord) -> None:
+        """Compare a file with its record, and note the step, if any, that would finish its change."""
         if file.as_left(root) is not None:
             self.begun = True
             return
@@ -186,7 +192,9 @@ class _Remainder:
             if not source or is_listed(root / source):
                 self.foreign.append(file.path)
                 return
-            self.begun, source = True, file.target  # moved, but not yet rewritten
+            # The file has moved, but has not been rewritten yet.
+            self.begun = True
+            source = file.target
         present = disk.read(root / source, carried=file.carried) if source else b""
         if present is not None and digest(present) == file.before:
             after = file.redo(present)

@@ -22,6 +22,8 @@ def fingerprint(*request: object) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Key:
+    """An idempotency key, with the fingerprint of the request that it came with."""
+
     text: str
     request: str
 
@@ -58,9 +60,10 @@ class Key:
 
 
 def release(db: Connection, change_id: str) -> None:
-    """The change was not made, so its key may be used again."""
+    """Free the key of a change that was not made, so that it may be used again."""
     db.execute("DELETE FROM keys WHERE change = ?", (change_id,))
 
 
-def doubt(db: Connection, change_id: str) -> None:
+def forget_reply(db: Connection, change_id: str) -> None:
+    """Record that the outcome of a change is unknown, so that a repeated request is told so."""
     db.execute("UPDATE keys SET reply = NULL WHERE change = ?", (change_id,))

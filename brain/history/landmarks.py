@@ -1,4 +1,4 @@
-"""What a folder is known by once a change has taken a file out of it, so that an undo finds it under another name."""
+"""Landmarks let an undo find a folder that lost a file to the change, even if it has been renamed since."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ _KEPT_NAMES = 9
 
 
 class Landmark(NamedTuple):
+    """What a folder is recognised by: its inode, and some of its files."""
+
     inode: int
     names: list[str]
     """A few of the files that stayed, by their paths in the folder."""

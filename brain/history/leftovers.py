@@ -13,14 +13,17 @@ PATTERN = ".brain-*.tmp"
 
 
 def keep_beside(spare: Path, file: Path) -> Path:
-    """Give it a name of its own, so that neither of two saves is lost."""
+    """Rename `spare` to a conflict copy of `file`, so that neither of two saves is lost."""
     kept = file.with_name(f"{file.stem[:50]} (conflict {secrets.token_hex(3)}){file.suffix}")
     rename_new(spare, kept)
     return kept
 
 
 def discard(spare: Path, file: Path, digests: Collection[bytes], whole: Collection[bytes] = ()) -> Path | None:
-    """Remove it if it has one of the SHA-256 `digests`, or is a start of one of `whole`. Else returns where it is."""
+    """Remove `spare` if it is ours. Otherwise keep it as a conflict copy of `file`, and return the copy's path.
+
+    It is ours if it has one of the SHA-256 `digests`, is empty, or is the start of one of the texts in `whole`.
+    """
     try:
         data = spare.read_bytes()
     except FileNotFoundError:

@@ -17,11 +17,11 @@ _WINDOWS_TICKS_UNTIL_1970 = 116_444_736_000_000_000
 
 
 class Dates(NamedTuple):
-    """In nanoseconds since 1970."""
+    """A file's modification and creation times, in nanoseconds since 1970."""
 
     modified: int
     created: int | None
-    """None on Linux, where it cannot be set."""
+    """This is None on Linux, where it cannot be set."""
 
 
 def dates_of(status: os.stat_result) -> Dates:
@@ -62,7 +62,10 @@ def restore(file: Path, dates: Dates) -> None:
 
 
 def _set_created(file: Path, created: int | None) -> None:
-    """Some file systems refuse, which is no reason to refuse the change. The modification time must be set after."""
+    """Set the creation time. The modification time must be set afterwards.
+
+    Some file systems refuse, which is no reason to refuse the change.
+    """
     if created is None:
         return
     with suppress(OSError):

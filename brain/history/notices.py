@@ -1,4 +1,4 @@
-"""What the owner is to be told of past changes. It outlasts the engine, as they may not look for days."""
+"""Notices to the owner about past changes. They are stored, as the owner may not look for days."""
 
 from __future__ import annotations
 
@@ -9,22 +9,24 @@ from pathlib import Path
 from brain.base.errors import BrainError
 from brain.base.storage import read_own_json, write_json
 
-SHOWN_DAYS, _MOST = 14, 50
+SHOWN_DAYS = 14
+_MOST = 50
 
 
 class Notices:
-    """Added to under the write turn."""
+    """The notices of one vault. A caller of `add` must hold the write lock."""
 
     def __init__(self, data: Path) -> None:
         self._file = data / "notices.json"
-        self._told: list[tuple[float, str]] = []
+        self._notices: list[tuple[float, str]] = []
         with suppress(BrainError, KeyError, TypeError, ValueError):
-            self._told = [(float(at), str(text)) for at, text in (read_own_json(self._file) or {})["notices"]]
+            stored = read_own_json(self._file) or {}
+            self._notices = [(float(at), str(text)) for at, text in stored["notices"]]
 
     def add(self, text: str) -> None:
-        self._told = [*self._told[1 - _MOST :], (time.time(), text)]
-        with suppress(BrainError):  # On a full disk, it is told for as long as the engine runs.
-            write_json(self._file, {"notices": self._told})
+        self._notices = [*self._notices, (time.time(), text)][-_MOST:]
+        with suppress(BrainError):  # On a full disk, it is shown for as long as the engine runs.
+            write_json(self._file, {"notices": self._notices})
 
     def recent(self) -> list[str]:
-        return [text for at, text in self._told if time.time() - at < SHOWN_DAYS * 24 * 3600]
+        return [text for at, text in self._notices if time.time() - at < SHOWN_DAYS * 24 * 3600]

@@ -15,7 +15,7 @@ _HEADER = struct.Struct("<III")
 
 @dataclass(frozen=True, slots=True)
 class Patch:
-    """One stretch, from the first changed line to the last, so that an append to a long note costs little."""
+    """The stretch from the first changed line to the last, in both versions. An append to a long note costs little."""
 
     offset: int
     lines_before: int
@@ -27,13 +27,19 @@ class Patch:
         if before == after:
             return cls(0, 0, b"", b"")
         if any(data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) for data in (before, after)):
-            return cls(0, 0, before, after)  # a stretch of UTF-16 cannot be read without its mark
-        old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-        same = shared_start(old, new)
-        same_at_end = shared_start(old[same:][::-1], new[same:][::-1])
-        head, tail = max(same - CONTEXT, 0), max(same_at_end - CONTEXT, 0)
-        offset = sum(map(len, old[:head]))
-        return cls(offset, head, b"".join(old[head : len(old) - tail]), b"".join(new[head : len(new) - tail]))
+            return cls(0, 0, before, after)  # A stretch of UTF-16 cannot be read without its BOM.
+        old = before.splitlines(keepends=True)
+        new = after.splitlines(keepends=True)
+        same_at_start = shared_start(old, new)
+        same_at_end = shared_start(old[same_at_start:][::-1], new[same_at_start:][::-1])
+        head = max(same_at_start - CONTEXT, 0)
+        tail = max(same_at_end - CONTEXT, 0)
+        return cls(
+            offset=sum(map(len, old[:head])),
+            lines_before=head,
+            old=b"".join(old[head : len(old) - tail]),
+            new=b"".join(new[head : len(new) - tail]),
+        )
 
     def forward(self, before: bytes) -> bytes:
         return before[: self.offset] + self.new + before[self.offset + len(self.old) :]
@@ -46,13 +52,17 @@ class Patch:
 
     @classmethod
     def unpack(cls, packed: bytes) -> Patch:
-        """Raises zlib.error if a byte was damaged."""
+        """Read what `pack` wrote. Raises zlib.error if a byte was damaged."""
         data = zlib.decompress(packed)
         offset, lines_before, length = _HEADER.unpack_from(data)
-        return cls(offset, lines_before, data[_HEADER.size : _HEADER.size + length], data[_HEADER.size + length :])
+        stretches = data[_HEADER.size :]
+        return cls(offset, lines_before, stretches[:length], stretches[length:])
 
     def diff(self, source: str | None, target: str | None) -> str:
         """A unified diff, with the line numbers of the whole file."""
-        names = [f"--- a/{source}" if source else "--- /dev/null", f"+++ b/{target}" if target else "+++ /dev/null"]
+        names = [
+            f"--- a/{source}" if source else "--- /dev/null",
+            f"+++ b/{target}" if target else "+++ /dev/null",
+        ]
         lines = hunks(decode(self.old)[0], decode(self.new)[0], self.lines_before)
         return "\n".join([*names, *(line.rstrip("\r\n") for line in lines), ""])

@@ -12,7 +12,7 @@ from indexer.notes.decode import decode, revision_of
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One file's fate. It has no `source` if it is created, and no `target` if it is deleted."""
+    """What happens to one file. There is no `source` if it is created, and no `target` if it is deleted."""
 
     source: str | None
     target: str | None
@@ -21,13 +21,13 @@ class Step:
     mode: int | None = None
     """The permissions of a file that is deleted, or brought back."""
     carried: bool = False
-    """The file only moves, and may be large: `before` and `after` are its `disk.fingerprint`, not its bytes."""
+    """Whether the file only moves. It may be large, so `before` and `after` are then its `disk.fingerprint`."""
     keeps_date: bool = False
-    """The edit is upkeep, which must not make an old note look recent."""
+    """Whether the edit is upkeep, which must not make an old note look recent."""
     dates: Dates | None = None
-    """For an undo: those that the file had before the change."""
+    """In an undo, the dates that the file had before the change."""
     again: Callable[[], Step | None] | None = field(default=None, compare=False)
-    """For an edit that the change can do without: plans it anew, should another program save the file first."""
+    """A function that plans the step anew if another program saves the file first. Only optional steps have one."""
 
     @property
     def path(self) -> str:
@@ -40,12 +40,14 @@ class Step:
 
     @property
     def empties(self) -> bool:
-        """Whether a file that had text stays, with nothing in it to be seen."""
+        """Whether the step leaves blank a file that had text."""
         return bool(self.target) and is_blank(decode(self.after)[0]) and not is_blank(decode(self.before)[0])
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """The steps of one change, and the folders that it creates and removes."""
+
     steps: list[Step]
     make: list[str] = field(default_factory=list)
     """Folders to create, besides those that the steps need."""
@@ -53,7 +55,7 @@ class Plan:
     """Folders to remove if the steps leave them empty."""
     undoes: str | None = None
     whole: bool = False
-    """No file may stay behind in the folders to remove."""
+    """Whether the folders to remove move whole, so that no file may stay behind in them."""
 
     @property
     def paths(self) -> list[str]:
@@ -62,4 +64,8 @@ class Plan:
 
 
 def action_of(source: str | None, target: str | None) -> str:
-    return "create" if not source else "delete" if not target else "edit" if source == target else "move"
+    if not source:
+        return "create"
+    if not target:
+        return "delete"
+    return "edit" if source == target else "move"

@@ -75,7 +75,10 @@ _TABLES = {"changes", "files", "keys", "approvals"}
 
 
 class Store:
-    """Each transaction opens the file anew, so threads and processes can share it, and a repair needs no restart."""
+    """The history's SQLite file.
+
+    Each transaction opens the file anew, so threads and processes can share it, and a repair needs no restart.
+    """
 
     def __init__(self, data: Path) -> None:
         self.path = data / FILE_NAME
@@ -83,7 +86,7 @@ class Store:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """Commits durably unless the block raises. Reading never creates the file."""
+        """Open a transaction, which commits durably unless the block raises. Reading never creates the file."""
         try:
             with closing(self._connect(write=write)) as db, db:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -112,7 +115,7 @@ class Store:
             raise
 
     def _create(self) -> None:
-        """The file appears whole, so one without its tables is known to be damaged."""
+        """Create the database under another name and rename it, so that one without tables is known to be damaged."""
         private_folder(self.path.parent)
         staged = stage(self.path, b"")
         try:
@@ -128,11 +131,13 @@ class Store:
         flush_folder(self.path.parent)
 
     def _check(self, db: sqlite3.Connection, identity: tuple[int, int]) -> None:
+        """Raise `Malformed` unless the database is a sound history of a known version."""
         try:
             versioned.check({"version": max(_version(db), VERSION)}, VERSION)
         except versioned.OtherVersion as error:
             raise Malformed(self.path, str(error)) from error
-        if not {name for (name,) in db.execute("SELECT name FROM sqlite_master")} >= _TABLES:
+        names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        if not names.issuperset(_TABLES):
             raise Malformed(self.path, "it is empty, or not a history")
         if self._checked != identity and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise Malformed(self.path, "it is damaged")
@@ -153,7 +158,7 @@ def _version(db: sqlite3.Connection) -> int:
 
 
 def _migrate(db: sqlite3.Connection) -> None:
-    """Version 1 has no dates or landmarks. It can be read as it is, so that reading works on a full disk."""
+    """Add the dates and landmarks that version 1 lacks. Reads do without this, so that they work on a full disk."""
     if _version(db) < VERSION:
         db.execute("ALTER TABLE files ADD COLUMN modified INTEGER")
         db.execute("ALTER TABLE files ADD COLUMN created INTEGER")

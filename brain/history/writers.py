@@ -19,9 +19,11 @@ def are_noticed() -> bool:
 def await_writers(files: Iterable[tuple[Path, Path]]) -> set[Path]:
     """Wait, for a while, until no program has a file open for writing, and return those that one still has.
 
-    Each comes with one of ours in the same folder, as network file systems say the same of every file.
+    Each file is paired with one of brain's own in the same folder. That is a control, since network file systems
+    report a writer for every file.
     """
-    deadline, held = time.monotonic() + _WAIT_SECONDS, set()
+    deadline = time.monotonic() + _WAIT_SECONDS
+    held = set()
     for file, ours in files:
         while _has_writer(file) and not _has_writer(ours):
             if time.monotonic() > deadline:
@@ -32,7 +34,10 @@ def await_writers(files: Iterable[tuple[Path, Path]]) -> set[Path]:
 
 
 def _has_writer(file: Path) -> bool:
-    """Linux refuses a read lease on such a file. Windows refuses to rename it at all, and macOS cannot tell."""
+    """Whether a program has the file open for writing.
+
+    Linux refuses a read lease on such a file. Windows refuses to rename it at all, and macOS cannot tell.
+    """
     if sys.platform != "linux":
         return False
     import fcntl
