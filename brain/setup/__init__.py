@@ -1,1 +1,1 @@
-"""From installed to connected: each client's configuration, the agent skills, and the doctor's checks."""
+"""Connects clients to brain: each client's configuration, the agent skills, and the doctor's checks."""

@@ -16,6 +16,8 @@ from brain.setup.launch import Launch, key_variables, launch, network_variables
 
 
 class Client(StrEnum):
+    """An MCP client that brain can configure."""
+
     CLAUDE_CODE = "claude-code"
     CODEX = "codex"
     CLAUDE_DESKTOP = "claude-desktop"
@@ -38,20 +40,27 @@ class Client(StrEnum):
                 return Path.home() / ".cursor" / "mcp.json"
 
     def entry(self, server: Launch) -> Json:
-        entry = ({"type": "stdio"} if self in (Client.CLAUDE_CODE, Client.CURSOR) else {}) | server.entry()
+        """The server's entry, as this client's file takes it."""
+        entry = server.entry()
+        if self in (Client.CLAUDE_CODE, Client.CURSOR):
+            entry = {"type": "stdio"} | entry
         # Codex hands on only the variables that it is told of, and an app has none of the shell's.
-        if self is Client.CODEX and (names := [*network_variables(), *key_variables()]):
+        names = [*network_variables(), *key_variables()] if self is Client.CODEX else []
+        if names:
             entry["env_vars"] = names
         elif self is not Client.CLAUDE_CODE:
             without_password = {name: value for name, value in network_variables().items() if "@" not in value}
-            entry |= {"env": without_password | server.env} if without_password else {}
+            if without_password:
+                entry["env"] = without_password | server.env
         return entry
 
 
 @dataclass(frozen=True, slots=True)
 class ClientInstructions:
+    """How to connect one client by hand."""
+
     name: str
-    """As `--client` takes it."""
+    """The client's name, as `--client` takes it."""
     title: str
     where: str
     """What to do with `text`."""
@@ -65,7 +74,7 @@ def instructions(vault: Path, *, every: bool = False, mode: Mode | None = None) 
 
 
 def agent_prompt(vault: Path, *, every: bool = False, mode: Mode | None = None) -> str:
-    """For an agent that can run commands: it connects itself, and learns how to use the notes."""
+    """A prompt that tells an agent which can run commands how to connect itself, and how to use the notes."""
     server = launch(vault, every=every, mode=mode)
     return (
         f'Connect to my notes through the local MCP server "{server.name}". If you do not have its tools yet, add this '
@@ -83,6 +92,7 @@ def folder_from(variable: str, under_home: str) -> Path:
 
 
 def _by_hand(client: Client, server: Launch) -> tuple[str, str]:
+    """The `where` and `text` of a client's instructions."""
     variables = [word for name, value in server.env.items() for word in ("--env", f"{name}={value}")]
     if client is Client.CLAUDE_CODE:
         # Its --env takes every word up to the next option, so the name must not come straight after.

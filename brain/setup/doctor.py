@@ -31,6 +31,8 @@ _REPAIR = "Run `brain doctor --repair`."
 
 @dataclass(frozen=True, slots=True)
 class Check:
+    """The result of one check, with the fix if something is wrong."""
+
     name: str
     state: Literal["ok", "repaired", "warning", "fault", "skipped"]
     detail: str
@@ -38,25 +40,29 @@ class Check:
 
 
 def examine(places: Places, option: str | None, *, repair: bool) -> Iterator[Check]:
-    """A check that cannot be made, as an earlier one failed, is skipped."""
-    vault, found = _vault(places, option)
-    yield found
-    yield (access := _access(places, vault))
-    yield (permissions := _permissions(places, vault) if vault else _skipped("permissions", found))
-    yield (settings := _settings(places))
+    """Yield each check as it is made. One that depends on a failed check is skipped."""
+    vault, vault_check = _vault(places, option)
+    yield vault_check
+    access = _access(places, vault)
+    yield access
+    permissions = _permissions(places, vault) if vault else _skipped("permissions", vault_check)
+    yield permissions
+    settings = _settings(places)
+    yield settings
     yield _privacy(places, repair=repair)
-    blocker = found if vault is None else settings if settings.state == "fault" else None
-    if vault is None or blocker:
-        yield from (_skipped(name, blocker or found) for name in ("engine", "model", "index", "watcher", "handshake"))
+    if vault is None or settings.state == "fault":
+        cause = vault_check if vault is None else settings
+        for name in ("engine", "model", "index", "watcher", "handshake"):
+            yield _skipped(name, cause)
     else:
         with Session(vault, OWNER, places=places) as session:
             state, engine = _engine(session, repair=repair)
             yield engine
             for name, check in (("model", _model), ("index", _index), ("watcher", _watcher)):
                 yield check(state) if state else _skipped(name, engine)
-            blocker = next((check for check in (access, permissions, engine) if check.state == "fault"), None)
-            yield _skipped("handshake", blocker) if blocker else _handshake(vault)
-    yield _clients(places, vault) if vault else _skipped("clients", found)
+            faults = [check for check in (access, permissions, engine) if check.state == "fault"]
+            yield _skipped("handshake", faults[0]) if faults else _handshake(vault)
+    yield _clients(places, vault) if vault else _skipped("clients", vault_check)
 
 
 def _skipped(name: str, blocker: Check) -> Check:
@@ -98,7 +104,8 @@ def _access(places: Places, vault: Path | None) -> Check:
         return Check("access", "fault", "Agent access is off.", "Run `brain access on`.")
     if vault is None:
         return Check("access", "skipped", "waits for the vault check")
-    if (entry := access.entry(vault)) is None:
+    entry = access.entry(vault)
+    if entry is None:
         detail = "This vault is not set up, so it is served only when named, and read-only by default."
         return Check("access", "warning", detail, f"Run `{command_line(['brain', 'setup', str(vault)])}`.")
     change = command_line(["brain", "access", "on", "--vault", str(vault)])
@@ -136,8 +143,10 @@ def _settings(places: Places) -> Check:
 
 
 def _privacy(places: Places, *, repair: bool) -> Check:
-    """The index and the history hold the text of every note. On Windows, the user's profile guards them."""
-    folders = [folder for folder in (places.config, places.data, places.index) if os.name != "nt" and folder.is_dir()]
+    """Check that other users cannot open brain's folders, as the index and the history hold every note's text."""
+    folders = []
+    if os.name != "nt":  # On Windows, the user's profile guards them.
+        folders = [folder for folder in (places.config, places.data, places.index) if folder.is_dir()]
     opened = [folder for folder in folders if folder.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)]
     names = ", ".join(map(str, opened))
     if not opened:
@@ -153,7 +162,7 @@ def _privacy(places: Places, *, repair: bool) -> Check:
 
 
 def _repair(session: Session) -> list[str]:
-    """What was mended."""
+    """Restart the engine, run its repair, and return a sentence for each thing that was mended."""
     # A new engine also takes up this shell's proxy and model settings.
     session.link.stop()
     operation = unwrap(session.call("repair"))
@@ -165,16 +174,21 @@ def _repair(session: Session) -> list[str]:
 
 
 def _engine(session: Session, *, repair: bool) -> tuple[Json, Check]:
+    """Start the engine, and return its status with the check. The status is empty if the engine failed."""
     try:
         if repair:
             repaired = _repair(session)
         session.ask("ready", seconds=20)
         deadline = time.monotonic() + 5
-        while (state := session.ask("status"))["watcher"] == "starting" and time.monotonic() < deadline:
+        state = session.ask("status")
+        while state["watcher"] == "starting" and time.monotonic() < deadline:
             time.sleep(0.1)
+            state = session.ask("status")
     except BrainError as error:
-        fix = f"See {log_file(session.places.data_of(session.vault))}. {'' if repair else _REPAIR}"
-        return {}, Check("engine", "fault", error.message, fix.strip())
+        fix = f"See {log_file(session.places.data_of(session.vault))}."
+        if not repair:
+            fix += f" {_REPAIR}"
+        return {}, Check("engine", "fault", error.message, fix)
     detail = f"process {state['pid']}, brain {state['release']}"
     if state["notices"]:
         return state, Check("engine", "warning", " ".join(state["notices"]), "Do as each notice says.")
@@ -205,7 +219,9 @@ def _index(state: Json) -> Check:
         return Check(
             "index", "warning", f"{size}, with problems: {len(problems):,}. {first}", "`brain status` lists them."
         )
-    if not state["synced"] or state["files_pending" if state["model_error"] else "pending"]:
+    # Without a model no vector will come, so only the files count as pending.
+    pending = state["files_pending"] if state["model_error"] else state["pending"]
+    if not state["synced"] or pending:
         return Check(
             "index", "warning", f"{size}, still to do: {state['pending']:,}", "`brain reindex` waits for them."
         )
@@ -241,10 +257,14 @@ def _clients(places: Places, vault: Path) -> Check:
         access = read_access(places)
     except Malformed:
         return Check("clients", "skipped", "waits for the access check")
-    entries = {client: entry for client in Client if (entry := registered(client, vault))}
-    if gone := [client for client, entry in entries.items() if not shutil.which(entry["command"])]:
+    found = {client: registered(client, vault) for client in Client}
+    entries = {client: entry for client, entry in found.items() if entry}
+    gone = [client for client, entry in entries.items() if not shutil.which(entry["command"])]
+    if gone:
         detail = " ".join(f"{client.label} starts {entries[client]['command']}, which is gone." for client in gone)
-        words = ["brain", "setup", str(vault), *(word for client in gone for word in ("--client", client.value))]
+        words = ["brain", "setup", str(vault)]
+        for client in gone:
+            words += ["--client", client.value]
         return Check("clients", "fault", detail, f"Run `{command_line(words)}`.")
     if not entries:
         return Check("clients", "skipped", "no client's user-wide config names this vault; see `brain setup --help`")

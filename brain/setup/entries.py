@@ -18,7 +18,7 @@ _VAULT_OPTIONS = ("--vault", "--vault-dir", "--notes-dir")
 _CHOICES: dict[str, Sequence[str]] = {"--mode": list(Mode), "--pack": list(Pack), "--tools": list(ToolSet)}
 """The other options of `brain mcp` that take a value. An entry with any further word is another program's."""
 _ENTRY_POINT = b"from brain.cli import main"
-"""What an installer writes into the command, also into the launcher that it makes on Windows."""
+"""The line that an installer writes into the `brain` script, and into its launcher on Windows."""
 _LAUNCHER_BYTES = 2**20
 
 
@@ -40,27 +40,33 @@ class OwnEntry:
 
     @property
     def disabled(self) -> bool:
-        """The client has been told not to start it."""
+        """Whether the client has been told not to start this entry."""
         return self.stored.get("enabled") is False or self.stored.get("disabled") is True
 
     def served(self, access: Access) -> list[Path]:
+        """The vaults that this entry serves."""
         if self.every:
             return list(access.vaults)
-        return list(self.vaults or filter(None, [access.default]))
+        if self.vaults:
+            return list(self.vaults)
+        return [access.default] if access.default else []
 
     def serves(self, vault: Path, access: Access) -> bool:
         return any(path == vault or same_folder(path, vault) for path in self.served(access))
 
     def mode_in(self, vault: Path, access: Access) -> Mode:
-        """The mode that it gets in a vault, once that is on."""
+        """The mode that this entry gets in a vault, once access to the vault is on."""
         asked = Allowance(self.mode) if self.mode else None
-        return (access.entry(vault) or asked or Allowance()).within(asked).mode
+        allowed = access.entry(vault) or asked or Allowance()
+        return allowed.within(asked).mode
 
     def arguments(self) -> list[str]:
-        """What follows `mcp`."""
-        vaults = [word for path in self.vaults for word in ("--vault", str(path))]
+        """The words that follow `mcp` on the entry's command line."""
         options = [word for option in self.options.items() for word in option]
-        return [*(["--all-vaults"] if self.every else vaults), *options]
+        if self.every:
+            return ["--all-vaults", *options]
+        vaults = [word for path in self.vaults for word in ("--vault", str(path))]
+        return [*vaults, *options]
 
 
 def own_entries(servers: Json) -> list[OwnEntry]:
@@ -74,15 +80,18 @@ def variables_of(stored: Json) -> Json:
 
 
 def _read(name: str, stored: Json) -> OwnEntry | None:
-    """The entry, if `brain mcp` would take every word of it."""
-    if (arguments := _after_mcp(stored)) is None:
+    """Parse an entry. Returns None unless `brain mcp` would take every word of it."""
+    arguments = _after_mcp(stored)
+    if arguments is None:
         return None
     every = "--all-vaults" in arguments
-    typed_vaults, options = [], {}
+    typed_vaults = []
+    options = {}
     words = (word for word in arguments if word != "--all-vaults")
     for word in words:
         option, equals, value = word.partition("=")
-        value = value if equals else next(words, "")
+        if not equals:
+            value = next(words, "")
         if option in _VAULT_OPTIONS:
             typed_vaults.append(value)
         elif value.lower() in _CHOICES.get(option, ()):
@@ -97,6 +106,7 @@ def _read(name: str, stored: Json) -> OwnEntry | None:
 
 
 def _after_mcp(stored: Json) -> list[str] | None:
+    """The entry's arguments after `brain mcp`, `brain-mcp` or `-m brain mcp`. None if it starts none of these."""
     arguments = stored.get("args", [])
     if not isinstance(stored.get("command"), str) or not isinstance(arguments, list):
         return None
@@ -109,12 +119,16 @@ def _after_mcp(stored: Json) -> list[str] | None:
 
 
 def _is_this_product(entry: OwnEntry) -> bool:
-    """A program that is there speaks for itself. Any other is known by the vault that its entry names."""
+    """Whether the entry starts this product, and not another of the same name.
+
+    A program that exists is recognised by its contents. Any other counts if its entry names a vault.
+    """
     command: str = entry.stored["command"]
     names_vault = bool(entry.every or entry.vaults)
     if entry.stored.get("args", [])[:1] == ["-m"]:
         return names_vault or command == sys.executable
-    if "\0" in command or not (program := shutil.which(command)):
+    program = None if "\0" in command else shutil.which(command)
+    if not program:
         return names_vault
     # A client may have another PATH than this shell, so a bare command alone proves nothing.
     return _starts_brain(program) and (names_vault or os.path.isabs(command) or entry.name == NAME)
@@ -129,9 +143,14 @@ def _starts_brain(program: str) -> bool:
 
 
 def _has_another_home(entry: OwnEntry) -> bool:
-    """Such an entry obeys another access file. A home that is gone was moved, if this shell names one."""
+    """Whether the entry has another BRAIN_HOME, and so obeys another access file.
+
+    If its home is gone and this shell names one, the home counts as moved, and so as ours.
+    """
     theirs = str(variables_of(entry.stored).get("BRAIN_HOME") or "").strip()
     ours = os.environ.get("BRAIN_HOME", "").strip()
     if not theirs:
         return False
-    return not ours or (os.path.isdir(os.path.expanduser(theirs)) and real_path(theirs) != real_path(ours))
+    if not ours:
+        return True
+    return os.path.isdir(os.path.expanduser(theirs)) and real_path(theirs) != real_path(ours)

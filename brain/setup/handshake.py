@@ -15,25 +15,29 @@ from brain.base.version import VERSION
 from brain.setup.launch import Launch
 
 _CLIENT = Implementation(name="brain doctor", version=VERSION)
-_PATIENCE_S = 60
+_TIMEOUT_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
 class Handshake:
+    """What a client saw of the server: how many tools it has, and the vault's status."""
+
     tools: int
     status: Json
     """What `vault_status` tells an agent."""
 
 
 def shake_hands(server: Launch) -> Handshake:
-    """Raises BrainError with the server's own last words."""
+    """Start the server and talk to it. If it fails, raises BrainError with the last line of its standard error."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
         try:
             tools, envelope = anyio.run(_talk, server, cast(TextIO, stderr))
         except Exception as error:  # the SDK wraps whatever went wrong in groups, several deep
             stderr.seek(0)
-            said = stderr.read().strip().rpartition("\n")[2][:300]
-            raise BrainError(Code.ENGINE_UNAVAILABLE, f"The server did not answer: {said or _cause(error)}") from error
+            last_line = stderr.read().strip().rpartition("\n")[2][:300]
+            raise BrainError(
+                Code.ENGINE_UNAVAILABLE, f"The server did not answer: {last_line or _cause(error)}"
+            ) from error
     if not envelope["ok"]:
         raise BrainError.from_json(envelope["error"])
     return Handshake(tools, envelope["data"])
@@ -42,7 +46,7 @@ def shake_hands(server: Launch) -> Handshake:
 async def _talk(server: Launch, stderr: TextIO) -> tuple[int, Json]:
     command, *args = server.words
     parameters = StdioServerParameters(command=command, args=args, env=server.env)
-    with anyio.fail_after(_PATIENCE_S):
+    with anyio.fail_after(_TIMEOUT_SECONDS):
         async with Client(stdio_client(parameters, errlog=stderr), mode="legacy", client_info=_CLIENT) as client:
             listed = await client.list_tools()
             result = await client.call_tool("vault_status", {})
@@ -52,4 +56,4 @@ async def _talk(server: Launch, stderr: TextIO) -> tuple[int, Json]:
 def _cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return f"no reply in {_PATIENCE_S} seconds" if isinstance(error, TimeoutError) else str(error)
+    return f"no reply in {_TIMEOUT_SECONDS} seconds" if isinstance(error, TimeoutError) else str(error)

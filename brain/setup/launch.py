@@ -25,47 +25,63 @@ _NETWORK_VARIABLES = ("HF_ENDPOINT", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "
 
 @dataclass(frozen=True, slots=True)
 class Launch:
+    """The command and environment with which a client starts the server."""
+
     name: str
     """What the client calls the server."""
     vault: Path
     program: list[str]
     env: dict[str, str]
     every: bool = False
-    """It serves every vault that is set up."""
+    """Whether the server serves every vault that is set up."""
     mode: Mode | None = None
-    """None follows the vault's mode."""
+    """The most that the client may do. With None, the vault's own mode holds."""
 
     @property
     def words(self) -> list[str]:
+        """The whole command line, word by word."""
         vaults = ["--all-vaults"] if self.every else ["--vault", str(self.vault)]
-        return [*self.program, "mcp", *vaults, *(["--mode", self.mode.value] if self.mode else [])]
+        mode = ["--mode", self.mode.value] if self.mode else []
+        return [*self.program, "mcp", *vaults, *mode]
 
     def command(self, *words: str) -> str:
         """A line for the owner to paste into any terminal. Windows' shells share no way to set a variable."""
-        variables = [f"{name}={value}" for name, value in self.env.items() if sys.platform != "win32"]
-        return command_line([*(["env", *variables] if variables else []), *self.program, *words])
+        prefix = []
+        if self.env and sys.platform != "win32":
+            prefix = ["env", *(f"{name}={value}" for name, value in self.env.items())]
+        return command_line([*prefix, *self.program, *words])
 
     def entry(self) -> Json:
-        """The form that every client's file takes."""
+        """The part of a server's entry that is the same in every client's file."""
         command, *args = self.words
-        return {"command": command, "args": args} | ({"env": self.env} if self.env else {})
+        entry: Json = {"command": command, "args": args}
+        if self.env:
+            entry["env"] = self.env
+        return entry
 
 
 def launch(vault: Path, *, every: bool = False, mode: Mode | None = None) -> Launch:
     vault = real_path(vault)
-    return Launch(NAME if every else _server_name(vault), vault, _program(), _environment(), every, mode)
+    name = NAME if every else _server_name(vault)
+    return Launch(name, vault, _program(), _environment(), every, mode)
 
 
 def _program() -> list[str]:
     """The command of this very installation, which need not be the one on PATH."""
     script = NAME + (".exe" if sys.platform == "win32" else "")
-    folders = (sysconfig.get_path("scripts"), os.path.dirname(sys.executable))
-    found = next((path for folder in folders if (path := Path(folder, script)).is_file()), None)
-    return [str(found)] if found else [sys.executable, "-m", "brain"]
+    for folder in (sysconfig.get_path("scripts"), os.path.dirname(sys.executable)):
+        path = Path(folder, script)
+        if path.is_file():
+            return [str(path)]
+    return [sys.executable, "-m", "brain"]
 
 
 def _environment() -> dict[str, str]:
-    env = {name: str(real_path(value)) for name in _FOLDER_VARIABLES if (value := os.environ.get(name, "").strip())}
+    """The variables of this shell that the server needs too, with absolute paths."""
+    env = {}
+    for name in _FOLDER_VARIABLES:
+        if folder := os.environ.get(name, "").strip():
+            env[name] = str(real_path(folder))
     if model := os.environ.get("BRAIN_MODEL", "").strip():
         is_folder = re.search(r"[/\\]|^[.~]", model) and os.path.isdir(os.path.expanduser(model))
         env["BRAIN_MODEL"] = str(real_path(model)) if is_folder else model
@@ -73,22 +89,26 @@ def _environment() -> dict[str, str]:
 
 
 def network_variables() -> dict[str, str]:
-    """Those that are set here, and by which a model is downloaded or an endpoint reached."""
+    """The variables of this shell by which a model is downloaded or an endpoint reached."""
     return {name: value for name, value in sorted(os.environ.items()) if value and name.upper() in _NETWORK_VARIABLES}
 
 
 def key_variables() -> list[str]:
-    """Those that are set here, and hold credentials for the settings. A key pasted in place of a name is no name."""
+    """The names of the variables that hold credentials for the settings.
+
+    Only those that are set in this shell count, so a key that was pasted in place of a name is never passed on.
+    """
     with suppress(BrainError):
         return [name for name in read_settings(Places.find()).variables if name in os.environ]
     return []
 
 
 def _server_name(vault: Path) -> str:
-    """The default vault is plain `brain`, so that a second vault can be connected beside it."""
+    """The server's name in a client's file. Only the default vault's is plain `brain`, so that others fit beside it."""
     default = None
     with suppress(BrainError):
         default = read_access(Places.find()).default
     if default in (None, vault):
         return NAME
-    return f"{NAME}-{re.sub(r'[^a-z0-9]+', '-', vault.name.lower())[:20].strip('-') or 'vault'}"
+    slug = re.sub(r"[^a-z0-9]+", "-", vault.name.lower())[:20].strip("-")
+    return f"{NAME}-{slug or 'vault'}"

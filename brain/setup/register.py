@@ -34,6 +34,8 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True, slots=True)
 class Registered:
+    """The outcome of adding the server to a client's file."""
+
     client: Client
     file: Path
     name: str
@@ -42,7 +44,7 @@ class Registered:
 
 
 class _Unusable(Exception):
-    pass
+    """The client's file cannot be edited safely. The message gives the cause."""
 
 
 def register(client: Client, vault: Path, *, every: bool = False, mode: Mode | None = None) -> Registered:
@@ -91,7 +93,8 @@ def _update(file: Path, client: Client, server: Launch) -> Registered | None:
     text, encoding = decode(old or b"")
     if encoding.lossy:
         raise _Unusable("some of its bytes are not text")
-    name, edited = (_edit_toml if client is Client.CODEX else _edit_json)(text, client, server)
+    edit = _edit_toml if client is Client.CODEX else _edit_json
+    name, edited = edit(text, client, server)
     if edited is None:
         return Registered(client, file, name, changed=False)
     if old is not None and not os.access(target, os.W_OK):
@@ -99,7 +102,8 @@ def _update(file: Path, client: Client, server: Launch) -> Registered | None:
     if "\r\n" in text:
         edited = re.sub(r"\r?\n", "\r\n", edited)
     private_folder(target.parent)
-    staged = stage(target, encoding.encode(edited), 0o600 if old is None else stat.S_IMODE(target.stat().st_mode))
+    permissions = 0o600 if old is None else stat.S_IMODE(target.stat().st_mode)
+    staged = stage(target, encoding.encode(edited), permissions)
     try:
         backup = None if old is None else _back_up(file, old)
         # All that is slow has been done, so the rename follows this check at once.
@@ -123,7 +127,8 @@ def _bytes_of(file: Path) -> bytes | None:
 
 def _back_up(file: Path, data: bytes) -> Path:
     stem = f"{file.name}.before-brain-{datetime.now():%Y%m%d-%H%M%S}"
-    backup = next(path for name in _numbered(stem) if not (path := file.with_name(name)).exists())
+    paths = map(file.with_name, _numbered(stem))
+    backup = next(path for path in paths if not path.exists())
     write_atomically(backup, data)
     return backup
 
@@ -134,8 +139,9 @@ def _numbered(name: str) -> Iterator[str]:
 
 
 def _edit_json(text: str, client: Client, server: Launch) -> tuple[str, str | None]:
+    """The name of the vault's entry, and the new text of a JSON file. The text is None if nothing has to change."""
     try:
-        config = json.loads((text.strip() and text) or "{}", object_pairs_hook=_unique)
+        config = json.loads(text if text.strip() else "{}", object_pairs_hook=_unique)
     except json.JSONDecodeError as error:
         raise _Unusable(json_fault(error)) from error
     except ValueError as error:
@@ -151,18 +157,21 @@ def _edit_json(text: str, client: Client, server: Launch) -> tuple[str, str | No
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> Json:
-    if len(found := dict(pairs)) < len(pairs):
+    found = dict(pairs)
+    if len(found) < len(pairs):
         raise _Unusable("a key is given twice, and saving would lose one of its values")
     return found
 
 
 def _edit_toml(text: str, client: Client, server: Launch) -> tuple[str, str | None]:
+    """The name of the vault's entry, and the new text of a TOML file. The text is None if nothing has to change."""
     try:
         config = tomllib.loads(text)
         name, changes = _plan(config, "mcp_servers", client, server)
         if not changes:
             return name, None
-        document, addition = tomlkit.parse(text), {"mcp_servers": changes}
+        document = tomlkit.parse(text)
+        addition = {"mcp_servers": changes}
         _assign(document, addition, config)
     except tomllib.TOMLDecodeError as error:
         raise _Unusable(toml_fault(error, text)) from error
@@ -190,7 +199,8 @@ def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str
     """The name of the vault's entry, and the entries that are new or have to change, by name."""
     if not isinstance(config, dict):
         raise _Unusable("it must hold one JSON object, in braces")
-    if not isinstance(servers := config.get(key, {}), dict):
+    servers = config.get(key, {})
+    if not isinstance(servers, dict):
         raise _Unusable(f"its {key} must map names to servers")
     access = read_access(Places.find())
     own = _after_a_move(own_entries(servers), server.vault, access)
@@ -198,7 +208,7 @@ def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str
         own = _with_one_for_all(own, access)
     wanted = [_with_mode(entry, server, access) for entry in own if entry.serves(server.vault, access)]
     if server.every:
-        wanted.sort(key=lambda entry: not entry.every)
+        wanted.sort(key=lambda entry: entry.every, reverse=True)
     if not wanted or (server.every and not wanted[0].every):
         name = next(name for name in _numbered(server.name) if name not in servers)
         changes = {name: client.entry(server)}
@@ -217,7 +227,7 @@ def _after_a_move(own: list[OwnEntry], vault: Path, access: Access) -> list[OwnE
 
 
 def _with_one_for_all(own: list[OwnEntry], access: Access) -> list[OwnEntry]:
-    """The entries, of which the first that fits serves all vaults, unless one does already."""
+    """The entries, with one widened to serve all vaults unless one does already. The first that fits is taken."""
     # An entry for a vault that is not set up stays, as --all-vaults would leave that one out.
     fitting = [entry for entry in own if all(map(access.entry, entry.vaults))]
     if not fitting or any(entry.every for entry in own):
@@ -225,7 +235,8 @@ def _with_one_for_all(own: list[OwnEntry], access: Access) -> list[OwnEntry]:
     joined = replace(fitting[0], vaults=(), every=True)
     # Through the joined entry, the client must not get more in a vault than that vault's own entry gave it.
     if modes := [entry.mode for entry in fitting if entry.mode]:
-        joined = replace(joined, options=joined.options | {"--mode": min(modes, key=list(Mode).index).value})
+        narrowest = min(modes, key=list(Mode).index)
+        joined = replace(joined, options=joined.options | {"--mode": narrowest.value})
     return [joined if entry is fitting[0] else entry for entry in own]
 
 

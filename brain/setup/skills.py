@@ -15,17 +15,23 @@ from indexer.base.files import write_atomically
 
 @dataclass(frozen=True, slots=True)
 class Installed:
+    """The outcome of installing one skill."""
+
     name: str
     file: Path
     state: Literal["installed", "unchanged", "updated"]
     backup: Path | None = None
-    """The text that was there before, as the user may have edited it."""
+    """A copy of the text that was there before, as the user may have edited it."""
 
 
 def usual_folders() -> list[Path]:
-    """Claude Code reads the first; Codex and Cursor share the second. Both, if no client has left a trace yet."""
+    """The skill folders of the clients that have left a trace here, or both folders if none has.
+
+    Claude Code reads the first. Codex and Cursor share the second.
+    """
     home = Path.home()
-    claude, shared = folder_from("CLAUDE_CONFIG_DIR", ".claude"), home / ".agents"
+    claude = folder_from("CLAUDE_CONFIG_DIR", ".claude")
+    shared = home / ".agents"
     traces = {
         claude: [claude, home / ".claude.json"],
         shared: [shared, folder_from("CODEX_HOME", ".codex"), home / ".cursor"],
@@ -48,7 +54,8 @@ def _install(name: str, text: bytes, file: Path) -> Installed:
     file.parent.mkdir(parents=True, exist_ok=True)
     backup = None
     if old is not None:
-        backup = next(path for number in count(1) if not (path := file.with_name(f"SKILL.md.old{number}")).exists())
+        paths = (file.with_name(f"SKILL.md.old{number}") for number in count(1))
+        backup = next(path for path in paths if not path.exists())
         write_atomically(backup, old, 0o644)
     write_atomically(file, text, 0o644)
     return Installed(name, file, "updated" if backup else "installed", backup)
