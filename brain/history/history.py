@@ -73,9 +73,7 @@ class History:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine is stopping; nothing was changed. Try again.")
             yield
 
-    def key_lock(
-        self, key: str, attend: Callable[[str], None] = lambda progress: None
-    ) -> AbstractContextManager[None]:
+    def key_lock(self, key: str, attend: Callable[[str], None] = lambda progress: None) -> AbstractContextManager[None]:
         """Hold this idempotency key's lock, so that one request with the key runs at a time."""
         with self._keys_guard:
             return _held(self._keys_in_use.setdefault(key, threading.Lock()), attend)
