@@ -15,13 +15,15 @@ from brain.base.quoting import one_line
 from indexer.base.files import private_folder, retry_while_in_use
 
 LOG_BYTES = 512 * 1024
-"""A fuller log takes the place of the one before it, so twice this is kept."""
+"""A log is rotated at this size. One older log is kept, so the two take up to twice as much."""
 _BODIES = frozenset({"content", "text", "old_text", "new_text", "set"})
 _SECRETS = ("token", "password", "secret", "api_key", "authorization")
-_VALUE_CHARS, _DETAIL_CHARS = 200, 2000
+_VALUE_CHARS = 200
+_DETAIL_CHARS = 2000
 
 
 def _summary(value: object, name: str = "", depth: int = 0) -> object:
+    """A value as the log holds it: secrets are hidden, notes' text gives way to its size, and the rest is cut."""
     if name.lower().endswith(_SECRETS):
         return "<hidden>"
     if name in _BODIES or depth > 2 or (name == "arguments" and isinstance(value, str)):
@@ -33,21 +35,35 @@ def _summary(value: object, name: str = "", depth: int = 0) -> object:
         return {str(key)[:40]: _summary(item, str(key), depth + 1) for key, item in list(value.items())[:20]}
     if isinstance(value, list):
         return [_summary(item, name, depth + 1) for item in value[:10]]
-    return value[:_VALUE_CHARS] + "…" if isinstance(value, str) and len(value) > _VALUE_CHARS else value
+    if isinstance(value, str) and len(value) > _VALUE_CHARS:
+        return value[:_VALUE_CHARS] + "…"
+    return value
+
+
+def _result_count(envelope: Json) -> int:
+    """How many results a reply has: the length of its first list of rows, else one if it succeeded."""
+    if not envelope["ok"]:
+        return 0
+    data = envelope.get("data", {})
+    if data.get("change_id"):
+        return 1  # A change is one result, whatever lists its reply has.
+    lists = [value for key, value in data.items() if isinstance(value, list) and key != "folders"]
+    return len(lists[0]) if lists else 1
 
 
 def record(places: Places, tool: str, arguments: object, envelope: Json, **facts: object) -> None:
-    """Never raises: a full disk must not stop reading."""
+    """Log one call. This never raises, as a full disk must not stop reading."""
     tool = one_line(tool[:100]).replace(" ", "_")
-    detail = one_line(json.dumps(_summary(arguments), ensure_ascii=False, separators=(",", ":"), default=str))
-    detail, ok = detail[:_DETAIL_CHARS], envelope["ok"]
-    data = envelope.get("data", {})
-    # A change is one result, whatever lists its reply has.
-    change = {"change": data["change_id"]} if data.get("change_id") else {}
-    rows = [len(value) for key, value in data.items() if isinstance(value, list) and key != "folders" and not change]
+    summary = json.dumps(_summary(arguments), ensure_ascii=False, separators=(",", ":"), default=str)
+    detail = one_line(summary)[:_DETAIL_CHARS]
+    ok = envelope["ok"]
     at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    entry = {"version": 1, "at": at, "tool": tool, "ok": ok, "detail": detail, "results": rows[0] if rows else int(ok)}
-    entry |= facts | change | ({} if ok else {"error": envelope["error"]["code"]})
+    entry = {"version": 1, "at": at, "tool": tool, "ok": ok, "detail": detail, "results": _result_count(envelope)}
+    entry |= facts
+    if change_id := envelope.get("data", {}).get("change_id"):
+        entry["change"] = change_id
+    if not ok:
+        entry["error"] = envelope["error"]["code"]
     with suppress(OSError):
         _append(places.log_file, json.dumps(entry, separators=(",", ":")).encode() + b"\n")
     with suppress(OSError, ValueError):
@@ -75,7 +91,7 @@ def _append(log: Path, line: bytes) -> None:
 
 
 def read_log(places: Places, limit: int = 100) -> list[Json]:
-    """The newest entries first. A damaged line is skipped."""
+    """The log's entries, newest first. A damaged line is skipped."""
     entries: list[Json] = []
     for log in (places.log_file, _older(places.log_file)):
         with suppress(FileNotFoundError):
@@ -83,6 +99,7 @@ def read_log(places: Places, limit: int = 100) -> list[Json]:
                 if len(entries) >= limit:
                     return entries
                 with suppress(ValueError, RecursionError):
-                    if isinstance(entry := json.loads(line), dict) and {"at", "tool", "ok"} <= entry.keys():
+                    entry = json.loads(line)
+                    if isinstance(entry, dict) and {"at", "tool", "ok"} <= entry.keys():
                         entries.append(entry)
     return entries

@@ -21,7 +21,7 @@ FLAGS: tuple[Flag, ...] = ("read", "write")
 
 
 class Rule(NamedTuple):
-    """What one entry sets. None is inherited."""
+    """The flags that one entry of the file sets for a folder. A flag that is None is inherited."""
 
     folder: str
     read: bool | None = None
@@ -29,6 +29,8 @@ class Rule(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """Whether a path may be read or written, and which rule says so."""
+
     allowed: bool
     source: str | None
     """The folder whose entry decided, or None for the default."""
@@ -36,8 +38,10 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class FolderRules:
+    """The folder permissions that are in force in a vault."""
+
     rules: Mapping[str, Rule] = field(default_factory=dict)
-    """By `rule_key`."""
+    """Each folder's rule, under the folder's `rule_key`."""
     problem: str = ""
     """Why the file cannot be used. Everything is then denied."""
     absence: str = field(default="", compare=False)
@@ -50,6 +54,7 @@ class FolderRules:
 
     @property
     def restricts(self) -> bool:
+        """Whether any rule denies anything."""
         is_restricted = any(False in (rule.read, rule.write) for rule in self.rules.values())
         return is_restricted or any(other.restricts for other in self.others)
 
@@ -59,29 +64,39 @@ class FolderRules:
         for place in places:
             rule = rules.get(rule_key(place), Rule(place))
             if getattr(rule, flag) is None:
-                rules[rule_key(place)] = rule._replace(read=False) if flag == "read" else rule._replace(write=False)
+                denial = rule._replace(read=False) if flag == "read" else rule._replace(write=False)
+                rules[rule_key(place)] = denial
         return replace(self, rules=rules)
 
     def also_denying(self, places: Collection[str]) -> FolderRules:
         """These rules, with reading denied in those places whatever any entry says."""
-        return replace(self, others=(*self.others, FolderRules().denying("read", places))) if places else self
+        if not places:
+            return self
+        denials = FolderRules().denying("read", places)
+        return replace(self, others=(*self.others, denials))
 
     def decide(self, path: str, flag: Flag) -> Decision:
-        """The nearest entry that sets the flag decides. Writing needs reading too."""
+        """Decide whether a path may be read or written. Writing needs reading too."""
         if self.problem:
             return Decision(False, None)
-        if flag == "write" and not (reading := self.decide(path, "read")).allowed:
-            return reading
+        if flag == "write":
+            reading = self.decide(path, "read")
+            if not reading.allowed:
+                return reading
         return self.stated(path, flag)
 
     def stated(self, path: str, flag: Flag) -> Decision:
-        """By that flag alone."""
+        """Decide by one flag alone: another vault's denial holds, else the nearest entry that sets the flag."""
         for other in self.others:
-            if not (decision := other.stated(path, flag)).allowed:
+            decision = other.stated(path, flag)
+            if not decision.allowed:
                 return decision
-        for above in lineage(rule_key(path)) if self.rules else ():
-            if (rule := self.rules.get(above)) and (allowed := getattr(rule, flag)) is not None:
-                return Decision(allowed, rule.folder)
+        if not self.rules:
+            return Decision(True, None)
+        for above in lineage(rule_key(path)):
+            rule = self.rules.get(above)
+            if rule and getattr(rule, flag) is not None:
+                return Decision(getattr(rule, flag), rule.folder)
         return Decision(True, None)
 
 
@@ -97,17 +112,24 @@ def rule_key(path: str) -> str:
 
 
 def kept_file(vault: Path, places: Places) -> Path:
-    """A copy of the rules file as it was last read."""
+    """Where brain keeps a copy of the rules file as it was last read."""
     return places.data_of(vault) / "rules-in-force.json"
 
 
 def read_rules(vault: Path, places: Places | None = None, kept: Path | None = None) -> FolderRules:
-    """With `places`, a copy is `kept`, which holds while the file is not there. Never raises: see `problem`."""
+    """Read a vault's folder rules. This never raises: a file that cannot be used sets `problem`.
+
+    With `places` or `kept`, a copy of the file is kept, and the copy holds while the file is not there.
+    """
     path = rules_file(vault)
     if places and not kept:
         kept = kept_file(vault, places)
     try:
-        stored, absence = _in_force(vault, kept) if kept else (read_json(path) or {}, "")
+        if kept:
+            stored, absence = _in_force(vault, kept)
+        else:
+            stored = read_json(path) or {}
+            absence = ""
         rules = FolderRules(_rules(path, stored), absence=absence)
     except Malformed as error:
         return FolderRules(problem=error.message)
@@ -117,11 +139,12 @@ def read_rules(vault: Path, places: Places | None = None, kept: Path | None = No
 
 
 def _in_force(vault: Path, copy: Path) -> tuple[Json, str]:
-    """What the file holds or last held, and in that case why it is not there."""
+    """The contents of the rules file and "". If the file is not there, those of its copy and the reason."""
     try:
         stored = read_json(rules_file(vault))
     except Away as away:
-        if (kept := read_json(copy)) is None:
+        kept = read_json(copy)
+        if kept is None:
             raise
         return kept, away.cause
     if stored is None and (kept := read_json(copy)):
@@ -130,6 +153,7 @@ def _in_force(vault: Path, copy: Path) -> tuple[Json, str]:
 
 
 def _keep(file: Path, stored: Json) -> None:
+    """Bring the copy of the rules file up to date."""
     with suppress(Malformed):
         if read_json(file) == {"version": 1, **stored}:
             return
@@ -138,6 +162,7 @@ def _keep(file: Path, stored: Json) -> None:
 
 
 def _rules(path: Path, stored: Json) -> dict[str, Rule]:
+    """Parse the file's entries into rules by `rule_key`. Raises Malformed."""
     entries = restriction(path, stored, "mcp")
     if not isinstance(entries, dict | None):
         raise Malformed(path, '"mcp" must map each folder to an object such as {"read": false}')
@@ -147,7 +172,8 @@ def _rules(path: Path, stored: Json) -> dict[str, Rule]:
         wrong = Malformed(path, f'entry {number} must be like {{"read": false}}, with true or false unquoted')
         if not isinstance(entry, dict):
             raise wrong
-        read, write = (restriction(path, entry, flag) for flag in FLAGS)
+        read = restriction(path, entry, "read")
+        write = restriction(path, entry, "write")
         if not isinstance(read, bool | None) or not isinstance(write, bool | None):
             raise wrong
         if ".." in folder.replace("\\", "/").split("/"):
@@ -158,8 +184,10 @@ def _rules(path: Path, stored: Json) -> dict[str, Rule]:
 
 
 def _stricter(one: bool | None, other: bool | None) -> bool | None:
-    """What holds of two entries that spell one folder differently."""
-    return False if False in (one, other) else one or other
+    """The flag that holds when two entries spell one folder differently. A denial wins."""
+    if one is False or other is False:
+        return False
+    return one or other
 
 
 def change_rule(places: Places, vault: Path, folder: str, flags: Mapping[Flag, bool | None]) -> FolderRules:
@@ -173,8 +201,10 @@ def change_rules(places: Places, vault: Path, changes: Mapping[str, Mapping[Flag
     changes = {_as_entry(folder): flags for folder, flags in changes.items()}
     with changing(places.config):
         stored = _in_force(vault, kept_file(vault, places))[0]
-        _rules(path, stored)
-        entries = stored[key_for(stored, "mcp")] = stored.get(key_for(stored, "mcp")) or {}
+        _rules(path, stored)  # Raises if the file is malformed, so that it is not written over.
+        key = key_for(stored, "mcp")
+        entries = stored.get(key) or {}
+        stored[key] = entries
         spellings = defaultdict(list)
         for name in entries:
             spellings[rule_key(name)].append(name)
@@ -187,7 +217,8 @@ def change_rules(places: Places, vault: Path, changes: Mapping[str, Mapping[Flag
                         entry[flag] = allowed
                 if not entry:
                     del entries[name]
-        write_json(path, stored, stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644)
+        permissions = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644
+        write_json(path, stored, permissions)
     return read_rules(vault, places)
 
 

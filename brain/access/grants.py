@@ -1,4 +1,4 @@
-"""The access file, and what it leaves of a connection's wishes."""
+"""The access file, and how it narrows what a connection asks for."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from brain.base.storage import Malformed, changing, key_for, read_json, read_own
 
 
 class _Level(StrEnum):
+    """An enum whose members are listed from the least access to the most."""
+
     def covers(self, other: Self) -> bool:
         levels = list(type(self))
         return levels.index(self) >= levels.index(other)
@@ -50,18 +52,20 @@ class Grant:
     pack: Pack | None = None
     tools: ToolSet = ToolSet.NOTES
     named: bool = True
-    """The vault was named by an option or BRAIN_VAULT, not taken from the access file."""
+    """Whether the vault was named by an option or BRAIN_VAULT, and not taken from the access file."""
     owner: bool = False
-    """The owner is bound by neither the access file nor folder permissions."""
+    """Whether the caller is the owner, who is bound by neither the access file nor folder permissions."""
     ceiling: Allowance | None = None
     """A token's own limits. Unlike `mode`, they never give more, not even in a vault with no entry."""
 
     @classmethod
     def from_json(cls, sent: Json) -> Grant:
-        mode, pack = sent["mode"] and Mode(sent["mode"]), sent["pack"] and Pack(sent["pack"])
-        if ceiling := sent["ceiling"]:
-            contexts = ceiling["contexts"]
-            ceiling = Allowance(Mode(ceiling["mode"]), None if contexts is None else tuple(contexts))
+        mode = Mode(sent["mode"]) if sent["mode"] else None
+        pack = Pack(sent["pack"]) if sent["pack"] else None
+        ceiling = None
+        if limits := sent["ceiling"]:
+            contexts = None if limits["contexts"] is None else tuple(limits["contexts"])
+            ceiling = Allowance(Mode(limits["mode"]), contexts)
         return cls(mode, pack, ToolSet(sent["tools"]), sent["named"], sent["owner"], ceiling)
 
 
@@ -70,11 +74,11 @@ OWNER = Grant(owner=True)
 
 @dataclass(frozen=True, slots=True)
 class Allowance:
-    """A vault's entry in the access file."""
+    """A mode and the contexts in which it holds: a vault's entry in the access file, or a token's limits."""
 
     mode: Mode = Mode.READ
     contexts: tuple[str, ...] | None = None
-    """None is all."""
+    """The top-level folders that agents may use. None means all."""
     mode_is_invalid: bool = field(default=False, compare=False)
 
     def reaches(self, folder: str) -> bool:
@@ -83,19 +87,22 @@ class Allowance:
         return self.contexts is None or (context != "" and context in map(rule_key, self.contexts))
 
     def within(self, ceiling: Allowance | None) -> Allowance:
-        """What both allow."""
+        """The allowance that is left when this one is capped by another."""
         if ceiling is None:
             return self
-        contexts = ceiling.contexts if self.contexts is None else self.contexts
-        if self.contexts is not None and ceiling.contexts is not None:
-            contexts = tuple(name for name in self.contexts if rule_key(name) in map(rule_key, ceiling.contexts))
-        return Allowance(ceiling.mode if self.mode.covers(ceiling.mode) else self.mode, contexts)
+        mode = ceiling.mode if self.mode.covers(ceiling.mode) else self.mode
+        if self.contexts is None:
+            return Allowance(mode, ceiling.contexts)
+        if ceiling.contexts is None:
+            return Allowance(mode, self.contexts)
+        allowed = set(map(rule_key, ceiling.contexts))
+        return Allowance(mode, tuple(name for name in self.contexts if rule_key(name) in allowed))
 
 
 INVALID_MODE = "Its mode in the access file is none of read, add and write, so it counts as read."
 DAMAGE_FIX = "Correct the file. Or move it away, and run `brain setup VAULT` for each vault that agents may use."
 _NEVER_READ = {"version": 1, "neverRead": True}
-"""Is kept in place of a copy if the access file was damaged when brain first saw it."""
+"""The marker that is kept in place of a copy if the access file was damaged when brain first saw it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +115,7 @@ class Access:
     default: Path | None = None
     vaults: dict[Path, Allowance] = field(default_factory=dict)
     only: tuple[Path, ...] | None = None
-    """The vaults that were turned on one by one after all were off. None is every vault."""
+    """The vaults that were turned on one by one after all were off. None means every vault."""
 
     def listed_as(self, vault: Path) -> Path | None:
         """The path under which the vault has its entry."""
@@ -126,7 +133,7 @@ class Access:
         return self.only is None or _among(self.only, vault) is not None
 
     def why_off(self, vault: Path) -> tuple[str, str]:
-        """For a vault that is off: the cause, and the command that turns it on."""
+        """Why access to a vault is off, and the command that turns it on."""
         alone = command_line(["brain", "access", "on", "--vault", str(vault)])
         if self.missing:
             return "Agent access is off, as mcp-access.json is missing.", alone
@@ -139,18 +146,21 @@ class Access:
         if not self.is_on(vault):
             cause, command = self.why_off(vault)
             raise BrainError(Code.PERMISSION_DENIED, f"{cause} The owner can run `{command}`.")
-        if (entry := self.entry(vault)) is None:
+        entry = self.entry(vault)
+        if entry is None:
             if not grant.named:
                 message = "This vault is no longer in the access file. The owner can run `brain setup VAULT`."
                 raise BrainError(Code.PERMISSION_DENIED, message)
             entry = Allowance(grant.mode or Mode.READ)
-        return entry.within(Allowance(grant.mode) if grant.mode else None).within(grant.ceiling)
+        asked = Allowance(grant.mode) if grant.mode else None
+        return entry.within(asked).within(grant.ceiling)
 
 
 def read_access(places: Places) -> Access:
     """Read the access file, and keep a copy, so that its loss opens nothing. Raises Malformed."""
     try:
-        if (stored := read_json(places.access_file)) is None:
+        stored = read_json(places.access_file)
+        if stored is None:
             return _kept_access(places)
         access = _parse(places.access_file, stored)
     except Malformed as error:
@@ -166,7 +176,8 @@ def last_known_access(places: Places) -> Access:
     try:
         return read_access(places)
     except Malformed:
-        if not (kept := _kept_access(places)).vaults:
+        kept = _kept_access(places)
+        if not kept.vaults:
             raise
         return kept
 
@@ -182,6 +193,7 @@ def _kept(places: Places) -> Json:
 
 
 def _kept_access(places: Places) -> Access:
+    """The access that holds while the file is missing, from its copy."""
     kept = _kept(places)
     # If brain never read the file, any vault may have been set up in it.
     return replace(_parse(places.kept_access_file, kept), missing=True, enabled=kept != _NEVER_READ, only=None)
@@ -230,14 +242,16 @@ def _vault(path: Path, name: object) -> Path:
 
 
 def _allowance(path: Path, entry: Json) -> Allowance:
-    stated, contexts = str(setting(path, entry, "mode") or "read"), restriction(path, entry, "allowedContexts")
+    """Parse one vault's entry. A mode that is not valid counts as read."""
+    stated = str(setting(path, entry, "mode") or "read")
+    contexts = restriction(path, entry, "allowedContexts")
     valid = next((mode for mode in Mode if mode == stated.strip().lower()), None)
     mode = valid or Mode.READ
     if contexts is None:
-        return Allowance(mode, None, not valid)
+        return Allowance(mode, None, mode_is_invalid=valid is None)
     if not isinstance(contexts, list) or not all(isinstance(name, str) for name in contexts):
         raise Malformed(path, '"allowedContexts" must be null or a list of top-level folders')
-    return Allowance(mode, tuple(contexts), not valid)
+    return Allowance(mode, tuple(contexts), mode_is_invalid=valid is None)
 
 
 def same_folder(one: Path, other: Path) -> bool:
@@ -248,7 +262,9 @@ def same_folder(one: Path, other: Path) -> bool:
 
 
 def _among(paths: Iterable[Path], vault: Path) -> Path | None:
-    if vault in (known := list(paths)):
+    """The one of the paths that is the vault's folder, if any."""
+    known = list(paths)
+    if vault in known:
         return vault
     # Where the file system ignores case, one folder has many spellings.
     return next((path for path in known if same_folder(path, vault)), None)
@@ -292,8 +308,10 @@ def _turn_on(stored: Json, access: Access, vault: Path) -> None:
 
 
 def _set_entry(stored: Json, access: Access, vault: Path, allowance: Allowance) -> None:
-    entry = stored
-    others = stored[key_for(stored, "vaults")] = stored.get(key_for(stored, "vaults")) or {}
+    entry = stored  # The default vault's entry is the top level of the file.
+    key = key_for(stored, "vaults")
+    others = stored.get(key) or {}
+    stored[key] = others
     if access.default is None:
         stored[key_for(stored, "notesDir")] = str(vault)
     elif not _among([access.default], vault):

@@ -15,11 +15,13 @@ from indexer.notes.names import file_name, folder_of
 
 
 def note_ignored(look: Look, disk: VaultFolder) -> None:
-    """Trace the ignored files that the last scan met, and keep the others while their patterns stand."""
+    """Trace the ignored files that the last scan met. Earlier traces stay while a pattern still hides their path."""
     sizes = disk.ignored.sizes
-    earlier = (item for item in look.traces.ignored.items() if item[0] not in sizes)
-    files = {path: trace for path, trace in earlier if not trace.left_at or look.is_recent(trace.left_at)}
-    files = {path: trace for path, trace in files.items() if disk.ignore.hides(path)}
+    files = {}
+    for path, trace in look.traces.ignored.items():
+        has_expired = trace.left_at and not look.is_recent(trace.left_at)
+        if path not in sizes and not has_expired and disk.ignore.hides(path):
+            files[path] = trace
     files |= {path: Trace((attachment_fingerprint(path, size),)) for path, size in sizes.items() if size}
     look.note_departures(files, sizes.__contains__)
     look.traces.ignored = files
@@ -52,7 +54,9 @@ def _arrivals(look: Look, ignore: Ignore) -> dict[Hold, list[str]]:
         return {file_name(folder_of(path)): path for path in sources[fingerprint] if not look.is_on_disk(path)}
 
     arrivals = defaultdict(list)
-    for entry in look.view.entries if look.traces.ignored and look.new_folders else ():
+    if not look.traces.ignored or not look.new_folders:
+        return {}
+    for entry in look.view.entries:
         left = departed(attachment_fingerprint(entry.path, entry.stamp.size))
         if left and folder_of(entry.path) in look.new_folders and not look.is_written(entry):
             # Many folders may each have an index.md of one size.
@@ -63,4 +67,5 @@ def _arrivals(look: Look, ignore: Ignore) -> dict[Hold, list[str]]:
 
 
 def _hides_all_in(ignore: Ignore, folder: str) -> bool:
+    """Whether the patterns hide the whole folder, as they would any new note in it."""
     return bool(folder) and ignore.hides(f"{folder}/any note.md")

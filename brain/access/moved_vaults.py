@@ -1,6 +1,6 @@
 """A vault that is moved or renamed takes its data, its index, its tokens and its entry in the access file along.
 
-Nothing is written into a vault to tell it by, so its data folder has a record: its path, its inode and some files.
+Nothing is written into a vault to identify it, so its data folder has a record: its path, its inode and some files.
 """
 
 from __future__ import annotations
@@ -28,16 +28,18 @@ _LEAVING_SECONDS = 30
 
 
 class _Earlier(NamedTuple):
+    """What brain knew of a vault before it moved."""
+
     name: str
-    """Of its folders under data/ and index/."""
+    """The name of its folders under data/ and index/."""
     path: str
-    """Empty if it is not known."""
+    """Its former path, or "" if that is not known."""
     certain: bool
-    """It is the very folder. Otherwise it has the same files, and may be a copy of one whose drive is away."""
+    """Whether it is the very folder. If not, it only has the same files, and may be a copy of a vault that is away."""
 
 
 def remember(places: Places, vault: Path, sizes: Mapping[str, int]) -> None:
-    """Keep what the vault will be known by. `sizes` are those of some of its files."""
+    """Record what the vault can be recognised by. `sizes` has the sizes of some of its files."""
     file = places.data_of(vault) / _RECORD
     with suppress(OSError, BrainError):
         status = vault.stat()
@@ -65,7 +67,8 @@ def follow_move(places: Places, vault: Path) -> None:
         if _earlier(places, vault) is None:
             return
         with claim(data, _LEAVING_SECONDS):
-            if (earlier := _earlier(places, vault)) is not None:
+            earlier = _earlier(places, vault)
+            if earlier is not None:
                 # The intent is stored first, so that a crash part-way is finished by the next command.
                 write_json(data / _RECORD, {"from": earlier})
                 _take_over(places, vault, earlier)
@@ -78,23 +81,30 @@ def follow_move(places: Places, vault: Path) -> None:
 
 
 def _earlier(places: Places, vault: Path) -> _Earlier | None:
+    """The vault that this one was moved from, if that move has still to be followed."""
     data = places.data_of(vault)
     if record := _read(data / _RECORD):
         return _Earlier(*record["from"]) if "from" in record else None
     if not vault.is_dir() or not places.data.is_dir() or places.index_of(vault).exists() or any(_contents(data)):
         return None
     present = cache(lambda: _sizes_by_name(vault))
-    found = [
-        (earlier.certain, folder.stat().st_mtime, earlier)
-        for folder in places.data.iterdir()
-        if folder != data and folder.is_dir() and (earlier := _recognise(places, folder.name, vault, present))
-    ]
-    return max(found)[2] if found else None
+    found = []
+    for folder in places.data.iterdir():
+        if folder == data or not folder.is_dir():
+            continue
+        if earlier := _recognise(places, folder.name, vault, present):
+            found.append((earlier.certain, folder.stat().st_mtime, earlier))
+    if not found:
+        return None
+    _, _, best = max(found)  # A certain match wins, then the one that was used last.
+    return best
 
 
 def _recognise(places: Places, name: str, vault: Path, present: Callable[[], dict[str, set[int]]]) -> _Earlier | None:
+    """Whether the data folder `name` belongs to this vault. `present` gives the sizes of the vault's files, by name."""
     record = _read(places.data / name / _RECORD) or _from_first_release(places, name)
-    path, status = str(record.get("path", "")), vault.stat()
+    path = str(record.get("path", ""))
+    status = vault.stat()
     if path and real_path(path) == vault:
         return _Earlier(name, path, certain=True)
     same_inode = record.get("folder") == [status.st_dev, status.st_ino]
@@ -104,12 +114,14 @@ def _recognise(places: Places, name: str, vault: Path, present: Callable[[], dic
         return None
     # By name alone, as folders may have been renamed as well.
     sample = [(file.rpartition("/")[2], size) for file, size in (record.get("files") or {}).items()]
-    named = [size in present()[file] for file, size in sample if file in present()]
+    same_name = [(file, size) for file, size in sample if file in present()]
+    same_size = [file for file, size in same_name if size in present()[file]]
     # Inodes are used again, so that alone is not enough.
-    if same_inode and named:
+    if same_inode and same_name:
         return _Earlier(name, path, certain=True)
-    alike = path and 2 * len(named) > len(sample) and 4 * sum(named) > len(sample)
-    return _Earlier(name, path, certain=False) if alike else None
+    if path and len(same_name) > len(sample) / 2 and len(same_size) > len(sample) / 4:
+        return _Earlier(name, path, certain=False)
+    return None
 
 
 def _sizes_by_name(vault: Path) -> dict[str, set[int]]:
@@ -123,12 +135,14 @@ def _sizes_by_name(vault: Path) -> dict[str, set[int]]:
 
 
 def _from_first_release(places: Places, name: str) -> Json:
-    """It kept no record, but its catalogue has the inode and the files, and the access file may have the path."""
+    """Make up the record of a vault that only the first release has opened, which kept none.
+
+    Its catalogue has the inode and the files, and the access file may have the path.
+    """
     import sqlite3
 
-    record: Json = {
-        "path": next((path for path in _known_paths(places) if places.data_of(Path(path)).name == name), "")
-    }
+    paths = (path for path in _known_paths(places) if places.data_of(Path(path)).name == name)
+    record: Json = {"path": next(paths, "")}
     address = f"{(places.index / name / 'catalogue.sqlite').absolute().as_uri()}?immutable=1"
     with suppress(sqlite3.Error, LookupError, TypeError, ValueError), closing(sqlite3.connect(address, uri=True)) as db:
         record["folder"] = json.loads(db.execute("SELECT value FROM facts WHERE name = 'root'").fetchone()[0])
@@ -138,7 +152,7 @@ def _from_first_release(places: Places, name: str) -> Json:
 
 
 def _file_with_entries(places: Places) -> Path:
-    """While the access file is missing, its copy says which vaults stay off."""
+    """The access file or, while that is missing, its copy, which says which vaults stay off."""
     return places.access_file if os.path.lexists(places.access_file) else places.kept_access_file
 
 
@@ -152,8 +166,10 @@ def _known_paths(places: Places) -> list[str]:
 
 
 def _take_over(places: Places, vault: Path, earlier: _Earlier) -> None:
-    old, new = places.data / earlier.name, places.data_of(vault)
-    address_file(old).unlink(missing_ok=True)  # at which an engine that still runs for the old path leaves
+    """Move the earlier vault's data and index to this one. After an uncertain match, the data is only copied."""
+    old = places.data / earlier.name
+    new = places.data_of(vault)
+    address_file(old).unlink(missing_ok=True)  # This makes an engine that still runs for the old path leave.
     with claim(old, _LEAVING_SECONDS):
         if earlier.path:
             _carry_entry(places, earlier, vault)
@@ -167,19 +183,21 @@ def _take_over(places: Places, vault: Path, earlier: _Earlier) -> None:
             shutil.copytree(
                 old, new, dirs_exist_ok=True, ignore=shutil.ignore_patterns("engine.*", _RECORD, _FORMER_PATHS)
             )
-        if (index := places.index / earlier.name).exists():
+        index = places.index / earlier.name
+        if index.exists():
             os.replace(index, places.index_of(vault))
     if earlier.certain:
         shutil.rmtree(old, ignore_errors=True)
 
 
 def _contents(data: Path) -> Iterator[Path]:
+    """What a data folder holds, apart from its record, the engine's files and hidden files."""
     items = list(data.iterdir()) if data.is_dir() else []
     return (item for item in items if item.name != _RECORD and not item.name.startswith(("engine.", ".")))
 
 
 def _carry_entry(places: Places, earlier: _Earlier, vault: Path) -> None:
-    """Without its entry, the vault would be served with no limit on its contexts."""
+    """Give the vault its earlier entry in the access file, or it would be served with no limit on its contexts."""
 
     def is_at(name: object, path: str | Path) -> bool:
         return isinstance(name, str) and "\0" not in name and real_path(name) == real_path(path)
@@ -187,16 +205,19 @@ def _carry_entry(places: Places, earlier: _Earlier, vault: Path) -> None:
     with changing(places.config):
         file = _file_with_entries(places)
         stored = read_json(file) or {}
-        default, vaults = key_for(stored, "notesDir"), key_for(stored, "vaults")
+        default = key_for(stored, "notesDir")
+        vaults = key_for(stored, "vaults")
         others = stored.get(vaults) or {}
         if not isinstance(others, dict) or any(is_at(name, vault) for name in (stored.get(default), *others)):
             return
         if is_at(stored.get(default), earlier.path):
             own = (key_for(stored, "mode"), key_for(stored, "allowedContexts"))
-            old, entry = stored[default], {key: stored[key] for key in own if key in stored}
+            old = stored[default]
+            entry = {key: stored[key] for key in own if key in stored}
             stored[default] = str(vault)
         elif old := next((name for name in others if is_at(name, earlier.path)), None):
-            entry = others[str(vault)] = others.pop(old)
+            entry = others.pop(old)
+            others[str(vault)] = entry
         else:
             return
         turned_on = stored.get(key_for(stored, "onlyVaults"))
@@ -204,11 +225,13 @@ def _carry_entry(places: Places, earlier: _Earlier, vault: Path) -> None:
             if earlier.certain:
                 turned_on[:] = [name for name in turned_on if not is_at(name, earlier.path)]
             turned_on.append(str(vault))
-        write_json(file, stored | {vaults: others if earlier.certain else others | {old: entry}})
+        if not earlier.certain:
+            others[old] = entry  # The earlier vault may come back.
+        write_json(file, stored | {vaults: others})
 
 
 def _carry_tokens(places: Places, earlier: _Earlier, vault: Path) -> None:
-    """Left behind, they would open whatever folder comes to have the old path."""
+    """Point the earlier vault's tokens at this one, or they would open whatever folder comes to have the old path."""
 
     def moved(token: Token) -> list[Token]:
         return [replace(token, vault=str(vault)) if token.vault == earlier.path else token]

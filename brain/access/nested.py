@@ -14,6 +14,8 @@ from indexer.notes.names import is_within
 
 
 class NestedVaults:
+    """The other vaults that hold one vault, or lie within it."""
+
     def __init__(self, root: Path, places: Places) -> None:
         self._root = root
         self._places = places
@@ -31,6 +33,8 @@ class NestedVaults:
 
 
 class _OtherVault:
+    """One such vault. Its `rules` have paths from `root`, the vault that is being served."""
+
     def __init__(self, root: Path, vault: Path, places: Places) -> None:
         self._root = root
         self._places = places
@@ -63,12 +67,14 @@ class _OtherVault:
 
 
 def _seen_from_outside(rules: FolderRules, folder: str) -> list[Rule]:
+    """The rules of an inner vault at `folder`, with paths from the outer one's root."""
     if rules.problem:
         return [Rule(folder, read=False)]
     return [rule._replace(folder=f"{folder}/{rule.folder}".rstrip("/")) for rule in rules.rules.values()]
 
 
 def _seen_from_within(rules: FolderRules, folder: str) -> list[Rule]:
+    """The rules of an outer vault that concern the inner one at `folder`, with paths from the inner one's root."""
     if rules.problem:
         return [Rule("", read=False)]
     depth = folder.count("/") + 1

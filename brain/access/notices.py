@@ -16,8 +16,10 @@ _RENAME_SECONDS = 14 * 24 * 3600
 
 
 class Notices:
+    """Writes the notices about one vault's rules."""
+
     def __init__(self, root: Path, command: Callable[..., str]) -> None:
-        """`command` spells a command of brain's for this vault."""
+        """`command` builds the command line that the owner would type for this vault."""
         self._root = root
         self._command = command
 
@@ -46,7 +48,7 @@ class Notices:
                     f"{rules_file(vault)} cannot be read, as {rules.absence}. The rules that it last held stay in "
                     "force. Put it back, or clear them with a file that holds {}."
                 )
-            elif rules.rules.keys() >= {""} and rules.rules[""].read is False:
+            elif "" in rules.rules and rules.rules[""].read is False:
                 yield f"The rules of {vault} deny this vault's folder. Change them with `brain perms` in that vault."
 
     def of_holds(self, holds: Mapping[str, Hold], own: FolderRules) -> Iterator[str]:

@@ -17,8 +17,9 @@ _KEY = "passwordHash"
 
 
 def stored_hash(file: Path) -> str | None:
-    """None if no password is set. Raises Malformed, so that a damaged file never reads as "no password"."""
-    if (stored := read_json(file)) is None:
+    """The password's hash, or None if none is set. A damaged file raises Malformed, so it never means "none"."""
+    stored = read_json(file)
+    if stored is None:
         return None
     hashed = stored.get(_KEY, "")
     if hashed is None:
@@ -32,7 +33,7 @@ def stored_hash(file: Path) -> str | None:
 
 def set_password(file: Path, password: str | None) -> None:
     """Store a new password, or with None remove it. OAuth grants end, as whoever knew the old one could give them."""
-    stored_hash(file)
+    stored_hash(file)  # Raises if the file is damaged, so that it is not written over.
     if password is not None and not SHORTEST <= len(password) <= LONGEST:
         raise BrainError(Code.INVALID_REQUEST, f"Choose a password of {SHORTEST} to {LONGEST:,} characters.")
     hashed = None if password is None else argon2.PasswordHasher().hash(_bytes(password))

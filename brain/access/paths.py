@@ -1,4 +1,4 @@
-"""From a path that a caller gave to the one that it leads to, or a refusal."""
+"""Resolves a path that a caller gave to the file that it leads to, or refuses it."""
 
 from __future__ import annotations
 
@@ -17,13 +17,16 @@ PATH_CHARS = 2000
 
 
 def denied() -> BrainError:
-    """The same whether or not anything is there."""
+    """The refusal of a path. It is the same whether or not anything is there."""
     message = "That path is outside what you may read. Use a path from search_notes or list_notes, or ask the owner."
     return BrainError(Code.PERMISSION_DENIED, message)
 
 
 def locate(disk: VaultFolder, can_read: Callable[[str], bool], path: str) -> str:
-    """The real, vault-relative spelling of an exact path, which need not exist. Both must be within reach."""
+    """The real, vault-relative spelling of an exact path, which need not exist.
+
+    The caller must be allowed to read both the path as given and the one that it leads to.
+    """
 
     def check(candidate: str) -> str:
         if disk.ignore.hides(candidate) or not can_read(candidate):
@@ -44,6 +47,7 @@ def locate(disk: VaultFolder, can_read: Callable[[str], bool], path: str) -> str
 
 
 def _relative(root: Path, path: str) -> str:
+    """Normalise a path to be relative to the root, and refuse one that would leave the vault."""
     if not path.strip() or "\x00" in path or len(path) > PATH_CHARS:
         message = f"A path must have 1 to {PATH_CHARS:,} characters and no NUL. Write it like Folder/Note.md."
         raise BrainError(Code.INVALID_REQUEST, message)
@@ -60,20 +64,30 @@ def _relative(root: Path, path: str) -> str:
 
 
 def _as_on_disk(root: Path, path: str) -> str:
-    """Each step in the Unicode form that the disk has, and in its case if the disk ignores case."""
+    """The path with each step in the Unicode form that the disk has, and in the disk's case if it ignores case."""
     steps: list[str] = []
     for step in path.split("/"):
         folder = os.path.join(root, *steps)
-        if not step.isascii() or (step != step.swapcase() and os.path.lexists(os.path.join(folder, step.swapcase()))):
+        if not step.isascii() or _exists_in_other_case(folder, step):
             with suppress(OSError):
                 step = _spelling(folder, step)
         steps.append(step)
     return "/".join(steps)
 
 
+def _exists_in_other_case(folder: str, name: str) -> bool:
+    swapped = name.swapcase()
+    return swapped != name and os.path.lexists(os.path.join(folder, swapped))
+
+
 def _spelling(folder: str, step: str) -> str:
+    """The name in the folder that stands for `step`, or `step` itself if there is none."""
     names = os.listdir(folder)
     if step in names:
         return step
-    same = fold if os.path.lexists(os.path.join(folder, step)) else lambda name: unicodedata.normalize("NFC", name)
-    return next((name for name in names if same(name) == same(step)), step)
+    if os.path.lexists(os.path.join(folder, step)):  # The disk takes this spelling for a name that it lists.
+        matches = (name for name in names if fold(name) == fold(step))
+    else:
+        composed = unicodedata.normalize("NFC", step)
+        matches = (name for name in names if unicodedata.normalize("NFC", name) == composed)
+    return next(matches, step)

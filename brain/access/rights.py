@@ -31,7 +31,7 @@ class Reach:
     folders: FolderRules = field(default_factory=FolderRules)
 
     def __call__(self, path: str) -> bool:
-        """A folder's path ends in a slash."""
+        """Whether the path may be read. A folder's path must end in a slash."""
         if self.contexts is not None:
             context, slash, _ = path.partition("/")
             if not slash or rule_key(context) not in self.contexts:
@@ -41,6 +41,8 @@ class Reach:
 
 @dataclass(frozen=True, slots=True)
 class Rights:
+    """What one call may do: which tools it gets, and which paths it may read and write."""
+
     mode: Mode
     pack: Pack
     tools: ToolSet = ToolSet.NOTES
@@ -49,11 +51,11 @@ class Rights:
 
     @property
     def contexts(self) -> frozenset[str] | None:
-        """The allowed top-level folders, folded. None is all."""
+        """The allowed top-level folders, folded. None means all."""
         return self.can_read.contexts
 
     def can_write(self, path: str) -> bool:
-        """By its place alone: whether the mode allows a tool is the gate's matter."""
+        """Whether the folder rules allow writing at this path. The gate checks the mode."""
         return self.can_read(path) and self.can_read.folders.decide(path, "write").allowed
 
 
@@ -106,8 +108,12 @@ class Rules:
     @property
     def followed(self) -> dict[str, str]:
         """Each folder that is restricted without a rule in the vault, with the folder that it came from."""
-        holds = (item for flag in FLAGS for item in self._follower.trail(flag).holds.items())
-        return {path: hold.origin for path, hold in holds if path == hold.folder and not self._has_rule(path)}
+        origins = {}
+        for flag in FLAGS:
+            for path, hold in self._follower.trail(flag).holds.items():
+                if path == hold.folder and not self._has_rule(path):
+                    origins[path] = hold.origin
+        return origins
 
     def hidden_files_that_left(self, folder: str) -> list[str]:
         """The paths that denied files had in a folder before they left it."""
@@ -119,16 +125,17 @@ class Rules:
 
     def notices(self, index: Index) -> list[str]:
         """What the owner should know of the folder permissions."""
-        problem, own = self.folders(index).problem, self._folders.get()
+        problem = self.folders(index).problem
+        own = self._folders.get()
         holds = {path: hold for flag in FLAGS for path, hold in self._follower.trail(flag).holds.items()}
         with index.view() as view:
             folders = view.folders if index.synced.is_set() else None
-        told = Notices(self._root, self.command)
+        notices = Notices(self._root, self.command)
         return [
-            *told.of_files(problem, own, index.disk),
-            *told.of_other_vaults(self._nested.rules(index.disk.ignore_files.inner_vaults)),
-            *told.of_holds(holds, own),
-            *(told.of_stray_rules(own, folders, holds) if folders is not None else ()),
+            *notices.of_files(problem, own, index.disk),
+            *notices.of_other_vaults(self._nested.rules(index.disk.ignore_files.inner_vaults)),
+            *notices.of_holds(holds, own),
+            *(notices.of_stray_rules(own, folders, holds) if folders is not None else ()),
         ]
 
     def note_folders(self, index: Index) -> None:
@@ -144,15 +151,16 @@ class Rules:
             raise as_refusal(error) from error
 
     def command(self, *words: str) -> str:
-        """What the owner types to do that to this vault. With several vaults, it has to name this one."""
+        """The command line that the owner would type for this vault. With several vaults, it names this one."""
         named = ["--vault", str(self._root)]
         with suppress(Malformed):
             access = self._access.get()
-            named = [] if access.default == self._root and len(access.vaults) == 1 else named
+            if access.default == self._root and len(access.vaults) == 1:
+                named = []
         return command_line(["brain", *words, *named])
 
     def offer(self, grant: Grant) -> Rights:
-        """Which tools a grant gets, whatever the folders."""
+        """The rights that a grant gets before folder rules apply. They decide which tools are listed."""
         if grant.owner:
             return Rights(Mode.WRITE, Pack.ADMIN, grant.tools, owner=True)
         allowance = self.allowance(grant)
@@ -160,7 +168,7 @@ class Rules:
         return Rights(allowance.mode, pack, grant.tools, Reach(_keys(allowance)))
 
     def rights(self, grant: Grant, index: Index) -> Rights:
-        """Raises permission_denied if the grant gets nothing."""
+        """The rights that a grant gets, folder rules included. Raises permission_denied if it gets nothing."""
         offer = self.offer(grant)
         if grant.owner:
             return offer
@@ -176,7 +184,8 @@ class Rules:
             allowance = self._access.get().entry(self._root) or Allowance()
         except (Malformed, OSError):
             return False
-        return Reach(_keys(allowance), self.folders(index))(path)
+        can_read = Reach(_keys(allowance), self.folders(index))
+        return can_read(path)
 
 
 def _keys(allowance: Allowance) -> frozenset[str] | None:

@@ -1,4 +1,4 @@
-"""The migration of tokens from 1.x, which followed the access file: each keeps what it can do, and gains no more."""
+"""Migrates the tokens of 1.x, whose rights followed the access file. Each keeps what it can do, and gains no more."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from brain.base.places import Places
 
 
 def upgrade_tokens(places: Places) -> None:
-    """Runs ahead of any command, as that may add a vault or raise a mode. Whoever needs a damaged file reports it."""
+    """Migrate the tokens ahead of any command, as a command may add a vault or raise a mode.
+
+    A damaged file is passed over here, and reported by whatever needs it.
+    """
     tokens = Tokens(places.config)
     with suppress(BrainError):
         if tokens.has_floating():
@@ -37,6 +40,7 @@ def upgrade_for_server(tokens: Tokens, places: Places, vault: Path, mode: Mode |
 
 
 def _fix_floating(tokens: Tokens, places: Places, served: Path | None) -> None:
+    """Replace each token of 1.x with one for each vault that it opened."""
     access = read_access(places)
     vaults = _known_vaults(places, access, served)
 

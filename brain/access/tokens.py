@@ -30,10 +30,10 @@ _NAME = re.compile(r"\w[\w .@-]{0,39}(?<! )")
 
 
 class Limits(StrEnum):
-    """How far a stored token has come in its migration: see `token_upgrade`."""
+    """How far a stored token has come in its migration. See `token_upgrade`."""
 
     FLOATING = "floating"
-    """As 1.x stored it. It opens nothing until it is migrated."""
+    """The token is as 1.x stored it. It opens nothing until it is migrated."""
     AWAITING_SERVER = "awaiting server"
     """Its vault was not set up, so what it could do there depends on the `--mode` of that vault's server."""
     FIXED = "fixed"
@@ -47,17 +47,17 @@ class Token:
     mode: Mode = Mode.WRITE
     """The most that it may do. The vault's entry may allow less."""
     contexts: tuple[str, ...] | None = None
-    """None is all that the vault's entry allows."""
+    """The contexts that it opens. None means all that the vault's entry allows."""
     vault: str | None = None
-    """None only while its limits are floating."""
+    """The vault's path. It is None only while the limits are floating."""
     expires: float | None = None
     created: float = 0
     id: str = field(default_factory=lambda: secrets.token_hex(8))
-    """A name may be used again after a revocation; this never is."""
+    """The id is never used again, though a name may be after a revocation."""
     hashes: dict[str, float | None] = field(default_factory=dict, repr=False)
     """The hash of each secret that opens it, with the time until which it does."""
     client_id: str = ""
-    """Of an OAuth grant, like all that follows."""
+    """The OAuth client. This and the next four fields are empty unless the token is an OAuth grant."""
     resource: str = ""
     scopes: tuple[str, ...] = ()
     family: str = field(default="", repr=False)
@@ -82,22 +82,25 @@ def present_allowance(access: Access, vault: Path, asked: Mode | None = None) ->
 
 
 class Secrets(NamedTuple):
+    """The access token and refresh token that an OAuth client is given."""
+
     access: str
     refresh: str
 
 
 class Tokens:
-    """`tokens.json`, which every process reads again when it has changed. Raises Malformed if it is damaged."""
+    """The tokens in `tokens.json`, which is read again when it changes. Methods raise Malformed if it is damaged."""
 
     def __init__(self, config: Path, clock: Callable[[], float] = time.time) -> None:
-        self.file, self._clock = config / "tokens.json", clock
+        self.file = config / "tokens.json"
+        self._clock = clock
         self._stored = CachedFile(self.file, self._read)
 
     def all(self) -> tuple[Token, ...]:
         return self._stored.get()
 
     def for_vault(self, vault: Path) -> list[Token]:
-        """The tokens that open it now."""
+        """The unexpired tokens that open a vault."""
         return [token for token in self.all() if token.opens(vault) and _lasts(token.expires, self._clock())]
 
     def has_floating(self) -> bool:
@@ -106,7 +109,7 @@ class Tokens:
         return isinstance(entries, list) and any(map(_is_floating, entries))
 
     def summaries(self) -> list[Json]:
-        """All that the owner is shown, which holds no secret. `vaults` has a token's rights in each that it opens."""
+        """The tokens as the owner is shown them, without secrets. `vaults` has a token's rights in each vault."""
         summaries: dict[str, Json] = {}
         for token in self.all():
             contexts = None if token.contexts is None else list(token.contexts)
@@ -125,9 +128,13 @@ class Tokens:
 
     def find(self, secret: str, vault: Path) -> Token | None:
         """The token by which a bearer's secret opens the vault now."""
-        hashed, now = _hash(secret), self._clock()
-        held = (t for t in self.all() if _lasts(t.hashes.get(hashed, 0), now) and _lasts(t.expires, now))
-        return next((token for token in held if token.opens(vault)), None)
+        hashed = _hash(secret)
+        now = self._clock()
+        for token in self.all():
+            secret_holds = _lasts(token.hashes.get(hashed, 0), now)
+            if secret_holds and _lasts(token.expires, now) and token.opens(vault):
+                return token
+        return None
 
     def free_name(self, stem: str) -> str:
         return _free_name(list(self.all()), stem)
@@ -149,9 +156,10 @@ class Tokens:
         return secret
 
     def revoke(self, name: str) -> Token:
-        """Its next request is refused, and its open streams end."""
+        """Remove a token by name. Its next request is refused, and its open streams end."""
         with self._changing() as tokens:
-            if not (token := _named(tokens, name)):
+            token = _named(tokens, name)
+            if not token:
                 message = f"No token is named {name[:60]!r}. `brain token list` shows them."
                 names = list(dict.fromkeys(token.name for token in tokens))
                 raise BrainError(Code.NOT_FOUND, message, candidates=names)
@@ -182,23 +190,33 @@ class Tokens:
         return next((token for token in self.all() if token.family == family), None)
 
     def rotate(self, refresh: str) -> Secrets | None:
-        """New secrets for the newest refresh token. A used one ends the grant, as two parties must hold it."""
+        """Exchange the newest refresh token for new secrets. A used one ends the grant, as two parties must hold it."""
         with self._changing() as tokens:
             family = refresh.partition(".")[0]
-            if not (token := next((token for token in tokens if token.family == _hash(family)), None)):
+            token = next((token for token in tokens if token.family == _hash(family)), None)
+            if not token:
                 return None
             if token.refresh != _hash(refresh) or not _lasts(token.expires, self._clock()):
                 tokens.remove(token)
                 return None
-            tokens[tokens.index(token)], issued = self._renewed(token, family)
+            renewed, issued = self._renewed(token, family)
+            tokens[tokens.index(token)] = renewed
         return issued
 
     def _renewed(self, token: Token, family: str) -> tuple[Token, Secrets]:
-        issued, now = Secrets(_secret(), f"{family}.{secrets.token_urlsafe(32)}"), self._clock()
+        """The grant with fresh secrets of the same family, and those secrets."""
+        now = self._clock()
+        issued = Secrets(access=_secret(), refresh=f"{family}.{secrets.token_urlsafe(32)}")
         # The access token before stays until it expires, so that a refresh cuts off no call that is under way.
-        hashes = dict(list(token.hashes.items())[-1:]) | {_hash(issued.access): now + ACCESS_SECONDS}
-        hashed: Json = {"hashes": hashes, "family": _hash(family), "refresh": _hash(issued.refresh)}
-        return replace(token, expires=now + GRANT_SECONDS, **hashed), issued
+        previous = dict(list(token.hashes.items())[-1:])
+        renewed = replace(
+            token,
+            expires=now + GRANT_SECONDS,
+            hashes=previous | {_hash(issued.access): now + ACCESS_SECONDS},
+            family=_hash(family),
+            refresh=_hash(issued.refresh),
+        )
+        return renewed, issued
 
     def _add(self, tokens: list[Token], token: Token) -> None:
         if len({other.id for other in tokens} | {token.id}) > MOST_TOKENS:
@@ -207,14 +225,17 @@ class Tokens:
 
     @contextmanager
     def _changing(self) -> Iterator[list[Token]]:
+        """Yield the tokens as a list to edit under the file's lock, and save the list if it has changed."""
         with changing(self.file.parent):
             before = self._read()
-            yield (tokens := list(before))
+            tokens = list(before)
+            yield tokens
             if tuple(tokens) != before:
                 write_json(self.file, {"tokens": list(map(asdict, tokens))})
 
     def _read(self) -> tuple[Token, ...]:
-        if (stored := read_json(self.file)) is None:
+        stored = read_json(self.file)
+        if stored is None:
             return ()
         from pydantic import TypeAdapter, ValidationError
 
@@ -222,7 +243,8 @@ class Tokens:
             tokens = TypeAdapter(tuple[Token, ...]).validate_python(stored.get("tokens"))
         except ValidationError as error:
             fault = error.errors(include_input=False)[0]
-            raise Malformed(self.file, f"{'.'.join(map(str, ['tokens', *fault['loc']]))}: {fault['msg']}") from None
+            where = ".".join(map(str, ["tokens", *fault["loc"]]))
+            raise Malformed(self.file, f"{where}: {fault['msg']}") from None
         # A limit whose key is misspelt would otherwise read as no limit.
         if not all(isinstance(entry, dict) and entry.keys() >= _LIMITS for entry in stored["tokens"]):
             raise Malformed(self.file, f"each token needs the keys {', '.join(sorted(_LIMITS))}")
@@ -250,6 +272,7 @@ def _named(tokens: list[Token], name: str) -> Token | None:
 
 
 def _lasts(until: float | None, now: float) -> bool:
+    """Whether a time limit has yet to pass. None is no limit."""
     return until is None or until > now
 
 

@@ -1,4 +1,4 @@
-"""Which vault a command is about."""
+"""Chooses the vault that a command works on."""
 
 from __future__ import annotations
 
@@ -68,4 +68,5 @@ def _around_working_folder(access: Access) -> Path | None:
         here = real_path(os.getcwd())
     except OSError:  # The folder has been deleted.
         return None
-    return next(filter(None, map(access.listed_as, (here, *here.parents))), None)
+    listed = (access.listed_as(folder) for folder in (here, *here.parents))
+    return next((vault for vault in listed if vault), None)
