@@ -1,4 +1,4 @@
-"""Which model a vault's engine runs, as its clients and config.toml wish."""
+"""Decides which model a vault's engine runs, from its clients' choice and config.toml."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class ModelConfig:
     settings: Callable[[], Settings]
 
     def model_settings(self, chosen: str) -> ModelSettings:
-        """`chosen` is like BRAIN_MODEL."""
+        """The model settings for this vault. `chosen` is a model's name, as BRAIN_MODEL would give it."""
         settings = self.settings()
         serving = [table for table, listed in settings.served_vaults.items() if self._is_served(listed)]
         return settings.model_settings(chosen, serving)
@@ -50,6 +50,7 @@ class ModelConfig:
         return notices
 
     def _is_served(self, listed: tuple[Path, ...] | None) -> bool:
+        """Whether a table's list of vaults has this one. A table with no list serves the default vault."""
         if listed is None:
             try:
                 default = read_access(self.places).default
@@ -60,8 +61,10 @@ class ModelConfig:
 
 
 class ModelSwitch:
+    """Changes the model of a running engine, one change at a time."""
+
     def __init__(self, index: Index, config: ModelConfig, chosen: str) -> None:
-        """`chosen` is like BRAIN_MODEL."""
+        """`chosen` is the name of the model that runs at first, as BRAIN_MODEL would give it."""
         self._index = index
         self.config = config
         self._chosen = chosen
@@ -70,7 +73,8 @@ class ModelSwitch:
     def choose(self, chosen: str, *, shared: bool) -> str:
         """Follow a new client's BRAIN_MODEL and config.toml. Returns a notice if other clients keep it from that."""
         with self._switching:
-            wanted, running = self.config.model_settings(chosen), self._index.backlog
+            wanted = self.config.model_settings(chosen)
+            running = self._index.backlog
             if wanted != running.settings:
                 if shared and chosen != self._chosen:
                     return f"The model stays {running.model}, which other clients use. Run `brain stop` to change it."

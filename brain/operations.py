@@ -43,6 +43,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Operation:
+    """The stored record of one operation."""
+
     id: str
     kind: str
     """The tool or command that started it, which decides who may use it."""
@@ -69,14 +71,14 @@ class AskAgent:
 
 
 @dataclass(slots=True)
-class Run:
-    """What work is given: it stops soon after `cancelled` is set, and may replace `progress` at any time."""
+class Job:
+    """The handle of running work, which must stop soon after `cancelled` is set, and may set `progress`."""
 
     cancelled: threading.Event = field(default_factory=threading.Event)
     progress: Json = field(default_factory=dict)
 
 
-Work = Callable[[Run], Json | AskAgent]
+Work = Callable[[Job], Json | AskAgent]
 
 
 def unknown_operation() -> BrainError:
@@ -86,14 +88,15 @@ def unknown_operation() -> BrainError:
 
 
 class Operations:
-    """Operations of one kind run one at a time, in the order in which they were started."""
+    """The operations of one vault. Those of one kind run one at a time, in the order in which they were started."""
 
     def __init__(self, data: Path, clock: Callable[[], float] = time.time) -> None:
-        self._folder, self._clock = data / FOLDER, clock
+        self._folder = data / FOLDER
+        self._clock = clock
         self._changed = threading.Condition()
         self._all: dict[str, Operation] = {}
         self._damaged: dict[str, Malformed] = {}
-        self._runs: dict[str, Run] = {}
+        self._jobs: dict[str, Job] = {}
         self._queues: dict[str, deque[tuple[str, Work]]] = {}
         self._continuing: set[str] = set()
         self.closed = False
@@ -130,7 +133,7 @@ class Operations:
             return [self.get(operation_id) for operation_id in self._all]
 
     def start(self, kind: str, subject: Json, work: Work) -> Operation:
-        """Queue the work, unless the same is already open: then that is the answer, so a retry starts nothing."""
+        """Queue the work. If the same operation is already open, return that one, so that a retry starts nothing."""
         with self._changed:
             if self.closed:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine is stopping. Try again.")
@@ -143,7 +146,8 @@ class Operations:
             now = self._clock()
             operation = Operation(f"op-{secrets.token_hex(8)}", kind, subject, started=now, updated=now)
             self._save(operation)
-            self._all[operation.id], self._runs[operation.id] = operation, Run()
+            self._all[operation.id] = operation
+            self._jobs[operation.id] = Job()
             if kind not in self._queues:
                 threading.Thread(target=self._drain, args=(kind,), name=f"operation-{kind}", daemon=True).start()
             self._queues.setdefault(kind, deque()).append((operation.id, work))
@@ -154,15 +158,16 @@ class Operations:
         with self._changed:
             if operation_id in self._damaged:
                 raise self._damaged[operation_id]
-            self._changed.wait_for(lambda: operation_id not in self._runs, wait)
-            if not (operation := self._all.get(operation_id)):
+            self._changed.wait_for(lambda: operation_id not in self._jobs, wait)
+            operation = self._all.get(operation_id)
+            if not operation:
                 raise unknown_operation()
-            if run := self._runs.get(operation_id):
-                return replace(operation, progress=run.progress)
+            if job := self._jobs.get(operation_id):
+                return replace(operation, progress=job.progress)
             return self._expire(operation)
 
     def cancel(self, operation_id: str) -> Operation:
-        """One that has already ended stays as it ended."""
+        """Cancel an open operation. One that has already ended stays as it ended."""
         with self._changed:
             self._changed.wait_for(lambda: operation_id not in self._continuing)
             operation = self.get(operation_id)
@@ -192,11 +197,12 @@ class Operations:
         """Stop the work in progress, and record that it was not done."""
         with self._changed:
             self.closed = True
-            for operation_id in list(self._runs):
+            for operation_id in list(self._jobs):
                 self._settle(operation_id, State.FAILED, error=_INTERRUPTED.to_json())
             self._changed.wait_for(lambda: not self.busy, CLOSE_SECONDS)
 
     def _drain(self, kind: str) -> None:
+        """Do the queued work of one kind until none is left. Each kind has a thread for this."""
         while True:
             with self._changed:
                 if not self._queues[kind]:
@@ -204,19 +210,20 @@ class Operations:
                     self._changed.notify_all()
                     return
                 operation_id, work = self._queues[kind].popleft()
-                run = self._runs.get(operation_id)
-            if run:
-                state, result, error = _attempt(work, run)
+                job = self._jobs.get(operation_id)
+            if job:
+                state, result, error = _attempt(work, job)
                 with self._changed:
-                    if operation_id in self._runs:
+                    if operation_id in self._jobs:
                         self._settle(operation_id, state, result=result, error=error)
 
     def _settle(
         self, operation_id: str, state: State, *, result: Json | None = None, error: Json | None = None
     ) -> Operation:
-        if run := self._runs.pop(operation_id, None):
-            run.cancelled.set()
-        self._all[operation_id] = operation = replace(
+        """Stop the operation's job, store its new state, and wake those who wait. The caller holds the lock."""
+        if job := self._jobs.pop(operation_id, None):
+            job.cancelled.set()
+        operation = replace(
             self._all[operation_id],
             state=state,
             updated=self._clock(),
@@ -224,6 +231,7 @@ class Operations:
             error=error or {},
             token=secrets.token_hex(16) if state is State.AWAITING_AGENT else "",
         )
+        self._all[operation_id] = operation
         try:
             self._save(operation)
         except BrainError as failure:  # The outcome stands, and is known for as long as this engine runs.
@@ -235,12 +243,14 @@ class Operations:
         write_json(self._folder / f"{operation.id}.json", asdict(operation))
 
     def _expire(self, operation: Operation) -> Operation:
+        """The operation, which is first failed if it has awaited an agent for too long."""
         late = operation.state is State.AWAITING_AGENT and self._clock() - operation.updated > AWAIT_SECONDS
         if late and operation.id not in self._continuing:
             return self._settle(operation.id, State.FAILED, error=_EXPIRED.to_json())
         return operation
 
     def _prune(self) -> None:
+        """Delete the ended operations that are too old or too many."""
         ended = [operation for operation in map(self._expire, list(self._all.values())) if not operation.open]
         for rank, operation in enumerate(sorted(ended, key=lambda operation: -operation.updated)):
             if rank >= KEEP_COUNT or self._clock() - operation.updated > KEEP_SECONDS:
@@ -249,9 +259,10 @@ class Operations:
                     (self._folder / f"{operation.id}.json").unlink()
 
 
-def _attempt(work: Work, run: Run) -> tuple[State, Json, Json]:
+def _attempt(work: Work, job: Job) -> tuple[State, Json, Json]:
+    """Do the work, and return the operation's new state, result and error."""
     try:
-        outcome = work(run)
+        outcome = work(job)
     except BrainError as error:
         return State.FAILED, {}, error.to_json()
     except BaseException:  # Tantivy's panics are not Exceptions, and the queue must go on.
@@ -264,11 +275,22 @@ def _attempt(work: Work, run: Run) -> tuple[State, Json, Json]:
 
 
 def _parse(file: Path, stored: Json) -> Operation:
-    shapes: dict[str, type | tuple[type, ...]] = {"kind": str, "state": str, "token": str}
-    shapes |= dict.fromkeys(("subject", "result", "error"), dict) | dict.fromkeys(("started", "updated"), (int, float))
+    shapes: dict[str, type | tuple[type, ...]] = {
+        "kind": str,
+        "state": str,
+        "token": str,
+        "subject": dict,
+        "result": dict,
+        "error": dict,
+        "started": (int, float),
+        "updated": (int, float),
+    }
     for key, shape in shapes.items():
         if not isinstance(stored.get(key), shape):
             raise Malformed(file, f"its {key} is missing or of the wrong type")
-    if stored["state"] not in set(State) or (stored["state"] == State.AWAITING_AGENT) != bool(stored["token"]):
+    awaits_agent = stored["state"] == State.AWAITING_AGENT
+    if stored["state"] not in set(State) or awaits_agent != bool(stored["token"]):
         raise Malformed(file, "its state is not a valid one")
-    return replace(Operation(file.stem, **{key: stored[key] for key in shapes}), state=State(stored["state"]))
+    fields = {key: stored[key] for key in shapes}
+    fields["state"] = State(stored["state"])
+    return Operation(file.stem, **fields)

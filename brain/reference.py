@@ -1,4 +1,4 @@
-"""The tool reference, from the registry: `python -m brain.reference > docs/tools.md`."""
+"""Writes the tool reference from the registry: `python -m brain.reference > docs/tools.md`."""
 
 from __future__ import annotations
 
@@ -59,6 +59,8 @@ A note's date is its `date` or `created` property, else a date in its file name,
 
 
 def reference() -> str:
+    """The whole page, in Markdown."""
+    # The search tools come first.
     tools = sorted(all_tools().values(), key=lambda tool: (not tool.name.startswith("search"), tool.name))
     listed = [tool for tool in tools if not tool.resource]
     groups = {
@@ -67,10 +69,12 @@ def reference() -> str:
     }
     for other in (ToolSet.PAGES, ToolSet.RESEARCH):
         groups[f"With `--tools {other}`"] = [tool for tool in listed if tool.sets == (other,)]
-    codes = [", ".join(f"`{code}`" for code in Code if (code in RETRYABLE) == again) for again in (True, False)]
-    parts = [f"{_OPENING}- Errors worth a retry: {codes[0]}.\n- Other errors: {codes[1]}.\n", _FILTERS]
+    retryable = ", ".join(f"`{code}`" for code in Code if code in RETRYABLE)
+    final = ", ".join(f"`{code}`" for code in Code if code not in RETRYABLE)
+    parts = [f"{_OPENING}- Errors worth a retry: {retryable}.\n- Other errors: {final}.\n", _FILTERS]
     for title, group in groups.items():
-        parts += [f"## {title}\n", ", ".join(f"[`{tool.name}`](#{tool.name})" for tool in group) + "\n"]
+        links = ", ".join(f"[`{tool.name}`](#{tool.name})" for tool in group)
+        parts += [f"## {title}\n", f"{links}\n"]
         parts += ["\n".join(_section(tool)) + "\n" for tool in group]
     rows = []
     for listing in (tool.listing for tool in tools if tool.resource):
@@ -80,15 +84,18 @@ def reference() -> str:
 
 
 def _section(tool: Tool) -> Iterator[str]:
+    """The lines of one tool's section."""
     schema = tool.listing["inputSchema"]
-    fields, facts = dict(schema["properties"]), []
+    fields = dict(schema["properties"])
+    facts = []
     if FILTER_FIELDS.keys() <= fields.keys():
         fields = {name: field for name, field in fields.items() if name not in FILTER_FIELDS}
         facts.append("Takes [filters](#arguments).")
     if tool.limit:
         del fields["limit"]
         facts.append(f"Pages: `limit` is {tool.limit[0]} by default, and at most {tool.limit[1]}.")
-    if fields.pop("cursor", None) and not tool.limit:
+    cursor = fields.pop("cursor", None)
+    if cursor and not tool.limit:
         facts.append("Pages by `cursor`.")
     if tool.mode != Mode.READ:
         facts.append(f"Needs mode `{tool.mode}`.")
@@ -98,8 +105,12 @@ def _section(tool: Tool) -> Iterator[str]:
     if fields:
         yield from ("", "| Argument | Type | Default | Meaning |", "|---|---|---|---|")
     for name, field in fields.items():
-        default = f"`{json.dumps(field['default'])}`" if "default" in field else ""
-        default = "required" if name in schema.get("required", ()) else default
+        if name in schema.get("required", ()):
+            default = "required"
+        elif "default" in field:
+            default = f"`{json.dumps(field['default'])}`"
+        else:
+            default = ""
         yield f"| `{name}` | {_type(field)} | {default} | {field.get('description', '')} |"
     if facts:
         yield from ("", " ".join(facts))

@@ -6,7 +6,7 @@ import time
 
 from brain.base.errors import BrainError, Code, Json
 from brain.framework.receivers.tracker import REINDEX, Tracker
-from brain.operations import Operation, Run
+from brain.operations import Job, Operation
 from indexer.status import ModelState, ModelStatus
 
 LOAD_SECONDS = 20
@@ -18,7 +18,7 @@ def reindex(tracker: Tracker, *, full: bool) -> Operation:
     """It ends when words and vectors match the disk, and have been shared if they can be."""
     index = tracker.services.index
 
-    def work(run: Run) -> Json:
+    def work(job: Job) -> Json:
         if full:
             index.rebuild()
         else:
@@ -26,13 +26,13 @@ def reindex(tracker: Tracker, *, full: bool) -> Operation:
         if index.backlog.error:
             tracker.services.models.reload()
         index.refresh_words(_DEAD_WORDS)
-        while not index.wait(0.1) and not run.cancelled.wait(0.01):
+        while not index.wait(0.1) and not job.cancelled.wait(0.01):
             if index.error:
                 raise BrainError(Code.IO_ERROR, index.error)
             if reason := index.backlog.error:
                 message = f"Search by words works, but not all notes have vectors. {reason}"
                 raise BrainError(Code.PROVIDER_UNAVAILABLE, message)
-        index.share(run.cancelled)
+        index.share(job.cancelled)
         return {}
 
     return tracker.start(REINDEX, {"full": full}, work)

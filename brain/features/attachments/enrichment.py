@@ -11,7 +11,7 @@ from brain.features.attachments.opening import attachment, location_of
 from brain.framework.failures import as_error
 from brain.framework.receivers.tracker import QUICK_SECONDS, Tracker
 from brain.framework.services import Services
-from brain.operations import AskAgent, Run
+from brain.operations import AskAgent, Job
 from indexer.attachments.kinds import ENRICHABLE, RECORDED, kind_of
 from indexer.attachments.source import Unreadable
 from indexer.attachments.store import Enrichment
@@ -40,13 +40,13 @@ class _File:
     def stored(self) -> Enrichment:
         return self.index.texts.stored.get(self.size, self.revision)
 
-    def read_by_model(self, run: Run, about: Json) -> None:
+    def read_by_model(self, job: Job, about: Json) -> None:
         def progress(done: int, total: int) -> None:
             unit = "seconds" if self.kind in RECORDED else "pages"
-            run.progress = about | {"done": done, "unit": unit} | ({"total": total} if total else {})
+            job.progress = about | {"done": done, "unit": unit} | ({"total": total} if total else {})
 
         speech_model = self.services.settings().speech_model
-        self.index.texts.enrich(self.location, self.path, speech_model, run.cancelled, progress)
+        self.index.texts.enrich(self.location, self.path, speech_model, job.cancelled, progress)
 
     def publish(self, cancelled: threading.Event, *, changed: bool) -> Entry | None:
         """Bring what is stored into the index, for every copy of the file. Returns its entry, unless that is late."""
@@ -72,15 +72,15 @@ class _File:
         return {"revision": self.revision, "has_text": entry.has_text} | {k: v for k, v in facts.items() if v}
 
 
-def _enrich(services: Services, path: str, run: Run, describe: bool) -> Json | AskAgent:
+def _enrich(services: Services, path: str, job: Job, describe: bool) -> Json | AskAgent:
     file = _File(services, path)
     visible, has_model = file.kind in ("pdf", "image"), has_model_for(file.kind)
     request = {"revision": file.revision, "next": _LOOK if visible else _TELL}
     if describe:
         return AskAgent(request)
     if unread := has_model and not file.stored.origin:
-        file.read_by_model(run, {})
-    entry = file.publish(run.cancelled, changed=unread)
+        file.read_by_model(job, {})
+    entry = file.publish(job.cancelled, changed=unread)
     if entry is None or entry.has_text or (has_model and not visible):
         no_scans = {"note": f"Scanned pages were not read. {_NO_EXTRA}"} if file.kind == "pdf" and not has_model else {}
         return no_scans | file.outcome(entry)
@@ -89,14 +89,14 @@ def _enrich(services: Services, path: str, run: Run, describe: bool) -> Json | A
     return AskAgent(request | {"reason": "No text was found in it." if has_model else _NO_EXTRA})
 
 
-def _enrich_all(services: Services, paths: list[str], again: bool, run: Run) -> Json:
+def _enrich_all(services: Services, paths: list[str], again: bool, job: Job) -> Json:
     counts = Counter(dict.fromkeys(("enriched", "unchanged", "without_text", "failed"), 0))
     problems: list[Json] = []
     no_speech_model = ""
     for number, path in enumerate(paths):
-        if run.cancelled.is_set():
+        if job.cancelled.is_set():
             break
-        run.progress = about = {"files_done": number, "files": len(paths), "path": path}
+        job.progress = about = {"files_done": number, "files": len(paths), "path": path}
         try:
             file = _File(services, path)
             if unread := again or not file.stored.origin:
@@ -104,9 +104,9 @@ def _enrich_all(services: Services, paths: list[str], again: bool, run: Run) -> 
                 if no_speech_model and file.kind in RECORDED:
                     raise Unreadable(no_speech_model, "no_model")
                 had_text = bool(file.stored.pages)
-                file.read_by_model(run, about)
+                file.read_by_model(job, about)
                 changed = had_text or bool(file.stored.pages or file.stored.shortfall)
-            entry = file.publish(run.cancelled, changed=unread and changed)
+            entry = file.publish(job.cancelled, changed=unread and changed)
         except Unreadable as error:
             no_speech_model = str(error) if error.cause == "no_model" else no_speech_model
             counts["failed"] += 1
@@ -122,7 +122,7 @@ def _enrich_all(services: Services, paths: list[str], again: bool, run: Run) -> 
 
 def enrich(tracker: Tracker, entry: Entry, *, describe: bool) -> Json:
     subject = {"path": entry.path, "size": entry.stamp.size, "mtime_ns": entry.stamp.mtime_ns, "describe": describe}
-    started = tracker.start("enrich_file", subject, lambda run: _enrich(tracker.services, entry.path, run, describe))
+    started = tracker.start("enrich_file", subject, lambda job: _enrich(tracker.services, entry.path, job, describe))
     return tracker.follow(started.id, QUICK_SECONDS)
 
 
@@ -167,7 +167,7 @@ def enrich_all(tracker: Tracker, places: tuple[str, ...], *, again: bool) -> Jso
         raise BrainError(Code.CAPABILITY_UNAVAILABLE, message)
     subject = {"places": list(places), "again": again}
     return tracker.report(
-        tracker.start("enrich", subject, lambda run: _enrich_all(tracker.services, paths, again, run))
+        tracker.start("enrich", subject, lambda job: _enrich_all(tracker.services, paths, again, job))
     )
 
 

@@ -10,7 +10,7 @@ from brain.base.errors import BrainError, Code, Json
 from brain.framework.failures import as_error
 from brain.framework.receivers.base import Receiver
 from brain.framework.receivers.reader import Reader
-from brain.operations import AskAgent, Operation, Run, State, Work
+from brain.operations import AskAgent, Job, Operation, State, Work
 
 MOST_WAIT = 25
 QUICK_SECONDS = 5
@@ -26,9 +26,9 @@ class Tracker(Receiver):
         return Reader(self.services, self.request)
 
     def start(self, kind: str, subject: Json, work: Work) -> Operation:
-        def explained(run: Run) -> Json | AskAgent:
+        def explained(job: Job) -> Json | AskAgent:
             try:
-                return work(run)
+                return work(job)
             except Exception as error:
                 raise as_error(error, subject.get("path", "")) from error
 
