@@ -60,6 +60,8 @@ class Entry:
     text_fingerprint: str = ""
     chunk_keys: bytes = b""
     task_keys: bytes = b""
+    referable_blocks: tuple[str, ...] = ()
+    """See `Note.referable_blocks`."""
 
     @property
     def is_note(self) -> bool:
@@ -72,8 +74,8 @@ class Entry:
 
     @property
     def link_names(self) -> tuple[str, ...]:
-        """In Logseq, a link may also name a page's title or alias."""
-        return (self.title, *self.aliases) if self.dialect.links_by_title else ()
+        """What a link may call the file by, besides its path: in Logseq, its title, aliases and blocks' ids."""
+        return link_names_of(self, self.dialect)
 
     @property
     def has_text(self) -> bool:
@@ -104,9 +106,9 @@ def by_path(entry: Entry) -> tuple[str, str]:
     return fold(entry.path), entry.path
 
 
-def link_names_of(note: Note, dialect: Dialect) -> tuple[str, ...]:
-    """Return what `Entry.link_names` is once the note is indexed."""
-    return (note.title, *note.aliases) if dialect.links_by_title else ()
+def link_names_of(page: Entry | Note, dialect: Dialect) -> tuple[str, ...]:
+    """Return `Entry.link_names`, also for a note that is not indexed yet."""
+    return (page.title, *page.aliases, *page.referable_blocks) if dialect.links_by_title else ()
 
 
 class StoredLink(NamedTuple):
@@ -271,12 +273,13 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
     taken = {fold(name).strip() for name in properties}
     stated = properties | {name: value for name, value in note.inline_fields.items() if fold(name) not in taken}
     simple = simplify_in_place(note.prose)
-    lines = Lines(text if note.links or note.own_links or note.tasks else "")
+    lines = Lines(text if note.links or note.own_links or note.implied_links or note.tasks else "")
     entry = replace(
         entry,
         title=note.title,
         aliases=tuple(note.aliases),
         tags=tuple(note.tags),
+        referable_blocks=tuple(note.referable_blocks),
         facets="".join(
             facet(key, text)
             for key, value in properties.items()
@@ -299,7 +302,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         json.dumps(properties),
         json.dumps(pages),
     )
-    links = [_stored(entry, link, lines) for link in (*note.links, *_broken_own_links(note))]
+    links = [_stored(entry, link, lines) for link in (*note.links, *note.implied_links, *_broken_own_links(note))]
     rows = {
         (key := fold(name).strip()): StoredProperty(entry.id, key, name, json.dumps(value), name not in properties)
         for name, value in stated.items()

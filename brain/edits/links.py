@@ -61,7 +61,8 @@ class Linker:
         if kind_of(path) == "canvas":
             return cls(path, text, dialect, canvas_links(text), None)
         note = parse(path, text, dialect)
-        return cls(path, text, dialect, [*note.links, *note.own_links, *_html_links(note)], note.frontmatter)
+        links = [*note.links, *note.own_links, *note.implied_links, *_html_links(note)]
+        return cls(path, text, dialect, sorted(links, key=lambda link: link.target_span), note.frontmatter)
 
     def changed(self, edits: list[Edit], expected: list[tuple[str, str]]) -> str:
         """The edited text, if its links then have those targets and parts."""
@@ -91,6 +92,10 @@ class Linker:
                 yield (at, at + len(found.label)), name
 
     def with_target(self, link: Link, target: str) -> Edit:
+        if link.style == "tag":
+            return link.span, self.dialect.tag_of_page(target)
+        if link.style == "stated tag":
+            return link.span, self.dialect.tag_of_page(target).strip("#[]")
         return link.target_span, self._written(link, target, link.target_span, link.target)
 
     def with_part(self, link: Link, part: str) -> Edit:

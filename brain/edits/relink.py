@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from brain.edits.links import Linker, Unlinkable
 from indexer.links.resolver import Resolver
 from indexer.notes.dialect import PLAIN, Dialect
-from indexer.notes.links import Link
+from indexer.notes.links import TAG_STYLES, Link
 from indexer.notes.names import fold, folder_of, is_markdown, is_within, name_of, without_suffix
 
 
 class Relinker:
     def __init__(
         self,
-        files: Collection[str],
+        resolver: Resolver,
         moves: dict[str, str],
         may_exist: Callable[[str], bool] = lambda path: False,
         *,
@@ -23,35 +23,50 @@ class Relinker:
         folder: tuple[str, str] | None = None,
         titles: Mapping[str, str] | None = None,
     ) -> None:
-        """`moves` maps old paths to new. `may_exist` tells of what a link can lead to besides `files`.
+        """`resolver` knows the files before the move, and `moves` maps old paths to new ones.
 
-        `folder` has both paths of a folder that moves whole.
-        `titles` maps folded targets that name no file to new ones.
+        `may_exist` tells whether something that the resolver does not know, such as a folder, may be at a path.
+        `folder` has the old and the new path of a folder that moves whole.
+        `titles` maps each folded target that is no path, such as a page's title, to what takes its place.
         """
-        self._moves, self._may_exist, self._dialect = moves, may_exist, dialect
-        self._folder, self.titles = folder, titles or {}
-        self._before, self._after = Resolver(files), Resolver(moves.get(path, path) for path in files)
+        self._moves = moves
+        self._may_exist = may_exist
+        self._dialect = dialect
+        self._folder = folder
+        self.titles = titles or {}
+        self._before = resolver
+        self._after = resolver.copy()
+        for old in moves:
+            self._after.remove(old)
+        for new in moves.values():
+            self._after.add(new)
 
     def rewrite(self, path: str, text: str) -> str:
-        """The text of the file that is now at `path`, as it must be after the move."""
-        linker, home = Linker.read(path, text, self._dialect), self._moves.get(path, path)
-        pairs = [(link, link.target and self._retarget(link, path, home)) for link in linker.links]
-        edits = [linker.with_target(link, target) for link, target in pairs if target != link.target]
-        return linker.changed(edits, [(target, link.part) for link, target in pairs])
+        """Return the text that the file at `path` must have after the move."""
+        linker = Linker.read(path, text, self._dialect)
+        new_path = self._moves.get(path, path)
+        targets = [(link, self._retarget(link, path, new_path)) for link in linker.links]
+        edits = [linker.with_target(link, target) for link, target in targets if target != link.target]
+        return linker.changed(edits, [(target, link.part) for link, target in targets])
 
     def _retarget(self, link: Link, source: str, home: str) -> str:
-        old = self._before.resolve(link.target, source, link.style)
+        """Return the target that a link needs once the file that holds it has moved from `source` to `home`."""
+        if not link.target or link.style == "block":
+            return link.target
+        if link.style in TAG_STYLES:
+            return self._retagged(link, source)
+        old = self._before.resolve_path(link.target, source, link.style)
         if link.style == "card":  # It holds a whole path, or leads nowhere.
             exact = old and fold(old) == fold(link.target)
             return self._moves.get(old, link.target) if old and exact else self._along(link.target)
-        if link.style == "wiki" and (old is None or old in self._moves) and fold(link.target) in self.titles:
-            return self.titles[fold(link.target)]
+        if link.style == "wiki" and (title := self._new_title(link, source)):
+            return title
         if old is None:
             return self._rebased(link, source, home)
         new = self._moves.get(old, old)
 
         def leads(target: str) -> bool:
-            return self._after.resolve(target, home, link.style) == new
+            return self._after.resolve_path(target, home, link.style) == new
 
         if (source, old) == (home, new) and leads(link.target):
             return link.target
@@ -60,6 +75,26 @@ class Relinker:
             raise Unlinkable(source)
         unchanged = fold(target) == fold(link.target) and name_of(old) == name_of(new) and leads(link.target)
         return link.target if unchanged else target
+
+    def _new_title(self, link: Link, source: str) -> str | None:
+        """Return what replaces a title that the move takes away, unless the link means another page by it."""
+        if fold(link.target) not in self.titles:
+            return None
+        old = self._before.resolve(link.target, source, link.style)
+        return self.titles[fold(link.target)] if old is None or old in self._moves else None
+
+    def _retagged(self, link: Link, source: str) -> str:
+        """A tag follows its page's name. In the `tags` property, it stays if the new name cannot be a tag."""
+        old = self._before.resolve(link.target, source, link.style)
+        if old is None or old not in self._moves:
+            return link.target
+        page = self._new_title(link, source)
+        if page is None and fold(link.target) == fold(name_of(old)) and name_of(old) != name_of(self._moves[old]):
+            page = self._dialect.page_name(self._moves[old])
+        if page is None:
+            return link.target
+        can_be_stated = self._dialect.tag_of_page(page).startswith("#") and "," not in page
+        return page if link.style == "tag" or can_be_stated else link.target
 
     def _along(self, place: str) -> str:
         """Where a place is once the folder has moved."""

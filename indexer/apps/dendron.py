@@ -17,6 +17,7 @@ _ROOT_NOTE = "root.md"
 _ROOT_PROPERTIES = re.compile(r"---\r?\n(?=(?s:.*?)^id: )(?=(?s:.*?)^desc:)", re.MULTILINE)
 _VAULT = re.compile(r"\Adendron://[^/]*/")
 _RANGE = re.compile(r"(?:,\d+|:#).*|\A\^(?:begin|end).*|\A[*>].*")
+_HIERARCHIES = {"#": "tags.", "@": "user."}
 
 
 class Dendron(App):
@@ -29,6 +30,7 @@ class Dendron(App):
     page_level = "."
     tag_level = "."
     tag_pattern = re.compile(rf"#(?<![^\s]#)({TAG_WORD}(?:\.{TAG_WORD})*+)")
+    mention_pattern = re.compile(rf"@(?<![^\s]@)({TAG_WORD}(?:\.{TAG_WORD})*+)")
     wikilink_part = re.compile(r"\s*#\s*(.*?)\s*(?:,\d|:#|\]\])")
     links_headings_by_slug = True
 
@@ -36,6 +38,16 @@ class Dendron(App):
         return (
             "" if "id" in properties else "Dendron needs the properties id and title. Add them with update_properties."
         )
+
+    def page_of_tag(self, tag: str) -> str:
+        return _HIERARCHIES[tag[0]] + tag[1:]
+
+    def tag_of_page(self, page: str) -> str:
+        for sign, hierarchy in _HIERARCHIES.items():
+            name = page.removeprefix(hierarchy)
+            if name != page and self.tag_pattern.fullmatch(f"#{name}"):
+                return sign + name
+        return super().tag_of_page(page)
 
     def split_wikilink(self, inner: str) -> Wikilink:
         label, _, address = inner.rpartition("|")

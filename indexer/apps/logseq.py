@@ -43,7 +43,6 @@ class Logseq(App):
     links_by_title = True
     bracketed_tag_pattern = re.compile(r"#(?<![^\s]#)\[\[([^\[\]\n\x00]{1,200})\]\]")
     tags_hold_spaces = True
-    tags_are_links = True
     block_reference = re.compile(rf"\(\(({_UUID})\)\)")
     block_id_property = re.compile(rf"(?m)^[ \t]*+(?:- )?id:: *({_UUID})")
     missing_page_warning = "Logseq makes a page's file only once it has text, so a link to a missing note may be meant."
@@ -58,6 +57,13 @@ class Logseq(App):
         if self.journal_title and (day := parse_day(name, self.daily_format or ISO_DAY)):
             return format_moment(datetime.combine(day, time(12)), self.journal_title)
         return unquote(name.replace(self.page_level, "/"))
+
+    def page_of_tag(self, tag: str) -> str:
+        return tag.removeprefix("#")
+
+    def tag_of_page(self, page: str) -> str:
+        is_one_word = self.tag_pattern.fullmatch(f"#{page}") and not page.isdigit()
+        return f"#{page}" if is_one_word else f"#[[{page}]]"
 
     def linked_name(self, target: str) -> str:
         """A slash parts namespaces, which belong to the name."""

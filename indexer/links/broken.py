@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from indexer.links.graph import LinkGraph, by_place
 from indexer.links.outcome import Documents, stored_anchors
+from indexer.notes.links import TAG_STYLES
 from indexer.notes.names import fold, folder_of
 from indexer.records import Entry, StoredLink, by_path
 
@@ -29,7 +30,7 @@ def broken_links(graph: LinkGraph, folders: Iterable[str], documents: Documents)
     into: dict[str, list[StoredLink]] = defaultdict(list)
     for link, end in graph.follow(graph.links()):
         if end is None and not _needs_no_file(graph, link, folded_folders):
-            found.append(BrokenLink(graph.files[link.source], link, "note", []))
+            found.append(BrokenLink(graph.files[link.source], link, "block" if link.style == "block" else "note", []))
         elif end and end.is_note and link.part:
             into[end.path].append(link)
     for path, anchors in stored_anchors(list(into), documents):
@@ -40,8 +41,10 @@ def broken_links(graph: LinkGraph, folders: Iterable[str], documents: Documents)
 
 
 def _needs_no_file(graph: LinkGraph, link: StoredLink, folded_folders: set[str]) -> bool:
-    """A link to a folder, a template's placeholder and Dendron's wildcard lead to no file by design."""
+    """A tag, a link to a folder, a template's placeholder and Dendron's wildcard may lead to no file by design."""
     source = graph.files[link.source].path
+    if link.style in TAG_STYLES:
+        return True
     if link.embed and graph.settings.dialect.is_wildcard(link.target):
         return True
     if "{{" in link.target or "<%" in link.target:

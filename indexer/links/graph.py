@@ -10,7 +10,7 @@ from indexer.links.files import Files
 from indexer.links.outcome import FileChange, Outcome
 from indexer.links.resolver import link_name
 from indexer.links.table import CopiedLinks, LinkTable
-from indexer.notes.links import Style
+from indexer.notes.links import TAG_STYLES, Style
 from indexer.records import Entry, StoredLink, by_path
 
 
@@ -92,12 +92,18 @@ class LinkGraph:
 
         return [(link, end_of(link.target, link.source, link.style)) for link in links]
 
-    def outgoing(self, entry: Entry, most: int | None = None) -> list[tuple[StoredLink, Entry | None]]:
-        """Return a file's links in order, each with where it leads. A file with more than `most` gives none."""
-        links = self._table().links_from(self.files[entry.id].id, -1 if most is None else most + 1)
+    def outgoing(self, entry: Entry) -> list[tuple[StoredLink, Entry | None]]:
+        """Return a file's links in order, each with where it leads. A tag that has no page is no link."""
+        links = self._visible(self._table().links_from(self.files[entry.id].id))
+        followed = self.follow(sorted(links, key=by_place))
+        return [(link, end) for link, end in followed if end or link.style not in TAG_STYLES]
+
+    def cited(self, entry: Entry, most: int | None = None) -> list[Entry]:
+        """Return where a file links to, for ranking. Implied links do not count, nor any of more than `most`."""
+        links = self._table().links_from(self.files[entry.id].id, -1 if most is None else most + 1, implied=False)
         if most is not None and len(links) > most:
             return []
-        return self.follow(sorted(self._visible(links), key=by_place))
+        return [end for _, end in self.follow(sorted(self._visible(links), key=by_place)) if end]
 
     def backlinks(self, entry: Entry) -> list[tuple[StoredLink, Entry]]:
         """Return each link from another file to this one, with that file, in the order of path and line."""

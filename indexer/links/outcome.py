@@ -14,7 +14,7 @@ from indexer.notes.anchors import Anchors
 from indexer.notes.canvas import canvas_links
 from indexer.notes.decode import decode
 from indexer.notes.dialect import Dialect
-from indexer.notes.links import Style
+from indexer.notes.links import TAG_STYLES, Link, Style
 from indexer.notes.names import is_markdown
 from indexer.notes.parse import parse
 from indexer.records import Document, Entry, StoredLink, link_names_of
@@ -135,10 +135,10 @@ class Outcome:
         return resolver
 
     def _link_names_after(self, path: str, step: FileChange) -> tuple[str, ...]:
+        if self._dialect.links_by_title and not step.carried:
+            return self._content(path, step.after).link_names
         entry = self._files.get(step.source) if step.source else None
-        if entry and (step.carried or not entry.link_names):
-            return entry.link_names
-        return () if step.carried else self._content(path, step.after).link_names
+        return entry.link_names if entry else ()
 
     def _goal(self, path: str) -> str | None:
         """Return where the links to a file ought to lead afterwards. They cannot follow one that is deleted."""
@@ -170,13 +170,15 @@ class Outcome:
             lost = self._lost(source, old_ends, new_ends)
             for link, end in new_ends.items():
                 meant = old_ends.get(link)
+                if end and link.style == "block":
+                    continue  # It works in whichever page the block stands.
                 if meant and (end is None or end != self._goal(meant)):
                     if meant in lost:
                         yield Casualty(source.new_path, meant), None, ""
                 elif meant:
                     if link.part and self._may_lose(meant, link.part):
                         yield Casualty(source.new_path, meant), end, link.part
-                elif removed and link not in old_ends:
+                elif removed and link not in old_ends and link.style not in TAG_STYLES:
                     # The edit has put this link in place of one that worked.
                     yield Casualty(source.new_path, removed[0]), end, link.part
 
@@ -227,10 +229,14 @@ def _is_edit(step: FileChange) -> bool:
 def _read(path: str, text: str, dialect: Dialect) -> _Content:
     if not is_markdown(path):
         cards = canvas_links(text) if kind_of(path) == "canvas" else []
-        return _Content(Counter(_Address(link.target, link.part, link.style) for link in cards))
+        return _Content(_addresses(cards))
     note = parse(path, text, dialect)
-    links = Counter(_Address(link.target, link.part, link.style) for link in (*note.links, *note.own_links))
+    links = _addresses([*note.links, *note.own_links, *note.implied_links])
     return _Content(links, link_names_of(note, dialect), Anchors.of(note))
+
+
+def _addresses(links: list[Link]) -> Counter[_Address]:
+    return Counter(_Address(link.target, link.part, link.style) for link in links)
 
 
 def _ends(links: Iterable[_Address], resolver: Resolver, source: str) -> _Ends:

@@ -21,7 +21,7 @@ class Resolver:
     """Resolves links against a set of files, whatever order the files were added in.
 
     A link means a file by its path or name, as in Obsidian. Failing that, it means a file by one of its *link names*,
-    such as the title and aliases of a Logseq page.
+    such as the title, aliases and block ids of a Logseq page.
     """
 
     def __init__(
@@ -64,9 +64,10 @@ class Resolver:
 
     def resolve(self, target: str, source: str, style: Style = "wiki") -> str | None:
         """Return the path that a link in the file `source` leads to."""
-        return self._by_path(target, source, style) or self._by_name(target)
+        return self.resolve_path(target, source, style) or self._by_name(target)
 
-    def _by_path(self, target: str, source: str, style: Style) -> str | None:
+    def resolve_path(self, target: str, source: str, style: Style = "wiki") -> str | None:
+        """Resolve a link by the files' paths alone, without their link names."""
         name = link_name(target)
         namesakes = self._namesakes.get(name)
         if namesakes is None:

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import Protocol
 
 from indexer.links.resolver import link_name
+from indexer.notes.links import IMPLIED_STYLES
 from indexer.records import StoredLink
 
 
@@ -17,8 +18,8 @@ class LinkTable(Protocol):
     def links(self) -> list[StoredLink]:
         """Return every link. One without a target names a heading or block that its own note lacks."""
 
-    def links_from(self, doc_id: int, limit: int = -1) -> list[StoredLink]:
-        """Return one file's links that have a target. A negative `limit` is none."""
+    def links_from(self, doc_id: int, limit: int = -1, *, implied: bool = True) -> list[StoredLink]:
+        """Return one file's links that have a target, with or without the implied ones. A negative `limit` is none."""
 
     def links_named(self, names: Collection[str]) -> list[StoredLink]:
         """Return the links whose target has one of those keys of `link_name`."""
@@ -33,8 +34,8 @@ class CopiedLinks:
     def links(self) -> list[StoredLink]:
         return self._links
 
-    def links_from(self, doc_id: int, limit: int = -1) -> list[StoredLink]:
-        links = self._by_source.get(doc_id, [])
+    def links_from(self, doc_id: int, limit: int = -1, *, implied: bool = True) -> list[StoredLink]:
+        links = [link for link in self._by_source.get(doc_id, ()) if implied or link.style not in IMPLIED_STYLES]
         return links if limit < 0 else links[:limit]
 
     def links_named(self, names: Collection[str]) -> list[StoredLink]:

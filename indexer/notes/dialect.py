@@ -84,8 +84,16 @@ class Dialect:
     """A tag that is written as a link, such as `#[[two words]]`."""
     tags_hold_spaces: ClassVar[bool] = False
     """Whether only commas part the tags in a property."""
-    tags_are_links: ClassVar[bool] = False
-    """Whether a tag links to the page of its name."""
+    mention_pattern: ClassVar[re.Pattern[str] | None] = None
+    """A person's name, such as `@ada`, that links to a page as a tag does."""
+
+    def page_of_tag(self, tag: str) -> str:
+        """Return the page that a tag or mention, with its sign, links to. It is empty if tags are no links."""
+        return ""
+
+    def tag_of_page(self, page: str) -> str:
+        """Write the tag or mention that links to a page, or a wikilink if none can."""
+        return self.wikilink(page, page)
 
     def stated_tags(self, values: Iterable[str]) -> list[str]:
         """Return the tags in the values of a `tags` property, as they are written."""

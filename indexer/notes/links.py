@@ -12,8 +12,11 @@ from urllib.parse import unquote
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.lines import Span
 
-Style = Literal["wiki", "markdown", "definition", "card"]
-"""A card is a file on a canvas."""
+Style = Literal["wiki", "markdown", "definition", "card", "tag", "stated tag", "block"]
+"""A card is a file on a canvas. A stated tag stands in the `tags` property, and a block is Logseq's `((id))`."""
+TAG_STYLES: tuple[Style, ...] = ("tag", "stated tag")
+"""A tag leads to its page if there is one, and is not broken if there is none."""
+IMPLIED_STYLES: tuple[Style, ...] = (*TAG_STYLES, "block")
 
 _WIKILINK = re.compile(r"\[\[((?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){1,1000}?)\]\]")
 _LABEL_CHARS = 1000

@@ -15,6 +15,7 @@ from indexer.notes.comments import find_comments
 from indexer.notes.dates import AmbiguousDate, date_in_path, read_date
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import Frontmatter, Properties, read_frontmatter, texts
+from indexer.notes.implied_links import block_references, referable_blocks, stated_tag_links, tag_links
 from indexer.notes.inline_fields import inline_fields, page_properties
 from indexer.notes.lines import Span, blank, with_newlines
 from indexer.notes.links import Link, definitions, inline_link, property_links, wikilinks
@@ -72,6 +73,10 @@ class Note:
     tag_spans: list[Span] = field(default_factory=list)
     """The name of each tag in the body, without its #."""
     inline_fields: Properties = field(default_factory=dict)
+    implied_links: list[Link] = field(default_factory=list)
+    """The tags, mentions and block references that the app reads as links."""
+    referable_blocks: list[str] = field(default_factory=list)
+    """The target, such as `((id))`, of each block that a block reference may name."""
 
     @property
     def is_drawing(self) -> bool:
@@ -119,18 +124,27 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     headings = [_heading(source, level, span) for level, span in marked if prose[span[0]] != HIDDEN]
     live = blank(outside_code, _lines(source, [*unseen, *structure.html]), HIDDEN)
     unlinked = [*(span for span in hidden if span[0] >= body_start), *(link.span for link in links)]
-    tags = list(dialect.tag_pattern.finditer(blank(live, unlinked, HIDDEN))) if "#" in live else []
+    taggable = blank(live, unlinked, HIDDEN) if "#" in live or dialect.mention_pattern else ""
+    tags = list(dialect.tag_pattern.finditer(taggable))
+    implied = chain(
+        stated_tag_links(source, stated_tags(frontmatter, dialect), dialect),
+        tag_links((tag for tag in tags if tag_name(tag[1])), dialect),
+        tag_links(dialect.mention_pattern.finditer(taggable) if dialect.mention_pattern else (), dialect),
+        block_references(live, dialect),
+    )
+    implied_links = list(islice(implied, MAX_LINKS))
     if dialect.bracketed_tag_pattern:
         tags = sorted([*tags, *dialect.bracketed_tag_pattern.finditer(live)], key=lambda tag: tag.start())
     tasks = (read_task(source, start, dialect.task_keywords) for start in _outside(unseen, structure.items, int))
     dated, date_problem = _date(path, frontmatter, dialect)
     # Dataview also reads a field in a comment, which is how people hide one.
     fields, more_fields = inline_fields(source, outside_code)
-    is_dense = structure.cut_short or len(links) >= MAX_LINKS or more_fields
+    more_links = max(len(links), len(implied_links)) >= MAX_LINKS
+    is_dense = structure.cut_short or more_links or more_fields
     has_problem = {
         ProblemKind.FRONTMATTER: frontmatter.problem,
         ProblemKind.AMBIGUOUS_DATE: date_problem,
-        ProblemKind.TOO_MANY_LINKS: len(links) >= MAX_LINKS,
+        ProblemKind.TOO_MANY_LINKS: more_links,
         ProblemKind.TOO_MANY_FIELDS: more_fields,
         ProblemKind.TOO_MUCH_MARKUP: structure.cut_short,
     }
@@ -153,6 +167,8 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         comments=unseen,
         tag_spans=[tag.span(1) for tag in tags],
         inline_fields=fields,
+        implied_links=implied_links,
+        referable_blocks=referable_blocks(outside_code, dialect),
     )
 
 

@@ -16,10 +16,11 @@ from indexer.base.errors import Damaged, Store
 from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
 from indexer.links.resolver import link_name
+from indexer.notes.links import IMPLIED_STYLES
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 5
+FORMAT = 6
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
@@ -37,10 +38,12 @@ CREATE INDEX properties_of ON properties (id);
 """
 _ALL_LINKS = "SELECT id, target, style, embed, line, start, part, label FROM links"
 _LINKS = f"{_ALL_LINKS} WHERE target != ''"
+_WRITTEN_LINKS = f"{_LINKS} AND style NOT IN {IMPLIED_STYLES}"
 # The stored order, which must not follow that of the classes' fields.
 _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
     *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem", "problem_kinds"),
+    "referable_blocks",
 )
 _DOCUMENT_FIELDS = ("text", "simple", "packed_spans", "packed_headings", "packed_properties", "packed_pages")
 _entry_values, _document_values = attrgetter(*_ENTRY_FIELDS), attrgetter(*_DOCUMENT_FIELDS)
@@ -93,8 +96,9 @@ class Catalogue:
         rows = self._rows("SELECT * FROM documents WHERE id = ?", number)
         return Document(**dict(zip(_DOCUMENT_FIELDS, rows[0][1:], strict=True))) if rows else Document()
 
-    def links_from(self, doc_id: int, limit: int = -1) -> list[StoredLink]:
-        return list(map(StoredLink._make, self._rows(f"{_LINKS} AND id = ? LIMIT ?", doc_id, limit)))
+    def links_from(self, doc_id: int, limit: int = -1, *, implied: bool = True) -> list[StoredLink]:
+        links = _LINKS if implied else _WRITTEN_LINKS
+        return list(map(StoredLink._make, self._rows(f"{links} AND id = ? LIMIT ?", doc_id, limit)))
 
     def links_saying(self, letters: str, sources: list[int]) -> list[StoredLink]:
         """The links of those notes whose label holds the letters."""
@@ -166,6 +170,7 @@ class Catalogue:
 def _entry(number: int, packed: str, chunk_keys: bytes, task_keys: bytes) -> Entry:
     values = dict(zip(_ENTRY_FIELDS, json.loads(packed), strict=True))
     values |= {"stamp": Stamp(*values["stamp"]), "aliases": tuple(values["aliases"]), "tags": tuple(values["tags"])}
+    values["referable_blocks"] = tuple(values["referable_blocks"])
     values["dialect"] = unpack_dialect(*values["dialect"])
     values["problem_kinds"] = ProblemKind(values["problem_kinds"])
     return Entry(id=number, chunk_keys=chunk_keys, task_keys=task_keys, **values)

@@ -59,9 +59,9 @@ def test_a_logseq_namespace_moves_whole_with_its_titles_and_leaves_backups_alone
     reply = agent.call("move_note", path="pages/Tool.md", to="pages/Kit.md")
 
     assert reply["data"]["children"] == [f"pages/Kit___{name}.md" for name in ("Axe", "Odd", "Saw")]
-    assert text_of(box, "pages/Tools.md") == "- [[Kit]] [[Kit/Saw]] [[Kit/Axe]] [[Own]] #tool"
+    assert text_of(box, "pages/Tools.md") == "- [[Kit]] [[Kit/Saw]] [[Kit/Axe]] [[Own]] #Kit"
     assert (text_of(box, "pages/Kit___Saw.md"), text_of(box, "logseq/bak/Tools.md")) == ("title:: Kit/Saw\n", links)
-    assert ["rename_tag" in each or "keeps that title" in each for each in reply["warnings"]] == [True, True]
+    assert ["keeps that title" in each for each in reply["warnings"]] == [True]
     agent.data("undo_change", change_id=reply["data"]["change_id"])
     assert contents(box.vault) == before
 

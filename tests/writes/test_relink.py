@@ -27,35 +27,35 @@ FILES = ["A/Gate.md", "A/Near.md", "A/pic.png", "B/Far.md", "B/Deep/Twin.md", "R
     ],
 )
 def test_every_form_of_link_follows_a_move_in_its_own_style(text, right):
-    assert Relinker(FILES, {"A/Gate.md": "C/New é.md"}).rewrite("A/Near.md", text) == (right or text)
+    assert Relinker(Resolver(FILES), {"A/Gate.md": "C/New é.md"}).rewrite("A/Near.md", text) == (right or text)
 
 
 def test_a_moved_note_keeps_its_own_links():
     text = '![](pic.png) <img src="pic.png"> [n](Near.md) [[near]] [f](../B/Far.md) [u](../Unwritten.md) [[#Top]]'
-    assert Relinker(FILES, {"A/Gate.md": "B/Deep/Gate.md"}).rewrite("A/Gate.md", text) == (
+    assert Relinker(Resolver(FILES), {"A/Gate.md": "B/Deep/Gate.md"}).rewrite("A/Gate.md", text) == (
         '![](../../A/pic.png) <img src="../../A/pic.png"> [n](../../A/Near.md) [[near]] [f](../Far.md) '
         "[u](../../Unwritten.md) [[#Top]]"
     )
 
 
 def test_a_name_that_still_leads_there_is_left_as_it_was_spelled():
-    assert Relinker(FILES, {"A/Gate.md": "C/Gate.md"}).rewrite("Root.md", "[[gate]]") == "[[gate]]"
+    assert Relinker(Resolver(FILES), {"A/Gate.md": "C/Gate.md"}).rewrite("Root.md", "[[gate]]") == "[[gate]]"
 
 
 def test_a_link_that_the_new_name_would_capture_is_made_exact():
-    relinker = Relinker(FILES, {"A/Gate.md": "Twin.md"})
+    relinker = Relinker(Resolver(FILES), {"A/Gate.md": "Twin.md"})
     assert relinker.rewrite("Root.md", "[[Twin]] [[Gate]]") == "[[Deep/Twin]] [[Twin]]"
 
 
 def test_an_apostrophe_is_doubled_only_within_single_quotes():
     text = "---\na: '[[Gate]]'\nb: \"it's [[Gate]]\"\n---\n'[[Gate]]'"
-    assert Relinker(FILES, {"A/Gate.md": "Al's.md"}).rewrite("Root.md", text) == (
+    assert Relinker(Resolver(FILES), {"A/Gate.md": "Al's.md"}).rewrite("Root.md", text) == (
         "---\na: '[[Al''s]]'\nb: \"it's [[Al's]]\"\n---\n'[[Al's]]'"
     )
 
 
 def test_a_name_that_a_link_cannot_hold_is_refused():
-    relinker = Relinker(FILES, {"A/Gate.md": "C# (2).md"})
+    relinker = Relinker(Resolver(FILES), {"A/Gate.md": "C# (2).md"})
     assert relinker.rewrite("Root.md", "[x](A/Gate.md)") == "[x](C%23%20%282%29.md)"
     with pytest.raises(BrainError, match="cannot be written"):
         relinker.rewrite("Root.md", "[[Gate]]")
@@ -76,7 +76,11 @@ def test_any_move_leaves_the_link_graph_the_same(files, to, links, data):
         form.format(name=name, bare=name[:-3], upper=name[:-3].upper(), escaped=name.replace("%", "%25"))
         for form, name in links
     )
-    relinker, before, after = Relinker(files, moves), Resolver(files), Resolver(moves.get(f, f) for f in files)
+    relinker, before, after = (
+        Relinker(Resolver(files), moves),
+        Resolver(files),
+        Resolver(moves.get(f, f) for f in files),
+    )
     for source in files:
         home = moves.get(source, source)
         for old, new in zip(parse(source, text).links, parse(home, relinker.rewrite(source, text)).links, strict=True):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from brain.edits.outlines import with_app_properties
 from brain.framework.receivers.editor import Editor
+from indexer.links.files import Files
 from indexer.notes.dialect import Dialect
 from indexer.notes.names import fold, folder_of, is_note, name_of, without_suffix
-from indexer.view.view import View
 
 
 def nested_by_name(editor: Editor, source: str, target: str) -> dict[str, str]:
@@ -16,9 +16,6 @@ def nested_by_name(editor: Editor, source: str, target: str) -> dict[str, str]:
         return {}
     with editor.vault(synced=True) as vault:
         notes = vault.view.notes
-    tag = fold(dialect.page_name(source)).removeprefix("tags.")
-    if name_of(source) != name_of(target) and any(tag in note.tags for note in notes):
-        editor.warn("This page is also a tag, which keeps its name. rename_tag would rename that.")
     old, new = (without_suffix(path) + dialect.page_level for path in (source, target))
     if target.startswith(old):  # It moves in among its children.
         return {}
@@ -39,20 +36,26 @@ def retitled(editor: Editor, old: str, new: str, text: str) -> str:
     return text
 
 
-def new_targets(view: View, moves: dict[str, str]) -> dict[str, str]:
-    """For the folded targets that name no file: Logseq's `[[a/b]]` for `a___b.md`, and Dendron's `![[a.*]]`."""
-    dialect = view.settings.dialect
+def new_targets(files: Files, moves: dict[str, str], dialect: Dialect) -> dict[str, str]:
+    """Map the folded targets that are no paths to new ones: Logseq's titles and aliases, and Dendron's `![[a.*]]`."""
     if not dialect.links_by_title:
         # The first move is that of the ancestor, whose own parent stays.
         return dialect.moved_wildcards(dict(list(moves.items())[1:]))
-    pages = filter(None, map(view.get, moves))
-    named = {page.path: page.title for page in pages if page.is_note and _repeats_name(page.title, page.path, dialect)}
-    return {
-        fold(title): new
-        for old, title in named.items()
-        if (new := dialect.page_name(moves[old])) != dialect.page_name(old)
-        and (title, new) != (name_of(old), name_of(moves[old]))
-    }
+    targets: dict[str, str] = {}
+    for old, new in moves.items():
+        page = files.get(old)
+        if page is None or not page.is_note:
+            continue
+        heir = None if new in moves else files.get(new)
+        if heir:
+            # The page is deleted in favour of one that exists, so every name that the heir lacks goes with it.
+            lost = set(map(fold, (name_of(old), page.title, *page.aliases))) - set(map(fold, heir.link_names))
+            targets |= dict.fromkeys(lost, heir.title)
+        elif _repeats_name(page.title, old, dialect) and dialect.page_name(new) != dialect.page_name(old):
+            is_plain = (page.title, dialect.page_name(new)) == (name_of(old), name_of(new))
+            if not is_plain:
+                targets[fold(page.title)] = dialect.page_name(new)
+    return targets
 
 
 def _repeats_name(title: str, path: str, dialect: Dialect) -> bool:

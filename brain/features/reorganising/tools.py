@@ -175,8 +175,10 @@ def _moved(editor: Editor, rewrite: Rewrite, old: str, new: str, revision: str) 
 
 def _relinker(editor: Editor, moves: dict[str, str], folder: tuple[str, str] | None) -> Relinker:
     with editor.vault(synced=True) as vault:
-        files, titles = [entry.path for entry in vault.view.entries], new_targets(vault.view, moves)
-    return Relinker(files, moves, editor.files.may_exist, dialect=editor.settings.dialect, folder=folder, titles=titles)
+        files = vault.view.graph.files
+    dialect = editor.settings.dialect
+    titles = new_targets(files, moves, dialect)
+    return Relinker(files.resolver, moves, editor.files.may_exist, dialect=dialect, folder=folder, titles=titles)
 
 
 def _followers(

@@ -31,8 +31,8 @@ def votes(view: View, ranking: list[int], scores: dict[int, float], weights: Wei
     found: dict[int, Vote] = {}
     for source in ranking[: weights.link_leaders] if top > floor else ():
         strength = math.exp(weights.link_focus * (scores[source] - top) / (top - floor))
-        for _, target in view.graph.outgoing(view[source], most=INDEX_LINKS):
-            if target and target.is_note and target.has_text and target.id != source:
+        for target in view.graph.cited(view[source], most=INDEX_LINKS):
+            if target.is_note and target.has_text and target.id != source:
                 found.setdefault(target.id, Vote(strength, source, scores[source]))
     return found, floor
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from math import log, sqrt
 
+from indexer.notes.links import IMPLIED_STYLES
 from indexer.ranking.notes.links import INDEX_LINKS
 from indexer.ranking.notes.pipeline import Ranked
 from indexer.ranking.notes.search import search_like
@@ -19,15 +20,19 @@ _CANDIDATES, _CITING_NOTES = 40, 20
 class Related:
     def __init__(self, view: View, note: Entry, within: View) -> None:
         self._view, self._note, self.search = view, note, search_like(view, note, within)
-        self._citing = list(dict.fromkeys(source for _, source in view.graph.backlinks(note)))
-        self.linked = {source.id for source in self._citing} | self._targets(note, None)
+        backlinks = view.graph.backlinks(note)
+        citing = {source.id: source for link, source in backlinks if link.style not in IMPLIED_STYLES}
+        self._citing = list(citing.values())
+        self._neighbours = citing.keys() | self._targets(note, None)
+        self.linked = {source.id for _, source in backlinks} | {end.id for _, end in view.graph.outgoing(note) if end}
+        """The notes that link to it or that it links to, also by a tag or a block reference."""
 
     def _targets(self, source: Entry, most: int | None = INDEX_LINKS) -> set[int]:
-        return {target.id for _, target in self._view.graph.outgoing(source, most) if target}
+        return {target.id for target in self._view.graph.cited(source, most)}
 
     def ranking(self) -> Iterator[Ranked]:
         """The search's order, with its head sorted again by what links and tags add."""
-        note, linked, weights, within = self._note, self.linked, self.search.plan.weights, self.search.view
+        note, linked, weights, within = self._note, self._neighbours, self.search.plan.weights, self.search.view
         together: Counter[int] = Counter()
         for cited in map(self._targets, self._citing[:_CITING_NOTES]):
             together.update(dict.fromkeys(cited, 1 / log(len(cited) + 2)))
