@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
 
@@ -18,15 +18,17 @@ from indexer.stores.stores import Stores
 from indexer.view.view import Readable, Value, View, everything
 
 _KEPT = 8
-_DOCUMENTS_AT_ONCE = 200
-_BYTES_AT_ONCE = 8_000_000
+_FILES_AT_ONCE = 1000
+_BYTES_AT_ONCE = 2_000_000
 
 
 class Views:
     """Readers with equal rights share a view, and all that was worked out for it, until a file changes."""
 
     def __init__(self, stores: Stores, folder: VaultFolder) -> None:
-        self._stores, self._folder, self._lock = stores, folder, threading.Lock()
+        self._stores = stores
+        self._folder = folder
+        self._lock = threading.Lock()
         self._kept: LRUCache[tuple[Readable, Ignore | None, AppSettings], View] = LRUCache(_KEPT)
         self._version = -1
 
@@ -41,16 +43,18 @@ class Views:
 
     @contextmanager
     def open(self, rights: Callable[[], Readable]) -> Iterator[View]:
-        """`rights` is asked once the index stands still, so that a denied folder's rename cannot slip in between."""
+        """Open a view. `rights` is asked under the lock, so that a denied folder's rename cannot slip in between."""
         with self._stores.lock.reading():
-            readable, ignore = rights(), self._folder.ignore
+            readable = rights()
+            ignore = self._folder.ignore
             # Until a sync has gone through the whole index, it may hold what is ignored by now.
             unapplied = ignore if ignore.files and ignore is not self._folder.applied else None
             with self._lock:
                 if self._version != self._stores.version:
                     self._kept.clear()
                     self._version = self._stores.version
-                key = (readable, unapplied, settings := self._folder.settings)
+                settings = self._folder.settings
+                key = (readable, unapplied, settings)
                 if (view := self._kept.get(key)) is None:
                     view = self._kept[key] = View(self._stores, _without(readable, unapplied), settings)
             yield view
@@ -63,7 +67,11 @@ def _without(readable: Readable, ignore: Ignore | None) -> Readable:
 
 
 class Lease:
-    """Opens a view when one is asked for. `release` it before slow work, as a waiting save holds up every reader."""
+    """A lease opens a view when one is asked for, and hands out copies to work on when none is open.
+
+    A save waits for the open views, and every later reader waits for that save. So a view is for looking up and
+    copying. Whatever goes through a note's text, links or tasks comes after it: see `copying` and `batches`.
+    """
 
     def __init__(
         self,
@@ -84,7 +92,7 @@ class Lease:
 
     @property
     def view(self) -> View:
-        """After a `release` it may be another, in which ids mean other files."""
+        """The open view, or a new one. After a `release` it may be another, in which ids mean other files."""
         if self._view is None:
             self._view = self._stack.enter_context(self._views.open(self._rights))
         return self._view
@@ -99,31 +107,52 @@ class Lease:
         self._view = None
         self._stack.close()
 
-    def worked_out(self, key: Hashable, gather: Callable[[View], Callable[[], Value]]) -> Value:
-        """Copy what is needed in the view, and compute outside it. The outcome is kept until a vector changes."""
-        view = self.view
-        held = view.remember(key, list[Value], vectors=True)
-        compute = None if held else gather(view)
+    @contextmanager
+    def copying(self) -> Iterator[View]:
+        """Give the view for a block that only looks up and copies, and release it when the block ends."""
+        yield self.view
         self.release()
-        if compute:
-            held.append(compute())
-        return held[0]
 
-    def documents(self, paths: list[str]) -> Iterator[tuple[Entry, Document]]:
-        """Yield those of the files that are still there. A view is open only while a batch is copied."""
+    def batches(self, paths: Iterable[str], copy: Callable[[View, list[Entry]], Value]) -> Iterator[Value]:
+        """Yield what `copy` takes from each batch of those files that are still there. No view is open meanwhile."""
         waiting = deque(paths)
         while waiting:
-            batch: list[tuple[Entry, Document]] = []
-            size = 0
-            while waiting and len(batch) < _DOCUMENTS_AT_ONCE and size < _BYTES_AT_ONCE:
-                if entry := self.view.get(waiting.popleft()):
-                    batch.append((entry, self.view.document(entry)))
-                    size += entry.stamp.size
-            self.release()
+            with self.copying() as view:
+                copied = copy(view, _next_batch(view, waiting))
+            yield copied
+
+    def documents(self, paths: Iterable[str]) -> Iterator[tuple[Entry, Document]]:
+        """Yield those of the files that are still there, as they are by then."""
+        for batch in self.batches(paths, lambda view, entries: [(entry, view.document(entry)) for entry in entries]):
             yield from batch
+
+    def document(self, entry: Entry) -> Document | None:
+        """Return the document of a file from an earlier view, or None if the file has changed or gone since."""
+        with self.copying() as view:
+            present = view.get(entry.path)
+            return view.document(present) if present and present.revision == entry.revision else None
+
+    def worked_out(self, key: Hashable, gather: Callable[[View], Callable[[], Value]]) -> Value:
+        """Copy what is needed in the view, and compute outside it. The outcome is kept until a vector changes."""
+        with self.copying() as view:
+            kept = view.remember(key, list[Value], vectors=True)
+            compute = None if kept else gather(view)
+        if compute:
+            kept.append(compute())
+        return kept[0]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _next_batch(view: View, waiting: deque[str]) -> list[Entry]:
+    batch: list[Entry] = []
+    size = 0
+    while waiting and len(batch) < _FILES_AT_ONCE and size < _BYTES_AT_ONCE:
+        if entry := view.get(waiting.popleft()):
+            batch.append(entry)
+            size += entry.stamp.size
+    return batch

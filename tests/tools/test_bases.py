@@ -195,12 +195,30 @@ def test_formulas_give_what_the_manual_says(value, formula, expected):
         ("'ab'.repeat(1e9)", "characters"),
         ("'a'.repeat(60).split('').reduce(acc + acc, 'x')", "characters"),
         ("'a'.repeat(60).split('').reduce([acc, acc], 1)", "too much work"),
+        ("'a'.repeat(299000).replace(/a/g, '')", "too often"),
+        ("'a,'.repeat(99000).split(/,/)", "too often"),
     ],
     ids=lambda text: text[:20],
 )
 def test_limits_on_depth_and_work_hold(value, formula, said):
     with pytest.raises(BaseError, match=said):
         value(formula, g="formula.f")
+
+
+def test_a_long_text_is_read_as_a_number_or_a_duration_in_one_pass(value):
+    assert value("'1'.repeat(299000) + 'x' == 1") is False
+    assert value("duration('1d' + ' '.repeat(299000)).days") == 1
+
+
+@pytest.mark.parametrize(
+    "use", ["sort: [{property: formula.f}]", "groupBy: {property: formula.f}", "summaries: {formula.f: Filled}"]
+)
+def test_the_values_that_a_view_keeps_of_all_its_rows_are_limited(box, use):
+    texts = ", ".join(['"a".repeat(299000)'] * 10)
+    box.write({f"{number}.md": "x" for number in range(20)})
+    box.write({"b.base": f"formulas:\n  f: '[{texts}]'\nviews:\n  - name: All\n    {use}\n"})
+
+    assert "too long" in box.agent().refused("invalid_request", "list_notes", base="b.base")["message"]
 
 
 ATOMS = "rating by read tags gone file this note value 0 2.5 1e400 'a' '1d' /a/g [] {} null true now()".split()  # noqa: SIM905

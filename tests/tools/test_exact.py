@@ -1,11 +1,13 @@
 import re
 from contextlib import suppress
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer.base.patterns import BadPattern
+from indexer.queries import matcher
 from indexer.queries.exact import Pattern
 
 NOTES = {
@@ -107,3 +109,28 @@ def test_any_pattern_matches_the_lines_that_pythons_engine_does(source, text):
             expected = [number for number, line in enumerate(text.splitlines(), 1) if reference.search(line)]
             assert [number for number, _ in pattern.lines_in(text.encode())] == expected
             assert pattern.occurs_in(text.encode()) == bool(expected)
+
+
+@pytest.mark.parametrize(("mode", "query"), [("regex", "é.{200}!"), ("exact", "a" * 200 + "!\nEnd")])
+def test_a_match_that_could_hold_the_interpreter_for_long_is_made_in_a_child_process(box, monkeypatch, mode, query):
+    box.write({"long.md": f"Top\n{'b' * 60_000}é{'a' * 200}!\nEnd", "other.md": "b" * 60_000})
+    agent, matched_here, compile_pattern = box.agent(), [], matcher.compile_pattern
+
+    def watched(pattern):
+        matches = compile_pattern(pattern)
+        return lambda text: matched_here.append(len(text)) or matches(text)
+
+    monkeypatch.setattr(matcher, "compile_pattern", watched)
+    children = psutil.Process().children()
+    [row] = agent.data("search_notes", query=query, mode=mode)["results"]
+
+    assert (row["path"], row["line_start"]) == ("long.md", 2)
+    assert max(matched_here) < 60_000
+    assert psutil.Process().children() == children
+
+
+def test_a_child_process_is_stopped_when_the_time_is_up():
+    slow = matcher.YieldingMatcher("[a-m].{900}[!?]{2}", 10**7, seconds=0.05)
+
+    with pytest.raises(matcher.TooSlow):
+        slow.matches(b"anbo" * 1_000_000)

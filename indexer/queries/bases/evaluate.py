@@ -14,7 +14,9 @@ from indexer.queries.bases.values import Link, Mismatch, Regex, Value, as_date, 
 from indexer.queries.bases.vault import VAULT_METHODS, Vault
 from indexer.records import Entry
 
-STEPS_FOR_A_FILE, SECONDS = 1_000_000, 20
+STEPS_FOR_A_FILE = 1_000_000
+SECONDS = 20
+_CHARS_FOR_A_STEP = 16
 FUNCTION_NAMES = frozenset({*GLOBAL, "if", "now", "today", "link", "file"})
 _LOOPS = ("filter", "map", "reduce")
 METHOD_NAMES = frozenset({*FOR_ANY, *VAULT_METHODS, *_LOOPS, "relative"}.union(*METHODS.values()))
@@ -25,16 +27,22 @@ Locals = Mapping[str, Value]
 
 class Evaluator:
     def __init__(self, vault: Vault, formulas: Mapping[str, Node], this: Entry, now: datetime) -> None:
-        self._vault, self._formulas, self._this, self._now = vault, formulas, this, now.replace(tzinfo=None)
+        self._vault = vault
+        self._formulas = formulas
+        self._this = this
+        self._now = now.replace(tzinfo=None)
         self._methods = METHODS | vault.methods()
         self._deadline = time.monotonic() + SECONDS
-        self._entry, self._steps = this, 0
+        self._entry = this
+        self._steps = 0
         self._known: dict[str, Value] = {}
 
     def value(self, node: Node, entry: Entry, names: Locals | None = None) -> Value:
         """Raises Mismatch if this file's values do not fit, and BaseError at a limit."""
         if entry is not self._entry or names:
-            self._entry, self._steps, self._known = entry, 0, {}
+            self._entry = entry
+            self._steps = 0
+            self._known = {}
         self._keep_time()
         try:
             return self._value(node, names or {})
@@ -53,18 +61,12 @@ class Evaluator:
             raise BaseError(_TOO_MUCH)
 
     def _weight(self, value: Value, room: int = DEPTH) -> int:
-        """Paid as it is found, so that a list that doubles itself is stopped before anything goes through it."""
+        """Spend steps for a value's size while it is counted, so that a list that doubles itself is stopped early."""
         if not isinstance(value, list | dict):
-            size = (
-                len(value)
-                if isinstance(value, str)
-                else len(value.target + value.label)
-                if isinstance(value, Link)
-                else 0
-            )
+            size = _length(value)
             if size > TEXT_CHARS:
                 raise too_long()
-            self._spend(weight := 1 + size // 16)
+            self._spend(weight := 1 + size // _CHARS_FOR_A_STEP)
             return weight
         if not room:
             raise BaseError(f"A formula makes lists that nest deeper than {DEPTH} levels.")
@@ -72,7 +74,9 @@ class Evaluator:
         return 1 + sum(self._weight(item, room - 1) for item in (value.values() if isinstance(value, dict) else value))
 
     def _value(self, node: Node, names: Locals) -> Value:
-        self._weight(value := self._worked_out(node, names))
+        value = self._worked_out(node, names)
+        self._keep_time()
+        self._weight(value)
         return value
 
     def _worked_out(self, node: Node, names: Locals) -> Value:
@@ -193,10 +197,21 @@ class Evaluator:
 
     def _loop(self, name: str, items: list[Value], parts: tuple[Node, ...], names: Locals) -> Value:
         body, *rest = parts
-        results, total = [], self._value(rest[0], names) if rest else None
-        for number, item in enumerate(items):
-            self._keep_time()
-            own = {"value": item, "index": float(number)} | ({"acc": total} if name == "reduce" else {})
-            total = self._value(body, {**names, **own})
-            results += [total] if name == "map" else [item] if total else []
-        return total if name == "reduce" else results
+        results = []
+        outcome = self._value(rest[0], names) if rest else None
+        for index, item in enumerate(items):
+            own = {"value": item, "index": float(index)}
+            if name == "reduce":
+                own["acc"] = outcome
+            outcome = self._value(body, {**names, **own})
+            if name == "map":
+                results.append(outcome)
+            elif outcome:
+                results.append(item)
+        return outcome if name == "reduce" else results
+
+
+def _length(value: Value) -> int:
+    if isinstance(value, Link):
+        return len(value.target) + len(value.label)
+    return len(value) if isinstance(value, str) else 0

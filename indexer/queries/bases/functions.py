@@ -35,8 +35,9 @@ from indexer.queries.bases.values import (
 )
 
 TEXT_CHARS = 300_000
+_SCANNED_CHARS = 1_000_000_000
 Functions = dict[str, Any]
-"""Callables, by name."""
+"""It maps the name of each function to its code."""
 
 
 def too_long() -> BaseError:
@@ -97,19 +98,33 @@ def _replace(text: str, pattern: Value, replacement: Value) -> str:
         if text.count(old := text_of(pattern)) * len(new) > TEXT_CHARS:
             raise too_long()
         return text.replace(old, new)
-    pieces, done, size, parts = list[str](), 0, 0, re.split(r"\$([\d&$])", new)
-    for found in islice(pattern.pattern.finditer(text), None if pattern.everywhere else 1):
+    # Every other part names what to put in: a group, the whole match or a dollar sign.
+    parts = re.split(r"\$([\d&$])", new)
+    pieces: list[str] = []
+    done = size = 0
+    matches = pattern.pattern.finditer(text)
+    for count, found in enumerate(matches if pattern.everywhere else islice(matches, 1)):
+        _check_matches(count, text)
         groups = {"$": "$", "&": found[0]} | {str(n): group or "" for n, group in enumerate(found.groups(), 1)}
-        added = [groups.get(part, f"${part}") if number % 2 else part for number, part in enumerate(parts)]
-        if (size := size + sum(map(len, added)) + len(added)) > TEXT_CHARS:
+        added = [groups.get(part, f"${part}") if index % 2 else part for index, part in enumerate(parts)]
+        size += sum(map(len, added)) + len(added)
+        if size > TEXT_CHARS:
             raise too_long()
         pieces += [text[done : found.start()], *added]
         done = found.end()
     return "".join([*pieces, text[done:]])
 
 
+def _check_matches(count: int, text: str) -> None:
+    """RE2 may go through all the rest of a text for each match, so a long text may have only so many."""
+    if count * len(text) > _SCANNED_CHARS:
+        raise BaseError("A regular expression matches too often in a long text. Use a plain text, or a shorter one.")
+
+
 def _split(text: str, separator: Value, most: float | None = None) -> list[Value]:
     if isinstance(separator, Regex):
+        for count, _ in enumerate(separator.pattern.finditer(text)):
+            _check_matches(count, text)
         pieces = separator.pattern.split(text)
     else:
         pieces = text.split(text_of(separator)) if text_of(separator) else list(text)

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from operator import itemgetter
 from typing import NamedTuple
 
 from indexer.queries.bases.definition import Definition, Expression, Junction, Order
 from indexer.queries.bases.evaluate import Evaluator, Locals
-from indexer.queries.bases.values import Mismatch, Value, is_empty, sort_key, text_of, to_json
+from indexer.queries.bases.syntax import BaseError
+from indexer.queries.bases.values import Link, Mismatch, Value, is_empty, sort_key, text_of, to_json
 from indexer.queries.bases.vault import Vault
 from indexer.records import Entry, by_path
+
+_COLUMN_BYTES = 32_000_000
+_BYTES_FOR_A_ROW = 2000
 
 
 class Failure(NamedTuple):
@@ -22,7 +28,9 @@ class Table:
     """An expression that does not fit a file's values is empty for that file, and is listed in `failures`."""
 
     def __init__(self, view: Definition, vault: Vault, this: Entry, now: datetime) -> None:
-        self._view, self._this, self._evaluator = view, this, Evaluator(vault, view.formulas, this, now)
+        self._view = view
+        self._this = this
+        self._evaluator = Evaluator(vault, view.formulas, this, now)
         self.failures: dict[str, Failure] = {}
 
     def rows(self, files: Iterable[Entry]) -> list[Entry]:
@@ -36,10 +44,9 @@ class Table:
         if view.shown_groups is None:
             return self._sorted(rows, view.group)
         places = {text_of(_as_value(name)): place for place, name in enumerate(view.shown_groups)}
-        groups = {entry.id: text_of(self._value(view.group.by, entry)) for entry in rows}
-        return sorted(
-            (entry for entry in rows if groups[entry.id] in places), key=lambda entry: places[groups[entry.id]]
-        )
+        place_of = {entry.id: places.get(text_of(self._value(view.group.by, entry)), -1) for entry in rows}
+        shown = [entry for entry in rows if place_of[entry.id] >= 0]
+        return sorted(shown, key=lambda entry: place_of[entry.id])
 
     def cells(self, entry: Entry) -> dict[str, object]:
         return {column.text: to_json(self._value(column, entry)) for column in self._view.columns}
@@ -50,7 +57,7 @@ class Table:
     def summaries(self, rows: list[Entry]) -> dict[str, object]:
         found = {}
         for column, summary in self._view.summaries:
-            values = [self._value(column, entry) for entry in rows]
+            values = self._column(column, rows, lambda value: value)
             found[column.text] = to_json(self._value(summary, self._this, {"values": values}))
         return found
 
@@ -68,12 +75,33 @@ class Table:
         # Obsidian saves a group of filters that is still empty, and ignores it.
         return all(outcomes) if test.kind == "and" or not test.parts else any(outcomes) == (test.kind == "or")
 
+    def _column(self, expression: Expression, rows: list[Entry], keep: Callable[[Value], Value]) -> list[Value]:
+        """Return what `keep` makes of each row's value. All of it is in memory at once, so its size is limited."""
+        room = _COLUMN_BYTES + _BYTES_FOR_A_ROW * len(rows)
+        column = []
+        for entry in rows:
+            column.append(keep(self._value(expression, entry)))
+            room -= _memory_of(column[-1])
+            if room < 0:
+                message = "The values to sort, group or sum up are too long. Shorten them, or narrow it with `scope`."
+                raise BaseError(message, expression=expression.text[:100])
+        return column
+
     def _sorted(self, rows: list[Entry], order: Order) -> list[Entry]:
         """Rows without a value come last, in either direction."""
-        values = [(entry, self._value(order.by, entry)) for entry in rows]
-        filled = [(entry, sort_key(value)) for entry, value in values if not is_empty(value)]
-        filled.sort(key=lambda pair: pair[1], reverse=order.descending)
-        return [*(entry for entry, _ in filled), *(entry for entry, value in values if is_empty(value))]
+        keys = self._column(order.by, rows, lambda value: None if is_empty(value) else sort_key(value))
+        keyed = list(zip(rows, keys, strict=True))
+        filled = sorted((pair for pair in keyed if pair[1]), key=itemgetter(1), reverse=order.descending)
+        return [*(entry for entry, _ in filled), *(entry for entry, key in keyed if not key)]
+
+
+def _memory_of(value: Value) -> int:
+    """Estimate the bytes that a value takes."""
+    if isinstance(value, Link):
+        return _memory_of([value.target, value.label])
+    if isinstance(value, dict):
+        return _memory_of(list(value.values()))
+    return sys.getsizeof(value) + (sum(map(_memory_of, value)) if isinstance(value, list | tuple) else 0)
 
 
 def _as_value(written: object) -> Value:

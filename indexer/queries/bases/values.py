@@ -18,7 +18,8 @@ from indexer.records import Entry
 
 Value = Any
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?", re.ASCII)
-_NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
+# These patterns never backtrack: a formula can make a long text, and no other thread runs while `re` matches.
+_NUMBER = re.compile(r"\s*+[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:[eE][-+]?\d++)?\s*+", re.ASCII)
 _DURATION_PART = (
     r"\s*+([-+]?\d++(?:\.\d++)?)\s*+(years?|months?|weeks?|days?|hours?|minutes?|seconds?|[yMwdhms])(?![a-z])"
 )
@@ -39,7 +40,7 @@ class Link:
 
 
 class Tag(str):
-    """Equal to its name in any letter case, with or without #."""
+    """A tag equals its name in any letter case, with or without #."""
 
     __slots__ = ()
 
@@ -51,14 +52,16 @@ class Regex:
         import re2
 
         source, _, flags = written[1:].rpartition("/")
-        options, inline = re2.Options(), "".join(flag for flag in "ims" if flag in flags)
+        inline = "".join(flag for flag in "ims" if flag in flags)
+        options = re2.Options()
         options.log_errors = False
         source = re.sub(r"\\u([0-9a-fA-F]{4})|\\.", lambda it: rf"\x{{{it[1]}}}" if it[1] else it[0], source)
         try:
             self.pattern = re2.compile(f"(?{inline}){source}" if inline else source, options)
         except re2.error as error:
             raise ValueError(written) from error
-        self.written, self.everywhere = written, "g" in flags
+        self.written = written
+        self.everywhere = "g" in flags
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def as_duration(value: Value) -> Duration | None:
     if not re.fullmatch(rf"(?:{_DURATION_PART})++\s*", value):
         return None
     months = seconds = 0.0
-    for amount, unit in re.findall(_DURATION_PART, value):
+    for amount, unit in re.findall(_DURATION_PART, value.rstrip()):
         if unit[0] in "yM" or unit.startswith("mo"):
             months += float(amount) * (12 if unit[0] == "y" else 1)
         else:
@@ -106,11 +109,8 @@ def as_date(value: Value, zone: tzinfo | None = None) -> datetime | None:
 
 
 def as_number(value: Value) -> float | None:
-    return (
-        float(value)
-        if isinstance(value, float | int) or (isinstance(value, str) and _NUMBER.fullmatch(value))
-        else None
-    )
+    is_number = isinstance(value, float | int) or (isinstance(value, str) and _NUMBER.fullmatch(value))
+    return float(value) if is_number else None
 
 
 def type_of(value: Value) -> str:
@@ -151,16 +151,19 @@ def text_of(value: Value) -> str:
 
 
 def _in_words(seconds: float) -> str:
-    """Exact to the second, though Obsidian rounds 44 days to a month: an agent would take that for the answer."""
-    left, parts = round(abs(seconds)), []
+    """Spell a duration to the second. Obsidian rounds 44 days to a month, which an agent would take as exact."""
+    left = round(abs(seconds))
+    parts = []
     for unit, size in _EXACT_UNITS.items():
         amount, left = divmod(left, size)
-        parts += [_counted(amount, unit)] if amount else []
-    return "-" * (seconds < 0) + " ".join(parts) if parts else "0 seconds"
+        if amount:
+            parts.append(_counted(amount, unit))
+    sign = "-" if seconds < 0 else ""
+    return sign + " ".join(parts) if parts else "0 seconds"
 
 
 def relative(seconds: float) -> str:
-    """Roughly how far ahead or ago."""
+    """Say roughly how far ahead or ago a time is."""
     units = {"year": 12 * MONTH_SECONDS, "month": MONTH_SECONDS, **_EXACT_UNITS}
     unit = next((unit for unit, size in units.items() if abs(seconds) >= size), "second")
     span = _counted(round(abs(seconds) / units[unit]), unit)
@@ -168,7 +171,7 @@ def relative(seconds: float) -> str:
 
 
 def _counted(amount: int, unit: str) -> str:
-    return f"{amount} {unit}{'s' * (amount != 1)}"
+    return f"{amount} {unit}" if amount == 1 else f"{amount} {unit}s"
 
 
 def to_json(value: Value) -> object:
@@ -177,12 +180,14 @@ def to_json(value: Value) -> object:
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, float):
-        return None if not math.isfinite(value) else int(value) if value.is_integer() and abs(value) < 2**53 else value
+        if not math.isfinite(value):
+            return None
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
     return value if value is None or isinstance(value, bool) else text_of(value)
 
 
 def identity(value: Value) -> object:
-    """The same for values that are equal, and hashable. A link is the file that it leads to."""
+    """Return a hashable key that equal values share. A link is the file that it leads to."""
     match value:
         case Link():
             return ("file", value.entry.path) if value.entry else ("link", fold(without_suffix(value.target)))
@@ -200,7 +205,7 @@ def identity(value: Value) -> object:
 
 
 def equal(one: Value, other: Value) -> bool:
-    """As loosely as in JavaScript: a text equals the number, the date or the link that it spells."""
+    """Compare as loosely as JavaScript does: a text equals the number, the date or the link that it spells."""
     if isinstance(one, Tag) or isinstance(other, Tag):
         return fold(text_of(one)).removeprefix("#") == fold(text_of(other)).removeprefix("#")
     if isinstance(one, str) == isinstance(other, str):
@@ -216,7 +221,7 @@ def equal(one: Value, other: Value) -> bool:
 
 
 def sort_key(value: Value) -> tuple[int, Any]:
-    """Within text, runs of digits compare as numbers."""
+    """Return the key that a value sorts by. Within text, digits compare as numbers."""
     match value:
         case bool() | float():
             return 0, float(value)
