@@ -17,6 +17,7 @@ from indexer.notes.chunk import chunk, key_of, readable
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.fingerprint import attachment_fingerprint, fingerprint_of
 from indexer.notes.frontmatter import Frontmatter, Properties, texts
+from indexer.notes.layout import Layout
 from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.notes.links import Link, Style
 from indexer.notes.names import fold, folder_of, name_of
@@ -166,6 +167,7 @@ class Document:
     packed_headings: str = "[]"
     packed_properties: str = "{}"
     packed_pages: str = "[]"
+    packed_layout: str = ""
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -186,6 +188,10 @@ class Document:
     def pages(self) -> tuple[int, ...]:
         """Where each page starts. Empty if the file has no pages."""
         return tuple(json.loads(self.packed_pages))
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.unpacked(self.packed_layout)
 
     def heading_at(self, offset: int) -> str:
         above = bisect_right(self.headings, offset, key=lambda heading: heading[0])
@@ -301,6 +307,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         json.dumps([(heading.start, heading.level, plain(heading.text)) for heading in note.headings]),
         json.dumps(properties),
         json.dumps(pages),
+        note.layout.packed(),
     )
     links = [_stored(entry, link, lines) for link in (*note.links, *note.implied_links, *_broken_own_links(note))]
     rows = {

@@ -9,7 +9,7 @@ from typing import Literal
 from brain.base.errors import BrainError, Code
 from brain.edits.blocks import Block, read_body
 from brain.edits.sections import BLOCK_ID, Section, Swallows, as_lines, find_heading, margin, section_of
-from brain.edits.text import line_start, next_line
+from indexer.notes.lines import line_start, next_line
 from indexer.notes.parse import Note
 
 Position = Literal["end", "start"]

@@ -23,7 +23,6 @@ from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import Frontmatter
 from indexer.notes.lines import Span, with_newlines
 from indexer.notes.links import Link
-from indexer.notes.markdown import read_structure
 from indexer.notes.names import fold
 from indexer.notes.parse import Note, parse
 
@@ -147,10 +146,10 @@ def _bookmarks(text: str) -> Iterator[Link]:
 
 def _html_links(note: Note) -> Iterator[Link]:
     """Such as the address of a sized image."""
-    if not HTML_ADDRESS.search(note.text):
+    if not note.html:
         return
     source = with_newlines(note.text)
-    for span in read_structure(source, note.frontmatter.body_start).html:
+    for span in note.html:
         for found in HTML_ADDRESS.finditer(source, *span):
             if found[2] or found[3]:
                 yield Link(

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.properties import with_properties
-from brain.edits.text import Edit, line_end, line_start, next_line, splice, with_lf
+from brain.edits.text import Edit, line_end, splice, with_lf
 from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import read_frontmatter, texts
 from indexer.notes.inline_fields import LIST_PROPERTIES, PAGE_PROPERTIES
-from indexer.notes.lines import with_newlines
+from indexer.notes.lines import line_start, next_line, with_newlines
 from indexer.notes.names import fold
 from indexer.notes.parse import Note
 from indexer.notes.values import link_in

@@ -9,10 +9,10 @@ from contextlib import suppress
 import yaml
 
 from brain.base.errors import BrainError, Code, Json
-from brain.edits.text import Edit, line_end, line_start, next_line, splice, with_lf
+from brain.edits.text import Edit, line_end, splice, with_lf
 from brain.edits.yaml_text import Node, as_json, as_read, inline, outline
 from indexer.notes.frontmatter import Frontmatter, read_frontmatter
-from indexer.notes.lines import with_newlines
+from indexer.notes.lines import line_start, next_line, with_newlines
 from indexer.notes.names import fold
 
 

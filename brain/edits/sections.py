@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from brain.base.errors import BrainError, Code
 from brain.edits.blocks import Block, read_body
-from brain.edits.text import SHOWN, line_end, line_start, next_line, with_lf
+from brain.edits.text import SHOWN, line_end, with_lf
 from indexer.notes.anchors import parts_named
 from indexer.notes.inline_fields import PAGE_PROPERTIES, page_properties
-from indexer.notes.lines import Lines, Span, with_newlines
+from indexer.notes.lines import Lines, Span, line_start, next_line, with_newlines
 from indexer.notes.parse import Heading, Note
 
 BLOCK_ID = re.compile(r"\^[\w-]+")

@@ -36,14 +36,6 @@ def line_end(text: str) -> str:
     return max(counts, key=counts.__getitem__)
 
 
-def line_start(flat: str, offset: int) -> int:
-    return flat.rfind("\n", 0, offset) + 1
-
-
-def next_line(flat: str, offset: int) -> int:
-    return flat.find("\n", offset) + 1 or len(flat)
-
-
 def splice(text: str, edits: Iterable[Edit]) -> str:
     """Replace spans that do not overlap."""
     pieces, done = [], 0

@@ -16,6 +16,7 @@ from indexer.notes.names import name_of
 
 _FIRST_PAGE = "pages/contents.md"
 _INDENT = re.compile(r"(?m)^\t+")
+_INDENT_OF_ROW = re.compile(r"\n(\t++)(?= *+\|)")
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|;.*')
 _JAVA_TOKENS = {"yyyy": "YYYY", "yy": "YY", "dd": "DD", "do": "Do", "d": "D", "EEEE": "dddd", "EEE": "ddd", "E": "ddd"}
@@ -48,7 +49,9 @@ class Logseq(App):
     missing_page_warning = "Logseq makes a page's file only once it has text, so a link to a missing note may be meant."
 
     def as_commonmark(self, source: str) -> str:
-        """Without this, a block that is indented under a heading would be code."""
+        """Indents become blank lines, as a block that is indented under a heading would be code."""
+        # A blank line would end a table, so a row's indent becomes spaces at the end of the line above.
+        source = _INDENT_OF_ROW.sub(lambda indent: " " * len(indent[1]) + "\n", source)
         return _INDENT.sub(lambda tabs: "\n" * len(tabs[0]), source)
 
     def page_name(self, path: str) -> str:

@@ -16,6 +16,16 @@ def with_newlines(text: str) -> str:
     return _LONE_CR.sub("\n", text).replace("\r", " ") if "\r" in text else text
 
 
+def line_start(flat: str, offset: int) -> int:
+    """The lines of `flat` must end in LF."""
+    return flat.rfind("\n", 0, offset) + 1
+
+
+def next_line(flat: str, offset: int) -> int:
+    """Return where the line after the offset's starts. The lines of `flat` must end in LF."""
+    return flat.find("\n", offset) + 1 or len(flat)
+
+
 def blank(text: str, spans: list[Span], filler: str = " ") -> str:
     """Overwrite `spans`, so that nothing in them matches and no offset moves."""
     pieces, done = [], 0

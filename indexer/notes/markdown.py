@@ -11,6 +11,7 @@ from typing import Any
 import pyromark
 
 from indexer.notes.lines import Span
+from indexer.notes.markers import FENCE_MARKER, ITEM_MARKER
 
 MAX_EVENTS = 4_000_000
 """Ordinary Markdown of the largest size allowed has about half as many. Dense markup can have eight times as many."""
@@ -19,17 +20,20 @@ _OPTIONS = pyromark.Options.ENABLE_MATH | pyromark.Options.ENABLE_FOOTNOTES
 # The parser's tree takes up to a hundred bytes for a character, so a long note is parsed a stretch at a time.
 _STRETCH = 200_000
 _CUTS = tuple(map(re.compile, (r"\n\n(?=\S)", r"\n(?=\S)", r"\n", r"\s")))
-_FENCE = re.compile(r"```+|~~~+")
 _ANGLE_AND_LETTER = re.compile(r"<[^\x00-\x7f]")
 _MATHS_BLOCK = re.compile(r"(?m)^[ \t]*+\$\$[^$\n]*+(?:\n(?![ \t]*+(?:$|```|~~~))[^$\n]*+){1,200}+\$\$[ \t]*+$")
 _BEFORE_A_MARK = re.compile(r"\n(?=[ \t]*+[-+*=#>|\d])")
-_TOO_DEEP = re.compile(r"(?m)^(?:[ \t]*+(?:>|[-*+][ \t]|\d{1,9}[.)][ \t])){100}")
+_TOO_DEEP = re.compile(rf"(?m)^(?:[ \t]*+(?:>|{ITEM_MARKER}[ \t])){{100}}")
+_ROWS = re.compile(r"(?:[^|\n]*+\|.*+\n?)*+")
 _TABLE_RULE = re.compile(r"\|[ \t]*+:?-[-:| \t]{30,}")
 
 
 @dataclass(slots=True)
 class Structure:
     code_blocks: list[Span] = field(default_factory=list)
+    indented: set[int] = field(default_factory=set)
+    """Where those code blocks start that have no fence."""
+    tables: list[Span] = field(default_factory=list)
     literals: list[Span] = field(default_factory=list)
     """Inline code and display maths."""
     html: list[Span] = field(default_factory=list)
@@ -38,6 +42,10 @@ class Structure:
     items: list[int] = field(default_factory=list)
     """Where each list item starts."""
     events: int = 0
+
+    @property
+    def fences(self) -> list[Span]:
+        return [span for span in self.code_blocks if span[0] not in self.indented]
 
     @property
     def cut_short(self) -> bool:
@@ -56,6 +64,8 @@ def read_structure(text: str, start: int, observe: Callable[[Any, Span], None] |
         last = _collect(_observed(events, start, observe) if observe else events, start, structure)
         if end < len(source) and last == {"End": "CodeBlock"}:
             end = _finish_fence(source, end, structure.code_blocks)
+        elif end < len(source) and last == {"End": "Table"}:
+            _finish_table(source, end, structure.tables)
         start = end
     return structure
 
@@ -99,7 +109,7 @@ def _observed(events: Iterable[Any], base: int, observe: Callable[[Any, Span], N
 def _finish_fence(source: str, cut: int, code_blocks: list[Span]) -> int:
     """Extend a fenced block that the cut went through to its closing fence. Returns where to read on."""
     start, end = code_blocks[-1]
-    opening = _FENCE.match(source, start)
+    opening = FENCE_MARKER.match(source, start)
     if end != cut or not opening:
         return cut
     closing = re.compile(rf"\n {{0,3}}{opening[0][0]}{{{len(opening[0])},}}+[ \t]*+(?=\n|\Z)").search(source, start)
@@ -108,6 +118,13 @@ def _finish_fence(source: str, cut: int, code_blocks: list[Span]) -> int:
         return cut
     code_blocks[-1] = (start, end)
     return end
+
+
+def _finish_table(source: str, cut: int, tables: list[Span]) -> None:
+    """Extend a table that the cut went through to its last row."""
+    start, end = tables[-1]
+    if end == cut and (rows := _ROWS.match(source, cut)):
+        tables[-1] = (start, rows.end())
 
 
 def _collect(events: Iterable[Any], base: int, structure: Structure) -> object:
@@ -124,6 +141,10 @@ def _collect(events: Iterable[Any], base: int, structure: Structure) -> object:
         elif type(tag) is dict:
             if "CodeBlock" in tag:
                 structure.code_blocks.append(span)
+                if tag["CodeBlock"] == "Indented":
+                    structure.indented.add(span[0])
+            elif "Table" in tag:
+                structure.tables.append(span)
             elif "Heading" in tag:
                 structure.headings.append((int(tag["Heading"]["level"][1]), span))
             elif (link := tag.get("Link") or tag.get("Image")) and link["link_type"] == "Inline":

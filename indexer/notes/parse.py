@@ -17,6 +17,7 @@ from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import Frontmatter, Properties, read_frontmatter, texts
 from indexer.notes.implied_links import block_references, referable_blocks, stated_tag_links, tag_links
 from indexer.notes.inline_fields import inline_fields, page_properties
+from indexer.notes.layout import Layout, layout_of
 from indexer.notes.lines import Span, blank, with_newlines
 from indexer.notes.links import Link, definitions, inline_link, property_links, wikilinks
 from indexer.notes.markdown import Structure, read_structure
@@ -73,6 +74,9 @@ class Note:
     tag_spans: list[Span] = field(default_factory=list)
     """The name of each tag in the body, without its #."""
     inline_fields: Properties = field(default_factory=dict)
+    layout: Layout = field(default_factory=Layout)
+    html: list[Span] = field(default_factory=list)
+    dialect: Dialect = PLAIN
     implied_links: list[Link] = field(default_factory=list)
     """The tags, mentions and block references that the app reads as links."""
     referable_blocks: list[str] = field(default_factory=list)
@@ -167,6 +171,9 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         comments=unseen,
         tag_spans=[tag.span(1) for tag in tags],
         inline_fields=fields,
+        layout=layout_of(source, body_start, structure),
+        html=structure.html,
+        dialect=dialect,
         implied_links=implied_links,
         referable_blocks=referable_blocks(outside_code, dialect),
     )

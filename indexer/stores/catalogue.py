@@ -20,13 +20,13 @@ from indexer.notes.links import IMPLIED_STYLES
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 6
+FORMAT = 7
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE entries (id INTEGER PRIMARY KEY, entry TEXT, chunk_keys BLOB, task_keys BLOB);
-CREATE TABLE documents (id INTEGER PRIMARY KEY, text TEXT, simple TEXT, spans, headings, properties, pages);
+CREATE TABLE documents (id INTEGER PRIMARY KEY, text TEXT, simple TEXT, spans, headings, properties, pages, layout);
 CREATE TABLE links (id INTEGER, target TEXT, style TEXT, embed, line, start, part TEXT, label TEXT, name TEXT);
 CREATE TABLE tasks (id INTEGER, number, line, text TEXT, status TEXT, due TEXT, scheduled TEXT, start TEXT,
     done_on TEXT, priority TEXT, tags TEXT);
@@ -45,7 +45,15 @@ _ENTRY_FIELDS = (
     *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem", "problem_kinds"),
     "referable_blocks",
 )
-_DOCUMENT_FIELDS = ("text", "simple", "packed_spans", "packed_headings", "packed_properties", "packed_pages")
+_DOCUMENT_FIELDS = (
+    "text",
+    "simple",
+    "packed_spans",
+    "packed_headings",
+    "packed_properties",
+    "packed_pages",
+    "packed_layout",
+)
 _entry_values, _document_values = attrgetter(*_ENTRY_FIELDS), attrgetter(*_DOCUMENT_FIELDS)
 
 
@@ -142,7 +150,7 @@ class Catalogue:
                 ),
             )
             database.executemany(
-                "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 ((record.entry.id, *_document_values(record.document)) for record in whole if record.entry.has_text),
             )
             database.executemany(

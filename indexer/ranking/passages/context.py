@@ -148,7 +148,7 @@ class _Filling:
     def _lines(quotation: Quotation, run: Span) -> Iterator[tuple[Span, str]]:
         """Each with the key by which a repeat is known; none for one that is short, or is code or a table's row."""
         found = list(_LINE.finditer(quotation.flat, *run))
-        if quotation.block_at(run[0]) or quotation.block_at(run[1] - 1) or "```" in quotation.flat[slice(*run)]:
+        if quotation.touches_block(run):
             yield run, " ".join(quotation.flat[slice(*run)].split())
             return
         for line in found:

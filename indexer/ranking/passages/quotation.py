@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
+from indexer.notes.layout import Fence, Table
 from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.records import Document, Entry
 
 _SMALL_BLOCK = 600
 """Code or a table of up to so many characters is quoted whole."""
 _HEADING_CHARS = 60
-_FENCE = re.compile(r"(?m)^[ \t>]*+(?:(`{3,}+)[^`\n]*+|(~{3,}+).*+)$")
-_ROW = r"[^|\n]*+\|.*+"
-_TABLE = re.compile(rf"(?m)^({_ROW}\n(?={_ROW})[ \t>|:]*+-[-:| \t]*+$)(?:\n{_ROW})*+")
 
-
-class Block(NamedTuple):
-    span: Span
-    frame: list[Span]
-    """The lines that any part of it needs: its fences, or its header."""
-    is_table: bool = False
+Block = Fence | Table
 
 
 class Quotation:
@@ -41,17 +32,17 @@ class Quotation:
     def _lines(self) -> Lines:
         return Lines(self.flat)
 
-    @cached_property
-    def _blocks(self) -> list[Block]:
-        if not self.entry.is_note:
-            return []
-        code = list(_code_blocks(self.flat)) if "```" in self.flat or "~~~" in self.flat else []
-        found = _TABLE.finditer(self.flat) if "|" in self.flat else ()
-        tables = [Block(table.span(), [table.span(1)], True) for table in found]
-        return sorted(code + [table for table in tables if not _block_at(code, table.span[0])])
-
     def block_at(self, offset: int) -> Block | None:
-        return _block_at(self._blocks, offset)
+        layout = self.document.layout
+        return _block_at(layout.fences, offset) or _block_at(layout.tables, offset)
+
+    def touches_block(self, span: Span) -> bool:
+        """Whether the span starts or ends in code or a table, or holds code."""
+        start, end = span
+        if self.block_at(start) or self.block_at(end - 1):
+            return True
+        fences = self.document.layout.fences
+        return bisect_right(fences, start, key=_start) < bisect_right(fences, end - 1, key=_start)
 
     def completed(self, span: Span) -> list[Span]:
         """The span, with what the code or the table that it starts or ends in needs."""
@@ -60,7 +51,9 @@ class Quotation:
             if block := self.block_at(offset):
                 line = self._lines.span(*[self._lines.at(offset)] * 2)
                 whole_line = [line] if line[1] - line[0] <= _SMALL_BLOCK else []
-                spans += [block.span] if block.span[1] - block.span[0] <= _SMALL_BLOCK else block.frame + whole_line
+                spans += (
+                    [(block.start, block.end)] if block.end - block.start <= _SMALL_BLOCK else block.frame + whole_line
+                )
         return spans
 
     def parts(self, more: Iterable[Span] = ()) -> list[Span]:
@@ -100,7 +93,7 @@ class Quotation:
                 place += f", under {under[:_HEADING_CHARS]}"
             if not pieces:
                 pieces.append(f"[{number}] {entry.path}{dated}, {place}")
-            elif not (block and block.is_table and before > block.span[0]):
+            elif not (isinstance(block, Table) and before > block.start):
                 pieces.append(f"[{place}]")
             pieces.append(document.text[start:end])
             heading, before = document.heading_at(end - 1), end
@@ -111,19 +104,10 @@ def _is_blank(text: str, start: int, end: int) -> bool:
     return end <= start or (end - start < 20 and text[start:end].isspace())
 
 
-def _code_blocks(text: str) -> Iterable[Block]:
-    opening = None
-    for fence in _FENCE.finditer(text):
-        marks = fence[1] or fence[2]
-        if opening is None:
-            opening = fence
-        elif marks.startswith(opening[1] or opening[2]) and fence[0].rstrip().endswith(marks):
-            yield Block((opening.start(), fence.end()), [opening.span(), fence.span()])
-            opening = None
-    if opening:
-        yield Block((opening.start(), len(text)), [opening.span()])
+def _start(block: Block) -> int:
+    return block.start
 
 
-def _block_at(blocks: list[Block], offset: int) -> Block | None:
-    place = bisect_right(blocks, offset, key=lambda block: block.span[0]) - 1
-    return blocks[place] if place >= 0 and offset < blocks[place].span[1] else None
+def _block_at(blocks: Sequence[Block], offset: int) -> Block | None:
+    place = bisect_right(blocks, offset, key=_start) - 1
+    return blocks[place] if place >= 0 and offset < blocks[place].end else None

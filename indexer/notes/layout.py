@@ -1,0 +1,122 @@
+"""Where a note's fenced blocks, tables and block ids lie. The index stores this, so that readers need not parse."""
+
+from __future__ import annotations
+
+import json
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from indexer.notes.lines import Span, blank, line_start, with_newlines
+from indexer.notes.markdown import Structure
+from indexer.notes.markers import BLOCK_ID, FENCE_MARKER
+
+_LANGUAGE = re.compile(r"[ \t]*+(\S{0,40})")
+_QUOTE_MARKERS = re.compile(r"(?m)^(?:[ \t]*+> ?)+")
+
+
+class Fence(NamedTuple):
+    """A fenced block of code, or a plugin's block such as a base. It runs over whole lines."""
+
+    start: int
+    end: int
+    content_start: int
+    content_end: int
+    language: str
+    """The first word after the opening fence, such as `python`, `base` or `dataview`."""
+
+    @property
+    def frame(self) -> list[Span]:
+        """The opening line, and the closing line if there is one."""
+        lines = [(self.start, self.content_start), (self.content_end, self.end)]
+        return [(start, end) for start, end in lines if start < end]
+
+    def code(self, text: str) -> str:
+        """Return the content without the margin of the list item or quote that holds the block."""
+        content = with_newlines(text[self.content_start : self.content_end].replace("\r\n", "\n"))
+        margin = FENCE_MARKER.split(text[self.start : self.content_start], maxsplit=1)[0]
+        if ">" in margin:
+            content = _QUOTE_MARKERS.sub("", content)
+        return textwrap.dedent(content)
+
+
+class Table(NamedTuple):
+    """It runs over whole lines."""
+
+    start: int
+    end: int
+    header_end: int
+
+    @property
+    def frame(self) -> list[Span]:
+        """The header, with the rule below it."""
+        return [(self.start, self.header_end)]
+
+
+class BlockId(NamedTuple):
+    name: str
+    start: int
+    """The offset of its `^`."""
+
+
+class Layout(NamedTuple):
+    """Each list is in the order of the text."""
+
+    fences: Sequence[Fence] = ()
+    tables: Sequence[Table] = ()
+    block_ids: Sequence[BlockId] = ()
+
+    def fenced(self, *languages: str) -> list[Fence]:
+        return [fence for fence in self.fences if fence.language in languages]
+
+    def packed(self) -> str:
+        return json.dumps(self, separators=(",", ":")) if any(self) else ""
+
+    @classmethod
+    def unpacked(cls, packed: str) -> Layout:
+        if not packed:
+            return cls()
+        fences, tables, block_ids = json.loads(packed)
+        return cls(list(map(Fence._make, fences)), list(map(Table._make, tables)), list(map(BlockId._make, block_ids)))
+
+
+def layout_of(source: str, body_start: int, structure: Structure) -> Layout:
+    """The lines of `source` must end in LF."""
+    fences = [_fence(source, span) for span in structure.fences]
+    tables = [_table(source, span) for span in structure.tables]
+    if "^" not in source:
+        return Layout(fences, tables, [])
+    found = BLOCK_ID.finditer(blank(source, structure.code_blocks), body_start)
+    return Layout(fences, tables, [BlockId(each[1], each.start()) for each in found])
+
+
+def _fence(source: str, span: Span) -> Fence:
+    marker = FENCE_MARKER.search(source, *span)
+    assert marker
+    language = _LANGUAGE.match(source, marker.end())
+    assert language
+    start, end = _whole_lines(source, (marker.start(), span[1]))
+    content_start = source.find("\n", marker.end(), end) + 1 or end
+    last_line = line_start(source, end)
+    closing = source[last_line:end].lstrip(" \t>").rstrip()
+    is_closed = last_line >= content_start and closing.startswith(marker[0]) and not closing.strip(marker[0][0])
+    return Fence(start, end, content_start, last_line if is_closed else end, language[1])
+
+
+def _table(source: str, span: Span) -> Table:
+    start, end = _whole_lines(source, span)
+    rule = source.find("\n", start, end) + 1
+    return Table(start, end, _end_of_line(source, rule))
+
+
+def _whole_lines(source: str, span: Span) -> Span:
+    """The parser's span may start after a bullet, and run on over blank lines."""
+    start, end = span
+    last = start + len(source[start:end].rstrip())
+    return line_start(source, start), _end_of_line(source, last)
+
+
+def _end_of_line(source: str, offset: int) -> int:
+    found = source.find("\n", offset)
+    return found if found >= 0 else len(source)
