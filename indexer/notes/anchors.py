@@ -9,24 +9,13 @@ from functools import cached_property
 from typing import Literal
 
 from indexer.notes.lines import Span, blank, with_newlines
-from indexer.notes.names import fold
-from indexer.notes.parse import Note, plain
+from indexer.notes.parse import Note
+from indexer.notes.sections import Sections, spelling, spellings
 
 _BLOCK_ID = re.compile(r"(?m)\^(?<![^\s\]]\^)([\w-]+)[ \t\r]*$")
 _NAMED = re.compile(r"""(?i)<[a-z][^<>]{0,300}?\s(?:name|id)\s*=\s*["']?([^\s"'<>]+)|\{\s*#([^\s{}]+)\s*\}""")
-_HTML_TAG = re.compile(r"</?[a-z][^<>]*>")
-_NOT_A_LETTER = re.compile(r"[\W_]+")
 _ITEM = re.compile(r"([ \t>]*)(?:[-*+]|\d{1,9}[.)])[ \t]")
 _ANYWHERE = ("", "top")  # A browser takes these for the top of the page.
-
-
-def spelling(heading: str) -> str:
-    """What a heading and the links to it have in common. Obsidian drops some signs from a link, and a slug all."""
-    return _NOT_A_LETTER.sub("", fold(heading))
-
-
-def spellings(heading: str) -> set[str]:
-    return {spelling(heading), spelling(plain(heading)), spelling(plain(_HTML_TAG.sub("", heading)))}
 
 
 class Anchors:
@@ -63,18 +52,12 @@ class Anchors:
 
 
 def parts_named(note: Note, part: str) -> list[Span]:
-    """Each block or section that `^id`, a heading or a link's spelling of one means."""
-    if (bare := part.strip().removeprefix("#")).startswith("^") and (blocks := _blocks(note, bare[1:].lower())):
+    """Return each block or section that `^id`, a heading or a link's spelling of one means."""
+    bare = part.strip().removeprefix("#")
+    if bare.startswith("^") and (blocks := _blocks(note, bare[1:].lower())):
         return blocks
-    if sections := note.sections(part):
-        return sections
-    steps = []
-    for step in filter(None, map(spelling, part.split("#"))):
-        steps.append(list(dict.fromkeys(each.text for each in note.headings if step in spellings(each.text))))
-    if not (steps and all(steps)):
-        return []
-    parents = [texts[0] for texts in steps[:-1]]
-    return sorted({span for text in steps[-1] for span in note.sections("#".join([*parents, text]))})
+    sections = Sections(note)
+    return [sections.span(position) for position in sections.find(part)]
 
 
 def block_ids(note: Note) -> list[tuple[str, int]]:

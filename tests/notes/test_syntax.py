@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from indexer.links.resolver import Resolver
+from indexer.notes.anchors import parts_named
 from indexer.notes.parse import HIDDEN, parse
 
 
@@ -191,7 +192,7 @@ def test_a_section_holds_its_subsections_and_its_parent_tells_two_apart():
     text = "# A\n## Log\none\n### Deep\ntwo\n# B\n## **Log**\nthree\n"
 
     def sections(heading):
-        return [text[start:end] for start, end in note(text).sections(heading)]
+        return [text[start:end] for start, end in parts_named(note(text), heading)]
 
     assert sections("## log") == ["## Log\none\n### Deep\ntwo\n", "## **Log**\nthree\n"]
     assert sections("B#Log") == sections("B > Log") == ["## **Log**\nthree\n"]
