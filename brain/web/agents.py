@@ -1,4 +1,4 @@
-"""Who is let in at /mcp, and with which token."""
+"""Decides who is let in at /mcp, and with which token."""
 
 from __future__ import annotations
 
@@ -16,12 +16,23 @@ from brain.web.replies import Refusal
 
 # Proxies and tunnels add headers whose names start so.
 _FORWARDING = (
-    *("forwarded", "via", "x-forwarded", "x-original-", "x-real-ip", "x-client-ip", "true-client-ip"),
-    *("cf-", "tailscale-", "ngrok-", "x-envoy-"),
+    "forwarded",
+    "via",
+    "x-forwarded",
+    "x-original-",
+    "x-real-ip",
+    "x-client-ip",
+    "true-client-ip",
+    "cf-",
+    "tailscale-",
+    "ngrok-",
+    "x-envoy-",
 )
 
 
 class Agents:
+    """Admits or refuses the requests of MCP clients."""
+
     def __init__(self, session: Session, logins: Logins, public: PublicUrl | None, *, is_open: bool) -> None:
         """With `is_open`, a request from this machine needs no token."""
         self._session = session
@@ -31,7 +42,7 @@ class Agents:
         self._tokens = Tokens(session.places.config)
 
     def admit(self, bearer: str, headers: Headers) -> Token | None:
-        """The stored token that a request carries. None for a login, or where none is needed. Raises Refusal."""
+        """Return the stored token that a request carries, or None if it has a login or needs none. Raises Refusal."""
         if self._is_open and any(name.lower().startswith(_FORWARDING) for name in headers):
             message = "This request came through a proxy. Start `brain serve` without --open, and send a token."
             raise Refusal(403, "forwarded", message)
@@ -50,18 +61,25 @@ class Agents:
         return token
 
     def _stored(self, bearer: str) -> Token | None:
-        if not (token := self._tokens.find(bearer, self._session.vault)):
-            return None
-        is_for_us = self._public is not None and token.resource == self._public.resource
-        return token if is_for_us or not token.client_id else None
+        """The bearer's stored token. An OAuth grant counts only if it was given for this server's public URL."""
+        token = self._tokens.find(bearer, self._session.vault)
+        if token and token.client_id:
+            is_for_us = self._public is not None and token.resource == self._public.resource
+            return token if is_for_us else None
+        return token
 
     def _challenge(self, bearer: str) -> Refusal:
-        cause = "That token is unknown, expired, revoked or for another vault. " if bearer else ""
+        """The 401 refusal, with the header that tells an OAuth client where to begin."""
+        cause = "This needs a token."
+        parts = []
+        if bearer:
+            cause = "That token is unknown, expired, revoked or for another vault."
+            parts.append('error="invalid_token"')
+        if self._public:
+            parts.append(f'resource_metadata="{self._public.metadata}"')
         fix = "The owner makes one with `brain token create NAME`. Send it as `Authorization: Bearer TOKEN`."
-        parts = ['error="invalid_token"'] if bearer else []
-        parts += [f'resource_metadata="{self._public.metadata}"'] if self._public else []
         challenge = {"WWW-Authenticate": f"Bearer {', '.join(parts)}".strip()}
-        return Refusal(401, "login_required", f"{cause or 'This needs a token. '}{fix}", challenge)
+        return Refusal(401, "login_required", f"{cause} {fix}", challenge)
 
     def log_refusal(self, message: str) -> None:
         error = BrainError(Code.PERMISSION_DENIED, message).to_json()

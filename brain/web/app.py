@@ -1,4 +1,4 @@
-"""Every route, behind the one guard."""
+"""Builds the web application: every route, behind the one guard."""
 
 from __future__ import annotations
 
@@ -33,14 +33,15 @@ from brain.web.viewpoint import viewing_routes
 _STATIC = Path(__file__).with_name("static")
 # Python's own table takes the system's word, and Windows may call a script plain text.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_FINDING = (browsing.version, browsing.outline, browsing.notes, browsing.search, browsing.neighbours)
+_BROWSING = (browsing.version, browsing.outline, browsing.notes, browsing.search, browsing.neighbours)
 
 
 def build_app(
     session: Session, hosts: Hosts, logins: Logins, public: PublicUrl | None, *, mcp: Mcp, stopping: Callable[[], bool]
 ) -> ASGIApp:
-    """`session` is the one that agents get. With `public`, they can get their tokens by OAuth."""
-    transports, oauth = Transports(build(session, token_of)), public and OAuth(public, session, logins)
+    """Build the application. `session` is the one that agents get. With `public`, they can get tokens by OAuth."""
+    transports = Transports(build(session, token_of))
+    oauth = OAuth(public, session, logins) if public else None
     consent_page = Route("/consent", _fixed((_STATIC / "consent.html").read_bytes(), "text/html"))
     open_routes = [*oauth.open_routes(), consent_page] if oauth else []
     routes = [
@@ -62,7 +63,7 @@ def build_app(
 
 def console_routes(session: Session, mcp: Mcp) -> list[Route]:
     return [
-        *viewing_routes(session, *_FINDING, reading.note, reading.base, reading.picture),
+        *viewing_routes(session, *_BROWSING, reading.note, reading.base, reading.picture),
         *Controls(session, mcp).routes(),
         *Permissions(session).routes(),
         *Records(session).routes(),
@@ -70,15 +71,18 @@ def console_routes(session: Session, mcp: Mcp) -> list[Route]:
 
 
 def _static_routes() -> list[Route]:
-    """One route for each file, so that no part of a request is ever made into a path."""
-    return [
-        Route("/" if file.name == "index.html" else f"/static/{file.name}", _fixed(file.read_bytes(), kind))
-        for file in _STATIC.iterdir()
-        if (kind := _TYPES.get(file.suffix))
-    ]
+    """A route for each static file, so that no part of a request is ever made into a path."""
+    routes = []
+    for file in _STATIC.iterdir():
+        if kind := _TYPES.get(file.suffix):
+            path = "/" if file.name == "index.html" else f"/static/{file.name}"
+            routes.append(Route(path, _fixed(file.read_bytes(), kind)))
+    return routes
 
 
 def _fixed(content: bytes | memoryview, kind: str) -> Callable[[Request], object]:
+    """An endpoint that always answers with this content."""
+
     async def endpoint(request: Request) -> Response:
         return Response(content, media_type=kind)
 
@@ -86,6 +90,7 @@ def _fixed(content: bytes | memoryview, kind: str) -> Callable[[Request], object
 
 
 async def _explain(request: Request, error: Exception) -> Response:
+    """Turn a handler's error into a reply."""
     if isinstance(error, HTTPException):
         code = Code.NOT_FOUND if error.status_code == 404 else Code.INVALID_REQUEST
         return failure(Refusal(error.status_code, code, f"{error.detail}. Check the route and method.", error.headers))

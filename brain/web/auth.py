@@ -36,7 +36,8 @@ def auth_routes(logins: Logins, *, needs_password: bool) -> list[Route]:
         return await anyio.to_thread.run_sync(logins.with_password, password, role, address, limiter=one_at_a_time)
 
     async def login(request: Request) -> Response:
-        issued = await log_in(request, (await read_body(request, _Password)).password, Role.AGENT)
+        given = await read_body(request, _Password)
+        issued = await log_in(request, given.password, Role.AGENT)
         return reply(_token(issued))
 
     async def console(request: Request) -> Response:
@@ -45,8 +46,9 @@ def auth_routes(logins: Logins, *, needs_password: bool) -> list[Route]:
         return _as_owner(request, issued)
 
     async def consent(request: Request) -> Response:
-        """No cookie is set: the browser may be a borrowed one, and the key ends with the page that holds it."""
-        issued = await log_in(request, (await read_body(request, _Password)).password, Role.CONSENT)
+        """Log in for the consent page. The browser may be borrowed, so the key is no cookie and ends with the page."""
+        given = await read_body(request, _Password)
+        issued = await log_in(request, given.password, Role.CONSENT)
         return reply({"key": issued.token})
 
     async def logout(request: Request) -> Response:
@@ -98,6 +100,7 @@ def _token(login: Login) -> Json:
 
 
 def _as_owner(request: Request, login: Login) -> Response:
+    """The reply that logs the owner in: half of the token is in a cookie, and half in the body for the page."""
     half = len(login.token) // 2
     response = reply({"key": login.token[half:]})
     secure = request.headers.get("origin", "").startswith("https:")

@@ -1,4 +1,4 @@
-"""Finding notes in the console: by a search, by folder, tag and date, and from another note."""
+"""The console's routes for finding notes: by a search, by folder, tag and date, and from another note."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from brain.web.rendering.blocks import summary
 from brain.web.viewpoint import Viewpoint
 from indexer.text.tokens import highlights
 
-_HITS, _LINES, _LEAD_IN = 20, 3, 50
+_HITS = 20
+_LINES = 3
+_LEAD_IN = 50
+"""How many characters of a snippet are shown before its first match."""
 _HALF_TYPED = re.compile(r"(?<!\S)[^\W\d_]{2,30}\Z")
 _LITERAL = ("exact", "regex")
 
@@ -29,22 +32,33 @@ def notes(asked: Viewpoint) -> Json:
 
 
 def search(asked: Viewpoint) -> Json:
-    typed, mode = asked["q"], asked["mode"] or "hybrid"
+    """The hits for what has been typed so far, whose last word may be completed first."""
+    typed = asked["q"]
+    mode = asked["mode"] or "hybrid"
     finished, sure = _finished(asked, typed) if mode in ("hybrid", "keyword") else ("", False)
     query = finished if finished and sure else typed
-    arguments = _filters(asked) | ({"sort": asked["sort"]} if asked["sort"] in ("newest", "oldest") else {})
-    arguments |= {"case_sensitive": True} if mode in _LITERAL and asked["case"] else {}
+    arguments = _filters(asked)
+    if asked["sort"] in ("newest", "oldest"):
+        arguments["sort"] = asked["sort"]
+    if mode in _LITERAL and asked["case"]:
+        arguments["case_sensitive"] = True
     envelope = asked.rows(
         "search_notes", "results", asked.number("shown", _HITS), query=query, mode=mode, limit=_HITS, **arguments
     )
     data = envelope["data"]
     corrected = list(data.get("corrected", {}).values())
     searched = " ".join([query, *corrected])
+    if query == typed:
+        assumed = corrected
+        instead = finished
+    else:
+        assumed = [*query.split()[-1:], *corrected]
+        instead = f"{typed} "  # The space keeps the last word from being completed.
     return {key: data.get(key) for key in ("total", "understood", "absent", "attachments", "attachments_total")} | {
         "hits": [_literal_hit(hit, query, mode) if "lines" in hit else _hit(hit, searched) for hit in data["results"]],
         "searched": searched,
-        "assumed": [*(query.split()[-1:] if query != typed else []), *corrected],
-        "instead": f"{typed} " if query != typed else finished,
+        "assumed": assumed,
+        "instead": instead,
         "more": envelope["more"],
         "behind": envelope.get("coverage", {}).get("reason"),
         "warnings": envelope.get("warnings", []),
@@ -52,9 +66,10 @@ def search(asked: Viewpoint) -> Json:
 
 
 def neighbours(asked: Viewpoint) -> Json:
-    """`related` is null while it cannot be had, as without a model."""
-    links, related = asked.call("get_backlinks", path=asked["path"]), None
+    """A note's backlinks and related notes. `related` is null while those cannot be found, as without a model."""
+    links = asked.call("get_backlinks", path=asked["path"])
     backlinks = [link | {"context": summary(link["context"])} for link in links["backlinks"]]
+    related = None
     with suppress(BrainError):
         related = asked.call("find_related", path=asked["path"])["results"]
     return {"backlinks": backlinks, "total": links["total_backlinks"], "related": related}
@@ -75,32 +90,40 @@ def _filters(asked: Viewpoint) -> Json:
 
 
 def _finished(asked: Viewpoint, query: str) -> tuple[str, bool]:
-    """The query with its last word finished, if that is the start of one; and whether that is surely what is meant."""
-    if not (last := _HALF_TYPED.search(query[-40:])):
+    """The query with its last word completed, or "" if it starts no word; and whether that is surely what is meant."""
+    last = _HALF_TYPED.search(query[-40:])
+    if not last:
         return "", False
     found = asked.ask("finish_word", prefix=last[0])
-    return found["word"] and query[: -len(last[0])] + found["word"], found["sure"]
+    if not found["word"]:
+        return found["word"], found["sure"]
+    return query[: -len(last[0])] + found["word"], found["sure"]
 
 
 def _hit(hit: Json, query: str) -> Json:
     snippet = summary(hit["snippet"])
-    snippet = _from(snippet, min((start for start, _ in highlights(query, snippet)), default=0))
+    first_match = min((start for start, _ in highlights(query, snippet)), default=0)
+    snippet = _starting_near(snippet, first_match)
     return hit | {"snippet": snippet, "words": matched_words(query, f"{hit['title']}\n{snippet}")}
 
 
 def _literal_hit(hit: Json, query: str, mode: str) -> Json:
-    """The engine says which lines a pattern matches, but not where in them."""
+    """A hit of an exact or regex search, with its first few lines."""
+    # The engine says which lines a pattern matches, but not where in them, so only exact text can be highlighted.
     words = [query] if mode == "exact" else []
-    lines = [
-        line | {"text": _from(line["text"], line["text"].lower().find(query.lower()), _LEAD_IN // 4)}
-        for line in hit["lines"][:_LINES]
-    ]
-    return hit | {"lines": lines, "other_lines": hit.get("lines_total", len(hit["lines"])) - len(lines), "words": words}
+    lines = []
+    for line in hit["lines"][:_LINES]:
+        first_match = line["text"].lower().find(query.lower())
+        lines.append(line | {"text": _starting_near(line["text"], first_match, _LEAD_IN // 4)})
+    total = hit.get("lines_total", len(hit["lines"]))
+    return hit | {"lines": lines, "other_lines": total - len(lines), "words": words}
 
 
-def _from(snippet: str, first: int, lead_in: int = _LEAD_IN) -> str:
-    """The list shows a few lines of each passage, and those should hold the first match."""
+def _starting_near(snippet: str, first: int, lead_in: int = _LEAD_IN) -> str:
+    """The snippet from shortly before its first match, as the list shows only a few lines of each passage."""
     if first < lead_in * 2:
         return snippet
     cut = first - lead_in
-    return "…" + snippet[max(snippet.find(" ", cut, first) + 1, cut) :]
+    space = snippet.find(" ", cut, first)
+    start = cut if space < 0 else space + 1
+    return "…" + snippet[start:]

@@ -19,11 +19,12 @@ from brain.setup.launch import launch
 from brain.web.hosts import Mcp
 from brain.web.replies import Body, route
 
-_PROBLEMS, _DAY = 500, 24 * 3600
+_MOST_PROBLEMS = 500
+_DAY = 24 * 3600
 
 
 class _AccessChange(Body):
-    """What is left out stays as it is."""
+    """A change to the vault's access. A field that is left out stays as it is."""
 
     enabled: bool | None = None
     mode: Mode | None = None
@@ -41,10 +42,13 @@ class _Revocation(Body):
 
 
 class Controls:
+    """The handlers of the routes for access, tokens and status."""
+
     def __init__(self, served: Session, mcp: Mcp) -> None:
         self._session = served
         self._mcp = mcp
-        self._places, self._vault = served.places, served.vault
+        self._places = served.places
+        self._vault = served.vault
         self._tokens = Tokens(self._places.config)
 
     def routes(self) -> list[Route]:
@@ -57,28 +61,35 @@ class Controls:
         ]
 
     def overview(self, request: Request) -> Json:
-        state, allowed, approvals = self._session.ask("status"), None, 0
+        state = self._session.ask("status")
+        allowed = None
+        approvals = 0
         with suppress(BrainError):
             allowed = check_access(self._places, self._vault, self._session.grant)
         with suppress(BrainError):
             approvals = len(self._session.ask("approvals")["approvals"])
-        problems = len(state["problems"]) + len(_notices(state))
-        counts = {"notes": state["notes"], "pending": state["pending"], "problems": problems, "approvals": approvals}
         return {
             "vault": self._vault.name,
-            "mode": allowed and allowed.mode,
-            "contexts": allowed and allowed.contexts,
-        } | counts
+            "mode": allowed.mode if allowed else None,
+            "contexts": allowed.contexts if allowed else None,
+            "notes": state["notes"],
+            "pending": state["pending"],
+            "problems": len(state["problems"]) + len(_notices(state)),
+            "approvals": approvals,
+        }
 
     def status(self, request: Request) -> Json:
         state = self._session.ask("status")
-        problems = {"problems": state["problems"][:_PROBLEMS], "problems_total": len(state["problems"])}
+        problems = {"problems": state["problems"][:_MOST_PROBLEMS], "problems_total": len(state["problems"])}
         # `brain` need not be on the PATH, nor find its files without this server's variables.
         program = launch(self._vault).command()
-        return state | problems | {"notices": [text.replace("`brain ", f"`{program} ") for text in _notices(state)]}
+        notices = [text.replace("`brain ", f"`{program} ") for text in _notices(state)]
+        return state | problems | {"notices": notices}
 
     def access(self, request: Request) -> Json:
-        access, asked, notices = read_access(self._places), self._session.grant.mode, []
+        access = read_access(self._places)
+        asked = self._session.grant.mode
+        notices = []
         entry = self._allowance()
         if access.missing and not access.is_on(self._vault):
             notices.append(f"Access is off, as {self._places.access_file} is missing. Put it back, or turn access on.")
@@ -96,8 +107,10 @@ class Controls:
         }
 
     def set_access(self, given: _AccessChange) -> Json:
-        entry, named = self._allowance(), given.model_fields_set
-        allowance = Allowance(given.mode or entry.mode, given.contexts if "contexts" in named else entry.contexts)
+        entry = self._allowance()
+        named = given.model_fields_set
+        contexts = given.contexts if "contexts" in named else entry.contexts
+        allowance = Allowance(given.mode or entry.mode, contexts)
         vault = self._vault if named - {"enabled"} else None
         if given.enabled:
             # The console shows one vault, so it opens no other.
@@ -125,7 +138,7 @@ class Controls:
                 f"Allow {given.mode} under Access first, and start the server with no narrower --mode."
             )
             raise BrainError(Code.CONFLICT, message)
-        expires = given.days and time.time() + given.days * _DAY
+        expires = time.time() + given.days * _DAY if given.days else None
         wanted = Token(given.name.strip(), given.mode, allowed.contexts, str(self._vault), expires)
         return {"token": self._tokens.create(wanted)}
 

@@ -13,7 +13,10 @@ _NAME = "first-start"
 
 
 def make_first_token(session: Session, tokens: Tokens) -> str | None:
-    """Its secret. None if the vault has a token, or has been served before: a revoked one must not come back."""
+    """Make the token and return its secret.
+
+    Returns None if the vault has a token, or has been served before, as a revoked token must not come back.
+    """
     marker = private_folder(session.places.data_of(session.vault)) / "served"
     if marker.exists():
         return None

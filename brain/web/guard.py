@@ -19,14 +19,15 @@ from brain.web.logins import Logins, Role
 from brain.web.replies import Refusal, failure
 
 MCP_BODY_BYTES = 32 * 1024 * 1024
-"""Room for the largest note, escaped as JSON."""
+"""This leaves room for the largest note, escaped as JSON."""
 BODY_BYTES = 64 * 1024
-LOGGED_REFUSALS, _LOGGED_SECONDS = 60, 3600
+LOGGED_REFUSALS = 60
+_LOGGED_SECONDS = 3600
 KEY_HEADER = "x-console-key"
 CONSENT_HEADER = "x-consent-key"
 CONSENT_PATH = "/api/consent"
 TOKEN = "brain.token"
-"""The key in the scope of an admitted MCP request: its stored token, or None."""
+"""The key under which the scope of an admitted MCP request holds its stored token, or None."""
 
 _PUBLIC = frozenset(
     {
@@ -59,30 +60,35 @@ def bearer_token(request: Request) -> str:
 
 
 def cookie_name(request: Request) -> str:
-    """Browsers keep one jar for all ports, so two vaults' consoles need two names."""
-    return f"brain-owner-{(request.scope.get('server') or ('', 0))[1]}"
+    """The name of the owner's cookie. It has the port in it, as browsers keep one jar for all of a host's ports."""
+    _, port = request.scope.get("server") or ("", 0)
+    return f"brain-owner-{port}"
 
 
 def owner_token(request: Request) -> str:
-    """Half is in the cookie, which scripts cannot read, and half in the page's storage.
+    """The owner's token, joined from its halves.
 
-    A cookie also goes to every other program that listens on this host; the other half does not.
+    One half is in the cookie, which scripts cannot read, and the other in the page's storage. A cookie also goes to
+    every other program that listens on this host; the other half does not.
     """
     return request.cookies.get(cookie_name(request), "") + request.headers.get(KEY_HEADER, "")
 
 
 @dataclass(frozen=True, slots=True)
 class Guard:
-    """A route is the owner's alone unless it is named here, so a new one cannot forget its check."""
+    """The middleware that checks every request.
+
+    A route is the owner's alone unless it is named here, so a new one cannot forget its check.
+    """
 
     app: ASGIApp
     hosts: Hosts
     logins: Logins
     agents: Agents | None
-    """None when MCP is disabled."""
+    """This is None when MCP is disabled."""
     stopping: Callable[[], bool]
     open_paths: frozenset[str] = frozenset()
-    """Those of OAuth, when it is on."""
+    """Further paths that need no login: those of OAuth, when it is on."""
     _logged: deque[float] = field(default_factory=lambda: deque(maxlen=LOGGED_REFUSALS), init=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -90,7 +96,8 @@ class Guard:
             if scope["type"] == "lifespan":
                 await self.app(scope, receive, send)
             return
-        request, outgoing = Request(scope, receive), _Outgoing(send)
+        request = Request(scope, receive)
+        outgoing = _Outgoing(send)
         for_mcp = scope["path"].startswith("/mcp")
         try:
             self._admit(request, for_mcp=for_mcp)
@@ -115,13 +122,17 @@ class Guard:
         await outgoing.finish()
 
     def _may_log(self) -> bool:
-        """Anyone can be refused, and the log is capped, so refusals must not push the agents' calls out of it."""
+        """Count a refusal, and say whether it may be logged.
+
+        Anyone can be refused, and the log is capped, so refusals must not push the agents' calls out of it.
+        """
         if len(self._logged) == LOGGED_REFUSALS and time.monotonic() - self._logged[0] < _LOGGED_SECONDS:
             return False
         self._logged.append(time.monotonic())
         return True
 
     def _admit(self, request: Request, *, for_mcp: bool) -> None:
+        """Raise Refusal unless the request's Host, Origin and login fit its route."""
         hosts = request.headers.getlist("host")
         if len(hosts) != 1 or not self.hosts.knows(hosts[0]):
             message = "This server does not answer to that Host. Use its own address, or start it with --allow-host."
@@ -148,7 +159,7 @@ class Guard:
         request.scope[TOKEN] = self.agents.admit(bearer_token(request), request.headers)
 
     async def _end_stream(self, request: Request, outgoing: _Outgoing, running: anyio.CancelScope) -> None:
-        """An event stream must not outlive its token, the agents' access or the server."""
+        """Cancel an event stream once its token, the agents' access or the server has ended."""
         while True:
             await anyio.sleep(_RECHECK_SECONDS)
             if not outgoing.open:
@@ -163,7 +174,7 @@ class Guard:
 
 
 class _Outgoing:
-    """Adds the headers, and knows whether a reply is under way."""
+    """Wraps ASGI's `send` to add the security headers, and to know whether a reply is under way."""
 
     def __init__(self, send: Send) -> None:
         self._send = send
@@ -175,7 +186,8 @@ class _Outgoing:
             # After an event stream, the SDK's transports may start a second reply.
             if self._started:
                 return
-            self._started = self.open = True
+            self._started = True
+            self.open = True
             headers = MutableHeaders(scope=message)
             headers.update(_HEADERS)
             headers.setdefault("cache-control", "no-store")
@@ -190,6 +202,7 @@ class _Outgoing:
 
 
 async def _read(request: Request, most: int) -> bytes:
+    """The request's body. One of more than `most` bytes is refused before it has been read whole."""
     too_large = Refusal(413, Code.TOO_LARGE, f"A request to this route holds at most {most:,} bytes. Send less.")
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and (len(declared) > 18 or int(declared) > most):

@@ -8,6 +8,7 @@ import socket
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from brain.base.errors import BrainError, Code
 from indexer.base.network import is_loopback
@@ -21,25 +22,35 @@ class Mcp(StrEnum):
     DISABLED = "disabled"
     TOKEN = "token"
     OPEN = "open"
-    """Any program on this machine."""
+    """It answers any program on this machine, without a token."""
+
+
+class _Authority(NamedTuple):
+    host: str
+    port: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Hosts:
+    """The values of the Host and Origin headers that the server accepts, besides those of loopback."""
+
     names: frozenset[str] = frozenset()
     any_address: bool = False
 
     @classmethod
     def for_binding(cls, host: str, further: Iterable[str] = ()) -> Hosts:
+        """The hosts of a server that listens on `host`. `further` has the names that the owner added."""
         names = set()
         for name in further:
-            if not (parts := _split(name)):
+            parts = _split(name)
+            if not parts:
                 raise BrainError(Code.INVALID_REQUEST, "--allow-host takes a bare name, such as notes.example.org.")
-            names.add(parts[0])
+            names.add(parts.host)
         if is_loopback(host):
             return cls(frozenset(names))
         machine = socket.gethostname().lower()
-        return cls(frozenset({*names, host.lower(), machine, f"{machine.partition('.')[0]}.local"}), any_address=True)
+        names |= {host.lower(), machine, f"{machine.partition('.')[0]}.local"}
+        return cls(frozenset(names), any_address=True)
 
     @property
     def exposed(self) -> bool:
@@ -47,21 +58,27 @@ class Hosts:
         return self.any_address or not all(map(is_loopback, self.names))
 
     def knows(self, authority: str) -> bool:
-        if not (parts := _split(authority)):
+        """Whether a Host header names this server."""
+        parts = _split(authority)
+        if not parts:
             return False
+        if is_loopback(parts.host) or parts.host in self.names:
+            return True
         # An address is no name, so nobody can rebind it.
-        return is_loopback(parts[0]) or parts[0] in self.names or (self.any_address and _address(parts[0]) is not None)
+        return self.any_address and _address(parts.host) is not None
 
     def trusts(self, origin: str, authority: str) -> bool:
         """Whether a page from `origin` is this server's own. Another port on the same machine is not."""
         scheme, _, rest = origin.partition("://")
-        theirs, ours = _split(rest), _split(authority)
+        theirs = _split(rest)
+        ours = _split(authority)
         if scheme not in ("http", "https") or not theirs or not ours:
             return False
-        if is_loopback(theirs[0]):
-            return is_loopback(ours[0]) and theirs[1] == ours[1]
+        if is_loopback(theirs.host):
+            return is_loopback(ours.host) and theirs.port == ours.port
         # A proxy may put the server's own address in Host.
-        return theirs == ours or (theirs[0] in self.names and not self.any_address and is_loopback(ours[0]))
+        is_proxied = theirs.host in self.names and not self.any_address and is_loopback(ours.host)
+        return theirs == ours or is_proxied
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -71,6 +88,6 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return None
 
 
-def _split(authority: str) -> tuple[str, str | None] | None:
+def _split(authority: str) -> _Authority | None:
     found = _AUTHORITY.fullmatch(authority.lower())
-    return (found[1] or found[2], found[3]) if found else None
+    return _Authority(found[1] or found[2], found[3]) if found else None

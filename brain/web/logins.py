@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from brain.access import password as passwords
 from brain.web.replies import Refusal
@@ -19,7 +20,7 @@ LIFETIME = 24 * 3600
 CONSENT_LIFETIME = 600
 TRIES = 5
 TRIES_OF_ALL = 30
-"""Bounds a guesser who has many addresses."""
+"""The limit for all addresses together, which bounds a guesser who has many."""
 TRIES_WINDOW = 60
 _MOST_LOGINS = 1000
 
@@ -37,21 +38,31 @@ class Login:
     expires: float
 
 
+class _Try(NamedTuple):
+    """One attempt at the password."""
+
+    at: float
+    address: str
+
+
 class Logins:
-    """`announce` is given the code of each new one-time link."""
+    """The logins of one server. `announce` is given the code of each new one-time link."""
 
     def __init__(self, file: Path, announce: Callable[[str], None], clock: Callable[[], float] = time.time) -> None:
-        self._file, self._announce, self._clock = file, announce, clock
+        self._file = file
+        self._announce = announce
+        self._clock = clock
         self._lock = threading.RLock()
         self._hash = passwords.stored_hash(file)
         self._held: dict[Role, dict[bytes, float]] = {role: {} for role in Role}
-        self._wrong: list[tuple[float, str]] = []
+        self._wrong: list[_Try] = []
         self._link = b""
 
     def has_password(self) -> bool:
         return self._current_hash() is not None
 
     def holds(self, token: str, role: Role) -> bool:
+        """Whether the token is an unexpired login for this role."""
         with self._lock:
             self._current_hash()
             return self._held[role].get(_digest(token), 0) > self._clock()
@@ -66,7 +77,8 @@ class Logins:
     def verify(self, password: str, address: str) -> str:
         """Return the hash that the password matched. Slow by design: call it from a worker thread."""
         with self._lock:
-            if (hashed := self._current_hash()) is None:
+            hashed = self._current_hash()
+            if hashed is None:
                 raise Refusal(409, "no_password", "No password is set. Run `brain password` to set one.")
             attempt = self._count_try(address)
         if not passwords.matches(hashed, password):
@@ -97,7 +109,8 @@ class Logins:
             held = self._held[role]
             held[_digest(login.token)] = login.expires
             if len(held) > _MOST_LOGINS:
-                del held[next(iter(held))]
+                oldest = next(iter(held))
+                del held[oldest]
         return login
 
     def end(self, token: str, role: Role) -> None:
@@ -109,30 +122,35 @@ class Logins:
         self._current_hash()
 
     def _current_hash(self) -> str | None:
-        """Read the file each time, so that a change by any process ends every login at once."""
+        """The password's hash, read afresh. If any process has changed it, every login ends here."""
         with self._lock:
-            if (hashed := passwords.stored_hash(self._file)) != self._hash:
-                self._hash, self._wrong = hashed, []
+            hashed = passwords.stored_hash(self._file)
+            if hashed != self._hash:
+                self._hash = hashed
+                self._wrong = []
                 for held in self._held.values():
                     held.clear()
                 if self._link:
                     self.new_link()
             return hashed
 
-    def _count_try(self, address: str) -> tuple[float, str]:
-        """A try counts as wrong until it proves right, so that tries at the same moment cannot pass the limit."""
+    def _count_try(self, address: str) -> _Try:
+        """Count a try, or refuse it if there have been too many.
+
+        A try counts as wrong until it proves right, so that tries at the same moment cannot pass the limit.
+        """
         now = self._clock()
-        self._wrong = [wrong for wrong in self._wrong if now - TRIES_WINDOW < wrong[0] <= now]
-        own = [wrong for wrong in self._wrong if wrong[1] == address]
+        self._wrong = [wrong for wrong in self._wrong if now - TRIES_WINDOW < wrong.at <= now]
+        own = [wrong for wrong in self._wrong if wrong.address == address]
         for counted, most in ((own, TRIES), (self._wrong, TRIES_OF_ALL)):
             if len(counted) >= most:
-                wait = math.ceil(counted[0][0] + TRIES_WINDOW - now)
+                wait = math.ceil(counted[0].at + TRIES_WINDOW - now)
                 message = f"Too many wrong passwords. Try again in {wait} seconds."
                 raise Refusal(429, "too_many_tries", message, {"Retry-After": str(wait)})
-        self._wrong.append((now, address))
+        self._wrong.append(_Try(now, address))
         return self._wrong[-1]
 
 
 def _digest(secret: str) -> bytes:
-    """Secrets are looked up by digest, so the time that a look-up takes tells nothing about them."""
+    """The digest by which a secret is looked up, so that the time of a look-up tells nothing about it."""
     return hashlib.sha256(secret.encode("utf-8", "surrogatepass")).digest()

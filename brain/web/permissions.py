@@ -19,15 +19,19 @@ class _RuleChange(Body):
 
 
 class _Settlement(Body):
-    """Of a rule that has no folder: it goes to another, or with None is removed."""
+    """What to do with a rule whose folder is gone: move it `to` another, or with None remove it."""
 
     rule: str
     to: str | None
 
 
 class Permissions:
+    """The handlers of the routes for folder permissions."""
+
     def __init__(self, served: Session) -> None:
-        self._session, self._places, self._vault = served, served.places, served.vault
+        self._session = served
+        self._places = served.places
+        self._vault = served.vault
 
     def routes(self) -> list[Route]:
         return [
@@ -38,7 +42,8 @@ class Permissions:
         ]
 
     def folders(self, request: Request) -> Json:
-        listing, rules = self._session.ask("folders"), read_rules(self._vault, self._places)
+        listing = self._session.ask("folders")
+        rules = read_rules(self._vault, self._places)
         access = read_access(self._places)
         entry = access.entry(self._vault)
         for row in listing["folders"]:
@@ -50,11 +55,11 @@ class Permissions:
             "strays": strays,
             "absence": rules.absence,
             "enabled": access.is_on(self._vault),
-            "mode": entry and entry.mode,
+            "mode": entry.mode if entry else None,
         }
 
     def _is_stray(self, rule: Rule, rows: list[Json]) -> bool:
-        """A folder that .brainignore hides has no row, but is there."""
+        """Whether a rule's folder is gone. A folder that .brainignore hides has no row, but is still there."""
         key = rule_key(rule.folder)
         return not (self._vault / rule.folder.strip("/")).exists() and all(rule_key(row["path"]) != key for row in rows)
 
@@ -63,7 +68,8 @@ class Permissions:
         return {"ok": True}
 
     def settle(self, given: _Settlement) -> Json:
-        if not (rule := read_rules(self._vault, self._places).rules.get(rule_key(given.rule))):
+        rule = read_rules(self._vault, self._places).rules.get(rule_key(given.rule))
+        if not rule:
             raise BrainError(Code.NOT_FOUND, "That rule is no longer there.")
         if given.to is not None:
             known = {rule_key(row["path"]) for row in self._session.ask("folders")["folders"]}

@@ -1,4 +1,4 @@
-"""The address at which clients elsewhere reach this server. Light to import."""
+"""The address at which clients elsewhere reach this server. This module imports no heavy library."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ class PublicUrl:
 
     @classmethod
     def parse(cls, text: str) -> PublicUrl:
-        if not (url := _parsed(text)):
+        url = _parsed(text)
+        if not url:
             message = (
                 "--public-url takes the HTTPS address of your tunnel or proxy, with no path, such as "
                 "https://notes.example.org. Plain HTTP is only for localhost."
@@ -28,7 +29,7 @@ class PublicUrl:
 
     @property
     def resource(self) -> str:
-        """What OAuth grants are given for."""
+        """The URL that OAuth grants are given for."""
         return f"{self.origin}/mcp"
 
     @property
@@ -36,15 +37,18 @@ class PublicUrl:
         return f"{self.origin}/.well-known/oauth-protected-resource/mcp"
 
     def is_resource(self, asked: str) -> bool:
-        """Clients name the server by its origin, or by either of its transports."""
+        """Whether a client's `resource` names this server, by its origin or by either of its transports."""
         return _parsed(asked) == self
 
 
 def _parsed(text: str) -> PublicUrl | None:
-    if not (found := _URL.fullmatch(text.strip().lower())):
+    found = _URL.fullmatch(text.strip().lower())
+    if not found:
         return None
-    scheme, host, port = found[1], found[2], int(found[3] or -1)
-    if (scheme == "http" and host not in _LOOPBACK) or port == 0 or port > 65535:
+    scheme, host, typed_port = found.groups()
+    usual_port = 443 if scheme == "https" else 80
+    port = int(typed_port or usual_port)
+    if (scheme == "http" and host not in _LOOPBACK) or not 1 <= port <= 65535:
         return None
-    usual = port in (-1, 443 if scheme == "https" else 80)
-    return PublicUrl(f"{scheme}://{host}" + f":{port}" * (not usual), host)
+    origin = f"{scheme}://{host}" if port == usual_port else f"{scheme}://{host}:{port}"
+    return PublicUrl(origin, host)

@@ -1,4 +1,4 @@
-"""What agents have done: their calls, their changes, and what they wait to have approved."""
+"""The console's routes for what agents have done: their calls, their changes, and their requests for approval."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from brain.setup.launch import launch
 from brain.web.replies import Body, route, whole_number
 from indexer.notes.names import fold
 
-_PAGE, _WHOLE_LOG = 50, 2**31
+_PAGE = 50
+_WHOLE_LOG = 2**31
 
 
 class _Undo(Body):
@@ -20,22 +21,29 @@ class _Undo(Body):
 
 
 class Records:
-    """Approvals are shown here and never decided: that takes a terminal."""
+    """The handlers of those routes. They show approvals but never decide one, as that takes a terminal."""
 
     def __init__(self, served: Session) -> None:
-        self._session, self._vault = served, served.vault
+        self._session = served
+        self._vault = served.vault
 
     def routes(self) -> list[Route]:
         shown = (self.activity, self.changes, self.change, self.approvals)
-        return [*(route(f"/api/{each.__name__}", each) for each in shown), route("/api/undo", self.undo, "POST", _Undo)]
+        return [
+            *(route(f"/api/{handler.__name__}", handler) for handler in shown),
+            route("/api/undo", self.undo, "POST", _Undo),
+        ]
 
     def activity(self, request: Request) -> Json:
         query = request.query_params
-        words, most = fold(query.get("q", "")).split(), whole_number(query, "shown", _PAGE)
+        words = fold(query.get("q", "")).split()
+        most = whole_number(query, "shown", _PAGE)
 
         def fits(entry: Json) -> bool:
+            if query.get("failed") and entry["ok"]:
+                return False
             text = fold(" ".join(str(entry.get(key, "")) for key in ("tool", "client", "detail", "error")))
-            return not (query.get("failed") and entry["ok"]) and all(word in text for word in words)
+            return all(word in text for word in words)
 
         # A connection that was turned away may have named no vault.
         log = read_log(self._session.places, _WHOLE_LOG)
@@ -62,4 +70,5 @@ class Records:
                 for verb in ("approve", "reject")
             }
 
-        return {"approvals": [each | commands(each) for each in self._session.ask("approvals")["approvals"]]}
+        waiting = self._session.ask("approvals")["approvals"]
+        return {"approvals": [approval | commands(approval) for approval in waiting]}

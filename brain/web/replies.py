@@ -1,7 +1,8 @@
-"""JSON in and out. Every failure has one shape: `{"error": {"code", "message"}}`."""
+"""Reads JSON requests and writes JSON replies. Every failure has one shape: `{"error": {"code", "message"}}`."""
 
 from __future__ import annotations
 
+import codecs
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -31,10 +32,15 @@ class Refusal(Exception):
 
     def __init__(self, status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
-        self.status, self.code, self.message, self.headers = status, code, message, headers
+        self.status = status
+        self.code = code
+        self.message = message
+        self.headers = headers
 
 
 class Body(BaseModel):
+    """The base of every request body. Unknown fields and wrong types are refused."""
+
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
@@ -54,17 +60,20 @@ def failure(error: Refusal | BrainError) -> Response:
 
 async def read_body(request: Request, shape: type[B]) -> B:
     try:
-        return shape.model_validate_json((await request.body()).removeprefix(b"\xef\xbb\xbf"))
+        return shape.model_validate_json((await request.body()).removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
-        cause = ": ".join([*(str(step)[:40] for step in fault["loc"][:1]), fault["msg"]])
+        cause = fault["msg"]
+        if fault["loc"]:
+            cause = f"{str(fault['loc'][0])[:40]}: {cause}"
         names = (field.alias or name for name, field in shape.model_fields.items())
         message = f"Send a JSON object with {', '.join(names)} ({cause})."
         raise BrainError(Code.INVALID_REQUEST, message) from None
 
 
 def whole_number(query: Mapping[str, str], name: str, default: int) -> int:
-    if not (text := query.get(name)):
+    text = query.get(name)
+    if not text:
         return default
     if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
         raise BrainError(Code.INVALID_REQUEST, f"`{name}` must be a whole number from 1 up. Correct the address.")
@@ -72,7 +81,7 @@ def whole_number(query: Mapping[str, str], name: str, default: int) -> int:
 
 
 def route(path: str, handler: Callable[[Any], Json], method: str = "GET", shape: type[Body] | None = None) -> Route:
-    """A blocking handler, which gets the request or, with a `shape`, its body."""
+    """A route for a blocking handler, which runs in a thread. It gets the request or, with a `shape`, its body."""
 
     async def endpoint(request: Request) -> Response:
         given = await read_body(request, shape) if shape else request

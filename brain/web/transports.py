@@ -20,7 +20,7 @@ from brain.web.guard import MCP_BODY_BYTES, TOKEN
 
 
 def token_of(context: ServerRequestContext[Any, Any]) -> Token | None:
-    """What the guard found on the very request that carried a message. Without its word, this raises."""
+    """The token that the guard found on the request that carried a message. Raises if the guard did not see it."""
     assert context.request is not None
     token: Token | None = context.request.scope[TOKEN]
     return token
@@ -50,7 +50,7 @@ class Transports:
 
 
 class _Endpoint:
-    """Starlette takes a function for a request handler, and only an object for a whole ASGI app."""
+    """Wraps an ASGI function, since Starlette takes a function for a request handler, and only an object for an app."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

@@ -19,6 +19,8 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True, slots=True)
 class Viewpoint:
+    """One request of the console: its query parameters, and the session whose rules it reads under."""
+
     session: Session
     query: Mapping[str, str]
 
@@ -29,9 +31,11 @@ class Viewpoint:
         return whole_number(self.query, name, default)
 
     def call(self, tool: str, **arguments: object) -> Json:
+        """Call a tool, and return its data."""
         return unwrap(self.session.call(tool, arguments))
 
     def ask(self, name: str, **arguments: object) -> Json:
+        """Make one of the owner's calls, narrowed to what agents may see if this is their viewpoint."""
         return self.session.ask(name, as_agent=not self.session.grant.owner, **arguments)
 
     def rows(self, tool: str, key: str, most: int, **arguments: object) -> Json:
@@ -48,24 +52,33 @@ class Viewpoint:
         return self._rows(tool, key, most, arguments)
 
     def _rows(self, tool: str, key: str, most: int, arguments: Json) -> Json:
-        first = last = self.session.call(tool, arguments)
+        first = self.session.call(tool, arguments)
         rows = unwrap(first)[key]
-        while (cursor := last.get("page", {}).get("next_cursor")) and len(rows) < most:
-            last = self.session.call(tool, arguments | {"cursor": cursor})
-            rows += unwrap(last)[key]
+        cursor = _next_cursor(first)
+        while cursor and len(rows) < most:
+            envelope = self.session.call(tool, arguments | {"cursor": cursor})
+            rows += unwrap(envelope)[key]
+            cursor = _next_cursor(envelope)
         more = bool(cursor) or len(rows) > most
         del rows[most:]
         return first | {"more": more}
 
 
+def _next_cursor(envelope: Json) -> str | None:
+    cursor: str | None = envelope.get("page", {}).get("next_cursor")
+    return cursor
+
+
 def viewing_routes(served: Session, *handlers: Callable[[Viewpoint], Json]) -> list[Route]:
+    """A route for each handler, named after it."""
     owner = Session(served.vault, OWNER, places=served.places)
     agent = Session(served.vault, Grant(named=served.grant.named), places=served.places, audited=False)
 
     def viewing(handler: Callable[[Viewpoint], Json]) -> Route:
         def answer(request: Request) -> Json:
             query = request.query_params
-            return handler(Viewpoint(agent if query.get("view") == "agent" else owner, query))
+            session = agent if query.get("view") == "agent" else owner
+            return handler(Viewpoint(session, query))
 
         return route(f"/api/{handler.__name__}", answer)
 

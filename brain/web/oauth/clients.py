@@ -22,21 +22,26 @@ _KEPT = {"client_id", "client_secret", "client_name", "redirect_uris", "grant_ty
 
 
 class Client(OAuthClientInformationFull):
+    """A registered client."""
+
     def validate_scope(self, requested_scope: str | None) -> list[str] | None:
-        """The owner chooses what a client gets, so a scope that means nothing here is no reason to refuse."""
+        """Accept any scope. The owner chooses what a client gets, so an unknown scope is no reason to refuse."""
         return (requested_scope or "").split() or None
 
 
 class Clients:
+    """The registrations in `oauth-clients.json`."""
+
     def __init__(self, tokens: Tokens) -> None:
-        self._tokens, self._file = tokens, tokens.file.with_name("oauth-clients.json")
+        self._tokens = tokens
+        self._file = tokens.file.with_name("oauth-clients.json")
         self._stored = CachedFile(self._file, lambda: _read(self._file))
 
     def get(self, client_id: str) -> Client | None:
         return self._stored.get().get(client_id)
 
     def save(self, client: OAuthClientInformationFull) -> None:
-        """Raises RegistrationError."""
+        """Store a registration as the newest. Raises RegistrationError."""
         if not all(map(_is_safe, client.redirect_uris or ())):
             fix = "A redirect URI is HTTPS, HTTP on loopback or an application's own, with no user name or fragment."
             raise RegistrationError("invalid_redirect_uri", fix)
@@ -46,8 +51,9 @@ class Clients:
             clients: dict[str, OAuthClientInformationFull] = {**_read(self._file)}
             clients.pop(client.client_id, None)
             granted = {token.client_id for token in self._tokens.all()}
-            for unused in [known for known in clients if known not in granted][: 1 - MOST_UNUSED]:
-                del clients[unused]
+            unused = [client_id for client_id in clients if client_id not in granted]
+            while len(unused) >= MOST_UNUSED:
+                del clients[unused.pop(0)]
             kept = [each.model_dump(mode="json", include=_KEPT) for each in (*clients.values(), client)]
             write_json(self._file, {"clients": kept})
 
@@ -61,7 +67,7 @@ def _read(file: Path) -> dict[str, Client]:
 
 
 def _is_safe(uri: AnyUrl) -> bool:
-    """The consent page goes there, so `javascript:` and its kin must not pass."""
+    """Whether a redirect URI is acceptable. The consent page goes there, so `javascript:` and its kin must not pass."""
     if uri.fragment is not None or uri.username or uri.password:
         return False
     if uri.scheme == "http":

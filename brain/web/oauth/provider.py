@@ -28,8 +28,10 @@ from brain.base.errors import BrainError, Code
 from brain.web.oauth.clients import Clients
 from brain.web.public_url import PublicUrl
 
-REQUEST_SECONDS, CODE_SECONDS = 600, 120
-_MOST_WAITING, _STATE_CHARS = 1000, 4000
+REQUEST_SECONDS = 600
+CODE_SECONDS = 120
+_MOST_WAITING = 1000
+_STATE_CHARS = 4000
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,23 +43,28 @@ class Asked:
 
     @property
     def most(self) -> Mode:
-        """The highest mode among its scopes. If they name none, any."""
+        """The highest mode among the request's scopes. If they name none, any mode may be given."""
         return next((mode for mode in reversed(Mode) if mode in (self.params.scopes or ())), Mode.WRITE)
 
 
 @dataclass(slots=True)
 class _Consent:
+    """The owner's consent to a request: its code, and the grant that the code can be exchanged for."""
+
     code: AuthorizationCode
     grant: Token
-    shown: int = 0
+    presented: int = 0
     """How often the code has been presented."""
 
 
 class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken, AccessToken]):
-    """Requests and codes live in memory, and are touched only on the event loop."""
+    """The authorization server. Requests and codes live in memory, and are touched only on the event loop."""
 
     def __init__(self, public: PublicUrl, vault: Path, tokens: Tokens) -> None:
-        self._public, self._vault, self._tokens, self._clients = public, vault, tokens, Clients(tokens)
+        self._public = public
+        self._vault = vault
+        self._tokens = tokens
+        self._clients = Clients(tokens)
         self._asked: TTLCache[str, Asked] = TTLCache(_MOST_WAITING, REQUEST_SECONDS)
         self._consents: TTLCache[str, _Consent] = TTLCache(_MOST_WAITING, REQUEST_SECONDS)
 
@@ -74,11 +81,13 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
             raise AuthorizeError("invalid_request", "code_challenge must be a SHA-256 hash in unpadded base64url.")
         if len(params.state or "") + len(" ".join(params.scopes or ())) > _STATE_CHARS:
             raise AuthorizeError("invalid_request", f"state and scope hold at most {_STATE_CHARS} characters.")
-        self._asked[request_id := secrets.token_urlsafe(24)] = Asked(client, params)
+        request_id = secrets.token_urlsafe(24)
+        self._asked[request_id] = Asked(client, params)
         return f"{self._public.origin}/consent#{request_id}"
 
     def asked(self, request_id: str) -> Asked:
-        if not (asked := self._asked.get(request_id)):
+        asked = self._asked.get(request_id)
+        if not asked:
             raise BrainError(Code.NOT_FOUND, "This request has expired or been answered. Start again in the client.")
         return asked
 
@@ -86,7 +95,8 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         """Consent, or with None refuse. Returns where the browser goes next."""
         asked = self.asked(request_id)
         del self._asked[request_id]
-        client, params = asked.client, asked.params
+        client = asked.client
+        params = asked.params
         if given is None:
             return construct_redirect_uri(str(params.redirect_uri), error="access_denied", state=params.state)
         await self.register_client(client)  # Other registrations may have pushed it out meanwhile.
@@ -112,11 +122,12 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
     async def load_authorization_code(
         self, client: OAuthClientInformationFull, authorization_code: str
     ) -> AuthorizationCode | None:
-        """A code has one try. A second means that two parties hold it, so what it gave is taken back."""
-        if not (consent := self._consents.get(authorization_code)) or consent.code.client_id != client.client_id:
+        """Look up a code, once. A second try means that two parties hold it, so what it gave is taken back."""
+        consent = self._consents.get(authorization_code)
+        if not consent or consent.code.client_id != client.client_id:
             return None
-        consent.shown += 1
-        if consent.shown == 1:
+        consent.presented += 1
+        if consent.presented == 1:
             return consent.code
         await self._end(consent.grant)
         return None
@@ -126,13 +137,14 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
     ) -> OAuthToken:
         consent = self._consents[authorization_code.code]
         issued = await to_thread.run_sync(self._tokens.grant, consent.grant)
-        if consent.shown > 1:
+        if consent.presented > 1:
             await self._end(consent.grant)
             raise TokenError("invalid_grant", "The code was used twice.")
         return _answer(issued, consent.grant)
 
     async def load_refresh_token(self, client: OAuthClientInformationFull, refresh_token: str) -> RefreshToken | None:
-        if not (grant := self._grant_of(refresh_token)):
+        grant = self._grant_of(refresh_token)
+        if not grant:
             return None
         scopes = [*grant.scopes, *_scopes(grant)]
         return RefreshToken(token=refresh_token, client_id=grant.client_id, scopes=scopes, subject=grant.id)
@@ -141,7 +153,8 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         self, client: OAuthClientInformationFull, refresh_token: RefreshToken, scopes: list[str]
     ) -> OAuthToken:
         grant = self._grant_of(refresh_token.token)
-        if not grant or not (issued := await to_thread.run_sync(self._tokens.rotate, refresh_token.token)):
+        issued = await to_thread.run_sync(self._tokens.rotate, refresh_token.token) if grant else None
+        if not grant or not issued:
             raise TokenError("invalid_grant", "The refresh token was used before or has expired. Connect again.")
         return _answer(issued, grant)
 
@@ -150,8 +163,9 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         return grant if grant and grant.resource == self._public.resource and grant.opens(self._vault) else None
 
     async def load_access_token(self, token: str) -> AccessToken | None:
-        """Only to revoke it. The guard is what lets a bearer in."""
-        if not (grant := self._tokens.find(token, self._vault)) or not grant.client_id:
+        """Look up an access token. The SDK uses this only to revoke one; the guard is what lets a bearer in."""
+        grant = self._tokens.find(token, self._vault)
+        if not grant or not grant.client_id:
             return None
         return AccessToken(token=token, client_id=grant.client_id, scopes=_scopes(grant), subject=grant.id)
 

@@ -27,13 +27,16 @@ from brain.web.replies import Body, read_body, reply
 class _Decision(Body):
     id: str
     mode: Mode | None
-    """None refuses."""
+    """The mode to grant, or None to refuse the request."""
     contexts: tuple[str, ...] | None = None
 
 
 class OAuth:
+    """The OAuth routes of one server."""
+
     def __init__(self, public: PublicUrl, session: Session, logins: Logins) -> None:
-        self._public, self._session = public, session
+        self._public = public
+        self._session = session
         self._logins = logins
         self._provider = Provider(public, session.vault, Tokens(session.places.config))
         self._exchange = TokenHandler(self._provider, ClientAuthenticator(self._provider))
@@ -41,7 +44,8 @@ class OAuth:
     def open_routes(self) -> list[Route]:
         # These settings keep the issuer free of a closing slash. Clients compare it letter by letter.
         settings = AuthSettings.model_validate({"issuer_url": self._public.origin, "resource_server_url": None})
-        issuer, scopes = settings.issuer_url, [mode.value for mode in Mode]
+        issuer = settings.issuer_url
+        scopes = [mode.value for mode in Mode]
         metadata = create_protected_resource_routes(AnyHttpUrl(self._public.resource), [issuer], scopes, "brain")
         return [
             Route(TOKEN_PATH, self._token, methods=["POST"]),
@@ -56,8 +60,9 @@ class OAuth:
         return [Route(CONSENT_PATH, self._question), Route(CONSENT_PATH, self._decide, methods=["POST"])]
 
     async def _token(self, request: Request) -> Response:
-        """The SDK's handler, which takes `resource` but does not check it."""
-        if all(self._public.is_resource(str(asked)) for asked in (await request.form()).getlist("resource") if asked):
+        """Check `resource`, which the SDK's token handler takes but ignores, then call that handler."""
+        form = await request.form()
+        if all(self._public.is_resource(str(asked)) for asked in form.getlist("resource") if asked):
             answer: Response = await self._exchange.handle(request)
             return answer
         cause = f"This server gives access only to {self._public.resource}."
@@ -69,8 +74,10 @@ class OAuth:
         return check_access(session.places, session.vault, session.grant).within(Allowance(asked.most))
 
     async def _question(self, request: Request) -> Response:
+        """Describe a request for the consent page."""
         asked = self._provider.asked(request.query_params.get("id", ""))
-        offer, redirect = self._offer(asked), asked.params.redirect_uri
+        offer = self._offer(asked)
+        redirect = asked.params.redirect_uri
         folders = (await to_thread.run_sync(self._session.ask, "folders"))["folders"]
         contexts = [folder["path"] for folder in folders if folder["path"] and "/" not in folder["path"]]
         question = {
@@ -84,12 +91,14 @@ class OAuth:
         return reply(question)
 
     async def _decide(self, request: Request) -> Response:
-        decision, given = await read_body(request, _Decision), None
+        decision = await read_body(request, _Decision)
+        given = None
         if decision.mode:
             if decision.contexts == ():
                 raise BrainError(Code.INVALID_REQUEST, "Choose at least one context, or deny the request.")
             # A grant is what the page showed, even if the vault's entry is widened later.
-            given = Allowance(decision.mode, decision.contexts).within(self._offer(self._provider.asked(decision.id)))
+            offer = self._offer(self._provider.asked(decision.id))
+            given = Allowance(decision.mode, decision.contexts).within(offer)
         redirect = await self._provider.decide(decision.id, given)
         self._logins.end(request.headers.get(CONSENT_HEADER, ""), Role.CONSENT)
         return reply({"redirect": redirect})
