@@ -96,12 +96,30 @@ class Index:
     def watch(self) -> None:
         """Sync now and on every change, in the background."""
         if not self._watcher:
-            sync = partial(self._upkeep.succeeds, self.sync)
-            self._watcher = Watcher(self.disk, sync, lambda: self._stores.folders, self._stopping)
+            self._watcher = Watcher(
+                self.disk,
+                self.folder / "marker",
+                partial(self._upkeep.succeeds, self.sync),
+                self._list_ignored,
+                lambda: self._stores.folders,
+            )
             self._threads.append(start(self._watcher.run))
 
+    def list_ignored(self) -> None:
+        """Bring the names and sizes of ignored files up to date, which a watcher otherwise does every few seconds."""
+        self.catch_up()
+        changed = self._watcher.take_changed_ignored() if self._watcher else set()
+        self._list_ignored(self.disk.ignored.folders | changed)
+
+    def _list_ignored(self, places: Collection[str]) -> None:
+        earlier = self.disk.ignored
+        self.disk.list_ignored(places)
+        if self.disk.ignored is not earlier:
+            for listener in self.before_sync:
+                listener()
+
     def catch_up(self) -> set[str]:
-        """Wait a little for the changes that the system has told of. Returns the files and folders still to do."""
+        """Wait a little until every save so far is indexed. Returns the files and folders still to do."""
         return self._watcher.catch_up() if self._watcher else set()
 
     def look_if_polled(self) -> bool:
@@ -236,6 +254,8 @@ class Index:
     def close(self) -> None:
         for event in (self._stopping, self._attachments.wake, self._upkeep.untidy):
             event.set()
+        if self._watcher:
+            self._watcher.stop()
         self._vectors.stop()
         self.texts.close()
         for thread in self._threads:

@@ -9,7 +9,7 @@ from functools import cached_property
 from brain.access.folders import Flag, FolderRules, rule_key
 from brain.access.look import Look, is_most
 from brain.access.traces import Hold
-from indexer.disk.scan import files_at
+from indexer.disk.ignored import files_at
 from indexer.notes import fingerprint as texts
 from indexer.notes.names import file_name, folder_of, is_markdown, name_of
 from indexer.records import Entry

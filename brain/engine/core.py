@@ -115,6 +115,7 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
     stack.callback(operations.close)
     rules.note_folders(index)
     stack.callback(rules.note_folders, index)
+    stack.callback(index.list_ignored)  # A folder may be renamed while no engine runs.
     # A rule and its folder's rename may come in one pull, so the rules are read before the folder is gone.
     for listeners in (index.before_sync, index.listeners):
         listeners.append(lambda: rules.note_folders(index))

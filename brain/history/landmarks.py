@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from brain.history.plan import Plan
-from indexer.disk.scan import files_at
+from indexer.disk.ignored import files_at
 from indexer.notes.names import folder_of
 
 _KEPT_NAMES = 9

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from indexer.base.files import Stamp
 from indexer.disk.app_settings import SettingsFiles
 from indexer.disk.ignore import Ignore
 from indexer.disk.ignore_files import IgnoreFiles
-from indexer.disk.scan import Ignored, Listing, scan
+from indexer.disk.ignored import Ignored
+from indexer.disk.scan import Listing, scan
 from indexer.notes.dialect import Dialect
 
 
@@ -25,7 +27,8 @@ class VaultFolder:
         self.ignore_files = IgnoreFiles(root, data)
         self.ignore = self.ignore_files.read()
         self.ignored = Ignored(root)
-        """What the last scan of the whole vault passed over."""
+        """What scans have passed over."""
+        self._ignored_lock = threading.Lock()
         self.applied: Ignore | None = None
         """The rules by which the whole index was last sifted."""
         self._settings_files = SettingsFiles(root)
@@ -52,9 +55,14 @@ class VaultFolder:
         listing = scan(self.root, ignore, places)
         self.check()  # A drive that left during the scan must not look like a mass deletion.
         self.ignore_files.learn(listing.control_files)
-        if "" in places:
-            self.ignored = listing.ignored
+        with self._ignored_lock:
+            self.ignored = self.ignored.after_scan(listing.ignored, listing.inodes, ignore, whole="" in places)
         return listing
+
+    def list_ignored(self, places: Collection[str]) -> None:
+        """Take the names and sizes of the files at these hidden places again."""
+        with self._ignored_lock:
+            self.ignored = self.ignored.listed_again(self.ignore, places)
 
     def read_settings(self) -> AppSettings:
         self.settings = self._settings_files.read()

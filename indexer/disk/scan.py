@@ -4,47 +4,19 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 from indexer.attachments.kinds import WRITTEN, kind_of
 from indexer.base import limits
 from indexer.base.files import Stamp, evicted_name, is_evicted
 from indexer.base.problems import Problem, ProblemKind
-from indexer.disk.ignore import PACKAGES, Ignore
+from indexer.disk.ignore import Ignore
 from indexer.disk.ignore_files import CONTROL_NAMES
+from indexer.disk.ignored import Ignored, Inode
 from indexer.notes.decode import decode
 from indexer.notes.names import file_name, folder_of, is_markdown, lineage, printable
-
-_SAMPLE_FILES = 200
-
-
-@dataclass
-class Ignored:
-    """What a scan passed over. No such file is opened."""
-
-    root: Path
-    sizes: dict[str, int] = field(default_factory=dict)
-    """The files that a .brainignore hides; of a large folder, the first."""
-    by_git: list[str] = field(default_factory=list)
-    """The files and folders that a .gitignore hides."""
-
-    @cached_property
-    def notes_by_git(self) -> int:
-        """How many notes a .gitignore hides. They are counted on first need, as build folders can be large."""
-        return sum(is_markdown(path) for place in self.by_git for path in files_at(self.root, place))
-
-    def add(self, ignore: Ignore, path: str, *, folder: bool) -> None:
-        if ignore.git_skips(path, folder=folder):
-            self.by_git.append(path)
-        elif ignore.names(path, folder=folder):
-            for file in islice(files_at(self.root, path), _SAMPLE_FILES):
-                with suppress(OSError):
-                    self.sizes[file] = os.lstat(self.root / file).st_size
 
 
 @dataclass(slots=True)
@@ -52,6 +24,8 @@ class Listing:
     ignored: Ignored
     files: dict[str, Stamp] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
+    inodes: dict[Inode, str] = field(default_factory=dict)
+    """The folders again, by what a rename keeps."""
     unreadable: set[str] = field(default_factory=set)
     """Paths that may well exist, but could not be looked at."""
     problems: dict[str, Problem] = field(default_factory=dict)
@@ -84,6 +58,7 @@ def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
                     listing.problems[path] = Problem(ProblemKind.TOO_DEEP, reason, is_folder=True)
                     continue
                 listing.folders.add(path)
+                listing.inodes[status.st_dev, status.st_ino] = path
                 shown, real = (path + "/", on_disk + "/") if path else ("", "")
                 names: dict[str, str] = {}
                 for name in sorted(os.listdir(location), key=lambda name: printable(name) != name):
@@ -101,17 +76,6 @@ def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
         except OSError as error:
             _note_unreadable(ignore, path, error, listing)
     return listing
-
-
-def files_at(root: Path, place: str) -> Iterator[str]:
-    """The file at a place, or all files below it, in a fixed order. Dot-files and packages are left out."""
-    if not (root / place).is_dir():
-        yield place
-    for location, folders, names in os.walk(root / place):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name != PACKAGES)
-        folder = Path(location).relative_to(root).as_posix()
-        paths = (f"{folder}/{name}" for name in sorted(names) if name[0] != ".")
-        yield from (path for path in paths if printable(path) == path)
 
 
 _JUNCTION = 0xA0000003  # Windows' other kind of link

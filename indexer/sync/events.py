@@ -1,169 +1,253 @@
-"""The system's file events, as vault-relative paths in the disk's own spelling. "" stands for anything."""
+"""File events from watchfiles, as vault-relative paths in the disk's own spelling. "" is the whole vault."""
 
 from __future__ import annotations
 
-import errno
 import os
 import platform
 import re
-import select
+import shutil
 import sys
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
-from indexer.notes.names import lineage
+from watchfiles import Change
 
-# A save is several events, and a checkout is many saves.
-_QUIET_SECONDS, _GATHER_SECONDS = 0.02, 0.2
-IDLE_SECONDS = 0.05
+# This is watchfiles' documented backend. Its `watch()` would fix one pace of polling for good, and a pace that is
+# quick enough for a waiting call keeps a core busy.
+from watchfiles._rust_notify import RustNotify, WatchfilesRustInternalError
 
+from indexer.base.files import private_folder
+from indexer.notes.names import lineage, printable
 
-class NoEvents(OSError):
-    """The folder gives none. `strerror` completes "polling, as"."""
+WATCHES_EACH_FOLDER = sys.platform == "linux"
+"""Linux takes a watch for each folder, so only indexed ones get one. Other systems watch a whole tree at once."""
+_RECENT_FOLDERS = 200
+_OPEN_ATTEMPTS = 5
+_LIMIT = "the system's limit on watches is reached; raise fs.inotify.max_user_watches and max_user_instances"
 
-
-class Events(Protocol):
-    def cover(self, folders: Collection[str]) -> list[str]:
-        """Watch these folders, and return those whose changes went unseen until now."""
-
-    def wait(self) -> None:
-        """Return once events have come and paused, or after a moment with none."""
-
-    def take(self) -> set[str]:
-        """From any thread: the paths that are known to have changed. If there are any, `wait` returns."""
-
-    def close(self) -> None: ...
+Event = tuple[int, str]
+"""A `Change`, and the absolute path that it happened to."""
 
 
-def open_events(root: Path) -> Events:
-    if sys.platform == "linux":
-        if "microsoft" in platform.release().lower() and re.match(r"/mnt/[a-z](/|$)", root.as_posix()):
-            raise NoEvents(errno.ENOTSUP, "WSL is not told of changes on a Windows drive")
-        return FolderEvents(root)
-    return TreeEvents(root)
+class NoEvents(Exception):
+    """Events cannot be had, or some were lost. The message completes "polling, as"."""
 
 
-class TreeEvents:
-    """macOS and Windows watch a whole tree at no cost for each folder, and tell of a change a moment later."""
+class Marker:
+    """A file of brain's own, whose name is a count. Events come in order, so a rename's follows all earlier saves'."""
 
-    def __init__(self, root: Path) -> None:
-        import watchfiles
+    def __init__(self, folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        self.folder = os.path.realpath(private_folder(folder))
+        self._prefix = self.folder + os.sep
+        self._lock = threading.Lock()
+        self._count = 0
+        Path(self._prefix + "0").touch()
 
-        self._root, self._lock = root, threading.Lock()
-        self._paths: set[str] = set()
-        self._batches = watchfiles.watch(
-            root,
-            watch_filter=None,
-            debounce=int(_GATHER_SECONDS * 1000),
-            step=int(_QUIET_SECONDS * 1000),
-            rust_timeout=int(IDLE_SECONDS * 1000),
-            yield_on_timeout=True,
-            raise_interrupt=False,
-            ignore_permission_denied=False,
-        )
-        self.wait()  # Watching starts with the first batch.
-
-    def cover(self, folders: Collection[str]) -> list[str]:
-        return []
-
-    def wait(self) -> None:
-        paths = {Path(os.path.relpath(location, self._root)).as_posix() for _, location in next(self._batches)}
+    def advance(self) -> int:
+        """Rename the file, and return its new count."""
         with self._lock:
-            self._paths |= {"" if path == "." else path for path in paths}
+            os.rename(f"{self._prefix}{self._count}", f"{self._prefix}{self._count + 1}")
+            self._count += 1
+            return self._count
 
-    def take(self) -> set[str]:
-        with self._lock:
-            paths, self._paths = self._paths, set()
-        return paths
+    def count_in(self, location: str) -> int | None:
+        """The count that an event's path tells of, or None if that path is not the marker's."""
+        if not (location + os.sep).startswith(self._prefix):
+            return None
+        name = location.removeprefix(self._prefix)
+        return int(name) if name.isdecimal() else 0
+
+
+class Patience:
+    """Paces a wait for the marker, and ends it after a second or two. watchfiles asks it before each look at its queue.
+
+    On Linux the marker comes within microseconds, while the shortest pause that watchfiles offers is a millisecond.
+    """
+
+    def __init__(self) -> None:
+        self._looks = 0
+
+    def is_set(self) -> bool:
+        self._looks += 1
+        # Even when events are there, watchfiles looks twice before it hands them over.
+        if self._looks > 2:
+            time.sleep(0 if self._looks < 10 else 0.001)
+        return self._looks > 1000
+
+
+class Watch:
+    """One queue of events, for a fixed set of folders and the marker."""
+
+    def __init__(self, root: Path, folders: Iterable[str], marker: Marker) -> None:
+        self.folders = set(folders)
+        self._marker = marker
+        self._marker_seen = 0
+        # A folder with two paths is reported under the last, so an app's settings, which may be a symlink, go first.
+        ordered = sorted(self.folders, key=lambda folder: not folder.startswith("."))
+        locations = [marker.folder, *(os.fspath(root / folder) for folder in ordered)]
+        if any(printable(location) != location for location in locations):
+            raise NoEvents("a folder's name is not UTF-8; rename it")
+        try:
+            self._notify = RustNotify(
+                locations,
+                debug=False,
+                force_polling=False,
+                poll_delay_ms=0,
+                recursive=not WATCHES_EACH_FOLDER,
+                ignore_permission_denied=False,
+            )
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            raise
+        except (OSError, WatchfilesRustInternalError) as error:
+            # watchfiles gives no error number. Linux has no other reason to refuse a folder that can be opened.
+            if sys.platform == "linux":
+                raise NoEvents(_LIMIT) from error
+            raise
+
+    def read(self) -> list[Event]:
+        """The vault's events that have come, or do so within a millisecond."""
+        batch = self._notify.watch(debounce_ms=0, step_ms=1, timeout_ms=1, stop_event=None)
+        return [] if isinstance(batch, str) else self._without_marker(batch)
+
+    def read_up_to(self, count: int) -> list[Event]:
+        """All of the vault's events from before the marker had that count."""
+        events: list[Event] = []
+        patience = Patience()
+        while self._marker_seen < count:
+            # No timeout, as watchfiles throws away the events that come just as one ends.
+            batch = self._notify.watch(debounce_ms=0, step_ms=0, timeout_ms=0, stop_event=patience)
+            if isinstance(batch, str):
+                raise NoEvents("the system does not tell of changes in time")
+            events += self._without_marker(batch)
+        return events
+
+    def _without_marker(self, batch: set[Event]) -> list[Event]:
+        """Note how far the marker has come, and return the other events."""
+        events = []
+        for change, location in batch:
+            count = self._marker.count_in(location)
+            if count is None:
+                events.append((change, location))
+            else:
+                self._marker_seen = max(self._marker_seen, count)
+        return events
 
     def close(self) -> None:
-        self._batches.close()
+        self._notify.close()
 
 
-if sys.platform == "linux":
-    from inotify_simple import INotify, flags
+class Events:
+    """The changes to one vault. One thread calls `cover` and `close`, and any may call the rest.
 
-    _MOVES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
-    _MASK = _MOVES | flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB | flags.ONLYDIR | flags.EXCL_UNLINK
+    After any error, events may have been lost: close it, open another, and look at the whole vault.
+    """
 
-    class FolderEvents:
-        """Linux takes a watch for each folder, so only indexed ones get one. An event is queued before a save ends."""
+    def __init__(self, root: Path, marker_folder: Path) -> None:
+        if "microsoft" in platform.release().lower() and re.match(r"/mnt/[a-z](/|$)", root.as_posix()):
+            raise NoEvents("WSL is not told of changes on a Windows drive")
+        self._root = root
+        self._marker = Marker(marker_folder)
+        self._lock = threading.Lock()
+        self._watches = [Watch(root, [""], self._marker)]
+        """The main one and perhaps, since a watch takes no more folders once it runs, one for those that came since."""
+        self._paths: set[str] = set()
+        self._wanted: Collection[str] = ()
+        self._is_covered = False
+        self._moved: set[str] = set()
+        """The wanted folders that have come or gone since the last `cover`."""
 
-        def __init__(self, root: Path) -> None:
-            self._root, self._lock = root, threading.Lock()
-            self._inotify, self._woken = INotify(), os.eventfd(0, os.EFD_CLOEXEC)
-            self._poller = select.poll()
-            for handle in (self._inotify.fileno(), self._woken):
-                self._poller.register(handle, select.POLLIN)
-            self._watched: dict[int, str] = {}
-            self._paths: set[str] = set()
-            self._moved: set[str] = set()
-            self._covered: Collection[str] | None = None
+    @property
+    def watched(self) -> set[str]:
+        return {folder for watch in self._watches for folder in watch.folders}
 
-        def cover(self, folders: Collection[str]) -> list[str]:
-            with self._lock:
-                if folders is self._covered:
-                    return []
-                # A watch follows its folder, and would go on telling of it under the old name.
-                for number, folder in list(self._watched.items()):
-                    if folder not in folders or (self._moved and not self._moved.isdisjoint(lineage(folder))):
-                        del self._watched[number]
-                        with suppress(OSError):
-                            self._inotify.rm_watch(number)
-                self._moved, self._covered, watched = set(), folders, set(self._watched.values())
-            return [folder for folder in folders if folder not in watched and self._add(folder)]
+    def read(self) -> bool:
+        """Take in the events that have come, and say whether there were any."""
+        with self._lock:
+            events = [event for watch in self._watches for event in watch.read()]
+            self._note(events)
+        return bool(events)
 
-        def _add(self, folder: str) -> bool:
-            # Only an app's settings are read through a symlink.
-            mask = _MASK if folder.startswith(".") else _MASK | flags.DONT_FOLLOW
-            try:
-                with self._lock:
-                    self._watched[self._inotify.add_watch(self._root / folder, mask)] = folder
-            except OSError as error:
-                if not folder or error.errno in (errno.ENOSPC, errno.ENOMEM):
-                    raise
-                return False  # Its parent tells when it is back, or can be opened.
-            return True
+    def flush(self) -> None:
+        """Take in the events of every save that has ended."""
+        count = self._marker.advance()
+        with self._lock:
+            for watch in self._watches:
+                self._note(watch.read_up_to(count))
 
-        def wait(self) -> None:
-            patience, until = IDLE_SECONDS, None
-            while ready := dict(self._poller.poll(patience * 1000)):
-                if self._woken in ready:
-                    os.eventfd_read(self._woken)
-                    return
-                with self._lock:
-                    self._read()
-                patience, until = _QUIET_SECONDS, until or time.monotonic() + _GATHER_SECONDS
-                if time.monotonic() > until:
-                    return
+    def take(self) -> set[str]:
+        """The paths of the events that were taken in since the last call."""
+        with self._lock:
+            paths = self._paths
+            self._paths = set()
+        return paths
 
-        def take(self) -> set[str]:
-            with self._lock:
-                self._read()
-                paths, self._paths = self._paths, set()
-            if paths:
-                os.eventfd_write(self._woken, 1)
-            return paths
-
-        def _read(self) -> None:
-            for number, mask, _, name in self._inotify.read(timeout=0):
-                if mask & flags.Q_OVERFLOW:
-                    path, has_moved = "", True
-                elif (folder := self._watched.get(number)) is None:
-                    continue
-                else:
-                    path = "/".join(filter(None, (folder, name)))
-                    has_moved = bool(mask & flags.IGNORED or (mask & flags.ISDIR and mask & _MOVES))
-                self._paths.add(path)
-                if has_moved:
+    def _note(self, events: list[Event]) -> None:
+        root = os.path.join(self._root, "")
+        for change, location in events:
+            path = location.removeprefix(root).replace(os.sep, "/") if location.startswith(root) else ""
+            self._paths.add(path)
+            if path in self._wanted:
+                self._is_covered = False  # Its permissions may have changed.
+                if change != Change.modified:
                     self._moved.add(path)
-                if has_moved or mask & flags.ISDIR:
-                    self._covered = None
 
-        def close(self) -> None:
-            self._inotify.close()
-            os.close(self._woken)
+    def cover(self, folders: Collection[str]) -> set[str]:
+        """Watch these folders and no others. Returns those whose changes went unseen until now."""
+        if not WATCHES_EACH_FOLDER or (self._is_covered and folders is self._wanted):
+            return set()
+        self.flush()
+        with self._lock:
+            moved = self._moved
+            self._moved = set()
+            self._wanted = folders
+            self._is_covered = True
+        # A watch follows its folder, so it tells nothing of another folder that takes the name.
+        for watch in self._watches if moved else ():
+            watch.folders = {folder for folder in watch.folders if moved.isdisjoint(lineage(folder))}
+        wanted, watched = set(folders), self.watched
+        new = {folder for folder in wanted - watched if self._can_watch(folder)}
+        if new or not watched <= wanted:
+            self._renew((watched & wanted) | new)
+        return new & self.watched
+
+    def _renew(self, folders: set[str]) -> None:
+        """Replace the small watch if that will do, or else both. The new one runs before the old ones end."""
+        main = self._watches[0]
+        recent = folders - main.folders
+        keeps_main = len(recent) <= _RECENT_FOLDERS < len(main.folders) and main.folders <= folders
+        kept = [main] if keeps_main else []
+        fresh = self._open(recent if keeps_main else folders)
+        ended = [watch for watch in self._watches if watch not in kept]
+        with self._lock:
+            self._watches = [*kept, fresh]
+            try:
+                count = self._marker.advance()
+                for watch in ended:
+                    self._note(watch.read_up_to(count))
+            finally:
+                for watch in ended:
+                    watch.close()
+
+    def _open(self, folders: set[str]) -> Watch:
+        """Folders may go while the watch is being opened. Their parents tell when they are back."""
+        for _ in range(_OPEN_ATTEMPTS - 1):
+            with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+                return Watch(self._root, folders, self._marker)
+            folders = set(filter(self._can_watch, folders))
+        return Watch(self._root, folders, self._marker)
+
+    def _can_watch(self, folder: str) -> bool:
+        location = self._root / folder
+        # Only an app's settings are read through a symlink.
+        if os.path.islink(location) and not folder.startswith("."):
+            return False
+        return os.path.isdir(location) and os.access(location, os.R_OK)
+
+    def close(self) -> None:
+        with self._lock:
+            for watch in self._watches:
+                watch.close()

@@ -1,8 +1,10 @@
-import errno
 import os
+import re
 import shutil
 import sys
 import threading
+from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +14,7 @@ from indexer.sync import events, watch
 from indexer.sync.notes import NoteSync
 from tests.conftest import Agent
 
-linux = pytest.mark.skipif(sys.platform != "linux", reason="Other systems watch a whole tree, and tell of it late.")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="Other systems watch a whole tree.")
 
 
 @pytest.fixture
@@ -27,9 +29,22 @@ def watched(notes, monkeypatch):
     return notes
 
 
-@pytest.mark.parametrize("source", [events.open_events, events.TreeEvents], ids=["here", "as on macOS and Windows"])
-def test_saves_in_place_by_rename_and_by_way_of_a_backup_are_followed(watched, monkeypatch, source):
-    monkeypatch.setattr(watch, "open_events", source)
+@pytest.fixture(params=[events.WATCHES_EACH_FOLDER, False], ids=["here", "as on macOS and Windows"])
+def any_system(request, monkeypatch):
+    monkeypatch.setattr(events, "WATCHES_EACH_FOLDER", request.param)
+
+
+def inodes_watched(index):
+    """The inodes for which Linux holds a watch of this process, but for the marker's folder."""
+    listed = ""
+    for handle in Path("/proc/self/fdinfo").iterdir():
+        with suppress(OSError):
+            listed += handle.read_text()
+    inodes = {int(inode, 16) for inode in re.findall(r"^inotify wd:\w+ ino:(\w+)", listed, re.MULTILINE)}
+    return inodes - {(index.folder / "marker").stat().st_ino}
+
+
+def test_saves_in_place_by_rename_and_by_way_of_a_backup_are_followed(watched, any_system):
     watched.open(watch=True)
     note = watched.vault / "b.md"
 
@@ -81,31 +96,70 @@ def test_a_burst_into_new_folders_is_indexed_whole(watched):
     watched.eventually(lambda: watched.paths() >= burst.keys())
 
 
-@linux
-def test_events_that_the_system_had_no_room_for_are_made_up_for(watched, monkeypatch):
+def test_events_that_a_full_queue_dropped_while_the_process_was_suspended_are_made_up_for(watched, monkeypatch):
     watched.open(watch=True)
-    usual, overflow = events.INotify.read, [(-1, events.flags.Q_OVERFLOW, 0, "")]
-    monkeypatch.setattr(events.INotify, "read", lambda *given, **named: usual(*given, **named) and overflow)
+    monkeypatch.setattr(events.Events, "take", lambda _: set())
+    watched.write({"In/Deep/a.md": "damson"})
+    assert watched.index.catch_up() == set() and not watched.found("damson")
 
-    for word in ("damson", "sloe"):
-        watched.write({"In/Deep/a.md": word})
-        watched.finds(word, "In/Deep/a.md")
+    monkeypatch.setattr(watch, "_SUSPENDED_SECONDS", 0)
+
+    watched.finds("damson", "In/Deep/a.md")
+
+
+def test_a_call_has_the_vault_looked_at_when_the_marker_is_lost(watched, monkeypatch):
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 60)
+    index = watched.open(watch=True)
+
+    shutil.rmtree(index.folder / "marker")
+    watched.write({"b.md": "damson"})
+
+    assert index.catch_up() == set() and index.look_if_polled()
+    assert watched.found("damson") == ["b.md"]
+    assert index._watcher.state == "watching"
 
 
 @linux
-def test_no_watch_is_spent_on_hidden_or_ignored_folders_or_through_a_symlink(watched, tmp_path):
+@pytest.mark.parametrize("recent_folders", [200, 1], ids=["one watch", "a second one for recent folders"])
+def test_no_watch_is_spent_on_hidden_or_ignored_folders_or_through_a_symlink(
+    watched, tmp_path, monkeypatch, recent_folders
+):
+    def watches_only(*folders):
+        expected = {(watched.vault / folder).stat().st_ino for folder in folders}
+        watched.eventually(lambda: inodes_watched(watched.index) == expected)
+
+    monkeypatch.setattr(events, "_RECENT_FOLDERS", recent_folders)
     watched.write({".git/objects/ab/c": "", "Build/a/b/c.md": "", ".brainignore": "Build/"})
     (tmp_path / "outside/deep").mkdir(parents=True)
     (watched.vault / "Door").symlink_to(tmp_path / "outside")
-    source = watched.open(watch=True)._watcher._events
-    assert set(source._watched.values()) == {"", "In", "In/Deep"}
+    watched.open(watch=True)
+    watches_only("", "In", "In/Deep")
 
+    watched.write({"New/d.md": ""})
+    watches_only("", "In", "In/Deep", "New")
     watched.write({".brainignore": "In/"})
-    watched.eventually(lambda: set(source._watched.values()) == {"", "Build", "Build/a", "Build/a/b"})
+    watches_only("", "New", "Build", "Build/a", "Build/a/b")
 
 
-@linux
-def test_a_save_is_found_as_soon_as_it_has_ended(watched, monkeypatch):
+@pytest.mark.parametrize("recent_folders", [200, 2], ids=["one watch", "a second one for recent folders"])
+def test_a_folder_that_takes_the_name_of_another_is_followed(watched, monkeypatch, recent_folders):
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 60)
+    monkeypatch.setattr(events, "_RECENT_FOLDERS", recent_folders)
+    watched.write({f"{name}/n.md": "" for name in "ABCDE"})
+    index = watched.open(watch=True)
+
+    for number in range(4):
+        (watched.vault / "In").rename(watched.vault / f"Old {number}")
+        watched.write({"In/Deep/a.md": "quince"})
+        index.catch_up()
+        watched.write({"In/Deep/a.md": f"damson{number}", f"Old {number}/Deep/a.md": f"sloe{number}"})
+
+        assert index.catch_up() == set()
+        assert watched.found(f"damson{number}")[0] == "In/Deep/a.md"
+        assert watched.found(f"sloe{number}")[0] == f"Old {number}/Deep/a.md"
+
+
+def test_a_save_is_found_as_soon_as_it_has_ended(watched, monkeypatch, any_system):
     monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 60)
     index = watched.open(watch=True)
 
@@ -116,7 +170,6 @@ def test_a_save_is_found_as_soon_as_it_has_ended(watched, monkeypatch):
         assert watched.found(f"{word}{number}")[0] == path
 
 
-@linux
 def test_while_a_sync_takes_long_the_places_that_it_has_not_done_are_told(watched, monkeypatch):
     index, release, usual = watched.open(watch=True), threading.Event(), NoteSync.run
     monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 0.01)
@@ -134,9 +187,9 @@ def test_while_a_sync_takes_long_the_places_that_it_has_not_done_are_told(watche
 @linux
 def test_on_wsl_a_windows_drive_is_polled_and_other_folders_are_watched(tmp_path, monkeypatch):
     monkeypatch.setattr(events.platform, "release", lambda: "6.6.87.2-microsoft-standard-WSL2")
-    events.open_events(tmp_path).close()
+    events.Events(tmp_path, tmp_path / "marker").close()
     with pytest.raises(events.NoEvents, match="Windows drive"):
-        events.open_events(type(tmp_path)("/mnt/c/Notes"))
+        events.Events(Path("/mnt/c/Notes"), tmp_path / "marker")
 
 
 def test_a_note_that_icloud_takes_off_the_disk_is_a_problem_and_not_a_deletion(watched):
@@ -193,14 +246,17 @@ def test_a_vault_that_is_away_is_reported_and_caught_up_with_on_its_return(watch
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
-def test_a_name_that_is_not_utf8_does_not_end_the_watching(watched):
-    watched.open(watch=True)
+@pytest.mark.parametrize("name", ["café.md", "café/a.md"])
+def test_no_save_is_missed_beside_a_name_that_is_not_utf8(watched, monkeypatch, name):
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 60)
+    index, on_disk = watched.open(watch=True), os.fsdecode(name.encode("cp1252"))
 
-    watched.write({os.fsdecode(b"caf\xe9.md"): "espresso"})
-    watched.finds("espresso", "café.md")
-    watched.write({"b.md": "damson"})
+    for word in ("espresso", "mocha", "cortado"):
+        watched.write({on_disk: word, "b.md": word})
 
-    watched.finds("damson", "b.md")
+        assert index.catch_up() == set() and index.look_if_polled()
+        assert sorted(watched.found(word)) == ["b.md", name]
+    watched.eventually(lambda: "not UTF-8" in index._watcher.state)
 
 
 def test_a_failed_sync_is_reported_and_made_up_for(watched, monkeypatch):
@@ -215,13 +271,14 @@ def test_a_failed_sync_is_reported_and_made_up_for(watched, monkeypatch):
     watched.eventually(lambda: not index.error)
 
 
+@linux
 def test_without_events_it_polls_and_says_why_until_they_work_again(watched, monkeypatch):
     def refused(*_, **__):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        raise OSError("OS file watch limit reached.")
 
     monkeypatch.setattr(watch, "_RETRY_EVENTS_SECONDS", 0.5)
     with monkeypatch.context() as patch:
-        patch.setattr(watch, "open_events", refused)
+        patch.setattr(events, "RustNotify", refused)
         index = watched.open(watch=True)
         assert "max_user_watches" in index._watcher.state
         watched.write({"b.md": "damson"})
@@ -234,10 +291,10 @@ def test_without_events_it_polls_and_says_why_until_they_work_again(watched, mon
 def polled(box, monkeypatch):
     """An agent of a vault that gives no events, and is not looked at again unless a call asks."""
 
-    def refused(_):
-        raise events.NoEvents(errno.ENOTSUP, "this drive gives no events")
+    def refused(*_):
+        raise events.NoEvents("this drive gives no events")
 
-    monkeypatch.setattr(watch, "open_events", refused)
+    monkeypatch.setattr(watch, "Events", refused)
     monkeypatch.setattr(watch, "POLL_SECONDS", 600)
     box.write({"a.md": "quince"})
     with Engine(box.vault, places=box.places, model="none") as engine:
@@ -280,16 +337,15 @@ def test_the_longer_a_scan_takes_the_longer_the_watcher_rests(monkeypatch):
     clock, rests = [0.0], []
     monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: clock[0]))
     durations = iter([300, 60, 61, 62])
-    watcher = watch.Watcher(None, lambda _: clock.append(clock.pop() + next(durations)), frozenset, None)
+    watcher = watch.Watcher(None, None, lambda _: clock.append(clock.pop() + next(durations)), None, frozenset)
 
     for _ in range(4):
         watcher._sync_all()
-        rests.append(watcher._rest_seconds)
+        rests.append(watcher._poll_seconds)
 
     assert rests == [5, 300, 300, 300]
 
 
-@linux
 def test_an_answer_is_partial_while_a_change_that_its_caller_may_read_is_not_synced(box, monkeypatch):
     box.write({"b.md": "medlar", "Private/c.md": "quince"})
     box.rules({"Private": {"read": False}})
