@@ -26,7 +26,8 @@ export function placeKeeper(scroller, content) {
     /** Plain data, which the browser's history can keep. */
     now() {
       // A place near the end cannot be reached until what follows it has arrived.
-      if (held?.place) return held.place;
+      // A passage that is being held in sight has no place: it is revealed again, as pictures above it may be still to come.
+      if (held) return held.place;
       const blocks = scroller.scrollTop ? innermost(content).filter((block) => block.checkVisibility()) : [];
       const block = blocks.find((each) => below(each) + each.offsetHeight > 0) ?? blocks.at(-1);
       return block ? { line: linesOf(block)[0], text: textOf(block), offset: below(block) } : { top: scroller.scrollTop };

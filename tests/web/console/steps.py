@@ -2,7 +2,6 @@
 
 from urllib.parse import urlencode
 
-import pytest
 from playwright.sync_api import expect
 
 OFFLINE = [
@@ -10,8 +9,6 @@ OFFLINE = [
     *("--disable-background-networking", "--disable-component-update"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-# On a busy machine a click can meet a redraw, so a test has a second try. The summary counts each as a rerun.
-IN_BROWSER = [pytest.mark.slow, pytest.mark.flaky(reruns=1)]
 expect.set_options(timeout=30_000)
 
 
@@ -24,4 +21,7 @@ def visit(page, name):
 
 def open_note(page, path, **more):
     page.goto(f"/#/search?{urlencode({'note': path, **more})}")
-    return page.get_by_role("article")
+    note = page.get_by_role("article")
+    # The note that was open stays until the next has arrived.
+    expect(note.locator(".place > span:first-child", has_not_text=path)).to_have_count(0)
+    return note

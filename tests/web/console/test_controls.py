@@ -7,13 +7,14 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect
 
 from brain.access import audit
 from brain.access.tokens import Token, Tokens
-from tests.web.console.steps import IN_BROWSER, visit
+from tests.web.console.steps import visit
 
-pytestmark = IN_BROWSER
+pytestmark = pytest.mark.slow
 PAGES = ["Search", "Agents", "Folders", "Activity", "Changes", "Settings"]
 
 

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from brain.access.audit import read_log
 from tests.attachments.makers import pdf, photo, saved
-from tests.web.console.steps import IN_BROWSER, open_note, visit
+from tests.web.console.steps import open_note, visit
 
-pytestmark = IN_BROWSER
+pytestmark = pytest.mark.slow
 PARAGRAPHS = "".join(f"Paragraph {number} of the log.\n\n" for number in range(200))
 
 
