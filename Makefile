@@ -12,7 +12,11 @@ unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 TOUCH = $(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 
-.PHONY: demo install test quick lint types pins constraints bundle
+# Many tests wait on a child process or a browser, so even two cores keep three workers busy.
+WORKERS ?= 3
+PYTEST := $(BIN)/python -m pytest --quiet --numprocesses $(WORKERS) --dist worksteal
+
+.PHONY: demo install test quick trials lint types portable constraints bundle
 
 demo: install
 	$(BIN)/brain reindex --vault "$(VAULT)"
@@ -21,10 +25,13 @@ demo: install
 install: .venv/installed
 
 test: lint types
-	$(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 4
+	$(PYTEST) -m "not trial"
 
 quick: .venv/developed
-	$(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 4 -m "not slow"
+	$(PYTEST) -m "not trial and not slow"
+
+trials: .venv/developed
+	$(PYTEST) -m trial
 
 lint: .venv/developed
 	$(BIN)/lint-imports --no-logo
@@ -32,17 +39,17 @@ lint: .venv/developed
 	$(BIN)/ruff format --check .
 
 types: .venv/developed
-	$(BIN)/mypy --platform linux
+	$(BIN)/mypy
+
+# What one machine can check of the others: their types, and that the pins serve the oldest promised Python and macOS.
+portable: .venv/developed
 	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --dry-run --ignore-installed --no-deps --only-binary :all: \
+		--python-version 3.11.0 --platform macosx_14_0_arm64 --target .venv/unused --requirement constraints.txt
 
 bundle:
 	$(PYTHON) bundle/build.py dist/brain.mcpb
-
-# A pin may drop the oldest Python or macOS that the README promises, which no newer machine would notice.
-pins: .venv/installed
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --dry-run --ignore-installed --no-deps --only-binary :all: \
-		--python-version 3.11.0 --platform macosx_14_0_arm64 --target .venv/unused --requirement constraints.txt
 
 constraints: .venv/developed
 	{ head -1 constraints.txt; $(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//'; } > constraints.new

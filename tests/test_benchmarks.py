@@ -18,8 +18,6 @@ from benchmarks.metrics import ndcg, p95
 from benchmarks.questions import Question
 from benchmarks.sets import DESCRIBED, NAMED, BenchmarkError, link_sets, load
 
-pytestmark = pytest.mark.slow
-
 
 def write_set(folder, corpus, queries, qrels):
     folder.mkdir()
@@ -147,6 +145,7 @@ def test_an_interval_weighs_each_set_the_same():
     assert interval([[0, 1] * 50, [1.0]]) == pytest.approx((0.75, 0.0492), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_question_set_is_scored_through_mcp_and_shows_what_a_rule_is_worth(tmp_path):
     notes = {f"2025-0{month}-03.md": f"Saw the dentist about tooth {month} today.\n" for month in range(1, 10)}
     asked = [
@@ -165,6 +164,7 @@ def test_a_question_set_is_scored_through_mcp_and_shows_what_a_rule_is_worth(tmp
     assert lost["the query's period"] > 0.3 and lost["links"] == 0
 
 
+@pytest.mark.trial
 def test_quick_quality_ranks_the_example_vault_through_mcp(tmp_path):
     results = quick(tmp_path, "quality")
 
@@ -176,6 +176,7 @@ def test_quick_quality_ranks_the_example_vault_through_mcp(tmp_path):
     assert (tmp_path / "results/links-1.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.trial
 def test_quick_speed_finds_saved_notes_and_sees_that_an_unchanged_vault_is_not_read(tmp_path):
     results = quick(tmp_path, "speed", "--only", "unchanged", "--only", "freshness")
 
@@ -183,6 +184,7 @@ def test_quick_speed_finds_saved_notes_and_sees_that_an_unchanged_vault_is_not_r
     assert set(figures(results["freshness"])) == {"Found by words, p95", "Found by meaning, p95"}
 
 
+@pytest.mark.trial
 def test_quick_scale_calls_every_read_tool_on_derived_vectors(tmp_path):
     results = quick(tmp_path, "scale", "--only", "tools")
 

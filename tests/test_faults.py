@@ -10,8 +10,6 @@ from benchmarks.faults import namespace
 from benchmarks.faults.trials import Trials, expect
 from tests.programs import require
 
-pytestmark = pytest.mark.slow
-
 
 def quick(tmp_path, section):
     assert main(["faults", "--quick", "--only", section, "--work", str(tmp_path)]) == 0
@@ -21,16 +19,24 @@ def quick(tmp_path, section):
     assert [command for command in commands if str(tmp_path) in command] == []
 
 
-@pytest.mark.parametrize("section", ["kills", "crowd", "refusals"])
+@pytest.mark.slow
+def test_several_clients_at_once_lose_nothing(tmp_path):
+    quick(tmp_path, "crowd")
+
+
+@pytest.mark.trial
+@pytest.mark.parametrize("section", ["kills", "refusals"])
 def test_the_product_comes_through(tmp_path, section):
     quick(tmp_path, section)
 
 
+@pytest.mark.trial
 def test_the_product_comes_through_what_git_does_to_a_vault(tmp_path):
     require("git")
     quick(tmp_path, "git")
 
 
+@pytest.mark.trial
 @pytest.mark.parametrize("section", ["disk", "watches", "away"])
 def test_the_product_comes_through_a_failing_machine(tmp_path, section):
     if not namespace.is_available():

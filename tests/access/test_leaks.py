@@ -11,8 +11,6 @@ import pytest
 from brain.features import all_tools
 from brain.framework import gate
 
-pytestmark = pytest.mark.slow
-
 MARKER = "zebra"
 PUBLIC = {
     "Work/Plan.md": (
