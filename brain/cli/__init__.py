@@ -16,16 +16,14 @@ _LOADED_ALONE = {"search": "search", "mcp": "agent"}
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """The one place where errors become messages and an exit status."""
+    """Run a command. This is the one place where errors become messages and an exit status."""
     from brain.access.token_upgrade import upgrade_tokens
     from brain.base.places import Places
     from brain.cli.app import app
     from brain.cli.output import complain
 
     words = sys.argv[1:] if arguments is None else arguments
-    alone = _LOADED_ALONE.get(words[0]) if words else None
-    for name in [alone] if alone else [module.name for module in pkgutil.iter_modules(__path__)]:
-        import_module(f"{__name__}.{name}")
+    _load_commands(words[0] if words else "")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -42,6 +40,16 @@ def main(arguments: list[str] | None = None) -> None:
         known = error if isinstance(error, BrainError) else io_error(error, f"use {error.filename or 'a file'}")
         complain(known, as_json="--json" in words)
         sys.exit(1)
+
+
+def _load_commands(first_word: str) -> None:
+    """Import the modules that add the commands: all of them, unless this command is loaded alone."""
+    if first_word in _LOADED_ALONE:
+        names = [_LOADED_ALONE[first_word]]
+    else:
+        names = [module.name for module in pkgutil.iter_modules(__path__)]
+    for name in names:
+        import_module(f"{__name__}.{name}")
 
 
 def main_mcp() -> None:

@@ -38,10 +38,12 @@ class Setting(StrEnum):
 
 
 def describe(allowance: Allowance) -> str:
-    """Completes "Agents may …"."""
-    if allowance.contexts == ():
+    """The words that complete "Agents may …" for this allowance."""
+    if allowance.contexts is None:
+        return _MAY[allowance.mode]
+    if not allowance.contexts:
         return "see no folder"
-    return _MAY[allowance.mode] + (f", only in {', '.join(allowance.contexts)}" if allowance.contexts else "")
+    return f"{_MAY[allowance.mode]}, only in {', '.join(allowance.contexts)}"
 
 
 @app.command(rich_help_panel=ACCESS)
@@ -64,17 +66,21 @@ def access(
     as_json: JsonOption = False,
 ) -> None:
     """Turn agent access on or off, and set a vault's mode and contexts."""
-    places, limits = Places.find(), bool(mode or context or every or none)
-    if bool(context) + every + none > 1:
+    places = Places.find()
+    context_options = [given for given in (context, every, none) if given]
+    limits = bool(mode or context_options)
+    if len(context_options) > 1:
         raise typer.BadParameter("give only one of --context, --all-contexts and --no-contexts.")
     if switch is Switch.SHOW and limits:
         raise typer.BadParameter("to change something, write `brain access on` or `off` before the options.")
     now = read_access(places)
     turning_on = switch is Switch.ON
-    if limits or (turning_on and (vault or os.environ.get("BRAIN_VAULT", "").strip() or not now.vaults)):
+    is_named = vault or os.environ.get("BRAIN_VAULT", "").strip()
+    needs_entry = is_named or not now.vaults
+    if limits or (turning_on and needs_entry):
         root = vault_for_rules(vault)
         entry = read_access(places).entry(root) or Allowance()  # A moved vault has only just got its entry.
-        if context or every or none:
+        if context_options:
             names = tuple(dict.fromkeys(find_context(root, name) for name in context or ()))
             entry = replace(entry, contexts=None if every else names)
         allowance = replace(entry, mode=mode or entry.mode)
@@ -96,8 +102,9 @@ def access(
             for path, entry in _default_first(now)
         ]
         enabled = now.enabled and not (now.missing and now.vaults)
-        return print_json({"enabled": enabled, "file": str(places.access_file), "vaults": vaults})
-    return _show_access(now, places.access_file)
+        print_json({"enabled": enabled, "file": str(places.access_file), "vaults": vaults})
+    else:
+        _show_access(now, places.access_file)
 
 
 def _default_first(now: Access) -> list[tuple[Path, Allowance]]:
@@ -119,7 +126,8 @@ def _show_access(now: Access, file: Path) -> None:
         typer.echo(f"Agent access is {on} for chosen vaults only. `brain access on` turns it on for all.")
     for path, entry in _default_first(now):
         remarks = " (default)" if path == now.default else ""
-        remarks += "" if os.path.isdir(path) else " (missing)"
+        if not os.path.isdir(path):
+            remarks += " (missing)"
         when = "" if now.is_on(path) else "off; once it is on, "
         typer.echo(safe(f"  {path}{remarks}: {when}agents may {describe(entry)}"))
         if entry.mode_is_invalid:
@@ -154,8 +162,9 @@ def perms(
     rules = read_rules(root, places)
     if rules.problem:
         raise BrainError(Code.IO_ERROR, f"Agents can read nothing, as {rules.problem} It is {rules_file(root)}.")
-    stale = rules.rules.get(rule_key(folder)) if folder and flags else None
-    top = find_folder(root, folder or "", otherwise=stale and stale.folder)
+    # A rule can still be changed or cleared once its folder is gone.
+    existing = rules.rules.get(rule_key(folder)) if folder and flags else None
+    top = find_folder(root, folder or "", otherwise=existing.folder if existing else None)
     if flags:
         change_rule(places, root, top, flags)
         if not as_json:
@@ -164,7 +173,8 @@ def perms(
     now = read_access(places)
     allowance = now.entry(root) or Allowance()
     with owner_session(str(root)) as session:
-        listing, notices = session.ask("folders"), session.ask("status")["notices"]
+        listing = session.ask("folders")
+        notices = session.ask("status")["notices"]
     if listing["problem"]:
         raise BrainError(Code.IO_ERROR, f"Agents can read nothing, as {listing['problem']}")
     rows = [row | explain(row, allowance) for row in listing["folders"]]
@@ -172,20 +182,21 @@ def perms(
         remark("Writing needs reading too, so it stays denied there. Add --read allow.")
     if as_json:
         within = [row for row in rows if not top or f"{rule_key(row['path'])}/".startswith(f"{rule_key(top)}/")]
-        return print_json({"vault": str(root), "enabled": now.is_on(root), "mode": allowance.mode, "folders": within})
+        print_json({"vault": str(root), "enabled": now.is_on(root), "mode": allowance.mode, "folders": within})
+        return
     when = "Agents" if now.is_on(root) else "Agent access is off. Once it is on, agents"
     typer.echo(safe(f"{when} may {describe(allowance)}, within these folder permissions:"))
     _show_tree(rows, root.name, "" if flags else top, whole=whole)
     for notice in notices:
         typer.secho(f"! {safe(notice)}", fg="yellow")
-    return None
 
 
 def _show_tree(rows: list[Json], vault_name: str, top: str, *, whole: bool) -> None:
     from rich.cells import cell_len
 
     lines, left_out = outline(rows, top, whole=whole)
-    drawn = {} if "utf" in (sys.stdout.encoding or "").lower() else str.maketrans("│├└─", "||`-")
+    is_unicode = "utf" in (sys.stdout.encoding or "").lower()
+    drawn = {} if is_unicode else str.maketrans("│├└─", "||`-")
     names = [branch.translate(drawn) + safe(row["path"].rpartition("/")[2] or vault_name) for branch, row in lines]
     width = min(max(map(cell_len, names), default=0), 48)
     for name, (_, row) in zip(names, lines, strict=True):
@@ -198,7 +209,8 @@ def _show_tree(rows: list[Json], vault_name: str, top: str, *, whole: bool) -> N
         ]
         typer.echo("  ".join(columns).rstrip())
     if left_out:
-        typer.secho(f"{count(left_out, 'more folder')} only inherit{'s' * (left_out == 1)}; see --all.", dim=True)
+        verb = "inherits" if left_out == 1 else "inherit"
+        typer.secho(f"{count(left_out, 'more folder')} only {verb}; see --all.", dim=True)
 
 
 @app.command(rich_help_panel=ACCESS)
@@ -216,21 +228,27 @@ def log(
     """Show what agents have called, the latest last."""
     # A connection that was turned away may have named no vault.
     vaults = (None, str(real_path(vault))) if vault else None
-    entries = [
-        entry
-        for entry in read_log(Places.find(), limit=2**31)
-        if not (refused and entry["ok"])
-        and tool in (None, entry["tool"])
-        and (vaults is None or entry.get("vault") in vaults)
-    ][:limit][::-1]
+
+    def is_wanted(entry: Json) -> bool:
+        if refused and entry["ok"]:
+            return False
+        if tool is not None and entry["tool"] != tool:
+            return False
+        return vaults is None or entry.get("vault") in vaults
+
+    newest_first = [entry for entry in read_log(Places.find(), limit=2**31) if is_wanted(entry)]
+    entries = list(reversed(newest_first[:limit]))
     if as_json:
-        return print_json({"entries": entries})
+        print_json({"entries": entries})
+        return
     several = len({str(entry["vault"]) for entry in entries if "vault" in entry}) > 1
     for entry in entries:
         outcome = "ok" if entry["ok"] else entry.get("error", "failed")
         if entry["ok"] and entry.get("results", 1) != 1:
             outcome = f"ok, {entry['results']} results"
-        who = [entry.get("client"), several and os.path.basename(str(entry.get("vault", "")))]
+        who = [entry.get("client")]
+        if several:
+            who.append(os.path.basename(str(entry.get("vault", ""))))
         columns = [
             typer.style(safe(_local_time(entry["at"])), dim=True),
             typer.style(f"{safe(entry['tool']):<18}", bold=True),
@@ -239,7 +257,8 @@ def log(
             typer.style(safe(" in ".join(map(str, filter(None, who)))), dim=True),
         ]
         typer.echo("  ".join(columns))
-    return None if entries else typer.echo("No such call has been logged.")
+    if not entries:
+        typer.echo("No such call has been logged.")
 
 
 def _local_time(at: object) -> object:

@@ -82,11 +82,11 @@ def call(
         print_json(failure(error))
         raise
     print_json(envelope)
-    raise typer.Exit(not envelope["ok"])
+    raise typer.Exit(0 if envelope["ok"] else 1)
 
 
 def _with_each(sessions: list["Session"], prepare: Callable[["Session"], object]) -> None:
-    """Among several, a vault that fails stops no other. Each answer will name it."""
+    """Prepare each session. Among several, a vault that fails stops no other, and each answer will name it."""
     for session in sessions:
         try:
             if session.vault.is_dir():

@@ -26,7 +26,11 @@ app = typer.Typer(
 )
 
 # The headings of --help.
-USE, CONNECT, ACCESS, CHANGES, CARE = "Search", "Connect", "Access", "Changes", "Index"
+USE = "Search"
+CONNECT = "Connect"
+ACCESS = "Access"
+CHANGES = "Changes"
+CARE = "Index"
 
 _OR_HERE = "Default: BRAIN_VAULT, else the vault that you are in, else the one set up first."
 VaultOption = Annotated[str | None, typer.Option("--vault", "--vault-dir", "--notes-dir", metavar="DIR", help=_OR_HERE)]
@@ -139,7 +143,8 @@ def agent_sessions(
 
 def _allowed_modes(places: Places, roots: list[Path], grant: Grant) -> dict[Path, Mode]:
     """The mode of each vault that is on. If none is, the first one's refusal is raised."""
-    modes, refusals = {}, []
+    modes = {}
+    refusals = []
     for root in roots:
         try:
             modes[root] = check_access(places, root, grant).mode
@@ -153,17 +158,20 @@ def _allowed_modes(places: Places, roots: list[Path], grant: Grant) -> dict[Path
 def _find_vaults(
     places: Places, typed: list[str], *, every: bool, by_folder: bool
 ) -> tuple[list[Path], bool, list[Path]]:
-    """The vaults, whether they were named, and those that are away. One at least must be there."""
+    """The vaults, whether they were named, and those of them that are away. At least one must be there."""
     if every:
         access = read_access(places)
         typed = [str(path) for path in sorted(access.vaults, key=lambda path: path != access.default)]
     found = [find_vault(places, name, check=False, by_folder=by_folder) for name in typed]
     roots: list[Path] = []
     for root, _ in found:
-        roots += [] if any(root == known or same_folder(root, known) for known in roots) else [root]
+        if not any(root == known or same_folder(root, known) for known in roots):
+            roots.append(root)
     away = [root for root in roots if not os.path.isdir(root)]
     if len(away) < len(roots):
-        return roots, not every and all(choice.named for choice in found), away
+        named = not every and all(choice.named for choice in found)
+        return roots, named, away
+    # No vault was named, or none is there. This finds the default one, or raises the error that says why not.
     choice = find_vault(places, typed[0] if typed and not every else None, by_folder=by_folder)
     if by_folder:
         _name_a_default(choice)

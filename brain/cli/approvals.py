@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
@@ -29,7 +30,7 @@ IdArgument = Annotated[str, typer.Argument(metavar="ID", help="From `brain appro
 @app.command(rich_help_panel=CHANGES)
 def approvals(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """List the requests that wait for your approval."""
-    from brain.history.approvals import pending, timestamp
+    from brain.history.approvals import pending
 
     root, store = _open(vault)
     with store.transaction() as db:
@@ -40,10 +41,12 @@ def approvals(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     for approval in waiting:
         paths = approval.payload.paths
         what = safe(paths[0]) if len(paths) == 1 else count(len(paths), "file")
-        until = timestamp(approval.expires)[11:16]
+        until = f"{datetime.fromtimestamp(approval.expires):%H:%M}"
         typer.echo(f"{approval.id}  {safe(approval.caller)}  {safe(approval.payload.tool)}  {what}  (until {until})")
-    nothing = f"Nothing waits for approval in {safe(root)}."
-    typer.echo("\n`brain approve ID` shows a request in full, then asks." if waiting else nothing)
+    if waiting:
+        typer.echo("\n`brain approve ID` shows a request in full, then asks.")
+    else:
+        typer.echo(f"Nothing waits for approval in {safe(root)}.")
 
 
 @app.command(rich_help_panel=CHANGES)
@@ -72,7 +75,8 @@ def reject(approval_id: IdArgument, vault: VaultOption = None) -> None:
     """Refuse a request, or withdraw an approval that has not been used."""
     from brain.history.approvals import decide
 
-    with _open(vault)[1].transaction(write=True) as db:
+    _, store = _open(vault)
+    with store.transaction(write=True) as db:
         decide(db, approval_id, "rejected")
     typer.echo("Rejected.")
 
@@ -85,7 +89,7 @@ def _open(vault: str | None) -> "tuple[Path, Store]":
 
 
 def _described(approval: "Approval", root: "Path") -> list[str]:
-    """The tool comes last, next to the prompt, where a long payload cannot push it off the screen."""
+    """The lines that show a request. The tool comes last, where a long payload cannot push it off the screen."""
     payload = approval.payload
     lines = ["Arguments:", *json.dumps(payload.arguments, indent=2, ensure_ascii=False).split("\n"), "", "Files:"]
     for file in payload.files:
@@ -93,17 +97,19 @@ def _described(approval: "Approval", root: "Path") -> list[str]:
         revision = f"  (revision {file['revision'][:12]})" if file["revision"] else ""
         lines.append(f"  {file['action']}  {file['path']}{to}{revision}")
     lines += ["", f"Vault:    {root}", f"Asked by: {approval.caller}"]
-    return [one_line(line) for line in (*lines, f"Tool:     {payload.tool}, on {count(len(payload.files), 'file')}")]
+    lines.append(f"Tool:     {payload.tool}, on {count(len(payload.files), 'file')}")
+    return [one_line(line) for line in lines]
 
 
 @contextmanager
 def _terminal() -> Iterator[tuple[TextIO, TextIO]]:
     """The controlling terminal, whatever the standard streams lead to, with what was typed ahead thrown away."""
-    names = ("CONIN$", "CONOUT$") if sys.platform == "win32" else ("/dev/tty", "/dev/tty")
+    keyboard_name = "CONIN$" if sys.platform == "win32" else "/dev/tty"
+    screen_name = "CONOUT$" if sys.platform == "win32" else "/dev/tty"
     with ExitStack() as stack:
         try:
-            keyboard = stack.enter_context(open(names[0], encoding="utf-8", errors="replace"))
-            screen = stack.enter_context(open(names[1], "w", encoding="utf-8", errors="backslashreplace"))
+            keyboard = stack.enter_context(open(keyboard_name, encoding="utf-8", errors="replace"))
+            screen = stack.enter_context(open(screen_name, "w", encoding="utf-8", errors="backslashreplace"))
         except OSError:
             message = "Only a person at a terminal can approve. Run this command yourself, in a terminal."
             raise BrainError(Code.PERMISSION_DENIED, message) from None

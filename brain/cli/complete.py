@@ -1,4 +1,4 @@
-"""What the shell offers for a folder's or a tool's name. A fault gives no offers: a message would garble the line."""
+"""Shell completion for the names of folders and tools. A fault gives no offers, as a message would garble the line."""
 
 import os
 import re
@@ -20,7 +20,8 @@ def folders(context: typer.Context, incomplete: str) -> list[str]:
     with suppress(BrainError, OSError):
         root = find_vault(Places.find(), context.params.get("vault")).vault
         names = sorted(entry.name for entry in os.scandir(root / above.lstrip("/")) if entry.is_dir())
-        return [_word(path) for name in names if name[0] != "." and _PLAIN.fullmatch(path := above + slash + name)]
+        paths = [above + slash + name for name in names if not name.startswith(".")]
+        return [_word(path) for path in paths if _PLAIN.fullmatch(path)]
     return []
 
 

@@ -1,4 +1,4 @@
-"""Find out why something does not work."""
+"""The command that finds out why something does not work."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -28,12 +28,13 @@ def doctor(
         checks.append(check)
         if not as_json:
             state = typer.style(f"{check.state:<9}", fg=_COLOURS[check.state], dim=check.state == "skipped")
-            typer.echo(f"{state}{typer.style(f'{check.name:<12}', bold=True)} {safe(check.detail)}")
+            name = typer.style(f"{check.name:<12}", bold=True)
+            typer.echo(f"{state}{name} {safe(check.detail)}")
             if check.fix:
                 typer.echo(f"{'Fix:':>21} {safe(check.fix)}")
-    faults = sum(check.state == "fault" for check in checks)
+    faults = [check for check in checks if check.state == "fault"]
     if as_json:
         print_json({"ok": not faults, "checks": list(map(asdict, checks))})
     else:
-        typer.echo(f"\nFound {count(faults, 'fault')}." if faults else "\nNo faults.")
-    raise typer.Exit(bool(faults))
+        typer.echo(f"\nFound {count(len(faults), 'fault')}." if faults else "\nNo faults.")
+    raise typer.Exit(1 if faults else 0)

@@ -48,10 +48,12 @@ def enrich(
 
 
 def _follow(session: "Session", operation: Json) -> Json:
+    """Show an operation's progress until it ends, and return its result. Ctrl-C cancels it."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-    console, operation_id = Console(stderr=True), operation["operation_id"]
+    console = Console(stderr=True)
+    operation_id = operation["operation_id"]
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     try:
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:

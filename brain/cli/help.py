@@ -1,4 +1,4 @@
-"""Plain help. Typer's tables cut long option names short, and its labels are Python's types."""
+"""Formats --help as plain text. Typer's own tables cut long option names short, and show Python's types."""
 
 from typing import Any
 
@@ -8,14 +8,16 @@ _VALUE_NAMES = {"limit": "N", "port": "PORT", "tags": "TAG"}
 
 
 class Commands(TyperGroup):
-    def __init__(self, **traits: Any) -> None:
-        super().__init__(**traits)
+    """A group of commands with plain help."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
         for command in self.commands.values():
             for parameter in command.params:
                 _label(parameter)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Under their headings, each with its whole first sentence."""
+        """List the commands under their headings, each with its whole first sentence."""
         sections: dict[str, list[tuple[str, str]]] = {}
         for name, command in self.commands.items():
             heading = getattr(command, "rich_help_panel", None) or "Commands"
@@ -26,6 +28,7 @@ class Commands(TyperGroup):
 
 
 def _label(parameter: Any) -> None:
+    """Name a parameter's value in the help by its choices or a word, and not by its type."""
     choices = "|".join(choice.value for choice in parameter.type_descriptor.choices or ())
     parameter.metavar = parameter.metavar or choices or _VALUE_NAMES.get(parameter.name, parameter.name.upper())
     if isinstance(parameter, TyperArgument):

@@ -47,11 +47,12 @@ def history(
         if not change_id and not diff:
             typer.echo("\n`brain history ID` shows a change's diffs, and `brain undo ID` takes it back.", err=True)
     else:
-        typer.echo(f"No changes{f' to {safe(path)}' if path else ''} in the last 30 days.")
+        where = f" to {safe(path)}" if path else ""
+        typer.echo(f"No changes{where} in the last 30 days.")
 
 
 def _in_vault(path: str, vault: Path) -> str:
-    """The file need not exist any more."""
+    """The path from the vault's root, if it lies in the vault. The file need not exist any more."""
     place = Path(os.path.normpath(vault / path))
     return "/".join(place.relative_to(vault).parts) if place.is_relative_to(vault) else path
 
@@ -68,7 +69,7 @@ def undo(
     if as_json:
         print_json(done)
     else:
-        more = " and others" * (len(done["restored"]) > 1)
+        more = " and others" if len(done["restored"]) > 1 else ""
         typer.echo(f"Undid the change to {safe(done['path'])}{more}. `brain undo {done['change_id']}` makes it again.")
         for path in done.get("broken", ()):
             remark(f"A link in {path} no longer leads where it did.")
@@ -76,14 +77,20 @@ def undo(
             remark(warning)
 
 
+def _why_not_undoable(change: Json) -> str:
+    if change["undone"]:
+        return "undone"
+    return "interrupted" if change["interrupted"] else "changed since"
+
+
 def _show(change: Json) -> None:
     targets = {target for _, target in change["moves"]}
     first, *others = [path for path in change["paths"] if path not in targets] or change["paths"]
     more = f" and {len(others):,} more" if others else ""
-    state = "undone" if change["undone"] else "interrupted" if change["interrupted"] else "changed since"
     when = change["at"][:16].replace("T", " ")
     what = f"{when}  {safe(change['caller'])}  {change['tool']}  {safe(first)}{more}"
-    typer.echo(f"{typer.style(change['id'], bold=True)}  {what}{'' if change['can_undo'] else f'  ({state})'}")
+    state = "" if change["can_undo"] else f"  ({_why_not_undoable(change)})"
+    typer.echo(f"{typer.style(change['id'], bold=True)}  {what}{state}")
     for file in change.get("files", ()):
         for line in file["diff"].split("\n"):
             typer.secho("\t".join(map(safe, line.split("\t"))), fg=_COLOURS.get(line[:1]))

@@ -1,4 +1,4 @@
-"""Look after a vault's index and its engine."""
+"""The commands that look after a vault's index and its engine."""
 
 import threading
 from concurrent.futures import Future
@@ -21,7 +21,7 @@ _SHOWN_PROBLEMS = 10
 
 
 def reindex_with_progress(session: "Session", *, full: bool = False, first_stage: bool = False) -> Json:
-    """Show a bar on a terminal. The engine does the work, so Ctrl-C only stops the waiting."""
+    """Reindex, with a progress bar on a terminal. The engine does the work, so Ctrl-C only stops the waiting."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -33,19 +33,22 @@ def reindex_with_progress(session: "Session", *, full: bool = False, first_stage
         except Exception as error:
             done.set_exception(error)
 
-    worker, console = threading.Thread(target=work, daemon=True), Console(stderr=True)
+    worker = threading.Thread(target=work, daemon=True)
+    console = Console(stderr=True)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
     rate = TextColumn("{task.fields[rate]}")
     try:
         worker.start()
         if console.is_terminal:
             with Progress(*columns, rate, TimeRemainingColumn(), console=console, transient=True) as bar:
-                stage, task = "Starting", bar.add_task("Starting", total=None, rate="")
+                stage = "Starting"
+                task = bar.add_task(stage, total=None, rate="")
                 while worker.is_alive():
                     now, finished, total = _stage(session.ask("progress"))
                     if now != stage:
                         bar.remove_task(task)
-                        stage, task = now, bar.add_task(now, total=total, completed=finished, rate="")
+                        stage = now
+                        task = bar.add_task(stage, total=total, completed=finished, rate="")
                     speed = bar.tasks[0].speed
                     bar.update(task, total=total, completed=finished, rate=f"{speed:,.0f}/s" if speed else "")
                     worker.join(0.25)
@@ -56,8 +59,10 @@ def reindex_with_progress(session: "Session", *, full: bool = False, first_stage
 
 
 def _stage(state: Json) -> tuple[str, int, int | None]:
+    """What the engine is doing, how much of that is done, and the total if it is known."""
     if state["files_pending"] or not state["synced"]:
-        return "Reading files", state["files"], state["files"] + state["files_pending"] or None
+        total = state["files"] + state["files_pending"]
+        return "Reading files", state["files"], total or None
     if state["activity"]:
         return safe(state["activity"][0].upper() + state["activity"][1:]), 0, None
     if state["stage"] == "openings":
@@ -66,6 +71,7 @@ def _stage(state: Json) -> tuple[str, int, int | None]:
 
 
 def _behind(state: Json) -> str:
+    """Say how much the index has still to do."""
     passages = count(state["chunks_pending"], "passage")
     if state["stage"] == "openings":
         return f"{count(state['openings_pending'], 'opening')} to embed, then {passages}"
@@ -91,14 +97,15 @@ def reindex(
     with owner_session(vault) as session:
         report = reindex_with_progress(session, full=full)
     if as_json:
-        return print_json(report)
+        print_json(report)
+        return
     changes = ", ".join(f"{report[name]:,} {name}" for name in ("added", "changed", "removed"))
     typer.echo(f"{count(report['notes'], 'note')}: {changes}; {count(report['chunks_embedded'], 'passage')} embedded.")
     if report["vectors_pulled"] or report["vectors_pushed"]:
         typer.echo(f"Shared vectors: {report['vectors_pulled']:,} pulled, {report['vectors_pushed']:,} pushed.")
     if report["sharing_error"]:
         remark(f"The place for shared vectors failed, and is tried again later. {report['sharing_error']}")
-    return show_problems(report["problems"])
+    show_problems(report["problems"])
 
 
 @app.command(rich_help_panel=CARE)
@@ -108,16 +115,20 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
         session.ask("ready", seconds=6)
         state = session.ask("status")
     if as_json:
-        return print_json(state)
+        print_json(state)
+        return
     files = f"{count(state['notes'], 'note')}, {count(state['attachments'], 'attachment')}"
     running = state["model_error"] or state["activity"] or state["runtime"] or "words only"
     sent = f"is sent to {state['destination']}" if state["destination"] else "stays on this machine"
+    if state["withheld"]:
+        sent += f", except {count(state['withheld'], 'file')} that agents may not read"
+    if state["fallback_reason"]:
+        running += f"; {state['fallback_reason']}"
     rows = {
         "Vault": state["vault"],
         "Index": f"{files}, {count(state['chunks'], 'passage')}; {state['index_error'] or _behind(state)}",
-        "Model": f"{state['model']} ({'; '.join(filter(None, [running, state['fallback_reason']]))})",
-        "Text": sent
-        + (f", except {count(state['withheld'], 'file')} that agents may not read" * bool(state["withheld"])),
+        "Model": f"{state['model']} ({running})",
+        "Text": sent,
         "Engine": f"process {state['pid']}, {state['watcher']}",
     }
     for table in state["not_served_by"]:
@@ -130,7 +141,7 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
         typer.secho(f"! {safe(notice)}", fg="yellow")
     if state["problems"]:
         typer.secho("Problems", bold=True)
-    return show_problems(state["problems"])
+    show_problems(state["problems"])
 
 
 @app.command(rich_help_panel=CARE)
@@ -152,5 +163,6 @@ def stop(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     for root in roots:
         stopped |= Link(root, places).stop()
     if as_json:
-        return print_json({"stopped": stopped})
-    return typer.echo("The engine has stopped." if stopped else "No engine was running.")
+        print_json({"stopped": stopped})
+    else:
+        typer.echo("The engine has stopped." if stopped else "No engine was running.")

@@ -20,6 +20,7 @@ from brain.cli.search import Exclude, Scope, Since, Tags, Until, every_page
 _TESTS = {"=": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "~": "contains"}
 _WHERE = re.compile(r"(.+?)\s*(!=|>=|<=|[=<>~])\s*(.*)", re.DOTALL)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,15}")
 _FORMULA = re.compile(r"[\s\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]*[=+\-@＝＋－＠]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
@@ -67,49 +68,72 @@ def list_notes(
     with owner_session(vault) as session:
         envelope = every_page(session, "list_notes", arguments, "counts" if count_by else "notes", limit, 500)
     if as_json:
-        return print_json(envelope)
+        print_json(envelope)
+        return
     data = unwrap(envelope)
-    header, rows = ([count_by, "notes"], list(map(list, data["counts"].items()))) if count_by else _table(data, names)
-    (_print_csv if as_csv else _print_table)([[*header], *rows])
+    rows = _counts(data, count_by) if count_by else _table(data, names)
+    if as_csv:
+        _print_csv(rows)
+    else:
+        _print_table(rows)
     notices = [envelope["coverage"].get("reason"), *envelope.get("warnings", [])]
     notices += [f"{each['expression']}: {each['reason']}, as in {each['path']}" for each in data.get("failures", ())]
     notices += [f"{name}: {_text(value)}" for name, value in data.get("summaries", {}).items()]
-    notices += [f"Notes without it: {data['without']}"] if data.get("without") else []
-    notices += ["There are more rows; leave out --limit to see all."] if envelope["page"]["has_more"] else []
+    if data.get("without"):
+        notices.append(f"Notes without it: {data['without']}")
+    if envelope["page"]["has_more"]:
+        notices.append("There are more rows; leave out --limit to see all.")
     for notice in filter(None, notices):
         remark(notice)
-    return None
 
 
 def _properties(tests: list[str]) -> Json:
+    """Turn the tests of --where into the `properties` filter."""
     properties: Json = {}
     for test in tests:
         found = _WHERE.fullmatch(test.strip())
-        name, kind, value = (found[1], _TESTS[found[2]], found[3]) if found else (test.strip(), "exists", "true")
+        if found:
+            name, sign, value = found.groups()
+            kind = _TESTS[sign]
+        else:
+            name = test.strip()
+            kind = "exists"
+            value = "true"
         own = properties.setdefault(name, {})
         if kind in ("eq", "ne", "contains"):
-            own.setdefault(kind, []).append(int(value) if re.fullmatch(r"0|-?[1-9][0-9]{0,15}", value) else value)
+            own.setdefault(kind, []).append(int(value) if _INTEGER.fullmatch(value) else value)
         else:
             own[kind] = value
     return properties
 
 
-def _table(data: Json, fields: list[str]) -> tuple[list[str], Rows]:
+def _counts(data: Json, count_by: str) -> Rows:
+    """A header, and a row for each value with its number of notes."""
+    return [[count_by, "notes"], *([value, notes] for value, notes in data["counts"].items())]
+
+
+def _table(data: Json, fields: list[str]) -> Rows:
+    """A header, and a row for each note: some of its own facts, then its properties."""
     notes = data["notes"]
-    own = (
-        ["group"] * any("group" in note for note in notes)
-        + ["path"]
-        + ["title", "date"] * (not fields and "view" not in data)
-    )
+    own = ["path"]
+    if any("group" in note for note in notes):
+        own.insert(0, "group")
+    if not fields and "view" not in data:
+        own += ["title", "date"]
     names = fields or list(dict.fromkeys(name for note in notes for name in note.get("properties", ())))
-    rows = [[*(note[key] for key in own), *(note["properties"].get(name) for name in names)] for note in notes]
-    return [*own, *(data.get("labels", {}).get(name, name) for name in names)], rows
+    labels = data.get("labels", {})
+    rows: Rows = [[*own, *(labels.get(name, name) for name in names)]]
+    for note in notes:
+        rows.append([*(note[key] for key in own), *(note["properties"].get(name) for name in names)])
+    return rows
 
 
 def _text(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_text, value))
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _print_csv(rows: Rows) -> None:
@@ -145,16 +169,17 @@ def _csv_cell(value: object, *, on_terminal: bool) -> str:
 def _print_table(rows: Rows) -> None:
     from rich.cells import cell_len
 
-    whole = rows[0].index("path") if "path" in rows[0] else 0
-    texts = [[safe(" ".join(_text(value).split())) for value in row] for row in rows]
-    texts = [
-        [
-            text if n == whole or len(text) <= _CELL_CHARS else text[: _CELL_CHARS - 1] + "…"
-            for n, text in enumerate(row)
-        ]
-        for row in texts
-    ]
+    path_column = rows[0].index("path") if "path" in rows[0] else 0
+
+    def cell(value: object, column: int) -> str:
+        """The value on one line, cut short unless it is a path, which people copy."""
+        text = safe(" ".join(_text(value).split()))
+        if column == path_column or len(text) <= _CELL_CHARS:
+            return text
+        return text[: _CELL_CHARS - 1] + "…"
+
+    texts = [[cell(value, column) for column, value in enumerate(row)] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
     for number, row in enumerate(texts):
         line = "  ".join(text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True))
-        typer.secho(line.rstrip(), bold=not number)
+        typer.secho(line.rstrip(), bold=number == 0)

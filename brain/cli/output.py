@@ -1,4 +1,4 @@
-"""Printing. Whatever came from a note, a path or a client goes through `safe`."""
+"""Prints for the commands. Whatever came from a note, a path or a client goes through `safe`."""
 
 from __future__ import annotations
 
@@ -12,16 +12,17 @@ from brain.base.quoting import one_line
 
 
 def safe(text: object) -> str:
-    """One line in which nothing can steer the terminal."""
+    """The text as one line, in which nothing can steer the terminal."""
     return one_line(str(text).replace("\u00a0", " ").replace("\u200d", ""))
 
 
 def print_json(value: object) -> None:
-    """In ASCII, which every terminal and pipe carries unharmed."""
+    """Print JSON in ASCII, which every terminal and pipe carries unharmed."""
     print(json.dumps(value, separators=(",", ":")))
 
 
 def remark(text: str) -> None:
+    """Print a line on standard error."""
     typer.echo(f"brain: {safe(text)}", err=True)
 
 
@@ -29,9 +30,12 @@ def complain(error: BrainError, *, as_json: bool) -> None:
     if as_json:
         print_json(failure(error))
     remark(error.message)
-    for named in (error.details.get("candidates") or error.details.get("paths", []))[:10]:
-        typer.echo(f"  {safe(named)}", err=True)
+    names = error.details.get("candidates") or error.details.get("paths", [])
+    for name in names[:10]:
+        typer.echo(f"  {safe(name)}", err=True)
 
 
 def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
+    """The number with its noun, such as "1 note" or "1,200 notes"."""
+    noun = thing if number == 1 else f"{thing}s"
+    return f"{number:,} {noun}"

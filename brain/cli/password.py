@@ -26,7 +26,8 @@ def password(
     if remove:
         chosen = None
     elif stdin:
-        chosen = decode(sys.stdin.buffer.read(_STDIN_BYTES))[0].partition("\n")[0].removesuffix("\r")
+        text, _ = decode(sys.stdin.buffer.read(_STDIN_BYTES))
+        chosen = text.partition("\n")[0].removesuffix("\r")
     elif sys.stdin.isatty():
         chosen = typer.prompt("New password", hide_input=True, confirmation_prompt="Repeat it")
     else:

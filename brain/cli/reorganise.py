@@ -26,7 +26,8 @@ def move(
     """Move or rename a file or folder, and rewrite its links."""
     with owner_session(vault) as session:
         done = session.ask("move_note", path=path, to=to, dry_run=dry_run)
-    _show(done, f"{safe(done['from'])} to {safe(done['path'])}", ("Moved", "Would move"), as_json=as_json)
+    verb = "Would move" if dry_run else "Moved"
+    _show(done, f"{verb} {safe(done['from'])} to {safe(done['path'])}", as_json=as_json)
 
 
 @tag.command()
@@ -41,10 +42,11 @@ def rename(
     """Rename a tag and those nested under it, in properties and text."""
     with owner_session(vault) as session:
         done = session.ask("rename_tag", tag=old, to=to, scope=scope or [], dry_run=dry_run)
-    _show(done, f"#{safe(done['tag'])} to #{safe(done['to'])}", ("Renamed", "Would rename"), as_json=as_json)
+    verb = "Would rename" if dry_run else "Renamed"
+    _show(done, f"{verb} #{safe(done['tag'])} to #{safe(done['to'])}", as_json=as_json)
 
 
-def _show(done: Json, what: str, verbs: tuple[str, str], *, as_json: bool) -> None:
+def _show(done: Json, what: str, *, as_json: bool) -> None:
     done.setdefault("warnings", [])
     if as_json:
         print_json(done)
@@ -54,7 +56,7 @@ def _show(done: Json, what: str, verbs: tuple[str, str], *, as_json: bool) -> No
         typer.echo(f"{file['action']:<7}  {safe(file['path'])}{to}")
     for path in done["skipped"]:
         typer.echo(f"skipped  {safe(path)}")
-    summary = f"{verbs['dry_run' in done]} {what}, with edits to {count(len(done['updated']), 'file')}."
+    summary = f"{what}, with edits to {count(len(done['updated']), 'file')}."
     undo = f" `brain undo {done['change_id']}` takes it back." if "change_id" in done else ""
     typer.echo("Nothing was changed." if done.get("changed") is False else summary + undo)
     for warning in done["warnings"]:

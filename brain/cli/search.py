@@ -61,7 +61,11 @@ def search(
     """Search your notes by words and meaning."""
     text = " ".join(query)
     filters = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until, "limit": limit}
-    modes = {mode, *[Ranking.EXACT] * exact, *[Ranking.REGEX] * regex} - {Ranking.HYBRID}
+    modes = {mode} - {Ranking.HYBRID}
+    if exact:
+        modes.add(Ranking.EXACT)
+    if regex:
+        modes.add(Ranking.REGEX)
     if len(modes) > 1:
         raise typer.BadParameter("Give only one of --mode, --exact and --regex.")
     mode = next(iter(modes), mode)
@@ -69,10 +73,11 @@ def search(
     arguments["case_sensitive"] = case_sensitive
     with owner_session(vault) as session:
         if mode in (Ranking.EXACT, Ranking.REGEX):
-            return _show_lines(every_page(session, "search_notes", arguments, "results", limit, 50), as_json)
+            _show_lines(every_page(session, "search_notes", arguments, "results", limit, 50), as_json)
+            return
         if mode != Ranking.KEYWORD:
             session.ask("ready")
-        return _show(session.call("search_notes", arguments), text, as_json)
+        _show(session.call("search_notes", arguments), text, as_json)
 
 
 @app.command(rich_help_panel=USE)
@@ -92,19 +97,21 @@ def similar(
     filters = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until, "limit": limit}
     with owner_session(vault) as session:
         session.ask("ready")
-        envelope, words = session.call("similar_notes", {"path": text, **filters}), ""
+        envelope = session.call("similar_notes", {"path": text, **filters})
+        highlighted = ""
         no_note = envelope.get("error", {}).get("code") in (
             Code.NOT_FOUND,
             Code.INVALID_REQUEST,
             Code.PERMISSION_DENIED,
         )
         if no_note and not text.lower().endswith((".md", "]]")):
-            envelope, words = session.call("similar_notes", {"query": text, **filters}), text
-        _show(envelope, words, as_json)
+            envelope = session.call("similar_notes", {"query": text, **filters})
+            highlighted = text
+        _show(envelope, highlighted, as_json)
 
 
 def every_page(session: Session, tool: str, arguments: Json, rows: str, limit: int | None, page_size: int) -> Json:
-    """One envelope, with the `rows` of every page up to `limit`."""
+    """Call a tool page by page, and return one envelope with the `rows` of all, up to `limit`."""
     envelope = session.call(tool, arguments | {"limit": min(limit or page_size, page_size)})
     data = unwrap(envelope)
     while (cursor := envelope["page"].get("next_cursor")) and len(data[rows]) != limit:
@@ -121,7 +128,8 @@ def every_page(session: Session, tool: str, arguments: Json, rows: str, limit: i
 
 def _show_lines(envelope: Json, as_json: bool) -> None:
     if as_json:
-        return print_json(envelope)
+        print_json(envelope)
+        return
     data = unwrap(envelope)
     for hit in data["results"]:
         path = typer.style(safe(hit["path"]), fg="cyan")
@@ -132,16 +140,17 @@ def _show_lines(envelope: Json, as_json: bool) -> None:
     notices = [f"The text of {path} matches too." for path in data.get("attachments", ())]
     if len(data["results"]) < data["total"]:
         notices.append(f"That is {len(data['results'])} of {count(data['total'], 'note')}.")
-    notices += [] if data["total"] else ["No note matches."]
+    if not data["total"]:
+        notices.append("No note matches.")
     for notice in filter(None, [*notices, envelope["coverage"].get("reason"), *envelope.get("warnings", [])]):
         remark(notice)
-    return None
 
 
 def _show(envelope: Json, query: str, as_json: bool) -> None:
     data = unwrap(envelope)
     if as_json:
-        return print_json(envelope)
+        print_json(envelope)
+        return
     corrected = data.get("corrected", {})
     if corrected:
         typer.secho(f"Also searched for: {safe(', '.join(corrected.values()))}\n", dim=True)
@@ -149,13 +158,12 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
     width = min(shutil.get_terminal_size().columns, 110) - 4
     for number, hit in enumerate(data["results"], 1):
         place = f"page {hit['page']}" if "page" in hit else f"line {hit['line_start']}"
-        why = {"both": "words and meaning"}.get(hit["matched"], hit["matched"])
-        facts = [
-            place,
-            *([hit["date"]] if "date" in hit else []),
-            why,
-            *([f"similarity {hit['similarity']:.2f}"] if hit["similarity"] is not None else []),
-        ]
+        facts = [place]
+        if "date" in hit:
+            facts.append(hit["date"])
+        facts.append("words and meaning" if hit["matched"] == "both" else hit["matched"])
+        if hit["similarity"] is not None:
+            facts.append(f"similarity {hit['similarity']:.2f}")
         section = f" › {hit['heading']}" if hit["heading"] not in ("", hit["title"]) else ""
         typer.echo(f"{number:>2}. {typer.style(safe(hit['title']), bold=True)}{safe(section)}")
         typer.echo(f"    {typer.style(safe(hit['path']), fg='cyan')}  {typer.style(' · '.join(facts), dim=True)}")
@@ -166,7 +174,6 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
         typer.echo("No note matches. Try other words, or fewer filters.")
     for notice in filter(None, [envelope["coverage"].get("reason"), *envelope.get("warnings", [])]):
         remark(notice)
-    return None
 
 
 def _highlighted(line: str, query: str) -> str:

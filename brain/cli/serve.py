@@ -55,12 +55,20 @@ def serve(
         raise typer.BadParameter("give --public-url or --mcp-disabled, but not both.")
     if is_open and mcp_disabled:
         raise typer.BadParameter("give --open or --mcp-disabled, but not both.")
-    mcp = Mcp.DISABLED if mcp_disabled else Mcp.OPEN if is_open else Mcp.TOKEN
+    if mcp_disabled:
+        mcp = Mcp.DISABLED
+    elif is_open:
+        mcp = Mcp.OPEN
+    else:
+        mcp = Mcp.TOKEN
     public = None if public_url is None else PublicUrl.parse(public_url)
     session, *others = agent_sessions(vault or [], mode, pack, tools, check=False)
     if others:
         raise typer.BadParameter("HTTP serves one vault. Start a server for each, with a --port of its own.")
-    hosts = Hosts.for_binding(host, [*(allow_host or []), *([public.host] if public else [])])
+    further_names = list(allow_host or ())
+    if public:
+        further_names.append(public.host)
+    hosts = Hosts.for_binding(host, further_names)
     if is_open and (public or hosts.exposed):
         message = "--open is for this machine alone. Leave it out, or leave out --host, --allow-host and --public-url."
         raise BrainError(Code.PERMISSION_DENIED, message)
@@ -73,7 +81,8 @@ def serve(
         raise BrainError(Code.PERMISSION_DENIED, message)
     try:
         allowed = check_access(session.places, session.vault, session.grant).mode
-        agents = f"{allowed} mode, {'open to every program on this machine' if is_open else 'with a token'}"
+        who = "open to every program on this machine" if is_open else "with a token"
+        agents = f"{allowed} mode, {who}"
         if mode and allowed != mode:
             remark(f"--mode {mode} is more than the access file allows, so the mode is {allowed}. See `brain access`.")
     except BrainError as refusal:
@@ -103,6 +112,7 @@ def serve(
 
 
 def _show_token(session: "Session", tokens: Tokens, url: str) -> None:
+    """Print the vault's first token or, if it has none, how to make one."""
     from brain.web.first_token import client_entry, make_first_token
 
     try:

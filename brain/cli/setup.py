@@ -1,4 +1,4 @@
-"""From installed to connected."""
+"""The command that turns access on, indexes a vault and connects its clients."""
 
 import os
 from dataclasses import asdict, replace
@@ -22,8 +22,20 @@ if TYPE_CHECKING:
     from brain.client.session import Session
 
 _REPORTED = (
-    *("notes", "pending", "model", "model_error", "index_error", "destination", "problems", "notices", "git_ignored"),
-    *("shared_at", "sharing_error", "stage", "openings_pending", "chunks_pending"),
+    "notes",
+    "pending",
+    "model",
+    "model_error",
+    "index_error",
+    "destination",
+    "problems",
+    "notices",
+    "git_ignored",
+    "shared_at",
+    "sharing_error",
+    "stage",
+    "openings_pending",
+    "chunks_pending",
 )
 
 
@@ -51,7 +63,8 @@ def setup(
     """Turn agent access on, index the vault, and connect a client."""
     from brain.base.settings import chosen_model, read_settings
 
-    places, root = Places.find(), _folder(vault)
+    places = Places.find()
+    root = _folder(vault)
     read_settings(places).model_settings(chosen_model())  # A bad setting is refused before anything has changed.
     follow_move(places, root)
     before = read_access(places)
@@ -85,7 +98,8 @@ def setup(
     else:
         _show_index(report)
         _show_connecting(report, several=len(access.vaults) > 1)
-    raise typer.Exit(bool(report["index_error"]) or any("error" in done for done in report["clients"]))
+    failed = report["index_error"] or any("error" in done for done in report["clients"])
+    raise typer.Exit(1 if failed else 0)
 
 
 def _folder(vault: str) -> Path:
@@ -94,7 +108,7 @@ def _folder(vault: str) -> Path:
         fault = "is not a folder" if os.path.exists(root) else "does not exist"
         name = root if vault.strip() else "An empty name"
         raise BrainError(Code.NOT_FOUND, f"{name} {fault}. Give the folder that holds your notes.")
-    os.scandir(root).close()
+    os.scandir(root).close()  # Raises if the folder cannot be listed.
     return root
 
 
@@ -111,14 +125,14 @@ def _register(client: Client, root: Path, access: Access, *, every: bool, mode: 
         "file": str(done.file),
         "name": done.name,
         "changed": done.changed,
-        "backup": done.backup and str(done.backup),
-        "mode": real_mode and real_mode.value,
+        "backup": str(done.backup) if done.backup else None,
+        "mode": real_mode.value if real_mode else None,
         "notices": _what_entries_keep(client, root, access, mode),
     }
 
 
 def _what_entries_keep(client: Client, root: Path, access: Access, mode: Mode | None) -> list[str]:
-    """Where the client's entries differ from what this command, or the vault's mode, would lead one to expect."""
+    """A notice wherever the client's entries differ from what this command would lead one to expect."""
     from brain.setup.entries import variables_of
     from brain.setup.launch import launch
     from brain.setup.register import entries_for
@@ -149,7 +163,7 @@ def _other_clients(named: list[Client], root: Path, before: Access, after: Acces
 
 
 def _index(session: "Session", *, wait: bool) -> Json:
-    """Neither a model that cannot be had nor Ctrl-C keeps the user from connecting."""
+    """Index the vault, and return its state. Neither a missing model nor Ctrl-C keeps the user from connecting."""
     try:
         if wait:
             reindex_with_progress(session, first_stage=True)
@@ -222,23 +236,20 @@ def _show_connecting(report: Json, *, several: bool) -> None:
         lead = "One server can search them all, with one set of tools. Each vault keeps its own rules:"
         _block("You have several vaults", lead, report["all_vaults"])
     named = ["--vault", report["vault"]] if several else []
-    _block(
-        "Next",
-        "",
-        "\n".join(
-            f"{command_line(['brain', *words])}  # {purpose}"
-            for words, purpose in (
-                (["search", "any question", *named], "try it yourself"),
-                (["perms", "FOLDER", "--read", "deny", *named], "hide a folder from agents"),
-                (["skills", "install"], "teach agents to cite, review and edit"),
-                (["doctor", *named], "if something does not work"),
-            )
-        ),
-    )
+    next_steps = [
+        (["search", "any question", *named], "try it yourself"),
+        (["perms", "FOLDER", "--read", "deny", *named], "hide a folder from agents"),
+        (["skills", "install"], "teach agents to cite, review and edit"),
+        (["doctor", *named], "if something does not work"),
+    ]
+    lines = [f"{command_line(['brain', *words])}  # {purpose}" for words, purpose in next_steps]
+    _block("Next", "", "\n".join(lines))
 
 
 def _block(title: str, lead: str, text: str) -> None:
-    """Never wrapped or boxed, so that it can be copied."""
-    typer.echo(f"\n{typer.style(title, bold=True)}" + (f"\n{safe(lead)}" if lead else ""))
+    """Print a text under its title. It is never wrapped or boxed, so that it can be copied."""
+    typer.echo(f"\n{typer.style(title, bold=True)}")
+    if lead:
+        typer.echo(safe(lead))
     for line in text.split("\n"):
         typer.secho(f"  {safe(line)}".rstrip(), fg="cyan")

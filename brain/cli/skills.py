@@ -1,4 +1,4 @@
-"""The agent skills that ship in the package."""
+"""The command that installs the agent skills that ship in the package."""
 
 from typing import Annotated
 
@@ -33,12 +33,12 @@ def install(
                 "name": skill.name,
                 "file": str(skill.file),
                 "state": skill.state,
-                "backup": skill.backup and str(skill.backup),
+                "backup": str(skill.backup) if skill.backup else None,
             }
             for skill in done
         ]
-        return print_json({"skills": rows})
+        print_json({"skills": rows})
+        return
     for skill in done:
         kept = f" (the old text is in {skill.backup.name})" if skill.backup else ""
         typer.echo(f"{skill.state:<10} {safe(skill.file)}{kept}")
-    return None

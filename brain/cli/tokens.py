@@ -1,4 +1,4 @@
-"""Lasting tokens for MCP over HTTP."""
+"""The commands that make, list and revoke lasting tokens for MCP over HTTP."""
 
 import re
 import time
@@ -44,7 +44,8 @@ def create(
     as_json: JsonOption = False,
 ) -> None:
     """Make a token for this vault, and print it once."""
-    places, until = Places.find(), _expiry(expires)
+    places = Places.find()
+    until = _expiry(expires)
     roots = _vaults(places, vault or [], every=every)
     access = read_access(places)
     contexts = tuple(dict.fromkeys(_context(roots, typed) for typed in context)) if context else None
@@ -54,16 +55,18 @@ def create(
         rights = Token(name.strip(), mode or present.mode, contexts or present.contexts, str(root), until)
         wanted.append(rights)
         got = present.within(rights.ceiling)
-        if access.entry(root) and (got.mode != rights.mode or len(got.contexts or ()) < len(contexts or ())):
+        is_narrowed = got.mode != rights.mode or len(got.contexts or ()) < len(contexts or ())
+        if access.entry(root) and is_narrowed:
             remark(f"A token only narrows the access file, so for now, in {root}, it may {describe(got)}.")
     tokens = Tokens(places.config)
     secret = tokens.create(*wanted)
     summary = next(summary for summary in tokens.summaries() if summary["name"] == name.strip())
     if as_json:
-        return print_json({"token": secret} | summary)
+        print_json({"token": secret} | summary)
+        return
     typer.echo(secret)
     typer.echo(safe(f"{name.strip()}: {_about(summary)}."), err=True)
-    return typer.echo("It is shown only now. Send it as `Authorization: Bearer TOKEN`.", err=True)
+    typer.echo("It is shown only now. Send it as `Authorization: Bearer TOKEN`.", err=True)
 
 
 @token.command("list")
@@ -71,21 +74,24 @@ def list_tokens(as_json: JsonOption = False) -> None:
     """Show the tokens and the OAuth grants."""
     summaries = Tokens(Places.find().config).summaries()
     if as_json:
-        return print_json({"tokens": summaries})
+        print_json({"tokens": summaries})
+        return
     width = max((len(summary["name"]) for summary in summaries), default=0)
     for summary in summaries:
         name = typer.style(safe(summary["name"]).ljust(width), bold=True)
         typer.echo(f"{name}  {summary['kind']}  {summary['created'][:10]}  {safe(_about(summary))}")
     if not summaries:
         typer.echo("There is no token. Make one with `brain token create NAME`.")
-    return None
 
 
 @token.command()
 def revoke(name: Annotated[str, typer.Argument(help="As the list shows it.")], as_json: JsonOption = False) -> None:
     """End a token or an OAuth grant, and its open streams."""
     revoked = Tokens(Places.find().config).revoke(name.strip())
-    return print_json({"revoked": revoked.name}) if as_json else typer.echo(safe(f"{revoked.name} is revoked."))
+    if as_json:
+        print_json({"revoked": revoked.name})
+    else:
+        typer.echo(safe(f"{revoked.name} is revoked."))
 
 
 def _vaults(places: Places, typed: list[str], *, every: bool) -> list[Path]:
@@ -100,16 +106,19 @@ def _vaults(places: Places, typed: list[str], *, every: bool) -> list[Path]:
 
 
 def _expiry(span: str) -> float | None:
-    if (span := span.strip().lower()) == "never":
+    """The time at which a span that starts now ends, or None for "never"."""
+    span = span.strip().lower()
+    if span == "never":
         return None
-    found = re.fullmatch(r"([1-9][0-9]{0,8}) ?([smhdwy])", span)
-    if not found or (seconds := int(found[1]) * _SECONDS[found[2]]) > 100 * _SECONDS["y"]:
-        raise typer.BadParameter("--expires takes a span such as 30m, 12h, 90d or 1y, of at most 100y; or never.")
-    return time.time() + seconds
+    if found := re.fullmatch(r"([1-9][0-9]{0,8}) ?([smhdwy])", span):
+        seconds = int(found[1]) * _SECONDS[found[2]]
+        if seconds <= 100 * _SECONDS["y"]:
+            return time.time() + seconds
+    raise typer.BadParameter("--expires takes a span such as 30m, 12h, 90d or 1y, of at most 100y; or never.")
 
 
 def _context(vaults: list[Path], typed: str) -> str:
-    """As the first vault that has this folder spells it."""
+    """A context's name, as the first vault that has this folder spells it."""
     for vault in vaults[:-1]:
         with suppress(BrainError, OSError):
             return find_context(vault, typed)
@@ -122,5 +131,7 @@ def _about(summary: Json) -> str:
         contexts = None if rights["contexts"] is None else tuple(rights["contexts"])
         may = describe(Allowance(Mode(rights["mode"]), contexts))
         parts.append(f"opens {rights['vault'] or 'no vault yet'}, and may at most {may}")
-    parts += [f"{'expired' if summary['expired'] else 'expires'} {summary['expires']}"] if summary["expires"] else []
+    if summary["expires"]:
+        verb = "expired" if summary["expired"] else "expires"
+        parts.append(f"{verb} {summary['expires']}")
     return "; ".join(parts)

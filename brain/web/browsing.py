@@ -96,7 +96,7 @@ def _finished(asked: Viewpoint, query: str) -> tuple[str, bool]:
         return "", False
     found = asked.ask("finish_word", prefix=last[0])
     if not found["word"]:
-        return found["word"], found["sure"]
+        return "", False
     return query[: -len(last[0])] + found["word"], found["sure"]
 
 
