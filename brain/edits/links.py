@@ -9,16 +9,17 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import quote, unquote
 
 import yaml
 
 from brain.base.errors import BrainError, Code
 from brain.edits.text import Edit, splice
-from brain.edits.yaml_text import outline
+from brain.edits.yaml_text import Node, outline
 from indexer.apps.known import BOOKMARKS
 from indexer.attachments.kinds import kind_of
-from indexer.notes.canvas import canvas_links, json_objects, json_string
+from indexer.notes.canvas import canvas_links, card_link, json_objects
 from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import Frontmatter
 from indexer.notes.lines import Span, with_newlines
@@ -29,6 +30,8 @@ from indexer.notes.parse import Note, parse
 HTML_ADDRESS = re.compile(r"""(?i)\s(?:src|href)=(["'])(?![a-z][a-z0-9+.-]*:|//)([^"'#?<>\n]*+)(?:#([^"'<>\n]*+))?""")
 _UNSAFE_IN_ADDRESS = re.compile(r"""[%#?:;<>"\\|]""")
 _UNSAFE_IF_BARE = re.compile(r"[\s()]")
+_APOSTROPHE = re.compile("'")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _REFERENCE = re.compile(r"(?<!\[)\[([^\[\]\n]++)\](?![:(\[])")
 _BARE_PART = re.compile(r"#((?:[^\s()\\]|\\.|\([^\s()]*\))*)")
 _ENCLOSED_PART = re.compile(r"#([^>]*)")
@@ -42,21 +45,21 @@ class Unlinkable(BrainError):
         super().__init__(Code.INVALID_REQUEST, message, path=path)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Linker:
-    """A file with its links, those to its own headings and the addresses in its HTML included."""
+    """A file with all its links, in order: also those to its own headings, the implied ones and those in its HTML."""
 
     path: str
     text: str
     dialect: Dialect
     links: list[Link]
     frontmatter: Frontmatter | None
-    """None in a file of JSON."""
+    """This is None in a file of JSON."""
 
     @classmethod
     def read(cls, path: str, text: str, dialect: Dialect) -> Linker:
         if path == BOOKMARKS:
-            return cls(path, text, dialect, list(_bookmarks(text)), None)
+            return cls(path, text, dialect, _bookmarks(text), None)
         if kind_of(path) == "canvas":
             return cls(path, text, dialect, canvas_links(text), None)
         note = parse(path, text, dialect)
@@ -64,7 +67,7 @@ class Linker:
         return cls(path, text, dialect, sorted(links, key=lambda link: link.target_span), note.frontmatter)
 
     def changed(self, edits: list[Edit], expected: list[tuple[str, str]]) -> str:
-        """The edited text, if its links then have those targets and parts."""
+        """Return the edited text. Raise `Unlinkable` unless its links then have the `expected` targets and parts."""
         if not edits:
             return self.text
         text = splice(self.text, [*edits, *self._labels(edits)])
@@ -80,17 +83,29 @@ class Linker:
             return
         edits = sorted(edits)
         referred = {fold(label) for label in _REFERENCE.findall(self.text)}
-        for link in (link for link in self.links if link.style == "wiki"):
-            start, end = link.span[0] + link.embed + 2, link.span[1] - 2
-            own = edits[slice(*(bisect_left(edits, offset, key=lambda edit: edit[0][0]) for offset in (start, end)))]
-            if own and (label := fold(self.text[start:end])) not in referred and (found := defined.pop(label, None)):
-                name = splice(
-                    self.text[start:end], (((first - start, last - start), new) for (first, last), new in own)
-                )
-                at = self.text.index("[", found.span[0]) + 1
-                yield (at, at + len(found.label)), name
+        for link in self.links:
+            if link.style != "wiki":
+                continue
+            start = self.text.index("[[", link.span[0]) + len("[[")
+            end = link.span[1] - len("]]")
+            first, last = (bisect_left(edits, offset, key=lambda edit: edit[0][0]) for offset in (start, end))
+            label = fold(self.text[start:end])
+            if first < last and label in defined and label not in referred:
+                definition = defined.pop(label)
+                label_start = self.text.index("[", definition.span[0]) + 1
+                yield (label_start, label_start + len(definition.label)), self.excerpt((start, end), edits[first:last])
+
+    def excerpt(self, span: Span, edits: list[Edit]) -> str:
+        """Return a piece of the text after some edits within it."""
+        start, end = span
+        return splice(self.text[start:end], (((first - start, last - start), new) for (first, last), new in edits))
+
+    def address_span(self, link: Link) -> Span:
+        """Return where a note spells a link's target, together with its heading or block."""
+        return (link.target_span[0], self._part_span(link)[1]) if link.part else link.target_span
 
     def with_target(self, link: Link, target: str) -> Edit:
+        """Return the edit that gives a link another target."""
         if link.style == "tag":
             return link.span, self.dialect.tag_of_page(target)
         if link.style == "stated tag":
@@ -98,14 +113,15 @@ class Linker:
         return link.target_span, self._written(link, target, link.target_span, link.target)
 
     def with_part(self, link: Link, part: str) -> Edit:
+        """Return the edit that gives a link another heading or block."""
         span = self._part_span(link)
         return span, "#".join(self._written(link, step, span, link.part) for step in part.split("#"))
 
     def _part_span(self, link: Link) -> Span:
         start, end = link.target_span
         if link.style == "card":
-            first, last = next(own for own in json_objects(self.text) if link.target_span in own.values())["subpath"]
-            return first + self.text.startswith("#", first), last
+            first, last = self._subpaths[link.target_span]
+            return (first + 1, last) if self.text.startswith("#", first) else (first, last)
         if link.style == "wiki":
             pattern = self.dialect.wikilink_part
         else:
@@ -114,48 +130,59 @@ class Linker:
             raise Unlinkable(self.path)
         return found.span(1)
 
+    @cached_property
+    def _subpaths(self) -> dict[Span, Span]:
+        """In JSON, this maps the span of each card's path to that of its heading or block."""
+        cards = (values for values in json_objects(self.text) if "subpath" in values)
+        return {span: card["subpath"] for card in cards for span in card.values()}
+
     def _written(self, link: Link, value: str, span: Span, old: str) -> str:
-        """The characters that spell `value` at a place in the link."""
+        """Return the characters that spell `value` at a span of the link, where `old` is spelled now."""
         in_properties = bool(self.frontmatter and span[0] < self.frontmatter.body_start)
         if link.style == "wiki" and in_properties:
-            value = value.replace("'", "''") if "'" in value and self._quoting(span[0]) == "'" else value
+            if "'" in value and self._quote_at(span[0]) == "'":
+                value = value.replace("'", "''")
         elif link.style in ("markdown", "definition"):
             opening = self.text[link.target_span[0] - 1]
-            unsafe = [_UNSAFE_IN_ADDRESS] if opening == "<" else [_UNSAFE_IN_ADDRESS, _UNSAFE_IF_BARE]
+            unsafe = [_UNSAFE_IN_ADDRESS]
+            if opening != "<":
+                unsafe.append(_UNSAFE_IF_BARE)
             if in_properties or opening in "'\"":
-                unsafe.append(re.compile("'"))
+                unsafe.append(_APOSTROPHE)
             if self.text[slice(*span)].isascii() and not old.isascii():
-                unsafe.append(re.compile(r"[^\x00-\x7f]"))
-            value = "".join(quote(one) if any(kind.match(one) for kind in unsafe) else one for one in value)
+                unsafe.append(_NOT_ASCII)
+            value = "".join(quote(char) if any(signs.match(char) for signs in unsafe) else char for char in value)
         return value if self.frontmatter else json.dumps(value, ensure_ascii=False)[1:-1]
 
-    def _quoting(self, offset: int) -> str:
+    def _quote_at(self, offset: int) -> str:
+        """Return the quotation mark around the property value at an offset, if it has one."""
         assert self.frontmatter
-        start, end = self.frontmatter.span
+        return self._yaml.quote_at(offset - self.frontmatter.span[0]) if self._yaml else ""
+
+    @cached_property
+    def _yaml(self) -> Node | None:
+        assert self.frontmatter
         with suppress(yaml.YAMLError):
-            return outline(self.text[start:end]).quote_at(offset - start)
-        return ""
+            return outline(self.text[slice(*self.frontmatter.span)])
+        return None
 
 
-def _bookmarks(text: str) -> Iterator[Link]:
-    for values in json_objects(text):
-        if span := values.get("path"):
-            part = json_string(text, values["subpath"]).removeprefix("#") if "subpath" in values else ""
-            yield Link(json_string(text, span), "", False, "card", span, span, part)
+def _bookmarks(text: str) -> list[Link]:
+    return [card_link(text, values, "path") for values in json_objects(text) if "path" in values]
 
 
 def _html_links(note: Note) -> Iterator[Link]:
-    """Such as the address of a sized image."""
+    """Yield the addresses in a note's HTML, such as that of a sized image."""
     if not note.html:
         return
     source = with_newlines(note.text)
     for span in note.html:
         for found in HTML_ADDRESS.finditer(source, *span):
             if found[2] or found[3]:
-                yield Link(
-                    address(found[2]), "", False, "markdown", found.span(), found.span(2), address(found[3] or "")
-                )
+                part = address(found[3] or "")
+                yield Link(address(found[2]), "", False, "markdown", found.span(), found.span(2), part)
 
 
 def address(written: str) -> str:
+    """Decode the value of an HTML attribute that holds an address."""
     return unquote(html.unescape(written))

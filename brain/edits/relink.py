@@ -58,7 +58,7 @@ class Relinker:
         old = self._before.resolve_path(link.target, source, link.style)
         if link.style == "card":  # It holds a whole path, or leads nowhere.
             exact = old and fold(old) == fold(link.target)
-            return self._moves.get(old, link.target) if old and exact else self._along(link.target)
+            return self._moves.get(old, link.target) if old and exact else self._moved_place(link.target)
         if link.style == "wiki" and (title := self._new_title(link, source)):
             return title
         if old is None:
@@ -73,8 +73,8 @@ class Relinker:
         target = next(filter(leads, _spellings(link, source, old, home, new)), None)
         if target is None:
             raise Unlinkable(source)
-        unchanged = fold(target) == fold(link.target) and name_of(old) == name_of(new) and leads(link.target)
-        return link.target if unchanged else target
+        differs_only_in_case = fold(target) == fold(link.target) and name_of(old) == name_of(new)
+        return link.target if differs_only_in_case and leads(link.target) else target
 
     def _new_title(self, link: Link, source: str) -> str | None:
         """Return what replaces a title that the move takes away, unless the link means another page by it."""
@@ -96,8 +96,8 @@ class Relinker:
         can_be_stated = self._dialect.tag_of_page(page).startswith("#") and "," not in page
         return page if link.style == "tag" or can_be_stated else link.target
 
-    def _along(self, place: str) -> str:
-        """Where a place is once the folder has moved."""
+    def _moved_place(self, place: str) -> str:
+        """Return where a place is once the folder has moved."""
         if self._folder and is_within(place, self._folder[0]):
             return self._folder[1] + place.removeprefix(self._folder[0])
         return place
@@ -105,26 +105,28 @@ class Relinker:
     def _rebased(self, link: Link, source: str, home: str) -> str:
         """A link to a folder, or to something unknown, goes on naming the same place."""
         if link.target.startswith("/"):
-            return "/" + self._along(link.target[1:])
+            return "/" + self._moved_place(link.target[1:])
         place = _joined(source, link.target)
-        goal = self._along(place)
+        goal = self._moved_place(place)
         if _joined(home, link.target) == goal:
             return link.target
         if link.target.startswith(("./", "../")) or (link.style != "wiki" and self._may_exist(place)):
-            return relative(goal, home, dotted=True) + "/" * link.target.endswith("/")
+            slash = "/" if link.target.endswith("/") else ""
+            return relative(goal, home, dotted=True) + slash
         return link.target
 
 
 def _spellings(link: Link, source: str, old: str, home: str, new: str) -> Iterator[str]:
-    """Ways to name `new` from `home`: first the way in which the link named `old` from `source`."""
+    """Yield ways to name `new` from `home`: first the way in which the link named `old` from `source`."""
     written = link.target.rstrip("/")
     path = new if is_markdown(written) else without_suffix(new)
-    steps, depth = path.split("/"), written.count("/") + 1
-    beside = _same(_joined(source, written), old)
+    steps = path.split("/")
+    depth = written.count("/") + 1
+    is_relative = _same(_joined(source, written), old)
     slash = link.target[len(written) :]
     if written.startswith("/"):
         yield "/" + path + slash
-    elif written.startswith(("./", "../")) or (link.style != "wiki" and beside):
+    elif written.startswith(("./", "../")) or (link.style != "wiki" and is_relative):
         yield relative(path, home, dotted=link.style == "wiki" or written.startswith("./")) + slash
     elif depth == 1 or not _same(written, old):
         yield from ("/".join(steps[-count:]) + slash for count in range(min(depth, len(steps)), len(steps)))
@@ -142,7 +144,9 @@ def _joined(source: str, target: str) -> str:
 
 
 def relative(path: str, home: str, *, dotted: bool) -> str:
-    steps, folders = path.split("/"), home.split("/")[:-1]
+    """Return the way to `path` from the file `home`. With `dotted`, it starts with `./` or `../`."""
+    steps = path.split("/")
+    folders = home.split("/")[:-1]
     while folders and len(steps) > 1 and folders[0] == steps[0]:
         del folders[0], steps[0]
     joined = "/".join([".."] * len(folders) + steps)

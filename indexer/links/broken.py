@@ -31,7 +31,7 @@ def broken_links(graph: LinkGraph, folders: Iterable[str], documents: Documents)
     for link, end in graph.follow(graph.links()):
         if end is None and not _needs_no_file(graph, link, folded_folders):
             found.append(BrokenLink(graph.files[link.source], link, "block" if link.style == "block" else "note", []))
-        elif end and end.is_note and link.part:
+        elif end and end.is_note and link.part and not _is_placeholder(link.part):
             into[end.path].append(link)
     for path, anchors in stored_anchors(list(into), documents):
         for link in into[path]:
@@ -47,7 +47,12 @@ def _needs_no_file(graph: LinkGraph, link: StoredLink, folded_folders: set[str])
         return True
     if link.embed and graph.settings.dialect.is_wildcard(link.target):
         return True
-    if "{{" in link.target or "<%" in link.target:
-        return graph.settings.is_template(source)
+    if _is_placeholder(link.target):
+        return True
     place = posixpath.normpath(posixpath.join(folder_of(source), link.target)).lstrip("/")
     return link.style in ("markdown", "definition") and fold(place or ".") in folded_folders
+
+
+def _is_placeholder(text: str) -> bool:
+    """Templates are also kept in folders that no setting names, so a placeholder counts wherever it stands."""
+    return "{{" in text or "<%" in text

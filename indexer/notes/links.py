@@ -20,6 +20,7 @@ IMPLIED_STYLES: tuple[Style, ...] = (*TAG_STYLES, "block")
 
 _WIKILINK = re.compile(r"\[\[((?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){1,1000}?)\]\]")
 _LABEL_CHARS = 1000
+_MOST_TAILS = 4
 _BRACKETED = r"\((?:[^\s()]|\([^\s()]*+\))*+\)"
 _DESTINATION = rf"(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^\s()\\]++|\\.|{_BRACKETED})*+))"
 _TITLE = r"""(?:\s++(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\([^()]*+\)))?"""
@@ -33,14 +34,14 @@ _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 @dataclass(frozen=True, slots=True)
 class Link:
     target: str
-    """The decoded path or name, without the heading or block."""
+    """The decoded path or name, without the heading or block. It is empty in a link within one note."""
     label: str
     embed: bool
     style: Style
     span: Span
-    """The whole link."""
+    """Where the whole link stands."""
     target_span: Span
-    """The characters that spell `target`: all that a move has to rewrite."""
+    """Where `target` is spelled, which is all that a move has to rewrite."""
     part: str = ""
     """The heading, or the block with its `^`."""
 
@@ -53,17 +54,19 @@ def wikilinks(text: str, dialect: Dialect = PLAIN, *, own: bool = False) -> Iter
             continue
         target, part, label = dialect.split_wikilink(found[1])
         if target or (own and part):
-            at = text.index(target, found.start(1) + dialect.wikilink_layout(found[1]).target_from)
+            target_start = text.index(target, found.start(1) + dialect.wikilink_layout(found[1]).target_from)
             embed = text[start - 1 : start] == "!"
-            yield Link(target, label, embed, "wiki", (start - embed, found.end()), (at, at + len(target)), part)
+            span = (start - 1 if embed else start, found.end())
+            yield Link(target, label, embed, "wiki", span, (target_start, target_start + len(target)), part)
 
 
 def inline_link(text: str, span: Span) -> tuple[Link | None, Span]:
-    """The `[label](destination)` that the Markdown parser found at `span`, if local, and the span of its address."""
+    """Read the `[label](destination)` that the parser found. Return the link, if local, and its address's span."""
     start, end = span
-    tail, found = end, None
+    tail = end
+    found = None
     # The label, the destination and the title may each hold "](", so try a few, and keep the first that fits.
-    for _ in range(4):
+    for _ in range(_MOST_TAILS):
         tail = text.rfind("](", start, tail)
         if tail < 0:
             break
@@ -71,24 +74,28 @@ def inline_link(text: str, span: Span) -> tuple[Link | None, Span]:
     if not found:
         return None, (end, end)
     embed = text[start] == "!"
-    label = text[start + 1 + embed : min(found.start(), start + _LABEL_CHARS)]
+    label_start = start + len("![" if embed else "[")
+    label = text[label_start : min(found.start(), start + _LABEL_CHARS)]
     return _local(found, label, span, "markdown", embed=embed), (found.start() + 1, end)
 
 
 def definitions(text: str) -> Iterator[tuple[Link | None, Span]]:
-    """Each `[label]: destination` line: its link, if local, and its span."""
-    for found in _DEFINITION.finditer(text) if "]:" in text else ():
+    """Yield the link, if local, and the span of each `[label]: destination` line."""
+    if "]:" not in text:
+        return
+    for found in _DEFINITION.finditer(text):
         yield _local(found, found["label"], found.span(), "definition"), found.span()
 
 
 def property_links(source: str) -> Iterator[Link]:
-    """The links in frontmatter, outside its comments. `source` starts where the note does."""
+    """Yield the links in frontmatter, outside its comments. `source` starts where the note does."""
     if "[" not in source:
         return
     source = re.sub(r"(?m)^[ \t]*#.*", lambda comment: " " * len(comment[0]), source)
     for link in wikilinks(source):
-        before = source[max(0, link.span[0] - _LABEL_CHARS) : link.span[0]].rpartition("\n")[2]
-        yield _unquoted(link) if "''" in link.target + link.part and "'" in before else link
+        line_before = source[max(0, link.span[0] - _LABEL_CHARS) : link.span[0]].rpartition("\n")[2]
+        is_single_quoted = "'" in line_before
+        yield _unquoted(link) if is_single_quoted else link
     for found in _IN_PROPERTY.finditer(source):
         if (local := _local(found, found["label"], found.span(), "markdown")) and local.target:
             yield local
@@ -100,13 +107,12 @@ def _unquoted(link: Link) -> Link:
 
 
 def _local(found: re.Match[str], label: str, span: Span, style: Style, *, embed: bool = False) -> Link | None:
-    """Its target is empty if it leads to a part of its own note."""
+    """Make a link of a matched destination, unless that lies outside the vault."""
     group = "bare" if found["angled"] is None else "angled"
     written, _, part = found[group].partition("#")
     if not (written or part) or _EXTERNAL.match(written):
         return None
     target = _ESCAPED.sub(r"\1", written) if "\\" in written else written
     target = unquote(html.unescape(target) if ";" in target else target)
-    return Link(
-        target, label, embed, style, span, (found.start(group), found.start(group) + len(written)), unquote(part)
-    )
+    target_span = (found.start(group), found.start(group) + len(written))
+    return Link(target, label, embed, style, span, target_span, unquote(part))

@@ -86,23 +86,6 @@ class Note:
     def is_drawing(self) -> bool:
         return _is_drawing(self.path, self.frontmatter)
 
-    def sections(self, heading: str) -> list[Span]:
-        """Each section under that heading, subsections included. `Parent#Name` or `## Name` picks among namesakes."""
-        whole = fold(heading.strip().lstrip("#").strip())
-        steps = [fold(step.strip()) for step in re.split(r"#| > ", heading) if step.strip()]
-        level = len(marks[1]) if (marks := re.match(r"\s*(#+)\s", heading)) else 0
-        spans: list[tuple[int, Span]] = []
-        trail: list[Heading] = []
-        for number, found in enumerate(self.headings):
-            trail = [above for above in trail if above.level < found.level]
-            names, parents = {fold(found.text), fold(plain(found.text))}, {fold(above.text) for above in trail}
-            if whole in names or (len(steps) > 1 and steps[-1] in names and parents.issuperset(steps[:-1])):
-                ends = (self.headings[n] for n in range(number + 1, len(self.headings)))
-                end = next((e.start for e in ends if e.level <= found.level), len(self.text))
-                spans.append((found.level, (found.start, end)))
-            trail.append(found)
-        return [span for own, span in spans if own == level] or [span for _, span in spans]
-
 
 def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     """Never fails: what cannot be understood is plain text."""

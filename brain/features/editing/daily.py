@@ -22,6 +22,7 @@ from indexer.records import Entry
 
 MOST_TEMPLATES = 50
 _MOST_CANDIDATES = 10
+_EARLIEST_YEAR = 1000
 
 
 def one_of(path: str, daily: str) -> None:
@@ -31,13 +32,14 @@ def one_of(path: str, daily: str) -> None:
 
 def day_of(daily: str, now: datetime) -> date:
     with suppress(BrainError):
-        if (day := read_moment("daily", daily, now).date()).year > 1000:
+        day = read_moment("daily", daily, now).date()
+        if day.year > _EARLIEST_YEAR:
             return day
     raise BrainError(Code.INVALID_REQUEST, "`daily` is not a day. Write today, yesterday, or a date like 2026-03-31.")
 
 
 def daily_path(settings: AppSettings, locate: Callable[[str], str], day: date) -> str:
-    """The real spelling of the path of that day's note, which need not exist."""
+    """Return the real spelling of the path of that day's note, which need not exist."""
     try:
         return locate(settings.daily_path(day))
     except BrainError:
@@ -46,8 +48,9 @@ def daily_path(settings: AppSettings, locate: Callable[[str], str], day: date) -
 
 
 def daily_note(vault: Reader, daily: str) -> str:
-    """The path of that day's note, which must exist: another of its name is not taken for it."""
-    path = daily_path(vault.view.settings, vault.locate, day := day_of(daily, vault.now))
+    """Return the path of that day's note, which must exist. A note of its name elsewhere is not taken for it."""
+    day = day_of(daily, vault.now)
+    path = daily_path(vault.view.settings, vault.locate, day)
     vault.refresh(path)
     if not vault.view.get(path):
         dated = (note.path for note in vault.view.notes if note.stated_day == day.toordinal())
@@ -59,7 +62,7 @@ def daily_note(vault: Reader, daily: str) -> str:
 
 
 def day_at(editor: Editor, path: str) -> date | None:
-    """The day whose note has this path, if any."""
+    """Return the day whose note has this path, if any."""
     day = date_in_path(without_suffix(path), editor.settings.dialect.daily_format)
     return day if day and fold(editor.settings.daily_path(day)) == fold(path) else None
 
@@ -70,7 +73,7 @@ def templates(vault: Reader) -> list[Entry]:
 
 
 def from_template(editor: Editor, name: str, path: str, day: date | None) -> str:
-    """What a new note starts with. A daily note's date is its own day, at the present time."""
+    """Return the text that a new note starts with. A daily note's date is its own day, at the present time."""
     text = decode(editor.files.read(_template(editor, name)))[0]
     if "<%" in text:
         editor.warn("The template has Templater's <% %> tags. They were not run, and are in the note as they were.")
@@ -79,14 +82,17 @@ def from_template(editor: Editor, name: str, path: str, day: date | None) -> str
     if not day or note.date in (day, None):
         return note.text
     # Plugins stamp a template with the day that it was made, which would date every note from it.
-    stated, days = note.frontmatter.properties, day.isoformat()
-    stale = [name for name in dating_properties(stated) if not str(stated[name]).startswith(days)]
-    return with_app_properties(note, dict.fromkeys(stale, days), (), editor.settings.dialect)
+    stated = note.frontmatter.properties
+    iso_day = day.isoformat()
+    stale = [name for name in dating_properties(stated) if not str(stated[name]).startswith(iso_day)]
+    return with_app_properties(note, dict.fromkeys(stale, iso_day), (), editor.settings.dialect)
 
 
 def from_daily_template(editor: Editor, path: str, day: date) -> str:
+    if not editor.settings.daily_template:
+        return ""
     try:
-        return from_template(editor, name, path, day) if (name := editor.settings.daily_template) else ""
+        return from_template(editor, editor.settings.daily_template, path, day)
     except BrainError as error:
         if error.code == Code.PERMISSION_DENIED:
             message = "The vault's daily template is outside what you may read. Give a `template`, or ask the owner."
@@ -98,7 +104,7 @@ def from_daily_template(editor: Editor, path: str, day: date) -> str:
 
 
 def _template(editor: Editor, name: str) -> str:
-    """One in a templates folder comes before another note of its name."""
+    """Return a template's path. A note in a templates folder comes before another of its name."""
     target = link_target(name)
     wanted = fold(f"/{target}" if is_note(target) else f"/{target}{NOTE_SUFFIX}")
     with editor.vault(fresh=[editor.settings.templates_folder, editor.settings.daily_template, target]) as vault:

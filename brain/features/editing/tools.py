@@ -1,7 +1,6 @@
 """Change one note, or take a change back."""
 
 from collections import Counter
-from contextlib import suppress
 from datetime import date
 from typing import Annotated
 
@@ -55,10 +54,11 @@ def write_note(
         fix = "Use edit_note, or read the whole note and give the revision of its last page."
         message = f"That revision is of a part of the note, so this could drop the rest. {fix}"
         raise BrainError(Code.INVALID_REQUEST, message, path=path)
-    note, content = editor.files.find(path, base_revision), content or ""
+    note = editor.files.find(path, base_revision)
+    content = content or ""
     if note is None:
         start = from_template(editor, template, path, day) if template else ""
-        text = _after(editor, path, start, content) if start else content
+        text = _after_template(editor, path, start, content) if start else content
         return editor.save_new(path, text, from_template=bool(start))
     if create_only or template:
         raise BrainError(Code.CONFLICT, "The note exists. Choose another path, or use append_note.", path=path)
@@ -68,7 +68,8 @@ def write_note(
     try:
         step = note.edited(text)
     except BrainError:
-        check_size(len(data := text.encode()))
+        data = text.encode()
+        check_size(len(data))
         step = Step(path, path, note.data, data)
         editor.warn(f"The note is now saved as UTF-8, since {note.encoding.codec} could not hold it.")
     editor.guard_emptying(step)
@@ -103,31 +104,38 @@ def append_note(
         return editor.save(note.edited(text), created=False)
     start = from_template(editor, template, path, day) if template else ""
     if day and not template:
-        # A path that only happens to be a daily note's must not be refused for its template.
-        with suppress(*() if daily else (BrainError,)):
+        try:
             start = from_daily_template(editor, path, day)
+        except BrainError:
+            # A path that only happens to be a daily note's must not be refused for its template.
+            if daily:
+                raise
     new = editor.parse(path, start)
-    if (title := " ".join(heading.split())) and not new.headings:
+    title = " ".join(heading.split())
+    if title and not new.headings:
         new = editor.parse(path, appended(new, title if title.startswith("#") else f"## {title}"))
-        heading, position = "", "end"
+        heading = ""
+        position = "end"
     return editor.save_new(path, appended(new, content, heading, position), from_template=bool(start))
 
 
 def _place(editor: Editor, path: str, daily: str) -> tuple[str, date | None]:
-    """The note's path, and its day if it is a daily note."""
+    """Return the note's path, and its day if it is a daily note."""
     one_of(path, daily)
     if not daily:
-        return (located := editor.files.note_path(path)), day_at(editor, located)
+        located = editor.files.note_path(path)
+        return located, day_at(editor, located)
     day = day_of(daily, editor.now)
     return editor.files.note_path(daily_path(editor.settings, editor.files.readable, day)), day
 
 
-def _after(editor: Editor, path: str, start: str, content: str) -> str:
-    """Content after a template's text. Its properties join the template's."""
+def _after_template(editor: Editor, path: str, start: str, content: str) -> str:
+    """Put the content after a template's text, and its properties among the template's."""
     front = read_frontmatter(content)
     if front.problem:
         raise BrainError(Code.INVALID_REQUEST, f"{front.problem} Correct the frontmatter in `content`.")
-    text, body = with_properties(start, front.properties) if front.properties else start, content[front.body_start :]
+    text = with_properties(start, front.properties) if front.properties else start
+    body = content[front.body_start :]
     return appended(editor.parse(path, text), body) if body.strip() else text
 
 
@@ -154,9 +162,11 @@ def edit_note(
     parsed = editor.parse(note.path, note.text) if heading.strip() else None
     found, span = find_heading(parsed, heading, line) if parsed else (None, None)
     if new_text is None:
-        text, count = note.text, 0
+        text = note.text
+        count = 0
     elif parsed and found and not old_text:
-        text, count = _replace_body(editor, note, parsed, found, new_text, base_revision), 1
+        text = _replace_body(editor, note, parsed, found, new_text, base_revision)
+        count = 1
     else:
         # A line that picked a section by its heading does not pick the match as well.
         line = None if found and line == Lines(note.text).at(found.start) else line
@@ -169,7 +179,7 @@ def edit_note(
 
 
 def _replace_body(editor: Editor, note: NoteFile, parsed: Note, heading: Heading, body: str, base_revision: str) -> str:
-    """The note's text with that body under the heading."""
+    """Return the note's text with that body under the heading."""
     text = with_body(parsed, heading, body)
     if not _names_revision(base_revision) and text != note.text:
         editor.seen.check_section(parsed, note.data, heading)
@@ -187,7 +197,7 @@ def _titles(note: Note) -> Counter[str]:
 def _rename_heading(
     editor: Editor, note: NoteFile, edit: Step, text: str, heading: Heading, title: str, reply: Json
 ) -> Json:
-    """`text` is the note's after `edit`, which may have changed the section's body."""
+    """Rename a heading in `text`, which is the note after `edit`. That may have changed the section's body."""
     before = editor.parse(note.path, text)
     if heading not in before.headings:
         raise BrainError(Code.INVALID_REQUEST, "old_text changes the heading too. Use that or new_heading, not both.")
@@ -220,10 +230,12 @@ def update_properties(
     if not set and not unset:
         raise BrainError(Code.INVALID_REQUEST, 'Give `set`, such as {"status": "done"}, or `unset`.')
     note = editor.files.note(path, base_revision)
-    dialect, tags = editor.settings.dialect, set.get("tags")
+    dialect = editor.settings.dialect
+    tags = set.get("tags")
     if isinstance(tags, list) and not dialect.tags_hold_spaces and any(" " in tag for tag in texts(tags)):
         editor.warn("A tag with a space in it is read as several. Join its words with -, as in to-visit.")
-    return editor.save(note.edited(with_app_properties(editor.parse(note.path, note.text), set, unset, dialect)))
+    step = note.edited(with_app_properties(editor.parse(note.path, note.text), set, unset, dialect))
+    return editor.save(step, broken=_broken(editor, step))
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)

@@ -39,12 +39,14 @@ def take_back(editor: Editor, change_id: str) -> Json:
     paths = editor.shown(past.paths) or [*past.made, *past.pruned]
     reply: Json = {"path": paths[0], "undone": past.id}
     if steps:
-        reply |= {"path": (first := steps[0]).path}
-        reply |= {} if first.carried else {"revision": revision_of(first.after if first.target else first.before)}
+        first = steps[0]
+        reply["path"] = first.path
+        if not first.carried:
+            reply["revision"] = revision_of(first.after if first.target else first.before)
     with editor.vault(synced=True) as vault:
         restored = set(plan.paths)
-        # The links of an older note only go back to where they led before.
-        linking = (vault.view.get(path) for path in broken_by(vault, steps) if path not in restored)
+        linking = [vault.view.get(path) for path in broken_by(vault, steps) if path not in restored]
+        # The links of a restored or older note only go back to where they led before.
         broken = [note.path for note in linking if note and not past.came_after(note.mtime / 1000)]
     reply = editor.commit(plan, reply | editor.listed("restored", paths), broken=broken)
     if plan.make:
@@ -53,13 +55,14 @@ def take_back(editor: Editor, change_id: str) -> Json:
 
 
 def _renamed_folders(editor: Editor, past: Change) -> dict[str, str]:
-    """The present path of each folder that the change took a file out of, and that has been renamed since."""
+    """Return the present path of each folder that the change took a file out of, and that has been renamed since."""
     left = {folder_of(file.source) for file in past.files if file.source and file.source != file.target}
     found = {folder: _present_path(editor, folder, past.landmarks.get(folder)) for folder in left - {"", *past.pruned}}
     return {folder: path for folder, path in found.items() if path != folder}
 
 
 def _present_path(editor: Editor, folder: str, landmark: Landmark | None) -> str:
+    """Find a folder again by its inode and the names of its files. Return its old path if it cannot be found."""
     inode = _inode(editor, folder)
     if inode and (not landmark or landmark.inode == inode):
         return folder
@@ -68,7 +71,11 @@ def _present_path(editor: Editor, folder: str, landmark: Landmark | None) -> str
     hidden = editor.services.rules.hidden_files_that_left(folder)
     names = (landmark and landmark.names) or hidden[:_MOST_NAMES]
     with editor.services.index.view() as whole:
-        heirs = [path for path in whole.folders if is_most([n for n in names if whole.get(f"{path}/{n}")], names)]
+
+        def holds_most_names(path: str) -> bool:
+            return is_most([name for name in names if whole.get(f"{path}/{name}")], names)
+
+        heirs = list(filter(holds_most_names, whole.folders))
         denied = [path for path in whole.folders if not rules.decide(path, "read").allowed]
     # Inodes are used again, so one alone counts only where a mistake would show nothing to agents.
     same = [path for path in heirs or denied if landmark and _inode(editor, path) == landmark.inode]
@@ -88,7 +95,7 @@ def _inode(editor: Editor, folder: str) -> int | None:
 
 
 def _check_repeat(editor: Editor, tool: str | None) -> None:
-    """`tool` is the one whose work the undo would do again, or None if that is not known."""
+    """Refuse an undo that would do a guarded tool's work again. `tool` is None if it is not known."""
     if not editor.rights.owner and (tool is None or tool in editor.safeguards.guarded_tools):
         message = "That would repeat a change that needs the owner's approval. Make the original call again."
         raise BrainError(Code.PERMISSION_DENIED, message)
@@ -99,7 +106,12 @@ def _check_twins(editor: Editor, plan: Plan) -> None:
     leaving = {*(step.source for step in plan.steps), *plan.prune}
     arriving = {*plan.make, *(step.target for step in plan.steps if step.target and step.target != step.source)}
     places = {place for path in arriving for place in lineage(path)[:-1]}
-    twins = {twin for place in places if place not in (found := editor.files.twins(place)) for twin in found} - leaving
+    twins: set[str] = set()
+    for place in places:
+        spellings = editor.files.twins(place)
+        if place not in spellings:
+            twins.update(spellings)
+    twins -= leaving
     if twins:
         message = "A name of that change is now taken in another letter case, so nothing was restored. Rename that."
         visible = [twin for twin in sorted(twins) if not editor.services.index.disk.ignore.hides(twin)]
@@ -107,7 +119,7 @@ def _check_twins(editor: Editor, plan: Plan) -> None:
 
 
 def _check_reach(editor: Editor, past: Change) -> None:
-    """The refusal names no path, since the change may be another caller's."""
+    """Refuse unless the caller may reach every file. No path is named, as the change may be another caller's."""
     folders = [folder_of(path) for path in past.paths if is_os_metadata(path)] if past.files else past.paths
     places = [*editor.shown(past.paths if past.files else ()), *(f"{folder}/page.md" for folder in folders)]
     try:
