@@ -1,0 +1,156 @@
+"""What the one link graph answers in each app, before a change and after it."""
+
+import pytest
+
+BLOCK = "6500a1b2-0000-4000-8000-000000000001"
+LOGSEQ = {
+    "logseq/config.edn": "{}",
+    "pages/a___b.md": f"alias:: Bee\n\n- A claim\n  id:: {BLOCK}\n",
+    "pages/alias.md": "- [[bee]]",
+    "pages/block.md": f"- {{{{embed (({BLOCK}))}}}}",
+    "pages/labelled.md": f"- [see]((({BLOCK})))",
+    "pages/stated.md": "tags:: other, Bee\n",
+    "pages/tag.md": "- #a/b #nowhere",
+    "pages/title.md": "- [[a/b]]",
+    "pages/quoted.md": f"- `(({BLOCK}))` `#Bee` x#Bee",
+}
+LINKING = [f"pages/{name}.md" for name in ("alias", "block", "labelled", "stated", "tag", "title")]
+DENDRON = {
+    "dendron.yml": "version: 5\n",
+    "tags.role.cook.md": "",
+    "user.ada.md": "",
+    "a.md": "#role.cook and @ada, not ada@ada or `@ada`",
+    "b.md": "---\ntags:\n  - role.cook\n---\n@nobody",
+}
+
+
+def sources(agent, path):
+    return [link["path"] for link in agent.data("get_backlinks", path=path)["backlinks"]]
+
+
+def orphans(agent, **arguments):
+    return {note["path"] for note in agent.data("find_orphans", limit=100, **arguments)["notes"]}
+
+
+def text_of(box, path):
+    return (box.vault / path).read_text("utf-8")
+
+
+def test_in_logseq_a_title_an_alias_a_tag_and_a_block_reference_are_links(box):
+    box.write(LOGSEQ)
+    agent = box.agent()
+
+    links = agent.data("get_backlinks", path="pages/a___b.md")["backlinks"]
+
+    assert [link["path"] for link in links] == LINKING
+    assert [link["path"] for link in links if link["embed"]] == ["pages/block.md"]
+    assert orphans(agent) == {*LINKING, "pages/quoted.md"}
+    assert agent.data("get_backlinks", path="pages/tag.md")["outgoing"] == [
+        {"target": "a/b", "path": "pages/a___b.md", "line": 1}
+    ]
+
+
+def test_a_reference_to_a_missing_or_denied_block_is_broken_and_a_tag_without_a_page_is_not(box):
+    box.write({"logseq/config.edn": "{}", "journals/day.md": f"- x\n  id:: {BLOCK}\n", "a.md": f"- (({BLOCK})) #idea"})
+    assert box.agent().data("find_broken_links")["links"] == []
+    box.rules({"journals": {"read": False}})
+    assert box.agent().data("find_broken_links")["links"] == [
+        {"path": "a.md", "line": 1, "target": f"(({BLOCK}))", "reason": "block"}
+    ]
+
+
+def test_in_dendron_a_tag_and_a_mention_link_to_their_notes_and_follow_a_move(box):
+    box.write(DENDRON)
+    agent = box.agent("write")
+    assert sources(agent, "tags.role.cook.md") == ["a.md", "b.md"]
+    assert sources(agent, "user.ada.md") == ["a.md"]
+
+    agent.data("move_note", path="tags.role.cook.md", to="tags.role.chef.md")
+    agent.data("move_note", path="user.ada.md", to="people.ada.md")
+
+    assert text_of(box, "a.md") == "#role.chef and [[people.ada]], not ada@ada or `@ada`"
+    assert text_of(box, "b.md") == "---\ntags:\n  - role.chef\n---\n@nobody"
+
+
+def test_in_obsidian_neither_a_tag_nor_an_alias_is_a_link(box):
+    box.write({"Topic.md": "---\naliases: [Bee]\n---\n", "a.md": "---\ntags: [Topic]\n---\n#Topic @Topic [[Bee]]"})
+    assert sources(box.agent(), "Topic.md") == []
+
+
+def test_a_logseq_page_takes_its_tags_along(box):
+    box.write(
+        {"logseq/config.edn": "{}", "pages/Topic.md": "- x", "pages/a.md": "tags:: one, topic\n\n- #Topic #Topics"}
+    )
+
+    box.agent("write").data("move_note", path="pages/Topic.md", to="pages/Big idea.md")
+
+    assert text_of(box, "pages/a.md") == "tags:: one, Big idea\n\n- #[[Big idea]] #Topics"
+
+
+def test_deleting_a_logseq_page_lists_every_kind_of_link_to_it(box):
+    box.write(LOGSEQ)
+    assert box.agent("write").data("delete_note", path="pages/a___b.md", dry_run=True)["broken"] == LINKING
+
+
+def test_a_redirect_rewrites_titles_aliases_and_tags_and_lists_the_block_references(box):
+    box.write(LOGSEQ | {"pages/heir.md": "title:: The heir\n"})
+    box.places.config.mkdir(parents=True, exist_ok=True)
+    box.places.settings_file.write_text('unguarded_tools = ["delete_note"]\n', encoding="utf-8")
+    agent = box.agent("write")
+
+    done = agent.data("delete_note", path="pages/a___b.md", redirect_to="pages/heir.md")
+
+    assert done["broken"] == ["pages/block.md", "pages/labelled.md"]
+    assert sources(agent, "pages/heir.md") == done["updated"] == sorted(set(LINKING) - set(done["broken"]))
+    assert text_of(box, "pages/alias.md") == "- [[The heir]]"
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "broken"),
+    [
+        ("edit_note", {"old_text": f"  id:: {BLOCK}\n", "new_text": ""}, ["block", "labelled"]),
+        ("edit_note", {"old_text": "Bee", "new_text": "Wasp"}, ["alias", "stated"]),
+        ("update_properties", {"unset": ["alias"]}, ["alias", "stated"]),
+        ("update_properties", {"set": {"title": "Other"}}, ["tag", "title"]),
+        ("edit_note", {"old_text": "A claim", "new_text": "A doubt"}, []),
+    ],
+)
+def test_an_edit_that_takes_a_name_from_a_logseq_page_lists_the_links_that_used_it(box, tool, arguments, broken):
+    box.write(LOGSEQ)
+    done = box.agent("write").data(tool, path="pages/a___b.md", **arguments)
+    assert done.get("broken", []) == [f"pages/{name}.md" for name in broken]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "breaks"),
+    [
+        ("Palette", "Menu", True),
+        ("Keys", "Shortcuts", True),
+        ("pic.png", "picture.png", True),
+        ("[[Palette]]", "[[Other]]", False),
+        ("#Keys", "#Mouse", False),
+        ("[[Palette]]", "the palette", False),
+        ("Wanted", "Wished", False),
+    ],
+)
+def test_an_edit_that_breaks_the_notes_own_links_says_so(box, old, new, breaks):
+    box.write({"Palette.md": "## Keys\n## Mouse\n", "Other.md": "", "pic.png": b"png"})
+    box.write({"a.md": "Open the [[Palette]], see [[Palette#Keys]], ![](pic.png) and [[Wanted]].\n"})
+
+    reply = box.agent("write").call("edit_note", path="a.md", old_text=old, new_text=new, replace_all=True)
+
+    assert reply["data"].get("broken") == (["a.md"] if breaks else None)
+
+
+def test_a_copy_of_the_graph_answers_as_it_did_after_the_files_have_changed(box):
+    box.write({"a.md": "[[index]]", "A/index.md": "", "B/Deep/index.md": ""})
+    index = box.engine().index
+    with index.view() as view:
+        graph = view.graph.copy()
+        note = view.get("a.md")
+
+    box.write({"index.md": "", "A/index.md": None})
+
+    assert [end.path for _, end in graph.outgoing(note)] == ["A/index.md"]
+    with index.view() as view:
+        assert [end.path for _, end in view.graph.outgoing(view.get("a.md"))] == ["index.md"]
