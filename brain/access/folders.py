@@ -147,9 +147,11 @@ def _in_force(vault: Path, copy: Path) -> tuple[Json, str]:
         if kept is None:
             raise
         return kept, away.cause
-    if stored is None and (kept := read_json(copy)):
+    if stored is not None:
+        return stored, ""
+    if kept := read_json(copy):
         return kept, "it is missing"
-    return stored or {}, ""
+    return {}, ""
 
 
 def _keep(file: Path, stored: Json) -> None:

@@ -160,7 +160,9 @@ def _known_paths(places: Places) -> list[str]:
     with suppress(Malformed):
         stored = read_json(_file_with_entries(places)) or {}
         others = stored.get(key_for(stored, "vaults"))
-        names = [stored.get(key_for(stored, "notesDir")), *(others if isinstance(others, dict) else ())]
+        names = [stored.get(key_for(stored, "notesDir"))]
+        if isinstance(others, dict):
+            names += others.keys()
         return [os.path.expanduser(name) for name in names if isinstance(name, str) and "\0" not in name]
     return []
 

@@ -54,7 +54,8 @@ def _choose(places: Places, option: str | None, *, by_folder: bool) -> Choice:
     if variable := os.environ.get("BRAIN_VAULT", "").strip():
         return Choice(real_path(variable), Source.VARIABLE)
     access = last_known_access(places)
-    if by_folder and (vault := _around_working_folder(access)):
+    vault = _around_working_folder(access) if by_folder else None
+    if vault:
         return Choice(vault, Source.WORKING_FOLDER)
     if access.default is None:
         fix = "Run `brain setup VAULT`, or name one with --vault or BRAIN_VAULT."

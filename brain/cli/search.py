@@ -114,7 +114,8 @@ def every_page(session: Session, tool: str, arguments: Json, rows: str, limit: i
     """Call a tool page by page, and return one envelope with the `rows` of all, up to `limit`."""
     envelope = session.call(tool, arguments | {"limit": min(limit or page_size, page_size)})
     data = unwrap(envelope)
-    while (cursor := envelope["page"].get("next_cursor")) and len(data[rows]) != limit:
+    while envelope["page"].get("next_cursor") and len(data[rows]) != limit:
+        cursor = envelope["page"]["next_cursor"]
         wanted = min(limit - len(data[rows]) if limit else page_size, page_size)
         following = session.call(tool, arguments | {"limit": wanted, "cursor": cursor})
         for name, more in unwrap(following).items():

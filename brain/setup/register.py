@@ -263,6 +263,7 @@ def _refreshed(entry: OwnEntry, client: Client, server: Launch) -> Json:
     if "env" in fresh:
         homes = {name: value for name, value in fresh["env"].items() if name in HOME_VARIABLES}
         merged["env"] = fresh["env"] | variables_of(entry.stored) | homes
-    if isinstance(names := entry.stored.get("env_vars"), list):
+    names = entry.stored.get("env_vars")
+    if isinstance(names, list):
         merged["env_vars"] = names + [name for name in fresh.get("env_vars", ()) if name not in names]
     return merged

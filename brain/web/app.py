@@ -41,18 +41,20 @@ def build_app(
 ) -> ASGIApp:
     """Build the application. `session` is the one that agents get. With `public`, they can get tokens by OAuth."""
     transports = Transports(build(session, token_of))
-    oauth = OAuth(public, session, logins) if public else None
-    consent_page = Route("/consent", _fixed((_STATIC / "consent.html").read_bytes(), "text/html"))
-    open_routes = [*oauth.open_routes(), consent_page] if oauth else []
     routes = [
         Route("/health", _fixed(reply({"ok": True}).body, "application/json")),
         *_static_routes(),
         *auth_routes(logins, needs_password=hosts.exposed or public is not None),
         *console_routes(session, mcp),
-        *(transports.routes() if mcp is not Mcp.DISABLED else []),
-        *open_routes,
-        *(oauth.owners_routes() if oauth else []),
     ]
+    if mcp is not Mcp.DISABLED:
+        routes += transports.routes()
+    open_routes = []
+    if public:
+        oauth = OAuth(public, session, logins)
+        consent_page = Route("/consent", _fixed((_STATIC / "consent.html").read_bytes(), "text/html"))
+        open_routes = [*oauth.open_routes(), consent_page]
+        routes += [*open_routes, *oauth.owners_routes()]
     handlers = dict.fromkeys((Refusal, BrainError, HTTPException, OSError), _explain)
     app = Starlette(routes=routes, exception_handlers=dict(handlers.items()), lifespan=lambda _: transports.running())
     app.router.redirect_slashes = False

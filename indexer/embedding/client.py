@@ -110,7 +110,10 @@ class Client:
 
     async def _wait_for_retry_after(self) -> None:
         """Sleep until the time that the server asked for, unless that is too far off."""
-        while 0 < (left := self._retry_at - time.monotonic()) <= LONGEST_PAUSE_SECONDS:
+        while True:
+            left = self._retry_at - time.monotonic()
+            if not 0 < left <= LONGEST_PAUSE_SECONDS:
+                return
             await asyncio.sleep(left)
 
     async def _request(self, texts: Sequence[str], timeout: float) -> Vectors:
