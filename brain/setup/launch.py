@@ -46,7 +46,7 @@ class Launch:
 
     def command(self, *words: str) -> str:
         """A line for the owner to paste into any terminal. Windows' shells share no way to set a variable."""
-        prefix = []
+        prefix: list[str] = []
         if self.env and sys.platform != "win32":
             prefix = ["env", *(f"{name}={value}" for name, value in self.env.items())]
         return command_line([*prefix, *self.program, *words])
