@@ -13,10 +13,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from indexer.attachments.formats.table import is_writable
 from indexer.links.resolver import Resolver
 from indexer.notes.decode import decode
 from indexer.notes.links import Link
-from indexer.notes.names import fold, is_note, name_of
+from indexer.notes.names import fold, name_of
 from indexer.notes.parse import Note, parse, plain
 
 Notes = dict[str, str]
@@ -115,14 +116,14 @@ def read_beir(folder: Path, split: str = "") -> JudgedSet:
 def read_vault(path: Path) -> Notes:
     """The notes of a folder, or of a .tar.xz archive of one folder, by path. Dot-files are left out."""
     if path.is_dir():
-        files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if is_note(file.name)}
+        files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if is_writable(file.name)}
         found = {name: file.read_bytes() for name, file in files.items() if file.is_file() and not file.is_symlink()}
     elif path.is_file() and tarfile.is_tarfile(path):
         with tarfile.open(path) as archive:
             found = {
                 member.name.removeprefix("./").split("/", 1)[-1]: content.read()
                 for member in archive
-                if member.isfile() and is_note(member.name) and (content := archive.extractfile(member))
+                if member.isfile() and is_writable(member.name) and (content := archive.extractfile(member))
             }
     else:
         raise BenchmarkError(f"{path} is neither a folder nor a .tar.xz archive. Give the path of a vault.")
@@ -136,7 +137,7 @@ def write_notes(notes: Notes, folder: Path) -> Path:
     """Make `folder` hold just these notes. Unchanged files are not touched, so that a kept index stays current."""
     folder.mkdir(parents=True, exist_ok=True)
     for file in list(folder.rglob("*")):
-        if is_note(file.name) and file.is_file() and file.relative_to(folder).as_posix() not in notes:
+        if is_writable(file.name) and file.is_file() and file.relative_to(folder).as_posix() not in notes:
             file.unlink()
     for path, text in notes.items():
         file, data = folder / path, text.encode()

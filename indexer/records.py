@@ -10,6 +10,7 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
+from indexer.attachments.formats.table import NOTE, Format, format_of
 from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
 from indexer.notes.anchors import Anchors
@@ -25,7 +26,6 @@ from indexer.notes.parse import HIDDEN, Note, parse, plain
 from indexer.text.language import Language, language_of
 from indexer.text.words import simplify, simplify_in_place
 
-NOTE = "note"
 _FACETS = ("id", "order", "createdat", "title")
 """The properties that name and order pages. Others are fetched from the catalogue."""
 _FACET_CHARS = _LABEL_CHARS = 200
@@ -41,7 +41,7 @@ class Entry:
     id: int
     path: str
     kind: str
-    """NOTE, or the kind of attachment."""
+    """The kind that its format names."""
     stamp: Stamp
     title: str
     revision: str = ""
@@ -66,7 +66,11 @@ class Entry:
 
     @property
     def is_note(self) -> bool:
-        return self.kind == NOTE
+        return self.kind == NOTE.kind
+
+    @property
+    def format(self) -> Format:
+        return format_of(self.path)
 
     @property
     def fingerprint(self) -> str:

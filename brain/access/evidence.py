@@ -11,7 +11,7 @@ from brain.access.look import Look, is_most
 from brain.access.traces import Hold
 from indexer.disk.ignored import files_at
 from indexer.notes import fingerprint as texts
-from indexer.notes.names import file_name, folder_of, is_markdown, name_of
+from indexer.notes.names import file_name, folder_of, is_note, name_of
 from indexer.records import Entry
 
 _TEMPLATE_BYTES = 10_000
@@ -71,7 +71,7 @@ class Evidence:
         stock = {entry.path for entry in self._matches if entry.fingerprint in common}
         for folder, held in copies.items():
             files = set(files_at(self._look.root, folder)) - stock
-            notes = set(filter(is_markdown, files)) or files
+            notes = set(filter(is_note, files)) or files
             holds = ({folder: min(held.values())} if is_most(notes & held.keys(), notes) else held) | holds
         return {hold.folder: hold for hold in self._renamed_whole()} | holds
 

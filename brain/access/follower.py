@@ -16,7 +16,7 @@ from brain.access.traces import Hold, Traces, Trail
 from brain.base.storage import Malformed
 from indexer.base.files import private_folder, write_atomically
 from indexer.disk.folder import VaultFolder
-from indexer.notes.names import is_markdown, lineage
+from indexer.notes.names import is_note, lineage
 from indexer.view.view import View
 
 _KEPT_DEPARTED = 20_000
@@ -102,7 +102,7 @@ def _conclude(look: Look, flag: Flag, rules: FolderRules, synced: bool) -> None:
     unsure = {path: hold.origin for path, hold in trail.holds.items() if path == hold.folder and not hold.renamed_at}
     for old, names in look.folders_gone(trail.files | look.traces.ignored):
         heirs = [*unsure] if rule_key(old) in rules.rules else [path for path in unsure if unsure[path] == old]
-        for new in look.folders_with(list(filter(is_markdown, names)) or names, heirs):
+        for new in look.folders_with(list(filter(is_note, names)) or names, heirs):
             trail.holds[new] = Hold(old, new, look.now)
             del unsure[new]
     gone = [path for path in trail.holds if synced and not look.is_on_disk(path)]

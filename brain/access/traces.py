@@ -13,7 +13,7 @@ from brain.access.folders import FLAGS, Flag, FolderRules, rule_key
 from brain.base.storage import Malformed
 from indexer.base import versioned
 from indexer.notes.fingerprint import attachment_fingerprint
-from indexer.notes.names import is_note
+from indexer.notes.names import NOTE_SUFFIX
 
 FILE_NAME = "restricted-folders.json"
 VERSION = 3
@@ -97,7 +97,8 @@ def _version_1_as_2(stored: dict[str, Any], rules: FolderRules) -> dict[str, Any
         if rule_key(old["folder"]) != old["rule"] and (rule := rules.rules.get(old["rule"])):
             followed[old["folder"]] = rule
         for name, known_by in old["files"].items():
-            fingerprint = known_by if is_note(name) else attachment_fingerprint(name, known_by)
+            was_note = name.lower().endswith(NOTE_SUFFIX)  # Version 1 took other Markdown for an attachment.
+            fingerprint = known_by if was_note else attachment_fingerprint(name, known_by)
             files[f"{old['folder']}/{name}"] = ([fingerprint], 0, 0.0)
     return {"version": 2, "files": files, "followed": followed, "folders": None}
 

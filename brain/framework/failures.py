@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 
 from brain.base.errors import BrainError, Code, io_error
-from indexer.attachments.source import Cause, Unreadable
+from indexer.attachments.formats.opening import Cause, Unreadable
 from indexer.base.errors import Damaged, VaultAway
 from indexer.embedding.base import EmbeddingError
 

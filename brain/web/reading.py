@@ -12,7 +12,7 @@ from brain.web.rendering.nodes import Element, Node, elements
 from brain.web.rendering.prose import value_nodes
 from brain.web.viewpoint import Viewpoint
 from indexer.apps.known import unpack_dialect
-from indexer.attachments.kinds import is_base
+from indexer.attachments.formats.table import format_of
 from indexer.notes.anchors import parts_named
 from indexer.notes.lines import Lines, with_newlines
 from indexer.notes.parse import Note, parse
@@ -67,7 +67,7 @@ def base(asked: Viewpoint) -> Json:
 
 def picture(asked: Viewpoint) -> Json:
     """The engine scales it down and encodes it anew. An SVG comes as it is: in an `img` it can run and load nothing."""
-    if asked["path"].lower().endswith(".svg"):
+    if format_of(asked["path"]).browser_type:
         images = [asked.ask("svg", path=asked["path"])]
     else:
         arguments = {"path": asked["path"], "page": asked.number("page", 1)}
@@ -100,9 +100,9 @@ def _source(text: str) -> list[Node]:
 
 
 def _attachment(asked: Viewpoint, path: str) -> Json:
-    if is_base(path):
+    if format_of(path).is_query:
         return {"tree": [["base", {"name": asked["heading"]}]]}
-    if path.lower().endswith(".svg"):
+    if format_of(path).browser_type:
         return {"tree": [["img", {"path": path}]]}
     envelope = asked.session.call("preview_file", {"path": path, "page": asked.number("page", 1)})
     file = unwrap(envelope)

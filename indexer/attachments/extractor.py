@@ -7,12 +7,13 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from indexer.attachments.limits import Limits
-from indexer.attachments.source import Unreadable, stopped
+from indexer.attachments.formats.limits import Limits
+from indexer.attachments.formats.opening import Unreadable, stopped
+from indexer.attachments.formats.table import Format
 from indexer.base.child import Cancelled, Child, ChildError, Died, Message, Supervisor, TimedOut
 
 Progress = Callable[[int, int], None]
-"""Takes the steps done and their total, which is 0 if it is unknown."""
+"""It takes the steps done and their total, which is 0 if it is unknown."""
 START_SECONDS = 120
 
 
@@ -20,6 +21,7 @@ class Extractor:
     """One child serves file after file."""
 
     def __init__(self, limits: Limits, memory: int) -> None:
+        self._limits = limits
         job = {"limits": asdict(limits), "memory": memory}
         self._supervisor = Supervisor(
             "indexer.attachments.jobs", job, start_seconds=START_SECONDS, idle_seconds=limits.idle_seconds
@@ -29,6 +31,7 @@ class Extractor:
         self,
         task: str,
         location: Path,
+        file_format: Format,
         seconds: float,
         *,
         cancelled: threading.Event | None = None,
@@ -36,10 +39,12 @@ class Extractor:
         **arguments: object,
     ) -> Message:
         """Run a task of `indexer.attachments.jobs`, allowing `seconds` for each of its steps. Raises Unreadable."""
+        request = {"task": task, "location": str(location), **arguments}
+        request |= {"reader": file_format.reader, "most_bytes": file_format.most_bytes(self._limits)}
         stops = [self._supervisor.closed, cancelled] if cancelled else [self._supervisor.closed]
         try:
             with self._supervisor.borrow(*stops) as child:
-                child.send({"task": task, "location": str(location), "arguments": arguments})
+                child.send(request)
                 answer = _await(child, stops, seconds, progress)
                 if answer.get("fatal"):
                     child.close()

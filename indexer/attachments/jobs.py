@@ -1,4 +1,4 @@
-"""The child process that opens attachments. Each task imports only the libraries that it needs."""
+"""The child process that opens attachments. It imports a format's reader when it first meets such a file."""
 
 from __future__ import annotations
 
@@ -9,68 +9,40 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO
+from types import ModuleType
 
 import psutil
 
-from indexer.attachments.kinds import Kind
-from indexer.attachments.limits import MB, Limits
-from indexer.attachments.source import Unreadable, opened
+from indexer.attachments.formats.limits import MB, Limits
+from indexer.attachments.formats.opening import Unreadable, opened
+from indexer.attachments.formats.reading import Source
 from indexer.base.child import Message, serve
 
 Send = Callable[[Message], None]
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
-    file: BinaryIO
-    kind: Kind
-    limits: Limits
-    send: Send
-
-    def step(self, done: int, total: int, seconds: float = 0) -> None:
-        """Report progress, which restarts the parent's clock; `seconds` replaces the usual allowance once."""
-        self.send({"step": [done, total], "seconds": seconds})
+def read(reader: ModuleType, source: Source, request: Message) -> Message:
+    text = reader.read(source)
+    return {"pages": text.pages, "shortfall": text.shortfall}
 
 
-def text(job: Job) -> Message:
-    from indexer.attachments import pdf
+def preview(reader: ModuleType, source: Source, request: Message) -> Message:
+    from indexer.attachments.formats import pictures
 
-    with pdf.document(job.file) as document:
-        pages, shortfall = pdf.texts(document, job.limits)
-    return {"pages": pages, "shortfall": shortfall}
-
-
-def preview(job: Job, page: int) -> Message:
-    from indexer.attachments import pdf, pictures
-
-    if job.kind == "pdf":
-        with pdf.document(job.file) as document:
-            image, pages = pdf.render(document, page, pictures.PREVIEW_SIDE), len(document)
-    else:
-        image, pages = pictures.load(job.file, job.limits, pictures.PREVIEW_SIDE, page)
+    image, pages = reader.preview(source, request["page"])
     data, media_type, (width, height) = pictures.encode(image)
     encoded = base64.b64encode(data).decode()
     return {"base64": encoded, "media_type": media_type, "width": width, "height": height, "pages": pages}
 
 
-def recognise(job: Job) -> Message:
-    from indexer.attachments import ocr
-
-    pages, shortfall = (ocr.read_scans if job.kind == "pdf" else ocr.read_picture)(job.file, job.limits, job.step)
-    return {"origin": "ocr", "pages": pages, "shortfall": shortfall}
+def recognise(reader: ModuleType, source: Source, request: Message) -> Message:
+    return asdict(reader.recognise(source))
 
 
-def transcribe(job: Job, model: str) -> Message:
-    from indexer.attachments import speech
-
-    transcript, shortfall = speech.transcribe(job.file, model, job.limits, job.step)
-    return {"origin": "transcript", "pages": {"1": transcript} if transcript else {}, "shortfall": shortfall}
-
-
-_TASKS: dict[str, Callable[..., Message]] = {task.__name__: task for task in (text, preview, recognise, transcribe)}
+_TASKS = {task.__name__: task for task in (read, preview, recognise)}
 
 
 def _out_of_memory(most: int) -> Message:
@@ -88,11 +60,13 @@ def _watch_memory(most: int, working: threading.Event, send: Send) -> None:
 
 
 def _run(request: Message, limits: Limits, memory: int, send: Send) -> Message:
-    arguments = request["arguments"]
-    kind = arguments.pop("kind")
+    def report(done: int, total: int, seconds: float) -> None:
+        send({"step": [done, total], "seconds": seconds})
+
     try:
-        with opened(Path(request["location"]), limits.bytes_for(kind)) as file:
-            return _TASKS[request["task"]](Job(file, kind, limits, send), **arguments)
+        with opened(Path(request["location"]), request["most_bytes"]) as file:
+            source = Source(file, limits, report, request.get("speech_model", ""))
+            return _TASKS[request["task"]](import_module(request["reader"]), source, request)
     except Unreadable as error:
         return {"problem": str(error), "cause": error.cause}
     except MemoryError:
@@ -106,7 +80,9 @@ def _run(request: Message, limits: Limits, memory: int, send: Send) -> Message:
 
 
 def _answer(job: Message, send: Send) -> None:
-    limits, memory, working = Limits(**job["limits"]), job["memory"], threading.Event()
+    limits = Limits(**job["limits"])
+    memory = job["memory"]
+    working = threading.Event()
     threading.Thread(target=_watch_memory, args=(memory, working, send), daemon=True).start()
     send({"ready": True})
     for line in sys.stdin.buffer:

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from indexer.attachments.plain import tidy
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats.opening import Unreadable
+from indexer.attachments.formats.text import tidy
 from indexer.base import versioned
 
 FOLDER = "descriptions"
@@ -38,7 +38,7 @@ def _page(number: str) -> int:
 
 
 class Enrichments:
-    """One JSON file for each. Its name holds the size too, so that other files are ruled out without hashing them."""
+    """Keeps one JSON file for each enrichment. Its name holds the size, so that most files need no hashing."""
 
     def __init__(self, data: Path) -> None:
         self._folder = data / FOLDER
@@ -54,7 +54,7 @@ class Enrichments:
         return self._folder / f"{revision}-{size}.json"
 
     def get(self, size: int, revision: str) -> Enrichment:
-        """Raises Unreadable for a damaged or newer record, which is left as it is."""
+        """A file's enrichment. Raises Unreadable for a damaged or newer record, which is left as it is."""
         file = self._file(size, revision)
         name = f"{FOLDER}/{file.name} in brain's data folder"
         try:
@@ -77,12 +77,13 @@ class Enrichments:
         file = self._file(size, revision)
         with self._lock:
             stored = asdict(self.get(size, revision)) | changes
-            new = not file.exists()
+            is_new = not file.exists()
             versioned.write(file, stored)
-            self._sizes[size] += new
+            if is_new:
+                self._sizes[size] += 1
 
     def forget(self, size: int, revision: str) -> bool:
-        """Whether there was anything to forget. Raises OSError."""
+        """Delete a file's enrichment, and return whether it had one. Raises OSError."""
         with self._lock:
             try:
                 self._file(size, revision).unlink()

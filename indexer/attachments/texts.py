@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import io
 import threading
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from importlib import import_module
 from itertools import accumulate
 from pathlib import Path
 
 from indexer.attachments.extractor import Extractor, Progress
-from indexer.attachments.kinds import RECORDED, WRITTEN, Kind, is_base, kind_of
-from indexer.attachments.limits import Limits
-from indexer.attachments.plain import canvas_text, text_of
-from indexer.attachments.source import Unreadable, identify, opened
+from indexer.attachments.formats.limits import Limits
+from indexer.attachments.formats.opening import Unreadable, identify, opened
+from indexer.attachments.formats.reading import PlacedLink, Source, Text
+from indexer.attachments.formats.table import OCR, SPEECH, Format, format_of
 from indexer.attachments.store import Enrichment, Enrichments
-from indexer.notes.decode import decode, revision_of
+from indexer.notes.decode import revision_of
 
 PAGE_BREAK = "\n\n"
 
@@ -24,23 +25,23 @@ class FileText:
     text: str = ""
     revision: str = ""
     origin: str = ""
-    """`pdf`, `text`, `canvas`, `ocr`, `transcript` or `agent`; several are joined by `+`."""
+    """The origin that its format names, that of a recogniser, or `agent`. Several are joined by `+`."""
     pages: tuple[int, ...] = ()
     """The offset in `text` at which each page starts. Empty for a file that has no pages."""
     problem: str = ""
     """Why some or all of the text is missing, with the fix."""
     retry: bool = False
     """The problem is not the file's fault, so reading the same bytes later may succeed."""
-    json: str = ""
-    """A canvas as it is written, which is where its links are."""
+    links: tuple[PlacedLink, ...] = ()
 
     def text_of(self, page: int) -> str:
-        """A file without pages is all on page 1."""
+        """The text of one page. A file without pages is all on page 1."""
         if page > max(len(self.pages), 1):
             return ""
         if not self.pages:
             return self.text
-        return self.text[self.pages[page - 1] : (*self.pages, len(self.text))[page]].strip()
+        edges = (*self.pages, len(self.text))
+        return self.text[edges[page - 1] : edges[page]].strip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +53,6 @@ class Preview:
     pages: int
 
 
-def has_model_for(kind: Kind) -> bool:
-    """Whether the part of the `media` extra that reads this kind of file is installed."""
-    return find_spec("av" if kind in RECORDED else "rapidocr") is not None
-
-
 class FileTexts:
     """The attachments of one vault. Its methods block, and are thread-safe."""
 
@@ -65,59 +61,63 @@ class FileTexts:
         self.stored = Enrichments(data)
         self._closed = threading.Event()
         # One child each, so that neither indexing nor a long recording holds up a preview.
-        self._reader, self._viewer = Extractor(limits, limits.memory), Extractor(limits, limits.memory)
+        self._reader = Extractor(limits, limits.memory)
+        self._viewer = Extractor(limits, limits.memory)
         self._models = Extractor(limits, limits.model_memory)
 
     def may_have_text(self, path: str, size: int) -> bool:
-        """False if `read` is sure to find nothing to index. Opens no file."""
-        if kind_of(path) == "pdf":
-            return True  # An empty one is damaged, which reading it reports.
-        return size > 0 and not is_base(path) and (kind_of(path) in WRITTEN or self.stored.any_of_size(size))
+        """Whether `read` may find something to index. It opens no file."""
+        file_format = format_of(path)
+        if file_format.is_plain:
+            return file_format.indexed and size > 0
+        # An empty document is damaged, which reading it reports.
+        return file_format.has_text or (size > 0 and self.stored.any_of_size(size))
 
     def identify(self, location: Path, path: str) -> tuple[int, str]:
         """The size and revision under which the file's enrichment is stored. Raises Unreadable."""
-        with opened(location, self.limits.bytes_for(kind_of(path))) as file:
+        with opened(location, format_of(path).most_bytes(self.limits)) as file:
             return identify(file, self._closed)
 
     def read(self, location: Path, path: str) -> FileText:
-        """Never raises: what goes wrong is told in `problem`."""
-        kind = "text" if is_base(path) else kind_of(path)
+        """All the text of a file. It never raises: what goes wrong is told in `problem`."""
+        file_format = format_of(path)
         try:
-            if kind in ("text", "canvas"):
-                return self._read_plain(location, kind)
+            if file_format.is_plain:
+                return self._read_plain(location, file_format)
             size, revision = self.identify(location, path)
         except Unreadable as error:
-            return FileText(problem=str(error), retry=_passing(error))
-        own: list[str] = []
-        added, problems, retry = Enrichment(), [], False
+            return FileText(problem=str(error), retry=_is_passing(error))
+        own = Text()
+        added = Enrichment()
+        retry = False
         try:
-            if kind == "pdf":
-                answer = self._reader.ask("text", location, self.limits.read_seconds, kind=kind)
-                own = answer["pages"]
-                problems.append(answer["shortfall"])
+            if file_format.origin:
+                answer = self._reader.ask("read", location, file_format, self.limits.read_seconds)
+                own = Text(answer["pages"], answer["shortfall"])
         except Unreadable as error:
-            problems.append(str(error))
-            retry = _passing(error)
+            own = Text(shortfall=str(error))
+            retry = _is_passing(error)
         try:
             added = self.stored.get(size, revision)
         except Unreadable as error:
-            problems.append(str(error))
-        problem = " ".join(filter(None, [*problems, added.shortfall]))
-        return replace(_merge(own, added), revision=revision, problem=problem, retry=retry)
+            added = Enrichment(shortfall=str(error))
+        problem = " ".join(filter(None, [own.shortfall, added.shortfall]))
+        return replace(_merge(file_format, own.pages, added), revision=revision, problem=problem, retry=retry)
 
-    def _read_plain(self, location: Path, kind: Kind) -> FileText:
-        with opened(location, self.limits.text_bytes) as file:
-            data = file.read(self.limits.text_bytes)
+    def _read_plain(self, location: Path, file_format: Format) -> FileText:
+        most_bytes = file_format.most_bytes(self.limits)
+        with opened(location, most_bytes) as file:
+            data = file.read(most_bytes)
         try:
-            text = canvas_text(data) if kind == "canvas" else text_of(data)
+            own: Text = import_module(file_format.reader).read(Source(io.BytesIO(data), self.limits))
         except Unreadable as error:
-            return FileText(revision=revision_of(data), problem=str(error))
-        found = FileText(text, revision_of(data), kind) if text.strip() else FileText(revision=revision_of(data))
-        return replace(found, json=decode(data)[0]) if kind == "canvas" else found
+            own = Text(shortfall=str(error))
+        found = _merge(file_format, own.pages, Enrichment())
+        return replace(found, revision=revision_of(data), problem=own.shortfall, links=tuple(own.links))
 
     def preview(self, location: Path, path: str, page: int = 1) -> Preview:
-        """A scaled-down image of a picture or of a PDF's page. Raises Unreadable."""
-        answer = self._viewer.ask("preview", location, self.limits.preview_seconds, kind=kind_of(path), page=page)
+        """A scaled-down image of one page of a file whose format has previews. Raises Unreadable."""
+        answer = self._viewer.ask("preview", location, format_of(path), self.limits.preview_seconds, page=page)
         return Preview(answer["base64"], answer["media_type"], answer["width"], answer["height"], answer["pages"])
 
     def enrich(
@@ -129,15 +129,24 @@ class FileTexts:
         progress: Progress = lambda done, total: None,
     ) -> Enrichment:
         """Have a model read a picture, a scan or a recording, and store what it finds. Raises Unreadable or OSError."""
-        kind, identity = kind_of(path), self.identify(location, path)
+        file_format = format_of(path)
+        if file_format.recogniser is None:
+            raise Unreadable("No model reads this kind of file; describe it instead.")
+        identity = self.identify(location, path)
         self.stored.get(*identity)  # A damaged record is reported before the work, not after it.
-        task, options = ("transcribe", {"model": speech_model}) if kind in RECORDED else ("recognise", {})
         answer = self._models.ask(
-            task, location, self.limits.step_seconds, cancelled=cancelled, progress=progress, kind=kind, **options
+            "recognise",
+            location,
+            file_format,
+            self.limits.step_seconds,
+            cancelled=cancelled,
+            progress=progress,
+            speech_model=speech_model,
         )
         if self.identify(location, path) != identity:
             raise Unreadable("It changed while it was being read; try again.", "stopped")
-        self.stored.update(*identity, origin=answer["origin"], pages=answer["pages"], shortfall=answer["shortfall"])
+        origin = file_format.recogniser.origin
+        self.stored.update(*identity, origin=origin, pages=answer["pages"], shortfall=answer["shortfall"])
         return self.stored.get(*identity)
 
     def close(self) -> None:
@@ -147,13 +156,14 @@ class FileTexts:
             extractor.close()
 
 
-def _passing(error: Unreadable) -> bool:
+def _is_passing(error: Unreadable) -> bool:
     return error.cause in ("stopped", "unavailable")
 
 
-def _merge(own: list[str], added: Enrichment) -> FileText:
+def _merge(file_format: Format, own: list[str], added: Enrichment) -> FileText:
+    """One text from a file's own pages and what was added to them."""
     pages = own + [""] * (max(added.pages, default=1) - len(own))
-    origins = ["pdf"] if any(own) else []
+    origins = [file_format.origin] if any(map(str.strip, own)) else []
     for number, seen in added.pages.items():
         # OCR also sees the few words that a scanned page has of its own.
         known = {_letters(line) for line in pages[number - 1].splitlines()} - {""}
@@ -167,8 +177,13 @@ def _merge(own: list[str], added: Enrichment) -> FileText:
     if not origins:
         return FileText()
     starts = tuple(accumulate((len(page) + len(PAGE_BREAK) for page in pages[:-1]), initial=0))
-    return FileText(PAGE_BREAK.join(pages), origin="+".join(origins), pages=starts if own or len(pages) > 1 else ())
+    has_pages = len(pages) > 1 or (file_format.paged and bool(own))
+    return FileText(PAGE_BREAK.join(pages), origin="+".join(origins), pages=starts if has_pages else ())
 
 
 def _letters(line: str) -> str:
     return "".join(filter(str.isalnum, line)).casefold()
+
+
+def has_model_for(kind: str) -> bool:
+    return (SPEECH if kind in ("audio", "video") else OCR).is_installed

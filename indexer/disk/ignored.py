@@ -12,7 +12,7 @@ from pathlib import Path
 
 from indexer.base.birth import birth_time
 from indexer.disk.ignore import PACKAGES, Ignore
-from indexer.notes.names import file_name, folder_of, is_markdown, lineage, printable
+from indexer.notes.names import file_name, folder_of, is_note, lineage, printable
 
 _SAMPLE_FILES = 200
 
@@ -53,7 +53,7 @@ class Ignored:
     @cached_property
     def notes_by_git(self) -> int:
         """How many notes a .gitignore hides. They are counted on first need, as build folders can be large."""
-        return sum(is_markdown(path) for place in self.by_git for path in files_at(self.root, place))
+        return sum(is_note(path) for place in self.by_git for path in files_at(self.root, place))
 
     def add(self, ignore: Ignore, path: str, *, folder: bool) -> None:
         if ignore.git_skips(path, folder=folder):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from indexer.attachments.kinds import WRITTEN, kind_of
+from indexer.attachments.formats.table import UNKNOWN, format_of
 from indexer.base import limits
 from indexer.base.files import Stamp, evicted_name, is_evicted
 from indexer.base.problems import Problem, ProblemKind
@@ -16,7 +16,7 @@ from indexer.disk.ignore import Ignore
 from indexer.disk.ignore_files import CONTROL_NAMES
 from indexer.disk.ignored import Ignored, Inode
 from indexer.notes.decode import decode
-from indexer.notes.names import file_name, folder_of, is_markdown, lineage, printable
+from indexer.notes.names import file_name, folder_of, lineage, printable
 
 
 @dataclass(slots=True)
@@ -110,7 +110,7 @@ def _note_link(root: Path, ignore: Ignore, path: str, link: Path, listing: Listi
     """What a link within the vault leads to is indexed under its own path. Others are worth a word."""
     target = Path(os.path.realpath(link))
     is_folder = os.path.isdir(target)
-    has_text = is_folder or is_markdown(path) or kind_of(path) in WRITTEN
+    has_text = is_folder or format_of(path).has_text
     if has_text and not target.is_relative_to(root) and not ignore.skips(path, folder=is_folder):
         reason = "It is a symlink that leaves the vault; move its target into the vault, or ignore it."
         listing.problems[path] = Problem(ProblemKind.OUTSIDE, reason, is_folder)
@@ -125,7 +125,7 @@ def _note_twin(ignore: Ignore, path: str, location: Path, listing: Listing) -> N
 
 def _note_unreadable(ignore: Ignore, path: str, error: OSError, listing: Listing) -> None:
     """What cannot even be looked at is taken for a folder, unless its name tells otherwise."""
-    is_folder = path in listing.folders or not (is_markdown(path) or kind_of(path) != "other")
+    is_folder = path in listing.folders or format_of(path) is UNKNOWN
     if not (path and ignore.skips(path, folder=is_folder)):
         listing.unreadable.add(path)
         reason = f"It cannot be read ({error.strerror}); check its permissions."

@@ -144,7 +144,7 @@ class LinkGraph:
 
     def _neighbours(self, entry: Entry) -> list[Entry]:
         ends = [*self.sources(entry), *(end for _, end in self.outgoing(entry) if end)]
-        return [end for end in ends if end.is_note or end.kind == "canvas"]
+        return [end for end in ends if end.format.has_links]
 
 
 def by_place(link: StoredLink) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from indexer.attachments.kinds import kind_of
+from indexer.attachments.formats.table import CANVAS, format_of
 from indexer.links.files import Files
 from indexer.links.resolver import Resolver
 from indexer.notes.anchors import Anchors
@@ -15,7 +15,7 @@ from indexer.notes.canvas import canvas_links
 from indexer.notes.decode import decode
 from indexer.notes.dialect import Dialect
 from indexer.notes.links import TAG_STYLES, Link, Style
-from indexer.notes.names import is_markdown
+from indexer.notes.names import is_note
 from indexer.notes.parse import parse
 from indexer.records import Document, Entry, StoredLink, link_names_of
 
@@ -227,8 +227,8 @@ def _is_edit(step: FileChange) -> bool:
 
 
 def _read(path: str, text: str, dialect: Dialect) -> _Content:
-    if not is_markdown(path):
-        cards = canvas_links(text) if kind_of(path) == "canvas" else []
+    if not is_note(path):
+        cards = canvas_links(text) if format_of(path) is CANVAS else []
         return _Content(_addresses(cards))
     note = parse(path, text, dialect)
     links = _addresses([*note.links, *note.own_links, *note.implied_links])

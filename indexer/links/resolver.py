@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Callable, Iterable
 
 from indexer.notes.links import Style
-from indexer.notes.names import fold, folder_of, is_markdown, lineage, name_of, without_suffix
+from indexer.notes.names import fold, folder_of, is_note, lineage, name_of, without_suffix
 
 _MOST_UNCACHED = 4
 """Up to this many files of one name are sorted again for each link, since a cache of every name would be large."""
@@ -160,7 +160,7 @@ class _Namesakes:
         def differences(path: str) -> tuple[bool, bool, bool, str]:
             other_case = without_suffix(path) != place
             other_suffix = not fold(path).endswith(suffix)
-            other_kind = is_markdown(path) != bool(suffix)
+            other_kind = is_note(path) != bool(suffix)
             return other_case, other_suffix, other_kind, path
 
         paths = self._by_folded.get(fold(place))

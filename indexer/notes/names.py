@@ -6,8 +6,9 @@ import re
 import unicodedata
 
 NOTE_SUFFIX = ".md"
+READ_ONLY_NOTE_SUFFIXES = (".markdown", ".mdx")
 RULES_FOLDER = ".brain"
-_MARKDOWN_SUFFIXES = (NOTE_SUFFIX, ".markdown", ".mdx")
+_NOTE_SUFFIXES = (NOTE_SUFFIX, *READ_ONLY_NOTE_SUFFIXES)
 _DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?=\.|$)")
 
 
@@ -26,13 +27,8 @@ def fold_loosely(text: str) -> str:
 
 
 def is_note(path: str) -> bool:
-    """One that agents may also write."""
-    return path[-3:].lower() == NOTE_SUFFIX
-
-
-def is_markdown(path: str) -> bool:
-    """A note to read and search."""
-    return path[-9:].lower().endswith(_MARKDOWN_SUFFIXES)
+    """Whether a file is Markdown. Every other file is an attachment."""
+    return path.lower().endswith(_NOTE_SUFFIXES)
 
 
 def is_device(name: str) -> bool:
@@ -51,7 +47,7 @@ def file_name(path: str) -> str:
 
 def without_suffix(path: str) -> str:
     """A note's path as links spell it. Attachments keep their suffix."""
-    return path.rpartition(".")[0] if is_markdown(path) else path
+    return path.rpartition(".")[0] if is_note(path) else path
 
 
 def name_of(path: str) -> str:
@@ -75,3 +71,6 @@ def lineage(folder: str) -> list[str]:
 def printable(text: str) -> str:
     """Replace the lone surrogates that stand for undecodable bytes, which no library accepts."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+is_markdown = is_note

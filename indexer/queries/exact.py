@@ -53,7 +53,7 @@ class Pattern:
 
     def occurs_in_file(self, entry: Entry, text: bytes) -> bool:
         """Nobody knows where the lines of a PDF or a picture break, so there text may run across them."""
-        reflows = self._is_text and entry.kind in ("pdf", "image")
+        reflows = self._is_text and entry.format.reflows
         return self.occurs_in(text) or (reflows and self.occurs_in(b" ".join(text.split())))
 
     def _occurs_in(self, piece: bytes) -> bool:

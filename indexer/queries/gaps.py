@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 
-from indexer.attachments.kinds import WRITTEN, kind_of
+from indexer.attachments.formats.table import format_of
 from indexer.base.problems import Problem, ProblemKind
 from indexer.filters import Filters, as_prefix
-from indexer.notes.names import fold, is_markdown
+from indexer.notes.names import fold, is_note
 from indexer.records import Entry
 from indexer.view.view import View
 
@@ -64,7 +64,7 @@ class Needs:
     """Whether the app's templates and excluded files count."""
 
     def covers(self, path: str) -> bool:
-        return self.notes if is_markdown(path) else self.attachments
+        return self.notes if is_note(path) else self.attachments
 
 
 def gaps(view: View, skipped: Mapping[str, Problem], needs: Needs) -> Gaps:
@@ -96,11 +96,11 @@ def _hides(place: str, problem: Problem, path: str) -> bool:
 
 def _possible(path: str) -> Part:
     """The parts that a file of this name may have."""
-    if is_markdown(path):
+    if is_note(path):
         return ~Part.NOTHING
-    kind = kind_of(path)
-    text = Part.TEXT if kind in WRITTEN else Part.NOTHING
-    return Part.NAME | text | (Part.LINKS if kind == "canvas" else Part.NOTHING)
+    file_format = format_of(path)
+    text = Part.TEXT if file_format.has_text else Part.NOTHING
+    return Part.NAME | text | (Part.LINKS if file_format.has_links else Part.NOTHING)
 
 
 def _place_matters(view: View, path: str, problem: Problem, needs: Needs) -> bool:
@@ -113,7 +113,7 @@ def _place_matters(view: View, path: str, problem: Problem, needs: Needs) -> boo
     if problem.is_folder:
         inner = [folder for folder in filters.scope if as_prefix(folder).startswith(as_prefix(path))]
         return any(map(filters.place_test(), [path, *inner]))
-    if not needs.covers(path) or not filters.path_test()(path) or (filters.tags and not is_markdown(path)):
+    if not needs.covers(path) or not filters.path_test()(path) or (filters.tags and not is_note(path)):
         return False
     is_listed = problem.kind != ProblemKind.TWIN and view.get(path) is not None
     return bool(_possible(path) & (_CONTENT if is_listed else ~Part.NOTHING) & (needs.parts | _parts_tested(needs)))

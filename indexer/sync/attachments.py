@@ -9,8 +9,6 @@ from indexer.attachments.texts import FileTexts
 from indexer.base.errors import Damaged, explain
 from indexer.base.problems import ProblemKind
 from indexer.disk.folder import VaultFolder
-from indexer.notes.canvas import canvas_links
-from indexer.notes.lines import Lines
 from indexer.notes.names import printable
 from indexer.records import Document, Entry, Record, StoredLink, describe
 from indexer.stores.stores import Stores
@@ -57,11 +55,11 @@ class AttachmentSync:
                 done = replace(done, problem_kinds=ProblemKind.NOT_EXTRACTED)
             if found.retry:
                 done = replace(done, stamp=done.stamp.unsure())
-            text, lines = printable(found.text), Lines(found.json)
+            text = printable(found.text)
             record = describe(done, text, found.pages) if text.strip() else Record(done, Document())
             links = [
-                StoredLink(entry.id, link.target, link.style, link.embed, lines.at(link.span[0]), -1, link.part)
-                for link in canvas_links(found.json)
+                StoredLink(entry.id, link.target, link.style, link.embed, line, -1, link.part)
+                for link, line in found.links
             ]
             return replace(record, links=links)
         except Exception as error:  # One bad file never stops the rest.

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from indexer.apps.known import SETTINGS_FILES
-from indexer.attachments.kinds import kind_of
+from indexer.attachments.formats.table import format_of
 from indexer.attachments.texts import FileTexts
 from indexer.base import limits
 from indexer.base.files import Stamp, open_regular
@@ -22,8 +22,8 @@ from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.dialect import PLAIN
-from indexer.notes.names import file_name, folder_of, is_markdown, lineage, name_of
-from indexer.records import NOTE, Document, Entry, Record, describe
+from indexer.notes.names import file_name, folder_of, is_note, lineage, name_of
+from indexer.records import Document, Entry, Record, describe
 from indexer.stores.stores import Stores
 
 log = logging.getLogger(__name__)
@@ -142,12 +142,12 @@ class NoteSync:
         yield from (entry.id for entry in removed)
 
     def _read(self, path: str, old: Entry | None, number: int, force: bool) -> Record:
-        location, kind = self._folder.location(path), NOTE if is_markdown(path) else kind_of(path)
-        entry = Entry(number, path, kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
+        location = self._folder.location(path)
+        entry = Entry(number, path, format_of(path).kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
         entry = replace(entry, dialect=self._folder.settings.dialect)
         try:
             entry = replace(entry, stamp=Stamp.of(os.lstat(location)))
-            if kind != NOTE:
+            if not entry.is_note:
                 if old and old.stamp == entry.stamp and not force:
                     return Record(old)
                 return Record(replace(entry, awaits_text=self._texts.may_have_text(path, entry.stamp.size)), Document())
@@ -215,5 +215,5 @@ def _batches(paths: list[str], listing: Listing) -> Iterator[list[str]]:
             yield batch
             batch, size, room = [], _LARGEST_BATCH, _BATCH_BYTES
         batch.append(path)
-        room -= listing.files[path].size if is_markdown(path) else 0
+        room -= listing.files[path].size if is_note(path) else 0
     yield batch

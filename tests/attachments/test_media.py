@@ -7,9 +7,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from indexer.attachments import speech
-from indexer.attachments.limits import Limits
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats import recording
+from indexer.attachments.formats.limits import Limits
+from indexer.attachments.formats.opening import Unreadable
 from indexer.attachments.texts import FileTexts
 from tests.attachments import makers
 
@@ -62,23 +62,23 @@ def test_a_picture_without_text_is_remembered_as_read(texts, tmp_path, size):
 @pytest.mark.parametrize("suffix", ["m4a", "webm", "ogg", "mp3", "wav", "flac"])
 def test_voice_memo_formats_decode_to_their_sound(tmp_path, suffix):
     tone = 0.5 * np.sin(np.arange(makers.RATE) * 2 * np.pi * 440 / makers.RATE)
-    with speech.container_of(io.BytesIO(makers.record(tmp_path / f"a.{suffix}", tone).read_bytes())) as container:
-        sound = np.concatenate(list(speech.samples_of(container, [])))
-    assert len(sound) / speech.RATE == pytest.approx(1, abs=0.1)
-    assert np.abs(np.fft.rfft(sound, speech.RATE)).argmax() == 440
+    with recording.container_of(io.BytesIO(makers.record(tmp_path / f"a.{suffix}", tone).read_bytes())) as container:
+        sound = np.concatenate(list(recording.samples_of(container, [])))
+    assert len(sound) / recording.RATE == pytest.approx(1, abs=0.1)
+    assert np.abs(np.fft.rfft(sound, recording.RATE)).argmax() == 440
 
 
 def test_long_sound_is_cut_in_its_pauses_and_none_is_lost():
-    sound = np.ones(70 * speech.RATE, dtype=np.float32)
-    sound[27 * speech.RATE : 28 * speech.RATE] = 0
-    windows = list(speech.windows(iter(np.array_split(sound, 99))))
-    assert 27 < len(windows[0]) / speech.RATE < 28 and max(map(len, windows)) <= speech.WINDOW
+    sound = np.ones(70 * recording.RATE, dtype=np.float32)
+    sound[27 * recording.RATE : 28 * recording.RATE] = 0
+    windows = list(recording.windows(iter(np.array_split(sound, 99))))
+    assert 27 < len(windows[0]) / recording.RATE < 28 and max(map(len, windows)) <= recording.WINDOW
     assert np.array_equal(np.concatenate(windows), sound)
 
 
 def test_a_phrase_that_whisper_loops_on_is_kept_once():
-    assert speech.without_loops("We left." + " Thank you." * 40) == "We left. Thank you."
-    assert speech.without_loops("No, no, no. It is 1000000000000000.") == "No, no, no. It is 1000000000000000."
+    assert recording.without_loops("We left." + " Thank you." * 40) == "We left. Thank you."
+    assert recording.without_loops("No, no, no. It is 1000000000000000.") == "No, no, no. It is 1000000000000000."
 
 
 def test_hiss_gives_no_invented_words_and_a_long_recording_is_cut_at_the_limit(texts, tmp_path):

@@ -16,10 +16,10 @@ import psutil
 import pytest
 from PIL import Image
 
-from indexer.attachments.kinds import kind_of
-from indexer.attachments.limits import MB, Limits
-from indexer.attachments.pictures import PREVIEW_BYTES, PREVIEW_SIDE
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats.limits import MB, Limits
+from indexer.attachments.formats.opening import Unreadable
+from indexer.attachments.formats.pictures import PREVIEW_BYTES, PREVIEW_SIDE
+from indexer.attachments.formats.table import format_of
 from indexer.attachments.texts import FileTexts
 from tests.attachments import makers
 
@@ -67,7 +67,15 @@ def shown(preview):
 
 def test_kinds_go_by_the_suffix_in_any_case():
     names = ["a.PDF", "b/c.txt", "d.canvas", "e.JPeG", "f.m4a", "g.webm", "h.zip", "pdf", "i.pdf/j"]
-    assert [kind_of(name) for name in names] == ["pdf", "text", "canvas", "image", "audio", "video", *["other"] * 3]
+    assert [format_of(name).kind for name in names] == [
+        "pdf",
+        "text",
+        "canvas",
+        "image",
+        "audio",
+        "video",
+        *["other"] * 3,
+    ]
 
 
 def test_the_engine_imports_no_parser_and_no_model():

@@ -8,7 +8,7 @@ from pathlib import Path
 from brain.access.paths import denied
 from brain.base.errors import BrainError, Code
 from brain.framework.receivers.reader import Reader
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats.opening import Unreadable
 from indexer.attachments.texts import FileText, Preview
 from indexer.index import Index
 from indexer.records import Entry

@@ -17,9 +17,8 @@ from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import owner_call
 from indexer.apps.known import pack_dialect
-from indexer.attachments.kinds import is_base
-from indexer.attachments.limits import MB
-from indexer.attachments.source import Unreadable, opened
+from indexer.attachments.formats.limits import MB
+from indexer.attachments.formats.opening import Unreadable, opened
 from indexer.filters import Filters
 from indexer.notes.links import Style
 from indexer.notes.names import fold, folder_of, lineage
@@ -87,7 +86,7 @@ def browse(
     """The notes and bases that pass the filters."""
     with _vault(owner, as_agent) as vault:
         entries = vault.view.where(filters).entries
-    files = sorted((each for each in entries if each.is_note or is_base(each.path)), key=by_path)
+    files = sorted((each for each in entries if each.is_note or each.format.is_query), key=by_path)
     by_date = order in ("newest", "oldest")
     rows = [
         {"path": file.path, "title": file.title}
@@ -124,12 +123,13 @@ def link_targets(owner: Tracker, links: list[tuple[str, str, Style]], as_agent: 
 @owner_call
 def svg(owner: Tracker, path: FilePath, as_agent: bool = False) -> Json:
     with _vault(owner, as_agent) as vault:
-        path = attachment(vault, path).path
-    if not path.lower().endswith(".svg"):
+        entry = attachment(vault, path)
+    path = entry.path
+    if not entry.format.browser_type:
         raise BrainError(Code.INVALID_REQUEST, "That is no SVG file. Use preview_file.")
     try:
         with opened(location_of(owner.services.index, path), _SVG_BYTES) as file:
-            return {"data": base64.b64encode(file.read(_SVG_BYTES)).decode(), "mimeType": "image/svg+xml"}
+            return {"data": base64.b64encode(file.read(_SVG_BYTES)).decode(), "mimeType": entry.format.browser_type}
     except Unreadable as error:
         raise as_error(error, path) from error
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from brain.edits.outlines import with_app_properties
 from brain.framework.receivers.editor import Editor
+from indexer.attachments.formats.table import is_writable
 from indexer.links.files import Files
 from indexer.notes.dialect import Dialect
-from indexer.notes.names import fold, folder_of, is_note, name_of, without_suffix
+from indexer.notes.names import fold, folder_of, name_of, without_suffix
 
 
 def nested_by_name(editor: Editor, source: str, target: str) -> dict[str, str]:
@@ -20,13 +21,13 @@ def nested_by_name(editor: Editor, source: str, target: str) -> dict[str, str]:
     if target.startswith(old):  # It moves in among its children.
         return {}
     beside = sorted(note.path for note in notes if folder_of(note.path) == folder_of(source) and note.path != source)
-    return {path: new + path.removeprefix(old) for path in beside if is_note(path) and path.startswith(old)}
+    return {path: new + path.removeprefix(old) for path in beside if is_writable(path) and path.startswith(old)}
 
 
 def retitled(editor: Editor, old: str, new: str, text: str) -> str:
     """In Logseq a `title` is the page's name, so one that repeats the file's name follows it."""
     dialect = editor.settings.dialect
-    if not dialect.links_by_title or not is_note(old) or (name := dialect.page_name(new)) == dialect.page_name(old):
+    if not dialect.links_by_title or not is_writable(old) or (name := dialect.page_name(new)) == dialect.page_name(old):
         return text
     if not (note := editor.parse(old, text)).frontmatter.values("title"):
         return text

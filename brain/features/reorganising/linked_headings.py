@@ -12,9 +12,9 @@ from brain.edits.retitle import Retitler
 from brain.features.reorganising import reorganiser
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.followers import Rewrite, Unwritable
+from indexer.attachments.formats.table import is_writable
 from indexer.links.resolver import link_name
 from indexer.notes.decode import decode
-from indexer.notes.names import is_note
 from indexer.notes.parse import Note
 
 _MARKED_HEADING = re.compile(r"(?m)(?:^|[\s>])#{1,6}[ \t][^\n\[#]*+[\[#]|^[^\n\[#]*+[\[#].*\n[ \t>]*(?:=+|-+)[ \t\r]*$")
@@ -22,7 +22,7 @@ _MARKED_HEADING = re.compile(r"(?m)(?:^|[\s>])#{1,6}[ \t][^\n\[#]*+[\[#]|^[^\n\[
 
 def with_headings(editor: Editor, paths: Collection[str], rewrite: Rewrite) -> tuple[set[str], Rewrite]:
     """The files to rewrite, and how, with those that link to a heading which `rewrite` changes in one of `paths`."""
-    retitlers = {path: found for path in filter(is_note, paths) if (found := _retitler(editor, path, rewrite))}
+    retitlers = {path: found for path in filter(is_writable, paths) if (found := _retitler(editor, path, rewrite))}
     if not retitlers:
         return set(paths), rewrite
     linking = reorganiser.linking(editor, retitlers) | retitlers.keys()

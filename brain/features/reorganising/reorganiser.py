@@ -21,7 +21,6 @@ from brain.framework.receivers.followers import Followers, Obstacle, Rewrite, Un
 from brain.history import disk
 from brain.history.plan import Step
 from indexer.apps.known import BOOKMARKS
-from indexer.attachments.kinds import is_base
 from indexer.base import limits
 from indexer.links.resolver import link_name
 from indexer.notes.decode import decode
@@ -117,7 +116,7 @@ def linking(editor: Editor, ends: Collection[str]) -> set[str]:
         graph = vault.view.graph.around(ends)
     found = {graph.files[doc_id].path for doc_id in {link.source for link in graph.links_named(ends)}}
     # A canvas is indexed in the background, so the index may not know its links yet.
-    found |= {entry.path for entry in graph.files.entries if entry.kind == "canvas"}
+    found |= {entry.path for entry in graph.files.entries if entry.format.has_links and not entry.is_note}
     found |= {path for path, text in _texts(editor, found) if not names.isdisjoint(_in_html(text))}
     return found | {BOOKMARKS}
 
@@ -137,7 +136,7 @@ def bases(editor: Editor, names_it: Callable[[str], bool]) -> set[str]:
     """The bases whose text passes that test, and the notes that hold such a base."""
     with editor.vault() as vault:
         entries = (entry for entry in vault.view.entries if entry.stamp.size <= limits.NOTE_BYTES)
-        paths = [entry.path for entry in entries if is_base(entry.path)]
+        paths = [entry.path for entry in entries if entry.format.is_query]
     holders = ((path, text.decode()) for path, text in _texts(editor) if _BASE_FENCE.search(text))
     found = {path for path, text in holders if any(names_it(base) for _, base in base_blocks(path, text))}
     for path in paths:

@@ -23,11 +23,11 @@ from brain.framework.receivers.followers import Followers, Obstacle, Rewrite, sk
 from brain.framework.receivers.names import resembling
 from brain.framework.registry import tool
 from brain.history.plan import Plan, Step
-from indexer.attachments.kinds import kind_of
+from indexer.attachments.formats.table import format_of, is_writable
 from indexer.filters import Filters
 from indexer.links.resolver import Resolver
 from indexer.notes.decode import revision_of
-from indexer.notes.names import fold, folder_of, is_markdown, is_note, is_within, lineage, without_suffix
+from indexer.notes.names import fold, folder_of, is_within, lineage, without_suffix
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
@@ -43,7 +43,7 @@ def move_note(
     reorganiser.check_no_symlink(editor, path)
     if not (reorganiser.is_folder(editor, source) or reorganiser.is_file(editor, source)):
         raise _missing(editor, source)
-    if is_note(source) and reorganiser.is_file(editor, source):
+    if is_writable(source) and reorganiser.is_file(editor, source):
         return _move_page(editor, editor.files.note(path, base_revision).path, to, base_revision)
     if base_revision:
         raise BrainError(Code.INVALID_REQUEST, "Only a note has a revision. Leave out base_revision.")
@@ -52,7 +52,7 @@ def move_note(
         return _commit(editor, {source: target}, Plan([]), {"path": target, "from": source})
     if is_within(fold(target), fold(source)) and fold(target) != fold(source):
         raise BrainError(Code.INVALID_REQUEST, "A folder cannot move into itself. Give a path outside it.")
-    if is_note(target):
+    if is_writable(target):
         raise BrainError(Code.INVALID_REQUEST, "`path` is a folder. Add .md to it for the note, or drop it from `to`.")
     contents = reorganiser.contents(editor, source, target)
     moves = {old: target + old.removeprefix(source) for old in contents.files}
@@ -76,13 +76,13 @@ def _move_page(editor: Editor, source: str, to: str, base_revision: str) -> Json
     family = _family(source, target)
     with editor.vault(fresh=[family]) as vault:
         within = sorted(entry.path for entry in vault.view.entries if family and is_within(entry.path, family))
-    children = {old: without_suffix(target) + old.removeprefix(family) for old in within if is_note(old)}
+    children = {old: without_suffix(target) + old.removeprefix(family) for old in within if is_writable(old)}
     vacated = sorted({up for old in children for up in lineage(folder_of(old)) if is_within(up, family)})
     children |= nested_by_name(editor, source, target)
     children = {old: located for old, new in children.items() if (located := editor.files.note_path(new)) != old}
     for old, new in children.items():
         editor.files.check_vacant(new, leaving={source, family, old})
-    if not all(map(is_note, within)):
+    if not all(map(is_writable, within)):
         editor.warn("Attachments stay in the old folder; links to them were kept working.")
     reply: Json = {"path": target, "from": source}
     if children and not editor.dry_run:
@@ -147,7 +147,7 @@ def _commit(
             steps.append(_moved(editor, rewrite, old, new, revision if named else ""))
         except BrainError as error:
             if (
-                (named and is_note(old))
+                (named and is_writable(old))
                 or isinstance(error, Unlinkable)
                 or error.code not in (Code.INVALID_REQUEST, Code.TOO_LARGE)
             ):
@@ -155,7 +155,7 @@ def _commit(
             # Its text cannot be edited, which must not hold back the rest.
             steps.append(reorganiser.carried(editor, old, new))
             followers.skipped[new] = Obstacle.of(error)
-    if not folder and is_note(reply["path"]):
+    if not folder and is_writable(reply["path"]):
         reply |= {"revision": revision_of(steps[0].after)}
     settings = editor.settings
     set_places = (settings.daily_folder, settings.daily_template, settings.templates_folder, settings.templater_folder)
@@ -165,7 +165,7 @@ def _commit(
 
 
 def _moved(editor: Editor, rewrite: Rewrite, old: str, new: str, revision: str) -> Step:
-    if not editor.shown([old]) or not (is_markdown(old) or kind_of(old) == "canvas"):
+    if not editor.shown([old]) or not format_of(old).has_links:
         return reorganiser.carried(editor, old, new)
     file = editor.files.existing(editor.files.locate(old), revision)
     if (text := retitled(editor, old, new, rewrite(old, file.text))) != file.text:

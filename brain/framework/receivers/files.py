@@ -22,10 +22,10 @@ from brain.framework.request import Request
 from brain.framework.services import Services
 from brain.history import disk
 from brain.history.plan import Step
-from indexer.attachments.kinds import kind_of
+from indexer.attachments.formats.table import CANVAS, format_of, is_writable
 from indexer.base import limits
 from indexer.notes.decode import Encoding, decode, revision_of
-from indexer.notes.names import fold, folder_of, is_note, lineage
+from indexer.notes.names import fold, folder_of, lineage
 
 _OS_METADATA = re.compile(r"(?i)\.(?:DS_Store|_.+|localized|directory|gitkeep|keep)")
 
@@ -88,16 +88,16 @@ class Files:
 
     def note_path(self, path: str) -> str:
         located = self.locate(path)
-        if not is_note(located):
+        if not is_writable(located):
             with Reader(self._services, self._request) as vault:
-                candidates = [path for path in resembling(vault.view, located) if is_note(path)]
+                candidates = [path for path in resembling(vault.view, located) if is_writable(path)]
             message = "That is not a note's path. Give the exact path, ending in .md: only notes can be changed."
             raise BrainError(Code.INVALID_REQUEST, message, candidates=candidates)
         return located
 
     def editable(self, path: str) -> str:
         """A note, or a canvas, whose links may follow a change."""
-        return self.locate(path) if kind_of(path) == "canvas" else self.note_path(path)
+        return self.locate(path) if format_of(path) is CANVAS else self.note_path(path)
 
     @contextmanager
     def reading(self, path: str) -> Iterator[None]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from indexer.attachments.kinds import kind_of
+from indexer.attachments.formats.table import format_of
 from indexer.notes.dialect import PLAIN
 
 Element = list[Any]
@@ -41,5 +41,5 @@ def link(address: str, *, wiki: bool = False, embed: bool = False) -> Element:
         target, heading, _ = PLAIN.split_wikilink(address)
     else:
         target, _, heading = map(unquote, address.partition("#"))
-    tag = "a" if not embed else "img" if kind_of(target) == "image" else "embed"
+    tag = "a" if not embed else "img" if format_of(target).is_picture else "embed"
     return [tag, {"target": target, "heading": heading, "style": "wiki" if wiki else "markdown"}]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -14,9 +14,10 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from indexer.attachments.limits import Limits, model_threads
-from indexer.attachments.plain import tidy
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats.limits import model_threads
+from indexer.attachments.formats.opening import Unreadable
+from indexer.attachments.formats.reading import Recognised, Source
+from indexer.attachments.formats.text import tidy
 from indexer.base.files import private_folder
 from indexer.embedding.base import EmbeddingError
 from indexer.embedding.cache import home_of
@@ -57,7 +58,8 @@ class Whisper:
         """The words in up to 30 seconds of sound, in the language spoken."""
         import torch
 
-        model, settings = self._model, self._model.generation_config
+        model = self._model
+        settings = model.generation_config
         features = self._processor(samples, sampling_rate=RATE, return_tensors="pt").input_features
         with torch.inference_mode():
             encoded = model.get_encoder()(features)
@@ -93,7 +95,8 @@ def _folder(name: str) -> Path:
         return Path(spec.folder)
     if spec.revision and spec.role != "speech":
         raise ValueError("not a speech model")
-    private_folder(home := home_of(spec, cache_folder()))
+    home = home_of(spec, cache_folder())
+    private_folder(home)
     with FileLock(home / "lock"):
         if not downloaded_revision(home / "download"):
             download(spec, home / "download")
@@ -137,7 +140,8 @@ def samples_of(container: InputContainer, faults: list[str]) -> Iterator[Samples
 def windows(parts: Iterator[Samples]) -> Iterator[Samples]:
     """Stretches of at most 30 seconds, cut at the quietest moment of the last five so that words stay whole."""
     held: list[Samples] = []
-    length, earliest = 0, WINDOW - 5 * RATE
+    length = 0
+    earliest = WINDOW - 5 * RATE
     for part in parts:
         held.append(part)
         length += len(part)
@@ -146,19 +150,21 @@ def windows(parts: Iterator[Samples]) -> Iterator[Samples]:
             quietest = int(np.abs(sound[earliest:WINDOW]).reshape(-1, BEAT).sum(axis=1).argmin())
             cut = earliest + quietest * BEAT + BEAT // 2
             yield sound[:cut]
-            held, length = [sound[cut:]], length - cut
+            held = [sound[cut:]]
+            length -= cut
     if length:
         yield np.concatenate(held)
 
 
-def transcribe(file: BinaryIO, model: str, limits: Limits, step: Callable[[int, int, float], None]) -> tuple[str, str]:
-    """One paragraph for each stretch of speech, led by its time; and why some was left out."""
+def recognise(source: Source) -> Recognised:
+    """The transcript has one paragraph for each stretch of speech, led by its time."""
+    limits = source.limits
     paragraphs: list[str] = []
     faults: list[str] = []
     heard = 0
-    with container_of(file) as container:
+    with container_of(source.file) as container:
         if not container.streams.audio:
-            return "", ""
+            return Recognised({})
         total = min(math.ceil((container.duration or 0) / av.time_base), limits.recording_seconds)
         for window in windows(samples_of(container, faults)):
             at = heard // RATE
@@ -166,12 +172,13 @@ def transcribe(file: BinaryIO, model: str, limits: Limits, step: Callable[[int, 
                 faults.append(f"Only its first {limits.recording_seconds / 60:g} minutes are searchable; split it.")
                 break
             heard += len(window)
-            step(at, total, limits.download_seconds)
+            source.step(at, total, limits.download_seconds)
             if _may_be_speech(window):
-                whisper = _model(model)
-                step(at, total, 0)
+                whisper = _model(source.speech_model)
+                source.step(at, total)
                 if words := whisper.hear(window):
                     paragraphs.append(f"[{at // 3600}:{at // 60 % 60:02}:{at % 60:02}] {words}")
     if faults and not heard:
         raise Unreadable(_DAMAGED)
-    return "\n\n".join(paragraphs), faults[0] if faults else ""
+    pages = {1: "\n\n".join(paragraphs)} if paragraphs else {}
+    return Recognised(pages, faults[0] if faults else "")

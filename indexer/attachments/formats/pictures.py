@@ -1,4 +1,4 @@
-"""Pictures, upright and scaled down. Runs in the child process."""
+"""Loads pictures upright and scaled down, and encodes them for a reply. Runs in the child process."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from indexer.attachments.limits import Limits
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats.limits import Limits
+from indexer.attachments.formats.opening import Unreadable
 
 PREVIEW_SIDE = 1568
 PREVIEW_BYTES = 400_000
@@ -32,7 +32,8 @@ def load(
             image.seek(page - 1)
             if image.width * image.height > limits.pixels:
                 raise Unreadable(f"It has more than {limits.pixels:,} pixels; scale it down.", "too_large")
-            scale = min(1, side / (min if by_shorter_edge else max)(image.size))
+            edge = min(image.size) if by_shorter_edge else max(image.size)
+            scale = min(1, side / edge)
             longest = math.floor(max(image.size) * scale + 0.5)
             image.draft("RGB", (math.ceil(image.width * scale), math.ceil(image.height * scale)))
             ImageOps.exif_transpose(image, in_place=True)
@@ -62,12 +63,13 @@ def _opaque(image: Image.Image, side: int) -> Image.Image:
 def encode(image: Image.Image) -> tuple[bytes, str, tuple[int, int]]:
     """Bytes within PREVIEW_BYTES, their media type and their size in pixels. Metadata, such as a place, is dropped."""
     image.info.clear()
-    kind = "png"  # It keeps small print sharp.
+    encoding = "png"  # It keeps small print sharp.
     while True:
         saved = io.BytesIO()
-        image.save(saved, kind, quality=80)
+        image.save(saved, encoding, quality=80)
         if saved.tell() <= PREVIEW_BYTES:
-            return saved.getvalue(), f"image/{kind}", image.size
-        if kind == "jpeg":
-            image.thumbnail((max(image.size) * 3 // 4,) * 2)
-        kind = "jpeg"
+            return saved.getvalue(), f"image/{encoding}", image.size
+        if encoding == "jpeg":
+            side = max(image.size) * 3 // 4
+            image.thumbnail((side, side))
+        encoding = "jpeg"

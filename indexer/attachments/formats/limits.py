@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from indexer.attachments.kinds import RECORDED, Kind
 from indexer.base.limits import NOTE_BYTES
 
 MB = 1024 * 1024
@@ -30,11 +29,6 @@ class Limits:
     model_memory: int = 8192 * MB
     idle_seconds: float = 30
     """How long a child process waits for another file."""
-
-    def bytes_for(self, kind: Kind) -> int:
-        if kind in RECORDED:
-            return self.recording_bytes
-        return self.text_bytes if kind in ("text", "canvas") else self.document_bytes
 
 
 def model_threads() -> int:

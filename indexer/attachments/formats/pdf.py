@@ -1,4 +1,4 @@
-"""The text and the look of a PDF's pages. Runs in the child process."""
+"""Reads and shows a PDF's pages. Runs in the child process."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, BinaryIO
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from indexer.attachments.limits import Limits
-from indexer.attachments.plain import tidy
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats.limits import Limits
+from indexer.attachments.formats.opening import Unreadable
+from indexer.attachments.formats.reading import Recognised, Source, Text
+from indexer.attachments.formats.text import tidy
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -21,9 +22,10 @@ if TYPE_CHECKING:
 # Scanners stamp a page number or their own name on pages that are otherwise a picture.
 STAMP_CHARACTERS = 100
 _LIGATURES = re.compile("[\ufb00-\ufb06]")
-# PDFium joins a word that was split at a line's end, and leaves one of these marks in it.
+# PDFium joins a word that was split at a line's end, and leaves one of these markers in it.
 _SOFT_HYPHENS = re.compile("[\x02\xad\ufffe](?:\r\n)?")
-_BREAK, _DOUBT = "\xad", "\x02"
+_BREAK = "\xad"
+_DOUBT = "\x02"
 _ENDING = re.compile(r"\w{0,3}(?:[st]ion|ment|ture|ness|[ai]ble|ing|ity|ities|ous|ive|ical|ally)(?:s|al|ly)?")
 _BROKEN_WORD = re.compile(rf"(?<![\w-])([\w-]{{1,60}}+){_BREAK}([\w-]{{1,60}})")
 _WORD = re.compile(rf"[\w{_BREAK}-]+")
@@ -32,8 +34,36 @@ _HYPHENATED_STARTS = frozenset({"well", "self", "non", "cross", "half", "quasi",
 _LEADERS = re.compile(r"(?:\. ?){6,}")
 
 
+def read(source: Source) -> Text:
+    with _document(source.file) as pdf:
+        pages, shortfall = _pages(pdf, source.limits)
+    return Text(rejoined(pages), shortfall)
+
+
+def preview(source: Source, page: int) -> tuple[Image, int]:
+    from indexer.attachments.formats.pictures import PREVIEW_SIDE  # Reading text needs no Pillow.
+
+    with _document(source.file) as pdf:
+        return _render(pdf, page, PREVIEW_SIDE), len(pdf)
+
+
+def recognise(source: Source) -> Recognised:
+    """OCR reads only the pages that have no text of their own."""
+    from indexer.attachments.formats import ocr
+
+    found: dict[int, str] = {}
+    with _document(source.file) as pdf:
+        scans = list(_scanned(pdf, source.limits))
+        chosen = scans[: source.limits.scanned_pages]
+        for done, page in enumerate(chosen):
+            source.step(done, len(chosen))
+            if text := ocr.text_in(_render(pdf, page, ocr.SIDE)):
+                found[page] = text
+    return Recognised(found, ocr.shortfall(len(scans), source.limits))
+
+
 @contextmanager
-def document(file: BinaryIO) -> Iterator[pdfium.PdfDocument]:
+def _document(file: BinaryIO) -> Iterator[pdfium.PdfDocument]:
     try:
         opened = pdfium.PdfDocument(file)
     except pdfium.PdfiumError as error:
@@ -80,21 +110,19 @@ def rejoined(pages: list[str]) -> list[str]:
             or (first in _HYPHENATED_STARTS and len(second) > 4)
             or (min(len(first), len(second)) > 3 and first in words and second in words)
         )
+        if is_real:
+            return f"{head}-{tail}"
         may_be_real = min(len(first), len(second)) > 3 and not _ENDING.fullmatch(second)
-        return head + ("-" if is_real else _DOUBT if may_be_real else "") + tail
+        return head + _DOUBT + tail if may_be_real else head + tail
 
     return [_BROKEN_WORD.sub(mended, page).replace(_BREAK, "").replace(_DOUBT, _BREAK) for page in pages]
 
 
-def texts(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:
-    """The text of each page, and why some were left out."""
-    pages, shortfall = _pages(pdf, limits)
-    return rejoined(pages), shortfall
-
-
 def _pages(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:
+    """The text of each page, and why some were left out."""
     pages: list[str] = []
-    room, shortfall = limits.characters, ""
+    room = limits.characters
+    shortfall = ""
     for index in range(len(pdf)):
         text = ""
         try:
@@ -111,7 +139,7 @@ def _pages(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:
     return pages, shortfall
 
 
-def scanned(pdf: pdfium.PdfDocument, limits: Limits) -> Iterator[int]:
+def _scanned(pdf: pdfium.PdfDocument, limits: Limits) -> Iterator[int]:
     """The numbers of the pages that show something, but have next to no text."""
     for index in range(min(len(pdf), limits.pages)):
         try:
@@ -125,7 +153,7 @@ def scanned(pdf: pdfium.PdfDocument, limits: Limits) -> Iterator[int]:
             yield index + 1
 
 
-def render(pdf: pdfium.PdfDocument, number: int, side: int) -> Image:
+def _render(pdf: pdfium.PdfDocument, number: int, side: int) -> Image:
     """The page with its longer edge at `side` pixels, whatever size it claims to be."""
     if not 1 <= number <= len(pdf):
         raise Unreadable(f"It has no page {number}; choose one from 1 to {len(pdf)}.", "no_such_page")

@@ -1,0 +1,1 @@
+"""The table of file formats, and the module that reads each of them."""

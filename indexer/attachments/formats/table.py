@@ -1,0 +1,146 @@
+"""Every format that brain knows, with what it can do with such a file. Other code asks a row, and tests no suffix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from typing import Literal
+
+from indexer.attachments.formats.limits import Limits
+from indexer.notes.names import NOTE_SUFFIX, READ_ONLY_NOTE_SUFFIXES
+
+Kind = Literal["pdf", "text", "canvas", "image", "audio", "video", "other"]
+"""What replies call an attachment. Several formats may share a kind."""
+
+
+@dataclass(frozen=True, slots=True)
+class Recogniser:
+    """A model that finds text in what is seen or heard."""
+
+    origin: str
+    library: str
+    """The part of the `media` extra that it needs."""
+    unit: str
+    """What its progress counts."""
+
+    @property
+    def is_installed(self) -> bool:
+        return find_spec(self.library) is not None
+
+
+OCR = Recogniser(origin="ocr", library="rapidocr", unit="pages")
+SPEECH = Recogniser(origin="transcript", library="av", unit="seconds")
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """One row of the table. `reading.py` says which functions its reader has for which ability."""
+
+    kind: Kind | Literal["note"]
+    suffixes: str
+    """In lower case, with spaces between them."""
+    reader: str = ""
+    """The name of the module that reads it. Notes have none, as `indexer.notes` parses them."""
+    origin: str = ""
+    """What replies call the file's own text. It is empty if the format holds no text."""
+    indexed: bool = True
+    """Whether its own text is searched. If not, that is read only when it is asked for."""
+    isolated: bool = True
+    """Whether its text is read in the child process, as it must be if a bad file can crash or stall the reader."""
+    paged: bool = False
+    reflows: bool = False
+    """Whether its lines break by chance, so that an exact search may match across them."""
+    has_preview: bool = False
+    recogniser: Recogniser | None = None
+    has_links: bool = False
+    """Whether it links to other files. Those links follow a move."""
+    writable: bool = False
+    """Whether tools may create it and edit its text."""
+    is_query: bool = False
+    """Whether it is a base, which `query_base` runs."""
+    browser_type: str = ""
+    """Its media type, if the console hands it to the browser as it is."""
+    most_bytes: Callable[[Limits], int] = lambda limits: limits.document_bytes
+
+    @property
+    def has_text(self) -> bool:
+        """Whether it holds text of its own that a search finds."""
+        return bool(self.origin) and self.indexed
+
+    @property
+    def is_picture(self) -> bool:
+        """Whether an embed of it is shown as an image."""
+        return self.has_preview and not self.origin
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is all text, so that neither a model nor an agent has anything to add."""
+        return bool(self.origin) and not self.isolated
+
+
+NOTE = Format("note", NOTE_SUFFIX, origin="text", isolated=False, has_links=True, writable=True)
+TEXT = Format(
+    "text",
+    ".txt .text",
+    "indexer.attachments.formats.text",
+    origin="text",
+    isolated=False,
+    most_bytes=lambda limits: limits.text_bytes,
+)
+CANVAS = replace(
+    TEXT,
+    kind="canvas",
+    suffixes=".canvas .excalidraw",
+    reader="indexer.attachments.formats.canvas",
+    origin="canvas",
+    has_links=True,
+)
+IMAGE = Format(
+    "image",
+    ".png .jpg .jpeg .jfif .gif .webp .bmp .tif .tiff .avif .heic .heif",
+    "indexer.attachments.formats.image",
+    reflows=True,
+    has_preview=True,
+    recogniser=OCR,
+)
+AUDIO = Format(
+    "audio",
+    ".m4a .mp3 .wav .ogg .oga .opus .flac .aac .aif .aiff .amr .caf .wma .3gp .weba",
+    "indexer.attachments.formats.recording",
+    recogniser=SPEECH,
+    most_bytes=lambda limits: limits.recording_bytes,
+)
+FORMATS = (
+    NOTE,
+    replace(NOTE, suffixes=" ".join(READ_ONLY_NOTE_SUFFIXES), writable=False),
+    TEXT,
+    replace(TEXT, kind="other", suffixes=".base", indexed=False, is_query=True),
+    CANVAS,
+    Format(
+        "pdf",
+        ".pdf",
+        "indexer.attachments.formats.pdf",
+        origin="pdf",
+        paged=True,
+        reflows=True,
+        has_preview=True,
+        recogniser=OCR,
+    ),
+    IMAGE,
+    replace(IMAGE, suffixes=".svg", recogniser=None, browser_type="image/svg+xml"),
+    AUDIO,
+    replace(AUDIO, kind="video", suffixes=".mp4 .m4v .mov .mkv .webm .ogv .avi"),
+)
+UNKNOWN = Format("other", "")
+BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes.split()}
+
+
+def format_of(path: str) -> Format:
+    _, dot, suffix = path.rpartition(".")
+    return BY_SUFFIX.get(dot + suffix.lower(), UNKNOWN)
+
+
+def is_writable(path: str) -> bool:
+    """Whether the path is that of a note which tools may create and edit."""
+    return format_of(path).writable

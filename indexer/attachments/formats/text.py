@@ -1,0 +1,26 @@
+"""Reads plain text."""
+
+from __future__ import annotations
+
+import re
+
+from indexer.attachments.formats.opening import Unreadable
+from indexer.attachments.formats.reading import Source, Text
+from indexer.notes.decode import decode
+from indexer.notes.names import printable
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def read(source: Source) -> Text:
+    text = decode(source.file.read())[0]
+    if text.count("\0") > len(text) // 100:
+        raise Unreadable("It holds binary data, not text; save it as UTF-8, or give it its proper suffix.")
+    return Text([tidy(text)])
+
+
+def tidy(text: str) -> str:
+    """The text with plain line ends, and without the characters that some library refuses."""
+    colourless = _COLOURS.sub("", printable(text))
+    return _CONTROLS.sub(" ", colourless.replace("\r\n", "\n").replace("\r", "\n"))
