@@ -18,7 +18,7 @@ from brain.base.errors import BrainError, Code
 from brain.edits.text import Edit, splice
 from brain.edits.yaml_text import Node, outline
 from indexer.apps.known import BOOKMARKS
-from indexer.attachments.kinds import kind_of
+from indexer.attachments.formats.table import CANVAS, format_of
 from indexer.notes.canvas import canvas_links, card_link, json_objects
 from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import Frontmatter
@@ -60,7 +60,7 @@ class Linker:
     def read(cls, path: str, text: str, dialect: Dialect) -> Linker:
         if path == BOOKMARKS:
             return cls(path, text, dialect, _bookmarks(text), None)
-        if kind_of(path) == "canvas":
+        if format_of(path) is CANVAS:
             return cls(path, text, dialect, canvas_links(text), None)
         note = parse(path, text, dialect)
         links = [*note.links, *note.own_links, *note.implied_links, *_html_links(note)]

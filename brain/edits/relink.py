@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from brain.edits.links import Linker, Unlinkable
 from indexer.links.resolver import Resolver
 from indexer.notes.dialect import PLAIN, Dialect
-from indexer.notes.links import TAG_STYLES, Link
-from indexer.notes.names import fold, folder_of, is_markdown, is_within, name_of, without_suffix
+from indexer.notes.links import TAG_STYLES, Link, Style
+from indexer.notes.names import fold, folder_of, is_note, is_within, name_of, without_suffix
 
 
 class Relinker:
@@ -48,6 +48,13 @@ class Relinker:
         targets = [(link, self._retarget(link, path, new_path)) for link in linker.links]
         edits = [linker.with_target(link, target) for link, target in targets if target != link.target]
         return linker.changed(edits, [(target, link.part) for link, target in targets])
+
+    def retargeted(self, target: str, source: str, style: Style) -> str:
+        """Return the new form of a path that the file `source` mentions. One that names no file stays."""
+        if self._before.resolve_path(target, source, style) is None:
+            return target
+        link = Link(target, "", False, style, (0, 0), (0, 0))
+        return self._retarget(link, source, self._moves.get(source, source))
 
     def _retarget(self, link: Link, source: str, home: str) -> str:
         """Return the target that a link needs once the file that holds it has moved from `source` to `home`."""
@@ -119,7 +126,7 @@ class Relinker:
 def _spellings(link: Link, source: str, old: str, home: str, new: str) -> Iterator[str]:
     """Yield ways to name `new` from `home`: first the way in which the link named `old` from `source`."""
     written = link.target.rstrip("/")
-    path = new if is_markdown(written) else without_suffix(new)
+    path = new if is_note(written) else without_suffix(new)
     steps = path.split("/")
     depth = written.count("/") + 1
     is_relative = _same(_joined(source, written), old)
