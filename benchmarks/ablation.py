@@ -28,33 +28,38 @@ from indexer.ranking.query.analyse import analyse
 from indexer.ranking.weights import WEIGHTS, Weights
 from indexer.view.lease import Lease
 
-_off = partial(replace, WEIGHTS)
+
+def _off(stage: str, **changes: float) -> Weights:
+    """Return the weights with some of one stage's changed."""
+    return replace(WEIGHTS, **{stage: getattr(WEIGHTS, stage)._replace(**changes)})
+
+
 RANKING_RULES = {
-    "names as a field": _off(fields=WEIGHTS.fields._replace(names=0)),
-    "headings as a field": _off(fields=WEIGHTS.fields._replace(headings=0)),
-    "words as written": _off(fields=WEIGHTS.fields._replace(written=0)),
-    "neighbouring words": _off(pair=0),
-    "one word leans on words": _off(semantic_for_one_word=WEIGHTS.semantic),
-    "feedback": _off(feedback=0),
-    "the nearest note stays high": _off(nearest_place=0),
-    "names come first": _off(names_first=False),
-    "identifiers come first": _off(identifiers_first=False),
-    "the query's period": _off(period=0),
-    "the days after it": _off(afterwards=0),
-    "latest and first": _off(lean=0),
-    "links": _off(link=0),
-    "the text of links": _off(link_text=0),
+    "names as a field": _off("fields", names=0),
+    "headings as a field": _off("fields", headings=0),
+    "words as written": _off("fields", written=0),
+    "neighbouring words": _off("analysis", pair=0),
+    "words weigh more for one word": _off("fusion", semantic_for_one_word=WEIGHTS.fusion.semantic),
+    "feedback": _off("feedback", likeness=0),
+    "the nearest note stays high": _off("order", nearest_place=0),
+    "names come first": _off("order", names_first=False),
+    "identifiers come first": _off("order", identifiers_first=False),
+    "the query's period": _off("time", period=0),
+    "the days after it": _off("time", afterwards=0),
+    "latest and first": _off("time", recency=0),
+    "links": _off("links", rise=0),
+    "the text of links": _off("links", text=0),
 }
 PASSAGE_RULES = {
-    "the line's words": _off(line_words=0),
-    "the next run's words": _off(next_run=0),
-    "earlier runs' words": _off(earlier_runs=0),
-    "the chunk's meaning": _off(chunk_similarity=0),
-    "the meaning around": _off(near_similarity=0),
-    "the note's rank": _off(run_note=0),
-    "the note's date": _off(run_period=0),
-    "a note's opening": _off(run_opening=0),
-    "scraps come late": _off(run_fullness=0),
+    "the line's words": _off("passages", line_words=0),
+    "the next passage's words": _off("passages", next_words=0),
+    "earlier passages' words": _off("passages", earlier_words=0),
+    "the chunk's meaning": _off("passages", chunk_similarity=0),
+    "the meaning around": _off("passages", near_similarity=0),
+    "the note's rank": _off("passages", note_rank=0),
+    "the note's date": _off("passages", note_period=0),
+    "a note's opening": _off("passages", opening=0),
+    "scraps come late": _off("passages", fullness=0),
 }
 _QUERIES = 200
 _Z_95 = 1.96
@@ -123,7 +128,7 @@ def _add(
 def _reweighted(search: Search, weights: Weights) -> Search:
     query = analyse(search.view, search.query.text, date.today(), weights, strict=False)
     plan = search.plan._replace(query=query, weights=weights)
-    return Search(search.view, plan, partial(rank, plan=plan))
+    return Search(search.view, plan, partial(rank, plan=plan), search.model)
 
 
 def _ndcg(query: Query, search: Search) -> float:

@@ -1,125 +1,207 @@
-"""The weights that ranking is tuned by. They are the same for all vaults."""
+"""The weights that ranking is tuned by, in a class for each stage. They are the same for all vaults."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from indexer.text.query import Boosts
 
 
-@dataclass(frozen=True, slots=True)
-class Weights:
-    # Analysis. A plain word of the query weighs 1.
-    fields: Boosts = Boosts(names=0.25, headings=0.3, written=0.2, roots=0.9, both_forms=0.2)  # noqa: RUF009
+class AnalysisWeights(NamedTuple):
+    """What the parts of a query weigh. A plain word weighs 1."""
+
     pair: float = 0.3
-    """Two neighbouring words of the query, at most `pair_slop` words apart."""
+    """This is for two neighbouring words of the query that stand at most `pair_slop` words apart."""
     pair_slop: int = 10
     quoted: float = 1.0
     identifier: float = 0.3
     identifier_company: int = 3
     """With more other words than this, a query is not about its identifier."""
     unit: float = 0.5
-    """One character of a run in a script without spaces."""
+    """This is for one character of a script without spaces."""
     corrections: tuple[float, ...] = (0.8, 0.6, 0.5)
+    """These are for the respellings of a typo, the likeliest first."""
     note_terms: int = 40
-    """How many of a note's words make the query for notes like it."""
+    """So many of a note's words make the query for notes like it."""
+    whole_in_passage: float = 2.0
+    """This is for an identifier or a date that a passage holds whole."""
 
-    # Retrieval.
+
+class RetrievalWeights(NamedTuple):
+    """Which files become candidates."""
+
     pool: int = 100
-    """How many of the best files by words, and by meaning, are fused."""
+    """So many of the best files by words, and by meaning, are fused."""
     related: float = 0.1
-    """The least similarity for a match by meaning."""
+    """A match by meaning has at least this similarity."""
     related_share: float = 0.4
-    """And its least share of the best one."""
+    """It also has at least this share of the best similarity."""
     off_topic: float = 0.12
     """A query with no word in the vault finds nothing below this similarity."""
 
-    # Fusion: the weight of meaning. Words have the rest.
+
+class FusionWeights(NamedTuple):
+    """What meaning weighs for each kind of query. Words have the rest."""
+
     semantic: float = 0.77
     semantic_for_one_word: float = 0.6
     semantic_for_similar: float = 0.85
     semantic_for_note: float = 0.65
 
-    # Pseudo-relevance feedback.
-    feedback: float = 1.0
-    """The weight of a file's likeness to the leaders, beside its likeness to the query."""
+
+class FeedbackWeights(NamedTuple):
+    """Pseudo-relevance feedback lifts the files that are like the leading ones."""
+
+    likeness: float = 1.0
+    """A file's likeness to the leaders weighs this much, and its likeness to the query 1."""
     leaders: int = 5
-    leader_focus: float = 16.0
-    """How fast a leader's say falls with its score."""
+    focus: float = 16.0
+    """The higher this is, the less a leader counts whose score is below the best."""
 
-    # Time.
+
+class TimeWeights(NamedTuple):
+    """What a note gains by its date, as a share of the best score."""
+
     period: float = 0.4
-    """What a note of the period gains, as a share of the best score."""
+    """A note of the query's period gains this much."""
     period_anyway: float = 0.5
-    """The part of that which it gains even if it matches nothing else."""
+    """It gains this part of that even if it matches nothing else."""
     period_alone: float = 4.0
-    """What it gains if nothing else is asked for."""
+    """It gains this much instead if the query asks for nothing but the period."""
     afterwards: float = 0.7
+    """A note of the day after the period gains about this part of what one of the period does."""
     fading_days: float = 7.0
-    """A note of the days after the period gains `afterwards` times as much, and that fades at this pace."""
+    """In so many days, that part falls by a factor of e."""
     dated_by_mtime: float = 0.5
-    lean: float = 0.3
-    """What the newest real match gains when the query says "latest", and the oldest when it says "first"."""
-    real_match_words: float = 0.7
-    real_match_meaning: float = 0.85
-    real_match_similarity: float = 0.3
-    """A real match holds that share of the query's words, or has that share of the best similarity and this much."""
+    """A note that only its last save dates gains this part."""
+    recency: float = 0.3
+    """The newest real match gains this much when the query asks for the latest, and the oldest for the first."""
 
-    # Links.
-    link: float = 0.7
-    """How far a note rises towards the first hit, if that links to it."""
-    link_text: float = 0.3
-    """What a note gains, as a share of the best score, if a link calls it by just the query's words."""
-    link_leaders: int = 5
-    link_focus: float = 6.0
-    """How fast a leader's say falls with its score."""
 
-    # Order rules.
+class RealMatchWeights(NamedTuple):
+    """Which notes match well enough to be ordered by date."""
+
+    words_share: float = 0.7
+    """A real match by words holds this share of what the best note holds of the query."""
+    similarity_share: float = 0.85
+    """A real match by meaning has this share of the best similarity."""
+    least_similarity: float = 0.3
+    """It must also reach this similarity if any note matches by words."""
+
+
+class LinkWeights(NamedTuple):
+    """What a note gains from the links to it."""
+
+    rise: float = 0.7
+    """A note that the first hit links to rises this part of the way towards that hit."""
+    leaders: int = 5
+    focus: float = 6.0
+    """The higher this is, the less the links of a leader count whose score is below the best."""
+    floor_place: int = 50
+    """Scores are measured from that of the note in this place."""
+    text: float = 0.3
+    """A note gains this share of the best score if a link calls it by just the query's words."""
+    least_text_likeness: float = 0.3
+
+
+class OrderRules(NamedTuple):
+    """These put a file ahead whatever its score."""
+
     nearest_place: int = 3
-    """The file that is nearest in meaning comes no lower among the fused ones."""
+    """The file that is nearest in meaning comes no lower than this among the fused ones."""
     nearest_known: float = 0.9
-    """Only once this much of the matches by words has vectors: until then, the nearest is the nearest of a few."""
+    """That holds once this share of the matches by words has vectors. Until then, it is the nearest of a few."""
     names_first: bool = True
     identifiers_first: bool = True
 
-    # Passages: what each adds to a run's score. A BM25 score counts as a share of the best.
-    run_words: float = 0.7
+
+class PassageWeights(NamedTuple):
+    """What each kind of evidence adds to a passage's score. A BM25 score counts as a share of the best."""
+
+    words: float = 0.7
     line_words: float = 0.45
-    next_run: float = 0.25
-    """A question or a heading comes before the run that matches."""
-    earlier_runs: float = 0.5
-    """The mean of its own words and those of the runs before it, as a subject goes on after it is named."""
+    next_words: float = 0.25
+    """The next passage's words count, as a question or a heading comes before the passage that matches."""
+    earlier_words: float = 0.5
+    """The mean of a passage and those before it counts, as a subject goes on after it is named."""
     earlier_reach: int = 8
     chunk_similarity: float = 1.0
     near_similarity: float = 2.0
-    """The mean similarity of the runs on either side."""
+    """This is for the mean similarity of the passages on either side."""
     near_reach: int = 6
-    run_note: float = 0.3
-    run_named: float = 1.0
-    run_period: float = 0.6
-    run_opening: float = 0.15
+    unrelated_share: float = 0.5
+    """A similarity below this share of the best counts against a passage."""
+    note_rank: float = 0.3
+    note_named: float = 1.0
+    note_period: float = 0.6
+    opening: float = 0.15
     opening_chars: float = 600.0
-    run_fullness: float = 0.1
-    """For each e-fold of its length, so that scraps come late."""
+    fullness: float = 0.1
+    """This is added for each e-fold of a passage's length, so that scraps come late."""
     least_prose: float = 0.7
-    """The words of a run that is less prose than this count less."""
+    """The words of a passage count less if a smaller share of it than this is prose."""
     k1: float = 1.2
     b: float = 0.4
-    noise: float = 0.2
-    """A run with less than this share of the best one's evidence is left out, even if there is room."""
-    gathered: int = 15
-    """The runs that compete are those of the best notes, up to so many times the budget."""
 
-    # Related notes: the most that each adds to a score by meaning, which runs from 0 to 1.
+
+class ContextWeights(NamedTuple):
+    """Which passages a context takes."""
+
+    gathered: int = 15
+    """The best notes compete, until their text is so many times the budget."""
+    noise: float = 0.2
+    """A passage with less than this share of the best one's evidence is left out, even if there is room."""
+    by_date_share: float = 0.6
+    """When notes are ordered by date, a passage needs this share of the best evidence in its own note."""
+
+
+class RelatedWeights(NamedTuple):
+    """The most that each tie between two notes adds to a score by meaning, which goes from 0 to 1."""
+
     linked: float = 0.15
     same_neighbours: float = 0.3
     cited_together: float = 0.15
     same_tags: float = 0.1
 
-    # Topics and tasks.
+
+class TopicWeights(NamedTuple):
+    """Thresholds of similarity for tasks and outlines."""
+
     similar_task: float = 0.2
     outline_thresholds: tuple[float, float] = (0.25, 0.65)
-    """The least and the most that a note's own threshold may be."""
+    """A note's own threshold is kept between these."""
 
 
-WEIGHTS = Weights()
+@dataclass(frozen=True, slots=True)
+class Weights:
+    analysis: AnalysisWeights
+    fields: Boosts
+    retrieval: RetrievalWeights
+    fusion: FusionWeights
+    feedback: FeedbackWeights
+    time: TimeWeights
+    real_match: RealMatchWeights
+    links: LinkWeights
+    order: OrderRules
+    passages: PassageWeights
+    context: ContextWeights
+    related: RelatedWeights
+    topics: TopicWeights
+
+
+WEIGHTS = Weights(
+    AnalysisWeights(),
+    Boosts(names=0.25, headings=0.3, written=0.2, roots=0.9, both_forms=0.2, forms=0.5, stems=0.95, compounds=0.35),
+    RetrievalWeights(),
+    FusionWeights(),
+    FeedbackWeights(),
+    TimeWeights(),
+    RealMatchWeights(),
+    LinkWeights(),
+    OrderRules(),
+    PassageWeights(),
+    ContextWeights(),
+    RelatedWeights(),
+    TopicWeights(),
+)

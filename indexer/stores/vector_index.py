@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,8 @@ class VectorIndex:
     store: VectorStore
     chunks: Matrix
     tasks: Matrix
+    remembered: dict[str, Any] = field(default_factory=dict)
+    """Readers keep here what they have worked out with this model."""
 
     @property
     def incomplete(self) -> set[int]:

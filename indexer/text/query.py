@@ -19,22 +19,26 @@ class Phrase(NamedTuple):
 
 
 class Boosts(NamedTuple):
-    """What a match in each field counts for, beside one of a stem in the body."""
+    """What a match in each field counts for. A match of a stem in the body counts 1."""
 
     names: float
     headings: float
     written: float
-    """The word in the very form that was asked for."""
+    """The file has the word in the very form that was asked for."""
     roots: float
-    """Its first letters, in a note that is not in English."""
+    """The file is not in English, and has a word with the same first letters."""
     both_forms: float
-    """The share of the lesser of stem and root that is added to the greater."""
-    forms: float = 0.5
-    """As a part of a camelCase word, or in another spelling."""
-    stems: float = 0.95
-    """By the stemmer of the note's language."""
-    compounds: float = 0.35
-    """Within a longer word, in a language that joins words."""
+    """Where stem and root both match, this share of the lesser score is added to the greater."""
+    forms: float
+    """The file has the word as a part of a camelCase word, or in another spelling."""
+    stems: float
+    """The word matches by the stemmer of the file's language."""
+    compounds: float
+    """The file has the word within a longer one, in a language that joins words."""
+
+
+UNWEIGHTED = Boosts(names=1, headings=1, written=0, roots=0, both_forms=0, forms=1, stems=1, compounds=1)
+"""These serve where it only matters which files hold a word."""
 
 
 @dataclass(slots=True)
@@ -46,9 +50,9 @@ class WordQuery:
     phrases: list[Phrase] = field(default_factory=list)
     """These, like hints, only add to the score."""
     required: list[list[str]] = field(default_factory=list)
-    """Runs of words that a file must hold as written."""
+    """A file must hold each of these phrases as written."""
     by_root: bool = False
     languages: tuple[str, ...] = ()
-    """Those whose stemmers are tried."""
+    """The stemmers of these languages are tried."""
     typed: dict[str, str] = field(default_factory=dict)
-    """The terms' words with their accents."""
+    """This maps each term's word to its spelling with accents."""

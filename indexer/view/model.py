@@ -1,21 +1,30 @@
-"""The model, as a reader may use it. It holds nothing of the vault, and outlasts a view."""
+"""The model, as a reader may use it. It outlasts a view."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from indexer.base.locks import SharedLock
 from indexer.embedding.base import Embedder, Vectors
 
 Cosines = TypeVar("Cosines", float, Vectors)
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Model:
     _embedder: Embedder
     _lock: SharedLock
+    _remembered: dict[str, Any] = field(compare=False, repr=False)
+
+    def remember(self, key: str, make: Callable[[], Value]) -> Value:
+        """Work something out once for as long as the model is loaded. All readers share it."""
+        if key not in self._remembered:
+            self._remembered[key] = make()
+        value: Value = self._remembered[key]
+        return value
 
     @property
     def identity(self) -> str:
@@ -45,9 +54,9 @@ class Model:
         return self._embedder
 
     def calibrated(self, cosines: Cosines) -> Cosines:
-        """On the scale where unrelated text is 0, whatever the model."""
+        """Put cosines on the scale where unrelated text is 0, whatever the model."""
         return (cosines - self.unrelated) / (1 - self.unrelated)
 
     def similarity(self, cosine: float) -> float:
-        """A calibrated cosine, kept within 0 and 1."""
+        """Return a calibrated cosine, kept within 0 and 1."""
         return min(max(self.calibrated(cosine), 0.0), 1.0)

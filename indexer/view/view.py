@@ -147,9 +147,10 @@ class View:
 
     @property
     def model(self) -> Model | None:
-        """None until it is loaded, like `vectors`."""
+        """The model, which like `vectors` is None until it is loaded."""
         stores = self._stores
-        return Model(stores.vectors.embedder, stores.lock) if stores.vectors else None
+        index = stores.vectors
+        return Model(index.embedder, stores.lock, index.remembered) if index else None
 
     @property
     def vectors(self) -> VectorView | None:

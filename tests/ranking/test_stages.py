@@ -31,7 +31,7 @@ def test_a_weak_field_of_similarities_is_not_stretched():
 def test_feedback_lifts_a_note_that_is_like_the_leader():
     found = candidates([0.9, 0.3, 0.25, *[0.1] * 9], [[1, 0], [0, 1], [1, 0], *[[0, 1]] * 9])
 
-    again = fuse.feed_back(found, found.similarity, 0.0, WEIGHTS)
+    again = fuse.feed_back(found, found.similarity, 0.0, WEIGHTS.feedback)
 
     assert np.argsort(-again)[:3].tolist() == [0, 2, 1]
 
@@ -39,7 +39,7 @@ def test_feedback_lifts_a_note_that_is_like_the_leader():
 def test_a_few_candidates_give_no_feedback():
     found = candidates([0.9, 0.3, 0.25], [[1, 0], [0, 1], [1, 0]])
 
-    assert fuse.feed_back(found, found.similarity, 0.0, WEIGHTS).tolist() == found.similarity.tolist()
+    assert fuse.feed_back(found, found.similarity, 0.0, WEIGHTS.feedback).tolist() == found.similarity.tolist()
 
 
 def test_whole_notes_are_compared_by_what_sets_them_apart():
@@ -48,9 +48,9 @@ def test_whole_notes_are_compared_by_what_sets_them_apart():
     assert fuse.centred(means, np.array([10, 0.5], np.float32), centre).tolist() == pytest.approx([1, -1])
 
 
-@pytest.mark.parametrize(("number", "expected"), [(5, [1, 2, 5, 3, 4]), (3, [1, 2, 3, 4, 5]), (1, [1, 2, 3, 4, 5])])
-def test_a_file_is_moved_up_to_its_place_and_never_down(number, expected):
-    assert order.no_lower_than([1, 2, 3, 4, 5], number, 3) == expected
+@pytest.mark.parametrize(("doc_id", "expected"), [(5, [1, 2, 5, 3, 4]), (3, [1, 2, 3, 4, 5]), (1, [1, 2, 3, 4, 5])])
+def test_a_file_is_moved_up_to_its_place_and_never_down(doc_id, expected):
+    assert order.no_lower_than([1, 2, 3, 4, 5], doc_id, 3) == expected
 
 
 def test_the_scores_shown_follow_the_order_that_the_rules_gave():

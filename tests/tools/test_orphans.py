@@ -28,7 +28,7 @@ def test_after_a_change_orphans_are_compared_only_with_what_changed_and_the_answ
         box.write(change)
         quick = orphans()
         assert sum(compared) <= 6 * 22
-        topics._last_nearest.cache_clear()
+        box.engine().index._stores.vectors.remembered.clear()
         box.engine().index.views._kept.clear()
         afresh = orphans()
         assert sum(compared) >= 19 * 19

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from indexer.notes.names import fold, name_of
 from indexer.ranking.query.analyse import Query
 from indexer.records import Entry
-from indexer.text.tokens import tokens
-from indexer.text.words import simplify
 from indexer.view.view import View
 
-_MOST_CHECKED = 200
 _LEAST_STEP = 1e-4
 
 
-def no_lower_than(order: list[int], number: int, place: int) -> list[int]:
-    """The order, with that file moved up to `place`, counted from 1, if it is below."""
-    if number in order[:place]:
+def no_lower_than(order: list[int], doc_id: int, place: int) -> list[int]:
+    """Return the order, with that file moved up to `place`, counted from 1, if it is below."""
+    if doc_id in order[:place]:
         return order
-    rest = [other for other in order if other != number]
-    return [*rest[: place - 1], number, *rest[place - 1 :]]
+    rest = [other for other in order if other != doc_id]
+    return [*rest[: place - 1], doc_id, *rest[place - 1 :]]
 
 
 def in_front(order: list[int], first: Sequence[int]) -> list[int]:
@@ -30,16 +25,16 @@ def in_front(order: list[int], first: Sequence[int]) -> list[int]:
 
 
 def falling_scores(order: list[int], scores: dict[int, float]) -> list[float]:
-    """What replies show. A file that a rule put ahead gets just more than the next, so that scores give the order."""
+    """Return the scores to show. A file that a rule put ahead gets just more than the next, so that they fall."""
     shown: list[float] = []
-    for number in reversed(order):
-        score = scores.get(number, 0.0)
+    for doc_id in reversed(order):
+        score = scores.get(doc_id, 0.0)
         shown.append(score if not shown or score >= shown[-1] else shown[-1] + _LEAST_STEP)
     return shown[::-1]
 
 
 def named(view: View, query: Query, bm25: dict[int, float]) -> list[int]:
-    """The files whose name, title or alias is the query, the closest spelling first."""
+    """Return the files whose name, title or alias is the query, the closest spelling first."""
     asked = fold(query.text.strip())
     entries = [entry for entry in view.labelled(query.text) if entry.has_text]
     if query.words.required:
@@ -52,13 +47,12 @@ def named(view: View, query: Query, bm25: dict[int, float]) -> list[int]:
     return [entry.id for entry in sorted(entries, key=distance)]
 
 
-def identified(view: View, query: Query, bm25: dict[int, float], scores: dict[int, float]) -> list[int]:
-    """The files that hold an identifier of the query whole, those with more of them first."""
-    held: Counter[int] = Counter()
-    for whole in query.identifiers:
-        pattern = re.compile(rf"(?<![^\W_v])(?<!\d\.){re.escape(whole)}(?![^\W_]|[.-]\d)")
-        for number in view.words.containing([word for word, _ in tokens(whole)], _MOST_CHECKED):
-            if number in bm25 or not query.words.required:
-                entry = view[number]
-                held[number] += bool(pattern.search(simplify(f"{entry.path}\n{view.document(entry).text}")))
-    return sorted(+held, key=lambda number: (-held[number], -scores.get(number, 0), view[number].path))
+def identified(
+    view: View, query: Query, counts: Mapping[str, int], bm25: dict[int, float], scores: dict[int, float]
+) -> list[int]:
+    """Return the files that hold an identifier of the query whole. `counts` tells by path how many each holds."""
+    entries = [entry for entry in map(view.get, counts) if entry]
+    if query.words.required:
+        entries = [entry for entry in entries if entry.id in bm25]
+    entries.sort(key=lambda entry: (-counts[entry.path], -scores.get(entry.id, 0), entry.path))
+    return [entry.id for entry in entries]

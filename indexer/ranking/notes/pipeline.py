@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import compress
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from indexer.embedding.base import Vectors
@@ -23,6 +24,8 @@ Scores = dict[int, float]
 
 
 class Plan(NamedTuple):
+    """All that is known of a query before files are ranked."""
+
     query: Query
     terms: list[QueryTerm]
     vector: Vectors | None
@@ -30,6 +33,8 @@ class Plan(NamedTuple):
     mode: Mode = "hybrid"
     similar: bool = False
     sort: Sort = "relevance"
+    identifier_counts: Mapping[str, int] = MappingProxyType({})
+    """This tells by path how many of the query's identifiers a file holds whole."""
 
     @property
     def uses_words(self) -> bool:
@@ -42,79 +47,81 @@ class Ranked(NamedTuple):
     by_words: bool
     by_meaning: bool
     via: Entry | None = None
-    """The note whose link made it rise."""
+    """A link in this note made it rise."""
 
 
 class _Fused(NamedTuple):
     scores: Scores
     related: Scores
-    """The best chunk's similarity, for each file that matches by meaning."""
+    """This has the best chunk's similarity for each file that matches by meaning."""
     known: float = 1.0
-    """How far the matches by words have vectors."""
+    """This share of the matches by words has vectors."""
 
 
 def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]:
-    """Every match, best first. `bm25` is the best by words, if they are known already."""
-    query, weights = plan.query, plan.weights
+    """Yield every match, best first. `bm25` has the best by words, if they are known already."""
     if not plan.uses_words:
         bm25 = {}
     elif bm25 is None:
-        bm25 = view.words.search(query.words, weights.pool + 1)
+        bm25 = best_by_words(view, plan.query, plan.weights)
     fused = _fuse(view, plan, bm25)
     if plan.sort != "relevance":
         yield from _by_date(view, plan, fused)
         return
     scores = _with_time(view, plan, fused)
     scores, via = _with_links(view, plan, scores, bm25)
-    ranking, certain = _best_first(view, scores), []
-    if plan.uses_words:
-        if fused.related and weights.nearest_place and not query.timely and fused.known >= weights.nearest_known:
-            # Feedback favours long, general notes, and could bury a short one that says it in other words.
-            best = max(fused.related.values())
-            nearest = next(number for number in ranking if fused.related.get(number) == best)
-            ranking = order.no_lower_than(ranking, nearest, weights.nearest_place)
-        certain += order.named(view, query, bm25) if weights.names_first else []
-        certain += order.identified(view, query, bm25, scores) if weights.identifiers_first else []
-    ranking = order.in_front(ranking, certain)
-    for number, score in zip(ranking, order.falling_scores(ranking, scores), strict=True):
-        by_words, linking = number in bm25 or number in certain, None if number in certain else via.get(number)
-        yield Ranked(view[number], score, by_words, number in fused.related, linking)
+    certain = _certain(view, plan, scores, bm25)
+    ranking = order.in_front(_with_nearest(_best_first(view, scores), plan, fused), certain)
+    for doc_id, score in zip(ranking, order.falling_scores(ranking, scores), strict=True):
+        if doc_id in certain:
+            yield Ranked(view[doc_id], score, True, doc_id in fused.related)
+        else:
+            yield Ranked(view[doc_id], score, doc_id in bm25, doc_id in fused.related, via.get(doc_id))
     yield from _tail(view, plan, bm25, set(ranking), min([0.0, *scores.values()]))
 
 
+def best_by_words(view: View, query: Query, weights: Weights) -> Scores:
+    """Return the pool by BM25 and one file more, which tells whether there are others."""
+    return view.words.search(query.words, weights.retrieval.pool + 1)
+
+
 def rank_like(view: View, plan: Plan, centre: Vectors | None) -> Iterator[Ranked]:
-    """For a whole note as the query, which is compared with others by what sets them apart from `centre`."""
+    """Rank for a whole note as the query, which is compared with others by what sets them apart from `centre`."""
     weights = plan.weights
-    bm25 = view.words.search(plan.query.words, weights.pool + 1)
-    scores, related = fuse.lexical_shares(bm25), Scores()
+    bm25 = best_by_words(view, plan.query, weights)
+    scores = fuse.lexical_shares(bm25)
+    related: Scores = {}
     if plan.vector is not None and centre is not None and (vectors := view.vectors):
-        found = retrieve(vectors, plan.vector, scores, weights, by_mean=True)
+        found = retrieve(vectors, plan.vector, scores, weights.retrieval, by_mean=True)
         similarity = fuse.centred(found.means, plan.vector, centre)
-        scores, related = fuse.scored(found, similarity, scores, weights.semantic_for_note), _related(found)
-    for number in _best_first(view, scores):
-        yield Ranked(view[number], scores[number], number in bm25, number in related)
+        scores = fuse.scored(found, similarity, scores, weights.fusion.semantic_for_note)
+        related = _related(found)
+    for doc_id in _best_first(view, scores):
+        yield Ranked(view[doc_id], scores[doc_id], doc_id in bm25, doc_id in related)
     yield from _tail(view, plan, bm25, set(scores), min([0.0, *scores.values()]))
 
 
 def _fuse(view: View, plan: Plan, bm25: Scores) -> _Fused:
-    query, weights = plan.query, plan.weights
-    semantic, lexical = _semantic_weight(plan), fuse.lexical_shares(bm25)
+    query = plan.query
+    weights = plan.weights
+    semantic = _semantic_weight(plan)
+    lexical = fuse.lexical_shares(bm25)
     # The notes of a time that was asked for are found even when no word matches.
-    timely = [] if query.words.required else periods.timeliest(view, query.timely, weights.pool)
+    timely = [] if query.words.required else periods.timeliest(view, query.timely, weights.retrieval.pool)
     unscored = dict.fromkeys(timely, 0.0)
     if plan.vector is None or (vectors := view.vectors) is None:
         return _Fused(unscored | lexical, {})
-    found = retrieve(vectors, plan.vector, lexical, weights, also=timely)
+    found = retrieve(vectors, plan.vector, lexical, weights.retrieval, also=timely)
     similarity = found.similarity
-    if plan.uses_words and weights.feedback:
+    if plan.uses_words and weights.feedback.likeness:
         first_pass = fuse.fuse(similarity, found.lexical, semantic)
-        similarity = fuse.feed_back(found, first_pass, vectors.model.unrelated, weights)
+        similarity = fuse.feed_back(found, first_pass, vectors.model.unrelated, weights.feedback)
     scores = unscored | fuse.scored(found, similarity, lexical, semantic)
     return _Fused(scores, _related(found), fuse.known(found, lexical))
 
 
 def _semantic_weight(plan: Plan) -> float:
-    weights = plan.weights
+    weights = plan.weights.fusion
     if not plan.uses_words:
         return 1.0
     if plan.similar:
@@ -127,60 +134,91 @@ def _related(found: fuse.Candidates) -> Scores:
 
 
 def _with_time(view: View, plan: Plan, fused: _Fused) -> Scores:
-    query, weights, scores = plan.query, plan.weights, fused.scores
+    query = plan.query
+    weights = plan.weights.time
+    scores = fused.scores
     if query.timely and weights.period:
-        shares = {number: query.timely[number] for number in scores if number in query.timely}
-        weight, anyway = (weights.period, weights.period_anyway) if query.has_subject else (weights.period_alone, 1.0)
-        scores = periods.favoured(scores, shares, weight * periods.sharpness(query.timely), anyway)
-    if query.recency and weights.lean and any(view[number].stated_day for number in scores):
+        shares = {doc_id: query.timely[doc_id] for doc_id in scores if doc_id in query.timely}
+        sharpness = periods.sharpness(query.timely)
+        if query.has_subject:
+            scores = periods.favoured(scores, shares, weights.period * sharpness, weights.period_anyway)
+        else:
+            scores = periods.favoured(scores, shares, weights.period_alone * sharpness)
+    if query.recency and weights.recency and any(view[doc_id].stated_day for doc_id in scores):
         _, matches = _real_matches(view, plan, fused)
         # One that was past the pool by words is still a real match, as good as the worst in it.
-        least = min((scores[number] for number in matches if number in scores), default=0.0)
-        shares = periods.recency_shares(view, matches, query.recency, weights.pool)
-        scores = periods.favoured(dict.fromkeys(shares, least) | scores, shares, weights.lean)
+        least = min((scores[doc_id] for doc_id in matches if doc_id in scores), default=0.0)
+        shares = periods.recency_shares(view, matches, query.recency, plan.weights.retrieval.pool)
+        scores = periods.favoured(dict.fromkeys(shares, least) | scores, shares, weights.recency)
     return scores
 
 
 def _real_matches(view: View, plan: Plan, fused: _Fused) -> tuple[set[int], set[int]]:
-    """Those that really match by words, and those that do in either way."""
-    holders = matching.by_words(view, plan.query, plan.weights) if plan.uses_words else set()
-    return holders, holders | matching.by_meaning(fused.related, plan.weights, beside_words=bool(holders))
+    """Return the files that really match by words, and those that do by words or by meaning."""
+    weights = plan.weights.real_match
+    holders = matching.by_words(view, plan.query, weights) if plan.uses_words else set()
+    return holders, holders | matching.by_meaning(fused.related, weights, beside_words=bool(holders))
 
 
 def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> tuple[Scores, dict[int, Entry]]:
-    """The scores, and for each note that rose in the order, the note that links to it."""
-    weights = plan.weights
+    """Return the new scores, and for each note that rose in the order, the note that links to it."""
+    weights = plan.weights.links
     if plan.mode != "hybrid" or plan.similar or not scores:
         return scores, {}
     before = _best_first(view, scores)
-    called = links.called(view, plan.terms, list(bm25)) if weights.link_text else {}
-    sources = {number: source for number, (_, source) in called.items()}
-    new = periods.favoured(scores, {number: share for number, (share, _) in called.items()}, weights.link_text)
+    called = links.called(view, plan.terms, list(bm25), weights) if weights.text else {}
+    sources = {doc_id: source for doc_id, (_, source) in called.items()}
+    new = periods.favoured(scores, {doc_id: share for doc_id, (share, _) in called.items()}, weights.text)
     votes, floor = links.votes(view, _best_first(view, new) if called else before, new, weights)
     if plan.query.is_one_word:  # One word asks for the notes that are about it, and not for their neighbours.
-        votes = {number: vote for number, vote in votes.items() if number in new}
-    risen = links.raised(new, votes, floor, weights.link) if weights.link else {}
-    if not (sources := sources | {number: votes[number].source for number in risen}):
+        votes = {doc_id: vote for doc_id, vote in votes.items() if doc_id in new}
+    risen = links.raised(new, votes, floor, weights.rise) if weights.rise else {}
+    sources |= {doc_id: votes[doc_id].source for doc_id in risen}
+    if not sources:
         return scores, {}
-    new, was = new | risen, {number: place for place, number in enumerate(before)}
+    new |= risen
+    old_place = {doc_id: place for place, doc_id in enumerate(before)}
     after = enumerate(_best_first(view, new))
-    rose = (number for place, number in after if number in sources and place < was.get(number, len(new)))
-    return new, {number: view[sources[number]] for number in rose}
+    rose = (doc_id for place, doc_id in after if doc_id in sources and place < old_place.get(doc_id, len(new)))
+    return new, {doc_id: view[sources[doc_id]] for doc_id in rose}
+
+
+def _with_nearest(ranking: list[int], plan: Plan, fused: _Fused) -> list[int]:
+    """Feedback favours long, general notes, and could bury a short one that says it in other words."""
+    rules = plan.weights.order
+    if not (plan.uses_words and fused.related and rules.nearest_place):
+        return ranking
+    if plan.query.timely or fused.known < rules.nearest_known:
+        return ranking
+    best = max(fused.related.values())
+    nearest = next(doc_id for doc_id in ranking if fused.related.get(doc_id) == best)
+    return order.no_lower_than(ranking, nearest, rules.nearest_place)
+
+
+def _certain(view: View, plan: Plan, scores: Scores, bm25: Scores) -> list[int]:
+    """Return the files that go in front of all others: those that the query names, then those with its identifiers."""
+    rules = plan.weights.order
+    certain = []
+    if plan.uses_words and rules.names_first:
+        certain += order.named(view, plan.query, bm25)
+    if plan.uses_words and rules.identifiers_first:
+        certain += order.identified(view, plan.query, plan.identifier_counts, bm25, scores)
+    return certain
 
 
 def _by_date(view: View, plan: Plan, fused: _Fused) -> Iterator[Ranked]:
     query = plan.query
 
     def is_of_the_time(entry: Entry) -> bool:
-        """By its own date, or as it spells the date."""
+        """Whether a note is of the query's time, by its own date or as it spells the date."""
         return query.timely.get(entry.id) == 1 or any(period.holds(entry.date) for period in query.periods)
 
     if query.timely and not query.has_subject:
-        matches = {number for number in query.timely if view.has(number) and is_of_the_time(view[number])}
+        matches = {doc_id for doc_id in query.timely if view.has(doc_id) and is_of_the_time(view[doc_id])}
         holders = set[int]()
     else:
         holders, matches = _real_matches(view, plan, fused)
-    entries = sorted((view[number] for number in matches), key=lambda entry: entry.path)
+    entries = sorted((view[doc_id] for doc_id in matches), key=lambda entry: entry.path)
     entries.sort(key=lambda entry: (entry.date, entry.mtime), reverse=plan.sort == "newest")
     entries.sort(key=lambda entry: not is_of_the_time(entry))
     for place, entry in enumerate(entries):
@@ -189,18 +227,21 @@ def _by_date(view: View, plan: Plan, fused: _Fused) -> Iterator[Ranked]:
 
 def _tail(view: View, plan: Plan, bm25: Scores, given: set[int], score: float) -> Iterator[Ranked]:
     """Past the pool that was fused come the other matches by words, and the other notes of the query's time."""
-    query, rest = plan.query, Scores()
-    if len(bm25) > plan.weights.pool:
+    query = plan.query
+    rest: Scores = {}
+    if len(bm25) > plan.weights.retrieval.pool:
         rest = view.words.search(query.words)
-        for number in _best_first(view, {number: rest[number] for number in rest.keys() - given}):
-            yield Ranked(view[number], score, True, False)
-    for number in [] if query.words.required else periods.timeliest(view, query.timely, view.count):
-        if number not in given and number not in rest:
-            yield Ranked(view[number], score, False, False)
+        for doc_id in _best_first(view, {doc_id: rest[doc_id] for doc_id in rest.keys() - given}):
+            yield Ranked(view[doc_id], score, True, False)
+    if query.words.required:
+        return
+    for doc_id in periods.timeliest(view, query.timely, view.count):
+        if doc_id not in given and doc_id not in rest:
+            yield Ranked(view[doc_id], score, False, False)
 
 
 def _best_first(view: View, scores: Scores) -> list[int]:
-    """Equal scores go by path, which is looked up only for those."""
+    """Order files by score. Equal scores go by path, which is looked up only for those."""
     counts = Counter(scores.values())
-    tied = view.in_path_order([number for number, score in scores.items() if counts[score] > 1])
+    tied = view.in_path_order([doc_id for doc_id, score in scores.items() if counts[score] > 1])
     return sorted(dict.fromkeys([*tied, *scores]), key=scores.__getitem__, reverse=True)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import lru_cache
 
 import numpy as np
 
 from indexer.embedding.base import Vectors
 from indexer.embedding.long_texts import unit
 from indexer.ranking.notes.fuse import Candidates
-from indexer.ranking.weights import Weights
+from indexer.ranking.weights import RetrievalWeights
 from indexer.view.model import Model
 from indexer.view.vectors import VectorView
 
@@ -22,12 +21,12 @@ def retrieve(
     vectors: VectorView,
     vector: Vectors,
     lexical: dict[int, float],
-    weights: Weights,
+    weights: RetrievalWeights,
     *,
     by_mean: bool = False,
     also: Collection[int] = (),
 ) -> Candidates:
-    """The files with vectors that match by words, are among the best by meaning, or are `also` wanted."""
+    """Return the files with vectors that match by words, are among the best by meaning, or are `also` wanted."""
     wanted = [*lexical, *also]
     near = vectors.closeness(vector, wanted)
     best = vectors.model.calibrated(near.best)
@@ -38,25 +37,19 @@ def retrieve(
     # A file that still waits for its vectors has a cosine of exactly 0.
     chosen &= near.best != 0
     ids = near.ids[chosen].tolist()
-    by_words = np.array([lexical.get(number, 0) for number in ids], np.float32)
-    means, embedded = vectors.means(ids), vectors.embedded_shares(ids)
+    by_words = np.array([lexical.get(doc_id, 0) for doc_id in ids], np.float32)
+    means = vectors.means(ids)
+    embedded = vectors.embedded_shares(ids)
     return Candidates(ids, by_words, similarity[chosen], best[chosen], related[chosen], means, embedded)
 
 
-def least_similarity(model: Model, vector: Vectors, words: list[str], weights: Weights) -> float:
-    """What a query must reach in some file to mean anything there, if the vault holds none of its `words`.
+def least_similarity(model: Model, vector: Vectors, words: list[str], weights: RetrievalWeights) -> float:
+    """Return the similarity that a query must reach in some file, if the vault holds none of its `words`.
 
     No one threshold tells: models find random letters more like some notes than a real query is like its answer.
     So a query is gibberish if the model knows none of its words, and finds it more like random letters than any note.
     """
     if any(len(word) >= _SHORTEST_KNOWN and model.knows(word) for word in words):
         return weights.off_topic
-    if not (noise := _noise_of(model.identity)):
-        noise.append(unit(np.sum([model.embed_query(text) for text in _NOISE], axis=0)))
-    return max(weights.off_topic, model.calibrated(float(noise[0] @ vector)))
-
-
-@lru_cache(maxsize=4)
-def _noise_of(identity: str) -> list[Vectors]:
-    """A place for the model's vector of random letters, which does not keep the model itself alive."""
-    return []
+    noise = model.remember("noise", lambda: unit(np.sum([model.embed_query(text) for text in _NOISE], axis=0)))
+    return max(weights.off_topic, model.calibrated(float(noise @ vector)))

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.embedding.long_texts import unit
 from indexer.filters import Filters
-from indexer.ranking.notes.pipeline import Mode, Plan, Ranked, Sort, rank, rank_like
+from indexer.ranking.notes.identifiers import count_identifiers
+from indexer.ranking.notes.pipeline import Mode, Plan, Ranked, Scores, Sort, best_by_words, rank, rank_like
 from indexer.ranking.notes.retrieve import least_similarity
 from indexer.ranking.query.analyse import Query, analyse, analyse_note
 from indexer.ranking.query.spelling import respelled
@@ -30,41 +32,57 @@ _embedding = ThreadPoolExecutor(8, "query")
 
 @dataclass(frozen=True)
 class Search:
-    """One query in one view. It can be used while that view is open."""
+    """One query in one view. Its ranking can be asked for while that view is open."""
 
     view: View
     plan: Plan
     _rank: Callable[[View], Iterator[Ranked]] = field(repr=False)
+    model: Model | None = None
+    """The plan's vector is of this model."""
     failure: str = ""
-    """Why the query could not be embedded."""
+    """This says why the query could not be embedded."""
 
     @property
     def query(self) -> Query:
         return self.plan.query
 
     def ranking(self, *, set_aside: bool = True) -> Iterator[Ranked]:
-        """Every match, best first. Templates and excluded files come after all others, or not at all."""
+        """Yield every match, best first. Templates and excluded files come after all others, or not at all."""
         least = 0.0
         for ranked in self._rank(_in_use(self.view)):
             least = min(least, ranked.score)
             yield ranked
         if set_aside and self.view.set_aside:
-            yield from (ranked._replace(score=least) for ranked in self._rank(self.view.only(self.view.set_aside)))
+            yield from (ranked._replace(score=least) for ranked in self._rank(_set_aside(self.view)))
 
-    def similarities(self, entry: Entry) -> Vectors | None:
-        """That of each of a file's chunks, or None if it has no vectors. Chunks yet to come get the others' mean."""
-        if self.plan.vector is None or (vectors := self.view.vectors) is None:
+    def similarities(self, view: View, entry: Entry) -> Vectors | None:
+        """Return the similarity of each of a file's chunks, or None without vectors. The view may be a later one."""
+        if self.plan.vector is None or (vectors := view.vectors) is None or vectors.model != self.model:
             return None
         cosines = vectors.chunks(entry) @ self.plan.vector
         if not cosines.all():
             if not cosines.any():
                 return None
+            # A chunk whose vector is yet to come is taken to be like the others.
             cosines[cosines == 0] = cosines[cosines != 0].mean()
         return vectors.model.calibrated(cosines).clip(0, 1)
 
 
+class _ByWords(NamedTuple):
+    """What one view's words say of a query."""
+
+    view: View
+    query: Query
+    terms: list[QueryTerm]
+    bm25: Scores
+
+
 def _in_use(view: View) -> View:
     return view.in_use if view.set_aside else view
+
+
+def _set_aside(view: View) -> View:
+    return view.only(view.set_aside)
 
 
 def search_text(
@@ -78,32 +96,58 @@ def search_text(
     today: date | None = None,
     weights: Weights = WEIGHTS,
 ) -> Search:
-    """Without a model at hand, every mode goes by words. `similar` leans further on meaning."""
+    """Search for a text. Without a model, every mode goes by words. With `similar`, meaning weighs more."""
+
+    def by_words(view: View) -> _ByWords:
+        query = analyse(view, text, today or date.today(), weights, strict=mode == "keyword")
+        terms = query_terms(view, query, weights.analysis)
+        return _ByWords(view, query, terms, best_by_words(_in_use(view), query, weights))
+
     model = lease.view.model if mode != "keyword" and text.strip() else None
     embedded = _embedding.submit(model.embed_query, text) if model else None
+    found = by_words(lease.view.where(filters))
 
-    def by_words(view: View) -> tuple[View, Query, list[QueryTerm], dict[int, float]]:
-        query = analyse(view, text, today or date.today(), weights, strict=mode == "keyword")
-        return view, query, query_terms(view, query), _in_use(view).words.search(query.words, weights.pool + 1)
-
-    view, query, terms, bm25 = by_words(lease.view.where(filters))
-    vector, least, failure = None, 0.0, ""
+    # Reading notes and embedding happen outside the view.
+    identifier_counts: Mapping[str, int] = {}
+    if found.query.identifiers and sort == "relevance":
+        parts = [found.view.in_use, _set_aside(found.view)] if found.view.set_aside else [found.view]
+        identifier_counts = count_identifiers(lease, parts, found.query.identifiers)
+    meaning = _Meaning()
     if model and embedded:
         lease.release()
-        try:
-            vector = _vector(model, embedded, query)
-            if not bm25:
-                least = least_similarity(model, vector, [term.word for term in query.words.terms], weights)
-        except EmbeddingError as error:
-            vector, failure = None, str(error)
-        if lease.view.where(filters) is not view:
-            view, query, terms, bm25 = by_words(lease.view.where(filters))
-        if view.model != model:
-            vector, failure = None, failure or "The model has just been changed."
-    if vector is not None and least and _best_similarity(view, vector) < least:
+        meaning = _meaning(model, embedded, found, weights)
+
+    view = lease.view.where(filters)
+    if view is not found.view:  # A file has changed meanwhile, so ids may mean other files.
+        found = by_words(view)
+    if model and view.model != model:
+        meaning = _Meaning(failure=meaning.failure or "The model has just been changed.")
+    vector = meaning.vector
+    if vector is not None and meaning.least_similarity and _best_similarity(view, vector) < meaning.least_similarity:
         vector = None
-    plan, searched = Plan(query, terms, vector, weights, mode, similar, sort), _in_use(view)
-    return Search(view, plan, lambda part: rank(part, plan, bm25 if part is searched else None), failure)
+    plan = Plan(found.query, found.terms, vector, weights, mode, similar, sort, identifier_counts)
+    searched = _in_use(view)
+    return Search(
+        view, plan, lambda part: rank(part, plan, found.bm25 if part is searched else None), model, meaning.failure
+    )
+
+
+class _Meaning(NamedTuple):
+    vector: Vectors | None = None
+    least_similarity: float = 0.0
+    """If no file reaches this, the query is taken for gibberish."""
+    failure: str = ""
+
+
+def _meaning(model: Model, embedded: Future[Vectors], found: _ByWords, weights: Weights) -> _Meaning:
+    try:
+        vector = _vector(model, embedded, found.query)
+        if found.bm25:
+            return _Meaning(vector)
+        words = [term.word for term in found.query.words.terms]
+        return _Meaning(vector, least_similarity(model, vector, words, weights.retrieval))
+    except EmbeddingError as error:
+        return _Meaning(failure=str(error))
 
 
 def _vector(model: Model, embedded: Future[Vectors], query: Query) -> Vectors:
@@ -118,9 +162,13 @@ def _best_similarity(view: View, vector: Vectors) -> float:
 
 
 def search_like(view: View, entry: Entry, within: View, weights: Weights = WEIGHTS) -> Search:
-    """The whole note is the query, and is left out. `within` narrows where to look."""
-    vectors = view.vectors
-    mean = vectors.mean(entry) if vectors else None
-    query, others = analyse_note(view, entry, weights), within.without(entry)
-    plan = Plan(query, query_terms(others, query), mean if mean is not None and mean.any() else None, weights)
-    return Search(others, plan, partial(rank_like, plan=plan, centre=vectors.centre if vectors else None))
+    """Search with a whole note as the query, and leave that note out. `within` narrows where to look."""
+    query = analyse_note(view, entry, weights)
+    others = within.without(entry)
+    vector = centre = None
+    if vectors := view.vectors:
+        mean = vectors.mean(entry)
+        vector = mean if mean.any() else None
+        centre = vectors.centre
+    plan = Plan(query, query_terms(others, query, weights.analysis), vector, weights)
+    return Search(others, plan, partial(rank_like, plan=plan, centre=centre), view.model)

@@ -1,4 +1,4 @@
-"""The evidence for a question: runs of many notes compete for one budget."""
+"""The evidence for a question: passages of many notes compete for one budget."""
 
 from __future__ import annotations
 
@@ -12,20 +12,22 @@ import numpy as np
 from indexer.notes.lines import Span
 from indexer.ranking.notes.search import Search
 from indexer.ranking.passages.quotation import Quotation
-from indexer.ranking.passages.scoring import Groups, Runs, Source, score_runs, searchable
+from indexer.ranking.passages.scoring import Groups, Passages, Source, score_passages, searchable
 from indexer.ranking.passages.snippets import around
 from indexer.ranking.query import periods
 from indexer.ranking.query.terms import QueryTerm
 from indexer.ranking.weights import Weights
 from indexer.text.words import simplify_in_place
 
-_LEAST_GATHERED, _MOST_GATHERED = 100_000, 2_000_000
-"""In characters."""
-_LEAST_NOTES, _MOST_NOTES = 8, 600
-_CITATION_BYTES, _PLACE_BYTES = 22, 16
+_LEAST_GATHERED_CHARS = 100_000
+_MOST_GATHERED_CHARS = 2_000_000
+_LEAST_NOTES = 8
+_MOST_NOTES = 600
+_CITATION_BYTES = 22
+_PLACE_BYTES = 16
 _MOST_MISSES = 12
-_SHORTEST_REPEAT, _SHORTEST_QUOTE = 20, 20
-_BY_DATE_SHARE = 0.6
+_SHORTEST_REPEAT = 20
+_SHORTEST_QUOTE = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -38,89 +40,116 @@ class Gathered(NamedTuple):
     weights: Weights
     by_date: bool
     more: bool
-    """Whether further notes match."""
+    """This tells whether further notes match."""
     linked: set[int]
-    """The places of the leading sources that a link led to."""
+    """These are the places of the leading sources that a link led to."""
 
 
 class Context(NamedTuple):
     quotations: list[Quotation]
     truncated: bool
-    """Whether anything that matched was left out."""
+    """This tells whether anything that matched was left out."""
 
 
 def gather(search: Search, budget: int) -> Gathered:
-    """The best notes, until their text is many times the `budget` in bytes."""
-    weights, timely = search.plan.weights, search.query.timely
-    quotations, sources, held, top, more = list[Quotation](), list[Source](), 0, 0.0, False
-    enough, period = max(weights.gathered * budget, _LEAST_GATHERED), weights.run_period * periods.sharpness(timely)
-    named, linked = {entry.id for entry in search.view.labelled(search.query.text)}, set[int]()
+    """Copy the best notes, until their text is many times the `budget` in bytes."""
+    weights = search.plan.weights
+    timely = search.query.timely
+    enough = max(weights.context.gathered * budget, _LEAST_GATHERED_CHARS)
+    period_weight = weights.passages.note_period * periods.sharpness(timely)
+    named = {entry.id for entry in search.view.labelled(search.query.text)}
+    quotations: list[Quotation] = []
+    sources: list[Source] = []
+    linked: set[int] = set()
+    chars = 0
+    top = 0.0
+    more = False
     for ranked in search.ranking(set_aside=False):
-        if more := held > _MOST_GATHERED or len(sources) >= (_LEAST_NOTES if held > enough else _MOST_NOTES):
+        most_notes = _LEAST_NOTES if chars > enough else _MOST_NOTES
+        if chars > _MOST_GATHERED_CHARS or len(sources) >= most_notes:
+            more = True
             break
-        entry, top = ranked.entry, top or ranked.score
-        document, prior = search.view.document(entry), weights.run_note * ranked.score / top if top > 0 else 0.0
+        entry = ranked.entry
+        top = top or ranked.score
+        document = search.view.document(entry)
+        if not document.text.strip():
+            continue
+        prior = weights.passages.note_rank * ranked.score / top if top > 0 else 0.0
         # A note that is asked for by its name, or that the first hit leads to, matters whatever its words are.
-        standing = weights.run_named * (entry.id in named) + prior * bool(ranked.via)
-        if document.text.strip():
-            linked |= {len(sources)} if ranked.via and len(sources) < weights.link_leaders else set()
-            quotations.append(Quotation(entry, document))
-            sources.append(
-                Source(document, search.similarities(entry), prior, period * timely.get(entry.id, 0) + standing)
-            )
-            held += len(document.text)
+        standing = weights.passages.note_named if entry.id in named else 0.0
+        if ranked.via:
+            standing += prior
+            if len(sources) < weights.links.leaders:
+                linked.add(len(sources))
+        standing += period_weight * timely.get(entry.id, 0)
+        quotations.append(Quotation(entry, document))
+        sources.append(Source(document, search.similarities(search.view, entry), prior, standing))
+        chars += len(document.text)
     return Gathered(quotations, sources, search.plan.terms, weights, search.plan.sort != "relevance", more, linked)
 
 
 def choose(gathered: Gathered, budget: int) -> Context:
-    """Fill `budget` bytes with the best runs, and stop early where the rest is noise."""
+    """Fill `budget` bytes with the best passages, and stop early where the rest is noise."""
     if not gathered.sources:
         return Context([], gathered.more)
-    runs = score_runs(gathered.sources, gathered.terms, gathered.weights)
-    order = _worth_reading(runs, gathered)
-    filling, given, misses = _Filling(gathered, budget), np.zeros(len(runs.score), np.bool_), 0
-    for run in order:
-        given[run] = filling.add(int(runs.source[run]), (int(runs.start[run]), int(runs.end[run])))
-        misses += not given[run]
+    passages = score_passages(gathered.sources, gathered.terms, gathered.weights.passages)
+    order = _worth_reading(passages, gathered)
+    filling = _Filling(gathered, budget)
+    given = np.zeros(len(passages.score), np.bool_)
+    misses = 0
+    for passage in order:
+        given[passage] = filling.add(
+            int(passages.source[passage]), (int(passages.start[passage]), int(passages.end[passage]))
+        )
+        if not given[passage]:
+            misses += 1
         if misses > _MOST_MISSES:
             break
     cut = filling.fit()
-    touched = np.bincount(runs.source, given, len(gathered.sources)) > 0
-    left_out = cut or not given[order].all() or (runs.holds_words & ~given).any() or not touched.all()
+    touched = np.bincount(passages.source, given, len(gathered.sources)) > 0
+    left_out = cut or not given[order].all() or (passages.holds_words & ~given).any() or not touched.all()
     return Context(filling.quotations, bool(gathered.more or left_out))
 
 
-def _worth_reading(runs: Runs, gathered: Gathered) -> list[int]:
-    """The runs that are no noise, in the order in which they are given room."""
-    evidence = np.where(np.isfinite(runs.score), runs.evidence, -np.inf)
-    notes = Groups(runs.source)
-    is_best = runs.score == notes.most(runs.score)[runs.source]
+def _worth_reading(passages: Passages, gathered: Gathered) -> list[int]:
+    """Return the passages that are no noise, in the order in which they are given room."""
+    evidence = np.where(np.isfinite(passages.score), passages.evidence, -np.inf)
+    notes = Groups(passages.source)
+    is_best = passages.score == notes.most(passages.score)[passages.source]
     if gathered.by_date:
-        # Each note really matches, so its best runs are given, note by note.
-        worth = is_best | (evidence > np.maximum(_BY_DATE_SHARE * notes.most(evidence), 0)[runs.source])
-        order = np.lexsort((-runs.score, runs.source))
+        # Each note really matches, so its best passages are given, note by note.
+        worth = is_best | (
+            evidence > np.maximum(gathered.weights.context.by_date_share * notes.most(evidence), 0)[passages.source]
+        )
+        order = np.lexsort((-passages.score, passages.source))
     else:
         # A note may match by its name or by a link alone, and then its opening is all there is to give.
-        is_owed = np.isin(runs.source, [0, *gathered.linked])
-        worth = (evidence > max(gathered.weights.noise * evidence.max(), 0)) | (is_best & is_owed)
-        order = np.argsort(-runs.score.round(6), kind="stable")
-    return list(order[(worth & np.isfinite(runs.score))[order]].tolist())
+        is_owed = np.isin(passages.source, [0, *gathered.linked])
+        worth = (evidence > max(gathered.weights.context.noise * evidence.max(), 0)) | (is_best & is_owed)
+        order = np.argsort(-passages.score.round(6), kind="stable")
+    worth &= np.isfinite(passages.score)
+    return list(order[worth[order]].tolist())
 
 
 class _Filling:
+    """The quotations of a context, while passages are added to them."""
+
     def __init__(self, gathered: Gathered, budget: int) -> None:
-        self._gathered, self._budget, self._room = gathered, budget, budget
+        self._gathered = gathered
+        self._budget = budget
+        self._room = budget
         self.quotations: list[Quotation] = []
         self._added: list[tuple[Quotation, int]] = []
         self._said: dict[str, Quotation] = {}
         self._shortened = False
         for quotation in gathered.quotations:
-            quotation.spans, quotation.also_in = [], []
+            quotation.spans = []
+            quotation.also_in = []
 
-    def add(self, source: int, run: Span) -> bool:
-        """Quote what is new in a run. False if there is no room for it."""
+    def add(self, source: int, passage: Span) -> bool:
+        """Quote what is new in a passage. Returns False if there is no room for it."""
         quotation = self._gathered.quotations[source]
-        lines = list(self._lines(quotation, run))
+        lines = list(self._lines(quotation, passage))
         repeats = [(span, self._said[key]) for span, key in lines if key in self._said]
         new = [(span, key) for span, key in lines if key not in self._said]
         for span, earlier in repeats:
@@ -133,11 +162,15 @@ class _Filling:
         if repeats and not self._adds_something(quotation, [span for span, _ in repeats], new):
             return True
         spans = [part for span in _joined([span for span, _ in new]) for part in quotation.completed(span)]
-        if (cost := self._cost(quotation, spans)) > self._room:
-            if self._added or not (spans := self._fitted(quotation, run)):
+        cost = self._cost(quotation, spans)
+        if cost > self._room:
+            spans = [] if self._added else self._fitted(quotation, passage)
+            if not spans:
                 return False
-            cost, self._shortened = self._room, True
-        self.quotations += [] if quotation.spans else [quotation]
+            cost = self._room
+            self._shortened = True
+        if not quotation.spans:
+            self.quotations.append(quotation)
         self._added.append((quotation, len(quotation.spans)))
         quotation.spans += spans
         self._said |= {key: quotation for _, key in new if key}
@@ -145,11 +178,11 @@ class _Filling:
         return True
 
     @staticmethod
-    def _lines(quotation: Quotation, run: Span) -> Iterator[tuple[Span, str]]:
-        """Each with the key by which a repeat is known; none for one that is short, or is code or a table's row."""
-        found = list(_LINE.finditer(quotation.flat, *run))
-        if quotation.touches_block(run):
-            yield run, " ".join(quotation.flat[slice(*run)].split())
+    def _lines(quotation: Quotation, passage: Span) -> Iterator[tuple[Span, str]]:
+        """Yield each line with the key by which a repeat is known. A short line or a heading has none."""
+        found = list(_LINE.finditer(quotation.flat, *passage))
+        if quotation.touches_block(passage):
+            yield passage, " ".join(quotation.flat[slice(*passage)].split())
             return
         for line in found:
             key = " ".join(line[0].lower().split())
@@ -161,7 +194,7 @@ class _Filling:
         return any(term.is_in(part) for term in self._gathered.terms)
 
     def _adds_something(self, quotation: Quotation, repeats: list[Span], new: list[tuple[Span, str]]) -> bool:
-        """Not if the run was chosen for a line that has been given, or only scraps are left of it."""
+        """A passage adds nothing if it was chosen for a line that has been given, or only scraps are left of it."""
         if any(self._matches(quotation, span) for span, _ in new):
             return True
         return any(key for _, key in new) and not any(self._matches(quotation, span) for span in repeats)
@@ -175,13 +208,15 @@ class _Filling:
             return size(quotation.parts(spans)) + len(quotation.entry.path.encode()) + _CITATION_BYTES - _PLACE_BYTES
         return size(quotation.parts(spans)) - size(quotation.parts())
 
-    def _fitted(self, quotation: Quotation, run: Span) -> list[Span]:
-        """As much of the very best run as a small budget holds."""
-        document, size = quotation.document, self._room - len(quotation.entry.path.encode()) - _CITATION_BYTES
+    def _fitted(self, quotation: Quotation, passage: Span) -> list[Span]:
+        """Return as much of the very best passage as a small budget holds."""
+        document = quotation.document
+        size = self._room - len(quotation.entry.path.encode()) - _CITATION_BYTES
         whole = replace(document, simple=searchable(document))
         while size >= _SHORTEST_QUOTE:
-            quotation.spans = [around(whole, run, self._gathered.terms, size, run)]
-            spans, excess = quotation.spans, len(quotation.text(1).encode()) - self._room
+            quotation.spans = [around(whole, passage, self._gathered.terms, size, passage)]
+            spans = quotation.spans
+            excess = len(quotation.text(1).encode()) - self._room
             quotation.spans = []
             if excess <= 0:
                 return spans
@@ -189,12 +224,13 @@ class _Filling:
         return []
 
     def fit(self) -> bool:
-        """Costs are estimates, so take back the last runs until the text fits. Returns whether anything was cut."""
+        """Costs are estimates, so take back the last passages until the text fits. Returns whether anything was cut."""
         sizes = {one: len(one.text(number).encode()) + 2 for number, one in enumerate(self.quotations, 1)}
         while sum(sizes.values()) - 2 > self._budget:
             quotation, before = self._added.pop()
             del quotation.spans[before:]
-            sizes[quotation] = len(quotation.text(self.quotations.index(quotation) + 1).encode()) + 2 if before else 0
+            number = self.quotations.index(quotation) + 1
+            sizes[quotation] = len(quotation.text(number).encode()) + 2 if before else 0
             self._shortened = True
         self.quotations = [one for one in self.quotations if one.parts()]
         return self._shortened

@@ -11,23 +11,27 @@ EXCERPT_CHARS = 200
 
 
 def line_around(document: Document, offset: int) -> str:
-    """The line that holds an offset; of a long one, the words around it."""
+    """Return the line that holds an offset or, if the line is long, the words around the offset."""
     text = document.text
-    earliest, latest = max(offset - EXCERPT_CHARS, 0), min(offset + EXCERPT_CHARS, len(text))
-    start = max(earliest, *(text.rfind(mark, earliest, offset) + 1 for mark in "\r\n"))
-    end = min(found if (found := text.find(mark, offset, latest)) >= 0 else latest for mark in "\r\n")
+    earliest = max(offset - EXCERPT_CHARS, 0)
+    latest = min(offset + EXCERPT_CHARS, len(text))
+    start = max(earliest, *(text.rfind(line_end, earliest, offset) + 1 for line_end in "\r\n"))
+    end = min(found if (found := text.find(line_end, offset, latest)) >= 0 else latest for line_end in "\r\n")
     first = max(start, min(offset - EXCERPT_CHARS // 2, end - EXCERPT_CHARS))
     last = min(end, first + EXCERPT_CHARS)
-    cut_before, cut_after = first > 0 and text[first - 1] not in "\r\n", text[last : last + 1] not in "\r\n"
+    cut_before = first > 0 and text[first - 1] not in "\r\n"
+    cut_after = text[last : last + 1] not in "\r\n"
     if cut_before:
         first = text.find(" ", first, offset) + 1 or first
     if cut_after and (space := text.rfind(" ", max(offset + 1, last - 30), last)) > 0:
         last = space
-    return "…" * cut_before + text[first:last].strip() + "…" * cut_after
+    before = "…" if cut_before else ""
+    after = "…" if cut_after else ""
+    return before + text[first:last].strip() + after
 
 
 def opening(document: Document, within: Span | None = None, size: int = EXCERPT_CHARS) -> str:
-    """The first prose of a note or of a part of it, below the headings that it starts with."""
+    """Return the first prose of a note or of a part of it, below the headings that it starts with."""
     simple = document.simple
     start, end = within or (0, len(simple))
     for offset, _, _ in document.headings:

@@ -48,7 +48,7 @@ def hits_of(search: Search, ranking: Iterable[Ranked]) -> Iterator[Hit]:
     batch, held = list[tuple[Ranked, Source]](), 0
     for ranked in ranking:
         document = search.view.document(ranked.entry)
-        batch.append((ranked, Source(document, search.similarities(ranked.entry))))
+        batch.append((ranked, Source(document, search.similarities(search.view, ranked.entry))))
         if (held := held + len(document.text)) > _BATCH_CHARS:
             yield from _hits(search, batch)
             batch, held = [], 0
@@ -60,7 +60,7 @@ def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
     plan, sources = search.plan, [source for _, source in batch]
     # A note's own name needs no showing, and its opening says more than its title in the properties does.
     properties = [ranked.by_words and not _is_named_by(ranked.entry, plan.terms) for ranked, _ in batch]
-    passages = snippets(sources, plan.terms, SNIPPET_CHARS, plan.weights, properties=properties)
+    passages = snippets(sources, plan.terms, SNIPPET_CHARS, plan.weights.passages, properties=properties)
     for (ranked, (document, similarities, *_)), (span, holds_words) in zip(batch, passages, strict=True):
         entry, by_words = ranked.entry, ranked.by_words or (holds_words and plan.uses_words)
         yield Hit(

@@ -14,7 +14,8 @@ from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS, is_unspaced, simplify, simplify_in_place
 from indexer.view.view import View, newest_first
 
-_MOST_NAMES, _MOST_LOOKED_AT = 20, 20
+_MOST_NAMES = 20
+_MOST_LOOKED_AT = 20
 _FULL_NAME = re.compile(r"(?:(?:Dr|Prof|Mrs?|Ms)\.? )?([^\W\d_]{2,}(?:-[^\W\d_]+)?)(?: [^\W\d_][\w.'’-]*){1,3}")
 _BARE_LINK = re.compile(r"(?:(?P<level>#{2,6})|(?P<indent>[ \t]*)[-*+]) +\**\[\[[^\[\]]+\]\][*: ]*")
 _WORD = re.compile(r"[^\W_]+")

@@ -19,10 +19,11 @@ Block = Fence | Table
 
 class Quotation:
     def __init__(self, entry: Entry, document: Document) -> None:
-        self.entry, self.document = entry, document
+        self.entry = entry
+        self.document = document
         self.spans: list[Span] = []
         self.also_in: list[str] = []
-        """The other files with a line that is quoted here, and so was left out of them."""
+        """These files also have a line that is quoted here, which was left out of their quotations."""
 
     @cached_property
     def flat(self) -> str:
@@ -45,21 +46,25 @@ class Quotation:
         return bisect_right(fences, start, key=_start) < bisect_right(fences, end - 1, key=_start)
 
     def completed(self, span: Span) -> list[Span]:
-        """The span, with what the code or the table that it starts or ends in needs."""
+        """Return the span, with what the code or the table that it starts or ends in needs."""
         spans = [span]
         for offset in (span[0], span[1] - 1):
             if block := self.block_at(offset):
-                line = self._lines.span(*[self._lines.at(offset)] * 2)
-                whole_line = [line] if line[1] - line[0] <= _SMALL_BLOCK else []
-                spans += (
-                    [(block.start, block.end)] if block.end - block.start <= _SMALL_BLOCK else block.frame + whole_line
-                )
+                spans += self._needed_of(block, offset)
         return spans
 
+    def _needed_of(self, block: Block, offset: int) -> list[Span]:
+        if block.end - block.start <= _SMALL_BLOCK:
+            return [(block.start, block.end)]
+        number = self._lines.at(offset)
+        start, end = self._lines.span(number, number)
+        return [*block.frame, (start, end)] if end - start <= _SMALL_BLOCK else block.frame
+
     def parts(self, more: Iterable[Span] = ()) -> list[Span]:
-        """What is quoted, with neighbours on one page joined, and no blank space at either end."""
+        """Return what is quoted, with neighbours on one page joined, and no blank space at either end."""
         joined: list[Span] = []
-        text, page_at = self.flat, self.document.page_at
+        text = self.flat
+        page_at = self.document.page_at
         for start, end in sorted([*self.spans, *more]):
             if joined and _is_blank(text, joined[-1][1], start) and page_at(start) == page_at(joined[-1][0]):
                 joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
@@ -71,23 +76,29 @@ class Quotation:
         part = self.flat[slice(*span)]
         blank = len(part) - len(part.lstrip())
         # The first line keeps its indentation, which tells an item's depth.
-        start = span[0] + (part.rfind("\n", 0, blank) + 1 if self.flat[span[0] - 1 : span[0]] in "\n" else blank)
-        return start, span[0] + len(part.rstrip())
+        starts_a_line = self.flat[span[0] - 1 : span[0]] in ("", "\n")
+        skipped = part.rfind("\n", 0, blank) + 1 if starts_a_line else blank
+        return span[0] + skipped, span[0] + len(part.rstrip())
 
     def lines(self, span: Span) -> tuple[int, int]:
         return self._lines.around(span)
 
     def text(self, number: int) -> str:
-        """The citation, then each part. A part after the first is led by its own lines."""
-        entry, document, heading, before = self.entry, self.document, self.entry.title, -1
+        """Return the citation, then each part. A part after the first is led by its own lines."""
+        entry = self.entry
+        document = self.document
+        heading = self.entry.title
+        before = -1
         pieces: list[str] = []
         dated = f", {entry.date}" if entry.stated_day and str(entry.date) not in entry.path else ""
         for start, end in self.parts():
             first, last = self.lines((start, end))
-            page, block = document.page_at(start), self.block_at(start)
+            page = document.page_at(start)
+            block = self.block_at(start)
             place = f"page {page}" if page else f"lines {first}-{last}"
             # A part that starts with its heading shows it.
-            if (under := document.heading_at(start)) not in ("", heading) and under != document.heading_at(start - 1):
+            under = document.heading_at(start)
+            if under not in ("", heading) and under != document.heading_at(start - 1):
                 heading = under
             if under not in ("", heading):
                 place += f", under {under[:_HEADING_CHARS]}"
@@ -96,7 +107,8 @@ class Quotation:
             elif not (isinstance(block, Table) and before > block.start):
                 pieces.append(f"[{place}]")
             pieces.append(document.text[start:end])
-            heading, before = document.heading_at(end - 1), end
+            heading = document.heading_at(end - 1)
+            before = end
         return "\n".join(pieces) or f"[{number}] {entry.path}{dated}, empty"
 
 

@@ -1,4 +1,4 @@
-"""One short passage of a file: around its best run, in whole sentences as far as there is room."""
+"""Choose a file's snippet: the text around its best passage, in whole sentences as far as there is room."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ import numpy as np
 
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
-from indexer.ranking.passages.scoring import Groups, Source, body_start, score_runs, searchable
+from indexer.ranking.passages.scoring import Groups, Source, body_start, score_passages, searchable
 from indexer.ranking.query.terms import QueryTerm
-from indexer.ranking.weights import Weights
+from indexer.ranking.weights import PassageWeights
 from indexer.records import Document
 
 _BREAK = re.compile(r"\n|(?<!\n\d)(?<!\n\d\d)[.!?][\"')\]]? |[。！？]")
@@ -21,40 +21,52 @@ _PROSE = re.compile(r"[^\s\x00]")
 
 
 def snippets(
-    sources: Sequence[Source], terms: Sequence[QueryTerm], size: int, weights: Weights, *, properties: Sequence[bool]
+    sources: Sequence[Source],
+    terms: Sequence[QueryTerm],
+    size: int,
+    weights: PassageWeights,
+    *,
+    properties: Sequence[bool],
 ) -> Iterator[tuple[Span, bool]]:
-    """For each file, at most `size` characters, and whether its prose holds a word of the query.
+    """Yield for each file a span of at most `size` characters, and whether its prose holds a word of the query.
 
     A file's `properties` may be shown if they alone hold such a word. Scoring ten files at once costs little more than
-    scoring one, and no file's passage depends on another's.
+    scoring one, and no file's snippet depends on another's.
     """
-    runs = score_runs(sources, terms, weights, apart=True)
-    files, ends = Groups(runs.source), np.array([body_start(source.document) for source in sources])
-    in_body = runs.start >= ends[files.of]
-    in_prose = files.sums(runs.holds_words & in_body) > 0
-    stated = np.array(properties) & ~in_prose & (files.sums(runs.holds_words) > 0)
-    scores = np.where(np.where(stated[files.of], runs.holds_words, in_body), np.maximum(runs.score, -1e9), -np.inf)
+    passages = score_passages(sources, terms, weights, apart=True)
+    files = Groups(passages.source)
+    body_starts = np.array([body_start(source.document) for source in sources])
+    in_body = passages.start >= body_starts[files.of]
+    in_prose = files.sums(passages.holds_words & in_body) > 0
+    from_properties = np.array(properties) & ~in_prose & (files.sums(passages.holds_words) > 0)
+    eligible = np.where(from_properties[files.of], passages.holds_words, in_body)
+    scores = np.where(eligible, np.maximum(passages.score, -1e9), -np.inf)
     leading = np.flatnonzero(scores == files.most(scores)[files.of])
-    for number, best in enumerate(leading[np.searchsorted(leading, files.firsts)]):
-        document, run = sources[number].document, (int(runs.start[best]), int(runs.end[best]))
-        if stated[number]:
-            document = Document(document.text[: ends[number]], searchable(document)[: ends[number]])
-        yield around(document, run, terms, size), bool(in_prose[number])
+    for index, best in enumerate(leading[np.searchsorted(leading, files.firsts)]):
+        document = sources[index].document
+        passage = (int(passages.start[best]), int(passages.end[best]))
+        if from_properties[index]:
+            document = Document(document.text[: body_starts[index]], searchable(document)[: body_starts[index]])
+        yield around(document, passage, terms, size), bool(in_prose[index])
 
 
-def around(document: Document, run: Span, terms: Sequence[QueryTerm], size: int, within: Span | None = None) -> Span:
-    """The query's words in a run, or else its start, with as much around them as fits."""
-    part = document.simple[slice(*run)]
-    found = [(run[0] + at, run[0] + at + len(term.letters)) for term in terms for at in term.occurrences(part)]
-    core = (min(found)[0], max(found)[1]) if found else (run[0], run[0])
-    # A hit gives the page on which its passage starts, which must be that of the match.
+def around(
+    document: Document, passage: Span, terms: Sequence[QueryTerm], size: int, within: Span | None = None
+) -> Span:
+    """Return the span of the query's words in a passage, or else its start, with as much around them as fits."""
+    part = document.simple[slice(*passage)]
+    found = [(passage[0] + at, passage[0] + at + len(term.letters)) for term in terms for at in term.occurrences(part)]
+    core = (min(found)[0], max(found)[1]) if found else (passage[0], passage[0])
+    # A hit gives the page on which its snippet starts, which must be that of the match.
     return _widen(document, core, size, document.pages_around(core, within or (0, len(document.simple))))
 
 
 def _widen(document: Document, core: Span, size: int, within: Span) -> Span:
     """Grow the core to whole sentences, as far as there is room."""
-    text, simple = document.text, document.simple
-    start, end = core[0], min(core[1], core[0] + size)
+    text = document.text
+    simple = document.simple
+    start = core[0]
+    end = min(core[1], core[0] + size)
     prose = _PROSE.search(simple, within[0], within[1])
     if not prose:  # A note of properties alone.
         return _trimmed(text, within[0], min(within[0] + size, within[1]))
@@ -77,7 +89,10 @@ def _widen(document: Document, core: Span, size: int, within: Span) -> Span:
         limit = data
     elif limit < within[1]:
         breaks = [found.end() for found in _BREAK.finditer(simple, max(end, limit - size // 8), limit)]
-        limit = breaks[-1] if breaks else max(simple.rfind(" ", max(end, limit - 30), limit), 0) or limit
+        if breaks:
+            limit = breaks[-1]
+        elif (space := simple.rfind(" ", max(end, limit - 30), limit)) > 0:
+            limit = space
     # A heading says nothing without what follows it.
     for offset, _, _ in reversed(document.headings[: bisect_right(document.headings, limit - 1, key=itemgetter(0))]):
         if offset < end or offset <= start or "\n" in simple[offset:limit].strip():

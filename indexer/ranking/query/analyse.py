@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Set
 from dataclasses import dataclass, field
 from datetime import date
-from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 from indexer.notes.lines import blank
 from indexer.ranking.query.forms import variants
 from indexer.ranking.query.periods import settle, spellings, timeliness
 from indexer.ranking.query.spelling import corrections, misspellable
-from indexer.ranking.weights import Weights
+from indexer.ranking.weights import AnalysisWeights, TimeWeights, Weights
 from indexer.records import Entry
 from indexer.text.query import Phrase, Term, WordQuery
 from indexer.text.recency import Recency, find_recency
@@ -23,12 +24,16 @@ from indexer.text.tokens import tokens
 from indexer.text.words import QUOTED, STOP_WORDS, is_unspaced, lone_units, simplify
 from indexer.view.view import View
 
-_MOST_TERMS, _MOST_PHRASES, _MOST_IDENTIFIERS = 64, 24, 4
+Tokens = list[tuple[str, str]]
+"""Each word comes with its stem."""
+_MOST_TERMS = 64
+_MOST_PHRASES = 24
+_MOST_IDENTIFIERS = 4
 _ASKING = frozenset(
     """anything anyone ever find give happen happened know list many mention mentioned much no not note notes please
     said say show something summarise summarize tell think thought write wrote written""".split()  # noqa: SIM905
 )
-"""Words that frame a question, and say nothing by being in no note."""
+"""These words frame a question, and say nothing by being in no note."""
 _COMPOUND = re.compile(r"(?<![^\W_])[^\W_]+(?:[-._/:@]{1,2}[^\W_]+)+")
 
 
@@ -37,19 +42,19 @@ class Query:
     words: WordQuery
     text: str = ""
     identifiers: list[str] = field(default_factory=list)
-    """Such as 2.8.1 or inv-204, if they are most of what was asked."""
+    """These are words such as 2.8.1 or inv-204, if they are most of what was asked."""
     corrections: dict[str, str] = field(default_factory=dict)
     is_one_word: bool = False
     absent: list[Term] = field(default_factory=list)
-    """The telling words that no file in view holds."""
+    """No file in view holds these telling words."""
     periods: list[Period] = field(default_factory=list)
     dates: list[str] = field(default_factory=list)
-    """How a note's text may spell them."""
+    """A note's text may spell the periods so."""
     timely: dict[int, float] = field(default_factory=dict)
-    """How much the periods favour each note."""
+    """This tells, by id, how much the periods favour each note."""
     recency: Recency | None = None
     time_words: frozenset[str] = frozenset()
-    """The words that spell the periods and the recency intent."""
+    """These words spell the periods and the recency intent."""
 
     @property
     def has_subject(self) -> bool:
@@ -57,71 +62,144 @@ class Query:
         return bool({term.word for term in self.words.terms} - self.time_words - STOP_WORDS - _ASKING)
 
 
+class _Times(NamedTuple):
+    """What a query says of time. The first five fields are as in `Query`."""
+
+    periods: list[Period]
+    dates: list[str]
+    timely: dict[int, float]
+    recency: Recency | None
+    words: frozenset[str]
+    misleading: frozenset[str]
+    """These words, such as "yesterday", would mean another day in a note, and so are not searched for."""
+
+
+class _Spellings(NamedTuple):
+    """How the vault spells the words of a query that it lacks, or also has in other forms."""
+
+    variants: list[Term]
+    corrections: dict[str, list[Term]]
+    absent: list[Term]
+
+
 def analyse(view: View, text: str, today: date, weights: Weights, *, strict: bool) -> Query:
-    """With `strict`, quoted phrases are required."""
+    """Read a text as a query in that view. With `strict`, quoted phrases are required."""
     simple = simplify(text)
-    found, minor = tokens(simple), lone_units(simple)
-    time = find_time(simple, today)
-    intent = find_recency(blank(simple, [time.span] if time else []))
-    spans = [span for span in (time and time.span, intent and intent.span) if span]
-    time_words = frozenset(word for word, _ in set(found) - set(tokens(blank(simple, spans))))
-    periods = settle(view, time) if time else []
-    when = simple[slice(*time.span)] if time else ""
-    dates = spellings(when, periods)
-    timely = timeliness(view, periods, dates, weights)
-    misleading = time_words.intersection(when.split()) if timely and is_relative(when) else frozenset()
-    telling = [pair for pair in found if pair[0] not in STOP_WORDS and pair[0] not in misleading] or found
-    terms = list({stem: Term(word, stem) for word, stem in telling if word not in minor}.values())
-    if len(terms) > _MOST_TERMS:
-        terms = sorted(terms, key=lambda term: view.words.frequency(term.stem) or 1)[:_MOST_TERMS]
-    pairs = dict.fromkeys((a[1], b[1]) for a, b in pairwise(telling) if a[1] != b[1] and not is_unspaced(a[0]))
-    quoted = [run for run in map(tokens, QUOTED.findall(simple)[:_MOST_PHRASES]) if run]
-    compounds = [whole for whole in _COMPOUND.findall(simple) if not whole.replace("-", "").isalpha()]
-    identifiers = compounds[:_MOST_IDENTIFIERS]
-    parts = [run for run in map(tokens, identifiers) if run]
-    lacking = [term for term in terms if term.word not in time_words and not view.words.holds(term.stem)]
-    languages, typed = view.words.languages, {simplify(word): word for word in words_of(text)}
-    if languages:
-        stemmed = partial(WordQuery, weights.fields, languages=languages, typed=typed)
-        lacking = [term for term in lacking if is_unspaced(term.word) or not view.words.search(stemmed([term]), 1)]
-    others = variants(view, text, {term.word for term in lacking})
-    lacking, asked = [term for term in lacking if term.word not in others], {term.stem for term in terms}
-    respelt = {term.stem: term for found in others.values() for term in found if term.stem not in asked}
-    unknown = misspellable(
-        [term.word for term in lacking], exempt={word for run in (*quoted, *parts) for word, _ in run}
-    )
-    respellings = corrections(view, unknown, weights)
+    all_tokens = tokens(simple)
+    times = _read_times(view, simple, all_tokens, today, weights.time)
+    telling = [token for token in all_tokens if token[0] not in STOP_WORDS and token[0] not in times.misleading]
+    telling = telling or all_tokens
+    units = lone_units(simple)
+    terms = _terms(view, [token for token in telling if token[0] not in units])
+    quoted = _tokens_of_each(QUOTED.findall(simple)[:_MOST_PHRASES])
+    identifiers = _identifiers(simple)
+    identifier_tokens = _tokens_of_each(identifiers)
     words = WordQuery(
         weights.fields,
-        terms=[
-            *terms,
-            *(term._replace(weight=weights.corrections[0]) for term in respelt.values()),
-            *(term for likeliest in respellings.values() for term in likeliest),
-        ],
-        hints=[Term(unit, unit, weights.unit) for unit in sorted(minor)[:_MOST_TERMS]],
-        phrases=[
-            *(Phrase(pair, weights.pair, weights.pair_slop) for pair in list(pairs)[:_MOST_PHRASES]),
-            *(Phrase(tuple(stem for _, stem in run), weights.quoted) for run in quoted),
-            *(Phrase(tuple(stem for _, stem in run), weights.identifier) for run in parts),
-        ],
-        required=[[word for word, _ in run] for run in quoted] if strict else [],
+        terms=terms,
         by_root=view.words.multilingual,
-        languages=languages,
-        typed=typed,
+        languages=view.words.languages,
+        typed={simplify(word): word for word in words_of(text)},
     )
+    literal_words = {word for phrase in (*quoted, *identifier_tokens) for word, _ in phrase}
+    spelt = _read_spellings(view, text, words, times.words, literal_words, weights.analysis)
+    words.terms = [*terms, *spelt.variants, *chain.from_iterable(spelt.corrections.values())]
+    words.hints = [Term(unit, unit, weights.analysis.unit) for unit in sorted(units)[:_MOST_TERMS]]
+    words.phrases = _phrases(telling, quoted, identifier_tokens, weights.analysis)
+    if strict:
+        words.required = [[word for word, _ in phrase] for phrase in quoted]
+    other_words = len(telling) - sum(map(len, identifier_tokens))
     return Query(
         words,
         text,
-        identifiers=identifiers if len(telling) - sum(map(len, parts)) <= weights.identifier_company else [],
-        corrections={word: likeliest[0].word for word, likeliest in respellings.items()},
-        is_one_word=len(terms) == 1 and not time,
-        absent=[term for term in lacking if term.word not in respellings and _is_telling(term.word)],
-        periods=periods,
-        dates=dates,
-        timely=timely,
-        recency=intent.prefers if intent else None,
-        time_words=time_words,
+        identifiers=identifiers if other_words <= weights.analysis.identifier_company else [],
+        corrections={word: likeliest[0].word for word, likeliest in spelt.corrections.items()},
+        is_one_word=len(terms) == 1 and not times.periods,
+        absent=spelt.absent,
+        periods=times.periods,
+        dates=times.dates,
+        timely=times.timely,
+        recency=times.recency,
+        time_words=times.words,
     )
+
+
+def _read_times(view: View, simple: str, all_tokens: Tokens, today: date, weights: TimeWeights) -> _Times:
+    time = find_time(simple, today)
+    spans = [time.span] if time else []
+    recency = None
+    if intent := find_recency(blank(simple, spans)):
+        recency = intent.prefers
+        spans.append(intent.span)
+    other_tokens = tokens(blank(simple, spans)) if spans else all_tokens
+    words = frozenset(word for word, _ in set(all_tokens).difference(other_tokens))
+    if not time:
+        return _Times([], [], {}, recency, words, frozenset())
+    periods = settle(view, time)
+    typed = simple[slice(*time.span)]
+    dates = spellings(typed, periods)
+    timely = timeliness(view, periods, dates, weights)
+    misleading = words.intersection(typed.split()) if timely and is_relative(typed) else frozenset()
+    return _Times(periods, dates, timely, recency, words, misleading)
+
+
+def _terms(view: View, telling: Tokens) -> list[Term]:
+    """Return a term for each stem. Of very many, the rarest that the vault holds are kept."""
+    terms = list({stem: Term(word, stem) for word, stem in telling}.values())
+    if len(terms) > _MOST_TERMS:
+        terms.sort(key=lambda term: view.words.frequency(term.stem) or 1)
+    return terms[:_MOST_TERMS]
+
+
+def _identifiers(simple: str) -> list[str]:
+    """Return the words that are joined by signs, unless they are plain words with hyphens."""
+    joined = [whole for whole in _COMPOUND.findall(simple) if not whole.replace("-", "").isalpha()]
+    return joined[:_MOST_IDENTIFIERS]
+
+
+def _tokens_of_each(texts: list[str]) -> list[Tokens]:
+    return [phrase for phrase in map(tokens, texts) if phrase]
+
+
+def _phrases(
+    telling: Tokens, quoted: list[Tokens], identifiers: list[Tokens], weights: AnalysisWeights
+) -> list[Phrase]:
+    neighbours = dict.fromkeys(
+        (stem, next_stem)
+        for (word, stem), (_, next_stem) in pairwise(telling)
+        if stem != next_stem and not is_unspaced(word)
+    )
+    return [
+        *(Phrase(pair, weights.pair, weights.pair_slop) for pair in list(neighbours)[:_MOST_PHRASES]),
+        *(Phrase(tuple(stem for _, stem in phrase), weights.quoted) for phrase in quoted),
+        *(Phrase(tuple(stem for _, stem in phrase), weights.identifier) for phrase in identifiers),
+    ]
+
+
+def _read_spellings(
+    view: View, text: str, words: WordQuery, time_words: Set[str], literal_words: Set[str], weights: AnalysisWeights
+) -> _Spellings:
+    """The `literal_words`, which are in quotes or in an identifier, are never taken for typos."""
+    lacking = [term for term in words.terms if term.word not in time_words and not _is_held(view, words, term)]
+    other_forms = variants(view, text, {term.word for term in lacking})
+    lacking = [term for term in lacking if term.word not in other_forms]
+    asked = {term.stem for term in words.terms}
+    new_forms = {term.stem: term for term in chain.from_iterable(other_forms.values()) if term.stem not in asked}
+    corrected = corrections(view, misspellable([term.word for term in lacking], literal_words), weights.corrections)
+    return _Spellings(
+        variants=[term._replace(weight=weights.corrections[0]) for term in new_forms.values()],
+        corrections=corrected,
+        absent=[term for term in lacking if term.word not in corrected and _is_telling(term.word)],
+    )
+
+
+def _is_held(view: View, words: WordQuery, term: Term) -> bool:
+    """Whether some file holds the term, by its English stem or by that of another language."""
+    if view.words.holds(term.stem):
+        return True
+    if not words.languages or is_unspaced(term.word):
+        return False
+    return bool(view.words.search(WordQuery(words.boosts, [term], languages=words.languages, typed=words.typed), 1))
 
 
 def _is_telling(word: str) -> bool:
@@ -130,12 +208,13 @@ def _is_telling(word: str) -> bool:
 
 
 def analyse_note(view: View, entry: Entry, weights: Weights) -> Query:
-    """The words that set a note apart from the others, by TF-IDF."""
+    """Return a query of the words that set a note apart from the others, by TF-IDF."""
     scored = []
     for term, share in view.vocabulary(entry):
         if share:
             damped = term._replace(weight=1 + math.log(term.weight))
-            scored.append((-damped.weight * math.log(1 / share + 0.01), term.stem, damped))
+            idf = math.log(1 / share + 0.01)
+            scored.append((-damped.weight * idf, term.stem, damped))
     # Nobody typed these words, so there is no other spelling to allow for.
     boosts = weights.fields._replace(forms=0.0)
-    return Query(WordQuery(boosts, [term for _, _, term in sorted(scored)[: weights.note_terms]]))
+    return Query(WordQuery(boosts, [term for _, _, term in sorted(scored)[: weights.analysis.note_terms]]))

@@ -15,11 +15,14 @@ from indexer.view.view import View
 
 _WORD = re.compile(r"[^\W_][\w\u0300-\u036f]*")
 _HYPHENATED = re.compile(r"(?<![\w-])([^\W\d_]+)-([^\W\d_]+)(?![\w-])")
-_SHORTEST_PART, _LONGEST, _MOST_WORDS, _TITLE_WORDS = 4, 40, 32, 8
+_SHORTEST_PART = 4
+_LONGEST = 40
+_MOST_WORDS = 32
+_TITLE_WORDS = 8
 
 
 def variants(view: View, text: str, lacking: set[str]) -> dict[str, list[Term]]:
-    """For each word of the query, simplified, the other spellings that some file holds.
+    """Map each simplified word of the query to the other spellings that some file holds.
 
     A word is taken apart only if it is `lacking`, as its parts would otherwise crowd out the word itself.
     """
@@ -38,9 +41,9 @@ def _guesses(view: View, text: str, lacking: set[str]) -> Iterator[tuple[str, li
             yield word, [two_letters(typed), *unjoined(word)]
         if word in lacking:
             yield word, camel_parts(typed) or _compound_parts(view, word)
-    for run in UNSPACED.findall(simplify(text))[:_MOST_WORDS]:
-        if noun := without_particle(run):
-            yield run, [noun]
+    for unspaced in UNSPACED.findall(simplify(text))[:_MOST_WORDS]:
+        if noun := without_particle(unspaced):
+            yield unspaced, [noun]
     # A PDF drops the hyphen at a line's end, and people write both e-mail and email.
     for first, second in _HYPHENATED.findall(simplify(text))[:_MOST_WORDS]:
         yield first, [first + second]
@@ -50,11 +53,12 @@ def _guesses(view: View, text: str, lacking: set[str]) -> Iterator[tuple[str, li
 
 
 def _compound_parts(view: View, word: str) -> list[str]:
-    """Two words of the notes that make this one, with or without a linking s, n or e."""
+    """Return two words of the notes that make this one, with or without a linking s, n or e."""
     if len(word) > _LONGEST or COMPOUNDING.isdisjoint(view.words.languages):
         return []
     for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1):
-        head, tail = word[:cut], word[cut:]
+        head = word[:cut]
+        tail = word[cut:]
         heads = [head, head[:-1]] if head[-1] in "sne" and cut > _SHORTEST_PART else [head]
         if view.words.spelled([tail]) and (first := view.words.spelled(heads)):
             return [first[0], tail]
@@ -62,11 +66,11 @@ def _compound_parts(view: View, word: str) -> list[str]:
 
 
 def _title_word(view: View, text: str) -> str:
-    """The word that completes a query of several words to the start of a title."""
+    """Return the word that completes a query of several words to the start of a title."""
     words = label(text).split()
     if not 1 < len(words) <= _TITLE_WORDS or is_unspaced(words[-1]):
         return ""
     start = " ".join(words)
-    entries = [view[number] for number in view.words.named_with(" ".join(words[:-1]))]
+    entries = [view[doc_id] for doc_id in view.words.named_with(" ".join(words[:-1]))]
     titles = (label(name) for entry in entries for name in (name_of(entry.path), entry.title, *entry.aliases))
     return min((title.split()[len(words) - 1] for title in titles if title.startswith(start)), key=len, default="")

@@ -11,13 +11,16 @@ from typing import NamedTuple
 from rapidfuzz.distance import Prefix
 
 from indexer.ranking.query.analyse import Query
+from indexer.ranking.weights import AnalysisWeights
 from indexer.text.forms import one_letter
+from indexer.text.query import Term, WordQuery
 from indexer.text.times import is_relative
 from indexer.text.tokens import tokens
 from indexer.text.words import is_unspaced, roots
 from indexer.view.view import View
 
-_MOST_TERMS, _SHORTEST_WITHIN = 16, 5
+_MOST_TERMS = 16
+_SHORTEST_WITHIN = 5
 # Letters of scripts with spaces. Those without begin at U+0E00, and end a word as a space does.
 _LETTER = r"[^\W_\u0e00-\U0010ffff]"
 _REST_OF_WORD = re.compile(rf"(?<!{_LETTER}){_LETTER}*")
@@ -25,16 +28,17 @@ _REST_OF_WORD = re.compile(rf"(?<!{_LETTER}){_LETTER}*")
 
 class QueryTerm(NamedTuple):
     letters: str
-    """What every form of the word starts with."""
+    """Every form of the word starts with these."""
     stem: str
-    """Empty if the letters count wherever they stand."""
+    """It is empty if the letters count wherever they stand."""
     weight: float
-    rarity: float
-    """Its inverse document frequency in the vault."""
+    idf: float
 
     def occurrences(self, simple: str) -> Iterator[int]:
-        """The offsets, in simplified text."""
-        letters, stem, at = self.letters, self.stem, simple.find(self.letters)
+        """Yield the offsets of the term in a simplified text."""
+        letters = self.letters
+        stem = self.stem
+        at = simple.find(letters)
         while at >= 0:
             if not stem or ((word := _REST_OF_WORD.match(simple, at)) and _stem_of(word[0]) == stem):
                 yield at
@@ -49,31 +53,43 @@ def _stem_of(word: str) -> str:
     return next((stem for _, stem in tokens(word)), word)
 
 
-def query_terms(view: View, query: Query) -> list[QueryTerm]:
-    """The most telling of those that some file holds."""
+def query_terms(view: View, query: Query, weights: AnalysisWeights) -> list[QueryTerm]:
+    """Return the query's most telling terms, of those that some file holds."""
     terms: dict[str, QueryTerm] = {}
-    for word, stem, weight in query.words.terms if query.has_subject or not query.timely else ():
-        if query.dates and word in query.time_words and (word[0].isdigit() or not is_relative(word)):
-            continue  # A date counts whole. Its "8" or its "may" alone is no evidence.
-        root = roots(word) if query.words.by_root else []
-        share = view.words.frequency(stem)
-        within = (not share or len(word) >= _SHORTEST_WITHIN) and view.words.holds_in_another_form(stem)
-        if not (share or root or within or (query.words.languages and not is_unspaced(word))):
-            continue
-        rarity = math.log(1 + 1 / (share + 0.001))
-        if within or not (share or root):
-            start = word[: max(Prefix.similarity(word, stem), 3)]
-            terms |= {
-                letters: QueryTerm(letters, "", weight, rarity)
-                for letters in (start, one_letter(start))[: 1 + (not share)]
-            }
-        elif root or is_unspaced(word) or not word.isalnum():
-            letters = word[: max(len(word) - 2, len(root[0]))] if root else word
-            terms[letters] = QueryTerm(letters, "", weight, rarity)
-        else:
-            # The stemmer ends "study" and "studies" alike in an i.
-            letters = word[: Prefix.similarity(word, stem[:-1] if len(stem) > 3 and stem[-1] in "ie" else stem)]
-            terms[stem] = QueryTerm(letters or word, stem, weight, rarity)
-    rarest = max((term.rarity for term in terms.values()), default=1.0)
-    terms |= {whole: QueryTerm(whole, "", 2.0, rarest) for whole in (*query.identifiers, *query.dates)}
-    return sorted(terms.values(), key=lambda term: -term.weight * term.rarity)[:_MOST_TERMS]
+    if query.has_subject or not query.timely:
+        for term in query.words.terms:
+            if not _is_part_of_a_date(query, term.word):
+                terms |= {form.stem or form.letters: form for form in _forms(view, query.words, term)}
+    highest_idf = max((term.idf for term in terms.values()), default=1.0)
+    for whole in (*query.identifiers, *query.dates):
+        terms[whole] = QueryTerm(whole, "", weights.whole_in_passage, highest_idf)
+    return sorted(terms.values(), key=lambda term: -term.weight * term.idf)[:_MOST_TERMS]
+
+
+def _is_part_of_a_date(query: Query, word: str) -> bool:
+    """A date counts whole. Its "8" or its "may" alone is no evidence."""
+    return bool(query.dates) and word in query.time_words and (word[0].isdigit() or not is_relative(word))
+
+
+def _forms(view: View, query: WordQuery, term: Term) -> list[QueryTerm]:
+    """Return what to look for in a text to find a term as the word index does."""
+    word, stem, weight = term
+    share = view.words.frequency(stem)
+    idf = math.log(1 + 1 / (share + 0.001))
+    root = roots(word) if query.by_root else []
+    may_be_within = not share or len(word) >= _SHORTEST_WITHIN
+    is_within = may_be_within and view.words.holds_in_another_form(stem)
+    if not (share or root or is_within) and (not query.languages or is_unspaced(word)):
+        return []
+    if is_within or not (share or root):
+        # It is a part of a longer word, or only another language's stemmer finds it. Its first letters must do.
+        start = word[: max(Prefix.similarity(word, stem), 3)]
+        spellings = [start] if share else [start, one_letter(start)]
+        return [QueryTerm(letters, "", weight, idf) for letters in spellings]
+    if root:
+        return [QueryTerm(word[: max(len(word) - 2, len(root[0]))], "", weight, idf)]
+    if is_unspaced(word) or not word.isalnum():
+        return [QueryTerm(word, "", weight, idf)]
+    # The stemmer ends "study" and "studies" alike in an i.
+    shared = stem[:-1] if len(stem) > 3 and stem[-1] in "ie" else stem
+    return [QueryTerm(word[: Prefix.similarity(word, shared)] or word, stem, weight, idf)]

@@ -14,7 +14,8 @@ from indexer.ranking.notes.search import search_like
 from indexer.records import Entry, by_path
 from indexer.view.view import View
 
-_CANDIDATES, _CITING_NOTES = 40, 20
+_CANDIDATES = 40
+_CITING_NOTES = 20
 
 
 class Related:
@@ -32,7 +33,7 @@ class Related:
 
     def ranking(self) -> Iterator[Ranked]:
         """The search's order, with its head sorted again by what links and tags add."""
-        note, linked, weights, within = self._note, self._neighbours, self.search.plan.weights, self.search.view
+        note, linked, weights, within = self._note, self._neighbours, self.search.plan.weights.related, self.search.view
         together: Counter[int] = Counter()
         for cited in map(self._targets, self._citing[:_CITING_NOTES]):
             together.update(dict.fromkeys(cited, 1 / log(len(cited) + 2)))

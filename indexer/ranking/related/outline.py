@@ -18,28 +18,34 @@ from indexer.ranking.weights import WEIGHTS
 from indexer.records import Document
 from indexer.view.model import Model
 
-_SHORT_NOTE_CHARS, _SHORT_PARAGRAPH_CHARS = 1200, 40
+_SHORT_NOTE_CHARS = 1200
+_SHORT_PARAGRAPH_CHARS = 40
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n\s*")
 
 
 class Topic(NamedTuple):
     span: Span
     typical: Span
-    """Its passage that is most like the others."""
+    """This piece of it is most like the others."""
 
 
 def outline(
     model: Model, title: str, document: Document, chunks: Vectors, threshold: float | None
 ) -> tuple[list[Topic], float]:
-    """The topics, and the threshold that gave them. It may embed, so no view may be open."""
-    spans, vectors = document.spans, chunks
+    """Return the topics, and the threshold that gave them. This may embed, so no view may be open."""
+    spans = document.spans
+    vectors = chunks
     # The index holds a short note in one or two pieces, too few to tell its subjects apart.
-    if spans and spans[-1][1] - spans[0][0] <= _SHORT_NOTE_CHARS and len(finer := _paragraphs(document)) > len(chunks):
-        spans, vectors = finer, model.embed_passages([readable(document.text[slice(*span)]) or title for span in finer])
+    is_short = spans and spans[-1][1] - spans[0][0] <= _SHORT_NOTE_CHARS
+    if is_short and len(finer := _paragraphs(document)) > len(chunks):
+        spans = finer
+        vectors = model.embed_passages([readable(document.text[slice(*span)]) or title for span in finer])
     if threshold is None:
         threshold = _own_threshold(model, vectors)
+    if not document.text.strip():
+        return [], threshold
     topics = []
-    for first, end in pairwise([*_starts(model, vectors, threshold), len(spans)]) if document.text.strip() else ():
+    for first, end in pairwise([*_starts(model, vectors, threshold), len(spans)]):
         members = vectors[first:end]
         typical = spans[first + int((members @ members.sum(axis=0)).round(4).argmax())]
         topics.append(Topic((spans[first][0], spans[end - 1][1]), typical))
@@ -48,7 +54,9 @@ def outline(
 
 def _paragraphs(document: Document) -> list[Span]:
     """A heading, or a very short paragraph, goes with what follows it."""
-    text, (start, _), (_, end) = document.text, document.spans[0], document.spans[-1]
+    text = document.text
+    start = document.spans[0][0]
+    end = document.spans[-1][1]
     headings = {offset for offset, _, _ in document.headings}
     cuts = [start]
     for cut in sorted(headings | {found.end() for found in _PARAGRAPH_BREAK.finditer(text, start, end)}):
@@ -60,14 +68,14 @@ def _paragraphs(document: Document) -> list[Span]:
 
 
 def _own_threshold(model: Model, vectors: Vectors) -> float:
-    """How alike neighbouring passages are depends on their length and the model, so the note's own mean decides."""
+    """How alike neighbouring pieces are depends on their length and the model, so the note's own mean decides."""
     steps = [model.similarity(float(one @ other)) for one, other in pairwise(vectors)]
-    least, most = WEIGHTS.outline_thresholds
+    least, most = WEIGHTS.topics.outline_thresholds
     return min(max(floor(100 * fmean(steps or [0])) / 100, least), most)
 
 
 def _starts(model: Model, vectors: Vectors, threshold: float) -> list[int]:
-    """A passage starts a topic if it is like neither of the two before it, so that one aside does not end one."""
+    """A piece starts a topic if it is like neither of the two before it, so that one aside does not end one."""
     starts = [0]
     for row in range(1, len(vectors)):
         before = vectors[max(starts[-1], row - 2) : row]

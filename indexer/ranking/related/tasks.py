@@ -16,6 +16,6 @@ def nearest_tasks(vectors: VectorView, tasks: list[StoredTask], query: Vectors) 
     """Those that are like the query, best first, each with its similarity."""
     cosines = vectors.task_cosines(query, tasks)
     for place in np.argsort(-cosines.round(4), kind="stable").tolist():
-        if (similarity := vectors.model.similarity(float(cosines[place]))) < WEIGHTS.similar_task:
+        if (similarity := vectors.model.similarity(float(cosines[place]))) < WEIGHTS.topics.similar_task:
             break
         yield tasks[place], similarity

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from functools import lru_cache
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from indexer.embedding.base import Vectors
 from indexer.records import Entry
 from indexer.text.times import DATE_PART
 from indexer.text.words import simplify
+from indexer.view.model import Model
 from indexer.view.vectors import VectorView
 from indexer.view.view import View
 
@@ -22,7 +23,10 @@ _SEEDS = 2000
 _LEAST_FOCUS = 0.05
 _BASELINES = 2
 """The last columns of a row are taken away from a product: what all texts share, and what all daily notes do."""
-_LEAST_DAYS, _SAMPLED_DAYS, _LABEL_WORDS, _LABEL_NOTES = 3, 200, 3, 10
+_LEAST_DAYS = 3
+_SAMPLED_DAYS = 200
+_LABEL_WORDS = 3
+_LABEL_NOTES = 10
 
 
 class Neighbour(NamedTuple):
@@ -34,19 +38,20 @@ class NoteVectors(NamedTuple):
     """A copy of what comparing notes needs, so that the comparing itself can be done outside the view."""
 
     notes: list[Entry]
-    """Those that have vectors."""
+    """These are the notes that have vectors."""
     rows: Vectors
-    model: str
+    model: Model
 
 
 def note_vectors(vectors: VectorView, notes: list[Entry], *, unit: bool) -> NoteVectors:
-    """A row for each note, to give to `_similarities`.
+    """Make a row for each note, to give to `_similarities`.
 
-    Two rows give the mean similarity of the notes' passages, which is low for a note about many things. With `unit`
+    Two rows give the mean similarity of the notes' chunks, which is low for a note about many things. With `unit`
     they are scaled so that each note is fully like itself. Either way, what all texts share is taken out first:
     plain mean vectors would make every long note look like every other.
     """
-    notes, floor = list(filter(vectors.is_embedded, notes)), max(vectors.model.unrelated, 0)
+    notes = list(filter(vectors.is_embedded, notes))
+    floor = max(vectors.model.unrelated, 0)
     rows = np.full((len(notes), vectors.model.dimensions + _BASELINES), floor**0.5, np.float32)
     rows[:, -1] = 0
     for row, note in enumerate(notes):
@@ -54,13 +59,20 @@ def note_vectors(vectors: VectorView, notes: list[Entry], *, unit: bool) -> Note
         rows[row, :-_BASELINES] = chunks.sum(axis=0) / len(chunks)
     focus = (np.square(rows[:, :-_BASELINES]).sum(axis=1, keepdims=True) - floor).clip(_LEAST_FOCUS * (1 - floor))
     rows /= np.sqrt(focus if unit else 1 - floor)
-    return NoteVectors(notes, rows, vectors.model.identity)
+    return NoteVectors(notes, rows, vectors.model)
 
 
-@lru_cache(maxsize=1)
-def _last_nearest(model: str) -> list[tuple[set[int], dict[int, tuple[int, float]]]]:
-    """The notes that were last compared, and the nearest of some. A note's key is a hash of its path and its vector."""
-    return [(set(), {})]
+class _Comparison(NamedTuple):
+    """The outcome of comparing notes. A note's key is a hash of its path and its vector."""
+
+    keys: set[int]
+    nearest: dict[int, tuple[int, float]]
+    """This has, for some of the keys, the nearest note's key and their similarity."""
+
+
+@dataclass
+class _LastComparison:
+    outcome: _Comparison = field(default_factory=lambda: _Comparison(set(), {}))
 
 
 def _similarities(rows: Vectors, others: Vectors) -> Vectors:
@@ -69,13 +81,13 @@ def _similarities(rows: Vectors, others: Vectors) -> Vectors:
 
 
 def similarity(vectors: VectorView, one: Entry, other: Entry) -> float | None:
-    """From 0, unrelated, to 1."""
+    """Return the similarity of two notes, from 0 for unrelated ones to 1."""
     notes, rows, _ = note_vectors(vectors, [one, other], unit=True)
     return float(_similarities(rows, rows)[0, 1].clip(0, 1)) if len(notes) == 2 else None
 
 
 def nearest_others(notes: list[Entry], compared: NoteVectors) -> dict[int, Neighbour]:
-    """For each of `notes`, which are all among those `compared`, the other note that is most like it.
+    """Find for each of `notes`, which are all among those `compared`, the other note that is most like it.
 
     A note whose nearest from the last call is still there is compared only with the notes that are new or changed.
     """
@@ -83,30 +95,38 @@ def nearest_others(notes: list[Entry], compared: NoteVectors) -> dict[int, Neigh
     if len(among) < 2:
         return {note.id: Neighbour(None, 0.0) for note in among if note in notes}
     keys = [hash((note.path, row.tobytes())) for note, row in zip(among, rows, strict=True)]
-    place_of, wanted = {key: place for place, key in enumerate(keys)}, {note.id for note in notes}
+    wanted = {note.id for note in notes}
     places = [place for place, note in enumerate(among) if note.id in wanted]
-    seen, known = _last_nearest(model)[0]
-    best = {
-        place: (place_of[last[0]], last[1])
-        for place in places
-        if (last := known.get(keys[place])) and last[0] in place_of
-    }
-    if best and (fresh := [place for place, key in enumerate(keys) if key not in seen]):
-        for place, other, alike in zip(list(best), *_nearest(rows[list(best)], rows[fresh]), strict=True):
-            best[place] = max(best[place], (fresh[other], alike), key=lambda pair: (pair[1], -pair[0]))
+    last = model.remember("nearest notes", _LastComparison)
+    best = _brought_up_to_date(last.outcome, keys, rows, places)
     rest = np.array([place for place in places if place not in best], np.int64)
     for place, other, alike in zip(rest.tolist(), *_nearest(rows[rest], rows, rest), strict=True):
         best[place] = (other, alike)
-    _last_nearest(model)[0] = (
-        set(keys),
-        {keys[place]: (keys[other], alike) for place, (other, alike) in best.items()},
-    )
+    last.outcome = _Comparison(set(keys), {keys[place]: (keys[other], alike) for place, (other, alike) in best.items()})
     return {among[place].id: Neighbour(among[other], min(max(alike, 0), 1)) for place, (other, alike) in best.items()}
 
 
+def _brought_up_to_date(
+    last: _Comparison, keys: list[int], rows: Vectors, places: list[int]
+) -> dict[int, tuple[int, float]]:
+    """Return the nearest row and its similarity, for each of `places` whose last nearest is still there."""
+    place_of = {key: place for place, key in enumerate(keys)}
+    best = {}
+    for place in places:
+        if (known := last.nearest.get(keys[place])) and known[0] in place_of:
+            best[place] = (place_of[known[0]], known[1])
+    fresh = [place for place, key in enumerate(keys) if key not in last.keys]
+    if best and fresh:
+        for place, other, alike in zip(list(best), *_nearest(rows[list(best)], rows[fresh]), strict=True):
+            best[place] = max(best[place], (fresh[other], alike), key=lambda pair: (pair[1], -pair[0]))
+    return best
+
+
 def _nearest(rows: Vectors, others: Vectors, itself: NDArray[np.int64] | None = None) -> tuple[list[int], list[float]]:
-    """Which of `others` is most like each row, and how much, unclipped. In blocks, so that memory stays small."""
-    places, values, step = [], [], _BLOCK_CELLS // max(len(others), 1) + 1
+    """Return which of `others` is most like each row, and how much. It works in blocks, so that memory stays small."""
+    places = []
+    values = []
+    step = _BLOCK_CELLS // max(len(others), 1) + 1
     for start in range(0, len(rows), step):
         block = _similarities(rows[start : start + step], others)
         each = np.arange(len(block))
@@ -139,12 +159,13 @@ def cluster(notes: list[Entry], compared: NoteVectors, threshold: float) -> list
 
 
 def _centres(rows: Vectors, threshold: float) -> list[int]:
-    """Rows in the densest places, no two of them alike. Among very many rows, an even sample is searched."""
+    """Return rows in the densest places, no two of them alike. Among very many rows, an even sample is searched."""
     step = len(rows) // _SEEDS + 1
     alike = _similarities(rows[::step], rows[::step]).clip(0, 1)
     np.fill_diagonal(alike, 1)
     density = np.maximum(alike - threshold, 0).sum(axis=1)
-    centres, covered = [], np.zeros(len(alike), np.bool_)
+    centres = []
+    covered = np.zeros(len(alike), np.bool_)
     for row in np.argsort(-density.round(4), kind="stable").tolist():
         if not covered[row]:
             centres.append(row * step)
@@ -157,7 +178,7 @@ def is_named_by_date(note: Entry) -> bool:
 
 
 def label(view: View, group: list[Entry]) -> str:
-    """The title of a group's most typical note that is not named by a date, else the words that set the group apart."""
+    """Name a group by its most typical note that is not named by a date, else by the words that set it apart."""
     if titled := next((note for note in group if not is_named_by_date(note)), None):
         return titled.title
     weights: defaultdict[str, float] = defaultdict(float)
