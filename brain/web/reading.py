@@ -1,4 +1,4 @@
-"""Showing one file in the console: a note, a part that another embeds, a base, or an attachment."""
+"""The console's routes for showing one file: a note, a part that another embeds, a base, or an attachment."""
 
 from __future__ import annotations
 
@@ -17,33 +17,46 @@ from indexer.notes.anchors import parts_named
 from indexer.notes.lines import Lines, with_newlines
 from indexer.notes.parse import Note, parse
 
-_AT_ONCE, _MARKED_CHARS, _ROWS = 300_000, 30_000, 50
-"""In characters: what is shown beyond the place that is asked for, and how far the query's words are looked for."""
+_AT_ONCE = 300_000
+"""How many characters are shown beyond the place that is asked for."""
+_HIGHLIGHTED_CHARS = 30_000
+"""How far into a note the query's words are looked for."""
+_ROWS = 50
 
 
 def note(asked: Viewpoint) -> Json:
-    """`part` is the lines of `heading`; with `only`, the tree has no others. `rest` is the first line left out."""
+    """A note or an attachment, as a tree of elements.
+
+    `part` gives the lines of `heading`; with `only`, the tree has no others. A long note is cut short, and `rest` is
+    then the first line that was left out.
+    """
     file = asked.ask("whole_file", path=asked["path"], revision=asked["revision"])
     if "text" not in file:
         return file | _attachment(asked, file["path"])
     text = file.pop("text")
-    parsed, lines = parse(file["path"], text, unpack_dialect(*file.pop("dialect"))), Lines(text)
+    parsed = parse(file["path"], text, unpack_dialect(*file.pop("dialect")))
+    lines = Lines(text)
     part = next(iter(parts_named(parsed, asked["heading"])), None) if asked["heading"] else None
     if asked["heading"] and not part and asked["only"]:
         raise BrainError(Code.NOT_FOUND, "That note has no such heading or block.")
     start, stop = part if part and asked["only"] else (0, len(text))
-    reach = max(lines.span(*[min(asked.number("through", 1), len(lines))] * 2)[0], part[0] if part else 0)
-    end = min(stop, text.find("\n", reach + _AT_ONCE) + 1 or stop)
+    through = min(asked.number("through", 1), len(lines))
+    wanted_offset, _ = lines.span(through, through)
+    if part:
+        wanted_offset = max(wanted_offset, part[0])
+    line_break = text.find("\n", wanted_offset + _AT_ONCE)
+    end = stop if line_break < 0 else min(stop, line_break + 1)
     tree = _source(text[:end]) if asked["source"] else _body(parsed, start, end, flowing=file["flowing"])
     properties = {} if asked["source"] or asked["only"] else parsed.frontmatter.properties
     values = [(name, value_nodes(name, value)) for name, value in properties.items()]
-    _resolve(asked, [(file["path"], tree), *((file["path"], nodes) for _, nodes in values)])
+    trees = [tree, *(nodes for _, nodes in values)]
+    _resolve(asked, [(file["path"], nodes) for nodes in trees])
     return file | {
         "tree": tree,
         "properties": values,
-        "part": part and lines.around(part),
+        "part": lines.around(part) if part else None,
         "rest": lines.at(end) if end < stop else None,
-        "words": matched_words(asked["q"], text[:_MARKED_CHARS]) if asked["q"] else [],
+        "words": matched_words(asked["q"], text[:_HIGHLIGHTED_CHARS]) if asked["q"] else [],
     }
 
 
@@ -55,18 +68,18 @@ def base(asked: Viewpoint) -> Json:
         "list_notes", "notes", asked.number("shown", _ROWS), base=asked["path"], view=asked["name"], limit=_ROWS
     )
     data = envelope["data"]
-    rows: list[Json] = [
-        {"path": row["path"], "group": "group" in row and (value_nodes("", row["group"]) or ["None"])}
-        | {"cells": {name: _cell(row, name, value) for name, value in row["properties"].items()}}
-        for row in data["notes"]
-    ]
-    _resolve(asked, [(row["path"], nodes) for row in rows for nodes in (*row["cells"].values(), row["group"] or [])])
+    rows = [_base_row(row) for row in data["notes"]]
+    trees = [(row["path"], nodes) for row in rows for nodes in (*row["cells"].values(), row["group"] or [])]
+    _resolve(asked, trees)
     about = {key: data.get(key) for key in ("view", "views", "total", "labels", "summaries")}
     return about | {"rows": rows, "more": envelope["more"], "warnings": envelope.get("warnings", [])}
 
 
 def picture(asked: Viewpoint) -> Json:
-    """The engine scales it down and encodes it anew. An SVG comes as it is: in an `img` it can run and load nothing."""
+    """A picture as a data URI, which the engine has scaled down and encoded anew.
+
+    An SVG comes as it is, since in an `img` it can run and load nothing.
+    """
     if format_of(asked["path"]).browser_type:
         images = [asked.ask("svg", path=asked["path"])]
     else:
@@ -79,8 +92,9 @@ def picture(asked: Viewpoint) -> Json:
 
 
 def _body(parsed: Note, start: int, end: int, *, flowing: bool) -> list[Node]:
-    """Properties that could not be read are shown as they were written."""
-    frontmatter, before = parsed.frontmatter, max(start, parsed.frontmatter.body_start)
+    """The tree of a note's text from `start` to `end`. Properties that could not be read are shown as written."""
+    frontmatter = parsed.frontmatter
+    before = max(start, frontmatter.body_start)
     tree = render(parsed.text[:end], [(0, before), *parsed.comments], flowing=flowing)
     blocks = (element for element in elements(tree) if element[:1] == ["pre"] and element[1].get("class") == "base")
     earlier = sum(
@@ -95,8 +109,10 @@ def _body(parsed: Note, start: int, end: int, *, flowing: bool) -> list[Node]:
 
 
 def _source(text: str) -> list[Node]:
+    """The tree that shows a text as it was written, line by line."""
     lines = with_newlines(text).removesuffix("\n").split("\n")
-    return [["pre", {"class": "source"}, *(["div", {"lines": [n, n]}, f"{line}\n"] for n, line in enumerate(lines, 1))]]
+    rows = (["div", {"lines": [number, number]}, f"{line}\n"] for number, line in enumerate(lines, 1))
+    return [["pre", {"class": "source"}, *rows]]
 
 
 def _attachment(asked: Viewpoint, path: str) -> Json:
@@ -106,21 +122,34 @@ def _attachment(asked: Viewpoint, path: str) -> Json:
         return {"tree": [["img", {"path": path}]]}
     envelope = asked.session.call("preview_file", {"path": path, "page": asked.number("page", 1)})
     file = unwrap(envelope)
-    shown = [["img", {"path": path, "page": file.get("page"), "mtime": file["mtime"]}]] if "image" in file else []
-    text: list[Node] = [["pre", {"class": "html"}, file["text"]]] if file["text"] else []
+    tree: list[Node] = []
+    if "image" in file:
+        tree.append(["img", {"path": path, "page": file.get("page"), "mtime": file["mtime"]}])
+    if file["text"]:
+        tree.append(["pre", {"class": "html"}, file["text"]])
     if envelope.get("page", {}).get("has_more"):
-        text.append(["p", {"class": "about"}, "The text goes on. Search finds all of it; its own program shows it."])
+        tree.append(["p", {"class": "about"}, "The text goes on. Search finds all of it; its own program shows it."])
     return {
-        "tree": [*shown, *text],
+        "tree": tree,
         "properties": [[key, [file[key]]] for key in ("kind", "origin") if key in file],
         "page": file.get("page"),
         "pages": file.get("pages"),
     }
 
 
+def _base_row(row: Json) -> Json:
+    """A row of a base, with its values as trees. `group` is false if the view has no groups."""
+    group: list[Node] | bool = False
+    if "group" in row:
+        group = value_nodes("", row["group"]) or ["None"]
+    cells = {name: _cell(row, name, value) for name, value in row["properties"].items()}
+    return {"path": row["path"], "group": group, "cells": cells}
+
+
 def _cell(row: Json, name: str, value: object) -> list[Node]:
     if name in ("file.name", "file.basename", "file.path"):
-        return [["a", {"path": row["path"]}, str(value).removesuffix(".md" if name == "file.name" else "")]]
+        label = str(value).removesuffix(".md") if name == "file.name" else str(value)
+        return [["a", {"path": row["path"]}, label]]
     return value_nodes(name, value)
 
 
@@ -129,12 +158,18 @@ def _resolve(asked: Viewpoint, trees: Iterable[tuple[str, list[Node]]]) -> None:
     links: dict[tuple[str, str, str], list[Element]] = {}
     for source, tree in trees:
         for element in elements(tree):
-            if (attributes := element[1]).get("target") == "":
+            attributes = element[1]
+            if attributes.get("target") == "":
                 attributes["path"] = source
             elif "target" in attributes:
-                links.setdefault((attributes["target"], source, attributes.pop("style")), []).append(element)
+                style = attributes.pop("style")
+                links.setdefault((attributes["target"], source, style), []).append(element)
     files = asked.ask("link_targets", links=list(links))["files"] if links else []
     for alike, file in zip(links.values(), files, strict=True):
-        for tag, attributes, *_ in alike if file else ():
-            # With its mtime, a picture that was saved again is another node, and is fetched again.
-            attributes |= {"path": file[0]} | ({"mtime": file[1]} if tag == "img" else {})
+        if not file:
+            continue
+        for tag, attributes, *_ in alike:
+            attributes["path"] = file[0]
+            if tag == "img":
+                # With its mtime, a picture that was saved again is another node, and is fetched again.
+                attributes["mtime"] = file[1]
