@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from brain.access import audit
 from brain.access.grants import Allowance, Grant
@@ -20,6 +20,7 @@ from brain.base.envelope import REQUEST_BYTES, failure, unwrap
 from brain.base.errors import BrainError, Code, Json, cancelled
 from brain.base.places import Places, real_path
 from brain.base.quoting import one_line
+from brain.base.replies.merging import Offer
 from brain.base.seen import Seen
 from brain.client.control import Control
 from brain.client.link import Link, NotBegun, Suspended
@@ -27,11 +28,11 @@ from brain.client.link import Link, NotBegun, Suspended
 CALL_SECONDS = 110
 _ATTEMPTS = 4
 _ASIDE_SECONDS = 2
-"""For asking an engine that has just failed to answer whether that call was a write."""
+"""An engine that has just failed to answer gets so long to tell whether that call was a write."""
 
 
 class Session:
-    """Starts the engine when it is needed, and keeps it from leaving. Thread-safe."""
+    """A session starts the engine when it is needed, and keeps it from leaving. It is thread-safe."""
 
     def __init__(
         self,
@@ -42,7 +43,8 @@ class Session:
         audited: bool = True,
     ) -> None:
         """The owner's calls are never audited."""
-        self.grant, self.places = grant or Grant(), places or Places.find()
+        self.grant = grant or Grant()
+        self.places = places or Places.find()
         self.link = Link(real_path(vault), self.places)
         self.seen = Seen()
         self._audited = audited
@@ -58,47 +60,66 @@ class Session:
         return asdict(self.grant)
 
     def within(self, ceiling: Allowance) -> Session:
-        """A session that may do no more than this one or the ceiling, on the same connections."""
+        """Return a session that may do no more than this one or the ceiling, on the same connections."""
         other = copy.copy(self)
         other.grant = replace(self.grant, owner=False, ceiling=ceiling.within(self.grant.ceiling))
         return other
 
     def remembering(self, seen: Seen) -> Session:
-        """The same session for another client, to which this one's reads do not count."""
+        """Return the same session for another client, to which this one's reads do not count."""
         other = copy.copy(self)
         other.seen = seen
         return other
 
     def call(self, tool: str, arguments: object = None, *, caller: str = "") -> Json:
-        """A tool's envelope. Failures are in it too; nothing is raised."""
+        """Return a tool's envelope. Failures are in it too; nothing is raised."""
         return self.call_with_images(tool, arguments, caller=caller)[0]
 
     def call_with_images(
-        self, tool: str, arguments: object = None, *, caller: str = "", control: Control | None = None
+        self,
+        tool: str,
+        arguments: object = None,
+        *,
+        caller: str = "",
+        control: Control | None = None,
+        merging: bool = False,
     ) -> tuple[Json, list[Json]]:
-        envelope = self._audit("call", tool, {} if arguments is None else arguments, caller, control)
+        """With `merging`, the envelope has `orders`, by which its rows compare with those of other vaults."""
+        given = {} if arguments is None else arguments
+        envelope = self._request("call", tool, given, caller, control, merging=merging)
         return envelope, envelope.pop("images", [])
 
     def resource(self, name: str, arguments: Json, *, caller: str = "") -> Json:
-        """Raises BrainError."""
-        return unwrap(self._audit("resource", name, arguments, caller))
+        """Return a resource's data. Raises BrainError."""
+        return unwrap(self._request("resource", name, arguments, caller))
 
     def tools(self) -> list[Json]:
-        """As `tools/list` shows them. Raises BrainError."""
-        return self._tools(CALL_SECONDS)
+        """List the tools as `tools/list` shows them. Raises BrainError."""
+        return self.offer()["tools"]
 
-    def _tools(self, seconds: float) -> list[Json]:
-        return list(unwrap(self._send({"do": "list", "grant": self._grant}, seconds))["tools"])
+    def offer(self, seconds: float = CALL_SECONDS) -> Offer:
+        """List the tools, with how each spans several vaults. Raises BrainError."""
+        return cast(Offer, unwrap(self._send({"do": "list", "grant": self._grant}, seconds)))
 
     def ask(self, name: str, /, **arguments: object) -> Json:
         """One of the owner's calls, whatever the grant. Never expose it to an agent. Raises BrainError."""
         return unwrap(self._send({"do": "ask", "name": name, "arguments": arguments}, math.inf))
 
-    def _audit(self, kind: str, name: str, arguments: object, caller: str, control: Control | None = None) -> Json:
+    def _request(
+        self,
+        kind: str,
+        name: str,
+        arguments: object,
+        caller: str,
+        control: Control | None = None,
+        *,
+        merging: bool = False,
+    ) -> Json:
+        """Send a call of a tool or a resource, and write it to the audit log."""
         caller = one_line(caller[:60]) or ("owner" if self.grant.owner else "agent")
         request: Json = {"do": kind, "name": name, "arguments": arguments, "grant": self._grant, "caller": caller}
         local = time.localtime()
-        request |= {"zone": (local.tm_gmtoff, local.tm_zone), "progress": control is not None}
+        request |= {"zone": (local.tm_gmtoff, local.tm_zone), "progress": control is not None, "merging": merging}
         # With a key, a write whose reply was lost can be sent again without being applied twice.
         request["key"] = f"auto-{secrets.token_hex(12)}"
         try:
@@ -117,7 +138,7 @@ class Session:
 
     def _only_reads(self, name: str) -> bool:
         try:
-            tools = self._tools(_ASIDE_SECONDS)
+            tools = self.offer(_ASIDE_SECONDS)["tools"]
             return all(tool["annotations"]["readOnlyHint"] for tool in tools if tool["name"] == name)
         except BrainError:
             return False
@@ -131,12 +152,14 @@ class Session:
             raise BrainError(
                 Code.TOO_LARGE, f"The request is larger than {REQUEST_BYTES // 2**20} MB. Send less at once."
             )
-        begun, deadline = 0, time.monotonic() + timeout
+        deadline = time.monotonic() + timeout
+        begun = 0
         while begun < _ATTEMPTS:
             try:
                 connection = self._connection(deadline)
             except BrainError as error:
-                error.details |= {"begun": True} if begun else {}
+                if begun:
+                    error.details["begun"] = True
                 raise
             if control and control.cancelled and not begun:
                 self._idle.append(connection)
@@ -151,7 +174,8 @@ class Session:
                     error.details["begun"] = True
                 if not isinstance(error, NotBegun | EOFError | OSError):
                     raise
-                begun += not isinstance(error, NotBegun)
+                if not isinstance(error, NotBegun):
+                    begun += 1
                 self.close()
             else:
                 self._idle.append(connection)

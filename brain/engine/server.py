@@ -154,7 +154,8 @@ class Server:
         offset, zone_name = request["zone"]
         zone = timezone(timedelta(seconds=offset), zone_name) if zone_name else None
         attend = _Caller(connection, listens=request["progress"]).attend
-        return marks.added_to(gate.call_tool(*call, request["key"], zone, attend, marks))
+        merging = request.get("merging", False)
+        return marks.added_to(gate.call_tool(*call, request["key"], zone, attend, marks, merging=merging))
 
     def _greet(self, hello: Json) -> Json:
         # An endpoint's key is in the environment of whoever asks, which need not be the one that started us.

@@ -32,7 +32,7 @@ _CAUSES = {
 
 
 def told(gaps: Gaps) -> str:
-    """The causes, in words. A path or a problem's own text may come from a note, and so belongs in `data` alone."""
+    """Tell the causes in words. A path or a problem's own text may come from a note, and belongs in `data` alone."""
     counts = Counter(gaps.values())
     causes = [_CAUSES[kind] + (f" ({count} of them)" if count > 1 else "") for kind, count in sorted(counts.items())]
     return f"Something may be missing: {'; '.join(causes)}. vault_status or `brain status` names each, with its fix."
@@ -43,7 +43,6 @@ class Coverage:
     """What each view that a call used still lacked. One that lacked anything makes the answer partial."""
 
     uses_vectors: bool = False
-    found_nothing: bool = False
     failure: str = ""
     """Why the query could not be embedded."""
     behind: Collection[str] = ()
@@ -60,7 +59,9 @@ class Coverage:
         return bool(self._words)
 
     def note(self, status: IndexStatus, view: View) -> None:
-        model, (words, vectors) = status.model, status.pending
+        """Take note of what a view still lacks."""
+        model = status.model
+        words, vectors = status.pending
         if status.error:
             self._words = status.error
         elif words or not status.synced:
@@ -72,7 +73,8 @@ class Coverage:
         if model.enabled and view.model is None:
             self._vectors = f"By words alone. {model.why_not_ready}"
         elif vectors:
-            total, partly = len(view.with_text), vectors - status.blank
+            total = len(view.with_text)
+            partly = vectors - status.blank
             part = "for their opening" if partly == status.opened else "in part"
             detail = f", {partly} of them only {part}" if partly else ""
             self._vectors = f"{total - status.blank} of {total} notes have vectors so far{detail}. {model.error}"
@@ -83,4 +85,4 @@ class Coverage:
         reason = f"{passing.rstrip('. ')}. {told(self.gaps)}".lstrip(". ") if self.gaps else passing.strip()
         if reason:
             return {"state": "partial", "reason": reason[:_REASON_CHARS]}
-        return {"state": "no_results" if self.found_nothing else "complete"}
+        return {"state": "complete"}

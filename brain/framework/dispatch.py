@@ -19,20 +19,26 @@ _ATTEMPTS = 4
 
 
 def run(services: Services, request: Request) -> Json:
-    """With no safeguard, as the owner's calls are run."""
+    """Run the handler and page its reply. This applies no safeguard, as the owner's calls need none."""
     kind = request.tool.receiver
-    with Reader(services, request, answers=True) if kind is Reader else kind(services, request) as receiver:
-        return request.tool.run(receiver, request.arguments, request.now)
+    receiver = Reader(services, request, answers=True) if kind is Reader else kind(services, request)
+    with receiver:
+        reply = request.tool.run(receiver, request.arguments, request.now)
+        request.page.fill(reply)
+        return reply
 
 
 def run_guarded(services: Services, request: Request) -> Json:
-    safeguards, edits = Safeguards(services, request), request.tool.receiver is Editor
-    if closed := sorted({*request.tool.stands_for} & {*safeguards.guarded_tools}):
+    """Run a tool, or give its earlier reply if its idempotency key has been used."""
+    safeguards = Safeguards(services, request)
+    edits = request.tool.receiver is Editor
+    if closed := sorted(set(request.tool.stands_for) & set(safeguards.guarded_tools)):
         raise BrainError(Code.PERMISSION_DENIED, f"{closed[0]} needs the owner's approval. Call that tool instead.")
     if safeguards.key and safeguards.key.automatic and not edits:
-        safeguards.key = None  # such tools can be repeated, and must work while the history does not
-    with services.history.key_lock(safeguards.key.text, request.attend) if safeguards.key else nullcontext():
-        if safeguards.key and (earlier := _replay(services, request, safeguards.key)) is not None:
+        safeguards.key = None  # Such tools can be repeated, and must work while the history does not.
+    key = safeguards.key
+    with services.history.key_lock(key.text, request.attend) if key else nullcontext():
+        if key and (earlier := _replay(services, request, key)) is not None:
             return earlier
         return _run_editor(services, request) if edits else _run_other(services, request, safeguards)
 
@@ -41,7 +47,8 @@ def _replay(services: Services, request: Request, key: Key) -> Json | None:
     store = services.history.store
     with store.transaction() as db:
         unsettled = changes.pending(db)
-    if unsettled:  # its key is stored, though it may yet be dropped
+    if unsettled:
+        # An interrupted change has stored its key, and may yet be dropped. Opening an Editor settles it.
         with Editor(services, request):
             pass
     with store.transaction() as db:
@@ -66,18 +73,20 @@ def _run_editor(services: Services, request: Request) -> Json:
 
 
 def _run_other(services: Services, request: Request, safeguards: Safeguards) -> Json:
-    """For a tool with no Editor to settle its safeguards along with its change."""
+    """Run a tool that has no Editor, which would settle the safeguards along with its change."""
     if not safeguards.guarded and not safeguards.key:
         return run(services, request)
-    files, use, store = named_files(services, request), changes.new_id(), services.history.store
+    store = services.history.store
+    files = named_files(services, request)
+    use_id = changes.new_id()
     safeguards.authorise(files)
     with store.transaction(write=True) as db:
-        safeguards.spend(db, use)
+        safeguards.spend(db, use_id)
     try:
         reply = run(services, request)
     except BrainError:
         with suppress(BrainError), store.transaction(write=True) as db:
-            approvals.refund(db, use)
+            approvals.refund(db, use_id)
         raise
     with suppress(BrainError), store.transaction(write=True) as db:
         safeguards.remember(db, reply, [file["path"] for file in files])
@@ -85,6 +94,7 @@ def _run_other(services: Services, request: Request, safeguards: Safeguards) -> 
 
 
 def named_files(services: Services, request: Request) -> list[Json]:
+    """Describe the files that the arguments name, as an approval holds them."""
     files = []
     with Reader(services, request) as vault:
         for reference in request.references:

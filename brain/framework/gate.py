@@ -1,4 +1,4 @@
-"""The one way to a handler: validate, authorise, run, bound."""
+"""The one way to a handler: validate, authorise, run, page."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from brain.base.errors import BrainError, Code, Json
 from brain.base.seen import CallMarks
 from brain.framework import dispatch
 from brain.framework.failures import as_error
+from brain.framework.request import Request
 from brain.framework.services import Services
 from indexer.base.errors import Damaged
 from indexer.notes.names import printable
@@ -32,29 +33,50 @@ def call_tool(
     zone: tzinfo | None = None,
     attend: Callable[[str], None] = lambda progress: None,
     marks: CallMarks | None = None,
+    *,
+    merging: bool = False,
 ) -> Json:
-    """The envelope. Its `images`, if any, are for a front end to take out. `key` is the default idempotency key."""
+    """Return the envelope. `key` is the default idempotency key.
+
+    A front end takes out its `images`, and the `orders` of its lists, which it gets if it is `merging` vaults.
+    """
 
     def answer() -> Json:
         _await_notes(services, grant)
         cleaned = _clean(arguments)
         request = services.admit(grant, caller, services.tool(grant, name), cleaned, zone)
-        page, request.attend = request.page, attend
+        request.attend = attend
+        request.merging = merging
+        page = request.page  # A cursor that is not valid is refused before any work.
         request.marks = marks or request.marks
         attend("")
         if key and not request.tool.read_only and not request.arguments.get("idempotency_key"):
             request.arguments["idempotency_key"] = key
         data = dispatch.run_guarded(services, request)
         provenance = {"trust": "untrusted_evidence", "vault": printable(services.root.name)}
+        coverage = _coverage(request, data)
         envelope = success(
-            data, page=page.to_json(), coverage=request.coverage, provenance=provenance, warnings=request.warnings
+            data, page=page.to_json(), coverage=coverage, provenance=provenance, warnings=request.warnings
         )
         if size_of(envelope) > REPLY_BYTES and request.tool.read_only:
             message = "The answer is larger than 32 KB. Ask for less: a lower limit, or a scope."
             raise BrainError(Code.TOO_LARGE, message)
-        return envelope | {"images": request.images} if request.images else envelope
+        if request.images:
+            envelope["images"] = request.images
+        if merging:
+            envelope["orders"] = page.orders
+        return envelope
 
     return _enveloped(services, answer, repeatable=name in services.tools and services.tools[name].read_only)
+
+
+def _coverage(request: Request, data: Json) -> Json:
+    """Only a complete answer can say that there is nothing."""
+    finds = request.tool.finds
+    found = any(data.get(name) or request.page.has_rows(name) for name in finds)
+    if finds and not found and request.coverage.get("state") == "complete":
+        return {"state": "no_results"}
+    return request.coverage
 
 
 def read_resource(
@@ -72,6 +94,8 @@ def read_resource(
 
 
 def list_tools(services: Services, grant: Grant) -> Json:
+    """Return the `tools` for `tools/list`, and beside them how each spans several vaults."""
+
     def answer() -> Json:
         tools = services.offered(grant)
         tools.sort(key=lambda tool: (not tool.name.startswith("search"), not tool.read_only, tool.name))
@@ -83,13 +107,13 @@ def list_tools(services: Services, grant: Grant) -> Json:
         for at, listing in enumerate(listings):
             if cause := causes.get(listing["name"]):
                 listings[at] = listing | {"description": f"Unavailable: {cause}. {listing['description']}"}
-        return success({"tools": listings})
+        return success({"tools": listings, "spanning": {tool.name: tool.spanning for tool in tools}})
 
     return _enveloped(services, answer)
 
 
 def _unavailable(services: Services, grant: Grant) -> dict[str, str]:
-    """Why a tool that is listed can only fail."""
+    """Tell for each listed tool that can only fail why that is."""
     unmet = [name for name, tool in services.tools.items() if tool.needs_model and not services.index.backlog.enabled]
     causes = dict.fromkeys(unmet, "the model is `none`")
     if services.rules.offer(grant).contexts is not None:
@@ -98,14 +122,16 @@ def _unavailable(services: Services, grant: Grant) -> dict[str, str]:
 
 
 def ask(services: Services, name: str, arguments: Json) -> Json:
-    """One of the owner's calls."""
+    """Run one of the owner's calls."""
 
     def answer() -> Json:
         if name not in services.owner_calls:
             raise BrainError(Code.UNKNOWN_TOOL, f"The engine has no call {name!r}. Run `brain stop`, and try again.")
         request = services.admit(OWNER, "owner", services.owner_calls[name], _clean(arguments))
         data = dispatch.run(services, request)
-        return success(data | ({"warnings": request.warnings} if request.warnings else {}))
+        if request.warnings:
+            return success(data | {"warnings": request.warnings})
+        return success(data)
 
     return _enveloped(services, answer)
 
@@ -117,7 +143,9 @@ def _await_notes(services: Services, grant: Grant) -> None:
     is_new = index.disk.check()
     # A view hides at once what .brainignore has just hidden, but what it has just let in needs a sync.
     ignore = index.disk.read_ignore()
-    if index.synced.wait(FIRST_SYNC_SECONDS) and ((is_new and index.disk.check()) or ignore is not index.disk.applied):
+    if not index.synced.wait(FIRST_SYNC_SECONDS):
+        return
+    if (is_new and index.disk.check()) or ignore is not index.disk.applied:
         index.sync()
 
 

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from brain.base.cursors import checksum, invalid_cursor, next_page, state_in
-from brain.base.envelope import REPLY_BYTES, size_of
+from brain.base.envelope import REPLY_BYTES
 from brain.base.errors import BrainError, Code, Json
+from brain.base.fitting import Room
+from brain.base.replies.merging import ListOrder, RowOrder
+from brain.framework.rows import Counts, Keys, Paged
 
-Item = TypeVar("Item")
-Row = TypeVar("Row")
 _ENVELOPE_BYTES = 2500
+_MOST_OFFSET = 2**31
+Row = TypeVar("Row")
+
+
+class _Position(NamedTuple):
+    """How far one list or text of a reply has come."""
+
+    offset: int = 0
+    checksum: str = ""
+    """It stands for all that lies before the offset."""
 
 
 class Page:
@@ -23,94 +33,105 @@ class Page:
     If those rows are still the same, going on from there is right, whatever else has changed.
     """
 
-    def __init__(self, request: object, limit: int, cursor: str = "") -> None:
-        self.limit, self.room = limit, REPLY_BYTES - _ENVELOPE_BYTES
-        self.has_more = self._gave_rows = self._used = False
-        self._request = request
-        self._from: dict[str, tuple[int, str]] = self._read(cursor) if cursor else {}
-        self._to: dict[str, tuple[int, str]] = {}
+    def __init__(self, question: object, limit: int, cursor: str = "", *, merging: bool = False) -> None:
+        """With `merging`, the page also tells in `orders` how its rows compare with those of other vaults."""
+        self.room = Room(REPLY_BYTES - _ENVELOPE_BYTES)
+        self.orders: dict[str, ListOrder] = {}
+        self._question = question
+        self._limit = limit
+        self._merging = merging
+        self._starts = self._read(cursor) if cursor else {}
+        self._ends: dict[str, _Position] = {}
+        self._has_more = False
+        self._lists_with_rows: set[str] = set()
 
-    def _read(self, cursor: str) -> dict[str, tuple[int, str]]:
-        places = state_in(cursor, self._request)
-        with suppress(ValueError, TypeError, AttributeError, LookupError):  # Anyone can work out a seal.
-            if all(0 <= place[0] < 2**31 for place in places.values()):
-                return {name: (int(offset), str(mark)) for name, (offset, mark) in places.items()}
+    def _read(self, cursor: str) -> dict[str, _Position]:
+        positions = state_in(cursor, self._question)
+        # A cursor's checksum is no secret, so a caller can make one up with any content.
+        with suppress(ValueError, TypeError, AttributeError, LookupError):
+            if all(0 <= position[0] < _MOST_OFFSET for position in positions.values()):
+                return {name: _Position(int(offset), str(before)) for name, (offset, before) in positions.items()}
         raise invalid_cursor()
 
-    def reserve(self, value: Row) -> Row:
-        """Count something that is in the reply beside the rows."""
-        self.room -= size_of(value)
-        return value
+    def fill(self, reply: Json) -> None:
+        """Put this page's rows in the place of each list that the reply declares. Its other values take room first."""
+        if any(isinstance(value, Paged | Counts) for value in reply.values()):
+            self.room.count(reply)
+            self._fill_lists(reply)
 
-    def resume(self, name: str, mark: Callable[[int], str]) -> int:
-        """Where a list goes on. `mark` must give for that offset what `pause` was given."""
-        self._used = True
-        offset, expected = self._from.get(name, (0, ""))
-        if offset and mark(offset) != expected:
-            message = "The vault or its index has changed since the last page. Start again without `cursor`."
-            raise BrainError(Code.CURSOR_STALE, message)
-        return offset
+    def _fill_lists(self, reply: Json) -> None:
+        for name, value in list(reply.items()):
+            if isinstance(value, Counts):
+                reply[name] = dict(self._rows(name, value.rows))
+            elif isinstance(value, Paged):
+                reply[name] = self._rows(name, value)
 
-    def pause(self, name: str, offset: int, mark: str, *, more: bool) -> None:
-        self._to[name] = (offset, mark)
-        self.has_more |= more
+    def _rows(self, name: str, declared: Paged[Row]) -> list[Row]:
+        items = iter(declared.items)
+        limit = declared.limit or self._limit
+        earlier = [declared.identity(item) for item in islice(items, self._starts.get(name, _Position()).offset)]
+        self.resume(name, lambda _: checksum(earlier))
+        coming = list(islice(items, limit + 1))
+        keys = declared.keys(coming[:limit]) if self._merging else []
 
-    def take(
-        self,
-        name: str,
-        items: Iterable[Item],
-        show: Callable[[Item], Row],
-        key: Callable[[Item], object],
-        *,
-        limit: int | None = None,
-        share: float = 1.0,
-    ) -> list[Row]:
-        """This page's rows of one list. `key` tells rows apart, as JSON. `share` leaves room for a later list."""
-        return self.take_together(name, items, partial(map, show), key, limit=limit, share=share)
-
-    def take_together(
-        self,
-        name: str,
-        items: Iterable[Item],
-        show: Callable[[list[Item]], Iterable[Row]],
-        key: Callable[[Item], object],
-        *,
-        limit: int | None = None,
-        share: float = 1.0,
-    ) -> list[Row]:
-        """The same, for rows that are cheaper to make together."""
-        rest, limit = iter(items), limit or self.limit
-        keys = [key(item) for item in islice(rest, self._from.get(name, (0, ""))[0])]
-        self.resume(name, lambda _: checksum(keys))
-        coming, floor = list(islice(rest, limit + 1)), self.room * (1 - share)
         rows: list[Row] = []
-        for row in show(coming[:limit]):
-            size = size_of(row) + 1
-            if self._gave_rows and self.room - size < floor:
+        for_later_lists = self.room.left * (1 - declared.share)
+        for row in declared.show(coming[:limit]):
+            if not self.room.admits(row, leaving=for_later_lists):
                 break
             rows.append(row)
-            self.room, self._gave_rows = self.room - size, True
-        keys += map(key, coming[: len(rows)])
-        self.pause(name, len(keys), checksum(keys), more=len(rows) < len(coming))
+
+        given = coming[: len(rows)]
+        declared.given(given)
+        identities = [declared.identity(item) for item in given]
+        so_far = earlier + identities
+        self.pause(name, len(so_far), checksum(so_far), more=len(given) < len(coming))
+        if earlier or coming:
+            self._lists_with_rows.add(name)
+        if self._merging:
+            self.orders[name] = {
+                "rows": list(map(_row_order, identities, keys)),
+                "is_limited": declared.limit is None,
+                "key_is_score": declared.key_is_score,
+            }
         return rows
 
-    def take_text(self, name: str, text: str, mark: str) -> tuple[int, int]:
-        """The start and end of this page's part of a text, in whole lines where they fit. `mark` is its revision."""
-        start = self.resume(name, lambda _: mark)
-        end = fitting(text, start, len(text), self.room)
-        self.room -= size_of(text[start:end])
-        self.pause(name, end, mark, more=end < len(text))
+    def text_span(self, text: str, version: str, *, beside: Mapping[str, object]) -> tuple[int, int]:
+        """Return the start and end of this page's part of a text, in whole lines where they fit.
+
+        `beside` is the rest of the reply. It takes room first, and its lists are paged at once.
+        """
+        self.room.count(beside)
+        self._fill_lists(cast(Json, beside))
+        start = self.resume("text", lambda _: version)
+        end = self.room.text_end(text, start, len(text))
+        self.pause("text", end, version, more=end < len(text))
         return start, end
 
+    def resume(self, name: str, checksum_at: Callable[[int], str]) -> int:
+        """Return the offset at which a list goes on. `checksum_at` must give for it what `pause` was given."""
+        start = self._starts.get(name, _Position())
+        if start.offset and checksum_at(start.offset) != start.checksum:
+            message = "The vault or its index has changed since the last page. Start again without `cursor`."
+            raise BrainError(Code.CURSOR_STALE, message)
+        return start.offset
+
+    def pause(self, name: str, offset: int, checksum_before: str, *, more: bool) -> None:
+        self._ends[name] = _Position(offset, checksum_before)
+        self._has_more |= more
+
+    def has_rows(self, name: str) -> bool:
+        """Whether that list has a row on any page."""
+        return name in self._lists_with_rows
+
     def to_json(self) -> Json:
-        if not self.has_more:
-            return {"has_more": False} if self._used else {}
-        return next_page(self._request, self._to)
+        if self._has_more:
+            return next_page(self._question, self._ends)
+        return {"has_more": False} if self._ends else {}
 
 
-def fitting(text: str, start: int, stop: int, room: int) -> int:
-    """How far towards `stop` the text fits in `room` bytes of JSON, in whole lines where they fit."""
-    end = min(stop, start + max(room, 1000))
-    while (size := size_of(text[start:end])) > room and end - start > 100:
-        end = start + max((end - start) * room // size - 1, 100)
-    return text.rfind("\n", start, end) + 1 or end if end < stop else end
+def _row_order(identity: object, keys: Keys) -> RowOrder:
+    order: RowOrder = {"checksum": checksum(identity), "key": keys.key}
+    if keys.by_words:
+        order["key_by_words"] = keys.by_words
+    return order

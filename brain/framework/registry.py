@@ -8,21 +8,27 @@ from dataclasses import dataclass
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from brain.access.grants import Mode, Pack, ToolSet
 from brain.access.rights import Rights
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies.merging import Joining, Spanning
 from brain.framework.arguments import FILTER_FIELDS, LATER, NAMES_FILE, filters_from
 from indexer.filters import Filters
 
-Handler = TypeVar("Handler", bound=Callable[..., Json])
-NOTES, PAGES, RESEARCH = (ToolSet.NOTES,), (ToolSet.PAGES,), (ToolSet.RESEARCH,)
-BOTH, EVERY_SET = NOTES + PAGES, tuple(ToolSet)
+Handler = TypeVar("Handler", bound=Callable[..., Mapping[str, object]])
+NOTES = (ToolSet.NOTES,)
+PAGES = (ToolSet.PAGES,)
+RESEARCH = (ToolSet.RESEARCH,)
+BOTH = NOTES + PAGES
+EVERY_SET = tuple(ToolSet)
 
 _SYNONYMS = {"k": "limit", "folder": "scope"}
+_OF_ONE_VAULT = ("daily", "approval_id", "operation_id")
+"""These arguments name something that only one vault has, as those that name a file do."""
 _CONFIG = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 TOOLS: dict[str, Tool] = {}
 OWNER_CALLS: dict[str, Tool] = {}
@@ -32,19 +38,26 @@ OWNER_CALLS: dict[str, Tool] = {}
 @dataclass(frozen=True)
 class Tool:
     name: str
-    handler: Callable[..., Json]
+    handler: Callable[..., Mapping[str, object]]
     pack: Pack = Pack.STANDARD
     mode: Mode = Mode.READ
     sets: tuple[ToolSet, ...] = NOTES
     limit: tuple[int, int] | None = None
     """The default and the most rows of a page. A tool with a limit takes `limit` and `cursor`."""
     cursor: bool = False
+    """Whether it takes `cursor` though it has no limit."""
+    finds: tuple[str, ...] = ()
+    """The keys of the reply that hold what it found. If all are empty, the coverage is `no_results`."""
+    joining: Joining = "side by side"
+    """How the replies of several vaults become one."""
+    side_by_side_with: tuple[str, ...] = ()
+    """The arguments with which those replies stand side by side, whatever `joining` says."""
     read_only: bool = True
     destructive: bool = False
     idempotent: bool = True
     needs_model: bool = False
     tells_coverage: bool = True
-    """Whether a Reader's reply says how complete the index was. That is idle for one that is not drawn from it."""
+    """Whether a Reader's reply says how complete the index was. One that is not drawn from it need not."""
     resource: bool = False
     """It serves a resource, and is not listed."""
     stands_for: tuple[str, ...] = ()
@@ -61,12 +74,24 @@ class Tool:
         first: type[Any] = next(iter(self._hints.values()))
         return first
 
+    @property
+    def reply_type(self) -> Any:
+        return get_type_hints(self.handler)["return"]
+
+    @property
+    def spanning(self) -> Spanning:
+        return {
+            "joining": self.joining,
+            "names_one": [*self.file_arguments, *_OF_ONE_VAULT],
+            "side_by_side_with": list(self.side_by_side_with),
+        }
+
     @cached_property
     def file_arguments(self) -> list[str]:
         return [name for name, hint in self._hints.items() if NAMES_FILE in getattr(hint, "__metadata__", ())]
 
     def asked(self, arguments: Json) -> Json:
-        """Validated arguments, without the LATER ones that are at their defaults."""
+        """Return validated arguments without the LATER ones that are at their defaults."""
         fields = self._model.model_fields
         later = {name for name, hint in self._hints.items() if LATER in getattr(hint, "__metadata__", ())}
         return {name: value for name, value in arguments.items() if name not in later or value != fields[name].default}
@@ -75,12 +100,14 @@ class Tool:
     def _model(self) -> type[BaseModel]:
         fields: dict[str, Any] = {}
         for parameter in list(inspect.signature(self.handler).parameters.values())[1:]:
-            if (hint := self._hints[parameter.name]) is Filters:
+            hint = self._hints[parameter.name]
+            if hint is Filters:
                 fields |= FILTER_FIELDS
             else:
                 fields[parameter.name] = (hint, ... if parameter.default is parameter.empty else parameter.default)
         if self.limit:
-            fields["limit"] = (Annotated[int, Field(ge=1, json_schema_extra={"maximum": self.limit[1]})], self.limit[0])
+            default, most = self.limit
+            fields["limit"] = (Annotated[int, Field(ge=1, json_schema_extra={"maximum": most})], default)
         if self.limit or self.cursor:
             fields["cursor"] = (str, "")
         if self.mode != Mode.READ:
@@ -90,7 +117,7 @@ class Tool:
 
     @cached_property
     def listing(self) -> Json:
-        """As `tools/list` shows it."""
+        """The tool as `tools/list` shows it."""
         schema = self._model.model_json_schema()
         definitions = schema.get("$defs", {})
         properties = {name: _flat(field, definitions) for name, field in schema["properties"].items()}
@@ -110,7 +137,7 @@ class Tool:
 
     @property
     def guarded_listing(self) -> Json:
-        """With `approval_id`, which a client that checks arguments could not send otherwise."""
+        """The listing with `approval_id`, which a client that checks arguments could not send otherwise."""
         schema = self.listing["inputSchema"]
         properties = schema["properties"] | {"approval_id": schema["properties"].get("approval_id", {"type": "string"})}
         return self.listing | {"inputSchema": schema | {"properties": properties}}
@@ -120,13 +147,17 @@ class Tool:
         return (rights.owner or rights.tools in self.sets) and in_pack and rights.mode.covers(self.mode)
 
     def validate(self, arguments: Mapping[str, Any]) -> Json:
-        """Every argument as JSON, defaults included. Null counts as left out."""
-        fields, given, extra = self._model.model_fields, dict[str, Any](), dict[str, Any]()
+        """Return every argument as JSON, defaults included. Null counts as left out."""
+        fields = self._model.model_fields
+        given: Json = {}
+        safeguards: Json = {}
         for name, value in arguments.items():
             meant = name if name in fields else _SYNONYMS.get(name, name)
             # Any tool can be put under approval in config.toml.
-            if meant not in fields and (name == "approval_id" or (name == "idempotency_key" and not self.read_only)):
-                extra |= {name: str(value)} if value else {}
+            is_safeguard = name == "approval_id" or (name == "idempotency_key" and not self.read_only)
+            if meant not in fields and is_safeguard:
+                if value:
+                    safeguards[name] = str(value)
             elif meant not in fields:
                 close = get_close_matches(name[:50], fields, 1)
                 hint = f"Did you mean `{close[0]}`?" if close else f"It takes: {', '.join(fields) or 'nothing'}."
@@ -134,7 +165,7 @@ class Tool:
             elif value is not None and given.setdefault(meant, value) != value:
                 raise BrainError(Code.INVALID_REQUEST, f"`{meant}` is given twice, under two names. Give it once.")
         try:
-            return self._model.model_validate(given).model_dump(mode="json") | extra
+            return self._model.model_validate(given).model_dump(mode="json") | safeguards
         except ValidationError as error:
             faults = (f"`{fault['loc'][0]}`: {fault['msg'].lower()}" for fault in error.errors()[:3])
             raise BrainError(Code.INVALID_REQUEST, f"{'; '.join(faults)}. Correct the call to {self.name}.") from None
@@ -146,16 +177,16 @@ class Tool:
         for name, hint in self._hints.items():
             if hint is Filters:
                 values[name] = filters_from(values, now)
-        return self.handler(receiver, **{name: values[name] for name in list(self._hints)[1:]})
+        parameters = list(self._hints)[1:]
+        return cast(Json, self.handler(receiver, **{name: values[name] for name in parameters}))
 
 
 def _flat(field: Json, definitions: Json) -> Json:
-    """Many clients reject `$ref`, `anyOf` and null defaults."""
+    """Rewrite a field's schema without `$ref`, `anyOf` and null defaults, which many clients reject."""
     field = next((option for option in field.get("anyOf", ()) if option.get("type") != "null"), {}) | field
     if reference := field.get("$ref"):
-        field = {
-            key: value for key, value in definitions[reference.rpartition("/")[2]].items() if key != "description"
-        } | field
+        definition = definitions[reference.rpartition("/")[2]]
+        field = {key: value for key, value in definition.items() if key != "description"} | field
     if "items" in field:
         field["items"] = _flat(field["items"], definitions)
     if field.get("default") in (None, "", [], {}):

@@ -14,7 +14,8 @@ from brain.framework.paging import Page
 from brain.framework.registry import Tool
 
 _NOT_THE_QUESTION = ("cursor", "limit", "approval_id", "idempotency_key")
-_MOST_WARNINGS, _WARNING_CHARS = 5, 300
+_MOST_WARNINGS = 5
+_WARNING_CHARS = 300
 
 
 @dataclass
@@ -28,6 +29,8 @@ class Request:
     warnings: list[str] = field(default_factory=list)
     images: list[Json] = field(default_factory=list)
     coverage: Json = field(default_factory=dict)
+    merging: bool = False
+    """Whether the front end merges this reply's rows with those of other vaults."""
     marks: CallMarks = field(default_factory=CallMarks)
     attend: Callable[[str], None] = field(default=lambda progress: None)
     """Call it often while waiting, with what to tell the caller, if anything. Raises if the call was cancelled."""
@@ -39,7 +42,7 @@ class Request:
         if self.tool.limit and limit > self.tool.limit[1]:
             limit = self.tool.limit[1]
             self.warn(f"`limit` was lowered to {limit}, the most for one page.")
-        return Page([self.tool.name, question], limit, self.arguments.get("cursor", ""))
+        return Page([self.tool.name, question], limit, self.arguments.get("cursor", ""), merging=self.merging)
 
     @property
     def references(self) -> list[str]:

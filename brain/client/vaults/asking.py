@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
@@ -16,12 +16,13 @@ from brain.client.session import Session
 PATIENCE_SECONDS = 30
 """A vault that takes longer counts as away, so that it does not hold up the others."""
 ROOM = REPLY_BYTES - 4000
-"""For `data`. The rest is for the cursor, the coverage and the warnings."""
-_REASON_CHARS, _MOST_WARNINGS = 800, 5
+"""So many bytes are for `data`. The rest is for the cursor, the coverage and the warnings."""
+_REASON_CHARS = 800
+_MOST_WARNINGS = 5
 
 
 def at_once(sessions: Mapping[str, Session], work: Callable[[str], Json]) -> dict[str, Json]:
-    """Each vault's envelope, by its name."""
+    """Do the work for all vaults at the same time, and return each one's envelope by its name."""
 
     def attempt(name: str) -> Json:
         try:
@@ -39,7 +40,7 @@ def at_once(sessions: Mapping[str, Session], work: Callable[[str], Json]) -> dic
 
 
 def check_there(session: Session) -> None:
-    """Spares starting an engine that can only fail."""
+    """Raise if the vault's folder is missing, which spares starting an engine that can only fail."""
     if not os.path.isdir(session.vault):
         raise BrainError(Code.IO_ERROR, "Its folder is not there. The owner can mount its drive.")
 
@@ -50,31 +51,36 @@ class Asking:
     def __init__(
         self, sessions: Mapping[str, Session], tool: str, arguments: Json, caller: str, control: Control | None
     ) -> None:
-        self.sessions, self.tool, self.arguments = sessions, tool, arguments
-        self._caller, self._control = caller, control
+        self.sessions = sessions
+        self.tool = tool
+        self.arguments = arguments
+        self._caller = caller
+        self._control = control
         self.heard: dict[str, Json] = {}
         """The newest envelope of each vault."""
         self.images: dict[str, list[Json]] = {}
-        self.warnings: list[str] = []
 
-    def call(self, name: str, arguments: Json, tool: str = "") -> Json:
+    def call(self, name: str, arguments: Json, tool: str = "", *, merging: bool = False) -> Json:
         envelope, self.images[name] = self.sessions[name].call_with_images(
-            tool or self.tool, arguments, caller=self._caller, control=self._control
+            tool or self.tool, arguments, caller=self._caller, control=self._control, merging=merging
         )
         return envelope
 
-    def ask(self, arguments: Mapping[str, Json], tool: str = "") -> dict[str, Json]:
+    def ask(self, arguments: Mapping[str, Json], tool: str = "", *, merging: bool = False) -> dict[str, Json]:
         """Each named vault gets its own arguments. Returns the envelopes of those that answered."""
         sessions = {name: self.sessions[name] for name in arguments}
-        replies = at_once(sessions, lambda name: self.call(name, arguments[name], tool))
+        replies = at_once(sessions, lambda name: self.call(name, arguments[name], tool, merging=merging))
         self.heard |= replies
         return {name: reply for name, reply in replies.items() if reply["ok"]}
+
+    def without_cursor(self) -> Json:
+        return {name: value for name, value in self.arguments.items() if name != "cursor"}
 
     def errors(self) -> dict[str, Json]:
         return {name: reply["error"] for name, reply in self.heard.items() if not reply["ok"]}
 
     def check(self) -> None:
-        """Raises if no vault has answered, or if one cannot go on from its cursor."""
+        """Raise if no vault has answered, or if one cannot go on from its cursor."""
         errors = self.errors()
         for name, error in errors.items():
             if error["code"] in (Code.CURSOR_STALE, Code.CURSOR_INVALID):
@@ -102,11 +108,10 @@ class Asking:
         if gaps:  # A vault that is left out may hold the words.
             data = {key: value for key, value in data.items() if key != "absent"}
         provenance = {"trust": "untrusted_evidence", "vault": ", ".join(n for n in self.sessions if n not in gaps)}
-        warnings = [*self.warnings, *warnings][:_MOST_WARNINGS]
-        return success(data, page=page, coverage=coverage, provenance=provenance, warnings=warnings)
+        return success(data, page=page, coverage=coverage, provenance=provenance, warnings=warnings[:_MOST_WARNINGS])
 
     def resume(self) -> Any:
-        """What `pause` put into the call's cursor, or None on a first page."""
+        """Return what `pause` put into the call's cursor, or None on a first page."""
         return state_in(str(cursor), self._question()) if (cursor := self.arguments.get("cursor")) else None
 
     def pause(self, state: object, *, more: bool) -> Json:
@@ -139,8 +144,8 @@ def found_any(replies: Mapping[str, Json]) -> bool:
     return any(reply.get("coverage", {}).get("state") != "no_results" for reply in replies.values())
 
 
-def combined(parts: list[Json]) -> Json:
-    """What replies say beside their rows. Counts add up, and a word is absent only if every vault lacks it."""
+def combined(parts: Sequence[Mapping[str, Any]]) -> Json:
+    """Join what replies say beside their rows. Counts add up, and a word is absent only if every vault lacks it."""
     facts: Json = {}
     for key in dict.fromkeys(key for part in parts for key in part):
         values = [part[key] for part in parts if key in part]

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 from urllib.parse import quote
 
 from brain.access import audit
@@ -16,41 +16,43 @@ from brain.access.grants import Allowance, Mode, ToolSet
 from brain.base.envelope import failure, success, unwrap
 from brain.base.errors import BrainError, Code, Json
 from brain.base.quoting import one_line
+from brain.base.replies.calls import COMPLETE_PATH
+from brain.base.replies.merging import Offer, Spanning
 from brain.base.seen import Draft, Seen
 from brain.client.control import Control
 from brain.client.session import Session
 from brain.client.vaults import wholes
 from brain.client.vaults.asking import Asking, at_once, check_there, of_vault
-from brain.client.vaults.rows import LISTS, merged_rows
+from brain.client.vaults.context import joined_context
+from brain.client.vaults.rows import merged_rows
 from indexer.notes.names import fold
 
 MOST_VAULTS = 20
-_NAME_ONE = ("path", "paths", "a", "id", "base", "daily", "approval_id", "operation_id")
-"""With one of these arguments, a call is about something that one vault has."""
-_NOT_ROWS = ("count_by", "order_by")
 _MOST_PATHS = 100
 
 
 def unique_names(folders: Iterable[Path]) -> list[str]:
-    """Each folder's own name, with a number if an earlier one has it."""
+    """Give each folder its own name, with a number if an earlier one has it."""
     names: dict[str, str] = {}
     for folder in folders:
         stem = re.sub(r"[:,\\]+", "-", one_line(folder.name))[:40].strip() or "vault"
-        name = next(name for n in count(1) if fold(name := f"{stem}-{n}" if n > 1 else stem) not in names)
+        candidates = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        name = next(candidate for candidate in candidates if fold(candidate) not in names)
         names[fold(name)] = name
     return list(names.values())
 
 
 class Vaults:
-    """Like a Session, over two or more. Every tool gains the argument `vault`."""
+    """It serves two or more vaults as a Session serves one. Every tool gains the argument `vault`."""
 
     def __init__(self, sessions: Sequence[Session]) -> None:
         if len(sessions) > MOST_VAULTS:
             message = f"One server takes at most {MOST_VAULTS} vaults. Name those that you need with --vault."
             raise BrainError(Code.TOO_LARGE, message)
         self.sessions = dict(zip(unique_names(session.vault for session in sessions), sessions, strict=True))
-        self.grant, self.places = sessions[0].grant, sessions[0].places
-        self._listed: dict[str, Json] = {}
+        self.grant = sessions[0].grant
+        self.places = sessions[0].places
+        self._offer: Offer = {"tools": [], "spanning": {}}
 
     def within(self, ceiling: Allowance) -> Vaults:
         return Vaults([session.within(ceiling) for session in self.sessions.values()])
@@ -59,21 +61,23 @@ class Vaults:
         return Vaults([session.remembering(seen) for session in self.sessions.values()])
 
     def _drafting(self) -> tuple[dict[str, Session], dict[str, Draft]]:
-        """Sessions whose reads count only once their draft is kept: the caller does not get every vault's reply."""
+        """Return sessions whose reads count only once their draft is kept, as not every reply reaches the caller."""
         drafts = {name: Draft(session.seen) for name, session in self.sessions.items()}
         return {name: self.sessions[name].remembering(draft) for name, draft in drafts.items()}, drafts
 
     def tools(self) -> list[Json]:
-        """Those that any vault offers. Raises BrainError if none answers."""
-        replies = at_once(self.sessions, lambda name: success({"tools": self.sessions[name].tools()}))
-        offers = [reply["data"]["tools"] for reply in replies.values() if reply["ok"]]
+        """List the tools that any vault offers. Raises BrainError if none answers."""
+        replies = at_once(self.sessions, lambda name: success(dict(self.sessions[name].offer())))
+        offers = [cast(Offer, reply["data"]) for reply in replies.values() if reply["ok"]]
         if not offers:
             raise next(of_vault(name, reply["error"]) for name, reply in replies.items())
         listed: dict[str, Json] = {}
-        for tool in (tool for offer in sorted(offers, key=len, reverse=True) for tool in offer):
+        offers.sort(key=lambda offer: -len(offer["tools"]))
+        for tool in (tool for offer in offers for tool in offer["tools"]):
             # The shorter description is that of a vault in which the tool is available.
             listed[tool["name"]] = min(listed.get(tool["name"], tool), tool, key=lambda t: len(t["description"]))
-        self._listed = listed
+        spanning = {name: spans for offer in offers for name, spans in offer["spanning"].items()}
+        self._offer = {"tools": list(listed.values()), "spanning": spanning}
         return list(map(self._with_vault, listed.values()))
 
     def _with_vault(self, tool: Json) -> Json:
@@ -107,7 +111,7 @@ class Vaults:
         return envelope, asking.images.get(name, [])
 
     def _answer(self, asking: Asking) -> tuple[str, Json]:
-        """The envelope, and the vault's name if it is from one alone."""
+        """Return the vault's name if the answer is from one alone, and the envelope."""
         arguments = asking.arguments
         if named := self._named(arguments):
             check_there(self.sessions[named])
@@ -115,10 +119,12 @@ class Vaults:
             if "provenance" in envelope:
                 envelope["provenance"]["vault"] = named
             return named, envelope
-        if asking.tool not in self._listed:
+        if asking.tool not in self._offer["spanning"]:
             self.tools()
-        if not (tool := self._listed.get(asking.tool)):
-            # For the engine's own refusal. Should a mode have been widened just now, nothing is written.
+        offer = self._offer
+        tool = next((tool for tool in offer["tools"] if tool["name"] == asking.tool), None)
+        if tool is None:
+            # The engines word the refusal. Should a mode have been widened just now, nothing is written.
             asking.sessions = {name: copy(session) for name, session in asking.sessions.items()}
             for session in asking.sessions.values():
                 session.grant = replace(session.grant, mode=Mode.READ)
@@ -126,36 +132,41 @@ class Vaults:
         if not tool["annotations"]["readOnlyHint"]:
             message = f"{asking.tool} changes something, so it needs `vault`. Give one of the candidates."
             raise BrainError(Code.INVALID_REQUEST, message, candidates=list(self.sessions))
-        if any(map(arguments.get, _NAME_ONE)):
+        spanning = offer["spanning"][asking.tool]
+        if any(map(arguments.get, spanning["names_one"])):
             return wholes.the_one(asking)
-        return "", self._span(asking, tool["inputSchema"]["properties"])
+        return "", self._span(asking, spanning, tool["inputSchema"]["properties"])
 
-    def _span(self, asking: Asking, fields: Json) -> Json:
-        if asking.tool == "context_for_query":
+    def _span(self, asking: Asking, spanning: Spanning, fields: Json) -> Json:
+        """Answer from all vaults, as the tool declares. `fields` are the schemas of its arguments."""
+        joining = spanning["joining"]
+        if joining == "side by side" or any(map(asking.arguments.get, spanning["side_by_side_with"])):
+            return wholes.each(asking)
+        if joining == "context":
             field = fields["budget_tokens"]
-            return wholes.context(asking, min(_number(asking, field, "budget_tokens"), field["maximum"]))
-        if asking.tool in LISTS and not any(map(asking.arguments.get, _NOT_ROWS)):
+            return joined_context(asking, min(_number(asking, field, "budget_tokens"), field["maximum"]))
+        if joining == "rows":
             return merged_rows(asking, _number(asking, fields["limit"], "limit", "k"), fields["limit"]["maximum"])
-        if asking.tool == "current_datetime":
-            replies = asking.ask(dict.fromkeys(self.sessions, asking.arguments))
-            asking.check()
-            return next(iter(replies.values()))
-        return wholes.each(asking)
+        replies = asking.ask(dict.fromkeys(self.sessions, asking.arguments))
+        asking.check()
+        return next(iter(replies.values()))
 
     def _named(self, arguments: Json) -> str:
-        """The vault that the arguments name, if any. It is taken out of them."""
-        known, typed = {fold(name): name for name in self.sessions}, str(arguments.pop("vault", "")).strip()
+        """Return the vault that the arguments name, if any, and take it out of them."""
+        known = {fold(name): name for name in self.sessions}
+        typed = str(arguments.pop("vault", "")).strip()
         if self.grant.tools == ToolSet.RESEARCH:
             prefix, colon, path = str(arguments.get("id", "")).partition(":")
             if colon and fold(prefix) in known and fold(typed) in ("", fold(prefix)):
-                typed, arguments["id"] = prefix, path
+                typed = prefix
+                arguments["id"] = path
         if typed and fold(typed) not in known:
             message = f"There is no vault {typed[:60]!r} here. Give one of the candidates."
             raise BrainError(Code.NOT_FOUND, message, candidates=list(self.sessions))
         return known.get(fold(typed), "")
 
     def resource(self, name: str, arguments: Json, *, caller: str = "") -> Json:
-        """Raises BrainError."""
+        """Return a resource's data. Raises BrainError."""
         given = dict(arguments)
         sessions, drafts = self._drafting()
         if named := self._named(given):
@@ -172,8 +183,9 @@ class Vaults:
             drafts[vault].keep()
             return dict(note)
         if "query" in given:
-            paths = list(dict.fromkeys(path for data in found.values() for path in data["paths"]))
-            unlisted = sum(data["total"] - len(data["paths"]) for data in found.values())
+            completions = [COMPLETE_PATH.data(replies[vault]) for vault in found]
+            paths = list(dict.fromkeys(path for data in completions for path in data["paths"]))
+            unlisted = sum(data["total"] - len(data["paths"]) for data in completions)
             return {"paths": paths[:_MOST_PATHS], "total": len(paths) + unlisted}
         return {
             "vaults": [{"vault": vault} | found.get(vault, {"error": r.get("error")}) for vault, r in replies.items()]
@@ -196,7 +208,7 @@ def joined(sessions: Sequence[Session]) -> Session | Vaults:
 
 
 def sessions_of(served: Session | Vaults) -> dict[str, Session]:
-    """By the names that agents know them by."""
+    """Return the sessions by the names that agents know their vaults by."""
     return served.sessions if isinstance(served, Vaults) else {served.vault.name: served}
 
 

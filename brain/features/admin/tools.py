@@ -7,12 +7,15 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.access.grants import Pack
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.operations import Diagnostics, IndexState, OperationReport, Provider, Reloaded
 from brain.base.version import VERSION
 from brain.features.admin import maintenance
 from brain.features.admin.maintenance import LOAD_SECONDS
+from brain.features.listing.rows import problem_rows
 from brain.framework.receivers.tracker import MOST_WAIT, QUICK_SECONDS, REINDEX, Tracker
 from brain.framework.registry import tool
+from brain.framework.rows import Rows
 from indexer.attachments.texts import has_model_for
 from indexer.status import ModelState, ModelStatus
 
@@ -22,41 +25,53 @@ Wait = Annotated[float, Field(ge=0, description=f"Seconds to wait for it to stop
 @tool(name=REINDEX, pack=Pack.ADMIN, read_only=False)
 def reindex(
     tracker: Tracker, full: Annotated[bool, Field(description="Start afresh, and embed everything again")] = False
-) -> Json:
+) -> OperationReport:
     """Bring words and vectors up to date with the disk; rarely needed, as changes are watched. Starts an operation:
     follow it with operation_status."""
     return tracker.follow(maintenance.reindex(tracker, full=full).id, QUICK_SECONDS)
 
 
 @tool(pack=Pack.ADMIN, read_only=False)
-def repair(tracker: Tracker) -> Json:
+def repair(tracker: Tracker) -> OperationReport:
     """Check the index against the notes, rebuild what is damaged and load the model again. No note is changed.
     On a large vault it may answer `running`: follow it with operation_status."""
     return tracker.follow(maintenance.repair(tracker).id, LOAD_SECONDS)
 
 
 @tool(pack=Pack.ADMIN, read_only=False)
-def reload_provider(tracker: Tracker) -> Json:
+def reload_provider(tracker: Tracker) -> Reloaded:
     """Read the model's settings again, and load the embedding model or reconnect to its server."""
     if (model := maintenance.reload_model(tracker)).state == ModelState.FAILED:
         raise BrainError(Code.PROVIDER_UNAVAILABLE, model.error)
     return {"provider": _provider(model)}
 
 
-def _provider(model: ModelStatus) -> Json:
-    facts: Json = {"state": model.state.value, "model": model.model, "error": model.error}
-    facts |= {"destination": model.destination, "activity": model.activity and model.activity.text}
-    facts |= {"runtime": model.runtime, "dimensions": model.dimensions, "fallback_reason": model.fallback_reason}
-    return {name: value for name, value in facts.items() if value}
+def _provider(model: ModelStatus) -> Provider:
+    provider: Provider = {"state": model.state.value}
+    if model.model:
+        provider["model"] = model.model
+    if model.error:
+        provider["error"] = model.error
+    if model.destination:
+        provider["destination"] = model.destination
+    if model.activity:
+        provider["activity"] = model.activity.text
+    if model.runtime:
+        provider["runtime"] = model.runtime
+    if model.dimensions:
+        provider["dimensions"] = model.dimensions
+    if model.fallback_reason:
+        provider["fallback_reason"] = model.fallback_reason
+    return provider
 
 
 @tool(pack=Pack.ADMIN, limit=(20, 200))
-def diagnostics(tracker: Tracker) -> Json:
+def diagnostics(tracker: Tracker) -> Diagnostics:
     """The state of the index, the watcher, the embedding provider, the media models and recent operations, with the
     files that have problems."""
     with tracker.vault() as vault:
         view, status = vault.view, vault.status
-        state = {
+        state: IndexState = {
             "notes": len(view.notes),
             "attachments": view.count - len(view.notes),
             "passages": view.chunks,
@@ -65,28 +80,27 @@ def diagnostics(tracker: Tracker) -> Json:
             "problems": len(status.problems),
             "watcher": status.watcher,
         }
-    about = {
+    if status.error:
+        state["error"] = status.error
+    return {
         "release": VERSION,
         "platform": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
-        "index": state | ({"error": status.error} if status.error else {}),
+        "index": state,
         "provider": _provider(status.model),
         "media": {"ocr": has_model_for("image"), "speech": has_model_for("audio")},
         "operations": dict(Counter(each.value for each in tracker.states())),
-    }
-    rows = [{"path": path, "reason": reason} for path, reason in status.problems]
-    return tracker.page.reserve(about) | {
-        "problems": tracker.page.take("problems", rows, dict, lambda row: row["path"])
+        "problems": Rows(problem_rows(status), lambda row: row, identity=lambda row: row["path"]),
     }
 
 
 @tool(pack=Pack.OPERATIONS)
-def operation_status(tracker: Tracker, operation_id: str, wait: Wait = 0) -> Json:
+def operation_status(tracker: Tracker, operation_id: str, wait: Wait = 0) -> OperationReport:
     """The state of an operation: running (with progress), awaiting_agent (with the token for operation_continue),
     completed, failed or cancelled."""
     return tracker.follow(operation_id, wait)
 
 
 @tool(pack=Pack.OPERATIONS, read_only=False)
-def operation_cancel(tracker: Tracker, operation_id: str) -> Json:
+def operation_cancel(tracker: Tracker, operation_id: str) -> OperationReport:
     """Stop an operation that is running or awaits you. One that has ended stays as it is."""
     return tracker.cancel(operation_id)

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies.operations import OperationReport
 from brain.features.attachments.opening import attachment, location_of
 from brain.framework.failures import as_error
 from brain.framework.receivers.tracker import QUICK_SECONDS, Tracker
@@ -120,13 +121,13 @@ def _enrich_all(services: Services, paths: list[str], again: bool, job: Job) -> 
     return {"files": len(paths), **counts, "problems": problems[:_LISTED]}
 
 
-def enrich(tracker: Tracker, entry: Entry, *, describe: bool) -> Json:
+def enrich(tracker: Tracker, entry: Entry, *, describe: bool) -> OperationReport:
     subject = {"path": entry.path, "size": entry.stamp.size, "mtime_ns": entry.stamp.mtime_ns, "describe": describe}
     started = tracker.start("enrich_file", subject, lambda job: _enrich(tracker.services, entry.path, job, describe))
     return tracker.follow(started.id, QUICK_SECONDS)
 
 
-def describe(tracker: Tracker, operation_id: str, token: str, description: str) -> Json:
+def describe(tracker: Tracker, operation_id: str, token: str, description: str) -> OperationReport:
     services, operation = tracker.services, tracker.usable(operation_id)
 
     def finish() -> Json:
@@ -156,7 +157,7 @@ def _chosen(tracker: Tracker, places: tuple[str, ...]) -> list[Entry]:
     return sorted((entry for entry in found.values() if not entry.is_note), key=by_path)
 
 
-def enrich_all(tracker: Tracker, places: tuple[str, ...], *, again: bool) -> Json:
+def enrich_all(tracker: Tracker, places: tuple[str, ...], *, again: bool) -> OperationReport:
     """Start one operation that has the models read every file that they have not."""
     # Drawings are common in vaults and cannot be rendered, so each would fail every run.
     chosen = (entry.path for entry in _chosen(tracker, places) if not entry.path.lower().endswith(".svg"))

@@ -7,7 +7,9 @@ from pydantic import Field
 
 from brain.access.grants import Pack
 from brain.base.cursors import checksum
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.attachments import FilePreview, Files, ListedFile
+from brain.base.replies.operations import OperationReport
 from brain.features.attachments import enrichment, opening
 from brain.features.attachments.opening import attachment
 from brain.framework.arguments import FilePath, Folders
@@ -15,6 +17,7 @@ from brain.framework.failures import as_error
 from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import tool
+from brain.framework.rows import Rows, in_path_order
 from indexer.attachments.kinds import ENRICHABLE, Kind, is_base
 from indexer.attachments.plain import tidy
 from indexer.attachments.source import Unreadable
@@ -28,33 +31,40 @@ _PAGE_ANCHOR = re.compile(r"(?i)(?<=\.pdf)#page=([1-9]\d{0,5})[^|\]]*")
 DESCRIPTION_CHARS = 100_000
 
 
-@tool(limit=(50, 500))
-def list_files(vault: Reader, scope: Folders = (), kind: Kind | None = None) -> Json:
+@tool(limit=(50, 500), finds=("files",), joining="rows")
+def list_files(vault: Reader, scope: Folders = (), kind: Kind | None = None) -> Files:
     """List attachments (every file but notes), the notes that embed or link to each, and whether its text is
     searchable."""
     within = vault.view.where(Filters(scope)).entries
     files = sorted((entry for entry in within if not entry.is_note and kind in (None, entry.kind)), key=by_path)
 
-    def row(entry: Entry) -> Json:
+    def row(entry: Entry) -> ListedFile:
         notes = list(dict.fromkeys(source.path for _, source in vault.view.graph.backlinks(entry)))
-        more = {"embedded_in_total": len(notes)} if len(notes) > _SHOWN_NOTES else {}
-        shown = _about(entry) | {"embedded_in": notes[:_SHOWN_NOTES], **more, "has_text": entry.has_text}
-        return shown | ({"origin": entry.origin} if entry.origin else {})
+        shown: ListedFile = {
+            "path": entry.path,
+            "kind": entry.kind,
+            "bytes": entry.stamp.size,
+            "mtime": entry.mtime,
+            "embedded_in": notes[:_SHOWN_NOTES],
+            "has_text": entry.has_text,
+        }
+        if len(notes) > _SHOWN_NOTES:
+            shown["embedded_in_total"] = len(notes)
+        if entry.origin:
+            shown["origin"] = entry.origin
+        return shown
 
     vault.depends_on(Needs(Part.NAME, Filters(scope), notes=False, attachments=True))
     if files:  # Any note may embed them.
         vault.depends_on(Needs(Part.LINKS))
-    else:
-        vault.found_nothing()
-    return {"files": vault.page.take("files", files, row, lambda entry: entry.path), "total": len(files)}
-
-
-def _about(entry: Entry) -> Json:
-    return {"path": entry.path, "kind": entry.kind, "bytes": entry.stamp.size, "mtime": entry.mtime}
+    rows = Rows(files, row, identity=lambda entry: entry.path, order=lambda entry: in_path_order(entry.path))
+    return {"files": rows, "total": len(files)}
 
 
 @tool(cursor=True, tells_coverage=False)
-def preview_file(vault: Reader, path: FilePath, page: Annotated[int, Field(ge=1, description="Of a PDF")] = 1) -> Json:
+def preview_file(
+    vault: Reader, path: FilePath, page: Annotated[int, Field(ge=1, description="Of a PDF")] = 1
+) -> FilePreview:
     """Read an attachment's text (of a PDF, one page's), and see a picture or that page as an image."""
     if anchor := _PAGE_ANCHOR.search(path):
         path, page = path[: anchor.start()] + path[anchor.end() :], page if page > 1 else int(anchor[1])
@@ -62,14 +72,12 @@ def preview_file(vault: Reader, path: FilePath, page: Annotated[int, Field(ge=1,
     document = vault.view.document(entry)
     vault.depends_on_file(entry, Part.TEXT)
     found = FileText(document.text, entry.revision, entry.origin, document.pages, entry.problem)
-    shown: Json = {}
+    preview = None
     try:
         if entry.awaits_text or is_base(entry.path):
             found = opening.read_text(vault, entry)
         if entry.kind in ("pdf", "image") and opening.is_first_page(vault):
             preview = opening.show(vault, entry, page)
-            shown = {"image": {"width": preview.width, "height": preview.height}}
-            shown |= {"page": page, "pages": preview.pages} if entry.kind == "pdf" or preview.pages > 1 else {}
         elif page > max(len(found.pages), 1):
             raise Unreadable(f"It has no page {page}; leave out `page`.", "no_such_page")
     except Unreadable as error:
@@ -77,16 +85,32 @@ def preview_file(vault: Reader, path: FilePath, page: Annotated[int, Field(ge=1,
             raise as_error(error, entry.path) from error
         vault.warn(f"There is no image of it. {error}")
     text = found.text_of(page)
-    if found.problem and not (text or shown):
+    if found.problem and not (text or preview):
         raise BrainError(Code.IO_ERROR, f"The file cannot be used. {found.problem}", path=entry.path)
     if found.problem:
         vault.warn(found.problem)
     elif not text and entry.kind in ENRICHABLE:
         vault.warn("No text is known for this. enrich_file, in the operations pack, or `brain enrich` can add some.")
-    about = _about(entry) | ({"origin": found.origin} if text else {})
-    vault.page.reserve(about := about | ({"page": page, "pages": len(found.pages)} if found.pages else {}) | shown)
-    start, end = vault.page.take_text("text", text, checksum(text))
-    return about | {"text": text[start:end]}
+    reply: FilePreview = {
+        "path": entry.path,
+        "kind": entry.kind,
+        "bytes": entry.stamp.size,
+        "mtime": entry.mtime,
+        "text": "",
+    }
+    if text:
+        reply["origin"] = found.origin
+    if found.pages:
+        reply["page"] = page
+        reply["pages"] = len(found.pages)
+    if preview:
+        reply["image"] = {"width": preview.width, "height": preview.height}
+        if entry.kind == "pdf" or preview.pages > 1:
+            reply["page"] = page
+            reply["pages"] = preview.pages
+    start, end = vault.page.text_span(text, checksum(text), beside=reply)
+    reply["text"] = text[start:end]
+    return reply
 
 
 @tool(pack=Pack.OPERATIONS, read_only=False)
@@ -94,7 +118,7 @@ def enrich_file(
     tracker: Tracker,
     path: FilePath,
     describe: Annotated[bool, Field(description="Skip the models: add or replace your own description")] = False,
-) -> Json:
+) -> OperationReport:
     """Make a picture, a scanned PDF or a recording searchable, by OCR or transcription; the file is not changed.
     Starts an operation: follow it with operation_status. If its state is awaiting_agent, look with preview_file and
     give a description to operation_continue."""
@@ -111,7 +135,7 @@ def enrich_file(
 
 
 @tool(pack=Pack.OPERATIONS, read_only=False, idempotent=False)
-def operation_continue(tracker: Tracker, operation_id: str, token: str, text: str) -> Json:
+def operation_continue(tracker: Tracker, operation_id: str, token: str, text: str) -> OperationReport:
     """Complete an operation that is awaiting_agent: `text` becomes the file's searchable description. The token
     works once."""
     description = tidy(text).strip()

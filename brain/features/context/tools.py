@@ -6,8 +6,10 @@ from pydantic import Field
 
 from brain.base.cursors import checksum
 from brain.base.envelope import size_of
-from brain.base.errors import BrainError, Code, Json
-from brain.features.search.results import about_query, searched
+from brain.base.errors import BrainError, Code
+from brain.base.fitting import Room, fitting_end
+from brain.base.replies.search import TOKEN_BYTES, Context, Source
+from brain.features.search.results import searched, tell_about_query
 from brain.framework.arguments import QueryText
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
@@ -17,19 +19,20 @@ from indexer.ranking.notes.pipeline import Sort
 from indexer.ranking.passages.context import choose, gather
 from indexer.ranking.passages.quotation import Quotation
 
-TOKEN_BYTES = 4
 MOST_TOKENS = 6000
 _SHOWN_REPEATS = 10
+_SHRINK_BYTES = 50
+"""A budget that was too large falls by so much more than its proportion, so that each try gains something."""
 
 
-@tool(cursor=True)
+@tool(cursor=True, finds=("sources", "truncated"), joining="context")
 def context_for_query(
     vault: Reader,
     filters: Filters,
     query: Annotated[QueryText, Field(description="The question, in plain words")] = "",
     budget_tokens: Annotated[int, Field(ge=1, json_schema_extra={"maximum": MOST_TOKENS})] = 2000,
     sort: Sort = "relevance",
-) -> Json:
+) -> Context:
     """Answer a question in one step: the best passages of all notes as one text, cited by path, date and lines.
     With filters and no query, it reads those notes whole, oldest first."""
     if budget_tokens > MOST_TOKENS:
@@ -40,87 +43,94 @@ def context_for_query(
     if not query.strip():
         vault.warn("Give a `query`, or filters such as `since` and `until` to read those notes whole.")
     search = searched(vault, query, filters, sort=sort, set_aside=False)
-    about, gathered = vault.page.reserve(about_query(vault, search)), gather(search, budget)
+    reply = _reply([], truncated=False)
+    tell_about_query(vault, search, reply)
+    gathered = gather(search, budget)
     vault.release()
+    room = vault.page.room
     quotations, truncated = choose(gathered, budget)
+    reply.update(_reply(quotations, truncated=truncated))
     # Escapes and sources take room in the reply that the budget does not count.
-    while (size := size_of(reply := _reply(quotations))) > vault.page.room:
-        budget = min(budget, len(reply["text"].encode())) * vault.page.room // size - 50
-        quotations, truncated = choose(gathered, budget).quotations, True
-    if truncated and not quotations:
+    while reply["sources"] and room.excess(reply) > 0:
+        budget = min(budget, len(reply["text"].encode())) * room.left // size_of(reply) - _SHRINK_BYTES
+        reply.update(_reply(choose(gathered, budget).quotations, truncated=True))
+    if reply["truncated"] and not reply["sources"]:
         vault.warn("No passage fits in `budget_tokens`. Raise it.")
-    elif not quotations:
-        vault.found_nothing()
-    return reply | {"truncated": truncated} | about
+    return reply
 
 
-def _reply(quotations: list[Quotation]) -> Json:
+def _reply(quotations: list[Quotation], *, truncated: bool) -> Context:
     text = "\n\n".join(quotation.text(number) for number, quotation in enumerate(quotations, 1))
-    return {"text": text, "sources": list(map(_source, quotations))}
+    return {"text": text, "sources": list(map(_source, quotations)), "truncated": truncated}
 
 
-def _source(quotation: Quotation) -> Json:
-    entry, document, parts = quotation.entry, quotation.document, quotation.parts() or [(0, 0)]
-    start, repeats = parts[0][0], quotation.also_in
-    first, last = quotation.lines((start, parts[-1][1]))
-    optional = {
-        "date": entry.stated_day and entry.date.isoformat(),
-        "page": document.page_at(start),
-        "parts": len(parts) > 1 and [list(quotation.lines(part)) for part in parts],
-        "also_in": repeats[:_SHOWN_REPEATS],
-        "also_in_total": len(repeats) > _SHOWN_REPEATS and len(repeats),
-    }
-    source = {"path": entry.path, "heading": document.heading_at(start), "line_start": first, "line_end": last}
-    return source | {name: value for name, value in optional.items() if value}
+def _source(quotation: Quotation) -> Source:
+    entry, document = quotation.entry, quotation.document
+    parts = quotation.parts() or [(0, 0)]
+    start, end = parts[0][0], parts[-1][1]
+    first, last = quotation.lines((start, end))
+    source: Source = {"path": entry.path, "heading": document.heading_at(start), "line_start": first, "line_end": last}
+    if entry.stated_day:
+        source["date"] = entry.date.isoformat()
+    if page := document.page_at(start):
+        source["page"] = page
+    if len(parts) > 1:
+        source["parts"] = [list(quotation.lines(part)) for part in parts]
+    if quotation.also_in:
+        source["also_in"] = quotation.also_in[:_SHOWN_REPEATS]
+    if len(quotation.also_in) > _SHOWN_REPEATS:
+        source["also_in_total"] = len(quotation.also_in)
+    return source
 
 
-def _read_whole(vault: Reader, filters: Filters, budget: int, *, newest: bool) -> Json:
-    view, page = vault.view.where(filters).in_use, vault.page
+def _read_whole(vault: Reader, filters: Filters, budget: int, *, newest: bool) -> Context:
+    """Quote the notes one after another. A cursor holds how many are done, and how far the next one has come."""
+    view = vault.view.where(filters).in_use
+    page = vault.page
     notes = sorted(view.notes, key=lambda note: note.date, reverse=newest)
     vault.depends_on(Needs(Part.TEXT | Part.DATE, filters, set_aside=False))
 
-    def mark(done: int, offset: int) -> str:
+    def checksum_at(done: int, offset: int) -> str:
         # The rest of a note follows its beginning only while the note is the same.
-        return checksum(
-            [[note.path for note in notes[:done]], [note.revision for note in notes[done:][: bool(offset)]]]
-        )
+        begun = notes[done : done + 1] if offset else []
+        return checksum([[note.path for note in notes[:done]], [note.revision for note in begun]])
 
-    done = page.resume("notes", lambda count: mark(count, 0))
-    offset = page.resume("offset", lambda at: mark(done, at))
+    done = page.resume("notes", lambda count: checksum_at(count, 0))
+    offset = page.resume("offset", lambda at: checksum_at(done, at))
     quotations: list[Quotation] = []
     for note in notes[done:]:
-        quotation, number = Quotation(note, view.document(note)), len(quotations) + 1
-        end = _fitting(quotation, offset, number, budget, page.room)
+        quotation = Quotation(note, view.document(note))
+        number = len(quotations) + 1
+        end = _quote_what_fits(quotation, offset, number, budget, page.room)
+        if end is None:
+            break
+        is_cut = end < len(quotation.flat)
         # A note that would fit on a page of its own is not split.
-        if end < len(quotation.flat) and (quotations or end <= offset):
+        if is_cut and (quotations or end == offset):
             break
         quotations.append(quotation)
-        budget -= len(quotation.text(number).encode()) + 2
-        page.reserve([quotation.text(number), _source(quotation)])
-        if end < len(quotation.flat):
+        budget -= len(quotation.text(number).encode()) + len("\n\n")
+        page.room.count([quotation.text(number), _source(quotation)])
+        if is_cut:
             offset = end
             break
-        done, offset = done + 1, 0
-    if done < len(notes) and not quotations:
+        done += 1
+        offset = 0
+    has_more = done < len(notes)
+    if has_more and not quotations:
         raise BrainError(Code.INVALID_REQUEST, "No line fits in `budget_tokens`. Raise it.")
-    page.pause("notes", done, mark(done, 0), more=done < len(notes))
-    page.pause("offset", offset, mark(done, offset), more=False)
-    if not notes:
-        vault.found_nothing()
-    return _reply(quotations) | {"truncated": done < len(notes), "total": len(notes)}
+    page.pause("notes", done, checksum_at(done, 0), more=has_more)
+    page.pause("offset", offset, checksum_at(done, offset), more=False)
+    return {**_reply(quotations, truncated=has_more), "total": len(notes)}
 
 
-def _fitting(quotation: Quotation, start: int, number: int, budget: int, room: int) -> int:
-    """Quote as much from `start` on as fits, in whole lines where it can, and return the end of that."""
-    text, end = quotation.flat, min(len(quotation.flat), start + max(budget, 0))
-    while True:
-        if end < len(text):
-            end = text.rfind("\n", start, end) + 1 or end
+def _quote_what_fits(quotation: Quotation, start: int, number: int, budget: int, room: Room) -> int | None:
+    """Quote as much from `start` on as fits, and return the end of that. It is None if not even the citation fits."""
+
+    def excess(end: int) -> int:
         quotation.spans = [(start, end)]
         shown = quotation.text(number)
-        excess = max(len(shown.encode()) - budget, size_of([shown, _source(quotation)]) - room)
-        if excess <= 0:
-            return end
-        if end == start:
-            return -1
-        end = max(end - max(excess // 6, 1), start)
+        return max(len(shown.encode()) - budget, room.excess([shown, _source(quotation)]))
+
+    text = quotation.flat
+    return fitting_end(text, start, min(len(text), start + max(budget, 0)), len(text), excess)

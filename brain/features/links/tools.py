@@ -1,18 +1,22 @@
 """The tools that follow links, find those that are missing, and gather what a vault says of one subject."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Annotated
 
 from pydantic import Field
 
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies import links as replies
+from brain.base.replies.merging import SortKey
+from brain.base.replies.search import Hit, RelatedHit, Results
 from brain.features.listing.rows import dated_row, task_row
-from brain.features.search.results import results, shown_properties, task_key
+from brain.features.search.results import extended_results, shown_properties, task_key
 from brain.framework.arguments import Folders, NotePath, Share
 from brain.framework.receivers.names import link_target, resembling
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
+from brain.framework.rows import LAST, Rows, in_path_order
 from indexer.filters import Filters
 from indexer.links.broken import BrokenLink, broken_links
 from indexer.links.suggestions import Suggester, likeliest_heading
@@ -27,7 +31,9 @@ from indexer.view.view import View
 
 _SHOWN_TAGS = 20
 _TARGET_CHARS = 1000
-_MOST_ALIASES, _MOST_CANDIDATES, _SUMMARY_CHARS = 20, 8, 400
+_MOST_ALIASES = 20
+_MOST_CANDIDATES = 8
+_SUMMARY_CHARS = 400
 
 
 @tool(limit=(100, 500))
@@ -35,7 +41,7 @@ def get_backlinks(
     vault: Reader,
     path: NotePath,
     depth: Annotated[int, Field(ge=1, le=3, description="2 or 3 adds nearby notes")] = 1,
-) -> Json:
+) -> replies.Backlinks:
     """The links to a note or attachment, each with its line, and the note's own links (`path` is null if broken)."""
     entry = vault.find(path)
     vault.depends_on(Needs(Part.LINKS, attachments=True))
@@ -52,33 +58,42 @@ def get_backlinks(
         present = vault.view.get(source.path)
         return vault.view.document(present) if present and present.revision == source.revision else None
 
-    def incoming(pair: tuple[StoredLink, Entry]) -> Json:
+    def incoming(pair: tuple[StoredLink, Entry]) -> replies.Backlink:
         link, source = pair
         document = document_of(source) if source.is_note else None
         context = line_around(document, link.start) if document else link.target[:_TARGET_CHARS]
         return {"path": source.path, "line": link.line, "context": context, "embed": bool(link.embed)}
 
-    def outgoing(pair: tuple[StoredLink, Entry | None]) -> Json:
+    def outgoing(pair: tuple[StoredLink, Entry | None]) -> replies.OutgoingLink:
         link, target = pair
-        return {"target": link.target[:_TARGET_CHARS], "path": target and target.path, "line": link.line}
+        return {"target": link.target[:_TARGET_CHARS], "path": target.path if target else None, "line": link.line}
 
-    page = vault.page
-    data = page.reserve({"path": entry.path, "total_backlinks": len(backlinks)})
-    data["backlinks"] = page.take(
-        "in", backlinks, incoming, lambda pair: (pair[1].path, pair[0].line), share=0.4 if deep else 0.7
-    )
-    vault.release()
-    data["outgoing"] = page.take(
-        "out", own_links, outgoing, lambda pair: (pair[0].target, pair[0].line), share=0.4 if deep else 1
-    )
+    def near(pair: tuple[Entry, int]) -> replies.NearbyNote:
+        other, distance = pair
+        return {"path": other.path, "distance": distance}
+
+    reply: replies.Backlinks = {
+        "path": entry.path,
+        "total_backlinks": len(backlinks),
+        "backlinks": Rows(
+            backlinks,
+            incoming,
+            identity=lambda pair: (pair[1].path, pair[0].line),
+            share=0.4 if deep else 0.7,
+            when_given=lambda _: vault.release(),
+        ),
+        "outgoing": Rows(
+            own_links, outgoing, identity=lambda pair: (pair[0].target, pair[0].line), share=0.4 if deep else 1
+        ),
+    }
     if deep:
-        rows = [{"path": other.path, "distance": distance} for other, distance in nearby]
-        data |= {"nearby": page.take("nearby", rows, dict, lambda row: row["path"]), "total_nearby": len(rows)}
-    return data
+        reply["nearby"] = Rows(nearby, near, identity=lambda pair: pair[0].path)
+        reply["total_nearby"] = len(nearby)
+    return reply
 
 
-@tool(limit=(100, 500))
-def find_broken_links(vault: Reader, filters: Filters) -> Json:
+@tool(limit=(100, 500), finds=("links",), joining="rows")
+def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
     """Links to a missing note, heading or block, with suggestions."""
     view = vault.view
     graph = view.copy_of_graph()
@@ -94,47 +109,58 @@ def find_broken_links(vault: Reader, filters: Filters) -> Json:
     if broken:  # A missing target may be among the files that were not seen.
         vault.depends_on(Needs(Part.NAME, attachments=True))
 
-    def row(each: BrokenLink) -> Json:
+    def row(each: BrokenLink) -> replies.BrokenLink:
         link = each.link
         target = f"{link.target}#{link.part}" if link.part else link.target
         if each.reason == "note":
             suggestion = suggester.likeliest(link.target, each.source.path)
         else:
             heading = likeliest_heading(link.part, each.headings) if each.reason == "heading" else None
-            suggestion = heading and f"{link.target[:1000]}#{heading}"
-        shown = {"path": each.source.path, "line": link.line, "target": target[:1000], "reason": each.reason}
-        return shown | ({"suggestion": suggestion} if suggestion else {})
+            suggestion = heading and f"{link.target[:_TARGET_CHARS]}#{heading}"
+        shown: replies.BrokenLink = {
+            "path": each.source.path,
+            "line": link.line,
+            "target": target[:_TARGET_CHARS],
+            "reason": each.reason,
+        }
+        if suggestion:
+            shown["suggestion"] = suggestion
+        return shown
 
-    if not broken:
-        vault.found_nothing()
-    elif warning := graph.settings.dialect.missing_page_warning:
+    if broken and (warning := graph.settings.dialect.missing_page_warning):
         vault.warn(warning)
-    rows = vault.page.take("links", broken, row, lambda each: (each.source.path, each.link.target, each.link.part))
+    rows = Rows(
+        broken,
+        row,
+        identity=lambda each: (each.source.path, each.link.target, each.link.part),
+        order=lambda each: in_path_order(each.source.path),
+    )
     return {"links": rows, "total": len(broken)}
 
 
-@tool(limit=(5, 50), needs_model=True)
-def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Json:
+@tool(limit=(5, 50), needs_model=True, finds=("results",))
+def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Results[RelatedHit]:
     """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding."""
-    note, view = vault.find(path), vault.view
+    note = vault.find(path)
+    view = vault.view
     vault.needs_model()
     vault.depends_on_file(note, Part.TEXT)
     vault.depends_on(Needs(Part.TEXT, Filters(scope), set_aside=False))
     related = Related(view, note, view.where(Filters(scope)))
 
-    def ties(other: Entry) -> Json:
+    def with_ties(hit: Hit, other: Entry) -> RelatedHit:
         shared = [tag for tag in note.tags if tag in other.tags]
-        return {"linked": other.id in related.linked, "shared_tags": shared[:_SHOWN_TAGS]}
+        return {**hit, "linked": other.id in related.linked, "shared_tags": shared[:_SHOWN_TAGS]}
 
-    return results(vault, related.search, related.ranking(), ties)
+    return extended_results(vault, related.search, related.ranking(), with_ties)
 
 
-@tool(limit=(10, 200))
+@tool(limit=(10, 200), finds=("notes",), joining="rows")
 def find_orphans(
     vault: Reader,
     min_isolation: Annotated[Share, Field(description="1 minus the similarity of the nearest note")] = 0,
     scope: Folders = (),
-) -> Json:
+) -> replies.Orphans:
     """Notes that no other note links to, those least like any other first. `nearest` is where a link might go."""
     vault.wants_vectors()
     if min_isolation:
@@ -145,62 +171,77 @@ def find_orphans(
     placed = Filters(scope).place_test()
     rows = vault.lease.worked_out("orphans", _orphans)
     rows = [row for row in rows if placed(row["path"]) and (row["isolation"] or 0) >= min_isolation]
-    if not rows:
-        vault.found_nothing()
-    return {"notes": vault.page.take("notes", rows, dict, lambda row: row["path"]), "total": len(rows)}
+    notes = Rows(rows, lambda row: row.copy(), identity=lambda row: row["path"], order=_most_isolated_first)
+    return {"notes": notes, "total": len(rows)}
 
 
-def _orphans(view: View) -> Callable[[], list[Json]]:
-    notes, graph = view.notes, view.copy_of_graph()
+def _most_isolated_first(row: replies.Orphan) -> SortKey:
+    return LAST if row["isolation"] is None else (-row["isolation"], "")
+
+
+def _orphans(view: View) -> Callable[[], list[replies.Orphan]]:
+    notes = view.notes
+    graph = view.copy_of_graph()
     compared = note_vectors(view.vectors, view.notes, unit=True) if view.vectors else None
 
-    def rows() -> list[Json]:
+    def rows() -> list[replies.Orphan]:
         orphans = [note for note in notes if graph.is_orphan(note)]
         nearest = nearest_others(orphans, compared) if compared else {}
-        found: list[Json] = []
+        found: list[replies.Orphan] = []
         for note in orphans:
             found.append({"path": note.path, "title": note.title, "isolation": None})
             if note.id in nearest:
                 other, similarity = nearest[note.id]
-                found[-1] |= {"isolation": round(1 - similarity, 3), "nearest": other.path if other else None}
-        return sorted(found, key=lambda row: 1 if row["isolation"] is None else -row["isolation"])
+                found[-1]["isolation"] = round(1 - similarity, 3)
+                found[-1]["nearest"] = other.path if other else None
+        return sorted(found, key=_most_isolated_first)
 
     return rows
 
 
-@tool(limit=(20, 100))
+@tool(limit=(20, 100), finds=("note", "mentions"))
 def get_profile(
     vault: Reader, target: Annotated[str, Field(description="A name, alias, path or [[link]]", max_length=1000)]
-) -> Json:
+) -> replies.Profile:
     """All about a person, project or topic: its note if there is one, the notes that link to it or name it (newest
     first), and its open tasks."""
-    view, name = vault.view, link_target(target)
+    view = vault.view
+    name = link_target(target)
     if not name:
         raise BrainError(Code.INVALID_REQUEST, "`target` is empty. Give the name of a person, a project or a topic.")
     note = _note(vault, target)
     vault.depends_on(Needs(Part.TEXT | Part.LINKS | Part.TASKS, attachments=True, set_aside=False))
-    about: Json = {"note": None, "aliases": [], "properties": {}}
+    about: replies.Subject = {"note": None, "aliases": [], "properties": {}}
     if note:
         document = view.document(note)
         vault.depends_on_file(note, Part.PROPERTIES)
-        about = {"note": note.path, "title": note.title, "summary": opening(document, size=_SUMMARY_CHARS)}
-        about |= {"aliases": list(note.aliases[:_MOST_ALIASES]), "properties": shown_properties(vault, document)}
+        about = {
+            "note": note.path,
+            "title": note.title,
+            "summary": opening(document, size=_SUMMARY_CHARS),
+            "aliases": list(note.aliases[:_MOST_ALIASES]),
+            "properties": shown_properties(vault, document),
+        }
     mentions = Mentions(view, name, note)
     if not note:
         candidates = [*(entry.path for entry in namesakes(view, name)), *resembling(view, name)]
         about["candidates"] = list(dict.fromkeys(candidates))[:_MOST_CANDIDATES]
-        if not mentions.notes:
-            vault.found_nothing()
 
-    def mention(entry: Entry) -> Json:
-        document, offset = view.document(entry), mentions.place(entry)
-        place = {"line": document.lines((offset, offset))[0], "context": line_around(document, offset)}
-        return dated_row(entry) | {"linked": mentions.is_linked(entry)} | place
+    def mention(entry: Entry) -> replies.Mention:
+        document = view.document(entry)
+        offset = mentions.place(entry)
+        return {
+            **dated_row(entry),
+            "linked": mentions.is_linked(entry),
+            "line": document.lines((offset, offset))[0],
+            "context": line_around(document, offset),
+        }
 
-    page, tasks = vault.page, mentions.open_tasks()
-    return page.reserve(about | {"total_mentions": len(mentions.notes)}) | {
-        "mentions": page.take("mentions", mentions.notes, mention, by_path, share=0.7),
-        "open_tasks": page.take("tasks", tasks, lambda task: task_row(view, task), lambda task: task_key(view, task)),
+    return {
+        **about,
+        "total_mentions": len(mentions.notes),
+        "mentions": Rows(mentions.notes, mention, identity=by_path, share=0.7),
+        "open_tasks": Rows(mentions.open_tasks(), partial(task_row, view), identity=partial(task_key, view)),
     }
 
 

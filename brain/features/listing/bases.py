@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.listing import FailedExpression, ListedNote, Listing
 from brain.edits.bases import base_blocks
 from brain.features.attachments import opening
 from brain.features.listing.rows import fitted, note_row
 from brain.framework.failures import as_error
 from brain.framework.receivers.reader import Reader
+from brain.framework.rows import Rows
 from indexer.attachments.kinds import is_base
 from indexer.attachments.source import Unreadable
 from indexer.filters import Filters
@@ -21,7 +25,10 @@ from indexer.queries.bases.table import Table
 from indexer.queries.bases.vault import Vault, needs_of
 from indexer.records import Entry
 
-_MOST_BASES, _MOST_VIEWS, _MOST_FAILURES = 20, 40, 5
+_MOST_BASES = 20
+_MOST_VIEWS = 40
+_MOST_FAILURES = 5
+_FAILURE_BYTES = 600
 
 
 def base_text(vault: Reader, entry: Entry) -> str:
@@ -49,17 +56,24 @@ class _Choice(NamedTuple):
         return f"{self.holder}#{self.name}"[:150]
 
 
-def base_rows(vault: Reader, reference: str, name: str, filters: Filters) -> Json:
-    """`this` is the file that `reference` names, as when Obsidian shows the base there."""
+def base_rows(vault: Reader, reference: str, name: str, filters: Filters) -> Listing:
+    """Run a view of a base. Its `this` is the file that `reference` names, as when Obsidian shows the base there."""
     if not name and (cut := re.fullmatch(r"(?is)(.*\.base)#(.+?)(\]\])?", reference.strip())):
-        reference, name = cut[1] + (cut[3] or ""), cut[2]
+        reference = cut[1] + (cut[3] or "")
+        name = cut[2]
     this = vault.find(reference)
-    try:
+    with _explaining(this.path):
         choices = _choices(vault, this)
         return _shown(vault, this.path, _choose(choices, name, this), choices, filters)
+
+
+@contextmanager
+def _explaining(path: str) -> Iterator[None]:
+    try:
+        yield
     except BaseError as error:
         message = f"{error} Correct the base; `details` names the part."
-        raise BrainError(Code.INVALID_REQUEST, message, path=this.path, **error.details) from error
+        raise BrainError(Code.INVALID_REQUEST, message, path=path, **error.details) from error
 
 
 def _choices(vault: Reader, this: Entry) -> list[_Choice]:
@@ -79,9 +93,12 @@ def _choices(vault: Reader, this: Entry) -> list[_Choice]:
 
 
 def _views(source: str, holder: str, embedded: str) -> list[_Choice]:
+    """`embedded` is the name of the view that an embed asks for. Without one, Obsidian shows the first."""
     base = Base(source)
     names = [fold(name) for name in base.view_names]
-    shown = names.index(fold(embedded)) if fold(embedded) in names else -1 if embedded else 0
+    shown = None if embedded else 0
+    if fold(embedded) in names:
+        shown = names.index(fold(embedded))
     return [_Choice(base, number, name, holder, number == shown) for number, name in enumerate(base.view_names)]
 
 
@@ -107,33 +124,45 @@ def _labels(choices: list[_Choice]) -> list[str]:
     return list(dict.fromkeys(choice.label for choice in choices))[:_MOST_VIEWS]
 
 
-def _shown(vault: Reader, path: str, choice: _Choice, choices: list[_Choice], filters: Filters) -> Json:
+def _shown(vault: Reader, path: str, choice: _Choice, choices: list[_Choice], filters: Filters) -> Listing:
     definition = choice.base.view(choice.number)
-    this, files = vault.find(path), vault.view.where(filters).entries
+    this = vault.find(path)
+    files = vault.view.where(filters).entries
     known = Vault(vault.view, definition.names, vault.now.tzinfo)
     for needs in needs_of(definition.names, filters):
         vault.depends_on(needs)
     vault.release()
     table = Table(definition, known, this, vault.now)
     rows = table.rows(files)
-    about: Json = {"view": choice.label, "views": _labels(choices), "total": len(rows)}
-    extras: Json = {"labels": definition.labels, "summaries": table.summaries(rows)}
-    about = vault.page.reserve(about | {name: fitted(vault, value) for name, value in extras.items() if value})
-    vault.page.room -= 600 * _MOST_FAILURES
+    reply: Listing = {"view": choice.label, "views": _labels(choices), "total": len(rows)}
+    if definition.labels:
+        reply["labels"] = fitted(vault, definition.labels)
+    if summaries := table.summaries(rows):
+        reply["summaries"] = fitted(vault, summaries)
 
-    def row(entry: Entry) -> Json:
-        grouped = fitted(vault, {"group": table.group(entry)}) if definition.group else {}
-        return note_row(entry) | grouped | {"properties": fitted(vault, table.cells(entry))}
+    def row(entry: Entry) -> ListedNote:
+        shown = note_row(entry)
+        with _explaining(path):
+            if definition.group:
+                shown["group"] = fitted(vault, {"group": table.group(entry)})["group"]
+            shown["properties"] = fitted(vault, table.cells(entry))
+        return shown
 
-    about["notes"] = vault.page.take("notes", rows, row, lambda entry: entry.path)
-    if not rows:
-        vault.found_nothing()
-    if known.guessed_ctime:
-        vault.warn("A file's creation time is not known, so file.ctime is the note's date.")
-    if table.failures:
-        vault.warn("Some expressions do not fit some files' values, and count as empty there; see `failures`.")
-        about["failures"] = [
-            {"expression": text[:100], "reason": reason, "files": len(paths), "path": min(paths)[:200]}
-            for text, (reason, paths) in sorted(table.failures.items())[:_MOST_FAILURES]
-        ]
-    return about
+    def tell_of_guesses_and_failures(given: Sequence[Entry]) -> None:
+        """They are known only once the page's cells have been worked out."""
+        if known.guessed_ctime:
+            vault.warn("A file's creation time is not known, so file.ctime is the note's date.")
+        if table.failures:
+            vault.warn("Some expressions do not fit some files' values, and count as empty there; see `failures`.")
+            reply["failures"] = _failures(table)
+
+    vault.page.room.left -= _FAILURE_BYTES * _MOST_FAILURES
+    reply["notes"] = Rows(rows, row, identity=lambda entry: entry.path, when_given=tell_of_guesses_and_failures)
+    return reply
+
+
+def _failures(table: Table) -> list[FailedExpression]:
+    return [
+        {"expression": text[:100], "reason": reason, "files": len(paths), "path": min(paths)[:200]}
+        for text, (reason, paths) in sorted(table.failures.items())[:_MOST_FAILURES]
+    ]

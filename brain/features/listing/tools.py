@@ -1,33 +1,50 @@
 """The tools that tell what a vault holds and how its index stands, and the date, which such questions often need."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from brain.base.envelope import listed
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.fitting import with_lists_cut
+from brain.base.replies.listing import ListedNote, Listing, Now, Tags, VaultStatus
+from brain.base.replies.merging import SortKey
 from brain.features.listing.bases import base_rows
-from brain.features.listing.rows import fitted, note_row
+from brain.features.listing.rows import fitted, note_row, problem_rows
 from brain.features.pages.page_tree import PageTree
 from brain.framework.arguments import NAMES_FILE, Folders, Names
 from brain.framework.conditions import unknown_property
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
+from brain.framework.rows import FIRST, Counts, Rows, in_date_order, in_path_order
 from indexer.filters import Filters
 from indexer.notes.names import fold, folder_of, lineage
 from indexer.queries import tables
 from indexer.queries.gaps import EVERY_PROPERTY, Needs, Part
 from indexer.records import Entry
 from indexer.view.columns import Column
-from indexer.view.view import View, newest_first
+from indexer.view.view import View
 
 Sort = Literal["path", "date", "modified"]
-_FOLDERS, _FIELDS = 300, 50
+_MOST_FOLDERS = 300
+_MOST_FIELDS = 50
+_ORDERS: dict[Sort, Callable[[Entry], SortKey]] = {
+    "path": lambda note: in_path_order(note.path),
+    "date": lambda note: in_date_order(note.date, newest_first=True),
+    "modified": lambda note: (-note.mtime, ""),
+}
+_OWN_KEYS: dict[str, Callable[[Entry], SortKey]] = {
+    "path": lambda note: in_path_order(note.path),
+    "title": lambda note: (0, fold(note.title)),
+    "date": lambda note: in_date_order(note.date, newest_first=False),
+    "mtime": lambda note: (note.mtime, ""),
+}
+"""How `order_by` sorts by a key of the row itself."""
 
 
-@tool(limit=(50, 500))
+@tool(limit=(50, 500), finds=("notes", "counts"), joining="rows", side_by_side_with=("count_by", "order_by"))
 def list_notes(
     vault: Reader,
     filters: Filters,
@@ -38,9 +55,10 @@ def list_notes(
     count_by: Annotated[str, Field(description="A property, or * for their names")] = "",
     base: Annotated[str, NAMES_FILE, Field(description="Run a .base file, or the base in a note")] = "",
     view: Annotated[str, Field(description="Of the base")] = "",
-) -> Json:
+) -> Listing:
     """List notes and folders at any depth: a timeline, a table, counts or an Obsidian base."""
-    if (base or count_by) and (fields or order_by or sort != "path" or (base and (count_by or bookmarked))):
+    shapes_rows = fields or order_by or sort != "path"
+    if (base and (shapes_rows or count_by or bookmarked)) or (count_by and shapes_rows):
         message = (
             f"`{'base' if base else 'count_by'}` sets its own rows, columns and order. Give it with filters alone."
         )
@@ -49,8 +67,8 @@ def list_notes(
         return base_rows(vault, base, view, filters)
     if view:
         raise BrainError(Code.INVALID_REQUEST, "`view` names a view of a base. Give `base` too.")
-    if len(fields) > _FIELDS:
-        raise BrainError(Code.TOO_LARGE, f"`fields` has more than {_FIELDS} names. Give fewer.")
+    if len(fields) > _MOST_FIELDS:
+        raise BrainError(Code.TOO_LARGE, f"`fields` has more than {_MOST_FIELDS} names. Give fewer.")
     chosen = vault.view.where(filters)
     vault.depends_on(_needs(filters, sort, fields, order_by, count_by))
     if bookmarked:
@@ -62,17 +80,18 @@ def list_notes(
         notes = _ordered(vault, notes, name, descending=name != order_by.strip())
     columns = {name: _column(vault, "fields", name) for name in fields}
 
-    def row(note: Entry) -> Json:
-        cells = {name: column.values[column.codes[note.id]].stated for name, column in columns.items()}
-        return note_row(note) | ({"properties": fitted(vault, cells)} if fields else {})
+    def row(note: Entry) -> ListedNote:
+        shown = note_row(note)
+        if fields:
+            cells = {name: column.values[column.codes[note.id]].stated for name, column in columns.items()}
+            shown["properties"] = fitted(vault, cells)
+        return shown
 
     by_place = not bookmarked and filters == Filters(filters.scope, filters.exclude)
     folders = chosen.remember(("folders", by_place, filters), lambda: _folders(chosen, filters if by_place else None))
-    if not notes:
-        vault.found_nothing()
     return {
-        "folders": vault.page.take("folders", folders, str, str, limit=_FOLDERS, share=0.3),
-        "notes": vault.page.take("notes", notes, row, lambda note: note.path),
+        "folders": Rows(folders, str, identity=str, order=lambda folder: FIRST, limit=_MOST_FOLDERS, share=0.3),
+        "notes": Rows(notes, row, identity=lambda note: note.path, order=_ORDERS[sort]),
         "total": len(notes),
     }
 
@@ -91,51 +110,42 @@ def _column(vault: Reader, argument: str, name: str) -> Column:
 
 
 def _ordered(vault: Reader, notes: list[Entry], name: str, *, descending: bool) -> list[Entry]:
-    """A row's own keys serve as well, where no note has a property of that name."""
-    if name in ("path", "title", "date", "mtime") and not vault.view.values(name).is_known:
-        return sorted(
-            notes, key=lambda note: fold(str(getattr(note, name)).zfill(20 * (name == "mtime"))), reverse=descending
-        )
+    """Sort by a property. A row's own keys serve as well, where no note has a property of that name."""
+    if name in _OWN_KEYS and not vault.view.values(name).is_known:
+        return sorted(notes, key=_OWN_KEYS[name], reverse=descending)
     ranks = _column(vault, "order_by", name).ranks(descending=descending)
     return sorted(notes, key=lambda note: ranks[note.id])
 
 
-def _counts(vault: Reader, view: View, name: str) -> Json:
-    about = {"total": len(view.notes)}
+def _counts(vault: Reader, view: View, name: str) -> Listing:
+    total = len(view.notes)
     if name.strip() == "*":
-        counts = tables.merged((each[:200], count) for each, count in view.property_names().items())
-    else:
-        _column(vault, "count_by", name)
-        counts, filled = tables.count_by(view.counted(name), view.settings.dialect)
-        about["without"] = len(view.notes) - filled
-    if not counts:
-        vault.found_nothing()
-    return {"counts": dict(vault.page.take("counts", counts, lambda pair: pair, lambda pair: pair[0]))} | about
+        names = tables.merged((each[:200], count) for each, count in view.property_names().items())
+        return {"counts": Counts(names), "total": total}
+    _column(vault, "count_by", name)  # It warns of a name that no note has.
+    counts, filled = tables.count_by(view.counted(name), view.settings.dialect)
+    return {"counts": Counts(counts), "total": total, "without": total - filled}
 
 
 def _sorted(view: View, sort: Sort) -> list[Entry]:
-    if sort == "modified":
-        return sorted(view.notes, key=lambda note: -note.mtime)
-    return newest_first(view.notes) if sort == "date" else view.notes
+    """A view's notes are in the order of their paths already."""
+    return view.notes if sort == "path" else sorted(view.notes, key=_ORDERS[sort])
 
 
 def _folders(view: View, place: Filters | None) -> list[str]:
-    """Those in a place, empty ones too; without one, those that lead to the view's notes."""
+    """List the folders in a place, empty ones too. Without a place, list those that lead to the view's notes."""
     if place:
         return list(filter(place.place_test(), view.folders))
     held = {above for folder in {folder_of(note.path) for note in view.notes} for above in lineage(folder)}
     return [folder for folder in view.folders if folder in held]
 
 
-@tool(limit=(500, 2000))
-def list_tags(vault: Reader, scope: Folders = ()) -> Json:
+@tool(limit=(500, 2000), finds=("tags",))
+def list_tags(vault: Reader, scope: Folders = ()) -> Tags:
     """Count the notes under each tag, most used first."""
     view = vault.view.where(Filters(scope))
     vault.depends_on(Needs(Part.TAGS, Filters(scope)))
-    counts = view.remember("tags", lambda: _tag_counts(view))
-    if not counts:
-        vault.found_nothing()
-    return {"tags": dict(vault.page.take("tags", counts, lambda pair: pair, lambda pair: pair[0]))}
+    return {"tags": Counts(view.remember("tags", lambda: _tag_counts(view)))}
 
 
 def _tag_counts(view: View) -> list[tuple[str, int]]:
@@ -143,8 +153,8 @@ def _tag_counts(view: View) -> list[tuple[str, int]]:
     return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
 
 
-@tool(idempotent=False, tells_coverage=False)
-def current_datetime(caller: Reader) -> Json:
+@tool(idempotent=False, tells_coverage=False, joining="any")
+def current_datetime(caller: Reader) -> Now:
     """The user's date, time and zone. Call it before working out a date such as "last Friday"."""
     now = caller.now
     return {
@@ -156,30 +166,26 @@ def current_datetime(caller: Reader) -> Json:
 
 
 @tool(limit=(20, 200))
-def vault_status(vault: Reader) -> Json:
+def vault_status(vault: Reader) -> VaultStatus:
     """Note count, top-level folders, your mode, indexing progress, problems, today's daily note and templates."""
     vault.wants_vectors()
     status = vault.status
-    view, today = vault.view, vault.now.date()
-    daily, is_template = None, view.settings.is_template
+    view = vault.view
+    today = vault.now.date()
+    daily_note = None
     with suppress(BrainError):
-        daily = vault.locate(view.settings.daily_path(today))
-    templates = [view[number].path for number in view.set_aside if view[number].is_note]
-    calendar = {"today": today.isoformat(), "daily_note": daily}
-    about = vault.page.reserve(calendar | listed("templates", sorted(filter(is_template, templates))))
-    contexts = vault.page.take("contexts", PageTree.of(vault).contexts, str, str, limit=500, share=0.5)
-    problems = vault.page.take("problems", status.problems, _problem, lambda pair: pair[0])
-    return {
-        "notes": len(vault.view.notes),
+        daily_note = vault.locate(view.settings.daily_path(today))
+    set_aside = [view[doc_id].path for doc_id in view.set_aside if view[doc_id].is_note]
+    reply: VaultStatus = {
+        "notes": len(view.notes),
         "pending": sum(status.pending),
         "model": status.model.model,
-        "contexts": contexts,
+        "contexts": Rows(PageTree.of(vault).contexts, str, identity=str, limit=500, share=0.5),
         "mode": vault.rights.mode.value,
         "pack": vault.rights.pack.value,
-        "problems": problems,
-        **about,
+        "problems": Rows(problem_rows(status), lambda row: row, identity=lambda row: row["path"]),
+        "today": today.isoformat(),
+        "daily_note": daily_note,
+        "templates": sorted(filter(view.settings.is_template, set_aside)),
     }
-
-
-def _problem(pair: tuple[str, str]) -> Json:
-    return {"path": pair[0], "reason": pair[1]}
+    return with_lists_cut(reply, "templates")

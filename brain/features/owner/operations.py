@@ -2,9 +2,12 @@
 
 import time
 
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.operations import OperationReport
+from brain.base.replies.owner import Forgotten, Reindexed
 from brain.features.admin import maintenance
 from brain.features.attachments import enrichment
+from brain.features.listing.rows import problem_rows
 from brain.framework.arguments import Names
 from brain.framework.receivers.tracker import MOST_WAIT, REINDEX, Tracker
 from brain.framework.registry import owner_call
@@ -14,28 +17,28 @@ _LOOK_SECONDS = 0.2
 
 
 @owner_call
-def follow_operation(tracker: Tracker, operation_id: str, wait: float = 0) -> Json:
+def follow_operation(tracker: Tracker, operation_id: str, wait: float = 0) -> OperationReport:
     return tracker.follow(operation_id, wait)
 
 
 @owner_call
-def enrich_vault(tracker: Tracker, places: Names = (), again: bool = False) -> Json:
+def enrich_vault(tracker: Tracker, places: Names = (), again: bool = False) -> OperationReport:
     return enrichment.enrich_all(tracker, places, again=again)
 
 
 @owner_call
-def forget_enrichments(tracker: Tracker, places: Names) -> Json:
+def forget_enrichments(tracker: Tracker, places: Names) -> Forgotten:
     return {"forgotten": enrichment.forget(tracker, places)}
 
 
 @owner_call
-def reindex(owner: Tracker, full: bool = False, first_stage: bool = False) -> Json:
+def reindex(owner: Tracker, full: bool = False, first_stage: bool = False) -> Reindexed:
     """Start the operation and wait for it, or with `first_stage` only until every note has some vector.
 
     The counts are since the last reindex or the engine's start.
     """
-    services, asked = owner.services, time.time()
-    operations = services.operations
+    asked = time.time()
+    operations = owner.services.operations
     for other in operations.all() if full else ():
         if other.kind == REINDEX and other.open and not other.subject["full"]:
             operations.cancel(other.id)  # Its vectors are about to be thrown away.
@@ -57,18 +60,20 @@ def reindex(owner: Tracker, full: bool = False, first_stage: bool = False) -> Js
     return _report(owner)
 
 
-def _report(owner: Tracker) -> Json:
+def _report(owner: Tracker) -> Reindexed:
     services = owner.services
     counts = services.index.counts - services.reported
     services.reported.update(counts)
     with owner.vault() as vault:
         return {
             "notes": len(vault.view.notes),
-            **{name: counts[name] for name in ("added", "changed", "removed")},
+            "added": counts["added"],
+            "changed": counts["changed"],
+            "removed": counts["removed"],
             "chunks_embedded": counts["embedded"],
             "openings_embedded": counts["openings"],
             "vectors_pulled": counts["pulled"],
             "vectors_pushed": counts["pushed"],
             "sharing_error": vault.status.model.sharing_error,
-            "problems": [{"path": path, "reason": reason} for path, reason in vault.status.problems],
+            "problems": problem_rows(vault.status),
         }

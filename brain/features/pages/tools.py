@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from typing import Annotated
 from urllib.parse import quote
@@ -12,18 +13,21 @@ from pydantic import Field
 
 from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies.pages import Contexts, ContextSize, PageHit, PageName, Pages, PageText
+from brain.base.replies.search import Hit, Results
 from brain.edits.append import appended
 from brain.edits.names import check_name, safe_name
 from brain.edits.properties import with_properties
 from brain.edits.relink import relative
 from brain.features.pages.page_tree import PageTree
-from brain.features.search.results import results, searched
+from brain.features.search.results import extended_results, searched
 from brain.framework.arguments import NAMES_FILE, DryRun, QueryText
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.files import NoteFile
 from brain.framework.receivers.names import resembling
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import BOTH, PAGES, tool
+from brain.framework.rows import Rows
 from brain.history.plan import Plan, Step
 from indexer.filters import Filters
 from indexer.notes.decode import revision_of
@@ -36,43 +40,47 @@ TITLE_CHARS = 1000
 _NOT_IN_ADDRESS = re.compile(r"[\s%#()<>]")
 
 
-def _row(pages: PageTree, note: Entry) -> Json:
+def _row(pages: PageTree, note: Entry) -> PageName:
     return {"id": pages.id_of(note), "title": note.title, "breadcrumb": pages.breadcrumb(note)}
 
 
-@tool(sets=PAGES, limit=(10, 50))
-def search_pages(vault: Reader, query: QueryText, context: Context = "") -> Json:
+@tool(sets=PAGES, limit=(10, 50), finds=("results",), joining="rows")
+def search_pages(vault: Reader, query: QueryText, context: Context = "") -> Results[PageHit]:
     """Find pages by words and meaning, in titles, breadcrumbs and bodies. Each hit has its best passage."""
     search = searched(vault, query, Filters((PageTree.of(vault).context(context),) if context else ()))
     pages = PageTree.of(vault)
     ranking = (ranked for ranked in search.ranking() if ranked.entry.is_note)
-    return results(vault, search, ranking, lambda note: _row(pages, note))
+
+    def page_hit(hit: Hit, note: Entry) -> PageHit:
+        return {**hit, **_row(pages, note)}
+
+    return extended_results(vault, search, ranking, page_hit)
 
 
-@tool(sets=PAGES, limit=(200, 500))
-def list_contexts(vault: Reader) -> Json:
+@tool(sets=PAGES, limit=(200, 500), joining="rows")
+def list_contexts(vault: Reader) -> Contexts:
     """List the contexts, which are the top-level folders, with the number of pages in each."""
     vault.depends_on(Needs(Part.NAME))
     counts = Counter(note.path.partition("/")[0] for note in vault.view.notes)
-    names = PageTree.of(vault).contexts
-    return {"contexts": vault.page.take("contexts", names, lambda name: {"name": name, "pages": counts[name]}, str)}
+
+    def row(name: str) -> ContextSize:
+        return {"name": name, "pages": counts[name]}
+
+    return {"contexts": Rows(PageTree.of(vault).contexts, row, identity=str)}
 
 
-@tool(sets=PAGES, limit=(100, 500))
-def list_pages(vault: Reader, context: Context = "") -> Json:
+@tool(sets=PAGES, limit=(100, 500), finds=("pages",), joining="rows")
+def list_pages(vault: Reader, context: Context = "") -> Pages:
     """List pages as a tree, each parent before its children."""
     pages = PageTree.of(vault)
     prefix = f"{pages.context(context)}/" if context else ""
     vault.depends_on(Needs(Part.NAME, Filters((prefix,)), properties=("id", "title", "order", "createdAt")))
     notes = [note for note in pages.in_order if note.path.startswith(prefix)]
-    if not notes:
-        vault.found_nothing()
-    rows = vault.page.take("pages", notes, lambda note: _row(pages, note), lambda note: note.path)
-    return {"pages": rows, "total": len(notes)}
+    return {"pages": Rows(notes, partial(_row, pages), identity=lambda note: note.path), "total": len(notes)}
 
 
 @tool(sets=PAGES, cursor=True)
-def get_page(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="A page's id or path")]) -> Json:
+def get_page(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="A page's id or path")]) -> PageText:
     """Read a page's whole Markdown. A long page comes in parts."""
     pages = PageTree.of(vault)
     try:
@@ -83,10 +91,11 @@ def get_page(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="A 
         message = "No page has that id. Use an id from list_pages or search_pages, or a candidate's path."
         raise BrainError(Code.NOT_FOUND, message, **error.details) from None
     document = vault.whole_text(note)
-    about = vault.page.reserve(_row(pages, note) | {"path": note.path})
-    start, end = vault.page.take_text("content", document.text, note.revision)
+    reply: PageText = {**_row(pages, note), "path": note.path, "content": ""}
+    start, end = vault.page.text_span(document.text, note.revision, beside=reply)
     vault.seen.read(note, document, (start, end))
-    return about | {"content": document.text[start:end]}
+    reply["content"] = document.text[start:end]
+    return reply
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.ADD, sets=BOTH)
@@ -133,7 +142,7 @@ def create_context(editor: Editor, name: str) -> Json:
 
 
 def _place(editor: Editor, parent_id: str, context: str) -> tuple[str, NoteFile | None]:
-    """The new page's folder, and its parent."""
+    """Return the new page's folder, and its parent."""
     with editor.vault() as vault:
         pages = PageTree.of(vault)
         if not parent_id and not context:
@@ -164,8 +173,10 @@ def _page_text(title: str, text: str) -> str:
 
 
 def _linked(editor: Editor, parent: NoteFile, child: str) -> Step:
-    """In the vault's style of link."""
-    settings, note, name = editor.settings, editor.parse(parent.path, parent.text), name_of(child)
+    """Append a link to the child to its parent, in the vault's style of link."""
+    settings = editor.settings
+    note = editor.parse(parent.path, parent.text)
+    name = name_of(child)
     with editor.vault() as vault:
         is_unique = not vault.view.graph.named(child)
     nearby = relative(child, parent.path, dotted=False)

@@ -1,20 +1,30 @@
 """The tools and resources that read a note, or compare two."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from brain.base.envelope import size_of
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.fitting import Room
+from brain.base.replies.reading import (
+    AboutNote,
+    Comparison,
+    Completions,
+    Content,
+    NoteText,
+    NoteTexts,
+    Tree,
+    UnreadNote,
+)
 from brain.edits.diff import DIFF_LINES, unified
 from brain.features.editing.daily import daily_note
 from brain.features.search.results import shown_properties
 from brain.framework.arguments import NAMES_FILE, PART, Daily, Names, NotePath
-from brain.framework.paging import fitting
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import EVERY_SET, tool
+from brain.framework.rows import Rows
 from indexer.notes.anchors import block_ids, parts_named
 from indexer.notes.lines import Lines, Span
 from indexer.notes.names import fold
@@ -24,7 +34,8 @@ from indexer.ranking.related.topics import similarity
 from indexer.records import Document, Entry
 
 Line = Annotated[int | None, Field(ge=1)]
-_MOST_ROWS, _ROW_BYTES = 100, 27_000
+_MOST_ROWS = 100
+_ROW_BYTES = 27_000
 _MOST_PATHS = 100
 
 
@@ -37,25 +48,25 @@ def read_note(
     heading: Annotated[str, Field(description="Only this section, or ^block")] = "",
     line_start: Line = None,
     line_end: Line = None,
-) -> Json:
+) -> NoteText | NoteTexts:
     """Read a note, or only one section or some lines of it (counted from 1, inclusive). A long note pages."""
-    if sum(map(bool, (path, paths, daily))) != 1:
+    if len([given for given in (path, paths, daily) if given]) != 1:
         raise BrainError(Code.INVALID_REQUEST, "Give one of `path`, `paths` and `daily`.")
     if heading and (line_start or line_end):
         raise BrainError(Code.INVALID_REQUEST, "Give either `heading` or lines, but not both.")
     if paths:
         rows = (row for each in dict.fromkeys(paths) for row in _rows(vault, each, heading, line_start, line_end))
-        return {"notes": _page_of(vault, rows)}
+        notes = Rows(rows, lambda row: row.reply, identity=_identity, limit=_MOST_ROWS, when_given=_count_as_seen)
+        return {"notes": notes}
     part = _Part(vault, path or daily_note(vault, daily), heading, line_start, line_end)
-    vault.page.reserve(part.about)
     start, end = part.span
-    first, last = vault.page.take_text("content", part.text[start:end], part.note.revision)
+    first, last = vault.page.text_span(part.text[start:end], part.note.revision, beside=part.about)
     part.count_as_seen(start + first, start + last)
     return part.reply(start + first, start + last)
 
 
 class _Part:
-    """What is asked for of one note."""
+    """The part of one note that a call asks for."""
 
     def __init__(self, vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> None:
         self.note = note = vault.note(reference)
@@ -63,16 +74,21 @@ class _Part:
         vault.depends_on_file(note, gaps.Part.PROPERTIES)
         self._seen = vault.seen
         vault.release()
-        self.text, self._lines = document.text, Lines(document.text)
+        self.text = document.text
+        self._lines = Lines(document.text)
         self.span = _section(note, document, heading) if heading else _span(self._lines, first or 1, last)
         properties = shown_properties(vault, document)
-        self.about = {"path": note.path, "title": note.title, "mtime": note.mtime, "properties": properties}
+        self.about: AboutNote = {"path": note.path, "title": note.title, "mtime": note.mtime, "properties": properties}
 
-    def reply(self, start: int, end: int) -> Json:
+    def reply(self, start: int, end: int) -> NoteText:
         first, last = self._lines.around((start, end))
         # Only the pages before it lead to a later page.
         completes_the_note = (self.span[0], end) == (0, len(self.text))
-        return self.about | {
+        return {
+            "path": self.about["path"],
+            "title": self.about["title"],
+            "mtime": self.about["mtime"],
+            "properties": self.about["properties"],
             "revision": self.note.revision + ("" if completes_the_note else PART),
             "content": self.text[start:end],
             "line_start": first,
@@ -85,40 +101,35 @@ class _Part:
 
 
 class _Row(NamedTuple):
-    reply: Json
+    reply: NoteText | UnreadNote
     count_as_seen: Callable[[], None] = lambda: None
 
 
-def _page_of(vault: Reader, rows: Iterator[_Row]) -> list[Json]:
-    """More rows are made than fit in the reply, and those were not seen."""
-    offered: list[_Row] = []
-
-    def show(row: _Row) -> Json:
-        offered.append(row)
-        return row.reply
-
-    replies = vault.page.take("notes", rows, show, lambda row: _key(row.reply), limit=_MOST_ROWS)
-    for row in offered[: len(replies)]:
+def _count_as_seen(given: Sequence[_Row]) -> None:
+    for row in given:
         row.count_as_seen()
-    return replies
 
 
 def _rows(vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> Iterator[_Row]:
-    """One for a note that fits in a reply. A longer one goes on in further rows."""
+    """Make one row for a note that fits in a reply. A longer note goes on in further rows."""
     try:
         part = _Part(vault, reference, heading, first, last)
     except BrainError as error:
         yield _Row({"path": reference[:300], "error": error.to_json()})
         return
-    (start, end), room = part.span, _ROW_BYTES - size_of(part.about)
-    while (stop := fitting(part.text, start, end, room)) < end:
-        yield _Row(part.reply(start, stop) | {"continues": True}, partial(part.count_as_seen, start, stop))
+    start, end = part.span
+    room = Room(_ROW_BYTES)
+    room.count(part.about)
+    while (stop := room.text_end(part.text, start, end)) < end:
+        beginning = part.reply(start, stop)
+        beginning["continues"] = True
+        yield _Row(beginning, partial(part.count_as_seen, start, stop))
         start = stop
     yield _Row(part.reply(start, end), partial(part.count_as_seen, start, end))
 
 
-def _key(row: Json) -> object:
-    return row["path"], row.get("revision"), row.get("line_start")
+def _identity(row: _Row) -> object:
+    return row.reply["path"], row.reply.get("revision"), row.reply.get("line_start")
 
 
 def _span(lines: Lines, first: int, last: int | None) -> Span:
@@ -146,13 +157,13 @@ def _section(note: Entry, document: Document, heading: str) -> Span:
 
 
 @tool(name="vault://tree", resource=True, sets=EVERY_SET, stands_for=("list_notes", "list_pages"))
-def tree(vault: Reader) -> Json:
+def tree(vault: Reader) -> Tree:
     """The paths of the folders and notes that may be read, as JSON `{folders, notes}`."""
     return {"folders": vault.view.folders, "notes": [note.path for note in vault.view.notes]}
 
 
 @tool(name="vault://note", resource=True, sets=EVERY_SET, stands_for=("read_note", "get_page", "fetch"))
-def note(vault: Reader, path: NotePath) -> Json:
+def note(vault: Reader, path: NotePath) -> Content:
     """One note's Markdown, by its percent-encoded path."""
     entry = vault.note(path)
     document = vault.whole_text(entry)
@@ -161,18 +172,21 @@ def note(vault: Reader, path: NotePath) -> Json:
 
 
 @tool(name="vault://paths", resource=True, sets=EVERY_SET, stands_for=("list_notes", "list_pages"))
-def paths(vault: Reader, query: str = "") -> Json:
+def paths(vault: Reader, query: str = "") -> Completions:
     """The first 100 paths that complete what was typed, as JSON `{paths, total}`."""
     typed = fold(query)
     folded = vault.view.remember("folded paths", lambda: {note.path: fold(note.path) for note in vault.view.notes})
-    found = sorted(
-        (not key.startswith(typed), f"/{typed}" not in key, key, path) for path, key in folded.items() if typed in key
-    )
-    return {"paths": [path for *_, path in found[:_MOST_PATHS]], "total": len(found)}
+
+    def closest_first(path: str) -> tuple[bool, bool, str, str]:
+        """A match at the start of the path comes first, then one at the start of a name in it."""
+        return not folded[path].startswith(typed), f"/{typed}" not in folded[path], folded[path], path
+
+    found = sorted((path for path in folded if typed in folded[path]), key=closest_first)
+    return {"paths": found[:_MOST_PATHS], "total": len(found)}
 
 
 @tool(cursor=True)
-def compare_notes(vault: Reader, a: NotePath, b: NotePath) -> Json:
+def compare_notes(vault: Reader, a: NotePath, b: NotePath) -> Comparison:
     """Compare two notes: their similarity in meaning, the headings that both have, and a unified diff from a to b."""
     notes = [vault.note(a), vault.note(b)]
     first, second = (vault.whole_text(note) for note in notes)
@@ -181,10 +195,17 @@ def compare_notes(vault: Reader, a: NotePath, b: NotePath) -> Json:
     vault.release()
     theirs = {fold(text) for _, _, text in second.headings}
     shared = list(dict.fromkeys(text for _, _, text in first.headings if text and fold(text) in theirs))
-    answer: Json = vault.page.reserve({"a": notes[0].path, "b": notes[1].path, "similarity": alike and round(alike, 3)})
-    answer["shared_headings"] = vault.page.take("headings", shared, str, str, limit=200, share=0.25)
-    if (diff := unified(first.text, second.text, notes[0].path, notes[1].path)) is None:
+    reply: Comparison = {
+        "a": notes[0].path,
+        "b": notes[1].path,
+        "similarity": None if alike is None else round(alike, 3),
+        "shared_headings": Rows(shared, str, identity=str, limit=200, share=0.25),
+        "diff": None,
+    }
+    diff = unified(first.text, second.text, notes[0].path, notes[1].path)
+    if diff is None:
         vault.warn(f"There is no diff of notes with more than {DIFF_LINES:,} lines. Use read_note on their parts.")
-        return answer | {"diff": None}
-    start, end = vault.page.take_text("diff", diff, (notes[0].revision[:16] + notes[1].revision[:16]))
-    return answer | {"diff": diff[start:end]}
+        return reply
+    start, end = vault.page.text_span(diff, notes[0].revision[:16] + notes[1].revision[:16], beside=reply)
+    reply["diff"] = diff[start:end]
+    return reply

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from datetime import date
 
 from brain.base.envelope import size_of
 from brain.base.errors import Json
+from brain.base.replies import search as replies
+from brain.base.replies.search import AboutQuery, AnyHit, Period, Results, Understood
 from brain.framework.receivers.reader import Reader
+from brain.framework.rows import Keys, Paged, in_date_order
 from indexer.filters import Filters
 from indexer.queries.gaps import Needs, Part
+from indexer.ranking.notes.across_vaults import comparable_scores
 from indexer.ranking.notes.pipeline import Mode, Ranked, Sort
 from indexer.ranking.notes.search import Search, search_text
 from indexer.ranking.passages.hits import Hit, hits_of
 from indexer.records import Document, Entry, StoredTask
 from indexer.view.view import View
 
-_PROPERTY_BYTES, _MOST_ABSENT = 8000, 12
+_PROPERTY_BYTES = 8000
+_MOST_ABSENT = 12
 
 
 def searched(
@@ -45,8 +51,8 @@ def sorted_by(sort: Sort) -> Part:
     return Part.NOTHING if sort == "relevance" else Part.DATE
 
 
-def hit_row(hit: Hit) -> Json:
-    row = {
+def _hit_row(hit: Hit) -> replies.Hit:
+    row: replies.Hit = {
         "path": hit.path,
         "title": hit.title,
         "score": hit.score,
@@ -57,46 +63,85 @@ def hit_row(hit: Hit) -> Json:
         "line_start": hit.line_start,
         "line_end": hit.line_end,
     }
-    optional = {"date": hit.date and hit.date.isoformat(), "via": hit.via, "page": hit.page, "origin": hit.origin}
-    return row | {name: value for name, value in optional.items() if value}
+    if hit.date:
+        row["date"] = hit.date.isoformat()
+    if hit.via:
+        row["via"] = hit.via
+    if hit.page:
+        row["page"] = hit.page
+    if hit.origin:
+        row["origin"] = hit.origin
+    return row
 
 
-def about_query(vault: Reader, search: Search) -> Json:
-    """What was read out of the query, which of its words were respelt, and which no readable note holds."""
-    query, understood = search.query, Json()
-    if query.periods:
-        spans = [{"since": since.isoformat(), "until": until.isoformat()} for since, until in query.periods]
-        understood = spans[0] | ({"or": spans[1]} if spans[1:] else {})
-        if not query.timely:
-            vault.warn("No note is dated within the time that the query names; see `understood`.")
-    if query.recency:
-        understood["prefer"] = query.recency
+def tell_about_query(vault: Reader, search: Search, reply: AboutQuery) -> None:
+    """Add what was read out of the query, which of its words were corrected, and which no readable note holds."""
+    query = search.query
+    if query.corrections:
+        reply["corrected"] = query.corrections
+    if understood := _understood(search):
+        reply["understood"] = understood
+    if query.periods and not query.timely:
+        vault.warn("No note is dated within the time that the query names; see `understood`.")
     # A word that only the filters hide is not absent from the vault.
     absent = [term.word for term in query.absent if not vault.view.words.holds(term.stem)]
-    if absent and not vault.knows_every_word():
-        absent = []
-    about = {"corrected": query.corrections, "understood": understood, "absent": absent[:_MOST_ABSENT]}
-    return {name: value for name, value in about.items() if value}
+    if absent and vault.knows_every_word():
+        reply["absent"] = absent[:_MOST_ABSENT]
 
 
-def results(
-    vault: Reader,
-    search: Search,
-    ranking: Iterable[Ranked] | None = None,
-    extra: Callable[[Entry], Json] = lambda entry: {},
-) -> Json:
-    """This page of a search's hits, or of another order of them, each with `extra` fields."""
-    about = vault.page.reserve(about_query(vault, search))
+def _understood(search: Search) -> Understood:
+    understood: Understood = {}
+    periods = [_period(since, until) for since, until in search.query.periods]
+    if periods:
+        understood["since"] = periods[0]["since"]
+        understood["until"] = periods[0]["until"]
+    if len(periods) > 1:
+        understood["or"] = periods[1]
+    if search.query.recency:
+        understood["prefer"] = search.query.recency
+    return understood
 
-    def show(shown: list[Ranked]) -> Iterator[Json]:
-        for ranked, hit in zip(shown, hits_of(search, shown), strict=True):
-            yield hit_row(hit) | extra(ranked.entry)
 
-    ranking = search.ranking() if ranking is None else ranking
-    rows = vault.page.take_together("results", ranking, show, lambda ranked: ranked.entry.path)
-    if not rows:
-        vault.found_nothing()
-    return {"results": rows} | about
+def _period(since: date, until: date) -> Period:
+    return {"since": since.isoformat(), "until": until.isoformat()}
+
+
+class _Hits(Paged[AnyHit]):
+    """The hits of a ranking. Those of one page are made together, which is cheaper."""
+
+    def __init__(
+        self, search: Search, ranking: Iterable[Ranked], extend: Callable[[replies.Hit, Entry], AnyHit]
+    ) -> None:
+        super().__init__(ranking, lambda ranked: ranked.entry.path)
+        self._search = search
+        self._extend = extend
+        self.key_is_score = search.plan.sort == "relevance"
+
+    def show(self, items: list[Ranked]) -> Iterator[AnyHit]:
+        for ranked, hit in zip(items, hits_of(self._search, items), strict=True):
+            yield self._extend(_hit_row(hit), ranked.entry)
+
+    def keys(self, items: list[Ranked]) -> list[Keys]:
+        if not self.key_is_score:
+            newest_first = self._search.plan.sort == "newest"
+            return [Keys(in_date_order(ranked.entry.date, newest_first=newest_first)) for ranked in items]
+        scores, by_words = comparable_scores(self._search, items)
+        if by_words is None:
+            return [Keys((-score, "")) for score in scores]
+        return [Keys((-score, ""), (-lexical, "")) for score, lexical in zip(scores, by_words, strict=True)]
+
+
+def results(vault: Reader, search: Search) -> Results[replies.Hit]:
+    return extended_results(vault, search, search.ranking(), lambda hit, entry: hit)
+
+
+def extended_results(
+    vault: Reader, search: Search, ranking: Iterable[Ranked], extend: Callable[[replies.Hit, Entry], AnyHit]
+) -> Results[AnyHit]:
+    """Reply with a search's hits in the order of `ranking`. `extend` adds a tool's own keys to each."""
+    reply: Results[AnyHit] = {"results": _Hits(search, ranking, extend)}
+    tell_about_query(vault, search, reply)
+    return reply
 
 
 def task_key(view: View, task: StoredTask) -> object:

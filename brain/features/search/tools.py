@@ -6,9 +6,10 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.search import Address, Fetched, Hit, ResearchHit, Results
 from brain.features.search.exact import all_results, check_words, exact_results, read_operators
-from brain.features.search.results import results, searched
+from brain.features.search.results import extended_results, results, searched
 from brain.framework.arguments import NAMES_FILE, Names, NotePath, QueryText
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import RESEARCH, tool
@@ -23,7 +24,7 @@ from indexer.text.words import simplify
 _MOST_UNWANTED = 50
 
 
-@tool(limit=(10, 50))
+@tool(limit=(10, 50), finds=("results", "attachments"), joining="rows")
 def search_notes(
     vault: Reader,
     query: Annotated[QueryText, Field(description="Words, a question or a title; tag:x, path:x, file:x filter")],
@@ -35,7 +36,7 @@ def search_notes(
     sort: Annotated[Sort, Field(description="newest or oldest: the real matches, by date")] = "relevance",
     without: Annotated[Names, Field(description="Words that no hit holds")] = (),
     case_sensitive: bool = False,
-) -> Json:
+) -> Results[Hit]:
     """Find notes by words and meaning together. Each hit has its best passage, with the lines to read or cite."""
     if len(without) > _MOST_UNWANTED or not all(tokens(simplify(each)) for each in without):
         message = f"`without` takes up to {_MOST_UNWANTED} words or phrases, and no signs alone. Correct it."
@@ -47,16 +48,17 @@ def search_notes(
         raise BrainError(Code.INVALID_REQUEST, "`case_sensitive` needs the mode exact or regex. Give one of them.")
     query, filters, operators = read_operators(vault.view, query, filters)
     check_words(vault, query)
-    vault.page.reserve(operators)
     if operators and not query.strip():
-        data = all_results(vault, filters, sort)
+        reply = all_results(vault, filters, sort)
     else:
-        data = results(vault, searched(vault, query, filters, mode, sort=sort))
-    return data | ({"understood": data.get("understood", {}) | operators} if operators else {})
+        reply = results(vault, searched(vault, query, filters, mode, sort=sort))
+    if operators:
+        reply.setdefault("understood", {}).update(operators)
+    return reply
 
 
-@tool(limit=(5, 50), needs_model=True)
-def similar_notes(vault: Reader, filters: Filters, query: QueryText = "", path: NotePath = "") -> Json:
+@tool(limit=(5, 50), needs_model=True, finds=("results",), joining="rows")
+def similar_notes(vault: Reader, filters: Filters, query: QueryText = "", path: NotePath = "") -> Results[Hit]:
     """Find notes like a text (`query`) or like a whole note (`path`), mostly by meaning. Give one of the two."""
     if bool(query) == bool(path):
         raise BrainError(Code.INVALID_REQUEST, "Give either `query` or `path`, but not both.")
@@ -69,22 +71,28 @@ def similar_notes(vault: Reader, filters: Filters, query: QueryText = "", path: 
     return results(vault, searched(vault, query, filters, similar=True))
 
 
-def _names(entry: Entry) -> Json:
+def _address(entry: Entry) -> Address:
     return {"id": entry.path, "url": f"vault://note/{quote(entry.path, errors='surrogatepass')}"}
 
 
-@tool(sets=RESEARCH, limit=(10, 50))
-def search(vault: Reader, query: QueryText) -> Json:
+def _research_hit(hit: Hit, entry: Entry) -> ResearchHit:
+    return {**hit, **_address(entry)}
+
+
+@tool(sets=RESEARCH, limit=(10, 50), finds=("results",), joining="rows")
+def search(vault: Reader, query: QueryText) -> Results[ResearchHit]:
     """Find the user's notes by words and meaning. Each result has its best passage, and the id to fetch."""
-    return results(vault, searched(vault, query, Filters()), extra=_names)
+    found = searched(vault, query, Filters())
+    return extended_results(vault, found, found.ranking(), _research_hit)
 
 
 @tool(sets=RESEARCH, cursor=True)
-def fetch(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="From a result of search")]) -> Json:
+def fetch(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="From a result of search")]) -> Fetched:
     """Read a note's whole text. A long one comes in parts."""
     entry = vault.find(id)
     document = vault.whole_text(entry)
-    about = vault.page.reserve(_names(entry) | {"title": entry.title, "metadata": {"path": entry.path}})
-    start, end = vault.page.take_text("text", document.text, entry.revision or str(entry.stamp.mtime_ns))
+    reply: Fetched = {**_address(entry), "title": entry.title, "metadata": {"path": entry.path}, "text": ""}
+    start, end = vault.page.text_span(document.text, entry.revision or str(entry.stamp.mtime_ns), beside=reply)
     vault.seen.read(entry, document, (start, end))
-    return about | {"text": document.text[start:end]}
+    reply["text"] = document.text[start:end]
+    return reply

@@ -61,7 +61,7 @@ class Reader(Receiver):
 
     @property
     def rights(self) -> Rights:
-        """As they were when the view was last opened."""
+        """The caller's rights, as they were when the view was last opened."""
         self._known_rights = self._known_rights or self.services.rights(self.request.grant)
         return self._known_rights
 
@@ -75,7 +75,8 @@ class Reader(Receiver):
 
     def __exit__(self, *failure: object) -> None:
         try:
-            if not failure[0] and self._answers and self.request.tool.tells_coverage:
+            has_failed = failure[0] is not None
+            if not has_failed and self._answers and self.request.tool.tells_coverage:
                 self.check_folders()
                 self._check_properties()
                 self.release()
@@ -128,11 +129,11 @@ class Reader(Receiver):
                 self.warn(doubt)
 
     def locate(self, path: str) -> str:
-        """The real spelling of an exact path, which need not exist. Raises permission_denied if it is out of reach."""
+        """Return the real spelling of an exact path, which need not exist. It is refused if it is out of reach."""
         return paths.locate(self._index.disk, self.rights.can_read, path)
 
     def find(self, reference: str) -> Entry:
-        """The file that a path, a name, an alias or a [[link]] means."""
+        """Find the file that a path, a name, an alias or a [[link]] means."""
         try:
             return names.find(self.view, self.locate, reference)
         except BrainError as error:
@@ -144,7 +145,7 @@ class Reader(Receiver):
             raise
 
     def note(self, reference: str) -> Entry:
-        """Like `find`, for tools that take only notes."""
+        """Find a note as `find` does, and refuse an attachment."""
         entry = self.find(reference)
         if not entry.is_note:
             fix = "Use preview_file." if self.rights.tools == ToolSet.NOTES else "These tools read only notes."
@@ -153,7 +154,7 @@ class Reader(Receiver):
         return entry
 
     def whole_text(self, note: Entry) -> Document:
-        """Raises if the index holds less than the note, so that nobody takes that for it."""
+        """Return the note's document. It raises if the index holds less than the note, which could pass for it."""
         document = self.view.document(note)
         if note.problem and not document.text:
             code = Code.TOO_LARGE if ProblemKind.TOO_LARGE in note.problem_kinds else Code.IO_ERROR
@@ -167,7 +168,7 @@ class Reader(Receiver):
         return document
 
     def gaps(self, needs: Needs) -> Gaps:
-        """The files that were not wholly read, and could change an answer with these needs."""
+        """Find the files that were not wholly read, and could change an answer with these needs."""
         if self.rights.tools == ToolSet.PAGES:
             needs = replace(needs, attachments=False)
         return gaps(self.view, self._index.skipped(self.view), needs)
@@ -195,12 +196,13 @@ class Reader(Receiver):
 
     @property
     def has_model(self) -> bool:
-        """False with the model `none`."""
+        """It is False with the model `none`."""
         return self._index.backlog.enabled
 
     def wants_vectors(self, failure: str = "") -> None:
         """Say that the answer is better with vectors, so that coverage tells when some are missing."""
-        self._coverage.uses_vectors, self._coverage.failure = True, failure
+        self._coverage.uses_vectors = True
+        self._coverage.failure = failure
 
     def needs_model(self) -> None:
         self.wants_vectors()
@@ -209,17 +211,14 @@ class Reader(Receiver):
             raise BrainError(Code.CAPABILITY_UNAVAILABLE, message)
 
     def vectors(self, model: Model | None = None) -> VectorView:
-        """For a tool that can say nothing without them. With `model`, they must still be that one's."""
+        """Return the vectors, or refuse the call. With `model`, they must still be that one's."""
         self.needs_model()
         if (vectors := self.view.vectors) is None or model not in (None, vectors.model):
             message = f"{self._index.backlog.why_not_ready} Try again shortly, or use search_notes."
             raise BrainError(Code.PROVIDER_UNAVAILABLE, message)
         return vectors
 
-    def found_nothing(self) -> None:
-        self._coverage.found_nothing = True
-
 
 def _places(paths: Iterable[str]) -> set[str]:
-    """Those paths and the folders above them, as filters compare them."""
+    """Return the paths and the folders above them, as filters compare them."""
     return set(map(as_prefix, {"", *(above for path in paths for above in lineage(path))}))

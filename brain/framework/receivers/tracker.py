@@ -7,6 +7,7 @@ import time
 from brain.access import paths
 from brain.access.rights import Rights
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies.operations import OperationReport
 from brain.framework.failures import as_error
 from brain.framework.receivers.base import Receiver
 from brain.framework.receivers.reader import Reader
@@ -37,7 +38,8 @@ class Tracker(Receiver):
     def _may_use(self, rights: Rights, operation: Operation) -> bool:
         if rights.owner:
             return True
-        starter, path = self.services.tools.get(operation.kind), operation.subject.get("path")
+        starter = self.services.tools.get(operation.kind)
+        path = operation.subject.get("path")
         if starter is None or not starter.is_offered(rights):
             return False
         try:
@@ -46,7 +48,7 @@ class Tracker(Receiver):
             return False
 
     def usable(self, operation_id: str, wait: float = 0) -> Operation:
-        """The operation, after waiting for it. Rights are checked before the wait and again after it."""
+        """Wait for the operation, and return it. Rights are checked before the wait and again after it."""
         for seconds in (0, min(wait, MOST_WAIT)):
             operation = self.services.operations.get(operation_id, seconds)
             if not self._may_use(self.services.rights(self.request.grant), operation):
@@ -55,13 +57,14 @@ class Tracker(Receiver):
         return operation
 
     def states(self) -> list[State]:
-        """Of every operation that the caller may use."""
+        """Return the state of every operation that the caller may use."""
         rights = self.services.rights(self.request.grant)
         return [each.state for each in self.services.operations.all() if self._may_use(rights, each)]
 
-    def follow(self, operation_id: str, wait: float = 0) -> Json:
-        """Its report, once it has stopped running, the wait is over or the caller has stopped waiting."""
-        deadline, report = time.monotonic() + min(wait, MOST_WAIT), self.report(self.usable(operation_id))
+    def follow(self, operation_id: str, wait: float = 0) -> OperationReport:
+        """Report on an operation once it has stopped running, the wait is over or the caller has stopped waiting."""
+        deadline = time.monotonic() + min(wait, MOST_WAIT)
+        report = self.report(self.usable(operation_id))
         while report["state"] == State.RUNNING and (left := deadline - time.monotonic()) > 0:
             facts = ", ".join(f"{name} {value}" for name, value in report.get("progress", {}).items())
             try:
@@ -71,22 +74,25 @@ class Tracker(Receiver):
             report = self.report(self.usable(operation_id, min(left, _REPORT_SECONDS)))
         return report
 
-    def cancel(self, operation_id: str) -> Json:
+    def cancel(self, operation_id: str) -> OperationReport:
         return self.report(self.services.operations.cancel(self.usable(operation_id).id))
 
-    def report(self, operation: Operation) -> Json:
+    def report(self, operation: Operation) -> OperationReport:
         progress, result = operation.progress, operation.result
         if operation.kind == REINDEX and operation.state in (State.RUNNING, State.COMPLETED):
             # Counted for each caller, so that nothing is told of folders that it may not read.
             with self.vault() as vault:
                 progress = {"notes": len(vault.view.notes), "pending": sum(vault.status.pending)}
                 result = {"notes": len(vault.view.notes), "problems": len(vault.status.problems)}
-        shown = {
-            "path": operation.subject.get("path"),
-            "progress": progress if operation.state is State.RUNNING else None,
-            "result": result if operation.state is not State.RUNNING else None,
-            "error": operation.error,
-            "token": operation.token,
-        }
-        about = {"operation_id": operation.id, "kind": operation.kind, "state": operation.state.value}
-        return about | {key: value for key, value in shown.items() if value}
+        report: OperationReport = {"operation_id": operation.id, "kind": operation.kind, "state": operation.state.value}
+        if path := operation.subject.get("path"):
+            report["path"] = path
+        if progress and operation.state is State.RUNNING:
+            report["progress"] = progress
+        if result and operation.state is not State.RUNNING:
+            report["result"] = result
+        if operation.error:
+            report["error"] = operation.error
+        if operation.token:
+            report["token"] = operation.token
+        return report

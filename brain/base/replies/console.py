@@ -1,0 +1,55 @@
+"""The replies of the owner's calls that serve the console."""
+
+from typing import Any, NotRequired, TypedDict
+
+
+class VaultVersion(TypedDict):
+    version: str
+
+
+class FinishedWord(TypedDict):
+    word: str
+    sure: bool
+
+
+class Outline(TypedDict):
+    """Each name comes with the number of notes in and below it."""
+
+    folders: list[tuple[str, int]]
+    tags: list[tuple[str, int]]
+
+
+class BrowsedFile(TypedDict):
+    path: str
+    title: str
+    date: NotRequired[str]
+    mtime: NotRequired[int]
+
+
+class Browsed(TypedDict):
+    hits: list[BrowsedFile]
+    total: int
+    bases: int
+
+
+class WholeFile(TypedDict):
+    """Only a note has the keys that are not required."""
+
+    path: str
+    title: str
+    mtime: int
+    problem: str
+    revision: NotRequired[str]
+    dialect: NotRequired[Any]
+    flowing: NotRequired[bool]
+    text: NotRequired[str]
+
+
+class LinkTargets(TypedDict):
+    files: list[tuple[str, int] | None]
+    """Each link's path and mtime, or None if it is broken."""
+
+
+class Image(TypedDict):
+    data: str
+    mimeType: str

@@ -1,0 +1,125 @@
+"""The replies of the owner's calls about the index, the folders and the history."""
+
+from typing import TypedDict
+
+from brain.base.errors import Json
+from brain.base.replies.common import Problem
+
+
+class Progress(TypedDict):
+    stage: str
+    openings: int
+    openings_pending: int
+    synced: bool
+    files: int
+    files_pending: int
+    pending: int
+    chunks: int
+    chunks_pending: int
+    model: str
+    model_ready: bool
+    activity: str
+    model_error: str
+    index_error: str
+
+
+class Status(Progress):
+    vault: str
+    pid: int
+    release: str
+    notes: int
+    attachments: int
+    notes_read: int
+    withheld: int
+    runtime: str
+    fallback_reason: str
+    destination: str
+    shared_at: str
+    not_served_by: list[str]
+    sharing_error: str
+    watcher: str
+    index_folder: str
+    data_folder: str
+    problems: list[Problem]
+    notices: list[str]
+    git_ignored: int
+    renamed_folders: dict[str, str]
+
+
+class Reindexed(TypedDict):
+    notes: int
+    added: int
+    changed: int
+    removed: int
+    chunks_embedded: int
+    openings_embedded: int
+    vectors_pulled: int
+    vectors_pushed: int
+    sharing_error: str
+    problems: list[Problem]
+
+
+class FolderRights(TypedDict):
+    path: str
+    notes: int
+    read: bool
+    write: bool
+    read_source: str | None
+    write_source: str | None
+    renamed_from: str | None
+
+
+class Folders(TypedDict):
+    folders: list[FolderRights]
+    problem: str
+
+
+class Forgotten(TypedDict):
+    forgotten: int
+
+
+class PastChange(TypedDict):
+    id: str
+    at: str
+    caller: str
+    tool: str
+    paths: list[str]
+    moves: list[tuple[str | None, str | None]]
+    can_undo: bool
+    undone: bool
+    undoes: str | None
+    interrupted: bool
+
+
+class History(TypedDict):
+    changes: list[PastChange]
+
+
+FileDiff = TypedDict("FileDiff", {"path": str, "action": str, "from": str | None, "diff": str})
+
+
+class Obstacle(TypedDict):
+    path: str
+    by: str | None
+    """The id of the change that wrote the file, if one did."""
+
+
+class ChangeInFull(PastChange):
+    files: list[FileDiff]
+    changed_since: list[Obstacle]
+    """The files that are in the way of an undo."""
+
+
+class WaitingApproval(TypedDict):
+    id: str
+    status: str
+    caller: str
+    at: str
+    expires_at: str
+    tool: str
+    arguments: Json
+    files: list[Json]
+
+
+class Approvals(TypedDict):
+    approvals: list[WaitingApproval]

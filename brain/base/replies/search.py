@@ -1,0 +1,113 @@
+"""The replies of the tools that search, and of `context_for_query`."""
+
+from typing import Generic, NotRequired, TypedDict, TypeVar
+
+from brain.base.replies.common import LineRange
+
+TOKEN_BYTES = 4
+"""A context's `budget_tokens` counts so many bytes of its text as one token."""
+
+
+class MatchingLine(TypedDict):
+    line: int
+    text: str
+
+
+class Hit(LineRange):
+    path: str
+    title: str
+    score: float
+    similarity: float | None
+    matched: str
+    snippet: str
+    heading: str
+    date: NotRequired[str]
+    via: NotRequired[str]
+    page: NotRequired[int]
+    origin: NotRequired[str]
+    lines: NotRequired[list[MatchingLine]]
+    """Only the modes `exact` and `regex` give them."""
+    lines_total: NotRequired[int]
+
+
+class RelatedHit(Hit):
+    linked: bool
+    shared_tags: list[str]
+
+
+class Address(TypedDict):
+    """How ChatGPT's connectors name a note."""
+
+    id: str
+    url: str
+
+
+class ResearchHit(Hit, Address):
+    pass
+
+
+class Period(TypedDict):
+    since: str
+    until: str
+
+
+_OtherPeriod = TypedDict("_OtherPeriod", {"or": Period}, total=False)
+
+
+class Understood(_OtherPeriod, total=False):
+    """What was read out of a query: a time, a recency intent, and the operators `tag:`, `path:` and `file:`."""
+
+    since: str
+    until: str
+    prefer: str
+    tags: list[str]
+    path: list[str]
+    file: list[str]
+
+
+class AboutQuery(TypedDict, total=False):
+    corrected: dict[str, str]
+    understood: Understood
+    absent: list[str]
+    """The words that no readable note holds."""
+
+
+AnyHit = TypeVar("AnyHit", bound=Hit)
+
+
+class Results(AboutQuery, Generic[AnyHit]):
+    results: list[AnyHit]
+    total: NotRequired[int]
+    """Only a search that is not ranked gives it."""
+    attachments: NotRequired[list[str]]
+    """The files other than notes that an exact search matches."""
+    attachments_total: NotRequired[int]
+
+
+class Metadata(TypedDict):
+    path: str
+
+
+class Fetched(Address):
+    title: str
+    metadata: Metadata
+    text: str
+
+
+class Source(LineRange):
+    path: str
+    heading: str
+    date: NotRequired[str]
+    page: NotRequired[int]
+    parts: NotRequired[list[list[int]]]
+    """Each is a first and a last line."""
+    also_in: NotRequired[list[str]]
+    also_in_total: NotRequired[int]
+
+
+class Context(AboutQuery):
+    text: str
+    sources: list[Source]
+    truncated: bool
+    total: NotRequired[int]
+    """Only a call with no query gives it."""

@@ -1,0 +1,92 @@
+"""One cited text out of the contexts of several vaults, within one budget."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import count
+
+from brain.base.errors import Json
+from brain.base.replies.calls import CONTEXT_FOR_QUERY, SEARCH_NOTES
+from brain.base.replies.search import TOKEN_BYTES, Context
+from brain.client.vaults.asking import Asking, combined, found_any
+from brain.client.vaults.rows import goes_by_words, key_of, orders_in
+from brain.client.vaults.wholes import fitting_replies, next_pages
+
+_LEAST_TOKENS = 60
+"""A smaller share holds no passage."""
+_SHARING_HITS = 8
+_CITATION_BYTES = 6
+"""Beside the vault's name, a citation gains so many."""
+
+
+def joined_context(asking: Asking, budget: int) -> Json:
+    """The vaults share the budget: by their part of the best hits or, with no query, equally."""
+    arguments = asking.without_cursor()
+    shares = _shares(asking, arguments) if str(arguments.get("query") or "").strip() else {}
+    searches = [SEARCH_NOTES.data(envelope) for envelope in asking.heard.values() if envelope["ok"]]
+    page = None
+    if shares:
+        envelopes = _smallest_share_first(asking, arguments, shares, budget)
+    else:
+        envelopes, page = next_pages(asking, arguments | {"budget_tokens": max(budget // len(asking.sessions), 1)})
+    contexts = {name: CONTEXT_FOR_QUERY.data(envelope) for name, envelope in envelopes.items()}
+
+    # A vault that got no share may still hold a word that the others lack.
+    absences = [{"absent": search.get("absent", [])} for search in searches]
+    facts = combined([*contexts.values(), *absences])
+    numbers = count(1)
+    texts = [_cited(name, context, numbers) for name, context in contexts.items()]
+    is_vault_left_out = any(name not in contexts and asking.heard[name]["ok"] for name in shares)
+    has_more = bool(page and page["has_more"])
+    data = facts | {
+        "text": "\n\n".join(filter(None, texts)),
+        "sources": [{"vault": name, **source} for name, context in contexts.items() for source in context["sources"]],
+        "truncated": is_vault_left_out or has_more or any(context["truncated"] for context in contexts.values()),
+    }
+    return asking.envelope(data, page, found=found_any(envelopes))
+
+
+def _shares(asking: Asking, arguments: Json) -> dict[str, float]:
+    """Weigh each vault that has a hit by the reciprocal ranks of its hits among all. The largest share comes first."""
+    question = {name: value for name, value in arguments.items() if name not in ("budget_tokens", "sort")}
+    question["limit"] = _SHARING_HITS
+    envelopes = asking.ask(dict.fromkeys(asking.sessions, question), SEARCH_NOTES, merging=True)
+    by_words = goes_by_words(envelopes.values())
+    hits = {name: orders_in(envelope)["results"]["rows"] for name, envelope in envelopes.items()}
+    best = sorted((key_of(row, by_words=by_words), name) for name, rows in hits.items() for row in rows)
+    shares = {name: 0.0 for name, rows in hits.items() if rows}
+    for rank, (_, name) in enumerate(best[:_SHARING_HITS], 1):
+        shares[name] += 1 / rank
+    return dict(sorted(shares.items(), key=lambda share: -share[1]))
+
+
+def _smallest_share_first(asking: Asking, arguments: Json, shares: dict[str, float], budget: int) -> dict[str, Json]:
+    """Ask one vault after another, so that what a small share leaves goes to the larger ones."""
+    envelopes: dict[str, Json] = {}
+    waiting = list(shares)
+    while waiting:
+        tokens = int(budget * shares[waiting[-1]] / sum(shares[name] for name in waiting))
+        name = waiting.pop()
+        if waiting and tokens < _LEAST_TOKENS:
+            continue
+        most_sources = 1 + tokens // _LEAST_TOKENS
+        tokens -= most_sources * (len(name.encode()) + _CITATION_BYTES) // TOKEN_BYTES
+        if envelope := asking.ask({name: arguments | {"budget_tokens": max(tokens, 1)}}).get(name):
+            envelopes[name] = envelope
+            # Its citations may yet get numbers of two digits.
+            text = _cited(name, CONTEXT_FOR_QUERY.data(envelope), count(10))
+            budget -= len(text.encode()) // TOKEN_BYTES + 1
+    asking.check()
+    return fitting_replies(dict(reversed(envelopes.items())))
+
+
+def _cited(name: str, context: Context, numbers: Iterator[int]) -> str:
+    """Return the text with its citations numbered on from the vault before, and naming this one."""
+    parts = []
+    rest = context["text"]
+    for number, source in enumerate(context["sources"], 1):
+        if found := re.search(rf"^\[{number}\] (?={re.escape(source['path'])})", rest, re.MULTILINE):
+            parts.append(f"{rest[: found.start()]}[{next(numbers)}] {name}: ")
+            rest = rest[found.end() :]
+    return "".join([*parts, rest])
