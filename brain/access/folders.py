@@ -58,6 +58,12 @@ class FolderRules:
         is_restricted = any(False in (rule.read, rule.write) for rule in self.rules.values())
         return is_restricted or any(other.restricts for other in self.others)
 
+    @property
+    def denied_places(self) -> set[str]:
+        """The folders whose own entries deny reading."""
+        own = {rule.folder for rule in self.rules.values() if rule.read is False}
+        return own.union(*(other.denied_places for other in self.others))
+
     def denying(self, flag: Flag, places: Iterable[str]) -> FolderRules:
         """These rules, and a denial for each place that has no entry of its own for the flag."""
         rules = dict(self.rules)

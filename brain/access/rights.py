@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from brain.access import traces
+from brain.access.attachments import Hidden, HiddenAttachments
 from brain.access.folders import FLAGS, Flag, FolderRules, change_rules, kept_file, read_rules, rule_key, rules_file
 from brain.access.follower import Follower
 from brain.access.grants import Allowance, Grant, Mode, Pack, ToolSet, as_refusal, read_access
@@ -20,7 +21,8 @@ from brain.base.storage import CachedFile, Malformed
 from indexer.apps.known import backup_folders
 from indexer.filters import Filters
 from indexer.index import Index
-from indexer.notes.names import is_within
+from indexer.notes.names import is_note, is_within
+from indexer.view.view import View
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +31,17 @@ class Reach:
 
     contexts: frozenset[str] | None = None
     folders: FolderRules = field(default_factory=FolderRules)
+    hidden: frozenset[str] = frozenset()
+    """The `rule_key` of each attachment that lies in an open place, but that only denied files link to."""
 
     def __call__(self, path: str) -> bool:
         """Whether the path may be read. A folder's path must end in a slash."""
+        if self.hidden and not is_note(path) and rule_key(path) in self.hidden:
+            return False
+        return self.allows_place(path)
+
+    def allows_place(self, path: str) -> bool:
+        """Whether the path may be read, by where it lies alone."""
         if self.contexts is not None:
             context, slash, _ = path.partition("/")
             if not slash or rule_key(context) not in self.contexts:
@@ -70,6 +80,7 @@ class Rules:
         self._folders = CachedFile(file, lambda: read_rules(root, places), file.parent, kept_file(root, places))
         self._follower = Follower(places.data_of(root) / traces.FILE_NAME, written)
         self._nested = NestedVaults(root, places)
+        self.attachments = HiddenAttachments(places.data_of(root))
 
     def folders(self, index: Index) -> FolderRules:
         """The vault's own rules, those of the vaults around and within it, and those that followed a folder."""
@@ -78,10 +89,7 @@ class Rules:
             if rules.problem:
                 return rules
             others = self._nested.rules(index.disk.ignore_files.inner_vaults)
-            # An app's backups are copies of notes from any folder.
-            backups = whole.remember(
-                "backup folders", lambda: tuple(backup_folders(whole.folders, whole.settings, whole.get))
-            )
+            backups = _backups(whole)
             view = whole.where(Filters(exclude=backups))
             rules = replace(rules, others=tuple(others.values()))
             rules = self._follower.apply(rules, index.disk, view, synced=index.synced.is_set())
@@ -135,8 +143,17 @@ class Rules:
             *notices.of_files(problem, own, index.disk),
             *notices.of_other_vaults(self._nested.rules(index.disk.ignore_files.inner_vaults)),
             *notices.of_holds(holds, own),
+            *self._attachment_notices(index),
             *(notices.of_stray_rules(own, folders, holds) if folders is not None else ()),
         ]
+
+    def _attachment_notices(self, index: Index) -> list[str]:
+        try:
+            allowance = self._access.get().entry(self._root) or Allowance()
+        except Malformed:
+            return []
+        hidden = self._hidden(Reach(_keys(allowance), self.folders(index)), index)
+        return self.attachments.notices(hidden) if index.synced.is_set() else []
 
     def note_folders(self, index: Index) -> None:
         """Note the restricted folders as they are, so that they can be known again under another name."""
@@ -175,17 +192,37 @@ class Rules:
         folders = self.folders(index)
         if folders.problem:
             raise BrainError(Code.PERMISSION_DENIED, f"Every folder is denied, as {folders.problem}")
-        return Rights(offer.mode, offer.pack, offer.tools, Reach(offer.contexts, folders))
+        return Rights(offer.mode, offer.pack, offer.tools, self._reach(Reach(offer.contexts, folders), index))
 
     def may_leave(self, path: str, index: Index) -> bool:
-        """Whether a note may go to an endpoint. Switching agents off does not forbid that; denying its folder does."""
+        """Whether a file may go to an endpoint. Switching agents off does not forbid that; denying the file does."""
         try:
             index.disk.check()  # While the vault is away, so are its folder permissions.
             allowance = self._access.get().entry(self._root) or Allowance()
         except (Malformed, OSError):
             return False
-        can_read = Reach(_keys(allowance), self.folders(index))
+        by_place = Reach(_keys(allowance), self.folders(index))
+        can_read = by_place if is_note(path) else self._reach(by_place, index)
         return can_read(path)
+
+    def _reach(self, by_place: Reach, index: Index) -> Reach:
+        return replace(by_place, hidden=self._hidden(by_place, index).keys)
+
+    def _hidden(self, by_place: Reach, index: Index) -> Hidden:
+        """The attachments that are denied along with the notes that link to them."""
+        denied = by_place.folders.denied_places
+        if by_place.contexts is None and not denied:
+            return Hidden()
+        with index.view() as whole:
+            backups = _backups(whole)
+            if by_place.contexts is None and denied.issubset(backups):
+                return Hidden()
+            return self.attachments.find(whole, by_place, backups, synced=index.synced.is_set())
+
+
+def _backups(whole: View) -> tuple[str, ...]:
+    """The folders with an app's backups, which are copies of notes from any folder."""
+    return whole.remember("backup folders", lambda: tuple(backup_folders(whole.folders, whole.settings, whole.get)))
 
 
 def _keys(allowance: Allowance) -> frozenset[str] | None:

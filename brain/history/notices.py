@@ -14,7 +14,7 @@ _MOST = 50
 
 
 class Notices:
-    """The notices of one vault. A caller of `add` must hold the write lock."""
+    """The notices of one vault. A caller that changes them must hold the write lock."""
 
     def __init__(self, data: Path) -> None:
         self._file = data / "notices.json"
@@ -24,7 +24,16 @@ class Notices:
             self._notices = [(float(at), str(text)) for at, text in stored["notices"]]
 
     def add(self, text: str) -> None:
-        self._notices = [*self._notices, (time.time(), text)][-_MOST:]
+        self._keep([*self._notices, (time.time(), text)][-_MOST:])
+
+    def withdraw(self, advice: str) -> None:
+        """Drop the notices that give that advice, as it has been followed."""
+        others = [(at, text) for at, text in self._notices if advice not in text]
+        if others != self._notices:
+            self._keep(others)
+
+    def _keep(self, notices: list[tuple[float, str]]) -> None:
+        self._notices = notices
         with suppress(BrainError):  # On a full disk, it is shown for as long as the engine runs.
             write_json(self._file, {"notices": self._notices})
 

@@ -48,6 +48,14 @@ class Casualty(NamedTuple):
     """The path, before the plan, that the link led to."""
 
 
+class NewLink(NamedTuple):
+    """A link that leads where its file had none before. Its paths are those after the plan."""
+
+    source: str
+    target: str
+    end: str | None
+
+
 class _Address(NamedTuple):
     """All of a link that decides where it leads."""
 
@@ -122,6 +130,21 @@ class Outcome:
             new_ends = _ends(source.new_links, self.resolver, source.new_path)
             found += [Casualty(source.new_path, meant) for meant in self._lost(source, old_ends, new_ends)]
         return sorted(found)
+
+    def gained(self) -> Iterator[NewLink]:
+        """Yield the links that the plan writes or redirects. One that only follows its file is not among them."""
+        created = [
+            _Source(path, path, Counter(), self._content(path, step.after).links)
+            for path, step in self._step_to.items()
+            if not step.source
+        ]
+        for source in (*self._sources(), *created):
+            old_ends = _ends(source.old_links, self._files.resolver, source.old_path)
+            kept = {self._goal(end) for end in old_ends.values() if end}
+            for link, end in _ends(source.new_links, self.resolver, source.new_path).items():
+                is_new = end not in kept if end else link not in old_ends
+                if is_new:
+                    yield NewLink(source.new_path, link.target, end)
 
     @cached_property
     def resolver(self) -> Resolver:

@@ -71,6 +71,3 @@ def lineage(folder: str) -> list[str]:
 def printable(text: str) -> str:
     """Replace the lone surrogates that stand for undecodable bytes, which no library accepts."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-is_markdown = is_note

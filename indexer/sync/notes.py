@@ -68,7 +68,8 @@ class NoteSync:
             ]
             self.waiting.update(path for path in due if path not in places)
             version = stores.version
-        due.sort(key=lambda path: -listing.files[path].mtime_ns)
+        # Notes go first, since their links decide who may see an attachment.
+        due.sort(key=lambda path: (not is_note(path), -listing.files[path].mtime_ns))
         for batch in _batches(due, listing):
             if self._stopping.is_set():
                 return

@@ -16,7 +16,7 @@ from brain.base.errors import BrainError, Code, Json
 from brain.framework.receivers.base import Receiver
 from brain.framework.receivers.files import Files, is_os_metadata
 from brain.framework.receivers.followers import Followers
-from brain.framework.receivers.hidden_links import HiddenLinks
+from brain.framework.receivers.hidden_links import watching_hidden_links
 from brain.framework.receivers.reader import Reader
 from brain.framework.request import Request
 from brain.framework.safeguards import Safeguards
@@ -56,9 +56,9 @@ class Editor(Receiver):
             self._index.disk.check()  # raises if the drive is away, whose mount point must stay empty
             self._reindex(self._history.journal.settle())
             self._take_rights()  # The wait may have been long.
-            hides_any = self.rights.can_read.folders.restricts or self._index.disk.ignore.files
+            hides_any = self.rights.can_read != Reach() or self._index.disk.ignore.files
             if hides_any and (unseen := self._unseen()):
-                # A denied folder may just have been renamed, which shows only once its files are indexed.
+                # A denied folder may just have been renamed, or a denied note saved, which shows only in the index.
                 self._index.sync(unseen)
                 self._take_rights()
             if not self.request.tool.is_offered(self.rights):
@@ -185,14 +185,13 @@ class Editor(Receiver):
             remember(db)
 
         tool, caller = "undo_change" if plan.undoes else self.request.tool.name, self.request.caller
-        hidden = HiddenLinks(self._index, self.rights.can_read, plan) if self.rights.can_read != Reach() else None
         journal = self._history.journal
-        with self._index.changing(self.shown(plan.paths)):
+        with (
+            watching_hidden_links(self.services, self.rights, plan, change_id),
+            self._index.changing(self.shown(plan.paths)),
+        ):
             journal.commit(change_id, plan, caller=caller, tool=tool, also=settle_safeguards, amended=amended)
             self._reindex(self.shown([*plan.paths, *made, *plan.prune]))
-        with suppress(Damaged, OSError):  # The change stands, whatever has become of the index.
-            if hidden and (notice := hidden.notice(change_id)):
-                journal.notices.add(notice)
         return reply | self._report(followers)
 
     def _follow_what_is_seen(self, plan: Plan) -> None:

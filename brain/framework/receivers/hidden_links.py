@@ -1,34 +1,81 @@
-"""Links that mean a file which the caller may not read. The caller's change may redirect them, and cannot be told."""
+"""What a change does to links that concern denied files. The caller is told none of it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from brain.access.agent_links import AgentLink, AgentLinks, identity_of
+from brain.access.rights import Reach, Rights
+from brain.framework.services import Services
 from brain.history.plan import Plan
-from indexer.index import Index
+from indexer.attachments.formats.table import UNKNOWN, format_of
+from indexer.links.files import Files
+from indexer.links.outcome import Casualty, Outcome
+from indexer.links.resolver import link_name
+from indexer.notes.names import is_note
+from indexer.view.lease import Lease
 
 _NAMED = 5
 
 
-class HiddenLinks:
-    """Make it before a change, and ask it afterwards."""
+@contextmanager
+def watching_hidden_links(services: Services, rights: Rights, plan: Plan, change_id: str) -> Iterator[None]:
+    """Commit a plan within this block.
 
-    def __init__(self, index: Index, can_read: Callable[[str], bool], plan: Plan) -> None:
-        self._can_read = can_read
-        self._outcome = None
-        if any(step.source != step.target for step in plan.steps):
-            with index.view() as whole:
-                self._outcome = whole.graph.after(plan.steps)
+    It records the links that an agent writes to attachments, and tells the owner of those that it breaks unseen.
+    """
+    change = AgentLinks()
+    casualties: list[Casualty] = []
+    if not rights.owner:
+        change, casualties = _foresee(services, rights.can_read, plan)
+    fates: dict[str, str | None] = {step.target: step.target for step in plan.steps if step.target}
+    fates |= {step.source: step.target for step in plan.steps if step.source}
+    with services.rules.attachments.agent_links.recording(change, fates):
+        yield
+    notices = services.history.journal.notices
+    if plan.undoes:
+        notices.withdraw(_undo_command(plan.undoes))
+    if casualties:
+        notices.add(_notice(casualties, change_id))
 
-    def notice(self, change_id: str) -> str:
-        """Return a message for the owner if any such link leads elsewhere after the change, else ""."""
-        casualties = self._outcome.lost() if self._outcome else []
-        lost = [casualty for casualty in casualties if not self._can_read(casualty.meant)]
-        if not lost:
-            return ""
-        links = "; ".join(f"in {source}, to {target}" for source, target in lost[:_NAMED])
-        more = f"; and {len(lost) - _NAMED} more" * (len(lost) > _NAMED)
-        return (
-            f"An agent's change redirected links that meant files which it may not read: {links}{more}. "
-            f"Correct them, or run `brain undo {change_id}`."
-        )
+
+def _foresee(services: Services, can_read: Reach, plan: Plan) -> tuple[AgentLinks, list[Casualty]]:
+    """Return what must be recorded of an agent's plan, and the links from or to denied files that it breaks."""
+    with Lease(services.index.views) as whole:
+        graph = whole.view.graph
+        outcome = graph.after(plan.steps)
+        whole.release()
+        written = frozenset(_links_to_attachments(outcome, graph.files))
+        if can_read == Reach():
+            return AgentLinks(written), []
+        unseen = {each for each in outcome.broken(whole.documents) if not can_read(each.source)}
+    if any(step.source != step.target for step in plan.steps):
+        unseen |= {each for each in outcome.lost() if not can_read(each.meant)}
+    casualties = sorted(each for each in unseen if not graph.settings.is_backup(each.source))
+    meant = {each.meant for each in casualties if not can_read(each.source) and not is_note(each.meant)}
+    return AgentLinks(written, frozenset(meant.difference(plan.paths))), casualties
+
+
+def _links_to_attachments(outcome: Outcome, files: Files) -> Iterator[AgentLink]:
+    for link in outcome.gained():
+        if link.end is None:
+            # Its file may yet come.
+            if format_of(link.target) is not UNKNOWN and not is_note(link.target):
+                yield AgentLink(link.source, link_name(link.target))
+        elif not is_note(link.end):
+            attachment = files.get(link.end)
+            yield AgentLink(link.source, link_name(link.end), identity_of(attachment) if attachment else "")
+
+
+def _notice(casualties: list[Casualty], change_id: str) -> str:
+    links = "; ".join(f"in {source}, to {target}" for source, target in casualties[:_NAMED])
+    more = f"; and {len(casualties) - _NAMED} more" if len(casualties) > _NAMED else ""
+    return (
+        f"An agent's change broke or redirected links in or to files that it may not read: {links}{more}. "
+        f"Correct them, or run {_undo_command(change_id)}."
+    )
+
+
+def _undo_command(change_id: str) -> str:
+    return f"`brain undo {change_id}`"
