@@ -17,7 +17,6 @@ from typing import Self
 from indexer.attachments.texts import FileTexts
 from indexer.base.errors import Damaged, Store
 from indexer.base.problems import Problem
-from indexer.base.threads import start
 from indexer.disk.folder import VaultFolder
 from indexer.embedding.base import ModelSettings
 from indexer.embedding.models import check_name
@@ -32,6 +31,7 @@ from indexer.sync.notes import NoteSync
 from indexer.sync.upkeep import Upkeep
 from indexer.sync.vectors import VectorSync
 from indexer.sync.watch import Watcher
+from indexer.sync.worker import UNTIL_WOKEN, Worker
 from indexer.view.lease import Lease, Views
 from indexer.view.view import View, everything
 
@@ -59,13 +59,16 @@ class Index:
         self._stores = stores = Stores(self.folder)
         identity = stores.catalogue.fact("root")
         self.disk = VaultFolder(self.root, identity, lambda: bool(stores.entries.by_path), data or self.folder)
-        self.texts, self.views = FileTexts(data or self.folder), Views(stores, self.disk)
+        self.texts = FileTexts(data or self.folder)
+        self.views = Views(stores, self.disk)
         self.counts: Counter[str] = Counter()
         """Notes added, changed, removed and read, and chunks embedded, since the start."""
-        self._stopping, self._switching, self._may_send = threading.Event(), threading.Lock(), may_send
+        self._stopping = threading.Event()
+        self._switching = threading.Lock()
+        self._may_send = may_send
         self._notes = NoteSync(self.disk, stores, self.texts, self.counts, self._stopping)
         self._upkeep = Upkeep(self._notes, stores, self._stopping)
-        self._attachments = AttachmentSync(self.disk, stores, self.texts, self._upkeep, self._stopping)
+        self._attachments = AttachmentSync(self.disk, stores, self.texts, self._upkeep)
         self._watcher: Watcher | None = None
         self._changing: frozenset[str] = frozenset()
         self.synced = self._upkeep.synced
@@ -75,8 +78,9 @@ class Index:
         """Called after each change to the files."""
         self.before_sync: list[Callable[[], None]] = []
         """Called while the index still shows the files as they were."""
-        self.listeners += [lambda: self._vectors.wake.set(), self._attachments.wake.set]
-        self._threads = [start(self._attachments.run), start(self._upkeep.keep_tidy)]
+        self.listeners += [lambda: self._vectors.wake(), self._attachments.worker.wake]
+        self._attachments.worker.start()
+        self._upkeep.worker.start(UNTIL_WOKEN)
 
     def _start_model(self, settings: ModelSettings) -> None:
         self._upkeep.check_open()
@@ -103,7 +107,7 @@ class Index:
                 self._list_ignored,
                 lambda: self._stores.folders,
             )
-            self._threads.append(start(self._watcher.run))
+            self._watcher.start()
 
     def list_ignored(self) -> None:
         """Bring the names and sizes of ignored files up to date, which a watcher otherwise does every few seconds."""
@@ -135,7 +139,7 @@ class Index:
         self._upkeep.sync(places, force=force)
         if "" in places and self._vectors.backlog.withheld:
             self._vectors.backlog.reconsider()
-            self._vectors.wake.set()
+            self._vectors.wake()
 
     @contextmanager
     def changing(self, paths: Collection[str]) -> Iterator[None]:
@@ -150,7 +154,7 @@ class Index:
             self._changing = frozenset()
 
     def _place(self, path: str) -> str:
-        """One spelling for each file, or it would be indexed under each. Raises ValueError outside the vault."""
+        """The one spelling under which a path is indexed. Raises ValueError for a path outside the vault."""
         return "/".join(Path(os.path.normpath(self.root / path)).relative_to(self.root).parts)
 
     def refresh_words(self, least_dead: float | None = None) -> None:
@@ -181,7 +185,8 @@ class Index:
 
     def repair(self) -> list[str]:
         """Check every store, mend what is wrong, and say what was done."""
-        done, rebuilds = [], self._stores.rebuilds
+        done = []
+        rebuilds = self._stores.rebuilds
         self.heal(Damaged(Store.CATALOGUE, "a check was asked for"))
         self.sync(force=True)
         if rebuilds != self._stores.rebuilds:
@@ -192,7 +197,7 @@ class Index:
         return done
 
     def view(self, readable: Callable[[str], bool] = everything) -> AbstractContextManager[View]:
-        """The files whose paths are `readable`, which is asked of folders with a final slash.
+        """Open a view of the files whose paths are `readable`, which is asked of folders with a final slash.
 
         Equal callables share a view. Nothing changes within the block, so keep it short and do not sync in it.
         """
@@ -201,7 +206,7 @@ class Index:
     @property
     def error(self) -> str:
         """Why the last work in the background failed."""
-        return self._upkeep.error or self._attachments.error
+        return self._upkeep.error or self._attachments.worker.error
 
     @property
     def backlog(self) -> ModelStatus:
@@ -209,17 +214,20 @@ class Index:
         return self._vectors.status
 
     def status(self, view: View) -> IndexStatus:
-        """Nothing in it tells of a file outside the view."""
-        model, withheld = self.backlog, frozenset(filter(view.has, list(self._vectors.backlog.withheld)))
+        """The state of the index. Nothing in it tells of a file outside the view."""
+        model = self.backlog
+        withheld = frozenset(filter(view.has, list(self._vectors.backlog.withheld)))
         unread = sum(map(view.readable, self._changing.union(self._notes.waiting))) + view.awaiting_text
         lacking = view.lacking_vectors if model.enabled else frozenset()
         pending = Pending(unread, len(lacking) - len(lacking & withheld))
         problems = [(entry.path, entry.problem) for entry in view.troubled]
         problems += [(path, problem.reason) for path, problem in self.skipped(view).items()]
         watcher = self._watcher.state if self._watcher else "off"
-        stages = (len(v.blank - withheld), len(v.opened - withheld)) if (v := view.vectors) else (pending.vectors, 0)
+        vectors = view.vectors
+        blank = len(vectors.blank - withheld) if vectors else pending.vectors
+        opened = len(vectors.opened - withheld) if vectors else 0
         synced = self.synced.is_set()
-        return IndexStatus(synced, self.error, watcher, pending, withheld, sorted(problems), model, *stages)
+        return IndexStatus(synced, self.error, watcher, pending, withheld, sorted(problems), model, blank, opened)
 
     def skipped(self, view: View) -> dict[str, Problem]:
         """The problems of the places in view that a scan could not take in."""
@@ -236,7 +244,8 @@ class Index:
             if status.complete and not behind:
                 return True
             failed = status.error or (status.synced and not status.working and not behind)
-            if failed or self._stopping.wait(0.02) or (deadline and time.monotonic() > deadline):
+            is_late = deadline is not None and time.monotonic() > deadline
+            if failed or is_late or self._stopping.wait(0.02):
                 return False
 
     def share(self, cancelled: threading.Event | None = None) -> None:
@@ -252,15 +261,15 @@ class Index:
             return list(hits_of(search, islice(search.ranking(), limit)))
 
     def close(self) -> None:
-        for event in (self._stopping, self._attachments.wake, self._upkeep.untidy):
-            event.set()
+        self._stopping.set()
+        workers: list[Worker | VectorSync | Watcher] = [self._attachments.worker, self._upkeep.worker, self._vectors]
         if self._watcher:
-            self._watcher.stop()
-        self._vectors.stop()
+            workers.append(self._watcher)
+        for worker in workers:
+            worker.stop()
         self.texts.close()
-        for thread in self._threads:
-            thread.join()
-        self._vectors.join()
+        for worker in workers:
+            worker.join()
         with self._stores.changing, self._stores.lock.writing(), suppress(Damaged, OSError):
             self._stores.close()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from enum import StrEnum
 from typing import Any
 
@@ -65,5 +66,6 @@ def cancelled() -> BrainError:
 
 def io_error(error: OSError, doing: str) -> BrainError:
     """`doing` completes "Could not …". The system's own message is left out, as it names absolute paths."""
-    fix = "Free some disk space" if error.strerror and "space" in error.strerror else "Check the disk and permissions"
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    fix = "Free some disk space" if is_full else "Check the disk and permissions"
     return BrainError(Code.IO_ERROR, f"Could not {doing}: {error.strerror or type(error).__name__}. {fix}, then retry.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
@@ -151,10 +152,13 @@ class Journal:
             return False
         digests = {digest for file in change.files for digest in (file.before, file.after)}
         # A file that was being staged or copied holds the start of its text.
-        whole = [text for file in change.files for text in file.texts_to_write(self.root)]
+        whole = sorted(text for file in change.files for text in file.texts_to_write(self.root))
+        files_in = defaultdict(list)
+        for file in change.files:
+            location = self.root / file.path
+            files_in[location.parent].append(location)
         for spare in found:
-            notes = (self.root / file.path for file in change.files)
-            beside = [note for note in notes if note.parent == spare.parent]
+            beside = files_in[spare.parent]
             note = beside[0] if len(beside) == 1 else spare.with_name("Recovered.md")
             if kept := leftovers.discard(spare, note, digests, whole):
                 self.notices.add(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import secrets
-from collections.abc import Collection
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from brain.history.atomic_rename import rename_new
@@ -19,16 +20,18 @@ def keep_beside(spare: Path, file: Path) -> Path:
     return kept
 
 
-def discard(spare: Path, file: Path, digests: Collection[bytes], whole: Collection[bytes] = ()) -> Path | None:
-    """Remove `spare` if it is ours. Otherwise keep it as a conflict copy of `file`, and return the copy's path.
+def discard(spare: Path, file: Path, digests: Collection[bytes], whole: Sequence[bytes] = ()) -> Path | None:
+    """Remove a spare file that is ours, or else keep it beside `file` and return where.
 
-    It is ours if it has one of the SHA-256 `digests`, is empty, or is the start of one of the texts in `whole`.
+    It is ours if it is empty, has one of the SHA-256 `digests`, or is the start of a text in `whole`, which is sorted.
     """
     try:
         data = spare.read_bytes()
     except FileNotFoundError:
         return None
-    if hashlib.sha256(data).digest() in digests or any(text.startswith(data) for text in (b"", *whole)):
+    at = bisect_left(whole, data)
+    is_a_start = at < len(whole) and whole[at].startswith(data)
+    if not data or is_a_start or hashlib.sha256(data).digest() in digests:
         spare.unlink()
         return None
     return keep_beside(spare, file)

@@ -27,7 +27,7 @@ class SharingError(Exception):
 
 
 def storage_options(url: str, *, allow_http: bool) -> dict[str, str]:
-    """Everything is spelled out, or the client would ask a cloud's metadata address for the rest."""
+    """The options for LanceDB's S3 client. All are spelled out, or it would ask a cloud's metadata address."""
     if not url.startswith("s3://"):
         if not os.path.isdir(url):
             raise SharingError("It is not a folder. Create it, or mount its drive.")
@@ -35,8 +35,9 @@ def storage_options(url: str, *, allow_http: bool) -> dict[str, str]:
     for name in S3_VARIABLES:
         if not os.environ.get(name, "").strip():
             os.environ.pop(name, None)  # The client reads these too, and takes a blank one for a value.
-    key, secret, token, *others = (os.environ.get(name, "").strip() for name in S3_VARIABLES)
-    region, address = others[0] or others[1] or "us-east-1", others[2] or others[3] or others[4]
+    key, secret, token, region, default_region, *addresses = (os.environ.get(name, "").strip() for name in S3_VARIABLES)
+    region = region or default_region or "us-east-1"
+    address = next(filter(None, addresses), "")
     if not (key and secret):
         raise SharingError("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and run `brain reindex` there.")
     if address and not re.fullmatch(r"https?://[^@\s]+", address):
@@ -52,10 +53,12 @@ def storage_options(url: str, *, allow_http: bool) -> dict[str, str]:
 
 
 class SharedVectors:
-    """For one thread. Every method raises SharingError."""
+    """The shared table, for use by one thread. Every method may raise SharingError."""
 
     def __init__(self, url: str, identity: str, dimensions: int, *, allow_http: bool = False) -> None:
-        self._url, self._name, self._dimensions = url, f"{identity}-{_FORMAT}", dimensions
+        self._url = url
+        self._name = f"{identity}-{_FORMAT}"
+        self._dimensions = dimensions
         self._allow_http = allow_http
         self._forget()
 
@@ -64,7 +67,7 @@ class SharedVectors:
         self._table: Any = None
         self._version = 0
         self.keys: Keys = np.zeros(0, np.int64)
-        """As of the last `refresh`."""
+        """The keys that the table had at the last `refresh`."""
         self._row_ids = np.zeros(0, np.uint64)
 
     @contextmanager
@@ -76,7 +79,7 @@ class SharedVectors:
             # A panic in Rust is no Exception.
             if isinstance(error, SharingError | KeyboardInterrupt | SystemExit):
                 raise
-            raise SharingError(_explain(error)) from None
+            raise SharingError(_explain(error, self._url)) from None
 
     def refresh(self) -> None:
         """Learn which keys are there now."""
@@ -88,18 +91,18 @@ class SharedVectors:
                 self._database = connect(self._url, options)
                 try:
                     self._table = self._database.open_table(self._name)
-                except ValueError as error:
-                    if "not found" in str(error):
-                        return
-                    raise
+                except ValueError:  # There is no such table yet. A store that fails raises other errors.
+                    return
             if self._table.schema != schema_of(self._dimensions):
                 raise SharingError(f"Its table {self._name} is not one of brain's. Choose another place.")
             if (version := self._table.version) != self._version:
                 listed = self._table.search().select(["key"]).with_row_id(True).limit(None).to_arrow()
-                self.keys, self._row_ids, self._version = listed["key"].to_numpy(), listed["_rowid"].to_numpy(), version
+                self.keys = listed["key"].to_numpy()
+                self._row_ids = listed["_rowid"].to_numpy()
+                self._version = version
 
     def get(self, keys: Keys) -> Iterator[tuple[Keys, Vectors]]:
-        """Those that are there and are unit vectors, a part at a time."""
+        """The table's vectors for these keys, a part at a time. Any that is not of unit length is left out."""
         rows = self._row_ids[np.isin(self.keys, keys)]
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             with self._guarded():
@@ -110,7 +113,7 @@ class SharedVectors:
                 yield found[sound], vectors[sound]
 
     def add(self, keys: Keys, vectors: Vectors) -> None:
-        """Appends never conflict, so any number of machines may do this at once."""
+        """Append vectors. Appends never conflict, so many machines may do this at once."""
         with self._guarded():
             if self._table is None:
                 self._table = self._database.create_table(self._name, schema=schema_of(self._dimensions), exist_ok=True)
@@ -118,17 +121,20 @@ class SharedVectors:
 
     def compact_if_due(self) -> None:
         """Join the small files of many appends. Every row stays, and the old files stay for a week, for readers."""
-        if len(np.unique(self._row_ids >> np.uint64(32))) >= _COMPACT_AFTER + len(self.keys) // 500:
+        files = np.unique(self._row_ids >> np.uint64(32))  # The upper half of a row's id names its file.
+        if len(files) >= _COMPACT_AFTER + len(self.keys) // 500:
             with suppress(SharingError), self._guarded():  # Another machine may be at it.
                 self._table.optimize()
 
 
-def _explain(error: BaseException) -> str:
+def _explain(error: BaseException, url: str) -> str:
+    """The cause and the fix. LanceDB passes on what S3 answered only as part of its message."""
     text = " ".join(str(error).split())
     for secret in filter(None, (os.environ.get(name, "").strip() for name in _SECRETS)):
         text = text.replace(secret, "…")
     if code := re.search(r"<Code>(\w+)</Code>", text) or re.search(r"status(?: code)?: (\d{3})", text):
         return f"It answered {code[1]}. Check the bucket, the region, the credentials and their rights."
-    if "error sending request" in text or "HttpError" in text:
-        return "It cannot be reached. Check the network and AWS_ENDPOINT_URL."
-    return f"{text[:200] or type(error).__name__}. Check that it can be read and written."
+    cause = text[:200] or type(error).__name__
+    if url.startswith("s3://"):
+        return f"It cannot be reached, or its answer is of no use. Check the network and AWS_ENDPOINT_URL. ({cause})"
+    return f"{cause}. Check that it can be read and written."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from dataclasses import replace
 
 from indexer.attachments.texts import FileTexts
@@ -13,38 +12,29 @@ from indexer.notes.names import printable
 from indexer.records import Document, Entry, Record, StoredLink, describe
 from indexer.stores.stores import Stores
 from indexer.sync.upkeep import Upkeep
-
-_RETRY_SECONDS = 5.0
+from indexer.sync.worker import AT_ONCE, UNTIL_WOKEN, Rest, Worker
 
 
 class AttachmentSync:
-    def __init__(
-        self, folder: VaultFolder, stores: Stores, texts: FileTexts, upkeep: Upkeep, stopping: threading.Event
-    ) -> None:
-        self._folder, self._stores, self._texts, self._upkeep, self._stopping = folder, stores, texts, upkeep, stopping
-        self.wake = threading.Event()
-        self.error = ""
-        """Why text that was read cannot be stored."""
+    def __init__(self, folder: VaultFolder, stores: Stores, texts: FileTexts, upkeep: Upkeep) -> None:
+        self._folder = folder
+        self._stores = stores
+        self._texts = texts
+        self._upkeep = upkeep
+        self.worker = Worker(self._step, lambda error: explain(error, "The text of attachments cannot be indexed"))
 
-    def run(self) -> None:
-        """Runs until `stopping` and then `wake` are set. No failure ends it."""
+    def _step(self) -> Rest:
+        """Read every attachment that awaits its text, the smallest first."""
         stores = self._stores
-        while not self._stopping.is_set():
-            self.wake.clear()
-            with stores.lock.reading():
-                waiting = [stores.entries[number] for number in stores.entries.awaiting_text]
-            try:
-                for entry in sorted(waiting, key=lambda entry: entry.stamp.size):
-                    record = self._read(entry)
-                    if self._stopping.is_set():
-                        return
-                    self._commit(entry, record)
-                self.error = ""
-            except Exception as error:
-                self.error = explain(error, "The text of attachments cannot be indexed")
-                self._stopping.wait(_RETRY_SECONDS)
-            if not waiting and not self._stopping.is_set():
-                self.wake.wait()
+        with stores.lock.reading():
+            waiting = [stores.entries[doc_id] for doc_id in stores.entries.awaiting_text]
+        for entry in sorted(waiting, key=lambda entry: entry.stamp.size):
+            record = self._read(entry)
+            if self.worker.stopping.is_set():
+                return AT_ONCE
+            self._commit(entry, record)
+        self.worker.note_success()
+        return AT_ONCE if waiting else UNTIL_WOKEN
 
     def _read(self, entry: Entry) -> Record:
         done = replace(entry, awaits_text=False, problem_kinds=ProblemKind.HARMLESS)
@@ -67,7 +57,8 @@ class AttachmentSync:
             return Record(replace(done, problem=problem, problem_kinds=ProblemKind.NOT_EXTRACTED), Document())
 
     def _commit(self, entry: Entry, record: Record) -> None:
-        stores, rebuilds = self._stores, self._stores.rebuilds
+        stores = self._stores
+        rebuilds = stores.rebuilds
         try:
             with stores.changing:
                 if stores.entries.get(entry.id) is entry:

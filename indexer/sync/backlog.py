@@ -19,41 +19,46 @@ _OPENINGS_PER_CHUNK = 4
 
 
 class Batch(NamedTuple):
-    numbers: list[int]
+    doc_ids: list[int]
     """Some files that lack vectors."""
     stored: set[int]
-    """Their keys that are in the store."""
+    """The keys that those files lack and the store has."""
     texts: dict[int, str]
-    """The texts of those that are not."""
+    """The texts to embed, by their keys."""
     openings: set[int]
-    """Which of those keys are of openings."""
+    """The keys in `texts` that stand for openings."""
 
 
 class Backlog:
-    """One thread takes from it."""
+    """Hands out batches to one thread."""
 
     def __init__(self, stores: Stores, may_send: Callable[[str], bool]) -> None:
-        self._stores, self._may_send = stores, may_send
+        self._stores = stores
+        self._may_send = may_send
         self.withheld: set[int] = set()
         """Files that are not to be sent to an endpoint, and so get no vectors."""
         self._queue: list[Entry] = []
         self._blank: list[Entry] = []
         self._as_of: object = None
-        self._texts: tuple[Entry | None, dict[int, str]] = (None, {})
+        self._parsed: Entry | None = None
+        self._texts: dict[int, str] = {}
+        """The texts of `_parsed`, by their keys."""
 
     def reconsider(self) -> None:
         """Count the withheld files as pending until they have been looked at again, as the rules may have changed."""
         with self._stores.lock.writing():
-            self.withheld, self._as_of = set(), None
+            self.withheld = set()
+            self._as_of = None
 
     def take(self, vectors: VectorIndex) -> Batch:
         with self._stores.lock.reading():
             self._refill(vectors)
         batch = self._take_openings(vectors)
-        return batch if batch.numbers else self._take_chunks(vectors)
+        return batch if batch.doc_ids else self._take_chunks(vectors)
 
     def _take_openings(self, vectors: VectorIndex) -> Batch:
-        batch, size = Batch([], set(), {}, set()), _OPENINGS_PER_CHUNK * vectors.embedder.batch
+        batch = Batch([], set(), {}, set())
+        size = _OPENINGS_PER_CHUNK * vectors.embedder.batch
         while self._blank and len(batch.texts) < size and len(batch.stored) < _FETCHED_AT_ONCE:
             entry = self._blank.pop()
             first = int(np.frombuffer(entry.chunk_keys, np.int64)[0])
@@ -64,34 +69,41 @@ class Backlog:
                 document = self._stores.catalogue.document(entry.id) if is_blank else None
             if document:
                 whole = _first_chunk(entry, document, first)
-                key = first if (opening := opening_of(whole)) == whole else opening_key(first)
+                opening = opening_of(whole)
+                key = first if opening == whole else opening_key(first)
                 batch.texts[key] = opening
-                batch.openings.update({key} - {first})
+                if key != first:
+                    batch.openings.add(key)
             batch.stored.update(stored)
             if stored or document:
-                batch.numbers.append(entry.id)
+                batch.doc_ids.append(entry.id)
         return batch
 
     def _take_chunks(self, vectors: VectorIndex) -> Batch:
-        batch, size = Batch([], set(), {}, set()), vectors.embedder.batch
+        batch = Batch([], set(), {}, set())
+        size = vectors.embedder.batch
         while self._queue and len(batch.texts) < size and len(batch.stored) < _FETCHED_AT_ONCE:
             entry = self._queue[-1]
             with self._stores.lock.reading():
                 missing = self._missing(entry, vectors)
-                new, room = missing - vectors.store.keys - batch.texts.keys(), size - len(batch.texts)
+                new = missing - vectors.store.keys - batch.texts.keys()
+                room = size - len(batch.texts)
                 # A long note takes many batches, and is parsed once for them all.
-                unparsed = new and self._texts[0] is not entry
+                unparsed = new and self._parsed is not entry
                 text = self._stores.catalogue.document(entry.id).text if unparsed else None
             batch.stored.update(missing & vectors.store.keys)
             if text is not None:
-                self._texts = (entry, _texts_of(entry, text))
+                self._parsed = entry
+                self._texts = _texts_of(entry, text)
             if new:
-                batch.texts.update([pair for pair in self._texts[1].items() if pair[0] in new][:room])
+                keys = [key for key in self._texts if key in new]
+                batch.texts.update((key, self._texts[key]) for key in keys[:room])
             if missing:
-                batch.numbers.append(entry.id)
+                batch.doc_ids.append(entry.id)
             if len(new) <= room:
                 self._queue.pop()
-                self._texts = (None, {})
+                self._parsed = None
+                self._texts = {}
         return batch
 
     def retry(self) -> None:
@@ -99,10 +111,12 @@ class Backlog:
         self._as_of = None
 
     def _refill(self, vectors: VectorIndex) -> None:
-        as_of, chunks = (self._stores.version, id(vectors)), vectors.chunks
+        as_of = (self._stores.version, id(vectors))
+        chunks = vectors.chunks
         if as_of != self._as_of or not self._queue:
-            waiting = (self._stores.entries[number] for number in vectors.incomplete)
-            self._queue, self._as_of = sorted(waiting, key=lambda entry: entry.mtime), as_of
+            waiting = (self._stores.entries[doc_id] for doc_id in vectors.incomplete)
+            self._queue = sorted(waiting, key=lambda entry: entry.mtime)
+            self._as_of = as_of
             self.withheld &= {entry.id for entry in self._queue}
             many = chunks.count_missing(chunks.runs_of(list(chunks.incomplete - self.withheld))) > OPENINGS_FROM
             self._blank = [entry for entry in self._queue if entry.id in chunks.blank] if many else []
@@ -121,7 +135,7 @@ class Backlog:
 
 
 def _first_chunk(entry: Entry, document: Document, key: int) -> str:
-    """A long note's start alone nearly always gives it, and its key tells."""
+    """The text of a note's first chunk. A long note's start alone nearly always gives it, as its key then confirms."""
     if len(document.spans) > 2:
         text = chunk(as_note(entry, document.text[: document.spans[1][1]]))[0].text
         if key_of(text) == key:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from indexer.base.errors import Damaged, explain
 from indexer.stores.stores import Stores
 from indexer.sync.notes import NoteSync
+from indexer.sync.worker import UNTIL_WOKEN, Rest, Worker
 
 log = logging.getLogger(__name__)
 
@@ -20,12 +21,15 @@ _REWORDED_AT_ONCE = 300
 
 class Upkeep:
     def __init__(self, notes: NoteSync, stores: Stores, stopping: threading.Event) -> None:
-        self._notes, self._stores, self._stopping = notes, stores, stopping
+        self._notes = notes
+        self._stores = stores
+        self._stopping = stopping
         self.synced = threading.Event()
         """Set while the catalogue has met every file on disk, so that what it lacks is really gone."""
         self.error = ""
         """Why the last sync in the background failed."""
-        self.untidy = threading.Event()
+        self.worker = Worker(self._tidy, _log_failure)
+        """Refreshes the words after the watcher's syncs, so that saves do not wait for that."""
 
     def check_open(self) -> None:
         if self._stopping.is_set():
@@ -65,34 +69,36 @@ class Upkeep:
 
     def refresh_words(self, least_dead: float | None = None) -> None:
         stores = self._stores
-        count, rebuilds = len(stores.entries.by_id), stores.rebuilds
+        count = len(stores.entries.by_id)
+        rebuilds = stores.rebuilds
         try:
             if least_dead is not None and stores.words.dead_share() <= least_dead:
                 return
             for start in range(0, count, _REWORDED_AT_ONCE):
                 self.check_open()
                 stores.commit([], reworded=range(start, min(start + _REWORDED_AT_ONCE, count)))
-                time.sleep(0.001)  # Let a waiting save take its turn.
+                time.sleep(0.001)  # Let a waiting save have the lock.
         except Damaged as damage:
             self.heal(damage, rebuilds)
 
-    def keep_tidy(self) -> None:
-        """A thread of its own, so that saves do not wait for it. Runs until `stopping` and then `untidy` are set."""
-        while self.untidy.wait() and not self._stopping.is_set():
-            self.untidy.clear()
-            try:
-                self.refresh_words(_DEAD_WORDS)
-            except Exception as error:  # The words are still right, so the next sync may as well try again.
-                log.warning("%s", explain(error, "The words cannot be refreshed"))
-            if self._stopping.is_set():
-                return
+    def _tidy(self) -> Rest:
+        self.refresh_words(_DEAD_WORDS)
+        self.worker.note_success()
+        return UNTIL_WOKEN
 
     def succeeds(self, sync: Callable[[Iterable[str]], None], places: Iterable[str]) -> bool:
-        """Run a sync for the watcher, to which nothing may be raised."""
+        """Run a sync for the watcher, and say whether it succeeded. A failure goes to `error`."""
         try:
             sync(places)
         except Exception as error:
             self.error = explain(error, "The index cannot be updated")
             return False
-        self.untidy.set()
+        self.worker.wake()
         return True
+
+
+def _log_failure(error: Exception) -> str:
+    """The words are still right, so only the log hears of it."""
+    explanation = explain(error, "The words cannot be refreshed")
+    log.warning("%s", explanation)
+    return explanation

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from indexer.apps.known import SETTINGS_FILES
 from indexer.base.files import evicted_name
+from indexer.base.threads import start
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore_files import CONTROL_NAMES
 from indexer.disk.ignored import named_place
@@ -113,6 +114,9 @@ class Watcher:
             self._changed_ignored = set()
         return places
 
+    def start(self) -> None:
+        self._thread = start(self._run)
+
     def stop(self) -> None:
         with self._changed:
             self._is_stopping = True
@@ -120,7 +124,10 @@ class Watcher:
         # watchfiles times its waits by the wall clock. If that was set back, only an event ends one.
         self._flush()
 
-    def run(self) -> None:
+    def join(self) -> None:
+        self._thread.join()
+
+    def _run(self) -> None:
         """Runs until `stop`. Events that fail are opened again once, and after that only now and then."""
         failures = 0
         while not self._is_stopping:

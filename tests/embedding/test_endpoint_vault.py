@@ -10,7 +10,7 @@ import pytest
 from benchmarks.endpoint import Reply, answer, listen
 from brain.access.grants import OWNER
 from brain.base.errors import BrainError
-from indexer.sync import vectors as backlog
+from indexer.sync import worker
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +49,7 @@ class Server:
 def server(box, local, monkeypatch):
     monkeypatch.delenv("BRAIN_MODEL")
     monkeypatch.setenv("EMBEDDING_KEY", KEY)
-    monkeypatch.setattr(backlog, "_RETRY_SECONDS", (0.05, 0.05))
+    monkeypatch.setattr(worker, "RETRY_SECONDS", (0.05, 0.05))
     made = Server(local)
     made.start()
     box.access()

@@ -14,7 +14,7 @@ from indexer.stores.catalogue import Catalogue
 from indexer.stores.errors import translated
 from indexer.stores.vectors import VectorStore
 from indexer.stores.words import Words
-from indexer.sync import attachments, vectors
+from indexer.sync import worker
 
 pytestmark = pytest.mark.slow
 
@@ -220,7 +220,7 @@ def fail_once(monkeypatch, owner, method, store, error):
 @pytest.mark.parametrize("error", FAILURES)
 @pytest.mark.parametrize("method", ["load", "add"])
 def test_a_passing_failure_of_any_kind_deletes_no_vector(notes, monkeypatch, method, error):
-    monkeypatch.setattr(vectors, "_RETRY_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr(worker, "RETRY_SECONDS", (0.01, 0.01))
     built(notes, "mini")
     notes.close()
     notes.write({"d.md": "Prune the roses"})
@@ -258,7 +258,7 @@ def test_repair_finds_one_wrong_byte_among_the_words(notes):
 
 
 def test_the_reading_of_attachments_outlasts_any_failure(notes, monkeypatch):
-    monkeypatch.setattr(attachments, "_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(worker, "RETRY_SECONDS", (0.01, 0.01))
     notes.write({"bomb.txt": "quince", "later.txt": "medlar, at some length"})
     index = notes.open()
     fail_once(monkeypatch, FileTexts, "read", Store.WORDS, MemoryError())
