@@ -7,14 +7,16 @@ from contextlib import suppress
 from typing import Literal
 
 from brain.base.errors import BrainError, Code
-from brain.edits.blocks import Block, read_body
-from brain.edits.sections import BLOCK_ID, Section, Swallows, as_lines, find_heading, margin, section_of
+from brain.edits.sections import Section, Swallows, as_lines, find_heading, margin, section_of
+from indexer.notes.blocks import Block, read_body
 from indexer.notes.lines import line_start, next_line
+from indexer.notes.markers import BLOCK_ID, ITEM_MARKER
 from indexer.notes.parse import Note
 
 Position = Literal["end", "start"]
 
-_ITEM = re.compile(r"([ \t>]*)(?:([-*+])|(\d{1,9})([.)]))(?=[ \t]|$)", re.MULTILINE)
+_ITEM = re.compile(rf"(?m)[ \t>]*({ITEM_MARKER})(?=[ \t]|$)")
+_BULLETS = ("-", "*", "+")
 _ROWS = re.compile(r"(?:[ \t>]*\|.*\n?)+")
 
 
@@ -23,7 +25,7 @@ def appended(note: Note, content: str, heading: str = "", position: Position = "
     if not (lines := as_lines(content)):
         raise BrainError(Code.INVALID_REQUEST, "There is nothing to append. Give some text as content.")
     section = section_of(note, find_heading(note, heading)[0] if heading.strip() else None)
-    added = read_body(lines, 0).root.children
+    added = read_body(lines, 0, note.dialect).root.children
     if position == "start" and section.blocks:
         return _prepended(section, lines, added)
     blocks = section.blocks
@@ -99,7 +101,7 @@ def _prepended(section: Section, lines: str, added: list[Block]) -> str:
         at -= len(flat[section.start : at].lstrip(" \t\n>"))  # above any link definitions
         return section.put((line_start(flat, at),) * 2, lines)
     if first.kind == "List":
-        lines = _like(section, first, lines, added[0], numbered=False)
+        lines = _like(section, first, lines, added[0], renumber=False)
         return section.put((at, at), lines, apart=_is_spaced(flat, first))
     at = next_line(flat, next_line(flat, first.start))  # below the header and its rule
     return section.put((at, at), lines, apart=False)
@@ -110,21 +112,38 @@ def _is_spaced(flat: str, host: Block) -> bool:
     return len(items) == 2 and flat.count("\n", items[0].end, items[1].start) > 1
 
 
-def _like(section: Section, host: Block, lines: str, added: Block, *, numbered: bool = True) -> str:
-    """The items with the list's own marks and indent: another mark would start another list. Sub-items stay so."""
-    last, before = (_ITEM.match(section.flat, host.children[-min(n, len(host.children))].start) for n in (1, 2))
-    if added.kind != "List" or added.start or not last or not before:
+def _like(section: Section, host: Block, lines: str, added: Block, *, renumber: bool = True) -> str:
+    """Give the items the list's own markers and indent, as another marker would start another list."""
+    theirs = [_ITEM.match(section.flat, item.start) for item in host.children[-2:]]
+    if added.kind != "List" or added.start or not all(theirs):
         return lines
-    step = 0 if before[3] == last[3] and len(host.children) > 1 else 1  # some number every item 1
-    pieces, ends = [], [*(line_start(lines, item.start) for item in added.children[1:]), added.end]
-    for count, (item, end) in enumerate(zip(added.children, ends, strict=True), 1):
+    markers = [found[1] for found in theirs if found]
+    ends = [*(line_start(lines, item.start) for item in added.children[1:]), added.end]
+    pieces = []
+    for item, end in zip(added.children, ends, strict=True):
         own = _ITEM.match(lines, item.start)
-        if not own or (bool(own[2]) != bool(last[2]) and not (own[2] and numbered)):
+        marker = own and _next_marker(markers, own[1], renumber=renumber)
+        if not own or not marker:
             return lines
-        mark = last[2] or f"{int(last[3]) + step * count if numbered else own[3]}{last[4]}"
-        pieces.append(_indented(mark + lines[own.end() : end], " " * (len(mark) - len(own[0])), first=False))
-    return _indented("".join(pieces), margin(section.flat, host).removeprefix(section.prefix)) + lines[added.end :]
+        markers.append(marker)
+        # Sub-items stay sub-items behind a wider marker.
+        pieces.append(_hanging(marker + lines[own.end() : end], " " * (len(marker) - len(own[0]))))
+    indent = margin(section.flat, host).removeprefix(section.prefix)
+    return indent + _hanging("".join(pieces), indent) + lines[added.end :]
 
 
-def _indented(lines: str, indent: str, *, first: bool = True) -> str:
-    return indent * first + re.sub(r"\n(?=.)", f"\n{indent}", lines)
+def _next_marker(markers: list[str], own: str, *, renumber: bool) -> str:
+    """Return the marker that follows those of a list, for an item written with `own`, or "" if it cannot join."""
+    last = markers[-1]
+    if last in _BULLETS:
+        return last if own in _BULLETS else ""
+    sign = last[-1]
+    if not renumber:
+        return "" if own in _BULLETS else own[:-1] + sign
+    is_repeated = len(markers) > 1 and markers[-2] == last  # Some people number every item 1.
+    return last if is_repeated else f"{int(last[:-1]) + 1}{sign}"
+
+
+def _hanging(lines: str, indent: str) -> str:
+    """Indent every line but the first."""
+    return re.sub(r"\n(?=.)", f"\n{indent}", lines)

@@ -20,7 +20,7 @@ class _Change(NamedTuple):
 
 
 def unified(old: str, new: str, old_name: str, new_name: str) -> str | None:
-    """Empty if the texts are equal, and None if they have too many lines to compare."""
+    """Return the diff, which is empty if the texts are equal, or None if they have too many lines to compare."""
     if old == new:
         return ""
     if _too_long(_LINE.findall(old), _LINE.findall(new)):
@@ -29,7 +29,7 @@ def unified(old: str, new: str, old_name: str, new_name: str) -> str | None:
 
 
 def hunks(old_text: str, new_text: str, lines_before: int = 0) -> Iterator[str]:
-    """The lines of a diff below its header, each with its line end. Texts too long to compare are replaced whole."""
+    """Yield the lines of a diff below its header, with line ends. Texts too long to compare are replaced whole."""
     old, new = _LINE.findall(old_text), _LINE.findall(new_text)
     groups: list[list[_Change]] = []
     for change in _changes(old, new):
@@ -38,21 +38,22 @@ def hunks(old_text: str, new_text: str, lines_before: int = 0) -> Iterator[str]:
         groups[-1].append(change)
     for group in groups:
         first, last = group[0], group[-1]
-        before, after = min(CONTEXT, first.old_start), min(CONTEXT, len(old) - last.old_end)
+        before = min(CONTEXT, first.old_start)
+        after = min(CONTEXT, len(old) - last.old_end)
         old_range = _range(lines_before + first.old_start - before, lines_before + last.old_end + after)
         new_range = _range(lines_before + first.new_start - before, lines_before + last.new_end + after)
         yield f"@@ -{old_range} +{new_range} @@\n"
         done = first.old_start - before
         for change in group:
-            yield from _marked(" ", old[done : change.old_start])
-            yield from _marked("-", old[change.old_start : change.old_end])
-            yield from _marked("+", new[change.new_start : change.new_end])
+            yield from _prefixed(" ", old[done : change.old_start])
+            yield from _prefixed("-", old[change.old_start : change.old_end])
+            yield from _prefixed("+", new[change.new_start : change.new_end])
             done = change.old_end
-        yield from _marked(" ", old[done : done + after])
+        yield from _prefixed(" ", old[done : done + after])
 
 
 def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
-    """How many items the two have in common before they first differ."""
+    """Count the items that the two have in common before they first differ."""
     differing = (at for at, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs)
     return next(differing, min(len(one), len(other)))
 
@@ -62,13 +63,13 @@ def _too_long(old: list[str], new: list[str]) -> bool:
 
 
 def _changes(old: list[str], new: list[str]) -> Iterator[_Change]:
-    """The stretches between runs of equal lines."""
+    """Yield what lies between the stretches of equal lines."""
     # difflib takes minutes on long notes with many equal lines. The import is late, as front ends load this module.
     from rapidfuzz.distance import Indel
 
-    runs = [(len(old), len(new), 0)] if _too_long(old, new) else Indel.opcodes(old, new).as_matching_blocks()
+    equal = [(len(old), len(new), 0)] if _too_long(old, new) else Indel.opcodes(old, new).as_matching_blocks()
     old_done = new_done = 0
-    for old_start, new_start, length in runs:
+    for old_start, new_start, length in equal:
         if (old_start, new_start) != (old_done, new_done):
             yield _Change(old_done, old_start, new_done, new_start)
         old_done, new_done = old_start + length, new_start + length
@@ -81,10 +82,10 @@ def _range(start: int, end: int) -> str:
     return f"{start + 1 if length else start},{length}"
 
 
-def _marked(mark: str, lines: list[str]) -> Iterator[str]:
+def _prefixed(sign: str, lines: list[str]) -> Iterator[str]:
     for line in lines:
         if line.endswith(("\n", "\r")):
-            yield mark + line
+            yield sign + line
         else:
-            yield f"{mark}{line}\n"
+            yield f"{sign}{line}\n"
             yield "\\ No newline at end of file\n"

@@ -1,4 +1,4 @@
-"""Whether the owner has locked a note. A slip in its YAML must not unlock it."""
+"""Whether the owner has locked a note. A typo in its YAML must not unlock it."""
 
 from __future__ import annotations
 

@@ -31,8 +31,9 @@ def check_name(name: str) -> None:
 
 
 def safe_name(title: str) -> str:
-    """The nearest name to a title that is portable and can be linked to."""
+    """Return the name nearest to a title that is portable and can be linked to."""
     words = _BREAKS_LINKS.sub(" ", _FORBIDDEN.sub(" ", unicodedata.normalize("NFC", title))).split()
-    name = " ".join(words).lstrip(". ").encode()[:TITLE_BYTES].decode(errors="ignore").rstrip(". ")
+    whole = " ".join(words).lstrip(". ")
+    name = whole.encode()[:TITLE_BYTES].decode(errors="ignore").rstrip(". ")
     name = re.sub(r"(?i)\.(?=md$)", " ", name)  # a link would take it for the suffix
     return f"_{name}" if is_device(name) else name or "Untitled"

@@ -17,8 +17,9 @@ from indexer.notes.names import fold
 
 
 def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
-    """The note with those properties set and unset. A name matches in any case, unless one matches exactly."""
-    front, ending = read_frontmatter(text), line_end(text)
+    """Return the note with those properties set and unset. A name matches in any case, unless one matches exactly."""
+    front = read_frontmatter(text)
+    ending = line_end(text)
     if front.problem:
         raise BrainError(Code.INVALID_REQUEST, f"{front.problem} Mend them with edit_note first.")
     present = front.properties
@@ -27,7 +28,8 @@ def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
     def spelled(name: str) -> str:
         return name if name in present else folded.get(fold(name.strip()), name.strip())
 
-    values, dropped = {spelled(name): value for name, value in values.items()}, set(map(spelled, unset))
+    values = {spelled(name): value for name, value in values.items()}
+    dropped = set(map(spelled, unset))
     if "" in values or dropped & values.keys():
         raise BrainError(Code.INVALID_REQUEST, "A property has no name, or is in both set and unset. Correct that.")
     read = {name: as_read(value) for name, value in values.items()}
@@ -38,7 +40,8 @@ def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
     for source in _forms(text[slice(*front.span)], present, ending):
         with suppress(yaml.YAMLError):
             edits = [(span, new.replace("\n", ending)) for span, new in _edits(source, present, changed, dropped)]
-            after = read_frontmatter(result := _with_block(text, front, splice(source, edits)))
+            result = _with_block(text, front, splice(source, edits))
+            after = read_frontmatter(result)
             if not after.problem and _canonical(after.properties) == _canonical(expected):
                 return result
     message = "Those properties cannot be changed alone: the values are too large, or the YAML too unusual."
@@ -46,8 +49,9 @@ def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
 
 
 def _with_block(text: str, front: Frontmatter, block: str) -> str:
-    body, ending = text[front.body_start :], line_end(text)
+    body = text[front.body_start :]
     if not front.body_start:
+        ending = line_end(text)
         return f"---{ending}{block}---{ending}{body}"
     if block or read_frontmatter(body).body_start:
         return text[: front.span[0]] + block + text[front.span[1] :]
@@ -55,13 +59,14 @@ def _with_block(text: str, front: Frontmatter, block: str) -> str:
 
 
 def _forms(source: str, present: Json, ending: str) -> Iterator[str]:
-    """The block as it is; then with its aliases spelled out, so that one value can change without another."""
+    """Yield the block as it is, and then with its aliases spelled out, so that a value can change alone."""
     yield source
     try:
         top = outline(source)
     except yaml.YAMLError:
         return
-    entries, edits = _named(source, top, present), []
+    entries = _named(source, top, present)
+    edits = []
     stated = {name for name, _, _ in entries}
     inherited = [name for name in present if name not in stated]
     separator = ", " if top.style == "{" else ending + _indent(source, top)
@@ -74,7 +79,7 @@ def _forms(source: str, present: Json, ending: str) -> Iterator[str]:
 
 
 def _named(source: str, top: Node, present: Json) -> list[tuple[str, Node, Node]]:
-    """Each entry with the name under which it is read, which for `True` or `[a, b]` is not as it is written."""
+    """Give each entry the name under which it is read. For a key such as `True`, that is not how it is written."""
 
     def name(key: Node) -> str:
         if key.text in present and not key.items:
@@ -99,7 +104,8 @@ def _same(one: object, other: object) -> bool:
 
 
 def _edits(source: str, present: Json, changed: Json, dropped: set[str]) -> Iterator[Edit]:
-    top, flat = outline(source), with_newlines(source)
+    top = outline(source)
+    flat = with_newlines(source)
     entries = _named(source, top, present)
     if top.style == "{":
         yield _in_braces(source, top, entries, changed, dropped)
@@ -127,9 +133,12 @@ def _in_braces(source: str, top: Node, entries: list[tuple[str, Node, Node]], ch
     start, end = (top.items[0].start, top.items[-1].end) if entries else (top.end - 1, top.end - 1)
     lead = with_lf(source[top.start : start])
     usual = ",\n" + lead.rpartition("\n")[2] if "\n" in lead else ", "
-    pieces, done = [], start
+    pieces = []
+    done = start
     for name, key, node in entries:
-        separator, entry, done = source[done : key.start] or usual, source[key.start : node.end], node.end
+        separator = source[done : key.start] or usual
+        entry = source[key.start : node.end]
+        done = node.end
         if name in changed:
             colon = source[key.end : node.start] if node.start < node.end else ": "
             entry = source[key.start : key.end] + colon + written(changed[name])
@@ -176,10 +185,14 @@ def _replace(source: str, flat: str, key: Node, node: Node, old: object, value: 
 def _relist(source: str, flat: str, node: Node, old: list[object], new: list[object], quote: str) -> Edit:
     """An item that stays keeps its own lines, with their quoting and the comments on and above them."""
     start = end = line_start(flat, node.start)
-    marker = source[start : flat.index("-", start)] + "- "
+    bullet = source[start : flat.index("-", start)] + "- "
     kept: dict[str, list[str]] = {}
     for was, item in zip(old, node.items, strict=True):
-        above, end = end, next_line(flat, item.end)
+        above = end
+        end = next_line(flat, item.end)
         kept.setdefault(_canonical(was), []).append(source[above:end].replace("\r\n", "\n"))
-    lines = ((kept.get(_canonical(item)) or [f"{marker}{inline(item, quote)}\n"]).pop(0) for item in new)
+    lines = []
+    for value in new:
+        written = kept.get(_canonical(value))
+        lines.append(written.pop(0) if written else f"{bullet}{inline(value, quote)}\n")
     return (start, end), "".join(lines)

@@ -8,14 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from brain.base.errors import BrainError, Code
-from brain.edits.blocks import Block, read_body
 from brain.edits.text import SHOWN, line_end, with_lf
 from indexer.notes.anchors import parts_named
+from indexer.notes.blocks import Block, read_body
+from indexer.notes.dialect import Dialect
 from indexer.notes.inline_fields import PAGE_PROPERTIES, page_properties
 from indexer.notes.lines import Lines, Span, line_start, next_line, with_newlines
+from indexer.notes.markers import BLOCK_ID
 from indexer.notes.parse import Heading, Note
 
-BLOCK_ID = re.compile(r"\^[\w-]+")
 _PLUGIN_SETTINGS = re.compile(r"%%\s*[\w-]+:settings\b")
 _CLOSING_TAG = re.compile(r"</(\w+)>")
 _DRAWING_DATA = re.compile(r"(?m)^(?:%% *\n)?#{1,2} (?:Excalidraw Data|Text Elements|Drawing) *$")
@@ -31,6 +32,7 @@ class Section:
     text: str
     flat: str
     """The text at the same offsets, with LF alone for line ends."""
+    dialect: Dialect
     body_start: int
     heading: Block | None
     blocks: list[Block]
@@ -81,7 +83,7 @@ class Section:
 
     def _check(self, text: str, start: int, end: int, length: int, lead: int) -> None:
         """Read the result: the new lines must not run into the block above, nor swallow the one below."""
-        body = read_body(text, self.body_start)
+        body = read_body(text, self.body_start, self.dialect)
         if opened := [first for first, last in body.verbatim if first < start and start + lead < last]:
             line = Lines(text).at(min(opened))
             raise BrainError(
@@ -115,11 +117,11 @@ def section_of(note: Note, heading: Heading | None) -> Section:
     stated = page_properties(flat, body_start).keys() & note.frontmatter.properties
     if stated and not heading and (fields := PAGE_PROPERTIES.match(flat, body_start)):
         body_start = fields.end()
-    root = read_body(note.text, body_start).root
+    root = read_body(note.text, body_start, note.dialect).root
     if note.is_drawing and (data := _DRAWING_DATA.search(flat, body_start)):
         root.children = [block for block in root.children if block.start < data.start()]
     if heading is None:
-        return Section(note.text, flat, body_start, None, root.children, None, "")
+        return Section(note.text, flat, note.dialect, body_start, None, root.children, None, "")
     for parent in (root, *root.walk()):
         for number, own in enumerate(parent.children):
             if own.kind == "Heading" and heading.start <= own.start < heading.end:
@@ -128,7 +130,7 @@ def section_of(note: Note, heading: Heading | None) -> Section:
                 after = next((one for one in root.walk() if one.start >= (blocks or [own])[-1].end), None)
                 model = blocks[0] if blocks and blocks[0].kind == "List" and parent.kind == "Item" else own
                 prefix = "" if parent is root else margin(flat, model)
-                return Section(note.text, flat, body_start, own, blocks, after, prefix)
+                return Section(note.text, flat, note.dialect, body_start, own, blocks, after, prefix)
     raise BrainError(Code.INVALID_REQUEST, "That heading opens no section of Markdown. Use old_text in edit_note.")
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from brain.base.errors import BrainError, Code
+from indexer.notes.calendar_words import DAYS_FROM_TODAY
 from indexer.notes.moment import FORMAT_CHARS, format_moment
 
 if TYPE_CHECKING:
@@ -23,13 +24,14 @@ _UNITS |= {"h": ("hours", 1), "m": ("minutes", 1)}
 
 
 def filled(template: str, title: str, moment: datetime, settings: AppSettings) -> str:
-    """{{yesterday}}, {{tomorrow}} and {{date+1d}} are those of the Calendar and Periodic Notes plugins."""
+    """Fill in the variables. {{yesterday}}, {{tomorrow}} and {{date+1d}} come from the Periodic Notes plugin."""
     import pendulum  # Slow to import.
 
     def value(found: re.Match[str]) -> str:
-        if not (name := (found["name"] or "").lower()):
+        if not found["name"]:
             return title
-        shifted = pendulum.instance(moment).add(days={"yesterday": -1, "tomorrow": 1}.get(name, 0))
+        name = found["name"].lower()
+        shifted = pendulum.instance(moment).add(days=DAYS_FROM_TODAY.get(name, 0))
         if found["unit"]:
             unit, size = _UNITS.get(found["unit"]) or _UNITS[found["unit"].lower()]
             shifted = shifted.add(**{unit: size * int(found["count"])})

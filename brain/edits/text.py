@@ -30,7 +30,7 @@ def with_lf(text: str) -> str:
 
 
 def line_end(text: str) -> str:
-    """The line end that most of the text's lines have."""
+    """Return the line end that most of the text's lines have."""
     both = text.count("\r\n")
     counts = {"\n": text.count("\n") - both, "\r\n": both, "\r": text.count("\r") - both}
     return max(counts, key=counts.__getitem__)
@@ -38,7 +38,8 @@ def line_end(text: str) -> str:
 
 def splice(text: str, edits: Iterable[Edit]) -> str:
     """Replace spans that do not overlap."""
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     for (start, end), replacement in sorted(edits, key=lambda edit: edit[0]):
         pieces += [text[done:start], replacement]
         done = end
@@ -76,7 +77,7 @@ def check_size(size: int) -> None:
 
 
 def overwritten(old: str, content: str) -> str:
-    """New content in the old text's line ends, unless it brings its own."""
+    """Give new content the old text's line ends, unless it brings its own."""
     if "\r" in content:
         return content
     return old if content == with_lf(old) else content.replace("\n", line_end(old))
@@ -96,7 +97,8 @@ def replaced(
 
     Only matches `within` a span count, and with `line` only those that start on it, or else those that run over it.
     """
-    flat, old, new = with_lf(text), with_lf(old), with_lf(new)
+    flat = with_lf(text)
+    old, new = with_lf(old), with_lf(new)
     if not old:
         message = "old_text is empty. Quote the text to replace, give a `heading` to replace, or use append_note."
         raise BrainError(Code.INVALID_REQUEST, message)
@@ -130,7 +132,8 @@ def replaced(
     head = shared_start(old, new)
     tail = shared_start(old[head:][::-1], new[head:][::-1])
     middle = new[head : len(new) - tail].replace("\n", ending)
-    pairs = [found.start() - number for number, found in enumerate(re.finditer("\r\n", text))]
+    # An offset in `flat` lies one further in `text` for each CRLF before it.
+    pairs = [found.start() - earlier for earlier, found in enumerate(re.finditer("\r\n", text))]
     spans = ((at + head, at + len(old) - tail) for at in _places(flat, old, (start, end), len(old)))
     edits = (((first + bisect_left(pairs, first), last + bisect_left(pairs, last)), middle) for first, last in spans)
     return splice(text, edits), count
@@ -163,8 +166,10 @@ def _places(text: str, part: str, within: Span, stride: int) -> Iterable[int]:
 
 
 def _near_misses(text: str, old: str) -> list[int]:
-    """The lines that share the most words with the longest line of `old`."""
+    """Return the lines that share the most words with the longest line of `old`."""
     wanted = set(re.findall(r"\w+", fold(max(old.split("\n"), key=len))))
     shared = [len(wanted.intersection(re.findall(r"\w+", line))) for line in fold(text).split("\n")]
     best = max(shared)
-    return [number for number, count in enumerate(shared, 1) if count == best and 2 * best >= len(wanted) > 0][:5]
+    if not wanted or best < len(wanted) / 2:
+        return []
+    return [line for line, count in enumerate(shared, 1) if count == best][:5]

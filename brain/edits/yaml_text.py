@@ -20,7 +20,7 @@ _NUMBER_IN_YAML_1_2 = re.compile(r"[-+]?(?:0o[0-7]+|[\d.]+(?:[eE][-+]?\d+)?)")
 
 @dataclass(slots=True)
 class Node:
-    """A value as written. A mapping's `items` are its keys and values by turns."""
+    """A value as it is written. In a mapping's `items`, keys and values alternate."""
 
     start: int
     end: int
@@ -31,28 +31,28 @@ class Node:
 
     @property
     def entries(self) -> list[tuple[Node, Node]]:
-        """A mapping's keys, each with its value."""
+        """Pair each of a mapping's keys with its value."""
         return list(zip(self.items[::2], self.items[1::2], strict=True))
 
     def leaves(self) -> list[Node]:
         return [leaf for item in self.items for leaf in item.leaves()] if self.items else [self]
 
     def quote_at(self, offset: int) -> str:
-        """The style of the innermost value around that offset."""
+        """Return the style of the innermost value around that offset."""
         return next((item.quote_at(offset) for item in self.items if item.start <= offset < item.end), self.style)
 
 
 def outline(source: str) -> Node:
-    """The block's top value. Raises yaml.YAMLError."""
+    """Return the block's top value. Raises yaml.YAMLError."""
     stack = [Node(0, 0, "")]
     # Only the Python parser counts characters. It refuses tabs: one that indents is read as two spaces, others as one.
     source = with_plain_spaces(source)
     tabs = (at for found in INDENTING_TABS.finditer(source) for at in range(*found.span()))
-    added = [at + number for number, at in enumerate(tabs)]
+    added = [at + earlier for earlier, at in enumerate(tabs)]
     spaced = INDENTING_TABS.sub(lambda found: "  " * len(found[0]), source).replace("\t", " ")
     events: Any = yaml.parse(spaced, Loader=yaml.SafeLoader)
     for event in events:
-        start, end = (mark.index - bisect_left(added, mark.index) for mark in (event.start_mark, event.end_mark))
+        start, end = (at - bisect_left(added, at) for at in (event.start_mark.index, event.end_mark.index))
         if isinstance(event, yaml.CollectionStartEvent):
             block, flow = "-[" if isinstance(event, yaml.SequenceStartEvent) else ":{"
             stack.append(Node(start, end, flow if event.flow_style else block))
@@ -69,7 +69,7 @@ def outline(source: str) -> Node:
 
 
 def inline(value: object, quote: str = "", *, nested: bool = False) -> str:
-    """The value on one line. Text is quoted with `quote`, or else only where some reader would take it otherwise."""
+    """Write the value on one line. Text is quoted with `quote`, or else only where a reader would mistake it."""
     if isinstance(value, list):
         return "[" + ", ".join(inline(item, quote, nested=True) for item in value) + "]"
     if isinstance(value, dict):
@@ -86,12 +86,12 @@ def inline(value: object, quote: str = "", *, nested: bool = False) -> str:
 
 
 def as_json(value: object) -> str:
-    """In a form that YAML reads too."""
+    """Write the value as JSON that YAML reads too."""
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def as_read(value: object) -> object:
-    """What the value becomes once written and read again."""
+    """Return what the value becomes once it is written and read again."""
     return read_frontmatter(f"---\nvalue: {inline(value)}\n---\n").properties.get("value")
 
 

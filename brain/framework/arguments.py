@@ -16,13 +16,14 @@ from brain.base.errors import BrainError, Code, Json
 from brain.framework.conditions import conditions_from
 from indexer.base import limits
 from indexer.filters import Filters
+from indexer.notes.calendar_words import DAYS_FROM_TODAY
 from indexer.notes.dates import AmbiguousDate, read_date
 from indexer.notes.values import Condition
 
 _RELATIVE = re.compile(r"(?i)([+-]?)(\d{1,5}) ?([hdwmy])")
 _PERIOD = re.compile(r"([12][0-9]{3})(?:-(0[1-9]|1[0-2]))?")
 _UNIT_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
-_NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+
 _MOST_NAMES = 1000
 PART = "-part"
 """Ends the revision of less than a whole note."""
@@ -86,8 +87,8 @@ def read_moment(name: str, text: str, now: datetime, *, ahead: bool = False) -> 
         if found := _RELATIVE.fullmatch(text):
             span = timedelta(hours=int(found[2]) * _UNIT_HOURS[found[3].lower()])
             return now + (span if found[1] == "+" or (ahead and not found[1]) else -span)
-        if text.lower() in _NAMED_DAYS:
-            return datetime.combine(now.date() + timedelta(_NAMED_DAYS[text.lower()]), time.min, now.tzinfo)
+        if text.lower() in DAYS_FROM_TODAY:
+            return datetime.combine(now.date() + timedelta(DAYS_FROM_TODAY[text.lower()]), time.min, now.tzinfo)
         if day := read_date(text):
             return datetime.combine(day, time.min, now.tzinfo)
     message = f"`{name}` is not a date, or its day and month could be swapped. Write it like 2026-03-31, or like 7d."
@@ -116,7 +117,7 @@ def filters_from(values: Json, now: datetime) -> Filters:
 
 def read_conditions(properties: Json, now: datetime) -> tuple[Condition, ...]:
     def day_of(text: str) -> str:
-        is_relative = _RELATIVE.fullmatch(text) or text.lower() in _NAMED_DAYS
+        is_relative = _RELATIVE.fullmatch(text) or text.lower() in DAYS_FROM_TODAY
         return read_moment("properties", text, now).date().isoformat() if is_relative else text
 
     return conditions_from(properties, day_of)

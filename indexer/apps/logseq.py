@@ -11,12 +11,14 @@ from urllib.parse import unquote
 from indexer.apps.app import App, AppFiles
 from indexer.apps.settings import ISO_DAY, MOST_FILTERS, AppSettings, clean_path
 from indexer.base.patterns import literal
+from indexer.notes.markers import ITEM_MARKER
 from indexer.notes.moment import FORMAT_CHARS, format_moment, parse_day
 from indexer.notes.names import name_of
 
 _FIRST_PAGE = "pages/contents.md"
 _INDENT = re.compile(r"(?m)^\t+")
 _INDENT_OF_ROW = re.compile(r"\n(\t++)(?= *+\|)")
+_BLOCK_WITHOUT_BULLET = re.compile(r"(?m)^[^\s-].*+(?:\n(?!-).*+)*+")
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|;.*')
 _JAVA_TOKENS = {"yyyy": "YYYY", "yy": "YY", "dd": "DD", "do": "Do", "d": "D", "EEEE": "dddd", "EEE": "ddd", "E": "ddd"}
@@ -53,6 +55,10 @@ class Logseq(App):
         # A blank line would end a table, so a row's indent becomes spaces at the end of the line above.
         source = _INDENT_OF_ROW.sub(lambda indent: " " * len(indent[1]) + "\n", source)
         return _INDENT.sub(lambda tabs: "\n" * len(tabs[0]), source)
+
+    def as_nested_commonmark(self, source: str) -> str:
+        """A heading at the top level may lack its bullet. Its children move out one level, as they would be code."""
+        return _BLOCK_WITHOUT_BULLET.sub(_outdented, source)
 
     def page_name(self, path: str) -> str:
         """The file `a___b.md` is the page `a/b`, and a journal's name is its day in words."""
@@ -92,6 +98,11 @@ class Logseq(App):
             daily_folder=clean_path(_setting(config, "journals-directory", "journals")),
             daily_format=_in_moment(_setting(config, "journal/file-name-format", "yyyy_MM_dd")),
         )
+
+
+def _outdented(block: re.Match[str]) -> str:
+    """Each line's first tab becomes a space at the end of the line above. Children of another list's item stay."""
+    return block[0] if re.match(rf"{ITEM_MARKER}\s", block[0]) else block[0].replace("\n\t", " \n")
 
 
 def _setting(config: str, key: str, default: str) -> str:

@@ -21,7 +21,9 @@ from indexer.notes.dialect import Dialect
 class VaultFolder:
     def __init__(self, root: Path, identity: object, is_indexed: Callable[[], bool], data: Path) -> None:
         """`identity` is that of the folder that was last indexed, and `is_indexed` says whether any file was."""
-        self.root, self._identity, self._is_indexed = root, identity, is_indexed
+        self.root = root
+        self._identity = identity
+        self._is_indexed = is_indexed
         self.spellings: dict[str, str] = {}
         """The names on disk of paths that are not valid Unicode."""
         self.ignore_files = IgnoreFiles(root, data)
@@ -33,20 +35,20 @@ class VaultFolder:
         """The rules by which the whole index was last sifted."""
         self._settings_files = SettingsFiles(root)
         self.settings = self._settings_files.read()
-        """As the last sync found them."""
+        """The app's settings, as the last sync found them."""
         self.dialect: Dialect | None = None
-        """The one in which the whole index was last read."""
+        """The dialect in which the whole index was last read."""
 
     def location(self, path: str) -> Path:
         return self.root / self.spellings.get(path, path)
 
     def stamp(self, path: str) -> Stamp | None:
-        """None if no file is there."""
+        """Return None if no file is there."""
         location = self.location(path)
         return Stamp.of(location.stat()) if location.is_file() else None
 
     def read_ignore(self) -> Ignore:
-        """The rules as they are now: the same object for as long as their text is the same."""
+        """Return the rules as they are now: the same object for as long as their text is the same."""
         self.ignore = self.ignore_files.read()
         return self.ignore
 

@@ -17,14 +17,14 @@ IGNORE_FILE = ".brainignore"
 GIT_IGNORE_FILE = ".gitignore"
 _BACKEND: Final = "simple"  # pathspec would pick RE2, which refuses some patterns that git accepts
 PACKAGES = "node_modules"
-"""Ignored unless a line takes it back, as its thousands of READMEs are nobody's notes."""
+"""This folder is ignored unless a line takes it back, as its thousands of READMEs are nobody's notes."""
 _GIT_IGNORES_CASE = sys.platform in ("darwin", "win32")
 
 
 class Ignore:
     """The patterns of all ignore files that bear on a vault.
 
-    Those of a .brainignore match in any letter case, as the vault may move between systems.
+    The patterns of a .brainignore match in any letter case, as the vault may move between systems.
     """
 
     def __init__(self, root: Path, files: Mapping[str, str]) -> None:
@@ -97,7 +97,7 @@ class Ignore:
         return False
 
     def _verdict(self, path: str, folder: bool) -> bool | None:
-        """True if any .brainignore hides the path, else False if a `!` line takes it back, else None."""
+        """Return True if any .brainignore hides the path, else False if a `!` line takes it back, else None."""
         if not self._own and not self._above:
             return None
         above = [(spec, way + path + ("/" if folder else "")) for way, spec in self._above]
@@ -107,7 +107,7 @@ class Ignore:
 
 
 def _governing(specs: Mapping[str, GitIgnoreSpec], path: str, folder: bool) -> list[tuple[GitIgnoreSpec, str]]:
-    """The patterns of each folder above the path, nearest first, with the path as they see it."""
+    """Return the patterns of each folder above the path, nearest first, with the path as they see it."""
     spelled = f"{path}/" if folder else path
     homes = (home for home in lineage(folder_of(path)) if home in specs)
     return [(specs[home], spelled.removeprefix(f"{home}/")) for home in homes]
@@ -118,7 +118,7 @@ def _as_git_compares(text: str) -> str:
 
 
 def _read(text: str) -> tuple[list[str], list[str]]:
-    """The patterns of a .brainignore, and what is wrong with its lines.
+    """Return the patterns of a .brainignore, and what is wrong with its lines.
 
     A line counts as git reads it and, since a pattern that misses exposes notes, as it was plainly meant.
     """
@@ -137,7 +137,7 @@ def _read(text: str) -> tuple[list[str], list[str]]:
 
 
 def _as_meant(line: str) -> str:
-    """The line without indentation, quotes or a leading `./`, and with forward slashes."""
+    """Return the line without indentation, quotes or a leading `./`, and with forward slashes."""
     line = re.sub(r"\\(?=\w|\Z)", "/", line).strip()
     return re.sub(r"\A\./(?=.)", "/", re.sub(r'\A"(.+)"\Z', r"\1", line))
 

@@ -55,7 +55,7 @@ class IgnoreFiles:
         return os.path.lexists(self._root / (path if path.endswith(GIT_IGNORE_FILE) else folder_of(path)))
 
     def read(self) -> Ignore:
-        """The patterns as they are now: the same object for as long as their text is the same.
+        """Return the patterns as they are now: the same object for as long as their text is the same.
 
         Raises OSError if a .brainignore cannot be read and never was: going on without it would expose what it hides.
         """

@@ -36,7 +36,8 @@ class Listing:
 
 def scan(root: Path, ignore: Ignore, places: Iterable[str] = ("",)) -> Listing:
     """List what is at or below each of `places`."""
-    listing, base = Listing(Ignored(root)), os.fspath(root)
+    listing = Listing(Ignored(root))
+    base = os.fspath(root)
     pending = [(place, place) for place in places if not place or _reachable(root, ignore, place)]
     while pending:
         path, on_disk = pending.pop()
@@ -97,7 +98,8 @@ def _reachable(root: Path, ignore: Ignore, path: str) -> bool:
         # Where the file system ignores case, a file's old spelling still opens it after a rename.
         twin = root / path.swapcase()
         if (path != path.swapcase() and twin.exists()) or not path.isascii():
-            steps = lineage(path)[is_evicted(location) : -1]
+            # An evicted file is not listed under its own name, so only its folders can be checked.
+            steps = lineage(folder_of(path) if is_evicted(location) else path)[:-1]
             return all(step.rpartition("/")[2] in os.listdir(root / folder_of(step)) for step in steps)
     except PermissionError:
         return True

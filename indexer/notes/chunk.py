@@ -1,4 +1,4 @@
-"""Cut a note into passages along its Markdown structure."""
+"""Cut a note into chunks along its Markdown structure."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Chunk:
     start: int
     end: int
     text: str
-    """What is embedded: the title and heading trail, then the prose."""
+    """This is what is embedded: the title and heading trail, then the prose."""
 
 
 def key_of(text: str) -> int:
@@ -36,13 +36,14 @@ def key_of(text: str) -> int:
 
 
 def readable(prose: str) -> str:
-    """Prose as it is given to a model."""
+    """Return prose as it is given to a model."""
     return " ".join(_NOISE.sub(" ", prose.replace(HIDDEN, "")).split())
 
 
 def chunk(note: Note, size: int = CHUNK_BYTES) -> list[Chunk]:
     """Every note has at least one chunk, and all of its prose is in one."""
-    prose, starts = note.prose, [heading.start for heading in note.headings]
+    prose = note.prose
+    starts = [heading.start for heading in note.headings]
     trails = _trails(note)
     chunks = []
     for start, end in _spans(note, size):
@@ -76,34 +77,39 @@ def _spans(note: Note, size: int) -> Iterator[Span]:
     """Small sections share a chunk. A large one is cut on its own, so an edit there moves no other cut."""
     prose = note.prose
     cuts = [note.frontmatter.body_start, *(heading.start for heading in note.headings), len(prose)]
-    start, held = cuts[0], 0
+    start = cuts[0]
+    held = 0
     for section in pairwise(cuts):
         weight = _weight(prose, section)
         if held > size // 4 and held + weight > size:
             yield start, section[0]
-            start, held = section[0], 0
+            start = section[0]
+            held = 0
         held += weight
         if held > size:
             yield from _split(prose, (start, section[1]), held, size)
-            start, held = section[1], 0
+            start = section[1]
+            held = 0
     if held:
         yield start, len(prose)
 
 
 def _split(prose: str, span: Span, weight: int, size: int) -> Iterator[Span]:
-    start, held = span[0], 0
+    start = span[0]
+    held = 0
     for piece, piece_weight in _pieces(prose, span, weight, size, 0):
         # A short remainder stays with what precedes it.
         if held > size // 4 and held + piece_weight > size and weight > size // 4:
             yield start, piece[0]
-            start, held = piece[0], 0
+            start = piece[0]
+            held = 0
         held += piece_weight
         weight -= piece_weight
     yield start, span[1]
 
 
 def _pieces(prose: str, span: Span, weight: int, size: int, level: int) -> Iterator[tuple[Span, int]]:
-    """Paragraphs, else lines, else sentences, else words: the largest units that fit."""
+    """Yield the largest units that fit, each with its weight: paragraphs, else lines, else sentences, else words."""
     start, end = span
     if weight <= size:
         yield span, weight
@@ -117,5 +123,6 @@ def _pieces(prose: str, span: Span, weight: int, size: int, level: int) -> Itera
 
 
 def _weight(prose: str, span: Span) -> int:
+    """Count the span's bytes of prose."""
     text = prose[span[0] : span[1]]
     return (len(text) if text.isascii() else len(text.encode())) - text.count(HIDDEN)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from indexer.notes.lines import Span
+from indexer.notes.lines import Span, blank, without_line_ends
+from indexer.notes.markdown import Structure
 
 _OPENING = re.compile(r"(?<!\\)(?:<!--|%%)")
 _HTML_OPENING = re.compile(r"(?<!\\)<!--")
@@ -16,14 +17,25 @@ _LINE_END = re.compile(r"[ \t]*(?:\n|\Z)")
 class Comments(NamedTuple):
     html: list[Span]
     percent: list[Span]
-    """Obsidian's. Links in them still count."""
+    """These are Obsidian's. Links in them still count."""
+
+    def in_order(self) -> list[Span]:
+        return sorted([*self.html, *self.percent])
 
 
-def find_comments(outside_code: str, *, percent: bool = True) -> Comments:
-    """In text from which code has been blanked. One that opens a line and is never closed runs to the end."""
-    found, at, text = Comments([], []), 0, outside_code
+def without_code(source: str, body_start: int, structure: Structure, filler: str) -> str:
+    """Overwrite the frontmatter, code and display maths, in which nothing opens a comment, a link or a tag."""
+    blocks = without_line_ends(source, [(0, body_start), *structure.code_blocks])
+    return blank(source, [*blocks, *structure.literals], filler)
+
+
+def find_comments(text: str, *, percent: bool) -> Comments:
+    """Find them in what `without_code` returns. One that opens a line and is never closed runs to the end."""
+    found = Comments([], [])
+    at = 0
     unclosed: set[str] = set()
-    while opening := (_OPENING if percent else _HTML_OPENING).search(text, at):
+    pattern = _OPENING if percent else _HTML_OPENING
+    while opening := pattern.search(text, at):
         start, at = opening.span()
         is_html = opening[0] == "<!--"
         closing = "-->" if is_html else "%%"
@@ -42,7 +54,7 @@ def find_comments(outside_code: str, *, percent: bool = True) -> Comments:
 
 
 def _is_stray(text: str, start: int, end: int) -> bool:
-    """Whether the two marks stand within lines of different paragraphs, as in "50%% of" and "70%% of"."""
+    """Whether the two markers stand within lines of different paragraphs, as in "50%% of" and "70%% of"."""
     return not (_opens_line(text, start) or _LINE_END.match(text, end)) and bool(_BLANK_LINE.search(text, start, end))
 
 

@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 
+from indexer.notes.calendar_words import MONTHS
 from indexer.notes.moment import FIRST_YEAR, parse_day
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WITHOUT_ACCENTS = str.maketrans("äéû", "aeu")
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})([-/._ ])(\d{1,2})\2(\d{1,2})(?!\d)")
 _COMPACT = re.compile(r"(?<![^\W_])((?:19|20)\d\d)(\d\d)(\d\d)(?:T?\d{4}|T?\d{6})?(?![^\W_])")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d{1,2})([-/.])(\d{1,2})\2(\d{4})(?!\d)")
-_MONTH_FIRST = re.compile(r"(?i)\b([a-z]{3,9})\.? (\d{1,2})(?:st|nd|rd|th)?,? (\d{4})\b")
-_DAY_FIRST = re.compile(r"(?i)\b(\d{1,2})(?:st|nd|rd|th)?\.?[ -]([a-z]{3,9})\.?,?[ -](\d{4})\b")
+_MONTH_FIRST = re.compile(r"(?i)\b([a-zäéû]{3,10})\.? (\d{1,2})(?:st|nd|rd|th)?,? (\d{4})\b")
+_DAY_FIRST = re.compile(r"(?i)\b(\d{1,2})(?:st|nd|rd|th)?\.?[ -](?:de )?([a-zäéû]{3,10})\.?,?[ -](?:de )?(\d{4})\b")
 _IN_FOLDERS = re.compile(
-    r"(?i)(?<!\d)(\d{4})[-/](?:(\d\d)(?:[-. ]+[^\W\d]+)?/|(\d\d)-|([a-z]{3,9})/)(\d\d?(?![^/])|\d\d(?![^\W_]))"
+    r"(?i)(?<!\d)(\d{4})[-/](?:(\d\d)(?:[-. ]+[^\W\d]+)?/|(\d\d)-|([a-zäéû]{3,10})/)(\d\d?(?![^/])|\d\d(?![^\W_]))"
 )
 _EPOCH = re.compile(r"[1-9]\d{9}(\d{3})?")
 
@@ -26,7 +27,7 @@ class AmbiguousDate(ValueError):
 
 
 def find_date(text: str) -> date | None:
-    """The first date in a short text, by the surest form. What only looks like a date is passed over."""
+    """Return the first date in a short text, by the surest form. What only looks like a date is passed over."""
     return next(filter(None, _readings(text)), None)
 
 
@@ -36,15 +37,17 @@ def _readings(text: str) -> Iterator[date | None]:
     yield from (_valid(year, _month(name), day) for day, name, year in _DAY_FIRST.findall(text))
     yield from (_valid(year, _month(name), day) for name, day, year in _MONTH_FIRST.findall(text))
     for found in _YEAR_LAST.finditer(text):
-        day_first, month_first = _valid(found[4], found[3], found[1]), _valid(found[4], found[1], found[3])
+        first, sign, second, year = found.groups()
+        day_first = _valid(year, second, first)
+        month_first = _valid(year, first, second)
         # Nobody writes the month first with dots.
-        if found[2] != "." and day_first and month_first and day_first != month_first:
+        if sign != "." and day_first and month_first and day_first != month_first:
             raise AmbiguousDate(found[0])
         yield day_first or month_first
 
 
 def date_in_path(path: str, daily_format: str = "") -> date | None:
-    """The date that a note's name or folders spell. `path` has no suffix."""
+    """Return the date that a note's name or folders spell. `path` has no suffix."""
     steps = path.split("/")
     if daily_format:
         tail = "/".join(steps[-1 - daily_format.count("/") :])
@@ -62,7 +65,7 @@ def date_in_path(path: str, daily_format: str = "") -> date | None:
 
 
 def read_date(value: str) -> date | None:
-    """A property's date in local time. It may also be a moment with a zone, or epoch seconds or milliseconds."""
+    """Read a property's date in local time. It may also be a moment with a zone, or epoch seconds or milliseconds."""
     value = " ".join(value[:100].split())
     try:
         if len(value) > 10 and (moment := datetime.fromisoformat(value)).tzinfo:
@@ -76,7 +79,9 @@ def read_date(value: str) -> date | None:
 
 
 def _month(word: str) -> int:
-    return next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(word.lower())), 0)
+    """Return the month that a word names, in full or cut short, or else 0."""
+    bare = word.lower().translate(_WITHOUT_ACCENTS)
+    return MONTHS.get(bare) or next((month for name, month in MONTHS.items() if name.startswith(bare)), 0)
 
 
 def _valid(year: str, month: str | int, day: str) -> date | None:

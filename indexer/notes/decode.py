@@ -21,7 +21,7 @@ class Encoding:
     lossy: bool = False
     """Encoding the text again would not give the same bytes."""
     escaped: str = field(default="", repr=False)
-    """For UTF-8 with stray bytes in it: the text as `surrogateescape` reads it, which tells where they are."""
+    """If UTF-8 has stray bytes, this is the text as `surrogateescape` reads it, which tells where they are."""
 
     @property
     def is_unicode(self) -> bool:
@@ -42,7 +42,8 @@ def decode(data: bytes) -> tuple[str, Encoding]:
     from bs4 import UnicodeDammit  # Slow to import, and many commands read no text.
 
     read = UnicodeDammit(data, user_encodings=_CODECS)
-    text, codec = read.unicode_markup or "", read.original_encoding or "utf-8"
+    text = read.unicode_markup or ""
+    codec = read.original_encoding or "utf-8"
     bom = "\ufeff".encode(codec, "ignore")
     encoding = Encoding(codec, bom if data.startswith(bom) else b"")
     if not encoding.is_unicode and _holds_utf8(data):
@@ -53,8 +54,8 @@ def decode(data: bytes) -> tuple[str, Encoding]:
 
 
 def _holds_utf8(data: bytes) -> bool:
-    is_marked_otherwise = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
-    return not is_marked_otherwise and not data.decode("utf-8", "ignore").isascii()
+    has_other_bom = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+    return not has_other_bom and not data.decode("utf-8", "ignore").isascii()
 
 
 def revision_of(data: bytes) -> str:

@@ -55,7 +55,11 @@ class Dialect:
     """The words that make a task of the list item that they open, each with the status that a checkbox would hold."""
 
     def as_commonmark(self, source: str) -> str:
-        """Return the text at the same length, in a form in which a CommonMark parser finds the app's blocks."""
+        """Return the text at the same length, so that a CommonMark parser finds every block, if not how they nest."""
+        return source
+
+    def as_nested_commonmark(self, source: str) -> str:
+        """Return the text at the same length and with the same lines, so that the parser nests its blocks."""
         return source
 
     # Pages and their properties

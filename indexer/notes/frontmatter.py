@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 
 
 class Refused(Exception):
-    """Its message says why, and holds none of the YAML."""
+    """The YAML cannot be read. The message says why, and holds none of the YAML."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +39,12 @@ class Frontmatter:
     problem: str = ""
 
     def values(self, *names: str) -> list[str]:
-        """The text of the properties with those names in any case, lists flattened and empty values dropped."""
+        """Return the texts of the properties with those names, in any case. Lists are flattened, and blanks dropped."""
         return [text for key, value in self.properties.items() if fold(key).strip() in names for text in texts(value)]
 
 
 def texts(value: object) -> list[str]:
-    """Every scalar within a property's value, as text."""
+    """Return every scalar within a property's value, as text."""
     if isinstance(value, str):
         return [value.strip()] if value.strip() else []
     if isinstance(value, dict | list):
@@ -69,19 +69,19 @@ def read_frontmatter(text: str) -> Frontmatter:
 
 
 def with_plain_spaces(source: str) -> str:
-    """A block's YAML at the same length, with spaces where no-break spaces stand for them."""
+    """Return a block's YAML at the same length, with spaces where no-break spaces stand for them."""
     return _LEAD.sub(lambda lead: lead[0].replace("\u00a0", " "), source) if "\u00a0" in source else source
 
 
 def load_yaml(source: str, first_line: int = 2) -> object:
-    """Raises Refused."""
+    """Read YAML as plain JSON values, or raise Refused."""
     if len(source) > limits.FRONTMATTER_CHARS:
         raise Refused(f"they are longer than {limits.FRONTMATTER_CHARS:,} characters; move long text into the body")
     try:
         return _build(INDENTING_TABS.sub(lambda tabs: "  " * len(tabs[0]), with_plain_spaces(source)))
     except (yaml.YAMLError, UnicodeError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" near line {mark.line + first_line}" if mark else ""
+        place = getattr(error, "problem_mark", None)
+        where = f" near line {place.line + first_line}" if place else ""
         raise Refused(f"the YAML is broken{where}; quote values that hold a colon, and close brackets") from error
 
 
@@ -91,20 +91,25 @@ def _build(source: str) -> object:
     PyYAML's own loader follows YAML 1.1, where `no` is false and `12:30` a number, recurses without
     bound, and cannot stop an alias bomb. Obsidian follows YAML 1.2 and keeps dates as text.
     """
+    # Each anchor has its value, the count of values in that, and the levels to which it nests.
     anchors: dict[str, tuple[object, int, int]] = {}
     # One frame for each open collection: its start event, its items, and the count of values before it.
     stack: list[tuple[Any, list[object], int]] = [(None, [], 0)]
-    heights, count = [0], 0
+    heights = [0]
+    count = 0
     for event in yaml.parse(source, Loader=yaml.CSafeLoader):
         value: object
         if isinstance(event, yaml.ScalarEvent):
-            value, size, height = scalar(event.value, quoted=bool(event.style)), 1 + len(event.value) // 64, 0
+            value = scalar(event.value, quoted=bool(event.style))
+            size = 1 + len(event.value) // 64  # A long text counts as several values.
+            height = 0
             anchor = event.anchor
             count += size
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
                 raise Refused("a value starts with * but names no anchor; quote it")
-            (value, size, height), anchor = anchors[event.anchor], None
+            value, size, height = anchors[event.anchor]
+            anchor = None
             count += size
         elif isinstance(event, yaml.CollectionStartEvent):
             stack.append((event, [], count))
@@ -115,7 +120,9 @@ def _build(source: str) -> object:
         elif isinstance(event, yaml.CollectionEndEvent):
             start, items, before = stack.pop()
             value = _mapping(items) if isinstance(event, yaml.MappingEndEvent) else items
-            size, height, anchor = count - before, heights.pop() + 1, start.anchor
+            size = count - before
+            height = heights.pop() + 1
+            anchor = start.anchor
         else:
             continue
         _check(len(stack) + height, count)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from indexer.notes.frontmatter import Properties, scalar
+from indexer.notes.lines import end_of_line, line_start
+from indexer.notes.markers import ITEM_MARKER
 from indexer.notes.names import fold
 
 _KEY = r"[^\W\d][\w /-]{0,60}?"
@@ -16,17 +18,19 @@ _WITHIN_LINE = re.compile(
     rf"\[(?<!\[\[)({_KEY})::((?:\[\[[^\[\]]{{0,300}}\]\]|[^\[\]]){{0,300}}+)\]"
     rf"|\(({_KEY})::[ \t]((?:\([^()]{{0,300}}\)|[^()]){{0,300}}+)\)"
 )
-_TASK_LINE = re.compile(r"[ \t>]*+(?:[-*+]|\d{1,9}[.)])[ \t]+\[.\]")
+_TASK_LINE = re.compile(rf"[ \t>]*+{ITEM_MARKER}[ \t]+\[.\]")
 _LINKS = re.compile(r"\[\[[^\[\]]+\]\]")
 PAGE_PROPERTIES = re.compile(r"\s*+(?:- )?(?:[ \t]*+[^\s:]++::(?: [^\n]*+)?(?:\n|\Z))++")
-_MOST_FIELDS, _VALUE_CHARS = 2000, 2000
+_MOST_FIELDS = 2000
+_VALUE_CHARS = 2000
 LIST_PROPERTIES = ("tags", "alias")
+"""In these page properties, commas part the items of a list."""
 
 
 def inline_fields(source: str, live: str) -> tuple[Properties, bool]:
-    """The fields, and whether they were too many. `live` is `source` with code blanked. A repeated key makes a list.
+    """Return the fields, and whether they were too many. `live` is `source` with code blanked.
 
-    A field on a task's line is the task's, as in Dataview.
+    A repeated key makes a list. A field on a task's line is the task's, as in Dataview.
     """
     found: dict[str, tuple[str, list[object]]] = {}
     pairs = _pairs(source, live)
@@ -36,7 +40,7 @@ def inline_fields(source: str, live: str) -> tuple[Properties, bool]:
 
 
 def page_properties(source: str, start: int) -> Properties:
-    """Those in the first block of a Logseq page."""
+    """Return the `key:: value` lines that open a page, for a dialect that has such properties."""
     block = PAGE_PROPERTIES.match(source, start)
     properties = inline_fields(block[0], block[0])[0] if block else {}
     for key, value in properties.items():
@@ -49,14 +53,16 @@ def page_properties(source: str, start: int) -> Properties:
 def _pairs(source: str, live: str) -> Iterator[tuple[str, str]]:
     end = 0
     while (colons := live.find("::", end)) >= 0:
-        start, end = live.rfind("\n", 0, colons) + 1, live.find("\n", colons) % (len(live) + 1)
+        start = line_start(live, colons)
+        end = end_of_line(live, colons)
         if _TASK_LINE.match(live, start, end):
             continue
         if whole := _WHOLE_LINE.match(live, start, end):
             yield whole[1].strip(), source[whole.start(2) : end]
             continue
         for found in _WITHIN_LINE.finditer(live, start, end):
-            yield (found[1] or found[3]).strip(), source[slice(*found.span(2 if found[1] else 4))]
+            key, value = (1, 2) if found[1] else (3, 4)  # The field stands in square or in round brackets.
+            yield found[key].strip(), source[found.start(value) : found.end(value)]
 
 
 def _values(written: str) -> list[object]:

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.notes.lines import Span, blank, line_start, with_newlines
+from indexer.notes.lines import Span, blank, end_of_line, line_start, with_newlines
 from indexer.notes.markdown import Structure
 from indexer.notes.markers import BLOCK_ID, FENCE_MARKER
 
@@ -107,16 +107,11 @@ def _fence(source: str, span: Span) -> Fence:
 def _table(source: str, span: Span) -> Table:
     start, end = _whole_lines(source, span)
     rule = source.find("\n", start, end) + 1
-    return Table(start, end, _end_of_line(source, rule))
+    return Table(start, end, end_of_line(source, rule))
 
 
 def _whole_lines(source: str, span: Span) -> Span:
     """The parser's span may start after a bullet, and run on over blank lines."""
     start, end = span
     last = start + len(source[start:end].rstrip())
-    return line_start(source, start), _end_of_line(source, last)
-
-
-def _end_of_line(source: str, offset: int) -> int:
-    found = source.find("\n", offset)
-    return found if found >= 0 else len(source)
+    return line_start(source, start), end_of_line(source, last)

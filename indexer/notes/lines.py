@@ -12,13 +12,19 @@ _LONE_CR = re.compile(r"\r(?!\n)")
 
 
 def with_newlines(text: str) -> str:
-    """The text at the same length, with every line ending in a bare LF. The CR of a CRLF becomes a space."""
+    """Return the text at the same length, with every line ending in a bare LF. The CR of a CRLF becomes a space."""
     return _LONE_CR.sub("\n", text).replace("\r", " ") if "\r" in text else text
 
 
 def line_start(flat: str, offset: int) -> int:
-    """The lines of `flat` must end in LF."""
+    """Return where the offset's line starts. The lines of `flat` must end in LF."""
     return flat.rfind("\n", 0, offset) + 1
+
+
+def end_of_line(flat: str, offset: int) -> int:
+    """Return where the offset's line ends, before its LF."""
+    found = flat.find("\n", offset)
+    return found if found >= 0 else len(flat)
 
 
 def next_line(flat: str, offset: int) -> int:
@@ -26,9 +32,15 @@ def next_line(flat: str, offset: int) -> int:
     return flat.find("\n", offset) + 1 or len(flat)
 
 
+def without_line_ends(flat: str, blocks: list[Span]) -> list[Span]:
+    """Leave out each block's last line end, so that a tag or a definition may start the line after a blanked block."""
+    return [(start, end - 1 if flat.endswith("\n", start, end) else end) for start, end in blocks]
+
+
 def blank(text: str, spans: list[Span], filler: str = " ") -> str:
     """Overwrite `spans`, so that nothing in them matches and no offset moves."""
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     for start, end in sorted(spans):
         if end > done:
             start = max(start, done)
@@ -53,9 +65,9 @@ class Lines:
         return bisect_right(self._starts, offset)
 
     def around(self, span: Span) -> tuple[int, int]:
-        """The first and last line that a span touches."""
+        """Return the first and last line that a span touches."""
         return self.at(span[0]), self.at(max(span[0], span[1] - 1))
 
     def span(self, first: int, last: int) -> Span:
-        """Those lines, inclusive, with their line ends."""
+        """Return the span from the start of the first line to the end of the last, with its line end."""
         return self._starts[first - 1], self._starts[last] if last < len(self._starts) else self._length

@@ -87,12 +87,12 @@ def definitions(text: str) -> Iterator[tuple[Link | None, Span]]:
         yield _local(found, found["label"], found.span(), "definition"), found.span()
 
 
-def property_links(source: str) -> Iterator[Link]:
+def property_links(source: str, dialect: Dialect) -> Iterator[Link]:
     """Yield the links in frontmatter, outside its comments. `source` starts where the note does."""
     if "[" not in source:
         return
     source = re.sub(r"(?m)^[ \t]*#.*", lambda comment: " " * len(comment[0]), source)
-    for link in wikilinks(source):
+    for link in wikilinks(source, dialect):
         line_before = source[max(0, link.span[0] - _LABEL_CHARS) : link.span[0]].rpartition("\n")[2]
         is_single_quoted = "'" in line_before
         yield _unquoted(link) if is_single_quoted else link

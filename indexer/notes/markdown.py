@@ -22,7 +22,7 @@ _STRETCH = 200_000
 _CUTS = tuple(map(re.compile, (r"\n\n(?=\S)", r"\n(?=\S)", r"\n", r"\s")))
 _ANGLE_AND_LETTER = re.compile(r"<[^\x00-\x7f]")
 _MATHS_BLOCK = re.compile(r"(?m)^[ \t]*+\$\$[^$\n]*+(?:\n(?![ \t]*+(?:$|```|~~~))[^$\n]*+){1,200}+\$\$[ \t]*+$")
-_BEFORE_A_MARK = re.compile(r"\n(?=[ \t]*+[-+*=#>|\d])")
+_BEFORE_A_MARKER = re.compile(r"\n(?=[ \t]*+[-+*=#>|\d])")
 _TOO_DEEP = re.compile(rf"(?m)^(?:[ \t]*+(?:>|{ITEM_MARKER}[ \t])){{100}}")
 _ROWS = re.compile(r"(?:[^|\n]*+\|.*+\n?)*+")
 _TABLE_RULE = re.compile(r"\|[ \t]*+:?-[-:| \t]{30,}")
@@ -54,7 +54,9 @@ class Structure:
 
 def read_structure(text: str, start: int, observe: Callable[[Any, Span], None] | None = None) -> Structure:
     """Parse `text` from `start` on. Its lines must end in LF. `observe` is shown each of the parser's events."""
-    source, structure, first = with_maths_whole(_as_ascii(text)), Structure(), start
+    source = with_maths_whole(_as_ascii(text))
+    structure = Structure()
+    first = start
     while start < len(source) and not structure.cut_short:
         end = _cut(source, start)
         stretch = source[start:end]
@@ -71,8 +73,8 @@ def read_structure(text: str, start: int, observe: Callable[[Any, Span], None] |
 
 
 def with_maths_whole(text: str) -> str:
-    """The text at the same length. The parser takes maths for inline, so a line of `=` or `+ y` would end it."""
-    return _MATHS_BLOCK.sub(lambda block: _BEFORE_A_MARK.sub(" ", block[0]), text) if "$$" in text else text
+    """Join a formula's lines, at the same length. The parser takes it for inline, so a line of `=` would end it."""
+    return _MATHS_BLOCK.sub(lambda block: _BEFORE_A_MARKER.sub(" ", block[0]), text) if "$$" in text else text
 
 
 def _as_ascii(text: str) -> str:
@@ -84,7 +86,7 @@ def _as_ascii(text: str) -> str:
 
 
 def _cut(source: str, start: int) -> int:
-    """The end of a stretch: between blocks if possible."""
+    """Return where a stretch ends: between blocks if possible."""
     least, most = start + _STRETCH, start + 2 * _STRETCH
     if most >= len(source):
         return len(source)
@@ -128,8 +130,9 @@ def _finish_table(source: str, cut: int, tables: list[Span]) -> None:
 
 
 def _collect(events: Iterable[Any], base: int, structure: Structure) -> object:
-    """Returns the last event."""
-    event, count = None, 0
+    """Add the events' spans to the structure, and return the last event."""
+    event = None
+    count = 0
     for event, place in events:
         count += 1
         if type(event) is not dict or "Text" in event or "End" in event:
@@ -146,7 +149,7 @@ def _collect(events: Iterable[Any], base: int, structure: Structure) -> object:
             elif "Table" in tag:
                 structure.tables.append(span)
             elif "Heading" in tag:
-                structure.headings.append((int(tag["Heading"]["level"][1]), span))
+                structure.headings.append((int(tag["Heading"]["level"].removeprefix("H")), span))
             elif (link := tag.get("Link") or tag.get("Image")) and link["link_type"] == "Inline":
                 structure.links.append(span)
         elif tag == "HtmlBlock" or "InlineHtml" in event:

@@ -17,11 +17,12 @@ _TOKEN = re.compile(
 )
 _DIGITS = {"YYYY": "{4}", "Y": "{4}", "YY": "{2}", "MM": "{2}", "DD": "{2}", "DDDD": "{3}", "DDD": "{1,3}"}
 _NAME = r"[^\W\d_]{1,12}+\.?"
+_ORDINAL_ENDING = r"(?:\.|[^\W\d]{1,3}+)?"
 _LANGUAGES = ("en", "de", "fr", "es", "it", "pt_br", "nl", "sv", "da", "nb", "pl", "cs", "ru", "tr", "id")
 
 
 def format_moment(moment: datetime, pattern: str) -> str:
-    """In English. What is no token, or stands in square brackets, is kept as it is."""
+    """Spell a moment in English. What is no token, or stands in square brackets, is kept as it is."""
     import pendulum  # Slow to import, and most vaults need no format.
 
     wall = pendulum.instance(moment if moment.tzinfo else moment.astimezone())
@@ -35,15 +36,20 @@ def format_moment(moment: datetime, pattern: str) -> str:
 
 
 def _beyond_pendulum(moment: datetime, token: str) -> str:
-    """Weeks, hours to 24 and am or pm. In Moment's English, a week starts on Sunday and the first holds 1 January."""
+    """Spell the tokens that pendulum lacks: weeks, hours to 24, and am or pm. For any other, return nothing."""
     if token == "a":
         return "am" if moment.hour < 12 else "pm"
     if token[0] == "k":
         return str(moment.hour or 24).zfill(len(token))
     if token[0] not in "gwGW":
         return ""
-    saturday = moment + timedelta((5 - moment.weekday()) % 7)
-    year, week = moment.isocalendar()[:2] if token[0].isupper() else (saturday.year, (int(f"{saturday:%j}") + 6) // 7)
+    if token[0].isupper():
+        year, week, _ = moment.isocalendar()
+    else:
+        # In Moment's English, a week starts on Sunday, and the first holds 1 January.
+        saturday = moment + timedelta((5 - moment.weekday()) % 7)
+        year = saturday.year
+        week = (int(f"{saturday:%j}") + 6) // 7
     if token[0] in "gG":
         return str(year)[-len(token) :]
     if token[-1] == "o":
@@ -52,7 +58,7 @@ def _beyond_pendulum(moment: datetime, token: str) -> str:
 
 
 def parse_day(text: str, pattern: str) -> date | None:
-    """The day that all of `text` spells in that format. Months may be named in any of the commoner languages.
+    """Return the day that all of `text` spells in that format. Months may be named in any of the commoner languages.
 
     pendulum's own parser refuses a token that comes twice, as in `YYYY/YYYY-MM-DD`, which many vaults use.
     """
@@ -60,7 +66,9 @@ def parse_day(text: str, pattern: str) -> date | None:
     if not (found := expression.fullmatch(text)):
         return None
     read = dict(zip(tokens, found.groups(), strict=True))
-    years = [int(read[token]) + 2000 * (token == "YY") for token in ("YYYY", "Y", "YY") if token in read]
+    years = [int(read[token]) for token in ("YYYY", "Y") if token in read]
+    if "YY" in read:
+        years.append(2000 + int(read["YY"]))
     named = [_months().get(fold(read[token]).rstrip("."), 0) for token in ("MMMM", "MMM") if token in read]
     months = [int(read[token]) for token in ("MM", "M", "Mo") if token in read] + named
     days = [int(read[token]) for token in ("DD", "D", "Do") if token in read]
@@ -76,17 +84,21 @@ def parse_day(text: str, pattern: str) -> date | None:
 
 @lru_cache(8)
 def _reader(pattern: str) -> tuple[re.Pattern[str], list[str]]:
-    pieces, tokens = [], []
+    pieces = []
+    tokens = []
     for found in _TOKEN.finditer(pattern):
         if found.lastgroup:
             pieces.append(re.escape(found[found.lastgroup]))
             continue
-        tokens.append(token := found[0])
+        token = found[0]
+        tokens.append(token)
         if token in ("MMM", "MMMM", "dd", "ddd", "dddd", "a", "A"):
             pieces.append(f"({_NAME})")
         else:
             digits = _DIGITS.get(token, "{4}" if token in ("gggg", "GGGG") else "{1,2}+")
-            pieces.append(f"([0-9]{digits})" + r"(?:\.|[^\W\d]{1,3}+)?" * token.endswith("o"))
+            pieces.append(f"([0-9]{digits})")
+            if token.endswith("o"):
+                pieces.append(_ORDINAL_ENDING)
     return re.compile("".join(pieces), re.IGNORECASE), tokens
 
 

@@ -13,7 +13,7 @@ _DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹
 
 
 def fold(text: str) -> str:
-    """The form in which names are equal whatever their letter case, Unicode form or no-break spaces."""
+    """Return the form in which names are equal whatever their letter case, Unicode form or no-break spaces."""
     if text.isascii():
         return text.lower()
     # Turkish İ folds to an i with a second dot.
@@ -22,7 +22,7 @@ def fold(text: str) -> str:
 
 
 def fold_loosely(text: str) -> str:
-    """For looking a name up: I is also the capital of the Turkish ı."""
+    """Fold a name for looking it up. I is also the capital of the Turkish ı."""
     return fold(text).replace("ı", "i")
 
 
@@ -41,12 +41,12 @@ def folder_of(path: str) -> str:
 
 
 def file_name(path: str) -> str:
-    """The last part of a path, folded."""
+    """Return the last part of a path, folded."""
     return fold(path.rpartition("/")[2])
 
 
 def without_suffix(path: str) -> str:
-    """A note's path as links spell it. Attachments keep their suffix."""
+    """Return a note's path as links spell it. Attachments keep their suffix."""
     return path.rpartition(".")[0] if is_note(path) else path
 
 
@@ -60,7 +60,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def lineage(folder: str) -> list[str]:
-    """The folder and each one above it, nearest first, ending with the root."""
+    """Return the folder and each one above it, nearest first, ending with the root."""
     folders = [folder]
     while folder:
         folder = folder_of(folder)

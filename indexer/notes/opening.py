@@ -17,7 +17,7 @@ _KEY_MASK = 0x6F70656E696E6701
 
 
 def opening_of(first_chunk: str) -> str:
-    """Its title and first words, or all of it if that is little more."""
+    """Return the chunk's title and first words, or all of it if that is little more."""
     title, _, body = first_chunk.partition("\n")
     data = body.encode()
     if len(data) <= 1.5 * _OPENING_BYTES:

@@ -11,14 +11,14 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from indexer.base.problems import ProblemKind
-from indexer.notes.comments import find_comments
+from indexer.notes.comments import find_comments, without_code
 from indexer.notes.dates import AmbiguousDate, date_in_path, read_date
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import Frontmatter, Properties, read_frontmatter, texts
 from indexer.notes.implied_links import block_references, referable_blocks, stated_tag_links, tag_links
 from indexer.notes.inline_fields import inline_fields, page_properties
 from indexer.notes.layout import Layout, layout_of
-from indexer.notes.lines import Span, blank, with_newlines
+from indexer.notes.lines import Span, blank, with_newlines, without_line_ends
 from indexer.notes.links import Link, definitions, inline_link, property_links, wikilinks
 from indexer.notes.markdown import Structure, read_structure
 from indexer.notes.names import fold, name_of, without_suffix
@@ -92,7 +92,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     frontmatter = read_frontmatter(text)
     source, body_start = with_newlines(text), frontmatter.body_start
     hidden = [(0, body_start), *(found.span() for found in _DATA_URI.finditer(source))]
-    links = list(property_links(source[:body_start])) if frontmatter.properties else []
+    links = list(property_links(source[:body_start], dialect)) if frontmatter.properties else []
     if is_drawing := _is_drawing(path, frontmatter):
         source, drawn_links = _without_drawing(source, body_start, hidden)
         links += drawn_links
@@ -100,16 +100,14 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         frontmatter = replace(frontmatter, properties=page_properties(source, body_start) | frontmatter.properties)
     structure = read_structure(dialect.as_commonmark(source), body_start)
     hidden += [found.span() for span in structure.html for found in _HTML_MARKUP.finditer(source, *span)]
-    outside_code = blank(
-        source, [*_lines(source, [(0, body_start), *structure.code_blocks]), *structure.literals], HIDDEN
-    )
+    outside_code = without_code(source, body_start, structure, HIDDEN)
     comments = find_comments(outside_code, percent=dialect.has_percent_comments and not is_drawing)
     links += _links(source, outside_code, structure, hidden, dialect)
     links = sorted(_outside(comments.html, links, lambda link: link.span[0]), key=lambda link: link.target_span)
-    prose, unseen = blank(source.ljust(len(text)), hidden, HIDDEN), sorted([*comments.html, *comments.percent])
+    prose, unseen = blank(source.ljust(len(text)), hidden, HIDDEN), comments.in_order()
     marked = _outside(unseen, structure.headings, lambda heading: heading[1][0])
     headings = [_heading(source, level, span) for level, span in marked if prose[span[0]] != HIDDEN]
-    live = blank(outside_code, _lines(source, [*unseen, *structure.html]), HIDDEN)
+    live = blank(outside_code, without_line_ends(source, [*unseen, *structure.html]), HIDDEN)
     unlinked = [*(span for span in hidden if span[0] >= body_start), *(link.span for link in links)]
     taggable = blank(live, unlinked, HIDDEN) if "#" in live or dialect.mention_pattern else ""
     tags = list(dialect.tag_pattern.finditer(taggable))
@@ -171,11 +169,6 @@ def plain(text: str) -> str:
     return " ".join(_INLINE_MARKUP.sub("", text[:_LABEL_CHARS]).split())
 
 
-def _lines(source: str, blocks: list[Span]) -> list[Span]:
-    """Blocks without their last line end, so that a tag or a definition may start the next line."""
-    return [(start, end - (source[end - 1 : end] == "\n")) for start, end in blocks]
-
-
 def _outside(spans: list[Span], items: list[Item], offset: Callable[[Item], int]) -> list[Item]:
     """`spans` are in order, and do not overlap."""
     edges = [edge for span in spans for edge in span]
@@ -199,7 +192,7 @@ def _links(source: str, outside_code: str, structure: Structure, hidden: list[Sp
         if HIDDEN in link.target:
             continue
         if HIDDEN in link.part:
-            link = replace(link, part=PLAIN.split_wikilink(source[link.target_span[1] : link.span[1] - 2]).part)
+            link = replace(link, part=dialect.split_wikilink(source[link.target_span[1] : link.span[1] - 2]).part)
         if link.label and link.target:
             start = link.span[0] + len("![[" if link.embed else "[[")
             layout = dialect.wikilink_layout(outside_code[start : link.span[1] - len("]]")])

@@ -12,12 +12,12 @@ _SURROUNDINGS = ((30, 30), (2, 8), (8, 2), (8, 0), (0, 8), (2, 0), (0, 2), (0, 0
 
 
 def readable(escaped: str) -> str:
-    """The text with a character in the place of each stray byte."""
+    """Return the text with a character in the place of each stray byte."""
     return escaped.translate(_CHARACTERS)
 
 
 def with_strays(escaped: str, edited: str) -> str:
-    """An edit of `readable(escaped)`, with the stray bytes back in those of their places that remain."""
+    """Put the stray bytes back into an edit of `readable(escaped)`, wherever their places remain."""
     original = readable(escaped)
     if edited == original:
         return escaped

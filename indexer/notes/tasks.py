@@ -9,18 +9,19 @@ from dataclasses import dataclass
 from datetime import date
 
 from indexer.notes.dates import AmbiguousDate, find_date
+from indexer.notes.markers import FENCE_MARKER, ITEM_MARKER
 
-_ITEM = r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+"
+_ITEM = rf"[ \t>]*{ITEM_MARKER}[ \t]+"
 # A Kanban card, a Logseq block or a wrapped task has its dates on the indented lines below its first.
-_BELOW = r"((?:\n[ \t]++(?![-*+]\s|\d{1,9}[.)]\s|```|~~~|\n)[^\n]*){0,20})"
+_BELOW = rf"((?:\n[ \t]++(?!{ITEM_MARKER}\s|{FENCE_MARKER.pattern}|\n)[^\n]*){{0,20}})"
 _CHECKBOX = re.compile(rf"{_ITEM}\[([^\n])\](?:[ \t]+([^\n]*)|(?=\n)|\Z){_BELOW}")
 _FIRST_WORD = re.compile(rf"{_ITEM}(?:#{{1,6}} )?(([A-Z-]++)(?!\S)[^\n]*){_BELOW}")
 # The value ends where another of the task's fields begins.
 _VALUE = r"[\s\[<{]{0,4}((?:(?![a-z]+:)[\w\s,./-]){6,30})"
 
 
-def _field(*marks: str) -> re.Pattern[str]:
-    return re.compile(rf"(?i)(?:{'|'.join(marks)}){_VALUE}")
+def _field(*markers: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)(?:{'|'.join(markers)}){_VALUE}")
 
 
 _DUE = _field(r"[📅📆🗓]\ufe0f?", r"\bdue ?::", r"\bdue:", r"@due\(", r"\bdeadline::?")
@@ -44,14 +45,15 @@ class Task:
     done_on: date | None = None
     priority: str = ""
     tags: tuple[str, ...] = ()
-    """Those on its own lines."""
+    """These are the tags on the task's own lines."""
     end: int = 0
 
 
 def read_task(source: str, start: int, keywords: Mapping[str, str]) -> Task | None:
-    """The task that the list item at `start` is, if any."""
+    """Read the list item at `start` as a task, if it is one. `keywords` are the dialect's."""
     # The parser may start an item at the line end before its indenting tab.
-    start += source[start] == "\n"
+    if source[start] == "\n":
+        start += 1
     if found := _CHECKBOX.match(source, start):
         return _task(found.start(1), (found[2] or "").strip(), found[1], found[3], found.end())
     if keywords and (found := _FIRST_WORD.match(source, start)) and found[2] in keywords:
@@ -60,13 +62,20 @@ def read_task(source: str, start: int, keywords: Mapping[str, str]) -> Task | No
 
 
 def _task(start: int, text: str, status: str, below: str, end: int) -> Task:
-    said, marked = text + below, _PRIORITY.search(text + below)
-    priority = (_PRIORITIES.get(marked[0]) or marked[1].lower()) if marked else ""
+    said = text + below
+    priority = _priority(said)
     if not any(map(str.isdigit, said)):
         return Task(start, text, status, None, priority=priority, end=end)
     due = _day(_DUE, said) or _day(_KANBAN_OR_REMINDER, said)
     scheduled, starts, done_on = (_day(field, said) for field in (_SCHEDULED, _START, _DONE))
     return Task(start, text, status, due, scheduled, starts, done_on, priority, end=end)
+
+
+def _priority(text: str) -> str:
+    found = _PRIORITY.search(text)
+    if not found:
+        return ""
+    return _PRIORITIES.get(found[0]) or found[1].lower()
 
 
 def _day(field: re.Pattern[str], text: str) -> date | None:

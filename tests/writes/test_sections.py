@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 
 from brain.base.errors import BrainError
 from brain.edits.append import appended
-from brain.edits.blocks import read_body
 from brain.edits.sections import find_heading, with_body, with_title
 from indexer.apps.logseq import Logseq
+from indexer.notes.blocks import read_body
+from indexer.notes.dialect import PLAIN
 from indexer.notes.parse import parse
 
 ENDINGS = pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -137,7 +138,7 @@ def leaves(text):
         own = [(kinds, text[block.start : block.end].replace("\n^id", "").split())]
         return [leaf for child in block.children for leaf in below(child, (*kinds, child.kind))] or own
 
-    return below(read_body(text, parse("a.md", text).frontmatter.body_start).root, ())
+    return below(read_body(text, parse("a.md", text).frontmatter.body_start, PLAIN).root, ())
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=250)

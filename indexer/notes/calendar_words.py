@@ -1,0 +1,21 @@
+"""The names of months and days, for every reader of dates: in notes, in queries and in tools' arguments."""
+
+from __future__ import annotations
+
+_MONTH_NAMES = (
+    "january jan januar janvier enero",
+    "february feb februar fevrier febrero",
+    "march mar marz maerz mars marzo",
+    "april apr avril abril",
+    "may mai mayo",
+    "june jun juni juin junio",
+    "july jul juli juillet julio",
+    "august aug aout agosto",
+    "september sep sept septembre septiembre",
+    "october oct oktober okt octobre octubre",
+    "november nov novembre noviembre",
+    "december dec dezember dez decembre diciembre",
+)
+MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+"""The names are English, German, French and Spanish, in lower case and without accents."""
+DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
