@@ -15,10 +15,10 @@ from indexer.records import Entry
 
 @dataclass(frozen=True, slots=True)
 class Filters:
-    """All must hold. Letter case never matters."""
+    """A file must pass all of these. Letter case never matters."""
 
     scope: tuple[str, ...] = ()
-    """Folders, of which a file must be in one."""
+    """A file must be in one of these folders."""
     exclude: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     """`a` covers `a/b`."""
@@ -26,18 +26,24 @@ class Filters:
     until: date | None = None
     conditions: tuple[Condition, ...] = ()
     without: tuple[str, ...] = ()
-    """Words, in any of their forms, and phrases that a file must not hold."""
+    """A file must hold none of these phrases, and none of these words in any form."""
     in_path: tuple[str, ...] = ()
     in_name: tuple[str, ...] = ()
-    """Texts that a file's path, or its name, must hold."""
+    """A file's path, or its name, must hold these texts."""
 
     def place_test(self) -> Callable[[str], bool]:
-        """Whether a file or a folder is within `scope` and outside `exclude`."""
-        scope, excluded = _prefixes(self.scope) or ("",), _prefixes(self.exclude)
-        return lambda path: (folded := f"{fold(path)}/").startswith(scope) and not folded.startswith(excluded)
+        """Return a test of whether a file or a folder is within `scope` and outside `exclude`."""
+        scope = _prefixes(self.scope) or ("",)
+        excluded = _prefixes(self.exclude)
+
+        def is_placed(path: str) -> bool:
+            folded = f"{fold(path)}/"
+            return folded.startswith(scope) and not folded.startswith(excluded)
+
+        return is_placed
 
     def path_test(self) -> Callable[[str], bool]:
-        """Whether a file passes the filters that its path alone decides."""
+        """Return a test of whether a file passes the filters that its path alone decides."""
         placed = self.place_test()
         in_path = [fold(part) for part in self.in_path]
         in_name = [fold(part) for part in self.in_name]
@@ -50,11 +56,11 @@ class Filters:
         return passes if in_path or in_name else placed
 
     def tag_test(self) -> Callable[..., bool]:
-        """Whether folded tags, as the app of a dialect nests them, hold all of `tags`."""
+        """Return a test of whether folded tags, as the app of a dialect nests them, hold all of `tags`."""
         return lambda tags, dialect=PLAIN: all(has_tag(tags, wanted, dialect) for wanted in self.tags)
 
     def tests(self) -> list[Callable[[Entry], bool]]:
-        """One for each filter that an entry alone decides. The view applies those on properties and words."""
+        """Return a test for each filter that an entry alone decides. The view applies those on properties and words."""
         tests: list[Callable[[Entry], bool]] = []
         if self.scope or self.exclude or self.in_path or self.in_name:
             placed = self.path_test()
@@ -63,7 +69,8 @@ class Filters:
             tagged = self.tag_test()
             tests.append(lambda entry: tagged(entry.tags, entry.dialect))
         if self.since or self.until:
-            first, last = self.since or date.min, self.until or date.max
+            first = self.since or date.min
+            last = self.until or date.max
             tests.append(lambda entry: first <= entry.date <= last)
         return tests
 
@@ -85,6 +92,6 @@ def _prefixes(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def as_prefix(name: str) -> str:
-    """How the folded paths in a folder begin, however its name was typed."""
+    """Return how the folded paths in a folder begin, however its name was typed."""
     bare = fold(name).replace("\\", "/").removeprefix("./").strip("/")
     return "" if bare in ("", ".") else f"{bare}/"

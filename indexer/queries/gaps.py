@@ -20,7 +20,7 @@ class Part(Flag):
 
     NOTHING = 0
     NAME = auto()
-    """That it exists."""
+    """The answer needs to know that the file exists."""
     TEXT = auto()
     PROPERTIES = auto()
     TAGS = auto()
@@ -47,7 +47,7 @@ _SIGNS = {Part.TAGS: ("tag",), Part.DATE: ("date", "created"), Part.LINKS: ("[["
 EVERY_PROPERTY = ""
 
 Gaps = dict[str, ProblemKind]
-"""The paths that could have changed an answer, each with the reason."""
+"""This maps each path that could have changed an answer to the reason."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,18 +57,18 @@ class Needs:
     parts: Part
     filters: Filters = Filters()  # noqa: RUF009
     properties: tuple[str, ...] = ()
-    """The names of those that it needs besides, or EVERY_PROPERTY."""
+    """It also needs the properties of these names, which may be EVERY_PROPERTY."""
     notes: bool = True
     attachments: bool = False
     set_aside: bool = True
-    """Whether the app's templates and excluded files count."""
+    """This tells whether the app's templates and excluded files count."""
 
     def covers(self, path: str) -> bool:
         return self.notes if is_note(path) else self.attachments
 
 
 def gaps(view: View, skipped: Mapping[str, Problem], needs: Needs) -> Gaps:
-    """`skipped` has the places in view that a scan could not take in."""
+    """Return the gaps of an answer. `skipped` has the places in view that a scan could not take in."""
     found = {path: problem.kind for path, problem in skipped.items() if _place_matters(view, path, problem, needs)}
     if view.troubled:
         found |= view.remember(needs, lambda: dict(_entries_that_matter(view, needs)))
@@ -76,14 +76,14 @@ def gaps(view: View, skipped: Mapping[str, Problem], needs: Needs) -> Gaps:
 
 
 def gaps_in(entry: Entry, skipped: Mapping[str, Problem], parts: Part) -> Gaps:
-    """For an answer that is drawn from one file alone."""
+    """Return the gaps of an answer that is drawn from one file alone."""
     kinds = [kind for kind in entry.problem_kinds if _LACKING[kind] & parts]
     kinds += [problem.kind for path, problem in skipped.items() if _hides(path, problem, entry.path)]
     return {entry.path: kinds[0]} if kinds else {}
 
 
 def hiding(skipped: Mapping[str, Problem], path: str) -> Problem | None:
-    """The problem that keeps a scan from the file at that path, if there is one."""
+    """Return the problem that keeps a scan from the file at that path, if there is one."""
     return next((problem for place, problem in skipped.items() if _hides(place, problem, path)), None)
 
 
@@ -95,7 +95,7 @@ def _hides(place: str, problem: Problem, path: str) -> bool:
 
 
 def _possible(path: str) -> Part:
-    """The parts that a file of this name may have."""
+    """Return the parts that a file of this name may have."""
     if is_note(path):
         return ~Part.NOTHING
     file_format = format_of(path)
@@ -104,7 +104,7 @@ def _possible(path: str) -> Part:
 
 
 def _place_matters(view: View, path: str, problem: Problem, needs: Needs) -> bool:
-    """Of such a place nothing is sure but its path, even if the index has what it held before."""
+    """Nothing but its path is sure of a place that was skipped, even if the index has what it held before."""
     filters = needs.filters
     if problem.kind == ProblemKind.HARMLESS:
         return False
@@ -131,11 +131,12 @@ def _parts_tested(needs: Needs) -> Part:
 
 
 def _entries_that_matter(view: View, needs: Needs) -> Iterator[tuple[str, ProblemKind]]:
-    """Those that lack something which is needed or tested, and pass every filter that can be tested on them."""
+    """Yield the files that lack something needed or tested, and pass every filter that can be tested on them."""
     wanted = needs.parts | _parts_tested(needs)
     suspects: defaultdict[Filters, dict[int, ProblemKind]] = defaultdict(dict)
     for entry in (entry for entry in view.troubled if needs.covers(entry.path)):
-        filters, cause = needs.filters, None
+        filters = needs.filters
+        cause = None
         for kind in (kind for kind in entry.problem_kinds if _LACKING[kind] & wanted):
             unknown = _Unknown(view, entry, kind)
             filters = unknown.spared(filters)
@@ -174,7 +175,7 @@ class _Unknown:
         return any(map(self._part, needs.parts)) or any(map(self._property, needs.properties))
 
     def spared(self, filters: Filters) -> Filters:
-        """The filters without those that cannot be tested."""
+        """Return the filters without those that cannot be tested."""
         if self._part(Part.TAGS):
             filters = replace(filters, tags=())
         if self._part(Part.DATE):

@@ -13,8 +13,9 @@ _LABEL_CHARS = 200
 
 
 def count_by(values: Iterable[tuple[Value, int]], dialect: Dialect) -> tuple[list[tuple[str, int]], int]:
-    """The notes with each value, most first, and the number that have any. Each item of a list counts."""
-    spelled, filled = Counter[str](), 0
+    """Count the notes with each value, most first, and those that have any. Each item of a list counts."""
+    spelled = Counter[str]()
+    filled = 0
     for value, notes in values:
         labels = {_key(label): label for label in (_label(text, dialect) for text in value.texts)}
         filled += notes

@@ -11,7 +11,7 @@ from indexer.notes.names import lineage
 from indexer.records import Entry, Fields
 from indexer.text.forms import other_forms
 from indexer.text.language import Language
-from indexer.text.stemmers import COMPOUNDING, SHORTEST_COMPOUND, mark_of, stemmer_for, stems_in, words_of
+from indexer.text.stemmers import COMPOUNDING, SHORTEST_COMPOUND, language_prefix, stemmer_for, stems_in, words_of
 from indexer.text.words import roots, simplify, spaced
 
 PRESENT = "0present0"
@@ -56,7 +56,7 @@ def document_of(entry: Entry, fields: Fields) -> tantivy.Document:
     document.add_text("forms", other_forms(fields.body, simple))
     if entry.language != Language.ENGLISH and (language := stemmer_for(fields.body)):
         words = words_of(fields.body)
-        document.add_text("stems", " ".join([mark_of(language), *stems_in(language, words)]))
+        document.add_text("stems", " ".join([language_prefix(language), *stems_in(language, words)]))
         if language in COMPOUNDING:
             document.add_text("compounds", simplify(" ".join({w for w in words if len(w) >= SHORTEST_COMPOUND})))
     return document

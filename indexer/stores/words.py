@@ -22,7 +22,7 @@ from indexer.stores.rarity import Rarity, Snapshot
 from indexer.stores.word_fields import SCHEMA, document_of, run_query, term_query
 from indexer.stores.word_queries import tantivy_query
 from indexer.text.query import WordQuery
-from indexer.text.stemmers import STEMMED_LANGUAGES, mark_of
+from indexer.text.stemmers import STEMMED_LANGUAGES, language_prefix
 from indexer.text.tokens import AS_WRITTEN, STEMMED
 
 _MARKER = -1
@@ -114,7 +114,7 @@ class Words:
 
     def languages(self, allowed: Allowed) -> tuple[str, ...]:
         """Those for which an allowed file was stemmed."""
-        return tuple(each for each in STEMMED_LANGUAGES if self.holds(mark_of(each), allowed, ("stems",)))
+        return tuple(each for each in STEMMED_LANGUAGES if self.holds(language_prefix(each), allowed, ("stems",)))
 
     def named_with(self, stems: Sequence[str], allowed: Allowed, limit: int) -> list[int]:
         """Files with all of those stems in their names, titles and aliases."""

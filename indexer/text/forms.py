@@ -20,31 +20,32 @@ _SEMITIC = re.compile(r"[\u05d0-\u064a]")
 
 
 def camel_parts(word: str) -> list[str]:
-    """Those of `parseHTTPQuery`, simplified; none for an ordinary word."""
+    """Return the simplified parts of a word such as `parseHTTPQuery`. An ordinary word has none."""
     return [simplify(part) for part in _PART.findall(word) if len(part) > 1] if _CAMEL_WORD.fullmatch(word) else []
 
 
 def two_letters(word: str) -> str:
-    """`München` as it is typed without umlauts."""
+    """Spell a word as it is typed without umlauts: `München` becomes `muenchen`."""
     return simplify(unicodedata.normalize("NFC", word).lower().translate(_TWO_LETTERS))
 
 
 def one_letter(simple: str) -> str:
-    """`muenchen` as `München` is simplified."""
+    """Spell a word as its form with umlauts is simplified: `muenchen` becomes `munchen`."""
     return _AS_ONE_LETTER.sub("", simple)
 
 
 def unjoined(simple: str) -> list[str]:
+    """Return the Arabic and Hebrew words of a text without the articles and prepositions joined to them."""
     return _JOINED.findall(simple) if not simple.isascii() and _SEMITIC.search(simple) else []
 
 
 def without_particle(word: str) -> str:
-    """A Korean noun of one syllable. Longer ones are found by their pairs of syllables."""
+    """Return a Korean noun of one syllable without its particle. Longer ones are found by their pairs of syllables."""
     return found[1] if (found := _KOREAN_NOUN.fullmatch(word)) else ""
 
 
 def other_forms(text: str, simple: str) -> str:
-    """Those of all the words of a text, simplified. `simple` is the text simplified."""
+    """Return the other forms of all the words of a text, simplified. `simple` is the text simplified."""
     mixed = " ".join(word for word in set(text.split()) if not (word.islower() or word.istitle() or word.isupper()))
     forms = [part for word in set(_CAMEL_WORD.findall(mixed)) for part in camel_parts(word)]
     if not text.isascii():

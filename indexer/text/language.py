@@ -35,7 +35,8 @@ def language_of(simple: str) -> Language:
     if not sample.isascii() and len(_NOT_LATIN.findall(sample)) * 4 > len(_LATIN.findall(sample)) + 8:
         return Language.OTHER
     words = set(_WORD.findall(sample))
-    english, other = len(words & _ENGLISH), len(words & _OTHER)
+    english = len(words & _ENGLISH)
+    other = len(words & _OTHER)
     if other > max(english, 1):
         return Language.OTHER
     return Language.ENGLISH if english else Language.UNKNOWN

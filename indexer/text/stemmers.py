@@ -33,19 +33,21 @@ _BY_SCRIPT = {
 }
 STEMMED_LANGUAGES = (*_BY_STOP_WORDS[1:], *_BY_SCRIPT)
 _WORD = re.compile(r"[^\W\d_](?:[^\W\d_]|[\u064b-\u065f\u0b82-\u0bcd])*")
-_SAMPLE, _CHARS_FOR_A_VOTE = 1000, 300
+_SAMPLE = 1000
+_CHARS_FOR_A_VOTE = 300
 
 
 def words_of(text: str) -> list[str]:
-    """In lower case but with their accents, which the stemmers go by."""
+    """Return the words in lower case but with their accents, which the stemmers go by."""
     return _WORD.findall(unicodedata.normalize("NFC", text).replace("İ", "i").lower())
 
 
 def stemmer_for(text: str) -> str:
-    """The language that most of the opening words speak for, or "" if that is English or none."""
+    """Return the language that most of the opening words speak for, or "" if that is English or none."""
     votes = Counter(language for word in set(words_of(text[:_SAMPLE])) for language in _speaks_for(word))
     best = max(("english", *STEMMED_LANGUAGES), key=votes.__getitem__)
-    return best if best != "english" and votes[best] > max(1, min(len(text), _SAMPLE) // _CHARS_FOR_A_VOTE) else ""
+    too_few = max(1, min(len(text), _SAMPLE) // _CHARS_FOR_A_VOTE)
+    return best if best != "english" and votes[best] > too_few else ""
 
 
 @lru_cache(maxsize=20_000)
@@ -56,12 +58,12 @@ def _speaks_for(word: str) -> tuple[str, ...]:
 
 
 def stems_in(language: str, words: list[str]) -> list[str]:
-    """Simplified, and marked with their language, so that two languages' stems never meet."""
-    mark = mark_of(language)
-    return [mark + stem for stem in simplify(" ".join(_stemmer(language).analyze(" ".join(words)))).split()]
+    """Return the simplified stems, each behind the language prefix, so that two languages' stems never meet."""
+    prefix = language_prefix(language)
+    return [prefix + stem for stem in simplify(" ".join(_stemmer(language).analyze(" ".join(words)))).split()]
 
 
-def mark_of(language: str) -> str:
+def language_prefix(language: str) -> str:
     return f"{language[:3]}:"
 
 

@@ -29,11 +29,11 @@ class Period(NamedTuple):
 
 class Time(NamedTuple):
     span: tuple[int, int]
-    """Where it stands in the text."""
+    """It stands here in the text."""
     readings: list[Period]
-    """What it may mean, the likeliest first."""
+    """It may mean any of these, the likeliest first."""
     either: bool = False
-    """Whether the readings are equally likely, as when day and month could be swapped."""
+    """This tells whether the readings are equally likely, as when day and month could be swapped."""
 
 
 _MONTH_NAMES = (
@@ -65,11 +65,12 @@ def _any_of(names: Iterable[str]) -> str:
 
 _MONTH = rf"(?P<month>{_any_of(_MONTHS)})\b\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?"
-_DASH, _TO = r" ?[-–] ?", r" (?:to|until|till|through) (?:the )?"
+_DASH = r" ?[-–] ?"
+_TO = r" (?:to|until|till|through) (?:the )?"
 _UNTIL = r"(?P<until>[0-3]?\d)(?:st|nd|rd|th)?(?!:\d| ?[ap]m\b)"
 _NO_MONTH = rf"(?! (?:of )?(?:{_any_of(_MONTHS)})\b)"
 _SPANNED = r"(?:(?<=from )|(?=\w+\.? \d+[a-z]{2} ))"
-"""Tells "from March 3 to 20" and "March 3rd to 20th" from "on March 3 to 20 people"."""
+"""This tells "from March 3 to 20" and "March 3rd to 20th" from "on March 3 to 20 people"."""
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = rf"(?P<count>\d{{1,3}}|{_any_of(_COUNTS)})"
 _SEASON = rf"(?P<season>{_any_of(_SEASONS)})"
@@ -99,14 +100,14 @@ def _day(day: date) -> Period:
 
 
 def _months(year: int, month: int, count: int = 1) -> Period:
-    """The period of `count` months from `month` on, which may lie outside 1 to 12."""
+    """Return the period of `count` months from `month` on, which may lie outside 1 to 12."""
     first_year, first = divmod(12 * year + month - 1, 12)
     last_year, last = divmod(12 * year + month + count - 2, 12)
     return Period(date(first_year, first + 1, 1), date(last_year, last + 1, monthrange(last_year, last + 1)[1]))
 
 
 def _calendar(unit: str, today: date, steps: int) -> Period:
-    """The week, month or the like that lies so many from today's. Weeks start on Monday."""
+    """Return the week, month or the like that lies so many from today's. Weeks start on Monday."""
     monday = today + timedelta(7 * steps - today.weekday())
     match unit:
         case "day":
@@ -123,7 +124,7 @@ def _calendar(unit: str, today: date, steps: int) -> Period:
 
 
 def _each_year(found: Found, today: date, of_year: Callable[[int], Period]) -> list[Period]:
-    """The period in the year that is stated, or else in each past year from the latest on, and then in the next."""
+    """Return the period in the stated year, or else in each past year from the latest on, and then in the next."""
     parts = found.groupdict()
     if parts.get("year"):
         return [of_year(int(found["year"]))]
@@ -155,7 +156,8 @@ def _spelt_day(found: Found, today: date) -> list[Period]:
 def _spelt_days(found: Found, today: date) -> list[Period]:
     """Read "June 3-5". "February 1-29" is in the leap years, and "June 1-31" ends with its month."""
     month = _MONTHS[found["month"]]
-    first, last = int(found["day"]), int(found["until"])
+    first = int(found["day"])
+    last = int(found["until"])
     if not first <= last <= 31:
         return []
     last = min(last, monthrange(int(found["year"] or _A_LEAP_YEAR), month)[1])
@@ -176,7 +178,8 @@ def _quarter(found: Found, today: date) -> list[Period]:
 
 def _numeric(found: Found, today: date) -> list[Period]:
     year = int(found["last"])
-    one, other = int(found["one"]), int(found["other"])
+    one = int(found["one"])
+    other = int(found["other"])
     days = []
     for day, month in dict.fromkeys([(one, other), (other, one)]):
         with suppress(ValueError):
@@ -197,9 +200,16 @@ def _stretch(found: Found, today: date) -> list[Period]:
 
 def _weekday(found: Found, today: date) -> list[Period]:
     ahead = _WEEKDAYS.index(found["weekday"]) - today.weekday()
-    if found["step"] in ("this", "next"):
-        return [_day(today + timedelta(ahead if found["step"] == "this" else ahead % 7 or 7))]
-    return [_day(today - timedelta(-ahead % 7 or (0 if found["step"] == "on" else 7)))]
+    match found["step"]:
+        case "this":
+            days = ahead
+        case "next":
+            days = ahead % 7 or 7
+        case "on":  # It may be today.
+            days = -(-ahead % 7)
+        case _:
+            days = -(-ahead % 7 or 7)
+    return [_day(today + timedelta(days))]
 
 
 # The form, its reading, and whether it is a time only after a word such as "in".
@@ -260,7 +270,7 @@ _MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*_MONTHS, *_NAMED_DAYS, *_STE
 
 
 def find_time(simple: str, today: date) -> Time | None:
-    """The time in a simplified query, outside its quotes. Two that are joined, as by "to", make one."""
+    """Find the time in a simplified query, outside its quotes. Two that are joined, as by "to", make one."""
     text = outside_quotes(simple).replace("mid-", "mid ")
     if not _MAY_HOLD_A_TIME.search(text):
         return None

@@ -20,26 +20,28 @@ STEMMED = (
 
 
 def tokens(simple: str) -> list[tuple[str, str]]:
-    """Each word of simplified text with its stem, just as they are indexed."""
+    """Return each word of simplified text with its stem, just as they are indexed."""
     text = spaced(simple)
     return list(zip(AS_WRITTEN.analyze(text), STEMMED.analyze(text), strict=True))
 
 
 def highlights(query: str, text: str) -> list[tuple[int, int]]:
-    """The start and end of each word of `text` that is a form of a word of the query, in order."""
-    asked, simple = simplify(query), simplify_in_place(text)
+    """Return the start and end of each word of `text` that is a form of a word of the query, in order."""
+    asked = simplify(query)
+    simple = simplify_in_place(text)
     wanted = [token for token in tokens(UNSPACED.sub(" ", asked)) if token[0] not in STOP_WORDS]
     stems = {stem for _, stem in wanted}
     # The stemmer knows English alone. Elsewhere a word's first letters stand in, as they do in the index.
     foreign = language_of(simple) is Language.OTHER
     wanted_roots = {root for word, _ in wanted for root in roots(word)} if foreign else set()
-    spans, end = [], 0
+    spans = []
+    end = 0
     for word in AS_WRITTEN.analyze(UNSPACED.sub(" ", simple)):
         start = simple.index(word, end)
         end = start + len(word)
         indexed = simplify(word)
         if stems.intersection(STEMMED.analyze(indexed)) or wanted_roots.intersection(roots(indexed)):
             spans.append((start, end))
-    if runs := sorted(UNSPACED.findall(asked), key=len, reverse=True):
-        spans += [found.span() for found in re.finditer("|".join(runs), simple)]
+    if unspaced := sorted(UNSPACED.findall(asked), key=len, reverse=True):
+        spans += [found.span() for found in re.finditer("|".join(unspaced), simple)]
     return sorted(spans)

@@ -19,15 +19,18 @@ _ANN_CANDIDATES = 1000
 
 
 class VectorView:
-    """It lives until a vector changes. Asking for a file outside the view raises KeyError."""
+    """A view's vectors, which serve until a vector changes. Asking for a file outside the view raises KeyError."""
 
     def __init__(self, index: VectorIndex, flags: NDArray[np.bool_], model: Model) -> None:
-        self._index, self._chunks, self._flags, self.model = index, index.chunks, flags, model
+        self._index = index
+        self._chunks = index.chunks
+        self._flags = flags
+        self.model = model
 
-    def _checked(self, numbers: list[int]) -> list[int]:
-        if not self._flags[numbers].all():
+    def _checked(self, doc_ids: list[int]) -> list[int]:
+        if not self._flags[doc_ids].all():
             raise KeyError("A file is outside the view.")
-        return numbers
+        return doc_ids
 
     @cached_property
     def _runs(self) -> Ids:
@@ -40,16 +43,16 @@ class VectorView:
     @cached_property
     def incomplete(self) -> frozenset[int]:
         """The files that wait for some vector."""
-        return frozenset(number for number in self._index.incomplete if self._flags[number])
+        return frozenset(doc_id for doc_id in self._index.incomplete if self._flags[doc_id])
 
     @cached_property
     def blank(self) -> frozenset[int]:
-        """Those of them that have none, not even for their opening."""
+        """The files that have no vector at all, not even that of their opening."""
         return self.incomplete & self._chunks.blank
 
     @cached_property
     def opened(self) -> frozenset[int]:
-        """Those whose opening stands in for their first chunk, in all but `chunks`."""
+        """The files whose first chunk has no vector yet, and is compared by the vector of the file's opening."""
         return self.incomplete & self._chunks.opened
 
     def is_embedded(self, entry: Entry) -> bool:
@@ -59,31 +62,33 @@ class VectorView:
     def missing_chunks(self, without: frozenset[int]) -> int:
         return self._chunks.count_missing(self._chunks.runs_of(list(self.incomplete - without)))
 
-    def embedded_shares(self, numbers: list[int]) -> Vectors | float:
-        """Of files that have some vector: how much of each those stand for, from 0 to 1."""
-        return self._chunks.embedded_shares(self._checked(numbers)) if numbers and self.incomplete else 1.0
+    def embedded_shares(self, doc_ids: list[int]) -> Vectors | float:
+        """Return what share of each file its vectors stand for. Each file must have some vector."""
+        return self._chunks.embedded_shares(self._checked(doc_ids)) if doc_ids and self.incomplete else 1.0
 
     def chunks(self, entry: Entry) -> Vectors:
-        """A row for each chunk, zero if it is yet to come. Copy it to keep it past the view."""
+        """Return a row for each chunk, which is zero if its vector is yet to come. Copy it to keep it past the view."""
         if not self._flags[entry.id]:
             raise KeyError(entry.id)
         return self._chunks.vectors(entry.id)
 
     def mean(self, entry: Entry) -> Vectors:
-        """A file's unit mean vector, or zeros."""
+        """Return a file's unit mean vector, or zeros."""
         return self._chunks.mean(*self._checked([entry.id]))
 
-    def means(self, numbers: list[int]) -> Vectors:
-        return self._chunks.means(self._checked(numbers))
+    def means(self, doc_ids: list[int]) -> Vectors:
+        return self._chunks.means(self._checked(doc_ids))
 
     @cached_property
     def centre(self) -> Vectors:
-        """What the files have in common. A few files cannot tell, so theirs is drawn towards nothing."""
+        """The mean vector of the files. That of a few files says little, so it is drawn towards zero."""
         return (self._chunks.total(self._runs) / (len(self._runs) + 2)).astype(np.float32)
 
     def closeness(self, vector: Vectors, also: Sequence[int] = ()) -> Closeness:
-        """How near each file is. In a very large view, only those that LanceDB's index suggests, and `also`."""
-        matrix, runs, store = self._chunks, self._runs, self._index.store
+        """Compare each file with a vector. In a very large view, only LanceDB's candidates and `also` are compared."""
+        matrix = self._chunks
+        runs = self._runs
+        store = self._index.store
         if self._rows > vector_store.EXACT_LIMIT and store.indexed:
             keys = store.nearest(vector, _ANN_CANDIDATES * matrix.rows // self._rows)
             if keys is not None:
@@ -96,7 +101,8 @@ class VectorView:
         return matrix.compare(vector, runs)
 
     def task_cosines(self, vector: Vectors, tasks: Sequence[StoredTask]) -> Vectors:
-        matrix, sources = self._index.tasks, self._checked(list({task.source for task in tasks}))
+        matrix = self._index.tasks
+        sources = self._checked(list({task.source for task in tasks}))
         owners, starts, cosines = matrix.cosines(vector, matrix.runs_of(sources))
         start_of = dict(zip(owners.tolist(), starts.tolist(), strict=True))
         return cosines[[start_of[task.source] + task.number for task in tasks]]

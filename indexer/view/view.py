@@ -32,9 +32,10 @@ from indexer.view.words import WordView
 
 Value = TypeVar("Value")
 Readable = Callable[[str], bool]
-"""Whether a path may be read. A folder's ends in a slash."""
+"""It tells whether a path may be read. A folder's path ends in a slash."""
 _REMEMBERED = 24
-_VOCABULARY_CHARS, _VOCABULARY_STEMS = 20_000, 300
+_VOCABULARY_CHARS = 20_000
+_VOCABULARY_STEMS = 300
 
 
 def everything(path: str) -> bool:
@@ -42,7 +43,7 @@ def everything(path: str) -> bool:
 
 
 class View:
-    """It can be used only while it is open, and lives until a file changes."""
+    """A view can be used only while it is open. Readers with equal rights share it until a file changes."""
 
     def __init__(
         self,
@@ -53,8 +54,13 @@ class View:
         aside: frozenset[int] | None = None,
         whole: View | None = None,
     ) -> None:
-        self._all, self.readable, self.settings, self._narrowed, self._aside = stores, readable, settings, flags, aside
-        self.version, self._whole = stores.version, whole
+        self._all = stores
+        self.readable = readable
+        self.settings = settings
+        self._narrowed = flags
+        self._aside = aside
+        self.version = stores.version
+        self._whole = whole
         self._remembered: LRUCache[Hashable, tuple[int, Any]] = LRUCache(_REMEMBERED)
         self._remembering = threading.Lock()
 
@@ -68,7 +74,8 @@ class View:
     def _flags(self) -> NDArray[np.bool_]:
         if self._narrowed is not None:
             return self._narrowed
-        entries, readable = self._stores.entries.by_id, self.readable
+        entries = self._stores.entries.by_id
+        readable = self.readable
         return np.fromiter((entry is not None and readable(entry.path) for entry in entries), np.bool_, len(entries))
 
     def remember(self, key: Hashable, make: Callable[[], Value], *, vectors: bool = False) -> Value:
@@ -87,7 +94,8 @@ class View:
         return self if filters == Filters() else self.remember(filters, lambda: self._passing(filters))
 
     def _passing(self, filters: Filters) -> View:
-        entries, tests = self.entries, filters.tests()
+        entries = self.entries
+        tests = filters.tests()
         for test in tests:
             entries = list(filter(test, entries))
         flags = self._flagged(entry.id for entry in entries) if tests else self._flags.copy()
@@ -95,28 +103,29 @@ class View:
             flags &= self.values(condition.name).passing(condition)
         for text in filters.without:
             flags[self.words.holding(text)] = False
-        aside = self.set_aside
-        if aside and any(
-            self.settings.sets_aside(part) or self.settings.sets_aside(f"{part}/") for part in filters.in_path
-        ):
-            aside = frozenset()
-        if aside and (
-            named := tuple(folder for folder in filters.scope if self.settings.sets_aside(as_prefix(folder)))
-        ):
-            is_named = Filters(named).place_test()
-            aside = frozenset(number for number in aside if not is_named(self[number].path))
-        return self._narrow(flags, aside)
+        return self._narrow(flags, self._still_set_aside(filters))
+
+    def _still_set_aside(self, filters: Filters) -> frozenset[int]:
+        """A file that is set aside counts like any other if the filters ask for its place."""
+        sets_aside = self.settings.sets_aside
+        if not self.set_aside or any(sets_aside(part) or sets_aside(f"{part}/") for part in filters.in_path):
+            return frozenset()
+        named = tuple(folder for folder in filters.scope if sets_aside(as_prefix(folder)))
+        if not named:
+            return self.set_aside
+        is_named = Filters(named).place_test()
+        return frozenset(doc_id for doc_id in self.set_aside if not is_named(self[doc_id].path))
 
     def _narrow(self, flags: NDArray[np.bool_], aside: frozenset[int]) -> View:
         return View(self._stores, self.readable, self.settings, flags & self._flags, aside, self._whole or self)
 
-    def _flagged(self, numbers: Iterable[int]) -> NDArray[np.bool_]:
+    def _flagged(self, doc_ids: Iterable[int]) -> NDArray[np.bool_]:
         flags = np.zeros_like(self._flags)
-        flags[list(numbers)] = True
+        flags[list(doc_ids)] = True
         return flags
 
-    def only(self, numbers: Iterable[int]) -> View:
-        return self._narrow(self._flagged(numbers), self.set_aside)
+    def only(self, doc_ids: Iterable[int]) -> View:
+        return self._narrow(self._flagged(doc_ids), self.set_aside)
 
     def without(self, entry: Entry) -> View:
         return self._narrow(~self._flagged([entry.id]), self.set_aside)
@@ -126,16 +135,17 @@ class View:
         """The app's excluded files and templates; but not, after `where`, those whose folder the scope names."""
         if self._aside is not None:
             return frozenset(filter(self.has, self._aside))
-        sets_aside, entries = self.settings.sets_aside, self.entries if self.settings.sets_any_aside else []
-        return frozenset(entry.id for entry in entries if sets_aside(entry.path))
+        if not self.settings.sets_any_aside:
+            return frozenset()
+        return frozenset(entry.id for entry in self.entries if self.settings.sets_aside(entry.path))
 
     @cached_property
     def in_use(self) -> View:
-        """Without the files that are set aside."""
+        """This view without the files that are set aside."""
         return self._narrow(~self._flagged(self.set_aside), frozenset())
 
-    def has(self, number: int) -> bool:
-        return 0 <= number < len(self._flags) and bool(self._flags[number])
+    def has(self, doc_id: int) -> bool:
+        return 0 <= doc_id < len(self._flags) and bool(self._flags[doc_id])
 
     @property
     def words(self) -> WordView:
@@ -154,14 +164,15 @@ class View:
 
     @property
     def vectors(self) -> VectorView | None:
-        index, model = self._stores.vectors, self.model
+        index = self._stores.vectors
+        model = self.model
         if index is None or model is None:
             return None
         return self.remember("vectors", lambda: VectorView(index, self._flags, model), vectors=True)
 
     @property
     def count(self) -> int:
-        """Of notes and attachments."""
+        """The number of notes and attachments."""
         return self._allowed.count
 
     @cached_property
@@ -178,23 +189,23 @@ class View:
 
     @cached_property
     def awaiting_text(self) -> int:
-        return sum(map(self.has, self._stores.entries.awaiting_text))
+        return len(list(filter(self.has, self._stores.entries.awaiting_text)))
 
     @cached_property
     def troubled(self) -> list[Entry]:
         """The files with a problem, in the order of their paths."""
         entries = self._stores.entries
-        return sorted((entries[number] for number in entries.troubled if self.has(number)), key=by_path)
+        return sorted((entries[doc_id] for doc_id in entries.troubled if self.has(doc_id)), key=by_path)
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Notes and attachments, in no set order."""
+        """The notes and attachments, in no set order."""
         table = self._stores.entries
-        return [table[number] for number in np.flatnonzero(self._flags).tolist()]
+        return [table[doc_id] for doc_id in np.flatnonzero(self._flags).tolist()]
 
     @cached_property
     def notes(self) -> list[Entry]:
-        """In the order of their paths."""
+        """The notes, in the order of their paths."""
         if self._whole:
             flags = self._flags.tolist()
             return [note for note in self._whole.notes if flags[note.id]]
@@ -202,26 +213,26 @@ class View:
 
     @cached_property
     def folders(self) -> list[str]:
-        """Empty ones too, whatever the filters; not the root."""
+        """The readable folders below the root, whatever the filters, and empty ones too."""
         return sorted((folder for folder in self._stores.folders if folder and self.readable(f"{folder}/")), key=fold)
 
-    def __getitem__(self, number: int) -> Entry:
-        if not self._flags[number]:
-            raise KeyError(number)
-        return self._stores.entries[number]
+    def __getitem__(self, doc_id: int) -> Entry:
+        if not self._flags[doc_id]:
+            raise KeyError(doc_id)
+        return self._stores.entries[doc_id]
 
-    def in_path_order(self, numbers: list[int]) -> list[int]:
-        if not self._flags[numbers].all():
+    def in_path_order(self, doc_ids: list[int]) -> list[int]:
+        if not self._flags[doc_ids].all():
             raise KeyError("A file is outside the view.")
         entries = self._stores.entries
-        return sorted(numbers, key=lambda number: entries[number].path)
+        return sorted(doc_ids, key=lambda doc_id: entries[doc_id].path)
 
     def get(self, path: str) -> Entry | None:
         entry = self._stores.entries.by_path.get(path)
         return entry if entry and self._flags[entry.id] else None
 
     def labelled(self, text: str) -> list[Entry]:
-        """The files with this name, title or alias."""
+        """Return the files with this name, title or alias."""
         return sorted((entry for entry in self._stores.entries.labelled(text) if self._flags[entry.id]), key=by_path)
 
     @cached_property
@@ -237,36 +248,37 @@ class View:
     def document(self, entry: Entry) -> Document:
         return self._stores.catalogue.document(self[entry.id].id)
 
-    def texts(self, numbers: Iterable[int]) -> dict[int, bytes]:
-        """Those files' texts in UTF-8, which is quicker than their documents."""
-        return dict(self._stores.catalogue.texts([number for number in numbers if self._flags[number]]))
+    def texts(self, doc_ids: Iterable[int]) -> dict[int, bytes]:
+        """Return those files' texts in UTF-8, which is quicker than their documents."""
+        return dict(self._stores.catalogue.texts([doc_id for doc_id in doc_ids if self._flags[doc_id]]))
 
     def column(self, name: str, *, inline: bool = True) -> dict[int, str]:
-        """The notes that have a property, each with its value as JSON. With `inline`, `key:: value` counts."""
-        key, catalogue = fold(name).strip(), self._stores.catalogue
+        """Return a property's value as JSON, by the notes' ids. With `inline`, `key:: value` counts."""
+        key = fold(name).strip()
+        catalogue = self._stores.catalogue
 
         def read() -> dict[int, str]:
             flags = self._flags.tolist()
-            return {number: packed for number, packed in catalogue.column(key, inline=inline) if flags[number]}
+            return {doc_id: packed for doc_id, packed in catalogue.column(key, inline=inline) if flags[doc_id]}
 
         return self.remember(("column", key, inline), read)
 
     def values(self, name: str) -> Column:
-        """A property's values in all the notes that the reader may see, whatever the filters."""
+        """Return a property's values in all the notes that the reader may see, whatever the filters."""
         whole = self._whole or self
         return whole.remember(("values", fold(name)), lambda: Column(whole.column(name), len(self._flags)))
 
     def counted(self, name: str) -> list[tuple[PropertyValue, int]]:
-        """Each value of a property, with the number of notes in this view that have it."""
+        """Return each value of a property, with the number of notes in this view that have it."""
         return list(self.values(name).counted(self._flags))
 
     def property_names(self) -> Counter[str]:
-        """The notes that have each property, by its spelling."""
+        """Count the notes that have each property, by its spelling."""
         rows = self._stores.catalogue.property_names()
-        return +Counter({name: int(self._flags[json.loads(numbers)].sum()) for name, numbers in rows})
+        return +Counter({name: int(self._flags[json.loads(doc_ids)].sum()) for name, doc_ids in rows})
 
     def vocabulary(self, entry: Entry) -> list[tuple[Term, float]]:
-        """A file's commonest words, weighted by their number, each with the share of readable files that hold it."""
+        """A file's commonest words, weighted by their count, each with the share of readable files that hold it."""
         simple = f"{entry.title.lower()} {self.document(entry).simple}"[:_VOCABULARY_CHARS]
         found = [(word, stem) for word, stem in tokens(simple) if word not in STOP_WORDS and len(word) > 1]
         spelled = {stem: word for word, stem in found}
@@ -277,7 +289,7 @@ class View:
 
     def links_saying(self, letters: str, sources: list[int]) -> list[StoredLink]:
         """The links of those notes whose label holds the letters, in the order of path and place."""
-        links = self._stores.catalogue.links_saying(letters, [number for number in sources if self.has(number)])
+        links = self._stores.catalogue.links_saying(letters, [doc_id for doc_id in sources if self.has(doc_id)])
         return sorted(links, key=lambda link: (self[link.source].path, link.start))
 
     @cached_property
@@ -288,5 +300,5 @@ class View:
 
 
 def newest_first(notes: list[Entry]) -> list[Entry]:
-    """By the notes' dates. Those of one day keep their order."""
+    """Sort notes by their dates. Those of one day keep their order."""
     return sorted(notes, key=lambda note: -note.date.toordinal())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import graphlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,7 +13,8 @@ from indexer.queries.bases.evaluate import FUNCTION_NAMES, METHOD_NAMES, regex_o
 from indexer.queries.bases.syntax import BaseError, Node, parse_expression, walk
 from indexer.queries.bases.vault import EVERY_PROPERTY
 
-_MOST_EXPRESSIONS, _MOST_NAMES = 200, 200
+_MOST_EXPRESSIONS = 200
+_MOST_NAMES = 200
 _SUMMARIES = {
     "Average": "values.mean()",
     "Min": "values.min()",
@@ -38,7 +40,7 @@ class Expression(NamedTuple):
 
 class Junction(NamedTuple):
     kind: str
-    """`and`, `or`, or `not`, which holds if none of its parts does."""
+    """It is `and`, `or`, or `not`, which holds if none of its parts does."""
     parts: list[Expression | Junction]
 
 
@@ -57,15 +59,15 @@ class Definition:
     shown_groups: list[object] | None = None
     limit: int | None = None
     summaries: list[tuple[Expression, Expression]] = field(default_factory=list)
-    """Each column with the formula that sums it up."""
+    """Each column comes with the formula that sums it up."""
     formulas: dict[str, Node] = field(default_factory=dict)
-    """Only those that the view uses, so that a fault in another does not stop it."""
+    """These are only the formulas that the view uses, so that a fault in another does not stop it."""
     names: set[str] = field(default_factory=set)
-    """Every word that may name a property or a field."""
+    """This has every word that may name a property or a field."""
 
 
 class Base:
-    """Raises BaseError, as do its methods."""
+    """A base's YAML, with its views. It raises BaseError, as do its methods."""
 
     def __init__(self, source: str) -> None:
         try:
@@ -81,11 +83,14 @@ class Base:
 
 class _Reader:
     def __init__(self, settings: dict[str, Any]) -> None:
-        self._settings, self._read, self._expressions = settings, Definition(), 0
+        self._settings = settings
+        self._read = Definition()
+        self._expressions = 0
         self._written = _mapping(settings.get("formulas"), "formulas")
 
     def read(self, view: dict[str, Any]) -> Definition:
-        read, settings = self._read, self._settings
+        read = self._read
+        settings = self._settings
         read.filter = Junction(
             "and", [self._filter(part["filters"]) for part in (settings, view) if part.get("filters")]
         )
@@ -93,9 +98,8 @@ class _Reader:
         read.sort = [self._order(each) for each in _listed(view.get("sort"))]
         read.group = self._order(view["groupBy"]) if view.get("groupBy") else None
         read.shown_groups = _listed(view["groupOrder"]) if read.group and view.get("groupOrder") is not None else None
-        if (limit := view.get("limit")) and not (
-            str(limit).isascii() and str(limit).isdigit() and len(str(limit)) < 10
-        ):
+        limit = view.get("limit")
+        if limit and not re.fullmatch(r"[0-9]{1,9}", str(limit)):
             raise BaseError("A view's limit is not a whole number.", part="limit")
         read.limit = int(limit) if limit else None
         known = _SUMMARIES | _mapping(settings.get("summaries"), "summaries")
@@ -136,7 +140,9 @@ class _Reader:
             raise BaseError("A column, a sort or a grouping names no property.", part=str(written)[:200])
         name = _column_name(str(written))
         owner, dot, rest = name.partition(".")
-        owner, rest = (owner, rest) if dot and owner in ("file", "formula") else ("note", name)
+        if not dot or owner not in ("file", "formula"):
+            owner = "note"
+            rest = name
         if owner == "formula" and rest not in self._written:
             return Expression(name, Node("constant"))  # Obsidian leaves the column of a deleted formula in the file.
         return self._checked(Expression(name, Node("field", rest, (Node("name", owner),))))
@@ -152,7 +158,8 @@ class _Reader:
         self._expressions += 1
         if self._expressions > _MOST_EXPRESSIONS:
             raise BaseError(f"A view has more than {_MOST_EXPRESSIONS} expressions and columns.")
-        nodes, names = list(walk(expression.node)), self._read.names
+        nodes = list(walk(expression.node))
+        names = self._read.names
         for kind, word, _ in nodes:
             if kind in ("call", "method") and word not in (FUNCTION_NAMES if kind == "call" else METHOD_NAMES):
                 raise BaseError("An expression uses an unknown function.", function=word, expression=expression.text)
@@ -190,10 +197,10 @@ def _check_regex(written: str, expression: Expression) -> None:
 
 def _asks_by_value(nodes: list[Node]) -> bool:
     """Whether the name of a property is known only when the expression runs."""
-    notes = sum(node.kind in ("name", "field") and node.value == "note" for node in nodes)
-    named = sum(node.kind == "field" and node.parts[0] == Node("name", "note") for node in nodes)
+    notes = [node for node in nodes if node.kind in ("name", "field") and node.value == "note"]
+    named = [node for node in nodes if node.kind == "field" and node.parts[0] == Node("name", "note")]
     computed = any(node.kind == "index" and node.parts[1].kind != "constant" for node in nodes)
-    return notes > named or computed or any(node.value == "hasProperty" for node in nodes)
+    return len(notes) > len(named) or computed or any(node.value == "hasProperty" for node in nodes)
 
 
 def _formulas_in(tree: Node) -> Iterator[str]:
@@ -205,7 +212,9 @@ def _column_name(written: str) -> str:
 
 
 def _listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _mapping(value: object, part: str) -> dict[str, Any]:

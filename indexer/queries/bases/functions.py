@@ -157,6 +157,12 @@ def _fixed(number: float, digits: float = 0) -> str:
     return f"{Decimal(number).quantize(Decimal(10) ** -min(int(digits), 20), ROUND_HALF_UP):f}"
 
 
+def _as_list(value: Value = None) -> list[Value]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
 def unique(items: list[Value]) -> list[Value]:
     first: dict[object, Value] = {}
     for item in items:
@@ -168,7 +174,7 @@ GLOBAL: Functions = {
     "date": _converted(as_date, "date"),
     "duration": _converted(as_duration, "duration"),
     "number": _converted(_number, "number"),
-    "list": lambda value=None: value if isinstance(value, list) else [] if value is None else [value],
+    "list": _as_list,
     "max": _over_numbers(max),
     "min": _over_numbers(min),
     "escapeHTML": lambda value: html.escape(text_of(value)),

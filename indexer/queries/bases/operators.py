@@ -41,7 +41,8 @@ def apply(sign: str, left: Value, right: Value) -> Value:
         return text_of(left) + text_of(right)
     if left is None or right is None:
         return None
-    one, another = _amount(left), _amount(right)
+    one = _amount(left)
+    another = _amount(right)
     if one is None or another is None:
         raise Mismatch(f"{sign} does not take a {type_of(left)} and a {type_of(right)}")
     return None if sign in "/%" and not another else _ARITHMETIC[sign](one, another)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from indexer.notes.names import printable
 
-EXPRESSION_CHARS, DEPTH = 5000, 64
+EXPRESSION_CHARS = 5000
+DEPTH = 64
 _GRAMMAR = r"""
 ?start: either
 ?either: both | either "||" both -> either
@@ -55,7 +56,7 @@ class BaseError(Exception):
 class Node(NamedTuple):
     kind: str
     value: Any = None
-    """A constant, a name or an operator."""
+    """It is a constant, a name or an operator."""
     parts: tuple[Node, ...] = ()
 
 
@@ -88,7 +89,8 @@ def _parser() -> Any:
 def _node(tree: Any, room: int) -> Node:
     if not room:
         raise BaseError(f"An expression nests deeper than {DEPTH} levels.")
-    kind, words = str(tree.data), [str(child) for child in tree.children if isinstance(child, str)]
+    kind = str(tree.data)
+    words = [str(child) for child in tree.children if isinstance(child, str)]
     parts: list[Node] = []
     for child in (child for child in tree.children if not isinstance(child, str)):
         part = _node(child, room - 1)

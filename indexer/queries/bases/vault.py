@@ -22,7 +22,7 @@ _ONE_LINK = re.compile(r"!?\[\[((?:(?!\]\]).)+)\]\]")
 
 
 def needs_of(names: Set[str], filters: Filters) -> Iterator[gaps.Needs]:
-    """What a view whose expressions have these words is drawn from."""
+    """Yield what a view whose expressions have these words is drawn from."""
     parts = gaps.Part.NAME
     if names & {"tags", "hasTag"}:
         parts |= gaps.Part.TAGS
@@ -64,9 +64,9 @@ class Vault:
             if _ONE_LINK.fullmatch(value):
                 return self.link(value, entry)
             # The index keeps 4.50 as text, so that it is shown as it was written.
-            return (
-                as_number(value) if re.fullmatch(r"-?[0-9]+\.[0-9]*0", value) else as_date(value, self._zone) or value
-            )
+            if re.fullmatch(r"-?[0-9]+\.[0-9]*0", value):
+                return as_number(value)
+            return as_date(value, self._zone) or value
         return float(value) if type(value) is int else value
 
     def link(self, value: Value, source: Entry, label: Value = None) -> Link | None:
@@ -96,7 +96,9 @@ class Vault:
                 return name_of(entry.path)
             case "basename" | "ext":
                 stem, dot, suffix = entry.path.rpartition("/")[2].rpartition(".")
-                return (stem if dot else suffix) if name == "basename" else suffix.lower() if dot else ""
+                if name == "ext":
+                    return suffix.lower() if dot else ""
+                return stem if dot else suffix
             case "path":
                 return entry.path
             case "folder":
