@@ -17,7 +17,7 @@ from indexer.records import Entry, StoredLink, by_path
 class LinkGraph:
     """A view's own graph reads links from the catalogue, so it serves only while the view is open.
 
-    For work that may be long, take a `copy` or the part `around` some files, close the view, and ask that instead.
+    For long work, take a `copy`, or the part `around` or `leaving` some files. Close the view, and ask that.
     """
 
     def __init__(
@@ -40,6 +40,11 @@ class LinkGraph:
         for doc_id in own:
             links += table.links_from(doc_id)
         return self._of(links)
+
+    def leaving(self, entries: Iterable[Entry]) -> LinkGraph:
+        """Return a graph that outlasts the view, and has only the links from those files."""
+        table = self._table()
+        return self._of([link for entry in entries for link in table.links_from(entry.id)])
 
     def after(self, steps: Sequence[FileChange], heirs: Mapping[str, str] | None = None) -> Outcome:
         """Return what becomes of the links if those steps are taken. Close the view before asking the outcome.

@@ -100,7 +100,6 @@ class Outcome:
         self._files = files
         self._links = links
         self._dialect = dialect
-        self._steps = steps
         self._heirs = heirs
         self._step_from = {step.source: step for step in steps if step.source}
         self._step_to = {step.target: step for step in steps if step.target}

@@ -1,18 +1,25 @@
-"""What a broken link may have meant."""
+"""What a broken link may have meant. No suggestion is better than a wrong one, which an agent would apply."""
 
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from functools import cached_property
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
+from indexer.attachments.formats.table import format_of
 from indexer.links.files import Files
 from indexer.notes.names import fold, name_of
-from indexer.records import Entry, by_path
+from indexer.records import Entry, StoredLink
 
-_LEAST_LIKENESS = 75
-_NAME_CHARS = 200
+_LEAST_CHARS = {0: 0, 1: 5, 2: 12}
+"""For each edit distance, how long the words that differ must be for it to be a typo and not another word."""
+_SHORTEST_START = 5
+_WORD = re.compile(r"[^\W_]+")
+_SEPARATOR = re.compile(r"[\s_./-]+")
+_LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 
 
 class Suggester:
@@ -20,32 +27,83 @@ class Suggester:
         self._files = files
 
     @cached_property
-    def _titled(self) -> dict[str, Entry]:
-        last_first = sorted(self._files.entries, key=by_path, reverse=True)
-        return {fold(name): entry for entry in last_first for name in (entry.title, *entry.aliases)}
+    def _by_name(self) -> dict[str, list[Entry]]:
+        by_name = defaultdict(list)
+        for entry in self._files.entries:
+            by_name[fold(name_of(entry.path))].append(entry)
+        return dict(by_name)
+
+    @cached_property
+    def _by_title(self) -> dict[str, list[Entry]]:
+        by_title = defaultdict(list)
+        for entry in self._files.entries:
+            for title in set(map(fold, (entry.title, *entry.aliases))):
+                by_title[title].append(entry)
+        return dict(by_title)
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        return {entry.path: fold(name_of(entry.path)) for entry in sorted(self._files.entries, key=by_path)}
+        return {name: _plain(name) for name in sorted(self._by_name)}
 
-    def likeliest(self, target: str, source: str) -> str | None:
-        """Return another file that has the target as its name or alias, or whose name is spelled alike."""
-        name = name_of(target.rstrip("/"))
-        for entry in (self._files.resolve(name, source), self._titled.get(fold(name))):
-            if entry and entry.path != source:
-                return entry.path
-        typed = fold(name)[:_NAME_CHARS]
-        close = process.extract(typed, self._names, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS, limit=None)
-        return next((path for other, _, path in close if path != source and not _digits_differ(typed, other)), None)
+    def likeliest(self, link: StoredLink, source: Entry) -> Entry | None:
+        """Return the one other file that has the link's target as its name or alias, or whose name is a typo away."""
+        target = link.target.rstrip("/")
+        name = fold(source.dialect.linked_name(target) if link.style == "wiki" else name_of(target))
 
+        def fitting(entries: list[Entry]) -> list[Entry]:
+            return [entry for entry in entries if entry.id != source.id and _is_of_kind(entry, target)]
 
-def _digits_differ(name: str, other: str) -> bool:
-    """Another day, year or chapter is no typo."""
-    ours, theirs = ([digits.lstrip("0") for digits in re.findall(r"\d+", each)] for each in (name, other))
-    return bool(ours and theirs) and ours != theirs
+        found = fitting(self._by_name.get(name, [])) or fitting(self._by_title.get(fold(target), []))
+        if not found:
+            close = (fitting(self._by_name[other]) for other in _typos_away(name, self._names))
+            found = next(filter(None, close), [])
+        return found[0] if len(found) == 1 else None
 
 
 def likeliest_heading(part: str, headings: list[str]) -> str | None:
-    typed = part[:_NAME_CHARS]
-    close = process.extractOne(typed, headings, scorer=fuzz.WRatio, processor=fold, score_cutoff=_LEAST_LIKENESS)
-    return close[0] if close else None
+    """Return the heading that is a typo away from a link's part, or the only one that starts with it."""
+    typed = _without_signs(part)
+    by_heading = {heading: _without_signs(heading) for heading in headings}
+    if close := _typos_away(typed, by_heading):
+        return close[0]
+    longer = [heading for heading, words in by_heading.items() if words.startswith(typed)]
+    fits = len(longer) == 1 and len(typed) >= _SHORTEST_START and _digits(typed) == _digits(by_heading[longer[0]])
+    return longer[0] if fits else None
+
+
+def _is_of_kind(entry: Entry, target: str) -> bool:
+    """A missing picture is no note, and a missing note is no picture."""
+    if entry.is_note:
+        return format_of(target).kind in ("note", "other")
+    if entry.kind == "other":
+        return fold(target).rpartition(".")[2] == fold(entry.path).rpartition(".")[2]
+    return format_of(target).kind == entry.kind
+
+
+def _plain(name: str) -> str:
+    """Return a name with spaces between its words, and its numbers without leading zeros."""
+    return _LEADING_ZEROS.sub("", _SEPARATOR.sub(" ", name)).strip()
+
+
+def _without_signs(heading: str) -> str:
+    return _plain(" ".join(_WORD.findall(fold(heading))))
+
+
+def _digits(name: str) -> list[str]:
+    return re.findall(r"\d+", name)
+
+
+def _typos_away(name: str, plain_names: dict[str, str]) -> list[str]:
+    """Return the keys of the plain names that `name` may be a typo of, the nearest first."""
+    typed = _plain(name)
+    near = process.extract(typed, plain_names, scorer=OSA.distance, score_cutoff=max(_LEAST_CHARS), limit=None)
+    return [key for other, _, key in near if _is_typo(typed, other)]
+
+
+def _is_typo(typed: str, other: str) -> bool:
+    if _digits(typed) != _digits(other):
+        return False  # It is another day, year or chapter.
+    shared = set(typed.split()) & set(other.split())
+    ours, theirs = ("".join(word for word in name.split() if word not in shared) for name in (typed, other))
+    edits = OSA.distance(ours, theirs)
+    return edits in _LEAST_CHARS and max(len(ours), len(theirs)) >= _LEAST_CHARS[edits]

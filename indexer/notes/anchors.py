@@ -91,8 +91,3 @@ def _block(note: Note, name: str) -> Span | None:
 
 def _paragraph_start(text: str, offset: int) -> int:
     return max((found.end() for found in _BLANK_LINE.finditer(text, 0, offset)), default=0)
-
-
-def block_ids(note: Note) -> list[tuple[str, int]]:
-    """Return each id outside code, with its offset."""
-    return list(note.layout.block_ids)

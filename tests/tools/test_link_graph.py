@@ -154,3 +154,59 @@ def test_a_copy_of_the_graph_answers_as_it_did_after_the_files_have_changed(box)
     assert [end.path for _, end in graph.outgoing(note)] == ["A/index.md"]
     with index.view() as view:
         assert [end.path for _, end in view.graph.outgoing(view.get("a.md"))] == ["index.md"]
+
+
+@pytest.mark.parametrize(
+    ("app", "written", "mended"),
+    [
+        ({}, "[x](#open%20risk)", "[x](#Open%20risks)"),
+        ({}, "[x](#open-rsiks)", "[x](#open-risks)"),
+        ({}, "[x](<#Open risk>)", "[x](<#Open risks>)"),
+        ({}, "[[Big plans#Cost|it]]", "[[Work/Big plan.md#Cost|it]]"),
+        ({}, "[[Big plan#Costs in]]", "[[Big plan#Costs in euro]]"),
+        ({}, "[x](Old/Big%20plan.md#cost)", "[x](../Work/Big%20plan.md#cost)"),
+        ({}, "[x]: Big%20plann.md", "[x]: ../Work/Big%20plan.md"),
+        ({}, "![](diagram.jpg)", None),
+        ({}, "![](img/diagram.png)", "![](../Work/diagram.png)"),
+        ({"logseq/config.edn": "{}"}, "[[garden/sheds]]", "[[garden/shed]]"),
+        ({"logseq/config.edn": "{}"}, "[[garden/Big plan]]", None),
+        ({"logseq/config.edn": "{}"}, "[[Big plans]]", "[[Big plan]]"),
+        ({"dendron.yml": ""}, "[[it|Big plans#cost]]", "[[it|Big plan#cost]]"),
+    ],
+)
+def test_a_suggestion_works_in_the_place_of_its_target(box, app, written, mended):
+    box.write(app | {"Work/Big plan.md": "## Cost\n## Costs in [euro]\n", "Work/diagram.png": b"png"})
+    box.write({"Home/a.md": f"{written}\n\n## Open risks\n", "garden___shed.md": ""})
+    agent = box.agent("write")
+
+    [row] = agent.data("find_broken_links")["links"]
+
+    assert row["target"] in written
+    assert ("suggestion" in row) == bool(mended)
+    if mended:
+        agent.data("edit_note", path=row["path"], line=row["line"], old_text=row["target"], new_text=row["suggestion"])
+        assert text_of(box, "Home/a.md").startswith(f"{mended}\n")
+        assert agent.data("find_broken_links")["links"] == []
+
+
+@pytest.mark.parametrize(
+    "link", ["[[Futurism]]", "[[Notes on Bo]]", "[[tag1]]", "[[C#]]", "![[Futurama.png]]", "[x](Gone/index.md)"]
+)
+def test_nothing_is_suggested_that_only_looks_alike(box, link):
+    names = ("Futurama", "Notes on Al", "tags", "C++", "A/index", "B/index")
+    box.write({f"{name}.md": "" for name in names} | {"a.md": link})
+    [row] = box.agent().data("find_broken_links")["links"]
+    assert "suggestion" not in row
+
+
+def test_a_placeholder_is_no_broken_link_in_any_folder(box):
+    box.write({"Forms/Day.md": "[[<% tp.date.now('ww') %>]] [[{{date}}]] [[Week#{{title}}]]", "Week.md": ""})
+    assert box.agent().data("find_broken_links")["links"] == []
+
+
+def test_files_that_are_set_aside_are_orphans_only_where_the_scope_names_them(box):
+    box.write({".obsidian/app.json": {"userIgnoreFilters": ["Old/"]}, ".obsidian/templates.json": {"folder": "Forms"}})
+    box.write({"Old/a.md": "", "Forms/b.md": "", "c.md": ""})
+    agent = box.agent()
+    assert orphans(agent) == {"c.md"}
+    assert orphans(agent, scope="Old") == {"Old/a.md"}

@@ -57,9 +57,9 @@ def test_broken_links_come_with_their_reason_and_a_suggestion(box):
         (6, "#Nowhere", "heading"),
     ]
     box.write({"Trip/Budget.md": "[[Budgets]]", "Trip/Gadgets.md": "", "Trip/2026-03-01.md": "", "Trip/Day 07.md": ""})
-    box.write({"Trip/Log.md": "[[2026-03-02]] [[Day 7]]", "Trip/Budgeted.md": ""})
+    box.write({"Trip/Log.md": "[[2026-03-02]] [[Day 7]]", "Trip/Budgetes.md": ""})
     suggestions = [row.get("suggestion") for row in agent.data("find_broken_links", scope="Trip")["links"]]
-    assert suggestions == ["Trip/Budgeted.md", None, "Trip/Day 07.md"]  # neither the note itself nor another day
+    assert suggestions == ["Trip/Budgetes.md", None, "Trip/Day 07.md"]  # neither the note itself nor another day
     box.write({"Zeppelin.md": ""})
     assert agent.call("find_broken_links", scope="Work")["coverage"]["state"] == "no_results"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from brain.base.errors import BrainError, Code
 from brain.base.replies import links as replies
 from brain.base.replies.merging import SortKey
 from brain.base.replies.search import Hit, RelatedHit, Results
+from brain.features.links.mending import Mender
 from brain.features.listing.rows import dated_row, task_row
 from brain.features.search.results import extended_results, shown_properties, task_key
 from brain.framework.arguments import Folders, NotePath, Share
@@ -19,16 +20,20 @@ from brain.framework.registry import tool
 from brain.framework.rows import LAST, Rows, in_path_order
 from indexer.filters import Filters
 from indexer.links.broken import BrokenLink, broken_links
-from indexer.links.suggestions import Suggester, likeliest_heading
+from indexer.links.graph import LinkGraph
 from indexer.notes.names import is_note
 from indexer.queries.gaps import Needs, Part
 from indexer.ranking.passages.excerpts import line_around, opening
-from indexer.ranking.passages.mentions import Mentions, namesakes
-from indexer.ranking.related.linked import Related
+from indexer.ranking.passages.mentions import Mentions, links_to, namesakes
+from indexer.ranking.related.linked import Related, Ties
 from indexer.ranking.related.topics import nearest_others, note_vectors
 from indexer.records import Document, Entry, StoredLink, by_path
 from indexer.view.view import View
 
+Found = TypeVar("Found", Entry, Entry | None)
+Links = TypeVar("Links")
+
+_TRIES_ON_A_COPY = 2
 _SHOWN_TAGS = 20
 _TARGET_CHARS = 1000
 _MOST_ALIASES = 20
@@ -99,7 +104,7 @@ def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
     graph = view.copy_of_graph()
     folders = view.folders
     sources = {entry.id for entry in view.where(filters).entries}
-    suggester = view.remember("suggester", lambda: Suggester(graph.files))
+    mender = view.remember("mender", lambda: Mender(graph))
     kept = view.remember("broken links", list[list[BrokenLink]])
     vault.depends_on(Needs(Part.LINKS, filters, attachments=True))
     vault.release()
@@ -110,17 +115,11 @@ def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
         vault.depends_on(Needs(Part.NAME, attachments=True))
 
     def row(each: BrokenLink) -> replies.BrokenLink:
-        link = each.link
-        target = f"{link.target}#{link.part}" if link.part else link.target
-        if each.reason == "note":
-            suggestion = suggester.likeliest(link.target, each.source.path)
-        else:
-            heading = likeliest_heading(link.part, each.headings) if each.reason == "heading" else None
-            suggestion = heading and f"{link.target[:_TARGET_CHARS]}#{heading}"
+        target, suggestion = mender.mend(each, vault.lease.documents)
         shown: replies.BrokenLink = {
             "path": each.source.path,
-            "line": link.line,
-            "target": target[:_TARGET_CHARS],
+            "line": each.link.line,
+            "target": target,
             "reason": each.reason,
         }
         if suggestion:
@@ -141,16 +140,16 @@ def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
 @tool(limit=(5, 50), needs_model=True, finds=("results",))
 def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Results[RelatedHit]:
     """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding."""
-    note = vault.find(path)
+    note, ties = _followed(vault, partial(vault.find, path), path, Ties)
     view = vault.view
     vault.needs_model()
     vault.depends_on_file(note, Part.TEXT)
     vault.depends_on(Needs(Part.TEXT, Filters(scope), set_aside=False))
-    related = Related(view, note, view.where(Filters(scope)))
+    related = Related(view, note, ties, view.where(Filters(scope)))
 
     def with_ties(hit: Hit, other: Entry) -> RelatedHit:
         shared = [tag for tag in note.tags if tag in other.tags]
-        return {**hit, "linked": other.id in related.linked, "shared_tags": shared[:_SHOWN_TAGS]}
+        return {**hit, "linked": other.id in ties.linked, "shared_tags": shared[:_SHOWN_TAGS]}
 
     return extended_results(vault, related.search, related.ranking(), with_ties)
 
@@ -168,9 +167,13 @@ def find_orphans(
     elif not vault.has_model:
         vault.warn("The model is `none`, so isolation is unknown and the notes are in the order of their paths.")
     vault.depends_on(Needs(Part.LINKS, attachments=True))
-    placed = Filters(scope).place_test()
-    rows = vault.lease.worked_out("orphans", _orphans)
-    rows = [row for row in rows if placed(row["path"]) and (row["isolation"] or 0) >= min_isolation]
+    is_in_scope = Filters(scope).place_test()
+    view = vault.view
+    in_scope = view.where(Filters(scope))
+    # Files that are set aside count only where the scope names their folder.
+    left_out = frozenset(doc_id for doc_id in view.set_aside if not in_scope.in_use.has(doc_id))
+    rows = vault.lease.worked_out(("orphans", left_out), partial(_orphans, left_out))
+    rows = [row for row in rows if is_in_scope(row["path"]) and (row["isolation"] or 0) >= min_isolation]
     notes = Rows(rows, lambda row: row.copy(), identity=lambda row: row["path"], order=_most_isolated_first)
     return {"notes": notes, "total": len(rows)}
 
@@ -179,10 +182,10 @@ def _most_isolated_first(row: replies.Orphan) -> SortKey:
     return LAST if row["isolation"] is None else (-row["isolation"], "")
 
 
-def _orphans(view: View) -> Callable[[], list[replies.Orphan]]:
-    notes = view.notes
+def _orphans(left_out: frozenset[int], view: View) -> Callable[[], list[replies.Orphan]]:
+    notes = [note for note in view.notes if note.id not in left_out]
     graph = view.copy_of_graph()
-    compared = note_vectors(view.vectors, view.notes, unit=True) if view.vectors else None
+    compared = note_vectors(view.vectors, notes, unit=True) if view.vectors else None
 
     def rows() -> list[replies.Orphan]:
         orphans = [note for note in notes if graph.is_orphan(note)]
@@ -205,11 +208,11 @@ def get_profile(
 ) -> replies.Profile:
     """All about a person, project or topic: its note if there is one, the notes that link to it or name it (newest
     first), and its open tasks."""
-    view = vault.view
     name = link_target(target)
     if not name:
         raise BrainError(Code.INVALID_REQUEST, "`target` is empty. Give the name of a person, a project or a topic.")
-    note = _note(vault, target)
+    note, links = _followed(vault, partial(_note, vault, target), name, partial(links_to, name))
+    view = vault.view
     vault.depends_on(Needs(Part.TEXT | Part.LINKS | Part.TASKS, attachments=True, set_aside=False))
     about: replies.Subject = {"note": None, "aliases": [], "properties": {}}
     if note:
@@ -222,7 +225,7 @@ def get_profile(
             "aliases": list(note.aliases[:_MOST_ALIASES]),
             "properties": shown_properties(vault, document),
         }
-    mentions = Mentions(view, name, note)
+    mentions = Mentions(view, name, note, links)
     if not note:
         candidates = [*(entry.path for entry in namesakes(view, name)), *resembling(view, name)]
         about["candidates"] = list(dict.fromkeys(candidates))[:_MOST_CANDIDATES]
@@ -245,7 +248,25 @@ def get_profile(
     }
 
 
+def _followed(
+    vault: Reader, find: Callable[[], Found], name: str, follow: Callable[[LinkGraph, Found], Links]
+) -> tuple[Found, Links]:
+    """Find a note, and follow its links, or else those to `name`, on a copy. Both belong to the view left open."""
+    for _ in range(_TRIES_ON_A_COPY):
+        note = find()
+        view = vault.view
+        graph = view.graph.around([note.path if note else name])
+        vault.release()
+        links = follow(graph, note)
+        if vault.view is view:
+            return note, links
+    # Files keep changing, so only an open view gives an answer whose parts agree.
+    note = find()
+    return note, follow(vault.view.graph, note)
+
+
 def _note(vault: Reader, target: str) -> Entry | None:
+    """Return the note that a profile is about, if the subject has one."""
     try:
         entry = vault.find(target)
     except BrainError as error:

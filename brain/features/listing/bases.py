@@ -82,7 +82,7 @@ def _choices(vault: Reader, this: Entry) -> list[_Choice]:
     if not this.is_note:
         return []
     text = vault.whole_text(this).text
-    graph = vault.view.graph.around([this.path])
+    graph = vault.view.graph.leaving([this])
     vault.release()
     embedded = [(link, end) for link, end in graph.outgoing(this) if link.embed and end and is_base(end.path)]
     sources = base_blocks(this.path, text)[:_MOST_BASES]

@@ -25,7 +25,7 @@ from brain.framework.arguments import NAMES_FILE, PART, Daily, Names, NotePath
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import EVERY_SET, tool
 from brain.framework.rows import Rows
-from indexer.notes.anchors import block_ids, parts_named
+from indexer.notes.anchors import parts_named
 from indexer.notes.lines import Lines, Span
 from indexer.notes.names import fold
 from indexer.notes.parse import parse
@@ -148,7 +148,7 @@ def _section(note: Entry, document: Document, heading: str) -> Span:
         message = "Several sections have that heading. Write it as Parent#Child, or give a candidate's lines."
         raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=places)
     if not sections and heading.strip().lstrip("#").startswith("^"):
-        candidates = [f"^{name[:100]}" for name, _ in block_ids(parsed)[:100]]
+        candidates = [f"^{name[:100]}" for name, _ in parsed.layout.block_ids[:100]]
         raise BrainError(Code.NOT_FOUND, "The note has no such block. Use a candidate.", candidates=candidates)
     if not sections:
         candidates = [text for _, _, text in document.headings[:100]]

@@ -50,8 +50,8 @@ def new_targets(files: Files, moves: dict[str, str], dialect: Dialect) -> dict[s
         heir = None if new in moves else files.get(new)
         if heir:
             # The page is deleted in favour of one that exists, so every name that the heir lacks goes with it.
-            lost = set(map(fold, (name_of(old), page.title, *page.aliases))) - set(map(fold, heir.link_names))
-            targets |= dict.fromkeys(lost, heir.title)
+            lost = set(map(fold, (page.title, *page.aliases))) - set(map(fold, heir.link_names))
+            targets |= dict.fromkeys([fold(name_of(old)), *lost], heir.title)
         elif _repeats_name(page.title, old, dialect) and dialect.page_name(new) != dialect.page_name(old):
             is_plain = (page.title, dialect.page_name(new)) == (name_of(old), name_of(new))
             if not is_plain:

@@ -6,6 +6,7 @@ import re
 from functools import cache
 from itertools import islice, takewhile
 
+from indexer.links.graph import LinkGraph
 from indexer.notes.lines import with_newlines
 from indexer.notes.names import name_of
 from indexer.ranking.passages.scoring import body_start
@@ -22,20 +23,29 @@ _WORD = re.compile(r"[^\W_]+")
 _LEAST_OTHER_WORDS = 2
 
 
+def links_to(name: str, graph: LinkGraph, note: Entry | None) -> dict[int, list[StoredLink]]:
+    """Return the links to a note, or else those that say the name, by the file that holds them and in order."""
+    if note:
+        links = [link for link, _ in graph.backlinks(note)]
+    else:
+        links = graph.links_named([name]) if "/" not in name else []
+    by_source: dict[int, list[StoredLink]] = {}
+    for link in sorted(links, key=lambda link: link.start):
+        by_source.setdefault(link.source, []).append(link)
+    return by_source
+
+
 class Mentions:
-    def __init__(self, view: View, name: str, note: Entry | None) -> None:
-        """`note` is the one that has the name, if any does."""
-        self._view, self._note = view, note
+    def __init__(self, view: View, name: str, note: Entry | None, links: dict[int, list[StoredLink]]) -> None:
+        """`note` is the one that has the name, if any does. `links` come from `links_to`."""
+        self._view = view
+        self._note = note
+        self._links = links
+        names = [name]
         if note:
             names = [name_of(note.path), note.title, *note.aliases[:_MOST_NAMES]]
             # A name that other notes have too, such as README, mentions none of them in particular.
             names = [name for name in names if len(view.labelled(name)) == 1] or [note.title]
-            links = [link for link, _ in view.graph.backlinks(note)]
-        else:
-            names, links = [name], view.graph.links_named([name]) if "/" not in name else []
-        self._links: dict[int, list[StoredLink]] = {}
-        for link in sorted(links, key=lambda link: link.start):
-            self._links.setdefault(link.source, []).append(link)
         runs = {tuple(word for word, _ in tokens(simplify(name))) for name in names}
         naming = {number for run in runs for number in view.words.containing(run)}
         self._sources = (naming | self._links.keys()) - {note.id if note else -1} - view.set_aside

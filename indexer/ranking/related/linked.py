@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from math import log, sqrt
 
+from indexer.links.graph import LinkGraph
 from indexer.notes.links import IMPLIED_STYLES
 from indexer.ranking.notes.links import INDEX_LINKS
 from indexer.ranking.notes.pipeline import Ranked
@@ -18,24 +19,39 @@ _CANDIDATES = 40
 _CITING_NOTES = 20
 
 
-class Related:
-    def __init__(self, view: View, note: Entry, within: View) -> None:
-        self._view, self._note, self.search = view, note, search_like(view, note, within)
-        backlinks = view.graph.backlinks(note)
-        citing = {source.id: source for link, source in backlinks if link.style not in IMPLIED_STYLES}
-        self._citing = list(citing.values())
-        self._neighbours = citing.keys() | self._targets(note, None)
-        self.linked = {source.id for _, source in backlinks} | {end.id for _, end in view.graph.outgoing(note) if end}
-        """The notes that link to it or that it links to, also by a tag or a block reference."""
+class Ties:
+    """The files that a note is linked with, in either direction."""
 
-    def _targets(self, source: Entry, most: int | None = INDEX_LINKS) -> set[int]:
-        return {target.id for target in self._view.graph.cited(source, most)}
+    def __init__(self, graph: LinkGraph, note: Entry) -> None:
+        backlinks = graph.backlinks(note)
+        citing = {source.id: source for link, source in backlinks if link.style not in IMPLIED_STYLES}
+        self.citing = list(citing.values())
+        self.neighbours = citing.keys() | {target.id for target in graph.cited(note)}
+        """Ranking counts these, which a written link ties to the note."""
+        self.linked = {source.id for _, source in backlinks} | {end.id for _, end in graph.outgoing(note) if end}
+        """These also include those that a tag or a block reference ties to it."""
+
+
+class Related:
+    def __init__(self, view: View, note: Entry, ties: Ties, within: View) -> None:
+        self._view = view
+        self._note = note
+        self._ties = ties
+        self.search = search_like(view, note, within)
+
+    def _targets(self, source: Entry) -> set[int]:
+        return {target.id for target in self._view.graph.cited(source, INDEX_LINKS)}
 
     def ranking(self) -> Iterator[Ranked]:
         """The search's order, with its head sorted again by what links and tags add."""
-        note, linked, weights, within = self._note, self._neighbours, self.search.plan.weights.related, self.search.view
+        note, linked, weights, within = (
+            self._note,
+            self._ties.neighbours,
+            self.search.plan.weights.related,
+            self.search.view,
+        )
         together: Counter[int] = Counter()
-        for cited in map(self._targets, self._citing[:_CITING_NOTES]):
+        for cited in map(self._targets, self._ties.citing[:_CITING_NOTES]):
             together.update(dict.fromkeys(cited, 1 / log(len(cited) + 2)))
 
         def scored(ranked: Ranked) -> Ranked:
