@@ -26,7 +26,7 @@ class ModelState(StrEnum):
 @dataclass(frozen=True, slots=True)
 class ModelStatus:
     model: str
-    """Its name, with "auto" resolved."""
+    """The model's name, with "auto" resolved."""
     settings: ModelSettings
     state: ModelState
     activity: Activity | None = None
@@ -68,7 +68,7 @@ class IndexStatus:
     blank: int = 0
     """How many of the files that lack vectors have none at all."""
     opened: int = 0
-    """How many have their opening's in place of their first chunk's."""
+    """How many files have the vector of their opening in place of that of their first chunk."""
 
     @property
     def first_stage_done(self) -> bool:
@@ -82,4 +82,6 @@ class IndexStatus:
     @property
     def working(self) -> bool:
         """Whether there is work that can go forward."""
-        return bool((self.pending.words and not self.error) or (self.pending.vectors and not self.model.error))
+        reads = self.pending.words > 0 and not self.error
+        embeds = self.pending.vectors > 0 and not self.model.error
+        return reads or embeds

@@ -25,11 +25,11 @@ class ChildError(Exception):
 
 
 class Died(ChildError):
-    """It ended, or never started."""
+    """The child ended, or never started."""
 
 
 class TimedOut(ChildError):
-    """It took longer than it was allowed."""
+    """The child took longer than it was allowed."""
 
 
 class Cancelled(ChildError):
@@ -37,7 +37,7 @@ class Cancelled(ChildError):
 
 
 class Refused(ChildError):
-    """It raised the error that it was expected to. `kind` is the name of that error's class."""
+    """The child raised the error that it was expected to. `kind` is the name of that error's class."""
 
     def __init__(self, message: str, kind: str) -> None:
         super().__init__(message)
@@ -86,7 +86,8 @@ class Child:
 
     def receive(self, *stops: threading.Event, seconds: float = math.inf) -> Message:
         """The next message, unless one of `stops` is set or the time is up first. Raises ChildError."""
-        deadline, line = time.monotonic() + seconds, None
+        deadline = time.monotonic() + seconds
+        line = None
         while line is None:
             with contextlib.suppress(queue.Empty):
                 line = self._lines.get(timeout=POLL_SECONDS)
@@ -102,10 +103,12 @@ class Child:
         return message
 
     def _cause_of_death(self) -> str:
-        code, last = self._process.wait(), ""
+        code = self._process.wait()
+        last = ""
         with contextlib.suppress(ValueError):
             self._errors.seek(0)
-            last = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2][-300:]
+            printed = self._errors.read().decode(errors="replace").strip()
+            last = printed.rpartition("\n")[2][-300:]
         return f"ended with status {code} ({last or 'no message'})"
 
     def kill(self) -> None:
@@ -128,8 +131,10 @@ class Supervisor:
     def __init__(
         self, module: str, job: Message, *, start_seconds: float = math.inf, idle_seconds: float | None = None
     ) -> None:
-        self._module, self._job = module, job
-        self._start_seconds, self._idle_seconds = start_seconds, idle_seconds
+        self._module = module
+        self._job = job
+        self._start_seconds = start_seconds
+        self._idle_seconds = idle_seconds
         self.closed = threading.Event()
         self._changed = threading.Condition()
         self._line: deque[object] = deque()
@@ -138,9 +143,9 @@ class Supervisor:
 
     @contextlib.contextmanager
     def borrow(self, *stops: threading.Event) -> Iterator[Child]:
-        """A child that has said that it is ready. Raises ChildError."""
+        """Lend a child that has said that it is ready. Raises ChildError."""
         stops = (self.closed, *stops)
-        with self._turn(*stops):
+        with self._fair_lock(*stops):
             _check(stops)
             try:
                 yield self._ready(stops)
@@ -150,8 +155,8 @@ class Supervisor:
             self._retire_later()
 
     @contextlib.contextmanager
-    def _turn(self, *stops: threading.Event) -> Iterator[None]:
-        """First come, first served, which a lock is not: work that asks step by step holds others up for one step."""
+    def _fair_lock(self, *stops: threading.Event) -> Iterator[None]:
+        """Lock the child, in order of arrival. Work that asks step by step then holds others up for one step only."""
         ticket = object()
         try:
             with self._changed:
@@ -184,14 +189,15 @@ class Supervisor:
             self._retirement.start()
 
     def _retire(self) -> None:
-        with self._turn():
+        with self._fair_lock():
             if self._retirement is threading.current_thread():
                 self._end()
 
     def _end(self) -> None:
         if self._retirement:
             self._retirement.cancel()
-        child, self._child = self._child, None
+        child = self._child
+        self._child = None
         if child:
             child.close()
 
@@ -200,7 +206,7 @@ class Supervisor:
         self.closed.set()
         if child := self._child:
             child.kill()
-        with self._turn():
+        with self._fair_lock():
             self._end()
 
 

@@ -21,7 +21,7 @@ _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4)
 
 
 class Stamp(NamedTuple):
-    """Changes whenever a file's bytes or permissions may have."""
+    """A file's size and times, which change whenever its bytes or permissions may have."""
 
     size: int
     mtime_ns: int
@@ -34,11 +34,11 @@ class Stamp(NamedTuple):
         return cls(status.st_size, status.st_mtime_ns, changed)
 
     def unsure(self) -> Stamp:
-        """One that no file has, so that this one is read again."""
+        """A stamp that matches no file, so that the next sync reads this one again."""
         return self._replace(ctime_ns=_UNSURE)
 
     def to_keep(self) -> Stamp:
-        """What to remember of a file that is read now. A second save within the clock's step would not show."""
+        """The stamp to store for a file just read. It is unsure if a save in this clock tick would not show."""
         coarse = self.mtime_ns % 10_000_000 == self.ctime_ns % 10_000_000 == 0
         step = 2_000_000_000 if coarse else 10_000_000
         recent = any(0 <= time.time_ns() - moment < step for moment in (self.ctime_ns, self.mtime_ns))
@@ -57,8 +57,8 @@ def open_regular(location: Path) -> BinaryIO:
 
 
 def evicted_name(name: str) -> str:
-    """If this is what iCloud leaves in the place of a file that it has taken off the disk, that file's name."""
-    return name[1:-7] if name.startswith(".") and name.endswith(".icloud") else ""
+    """The name of the file that an iCloud placeholder stands for, or "" if this is no placeholder's name."""
+    return name.removeprefix(".").removesuffix(".icloud") if name.startswith(".") and name.endswith(".icloud") else ""
 
 
 def is_evicted(path: Path) -> bool:
@@ -67,7 +67,7 @@ def is_evicted(path: Path) -> bool:
 
 
 def why_away(path: Path) -> str:
-    """For a file that cannot be opened: why that does not mean that it was deleted. "" if it does."""
+    """Why a file that cannot be opened may still exist, or "" if it was deleted."""
     if is_evicted(path):
         return "iCloud has taken it off this disk"
     if any(os.path.islink(step) and not os.path.exists(step) for step in (path, *path.parents)):

@@ -9,17 +9,18 @@ Matcher = Callable[[str | bytes], bool]
 
 
 class BadPattern(ValueError):
-    """Its message says what is wrong, and does not repeat the pattern."""
+    """A pattern cannot be compiled. The message says what is wrong, and does not repeat the pattern."""
 
 
 def compile_pattern(pattern: str) -> Matcher:
-    """By Rust's `regex` crate, which pydantic carries. It is ripgrep's engine too, so the two read a pattern alike."""
+    """Compile with Rust's `regex` crate, which pydantic carries. ripgrep uses it too, and reads a pattern alike."""
     from pydantic_core import SchemaError, SchemaValidator, core_schema
 
     try:
         return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")).isinstance_python
     except (SchemaError, UnicodeError) as error:
-        raise BadPattern(str(error).strip().rpartition("\n")[2].strip().removeprefix("error: ")[:200]) from error
+        last_line = str(error).strip().rpartition("\n")[2].strip()
+        raise BadPattern(last_line.removeprefix("error: ")[:200]) from error
 
 
 def literal(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class ProblemKind(IntFlag):
-    """A file may have several. Their numbers are stored in the catalogue."""
+    """What is wrong with a file, which may be several things. The values are stored in the catalogue."""
 
     HARMLESS = 0
     """The owner should know of it, but the index lacks nothing."""

@@ -23,7 +23,7 @@ def check(stored: Mapping[str, Any], version: int = VERSION) -> None:
 
 
 def parse(source: str | bytes, version: int = VERSION) -> dict[str, Any]:
-    """Raises ValueError, with a cause that quotes nothing of the file but its version."""
+    """Read a file's object. Raises ValueError, with a cause that quotes nothing of the file but its version."""
     try:
         stored = json.loads(source, object_pairs_hook=_unique, parse_int=_integer)
     except RecursionError:

@@ -42,10 +42,11 @@ class Allowed:
         """Whether one of the files is in another language than English."""
         if not self._entries.languages[Language.OTHER]:
             return False
-        return any(self._entries[number].language == Language.OTHER for number in np.flatnonzero(self.flags).tolist())
+        doc_ids = np.flatnonzero(self.flags).tolist()
+        return any(self._entries[doc_id].language == Language.OTHER for doc_id in doc_ids)
 
-    def path(self, number: int) -> str:
-        return self._entries[number].path
+    def path(self, doc_id: int) -> str:
+        return self._entries[doc_id].path
 
     def within(self, query: Query) -> Query:
         """The query for these files alone, with the same scores."""
@@ -66,8 +67,9 @@ class Allowed:
 
     @cached_property
     def _hidden_places(self) -> set[str]:
-        """The fewest folders and files that cover all other files, and none of these."""
-        open_folders, hidden = set[str](), list[str]()
+        """The fewest folders and files that cover every file that is not allowed, and none that is."""
+        open_folders: set[str] = set()
+        hidden: list[str] = []
         for entry, allowed in zip(self._entries.by_id, self.flags.tolist(), strict=True):
             if entry and allowed:
                 open_folders.add(folder_of(entry.path))

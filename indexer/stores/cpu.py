@@ -8,11 +8,13 @@ import numpy as np
 
 
 def lancedb_problem() -> str:
-    """With the fix, or "" if there is none."""
+    """Why LanceDB cannot run here, with the fix. It is "" if LanceDB can."""
     extensions = np.show_config(mode="dicts")["SIMD Extensions"]
     present = {*extensions.get("baseline", ()), *extensions.get("found", ())}
     # numpy names the instructions singly up to 2.3, and by their level from then on.
-    if not present & {"SSE2", "X86_V2"} or present & {"AVX2", "X86_V3"}:
+    is_x86 = bool(present & {"SSE2", "X86_V2"})
+    has_avx2 = bool(present & {"AVX2", "X86_V3"})
+    if not is_x86 or has_avx2:
         return ""
     if any(metadata.distributions(name="lancedb-compat")):
         return ""

@@ -13,7 +13,7 @@ from indexer.text.words import label
 
 
 class EntryTable:
-    """Ids are kept dense, as they index arrays."""
+    """Every file's entry. Ids are kept dense, as they index arrays."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.by_id: list[Entry | None] = []
@@ -27,25 +27,25 @@ class EntryTable:
         self._labelled: dict[str, list[int]] = {}
         for entry in entries:
             self.put(entry)
-        self._free = [number for number, entry in enumerate(self.by_id) if entry is None]
+        self._free = [doc_id for doc_id, entry in enumerate(self.by_id) if entry is None]
 
-    def __getitem__(self, number: int) -> Entry:
-        if (entry := self.by_id[number]) is None:
-            raise KeyError(number)
+    def __getitem__(self, doc_id: int) -> Entry:
+        if (entry := self.by_id[doc_id]) is None:
+            raise KeyError(doc_id)
         return entry
 
-    def get(self, number: int) -> Entry | None:
-        return self.by_id[number] if number < len(self.by_id) else None
+    def get(self, doc_id: int) -> Entry | None:
+        return self.by_id[doc_id] if doc_id < len(self.by_id) else None
 
     def unused_ids(self) -> Iterator[int]:
         """Ids for new files. They stay unused until such a file is put."""
-        self._free = sorted({number for number in self._free if self.by_id[number] is None})
+        self._free = sorted({doc_id for doc_id in self._free if self.by_id[doc_id] is None})
         yield from list(self._free)
         yield from range(len(self.by_id), 2**31)
 
     def labelled(self, text: str) -> list[Entry]:
         """The files with this name, title or alias, whatever its case, accents and punctuation."""
-        return [self[number] for number in self._labelled.get(label(text), ())]
+        return [self[doc_id] for doc_id in self._labelled.get(label(text), ())]
 
     def snapshot(self) -> Snapshot:
         """Return a copy that later changes leave alone."""
@@ -68,12 +68,12 @@ class EntryTable:
         for name in _labels(entry):
             self._labelled.setdefault(name, []).append(entry.id)
 
-    def remove(self, number: int) -> None:
-        entry = self[number]
+    def remove(self, doc_id: int) -> None:
+        entry = self[doc_id]
         self._forget(entry)
         del self.by_path[entry.path]
-        self.by_id[number] = None
-        self._free.append(number)
+        self.by_id[doc_id] = None
+        self._free.append(doc_id)
 
     def _forget(self, entry: Entry) -> None:
         self._resolver.remove(entry.path, entry.link_names)

@@ -50,8 +50,8 @@ def _system_error(error: BaseException) -> OSError | None:
     if isinstance(error, sqlite3.Error):
         code = getattr(error, "sqlite_errorcode", 0)
         # A short read is of a file that was cut short while open.
-        number = None if code == sqlite3.SQLITE_IOERR_SHORT_READ else _SQLITE_ERRNOS.get(code & 0xFF)
-        return OSError(number, os.strerror(number)) if number else None
+        error_number = None if code == sqlite3.SQLITE_IOERR_SHORT_READ else _SQLITE_ERRNOS.get(code & 0xFF)
+        return OSError(error_number, os.strerror(error_number)) if error_number else None
     if not (found := _SYSTEM_ERROR.search(str(error))):
         return None
     code = int(found[1] or found[2])

@@ -75,11 +75,12 @@ class SharedVectors:
         try:
             yield
         except BaseException as error:
+            is_unreachable = self._url.startswith("s3://") and self._database is None
             self._forget()  # The next try reads the credentials again.
             # A panic in Rust is no Exception.
             if isinstance(error, SharingError | KeyboardInterrupt | SystemExit):
                 raise
-            raise SharingError(_explain(error, self._url)) from None
+            raise SharingError(_explain(error, is_unreachable=is_unreachable)) from None
 
     def refresh(self) -> None:
         """Learn which keys are there now."""
@@ -127,14 +128,13 @@ class SharedVectors:
                 self._table.optimize()
 
 
-def _explain(error: BaseException, url: str) -> str:
+def _explain(error: BaseException, *, is_unreachable: bool) -> str:
     """The cause and the fix. LanceDB passes on what S3 answered only as part of its message."""
     text = " ".join(str(error).split())
     for secret in filter(None, (os.environ.get(name, "").strip() for name in _SECRETS)):
         text = text.replace(secret, "…")
     if code := re.search(r"<Code>(\w+)</Code>", text) or re.search(r"status(?: code)?: (\d{3})", text):
         return f"It answered {code[1]}. Check the bucket, the region, the credentials and their rights."
-    cause = text[:200] or type(error).__name__
-    if url.startswith("s3://"):
-        return f"It cannot be reached, or its answer is of no use. Check the network and AWS_ENDPOINT_URL. ({cause})"
-    return f"{cause}. Check that it can be read and written."
+    if is_unreachable:
+        return "It cannot be reached. Check the network and AWS_ENDPOINT_URL."
+    return f"{text[:200] or type(error).__name__}. Check that it can be read and written."

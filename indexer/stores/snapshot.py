@@ -18,7 +18,7 @@ _FILE = "snapshot-1.npz"
 
 
 class Snapshot(NamedTuple):
-    """Vectors are keyed by content, so an old one is incomplete at worst."""
+    """The copy. Vectors are keyed by content, so an old snapshot is incomplete at worst."""
 
     keys: NDArray[np.int64]
     vectors: Vectors

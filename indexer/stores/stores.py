@@ -25,11 +25,12 @@ log = logging.getLogger(__name__)
 
 
 class Stores:
-    """Read under `lock.reading()`. Prepare and commit changes under `changing`."""
+    """The catalogue, the words and the vectors. Read under `lock.reading()`, and make changes under `changing`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.lock, self.changing = SharedLock(), threading.RLock()
+        self.lock = SharedLock()
+        self.changing = threading.RLock()
         self.vectors: VectorIndex | None = None
         self.folders: frozenset[str] = frozenset()
         self.version = 0
@@ -56,7 +57,8 @@ class Stores:
         self.catalogue = Catalogue(self.folder / "catalogue.sqlite")
         self.words = Words(self.folder / "words")
         self.entries = EntryTable(self.catalogue.entries())
-        self._identity, self._generation = self.catalogue.fact("identity"), self.catalogue.fact("generation")
+        self._identity = self.catalogue.fact("identity")
+        self._generation = self.catalogue.fact("generation")
         folders = self.catalogue.fact("folders") or []
         if not (isinstance(self._generation, int) and isinstance(folders, list)):
             raise Damaged(Store.CATALOGUE, "its facts are missing")
@@ -96,7 +98,8 @@ class Stores:
             if self.vectors:
                 for entry in self.entries.by_path.values():
                     self.vectors.remove(entry.id)
-            self.entries, self.version = EntryTable([]), self.version + 1
+            self.entries = EntryTable([])
+            self.version += 1
             self._start_again()
 
     def commit(self, changes: Iterable[Record | int], reworded: Sequence[int] = ()) -> None:
@@ -104,7 +107,8 @@ class Stores:
 
         Words are indexed as the changes come, so a generator's parsing and Tantivy's work run side by side.
         """
-        records, removed = list[Record](), list[int]()
+        records: list[Record] = []
+        removed: list[int] = []
         with self.changing:
             with self.words.all_or_nothing():
                 for change in changes:
@@ -121,30 +125,32 @@ class Stores:
                 again = {*reworded, *self._ahead} - replaced
                 if not (records or removed or again):
                     return
-                for number in again:
-                    self._reword(number)
-                generation = self._generation + bool(replaced or again)
+                for doc_id in again:
+                    self._reword(doc_id)
+                generation = self._generation
                 if replaced or again:
+                    generation += 1
                     self._ahead = sorted(replaced | again)
                     self.words.commit(Marker(self._identity, generation, self._ahead))
             with self.lock.writing():
                 self.catalogue.commit(records, removed, generation)
-                self._generation, self._ahead = generation, []
+                self._generation = generation
+                self._ahead = []
                 self._apply(records, removed)
                 self.words.publish()
         for listener in self.listeners:
             listener()
 
-    def _reword(self, number: int) -> None:
-        self.words.remove(number)
-        if (entry := self.entries.get(number)) and entry.has_text:
-            self.words.add(entry, fields_of(as_note(entry, self.catalogue.document(number).text)))
+    def _reword(self, doc_id: int) -> None:
+        self.words.remove(doc_id)
+        if (entry := self.entries.get(doc_id)) and entry.has_text:
+            self.words.add(entry, fields_of(as_note(entry, self.catalogue.document(doc_id).text)))
 
     def _apply(self, records: Sequence[Record], removed: Sequence[int]) -> None:
-        for number in removed:
-            self.entries.remove(number)
+        for doc_id in removed:
+            self.entries.remove(doc_id)
             if self.vectors:
-                self.vectors.remove(number)
+                self.vectors.remove(doc_id)
         for entry in (record.entry for record in records):
             self.entries.put(entry)
             if self.vectors:
@@ -154,7 +160,8 @@ class Stores:
     def set_folders(self, folders: frozenset[str]) -> None:
         if folders != self.folders:
             with self.lock.writing():
-                self.folders, self.version = folders, self.version + 1
+                self.folders = folders
+                self.version += 1
             self.catalogue.remember("folders", sorted(folders))
 
     def attach(self, embedder: Embedder, store: VectorStore) -> VectorIndex:
@@ -170,25 +177,27 @@ class Stores:
             vectors.chunks.fill(None, keys, loaded)
             vectors.tasks.fill(None, keys, loaded)
         with self.lock.writing():
-            for number in before:
-                if not self.entries.get(number):
-                    vectors.remove(number)
+            for doc_id in before:
+                if not self.entries.get(doc_id):
+                    vectors.remove(doc_id)
             for entry in self.entries.by_path.values():
                 if before.get(entry.id) is not entry:
                     vectors.put(entry)
-            self.vectors, self.vector_version = vectors, self.vector_version + 1
+            self.vectors = vectors
+            self.vector_version += 1
         return vectors
 
     def detach(self) -> None:
         with self.lock.writing():
-            self.vectors, self.vector_version = None, self.vector_version + 1
+            self.vectors = None
+            self.vector_version += 1
 
-    def fill(self, vectors: VectorIndex, numbers: list[int], keys: Ids, rows: Vectors) -> None:
+    def fill(self, vectors: VectorIndex, doc_ids: list[int], keys: Ids, rows: Vectors) -> None:
         """Give those files the vectors of these keys, unless another model has been loaded meanwhile."""
         with self.lock.writing():
             if self.vectors is vectors:
-                vectors.chunks.fill(numbers, keys, rows)
-                vectors.tasks.fill(numbers, keys, rows)
+                vectors.chunks.fill(doc_ids, keys, rows)
+                vectors.tasks.fill(doc_ids, keys, rows)
                 self.vector_version += 1
 
     def close(self) -> None:

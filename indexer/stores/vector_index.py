@@ -30,12 +30,13 @@ class VectorIndex:
         return self.chunks.missing_keys() | self.tasks.missing_keys()
 
     def holding_other_than(self, known: Ids) -> list[int]:
-        """The files that have the vector of some other key."""
+        """The files that have a vector whose key is not among the known ones."""
         return sorted({*self.chunks.holding_other_than(known), *self.tasks.holding_other_than(known)})
 
-    def held(self, numbers: list[int], known: Ids) -> tuple[Ids, Vectors]:
+    def held(self, doc_ids: list[int], known: Ids) -> tuple[Ids, Vectors]:
         """Those files' vectors, each key once, apart from the known keys."""
-        (chunk_keys, chunks), (task_keys, tasks) = self.chunks.held(numbers, known), self.tasks.held(numbers, known)
+        chunk_keys, chunks = self.chunks.held(doc_ids, known)
+        task_keys, tasks = self.tasks.held(doc_ids, known)
         keys, first = np.unique(np.concatenate([chunk_keys, task_keys]), return_index=True)
         return keys, np.concatenate([chunks, tasks])[first]
 
@@ -43,6 +44,6 @@ class VectorIndex:
         self.chunks.place(entry.id, entry.chunk_keys)
         self.tasks.place(entry.id, entry.task_keys)
 
-    def remove(self, number: int) -> None:
-        self.chunks.place(number, b"")
-        self.tasks.place(number, b"")
+    def remove(self, doc_id: int) -> None:
+        self.chunks.place(doc_id, b"")
+        self.tasks.place(doc_id, b"")

@@ -62,27 +62,30 @@ def as_arrays(batch: Any, dimensions: int) -> tuple[Keys, Vectors]:
 
 
 class VectorStore:
-    """One thread writes; `nearest` may be called from any."""
+    """The table of one model. One thread writes; `nearest` may be called from any."""
 
     def __init__(self, folder: Path, dimensions: int) -> None:
-        self.folder, self._dimensions = folder, dimensions
+        self.folder = folder
+        self._dimensions = dimensions
         self.keys: set[int] = set()
-        """What is stored. Until the table is open, that is the word of a snapshot."""
-        self.is_open = self.indexed = False
+        """The keys that are stored. Until the table is open, they come from a snapshot, which may lack some."""
+        self.is_open = False
+        self.indexed = False
         self._appends = 0
         os.utime(private_folder(folder))
         if any(table.stem != _TABLE for table in folder.glob("*.lance")):
             raise Damaged(Store.VECTORS, "another format", certain=True)
 
     def load(self, *, quickly: bool = False) -> Iterator[tuple[Keys, Vectors]]:
-        """Everything, a part at a time. If `quickly` finds a snapshot, it gives that and leaves the table closed."""
+        """Read all vectors, a part at a time. With `quickly`, a snapshot serves instead, and the table stays closed."""
         if quickly and (copy := snapshot.read(self.folder)):
             self.keys = set(copy.stored.tolist())
             yield copy.keys, copy.vectors
             return
         stored = set[int]()
         with translated(Store.VECTORS):
-            database, schema = connect(self.folder), schema_of(self._dimensions)
+            database = connect(self.folder)
+            schema = schema_of(self._dimensions)
             if (self.folder / f"{_TABLE}.lance").exists():
                 self._table = database.open_table(_TABLE)
             else:
@@ -93,11 +96,13 @@ class VectorStore:
                 keys, vectors = as_arrays(batch, self._dimensions)
                 stored.update(keys.tolist())
                 yield keys, vectors
-            self._appends, self.indexed = len(self._table.list_versions()), bool(self._table.list_indices())
-        self.keys, self.is_open = stored, True
+            self._appends = len(self._table.list_versions())
+            self.indexed = bool(self._table.list_indices())
+        self.keys = stored
+        self.is_open = True
 
     def open(self) -> None:
-        """Before any other use. Reading it all shows that it is sound."""
+        """Open the table, as every other use needs. It is read whole, which shows that it is sound."""
         if not self.is_open:
             deque(self.load(), maxlen=0)
 
@@ -127,10 +132,11 @@ class VectorStore:
 
     def drop(self, keys: set[int]) -> None:
         unwanted = list(keys)
-        for start in range(0, len(unwanted), 5000):
+        for start in range(0, len(unwanted), _ROWS_AT_ONCE):
+            part = unwanted[start : start + _ROWS_AT_ONCE]
             with translated(Store.VECTORS):
-                self._table.delete(_among(unwanted[start : start + 5000]))
-            self.keys.difference_update(unwanted[start : start + 5000])
+                self._table.delete(_among(part))
+            self.keys.difference_update(part)
         self._compact()
 
     def _compact(self) -> None:
@@ -172,6 +178,6 @@ def _among(keys: Collection[int]) -> str:
 
 
 def drop_old_models(parent: Path, kept: int = 2) -> None:
-    """Going back to the last model costs nothing. Older ones only take space."""
+    """Delete the vectors of all but the latest models. Going back to the last one then still costs nothing."""
     for folder in sorted(parent.iterdir(), key=lambda folder: folder.stat().st_mtime)[:-kept]:
         shutil.rmtree(folder, ignore_errors=True)

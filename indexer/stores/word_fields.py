@@ -58,7 +58,8 @@ def document_of(entry: Entry, fields: Fields) -> tantivy.Document:
         words = words_of(fields.body)
         document.add_text("stems", " ".join([language_prefix(language), *stems_in(language, words)]))
         if language in COMPOUNDING:
-            document.add_text("compounds", simplify(" ".join({w for w in words if len(w) >= SHORTEST_COMPOUND})))
+            long_words = {word for word in words if len(word) >= SHORTEST_COMPOUND}
+            document.add_text("compounds", simplify(" ".join(long_words)))
     return document
 
 
@@ -66,6 +67,6 @@ def term_query(field: str, text: str) -> Query:
     return Query.term_query(SCHEMA, field, text, "freq")
 
 
-def run_query(field: str, words: Sequence[str], slop: int = 0) -> Query:
-    """Those words in a row, or at most `slop` words apart."""
+def phrase_query(field: str, words: Sequence[str], slop: int = 0) -> Query:
+    """The query for those words in a row, or at most `slop` words apart."""
     return Query.phrase_query(SCHEMA, field, list(words), slop) if len(words) > 1 else term_query(field, words[0])

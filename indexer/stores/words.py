@@ -18,8 +18,8 @@ from indexer.base.errors import Damaged, Store
 from indexer.records import Entry, Fields
 from indexer.stores.allowed import Allowed
 from indexer.stores.errors import translated
-from indexer.stores.rarity import Rarity, Snapshot
-from indexer.stores.word_fields import SCHEMA, document_of, run_query, term_query
+from indexer.stores.idf import Idf, Snapshot
+from indexer.stores.word_fields import SCHEMA, document_of, phrase_query, term_query
 from indexer.stores.word_queries import tantivy_query
 from indexer.text.query import WordQuery
 from indexer.text.stemmers import STEMMED_LANGUAGES, language_prefix
@@ -33,7 +33,7 @@ _EQUAL = 1 - 2e-6
 
 
 class Marker(NamedTuple):
-    """Written with each commit, so that a crash between this store and the catalogue shows."""
+    """A document that is written with each commit, so that a crash between this store and the catalogue shows."""
 
     identity: str
     generation: int
@@ -83,12 +83,12 @@ class Words:
             self._writer.garbage_collect_files()
         return self._writer
 
-    def remove(self, number: int) -> None:
+    def remove(self, doc_id: int) -> None:
         with translated(Store.WORDS):
-            self._writing().delete_documents_by_term("id", number)
+            self._writing().delete_documents_by_term("id", doc_id)
 
     def add(self, entry: Entry, fields: Fields) -> None:
-        """Returns at once, and Tantivy indexes the file on a thread of its own."""
+        """Hand a file to Tantivy, which indexes it on a thread of its own."""
         with translated(Store.WORDS):
             self._writing().add_document(document_of(entry, fields))
 
@@ -101,37 +101,37 @@ class Words:
             self._writing().commit()
 
     def dead_share(self) -> float:
-        """Replaced files still count in BM25's mean length until their segment is merged."""
+        """The share of replaced files, which count in BM25's mean length until their segment is merged."""
         return self._snapshot.replaced / max(self._snapshot.files, 1)
 
     def frequencies(self, stems: Iterable[str], allowed: Allowed) -> list[float]:
         """The share of the readable files that hold each stem."""
         with translated(Store.WORDS):
-            return list(map(self._rarity(allowed).share, stems))
+            return list(map(self._idf(allowed).share, stems))
 
-    def _rarity(self, allowed: Allowed) -> Rarity:
-        return Rarity(self._snapshot, allowed.readable)
+    def _idf(self, allowed: Allowed) -> Idf:
+        return Idf(self._snapshot, allowed.readable)
 
     def languages(self, allowed: Allowed) -> tuple[str, ...]:
-        """Those for which an allowed file was stemmed."""
+        """The languages for which an allowed file was stemmed."""
         return tuple(each for each in STEMMED_LANGUAGES if self.holds(language_prefix(each), allowed, ("stems",)))
 
     def named_with(self, stems: Sequence[str], allowed: Allowed, limit: int) -> list[int]:
         """Files with all of those stems in their names, titles and aliases."""
         with translated(Store.WORDS):
-            rarity = self._rarity(allowed)
-            clauses = [(Occur.Must, clause) for stem in stems for clause in rarity.scored("names", [stem])]
+            idf = self._idf(allowed)
+            clauses = [(Occur.Must, clause) for stem in stems for clause in idf.scored("names", [stem])]
         return list(self._top(Query.boolean_query(clauses), allowed, limit)) if len(clauses) == len(stems) else []
 
     def holds(self, stem: str, allowed: Allowed, within: Sequence[str] = ("body", "headings", "forms")) -> bool:
-        """By default in a file's text, or in the name of its folder."""
+        """Whether an allowed file holds the stem: by default in its text, or in the name of its folder."""
         with translated(Store.WORDS):
-            rarity = self._rarity(allowed)
-            fields = (field for field in within if rarity.holders(field, stem))
+            idf = self._idf(allowed)
+            fields = (field for field in within if idf.holders(field, stem))
             return any(allowed is allowed.readable or self._any(term_query(field, stem), allowed) for field in fields)
 
     def spelled(self, candidates: Iterable[str], allowed: Allowed) -> list[str]:
-        """Those words that an allowed file holds as written, most frequent first."""
+        """The candidates that an allowed file holds as written, most frequent first."""
         with translated(Store.WORDS):
             known = [word for word in candidates if self._searcher.doc_freq("written", word)]
         counts = {word: self._count(term_query("written", word), allowed) for word in known}
@@ -153,19 +153,19 @@ class Words:
         return self._any(Query.fuzzy_term_query(SCHEMA, "written", word, 1), allowed)
 
     def containing(self, words: Sequence[str], allowed: Allowed, limit: int) -> list[int]:
-        """The files with that run of words as written, those that have it most densely first."""
-        return list(self._top(run_query("written", words), allowed, limit)) if words else []
+        """The files with that phrase as written, those that have it most densely first."""
+        return list(self._top(phrase_query("written", words), allowed, limit)) if words else []
 
     def search(self, query: WordQuery, allowed: Allowed, limit: int) -> dict[int, float]:
         """The best files' scores by id, best first."""
         with translated(Store.WORDS):
-            built = tantivy_query(query, self._rarity(allowed))
+            built = tantivy_query(query, self._idf(allowed))
         return self._top(built, allowed, limit)
 
     def _any(self, query: Query, allowed: Allowed) -> bool:
         if not allowed.is_quick:
             found = self._fetch(query, _SPARE_HITS)
-            is_held = any(allowed.flags[number] for number, _ in found)
+            is_held = any(allowed.flags[doc_id] for doc_id, _ in found)
             if is_held or len(found) < _SPARE_HITS:
                 return is_held
         return bool(self._fetch(allowed.within(query), 1))
@@ -189,8 +189,8 @@ class Words:
     def _fetch(self, query: Query, limit: int) -> list[tuple[int, float]]:
         with translated(Store.WORDS):
             hits = self._searcher.search(query, max(limit, 1), count=False).hits
-            numbers = self._searcher.fast_field_values("id", [address for _, address in hits])
-            return [(int(number or 0), hit[0]) for number, hit in zip(numbers, hits, strict=True)]
+            doc_ids = self._searcher.fast_field_values("id", [address for _, address in hits])
+            return [(int(doc_id or 0), hit[0]) for doc_id, hit in zip(doc_ids, hits, strict=True)]
 
     def check(self) -> None:
         """Open the files afresh and compare each with its checksum. Raises Damaged."""
@@ -204,7 +204,8 @@ class Words:
                         raise Damaged(Store.WORDS, f"{file.name} does not match its checksum", certain=True)
 
     def _finish_writing(self) -> None:
-        writer, self._writer = self._writer, None
+        writer = self._writer
+        self._writer = None
         if writer:
             with translated(Store.WORDS):
                 writer.wait_merging_threads()
@@ -219,7 +220,7 @@ class Words:
 
 
 def _is_whole(data: bytes) -> bool:
-    """A file ends in a JSON footer with the CRC-32 of what precedes it, the footer's length and a magic number."""
+    """Whether a file matches its CRC-32. That is in a JSON footer, followed by its length and a magic number."""
     end = len(data) - 8
     start = end - struct.unpack_from("<I", data, end)[0] if end > 0 else -1
     return start >= 0 and json.loads(data[start:end]).get("crc") == zlib.crc32(memoryview(data)[:start])
@@ -227,11 +228,12 @@ def _is_whole(data: bytes) -> bool:
 
 def _levelled(found: Iterable[tuple[int, float]]) -> list[tuple[int, float]]:
     """The hits, best first, with one score for those that are equal but for rounding."""
-    levelled, level = [], math.inf
-    for number, score in found:
+    levelled = []
+    level = math.inf
+    for doc_id, score in found:
         if score < level * _EQUAL:
             level = score
-        levelled.append((number, level))
+        levelled.append((doc_id, level))
     return levelled
 
 

@@ -171,9 +171,12 @@ class Events:
             self._note(events)
         return bool(events)
 
-    def flush(self) -> None:
-        """Take in the events of every save that has ended."""
-        count = self._marker.advance()
+    def advance_marker(self) -> int:
+        """Put the marker behind every save that has ended, and return its count."""
+        return self._marker.advance()
+
+    def read_up_to(self, count: int) -> None:
+        """Take in the events from before the marker had that count."""
         with self._lock:
             for watch in self._watches:
                 self._note(watch.read_up_to(count))
@@ -199,7 +202,7 @@ class Events:
         """Watch these folders and no others. Returns those whose changes went unseen until now."""
         if not WATCHES_EACH_FOLDER or (self._is_covered and folders is self._wanted):
             return set()
-        self.flush()
+        self.read_up_to(self.advance_marker())
         with self._lock:
             moved = self._moved
             self._moved = set()
@@ -225,7 +228,7 @@ class Events:
         with self._lock:
             self._watches = [*kept, fresh]
             try:
-                count = self._marker.advance()
+                count = self.advance_marker()
                 for watch in ended:
                     self._note(watch.read_up_to(count))
             finally:

@@ -7,8 +7,9 @@ from collections import Counter
 from indexer.embedding.base import ModelSettings
 from indexer.text.language import Language
 
-# Apart, so that a vault near the line is not embedded over and over.
-_TO_MULTILINGUAL, _BACK_TO_ENGLISH = 0.15, 0.05
+# Shares of notes that are not in English. They lie apart, so that a vault near the line is not embedded over and over.
+_TO_MULTILINGUAL = 0.15
+_BACK_TO_ENGLISH = 0.05
 
 
 def choose_model(settings: ModelSettings, languages: Counter[int], last: object, *, all_read: bool) -> str:

@@ -21,7 +21,7 @@ from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan
 from indexer.notes.decode import decode, revision_of
-from indexer.notes.dialect import PLAIN
+from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.names import file_name, folder_of, is_note, lineage, name_of
 from indexer.records import Document, Entry, Record, describe
 from indexer.stores.stores import Stores
@@ -29,43 +29,46 @@ from indexer.stores.stores import Stores
 log = logging.getLogger(__name__)
 
 # The first batch is small so that search answers early. Later ones grow, as every commit has a price.
-_FIRST_BATCH, _LARGEST_BATCH, _BATCH_BYTES = 200, 1000, 4_000_000
+_FIRST_BATCH = 200
+_LARGEST_BATCH = 1000
+_BATCH_BYTES = 4_000_000
 
 
 class NoteSync:
     def __init__(
         self, folder: VaultFolder, stores: Stores, texts: FileTexts, counts: Counter[str], stopping: threading.Event
     ) -> None:
-        self._folder, self._stores, self._texts, self._counts, self._stopping = folder, stores, texts, counts, stopping
+        self._folder = folder
+        self._stores = stores
+        self._texts = texts
+        self._counts = counts
+        self._stopping = stopping
         self.waiting: set[str] = set()
         """Files that are known to differ from the index."""
         self.problems: dict[str, Problem] = {}
-        """Of places that have no entry. Replaced, never changed, as readers go through it without a lock."""
+        """The problems of places that have no entry. It is replaced, never changed, as readers take no lock."""
 
     def run(self, places: Iterable[str] = ("",), *, force: bool = False) -> None:
         """Look at or below each place. A note named outright is read even if it looks unchanged; `force` reads all."""
         folder = self._folder
-        places, is_new, ignore = set(places), folder.check(), folder.read_ignore()
+        places = set(places)
+        is_new = folder.check()
+        ignore = folder.read_ignore()
         dialect = folder.read_settings().dialect
         sifted = folder.applied in (None, ignore) and folder.dialect in (None, dialect)
         # Only a walk from the root finds a name that is not UTF-8.
         if is_new or not sifted or not places.isdisjoint(folder.spellings):
             places.add("")
-        stores, version = self._stores, self._stores.version
+        stores = self._stores
+        version = stores.version
         listing = folder.scan(ignore, _outermost(places))
         if folder.read_ignore() is not ignore:  # The scan has found an ignore file.
             self.run([*places, ""], force=force)
             return
         with stores.changing:
-            gone, raced = self._compare(listing, places), version != stores.version
-            due = [
-                path
-                for path, stamp in listing.files.items()
-                if force
-                or (entry := stores.entries.by_path.get(path)) is None
-                or entry.stamp != stamp
-                or (entry.is_note and (path in places or entry.dialect != dialect))
-            ]
+            gone = self._compare(listing, places)
+            raced = version != stores.version
+            due = list(listing.files) if force else self._outdated(listing, places, dialect)
             self.waiting.update(path for path in due if path not in places)
             version = stores.version
         # Notes go first, since their links decide who may see an attachment.
@@ -82,15 +85,27 @@ class NoteSync:
                 self._commit(wanted, gone, force)
             gone = []
             self.waiting.difference_update(batch)
-            time.sleep(0)  # Let a waiting write take its turn.
+            time.sleep(0)  # Let a waiting write have the lock.
         if "" in places:
             with stores.changing:
                 stores.catalogue.remember("root", folder.adopt())
-                folder.applied, folder.dialect = ignore, dialect
+                folder.applied = ignore
+                folder.dialect = dialect
+
+    def _outdated(self, listing: Listing, places: set[str], dialect: Dialect) -> list[str]:
+        """The files that a scan saw, and that are to be read."""
+        outdated = []
+        for path, stamp in listing.files.items():
+            entry = self._stores.entries.by_path.get(path)
+            is_read_anyway = entry and entry.is_note and (path in places or entry.dialect != dialect)
+            if entry is None or entry.stamp != stamp or is_read_anyway:
+                outdated.append(path)
+        return outdated
 
     def _compare(self, listing: Listing, places: set[str]) -> list[str]:
         """Take over what the scan saw of folders and problems, and return the indexed files that it did not see."""
-        stores, ignore = self._stores, self._folder.ignore
+        stores = self._stores
+        ignore = self._folder.ignore
 
         def scanned(path: str) -> bool:
             above = lineage(path)
@@ -104,7 +119,8 @@ class NoteSync:
         found = {
             above for path in places & (listing.files.keys() | listing.folders) for above in lineage(folder_of(path))
         }
-        if not folders >= (found := found | listing.folders):
+        found |= listing.folders
+        if not found <= folders:  # Otherwise it stays the same object, which spares the watcher a comparison.
             folders |= found
         spellings = {path: real for path, real in self._folder.spellings.items() if not scanned(path)}
         self._folder.spellings = spellings | listing.spellings
@@ -126,14 +142,16 @@ class NoteSync:
 
     def _changes(self, paths: list[str], gone: list[str], force: bool, counts: Counter[str]) -> Iterator[Record | int]:
         entries = self._stores.entries
-        removed, unused = [entry for path in gone if (entry := entries.by_path.get(path))], entries.unused_ids()
+        removed = [entries.by_path[path] for path in gone if path in entries.by_path]
+        unused = entries.unused_ids()
         for path in paths:
             old = entries.by_path.get(path)
             try:
                 record = self._read(path, old, old.id if old else next(unused), force)
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                 self._folder.check()
-                removed += [old] if old else []
+                if old:
+                    removed.append(old)
                 continue
             if record.document or record.entry != old:
                 yield record
@@ -142,9 +160,9 @@ class NoteSync:
         counts["removed"] = sum(entry.is_note for entry in removed)
         yield from (entry.id for entry in removed)
 
-    def _read(self, path: str, old: Entry | None, number: int, force: bool) -> Record:
+    def _read(self, path: str, old: Entry | None, doc_id: int, force: bool) -> Record:
         location = self._folder.location(path)
-        entry = Entry(number, path, format_of(path).kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
+        entry = Entry(doc_id, path, format_of(path).kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
         entry = replace(entry, dialect=self._folder.settings.dialect)
         try:
             entry = replace(entry, stamp=Stamp.of(os.lstat(location)))
@@ -208,13 +226,16 @@ def _outermost(places: set[str]) -> list[str]:
 
 
 def _batches(paths: list[str], listing: Listing) -> Iterator[list[str]]:
-    """At least one, though it may be empty."""
+    """Split the paths into batches. There is at least one, though it may be empty."""
     batch: list[str] = []
-    size, room = _FIRST_BATCH, _BATCH_BYTES
+    size = _FIRST_BATCH
+    room = _BATCH_BYTES
     for path in paths:
         if len(batch) >= size or room <= 0:
             yield batch
-            batch, size, room = [], _LARGEST_BATCH, _BATCH_BYTES
+            batch = []
+            size = _LARGEST_BATCH
+            room = _BATCH_BYTES
         batch.append(path)
         room -= listing.files[path].size if is_note(path) else 0
     yield batch

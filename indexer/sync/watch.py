@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from indexer.apps.known import SETTINGS_FILES
 from indexer.base.files import evicted_name
@@ -35,6 +36,13 @@ _GATHER_SECONDS = 0.2
 _BURST = 500
 _SUSPENDED_SECONDS = 2.0
 _SETTINGS_FOLDERS = {above for file in SETTINGS_FILES if file[0] == "." for above in lineage(folder_of(file))}
+
+
+class Moment(NamedTuple):
+    """A point in one queue of events."""
+
+    events: Events
+    count_of_marker: int
 
 
 class Watcher:
@@ -74,11 +82,28 @@ class Watcher:
         self._busy_since: float | None = None
         self._idle_since: float | None = None
 
-    def catch_up(self) -> set[str]:
-        """Wait a little until every save so far is synced, and return the places that still are not."""
-        events = self._flush()
+    def moment(self) -> Moment | None:
+        """This moment in the queue of events, if there is one. Taken early, it spares `catch_up` its wait."""
+        if events := self._events:
+            try:
+                return Moment(events, events.advance_marker())
+            except OSError as error:
+                self._give_up(events, error)
+        return None
+
+    def catch_up(self, moment: Moment | None = None) -> set[str]:
+        """Wait a little until every save before that moment, or now, is synced. Returns the places that are not."""
+        if not moment or moment.events is not self._events:
+            moment = self.moment()
+        if not moment:
+            return set()
+        events = moment.events
+        try:
+            events.read_up_to(moment.count_of_marker)
+        except Exception as error:
+            self._give_up(events, error)
         with self._changed:
-            if not events or events is not self._events:
+            if events is not self._events:
                 return set()
             self._collect(events)
             behind = self._due | self._syncing
@@ -122,7 +147,7 @@ class Watcher:
             self._is_stopping = True
             self._changed.notify_all()
         # watchfiles times its waits by the wall clock. If that was set back, only an event ends one.
-        self._flush()
+        self.moment()
 
     def join(self) -> None:
         self._thread.join()
@@ -143,19 +168,12 @@ class Watcher:
                 self.state = f"polling, as {cause}"
                 self._poll()
 
-    def _flush(self) -> Events | None:
-        """Have the events of all saves so far taken in. Returns their source, or None if there is none that works."""
-        events = self._events
-        try:
-            if events:
-                events.flush()
-        except Exception as error:
-            with self._changed:
-                if events is self._events:
-                    self._failure = error
-                    self._lose_events()
-            return None
-        return events
+    def _give_up(self, events: Events, error: Exception) -> None:
+        """Hand what the events raised in a caller's thread over to the watcher's."""
+        with self._changed:
+            if events is self._events:
+                self._failure = error
+                self._lose_events()
 
     def _lose_events(self) -> None:
         """Until events work again, each call has the vault looked at."""

@@ -1,7 +1,7 @@
-"""How rare a word is among the files that a reader may see.
+"""The inverse document frequency (IDF) of a word among the files that a reader may see.
 
 Tantivy counts in all that its segments hold, denied and replaced files too. A term's score is in proportion to its
-inverse document frequency (IDF), so a boost of the right IDF over Tantivy's takes those files out.
+IDF, so a boost of the right IDF over Tantivy's takes those files out.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import numpy as np
 from tantivy import Query, Searcher
 
 from indexer.stores.allowed import Allowed
-from indexer.stores.word_fields import PRESENT, run_query, term_query
+from indexer.stores.word_fields import PRESENT, phrase_query, term_query
 
 _MOST_KEPT = 20_000
 
@@ -31,7 +31,9 @@ class Snapshot:
         self.replaced = self.files - max(searcher.num_docs - 1, 0)
 
 
-class Rarity:
+class Idf:
+    """Counts terms in the readable files, and weighs queries by those counts."""
+
     def __init__(self, snapshot: Snapshot, readable: Allowed) -> None:
         self._snapshot = snapshot
         self._searcher = snapshot.searcher
@@ -59,7 +61,7 @@ class Rarity:
             found: Any = self._searcher.search(self._readable.within(query), 1)
             return int(found.count)
         hits = self._searcher.search(query, most, count=False, order_by_field="id").hits
-        return int(self._readable.flags[[number for number, _ in hits]].sum())
+        return int(self._readable.flags[[doc_id for doc_id, _ in hits]].sum())
 
     def share(self, stem: str) -> float:
         """The share of the readable files that hold a stem."""
@@ -71,13 +73,14 @@ class Rarity:
 
     def scored(self, field: str, words: Sequence[str], weight: float = 1.0, slop: int = 0) -> list[Query]:
         """The query for a term or a phrase, in a list that is empty if no readable file can match it."""
-        right = tantivys = 0.0
+        right = 0.0
+        tantivys = 0.0
         for word in words:
             if not (holders := self.holders(field, word)):
                 return []
-            right += _idf(holders, self._files)
-            tantivys += _idf(self._searcher.doc_freq(field, word), self._snapshot.documents)
-        query = run_query(field, words, slop)
+            right += _bm25_idf(holders, self._files)
+            tantivys += _bm25_idf(self._searcher.doc_freq(field, word), self._snapshot.documents)
+        query = phrase_query(field, words, slop)
         if slop:
             # Words that are near each other count once. Tantivy's count depends on which is the rarer in all files.
             return [Query.const_score_query(query, weight * right)]
@@ -85,7 +88,7 @@ class Rarity:
 
 
 @lru_cache(maxsize=4096)
-def _idf(holders: int, files: int) -> float:
+def _bm25_idf(holders: int, files: int) -> float:
     """BM25's IDF in single precision, as Tantivy has it, so that the boost cancels its rounding too."""
     odds = np.float32((files - holders + 0.5) / (holders + 0.5))
     return float(np.float32(math.log(np.float32(1) + odds)))
