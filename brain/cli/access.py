@@ -16,6 +16,7 @@ from brain.access.folders import Flag, change_rule, read_rules, rule_key, rules_
 from brain.access.grants import INVALID_MODE, Access, Allowance, Mode, change_access, read_access
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places, real_path
+from brain.base.replies import calls
 from brain.cli import complete
 from brain.cli.app import ACCESS, JsonOption, VaultOption, app, chosen_vault, owner_session, vault_for_rules
 from brain.cli.output import count, print_json, remark, safe
@@ -173,11 +174,11 @@ def perms(
     now = read_access(places)
     allowance = now.entry(root) or Allowance()
     with owner_session(str(root)) as session:
-        listing = session.ask("folders")
-        notices = session.ask("status")["notices"]
+        listing = session.ask(calls.FOLDERS)
+        notices = session.ask(calls.STATUS)["notices"]
     if listing["problem"]:
         raise BrainError(Code.IO_ERROR, f"Agents can read nothing, as {listing['problem']}")
-    rows = [row | explain(row, allowance) for row in listing["folders"]]
+    rows: list[Json] = [{**row, **explain(row, allowance)} for row in listing["folders"]]
     if flags.get("write") and not read_rules(root, places).decide(top, "read").allowed:
         remark("Writing needs reading too, so it stays denied there. Add --read allow.")
     if as_json:

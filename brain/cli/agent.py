@@ -11,6 +11,7 @@ import typer
 from brain.access.grants import ToolSet
 from brain.base.envelope import REQUEST_BYTES, failure
 from brain.base.errors import BrainError
+from brain.base.replies import calls
 from brain.cli import complete
 from brain.cli.app import (
     CONNECT,
@@ -76,7 +77,7 @@ def call(
     try:
         sessions = agent_sessions(vault or [], mode, pack, tools, every=every, by_folder=True)
         with joined(sessions) as served:
-            _with_each(sessions, lambda session: session.ask("ready"))
+            _with_each(sessions, lambda session: session.ask(calls.READY))
             envelope = served.call(tool, given, caller="brain call")
     except BrainError as error:
         print_json(failure(error))

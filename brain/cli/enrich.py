@@ -1,22 +1,17 @@
 """Make a vault's pictures, scans and recordings searchable."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies import calls
+from brain.base.replies.operations import EnrichedVault, OperationReport
 from brain.cli.app import CARE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import count, print_json, remark, safe
 
 if TYPE_CHECKING:
     from brain.client.session import Session
-
-_OUTCOMES = {
-    "enriched": "made searchable",
-    "unchanged": "unchanged",
-    "without_text": "without text",
-    "failed": "failed",
-}
 
 
 @app.command(rich_help_panel=CARE)
@@ -32,22 +27,29 @@ def enrich(
     """Read the text in pictures and scans, and transcribe recordings."""
     if forget and (again or not paths):
         raise typer.BadParameter("name the files or folders (. is all), and leave out --again.", param_hint="--forget")
+    if forget:
+        _forget(vault, paths or [], as_json=as_json)
+        return
     with owner_session(vault) as session:
-        if forget:
-            result = session.ask("forget_enrichments", places=paths)
-        else:
-            result = _follow(session, session.ask("enrich_vault", places=paths or [], again=again))
+        result = _follow(session, session.ask(calls.ENRICH_VAULT, places=paths or [], again=again))
     if as_json:
         print_json(result)
-    elif forget:
-        typer.echo(f"Forgot the stored text of {count(result['forgotten'], 'file')}.")
     else:
         _show(result)
-    if result.get("failed"):
+    if result["failed"]:
         raise typer.Exit(1)
 
 
-def _follow(session: "Session", operation: Json) -> Json:
+def _forget(vault: str | None, paths: list[str], *, as_json: bool) -> None:
+    with owner_session(vault) as session:
+        done = session.ask(calls.FORGET_ENRICHMENTS, places=paths)
+    if as_json:
+        print_json(done)
+    else:
+        typer.echo(f"Forgot the stored text of {count(done['forgotten'], 'file')}.")
+
+
+def _follow(session: "Session", operation: OperationReport) -> EnrichedVault:
     """Show an operation's progress until it ends, and return its result. Ctrl-C cancels it."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -63,7 +65,7 @@ def _follow(session: "Session", operation: Json) -> Json:
                     within = f" ({now['done']} of {now['total']} {now['unit']})" if now.get("total", 0) > 1 else ""
                     doing = safe(now["path"][-50:]) + within
                     bar.update(task, description=doing, completed=now["files_done"], total=now["files"])
-                operation = session.ask("follow_operation", operation_id=operation_id, wait=0.25)
+                operation = session.ask(calls.FOLLOW_OPERATION, operation_id=operation_id, wait=0.25)
     except KeyboardInterrupt:
         session.call("operation_cancel", {"operation_id": operation_id})
         remark("Stopped. What has been read is kept; run this again to go on.")
@@ -72,11 +74,17 @@ def _follow(session: "Session", operation: Json) -> Json:
         raise BrainError(Code.CONFLICT, "This was cancelled elsewhere. Run it again to go on.")
     if operation["state"] == "failed":
         raise BrainError.from_json(operation["error"])
-    return dict(operation["result"])
+    return cast(EnrichedVault, operation["result"])
 
 
-def _show(result: Json) -> None:
-    outcomes = ", ".join(f"{result[key]:,} {words}" for key, words in _OUTCOMES.items() if result[key])
+def _show(result: EnrichedVault) -> None:
+    counts = {
+        "made searchable": result["enriched"],
+        "unchanged": result["unchanged"],
+        "without text": result["without_text"],
+        "failed": result["failed"],
+    }
+    outcomes = ", ".join(f"{files:,} {outcome}" for outcome, files in counts.items() if files)
     typer.echo(f"{count(result['files'], 'file')}: {outcomes}." if outcomes else "There are no files to read.")
     for problem in result["problems"]:
         typer.echo(f"  {typer.style(safe(problem['path']), fg='yellow')}: {safe(problem['reason'])}")

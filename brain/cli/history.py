@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from brain.base.errors import Json
+from brain.base.replies import calls
+from brain.base.replies.owner import ChangeInFull, PastChange
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import count, print_json, remark, safe
 
@@ -26,29 +27,39 @@ def history(
     as_json: JsonOption = False,
 ) -> None:
     """Show who changed which notes, newest first."""
+    if forget_older_than is not None:
+        if change_id or path:
+            raise typer.BadParameter("--forget-older-than covers the whole vault, and takes no ID or --path.")
+        _forget(vault, forget_older_than, as_json=as_json)
+        return
     with owner_session(vault) as session:
-        if forget_older_than is not None:
-            if change_id or path:
-                raise typer.BadParameter("--forget-older-than covers the whole vault, and takes no ID or --path.")
-            found = session.ask("forget_changes", days=forget_older_than)
-        elif change_id:
-            found = session.ask("change", id=change_id)
-        else:
-            found = session.ask("history", limit=limit, path=_in_vault(path, session.vault))
-            if diff:
-                found["changes"] = [session.ask("change", id=change["id"]) for change in found["changes"]]
+        listed = []
+        if not change_id:
+            listed = session.ask(calls.HISTORY, limit=limit, path=_in_vault(path, session.vault))["changes"]
+        wanted = [change_id] if change_id else [change["id"] for change in listed if diff]
+        in_full = [session.ask(calls.CHANGE, id=each) for each in wanted]
     if as_json:
-        print_json(found)
-    elif "forgotten" in found:
-        typer.echo(f"Forgot {count(found['forgotten'], 'change')}.")
-    elif changes := found.get("changes", [found]):
-        for change in changes:
+        print_json(in_full[0] if change_id else {"changes": in_full or listed})
+    elif in_full:
+        for change in in_full:
             _show(change)
-        if not change_id and not diff:
-            typer.echo("\n`brain history ID` shows a change's diffs, and `brain undo ID` takes it back.", err=True)
+            _show_diffs(change)
+    elif listed:
+        for summary in listed:
+            _show(summary)
+        typer.echo("\n`brain history ID` shows a change's diffs, and `brain undo ID` takes it back.", err=True)
     else:
         where = f" to {safe(path)}" if path else ""
         typer.echo(f"No changes{where} in the last 30 days.")
+
+
+def _forget(vault: str | None, days: float, *, as_json: bool) -> None:
+    with owner_session(vault) as session:
+        done = session.ask(calls.FORGET_CHANGES, days=days)
+    if as_json:
+        print_json(done)
+    else:
+        typer.echo(f"Forgot {count(done['forgotten'], 'change')}.")
 
 
 def _in_vault(path: str, vault: Path) -> str:
@@ -65,7 +76,7 @@ def undo(
 ) -> None:
     """Restore every file of a change."""
     with owner_session(vault) as session:
-        done = session.ask("undo", id=change_id)
+        done = session.ask(calls.UNDO, id=change_id)
     if as_json:
         print_json(done)
     else:
@@ -77,13 +88,13 @@ def undo(
             remark(warning)
 
 
-def _why_not_undoable(change: Json) -> str:
+def _why_not_undoable(change: PastChange) -> str:
     if change["undone"]:
         return "undone"
     return "interrupted" if change["interrupted"] else "changed since"
 
 
-def _show(change: Json) -> None:
+def _show(change: PastChange) -> None:
     targets = {target for _, target in change["moves"]}
     first, *others = [path for path in change["paths"] if path not in targets] or change["paths"]
     more = f" and {len(others):,} more" if others else ""
@@ -91,6 +102,9 @@ def _show(change: Json) -> None:
     what = f"{when}  {safe(change['caller'])}  {change['tool']}  {safe(first)}{more}"
     state = "" if change["can_undo"] else f"  ({_why_not_undoable(change)})"
     typer.echo(f"{typer.style(change['id'], bold=True)}  {what}{state}")
-    for file in change.get("files", ()):
+
+
+def _show_diffs(change: ChangeInFull) -> None:
+    for file in change["files"]:
         for line in file["diff"].split("\n"):
             typer.secho("\t".join(map(safe, line.split("\t"))), fg=_COLOURS.get(line[:1]))

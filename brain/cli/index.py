@@ -8,8 +8,9 @@ import typer
 
 from brain.access.moved_vaults import remembered_vaults
 from brain.access.which_vault import find_vault
-from brain.base.errors import Json
 from brain.base.places import Places
+from brain.base.replies import calls, owner
+from brain.base.replies.common import Problem
 from brain.base.storage import Malformed
 from brain.cli.app import CARE, JsonOption, VaultOption, app, chosen_vault, owner_session
 from brain.cli.output import count, print_json, remark, safe
@@ -20,16 +21,16 @@ if TYPE_CHECKING:
 _SHOWN_PROBLEMS = 10
 
 
-def reindex_with_progress(session: "Session", *, full: bool = False, first_stage: bool = False) -> Json:
+def reindex_with_progress(session: "Session", *, full: bool = False, first_stage: bool = False) -> owner.Reindexed:
     """Reindex, with a progress bar on a terminal. The engine does the work, so Ctrl-C only stops the waiting."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-    done: Future[Json] = Future()
+    done: Future[owner.Reindexed] = Future()
 
     def work() -> None:
         try:
-            done.set_result(session.ask("reindex", full=full, first_stage=first_stage))
+            done.set_result(session.ask(calls.REINDEX, full=full, first_stage=first_stage))
         except Exception as error:
             done.set_exception(error)
 
@@ -44,7 +45,7 @@ def reindex_with_progress(session: "Session", *, full: bool = False, first_stage
                 stage = "Starting"
                 task = bar.add_task(stage, total=None, rate="")
                 while worker.is_alive():
-                    now, finished, total = _stage(session.ask("progress"))
+                    now, finished, total = _stage(session.ask(calls.PROGRESS))
                     if now != stage:
                         bar.remove_task(task)
                         stage = now
@@ -58,7 +59,7 @@ def reindex_with_progress(session: "Session", *, full: bool = False, first_stage
         raise typer.Exit(1) from None
 
 
-def _stage(state: Json) -> tuple[str, int, int | None]:
+def _stage(state: owner.Progress) -> tuple[str, int, int | None]:
     """What the engine is doing, how much of that is done, and the total if it is known."""
     if state["files_pending"] or not state["synced"]:
         total = state["files"] + state["files_pending"]
@@ -70,7 +71,7 @@ def _stage(state: Json) -> tuple[str, int, int | None]:
     return "Embedding passages", state["chunks"] - state["chunks_pending"], state["chunks"]
 
 
-def _behind(state: Json) -> str:
+def _behind(state: owner.Progress) -> str:
     """Say how much the index has still to do."""
     passages = count(state["chunks_pending"], "passage")
     if state["stage"] == "openings":
@@ -80,7 +81,7 @@ def _behind(state: Json) -> str:
     return "up to date" if state["stage"] == "done" else f"{count(state['pending'], 'file')} to go"
 
 
-def show_problems(problems: list[Json]) -> None:
+def show_problems(problems: list[Problem]) -> None:
     for problem in problems[:_SHOWN_PROBLEMS]:
         typer.echo(f"  {typer.style(safe(problem['path']), fg='yellow')}: {safe(problem['reason'])}")
     if len(problems) > _SHOWN_PROBLEMS:
@@ -99,7 +100,7 @@ def reindex(
     if as_json:
         print_json(report)
         return
-    changes = ", ".join(f"{report[name]:,} {name}" for name in ("added", "changed", "removed"))
+    changes = f"{report['added']:,} added, {report['changed']:,} changed, {report['removed']:,} removed"
     typer.echo(f"{count(report['notes'], 'note')}: {changes}; {count(report['chunks_embedded'], 'passage')} embedded.")
     if report["vectors_pulled"] or report["vectors_pushed"]:
         typer.echo(f"Shared vectors: {report['vectors_pulled']:,} pulled, {report['vectors_pushed']:,} pushed.")
@@ -112,8 +113,8 @@ def reindex(
 def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     """Show the state of the index and the model."""
     with owner_session(vault) as session:
-        session.ask("ready", seconds=6)
-        state = session.ask("status")
+        session.ask(calls.READY, seconds=6)
+        state = session.ask(calls.STATUS)
     if as_json:
         print_json(state)
         return

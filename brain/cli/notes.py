@@ -10,9 +10,10 @@ from typing import Annotated
 
 import typer
 
-from brain.base.envelope import unwrap
 from brain.base.errors import Json
 from brain.base.quoting import one_line
+from brain.base.replies import calls
+from brain.base.replies.listing import Listing
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import print_json, remark, safe
 from brain.cli.search import Exclude, Scope, Since, Tags, Until, every_page
@@ -66,11 +67,11 @@ def list_notes(
     arguments |= {"properties": _properties(where or []), "fields": names, "sort": sort.value}
     arguments |= {"order_by": order_by, "count_by": count_by, "base": base, "view": view}
     with owner_session(vault) as session:
-        envelope = every_page(session, "list_notes", arguments, "counts" if count_by else "notes", limit, 500)
+        envelope = every_page(session, calls.LIST_NOTES, arguments, "counts" if count_by else "notes", limit, 500)
     if as_json:
         print_json(envelope)
         return
-    data = unwrap(envelope)
+    data = calls.LIST_NOTES.data(envelope)
     rows = _counts(data, count_by) if count_by else _table(data, names)
     if as_csv:
         _print_csv(rows)
@@ -107,12 +108,12 @@ def _properties(tests: list[str]) -> Json:
     return properties
 
 
-def _counts(data: Json, count_by: str) -> Rows:
+def _counts(data: Listing, count_by: str) -> Rows:
     """A header, and a row for each value with its number of notes."""
     return [[count_by, "notes"], *([value, notes] for value, notes in data["counts"].items())]
 
 
-def _table(data: Json, fields: list[str]) -> Rows:
+def _table(data: Listing, fields: list[str]) -> Rows:
     """A header, and a row for each note: some of its own facts, then its properties."""
     notes = data["notes"]
     own = ["path"]
@@ -124,7 +125,7 @@ def _table(data: Json, fields: list[str]) -> Rows:
     labels = data.get("labels", {})
     rows: Rows = [[*own, *(labels.get(name, name) for name in names)]]
     for note in notes:
-        rows.append([*(note[key] for key in own), *(note["properties"].get(name) for name in names)])
+        rows.append([*(note.get(key) for key in own), *(note["properties"].get(name) for name in names)])
     return rows
 
 

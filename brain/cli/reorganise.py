@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from brain.base.errors import Json
+from brain.base.replies import calls
+from brain.base.replies.changes import Outcome
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app, owner_session
 from brain.cli.help import Commands
 from brain.cli.output import count, print_json, remark, safe
@@ -25,7 +26,7 @@ def move(
 ) -> None:
     """Move or rename a file or folder, and rewrite its links."""
     with owner_session(vault) as session:
-        done = session.ask("move_note", path=path, to=to, dry_run=dry_run)
+        done = session.ask(calls.MOVE_NOTE, path=path, to=to, dry_run=dry_run)
     verb = "Would move" if dry_run else "Moved"
     _show(done, f"{verb} {safe(done['from'])} to {safe(done['path'])}", as_json=as_json)
 
@@ -41,12 +42,12 @@ def rename(
 ) -> None:
     """Rename a tag and those nested under it, in properties and text."""
     with owner_session(vault) as session:
-        done = session.ask("rename_tag", tag=old, to=to, scope=scope or [], dry_run=dry_run)
+        done = session.ask(calls.RENAME_TAG, tag=old, to=to, scope=scope or [], dry_run=dry_run)
     verb = "Would rename" if dry_run else "Renamed"
     _show(done, f"{verb} #{safe(done['tag'])} to #{safe(done['to'])}", as_json=as_json)
 
 
-def _show(done: Json, what: str, *, as_json: bool) -> None:
+def _show(done: Outcome, what: str, *, as_json: bool) -> None:
     done.setdefault("warnings", [])
     if as_json:
         print_json(done)

@@ -9,6 +9,7 @@ import typer
 
 from brain.base.envelope import unwrap
 from brain.base.errors import Code, Json
+from brain.base.replies import calls
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import count, print_json, remark, safe
 from brain.client.session import Session
@@ -73,11 +74,11 @@ def search(
     arguments["case_sensitive"] = case_sensitive
     with owner_session(vault) as session:
         if mode in (Ranking.EXACT, Ranking.REGEX):
-            _show_lines(every_page(session, "search_notes", arguments, "results", limit, 50), as_json)
+            _show_lines(every_page(session, calls.SEARCH_NOTES, arguments, "results", limit, 50), as_json)
             return
         if mode != Ranking.KEYWORD:
-            session.ask("ready")
-        _show(session.call("search_notes", arguments), text, as_json)
+            session.ask(calls.READY)
+        _show(session.call(calls.SEARCH_NOTES, arguments), text, as_json)
 
 
 @app.command(rich_help_panel=USE)
@@ -96,8 +97,8 @@ def similar(
     text = " ".join(query)
     filters = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until, "limit": limit}
     with owner_session(vault) as session:
-        session.ask("ready")
-        envelope = session.call("similar_notes", {"path": text, **filters})
+        session.ask(calls.READY)
+        envelope = session.call(calls.SIMILAR_NOTES, {"path": text, **filters})
         highlighted = ""
         no_note = envelope.get("error", {}).get("code") in (
             Code.NOT_FOUND,
@@ -105,7 +106,7 @@ def similar(
             Code.PERMISSION_DENIED,
         )
         if no_note and not text.lower().endswith((".md", "]]")):
-            envelope = session.call("similar_notes", {"query": text, **filters})
+            envelope = session.call(calls.SIMILAR_NOTES, {"query": text, **filters})
             highlighted = text
         _show(envelope, highlighted, as_json)
 
@@ -131,7 +132,7 @@ def _show_lines(envelope: Json, as_json: bool) -> None:
     if as_json:
         print_json(envelope)
         return
-    data = unwrap(envelope)
+    data = calls.SEARCH_NOTES.data(envelope)
     for hit in data["results"]:
         path = typer.style(safe(hit["path"]), fg="cyan")
         for line in hit["lines"]:
@@ -148,7 +149,7 @@ def _show_lines(envelope: Json, as_json: bool) -> None:
 
 
 def _show(envelope: Json, query: str, as_json: bool) -> None:
-    data = unwrap(envelope)
+    data = calls.SEARCH_NOTES.data(envelope)
     if as_json:
         print_json(envelope)
         return

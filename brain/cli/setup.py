@@ -12,6 +12,7 @@ from brain.access.moved_vaults import follow_move
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places, real_path
 from brain.base.quoting import command_line
+from brain.base.replies import calls
 from brain.cli.access import describe
 from brain.cli.app import CONNECT, JsonOption, app, owner_session
 from brain.cli.index import reindex_with_progress, show_problems
@@ -172,8 +173,8 @@ def _index(session: "Session", *, wait: bool) -> Json:
     except BrainError as error:
         if error.code != Code.PROVIDER_UNAVAILABLE:
             raise
-    state = session.ask("status")
-    return {key: state[key] for key in _REPORTED} | {"complete": state["stage"] == "done"}
+    state = session.ask(calls.STATUS)
+    return {key: value for key, value in state.items() if key in _REPORTED} | {"complete": state["stage"] == "done"}
 
 
 def _line(name: str, text: str, colour: str | None = None) -> None:

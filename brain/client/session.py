@@ -20,6 +20,7 @@ from brain.base.envelope import REQUEST_BYTES, failure, unwrap
 from brain.base.errors import BrainError, Code, Json, cancelled
 from brain.base.places import Places, real_path
 from brain.base.quoting import one_line
+from brain.base.replies.calls import OwnerCall, Reply
 from brain.base.replies.merging import Offer
 from brain.base.seen import Seen
 from brain.client.control import Control
@@ -101,9 +102,9 @@ class Session:
         """List the tools, with how each spans several vaults. Raises BrainError."""
         return cast(Offer, unwrap(self._send({"do": "list", "grant": self._grant}, seconds)))
 
-    def ask(self, name: str, /, **arguments: object) -> Json:
-        """One of the owner's calls, whatever the grant. Never expose it to an agent. Raises BrainError."""
-        return unwrap(self._send({"do": "ask", "name": name, "arguments": arguments}, math.inf))
+    def ask(self, name: OwnerCall[Reply], /, **arguments: object) -> Reply:
+        """Make one of the owner's calls, whatever the grant. Never expose it to an agent. Raises BrainError."""
+        return cast(Reply, unwrap(self._send({"do": "ask", "name": name, "arguments": arguments}, math.inf)))
 
     def _request(
         self,

@@ -10,6 +10,8 @@ from datetime import datetime
 from sqlite3 import Connection, Row
 
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies.changes import ApprovalStatus
+from brain.base.replies.owner import WaitingApproval
 from brain.history.changes import DAY, new_id
 from brain.history.keys import fingerprint
 
@@ -51,12 +53,20 @@ class Approval:
     status: str
     payload: Payload
 
-    def summary(self) -> Json:
+    def summary(self) -> ApprovalStatus:
         return {"approval_id": self.id, "status": self.status, "expires_at": timestamp(self.expires)}
 
-    def in_full(self) -> Json:
-        times = {"at": timestamp(self.at), "expires_at": timestamp(self.expires)}
-        return {"id": self.id, "status": self.status, "caller": self.caller} | times | asdict(self.payload)
+    def in_full(self) -> WaitingApproval:
+        return {
+            "id": self.id,
+            "status": self.status,
+            "caller": self.caller,
+            "at": timestamp(self.at),
+            "expires_at": timestamp(self.expires),
+            "tool": self.payload.tool,
+            "arguments": self.payload.arguments,
+            "files": self.payload.files,
+        }
 
 
 class Required(BrainError):
@@ -70,6 +80,7 @@ class Required(BrainError):
             step = f"Ask the owner to run `{command('approve', approval.id)}` in a terminal, then repeat"
         message = f"{reason} This needs the owner's approval. {step} this call with that approval_id.".lstrip()
         super().__init__(Code.APPROVAL_REQUIRED, message, **approval.summary())
+        self.summary = approval.summary()
 
 
 def timestamp(seconds: float) -> str:

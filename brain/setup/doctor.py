@@ -15,10 +15,11 @@ from brain.access.folders import read_rules, rule_key, rules_file
 from brain.access.grants import DAMAGE_FIX, INVALID_MODE, OWNER, read_access
 from brain.access.which_vault import Source, find_vault
 from brain.base.address import log_file
-from brain.base.envelope import unwrap
-from brain.base.errors import BrainError, Fixable, Json
+from brain.base.errors import BrainError, Fixable
 from brain.base.places import Places
 from brain.base.quoting import command_line
+from brain.base.replies import calls
+from brain.base.replies.owner import Status
 from brain.base.settings import chosen_model, read_settings
 from brain.base.storage import Malformed
 from brain.client.session import Session
@@ -165,30 +166,30 @@ def _repair(session: Session) -> list[str]:
     """Restart the engine, run its repair, and return a sentence for each thing that was mended."""
     # A new engine also takes up this shell's proxy and model settings.
     session.link.stop()
-    operation = unwrap(session.call("repair"))
+    operation = calls.REPAIR.data(session.call(calls.REPAIR))
     while operation["state"] == "running":
-        operation = session.ask("follow_operation", operation_id=operation["operation_id"], wait=5)
+        operation = session.ask(calls.FOLLOW_OPERATION, operation_id=operation["operation_id"], wait=5)
     if "error" in operation:
         raise BrainError.from_json(operation["error"])
     return list(operation.get("result", {}).get("repaired", ()))
 
 
-def _engine(session: Session, *, repair: bool) -> tuple[Json, Check]:
+def _engine(session: Session, *, repair: bool) -> tuple[Status | None, Check]:
     """Start the engine, and return its status with the check. The status is empty if the engine failed."""
     try:
         if repair:
             repaired = _repair(session)
-        session.ask("ready", seconds=20)
+        session.ask(calls.READY, seconds=20)
         deadline = time.monotonic() + 5
-        state = session.ask("status")
+        state = session.ask(calls.STATUS)
         while state["watcher"] == "starting" and time.monotonic() < deadline:
             time.sleep(0.1)
-            state = session.ask("status")
+            state = session.ask(calls.STATUS)
     except BrainError as error:
         fix = f"See {log_file(session.places.data_of(session.vault))}."
         if not repair:
             fix += f" {_REPAIR}"
-        return {}, Check("engine", "fault", error.message, fix)
+        return None, Check("engine", "fault", error.message, fix)
     detail = f"process {state['pid']}, brain {state['release']}"
     if state["notices"]:
         return state, Check("engine", "warning", " ".join(state["notices"]), "Do as each notice says.")
@@ -197,7 +198,7 @@ def _engine(session: Session, *, repair: bool) -> tuple[Json, Check]:
     return state, Check("engine", "ok", detail)
 
 
-def _model(state: Json) -> Check:
+def _model(state: Status) -> Check:
     if state["model_error"]:
         fix = "Then run `brain doctor --repair`. Meanwhile search uses words alone, as it does with the model `none`."
         return Check("model", "fault", state["model_error"], fix)
@@ -210,7 +211,7 @@ def _model(state: Json) -> Check:
     return Check("model", "ok", f"{state['model']}, on {where}" if where else "none: search uses words alone")
 
 
-def _index(state: Json) -> Check:
+def _index(state: Status) -> Check:
     if state["index_error"]:
         return Check("index", "fault", state["index_error"], "Then run `brain doctor --repair`.")
     size = f"notes: {state['notes']:,}, attachments: {state['attachments']:,}"
@@ -230,7 +231,7 @@ def _index(state: Json) -> Check:
     return Check("index", "ok", size)
 
 
-def _watcher(state: Json) -> Check:
+def _watcher(state: Status) -> Check:
     how = state["watcher"]
     if how == "watching":
         return Check("watcher", "ok", "watching for saved notes")

@@ -10,6 +10,7 @@ from brain.access.folders import rule_key
 from brain.access.grants import Allowance, Mode
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import real_path
+from brain.base.replies.owner import FolderRights
 from indexer.notes.names import folder_of, is_within, lineage
 
 _WHOLE_TREE = 40
@@ -56,17 +57,18 @@ def find_context(vault: Path, typed: str) -> str:
     return folder
 
 
-def explain(row: Json, allowance: Allowance) -> Json:
+def explain(row: FolderRights, allowance: Allowance) -> Json:
     """The most that agents may do in the folder of a row of the `folders` call, and what decides that."""
     path = row["path"]
     if not allowance.reaches(path):
         return {"agents": "none", "why": "not an allowed context" if path else "its own notes are in no context"}
     reasons = []
-    flags = ["read", "write"] if row["read"] else ["read"]
-    for flag in flags:
-        source = row[f"{flag}_source"]
+    decisions = [("read", row["read"], row["read_source"])]
+    if row["read"]:
+        decisions.append(("write", row["write"], row["write_source"]))
+    for flag, is_allowed, source in decisions:
         if source is not None:
-            verdict = "allowed" if row[flag] else "denied"
+            verdict = "allowed" if is_allowed else "denied"
             reasons.append(f"{flag} {verdict} {_where(source, path)}")
     if row["renamed_from"]:
         reasons.append(f"was {row['renamed_from']}")

@@ -6,6 +6,8 @@ import re
 from contextlib import suppress
 
 from brain.base.errors import BrainError, Json
+from brain.base.replies import calls
+from brain.base.replies.search import Hit
 from brain.web.rendering.blocks import summary
 from brain.web.viewpoint import Viewpoint
 from indexer.text.tokens import highlights
@@ -19,16 +21,18 @@ _LITERAL = ("exact", "regex")
 
 
 def version(asked: Viewpoint) -> Json:
-    return asked.session.ask("vault_version")
+    return dict(asked.session.ask(calls.VAULT_VERSION))
 
 
 def outline(asked: Viewpoint) -> Json:
-    return asked.ask("outline")
+    return dict(asked.ask(calls.OUTLINE))
 
 
 def notes(asked: Viewpoint) -> Json:
-    found = asked.ask("browse", order=asked["sort"] or "modified", most=asked.number("shown", _HITS), **_filters(asked))
-    return found | {"more": found["total"] > len(found["hits"])}
+    found = asked.ask(
+        calls.BROWSE, order=asked["sort"] or "modified", most=asked.number("shown", _HITS), **_filters(asked)
+    )
+    return {**found, "more": found["total"] > len(found["hits"])}
 
 
 def search(asked: Viewpoint) -> Json:
@@ -43,9 +47,9 @@ def search(asked: Viewpoint) -> Json:
     if mode in _LITERAL and asked["case"]:
         arguments["case_sensitive"] = True
     envelope = asked.rows(
-        "search_notes", "results", asked.number("shown", _HITS), query=query, mode=mode, limit=_HITS, **arguments
+        calls.SEARCH_NOTES, "results", asked.number("shown", _HITS), query=query, mode=mode, limit=_HITS, **arguments
     )
-    data = envelope["data"]
+    data = calls.SEARCH_NOTES.data(envelope)
     corrected = list(data.get("corrected", {}).values())
     searched = " ".join([query, *corrected])
     if query == typed:
@@ -54,7 +58,12 @@ def search(asked: Viewpoint) -> Json:
     else:
         assumed = [*query.split()[-1:], *corrected]
         instead = f"{typed} "  # The space keeps the last word from being completed.
-    return {key: data.get(key) for key in ("total", "understood", "absent", "attachments", "attachments_total")} | {
+    return {
+        "total": data.get("total"),
+        "understood": data.get("understood"),
+        "absent": data.get("absent"),
+        "attachments": data.get("attachments"),
+        "attachments_total": data.get("attachments_total"),
         "hits": [_literal_hit(hit, query, mode) if "lines" in hit else _hit(hit, searched) for hit in data["results"]],
         "searched": searched,
         "assumed": assumed,
@@ -67,11 +76,11 @@ def search(asked: Viewpoint) -> Json:
 
 def neighbours(asked: Viewpoint) -> Json:
     """A note's backlinks and related notes. `related` is null while those cannot be found, as without a model."""
-    links = asked.call("get_backlinks", path=asked["path"])
-    backlinks = [link | {"context": summary(link["context"])} for link in links["backlinks"]]
+    links = asked.call(calls.GET_BACKLINKS, path=asked["path"])
+    backlinks = [{**link, "context": summary(link["context"])} for link in links["backlinks"]]
     related = None
     with suppress(BrainError):
-        related = asked.call("find_related", path=asked["path"])["results"]
+        related = asked.call(calls.FIND_RELATED, path=asked["path"])["results"]
     return {"backlinks": backlinks, "total": links["total_backlinks"], "related": related}
 
 
@@ -94,29 +103,29 @@ def _finished(asked: Viewpoint, query: str) -> tuple[str, bool]:
     last = _HALF_TYPED.search(query[-40:])
     if not last:
         return "", False
-    found = asked.ask("finish_word", prefix=last[0])
+    found = asked.ask(calls.FINISH_WORD, prefix=last[0])
     if not found["word"]:
         return "", False
     return query[: -len(last[0])] + found["word"], found["sure"]
 
 
-def _hit(hit: Json, query: str) -> Json:
+def _hit(hit: Hit, query: str) -> Json:
     snippet = summary(hit["snippet"])
     first_match = min((start for start, _ in highlights(query, snippet)), default=0)
     snippet = _starting_near(snippet, first_match)
-    return hit | {"snippet": snippet, "words": matched_words(query, f"{hit['title']}\n{snippet}")}
+    return {**hit, "snippet": snippet, "words": matched_words(query, f"{hit['title']}\n{snippet}")}
 
 
-def _literal_hit(hit: Json, query: str, mode: str) -> Json:
+def _literal_hit(hit: Hit, query: str, mode: str) -> Json:
     """A hit of an exact or regex search, with its first few lines."""
     # The engine says which lines a pattern matches, but not where in them, so only exact text can be highlighted.
     words = [query] if mode == "exact" else []
     lines = []
     for line in hit["lines"][:_LINES]:
         first_match = line["text"].lower().find(query.lower())
-        lines.append(line | {"text": _starting_near(line["text"], first_match, _LEAD_IN // 4)})
+        lines.append({**line, "text": _starting_near(line["text"], first_match, _LEAD_IN // 4)})
     total = hit.get("lines_total", len(hit["lines"]))
-    return hit | {"lines": lines, "other_lines": total - len(lines), "words": words}
+    return {**hit, "lines": lines, "other_lines": total - len(lines), "words": words}
 
 
 def _starting_near(snippet: str, first: int, lead_in: int = _LEAD_IN) -> str:

@@ -13,6 +13,8 @@ from starlette.routing import Route
 from brain.access.grants import Allowance, Mode, change_access, check_access, read_access
 from brain.access.tokens import Token, Tokens, present_allowance
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies import calls
+from brain.base.replies.owner import Status
 from brain.client.session import Session
 from brain.setup.clients import agent_prompt, instructions
 from brain.setup.launch import launch
@@ -61,13 +63,13 @@ class Controls:
         ]
 
     def overview(self, request: Request) -> Json:
-        state = self._session.ask("status")
+        state = self._session.ask(calls.STATUS)
         allowed = None
         approvals = 0
         with suppress(BrainError):
             allowed = check_access(self._places, self._vault, self._session.grant)
         with suppress(BrainError):
-            approvals = len(self._session.ask("approvals")["approvals"])
+            approvals = len(self._session.ask(calls.APPROVALS)["approvals"])
         return {
             "vault": self._vault.name,
             "mode": allowed.mode if allowed else None,
@@ -79,7 +81,7 @@ class Controls:
         }
 
     def status(self, request: Request) -> Json:
-        state = self._session.ask("status")
+        state = self._session.ask(calls.STATUS)
         problems = {"problems": state["problems"][:_MOST_PROBLEMS], "problems_total": len(state["problems"])}
         # `brain` need not be on the PATH, nor find its files without this server's variables.
         program = launch(self._vault).command()
@@ -97,7 +99,7 @@ class Controls:
             notices.append("This vault is not set up, so each client's own `--mode` holds. Choose one here for all.")
         elif asked and not asked.covers(entry.mode):
             notices.append(f"This server was started with `--mode {asked}`, so its own agents get no more than that.")
-        folders = [folder["path"] for folder in self._session.ask("folders")["folders"]]
+        folders = [folder["path"] for folder in self._session.ask(calls.FOLDERS)["folders"]]
         return {
             "enabled": access.is_on(self._vault),
             "mode": entry.mode if access.entry(self._vault) else None,
@@ -152,5 +154,5 @@ class Controls:
         return read_access(self._places).entry(self._vault) or Allowance()
 
 
-def _notices(state: Json) -> list[str]:
+def _notices(state: Status) -> list[str]:
     return list(filter(None, [state["index_error"], state["model_error"], *state["notices"]]))

@@ -8,6 +8,8 @@ from starlette.routing import Route
 from brain.access.folders import FLAGS, Flag, Rule, change_rule, read_rules, rule_key
 from brain.access.grants import Allowance, read_access
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies import calls
+from brain.base.replies.owner import FolderRights
 from brain.client.session import Session
 from brain.web.replies import Body, route
 
@@ -42,23 +44,26 @@ class Permissions:
         ]
 
     def folders(self, request: Request) -> Json:
-        listing = self._session.ask("folders")
+        listing = self._session.ask(calls.FOLDERS)
         rules = read_rules(self._vault, self._places)
         access = read_access(self._places)
         entry = access.entry(self._vault)
+        rows: list[Json] = []
         for row in listing["folders"]:
             own = rules.rules.get(rule_key(row["path"]), Rule(""))
-            row["own"] = {flag: getattr(own, flag) for flag in FLAGS}
-            row["outside"] = not (entry or Allowance()).reaches(row["path"])
+            is_outside = not (entry or Allowance()).reaches(row["path"])
+            rows.append({**row, "own": {flag: getattr(own, flag) for flag in FLAGS}, "outside": is_outside})
         strays = [rule._asdict() for rule in rules.rules.values() if self._is_stray(rule, listing["folders"])]
-        return listing | {
+        return {
+            **listing,
+            "folders": rows,
             "strays": strays,
             "absence": rules.absence,
             "enabled": access.is_on(self._vault),
             "mode": entry.mode if entry else None,
         }
 
-    def _is_stray(self, rule: Rule, rows: list[Json]) -> bool:
+    def _is_stray(self, rule: Rule, rows: list[FolderRights]) -> bool:
         """Whether a rule's folder is gone. A folder that .brainignore hides has no row, but is still there."""
         key = rule_key(rule.folder)
         return not (self._vault / rule.folder.strip("/")).exists() and all(rule_key(row["path"]) != key for row in rows)
@@ -72,7 +77,7 @@ class Permissions:
         if not rule:
             raise BrainError(Code.NOT_FOUND, "That rule is no longer there.")
         if given.to is not None:
-            known = {rule_key(row["path"]) for row in self._session.ask("folders")["folders"]}
+            known = {rule_key(row["path"]) for row in self._session.ask(calls.FOLDERS)["folders"]}
             if rule_key(given.to) not in known - {"", rule_key(rule.folder)}:
                 raise BrainError(Code.NOT_FOUND, "The vault has no such folder. Choose one from the list.")
             flags = {flag: getattr(rule, flag) for flag in FLAGS if getattr(rule, flag) is not None}

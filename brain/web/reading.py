@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies import calls
+from brain.base.replies.listing import ListedNote
 from brain.web.browsing import matched_words
 from brain.web.rendering.blocks import render
 from brain.web.rendering.nodes import Element, Node, elements
@@ -30,9 +32,9 @@ def note(asked: Viewpoint) -> Json:
     `part` gives the lines of `heading`; with `only`, the tree has no others. A long note is cut short, and `rest` is
     then the first line that was left out.
     """
-    file = asked.ask("whole_file", path=asked["path"], revision=asked["revision"])
+    file = asked.ask(calls.WHOLE_FILE, path=asked["path"], revision=asked["revision"])
     if "text" not in file:
-        return file | _attachment(asked, file["path"])
+        return {**file, **_attachment(asked, file["path"])}
     text = file.pop("text")
     parsed = parse(file["path"], text, unpack_dialect(*file.pop("dialect")))
     lines = Lines(text)
@@ -51,7 +53,8 @@ def note(asked: Viewpoint) -> Json:
     values = [(name, value_nodes(name, value)) for name, value in properties.items()]
     trees = [tree, *(nodes for _, nodes in values)]
     _resolve(asked, [(file["path"], nodes) for nodes in trees])
-    return file | {
+    return {
+        **file,
         "tree": tree,
         "properties": values,
         "part": lines.around(part) if part else None,
@@ -65,9 +68,9 @@ def base(asked: Viewpoint) -> Json:
     if not asked["path"]:
         raise BrainError(Code.INVALID_REQUEST, "Give the `path` of a base, or of a note that holds one.")
     envelope = asked.rows(
-        "list_notes", "notes", asked.number("shown", _ROWS), base=asked["path"], view=asked["name"], limit=_ROWS
+        calls.LIST_NOTES, "notes", asked.number("shown", _ROWS), base=asked["path"], view=asked["name"], limit=_ROWS
     )
-    data = envelope["data"]
+    data = calls.LIST_NOTES.data(envelope)
     rows = [_base_row(row) for row in data["notes"]]
     trees = [(row["path"], nodes) for row in rows for nodes in (*row["cells"].values(), row["group"] or [])]
     _resolve(asked, trees)
@@ -81,10 +84,10 @@ def picture(asked: Viewpoint) -> Json:
     An SVG comes as it is, since in an `img` it can run and load nothing.
     """
     if format_of(asked["path"]).browser_type:
-        images = [asked.ask("svg", path=asked["path"])]
+        images: list[Json] = [dict(asked.ask(calls.SVG, path=asked["path"]))]
     else:
         arguments = {"path": asked["path"], "page": asked.number("page", 1)}
-        envelope, images = asked.session.call_with_images("preview_file", arguments)
+        envelope, images = asked.session.call_with_images(calls.PREVIEW_FILE, arguments)
         unwrap(envelope)
     if not images:
         raise BrainError(Code.NOT_FOUND, "There is no picture of that file. Open it in its own program.")
@@ -120,8 +123,8 @@ def _attachment(asked: Viewpoint, path: str) -> Json:
         return {"tree": [["base", {"name": asked["heading"]}]]}
     if format_of(path).browser_type:
         return {"tree": [["img", {"path": path}]]}
-    envelope = asked.session.call("preview_file", {"path": path, "page": asked.number("page", 1)})
-    file = unwrap(envelope)
+    envelope = asked.session.call(calls.PREVIEW_FILE, {"path": path, "page": asked.number("page", 1)})
+    file = calls.PREVIEW_FILE.data(envelope)
     tree: list[Node] = []
     if "image" in file:
         tree.append(["img", {"path": path, "page": file.get("page"), "mtime": file["mtime"]}])
@@ -131,13 +134,13 @@ def _attachment(asked: Viewpoint, path: str) -> Json:
         tree.append(["p", {"class": "about"}, "The text goes on. Search finds all of it; its own program shows it."])
     return {
         "tree": tree,
-        "properties": [[key, [file[key]]] for key in ("kind", "origin") if key in file],
+        "properties": [[key, [file.get(key)]] for key in ("kind", "origin") if key in file],
         "page": file.get("page"),
         "pages": file.get("pages"),
     }
 
 
-def _base_row(row: Json) -> Json:
+def _base_row(row: ListedNote) -> Json:
     """A row of a base, with its values as trees. `group` is false if the view has no groups."""
     group: list[Node] | bool = False
     if "group" in row:
@@ -146,7 +149,7 @@ def _base_row(row: Json) -> Json:
     return {"path": row["path"], "group": group, "cells": cells}
 
 
-def _cell(row: Json, name: str, value: object) -> list[Node]:
+def _cell(row: ListedNote, name: str, value: object) -> list[Node]:
     if name in ("file.name", "file.basename", "file.path"):
         label = str(value).removesuffix(".md") if name == "file.name" else str(value)
         return [["a", {"path": row["path"]}, label]]
@@ -164,7 +167,7 @@ def _resolve(asked: Viewpoint, trees: Iterable[tuple[str, list[Node]]]) -> None:
             elif "target" in attributes:
                 style = attributes.pop("style")
                 links.setdefault((attributes["target"], source, style), []).append(element)
-    files = asked.ask("link_targets", links=list(links))["files"] if links else []
+    files = asked.ask(calls.LINK_TARGETS, links=list(links))["files"] if links else []
     for alike, file in zip(links.values(), files, strict=True):
         if not file:
             continue

@@ -7,6 +7,7 @@ from starlette.routing import Route
 
 from brain.access.audit import read_log
 from brain.base.errors import Json
+from brain.base.replies import calls
 from brain.client.session import Session
 from brain.setup.launch import launch
 from brain.web.replies import Body, route, whole_number
@@ -52,23 +53,22 @@ class Records:
 
     def changes(self, request: Request) -> Json:
         most = whole_number(request.query_params, "shown", _PAGE)
-        found = self._session.ask("history", limit=most + 1, words=request.query_params.get("q", ""))["changes"]
+        found = self._session.ask(calls.HISTORY, limit=most + 1, words=request.query_params.get("q", ""))["changes"]
         return {"changes": found[:most], "more": len(found) > most}
 
     def change(self, request: Request) -> Json:
-        return self._session.ask("change", id=request.query_params.get("id", ""))
+        return dict(self._session.ask(calls.CHANGE, id=request.query_params.get("id", "")))
 
     def undo(self, given: _Undo) -> Json:
-        return self._session.ask("undo", id=given.id)
+        return dict(self._session.ask(calls.UNDO, id=given.id))
 
     def approvals(self, request: Request) -> Json:
         server = launch(self._vault)
 
-        def commands(approval: Json) -> Json:
+        def commands(approval_id: str) -> Json:
             return {
-                verb: server.command(verb, approval["id"], "--vault", str(self._vault))
-                for verb in ("approve", "reject")
+                verb: server.command(verb, approval_id, "--vault", str(self._vault)) for verb in ("approve", "reject")
             }
 
-        waiting = self._session.ask("approvals")["approvals"]
-        return {"approvals": [approval | commands(approval) for approval in waiting]}
+        waiting = self._session.ask(calls.APPROVALS)["approvals"]
+        return {"approvals": [{**approval, **commands(approval["id"])} for approval in waiting]}

@@ -11,6 +11,7 @@ from starlette.routing import Route
 from brain.access.grants import OWNER, Grant
 from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies.calls import OwnerCall, Reply, ToolCall
 from brain.client.session import Session
 from brain.web.replies import route, whole_number
 
@@ -30,11 +31,11 @@ class Viewpoint:
     def number(self, name: str, default: int) -> int:
         return whole_number(self.query, name, default)
 
-    def call(self, tool: str, **arguments: object) -> Json:
+    def call(self, tool: ToolCall[Reply], **arguments: object) -> Reply:
         """Call a tool, and return its data."""
-        return unwrap(self.session.call(tool, arguments))
+        return tool.data(self.session.call(tool, arguments))
 
-    def ask(self, name: str, **arguments: object) -> Json:
+    def ask(self, name: OwnerCall[Reply], **arguments: object) -> Reply:
         """Make one of the owner's calls, narrowed to what agents may see if this is their viewpoint."""
         return self.session.ask(name, as_agent=not self.session.grant.owner, **arguments)
 

@@ -19,6 +19,17 @@ class OperationReport(TypedDict):
     token: NotRequired[str]
 
 
+class EnrichedVault(TypedDict):
+    """The `result` of the operation that `enrich_vault` starts."""
+
+    files: int
+    enriched: int
+    unchanged: int
+    without_text: int
+    failed: int
+    problems: list[Problem]
+
+
 class Provider(TypedDict):
     state: str
     model: NotRequired[str]

@@ -33,7 +33,7 @@ class Status(Progress):
     withheld: int
     runtime: str
     fallback_reason: str
-    destination: str
+    destination: str | None
     shared_at: str
     not_served_by: list[str]
     sharing_error: str

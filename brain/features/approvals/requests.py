@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies.changes import ApprovalStatus
 from brain.framework.dispatch import named_files
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.reader import Reader
@@ -10,9 +11,10 @@ from brain.framework.safeguards import Safeguards
 from brain.history import approvals
 
 
-def request(vault: Reader, name: str, arguments: Json) -> Json:
+def request(vault: Reader, name: str, arguments: Json) -> ApprovalStatus:
     """Ask for a call's approval without making the call. A change is planned, to show every file it touches."""
-    services, grant = vault.services, vault.request.grant
+    services = vault.services
+    grant = vault.request.grant
     wanted = services.admit(
         grant, vault.request.caller, services.tool(grant, name), arguments, vault.request.now.tzinfo
     )
@@ -31,16 +33,17 @@ def request(vault: Reader, name: str, arguments: Json) -> Json:
         else:
             Safeguards(services, wanted, asking=True).authorise(named_files(services, wanted))
     except approvals.Required as required:
-        return dict(required.details)
+        return required.summary
     finally:
         vault.request.marks.wanted = wanted.marks.wanted
     raise BrainError(Code.INVALID_REQUEST, "That call would change nothing, so it needs no approval.")
 
 
-def status(vault: Reader, approval_id: str) -> Json:
+def status(vault: Reader, approval_id: str) -> ApprovalStatus:
     with vault.services.history.store.transaction() as db:
         approval = approvals.find(db, approval_id)
-    tool, rights = vault.services.tools.get(approval.payload.tool), vault.services.rights(vault.request.grant)
+    tool = vault.services.tools.get(approval.payload.tool)
+    rights = vault.services.rights(vault.request.grant)
     if not tool or not tool.is_offered(rights) or not all(map(rights.can_read, approval.payload.paths)):
         message = "That approval is for something outside your rights. Ask the owner."
         raise BrainError(Code.PERMISSION_DENIED, message)

@@ -7,7 +7,8 @@ import time
 from collections import Counter
 
 from brain.base.errors import BrainError, Code, Json
-from brain.base.replies.operations import OperationReport
+from brain.base.replies.common import Problem
+from brain.base.replies.operations import EnrichedVault, OperationReport
 from brain.features.attachments.opening import attachment, location_of
 from brain.framework.failures import as_error
 from brain.framework.receivers.tracker import QUICK_SECONDS, Tracker
@@ -92,7 +93,7 @@ def _enrich(services: Services, path: str, job: Job, describe: bool) -> Json | A
 
 def _enrich_all(services: Services, paths: list[str], again: bool, job: Job) -> Json:
     counts = Counter(dict.fromkeys(("enriched", "unchanged", "without_text", "failed"), 0))
-    problems: list[Json] = []
+    problems: list[Problem] = []
     no_speech_model = ""
     for number, path in enumerate(paths):
         if job.cancelled.is_set():
@@ -118,7 +119,15 @@ def _enrich_all(services: Services, paths: list[str], again: bool, job: Job) -> 
         else:
             counts["enriched" if unread and file.stored.pages else "unchanged"] += 1
         problems += [{"path": path, "reason": entry.problem}] if entry and entry.problem else []
-    return {"files": len(paths), **counts, "problems": problems[:_LISTED]}
+    result: EnrichedVault = {
+        "files": len(paths),
+        "enriched": counts["enriched"],
+        "unchanged": counts["unchanged"],
+        "without_text": counts["without_text"],
+        "failed": counts["failed"],
+        "problems": problems[:_LISTED],
+    }
+    return dict(result)
 
 
 def enrich(tracker: Tracker, entry: Entry, *, describe: bool) -> OperationReport:

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.base.errors import Json
+from brain.base.replies.owner import Approvals, ChangeInFull, FileDiff, Forgotten, History, Obstacle, PastChange
 from brain.features.editing.undo import take_back
-from brain.features.reorganising import tools as moves
-from brain.features.reorganising import tools as tags
+from brain.features.reorganising import tools as reorganising
 from brain.framework.arguments import Folders
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.tracker import Tracker
@@ -23,7 +23,7 @@ _MOST_OBSTACLES = 10
 
 
 @owner_call
-def approvals(owner: Tracker) -> Json:
+def approvals(owner: Tracker) -> Approvals:
     with owner.services.history.store.transaction() as db:
         return {"approvals": [approval.in_full() for approval in approval_records.pending(db)]}
 
@@ -36,44 +36,49 @@ def undo(editor: Editor, id: str) -> Json:
 # An Editor takes `dry_run` from the request.
 @owner_call
 def move_note(editor: Editor, path: str, to: str, dry_run: bool = False) -> Json:
-    return moves.move_note(editor, path, to)
+    return reorganising.move_note(editor, path, to)
 
 
 @owner_call
 def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: bool = False) -> Json:
-    return tags.rename_tag(editor, tag, to, scope)
+    return reorganising.rename_tag(editor, tag, to, scope)
 
 
 @owner_call
-def history(owner: Tracker, limit: Annotated[int, Field(ge=1)] = 50, path: str = "", words: str = "") -> Json:
+def history(owner: Tracker, limit: Annotated[int, Field(ge=1)] = 50, path: str = "", words: str = "") -> History:
     with owner.services.history.store.transaction() as db:
         changes = records.recent(db, limit, path, words)
     return {"changes": [_summary(owner, past) for past in changes]}
 
 
 @owner_call
-def change(owner: Tracker, id: str) -> Json:
-    """`changed_since` has the files in the way of an undo, each with the change that wrote it, if one did."""
-    root, obstacles = owner.services.root, []
+def change(owner: Tracker, id: str) -> ChangeInFull:
+    """Describe one change with its diffs, and the files that are in the way of its undo."""
+    root = owner.services.root
+    obstacles: list[Obstacle] = []
     with owner.services.history.store.transaction() as db, suppress(OSError):
         past = records.find(db, id)
         for path in past.changed_since(root)[:_MOST_OBSTACLES]:
             obstacles.append({"path": path, "by": records.last_writer(db, past, root, path)})
-    files = [
-        {"path": file.path, "action": action_of(file.source, file.target), "from": file.source}
-        | {"diff": file.patch.diff(file.source, file.target)}
+    files: list[FileDiff] = [
+        {
+            "path": file.path,
+            "action": action_of(file.source, file.target),
+            "from": file.source,
+            "diff": file.patch.diff(file.source, file.target),
+        }
         for file in past.files
     ]
-    return _summary(owner, past) | {"files": files, "changed_since": obstacles}
+    return {**_summary(owner, past), "files": files, "changed_since": obstacles}
 
 
 @owner_call
-def forget_changes(owner: Tracker, days: Annotated[float, Field(ge=0)]) -> Json:
+def forget_changes(owner: Tracker, days: Annotated[float, Field(ge=0)]) -> Forgotten:
     with owner.services.history.write_lock(), owner.services.history.store.transaction(write=True) as db:
         return {"forgotten": records.forget(db, days)}
 
 
-def _summary(owner: Tracker, past: Change) -> Json:
+def _summary(owner: Tracker, past: Change) -> PastChange:
     try:
         can_undo = not past.changed_since(owner.services.root)
     except OSError:

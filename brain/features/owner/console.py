@@ -9,7 +9,17 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from brain.access.grants import OWNER, Grant
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.console import (
+    Browsed,
+    BrowsedFile,
+    FinishedWord,
+    Image,
+    LinkTargets,
+    Outline,
+    VaultVersion,
+    WholeFile,
+)
 from brain.features.attachments.opening import attachment, location_of
 from brain.framework.arguments import FilePath, NotePath
 from brain.framework.failures import as_error
@@ -26,8 +36,9 @@ from indexer.ranking.query.spelling import completion
 from indexer.records import Entry, by_path
 from indexer.view.view import View
 
-_SURE_FROM, _SVG_BYTES = 4, 5 * MB
-_RUN = secrets.token_hex(4)
+_SURE_FROM = 4
+_SVG_BYTES = 5 * MB
+_PROCESS = secrets.token_hex(4)
 """The index counts its versions anew in each process."""
 _ORDERS: dict[str, Callable[[Entry], Any]] = {
     "modified": lambda entry: -entry.mtime,
@@ -38,18 +49,18 @@ _ORDERS: dict[str, Callable[[Entry], Any]] = {
 
 
 @owner_call
-def vault_version(owner: Tracker) -> Json:
-    """It differs whenever a file has changed, or what agents may read."""
+def vault_version(owner: Tracker) -> VaultVersion:
+    """The version differs whenever a file has changed, or what agents may read."""
     reach = None
     with suppress(BrainError):
         reach = hash(owner.services.rights(Grant()).can_read)
     with owner.vault() as vault:
-        return {"version": f"{_RUN}:{vault.view.version}:{reach}"}
+        return {"version": f"{_PROCESS}:{vault.view.version}:{reach}"}
 
 
 @owner_call
-def finish_word(owner: Tracker, prefix: str, as_agent: bool = False) -> Json:
-    """`sure` unless the prefix may be a whole word that the notes lack, as "cat" is beside "categories"."""
+def finish_word(owner: Tracker, prefix: str, as_agent: bool = False) -> FinishedWord:
+    """Complete a word. That is not `sure` if the prefix may be a whole word, as "cat" is beside "categories"."""
     with _vault(owner, as_agent) as vault:
         model = vault.view.model
         sure = len(prefix) >= _SURE_FROM and not (model and model.knows(prefix.lower()))
@@ -57,21 +68,26 @@ def finish_word(owner: Tracker, prefix: str, as_agent: bool = False) -> Json:
 
 
 @owner_call
-def outline(owner: Tracker, as_agent: bool = False) -> Json:
-    """Every folder and tag, each with the number of notes in and below it."""
+def outline(owner: Tracker, as_agent: bool = False) -> Outline:
+    """List every folder and tag, each with the number of notes in and below it."""
     with _vault(owner, as_agent) as vault:
         view = vault.view
         return view.remember("outline", lambda: _outline(view))
 
 
-def _outline(view: View) -> Json:
+def _outline(view: View) -> Outline:
     def counts(names_of: Callable[[Entry], Iterable[str]]) -> Counter[str]:
-        return Counter(name for entry in view.notes for name in {up for n in names_of(entry) for up in lineage(n)})
+        """A note counts once for each of its names, and for each name above those."""
+        found: Counter[str] = Counter()
+        for note in view.notes:
+            found.update({above for name in names_of(note) for above in lineage(name)})
+        return found
 
-    folders, tags = counts(lambda note: [folder_of(note.path)]), counts(lambda note: note.tags)
+    folders = counts(lambda note: [folder_of(note.path)])
+    tags = counts(lambda note: note.tags)
     return {
-        "folders": [[folder, folders[folder]] for folder in view.folders],
-        "tags": [[tag, tags[tag]] for tag in sorted(tags, key=fold) if tag],
+        "folders": [(folder, folders[folder]) for folder in view.folders],
+        "tags": [(tag, tags[tag]) for tag in sorted(tags, key=fold) if tag],
     }
 
 
@@ -82,46 +98,49 @@ def browse(
     order: Literal["modified", "newest", "oldest", "name"],
     most: int,
     as_agent: bool = False,
-) -> Json:
-    """The notes and bases that pass the filters."""
+) -> Browsed:
+    """List the notes and bases that pass the filters."""
     with _vault(owner, as_agent) as vault:
         entries = vault.view.where(filters).entries
     files = sorted((each for each in entries if each.is_note or each.format.is_query), key=by_path)
-    by_date = order in ("newest", "oldest")
-    rows = [
-        {"path": file.path, "title": file.title}
-        | ({"date": file.date.isoformat()} if by_date else {"mtime": file.mtime})
-        for file in sorted(files, key=_ORDERS[order])[:most]
-    ]
-    return {"hits": rows, "total": len(files), "bases": sum(not file.is_note for file in files)}
+
+    def row(file: Entry) -> BrowsedFile:
+        if order in ("newest", "oldest"):
+            return {"path": file.path, "title": file.title, "date": file.date.isoformat()}
+        return {"path": file.path, "title": file.title, "mtime": file.mtime}
+
+    shown = sorted(files, key=_ORDERS[order])[:most]
+    bases = [file for file in files if not file.is_note]
+    return {"hits": list(map(row, shown)), "total": len(files), "bases": len(bases)}
 
 
 @owner_call
-def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: bool = False) -> Json:
-    """A note with its text, or an attachment without. A note that has been moved is found by its `revision`."""
+def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: bool = False) -> WholeFile:
+    """Give a note with its text, or an attachment without. A note that has moved is found by its `revision`."""
     with _vault(owner, as_agent) as vault:
-        moved = [] if vault.view.get(path) or not revision else [n for n in vault.view.notes if n.revision == revision]
+        moved = []
+        if revision and not vault.view.get(path):
+            moved = [note for note in vault.view.notes if note.revision == revision]
         entry = moved[0] if len(moved) == 1 else vault.find(path)
-        about = {"path": entry.path, "title": entry.title, "mtime": entry.mtime, "problem": entry.problem}
-        if not entry.is_note:
-            return about
-        note = {
-            "revision": entry.revision,
-            "dialect": pack_dialect(entry.dialect),
-            "flowing": vault.view.settings.strict_line_breaks,
-        }
-        return about | note | {"text": vault.whole_text(entry).text}
+        file: WholeFile = {"path": entry.path, "title": entry.title, "mtime": entry.mtime, "problem": entry.problem}
+        if entry.is_note:
+            file["revision"] = entry.revision
+            file["dialect"] = pack_dialect(entry.dialect)
+            file["flowing"] = vault.view.settings.strict_line_breaks
+            file["text"] = vault.whole_text(entry).text
+        return file
 
 
 @owner_call
-def link_targets(owner: Tracker, links: list[tuple[str, str, Style]], as_agent: bool = False) -> Json:
-    """For each target, source and style, the path and mtime of the file that it leads to, or null."""
+def link_targets(owner: Tracker, links: list[tuple[str, str, Style]], as_agent: bool = False) -> LinkTargets:
+    """Resolve links, each given as its target, source and style."""
     with _vault(owner, as_agent) as vault:
-        return {"files": [(file := vault.view.graph.resolve(*link)) and (file.path, file.mtime) for link in links]}
+        files = [vault.view.graph.resolve(*link) for link in links]
+    return {"files": [(file.path, file.mtime) if file else None for file in files]}
 
 
 @owner_call
-def svg(owner: Tracker, path: FilePath, as_agent: bool = False) -> Json:
+def svg(owner: Tracker, path: FilePath, as_agent: bool = False) -> Image:
     with _vault(owner, as_agent) as vault:
         entry = attachment(vault, path)
     path = entry.path

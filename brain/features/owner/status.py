@@ -4,8 +4,10 @@ import os
 import time
 from collections import Counter
 
-from brain.base.errors import Json
+from brain.base.replies.common import Nothing
+from brain.base.replies.owner import FolderRights, Folders, Progress, Status
 from brain.base.version import VERSION
+from brain.features.listing.rows import problem_rows
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import owner_call
 from indexer.notes.names import folder_of, lineage
@@ -17,8 +19,8 @@ _FEW_CHUNKS = 50
 
 
 @owner_call
-def progress(owner: Tracker) -> Json:
-    """What a progress bar needs. Cheap enough to ask often."""
+def progress(owner: Tracker) -> Progress:
+    """Tell what a progress bar needs. It is cheap enough to ask often."""
     with owner.vault() as vault:
         return _progress(vault.view, vault.status)
 
@@ -37,7 +39,7 @@ def _stage(state: IndexStatus, chunks_pending: int) -> str:
     return "passages" if state.pending.vectors else "done"
 
 
-def _progress(view: View, state: IndexStatus) -> Json:
+def _progress(view: View, state: IndexStatus) -> Progress:
     chunks_pending = _chunks_pending(view, state)
     return {
         "stage": _stage(state, chunks_pending),
@@ -58,14 +60,17 @@ def _progress(view: View, state: IndexStatus) -> Json:
 
 
 @owner_call
-def status(owner: Tracker) -> Json:
-    services, index = owner.services, owner.services.index
+def status(owner: Tracker) -> Status:
+    services = owner.services
+    index = services.index
     if not index.error:
         index.synced.wait(1)
     notices = _notices(owner)
     with owner.vault() as vault:
-        view, state = vault.view, vault.status
-        return _progress(view, state) | {
+        view = vault.view
+        state = vault.status
+        return {
+            **_progress(view, state),
             "vault": str(services.root),
             "pid": os.getpid(),
             "release": VERSION,
@@ -82,7 +87,7 @@ def status(owner: Tracker) -> Json:
             "watcher": state.watcher,
             "index_folder": str(index.folder),
             "data_folder": str(services.data),
-            "problems": [{"path": path, "reason": reason} for path, reason in state.problems],
+            "problems": problem_rows(state),
             "notices": notices,
             "git_ignored": index.disk.ignored.notes_by_git,
             "renamed_folders": services.rules.followed,
@@ -90,7 +95,8 @@ def status(owner: Tracker) -> Json:
 
 
 def _notices(owner: Tracker) -> list[str]:
-    services, index = owner.services, owner.services.index
+    services = owner.services
+    index = services.index
     notices = services.history.problems() + services.operations.damaged
     if index.error:
         return notices
@@ -110,26 +116,35 @@ def _notices(owner: Tracker) -> list[str]:
 
 
 @owner_call
-def folders(owner: Tracker) -> Json:
-    """Every folder, the root first, with the notes in and below it and what agents may do there."""
+def folders(owner: Tracker) -> Folders:
+    """List every folder, the root first, with the notes in and below it and what agents may do there."""
     owner.services.index.synced.wait(5)
     with owner.vault() as vault:
         rules = owner.services.rules.folders(owner.services.index)
         counts = Counter(above for note in vault.view.notes for above in lineage(folder_of(note.path)))
         followed = owner.services.rules.followed
-        rows = []
+        rows: list[FolderRights] = []
         for folder in ["", *vault.view.folders]:
-            read, write = rules.decide(folder, "read"), rules.decide(folder, "write")
-            row = {"path": folder, "notes": counts[folder], "read": read.allowed, "write": write.allowed}
-            renamed = {"renamed_from": followed.get(folder)}
-            rows.append(row | {"read_source": read.source, "write_source": write.source} | renamed)
+            read = rules.decide(folder, "read")
+            write = rules.decide(folder, "write")
+            row: FolderRights = {
+                "path": folder,
+                "notes": counts[folder],
+                "read": read.allowed,
+                "write": write.allowed,
+                "read_source": read.source,
+                "write_source": write.source,
+                "renamed_from": followed.get(folder),
+            }
+            rows.append(row)
         return {"folders": rows, "problem": rules.problem}
 
 
 @owner_call
-def ready(owner: Tracker, seconds: float = 10) -> Json:
+def ready(owner: Tracker, seconds: float = 10) -> Nothing:
     """Wait a little for a model that is only being loaded, and for the last few vectors."""
-    services, deadline = owner.services, time.monotonic() + seconds
+    services = owner.services
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and not services.index.wait(0.05) and not services.operations.closed:
         with owner.vault() as vault:
             state = vault.status

@@ -16,6 +16,7 @@ from brain.access.grants import Allowance, Mode, check_access
 from brain.access.tokens import Tokens
 from brain.base.errors import BrainError, Code
 from brain.base.quoting import one_line
+from brain.base.replies import calls
 from brain.client.session import Session
 from brain.web.guard import CONSENT_HEADER, CONSENT_PATH
 from brain.web.logins import Logins, Role
@@ -78,7 +79,7 @@ class OAuth:
         asked = self._provider.asked(request.query_params.get("id", ""))
         offer = self._offer(asked)
         redirect = asked.params.redirect_uri
-        folders = (await to_thread.run_sync(self._session.ask, "folders"))["folders"]
+        folders = (await to_thread.run_sync(self._session.ask, calls.FOLDERS))["folders"]
         contexts = [folder["path"] for folder in folders if folder["path"] and "/" not in folder["path"]]
         question = {
             "client": one_line((asked.client.client_name or "").strip()[:80]) or "A client with no name",
