@@ -9,14 +9,13 @@ from indexer.notes.names import printable
 
 PROTOCOL = "brain/1"
 REPLY_BYTES = 32_000
-_LIST_BYTES = 8000
 REQUEST_BYTES = 40 * 2**20
-"""Room for the largest note, escaped."""
+"""A request has room for the largest note, escaped."""
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 def compact(value: object) -> str:
-    """JSON without spaces, and without the lone surrogates that no client accepts."""
+    """Write JSON without spaces, and without the lone surrogates that no client accepts."""
     return printable(_encode(value))
 
 
@@ -41,16 +40,8 @@ def failure(error: BrainError) -> Json:
 
 
 def unwrap(envelope: Json) -> Json:
-    """A reply's data. Raises its error."""
+    """Return a reply's data, or raise its error."""
     if not envelope["ok"]:
         raise BrainError.from_json(envelope["error"])
     data: Json = envelope["data"]
     return data
-
-
-def listed(name: str, paths: list[str] | list[Json], total: int = 0) -> Json:
-    """As many of the paths as fit in a reply, with their number, or a greater `total`, if that is not all."""
-    shown, total = paths, total or len(paths)
-    while size_of(shown) > _LIST_BYTES:
-        shown = shown[: len(shown) * 3 // 4]
-    return {name: shown} | ({f"{name}_total": total} if len(shown) < total else {})

@@ -6,7 +6,7 @@ import re
 import threading
 from concurrent.futures import wait
 from contextlib import ExitStack
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -179,6 +179,33 @@ def test_lists_keep_their_order_and_other_replies_stand_side_by_side(both):
     status = data(both, "vault_status")["vaults"]
     assert [(row["vault"], row["notes"], row["mode"]) for row in status] == [("Work", 3, "write"), ("Home", 2, "read")]
     assert "iso" in data(both, "current_datetime")
+
+
+@pytest.mark.parametrize("bound", ["due_before", "scheduled_before"])
+def test_tasks_come_earliest_first_by_the_day_that_bounds_them(pair, both, bound):
+    for each, months in zip(pair, ((1, 9), (5, 11)), strict=True):
+        days = [f"2025-{month:02}-01" for month in reversed(months)]
+        each.write({"Days.md": "".join(f"- [ ] call ⏳ {day} 📅 {day}\n" for day in days)})
+    tasks = [task for page in pages(both, "get_tasks", limit=3, **{bound: "2026-01-01"}) for task in page["tasks"]]
+    assert [int(task["scheduled"][5:7]) for task in tasks] == [1, 5, 9, 11]
+
+
+@pytest.mark.parametrize("mode", ["keyword", "exact"])
+def test_hits_that_only_their_last_save_dates_are_in_order_across_vaults(pair, both, mode):
+    for each, years in zip(pair, ((2011, 2013), (2012, 2014)), strict=True):
+        for year in years:
+            name = f"Saved {'abcd'[year - 2011]}.md"
+            each.write({name: "quince\n"})
+            os.utime(each.vault / name, (saved := datetime(year, 6, 1).timestamp(), saved))
+        each.session().ask("reindex")
+    found = data(both, "search_notes", query="quince", mode=mode, sort="newest")["results"]
+    assert [hit["title"] for hit in found] == ["Saved d", "Saved c", "Saved b", "Saved a"]
+
+
+def test_what_engines_tell_the_merger_reaches_no_agent(both):
+    assert all(set(tool) == {"name", "title", "description", "inputSchema", "annotations"} for tool in both.tools())
+    for arguments in ({"query": "budget"}, {"query": "budget", "vault": "Work"}):
+        assert set(both.call("search_notes", arguments)) == {"protocol", "ok", "data", "page", "coverage", "provenance"}
 
 
 @pytest.mark.parametrize("budget", [40, 150, 2000])

@@ -7,7 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.access.grants import Mode, Pack
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.changes import Saved, Undone
 from brain.edits.append import Position, appended
 from brain.edits.links import Unlinkable
 from brain.edits.outlines import as_block, with_app_properties
@@ -44,7 +45,7 @@ def write_note(
     create_only: Annotated[bool, Field(description="Fail if the note exists")] = False,
     base_revision: Revision = "",
     approval_id: _EmptyingApproval = "",
-) -> Json:
+) -> Saved:
     """Create a note, or replace all of one that you have read, frontmatter included. To change a part, use edit_note
     or append_note."""
     path, day = _place(editor, path, daily)
@@ -95,7 +96,7 @@ def append_note(
     position: Annotated[Position, LATER] = "end",
     template: Template = "",
     base_revision: Revision = "",
-) -> Json:
+) -> Saved:
     """Add to a note or one section: an item joins its list, other text stands apart. A missing note is created."""
     path, day = _place(editor, path, daily)
     content = as_block(content) if editor.settings.dialect.is_outline else content
@@ -152,7 +153,7 @@ def edit_note(
     base_revision: Revision = "",
     approval_id: _EmptyingApproval = "",
     dry_run: DryRun = False,
-) -> Json:
+) -> Saved:
     """Replace exact text or a section's body, or rename a heading."""
     note = editor.files.note(path, base_revision)
     if new_heading and not heading.strip():
@@ -175,7 +176,7 @@ def edit_note(
     editor.guard_emptying(step)
     if not (found and new_heading):
         return editor.save(step, broken=_broken(editor, step), replacements=count)
-    return _rename_heading(editor, note, step, text, found, new_heading, {"replacements": count})
+    return _rename_heading(editor, note, step, text, found, new_heading, count)
 
 
 def _replace_body(editor: Editor, note: NoteFile, parsed: Note, heading: Heading, body: str, base_revision: str) -> str:
@@ -195,8 +196,8 @@ def _titles(note: Note) -> Counter[str]:
 
 
 def _rename_heading(
-    editor: Editor, note: NoteFile, edit: Step, text: str, heading: Heading, title: str, reply: Json
-) -> Json:
+    editor: Editor, note: NoteFile, edit: Step, text: str, heading: Heading, title: str, replacements: int
+) -> Saved:
     """Rename a heading in `text`, which is the note after `edit`. That may have changed the section's body."""
     before = editor.parse(note.path, text)
     if heading not in before.headings:
@@ -209,7 +210,7 @@ def _rename_heading(
     paths, rewrite = with_headings(editor, reorganiser.linking(editor, [note.path]) - {note.path}, retitler.rewrite)
     step = note.edited(rewrite(note.path, after.text))
     followers = reorganiser.followers(editor, paths - {note.path}, skipping(rewrite, Unlinkable))
-    reply = {"path": note.path, "revision": revision_of(step.after)} | reply
+    reply: Saved = {"path": note.path, "revision": revision_of(step.after), "replacements": replacements}
     return editor.commit(Plan([step]), reply, followers=followers, broken=_broken(editor, edit))
 
 
@@ -225,7 +226,7 @@ def update_properties(
     set: Annotated[Object, Field(description="Names with their new values; a list replaces the old list")] = {},  # noqa: B006
     unset: Annotated[Names, Field(description="Names to remove")] = (),
     base_revision: Revision = "",
-) -> Json:
+) -> Saved:
     """Set or remove frontmatter properties. Other properties, comments and quoting stay as they are."""
     if not set and not unset:
         raise BrainError(Code.INVALID_REQUEST, 'Give `set`, such as {"status": "done"}, or `unset`.')
@@ -239,6 +240,6 @@ def update_properties(
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
-def undo_change(editor: Editor, change_id: str, dry_run: DryRun = False) -> Json:
+def undo_change(editor: Editor, change_id: str, dry_run: DryRun = False) -> Undone:
     """Restore every file of an earlier change, unless one has changed since. The undo has a change_id of its own."""
     return undo.take_back(editor, change_id)

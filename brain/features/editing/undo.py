@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from brain.access.look import is_most
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.changes import Undone
 from brain.features.reorganising.broken_links import broken_by
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.files import is_os_metadata
@@ -17,7 +18,7 @@ from indexer.notes.names import folder_of, lineage
 _MOST_NAMES = 25
 
 
-def take_back(editor: Editor, change_id: str) -> Json:
+def take_back(editor: Editor, change_id: str) -> Undone:
     with editor.services.history.store.transaction() as db:
         past = changes.find(db, change_id)
         repeated = changes.repeated_tool(db, past)
@@ -37,7 +38,7 @@ def take_back(editor: Editor, change_id: str) -> Json:
             editor.files.find(step.source)  # raises if it is locked
     _check_twins(editor, plan)
     paths = editor.shown(past.paths) or [*past.made, *past.pruned]
-    reply: Json = {"path": paths[0], "undone": past.id}
+    reply: Undone = {"path": paths[0], "undone": past.id, "restored": paths}
     if steps:
         first = steps[0]
         reply["path"] = first.path
@@ -48,7 +49,7 @@ def take_back(editor: Editor, change_id: str) -> Json:
         linking = [vault.view.get(path) for path in broken_by(vault, steps) if path not in restored]
         # The links of a restored or older note only go back to where they led before.
         broken = [note.path for note in linking if note and not past.came_after(note.mtime / 1000)]
-    reply = editor.commit(plan, reply | editor.listed("restored", paths), broken=broken)
+    reply = editor.commit(plan, reply, broken=broken)
     if plan.make:
         editor.warn_of_files_left_in(plan.prune)
     return reply

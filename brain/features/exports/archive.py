@@ -9,7 +9,8 @@ import zipfile
 from datetime import datetime
 from pathlib import Path
 
-from brain.base.errors import BrainError, Json, io_error
+from brain.base.errors import BrainError, io_error
+from brain.base.replies.changes import Exported
 from brain.framework.receivers.editor import Editor
 from brain.history import disk, leftovers
 from brain.history.changes import new_id
@@ -19,7 +20,7 @@ from indexer.notes.names import is_note
 _exporting = threading.Lock()
 
 
-def export(editor: Editor, paths: list[str]) -> Json:
+def export(editor: Editor, paths: list[str]) -> Exported:
     """Other changes go on meanwhile. A file that one of them touches makes this plan again."""
     editor.let_others_write()
     files = {path: editor.services.index.disk.location(editor.files.readable(path)) for path in paths}
@@ -34,8 +35,13 @@ def export(editor: Editor, paths: list[str]) -> Json:
             _pack(staged, files, revisions)
             retry_while_in_use(os.rename, staged, archive)
         flush_folder(folder)
-        reply = {"file": str(archive), "notes": notes, "attachments": len(files) - notes}
-        return editor.conclude(reply | {"bytes": archive.stat().st_size}, paths)
+        reply: Exported = {
+            "file": str(archive),
+            "notes": notes,
+            "attachments": len(files) - notes,
+            "bytes": archive.stat().st_size,
+        }
+        return editor.conclude(reply, paths)
     except (BrainError, OSError) as error:
         staged.unlink(missing_ok=True)
         archive.unlink(missing_ok=True)

@@ -1,7 +1,8 @@
 """Copy notes out of the vault, as a zip."""
 
 from brain.access.grants import Pack
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.changes import Exported
 from brain.features.exports import archive
 from brain.framework.arguments import ApprovalId, Names
 from brain.framework.coverage import told
@@ -14,7 +15,7 @@ from indexer.queries.gaps import Needs, Part
 @tool(pack=Pack.OPERATIONS, read_only=False, idempotent=False)
 def export_notes(
     editor: Editor, filters: Filters, paths: Names = (), approval_id: ApprovalId = "", idempotency_key: str = ""
-) -> Json:
+) -> Exported:
     """Zip the notes with these paths or filters, and the attachments they link to, into brain's data folder.
 
     The first call gives an approval_id for the owner to approve; then repeat it with that id.

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from brain.base.errors import Json
+from brain.base.replies.changes import Moved, Retagged, Undone
 from brain.base.replies.owner import Approvals, ChangeInFull, FileDiff, Forgotten, History, Obstacle, PastChange
 from brain.features.editing.undo import take_back
 from brain.features.reorganising import tools as reorganising
@@ -29,18 +29,18 @@ def approvals(owner: Tracker) -> Approvals:
 
 
 @owner_call
-def undo(editor: Editor, id: str) -> Json:
+def undo(editor: Editor, id: str) -> Undone:
     return take_back(editor, id)
 
 
 # An Editor takes `dry_run` from the request.
 @owner_call
-def move_note(editor: Editor, path: str, to: str, dry_run: bool = False) -> Json:
+def move_note(editor: Editor, path: str, to: str, dry_run: bool = False) -> Moved:
     return reorganising.move_note(editor, path, to)
 
 
 @owner_call
-def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: bool = False) -> Json:
+def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: bool = False) -> Retagged:
     return reorganising.rename_tag(editor, tag, to, scope)
 
 

@@ -8,7 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.access.grants import Mode, Pack
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.changes import Deleted, Moved, Retagged
 from brain.edits.bases import links_in_base, quoted_beside
 from brain.edits.links import Unlinkable
 from brain.edits.relink import Relinker
@@ -37,7 +38,7 @@ def move_note(
     to: Annotated[str, NAMES_FILE, Field(description="Its whole new path")],
     base_revision: Revision = "",
     dry_run: DryRun = False,
-) -> Json:
+) -> Moved:
     """Move or rename; never overwrites. Child pages and links follow, except in the files listed in `skipped`."""
     source = editor.files.locate(path)
     reorganiser.check_no_symlink(editor, path)
@@ -58,7 +59,7 @@ def move_note(
     moves = {old: target + old.removeprefix(source) for old in contents.files}
     new_folders = [target + old.removeprefix(source) for old in contents.folders]
     folders = Plan([], make=new_folders, prune=contents.folders, whole=True)
-    reply = {"path": target, "from": source, "moved": len(editor.shown(moves))}
+    reply: Moved = {"path": target, "from": source, "moved": len(editor.shown(moves))}
     reply = _commit(editor, moves, folders, reply, folder=(source, target))
     editor.warn_of_files_left_in(contents.folders)
     return reply
@@ -71,7 +72,7 @@ def _missing(editor: Editor, path: str) -> BrainError:
     return BrainError(Code.NOT_FOUND, message, candidates=candidates)
 
 
-def _move_page(editor: Editor, source: str, to: str, base_revision: str) -> Json:
+def _move_page(editor: Editor, source: str, to: str, base_revision: str) -> Moved:
     target = _destination(editor, source, to)
     family = _family(source, target)
     with editor.vault(fresh=[family]) as vault:
@@ -84,9 +85,9 @@ def _move_page(editor: Editor, source: str, to: str, base_revision: str) -> Json
         editor.files.check_vacant(new, leaving={source, family, old})
     if not all(map(is_writable, within)):
         editor.warn("Attachments stay in the old folder; links to them were kept working.")
-    reply: Json = {"path": target, "from": source}
+    reply: Moved = {"path": target, "from": source}
     if children and not editor.dry_run:
-        reply |= editor.listed("children", list(children.values()))
+        reply["children"] = list(children.values())
     return _commit(editor, {source: target} | children, Plan([], prune=vacated), reply, revision=base_revision)
 
 
@@ -133,11 +134,11 @@ def _commit(
     editor: Editor,
     moves: dict[str, str],
     folders: Plan,
-    reply: Json,
+    reply: Moved,
     *,
     folder: tuple[str, str] | None = None,
     revision: str = "",
-) -> Json:
+) -> Moved:
     places = [*folders.make, *folders.prune] if folder else []
     followers, rewrite = _followers(editor, moves, [*moves, *moves.values(), *places], folder)
     steps = []
@@ -156,7 +157,7 @@ def _commit(
             steps.append(reorganiser.carried(editor, old, new))
             followers.skipped[new] = Obstacle.of(error)
     if not folder and is_writable(reply["path"]):
-        reply |= {"revision": revision_of(steps[0].after)}
+        reply["revision"] = revision_of(steps[0].after)
     settings = editor.settings
     set_places = (settings.daily_folder, settings.daily_template, settings.templates_folder, settings.templater_folder)
     if any(is_within(fold(place.strip("/")), fold(reply["from"])) for place in (*set_places, *settings.excluded)):
@@ -209,12 +210,12 @@ def delete_note(
     base_revision: Revision = "",
     approval_id: ApprovalId = "",
     dry_run: DryRun = False,
-) -> Json:
+) -> Deleted:
     """Delete a note. The first call gives an approval_id for the owner to approve; then repeat it with that id."""
     note = editor.files.note(path, base_revision)
     reorganiser.check_no_symlink(editor, path)
     step = Step(note.path, None, note.data, mode=note.mode)
-    reply: Json = {"path": note.path, "revision": step.revision, "deleted": not dry_run}
+    reply: Deleted = {"path": note.path, "revision": step.revision, "deleted": not dry_run}
     if not redirect_to:
         with editor.vault() as vault:
             broken = broken_by(vault, [step])
@@ -225,7 +226,8 @@ def delete_note(
     with editor.vault() as vault:
         broken = broken_by(vault, [step, *followers.steps.values()], moves)
     broken = [path for path in broken if path not in followers.skipped]
-    return editor.commit(Plan([step]), reply | {"redirect_to": heir}, [heir], followers=followers, broken=broken)
+    reply["redirect_to"] = heir
+    return editor.commit(Plan([step]), reply, [heir], followers=followers, broken=broken)
 
 
 def _heir(editor: Editor, path: str, redirect_to: str) -> str:
@@ -241,7 +243,7 @@ def _heir(editor: Editor, path: str, redirect_to: str) -> str:
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
-def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: DryRun = False) -> Json:
+def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: DryRun = False) -> Retagged:
     """Rename or merge a tag and those nested under it, in properties and text."""
     retagger, in_scope = Retagger(tag, to, editor.settings.dialect), Filters(scope).place_test()
     with editor.vault(synced=True) as vault:
@@ -264,4 +266,5 @@ def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: 
         editor, lambda base: any(retagger.covers(one.lstrip("#")) for one in quoted_beside(base, "tag"))
     )
     followers.skipped |= dict.fromkeys(filter(in_scope, bases), Obstacle.BASE)
-    return editor.commit(Plan([]), {"tag": retagger.old, "to": retagger.new}, followers=followers)
+    reply: Retagged = {"tag": retagger.old, "to": retagger.new}
+    return editor.commit(Plan([]), reply, followers=followers)

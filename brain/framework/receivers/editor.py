@@ -8,11 +8,12 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
 from sqlite3 import Connection
-from typing import Self
+from typing import Self, cast
 
 from brain.access.rights import Reach
-from brain.base.envelope import listed
 from brain.base.errors import BrainError, Code, Json
+from brain.base.fitting import Reply, with_lists_cut
+from brain.base.replies.changes import Outcome, PlannedFile, Saved
 from brain.framework.receivers.base import Receiver
 from brain.framework.receivers.files import Files, is_os_metadata
 from brain.framework.receivers.followers import Followers
@@ -38,7 +39,7 @@ _SECTIONED_BYTES = 200_000
 
 
 class Editor(Receiver):
-    """Within its `with` block, no other change to the vault is made by brain."""
+    """Within its `with` block, brain makes no other change to the vault."""
 
     files: Files
 
@@ -71,9 +72,10 @@ class Editor(Receiver):
         self.files = Files(self.services, self.request, self.rights)
 
     def _unseen(self) -> list[str]:
-        """What the call names, or the new folders around that, where the index may be behind the disk."""
+        """Return what the call names, or the new folders around that, where the index may be behind the disk."""
         self._index.catch_up()
-        places, folder = [], self._index.disk
+        folder = self._index.disk
+        places = []
         with self._index.view() as whole:
             known = {"", *whole.folders}
             for reference in self.request.references:
@@ -108,7 +110,7 @@ class Editor(Receiver):
             self._index.sync(places)
         return Reader(self.services, self.request)
 
-    def save_new(self, path: str, text: str, *, from_template: bool = False) -> Json:
+    def save_new(self, path: str, text: str, *, from_template: bool = False) -> Saved:
         step = self.files.created(path, text)
         if not from_template:
             self.seen.wrote(step)
@@ -118,7 +120,7 @@ class Editor(Receiver):
         return self.save(step, created=True)
 
     def check_name_is_new(self, path: str) -> None:
-        """A new note that takes another's name may be a slip, and draws that note's links to itself."""
+        """A new note that takes another's name may be a mistake, and draws that note's links to itself."""
         with self.vault() as vault:
             namesakes = [other for other in vault.view.graph.named(path) if other != path]
         if any(map(is_note, namesakes)):
@@ -127,51 +129,69 @@ class Editor(Receiver):
                 "If you meant that one, undo this change, or have the owner undo it, and use its exact path."
             )
 
-    def save(self, step: Step, *, broken: list[str] | None = None, **more: object) -> Json:
-        """Commit a change to one note."""
+    def save(
+        self,
+        step: Step,
+        *,
+        broken: list[str] | None = None,
+        created: bool | None = None,
+        replacements: int | None = None,
+    ) -> Saved:
+        """Commit a change to one note. The reply has `created` and `replacements` if they are given."""
         if _has_broken_properties(step.after) and not _has_broken_properties(step.before):
             self.warn("The note's properties can no longer be read, so no filter sees them. Mend its YAML, or undo.")
-        reply = {"path": step.path, "revision": revision_of(step.after), **more}
+        reply: Saved = {"path": step.path, "revision": revision_of(step.after)}
+        if created is not None:
+            reply["created"] = created
+        if replacements is not None:
+            reply["replacements"] = replacements
         return self.commit(Plan([step]), reply, broken=broken)
 
     def commit(
         self,
         plan: Plan,
-        reply: Json,
+        reply: Reply,
         mentions: Iterable[str] = (),
         *,
         followers: Followers | None = None,
         broken: list[str] | None = None,
-    ) -> Json:
-        """Apply the plan and its followers' edits, and return the reply with its `change_id`.
+    ) -> Reply:
+        """Apply the plan and its followers' edits, and return the reply with the keys of an `Outcome`.
 
         `mentions` are other paths that the reply names, and `broken` the files whose links the change breaks.
         """
+        outcome: Outcome = {}
         if broken:
-            reply = reply | self.listed("broken", broken)
+            outcome["broken"] = broken
             self.warn("The files in `broken` have links that no longer lead where they did. Mend those, or undo.")
         steps = self._steps(plan, followers)
-        named = [
-            *plan.paths,
-            *mentions,
-            *(broken or ()),
-            *([*followers.steps, *followers.skipped] if followers else ()),
-        ]
+        named = [*plan.paths, *mentions, *(broken or ())]
+        if followers:
+            named += [*followers.steps, *followers.skipped]
         concerned = self.shown(dict.fromkeys(named)) or [f"{folder}/" for folder in (*plan.make, *plan.prune)]
-        plan, files = replace(plan, steps=steps), [_described(step) for step in steps if self.shown([step.path])]
+        plan = replace(plan, steps=steps)
+        shown_steps = [step for step in steps if self.shown([step.path])]
+
+        def answer() -> Reply:
+            """The commit may yet give up some followers, so they are looked at each time."""
+            return self._fitted(cast(Reply, {**reply, **outcome, **self._report(followers)}))
+
         if self.dry_run:
-            rows = [{key: value for key, value in file.items() if key != "revision"} for file in files]
-            return reply | self._report(followers) | {"dry_run": True} | self.listed("files", rows)
+            outcome["dry_run"] = True
+            outcome["files"] = list(map(_planned, shown_steps))
+            return answer()
         if not (steps or plan.make or plan.prune):
-            return self.conclude(reply | self._report(followers) | {"changed": False}, concerned)
-        self.safeguards.authorise(files)
+            outcome["changed"] = False
+            return self.conclude(answer(), concerned)
+        self.safeguards.authorise(list(map(_described, shown_steps)))
         self._follow_what_is_seen(plan)
-        change_id, made = changes.new_id(), disk.missing_folders(self._root, plan)
-        reply = reply | {"change_id": change_id}
+        made = disk.missing_folders(self._root, plan)
+        change_id = changes.new_id()
+        outcome["change_id"] = change_id
 
         def remember(db: Connection) -> None:
             # A connection whose reply was lost has seen its own change all the same.
-            stored = reply | self._report(followers) | {"gains": self.request.marks.gains}
+            stored = {**answer(), "gains": self.request.marks.gains}
             self.safeguards.remember(db, stored, concerned, change_id)
 
         def settle_safeguards(db: Connection) -> None:
@@ -184,7 +204,8 @@ class Editor(Receiver):
             keys.release(db, change_id)
             remember(db)
 
-        tool, caller = "undo_change" if plan.undoes else self.request.tool.name, self.request.caller
+        tool = "undo_change" if plan.undoes else self.request.tool.name
+        caller = self.request.caller
         journal = self._history.journal
         with (
             watching_hidden_links(self.services, self.rights, plan, change_id),
@@ -192,21 +213,24 @@ class Editor(Receiver):
         ):
             journal.commit(change_id, plan, caller=caller, tool=tool, also=settle_safeguards, amended=amended)
             self._reindex(self.shown([*plan.paths, *made, *plan.prune]))
-        return reply | self._report(followers)
+        return answer()
 
     def _follow_what_is_seen(self, plan: Plan) -> None:
         if plan.undoes:
             return  # It may bring back text that the caller has never seen.
         for step in plan.steps:
             self.seen.changed(step)
-        if len(plan.steps) != 1 or (step := plan.steps[0]).carried or not is_note(step.path):
+        if len(plan.steps) != 1:
+            return
+        step = plan.steps[0]
+        if step.carried or not is_note(step.path):
             return
         if step.after and max(len(step.before), len(step.after)) < _SECTIONED_BYTES:
             before, after = (self.parse(step.path, decode(data)[0]) for data in (step.before, step.after))
             self.seen.changed_sections(step, before, after)
 
     def warn_of_files_left_in(self, folders: list[str]) -> None:
-        """After a change that was to remove those folders."""
+        """Warn if a folder that the change was to remove still holds files."""
         left = {folder for folder in folders if (self._root / folder).is_dir()}
         if self.dry_run or not left:
             return
@@ -226,29 +250,32 @@ class Editor(Receiver):
             following = [replace(step, again=None) for step in following]
         return [step for step in plan.steps if step.source != step.target or step.before != step.after] + following
 
-    def _report(self, followers: Followers | None) -> Json:
+    def _report(self, followers: Followers | None) -> Outcome:
         if followers is None:
             return {}
         if followers.skipped:
             self.warn(f"The files in `skipped` may still have the old name: {followers.why_skipped()}.")
-        report = self.listed("updated", self.shown(sorted(followers.steps)))
-        report |= self.listed("skipped", sorted(followers.skipped))
-        return report | ({"bookmarks_updated": True} if BOOKMARKS in followers.steps else {})
+        report: Outcome = {"updated": self.shown(sorted(followers.steps)), "skipped": sorted(followers.skipped)}
+        if BOOKMARKS in followers.steps:
+            report["bookmarks_updated"] = True
+        return report
 
-    def listed(self, name: str, rows: list[str] | list[Json]) -> Json:
-        """As many as fit in a tool's reply. The owner's calls have no bound."""
-        return listed(name, rows) if self.safeguards.is_tool else {name: rows}
+    def _fitted(self, reply: Reply) -> Reply:
+        """Cut a tool's long lists short. The owner's calls have no bound."""
+        if not self.safeguards.is_tool:
+            return reply
+        return with_lists_cut(reply, *(name for name, value in reply.items() if isinstance(value, list)))
 
     @staticmethod
     def shown(paths: Iterable[str]) -> list[str]:
         """Bookmarks, and what a system drops into folders, follow a change without being files to the caller."""
         return [path for path in paths if path != BOOKMARKS and not is_os_metadata(path)]
 
-    def conclude(self, reply: Json, concerned: list[str]) -> Json:
+    def conclude(self, reply: Reply, concerned: list[str]) -> Reply:
         """End a call that changed no note."""
         with self._history.store.transaction(write=True) as db:
             self.safeguards.spend(db, changes.new_id())
-            self.safeguards.remember(db, reply, concerned)
+            self.safeguards.remember(db, dict(reply), concerned)
         return reply
 
     def _reindex(self, places: list[str]) -> None:
@@ -265,7 +292,14 @@ def _has_broken_properties(data: bytes) -> bool:
     return bool(read_frontmatter(decode(data)[0]).problem)
 
 
+def _planned(step: Step) -> PlannedFile:
+    """Describe a step as a dry run lists it."""
+    file: PlannedFile = {"action": action_of(step.source, step.target), "path": step.source or step.path}
+    if file["action"] == "move" and step.target:
+        file["to"] = step.target
+    return file
+
+
 def _described(step: Step) -> Json:
-    action = action_of(step.source, step.target)
-    file: Json = {"action": action, "path": step.source or step.path, "revision": step.revision}
-    return file | {"to": step.target} if action == "move" else file
+    """Describe a step as an approval holds it."""
+    return {**_planned(step), "revision": step.revision}
