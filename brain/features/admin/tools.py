@@ -16,7 +16,7 @@ from brain.features.listing.rows import problem_rows
 from brain.framework.receivers.tracker import MOST_WAIT, QUICK_SECONDS, REINDEX, Tracker
 from brain.framework.registry import tool
 from brain.framework.rows import Rows
-from indexer.attachments.texts import has_model_for
+from indexer.attachments.formats.table import OCR, SPEECH
 from indexer.status import ModelState, ModelStatus
 
 Wait = Annotated[float, Field(ge=0, description=f"Seconds to wait for it to stop running, at most {MOST_WAIT}")]
@@ -87,7 +87,7 @@ def diagnostics(tracker: Tracker) -> Diagnostics:
         "platform": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
         "index": state,
         "provider": _provider(status.model),
-        "media": {"ocr": has_model_for("image"), "speech": has_model_for("audio")},
+        "media": {"ocr": OCR.is_installed, "speech": SPEECH.is_installed},
         "operations": dict(Counter(each.value for each in tracker.states())),
         "problems": Rows(problem_rows(status), lambda row: row, identity=lambda row: row["path"]),
     }
