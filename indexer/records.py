@@ -30,6 +30,9 @@ _FACETS = ("id", "order", "createdat", "title")
 """The properties that name and order pages. Others are fetched from the catalogue."""
 _FACET_CHARS = _LABEL_CHARS = 200
 _TASK_CHARS = 1000
+# Not every system turns a time outside these into a date.
+_EARLIEST_SECONDS = 86_400
+_LATEST_SECONDS = 32_000_000_000
 _USUAL_KEYS = frozenset({"title", "alias", "aliases", "tag", "tags", "date", "created", "modified", "updated", "id"})
 """Names of properties that say nothing of the note. Others, such as "birthday", are words to find it by."""
 
@@ -41,7 +44,7 @@ class Entry:
     id: int
     path: str
     kind: str
-    """The kind that its format names."""
+    """The kind that the file's format names."""
     stamp: Stamp
     title: str
     revision: str = ""
@@ -50,7 +53,7 @@ class Entry:
     facets: str = ""
     """The first value of each property in _FACETS, folded: see `facet`."""
     stated_day: int = 0
-    """0 if the date is only that of the last change."""
+    """The ordinal of the date that the note states, or 0 if it states none."""
     dialect: Dialect = PLAIN
     language: int = Language.UNKNOWN
     origin: str = ""
@@ -74,12 +77,12 @@ class Entry:
 
     @property
     def fingerprint(self) -> str:
-        """What the file is known by when it turns up in another folder."""
+        """The file is known by this when it turns up in another folder."""
         return self.text_fingerprint or attachment_fingerprint(self.path, self.stamp.size)
 
     @property
     def link_names(self) -> tuple[str, ...]:
-        """What a link may call the file by, besides its path: in Logseq, its title, aliases and blocks' ids."""
+        """A link may call the file by these besides its path: in Logseq, its title, aliases and blocks' ids."""
         return link_names_of(self, self.dialect)
 
     @property
@@ -91,7 +94,7 @@ class Entry:
         return len(self.chunk_keys) // 8
 
     def first_value(self, name: str) -> str:
-        """Of the property with that name in _FACETS, folded; "" if there is none."""
+        """Return the folded first value of a property in _FACETS, or "" if there is none."""
         return self.facets.partition(f"\n{name}\t")[2].partition("\n")[0]
 
     @property
@@ -100,10 +103,10 @@ class Entry:
 
     @property
     def date(self) -> date:
-        """The one that a property, the name or the folders state, else the day of the last change."""
+        """The date that a property, the name or the folders state, else the day of the last change."""
         if self.stated_day:
             return date.fromordinal(self.stated_day)
-        return date.fromtimestamp(min(max(self.mtime / 1000, 86_400), 32_000_000_000))
+        return date.fromtimestamp(min(max(self.mtime / 1000, _EARLIEST_SECONDS), _LATEST_SECONDS))
 
 
 def by_path(entry: Entry) -> tuple[str, str]:
@@ -123,16 +126,16 @@ class StoredLink(NamedTuple):
     embed: bool
     line: int
     start: int
-    """In the document's text; -1 in a canvas, whose text is not its file."""
+    """The offset in the document's text. It is -1 in a canvas, whose text is not its file."""
     part: str = ""
     label: str = ""
-    """Simplified, for matching. Empty if the link shows only its target."""
+    """The label is simplified, for matching. It is empty if the link shows only its target."""
 
 
 class StoredTask(NamedTuple):
     source: int
     number: int
-    """Its place among the note's tasks, and so among their vectors."""
+    """The task's place among the note's tasks, and so among their vectors."""
     line: int
     text: str
     status: str
@@ -143,7 +146,7 @@ class StoredTask(NamedTuple):
     done_on: str = ""
     priority: str = ""
     tags: str = ""
-    """Those on its line, each ending in a line end."""
+    """The tags on the task's lines, each followed by a line end."""
 
     @property
     def done(self) -> bool:
@@ -153,10 +156,10 @@ class StoredTask(NamedTuple):
 class StoredProperty(NamedTuple):
     source: int
     key: str
-    """Its name, folded."""
+    """The property's name, folded."""
     name: str
     packed: str
-    """Its value as JSON."""
+    """The value as JSON."""
     inline: bool
 
 
@@ -202,17 +205,16 @@ class Document:
         return self.headings[above - 1][2] if above else ""
 
     def page_at(self, offset: int) -> int:
-        """Counted from 1; 0 if the file has no pages."""
+        """Return the page, counted from 1, or 0 if the file has no pages."""
         return bisect_right(self.pages, offset)
 
     def pages_around(self, span: Span, within: Span) -> Span:
-        """As much of `within` as is on the span's own pages."""
+        """Return as much of `within` as is on the span's own pages."""
         if not self.pages:
             return within
         edges = [*self.pages, len(self.text)]
-        first, last = (
-            bisect_right(edges, offset, hi=len(edges) - 1) for offset in (span[0], max(span[0], span[1] - 1))
-        )
+        first = self.page_at(span[0])
+        last = self.page_at(max(span[0], span[1] - 1))
         return max(edges[first - 1], within[0]), min(edges[last], within[1])
 
     def lines(self, span: Span) -> tuple[int, int]:
@@ -242,7 +244,7 @@ class Record:
 
 
 def facet(key: str, value: str) -> str:
-    """A property's value as an entry holds it."""
+    """Return a property's value as an entry holds it."""
     return f"\n{fold(key).strip()}\t{' '.join(fold(value[:_FACET_CHARS]).split())}\n"
 
 
@@ -255,7 +257,7 @@ def as_note(entry: Entry, text: str) -> Note:
 
 
 def task_texts(note: Note) -> list[str]:
-    """What is embedded for each task."""
+    """Return the text that is embedded for each task."""
     return [readable(task.text[:_TASK_CHARS]) or "task" for task in note.tasks]
 
 
@@ -279,9 +281,8 @@ def fields_of(note: Note) -> Fields:
 def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
     """Complete an entry that so far knows only its path, kind, stamp and revision."""
     note = as_note(entry, text)
-    chunks, properties = chunk(note), note.frontmatter.properties
-    taken = {fold(name).strip() for name in properties}
-    stated = properties | {name: value for name, value in note.inline_fields.items() if fold(name) not in taken}
+    chunks = chunk(note)
+    properties = note.frontmatter.properties
     simple = simplify_in_place(note.prose)
     lines = Lines(text if note.links or note.own_links or note.implied_links or note.tasks else "")
     entry = replace(
@@ -314,20 +315,29 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         note.layout.packed(),
     )
     links = [_stored(entry, link, lines) for link in (*note.links, *note.implied_links, *_broken_own_links(note))]
-    rows = {
-        (key := fold(name).strip()): StoredProperty(entry.id, key, name, json.dumps(value), name not in properties)
-        for name, value in stated.items()
-    }
-    return Record(entry, document, fields_of(note), links, _tasks(entry, note, lines), list(rows.values()))
+    return Record(entry, document, fields_of(note), links, _tasks(entry, note, lines), _properties(entry, note))
+
+
+def _properties(entry: Entry, note: Note) -> list[StoredProperty]:
+    """A property in the frontmatter wins over an inline field of its name."""
+    stated = note.frontmatter.properties
+    taken = {fold(name).strip() for name in stated}
+    inline = {name: value for name, value in note.inline_fields.items() if fold(name) not in taken}
+    rows = {}
+    for name, value in (stated | inline).items():
+        key = fold(name).strip()
+        rows[key] = StoredProperty(entry.id, key, name, json.dumps(value), inline=name in inline)
+    return list(rows.values())
 
 
 def _stored(entry: Entry, link: Link, lines: Lines) -> StoredLink:
-    start, label = link.span[0], "" if link.embed else simplify(link.label[:_LABEL_CHARS])
+    start = link.span[0]
+    label = "" if link.embed else simplify(link.label[:_LABEL_CHARS])
     return StoredLink(entry.id, link.target, link.style, link.embed, lines.at(start), start, link.part, label)
 
 
 def _broken_own_links(note: Note) -> list[Link]:
-    """No other file can mend or break these, so only the broken ones are stored."""
+    """No other file can mend or break a note's links to itself, so only the broken ones are stored."""
     anchors = Anchors.of(note) if note.own_links else None
     return [link for link in note.own_links if anchors and anchors.lacks(link.part)]
 

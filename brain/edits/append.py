@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from itertools import takewhile
 from typing import Literal
 
 from brain.base.errors import BrainError, Code
@@ -22,7 +23,8 @@ _ROWS = re.compile(r"(?:[ \t>]*\|.*\n?)+")
 
 def appended(note: Note, content: str, heading: str = "", position: Position = "end") -> str:
     """Add to the note or to one section. Items join a list, rows a table, and anything else stands apart."""
-    if not (lines := as_lines(content)):
+    lines = as_lines(content)
+    if not lines:
         raise BrainError(Code.INVALID_REQUEST, "There is nothing to append. Give some text as content.")
     section = section_of(note, find_heading(note, heading)[0] if heading.strip() else None)
     added = read_body(lines, 0, note.dialect).root.children
@@ -31,19 +33,19 @@ def appended(note: Note, content: str, heading: str = "", position: Position = "
     blocks = section.blocks
     # Text under a subsection would be read as a part of that one.
     if section.heading and not any(block.level for block in added):
-        blocks = blocks[: next((number for number, block in enumerate(blocks) if block.level), len(blocks))]
+        blocks = list(takewhile(lambda block: block.kind != "Heading", blocks))
     above = _with_closing(section, blocks, added)
     if host := _host(section, above, lines, added):
         return _joined(section, host, lines, added)
     at = next_line(section.flat, above[-1].end) if above else section.start
     if section.prefix or section.flat[at:].strip():
-        return section.put((at, at), lines, gap=int(at > 0))
-    blank_lines = section.flat.count("\n", at)
-    return section.put((len(note.text), len(note.text)), lines, gap=int(at > 0 and not blank_lines))
+        return section.put((at, at), lines, gap=1 if at else 0)
+    needs_gap = at > 0 and "\n" not in section.flat[at:]
+    return section.put((len(note.text), len(note.text)), lines, gap=1 if needs_gap else 0)
 
 
 def _with_closing(section: Section, blocks: list[Block], added: list[Block]) -> list[Block]:
-    """The blocks that stay above the new ones. A footnote follows footnotes, and a new entry the last one's rule."""
+    """Return the blocks that stay above the new ones. A footnote follows footnotes, and a new entry a rule."""
     content = section.content(blocks)
     closing = [block.kind for block in blocks[len(content) :]]
     if not added or not closing:
@@ -57,7 +59,7 @@ def _with_closing(section: Section, blocks: list[Block], added: list[Block]) -> 
 
 
 def _host(section: Section, above: list[Block], lines: str, added: list[Block]) -> Block | None:
-    """The list or table that the new lines belong to: the last block, or under a heading the last of its kind."""
+    """Find the list or table that the new lines join: the last block, or under a heading the last of its kind."""
     kind = _joins(lines, added)
     blocks = [block for block in above if not BLOCK_ID.fullmatch(section.flat, block.start, block.end)]
     if kind and lines.startswith(">"):
@@ -75,7 +77,7 @@ def _is_comment(section: Section, block: Block) -> bool:
 
 
 def _joins(lines: str, added: list[Block]) -> str:
-    """The kind of block that these lines can go on with."""
+    """Return the kind of block that these lines can continue, or "" if they stand apart."""
     if added and added[0].kind != "Rule" and _ITEM.match(lines):
         return "List"
     return "Table" if added and added[0].kind != "Table" and _ROWS.match(lines) else ""
@@ -83,23 +85,27 @@ def _joins(lines: str, added: list[Block]) -> str:
 
 def _joined(section: Section, host: Block, lines: str, added: list[Block]) -> str:
     flat = section.flat
-    at, last_line = next_line(flat, host.end), line_start(flat, host.end)
+    at = next_line(flat, host.end)
+    last_line = line_start(flat, host.end)
     if BLOCK_ID.fullmatch(flat[last_line:at].removeprefix(section.prefix).rstrip()):
         at = last_line
     gap = 0
     if host.kind == "List":
-        lines, gap = _like(section, host, lines, added[0]), _is_spaced(flat, host)
+        lines = _like(section, host, lines, added[0])
+        gap = 1 if _is_spaced(flat, host) else 0
     with suppress(Swallows):
         return section.put((at, at), lines, gap=gap, apart=False)
     return section.put((at, at), lines, gap=gap)
 
 
 def _prepended(section: Section, lines: str, added: list[Block]) -> str:
-    flat, first = section.flat, section.blocks[0]
+    flat = section.flat
+    first = section.blocks[0]
     at = line_start(flat, first.start)
     if len(added) != 1 or _joins(lines, added) != first.kind or lines.startswith(">"):
         at -= len(flat[section.start : at].lstrip(" \t\n>"))  # above any link definitions
-        return section.put((line_start(flat, at),) * 2, lines)
+        at = line_start(flat, at)
+        return section.put((at, at), lines)
     if first.kind == "List":
         lines = _like(section, first, lines, added[0], renumber=False)
         return section.put((at, at), lines, apart=_is_spaced(flat, first))

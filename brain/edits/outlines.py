@@ -1,10 +1,11 @@
-"""Write as Logseq does: properties are the `key:: value` lines that open a page, and all other text is in blocks."""
+"""Write in an outline such as Logseq's: properties are the `key:: value` lines on top, and all else is in blocks."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.properties import with_properties
@@ -28,14 +29,16 @@ def as_block(content: str) -> str:
 
 
 def with_app_properties(note: Note, values: Json, unset: Sequence[str], dialect: Dialect) -> str:
-    """The note with those properties set and unset, in the form in which its app reads them."""
+    """Return the note with those properties set and unset, in the form in which its app reads them."""
     if not dialect.has_page_properties:
         return with_properties(note.text, values, unset)
-    front, text = read_frontmatter(note.text), note.text
+    text = note.text
+    front = read_frontmatter(text)
     block = PAGE_PROPERTIES.match(with_newlines(text), front.body_start)
     fields = list(_FIELD.finditer(text, *block.span())) if block else []
     wanted = {fold(name.strip()): value for name, value in values.items()}
-    if not wanted.keys().isdisjoint(dropped := {fold(name.strip()) for name in unset}):
+    dropped = {fold(name.strip()) for name in unset}
+    if not dropped.isdisjoint(wanted):
         raise BrainError(Code.INVALID_REQUEST, "A property is in both set and unset. Correct that.")
     stated = {fold(field["key"]) for field in fields}
     others = {name.strip(): value for name, value in values.items() if fold(name.strip()) not in stated}
@@ -46,8 +49,11 @@ def with_app_properties(note: Note, values: Json, unset: Sequence[str], dialect:
     if front.body_start:
         return with_properties(splice(text, [*edits, *_without(text, fields, removed)]), others, unset)
     if not all(map(_KEY.fullmatch, others)):
-        raise BrainError(Code.INVALID_REQUEST, "In Logseq a property's name is one word, such as due-date. Use that.")
-    ending, lines = line_end(text), [f"{name}::{_value(fold(name), value)}" for name, value in others.items()]
+        raise BrainError(
+            Code.INVALID_REQUEST, "In this vault a property's name is one word, such as due-date. Use that."
+        )
+    ending = line_end(text)
+    lines = [f"{name}::{_value(fold(name), value)}" for name, value in others.items()]
     if not fields:
         return ending.join([*lines, "", text]) if lines else text
     if not lines:
@@ -61,24 +67,29 @@ def with_app_properties(note: Note, values: Json, unset: Sequence[str], dialect:
 
 def _without(text: str, fields: list[re.Match[str]], removed: list[re.Match[str]]) -> Iterator[Edit]:
     """A block's bullet stays for as long as the block holds anything, or has children."""
-    flat, kept = with_newlines(text), [field for field in fields if field not in removed]
+    flat = with_newlines(text)
+    kept = [field for field in fields if field not in removed]
     if kept:
         yield (fields[0].start(), kept[0].start()), ""
-        later = (field for field in removed if field.start() > kept[0].start())
-        yield from (((fields[fields.index(field) - 1].end(), field.end()), "") for field in later)
+        for above, field in pairwise(fields):
+            if field in removed and field.start() > kept[0].start():
+                yield (above.end(), field.end()), ""
     elif fields:
-        start, end = line_start(flat, fields[0].start()), next_line(flat, fields[-1].end())
+        start = line_start(flat, fields[0].start())
+        end = next_line(flat, fields[-1].end())
         has_more = "-" in text[start : fields[0].start()] and text.startswith((" ", "\t"), end)
         yield ((fields[0].start() - 1, fields[-1].end()) if has_more else (start, end)), ""
 
 
 def _value(key: str, value: object) -> str:
     """Apart from tags and aliases, Logseq takes only links for the items of a list."""
-    items, is_listed = texts(value), key in LIST_PROPERTIES
+    items = texts(value)
+    is_listed = key in LIST_PROPERTIES
     if isinstance(value, list) and not is_listed:
         items = [item if link_in(item) else f"[[{item}]]" for item in items]
     splits = is_listed and isinstance(value, list) and any("," in item for item in items)
-    if splits or isinstance(value, dict) or len((text := ", ".join(items)).splitlines()) > 1:
-        message = "In Logseq a property is one line of text, a number or a list, and a tag has no comma. Give that."
+    text = ", ".join(items)
+    if splits or isinstance(value, dict) or len(text.splitlines()) > 1:
+        message = "In this vault a property is one line of text, a number or a list, and a tag has no comma. Give that."
         raise BrainError(Code.INVALID_REQUEST, message)
     return f" {text}"

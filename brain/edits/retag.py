@@ -25,7 +25,9 @@ _PAGE_TAG = re.compile(r"[^\s,#\[\]](?:[^,\[\]]*[^\s,\[\]])?")
 
 class Retagger:
     def __init__(self, tag: str, to: str, dialect: Dialect = PLAIN) -> None:
-        self.old, self.new, self._dialect = tag_name(tag.strip()), to.strip().removeprefix("#"), dialect
+        self.old = tag_name(tag.strip())
+        self.new = to.strip().removeprefix("#")
+        self._dialect = dialect
         if not self.old:
             raise BrainError(Code.INVALID_REQUEST, "`tag` is not a tag. Give one as list_tags shows it.")
         if not dialect.tag_pattern.fullmatch(f"#{self.new}") or not tag_name(self.new) or "" in self.new.split("/"):
@@ -37,9 +39,9 @@ class Retagger:
         return (name + self._dialect.tag_level).startswith(self.old + self._dialect.tag_level)
 
     def rewrite(self, path: str, text: str) -> str:
-        """Raises unless the note then has the right tags."""
+        """Return the text with the tag renamed. This raises unless the note then has the right tags."""
         note = parse(path, text, self._dialect)
-        if note.frontmatter.problem and any(self.covers(fold(word)) for word in _WORD.findall(_block(note))):
+        if note.frontmatter.problem and any(self.covers(fold(word)) for word in _WORD.findall(_listed_tags(note))):
             raise BrainError(Code.INVALID_REQUEST, note.frontmatter.problem, path=path)
         spans = {*note.tag_spans, *self._page_tags(note)}
         result = self._in_properties(splice(text, ((span, self._renamed(text[slice(*span)])) for span in spans)))
@@ -54,10 +56,12 @@ class Retagger:
         if not self.covers(tag_name(written)):
             return written
         level = self._dialect.tag_level
-        return level.join([self.new, *written.lstrip("/").split(level)[self.old.count(level) + 1 :]])
+        depth = len(self.old.split(level))
+        nested = written.lstrip("/").split(level)[depth:]
+        return level.join([self.new, *nested])
 
     def _page_tags(self, note: Note) -> Iterator[tuple[int, int]]:
-        """Logseq's `tags:: a, b`."""
+        """Yield the span of each tag in a page property such as `tags:: a, b`."""
         if self._dialect.has_page_properties and (line := _PAGE_TAGS.search(note.text, note.frontmatter.body_start)):
             yield from (found.span() for found in _PAGE_TAG.finditer(note.text, *line.span(1)))
 
@@ -88,7 +92,8 @@ class Retagger:
         if not isinstance(value, list):
             return value
         pairs = [(item, self._value(item)) for item in value]
-        seen, items = {tag_name(str(new)) for old, new in pairs if new == old}, []
+        seen = {tag_name(str(new)) for old, new in pairs if new == old}
+        items = []
         for old, new in pairs:
             # Renaming to a tag that the note has already merges the two.
             if new == old or tag_name(str(new)) not in seen:
@@ -97,8 +102,8 @@ class Retagger:
         return items
 
 
-def _block(note: Note) -> str:
-    """The lines of broken frontmatter that seem to list tags."""
+def _listed_tags(note: Note) -> str:
+    """Return the lines of broken frontmatter that seem to list tags."""
     start, end = note.frontmatter.span
     listed = re.findall(r"(?im)^tags?:.*(?:\n[ \t-].*)*", note.text[start : end or 4000])
     return "\n".join(listed)

@@ -6,20 +6,21 @@ import difflib
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 from brain.base.errors import BrainError, Code
 from brain.edits.text import SHOWN, line_end, with_lf
 from indexer.notes.anchors import parts_named
 from indexer.notes.blocks import Block, read_body
 from indexer.notes.dialect import Dialect
-from indexer.notes.inline_fields import PAGE_PROPERTIES, page_properties
+from indexer.notes.drawings import PLUGINS_PART
+from indexer.notes.inline_fields import page_properties_span
 from indexer.notes.lines import Lines, Span, line_start, next_line, with_newlines
 from indexer.notes.markers import BLOCK_ID
 from indexer.notes.parse import Heading, Note
 
 _PLUGIN_SETTINGS = re.compile(r"%%\s*[\w-]+:settings\b")
 _CLOSING_TAG = re.compile(r"</(\w+)>")
-_DRAWING_DATA = re.compile(r"(?m)^(?:%% *\n)?#{1,2} (?:Excalidraw Data|Text Elements|Drawing) *$")
 _BLANK_LINES = re.compile(r"\A\s*\n")
 _ANCHORS = re.compile(r"(?s)((?:<a [^<>]*+>(?:</a>)?[ \t]*+)*+).*?((?: <a [^<>]*+></a>| \{#[^{}]*+\}| \^[\w-]++)?)")
 _TITLE = re.compile(r"#{1,6}(?:[ \t]+|$)(.*?)(?:[ \t]+#+)?[ \t]*$|(?s:(.*?))[ \t]*\n[ \t>]*[=-]+")
@@ -27,7 +28,7 @@ _TITLE = re.compile(r"#{1,6}(?:[ \t]+|$)(.*?)(?:[ \t]+#+)?[ \t]*$|(?s:(.*?))[ \t
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    """What lies under a heading, subsections included; or, with no heading, a note's body."""
+    """A section is what lies under a heading, subsections included. With no heading, it is a note's body."""
 
     text: str
     flat: str
@@ -49,12 +50,14 @@ class Section:
         return self.flat[block.start : block.end]
 
     def content(self, blocks: list[Block]) -> list[Block]:
-        """Those blocks, without what closes them: rules, footnotes, a plugin's settings, the end of outer HTML."""
+        """Return the blocks without what closes them: rules, footnotes, plugins' settings, outer HTML's end."""
         count = len(blocks)
         while count and (self._closes(blocks[count - 1]) or self._is_id(blocks[count - 1])):
             count -= 1
         # An id names the block above it, so nothing may come between the two.
-        return blocks[: count + (0 < count < len(blocks) and self._is_id(blocks[count]))]
+        if 0 < count < len(blocks) and self._is_id(blocks[count]):
+            count += 1
+        return blocks[:count]
 
     def _closes(self, block: Block) -> bool:
         if block.kind != "HtmlBlock":
@@ -67,24 +70,27 @@ class Section:
         return bool(BLOCK_ID.fullmatch(self.flat, block.start, block.end))
 
     def put(self, span: Span, lines: str, *, gap: int = 0, apart: bool = True) -> str:
-        """The note with whole lines in place of `span`, after `gap` line ends. `apart` leaves a blank line below."""
+        """Return the note with whole lines in place of `span`, after `gap` blank lines. `apart` leaves one below."""
         start, end = span
+        rows = [""] * gap + lines.split("\n")
+        following = self.flat[end : next_line(self.flat, end)].removeprefix(self.prefix.rstrip())
+        if apart and following.strip():
+            rows.append("")
+        rows = [self.prefix + row if row else self.prefix.rstrip() for row in rows]
         if start and self.flat[start - 1] != "\n":
-            gap += 1
-        apart = apart and bool(self.flat[end : next_line(self.flat, end)].removeprefix(self.prefix.rstrip()).strip())
-        rows = [*[""] * gap, *lines.split("\n"), *[""] * apart]
-        marked = [self.prefix + row if row else self.prefix.rstrip() for row in rows]
-        if start and self.flat[start - 1] != "\n":
-            marked[0] = ""
-        added = "".join(row + line_end(self.text) for row in marked)
+            rows.insert(0, "")  # The line above has no end yet.
+        ending = line_end(self.text)
+        added = "".join(row + ending for row in rows)
         text = self.text[:start] + added + self.text[end:]
-        self._check(text, start, end, len(added), len(added) - len(added.lstrip("> \t\r\n")))
+        self._check(text, span, added)
         return text
 
-    def _check(self, text: str, start: int, end: int, length: int, lead: int) -> None:
+    def _check(self, text: str, span: Span, added: str) -> None:
         """Read the result: the new lines must not run into the block above, nor swallow the one below."""
+        start, end = span
+        content_start = start + len(added) - len(added.lstrip("> \t\r\n"))
         body = read_body(text, self.body_start, self.dialect)
-        if opened := [first for first, last in body.verbatim if first < start and start + lead < last]:
+        if opened := [first for first, last in body.verbatim if first < start and content_start < last]:
             line = Lines(text).at(min(opened))
             raise BrainError(
                 Code.INVALID_REQUEST,
@@ -97,7 +103,7 @@ class Section:
             return
         # A list may go on from the new lines, so its first item is what must remain.
         below = below.children[0] if below.kind == "List" else below
-        moved = (below.kind, below.start - end + start + length)
+        moved = (below.kind, below.start - end + start + len(added))
         if not any((block.kind, block.start) == moved for block in body.root.walk()):
             raise Swallows
 
@@ -112,36 +118,46 @@ class Swallows(BrainError):
 
 
 def section_of(note: Note, heading: Heading | None) -> Section:
-    flat, body_start = with_newlines(note.text), note.frontmatter.body_start
-    # Logseq's properties count only while they open the page.
-    stated = page_properties(flat, body_start).keys() & note.frontmatter.properties
-    if stated and not heading and (fields := PAGE_PROPERTIES.match(flat, body_start)):
-        body_start = fields.end()
+    flat = with_newlines(note.text)
+    body_start = note.frontmatter.body_start
+    # Page properties count only while they open the page, so nothing may come before them.
+    if not heading and (fields := page_properties_span(flat, body_start, note.dialect)):
+        body_start = fields[1]
     root = read_body(note.text, body_start, note.dialect).root
-    if note.is_drawing and (data := _DRAWING_DATA.search(flat, body_start)):
+    if note.is_drawing and (data := PLUGINS_PART.search(flat, body_start)):
         root.children = [block for block in root.children if block.start < data.start()]
     if heading is None:
         return Section(note.text, flat, note.dialect, body_start, None, root.children, None, "")
+    parent, position = _place_of(heading, root)
+    own = parent.children[position]
+    blocks = list(takewhile(lambda block: not 0 < block.level <= own.level, parent.children[position + 1 :]))
+    end = blocks[-1].end if blocks else own.end
+    after = next((block for block in root.walk() if block.start >= end), None)
+    prefix = ""
+    if parent is not root:
+        has_sub_items = parent.kind == "Item" and blocks and blocks[0].kind == "List"
+        prefix = margin(flat, blocks[0] if has_sub_items else own)
+    return Section(note.text, flat, note.dialect, body_start, own, blocks, after, prefix)
+
+
+def _place_of(heading: Heading, root: Block) -> tuple[Block, int]:
+    """Return the block that holds a heading, and the heading's position among its children."""
     for parent in (root, *root.walk()):
-        for number, own in enumerate(parent.children):
-            if own.kind == "Heading" and heading.start <= own.start < heading.end:
-                below = parent.children[number + 1 :]
-                blocks = below[: next((n for n, one in enumerate(below) if 0 < one.level <= own.level), len(below))]
-                after = next((one for one in root.walk() if one.start >= (blocks or [own])[-1].end), None)
-                model = blocks[0] if blocks and blocks[0].kind == "List" and parent.kind == "Item" else own
-                prefix = "" if parent is root else margin(flat, model)
-                return Section(note.text, flat, note.dialect, body_start, own, blocks, after, prefix)
+        for position, child in enumerate(parent.children):
+            if child.kind == "Heading" and heading.start <= child.start < heading.end:
+                return parent, position
     raise BrainError(Code.INVALID_REQUEST, "That heading opens no section of Markdown. Use old_text in edit_note.")
 
 
 def margin(flat: str, block: Block) -> str:
-    """What a later line needs in front to line up with the block."""
+    """Return what a later line needs in front to line up with the block."""
     return re.sub(r"[^\s>]", " ", flat[line_start(flat, block.start) : block.start])
 
 
 def find_heading(note: Note, name: str, line: int | None = None) -> tuple[Heading, Span]:
-    """The one heading of that name, with the span of its section. `line` picks among several."""
-    starting, lines = {heading.start: heading for heading in note.headings}, Lines(note.text)
+    """Return the one heading of that name, with the span of its section. `line` picks among several."""
+    starting = {heading.start: heading for heading in note.headings}
+    lines = Lines(note.text)
     spans = [span for span in parts_named(note, name) if span[0] in starting]
     if not spans:
         names = list(dict.fromkeys(found.text for found in note.headings))
@@ -168,14 +184,15 @@ def find_heading(note: Note, name: str, line: int | None = None) -> tuple[Headin
 
 
 def as_lines(content: str) -> str:
-    """With LF for line ends, and no blank line at either end."""
+    """Return the content with LF for line ends, and no blank line at either end."""
     lines = _BLANK_LINES.sub("", with_lf(content)).rstrip("\n")
     return lines if lines.strip() else ""
 
 
 def with_body(note: Note, heading: Heading, content: str) -> str:
     """Replace a section's content, subsections included. Its heading, its spacing and what closes it stay."""
-    section, lines = section_of(note, heading), as_lines(content)
+    section = section_of(note, heading)
+    lines = as_lines(content)
     assert section.heading
     # Whoever read the section and sends it back changed has its heading and its closing blocks in it too.
     own = with_lf(note.text[section.heading.start : section.heading.end])
@@ -187,7 +204,8 @@ def with_body(note: Note, heading: Heading, content: str) -> str:
         old = section.blocks
     if not old:
         return section.put((section.start, section.start), lines, gap=1) if lines else note.text
-    start, end = line_start(section.flat, old[0].start), next_line(section.flat, old[-1].end)
+    start = line_start(section.flat, old[0].start)
+    end = next_line(section.flat, old[-1].end)
     if not lines:
         return note.text[: section.start] + note.text[end:]
     with suppress(Swallows):
@@ -196,15 +214,16 @@ def with_body(note: Note, heading: Heading, content: str) -> str:
 
 
 def with_title(note: Note, heading: Heading, title: str) -> str:
-    """Give a heading another text. It keeps its level unless `title` starts with marks of its own."""
-    if not (title := title.strip()).strip("# ") or "\n" in with_lf(title):
+    """Give a heading another text. It keeps its level unless `title` starts with its own # signs."""
+    title = title.strip()
+    if not title.strip("# ") or "\n" in with_lf(title):
         raise BrainError(Code.INVALID_REQUEST, "`new_heading` must be one line of text.")
     flat = with_newlines(note.text)
     written = flat[heading.start : heading.end].rstrip()
     start = heading.start + len(written) - len(written.lstrip())
     found = _TITLE.match(written.lstrip())
     assert found
-    group = 2 if found[1] is None else 1
+    group = 2 if found[1] is None else 1  # The second is the text of an underlined heading.
     first, last = found.span(group)
     if re.match(r"#{1,6}[ \t]", title):
         first, last = 0, len(written.lstrip())
@@ -212,6 +231,11 @@ def with_title(note: Note, heading: Heading, title: str) -> str:
         # Links may name the heading by an anchor in it.
         ends = _ANCHORS.fullmatch(found[group])
         assert ends
-        first, last = first + len(ends[1]) * (ends[1] not in title), last - len(ends[2]) * (ends[2] not in title)
-        title = " " * (group == 1 and written[first - 1] == "#") + title
+        leading, trailing = ends.groups()
+        if leading not in title:
+            first += len(leading)
+        if trailing not in title:
+            last -= len(trailing)
+        if group == 1 and written[first - 1] == "#":  # The heading had no text.
+            title = f" {title}"
     return note.text[: start + first] + title + note.text[start + last :]

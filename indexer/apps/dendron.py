@@ -35,9 +35,9 @@ class Dendron(App):
     links_headings_by_slug = True
 
     def new_note_warning(self, properties: Properties) -> str:
-        return (
-            "" if "id" in properties else "Dendron needs the properties id and title. Add them with update_properties."
-        )
+        if "id" in properties:
+            return ""
+        return "Dendron needs the properties id and title. Add them with update_properties."
 
     def page_of_tag(self, tag: str) -> str:
         return _HIERARCHIES[tag[0]] + tag[1:]

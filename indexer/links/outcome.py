@@ -241,7 +241,7 @@ def stored_anchors(paths: list[str], documents: Documents) -> Iterator[tuple[str
     """Yield the anchors of each note, except of one whose text could not be read."""
     for entry, document in documents(paths):
         if entry.is_note and (document.text or not entry.problem):
-            yield entry.path, Anchors(document.text, (text for _, _, text in document.headings))
+            yield entry.path, Anchors(document.text, (text for _, _, text in document.headings), document.layout)
 
 
 def _is_edit(step: FileChange) -> bool:

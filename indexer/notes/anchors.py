@@ -8,21 +8,21 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal
 
-from indexer.notes.lines import Span, line_start, with_newlines
-from indexer.notes.markers import BLOCK_ID, ITEM_MARKER
+from indexer.notes.blocks import read_body
+from indexer.notes.layout import Layout
+from indexer.notes.lines import Span, line_start, next_line, with_newlines
 from indexer.notes.parse import Note
 from indexer.notes.sections import Sections, spelling, spellings
 
 _NAMED_ANCHOR = re.compile(r"""(?i)<[a-z][^<>]{0,300}?\s(?:name|id)\s*=\s*["']?([^\s"'<>]+)|\{\s*#([^\s{}]+)\s*\}""")
-_ITEM = re.compile(rf"([ \t>]*){ITEM_MARKER}[ \t]")
-_BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _TOP = ("", "top")  # A browser takes these for the top of the page.
 
 
 class Anchors:
     """The headings, blocks and HTML anchors that a link into one note may name."""
 
-    def __init__(self, text: str, headings: Iterable[str]) -> None:
+    def __init__(self, text: str, headings: Iterable[str], layout: Layout) -> None:
+        self._blocks = {block_id.name.lower() for block_id in layout.block_ids}
         self.headings = list(headings)
         self._text = text
         self._names = set(_TOP)
@@ -35,11 +35,7 @@ class Anchors:
 
     @classmethod
     def of(cls, note: Note) -> Anchors:
-        return cls(note.text, (heading.text for heading in note.headings))
-
-    @cached_property
-    def _blocks(self) -> set[str]:
-        return {found.lower() for found in BLOCK_ID.findall(self._text)}
+        return cls(note.text, (heading.text for heading in note.headings), note.layout)
 
     @cached_property
     def _named_in_html(self) -> set[str]:
@@ -64,30 +60,20 @@ def parts_named(note: Note, part: str) -> list[Span]:
 
 
 def _block(note: Note, name: str) -> Span | None:
-    """Return the paragraph, or the list item with its children, that an id ends or follows on a line of its own."""
+    """Return the lines of the block that has the id. A list item comes with its children."""
     offset = next((found.start for found in note.layout.block_ids if found.name.lower() == name), None)
     if offset is None:
         return None
-    text = with_newlines(note.text)
-    start = line_start(text, offset)
-    end = text.find("\n", offset) + 1 or len(text)
-    headings_above = (heading.end for heading in note.headings if heading.end <= start)
-    earliest = min(max([note.frontmatter.body_start, *headings_above]), start)
-    if not text[start:offset].strip():
-        block_end = len(text[:start].rstrip())
-        for code_start, code_end in note.code_blocks:
-            if code_start < block_end <= code_end:
-                return code_start, end
-        return max(_paragraph_start(text, block_end), earliest), end
-    paragraph_start = max(_paragraph_start(text, offset), earliest)
-    while not _ITEM.match(text, start) and start > paragraph_start:
-        start = line_start(text, start - 1)
-    if item := _ITEM.match(text, start):
-        deeper_lines = re.compile(rf"(?:{re.escape(item[1])}[ \t]+\S[^\n]*(?:\n|\Z))*")
-        if children := deeper_lines.match(text, end):
-            end = children.end()
-    return start, end
-
-
-def _paragraph_start(text: str, offset: int) -> int:
-    return max((found.end() for found in _BLANK_LINE.finditer(text, 0, offset)), default=0)
+    flat = with_newlines(note.text)
+    root = read_body(note.text, note.frontmatter.body_start, note.dialect).root
+    trail = root.around(offset)
+    if not trail:  # The id stands in a link's definition, which is no block.
+        return line_start(flat, offset), next_line(flat, offset)
+    items = [block for block in trail if block.kind == "Item"]
+    if items and offset > line_start(flat, offset):
+        return line_start(flat, items[-1].start), next_line(flat, items[-1].end)
+    block = trail[0]
+    position = root.children.index(block)
+    if block.start == offset and position > 0:  # An id that stands alone names the block above it.
+        block = root.children[position - 1]
+    return line_start(flat, block.start), next_line(flat, offset)

@@ -38,11 +38,11 @@ class Block:
             waiting += block.children[::-1]
 
     def around(self, offset: int) -> list[Block]:
-        """Return this block and those within it that hold the offset, outermost first."""
+        """Return the blocks within this one that hold the offset, outermost first."""
         trail = [self]
         while inner := next((child for child in trail[-1].children if child.start <= offset < child.end), None):
             trail.append(inner)
-        return trail
+        return trail[1:]
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import Properties, scalar
-from indexer.notes.lines import end_of_line, line_start
+from indexer.notes.lines import Span, end_of_line, line_start
 from indexer.notes.markers import ITEM_MARKER
 from indexer.notes.names import fold
 
@@ -48,6 +49,14 @@ def page_properties(source: str, start: int) -> Properties:
             written = ",".join(map(str, value)) if isinstance(value, list) else str(value or "")
             properties[key] = [name for part in written.split(",") if (name := part.strip(" #[]"))]
     return properties
+
+
+def page_properties_span(source: str, start: int, dialect: Dialect) -> Span | None:
+    """Return where the lines of a page's properties lie, if the dialect reads any there."""
+    if dialect.has_page_properties and page_properties(source, start):
+        block = PAGE_PROPERTIES.match(source, start)
+        return block.span() if block else None
+    return None
 
 
 def _pairs(source: str, live: str) -> Iterator[tuple[str, str]]:

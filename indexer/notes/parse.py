@@ -1,4 +1,4 @@
-"""What a note says, read as Obsidian reads it."""
+"""What a note says, read as its app reads it."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from indexer.base.problems import ProblemKind
 from indexer.notes.comments import find_comments, without_code
 from indexer.notes.dates import AmbiguousDate, date_in_path, read_date
 from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.drawings import is_drawing, read_drawing
 from indexer.notes.frontmatter import Frontmatter, Properties, read_frontmatter, texts
 from indexer.notes.implied_links import block_references, referable_blocks, stated_tag_links, tag_links
 from indexer.notes.inline_fields import inline_fields, page_properties
@@ -27,17 +28,14 @@ from indexer.notes.tasks import Task, read_task
 Item = TypeVar("Item")
 
 HIDDEN = "\x00"
-"""Stands in `Note.prose` for each character that is markup or data."""
+"""This stands in `Note.prose` for each character that is markup or data."""
 
 MAX_LINKS = 250_000
 _LABEL_CHARS = 300
 _TOO_DENSE = "It holds so much markup that its later headings, tasks, links or fields were skipped; split it."
 _DATA_URI = re.compile(r"data:[\w/+.;=-]{0,80}base64,[A-Za-z0-9+/=]+")
 _HTML_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>")
-_DRAWING = re.compile(r"(?m)^(?:%% *\n)?#{1,2} (?:Drawing|Embedded [Ff]iles|Element Links) *$")
-_SCENE = re.compile(r"(?m)^#{1,2} Drawing *$")
-_DRAWING_MARKUP = re.compile(r"(?m) \^\w{8} *$|^#{1,2} (?:Excalidraw Data|Text Elements) *$|^==⚠.*")
-_HEADING_MARKS = re.compile(r"^[ \t]*#+(?:\s+|$)|\n[ \t>]*[=-]+\s*$")
+_HEADING_MARKERS = re.compile(r"^[ \t]*#+(?:\s+|$)|\n[ \t>]*[=-]+\s*$")
 _INLINE_MARKUP = re.compile(r"\[\[(?:[^\[\]|]*\|)?|\]\]|\]\([^()]*\)|[\[`]|\*\*")
 
 
@@ -69,7 +67,7 @@ class Note:
     problem: str
     problem_kinds: ProblemKind = ProblemKind.HARMLESS
     own_links: list[Link] = field(default_factory=list)
-    """Those to its own headings and blocks."""
+    """The links to the note's own headings and blocks."""
     comments: list[Span] = field(default_factory=list)
     tag_spans: list[Span] = field(default_factory=list)
     """The name of each tag in the body, without its #."""
@@ -84,32 +82,42 @@ class Note:
 
     @property
     def is_drawing(self) -> bool:
-        return _is_drawing(self.path, self.frontmatter)
+        return is_drawing(self.path, self.frontmatter)
 
 
 def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
-    """Never fails: what cannot be understood is plain text."""
+    """Read a note. This never fails: what cannot be understood is plain text."""
     frontmatter = read_frontmatter(text)
-    source, body_start = with_newlines(text), frontmatter.body_start
+    body_start = frontmatter.body_start
+    source = with_newlines(text)
     hidden = [(0, body_start), *(found.span() for found in _DATA_URI.finditer(source))]
     links = list(property_links(source[:body_start], dialect)) if frontmatter.properties else []
-    if is_drawing := _is_drawing(path, frontmatter):
-        source, drawn_links = _without_drawing(source, body_start, hidden)
-        links += drawn_links
+    has_percent_comments = dialect.has_percent_comments
+    if is_drawing(path, frontmatter):
+        drawing = read_drawing(source, body_start)
+        source = drawing.text
+        hidden += drawing.hidden
+        links += islice(wikilinks(drawing.link_lists), MAX_LINKS)
+        has_percent_comments = False  # The plugin wraps the drawing's own text in one.
     if dialect.has_page_properties:
         frontmatter = replace(frontmatter, properties=page_properties(source, body_start) | frontmatter.properties)
+
+    # Each kind of markup is looked for in a copy of the text, blanked where that kind does not count.
     structure = read_structure(dialect.as_commonmark(source), body_start)
     hidden += [found.span() for span in structure.html for found in _HTML_MARKUP.finditer(source, *span)]
     outside_code = without_code(source, body_start, structure, HIDDEN)
-    comments = find_comments(outside_code, percent=dialect.has_percent_comments and not is_drawing)
+    comments = find_comments(outside_code, percent=has_percent_comments)
+    unseen = comments.in_order()
+    live = blank(outside_code, without_line_ends(source, [*unseen, *structure.html]), HIDDEN)
+
     links += _links(source, outside_code, structure, hidden, dialect)
     links = sorted(_outside(comments.html, links, lambda link: link.span[0]), key=lambda link: link.target_span)
-    prose, unseen = blank(source.ljust(len(text)), hidden, HIDDEN), comments.in_order()
-    marked = _outside(unseen, structure.headings, lambda heading: heading[1][0])
-    headings = [_heading(source, level, span) for level, span in marked if prose[span[0]] != HIDDEN]
-    live = blank(outside_code, without_line_ends(source, [*unseen, *structure.html]), HIDDEN)
-    unlinked = [*(span for span in hidden if span[0] >= body_start), *(link.span for link in links)]
-    taggable = blank(live, unlinked, HIDDEN) if "#" in live or dialect.mention_pattern else ""
+    prose = blank(source.ljust(len(text)), hidden, HIDDEN)
+    shown = _outside(unseen, structure.headings, lambda heading: heading[1][0])
+    headings = [_heading(source, level, span) for level, span in shown if prose[span[0]] != HIDDEN]
+
+    untaggable = [*(span for span in hidden if span[0] >= body_start), *(link.span for link in links)]
+    taggable = blank(live, untaggable, HIDDEN) if "#" in live or dialect.mention_pattern else ""
     tags = list(dialect.tag_pattern.finditer(taggable))
     implied = chain(
         stated_tag_links(source, stated_tags(frontmatter, dialect), dialect),
@@ -120,10 +128,13 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     implied_links = list(islice(implied, MAX_LINKS))
     if dialect.bracketed_tag_pattern:
         tags = sorted([*tags, *dialect.bracketed_tag_pattern.finditer(live)], key=lambda tag: tag.start())
-    tasks = (read_task(source, start, dialect.task_keywords) for start in _outside(unseen, structure.items, int))
+
+    items = _outside(unseen, structure.items, lambda start: start)
+    tasks = (read_task(source, start, dialect.task_keywords) for start in items)
     dated, date_problem = _date(path, frontmatter, dialect)
     # Dataview also reads a field in a comment, which is how people hide one.
     fields, more_fields = inline_fields(source, outside_code)
+
     more_links = max(len(links), len(implied_links)) >= MAX_LINKS
     is_dense = structure.cut_short or more_links or more_fields
     has_problem = {
@@ -160,29 +171,18 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     )
 
 
-def _is_drawing(path: str, frontmatter: Frontmatter) -> bool:
-    return path.lower().endswith(".excalidraw.md") or "excalidraw-plugin" in frontmatter.properties
-
-
 def plain(text: str) -> str:
-    """A heading or title without its inline markup."""
+    """Return a heading or title without its inline markup."""
     return " ".join(_INLINE_MARKUP.sub("", text[:_LABEL_CHARS]).split())
 
 
 def _outside(spans: list[Span], items: list[Item], offset: Callable[[Item], int]) -> list[Item]:
-    """`spans` are in order, and do not overlap."""
+    """Return the items that lie in none of the spans, which are in order and do not overlap."""
     edges = [edge for span in spans for edge in span]
-    return [item for item in items if not bisect_right(edges, offset(item)) % 2] if edges else items
-
-
-def _without_drawing(source: str, body_start: int, hidden: list[Span]) -> tuple[str, list[Link]]:
-    """The text before an Excalidraw file's data, and the links of its elements and embedded files."""
-    first = _DRAWING.search(source, body_start)
-    start = first.start() if first else len(source)
-    scene = _SCENE.search(source, start)
-    listed = " " * start + source[start : scene.start() if scene else None]
-    hidden += [(start, len(source)), *(found.span() for found in _DRAWING_MARKUP.finditer(source, 0, start))]
-    return source[:start], list(islice(wikilinks(listed), MAX_LINKS))
+    if not edges:
+        return items
+    # Outside the spans, an even number of edges lies before an offset.
+    return [item for item in items if bisect_right(edges, offset(item)) % 2 == 0]
 
 
 def _links(source: str, outside_code: str, structure: Structure, hidden: list[Span], dialect: Dialect) -> list[Link]:
@@ -211,6 +211,7 @@ def _links(source: str, outside_code: str, structure: Structure, hidden: list[Sp
 
 
 def _tagged(task: Task, tags: list[re.Match[str]]) -> Task:
+    """Give a task the tags that stand on its lines."""
     first, last = (bisect_left(tags, end, key=lambda tag: tag.start()) for end in (task.start, task.end))
     if first == last:
         return task
@@ -218,13 +219,15 @@ def _tagged(task: Task, tags: list[re.Match[str]]) -> Task:
 
 
 def _heading(source: str, level: int, span: Span) -> Heading:
-    text = _HEADING_MARKS.sub("", source[span[0] : min(span[1], span[0] + _LABEL_CHARS)]).strip()
+    text = _HEADING_MARKERS.sub("", source[span[0] : min(span[1], span[0] + _LABEL_CHARS)]).strip()
     unclosed = text.rstrip("#")
-    return Heading(level, " ".join((unclosed if unclosed.endswith(" ") else text).split()), *span)
+    if unclosed.endswith(" "):  # In "C#", the sign belongs to the text.
+        text = unclosed
+    return Heading(level, " ".join(text.split()), *span)
 
 
 def _title(path: str, frontmatter: Frontmatter, headings: list[Heading], prose: str, dialect: Dialect) -> str:
-    """The `title` property, else a top-level heading that opens the note, else the file's name."""
+    """Return the `title` property, else a top-level heading that opens the note, else the file's name."""
     if stated := frontmatter.values("title"):
         return " ".join(stated[0][:_LABEL_CHARS].split())
     if dialect.links_by_title:
@@ -243,7 +246,7 @@ def _aliases(frontmatter: Frontmatter) -> list[str]:
 
 
 def stated_tags(frontmatter: Frontmatter, dialect: Dialect) -> list[str]:
-    """Those in the properties, as they are written."""
+    """Return the tags in the properties, as they are written."""
     return dialect.stated_tags(frontmatter.values("tags", "tag"))
 
 
@@ -252,18 +255,19 @@ def _tag_names(written: Iterable[str]) -> list[str]:
 
 
 def tag_name(written: str) -> str:
-    """The name under which a tag is indexed, or "" for what only looks like one, such as #12."""
+    """Return the name under which a tag is indexed, or "" for what only looks like one, such as #12."""
     name = fold(written.removeprefix("#")).strip("/")
     return "" if name.replace(".", "").isdigit() or len(name) > _LABEL_CHARS else name
 
 
 def dating_properties(properties: Properties) -> list[str]:
-    """The names of those that date a note, the one that decides first."""
+    """Return the names of the properties that date a note. The first of them decides."""
     names = {re.sub(r"[-_\s]", "", fold(name)): name for name in properties}
     return [names[key] for key in ("date", "created", "datecreated") if key in names]
 
 
 def _date(path: str, frontmatter: Frontmatter, dialect: Dialect) -> tuple[date | None, str]:
+    """Return the note's date, and what is wrong with a property that was passed over."""
     problem = ""
     for name in dating_properties(frontmatter.properties):
         try:

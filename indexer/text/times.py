@@ -13,6 +13,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from indexer.notes.calendar_words import DAYS_FROM_TODAY, MONTHS
 from indexer.text.words import outside_quotes
 
 _YEARS_BACK = 30
@@ -36,23 +37,16 @@ class Time(NamedTuple):
     """This tells whether the readings are equally likely, as when day and month could be swapped."""
 
 
-_MONTH_NAMES = (
-    "january jan januar janvier enero", "february feb februar fevrier febrero", "march mar marz maerz mars marzo",
-    "april apr avril abril", "may mai mayo", "june jun juni juin junio", "july jul juli juillet julio",
-    "august aug aout agosto", "september sep sept septembre septiembre", "october oct oktober okt octobre octubre",
-    "november nov novembre noviembre", "december dec dezember dez decembre diciembre",
-)  # fmt: skip
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _COUNTS = {name: number for number, name in enumerate(_NUMBERS, 1)}
 _COUNTS |= {"a": 1, "an": 1, "a couple of": 2, "couple of": 2, "a few": 3, "few": 3}
 _NAMED_DAYS = {
-    **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening", "heute", "hoy"), 0),
-    **dict.fromkeys(("yesterday", "last night", "gestern", "ayer"), -1),
+    **DAYS_FROM_TODAY,
+    **dict.fromkeys(("tonight", "this morning", "this afternoon", "this evening", "heute", "hoy"), 0),
+    **dict.fromkeys(("last night", "gestern", "ayer"), -1),
     **dict.fromkeys(("the day before yesterday", "day before yesterday", "vorgestern"), -2),
-    "tomorrow": 1,
     "the day after tomorrow": 2,
 }
 _STEPS = {"this": 0, "last": -1, "previous": -1, "past": -1, "next": 1}
@@ -63,12 +57,12 @@ def _any_of(names: Iterable[str]) -> str:
     return "|".join(sorted(names, key=len, reverse=True))
 
 
-_MONTH = rf"(?P<month>{_any_of(_MONTHS)})\b\.?"
+_MONTH = rf"(?P<month>{_any_of(MONTHS)})\b\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?"
 _DASH = r" ?[-–] ?"
 _TO = r" (?:to|until|till|through) (?:the )?"
 _UNTIL = r"(?P<until>[0-3]?\d)(?:st|nd|rd|th)?(?!:\d| ?[ap]m\b)"
-_NO_MONTH = rf"(?! (?:of )?(?:{_any_of(_MONTHS)})\b)"
+_NO_MONTH = rf"(?! (?:of )?(?:{_any_of(MONTHS)})\b)"
 _SPANNED = r"(?:(?<=from )|(?=\w+\.? \d+[a-z]{2} ))"
 """This tells "from March 3 to 20" and "March 3rd to 20th" from "on March 3 to 20 people"."""
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
@@ -150,12 +144,12 @@ def _count(found: Found) -> int:
 
 
 def _spelt_day(found: Found, today: date) -> list[Period]:
-    return _each_year(found, today, lambda year: _day(date(year, _MONTHS[found["month"]], int(found["day"]))))
+    return _each_year(found, today, lambda year: _day(date(year, MONTHS[found["month"]], int(found["day"]))))
 
 
 def _spelt_days(found: Found, today: date) -> list[Period]:
     """Read "June 3-5". "February 1-29" is in the leap years, and "June 1-31" ends with its month."""
-    month = _MONTHS[found["month"]]
+    month = MONTHS[found["month"]]
     first = int(found["day"])
     last = int(found["until"])
     if not first <= last <= 31:
@@ -165,7 +159,7 @@ def _spelt_days(found: Found, today: date) -> list[Period]:
 
 
 def _spelt_month(found: Found, today: date) -> list[Period]:
-    return _each_year(found, today, lambda year: _months(year, _MONTHS[found["month"]]))
+    return _each_year(found, today, lambda year: _months(year, MONTHS[found["month"]]))
 
 
 def _season(found: Found, today: date) -> list[Period]:
@@ -261,12 +255,12 @@ _FORMS: list[tuple[str, Reader, bool]] = [
     (rf"(?!mars|mar\b|mayo|julio|(?<=from )jan\b(?! to)){_MONTH}", _spelt_month, True),
 ]
 _PATTERNS = [(re.compile(rf"(?<![\w./-]){form}(?![\w/]|[.-]\d)"), read, led) for form, read, led in _FORMS]
-_OF_THE_CALENDAR = re.compile(rf"\d{{4}}|\d[./]\d|q\d|\b(?:{_any_of([*_MONTHS, *_SEASONS])})\b")
+_OF_THE_CALENDAR = re.compile(rf"\d{{4}}|\d[./]\d|q\d|\b(?:{_any_of([*MONTHS, *_SEASONS])})\b")
 _SHORT_WEEKDAYS = ("mon", "tue", "tues", "wed", "thu", "thurs", "fri", "sat", "sun")
-_DATE_WORDS = _any_of({*_MONTHS, *_WEEKDAYS, *_SHORT_WEEKDAYS, "w", "week", "of"})
+_DATE_WORDS = _any_of({*MONTHS, *_WEEKDAYS, *_SHORT_WEEKDAYS, "w", "week", "of"})
 DATE_PART = re.compile(rf"\d+(?:st|nd|rd|th)?|(?<![a-z])(?:{_DATE_WORDS})(?![a-z])")
 """A number or a word with which simplified text may spell a day or a week."""
-_MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*_MONTHS, *_NAMED_DAYS, *_STEPS, *_WEEKDAYS])}|ago|back)\b")
+_MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*MONTHS, *_NAMED_DAYS, *_STEPS, *_WEEKDAYS])}|ago|back)\b")
 
 
 def find_time(simple: str, today: date) -> Time | None:

@@ -157,9 +157,9 @@ def test_a_part_is_a_block_or_a_heading_as_a_link_spells_it(part, text):
 
 
 def test_anchors_tell_what_a_note_lacks():
-    anchors = Anchors(BLOCKS, [heading.text for heading in parse("a.md", BLOCKS).headings])
-    parts = ["^para", "^gone", "setup-1", "setup-2", "again", "C++ why#Setup", "Costs"]
-    assert list(map(anchors.lacks, parts)) == ["", "block", "", "heading", "", "", "heading"]
+    anchors = Anchors.of(parse("a.md", BLOCKS))
+    parts = ["^para", "^gone", "^code", "setup-1", "setup-2", "again", "C++ why#Setup", "Costs"]
+    assert list(map(anchors.lacks, parts)) == ["", "block", "block", "", "heading", "", "", "heading"]
 
 
 PIECES = r'%% <!-- --> [[ ]] | # ^a :: k \ \u00 " { } "text":" "file":" dendron://v/ ` ``` ( ) [ ] TODO 📅 é'.split()  # noqa: SIM905

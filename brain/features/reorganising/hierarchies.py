@@ -33,7 +33,7 @@ def retitled(editor: Editor, old: str, new: str, text: str) -> str:
         return text
     if _repeats_name(note.title, old, dialect):
         return with_app_properties(note, {"title": name}, (), dialect)
-    editor.warn("A page whose `title` is not its file's name keeps that title, by which Logseq knows it.")
+    editor.warn("A page whose `title` is not its file's name keeps that title, by which links know it.")
     return text
 
 
