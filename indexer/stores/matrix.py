@@ -1,4 +1,7 @@
-"""The vectors in memory, where one exact product beats any index. A file's rows lie side by side."""
+"""The vectors in memory, where one exact product beats any index.
+
+A file's rows lie side by side, in a row range. Methods that take `ranges` take the positions of such ranges.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ _SCALE = 32_000
 _AT_ONCE = 512
 _OPENING_ROWS = 2
 NARROW_FROM = 100_000
-"""Past this many rows, where an index picks the few to compare, they too are kept so, in half the memory."""
+"""Past this many rows, an index picks the few to compare. Rows are then 16-bit integers too, in half the memory."""
 
 
 class Closeness(NamedTuple):
@@ -42,27 +45,36 @@ class Matrix:
         self._vectors: NDArray[Any] = np.zeros((capacity + capacity // 8 + 64, dimensions), kind)
         self._keys = np.zeros(len(self._vectors), np.int64)
         self._filled = np.zeros(len(self._vectors), np.bool_)
-        self._used = self.rows = 0
-        # For each run of rows: its file or -1, its first row, its length, and the length of its vectors' sum.
-        self._owners, self._starts, self._sizes = (np.zeros(64, np.int64) for _ in range(3))
+        self._used = 0
+        self.rows = 0
+        # For each row range: its file or -1, its first row, its size, and the length of its vectors' sum.
+        self._owners = np.zeros(64, np.int64)
+        self._starts = np.zeros(64, np.int64)
+        self._sizes = np.zeros(64, np.int64)
         self._lengths = np.ones(64, np.float32)
-        # A run of one row is its own mean. Any other has a place among the means.
-        self._means, self._mean_at = np.zeros((64, dimensions), np.int16), np.zeros(64, np.int64)
-        self._runs = self._means_used = 0
-        self._run_of: dict[int, int] = {}
+        # A range of one row is its own mean. Any other has a place among the means.
+        self._means = np.zeros((64, dimensions), np.int16)
+        self._mean_at = np.zeros(64, np.int64)
+        self._means_used = 0
+        self._range_count = 0
+        self._range_of: dict[int, int] = {}
         self.incomplete: set[int] = set()
         self.blank: set[int] = set()
         """The files with no vector at all, not even their opening's."""
         self.opened: set[int] = set()
-        """Those whose opening stands in for their first row."""
+        """The files whose first row holds the vector of their opening."""
 
-    def _rows(self, number: int) -> slice:
-        run = self._run_of.get(number)
-        return slice(0, 0) if run is None else slice(self._starts[run], self._starts[run] + self._sizes[run])
+    def _rows(self, doc_id: int) -> slice:
+        row_range = self._range_of.get(doc_id)
+        return (
+            slice(0, 0)
+            if row_range is None
+            else slice(self._starts[row_range], self._starts[row_range] + self._sizes[row_range])
+        )
 
-    def vectors(self, number: int) -> Vectors:
-        rows = self._rows(number)
-        return self._read(rows) * self._filled[rows, None] if number in self.opened else self._read(rows)
+    def vectors(self, doc_id: int) -> Vectors:
+        rows = self._rows(doc_id)
+        return self._read(rows) * self._filled[rows, None] if doc_id in self.opened else self._read(rows)
 
     @property
     def _narrow(self) -> bool:
@@ -71,118 +83,138 @@ class Matrix:
     def _read(self, rows: Ids | slice) -> Vectors:
         return _widened(self._vectors[rows]) if self._narrow else self._vectors[rows]
 
-    def mean(self, number: int) -> Vectors:
+    def mean(self, doc_id: int) -> Vectors:
         """A file's unit mean vector, or zeros."""
-        total: Vectors = self._read(self._rows(number)).sum(axis=0)
-        total /= self._lengths[self._run_of.get(number, 0)]
+        total: Vectors = self._read(self._rows(doc_id)).sum(axis=0)
+        total /= self._lengths[self._range_of.get(doc_id, 0)]
         return total
 
-    def means(self, numbers: list[int]) -> Vectors:
+    def means(self, doc_ids: list[int]) -> Vectors:
         """Those files' mean vectors, to four digits. Far quicker than summing their rows."""
-        return self._means_of(self.runs_of(numbers))
+        return self._means_of(self.runs_of(doc_ids))
 
-    def _means_of(self, runs: Ids) -> Vectors:
-        means, several = self._read(self._starts[runs]), self._sizes[runs] > 1
-        means[several] = _widened(self._means[self._mean_at[runs[several]]])
+    def _means_of(self, ranges: Ids) -> Vectors:
+        means = self._read(self._starts[ranges])
+        several = self._sizes[ranges] > 1
+        means[several] = _widened(self._means[self._mean_at[ranges[several]]])
         return means
 
-    def total(self, runs: Ids) -> Vectors:
-        """The sum of those runs' mean vectors."""
+    def total(self, ranges: Ids) -> Vectors:
+        """The sum of those ranges' mean vectors."""
         summed = np.zeros(self._vectors.shape[1])
-        for start in range(0, len(runs), _AT_ONCE):
-            summed += self._means_of(runs[start : start + _AT_ONCE]).sum(axis=0, dtype=np.float64)
+        for start in range(0, len(ranges), _AT_ONCE):
+            summed += self._means_of(ranges[start : start + _AT_ONCE]).sum(axis=0, dtype=np.float64)
         return summed.astype(np.float32)
 
-    def missing(self, number: int) -> list[int]:
-        rows = self._rows(number)
+    def missing(self, doc_id: int) -> list[int]:
+        rows = self._rows(doc_id)
         return list(self._keys[rows][~self._filled[rows]].tolist())
 
-    def count_missing(self, runs: Ids) -> int:
-        return int((~self._filled[_spread(self._starts[runs], self._sizes[runs])]).sum())
+    def count_missing(self, ranges: Ids) -> int:
+        return int((~self._filled[_spread(self._starts[ranges], self._sizes[ranges])]).sum())
 
-    def embedded_shares(self, numbers: list[int]) -> Vectors:
+    def embedded_shares(self, doc_ids: list[int]) -> Vectors:
         """How much of each file its vectors stand for. A file's opening tells of more than its first row."""
-        runs = self.runs_of(numbers)
-        sizes = self._sizes[runs]
-        filled = np.add.reduceat(self._filled[_spread(self._starts[runs], sizes)], np.cumsum(sizes) - sizes, dtype=int)
+        ranges = self.runs_of(doc_ids)
+        sizes = self._sizes[ranges]
+        is_filled = self._filled[_spread(self._starts[ranges], sizes)]
+        filled = np.add.reduceat(is_filled, np.cumsum(sizes) - sizes, dtype=int)
         return np.asarray(np.minimum((filled + _OPENING_ROWS) / sizes, 1), np.float32)
 
     def keys(self) -> set[int]:
-        live = np.repeat(self._owners[: self._runs] >= 0, self._sizes[: self._runs])
+        live = np.repeat(self._owners[: self._range_count] >= 0, self._sizes[: self._range_count])
         return set(self._keys[: self._used][live].tolist())
 
     def missing_keys(self) -> set[int]:
-        runs = self.runs_of(list(self.incomplete))
-        rows = _spread(self._starts[runs], self._sizes[runs])
+        ranges = self.runs_of(list(self.incomplete))
+        rows = _spread(self._starts[ranges], self._sizes[ranges])
         return set(self._keys[rows[~self._filled[rows]]].tolist())
 
-    def _rows_other_than(self, runs: Ids, known: Ids) -> Ids:
-        rows = _spread(self._starts[runs], self._sizes[runs])
+    def _rows_other_than(self, ranges: Ids, known: Ids) -> Ids:
+        rows = _spread(self._starts[ranges], self._sizes[ranges])
         rows = rows[self._filled[rows]]
         others: Ids = rows[~np.isin(self._keys[rows], known)]
         return others
 
     def holding_other_than(self, known: Ids) -> list[int]:
-        """The files that have the vector of some other key."""
-        rows = self._rows_other_than(np.flatnonzero(self._owners[: self._runs] >= 0), known)
-        return list(self._owners[self._runs_at(rows)].tolist())
+        """The files that have a vector whose key is not among the known ones."""
+        rows = self._rows_other_than(self._live(), known)
+        return list(self._owners[self._ranges_at(rows)].tolist())
 
-    def held(self, numbers: list[int], known: Ids) -> tuple[Ids, Vectors]:
+    def held(self, doc_ids: list[int], known: Ids) -> tuple[Ids, Vectors]:
         """A copy of those files' vectors, apart from those of the known keys."""
-        rows = self._rows_other_than(self.runs_of(numbers), known)
+        rows = self._rows_other_than(self.runs_of(doc_ids), known)
         return self._keys[rows], self._read(rows)
 
     def replaced_openings(self) -> set[int]:
         """The keys of the openings of those files that have their first row."""
-        first = self._starts[: self._runs][self._owners[: self._runs] >= 0]
+        first = self._starts[self._live()]
         return set(opening_key(self._keys[first[self._filled[first]]]).tolist())
 
-    def place(self, number: int, packed_keys: bytes) -> None:
+    def place(self, doc_id: int, packed_keys: bytes) -> None:
         """Give a file rows for these keys, keeping the vectors that it already has. No keys removes it."""
-        keys, old = np.frombuffer(packed_keys, np.int64), self._rows(number)
+        keys = np.frombuffer(packed_keys, np.int64)
+        old = self._rows(doc_id)
         if np.array_equal(keys, self._keys[old]):
             return
-        kept_keys, kept = self._keys[old][self._filled[old]], self._read(old)[self._filled[old]]
-        if number in self._run_of:
-            self._owners[self._run_of.pop(number)] = -1
+        kept_keys = self._keys[old][self._filled[old]]
+        kept = self._read(old)[self._filled[old]]
+        if doc_id in self._range_of:
+            self._owners[self._range_of.pop(doc_id)] = -1
             self.rows -= old.stop - old.start
             for files in (self.incomplete, self.blank, self.opened):
-                files.discard(number)
+                files.discard(doc_id)
         if self._used - self.rows > self.rows // 8 + 256:
             self._sweep()
         if len(keys):
-            self._append(number, keys)
+            self._append(doc_id, keys)
             if len(kept_keys):
-                self.fill([number], kept_keys, kept)
+                self.fill([doc_id], kept_keys, kept)
 
-    def _append(self, number: int, keys: Ids) -> None:
-        start, end, run = self._used, self._used + len(keys), self._runs
+    def _append(self, doc_id: int, keys: Ids) -> None:
+        start = self._used
+        end = start + len(keys)
+        row_range = self._range_count
         if end > NARROW_FROM and not self._narrow:
-            wide, self._vectors = self._vectors, np.zeros(self._vectors.shape, np.int16)
+            wide = self._vectors
+            self._vectors = np.zeros(wide.shape, np.int16)
             for first in range(0, start, _AT_ONCE):
                 self._vectors[first : first + _AT_ONCE] = _narrowed(wide[first : first + _AT_ONCE])
         if end > len(self._keys):
-            self._vectors, self._keys = _grown(self._vectors, end), _grown(self._keys, end)
+            self._vectors = _grown(self._vectors, end)
+            self._keys = _grown(self._keys, end)
             self._filled = _grown(self._filled, end)
-        if run == len(self._owners):
-            self._owners, self._starts, self._sizes = (
-                _grown(a, run) for a in (self._owners, self._starts, self._sizes)
-            )
-            self._lengths, self._mean_at = _grown(self._lengths, run), _grown(self._mean_at, run)
+        if row_range == len(self._owners):
+            self._owners = _grown(self._owners, row_range)
+            self._starts = _grown(self._starts, row_range)
+            self._sizes = _grown(self._sizes, row_range)
+            self._lengths = _grown(self._lengths, row_range)
+            self._mean_at = _grown(self._mean_at, row_range)
         if len(keys) > 1:
             if self._means_used == len(self._means):
                 self._means = _grown(self._means, self._means_used)
-            self._means[self._means_used], self._mean_at[run] = 0, self._means_used
+            self._means[self._means_used] = 0
+            self._mean_at[row_range] = self._means_used
             self._means_used += 1
         self._keys[start:end] = keys
-        self._owners[run], self._starts[run], self._sizes[run], self._lengths[run] = number, start, len(keys), 1
-        self._used, self._runs, self._run_of[number] = end, run + 1, run
+        self._owners[row_range] = doc_id
+        self._starts[row_range] = start
+        self._sizes[row_range] = len(keys)
+        self._lengths[row_range] = 1
+        self._range_of[doc_id] = row_range
+        self._range_count += 1
+        self._used = end
         self.rows += len(keys)
-        self.incomplete.add(number)
-        self.blank.add(number)
+        self.incomplete.add(doc_id)
+        self.blank.add(doc_id)
+
+    def _live(self) -> Ids:
+        """The ranges that belong to a file."""
+        return np.flatnonzero(self._owners[: self._range_count] >= 0)
 
     def _sweep(self) -> None:
-        live = np.flatnonzero(self._owners[: self._runs] >= 0)
+        """Close the gaps that removed files have left."""
+        live = self._live()
         rows = _spread(self._starts[live], self._sizes[live])
         for column in (self._vectors, self._keys, self._filled):
             # Rows only move down, so this can be done in place, a part at a time.
@@ -196,23 +228,24 @@ class Matrix:
         self._mean_at[several] = np.arange(len(several))
         for values in (self._owners, self._sizes, self._lengths, self._mean_at):
             values[: len(live)] = values[live]
-        self._used, self._runs = len(rows), len(live)
+        self._used = len(rows)
+        self._range_count = len(live)
         self._starts[: len(live)] = np.cumsum(self._sizes[: len(live)]) - self._sizes[: len(live)]
-        self._run_of = {number: run for run, number in enumerate(self._owners[: len(live)].tolist())}
+        self._range_of = {doc_id: row_range for row_range, doc_id in enumerate(self._owners[: len(live)].tolist())}
 
-    def fill(self, numbers: list[int] | None, keys: Ids, vectors: Vectors) -> None:
+    def fill(self, doc_ids: list[int] | None, keys: Ids, vectors: Vectors) -> None:
         """Put vectors into the empty rows with their keys, of those files or of all. A key may be an opening's."""
-        runs = np.flatnonzero(self._owners[: self._runs] >= 0) if numbers is None else self.runs_of(numbers)
-        if not len(runs) or not len(keys):
+        ranges = self._live() if doc_ids is None else self.runs_of(doc_ids)
+        if not len(ranges) or not len(keys):
             return
-        rows = _spread(self._starts[runs], self._sizes[runs])
+        rows = _spread(self._starts[ranges], self._sizes[ranges])
         rows = rows[~self._filled[rows]]
         rows = self._put(rows, self._keys[rows], keys, vectors)
         self._filled[rows] = True
-        first = self._starts[runs][~self._filled[self._starts[runs]]]
+        first = self._starts[ranges][~self._filled[self._starts[ranges]]]
         first = self._put(first, opening_key(self._keys[first]), keys, vectors)
-        self.opened.update(self._owners[self._runs_at(first)].tolist())
-        changed = self._runs_at(np.concatenate([rows, first]))
+        self.opened.update(self._owners[self._ranges_at(first)].tolist())
+        changed = self._ranges_at(np.concatenate([rows, first]))
         for start in range(0, len(changed), _AT_ONCE):
             self._sum_up(changed[start : start + _AT_ONCE])
 
@@ -225,51 +258,53 @@ class Matrix:
         given: Ids = rows[found]
         return given
 
-    def _runs_at(self, rows: Ids) -> Ids:
-        return np.unique(np.searchsorted(self._starts[: self._runs], rows, "right") - 1)
+    def _ranges_at(self, rows: Ids) -> Ids:
+        return np.unique(np.searchsorted(self._starts[: self._range_count], rows, "right") - 1)
 
-    def _sum_up(self, runs: Ids) -> None:
-        """Work out the means of runs that have gained a vector, and note what they still lack."""
-        starts, sizes, owners = self._starts[runs], self._sizes[runs], self._owners[runs]
+    def _sum_up(self, ranges: Ids) -> None:
+        """Work out the means of ranges that have gained a vector, and note what they still lack."""
+        starts = self._starts[ranges]
+        sizes = self._sizes[ranges]
+        owners = self._owners[ranges]
         totals = self._read(starts)
         for place in np.flatnonzero(sizes > 1).tolist():
             totals[place] = self._read(slice(starts[place], starts[place] + sizes[place])).sum(axis=0)
         lengths = np.sqrt((totals * totals).sum(axis=1))
-        self._lengths[runs] = np.where(lengths > 0, lengths, 1)
-        self._means[self._mean_at[runs[sizes > 1]]] = _narrowed(unit(totals[sizes > 1]))
+        self._lengths[ranges] = np.where(lengths > 0, lengths, 1)
+        self._means[self._mean_at[ranges[sizes > 1]]] = _narrowed(unit(totals[sizes > 1]))
         whole = np.logical_and.reduceat(self._filled[_spread(starts, sizes)], np.cumsum(sizes) - sizes)
         self.blank.difference_update(owners.tolist())
         self.opened.difference_update(owners[self._filled[starts]].tolist())
         self.incomplete.difference_update(owners[whole].tolist())
 
     def runs_within(self, flags: NDArray[np.bool_]) -> Ids:
-        owners = self._owners[: self._runs]
+        owners = self._owners[: self._range_count]
         return np.flatnonzero((owners >= 0) & flags[owners]) if len(flags) else owners[:0]
 
-    def runs_of(self, numbers: list[int]) -> Ids:
-        return np.array([self._run_of[number] for number in numbers if number in self._run_of], np.int64)
+    def runs_of(self, doc_ids: list[int]) -> Ids:
+        return np.array([self._range_of[doc_id] for doc_id in doc_ids if doc_id in self._range_of], np.int64)
 
     def runs_holding(self, keys: Ids) -> Ids:
         # Keys are hashes, so their low bits rule out nearly every row, in a fraction of the time of sorting them.
         wanted = np.zeros(2**16, np.bool_)
         wanted[keys.astype(np.uint16)] = True
         rows = np.flatnonzero(wanted[self._keys[: self._used].astype(np.uint16)])
-        return self._runs_at(rows[np.isin(self._keys[rows], keys)])
+        return self._ranges_at(rows[np.isin(self._keys[rows], keys)])
 
-    def among(self, runs: Ids, flags: NDArray[np.bool_]) -> Ids:
-        """Those runs whose files are flagged, each once."""
-        runs = np.unique(runs)
-        owners = self._owners[runs]
-        flagged: Ids = runs[(owners >= 0) & flags[owners]]
+    def among(self, ranges: Ids, flags: NDArray[np.bool_]) -> Ids:
+        """The ranges whose files are flagged, each once."""
+        ranges = np.unique(ranges)
+        owners = self._owners[ranges]
+        flagged: Ids = ranges[(owners >= 0) & flags[owners]]
         return flagged
 
-    def size(self, runs: Ids) -> int:
-        return int(self._sizes[runs].sum())
+    def size(self, ranges: Ids) -> int:
+        return int(self._sizes[ranges].sum())
 
-    def cosines(self, query: Vectors, runs: Ids) -> tuple[Ids, Ids, Vectors]:
-        """The runs' files, where each one's rows start in the result, and the cosine of every row."""
-        sizes = self._sizes[runs]
-        rows = _spread(self._starts[runs], sizes)
+    def cosines(self, query: Vectors, ranges: Ids) -> tuple[Ids, Ids, Vectors]:
+        """The ranges' files, where each one's rows start in the result, and the cosine of every row."""
+        sizes = self._sizes[ranges]
+        rows = _spread(self._starts[ranges], sizes)
         if self._narrow:
             parts = np.array_split(rows, len(rows) // _AT_ONCE + 1)
             cosines = np.concatenate([self._read(part) @ query for part in parts])
@@ -277,13 +312,13 @@ class Matrix:
             cosines = self._vectors[rows] @ query
         else:  # Picking rows out costs several times as much as multiplying them.
             cosines = (self._vectors[: self._used] @ query)[rows]
-        return self._owners[runs], np.cumsum(sizes) - sizes, cosines
+        return self._owners[ranges], np.cumsum(sizes) - sizes, cosines
 
-    def compare(self, query: Vectors, runs: Ids) -> Closeness:
-        ids, starts, cosines = self.cosines(query, runs)
+    def compare(self, query: Vectors, ranges: Ids) -> Closeness:
+        ids, starts, cosines = self.cosines(query, ranges)
         if not len(ids):
             return Closeness(ids, cosines, cosines)
-        whole = np.divide(np.add.reduceat(cosines, starts), self._lengths[runs], dtype=np.float32)
+        whole = np.divide(np.add.reduceat(cosines, starts), self._lengths[ranges], dtype=np.float32)
         return Closeness(ids, np.maximum.reduceat(cosines, starts), whole)
 
 
@@ -297,7 +332,7 @@ def _widened(rows: NDArray[np.int16]) -> Vectors:
 
 
 def _spread(starts: Ids, sizes: Ids) -> Ids:
-    """Every row of those runs, in order."""
+    """Every row of those ranges, in order."""
     rows: Ids = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
     return rows
 
