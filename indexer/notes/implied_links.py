@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from indexer.notes.dialect import Dialect
-from indexer.notes.lines import Span
 from indexer.notes.links import Link
 from indexer.notes.names import fold
 
-_TAGS_PROPERTY = re.compile(r"(?im)^[ \t]*+(?:- )?[\"']?tags?[\"']?[ \t]*+::?")
+_TAGS_PROPERTY = re.compile(r"""(?im)^(?:[ \t]*+(?:- )?tags?::|["']?tags?["']?[ \t]*+:)""")
 _EMBED = "{{embed "
 _MOST_STATED_TAGS = 1000
 
@@ -24,7 +23,9 @@ def tag_links(tags: Iterable[re.Match[str]], dialect: Dialect) -> Iterator[Link]
 
 def stated_tag_links(source: str, tags: list[str], dialect: Dialect) -> Iterator[Link]:
     """Yield a link for each tag in the `tags` property, unless it is written as a link, or as a tag of the body is."""
-    if not tags or not dialect.page_of_tag(f"#{tags[0]}") or not (key := _TAGS_PROPERTY.search(source)):
+    are_links = tags and dialect.page_of_tag(f"#{tags[0]}")
+    key = _TAGS_PROPERTY.search(source) if are_links else None
+    if key is None:
         return
     offset = key.end()
     for tag in filter(None, tags[:_MOST_STATED_TAGS]):
@@ -32,10 +33,11 @@ def stated_tag_links(source: str, tags: list[str], dialect: Dialect) -> Iterator
         if start < 0:
             return
         offset = start + len(tag)
-        is_body_tag = source[start - 1] == "#" and key[0].endswith("::")
-        if source[start - 1] == "[" == source[start - 2] or is_body_tag:
+        is_wikilink = source.endswith("[[", 0, start)
+        is_body_tag = source.endswith("#", 0, start) and key[0].endswith("::")
+        if is_wikilink or is_body_tag:
             continue
-        span: Span = (start, offset)
+        span = (start, offset)
         yield Link(dialect.page_of_tag(f"#{tag}"), "", False, "stated tag", span, span)
 
 

@@ -20,7 +20,7 @@ DENDRON = {
     "tags.role.cook.md": "",
     "user.ada.md": "",
     "a.md": "#role.cook and @ada, not ada@ada or `@ada`",
-    "b.md": "---\ntags:\n  - role.cook\n---\n@nobody",
+    "b.md": "---\nsite:\n  tags: role.cook\ntags:\n  - role.cook\n---\n@nobody",
 }
 
 
@@ -69,7 +69,7 @@ def test_in_dendron_a_tag_and_a_mention_link_to_their_notes_and_follow_a_move(bo
     agent.data("move_note", path="user.ada.md", to="people.ada.md")
 
     assert text_of(box, "a.md") == "#role.chef and [[people.ada]], not ada@ada or `@ada`"
-    assert text_of(box, "b.md") == "---\ntags:\n  - role.chef\n---\n@nobody"
+    assert text_of(box, "b.md") == "---\nsite:\n  tags: role.cook\ntags:\n  - role.chef\n---\n@nobody"
 
 
 def test_in_obsidian_neither_a_tag_nor_an_alias_is_a_link(box):
