@@ -10,6 +10,7 @@ from brain.base.replies import calls
 from brain.base.replies.search import Hit
 from brain.web.rendering.blocks import summary
 from brain.web.viewpoint import Viewpoint
+from indexer.notes.dialect import Dialect
 from indexer.text.tokens import highlights
 
 _HITS = 20
@@ -58,13 +59,17 @@ def search(asked: Viewpoint) -> Json:
     else:
         assumed = [*query.split()[-1:], *corrected]
         instead = f"{typed} "  # The space keeps the last word from being completed.
+    dialect = asked.dialect()
+    hits = [
+        _literal_hit(hit, query, mode) if "lines" in hit else _hit(hit, searched, dialect) for hit in data["results"]
+    ]
     return {
         "total": data.get("total"),
         "understood": data.get("understood"),
         "absent": data.get("absent"),
         "attachments": data.get("attachments"),
         "attachments_total": data.get("attachments_total"),
-        "hits": [_literal_hit(hit, query, mode) if "lines" in hit else _hit(hit, searched) for hit in data["results"]],
+        "hits": hits,
         "searched": searched,
         "assumed": assumed,
         "instead": instead,
@@ -77,7 +82,8 @@ def search(asked: Viewpoint) -> Json:
 def neighbours(asked: Viewpoint) -> Json:
     """A note's backlinks and related notes. `related` is null while those cannot be found, as without a model."""
     links = asked.call(calls.GET_BACKLINKS, path=asked["path"])
-    backlinks = [{**link, "context": summary(link["context"])} for link in links["backlinks"]]
+    dialect = asked.dialect()
+    backlinks = [{**link, "context": summary(link["context"], dialect)} for link in links["backlinks"]]
     related = None
     with suppress(BrainError):
         related = asked.call(calls.FIND_RELATED, path=asked["path"])["results"]
@@ -109,8 +115,8 @@ def _finished(asked: Viewpoint, query: str) -> tuple[str, bool]:
     return query[: -len(last[0])] + found["word"], found["sure"]
 
 
-def _hit(hit: Hit, query: str) -> Json:
-    snippet = summary(hit["snippet"])
+def _hit(hit: Hit, query: str, dialect: Dialect) -> Json:
+    snippet = summary(hit["snippet"], dialect)
     first_match = min((start for start, _ in highlights(query, snippet)), default=0)
     snippet = _starting_near(snippet, first_match)
     return {**hit, "snippet": snippet, "words": matched_words(query, f"{hit['title']}\n{snippet}")}

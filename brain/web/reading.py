@@ -16,6 +16,8 @@ from brain.web.viewpoint import Viewpoint
 from indexer.apps.known import unpack_dialect
 from indexer.attachments.formats.table import format_of
 from indexer.notes.anchors import parts_named
+from indexer.notes.dialect import Dialect
+from indexer.notes.inline_fields import page_properties_span
 from indexer.notes.lines import Lines, with_newlines
 from indexer.notes.parse import Note, parse
 
@@ -50,7 +52,7 @@ def note(asked: Viewpoint) -> Json:
     end = stop if line_break < 0 else min(stop, line_break + 1)
     tree = _source(text[:end]) if asked["source"] else _body(parsed, start, end, flowing=file["flowing"])
     properties = {} if asked["source"] or asked["only"] else parsed.frontmatter.properties
-    values = [(name, value_nodes(name, value)) for name, value in properties.items()]
+    values = [(name, value_nodes(name, value, parsed.dialect)) for name, value in properties.items()]
     trees = [tree, *(nodes for _, nodes in values)]
     _resolve(asked, [(file["path"], nodes) for nodes in trees])
     return {
@@ -71,7 +73,8 @@ def base(asked: Viewpoint) -> Json:
         calls.LIST_NOTES, "notes", asked.number("shown", _ROWS), base=asked["path"], view=asked["name"], limit=_ROWS
     )
     data = calls.LIST_NOTES.data(envelope)
-    rows = [_base_row(row) for row in data["notes"]]
+    dialect = asked.dialect()
+    rows = [_base_row(row, dialect) for row in data["notes"]]
     trees = [(row["path"], nodes) for row in rows for nodes in (*row["cells"].values(), row["group"] or [])]
     _resolve(asked, trees)
     about = {key: data.get(key) for key in ("view", "views", "total", "labels", "summaries")}
@@ -97,15 +100,16 @@ def picture(asked: Viewpoint) -> Json:
 def _body(parsed: Note, start: int, end: int, *, flowing: bool) -> list[Node]:
     """The tree of a note's text from `start` to `end`. Properties that could not be read are shown as written."""
     frontmatter = parsed.frontmatter
-    before = max(start, frontmatter.body_start)
-    tree = render(parsed.text[:end], [(0, before), *parsed.comments], flowing=flowing)
-    blocks = (element for element in elements(tree) if element[:1] == ["pre"] and element[1].get("class") == "base")
-    earlier = sum(
-        first < before and parsed.text[first:last].partition("\n")[0].strip("`~ \r") == "base"
-        for first, last in parsed.code_blocks
-    )
-    for number, block in enumerate(list(blocks), earlier + 1):
-        block[:] = ["base", {"name": f"block {number}", "lines": block[1]["lines"]}]
+    hidden = [(0, max(start, frontmatter.body_start)), *parsed.comments]
+    # A page's properties are shown above it, as frontmatter is.
+    if fields := page_properties_span(with_newlines(parsed.text), frontmatter.body_start, parsed.dialect):
+        hidden.append(fields)
+    tree = render(parsed.text[:end], parsed.dialect, hidden, flowing=flowing)
+    lines = Lines(parsed.text)
+    bases = {lines.at(fence.start): f"block {count}" for count, fence in enumerate(parsed.layout.fenced("base"), 1)}
+    for block in [element for element in elements(tree) if element[0] == "pre" and "lines" in element[1]]:
+        if name := bases.get(block[1]["lines"][0]):
+            block[:] = ["base", {"name": name, "lines": block[1]["lines"]}]
     if frontmatter.problem and not start and frontmatter.body_start:
         return [*_source(parsed.text[: frontmatter.body_start]), *tree]
     return tree
@@ -140,20 +144,20 @@ def _attachment(asked: Viewpoint, path: str) -> Json:
     }
 
 
-def _base_row(row: ListedNote) -> Json:
+def _base_row(row: ListedNote, dialect: Dialect) -> Json:
     """A row of a base, with its values as trees. `group` is false if the view has no groups."""
     group: list[Node] | bool = False
     if "group" in row:
-        group = value_nodes("", row["group"]) or ["None"]
-    cells = {name: _cell(row, name, value) for name, value in row["properties"].items()}
+        group = value_nodes("", row["group"], dialect) or ["None"]
+    cells = {name: _cell(row, name, value, dialect) for name, value in row["properties"].items()}
     return {"path": row["path"], "group": group, "cells": cells}
 
 
-def _cell(row: ListedNote, name: str, value: object) -> list[Node]:
+def _cell(row: ListedNote, name: str, value: object, dialect: Dialect) -> list[Node]:
     if name in ("file.name", "file.basename", "file.path"):
         label = str(value).removesuffix(".md") if name == "file.name" else str(value)
         return [["a", {"path": row["path"]}, label]]
-    return value_nodes(name, value)
+    return value_nodes(name, value, dialect)
 
 
 def _resolve(asked: Viewpoint, trees: Iterable[tuple[str, list[Node]]]) -> None:

@@ -11,9 +11,12 @@ from starlette.routing import Route
 from brain.access.grants import OWNER, Grant
 from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Code, Json
+from brain.base.replies import calls
 from brain.base.replies.calls import OwnerCall, Reply, ToolCall
 from brain.client.session import Session
 from brain.web.replies import route, whole_number
+from indexer.apps.known import unpack_dialect
+from indexer.notes.dialect import Dialect
 
 _ATTEMPTS = 3
 
@@ -38,6 +41,9 @@ class Viewpoint:
     def ask(self, name: OwnerCall[Reply], **arguments: object) -> Reply:
         """Make one of the owner's calls, narrowed to what agents may see if this is their viewpoint."""
         return self.session.ask(name, as_agent=not self.session.grant.owner, **arguments)
+
+    def dialect(self) -> Dialect:
+        return unpack_dialect(*self.session.ask(calls.VAULT_DIALECT)["dialect"])
 
     def rows(self, tool: str, key: str, most: int, **arguments: object) -> Json:
         """The first page's envelope, with up to `most` rows under `key`, and `more` if there are others.

@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from brain.web.rendering.blocks import render, summary
 from brain.web.rendering.nodes import DEPTH, elements, text_of
 from brain.web.rendering.prose import value_nodes
+from indexer.notes.dialect import PLAIN
 from indexer.notes.parse import parse
 from indexer.text.tokens import highlights
 
 
 def shown(source):
     note = parse("a.md", source)
-    return render(source, [(0, note.frontmatter.body_start), *note.comments])
+    return render(source, PLAIN, [(0, note.frontmatter.body_start), *note.comments])
 
 
 def attributes(source, tag):
@@ -22,13 +23,13 @@ def attributes(source, tag):
 
 def test_html_in_a_note_stays_text():
     source = '<script>alert(1)</script>\n\nA <img src=x onerror="alert(2)"> b'
-    assert {element[0] for element in elements(render(source))} == {"pre", "p", "code"}
-    assert text_of(render(source)) == source.replace("\n\n", "\n")
+    assert {element[0] for element in elements(render(source, PLAIN))} == {"pre", "p", "code"}
+    assert text_of(render(source, PLAIN)) == source.replace("\n\n", "\n")
 
 
 @pytest.mark.parametrize("address", ["javascript:alert(1)", "JaVaScRiPt:x", "data:text/html,x", "file:///etc", "//a.b"])
 def test_only_web_and_mail_addresses_become_links(address):
-    assert render(f"[label]({address})")[0][2] == ["span", {}, "label"]
+    assert render(f"[label]({address})", PLAIN)[0][2] == ["span", {}, "label"]
 
 
 def test_a_remote_picture_becomes_a_link_and_a_local_one_a_picture():
@@ -54,13 +55,13 @@ def test_links_to_notes_keep_their_target_and_heading(source, target, heading):
 
 def test_code_holds_no_links_tags_or_highlights():
     source = "`[[A]] #b ==c==`\n\n```\n[[A]] #b ==c== https://example.org\n```"
-    assert [element[0] for element in elements(render(source))] == ["p", "code", "pre"]
+    assert [element[0] for element in elements(render(source, PLAIN))] == ["p", "code", "pre"]
 
 
 def test_the_tags_that_are_marked_are_those_that_are_indexed():
     source = "#🍞 #12 #2026-03 a#b #rye/dark, #हिन्दी"
 
-    marked = [element[2] for element in elements(render(source)) if "tag" in element[1]]
+    marked = [element[2] for element in elements(render(source, PLAIN)) if "tag" in element[1]]
 
     assert marked == [f"#{tag}" for tag in parse("a.md", source).tags] == ["#🍞", "#2026-03", "#rye/dark", "#हिन्दी"]
 
@@ -69,7 +70,7 @@ def test_tasks_callouts_and_highlights_are_marked():
     source = (
         "- [ ] open\n- [x] done\n- [/] begun\n- [-] off\n\n> [!tip] Rest it\n> An hour.\n\n==warm== ==and **bold**=="
     )
-    marked = [(e[1]["class"], text_of(e[2:])) for e in elements(render(source)) if "class" in e[1]]
+    marked = [(e[1]["class"], text_of(e[2:])) for e in elements(render(source, PLAIN)) if "class" in e[1]]
     assert marked == [
         ("task", "open"),
         ("task done", "done"),
@@ -89,7 +90,7 @@ def test_blocks_carry_their_lines_in_the_whole_file(end):
 
 
 def test_endless_nesting_is_flattened_and_keeps_its_text():
-    tree = render(">" * 5000 + " deep")
+    tree = render(">" * 5000 + " deep", PLAIN)
     assert text_of(json.loads(json.dumps(tree))) == "deep"
     assert len(list(elements(tree))) == DEPTH
 
@@ -114,7 +115,7 @@ def test_any_text_renders_and_no_link_runs_code(pieces):
 def test_every_line_keeps_its_break_unless_the_vault_lets_lines_flow():
     source = "> [!note] Title\n> short\n> " + "word " * 15 + "end\n> of it"
     assert len(attributes(source, "br")) == 2
-    assert [text_of([part]) for part in render(source, flowing=True)[0][2:]] == [
+    assert [text_of([part]) for part in render(source, PLAIN, flowing=True)[0][2:]] == [
         "Title",
         f"short {'word ' * 15}end of it",
     ]
@@ -153,7 +154,9 @@ def test_sizes_alignments_and_footnotes():
 
 
 def test_a_property_is_shown_whole_with_its_links():
-    nodes = value_nodes("see", ["[[A#b|c]] and https://example.org/x.", "[x](javascript:y)", 0, False, {"k": "é"}])
+    nodes = value_nodes(
+        "see", ["[[A#b|c]] and https://example.org/x.", "[x](javascript:y)", 0, False, {"k": "é"}], PLAIN
+    )
     assert text_of(nodes) == 'c and https://example.org/x. x 0 false {"k": "é"}'
     links = [each[1].get("target") or each[1]["href"] for each in elements(nodes) if each[0] == "a"]
     assert links == ["A", "https://example.org/x"]
@@ -168,7 +171,7 @@ def test_a_property_is_shown_whole_with_its_links():
     ],
 )
 def test_a_passage_is_summed_up_as_one_plain_line(passage, line):
-    assert summary(passage) == line
+    assert summary(passage, PLAIN) == line
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The replies of the owner's calls that serve the console."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 
 class VaultVersion(TypedDict):
@@ -40,9 +40,14 @@ class WholeFile(TypedDict):
     mtime: int
     problem: str
     revision: NotRequired[str]
-    dialect: NotRequired[Any]
+    dialect: NotRequired[tuple[str, str, str]]
     flowing: NotRequired[bool]
     text: NotRequired[str]
+
+
+class VaultDialect(TypedDict):
+    dialect: tuple[str, str, str]
+    """It is packed as the index stores it."""
 
 
 class LinkTargets(TypedDict):

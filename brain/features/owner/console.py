@@ -17,6 +17,7 @@ from brain.base.replies.console import (
     Image,
     LinkTargets,
     Outline,
+    VaultDialect,
     VaultVersion,
     WholeFile,
 )
@@ -129,6 +130,12 @@ def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: boo
             file["flowing"] = vault.view.settings.strict_line_breaks
             file["text"] = vault.whole_text(entry).text
         return file
+
+
+@owner_call
+def vault_dialect(owner: Tracker) -> VaultDialect:
+    """Name the dialect in which the console is to read snippets and properties."""
+    return {"dialect": pack_dialect(owner.services.index.disk.settings.dialect)}
 
 
 @owner_call

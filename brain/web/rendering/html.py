@@ -8,6 +8,7 @@ from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
 from bs4.element import NavigableString, PageElement
 
 from brain.web.rendering.nodes import DEPTH, Element, Node, link
+from indexer.notes.dialect import PLAIN
 
 _SAME = "kbd sub sup u ins del em strong small code span p div ul ol li table tr th td blockquote pre br hr"
 _TAGS = {tag: tag for tag in (*_SAME.split(), "h1", "h2", "h3", "h4", "h5", "h6", "thead", "tbody", "caption")} | {
@@ -23,7 +24,8 @@ _TAGS = {tag: tag for tag in (*_SAME.split(), "h1", "h2", "h3", "h4", "h5", "h6"
 }
 _TOKEN = re.compile(r"<(/?)([a-zA-Z][a-zA-Z0-9]*)(?=[\s/>])")
 _EMPTY = ("br", "hr", "img")
-_MOST_CHARS, _MOST_OPEN = 100_000, 5
+_MOST_CHARS = 100_000
+_MOST_OPEN = 5
 
 
 class _Unsupported(Exception):
@@ -35,7 +37,7 @@ def source_of(html: str) -> Element:
 
 
 def block(html: str) -> list[Node] | None:
-    """None unless all of it can be shown."""
+    """Return the nodes of a piece of HTML, or None unless all of it can be shown."""
     if len(html) > _MOST_CHARS or not all(name.lower() in (*_TAGS, "a", "img") for _, name in _TOKEN.findall(html)):
         return None
     try:
@@ -72,12 +74,12 @@ def _node(node: PageElement, depth: int) -> Node:
         raise _Unsupported
     children = [_node(child, depth + 1) for child in node.contents]
     if node.name == "img":
-        picture = link(str(node.get("src", "")), embed=True)
+        picture = link(str(node.get("src", "")), PLAIN, embed=True)
         if picture[0] == "embed":
             raise _Unsupported
         return [*picture, "|".join(str(node[name]) for name in ("alt", "width") if node.get(name))]
     if node.name == "a":
-        return [*(link(str(node["href"])) if node.get("href") else ["span", {}]), *children]
+        return [*(link(str(node["href"]), PLAIN) if node.get("href") else ["span", {}]), *children]
     if node.name not in _TAGS:
         raise _Unsupported
     spans = {name: str(node[name]) for name in ("colspan", "rowspan") if node.get(name)}

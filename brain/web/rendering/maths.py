@@ -10,15 +10,16 @@ from math_core import LatexError, LatexToMathML
 
 from brain.web.rendering.nodes import Element, Node
 
-MOST_CHARS, _DEPTH = 4000, 60
+MOST_CHARS = 4000
+_DEPTH = 60
 _HTML_ENTITY = re.compile(r"&(?!amp;|lt;|gt;|quot;)\w+;")
 _CONVERTER = LatexToMathML(allow_unreliable_rendering=True, fancy_error=False)
 
 
 def maths(latex: str, *, display: bool) -> Element:
     """A formula that cannot be drawn is shown as it was written, with the reason."""
-    marks = "$$" if display else "$"
-    source = f"{marks}{latex}{marks}"
+    dollars = "$$" if display else "$"
+    source = f"{dollars}{latex}{dollars}"
     try:
         if len(latex) > MOST_CHARS:
             raise ValueError(f"It has more than {MOST_CHARS:,} characters.")

@@ -1,46 +1,72 @@
-"""What Obsidian reads in text that CommonMark leaves plain: highlights, tags, addresses, and links in properties."""
+"""What notes apps read in text that CommonMark leaves plain: highlights, tags, addresses, and links in properties."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
 
-from brain.web.rendering.nodes import Element, Node, link
-from indexer.notes.dialect import PLAIN
+from brain.web.rendering.nodes import Element, Node, link, text_of, vault_link, wikilink
+from indexer.notes.dialect import Dialect
 from indexer.notes.parse import tag_name
 
 _URL = r"(?P<url>\bhttps?://[^\s<>]{0,2000}[^\s<>.,;:!?)'\"])"
-_IN_PROSE = re.compile(
-    rf"==(?P<mark>[^=\s][^=]{{0,500}})==|\^\[(?P<aside>[^\[\]]{{1,2000}})\]|(?P<tag>{PLAIN.tag_pattern.pattern})|{_URL}"
-)
-_IN_VALUES = re.compile(
-    rf"!?\[\[(?P<wiki>[^\[\]\n]{{1,1000}})\]\]|\[(?P<label>[^\[\]\n]{{1,500}})\]\((?P<address>[^\s()]{{1,2000}})\)|{_URL}"
-)
-_HIGHLIGHT_START, _HIGHLIGHT_END = re.compile(r"(?<![=\w])==(?=[^=\s]|\Z)"), re.compile(r"(?<![=\s])==(?!=)")
+_HIGHLIGHT = r"==(?P<highlight>[^=\s][^=]{0,500})=="
+_ASIDE = r"\^\[(?P<aside>[^\[\]]{1,2000})\]"
+_WIKILINK = r"!?\[\[(?P<wiki>[^\[\]\n]{1,1000})\]\]"
+_MARKDOWN_LINK = r"\[(?P<label>[^\[\]\n]{1,500})\]\((?P<address>[^\s()]{1,2000})\)"
+_IN_VALUES = re.compile(f"{_WIKILINK}|{_MARKDOWN_LINK}|{_URL}")
+_HIGHLIGHT_START = re.compile(r"(?<![=\w])==(?=[^=\s]|\Z)")
+_HIGHLIGHT_END = re.compile(r"(?<![=\s])==(?!=)")
 
 
-def decorated(children: list[Node]) -> list[Node]:
-    nodes = [node for child in children for node in (_split(_IN_PROSE, child) if isinstance(child, str) else [child])]
+def decorated(children: list[Node], dialect: Dialect) -> list[Node]:
+    nodes: list[Node] = []
+    for child in children:
+        if isinstance(child, str):
+            nodes += _split(_in_prose(dialect), child, dialect)
+        elif tag := _bracketed_tag(nodes[-1] if nodes else "", child, dialect):
+            nodes[-1:] = [nodes[-1][:-1], tag]
+        else:
+            nodes.append(child)
     return _highlighted(nodes)
 
 
-def value_nodes(name: str, value: object) -> list[Node]:
-    """A property's whole value."""
+def value_nodes(name: str, value: object, dialect: Dialect) -> list[Node]:
+    """Show a property's whole value."""
     if isinstance(value, list):
-        items = [["span", {"class": "item"}, *value_nodes(name, item)] for item in value]
+        items = [["span", {"class": "item"}, *value_nodes(name, item, dialect)] for item in value]
         return [node for item in items for node in (" ", item)][1:]
     if not isinstance(value, str):
         return [] if value is None else [json.dumps(value, ensure_ascii=False)]
-    if name.lower() in ("tag", "tags", "file.tags") and (tag := tag_name("#" + value.removeprefix("#"))):
-        return [["a", {"tag": tag}, value]] if PLAIN.tag_pattern.fullmatch("#" + value.removeprefix("#")) else [value]
-    return list(_split(_IN_VALUES, value))
+    if name.lower() in ("tag", "tags", "file.tags") and (tag := tag_name(value)):
+        is_one_tag = dialect.stated_tags([value]) == [value.removeprefix("#")]
+        return [["a", {"tag": tag}, value]] if is_one_tag else [value]
+    return list(_split(_IN_VALUES, value, dialect))
 
 
-def _split(pattern: re.Pattern[str], text: str) -> Iterator[Node]:
+@cache
+def _in_prose(dialect: Dialect) -> re.Pattern[str]:
+    own = {"tag": dialect.tag_pattern, "mention": dialect.mention_pattern, "block": dialect.block_reference}
+    named = [f"(?P<{name}>{pattern.pattern})" for name, pattern in own.items() if pattern]
+    return re.compile("|".join([_HIGHLIGHT, _ASIDE, *named, _URL]))
+
+
+def _bracketed_tag(before: Node, element: Element, dialect: Dialect) -> Element | None:
+    """The parser gives `#[[two words]]` as text that ends in #, and then a wikilink."""
+    if not dialect.bracketed_tag_pattern or not isinstance(before, str) or element[1].get("style") != "wiki":
+        return None
+    name = text_of(element[2:])
+    if element[0] == "a" and dialect.bracketed_tag_pattern.search(f"{before[-2:]}[[{name}]]") and tag_name(name):
+        return ["a", {"tag": tag_name(name)}, f"#{name}"]
+    return None
+
+
+def _split(pattern: re.Pattern[str], text: str, dialect: Dialect) -> Iterator[Node]:
     at = 0
     for found in pattern.finditer(text):
-        if element := _element({name: part for name, part in found.groupdict().items() if part}):
+        if element := _element({name: part for name, part in found.groupdict().items() if part}, dialect):
             if found.start() > at:
                 yield text[at : found.start()]
             yield element
@@ -49,31 +75,37 @@ def _split(pattern: re.Pattern[str], text: str) -> Iterator[Node]:
         yield text[at:]
 
 
-def _element(found: dict[str, str]) -> Element | None:
+def _element(found: dict[str, str], dialect: Dialect) -> Element | None:
     match found:
         case {"url": url}:
             return ["a", {"href": url}, url]
-        case {"mark": text}:
-            return ["span", {"class": "highlight"}, *decorated([text])]
+        case {"highlight": text}:
+            return ["span", {"class": "highlight"}, *decorated([text], dialect)]
         case {"aside": text}:
-            return ["small", {"class": "aside"}, *decorated([text])]
+            return ["small", {"class": "aside"}, *decorated([text], dialect)]
         case {"wiki": inner}:
-            return [*link(inner, wiki=True), PLAIN.split_wikilink(inner).label or inner]
+            return [*wikilink(inner, dialect), dialect.split_wikilink(inner).label or inner]
         case {"label": label, "address": address}:
-            return [*link(address), label]
-    return ["a", {"tag": tag}, found["tag"]] if (tag := tag_name(found["tag"])) else None
+            return [*link(address, dialect), label]
+        case {"mention": mention}:
+            return [*vault_link(dialect.page_of_tag(mention), "tag"), mention]
+        case {"block": reference}:
+            return [*vault_link(reference, "block"), reference]
+    tag = tag_name(found["tag"])
+    return ["a", {"tag": tag}, found["tag"]] if tag else None
 
 
 def _highlighted(nodes: list[Node]) -> list[Node]:
-    """A highlight around bold text or a link has its two marks in different strings."""
+    """A highlight around bold text or a link has its two markers in different strings."""
     done: list[Node] = []
-    start: tuple[int, str, str] | None = None
+    opened: tuple[int, str, str] | None = None
     for node in nodes:
-        if isinstance(node, str) and start and (end := _HIGHLIGHT_END.search(node)):
-            at, before, after = start
+        if isinstance(node, str) and opened and (end := _HIGHLIGHT_END.search(node)):
+            at, before, after = opened
             done[at:] = [before, ["span", {"class": "highlight"}, after, *done[at + 1 :], node[: end.start()]]]
-            node, start = node[end.end() :], None
-        if isinstance(node, str) and (found := _HIGHLIGHT_START.search(node)):
-            start = len(done), node[: found.start()], node[found.end() :]
+            node = node[end.end() :]
+            opened = None
+        if isinstance(node, str) and (start := _HIGHLIGHT_START.search(node)):
+            opened = (len(done), node[: start.start()], node[start.end() :])
         done.append(node)
     return done
