@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from brain.edits.links import Linker, Unlinkable
 from indexer.links.resolver import Resolver
 from indexer.notes.dialect import PLAIN, Dialect
-from indexer.notes.links import TAG_STYLES, Link, Style
+from indexer.notes.links import TAG_STYLES, Link
 from indexer.notes.names import fold, folder_of, is_note, is_within, name_of, without_suffix
 
 
@@ -49,11 +49,11 @@ class Relinker:
         edits = [linker.with_target(link, target) for link, target in targets if target != link.target]
         return linker.changed(edits, [(target, link.part) for link, target in targets])
 
-    def retargeted(self, target: str, source: str, style: Style) -> str:
+    def retargeted(self, target: str, source: str) -> str:
         """Return the new form of a path that the file `source` mentions. One that names no file stays."""
-        if self._before.resolve_path(target, source, style) is None:
+        if self._before.resolve_path(target, source, "wiki") is None:
             return target
-        link = Link(target, "", False, style, (0, 0), (0, 0))
+        link = Link(target, "", False, "wiki", (0, 0), (0, 0))
         return self._retarget(link, source, self._moves.get(source, source))
 
     def _retarget(self, link: Link, source: str, home: str) -> str:

@@ -44,15 +44,16 @@ class Retagger:
         if note.frontmatter.problem and any(self.covers(fold(word)) for word in _WORD.findall(_listed_tags(note))):
             raise BrainError(Code.INVALID_REQUEST, note.frontmatter.problem, path=path)
         spans = {*note.tag_spans, *self._page_tags(note)}
-        result = self._in_properties(splice(text, ((span, self._renamed(text[slice(*span)])) for span in spans)))
-        expected = {tag_name(self._renamed(name)) for name in note.tags}
+        result = self._in_properties(splice(text, ((span, self.renamed(text[slice(*span)])) for span in spans)))
+        expected = {tag_name(self.renamed(name)) for name in note.tags}
         if result != text and set(parse(path, result, self._dialect).tags) == expected:
             return result
         if result == text and set(note.tags) == expected:
             return text
         raise BrainError(Code.INVALID_REQUEST, "The tag is written in a way that cannot be renamed.", path=path)
 
-    def _renamed(self, written: str) -> str:
+    def renamed(self, written: str) -> str:
+        """Return a tag's new name, without its #. Any other tag is returned as it is."""
         if not self.covers(tag_name(written)):
             return written
         level = self._dialect.tag_level
@@ -83,12 +84,12 @@ class Retagger:
         for key, node in outline(text[start:end]).entries:
             for leaf in node.leaves() if fold(key.text).strip() in _KEYS else ():
                 for word in _WORD.finditer(text, start + leaf.start, start + leaf.end):
-                    yield word.span(), self._renamed(word[0])
+                    yield word.span(), self.renamed(word[0])
 
     def _value(self, value: object) -> object:
         if isinstance(value, str):
             word = _PAGE_TAG if self._dialect.tags_hold_spaces else re.compile(r"[^\s,#][^\s,]*")
-            return word.sub(lambda found: self._renamed(found[0]), value)
+            return word.sub(lambda found: self.renamed(found[0]), value)
         if not isinstance(value, list):
             return value
         pairs = [(item, self._value(item)) for item in value]

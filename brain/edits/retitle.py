@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from brain.base.errors import BrainError, Code
 from brain.edits.links import Linker
+from brain.edits.text import Edit
 from indexer.links.resolver import Resolver
 from indexer.notes.dialect import Dialect
 from indexer.notes.links import Link
@@ -41,7 +43,21 @@ class Retitler:
         linker = Linker.read(path, text, self._dialect)
         parts = [(link, self._new_part(link, path)) for link in linker.links]
         edits = [linker.with_part(link, part) for link, part in parts if part != link.part]
+        edits += self._range_ends(linker)
         return linker.changed(edits, [(link.target, part) for link, part in parts])
+
+    def _range_ends(self, linker: Linker) -> Iterator[Edit]:
+        """An embed may run up to a second heading, which must follow as the first does."""
+        pattern = self._dialect.wikilink_range_end
+        for link in linker.links:
+            if (
+                pattern
+                and link.style == "wiki"
+                and (end := pattern.search(linker.text, link.target_span[1], link.span[1]))
+            ):
+                part = self._new_part(replace(link, part=end[1]), linker.path)
+                if part != end[1]:
+                    yield end.span(1), part
 
     def _names_a_heading_here(self, link: Link, source: str) -> bool:
         if not link.part or link.part.startswith("^"):

@@ -58,6 +58,8 @@ class App(Dialect):
     """Only this app puts these in a folder, so any of them shows that the folder is a vault."""
     settings_files: ClassVar[tuple[str, ...]]
     """The settings are read again when one of these changes."""
+    path_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings files that name folders or notes, and so follow a move."""
     backup_folder: ClassVar[str] = ""
     """The folder, at a vault's root, in which the app keeps old copies of notes."""
 
@@ -70,6 +72,11 @@ class App(Dialect):
     def read_settings(cls, files: AppFiles, settings: AppSettings) -> AppSettings:
         """Return `settings` with what the owner has set in this app."""
         return settings
+
+    @classmethod
+    def with_moved_paths(cls, name: str, text: str, moved: Callable[[str], str]) -> str:
+        """Return the new text of one of `path_settings`. `moved` gives each path's new form."""
+        return text
 
     @classmethod
     def read_bookmarks(cls, root: Path, warn: Callable[[str], None]) -> set[str]:

@@ -32,6 +32,7 @@ class Dendron(App):
     tag_pattern = re.compile(rf"#(?<![^\s]#)({TAG_WORD}(?:\.{TAG_WORD})*+)")
     mention_pattern = re.compile(rf"@(?<![^\s]@)({TAG_WORD}(?:\.{TAG_WORD})*+)")
     wikilink_part = re.compile(r"\s*#\s*(.*?)\s*(?:,\d|:#|\]\])")
+    wikilink_range_end = re.compile(r":#\s*+([^\]]*[^\s\]])")
     links_headings_by_slug = True
 
     def new_note_warning(self, properties: Properties) -> str:

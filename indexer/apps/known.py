@@ -18,6 +18,7 @@ APPS: tuple[type[App], ...] = (Logseq, Dendron, Obsidian)
 """Obsidian is last, as people also open other apps' vaults in it."""
 APP_MARKERS = tuple(marker for app in APPS for marker in app.markers)
 SETTINGS_FILES = tuple(name for app in APPS for name in app.settings_files)
+PATH_SETTINGS = {name: app for app in APPS for name in app.path_settings}
 BOOKMARKS = Obsidian.bookmarks_file
 """The paths in this file follow a move."""
 
@@ -41,6 +42,11 @@ def read_settings(files: AppFiles) -> AppSettings:
 def read_bookmarks(root: Path, warn: Callable[[str], None]) -> set[str]:
     """Return the folded paths of the files and folders that are bookmarked in any app."""
     return {path for app in APPS for path in app.read_bookmarks(root, warn)}
+
+
+def with_moved_paths(name: str, text: str, moved: Callable[[str], str]) -> str:
+    """Return the text that a file of `PATH_SETTINGS` must have after a move."""
+    return PATH_SETTINGS[name].with_moved_paths(name, text, moved)
 
 
 def backup_folders(folders: Iterable[str], settings: AppSettings, has_file: Callable[[str], object]) -> Iterator[str]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, time
 from types import MappingProxyType
@@ -21,6 +23,9 @@ _INDENT_OF_ROW = re.compile(r"\n(\t++)(?= *+\|)")
 _BLOCK_WITHOUT_BULLET = re.compile(r"(?m)^[^\s-].*+(?:\n(?!-).*+)*+")
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|;.*')
+_FOLDERS = {"journals-directory": "journals", "pages-directory": "pages", "whiteboards-directory": "whiteboards"}
+"""The settings that name a folder, with their defaults."""
+_CONFIG_TOKEN = re.compile(r'"(?P<string>(?:[^"\\]|\\.)*+)"|;.*|:(?P<key>[\w/.?-]+)|(?P<opening>\{)')
 _JAVA_TOKENS = {"yyyy": "YYYY", "yy": "YY", "dd": "DD", "do": "Do", "d": "D", "EEEE": "dddd", "EEE": "ddd", "E": "ddd"}
 
 
@@ -29,6 +34,7 @@ class Logseq(App):
     config = "logseq/config.edn"
     markers = (config,)
     settings_files = (config, _FIRST_PAGE)
+    path_settings = (config,)
     backup_folder = "logseq"
 
     is_outline = True
@@ -77,6 +83,31 @@ class Logseq(App):
     def linked_name(self, target: str) -> str:
         """A slash parts namespaces, which belong to the name."""
         return target
+
+    @classmethod
+    def with_moved_paths(cls, name: str, text: str, moved: Callable[[str], str]) -> str:
+        """A default folder that moves gains a setting."""
+        tokens = list(_CONFIG_TOKEN.finditer(text))
+        unstated = _FOLDERS.keys() - {token["key"] for token in tokens}
+        line_end = "\r\n" if "\r\n" in text else "\n"
+        added = "".join(
+            f":{key} {json.dumps(moved(default), ensure_ascii=False)}{line_end} "
+            for key, default in _FOLDERS.items()
+            if key in unstated and moved(default) != default
+        )
+        first_opening = next((token.start() for token in tokens if token["opening"]), None)
+        key = ""
+
+        def follow(token: re.Match[str]) -> str:
+            nonlocal key
+            key = token["key"] or key
+            if token.start() == first_opening:
+                return token[0] + added
+            if token["string"] and key in (*_FOLDERS, "hidden") and (new := moved(token["string"])) != token["string"]:
+                return json.dumps(new, ensure_ascii=False)
+            return token[0]
+
+        return _CONFIG_TOKEN.sub(follow, text)
 
     @classmethod
     def has_first_pages(cls, files: AppFiles) -> bool:

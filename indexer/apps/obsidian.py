@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,22 @@ _DAILY = ".obsidian/daily-notes.json"
 _TEMPLATES = ".obsidian/templates.json"
 _TEMPLATER = ".obsidian/plugins/templater-obsidian/data.json"
 _PERIODIC = ".obsidian/plugins/periodic-notes/data.json"
+_PATH_KEYS = {
+    _APP: ("attachmentFolderPath", "newFileFolderPath", "userIgnoreFilters"),
+    _DAILY: ("folder", "template"),
+    _TEMPLATES: ("folder",),
+    ".obsidian/note-composer.json": ("template",),
+    ".obsidian/zk-prefixer.json": ("folder", "template"),
+    _PERIODIC: ("folder", "template", "templatePath"),
+    _TEMPLATER: (
+        *("templates_folder", "user_scripts_folder", "folder", "template"),
+        *("startup_templates", "enabled_templates_hotkeys"),
+    ),
+    ".obsidian/plugins/calendar/data.json": ("weeklyNoteFolder", "weeklyNoteTemplate"),
+    ".obsidian/plugins/obsidian-excalidraw-plugin/data.json": ("folder", "templateFilePath", "scriptFolderPath"),
+}
+"""For each settings file, the keys that hold a path or a list of paths, at any depth."""
+_JSON_STRING = re.compile(r'(?P<string>"(?:[^"\\]|\\.)*+")(?P<colon>\s*+:)?')
 _STARRED = ".obsidian/starred.json"
 """Obsidian kept bookmarks here before version 1.2, and leaves the file behind."""
 _MOST_BOOKMARK_BYTES = 8 * 2**20
@@ -30,6 +47,7 @@ class Obsidian(App):
     config = ".obsidian"
     markers = (config,)
     settings_files = (_APP, _DAILY, _TEMPLATES, _TEMPLATER, _PERIODIC)
+    path_settings = tuple(_PATH_KEYS)
     bookmarks_file = ".obsidian/bookmarks.json"
 
     @classmethod
@@ -62,6 +80,24 @@ class Obsidian(App):
         )
 
     @classmethod
+    def with_moved_paths(cls, name: str, text: str, moved: Callable[[str], str]) -> str:
+        key = ""
+
+        def follow(token: re.Match[str]) -> str:
+            nonlocal key
+            try:
+                value = json.loads(token["string"])
+            except ValueError:
+                return token[0]
+            if token["colon"]:
+                key = value
+            elif key in _PATH_KEYS[name] and not _is_pattern(key, value) and (new := moved(value)) != value:
+                return json.dumps(new, ensure_ascii=False)
+            return token[0]
+
+        return _JSON_STRING.sub(follow, text)
+
+    @classmethod
     def read_bookmarks(cls, root: Path, warn: Callable[[str], None]) -> set[str]:
         name = next((name for name in (cls.bookmarks_file, _STARRED) if (root / name).is_file()), None)
         if name is None:
@@ -82,6 +118,11 @@ class Obsidian(App):
             if isinstance(item.get("path"), str):
                 paths.add(fold(item["path"]).strip("/"))
         return paths
+
+
+def _is_pattern(key: str, value: str) -> bool:
+    """An excluded-files filter between slashes is a regular expression."""
+    return key == "userIgnoreFilters" and value.startswith("/") and value.endswith("/")
 
 
 def _daily_settings(stated: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -52,8 +52,8 @@ def _links_of_object(source: str, values: dict[str, Span]) -> Iterator[Link]:
 def card_link(source: str, values: dict[str, Span], key: str) -> Link:
     """Read the path under an object's `key` as a link, with the heading or block that its `subpath` names."""
     span = values[key]
-    part = _json_string(source, values["subpath"]).removeprefix("#") if "subpath" in values else ""
-    return Link(_json_string(source, span), "", True, "card", span, span, part)
+    part = json_string(source, values["subpath"]).removeprefix("#") if "subpath" in values else ""
+    return Link(json_string(source, span), "", True, "card", span, span, part)
 
 
 def _links_in_text(source: str, span: Span) -> Iterator[Link]:
@@ -67,11 +67,11 @@ def _links_in_text(source: str, span: Span) -> Iterator[Link]:
         start, end = (text_start + offset + added_before[bisect_left(decoded_offsets, offset)] for offset in decoded)
         return start, end
 
-    for link in parse("card.md", _json_string(source, span)).links:
+    for link in parse("card.md", json_string(source, span)).links:
         yield replace(link, span=in_json(link.span), target_span=in_json(link.target_span))
 
 
-def _json_string(source: str, span: Span) -> str:
+def json_string(source: str, span: Span) -> str:
     """Decode the string at a span. One that is malformed is empty."""
     try:
         return printable(json.loads(source[span[0] - 1 : span[1] + 1], strict=False))

@@ -110,6 +110,8 @@ class Dialect:
 
     wikilink_part: ClassVar[re.Pattern[str]] = re.compile(r"\s*#\s*(.*?)\s*(?:\\{0,2}\||\]\])")
     """It matches from the end of a wikilink's target, and captures the heading or block."""
+    wikilink_range_end: ClassVar[re.Pattern[str] | None] = None
+    """It is searched for within a wikilink, and captures the heading at which an embedded range ends."""
     links_headings_by_slug: ClassVar[bool] = False
     """Whether a wikilink spells a heading as a web address does."""
     block_reference: ClassVar[re.Pattern[str] | None] = None

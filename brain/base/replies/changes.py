@@ -25,6 +25,7 @@ class Outcome(TypedDict, total=False):
     skipped: list[str]
     skipped_total: int
     bookmarks_updated: bool
+    settings_updated: bool
     warnings: list[str]
     """Only the owner's calls have them here. A tool's are in its envelope."""
 

@@ -16,7 +16,7 @@ from brain.edits.bases import base_blocks
 from brain.edits.links import HTML_ADDRESS, address
 from brain.edits.text import encoded
 from brain.framework.receivers.editor import Editor
-from brain.framework.receivers.files import is_os_metadata
+from brain.framework.receivers.files import is_app_file, is_os_metadata
 from brain.framework.receivers.followers import Followers, Obstacle, Rewrite, Unwritable
 from brain.history import disk
 from brain.history.plan import Step
@@ -116,9 +116,20 @@ def linking(editor: Editor, ends: Collection[str]) -> set[str]:
         graph = vault.view.graph.around(ends)
     found = {graph.files[doc_id].path for doc_id in {link.source for link in graph.links_named(ends)}}
     # A canvas is indexed in the background, so the index may not know its links yet.
-    found |= {entry.path for entry in graph.files.entries if entry.format.has_links and not entry.is_note}
+    found |= canvases(editor)
     found |= {path for path, text in _texts(editor, found) if not names.isdisjoint(_in_html(text))}
     return found | {BOOKMARKS}
+
+
+def canvases(editor: Editor) -> set[str]:
+    with editor.vault() as vault:
+        entries = vault.view.entries
+    return {entry.path for entry in entries if not entry.is_note and entry.format.has_links}
+
+
+def notes_where(editor: Editor, test: Callable[[bytes], bool]) -> set[str]:
+    """Return the notes whose text, in UTF-8, passes a test."""
+    return {path for path, text in _texts(editor) if test(text)}
 
 
 def _texts(editor: Editor, without: Container[str] = ()) -> Iterator[tuple[str, bytes]]:
@@ -146,16 +157,18 @@ def bases(editor: Editor, names_it: Callable[[str], bool]) -> set[str]:
 
 
 def followers(editor: Editor, paths: Iterable[str], rewrite: Rewrite) -> Followers:
-    live = (path for path in paths if not editor.settings.is_backup(path))
+    live = (path for path in paths if is_app_file(path) or not editor.settings.is_backup(path))
     return Followers(lambda path: _follow(editor, path, rewrite), live)
 
 
 def _follow(editor: Editor, path: str, rewrite: Rewrite) -> Step | None:
     file = editor.services.index.disk.location(path)
     try:
+        if is_app_file(path) and not file.is_file():
+            return None
         if file.is_file() and file.stat().st_size > _LARGEST_CANVAS:
             raise Unwritable(Obstacle.TOO_LARGE)
-        data = file.read_bytes() if path == BOOKMARKS and file.is_file() else editor.files.read(path)
+        data = file.read_bytes() if is_app_file(path) else editor.files.read(path)
     except (OSError, BrainError) as error:
         if isinstance(error, BrainError) and error.code == Code.PERMISSION_DENIED:
             return None
@@ -171,10 +184,10 @@ def _follow(editor: Editor, path: str, rewrite: Rewrite) -> Step | None:
 
 
 def _check_follower(editor: Editor, path: str, text: str) -> None:
-    if path != BOOKMARKS:
+    if not is_app_file(path):
         editor.files.check_open(editor.files.editable(path), text)
         return
-    # Vaults may share their settings through a symlink, and then their bookmarks.
+    # Vaults may share their settings through a symlink, and a move in one must not change the others.
     file = editor.services.root / path
     if os.path.realpath(file) != os.fspath(file):
         raise Unwritable(Obstacle.CLOSED)

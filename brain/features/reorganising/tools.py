@@ -10,25 +10,22 @@ from pydantic import Field
 from brain.access.grants import Mode, Pack
 from brain.base.errors import BrainError, Code
 from brain.base.replies.changes import Deleted, Moved, Retagged
-from brain.edits.bases import links_in_base, quoted_beside
 from brain.edits.links import Unlinkable
-from brain.edits.relink import Relinker
 from brain.edits.retag import Retagger
 from brain.features.reorganising import reorganiser
 from brain.features.reorganising.broken_links import broken_by
-from brain.features.reorganising.hierarchies import nested_by_name, new_targets, retitled
-from brain.features.reorganising.linked_headings import with_headings
+from brain.features.reorganising.following import MoveRewriter, tag_followers, warn_of_settings_left
+from brain.features.reorganising.hierarchies import nested_by_name, retitled
 from brain.framework.arguments import LATER, NAMES_FILE, ApprovalId, DryRun, ExactPath, Folders, Revision
 from brain.framework.receivers.editor import Editor
-from brain.framework.receivers.followers import Followers, Obstacle, Rewrite, skipping
+from brain.framework.receivers.followers import Obstacle, Rewrite
 from brain.framework.receivers.names import resembling
 from brain.framework.registry import tool
 from brain.history.plan import Plan, Step
 from indexer.attachments.formats.table import format_of, is_writable
 from indexer.filters import Filters
-from indexer.links.resolver import Resolver
 from indexer.notes.decode import revision_of
-from indexer.notes.names import fold, folder_of, is_within, lineage, without_suffix
+from indexer.notes.names import fold, folder_of, is_note, is_within, lineage, without_suffix
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
@@ -88,7 +85,9 @@ def _move_page(editor: Editor, source: str, to: str, base_revision: str) -> Move
     reply: Moved = {"path": target, "from": source}
     if children and not editor.dry_run:
         reply["children"] = list(children.values())
-    return _commit(editor, {source: target} | children, Plan([], prune=vacated), reply, revision=base_revision)
+    folder = (family, without_suffix(target)) if vacated else None
+    moves = {source: target} | children
+    return _commit(editor, moves, Plan([], prune=vacated), reply, folder=folder, revision=base_revision)
 
 
 def _destination(editor: Editor, source: str, to: str) -> str:
@@ -139,13 +138,15 @@ def _commit(
     folder: tuple[str, str] | None = None,
     revision: str = "",
 ) -> Moved:
-    places = [*folders.make, *folders.prune] if folder else []
-    followers, rewrite = _followers(editor, moves, [*moves, *moves.values(), *places], folder)
+    """`folder` has the old and the new path of the folder whose notes move. `folders` says whether all of it does."""
+    rewriter = MoveRewriter(editor, moves, folder, whole=folders.whole)
+    places = [*folders.make, *folders.prune] if folders.whole else []
+    followers = rewriter.followers([*moves, *moves.values(), *places])
     steps = []
     for old, new in moves.items():
         named = old == reply["from"]
         try:
-            steps.append(_moved(editor, rewrite, old, new, revision if named else ""))
+            steps.append(_moved(editor, rewriter.rewrite, old, new, revision if named else ""))
         except BrainError as error:
             if (
                 (named and is_writable(old))
@@ -156,13 +157,13 @@ def _commit(
             # Its text cannot be edited, which must not hold back the rest.
             steps.append(reorganiser.carried(editor, old, new))
             followers.skipped[new] = Obstacle.of(error)
-    if not folder and is_writable(reply["path"]):
+    if not folders.whole and is_writable(reply["path"]):
         reply["revision"] = revision_of(steps[0].after)
-    settings = editor.settings
-    set_places = (settings.daily_folder, settings.daily_template, settings.templates_folder, settings.templater_folder)
-    if any(is_within(fold(place.strip("/")), fold(reply["from"])) for place in (*set_places, *settings.excluded)):
-        editor.warn("Obsidian's settings still name the old path, for daily notes, templates or excluded files.")
-    return editor.commit(replace(folders, steps=steps), reply, followers=followers)
+    followers.leave(rewriter.unmended())
+    reply = editor.commit(replace(folders, steps=steps), reply, followers=followers)
+    if not editor.dry_run and (folders.whole or len(moves) > 1):
+        warn_of_settings_left(editor, reply["from"], reply["path"])
+    return reply
 
 
 def _moved(editor: Editor, rewrite: Rewrite, old: str, new: str, revision: str) -> Step:
@@ -172,34 +173,6 @@ def _moved(editor: Editor, rewrite: Rewrite, old: str, new: str, revision: str) 
     if (text := retitled(editor, old, new, rewrite(old, file.text))) != file.text:
         editor.files.editable(old)  # raises for Markdown that is only read
     return replace(file.edited(text, to=new), keeps_date=True)
-
-
-def _relinker(editor: Editor, moves: dict[str, str], folder: tuple[str, str] | None) -> Relinker:
-    with editor.vault(synced=True) as vault:
-        files = vault.view.graph.files
-    dialect = editor.settings.dialect
-    titles = new_targets(files, moves, dialect)
-    return Relinker(files.resolver, moves, editor.files.may_exist, dialect=dialect, folder=folder, titles=titles)
-
-
-def _followers(
-    editor: Editor, moves: dict[str, str], ends: list[str], folder: tuple[str, str] | None
-) -> tuple[Followers, Rewrite]:
-    """The other files' edits, and how the files that move are rewritten."""
-    relinker = _relinker(editor, moves, folder)
-    paths, rewrite = with_headings(
-        editor, {*reorganiser.linking(editor, [*ends, *relinker.titles]), *moves}, relinker.rewrite
-    )
-    followers = reorganiser.followers(editor, paths - moves.keys(), rewrite)
-    before, after = Resolver(moves), Resolver(moves.values())
-    places = {fold(place) for place in (folder[:1] if folder else moves)}
-
-    def names_it(base: str) -> bool:
-        strayed = (before.resolve(link, "") and not after.resolve(link, "") for link in links_in_base(base))
-        return any(strayed) or any(places.intersection(lineage(one)) for one in quoted_beside(base, "folder", "path"))
-
-    followers.skipped |= {moves.get(path, path): Obstacle.BASE for path in reorganiser.bases(editor, names_it)}
-    return followers, rewrite
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
@@ -222,7 +195,9 @@ def delete_note(
         return editor.commit(Plan([step]), reply, broken=broken)
     heir = _heir(editor, note.path, redirect_to)
     moves = {note.path: heir}
-    followers, _ = _followers(editor, moves, [note.path], None)
+    rewriter = MoveRewriter(editor, moves, None, whole=False)
+    followers = rewriter.followers([note.path])
+    followers.leave(rewriter.unmended())
     with editor.vault() as vault:
         broken = broken_by(vault, [step, *followers.steps.values()], moves)
     broken = [path for path in broken if path not in followers.skipped]
@@ -245,26 +220,18 @@ def _heir(editor: Editor, path: str, redirect_to: str) -> str:
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
 def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: DryRun = False) -> Retagged:
     """Rename or merge a tag and those nested under it, in properties and text."""
-    retagger, in_scope = Retagger(tag, to, editor.settings.dialect), Filters(scope).place_test()
+    retagger = Retagger(tag, to, editor.settings.dialect)
+    in_scope = Filters(scope).place_test()
     with editor.vault(synced=True) as vault:
         vault.check_folders()
         notes = [note for note in vault.view.notes if in_scope(note.path)]
     tagged = [note.path for note in notes if any(map(retagger.covers, note.tags))]
-    if not tagged:
+    # Broken frontmatter may hold the tag without the index knowing.
+    holders = {*tagged, *(note.path for note in notes if note.problem)}
+    followers = tag_followers(editor, retagger, holders, in_scope, everywhere=not scope)
+    if not tagged and all(map(is_note, followers.steps)):  # The index has no canvas's tags.
         known = sorted({name for note in notes for name in note.tags})
         message = f"No note{' in that scope' if scope else ''} has that tag. Try a candidate, or list_tags."
         raise BrainError(Code.NOT_FOUND, message, candidates=get_close_matches(retagger.old, known[:5000], 5))
-    # Broken frontmatter may hold the tag without the index knowing.
-    holders = {*tagged, *(note.path for note in notes if note.problem)}
-
-    def rewrite(path: str, text: str) -> str:
-        return retagger.rewrite(path, text) if path in holders else text
-
-    paths, with_links = with_headings(editor, holders, rewrite)
-    followers = reorganiser.followers(editor, paths, skipping(with_links))
-    bases = reorganiser.bases(
-        editor, lambda base: any(retagger.covers(one.lstrip("#")) for one in quoted_beside(base, "tag"))
-    )
-    followers.skipped |= dict.fromkeys(filter(in_scope, bases), Obstacle.BASE)
     reply: Retagged = {"tag": retagger.old, "to": retagger.new}
     return editor.commit(Plan([]), reply, followers=followers)

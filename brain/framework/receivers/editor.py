@@ -15,7 +15,7 @@ from brain.base.errors import BrainError, Code, Json
 from brain.base.fitting import Reply, with_lists_cut
 from brain.base.replies.changes import Outcome, PlannedFile, Saved
 from brain.framework.receivers.base import Receiver
-from brain.framework.receivers.files import Files, is_os_metadata
+from brain.framework.receivers.files import Files, is_app_file, is_os_metadata
 from brain.framework.receivers.followers import Followers
 from brain.framework.receivers.hidden_links import watching_hidden_links
 from brain.framework.receivers.reader import Reader
@@ -24,7 +24,7 @@ from brain.framework.safeguards import Safeguards
 from brain.framework.services import Services
 from brain.history import changes, disk, keys
 from brain.history.plan import Plan, Step, action_of
-from indexer.apps.known import BOOKMARKS
+from indexer.apps.known import BOOKMARKS, PATH_SETTINGS
 from indexer.apps.settings import AppSettings
 from indexer.base.errors import Damaged
 from indexer.notes.decode import decode, revision_of
@@ -258,6 +258,9 @@ class Editor(Receiver):
         report: Outcome = {"updated": self.shown(sorted(followers.steps)), "skipped": sorted(followers.skipped)}
         if BOOKMARKS in followers.steps:
             report["bookmarks_updated"] = True
+        if not followers.steps.keys().isdisjoint(PATH_SETTINGS):
+            report["settings_updated"] = True
+            self.warn("The app's settings follow too. If the app is open, the user must restart it to load them.")
         return report
 
     def _fitted(self, reply: Reply) -> Reply:
@@ -268,8 +271,8 @@ class Editor(Receiver):
 
     @staticmethod
     def shown(paths: Iterable[str]) -> list[str]:
-        """Bookmarks, and what a system drops into folders, follow a change without being files to the caller."""
-        return [path for path in paths if path != BOOKMARKS and not is_os_metadata(path)]
+        """An app's settings and bookmarks, and what a system drops into folders, are no files to the caller."""
+        return [path for path in paths if not (is_app_file(path) or is_os_metadata(path))]
 
     def conclude(self, reply: Reply, concerned: list[str]) -> Reply:
         """End a call that changed no note."""

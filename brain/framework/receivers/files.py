@@ -22,6 +22,7 @@ from brain.framework.request import Request
 from brain.framework.services import Services
 from brain.history import disk
 from brain.history.plan import Step
+from indexer.apps.known import BOOKMARKS, PATH_SETTINGS
 from indexer.attachments.formats.table import CANVAS, format_of, is_writable
 from indexer.base import limits
 from indexer.notes.decode import Encoding, decode, revision_of
@@ -184,6 +185,11 @@ class Files:
         self.check_vacant(path)
         check_size(len(data := text.encode()))
         return Step(None, path, after=data)
+
+
+def is_app_file(path: str) -> bool:
+    """Whether it holds an app's bookmarks or settings. These follow a move, though no caller may open them."""
+    return path == BOOKMARKS or path in PATH_SETTINGS
 
 
 def is_os_metadata(path: str) -> bool:

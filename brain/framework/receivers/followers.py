@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -15,15 +15,18 @@ from brain.history.plan import Step
 Given = ParamSpec("Given")
 Made = TypeVar("Made")
 Rewrite = Callable[[str, str], str]
-"""From a file's path and text to its new text."""
+"""It takes a file's path and text, and returns its new text."""
 
 
 class Obstacle(StrEnum):
+    """Why a file cannot follow. The words complete the warning that counts such files."""
+
     LOCKED = "locked"
     CLOSED = "not open to reading or writing"
     TOO_LARGE = "too large"
     TEXT = "with text that brain cannot rewrite"
     BASE = "with a base, which needs an edit of its own"
+    UNSURE = "with a query, a property or an address that could not be rewritten surely"
     BUSY = "in use by another program"
 
     @classmethod
@@ -40,7 +43,7 @@ class Unwritable(Exception):
 
 
 class Followers:
-    """Each is edited if it can be. None of them stops the change: the others are named in `skipped`."""
+    """The files that follow one change. None stops it: one that cannot be edited is named in `skipped`."""
 
     def __init__(self, follow: Callable[[str], Step | None], paths: Iterable[str]) -> None:
         """`follow` plans one file's edit, if it needs one."""
@@ -62,8 +65,13 @@ class Followers:
             self.steps[path] = replace(step, keeps_date=True, again=again)
         return self.steps.get(path)
 
+    def leave(self, obstacles: Mapping[str, Obstacle]) -> None:
+        """List files that keep an old name in some place, whether or not they are edited in another."""
+        for path, obstacle in obstacles.items():
+            self.skipped.setdefault(path, obstacle)
+
     def give_up(self, paths: list[str]) -> None:
-        """On files that other programs kept saving."""
+        """Drop the edits of files that other programs kept saving."""
         self.skipped |= dict.fromkeys(paths, Obstacle.BUSY)
         for path in paths:
             del self.steps[path]
@@ -73,7 +81,7 @@ class Followers:
 
 
 def skipping(edit: Callable[Given, Made], kind: type[BrainError] = BrainError) -> Callable[Given, Made]:
-    """The same, but a file that refuses the edit is skipped."""
+    """Return `edit` wrapped so that a file which refuses it is skipped."""
 
     def attempt(*args: Given.args, **kwargs: Given.kwargs) -> Made:
         try:
