@@ -16,6 +16,7 @@ from brain import Engine, Grant, Session
 from brain.access.grants import Mode, Pack, ToolSet
 from brain.base.places import Places
 from brain.client.link import Link
+from tests.reply_types import checked
 
 EXECUTABLE = shutil.which("brain", path=Path(sys.executable).parent)
 
@@ -40,7 +41,7 @@ class Agent:
         self.engine, self.grant = engine, grant
 
     def call(self, tool, /, **arguments):
-        return self.engine.call(tool, arguments, self.grant)
+        return checked(tool, self.engine.call(tool, arguments, self.grant))
 
     def data(self, tool, /, **arguments):
         envelope = self.call(tool, **arguments)

@@ -14,7 +14,7 @@ CLAIMED = 3
 
 
 def address_file(data: Path) -> Path:
-    """Holds the running engine's socket, token, process id and release."""
+    """This file holds the running engine's socket, token, process id and release."""
     return data / "engine.json"
 
 

@@ -1,4 +1,4 @@
-"""A cursor is some JSON state, sealed with the request that it belongs to."""
+"""A cursor is some JSON state, with a checksum of that and of the request that it belongs to."""
 
 from __future__ import annotations
 
@@ -17,15 +17,15 @@ def checksum(value: object) -> str:
 
 
 def next_page(request: object, state: object) -> Json:
-    """The `page` of a reply that has more."""
+    """Return the `page` of a reply that has more."""
     packed = json.dumps([checksum([request, state]), state], separators=(",", ":"))
     return {"has_more": True, "next_cursor": base64.urlsafe_b64encode(packed.encode()).decode().rstrip("=")}
 
 
 def state_in(cursor: str, request: object) -> Any:
     with suppress(ValueError, TypeError, RecursionError):
-        seal, state = json.loads(base64.urlsafe_b64decode(cursor[:REPLY_BYTES] + "=="))
-        if seal == checksum([request, state]):
+        given, state = json.loads(base64.urlsafe_b64decode(cursor[:REPLY_BYTES] + "=="))
+        if given == checksum([request, state]):
             return state
     raise invalid_cursor()
 

@@ -40,7 +40,9 @@ class BrainError(Exception):
 
     def __init__(self, code: Code, message: str, *, retryable: bool | None = None, **details: Any) -> None:
         super().__init__(message)
-        self.code, self.message, self.details = code, message, details
+        self.code = code
+        self.message = message
+        self.details = details
         self.retryable = code in RETRYABLE if retryable is None else retryable
 
     def to_json(self) -> Json:
@@ -53,11 +55,12 @@ class BrainError(Exception):
 
 
 class Fixable(BrainError):
-    """For a front end that shows the cause and the fix apart."""
+    """This error keeps its cause and its fix apart, for a front end that shows them so."""
 
     def __init__(self, code: Code, cause: str, fix: str) -> None:
         super().__init__(code, f"{cause} {fix}")
-        self.cause, self.fix = cause, fix
+        self.cause = cause
+        self.fix = fix
 
 
 def cancelled() -> BrainError:

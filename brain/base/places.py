@@ -25,7 +25,7 @@ class Places:
 
     @classmethod
     def find(cls) -> Places:
-        """Under BRAIN_HOME if it is set, else in the platform's own folders."""
+        """They lie under BRAIN_HOME if it is set, and else in the platform's own folders."""
         if home := os.environ.get("BRAIN_HOME", "").strip():
             return cls.under(real_path(home))
         import platformdirs
@@ -64,7 +64,7 @@ class Places:
 
 
 def real_path(path: str | os.PathLike[str]) -> Path:
-    """The one spelling of a path that the user gave: absolute, with `~` and symlinks resolved."""
+    """Return the one spelling of a path that the user gave: absolute, with `~` and symlinks resolved."""
     real = os.path.realpath(os.path.expanduser(path))
     if sys.platform == "darwin":
         import fcntl

@@ -10,21 +10,26 @@ import sys
 
 
 def one_line(text: str) -> str:
-    """The text with every control or invisible character written as an escape."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+    """Write every control or invisible character as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else json.dumps(character)[1:-1] for character in text)
 
 
 def command_line(words: list[str], *, windows: bool = sys.platform == "win32") -> str:
-    """One line that this platform's shells split back into `words`."""
+    """Write one line that this platform's shells split back into `words`."""
     return " ".join(map(_windows_word if windows else _posix_word, words))
 
 
 def _posix_word(word: str) -> str:
     if word.isprintable():
         return shlex.quote(word)
-    return (
-        "$'" + "".join(chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\{b:03o}" for b in os.fsencode(word)) + "'"
-    )
+    return "$'" + "".join(map(_posix_byte, os.fsencode(word))) + "'"
+
+
+def _posix_byte(byte: int) -> str:
+    is_plain = 32 <= byte < 127 and byte not in b"'\\"
+    return chr(byte) if is_plain else f"\\{byte:03o}"
 
 
 def _windows_word(word: str) -> str:

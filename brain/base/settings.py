@@ -60,7 +60,7 @@ class Settings:
     device: str = "cpu"
     speech_model: str = ""
     guarded_tools: tuple[str, ...] = _GUARDED_TOOLS
-    """All that need the owner's approval: the built-in ones and the file's, less `unguarded_tools`."""
+    """These need the owner's approval: the built-in ones and the file's, less `unguarded_tools`."""
     unguarded_tools: tuple[str, ...] = ()
     idle_minutes: float = 10.0
     endpoint: EndpointTable | None = None
@@ -69,7 +69,10 @@ class Settings:
     @property
     def variables(self) -> list[str]:
         """The environment variables that hold credentials for these settings."""
-        return [*([self.endpoint.api_key_env] if self.endpoint else ()), *(S3_VARIABLES if self.vectors else ())]
+        names = [self.endpoint.api_key_env] if self.endpoint else []
+        if self.vectors:
+            names += S3_VARIABLES
+        return names
 
     @property
     def served_vaults(self) -> dict[str, tuple[Path, ...] | None]:
@@ -78,7 +81,7 @@ class Settings:
         return {name: table.vaults for name, table in tables.items() if table}
 
     def model_settings(self, chosen: str = "", serving: Collection[str] = ()) -> ModelSettings:
-        """The model of a vault that the tables in `serving` serve.
+        """Choose the model of a vault that the tables in `serving` serve.
 
         `chosen` is BRAIN_MODEL, which goes ahead of the file's model and endpoint.
         """
@@ -97,7 +100,7 @@ class Settings:
 
 
 def chosen_model() -> str:
-    """BRAIN_MODEL, checked, in a form that means the same in the engine's process."""
+    """Check BRAIN_MODEL, and return it in a form that means the same in the engine's process."""
     return _model_name(os.environ.get("BRAIN_MODEL", ""), "BRAIN_MODEL")
 
 
@@ -113,7 +116,7 @@ def _model_name(name: str, source: str) -> str:
 
 
 def read_settings(places: Places) -> Settings:
-    """The defaults if there is no file. Raises BrainError if it cannot be used."""
+    """Read config.toml, or give the defaults if there is none. Raises BrainError if it cannot be used."""
     path = places.settings_file
     text = (read_text(path) or "").replace("\r\n", "\n").replace("\r", "\n")
     try:
@@ -138,7 +141,8 @@ def read_settings(places: Places) -> Settings:
     model = values.get("model", "")
     if model and (beside := path.parent / os.path.expanduser(model)).is_dir():
         model = str(beside)
-    values["model"], values["device"] = _model_name(model, path.name), values.get("device", "cpu").lower()
+    values["model"] = _model_name(model, path.name)
+    values["device"] = values.get("device", "cpu").lower()
     values["guarded_tools"] = _guarded(path, values.get("guarded_tools", ()), values.get("unguarded_tools", ()))
     return Settings(**values)
 
@@ -208,9 +212,13 @@ def _number(path: Path, key: str, value: object, *, whole: bool) -> float:
     """`"32"` and `32.0` are 32. In quotes, three decimals are refused: `"1.000"` may mean a thousand."""
     if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,7}(\.[0-9]{1,2})?\s*", value):
         value = float(value)
-    zero = key in ("retries", "dimensions")
-    number = value if isinstance(value, int | float) and not isinstance(value, bool) else -1
-    if 0 <= number < 1e7 and (number or zero) and not (whole and number % 1):
-        return int(number) if whole else number
-    least = "from 0" if zero else "above 0"
-    raise Malformed(path, f"{key} must be a {'whole ' * whole}number {least}, with no unit or thousands separator")
+    may_be_zero = key in ("retries", "dimensions")
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        is_in_range = 0 < value < 1e7 or (value == 0 and may_be_zero)
+        if is_in_range and not whole:
+            return value
+        if is_in_range and value == int(value):
+            return int(value)
+    kind = "whole number" if whole else "number"
+    least = "from 0" if may_be_zero else "above 0"
+    raise Malformed(path, f"{key} must be a {kind} {least}, with no unit or thousands separator")

@@ -21,7 +21,9 @@ class _Lossy(io.RawIOBase):
     name = "<stderr>"
 
     def __init__(self) -> None:
-        self._backlog, self._changed, self._stalled = bytearray(), threading.Condition(), False
+        self._backlog = bytearray()
+        self._changed = threading.Condition()
+        self._stalled = False
         threading.Thread(target=self._drain, daemon=True).start()
 
     def writable(self) -> bool:
@@ -34,7 +36,7 @@ class _Lossy(io.RawIOBase):
         return os.isatty(2)
 
     def write(self, data: object) -> int:
-        """Waits until it is written, unless the reader is behind."""
+        """Wait until it is written, unless the reader is behind."""
         assert isinstance(data, bytes)
         with self._changed:
             if len(self._backlog) < _BACKLOG_BYTES:

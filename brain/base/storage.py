@@ -25,7 +25,8 @@ class Malformed(BrainError):
 
     def __init__(self, path: Path, cause: str, fix: str = "Correct the file, or move it away.") -> None:
         super().__init__(Code.IO_ERROR, f"{path.name} cannot be used: {cause}. {fix}")
-        self.path, self.cause = path, cause
+        self.path = path
+        self.cause = cause
 
 
 class Away(Malformed):
@@ -33,7 +34,7 @@ class Away(Malformed):
 
 
 def read_text(path: Path) -> str | None:
-    """The text of a settings file, in any encoding that notes may have. None if there is no such file."""
+    """Read a settings file, in any encoding that notes may have. Return None if there is no such file."""
     data = _read(path)
     return None if data is None else decode(data)[0]
 
@@ -61,12 +62,12 @@ def check_version(path: Path, stored: Json) -> None:
 
 
 def read_json(path: Path) -> Json | None:
-    """The object in a file that people may edit, or None if there is no such file. Raises Malformed."""
+    """Read the object in a file that people may edit, or None if there is no such file. Raises Malformed."""
     return _parsed(path, read_text(path))
 
 
 def read_own_json(path: Path) -> Json | None:
-    """Like `read_json`, for a file that only brain writes. It spares a front end the import of the decoder."""
+    """Read a JSON file that only brain writes. This spares a front end the import of the decoder."""
     return _parsed(path, _read(path))
 
 
@@ -88,12 +89,12 @@ def write_json(path: Path, stored: Json, mode: int = 0o600) -> None:
 
 
 def key_for(stored: Json, name: str) -> str:
-    """The key under which `name` is stored, in whatever case or spacing. Overlooking one could widen access."""
+    """Find the key under which `name` is stored, in whatever case or spacing. Overlooking one could widen access."""
     return next(iter(_spellings(stored, name)), name)
 
 
 def setting(path: Path, stored: Json, name: str) -> object:
-    """The value of a key in any spelling, or None."""
+    """Return the value of a key in any spelling, or None."""
     values = [stored[key] for key in _spellings(stored, name)]
     if any(value != values[0] for value in values):
         raise Malformed(path, f'"{name}" is given twice, with different values')
@@ -105,7 +106,7 @@ def _spellings(stored: Json, name: str) -> list[str]:
 
 
 def stamp_of(path: Path) -> object:
-    """Equal from one call to the next only if the file is the same."""
+    """Return a value that is equal from one call to the next only if the file is the same."""
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -117,18 +118,20 @@ def stamp_of(path: Path) -> object:
 
 
 class CachedFile(Generic[Value]):
-    """What `read` makes of a file, read again only when the file has changed.
+    """It keeps what `read` makes of a file, and reads again only when the file has changed.
 
     A failure may pass while the file stays the same, so none is kept, be it raised or told in the value's `problem`.
     """
 
     def __init__(self, path: Path, read: Callable[[], Value], *also: Path) -> None:
         """`also` are other files, or folders, on which the value depends."""
-        self._paths, self._read = (path, *also), read
+        self._paths = (path, *also)
+        self._read = read
         self._known: tuple[object, Value] | None = None
 
     def get(self) -> Value:
-        stamp, known = list(map(stamp_of, self._paths)), self._known
+        stamp = list(map(stamp_of, self._paths))
+        known = self._known
         if known and known[0] == stamp:
             return known[1]
         value = self._read()

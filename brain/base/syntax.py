@@ -35,7 +35,7 @@ _CONTEXT = 200
 
 
 def json_fault(error: json.JSONDecodeError) -> str:
-    """Completes "The file cannot be used: …"."""
+    """Return the words that complete "The file cannot be used: …"."""
     if not error.doc.strip():
         return "it is empty"
     cause = _cause(error.doc, error.pos, _IN_JSON) or error.msg.removesuffix(" at").lower()
@@ -44,15 +44,18 @@ def json_fault(error: json.JSONDecodeError) -> str:
 
 def toml_fault(error: tomllib.TOMLDecodeError, text: str) -> str:
     said, _, where = str(error).rpartition(" (at ")
-    text, position = text.replace("\r\n", "\n"), len(text)
+    position = len(text)
+    text = text.replace("\r\n", "\n")
     if place := re.match(r"line (\d+), column (\d+)", where):
-        position = sum(len(line) + 1 for line in text.split("\n")[: int(place[1]) - 1]) + int(place[2]) - 1
+        lines_before = text.split("\n")[: int(place[1]) - 1]
+        position = sum(len(line) + 1 for line in lines_before) + int(place[2]) - 1
     cause = _cause(text, position, _IN_TOML) or said[:1].lower() + said[1:100]
     return f"it is not valid TOML at {place[0] if place else 'its end'} ({cause})"
 
 
 def _cause(text: str, position: int, own: tuple[tuple[str, str, str], ...]) -> str:
-    before, after = text[max(position - _CONTEXT, 0) : position], text[position : position + _CONTEXT]
+    before = text[max(position - _CONTEXT, 0) : position]
+    after = text[position : position + _CONTEXT]
     fitting = (
         cause for left, right, cause in _IN_BOTH + own if re.search(rf"(?:{left})\Z", before) and re.match(right, after)
     )

@@ -25,7 +25,7 @@ class Control:
 
     @contextmanager
     def awaiting(self, connection: Any) -> Iterator[None]:
-        """From when a request has been sent until its reply has come."""
+        """Let a cancellation reach this connection while its reply is awaited."""
         with self._lock:
             self._connections.append(connection)
             if self.cancelled:

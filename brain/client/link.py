@@ -1,4 +1,4 @@
-"""A front end's side of the engine: start it, reach it, stop it. Light to import."""
+"""A front end's side of the engine: start it, reach it, stop it. It is light to import."""
 
 from __future__ import annotations
 
@@ -27,8 +27,10 @@ from brain.client.control import Control
 from brain.client.relay import DETACHED
 from indexer.base.files import private_folder
 
-START_SECONDS, STOP_SECONDS = 60, 40
-_SILENT_SECONDS, _UNBLOCKED_BYTES = 2.0, 8192
+START_SECONDS = 60
+STOP_SECONDS = 40
+_SILENT_SECONDS = 2.0
+_UNBLOCKED_BYTES = 8192
 _RELAYED = sys.platform == "win32"
 # The products are small, and BLAS threads would only take the model's cores. glibc trims only its first arena.
 _ENGINE_DEFAULTS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
@@ -45,7 +47,8 @@ class Suspended(BrainError):
 
 class Link:
     def __init__(self, vault: Path, places: Places) -> None:
-        self.vault, self._places = vault, places
+        self.vault = vault
+        self._places = places
         self._client = secrets.token_hex(8)
         self._child: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
@@ -57,7 +60,10 @@ class Link:
         return self._places.data_of(self.vault)
 
     def exchange(self, connection: Any, request: bytes, deadline: float, control: Control | None = None) -> Json:
-        """Raises NotBegun, TimeoutError, Suspended, or for a broken connection EOFError or OSError."""
+        """Send a request, and wait for its reply.
+
+        Raises NotBegun, TimeoutError, Suspended, or for a broken connection EOFError or OSError.
+        """
         # Sending more than the connection holds waits for the engine to read it.
         if len(request) > _UNBLOCKED_BYTES:
             self._check_awake()
@@ -65,7 +71,8 @@ class Link:
             connection.send_bytes(request)
         except OSError as error:
             raise NotBegun from error
-        with (control := control or Control()).awaiting(connection):
+        control = control or Control()
+        with control.awaiting(connection):
             while (left := deadline - time.monotonic()) > 0:
                 if not connection.poll(min(left, _SILENT_SECONDS)):
                     self._check_awake()
@@ -79,11 +86,12 @@ class Link:
         raise TimeoutError
 
     def _check_awake(self) -> None:
-        """It has to stay suspended for a while, as programs that limit a process's CPU use suspend it in turns."""
+        """Raise if the engine stays suspended. A program that limits its CPU use suspends it only for moments."""
         import psutil
 
         with suppress(KeyError, psutil.Error):
-            process, until = psutil.Process(self._address()["pid"]), time.monotonic() + _SILENT_SECONDS
+            process = psutil.Process(self._address()["pid"])
+            until = time.monotonic() + _SILENT_SECONDS
             while process.status() == psutil.STATUS_STOPPED:
                 if time.monotonic() > until:
                     raise Suspended(process.pid)
@@ -108,11 +116,12 @@ class Link:
         return connection is not None
 
     def start(self) -> None:
-        """Start an engine unless one runs or is on its way. Does not wait for it."""
+        """Start an engine unless one runs or is on its way, and do not wait for it."""
         with self._starting:
             if self._child and self._child.poll() is None:
                 return
-            child, self._child = self._child, None
+            child = self._child
+            self._child = None
             # One that a signal ended is simply replaced.
             if child and child.returncode > 0 and child.returncode != CLAIMED:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, f"The engine could not start: {self._last_words()}")
@@ -126,7 +135,8 @@ class Link:
                 raise io_error(error, f"start the engine in {self._data}") from error
 
     def _spawn(self) -> subprocess.Popen[bytes]:
-        places, package = self._places, str(Path(__file__).parents[2])
+        places = self._places
+        package = str(Path(__file__).parents[2])
         environment = _ENGINE_DEFAULTS | dict(os.environ)
         if package not in sys.path[1:]:
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), package]))
@@ -155,7 +165,7 @@ class Link:
         return f"it left no word in {log}. Check that the disk is not full."
 
     def connect(self, deadline: float = math.inf) -> tuple[Any, str]:
-        """A connection to the engine, and its notice for the user, if any. One of another release is replaced."""
+        """Return a connection, and the engine's notice for the user. An engine of another release is replaced."""
         names = [name for name in read_settings(self._places).variables if name in os.environ]
         hello = {"client": self._client, "model": chosen_model(), "environment": {n: os.environ[n] for n in names}}
         deadline = min(deadline, time.monotonic() + START_SECONDS)
@@ -184,12 +194,15 @@ class Link:
         raise BrainError(Code.ENGINE_UNAVAILABLE, message)
 
     def stop(self) -> bool:
-        """Returns once the engine has exited, and says whether there was one."""
+        """Stop the engine, wait until it has exited, and say whether there was one."""
         import psutil
 
-        deadline, process, found = time.monotonic() + STOP_SECONDS, None, False
+        deadline = time.monotonic() + STOP_SECONDS
+        process = None
+        found = False
         while self._data.is_dir() and (is_claimed(self._data) or (self._child and self._child.poll() is None)):
-            address, found = self._address(), True
+            found = True
+            address = self._address()
             if process is None and (connection := self._dial(address)):
                 with connection, suppress(OSError, psutil.Error):
                     process = psutil.Process(address["pid"])

@@ -10,13 +10,13 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-# CREATE_NO_WINDOW with CREATE_NEW_PROCESS_GROUP, and CREATE_BREAKAWAY_FROM_JOB.
-DETACHED, BREAKAWAY = (0x08000200, 0x01000000) if sys.platform == "win32" else (0, 0)
+DETACHED = 0x08000200 if sys.platform == "win32" else 0  # CREATE_NO_WINDOW with CREATE_NEW_PROCESS_GROUP
+BREAKAWAY = 0x01000000 if sys.platform == "win32" else 0  # CREATE_BREAKAWAY_FROM_JOB
 
 
 def relay(address: Path, command: list[str]) -> int:
-    """Returns 0 once the engine listens, or its exit status if it ends first."""
-    before = address.exists() and address.read_bytes()
+    """Return 0 once the engine listens, or its exit status if it ends first."""
+    before = address.read_bytes() if address.exists() else None
     try:
         engine = subprocess.Popen(command, stdout=1, stderr=2, creationflags=DETACHED | BREAKAWAY)
     except PermissionError:  # The client's job lets no process leave it.

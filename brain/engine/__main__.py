@@ -16,7 +16,8 @@ _LOG_BYTES = 1_000_000
 
 
 def main(vault: str, config: str, data: str, index: str, model: str) -> int:
-    root, places = Path(vault), Places(Path(config), Path(data), Path(index))
+    root = Path(vault)
+    places = Places(Path(config), Path(data), Path(index))
     log = log_file(places.data_of(root))
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     # A query must not wait long for the interpreter while notes are being parsed.

@@ -30,7 +30,7 @@ _RECORD_SECONDS = 600
 
 
 class Engine:
-    """Opens and closes a vault's index, rules, history and operations. At most one is open on a vault, anywhere."""
+    """It opens and closes a vault's index, rules, history and operations. At most one is open on a vault, anywhere."""
 
     def __init__(
         self,
@@ -42,7 +42,8 @@ class Engine:
         claimed: bool = False,
     ) -> None:
         """`model` is like BRAIN_MODEL. Without `watch`, notes are read now and on `index.sync()`."""
-        self.root, self.places = real_path(vault), places or Places.find()
+        self.root = real_path(vault)
+        self.places = places or Places.find()
         if not self.root.is_dir():
             raise BrainError(Code.NOT_FOUND, f"The vault {self.root} is not a folder. Give the folder with the notes.")
         self.data = self.places.data_of(self.root)
@@ -71,7 +72,7 @@ class Engine:
     def call(
         self, tool: str, arguments: Json | None = None, grant: Grant | None = None, caller: str = "python"
     ) -> Json:
-        """The envelope of a tool's answer, under the access rules. Only a Session writes to the audit log."""
+        """Return a tool's envelope, under the access rules. Only a Session writes to the audit log."""
         given = {} if arguments is None else arguments
 
         def send(known: list[str]) -> Json:
@@ -81,7 +82,7 @@ class Engine:
         return self._seen.call(send)
 
     def ask(self, name: str, /, **arguments: object) -> Json:
-        """One of the owner's calls. Raises BrainError."""
+        """Make one of the owner's calls. Raises BrainError."""
         return unwrap(gate.ask(self.services, name, arguments))
 
     def close(self) -> None:
@@ -120,7 +121,8 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
     for listeners in (index.before_sync, index.listeners):
         listeners.append(lambda: rules.note_folders(index))
     index.before_sync.append(history.review_displaced)
-    index.listeners.append(recorder := _Recorder(places, index))
+    recorder = _Recorder(places, index)
+    index.listeners.append(recorder)
     stack.callback(recorder.record)
     recorder.record()
     return Services(
@@ -138,10 +140,12 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
 
 
 class _Recorder:
-    """Keeps up the record by which the vault is known again after a move."""
+    """It keeps up the record by which the vault is known again after a move."""
 
     def __init__(self, places: Places, index: Index) -> None:
-        self._places, self._index, self._due = places, index, 0.0
+        self._places = places
+        self._index = index
+        self._due = 0.0
 
     def __call__(self) -> None:
         if time.monotonic() >= self._due:
@@ -153,4 +157,5 @@ class _Recorder:
             with self._index.view() as view:
                 sample = view.entries[:: view.count // SAMPLE_FILES + 1]
             remember(self._places, self._index.root, {entry.path: entry.stamp.size for entry in sample})
-            self._due = time.monotonic() + _RECORD_SECONDS * bool(sample)
+            if sample:  # An empty vault is recorded again as soon as it has files.
+                self._due = time.monotonic() + _RECORD_SECONDS

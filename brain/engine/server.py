@@ -14,7 +14,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta, timezone
-from itertools import repeat
 from multiprocessing.connection import Listener
 from pathlib import Path
 from typing import Any
@@ -37,14 +36,17 @@ _SOCKET_FOLDER = "brain-engine-"
 
 class Server:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._token = engine, secrets.token_hex(16)
-        self._leaving, self._changed = threading.Event(), threading.Condition()
+        self._engine = engine
+        self._token = secrets.token_hex(16)
+        self._leaving = threading.Event()
+        self._changed = threading.Condition()
         self._clients: list[tuple[str, str]] = []
         """For each connection, its client and the model that this asks for."""
-        self._calls, self._used_at = 0, time.monotonic()
+        self._calls = 0
+        self._used_at = time.monotonic()
 
     def serve(self, each_second: Callable[[], None]) -> None:
-        """Returns when told to stop, when idle for long, or when front ends can no longer find it."""
+        """Serve until told to stop, until idle for long, or until front ends cannot find the engine."""
         file = address_file(self._engine.data)
         _remove_socket(_address_in(file))
         gc.freeze()
@@ -58,11 +60,8 @@ class Server:
             while not self._leaving.wait(1) and not _is_displaced(file, address):
                 with suppress(OSError):
                     each_second()
-                if (
-                    self._is_idle()
-                    or self._engine.index.disk.is_link
-                    or not (os.name == "nt" or os.path.exists(address))
-                ):
+                has_lost_its_socket = os.name != "nt" and not os.path.exists(address)
+                if self._is_idle() or self._engine.index.disk.is_link or has_lost_its_socket:
                     break
         finally:
             self._leaving.set()
@@ -107,8 +106,7 @@ class Server:
                 while (reply := self._answer(request, connection)) is not None:
                     connection.send_bytes(compact(reply).encode())
                     self._finished()
-                    # An empty message cancels a call, and has come too late here.
-                    request = json.loads(next(filter(None, map(connection.recv_bytes, repeat(REQUEST_BYTES)))))
+                    request = _next_request(connection)
                 connection.send_bytes(b"")  # The call was not begun, so it can safely be sent to the next engine.
             finally:
                 self._finished()
@@ -117,7 +115,7 @@ class Server:
                 self._follow_the_others(hello["model"])
 
     def _follow_the_others(self, left: str) -> None:
-        """The clients that stay get the model that the one which left kept them from."""
+        """Change to the model that all remaining clients want. `left` is the model of the client that has gone."""
         wishes = {model for _, model in list(self._clients)}
         if len(wishes) == 1 and left not in wishes and not self._leaving.is_set():
             with suppress(BrainError):
@@ -127,11 +125,13 @@ class Server:
         """A call lasts until its reply is sent, so that leaving never cuts one off."""
         if getattr(_thread, "calling", False):
             with self._changed:
-                _thread.calling, self._calls = False, self._calls - 1
+                _thread.calling = False
+                self._calls -= 1
                 self._changed.notify_all()
 
     def _answer(self, request: Json, connection: Any) -> Json | None:
-        services, kind = self._engine.services, request["do"]
+        services = self._engine.services
+        kind = request["do"]
         if self._engine.index.disk.is_link:
             self._leaving.set()  # The next engine opens the vault where it now is.
         with self._changed:
@@ -139,7 +139,8 @@ class Server:
                 return None
             if self._calls >= _MOST_CALLS:
                 return failure(BrainError(Code.BUSY, "The engine has too many calls at once. Retry in a moment."))
-            _thread.calling, self._calls = True, self._calls + 1
+            _thread.calling = True
+            self._calls += 1
         if kind == "hello":
             return self._greet(request)
         if kind == "ask":
@@ -174,7 +175,9 @@ class _Caller:
     """The other end of a connection, while its call runs."""
 
     def __init__(self, connection: Any, *, listens: bool) -> None:
-        self._connection, self._listens, self._told = connection, listens, ""
+        self._connection = connection
+        self._listens = listens
+        self._told = ""
 
     def attend(self, progress: str) -> None:
         with suppress(OSError):
@@ -185,6 +188,15 @@ class _Caller:
                 self._told = progress
                 return
         raise cancelled()
+
+
+def _next_request(connection: Any) -> Json:
+    """An empty message cancels a call. Here it has come too late, and is passed over."""
+    message = b""
+    while not message:
+        message = connection.recv_bytes(REQUEST_BYTES)
+    request: Json = json.loads(message)
+    return request
 
 
 def _new_address() -> str:

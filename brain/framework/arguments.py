@@ -26,10 +26,10 @@ _UNIT_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 
 _MOST_NAMES = 1000
 PART = "-part"
-"""Ends the revision of less than a whole note."""
+"""It ends the revision of less than a whole note."""
 LATER = object()
-"""Marks an argument that a tool gained after its release. At its default it is no part of what a request asks, so
-that the idempotency keys and approvals that an earlier release stored still fit."""
+"""This marker is for an argument that a tool gained after its release. At its default it is no part of what a request
+asks, so that the idempotency keys and approvals that an earlier release stored still fit."""
 DryRun = Annotated[bool, LATER, Field(description="Only list the files")]
 Daily = Annotated[str, LATER, Field(description="In place of path: today, yesterday or an ISO day")]
 Template = Annotated[str, LATER, Field(description="Name or path; a new note starts from it")]
@@ -45,8 +45,10 @@ def _decoded(value: object, opening: str) -> object:
 
 
 def _listed(value: object) -> object:
-    value = _decoded(value, '["') if value != "[]" else []
-    return value if isinstance(value, list | tuple) else [] if value == "" else [value]
+    if value in ("", "[]"):
+        return []
+    value = _decoded(value, '["')
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _query(text: str) -> str:
@@ -61,7 +63,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(max_length=_M
 Object = Annotated[dict[str, Any], BeforeValidator(lambda value: _decoded(value, "{"))]
 QueryText = Annotated[str, AfterValidator(_query)]
 NAMES_FILE = object()
-"""Marks an argument that names a file. That file is checked on disk first, and an approval holds for its revision."""
+"""This marker is for an argument that names a file. It is checked on disk first, and an approval holds for it."""
 NotePath = Annotated[str, NAMES_FILE, Field(description="Path, name, alias or [[link]]")]
 FilePath = Annotated[str, NAMES_FILE, Field(description="Path, file name or ![[link]]")]
 ExactPath = Annotated[str, NAMES_FILE, Field(description="Exact path, ending in .md")]
@@ -81,12 +83,13 @@ FILTER_FIELDS: dict[str, Any] = {
 
 
 def read_moment(name: str, text: str, now: datetime, *, ahead: bool = False) -> datetime:
-    """A date's first moment in the zone of `now`, or a span such as 7d before now, or with `ahead` after now."""
+    """Read a date as its first moment in the zone of `now`. A span such as 7d is before now, or with `ahead` after."""
     text = text.strip()
     with suppress(AmbiguousDate, OverflowError):
         if found := _RELATIVE.fullmatch(text):
             span = timedelta(hours=int(found[2]) * _UNIT_HOURS[found[3].lower()])
-            return now + (span if found[1] == "+" or (ahead and not found[1]) else -span)
+            is_ahead = found[1] == "+" if found[1] else ahead
+            return now + span if is_ahead else now - span
         if text.lower() in DAYS_FROM_TODAY:
             return datetime.combine(now.date() + timedelta(DAYS_FROM_TODAY[text.lower()]), time.min, now.tzinfo)
         if day := read_date(text):

@@ -10,7 +10,8 @@ from indexer.notes.frontmatter import texts
 from indexer.notes.values import OPERATORS, ORDERINGS, Condition, Kind, ordered
 from indexer.view.view import View
 
-_MOST_CONDITIONS, _MOST_VALUES = 50, 1000
+_MOST_CONDITIONS = 50
+_MOST_VALUES = 1000
 _AS_TEXT = re.compile(r"(?i)\s*(?:[<>]=?|[!=]=|[≥≤≠]|not |(?:gte?|lte?)\b)|.*(?:\*|\d\.\.\d)")
 _HOW = f'Give an object of {", ".join(OPERATORS)}, as in {{"rating": {{"gt": 6}}}}.'
 
@@ -24,21 +25,17 @@ def conditions_from(properties: Json, day_of: Callable[[str], str]) -> tuple[Con
 
 
 def _conditions(name: str, wanted: object, day_of: Callable[[str], str]) -> Iterator[Condition]:
-    tests = (
-        {key.removeprefix("$"): value for key, value in wanted.items()} if isinstance(wanted, dict) else {"eq": wanted}
-    )
+    tests: Json = {"eq": wanted}
+    if isinstance(wanted, dict):
+        tests = {key.removeprefix("$"): value for key, value in wanted.items()}
     if not tests or tests.keys() - {*OPERATORS}:
         raise BrainError(Code.INVALID_REQUEST, f"`properties` has an unknown test for {name[:50]!r}. {_HOW}")
     bounds = []
     for test, value in tests.items():
         items = value if isinstance(value, list) else [value]
         if any(isinstance(item, dict) for item in items) or not _fits(test, value):
-            kind = (
-                "true or false" if test == "exists" else "one number, date or text" if test in ORDERINGS else "values"
-            )
-            raise BrainError(
-                Code.INVALID_REQUEST, f"In `properties`, `{test}` takes {kind}. Correct it for {name[:50]!r}."
-            )
+            message = f"In `properties`, `{test}` takes {_what_it_takes(test)}. Correct it for {name[:50]!r}."
+            raise BrainError(Code.INVALID_REQUEST, message)
         if test in ORDERINGS:
             text = texts(value)[0]
             bounds.append((test, day_of(text)))
@@ -57,15 +54,24 @@ def _conditions(name: str, wanted: object, day_of: Callable[[str], str]) -> Iter
         yield Condition(name, "within", bounds=tuple(bounds))
 
 
+def _what_it_takes(test: str) -> str:
+    if test == "exists":
+        return "true or false"
+    return "one number, date or text" if test in ORDERINGS else "values"
+
+
 def _is_reversed(bounds: dict[str, str]) -> bool:
-    first, last = (ordered(bounds.get(f"{side}e") or bounds.get(side, "")) for side in ("gt", "lt"))
+    first = ordered(bounds.get("gte") or bounds.get("gt", ""))
+    last = ordered(bounds.get("lte") or bounds.get("lt", ""))
     return first.kind is last.kind is Kind.DATE and bool(first.value[: len(last.value)] > last.value)
 
 
 def _fits(test: str, value: object) -> bool:
     if test == "exists":
         return texts(value) in (["true"], ["false"])
-    return len(texts(value)) == 1 if test in ORDERINGS else test != "contains" or bool(texts(value))
+    if test in ORDERINGS:
+        return len(texts(value)) == 1
+    return test != "contains" or bool(texts(value))
 
 
 def _with_values(name: str, test: str, items: list[object]) -> Condition:
@@ -74,9 +80,10 @@ def _with_values(name: str, test: str, items: list[object]) -> Condition:
 
 
 def doubts(view: View, conditions: tuple[Condition, ...]) -> Iterator[str]:
-    """Why the conditions may leave out notes that the caller meant."""
+    """Tell why the conditions may leave out notes that the caller meant."""
     for condition in conditions:
-        name, column = condition.name, view.values(condition.name)
+        name = condition.name
+        column = view.values(name)
         if not column.is_known and condition.operator != "missing":
             yield unknown_property("properties", name)
         elif condition.operator == "in" and any(map(_AS_TEXT.match, condition.wanted)):

@@ -1,4 +1,4 @@
-"""From whatever went wrong to the error that a caller is shown."""
+"""Turn whatever went wrong into the error that a caller is shown."""
 
 from __future__ import annotations
 

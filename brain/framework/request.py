@@ -25,7 +25,7 @@ class Request:
     tool: Tool
     arguments: Json
     now: datetime
-    """In the caller's time zone, which need not be the engine's."""
+    """It is in the caller's time zone, which need not be the engine's."""
     warnings: list[str] = field(default_factory=list)
     images: list[Json] = field(default_factory=list)
     coverage: Json = field(default_factory=dict)
@@ -39,8 +39,9 @@ class Request:
     def page(self) -> Page:
         question = {name: value for name, value in self.arguments.items() if name not in _NOT_THE_QUESTION}
         limit = self.arguments.get("limit", 1)
-        if self.tool.limit and limit > self.tool.limit[1]:
-            limit = self.tool.limit[1]
+        _, most = self.tool.limit or (limit, limit)
+        if limit > most:
+            limit = most
             self.warn(f"`limit` was lowered to {limit}, the most for one page.")
         return Page([self.tool.name, question], limit, self.arguments.get("cursor", ""), merging=self.merging)
 

@@ -37,7 +37,7 @@ class Services:
     """The index's counts at the owner's last reindex."""
 
     def rights(self, grant: Grant) -> Rights:
-        """As they are now. Raises permission_denied if the grant gets nothing."""
+        """Return the grant's present rights. Raises permission_denied if the grant gets nothing."""
         return self.rules.rights(grant, self.index)
 
     def offered(self, grant: Grant) -> list[Tool]:
@@ -53,7 +53,7 @@ class Services:
     def admit(
         self, grant: Grant, caller: str, tool: Tool, arguments: Mapping[str, Any], zone: tzinfo | None = None
     ) -> Request:
-        """Raises BrainError if the grant does not allow the tool, or its arguments are wrong."""
+        """Make a request. Raises BrainError if the grant does not allow the tool, or its arguments are wrong."""
         if not tool.is_offered(rights := self.rights(grant)):
             raise self._refusal(tool, rights, grant)
         return Request(grant, caller, tool, tool.validate(arguments), datetime.now().astimezone(zone))

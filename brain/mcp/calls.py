@@ -17,7 +17,7 @@ from brain.client.control import Control
 
 Result = TypeVar("Result")
 MOST_AT_ONCE = 32
-"""Half of what an engine takes, so that one client cannot fill it."""
+"""It is half of what an engine takes, so that one client cannot fill it."""
 PROGRESS_SECONDS = 1
 
 

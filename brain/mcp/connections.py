@@ -19,7 +19,7 @@ class Connections:
         self._seen: LRUCache[str, Seen] = LRUCache(MOST_CONNECTIONS)
 
     def seen_by(self, context: Context) -> Seen:
-        """For a request over HTTP. A stateless one has read nothing, whichever session it names."""
+        """Return what an HTTP request's connection has read. A stateless one has read nothing, whatever it names."""
         assert context.request is not None
         if context.request.scope["path"] == SSE_MESSAGES:
             session_id = context.request.query_params.get("session_id")

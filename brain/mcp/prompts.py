@@ -16,7 +16,7 @@ _SKILL = re.compile(r"---\n.*?^description: ([^\n]*)\n.*?^---\n(.*)", re.DOTALL 
 
 
 def _skills() -> dict[str, tuple[str, str]]:
-    """Each one's description and body. Clients put the server's name in front, so the skill's prefix goes."""
+    """Return each skill's description and body. Clients put the server's name in front, so the prefix goes."""
     found = {name: _SKILL.match(text.decode().replace("\r\n", "\n")) for name, text in shipped().items()}
     return {name.removeprefix("brain-"): (parts[1], parts[2].strip()) for name, parts in found.items() if parts}
 
@@ -35,6 +35,7 @@ def filled(name: str, arguments: Mapping[str, str]) -> types.GetPromptResult:
         raise MCPError(types.INVALID_PARAMS, f"There is no such prompt. Use one of: {', '.join(skills)}.")
     if arguments.keys() - _ARGUMENTS.keys():
         raise MCPError(types.INVALID_PARAMS, f"This prompt takes only {' and '.join(_ARGUMENTS)}.")
+    description, body = skill
     given = [f"The {key}: {arguments[key]}" for key in _ARGUMENTS if arguments.get(key)]
-    message = types.PromptMessage(role="user", content=types.TextContent(text="\n\n".join([skill[1], *given])))
-    return types.GetPromptResult(description=skill[0], messages=[message])
+    message = types.PromptMessage(role="user", content=types.TextContent(text="\n\n".join([body, *given])))
+    return types.GetPromptResult(description=description, messages=[message])

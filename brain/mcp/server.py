@@ -23,7 +23,9 @@ from brain.mcp.calls import Calls
 from brain.mcp.connections import Connections
 from brain.mcp.instructions import instructions
 
-TREE, NOTE, PATHS = "vault://tree", "vault://note", "vault://paths"
+TREE = "vault://tree"
+NOTE = "vault://note"
+PATHS = "vault://paths"
 _NOTE_TEMPLATE = NOTE + "/{+path}"
 # Where a reply has structuredContent, these clients give their model nothing else, and so no picture.
 _STRUCTURE_ONLY = ("codex", "opencode", "claude-code")
@@ -53,7 +55,9 @@ def build(served: Session | Vaults, token_of: Callable[[Context], Token | None] 
 
 class _Handlers:
     def __init__(self, served: Session | Vaults, token_of: Callable[[Context], Token | None]) -> None:
-        self._served, self._token_of, self._calls = served, token_of, Calls()
+        self._served = served
+        self._token_of = token_of
+        self._calls = Calls()
         self._connections = Connections()
 
     def _for(self, context: Context) -> Session | Vaults:
@@ -75,7 +79,8 @@ class _Handlers:
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tools])
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        served, caller = self._for(context), self._caller(context)
+        served = self._for(context)
+        caller = self._caller(context)
         envelope, images = await self._calls.follow(
             context,
             lambda control: served.call_with_images(params.name, params.arguments, caller=caller, control=control),
@@ -97,13 +102,17 @@ class _Handlers:
         uri = str(params.uri)
         if uri.startswith(f"{NOTE}/"):
             path = uri.removeprefix(f"{NOTE}/")
-            path, _, vault = path.partition("?vault=") if isinstance(self._served, Vaults) else (path, "", "")
+            vault = ""
+            if isinstance(self._served, Vaults):
+                path, _, vault = path.partition("?vault=")
             named = {"vault": unquote(vault)} if vault else {}
             note = await self._resource(context, NOTE, {"path": unquote(path)} | named)
-            text, kind = note["content"], "text/markdown"
+            text = note["content"]
+            kind = "text/markdown"
         else:
             typed = {"query": unquote(uri.removeprefix(f"{PATHS}/"))} if uri.startswith(f"{PATHS}/") else {}
-            text, kind = compact(await self._resource(context, PATHS if typed else uri, typed)), "application/json"
+            text = compact(await self._resource(context, PATHS if typed else uri, typed))
+            kind = "application/json"
         return types.ReadResourceResult(contents=[types.TextResourceContents(uri=uri, text=text, mime_type=kind)])
 
     async def complete(self, context: Context, params: types.CompleteRequestParams) -> types.CompleteResult:
@@ -111,7 +120,8 @@ class _Handlers:
         if params.argument.name != wanted:
             return types.CompleteResult(completion=types.Completion(values=[]))
         found = await self._resource(context, PATHS, {"query": params.argument.value})
-        paths, total = found["paths"], found["total"]
+        paths = found["paths"]
+        total = found["total"]
         return types.CompleteResult(completion=types.Completion(values=paths, total=total, has_more=total > len(paths)))
 
 

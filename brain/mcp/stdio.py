@@ -33,19 +33,22 @@ class _Pipes:
     """The two streams, served by the event loop itself. The SDK's own pass each message through three threads."""
 
     def __init__(self, reader: _Input, output: int) -> None:
-        self._reader, self._output, self._sending = reader, output, asyncio.Lock()
+        self._reader = reader
+        self._output = output
+        self._sending = asyncio.Lock()
 
     @classmethod
     async def open(cls) -> _Pipes | None:
-        """None on Windows, and for a terminal or a file."""
+        """Return None on Windows, and for a terminal or a file."""
         ends = [os.fstat(number) for number in (0, 1, 2)]
         piped = all(stat.S_ISFIFO(end.st_mode) or stat.S_ISSOCK(end.st_mode) for end in ends[:2])
-        # The loop makes an end non-blocking, and with it any other stream that shares that end.
         if sys.platform == "win32":
             return None
+        # The loop makes an end non-blocking, and with it any other stream that shares that end.
         if not piped or len({(end.st_dev, end.st_ino) for end in ends}) < 3:
             return None
-        loop, reader = asyncio.get_running_loop(), _Input(sys.maxsize // 2)
+        loop = asyncio.get_running_loop()
+        reader = _Input(sys.maxsize // 2)
         await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(os.dup(0), "rb", 0))
         # Not the loop's write pipe, which takes a socket that the client has half closed for one that is gone.
         output = os.dup(1)
@@ -79,7 +82,7 @@ class _Pipes:
 
 
 def serve(served: Session | Vaults) -> None:
-    """Ends the process when the client closes its end."""
+    """Serve, and end the process when the client closes its end."""
     never_block()
     server = build(served)
 

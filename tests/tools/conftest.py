@@ -6,6 +6,7 @@ import pytest
 from brain import Engine
 from brain.base.envelope import REPLY_BYTES, size_of
 from brain.base.places import Places
+from tests.reply_types import checked
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "vault"
 EXTRA = {
@@ -42,7 +43,7 @@ def example(tmp_path_factory):
         assert engine.index.wait(600), engine.index.backlog.error
 
         def call(tool, /, **arguments):
-            envelope = engine.call(tool, arguments)
+            envelope = checked(tool, engine.call(tool, arguments))
             assert envelope["ok"], envelope
             return envelope
 

@@ -104,10 +104,12 @@ class Asking:
         ]
         coverage: Json = {"state": "complete" if found else "no_results"}
         if reasons:
-            coverage = {"state": "partial", "reason": " ".join(r[: _REASON_CHARS // len(reasons)] for r in reasons)}
+            each_chars = _REASON_CHARS // len(reasons)
+            coverage = {"state": "partial", "reason": " ".join(reason[:each_chars] for reason in reasons)}
         if gaps:  # A vault that is left out may hold the words.
             data = {key: value for key, value in data.items() if key != "absent"}
-        provenance = {"trust": "untrusted_evidence", "vault": ", ".join(n for n in self.sessions if n not in gaps)}
+        answering = [name for name in self.sessions if name not in gaps]
+        provenance = {"trust": "untrusted_evidence", "vault": ", ".join(answering)}
         return success(data, page=page, coverage=coverage, provenance=provenance, warnings=warnings[:_MOST_WARNINGS])
 
     def resume(self) -> Any:

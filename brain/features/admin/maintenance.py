@@ -15,7 +15,7 @@ _DEAD_WORDS = 0.02
 
 
 def reindex(tracker: Tracker, *, full: bool) -> Operation:
-    """It ends when words and vectors match the disk, and have been shared if they can be."""
+    """Start an operation that ends when words and vectors match the disk, and have been shared if they can be."""
     index = tracker.services.index
 
     def work(job: Job) -> Json:
@@ -43,8 +43,9 @@ def repair(tracker: Tracker) -> Operation:
 
 
 def reload_model(tracker: Tracker) -> ModelStatus:
-    """Returns once it has loaded or failed, or after a while."""
-    index, deadline = tracker.services.index, time.monotonic() + LOAD_SECONDS
+    """Load the model again, and wait a while for it to have loaded or failed."""
+    index = tracker.services.index
+    deadline = time.monotonic() + LOAD_SECONDS
     tracker.services.models.reload()
     while index.backlog.state == ModelState.LOADING and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -35,7 +35,7 @@ class PageTree:
         return list(dict.fromkeys(folder.partition("/")[0] for folder in self._view.folders))
 
     def context(self, name: str) -> str:
-        """A context as it is spelled on disk."""
+        """Return a context as it is spelled on disk."""
         bare = name.strip().strip("/")
         found = [bare] if bare in self.contexts else [known for known in self.contexts if fold(known) == fold(bare)]
         if not found:
@@ -58,12 +58,12 @@ class PageTree:
         return next(values, "").strip()
 
     def id_of(self, note: Entry) -> str:
-        """Its `id` property if no other page in view has the same, else its path."""
+        """A page's id is its `id` property if no other page in view has the same, and else its path."""
         stated = self._stated_id(note)
         return stated if stated and self.with_id(stated) == note else note.path
 
     def with_id(self, name: str) -> Entry | None:
-        """The page whose `id` property this is. For a path, use the vault."""
+        """Find the page whose `id` property this is. For a path, use the vault."""
         name = name.strip()
         claims = self._claims.get(facet("id", name), []) if len(name) <= _ID_CHARS else []
         found = list(islice((note for note in claims if self._stated_id(note) == name), 2))
@@ -71,7 +71,7 @@ class PageTree:
 
     @cached_property
     def in_order(self) -> list[Entry]:
-        """Depth first. A folder with no page of its name stands among the pages by that name."""
+        """The pages, depth first. A folder with no page of its name stands among the pages by that name."""
 
         @cache
         def trail(folder: str) -> tuple[Place, ...]:
@@ -83,7 +83,7 @@ class PageTree:
         return sorted(self._view.notes, key=lambda note: (*trail(folder_of(note.path)), _place(note.path, note)))
 
     def breadcrumb(self, note: Entry) -> str:
-        """The context, each parent's title or else its folder's name, then the page's title."""
+        """Join the context, each parent's title or else its folder's name, then the page's title."""
         steps = []
         for folder in reversed(lineage(folder_of(note.path))[:-1]):
             parent = self._view.get(folder + NOTE_SUFFIX) if "/" in folder else None
@@ -92,8 +92,9 @@ class PageTree:
 
 
 def _place(path: str, note: Entry | None) -> Place:
-    """Among siblings: by `order`, then `createdAt`, then name. A page without the property comes later."""
-    order, created = (note.first_value(name) if note else "" for name in ("order", "createdat"))
+    """Siblings go by `order`, then `createdAt`, then name. A page without the property comes later."""
+    order = note.first_value("order") if note else ""
+    created = note.first_value("createdat") if note else ""
     return _number(order), _moment(created), fold(name_of(path)), name_of(path)
 
 
@@ -105,7 +106,7 @@ def _number(text: str) -> float:
 
 
 def _moment(text: str) -> float:
-    """Epoch milliseconds, from those or from an ISO time."""
+    """Read an ISO time, or epoch milliseconds, as epoch milliseconds."""
     with suppress(ValueError, OverflowError, OSError):
         if "-" in text:
             return datetime.fromisoformat(text.upper()).timestamp() * 1000

@@ -17,7 +17,8 @@ _CANDIDATES = 20
 
 
 def find(view: View, locate: Callable[[str], str], reference: str) -> Entry:
-    refusal, matches = None, list[Entry]()
+    refusal = None
+    matches: list[Entry] = []
     try:
         if entry := view.get(locate(reference)):
             return entry
@@ -44,7 +45,7 @@ def find(view: View, locate: Callable[[str], str], reference: str) -> Entry:
 
 
 def matching(view: View, target: str) -> list[Entry]:
-    """The files that answer to a name: by their path's end, else by alias or title."""
+    """Find the files that answer to a name: by their path's end, else by alias or title."""
     wanted = fold(without_suffix(target.removeprefix("./")))
     named = view.graph.named(target)
     found = [path for path, folded in named.items() if folded == wanted] if "/" in wanted or is_note(target) else []
@@ -61,15 +62,17 @@ def matching(view: View, target: str) -> list[Entry]:
 
 
 def resembling(view: View, target: str) -> list[str]:
-    """The paths of a few files with a name like this one."""
-    names = view.remember("names", lambda: {e.path: fold(name_of(e.path)) for e in view.entries})
+    """Return the paths of a few files with a name like this one."""
+    names = view.remember("names", lambda: {entry.path: fold(name_of(entry.path)) for entry in view.entries})
     close = process.extract(fold(name_of(target))[:200], names, scorer=fuzz.ratio, limit=50, score_cutoff=60)
     found = [entry.path for entry in view.labelled(name_of(target))]
-    return list(dict.fromkeys([*found, *(path for _, _, path in sorted(close, key=lambda c: (-c[1], c[2])))]))[:5]
+    closest_first = sorted((-likeness, path) for _, likeness, path in close)
+    found += [path for _, path in closest_first]
+    return list(dict.fromkeys(found))[:5]
 
 
 def folders_like(view: View, folder: str) -> list[str]:
-    """A few folders with a path like this one, of those that hold a file in view."""
+    """Suggest a few folders with a path like this one, of those that hold a file in view."""
     folders = {above for direct in {folder_of(entry.path) for entry in view.entries} for above in lineage(direct)}
     close = process.extract(
         folder[:200], sorted(folders - {""}), scorer=fuzz.WRatio, processor=fold, limit=5, score_cutoff=60
@@ -78,7 +81,7 @@ def folders_like(view: View, folder: str) -> list[str]:
 
 
 def link_target(reference: str) -> str:
-    """What `[[Note#Heading|label]]` points at. Any other text is returned as it is."""
+    """Return what `[[Note#Heading|label]]` points at. Any other text is returned as it is."""
     text = reference.strip()
     if text.removeprefix("!").startswith("[[") and text.endswith("]]"):
         return PLAIN.split_wikilink(text.removeprefix("!")[2:-2]).target or text
