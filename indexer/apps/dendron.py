@@ -46,7 +46,8 @@ class Dendron(App):
     def tag_of_page(self, page: str) -> str:
         for sign, hierarchy in _HIERARCHIES.items():
             name = page.removeprefix(hierarchy)
-            if name != page and self.tag_pattern.fullmatch(f"#{name}"):
+            is_number = name.replace(self.tag_level, "").isdigit()
+            if name != page and self.tag_pattern.fullmatch(f"#{name}") and not is_number:
                 return sign + name
         return super().tag_of_page(page)
 

@@ -72,6 +72,12 @@ def test_in_dendron_a_tag_and_a_mention_link_to_their_notes_and_follow_a_move(bo
     assert text_of(box, "b.md") == "---\nsite:\n  tags: role.cook\ntags:\n  - role.chef\n---\n@nobody"
 
 
+def test_a_dendron_tag_whose_new_name_can_be_no_tag_becomes_a_wikilink(box):
+    box.write(DENDRON)
+    box.agent("write").data("move_note", path="tags.role.cook.md", to="tags.2024.md")
+    assert text_of(box, "a.md").startswith("[[tags.2024]] and @ada")
+
+
 def test_in_obsidian_neither_a_tag_nor_an_alias_is_a_link(box):
     box.write({"Topic.md": "---\naliases: [Bee]\n---\n", "a.md": "---\ntags: [Topic]\n---\n#Topic @Topic [[Bee]]"})
     assert sources(box.agent(), "Topic.md") == []
