@@ -13,7 +13,7 @@ from indexer.attachments.extractor import Extractor, Progress
 from indexer.attachments.formats.limits import Limits
 from indexer.attachments.formats.opening import Unreadable, identify, opened
 from indexer.attachments.formats.reading import PlacedLink, Source, Text
-from indexer.attachments.formats.table import OCR, SPEECH, Format, format_of
+from indexer.attachments.formats.table import Format, format_of
 from indexer.attachments.store import Enrichment, Enrichments
 from indexer.notes.decode import revision_of
 
@@ -183,7 +183,3 @@ def _merge(file_format: Format, own: list[str], added: Enrichment) -> FileText:
 
 def _letters(line: str) -> str:
     return "".join(filter(str.isalnum, line)).casefold()
-
-
-def has_model_for(kind: str) -> bool:
-    return (SPEECH if kind in ("audio", "video") else OCR).is_installed

@@ -14,10 +14,9 @@ from brain.framework.failures import as_error
 from brain.framework.receivers.tracker import QUICK_SECONDS, Tracker
 from brain.framework.services import Services
 from brain.operations import AskAgent, Job
-from indexer.attachments.kinds import ENRICHABLE, RECORDED, kind_of
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats.opening import Unreadable
+from indexer.attachments.formats.table import SPEECH, Format, format_of
 from indexer.attachments.store import Enrichment
-from indexer.attachments.texts import has_model_for
 from indexer.filters import Filters
 from indexer.records import Entry, by_path
 
@@ -30,11 +29,18 @@ _TELL = (
 )
 
 
+def has_model_for(file_format: Format) -> bool:
+    return file_format.recogniser is not None and file_format.recogniser.is_installed
+
+
 class _File:
     """One attachment, as its bytes were when this was made. Its methods raise Unreadable or OSError."""
 
     def __init__(self, services: Services, path: str) -> None:
-        self.services, self.index, self.path, self.kind = services, services.index, path, kind_of(path)
+        self.services = services
+        self.index = services.index
+        self.path = path
+        self.format = format_of(path)
         self.location = location_of(self.index, path)
         self.size, self.revision = self.index.texts.identify(self.location, path)
 
@@ -43,9 +49,13 @@ class _File:
         return self.index.texts.stored.get(self.size, self.revision)
 
     def read_by_model(self, job: Job, about: Json) -> None:
+        recogniser = self.format.recogniser
+
         def progress(done: int, total: int) -> None:
-            unit = "seconds" if self.kind in RECORDED else "pages"
-            job.progress = about | {"done": done, "unit": unit} | ({"total": total} if total else {})
+            report = about | {"done": done, "unit": recogniser.unit if recogniser else ""}
+            if total:
+                report["total"] = total
+            job.progress = report
 
         speech_model = self.services.settings().speech_model
         self.index.texts.enrich(self.location, self.path, speech_model, job.cancelled, progress)
@@ -53,9 +63,8 @@ class _File:
     def publish(self, cancelled: threading.Event, *, changed: bool) -> Entry | None:
         """Bring what is stored into the index, for every copy of the file. Returns its entry, unless that is late."""
         with self.index.view() as view:
-            entry, stored = view.get(self.path), self.stored
-            wanted = {stored.origin if stored.pages else "", "agent" if stored.description else ""}
-            if entry and not changed and not entry.awaits_text and wanted <= {"", *entry.origin.split("+")}:
+            entry = view.get(self.path)
+            if entry and not changed and self._is_indexed(entry):
                 return entry
             alike = (each for each in view.entries if each.stamp.size == self.size and not each.is_note)
             paths = {self.path, *(each.path for each in alike if each.revision in ("", self.revision))}
@@ -67,25 +76,38 @@ class _File:
                     return view.get(self.path)
         return None
 
+    def _is_indexed(self, entry: Entry) -> bool:
+        """Whether the entry's text has all that is stored for the file."""
+        stored = self.stored
+        origins = {"", *entry.origin.split("+")}
+        lacks_pages = bool(stored.pages) and stored.origin not in origins
+        lacks_description = bool(stored.description) and "agent" not in origins
+        return not (entry.awaits_text or lacks_pages or lacks_description)
+
     def outcome(self, entry: Entry | None) -> Json:
         if entry is None:
             return {"revision": self.revision, "note": "What was found is stored, and will be searchable shortly."}
         facts = {"origin": entry.origin, "problem": entry.problem}
-        return {"revision": self.revision, "has_text": entry.has_text} | {k: v for k, v in facts.items() if v}
+        return {"revision": self.revision, "has_text": entry.has_text} | {
+            key: fact for key, fact in facts.items() if fact
+        }
 
 
 def _enrich(services: Services, path: str, job: Job, describe: bool) -> Json | AskAgent:
     file = _File(services, path)
-    visible, has_model = file.kind in ("pdf", "image"), has_model_for(file.kind)
+    visible = file.format.has_preview
+    has_model = has_model_for(file.format)
     request = {"revision": file.revision, "next": _LOOK if visible else _TELL}
     if describe:
         return AskAgent(request)
-    if unread := has_model and not file.stored.origin:
+    unread = has_model and not file.stored.origin
+    if unread:
         file.read_by_model(job, {})
     entry = file.publish(job.cancelled, changed=unread)
     if entry is None or entry.has_text or (has_model and not visible):
-        no_scans = {"note": f"Scanned pages were not read. {_NO_EXTRA}"} if file.kind == "pdf" and not has_model else {}
-        return no_scans | file.outcome(entry)
+        if file.format.paged and not has_model:
+            return {"note": f"Scanned pages were not read. {_NO_EXTRA}"} | file.outcome(entry)
+        return file.outcome(entry)
     if visible:
         services.index.texts.preview(file.location, path)  # No agent is asked to look at what cannot be shown.
     return AskAgent(request | {"reason": "No text was found in it." if has_model else _NO_EXTRA})
@@ -95,22 +117,25 @@ def _enrich_all(services: Services, paths: list[str], again: bool, job: Job) -> 
     counts = Counter(dict.fromkeys(("enriched", "unchanged", "without_text", "failed"), 0))
     problems: list[Problem] = []
     no_speech_model = ""
-    for number, path in enumerate(paths):
+    for files_done, path in enumerate(paths):
         if job.cancelled.is_set():
             break
-        job.progress = about = {"files_done": number, "files": len(paths), "path": path}
+        job.progress = about = {"files_done": files_done, "files": len(paths), "path": path}
         try:
             file = _File(services, path)
-            if unread := again or not file.stored.origin:
+            unread = again or not file.stored.origin
+            changed = False
+            if unread:
                 # A download that has failed would take as long to fail for each other recording.
-                if no_speech_model and file.kind in RECORDED:
+                if no_speech_model and file.format.recogniser is SPEECH:
                     raise Unreadable(no_speech_model, "no_model")
                 had_text = bool(file.stored.pages)
                 file.read_by_model(job, about)
                 changed = had_text or bool(file.stored.pages or file.stored.shortfall)
-            entry = file.publish(job.cancelled, changed=unread and changed)
+            entry = file.publish(job.cancelled, changed=changed)
         except Unreadable as error:
-            no_speech_model = str(error) if error.cause == "no_model" else no_speech_model
+            if error.cause == "no_model":
+                no_speech_model = str(error)
             counts["failed"] += 1
             problems.append({"path": path, "reason": str(error)})
             continue
@@ -118,7 +143,8 @@ def _enrich_all(services: Services, paths: list[str], again: bool, job: Job) -> 
             counts["without_text"] += 1
         else:
             counts["enriched" if unread and file.stored.pages else "unchanged"] += 1
-        problems += [{"path": path, "reason": entry.problem}] if entry and entry.problem else []
+        if entry and entry.problem:
+            problems.append({"path": path, "reason": entry.problem})
     result: EnrichedVault = {
         "files": len(paths),
         "enriched": counts["enriched"],
@@ -137,7 +163,8 @@ def enrich(tracker: Tracker, entry: Entry, *, describe: bool) -> OperationReport
 
 
 def describe(tracker: Tracker, operation_id: str, token: str, description: str) -> OperationReport:
-    services, operation = tracker.services, tracker.usable(operation_id)
+    services = tracker.services
+    operation = tracker.usable(operation_id)
 
     def finish() -> Json:
         path = operation.subject["path"]
@@ -155,23 +182,23 @@ def describe(tracker: Tracker, operation_id: str, token: str, description: str) 
 
 
 def _chosen(tracker: Tracker, places: tuple[str, ...]) -> list[Entry]:
-    """The attachments at or below each of `places`, once the index has seen what is on disk."""
+    """Return the attachments at or below each of `places`, once the index has seen what is on disk."""
     tracker.services.index.sync()
     with tracker.vault() as vault:
         found: dict[str, Entry] = {}
         for place in places or ("",):
             folder = "" if place in ("", ".", "./") else vault.locate(place)
-            within, is_folder = vault.view.where(Filters((folder,))).entries, folder in ("", *vault.view.folders)
-            found |= {entry.path: entry for entry in within or ([] if is_folder else [attachment(vault, place)])}
+            within = vault.view.where(Filters((folder,))).entries
+            if not within and folder not in ("", *vault.view.folders):
+                within = [attachment(vault, place)]
+            found |= {entry.path: entry for entry in within}
     return sorted((entry for entry in found.values() if not entry.is_note), key=by_path)
 
 
 def enrich_all(tracker: Tracker, places: tuple[str, ...], *, again: bool) -> OperationReport:
     """Start one operation that has the models read every file that they have not."""
-    # Drawings are common in vaults and cannot be rendered, so each would fail every run.
-    chosen = (entry.path for entry in _chosen(tracker, places) if not entry.path.lower().endswith(".svg"))
-    paths = [path for path in chosen if kind_of(path) in ENRICHABLE]
-    if not all(map(has_model_for, set(map(kind_of, paths)))):
+    paths = [entry.path for entry in _chosen(tracker, places) if entry.format.recogniser]
+    if not all(map(has_model_for, set(map(format_of, paths)))):
         fix = "Install brain[media] as you installed brain."
         message = f"Reading pictures and recordings needs the `media` extra. {fix}"
         raise BrainError(Code.CAPABILITY_UNAVAILABLE, message)
@@ -182,8 +209,9 @@ def enrich_all(tracker: Tracker, places: tuple[str, ...], *, again: bool) -> Ope
 
 
 def forget(tracker: Tracker, places: tuple[str, ...]) -> int:
-    """Delete what models and agents have stored for these files."""
-    forgotten, stored = 0, tracker.services.index.texts.stored
+    """Delete what models and agents have stored for these files, and return how many had any."""
+    forgotten = 0
+    stored = tracker.services.index.texts.stored
     for entry in _chosen(tracker, places):
         if stored.any_of_size(entry.stamp.size):
             try:

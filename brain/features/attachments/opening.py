@@ -28,7 +28,7 @@ def attachment(vault: Reader, reference: str) -> Entry:
 
 
 def location_of(index: Index, path: str) -> Path:
-    """Raises Unreadable if a symlink has come into the path since it was indexed, as that may lead anywhere."""
+    """Return where a file lies. Raises Unreadable if a symlink, which may lead anywhere, has come into its path."""
     location = index.disk.location(path)
     if Path(os.path.realpath(location)) != location:
         raise Unreadable("It has been moved or replaced by a symlink; look it up again.", "stopped")
@@ -44,7 +44,7 @@ def _location(vault: Reader, entry: Entry) -> Path:
 
 
 def read_text(vault: Reader, entry: Entry) -> FileText:
-    """Raises Unreadable."""
+    """Read the file itself, not the index's copy of its text. Raises Unreadable."""
     return vault.services.index.texts.read(_location(vault, entry), entry.path)
 
 

@@ -21,13 +21,15 @@ _exporting = threading.Lock()
 
 
 def export(editor: Editor, paths: list[str]) -> Exported:
-    """Other changes go on meanwhile. A file that one of them touches makes this plan again."""
+    """Zip those files. Other changes go on meanwhile, and one that touches such a file starts the export again."""
     editor.let_others_write()
     files = {path: editor.services.index.disk.location(editor.files.readable(path)) for path in paths}
     revisions = {path: _revision(file) for path, file in files.items()}
     editor.safeguards.authorise([{"action": "export", "path": path, "revision": revisions[path]} for path in files])
-    folder, notes = private_folder(editor.services.data / "exports"), sum(map(is_note, files))
-    staged, archive = folder / f".brain-{new_id()}.tmp", folder / f"{datetime.now():%Y%m%d-%H%M%S}-{new_id()}.zip"
+    notes = [path for path in files if is_note(path)]
+    folder = private_folder(editor.services.data / "exports")
+    staged = folder / f".brain-{new_id()}.tmp"
+    archive = folder / f"{datetime.now():%Y%m%d-%H%M%S}-{new_id()}.zip"
     try:
         with _exporting:  # The sweep must not meet another export's staged file.
             for leftover in folder.glob(leftovers.PATTERN):
@@ -37,8 +39,8 @@ def export(editor: Editor, paths: list[str]) -> Exported:
         flush_folder(folder)
         reply: Exported = {
             "file": str(archive),
-            "notes": notes,
-            "attachments": len(files) - notes,
+            "notes": len(notes),
+            "attachments": len(files) - len(notes),
             "bytes": archive.stat().st_size,
         }
         return editor.conclude(reply, paths)
@@ -54,7 +56,7 @@ def _revision(file: Path) -> str:
 
 
 def _pack(staged: Path, files: dict[str, Path], revisions: dict[str, str]) -> None:
-    """Raises unless every file goes in exactly as it was approved."""
+    """Write the zip. Raises unless every file goes in exactly as it was approved."""
     staged.touch(0o600)
     with zipfile.ZipFile(staged, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for path, file in files.items():

@@ -11,7 +11,7 @@ from indexer.notes.names import fold, folder_of, name_of, without_suffix
 
 
 def nested_by_name(editor: Editor, source: str, target: str) -> dict[str, str]:
-    """The new path of each child: of `a___b.md` or `a.b.md`, if `a.md` moves."""
+    """Return the new path of each child, such as `a___b.md` or `a.b.md` when `a.md` moves."""
     dialect = editor.settings.dialect
     if not dialect.page_level:
         return {}
@@ -27,9 +27,11 @@ def nested_by_name(editor: Editor, source: str, target: str) -> dict[str, str]:
 def retitled(editor: Editor, old: str, new: str, text: str) -> str:
     """In Logseq a `title` is the page's name, so one that repeats the file's name follows it."""
     dialect = editor.settings.dialect
-    if not dialect.links_by_title or not is_writable(old) or (name := dialect.page_name(new)) == dialect.page_name(old):
+    name = dialect.page_name(new)
+    if not dialect.links_by_title or not is_writable(old) or name == dialect.page_name(old):
         return text
-    if not (note := editor.parse(old, text)).frontmatter.values("title"):
+    note = editor.parse(old, text)
+    if not note.frontmatter.values("title"):
         return text
     if _repeats_name(note.title, old, dialect):
         return with_app_properties(note, {"title": name}, (), dialect)

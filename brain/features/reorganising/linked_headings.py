@@ -17,11 +17,12 @@ from indexer.links.resolver import link_name
 from indexer.notes.decode import decode
 from indexer.notes.parse import Note
 
+# It only spares parsing the notes in which no heading can hold a link or a tag.
 _MARKED_HEADING = re.compile(r"(?m)(?:^|[\s>])#{1,6}[ \t][^\n\[#]*+[\[#]|^[^\n\[#]*+[\[#].*\n[ \t>]*(?:=+|-+)[ \t\r]*$")
 
 
 def with_headings(editor: Editor, paths: Collection[str], rewrite: Rewrite) -> tuple[set[str], Rewrite]:
-    """The files to rewrite, and how, with those that link to a heading which `rewrite` changes in one of `paths`."""
+    """Return `paths` and `rewrite`, extended to the links whose heading `rewrite` changes in one of those notes."""
     retitlers = {path: found for path in filter(is_writable, paths) if (found := _retitler(editor, path, rewrite))}
     if not retitlers:
         return set(paths), rewrite
@@ -30,14 +31,14 @@ def with_headings(editor: Editor, paths: Collection[str], rewrite: Rewrite) -> t
     for path, retitler in retitlers.items():
         by_name.setdefault(link_name(path), []).append(retitler)
 
-    def both(path: str, text: str) -> str:
+    def rewrite_with_headings(path: str, text: str) -> str:
         links = Linker.read(path, text, editor.settings.dialect).links if path in linking else []
         for name in sorted({link_name(link.target or path) for link in links if link.part}):
             for retitler in by_name.get(name, ()):
                 text = retitler.rewrite(path, text)
         return rewrite(path, text)
 
-    return {*paths, *linking}, both
+    return {*paths, *linking}, rewrite_with_headings
 
 
 def _retitler(editor: Editor, path: str, rewrite: Rewrite) -> Retitler | None:
@@ -50,7 +51,8 @@ def _retitler(editor: Editor, path: str, rewrite: Rewrite) -> Retitler | None:
             graph = vault.view.graph.around([path])
         if not any(link.part for link in graph.links_named([path])) and "[[#" not in text and "(#" not in text:
             return None
-        before, after = editor.parse(path, text), editor.parse(path, rewrite(path, text))
+        before = editor.parse(path, text)
+        after = editor.parse(path, rewrite(path, text))
         if len(before.headings) != len(after.headings) or _texts(before) == _texts(after):
             return None
         editor.files.check_open(editor.files.note_path(path), text)

@@ -26,7 +26,7 @@ from indexer.apps.known import BOOKMARKS, PATH_SETTINGS
 from indexer.attachments.formats.table import CANVAS, format_of, is_writable
 from indexer.base import limits
 from indexer.notes.decode import Encoding, decode, revision_of
-from indexer.notes.names import fold, folder_of, lineage
+from indexer.notes.names import file_name, fold, folder_of, lineage
 
 _OS_METADATA = re.compile(r"(?i)\.(?:DS_Store|_.+|localized|directory|gitkeep|keep)")
 
@@ -76,18 +76,20 @@ class Files:
         return paths.locate(self._index.disk, self.rights.can_read, path)
 
     def may_exist(self, path: str) -> bool:
-        """What is out of reach counts as there, whether or not it is."""
+        """Whether something may be at a path. One that is out of reach counts as taken, whether or not it is."""
         try:
             return os.path.lexists(self._root / self.readable(path))
         except BrainError:
             return True
 
     def read(self, path: str) -> bytes:
-        """A readable file as it is on the disk now; nothing if it is gone."""
-        disk.check_present(self._root, located := self.readable(path))
+        """Return the bytes that a readable file has on the disk, or none if it is gone."""
+        located = self.readable(path)
+        disk.check_present(self._root, located)
         return disk.read(self._index.disk.location(located)) or b""
 
     def note_path(self, path: str) -> str:
+        """Return the real spelling of a path at which the caller may write a note."""
         located = self.locate(path)
         if not is_writable(located):
             with Reader(self._services, self._request) as vault:
@@ -97,7 +99,7 @@ class Files:
         return located
 
     def editable(self, path: str) -> str:
-        """A note, or a canvas, whose links may follow a change."""
+        """Like `note_path`, but it also takes a canvas, whose links may follow a change."""
         return self.locate(path) if format_of(path) is CANVAS else self.note_path(path)
 
     @contextmanager
@@ -110,7 +112,8 @@ class Files:
 
     def find(self, path: str, base_revision: str = "") -> NoteFile | None:
         """The note at a path from `note_path`, if there is one. Raises unless it may be changed."""
-        file, note = self._root / path, None
+        file = self._root / path
+        note = None
         if os.path.isfile(file):
             status = file.stat()
             check_size(status.st_size)
@@ -126,13 +129,13 @@ class Files:
         return note
 
     def existing(self, path: str, base_revision: str = "") -> NoteFile:
-        """A file that was seen a moment ago."""
+        """Return a file that was seen a moment ago. If it has gone since, that is a write conflict."""
         if not (file := self.find(path, base_revision)):
             raise disk.WriteConflict(path)
         return file
 
     def note(self, path: str, base_revision: str = "") -> NoteFile:
-        """A note that must exist. A near miss is suggested, and never taken."""
+        """Return a note that must exist. A near miss is suggested, and never taken."""
         located = self.note_path(path)
         if os.path.lexists(self._root / located) and (note := self.find(located, base_revision)):
             return note
@@ -149,7 +152,8 @@ class Files:
             message = "The note has `locked: true`. Only the owner can change it, or unlock it."
             raise BrainError(Code.LOCKED, message, path=path)
         # A rename would replace a read-only file without complaint.
-        if not (file := self._root / path).stat().st_mode & 0o222 or not os.access(file, os.W_OK):
+        file = self._root / path
+        if not file.stat().st_mode & 0o222 or not os.access(file, os.W_OK):
             message = "The file is read-only. Ask the owner to make it writable."
             raise BrainError(Code.PERMISSION_DENIED, message, path=path)
 
@@ -173,17 +177,18 @@ class Files:
                 raise BrainError(Code.CONFLICT, message, candidates=twins)
 
     def twins(self, path: str) -> list[str]:
-        """What the path would open on a disk that ignores letter case."""
-        folder, name = folder_of(path), fold(path.rpartition("/")[2])
+        """Return the paths that this one would open on a disk that ignores letter case."""
+        folder = folder_of(path)
         if folder not in self._listings:
             named = self._listings[folder] = {}
             for other in os.listdir(self._root / folder) if os.path.isdir(self._root / folder) else []:
                 named.setdefault(fold(other), []).append(f"{folder}/{other}".removeprefix("/"))
-        return self._listings[folder].get(name, [])
+        return self._listings[folder].get(file_name(path), [])
 
     def created(self, path: str, text: str) -> Step:
         self.check_vacant(path)
-        check_size(len(data := text.encode()))
+        data = text.encode()
+        check_size(len(data))
         return Step(None, path, after=data)
 
 
