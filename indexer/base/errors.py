@@ -19,7 +19,8 @@ class Damaged(Exception):
 
     def __init__(self, store: Store, why: object, *, certain: bool = False) -> None:
         super().__init__(f"{store}: {why}")
-        self.store, self.certain = store, certain
+        self.store = store
+        self.certain = certain
 
 
 class VaultAway(OSError):

@@ -153,7 +153,7 @@ class Events:
         self._marker = Marker(marker_folder)
         self._lock = threading.Lock()
         self._watches = [Watch(root, [""], self._marker)]
-        """The main one and perhaps, since a watch takes no more folders once it runs, one for those that came since."""
+        """A watch takes no more folders once it runs, so beside the main one there may be a small one for new ones."""
         self._paths: set[str] = set()
         self._wanted: Collection[str] = ()
         self._is_covered = False
@@ -161,7 +161,7 @@ class Events:
         """The wanted folders that have come or gone since the last `cover`."""
 
     @property
-    def watched(self) -> set[str]:
+    def _watched(self) -> set[str]:
         return {folder for watch in self._watches for folder in watch.folders}
 
     def read(self) -> bool:
@@ -211,11 +211,12 @@ class Events:
         # A watch follows its folder, so it tells nothing of another folder that takes the name.
         for watch in self._watches if moved else ():
             watch.folders = {folder for folder in watch.folders if moved.isdisjoint(lineage(folder))}
-        wanted, watched = set(folders), self.watched
+        wanted = set(folders)
+        watched = self._watched
         new = {folder for folder in wanted - watched if self._can_watch(folder)}
         if new or not watched <= wanted:
             self._renew((watched & wanted) | new)
-        return new & self.watched
+        return new & self._watched
 
     def _renew(self, folders: set[str]) -> None:
         """Replace the small watch if that will do, or else both. The new one runs before the old ones end."""

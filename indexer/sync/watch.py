@@ -238,7 +238,7 @@ class Watcher:
                 return
 
     def _collect(self, events: Events) -> None:
-        """Turn the events that were taken in into places that are due."""
+        """Turn the events that have come into places that are due."""
         if self._idle_since and time.monotonic() - self._idle_since > _SUSPENDED_SECONDS:
             self._idle_since = None
             self._due.add("")
