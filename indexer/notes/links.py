@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import unquote
 
-from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.dialect import PLAIN, Dialect, Wikilink
 from indexer.notes.lines import Span
 
 Style = Literal["wiki", "markdown", "definition", "card", "tag", "stated tag", "block"]
@@ -58,6 +58,12 @@ def wikilinks(text: str, dialect: Dialect = PLAIN, *, own: bool = False) -> Iter
             embed = text[start - 1 : start] == "!"
             span = (start - 1 if embed else start, found.end())
             yield Link(target, label, embed, "wiki", span, (target_start, target_start + len(target)), part)
+
+
+def whole_wikilink(text: str, dialect: Dialect) -> Wikilink | None:
+    """Read text that is one wikilink or embed and nothing else, such as a property's value."""
+    found = _WIKILINK.fullmatch(text.removeprefix("!"))
+    return dialect.split_wikilink(found[1]) if found else None
 
 
 def inline_link(text: str, span: Span) -> tuple[Link | None, Span]:

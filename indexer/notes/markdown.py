@@ -66,7 +66,7 @@ def read_structure(text: str, start: int, observe: Callable[[Any, Span], None] |
         last = _collect(_observed(events, start, observe) if observe else events, start, structure)
         if end < len(source) and last == {"End": "CodeBlock"}:
             end = _finish_fence(source, end, structure.code_blocks)
-        elif end < len(source) and last == {"End": "Table"}:
+        elif end < len(source) and structure.tables:
             _finish_table(source, end, structure.tables)
         start = end
     return structure

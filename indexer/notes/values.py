@@ -12,8 +12,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from indexer.notes.dates import AmbiguousDate, read_date
-from indexer.notes.dialect import PLAIN
+from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import texts
+from indexer.notes.links import whole_wikilink
 from indexer.notes.names import fold, name_of, without_suffix
 
 ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
@@ -36,21 +37,21 @@ class Ordered(NamedTuple):
     """A float, an ISO date as precise as it was written, or folded text."""
 
 
-def link_in(text: str) -> tuple[str, str] | None:
-    """The target and the label of a value that is one wikilink."""
-    if text.startswith("[[") and text.endswith("]]") and "[[" not in text[2:]:
-        target, _, label = PLAIN.split_wikilink(text[2:-2])
-        return without_suffix(target), label
-    return None
+def link_in(text: str, dialect: Dialect = PLAIN) -> tuple[str, str] | None:
+    """Return the target and the label of a value that is one wikilink."""
+    link = whole_wikilink(text, dialect)
+    return (without_suffix(link.target), link.label) if link else None
 
 
 def _target(text: str) -> str:
-    return normal(link[0] if (link := link_in(text)) else text)
+    link = link_in(text)
+    return normal(link[0] if link else text)
 
 
 def _may_be_one(text: str, path: str) -> bool:
     """`Ann` and `[[Ann]]` may be `People/Ann`, but `[[Firms/Ann]]` is another."""
-    own, wanted = f"/{_target(text).lstrip('./')}", f"/{path.lstrip('./')}"
+    own = "/" + _target(text).lstrip("./")
+    wanted = "/" + path.lstrip("./")
     return wanted.endswith(own) or (link_in(text) is not None and own.endswith(wanted))
 
 
@@ -59,7 +60,8 @@ def normal(text: str) -> str:
 
 
 def ordered(text: str) -> Ordered:
-    text = name_of(link[0]) if (link := link_in(text)) else text
+    if link := link_in(text):
+        text = name_of(link[0])
     if _NUMBER.fullmatch(text):
         return Ordered(Kind.NUMBER, float(text))
     if iso := _ISO.match(text):
@@ -74,11 +76,12 @@ class Value:
     """A property's value, or None for a note that lacks it."""
 
     def __init__(self, stated: object) -> None:
-        self.stated, self.texts = stated, texts(stated)
+        self.stated = stated
+        self.texts = texts(stated)
 
     @cached_property
     def forms(self) -> set[str]:
-        """All that it equals: each of its texts, and what a link shows or leads to, with and without folders."""
+        """The value equals all of these: each of its texts, and a link's label and target, with and without folders."""
         pieces = [piece for text in self.texts for piece in link_in(text) or ()]
         return {normal(form) for form in (*self.texts, *pieces, *map(name_of, pieces)) if form}
 
@@ -92,7 +95,7 @@ def _is_year(bound: Ordered) -> bool:
 
 
 def _aligned(own: Ordered, wanted: Ordered) -> tuple[Any, Any] | None:
-    """The two as they compare, if they do. A date is cut to the precision that is asked for, be that a year."""
+    """Return the two in the form in which they compare, if they do. A date is cut to the precision asked for."""
     if own.kind is Kind.DATE and _is_year(wanted):
         return int(own.value[:4]), wanted.value
     if own.kind is not wanted.kind:
@@ -102,26 +105,20 @@ def _aligned(own: Ordered, wanted: Ordered) -> tuple[Any, Any] | None:
 
 @dataclass(frozen=True)
 class Condition:
-    """On one property. A list passes if one of its items does."""
+    """A condition tests one property. A list passes if one of its items does."""
 
     name: str
     operator: str
     """`in`, `ne`, `contains`, `exists`, `missing`, or `within` the bounds."""
     wanted: tuple[str, ...] = ()
     numbers: tuple[float, ...] = ()
-    """Those of `wanted` that were given as numbers, so that 7 equals 7.0, though version 1.1 is not 1.10."""
+    """The wanted values that were given as numbers, so that 7 equals 7.0, though version 1.1 is not 1.10."""
     bounds: tuple[tuple[str, str], ...] = ()
     """Each is one of ORDERINGS, with its value."""
 
     def holds(self, value: Value) -> bool:
         if self.operator == "within":
-            for own in value.ordered:
-                for compare, bound in self._bounds:
-                    if (pair := _aligned(own, bound)) is None or not compare(*pair):
-                        break
-                else:
-                    return True
-            return False
+            return any(map(self._is_within_bounds, value.ordered))
         if self.operator in ("in", "ne"):
             return self._equals(value) == (self.operator == "in")
         if self.operator == "contains":
@@ -130,7 +127,7 @@ class Condition:
 
     @cached_property
     def kinds(self) -> frozenset[tuple[Kind, bool]]:
-        """Of its bounds: all that `cannot_order` depends on."""
+        """Each bound's kind, and whether it is a year. `cannot_order` depends on nothing else."""
         return frozenset((bound.kind, _is_year(bound)) for _, bound in self._bounds)
 
     def cannot_order(self, value: Value) -> bool:
@@ -158,6 +155,13 @@ class Condition:
     @cached_property
     def _bounds(self) -> list[tuple[Callable[[Any, Any], bool], Ordered]]:
         return [(ORDERINGS[name], ordered(text)) for name, text in self.bounds]
+
+    def _is_within_bounds(self, own: Ordered) -> bool:
+        for compare, bound in self._bounds:
+            pair = _aligned(own, bound)
+            if pair is None or not compare(*pair):
+                return False
+        return True
 
     def _equals(self, value: Value) -> bool:
         if not value.forms.isdisjoint(self._forms):

@@ -35,7 +35,7 @@ def merged(counts: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
 
 def _label(text: str, dialect: Dialect) -> str:
     """A link is shown without its folders."""
-    if link := link_in(text):
+    if link := link_in(text, dialect):
         text = f"[[{dialect.linked_name(link[0])}]]"
     return text[:_LABEL_CHARS]
 

@@ -9,7 +9,6 @@ from indexer.apps.dendron import Dendron
 from indexer.apps.logseq import Logseq
 from indexer.apps.obsidian import Obsidian
 from indexer.notes.parse import parse
-from tests.web.conftest import serving
 
 BLOCK = "((63bc6201-53b1-47a4-834f-83934b69ad49))"
 MIXED = f"""# Plans
@@ -52,14 +51,14 @@ def test_a_snippet_from_deep_in_an_outline_is_prose():
 
 
 @pytest.mark.slow
-def test_the_consoles_routes_use_the_vaults_dialect(box):
+def test_the_consoles_routes_use_the_vaults_dialect(box, serve):
     page = "- tags:: big cats\n- a quokka [label]([[Other]])\n- ```base\n  views: [{type: table}]\n  ```\n"
     box.write({"logseq/config.edn": "{}", "pages/Page.md": page, "pages/Other.md": "- x"})
-    with serving(box, "serve") as served:
-        served.write({})
-        owner = served.owner()
-        shown = served.http.get("/api/note", params={"path": "pages/Page.md"}, headers=owner).json()
-        found = served.http.get("/api/search", params={"q": "quokka"}, headers=owner).json()
+    served = serve("serve")
+    served.write({})
+    owner = served.owner()
+    shown = served.http.get("/api/note", params={"path": "pages/Page.md"}, headers=owner).json()
+    found = served.http.get("/api/search", params={"q": "quokka"}, headers=owner).json()
     assert "tags::" not in text_of(shown["tree"])
     assert [each[1]["tag"] for each in elements(shown["properties"][0][1]) if "tag" in each[1]] == ["big cats"]
     assert [each[1]["path"] for each in elements(shown["tree"]) if each[0] == "a"] == ["pages/Other.md"]

@@ -105,7 +105,7 @@ def from_daily_template(editor: Editor, path: str, day: date) -> str:
 
 def _template(editor: Editor, name: str) -> str:
     """Return a template's path. A note in a templates folder comes before another of its name."""
-    target = link_target(name)
+    target = link_target(name, editor.settings.dialect)
     wanted = fold(f"/{target}" if is_note(target) else f"/{target}{NOTE_SUFFIX}")
     with editor.vault(fresh=[editor.settings.templates_folder, editor.settings.daily_template, target]) as vault:
         known = [note.path for note in templates(vault)]

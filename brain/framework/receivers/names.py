@@ -8,7 +8,8 @@ from collections.abc import Callable
 from rapidfuzz import fuzz, process
 
 from brain.base.errors import BrainError, Code
-from indexer.notes.dialect import PLAIN
+from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.links import whole_wikilink
 from indexer.notes.names import fold, fold_loosely, folder_of, is_note, lineage, name_of, without_suffix
 from indexer.records import Entry
 from indexer.view.view import View
@@ -26,7 +27,7 @@ def find(view: View, locate: Callable[[str], str], reference: str) -> Entry:
         if error.code != Code.PERMISSION_DENIED:
             raise
         refusal = error
-    target = link_target(reference)
+    target = link_target(reference, view.settings.dialect)
     if not os.path.isabs(target) and ".." not in target.split("/"):
         matches = matching(view, reference.strip()) or matching(view, target)
     if len(matches) == 1:
@@ -80,9 +81,8 @@ def folders_like(view: View, folder: str) -> list[str]:
     return [path for path, _, _ in close]
 
 
-def link_target(reference: str) -> str:
-    """Return what `[[Note#Heading|label]]` points at. Any other text is returned as it is."""
+def link_target(reference: str, dialect: Dialect = PLAIN) -> str:
+    """Return what a wikilink points at. Any other text is returned as it is."""
     text = reference.strip()
-    if text.removeprefix("!").startswith("[[") and text.endswith("]]"):
-        return PLAIN.split_wikilink(text.removeprefix("!")[2:-2]).target or text
-    return text
+    link = whole_wikilink(text, dialect)
+    return link.target if link and link.target else text

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Set
 from datetime import datetime, time, tzinfo
 
 from indexer.filters import Filters, as_prefix, has_tag
-from indexer.notes.dialect import PLAIN
+from indexer.notes.links import whole_wikilink
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.queries import gaps
 from indexer.queries.bases.functions import Functions, flat
@@ -18,7 +18,6 @@ from indexer.view.view import View
 
 EVERY_PROPERTY = "properties"
 _NEED_LINKS = {"links", "embeds", "backlinks", "hasLink", "linksTo"}
-_ONE_LINK = re.compile(r"!?\[\[((?:(?!\]\]).)+)\]\]")
 
 
 def needs_of(names: Set[str], filters: Filters) -> Iterator[gaps.Needs]:
@@ -61,7 +60,7 @@ class Vault:
         if isinstance(value, dict):
             return {key: self._value(item, entry) for key, item in value.items()}
         if isinstance(value, str):
-            if _ONE_LINK.fullmatch(value):
+            if whole_wikilink(value, entry.dialect):
                 return self.link(value, entry)
             # The index keeps 4.50 as text, so that it is shown as it was written.
             if re.fullmatch(r"-?[0-9]+\.[0-9]*0", value):
@@ -77,7 +76,7 @@ class Vault:
         if isinstance(value, Link):
             return Link(value.target, value.entry, text_of(label) or value.label)
         text = text_of(value)
-        target, _, own = PLAIN.split_wikilink(inner[1]) if (inner := _ONE_LINK.fullmatch(text)) else (text, "", "")
+        target, _, own = whole_wikilink(text, source.dialect) or (text, "", "")
         return Link(target, self.files.resolve(target, source.path), text_of(label) or own)
 
     def file(self, value: Value, source: Entry) -> Entry | None:
