@@ -258,7 +258,7 @@ class Index:
     ) -> list[Hit]:
         with Lease(self.views) as lease:
             search = search_text(lease, query, filters or Filters(), mode)
-            return list(hits_of(search, islice(search.ranking(), limit)))
+            return hits_of(lease, search, list(islice(search.ranking(), limit)))
 
     def close(self) -> None:
         self._stopping.set()

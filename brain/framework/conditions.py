@@ -87,20 +87,13 @@ def doubts(view: View, conditions: tuple[Condition, ...]) -> Iterator[str]:
         if not column.is_known and condition.operator != "missing":
             yield unknown_property("properties", name)
         elif condition.operator == "in" and any(map(_AS_TEXT.match, condition.wanted)):
-            if not any(map(condition.holds, column.values)):
+            if not column.passing(condition).any():
                 yield f"In `properties`, text is compared as it is, and no note has this for {name[:50]!r}. {_HOW}"
-        elif condition.bounds and (odd := _unordered(view, condition)):
+        elif condition.bounds and (odd := int(column.unordered(condition).sum())):
             yield (
                 f"In {odd} notes, {name[:50]!r} is not the same kind of value as its bound (number, date or text), "
                 "so they were left out. list_notes with `count_by` shows the values."
             )
-
-
-def _unordered(view: View, condition: Condition) -> int:
-    def count() -> int:
-        return sum(notes for value, notes in view.counted(condition.name) if condition.cannot_order(value))
-
-    return view.remember(("unordered", condition.name, condition.kinds), count)
 
 
 def unknown_property(argument: str, name: str) -> str:

@@ -37,6 +37,8 @@ class Page:
         """With `merging`, the page also tells in `orders` how its rows compare with those of other vaults."""
         self.room = Room(REPLY_BYTES - _ENVELOPE_BYTES)
         self.orders: dict[str, ListOrder] = {}
+        self.release_view: Callable[[], None] = lambda: None
+        """The page calls this before it makes rows or cuts a text, so that no other call waits for that work."""
         self._question = question
         self._limit = limit
         self._merging = merging
@@ -73,10 +75,12 @@ class Page:
         self.resume(name, lambda _: checksum(earlier))
         coming = list(islice(items, limit + 1))
         keys = declared.keys(coming[:limit]) if self._merging else []
+        shown = declared.show(coming[:limit])
+        self.release_view()
 
         rows: list[Row] = []
         for_later_lists = self.room.left * (1 - declared.share)
-        for row in declared.show(coming[:limit]):
+        for row in shown:
             if not self.room.admits(row, leaving=for_later_lists):
                 break
             rows.append(row)
@@ -101,6 +105,7 @@ class Page:
 
         `beside` is the rest of the reply. It takes room first, and its lists are paged at once.
         """
+        self.release_view()
         self.room.count(beside)
         self._fill_lists(cast(Json, beside))
         start = self.resume("text", lambda _: version)

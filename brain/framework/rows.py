@@ -37,6 +37,7 @@ class Paged(list[Row], ABC):
     """It stands for a list in a typed reply, and stays empty.
 
     The gate pages a reply's lists in their order, once the handler has returned and while its receiver is still open.
+    It releases the view before it makes the rows, so they are made from copies.
     """
 
     key_is_score = False
@@ -57,7 +58,7 @@ class Paged(list[Row], ABC):
 
     @abstractmethod
     def show(self, items: list[Any]) -> Iterable[Row]:
-        """Make the rows of one page. Those that do not fit are never asked for."""
+        """Give the rows of one page. The view is released when this returns, before any row is asked for."""
 
     @abstractmethod
     def keys(self, items: list[Any]) -> list[Keys]:

@@ -108,10 +108,14 @@ class Catalogue:
         links = _LINKS if implied else _WRITTEN_LINKS
         return list(map(StoredLink._make, self._rows(f"{links} AND id = ? LIMIT ?", doc_id, limit)))
 
-    def links_saying(self, letters: str, sources: list[int]) -> list[StoredLink]:
-        """The links of those notes whose label holds the letters."""
-        statement = f"{_LINKS} AND id IN (SELECT value FROM json_each(?)) AND instr(label, ?)"
-        return list(map(StoredLink._make, self._rows(statement, json.dumps(sources), letters)))
+    def links_saying(self, letters: str, sources: list[int], most: int) -> list[StoredLink]:
+        """Return the first links whose label holds the letters, in the order of `sources` and then of place."""
+        statement = (
+            "SELECT links.id, target, style, embed, line, start, part, label "
+            "FROM json_each(?) AS source CROSS JOIN links ON links.id = source.value "
+            "WHERE target != '' AND instr(label, ?) ORDER BY source.key, start LIMIT ?"
+        )
+        return list(map(StoredLink._make, self._rows(statement, json.dumps(sources), letters, most)))
 
     def links_named(self, names: Collection[str]) -> list[StoredLink]:
         statement = f"{_LINKS} AND name IN (SELECT value FROM json_each(?))"

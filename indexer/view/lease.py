@@ -15,11 +15,12 @@ from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import Ignore
 from indexer.records import Document, Entry
 from indexer.stores.stores import Stores
+from indexer.view.columns import Verdicts
 from indexer.view.view import Readable, Value, View, everything
 
 _KEPT = 8
 _FILES_AT_ONCE = 1000
-_BYTES_AT_ONCE = 2_000_000
+_BYTES_AT_ONCE = 400_000
 
 
 class Views:
@@ -31,6 +32,7 @@ class Views:
         self._lock = threading.Lock()
         self._kept: LRUCache[tuple[Readable, Ignore | None, AppSettings], View] = LRUCache(_KEPT)
         self._version = -1
+        self._verdicts = Verdicts()
 
     @property
     def held(self) -> bool:
@@ -56,7 +58,7 @@ class Views:
                 settings = self._folder.settings
                 key = (readable, unapplied, settings)
                 if (view := self._kept.get(key)) is None:
-                    view = self._kept[key] = View(self._stores, _without(readable, unapplied), settings)
+                    view = self._kept[key] = View(self._stores, _without(readable, unapplied), settings, self._verdicts)
             yield view
 
 

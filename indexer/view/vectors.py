@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.embedding.base import Vectors
-from indexer.records import Entry, StoredTask
+from indexer.records import Entry
 from indexer.stores import vectors as vector_store
 from indexer.stores.matrix import Closeness, Ids
 from indexer.stores.vector_index import VectorIndex
@@ -100,9 +100,8 @@ class VectorView:
                     runs = near
         return matrix.compare(vector, runs)
 
-    def task_cosines(self, vector: Vectors, tasks: Sequence[StoredTask]) -> Vectors:
+    def task_cosines(self, vector: Vectors) -> dict[int, Vectors]:
+        """Return, by each note's id, the cosines of its tasks with a vector."""
         matrix = self._index.tasks
-        sources = self._checked(list({task.source for task in tasks}))
-        owners, starts, cosines = matrix.cosines(vector, matrix.runs_of(sources))
-        start_of = dict(zip(owners.tolist(), starts.tolist(), strict=True))
-        return cosines[[start_of[task.source] + task.number for task in tasks]]
+        doc_ids, starts, cosines = matrix.cosines(vector, matrix.runs_within(self._flags))
+        return dict(zip(doc_ids.tolist(), np.split(cosines, starts[1:]), strict=False))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -19,14 +19,15 @@ from indexer.links.files import Files
 from indexer.links.graph import LinkGraph
 from indexer.notes.names import fold
 from indexer.notes.values import Value as PropertyValue
-from indexer.records import Document, Entry, StoredLink, StoredTask, by_path
+from indexer.records import Document, Entry, StoredLink, by_path
 from indexer.stores.allowed import Allowed
 from indexer.stores.stores import Stores
 from indexer.text.query import Term
 from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS
-from indexer.view.columns import Column
+from indexer.view.columns import Column, Verdicts
 from indexer.view.model import Model
+from indexer.view.tasks import TaskList
 from indexer.view.vectors import VectorView
 from indexer.view.words import WordView
 
@@ -50,6 +51,7 @@ class View:
         stores: Stores,
         readable: Readable,
         settings: AppSettings,
+        verdicts: Verdicts,
         flags: NDArray[np.bool_] | None = None,
         aside: frozenset[int] | None = None,
         whole: View | None = None,
@@ -57,6 +59,7 @@ class View:
         self._all = stores
         self.readable = readable
         self.settings = settings
+        self._verdicts = verdicts
         self._narrowed = flags
         self._aside = aside
         self.version = stores.version
@@ -117,7 +120,8 @@ class View:
         return frozenset(doc_id for doc_id in self.set_aside if not is_named(self[doc_id].path))
 
     def _narrow(self, flags: NDArray[np.bool_], aside: frozenset[int]) -> View:
-        return View(self._stores, self.readable, self.settings, flags & self._flags, aside, self._whole or self)
+        whole = self._whole or self
+        return View(self._stores, self.readable, self.settings, self._verdicts, flags & self._flags, aside, whole)
 
     def _flagged(self, doc_ids: Iterable[int]) -> NDArray[np.bool_]:
         flags = np.zeros_like(self._flags)
@@ -266,11 +270,12 @@ class View:
     def values(self, name: str) -> Column:
         """Return a property's values in all the notes that the reader may see, whatever the filters."""
         whole = self._whole or self
-        return whole.remember(("values", fold(name)), lambda: Column(whole.column(name), len(self._flags)))
+        size = len(self._flags)
+        return whole.remember(("values", fold(name)), lambda: Column(whole.column(name), size, self._verdicts))
 
-    def counted(self, name: str) -> list[tuple[PropertyValue, int]]:
-        """Return each value of a property, with the number of notes in this view that have it."""
-        return list(self.values(name).counted(self._flags))
+    def counted(self, name: str) -> Iterator[tuple[PropertyValue, int]]:
+        """Give each value of a property, with the number of notes in this view that have it, from a copy."""
+        return self.values(name).counted(self._flags)
 
     def property_names(self) -> Counter[str]:
         """Count the notes that have each property, by its spelling."""
@@ -278,8 +283,8 @@ class View:
         return +Counter({name: int(self._flags[json.loads(doc_ids)].sum()) for name, doc_ids in rows})
 
     def vocabulary(self, entry: Entry) -> list[tuple[Term, float]]:
-        """A file's commonest words, weighted by their count, each with the share of readable files that hold it."""
-        simple = f"{entry.title.lower()} {self.document(entry).simple}"[:_VOCABULARY_CHARS]
+        """Return the commonest words of a file's start. Each has its count, and the share of files that hold it."""
+        simple = f"{entry.title.lower()} {self.document(entry).simple[:_VOCABULARY_CHARS]}"[:_VOCABULARY_CHARS]
         found = [(word, stem) for word, stem in tokens(simple) if word not in STOP_WORDS and len(word) > 1]
         spelled = {stem: word for word, stem in found}
         commonest = Counter(stem for _, stem in found).most_common(_VOCABULARY_STEMS)
@@ -287,18 +292,10 @@ class View:
         shares = self._stores.words.frequencies((term.stem for term in terms), self._allowed)
         return list(zip(terms, shares, strict=True))
 
-    def links_saying(self, letters: str, sources: list[int]) -> list[StoredLink]:
-        """The links of those notes whose label holds the letters, in the order of path and place."""
-        links = self._stores.catalogue.links_saying(letters, [doc_id for doc_id in sources if self.has(doc_id)])
-        return sorted(links, key=lambda link: (self[link.source].path, link.start))
+    def links_saying(self, letters: str, sources: list[int], most: int) -> list[StoredLink]:
+        """Return the first links of those notes whose label holds the letters, in the order of path and place."""
+        return self._stores.catalogue.links_saying(letters, self.in_path_order(sources), most)
 
     @cached_property
-    def tasks(self) -> list[StoredTask]:
-        """In the order of path and line."""
-        tasks = (task for task in self._stores.catalogue.tasks() if self._flags[task.source])
-        return sorted(tasks, key=lambda task: (by_path(self[task.source]), task.number))
-
-
-def newest_first(notes: list[Entry]) -> list[Entry]:
-    """Sort notes by their dates. Those of one day keep their order."""
-    return sorted(notes, key=lambda note: -note.date.toordinal())
+    def tasks(self) -> TaskList:
+        return TaskList(self._stores.catalogue.tasks(), self.graph.files)

@@ -19,7 +19,7 @@ def test_no_operation_of_a_view_reaches_a_file_outside_it(box):
     box.write({"Open/Book.md": "A divorce.", "Private/Diary.md": "- [ ] The zebra is divorcing. [[Book]]"})
     index = box.engine("mini").index
     with index.view() as whole:
-        secret, tasks = whole.get("Private/Diary.md"), whole.tasks
+        secret = whole.get("Private/Diary.md")
         vector = whole.vectors.mean(secret)
 
     with index.view(lambda path: path.startswith("Open/")) as view:
@@ -31,12 +31,11 @@ def test_no_operation_of_a_view_reaches_a_file_outside_it(box):
             False,
         )
         assert vectors.closeness(vector, [secret.id]).ids.tolist() == [view.get("Open/Book.md").id]
-        assert view.only([secret.id]).entries == view.graph.links_named(["Book"]) == view.tasks == []
+        assert view.only([secret.id]).entries == view.graph.links_named(["Book"]) == view.tasks.in_order == []
         for reach in (view.document, view.vocabulary, view.graph.outgoing, vectors.chunks, vectors.mean):
             with pytest.raises(KeyError):
                 reach(secret)
-        with pytest.raises(KeyError):
-            vectors.task_cosines(vector, tasks)
+        assert vectors.task_cosines(vector) == {}
         with pytest.raises(RuntimeError, match="release the view"):
             view.model.embed_query("anything")
     with pytest.raises(RuntimeError, match="closed"):

@@ -1,4 +1,4 @@
-"""Slow work holds up nobody else."""
+"""Work that waits or goes on in the background holds up nobody else. `test_stalls.py` covers the tools' own work."""
 
 import threading
 import zipfile
@@ -6,10 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from brain.features.links import tools as links
-from brain.features.reading import tools as comparison
-from brain.features.reading import tools as reading
-from brain.features.topics import tools as topics
 from brain.history import approvals
 from indexer.base.locks import SharedLock
 from indexer.embedding.local import LocalEmbedder
@@ -55,24 +51,11 @@ def others_go_on(agent, slow, reached, go_on):
         return outcome.result()
 
 
-@pytest.mark.parametrize(
-    ("owner", "step", "tool", "arguments"),
-    [
-        (reading, "parse", "read_note", {"path": "a.md", "heading": "Stars"}),
-        (comparison, "unified", "compare_notes", {"a": "a.md", "b": "b.md"}),
-        (links, "nearest_others", "find_orphans", {}),
-        (topics, "cluster", "weekly_digest", {}),
-        (LocalEmbedder, "embed_passages", "semantic_outline", {"path": "a.md"}),
-        (LocalEmbedder, "embed_query", "search_notes", {"query": "baking"}),
-        (LocalEmbedder, "embed_query", "context_for_query", {"query": "baking"}),
-        (LocalEmbedder, "embed_query", "find_similar_tasks", {"query": "wipe the optics"}),
-    ],
-)
-def test_a_slow_reader_holds_up_neither_a_writer_nor_other_readers(box, stall, owner, step, tool, arguments):
+def test_a_query_that_waits_for_the_model_holds_up_nobody(box, stall):
     box.write(NOTES)
     agent = box.agent("write", model="mini")
 
-    assert others_go_on(agent, lambda: agent.call(tool, **arguments), *stall(owner, step))["ok"]
+    assert "a.md" in others_go_on(agent, lambda: agent.found("baking a loaf"), *stall(LocalEmbedder, "embed_query"))
 
 
 def test_cutting_a_note_for_the_model_holds_up_nobody(box, stall):

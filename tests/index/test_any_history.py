@@ -48,7 +48,10 @@ def answers(index, *, scored):
             )
             for entry in view.entries
         }
-        state["folders"], state["tasks"] = view.folders, [(view[task.source].path, task.line) for task in view.tasks]
+        state["folders"], state["tasks"] = (
+            view.folders,
+            [(view[task.source].path, task.line) for task in view.tasks.in_order],
+        )
     for word in WORDS:
         hits = index.search(word, mode="hybrid" if scored else "keyword", limit=50)
         state[word] = [(hit.path, hit.snippet, hit.score) for hit in hits] if scored else {hit.path for hit in hits}

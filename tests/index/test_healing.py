@@ -31,7 +31,11 @@ def answers(notes):
     hits = [notes.index.search(query) for query in ("sourdough", "bicycle chain", "words", "baking bread")]
     with notes.index.view() as view:
         links = [source.path for _, source in view.graph.backlinks(view.get("In/b.md"))]
-        return [[(hit.path, hit.snippet, hit.matched) for hit in some] for some in hits], links, len(view.tasks)
+        return (
+            [[(hit.path, hit.snippet, hit.matched) for hit in some] for some in hits],
+            links,
+            len(view.tasks.in_order),
+        )
 
 
 def built(notes, model="none"):

@@ -39,7 +39,11 @@ def list_files(vault: Reader, scope: Folders = (), kind: Kind | None = None) -> 
     files = sorted((entry for entry in within if not entry.is_note and kind in (None, entry.kind)), key=by_path)
 
     def row(entry: Entry) -> ListedFile:
-        notes = list(dict.fromkeys(source.path for _, source in vault.view.graph.backlinks(entry)))
+        with vault.copying() as view:
+            graph = view.graph.around([entry.path])
+        present = graph.files.get(entry.path)
+        backlinks = graph.backlinks(present) if present else []
+        notes = list(dict.fromkeys(source.path for _, source in backlinks))
         shown: ListedFile = {
             "path": entry.path,
             "kind": entry.kind,
@@ -68,9 +72,10 @@ def preview_file(
     """Read an attachment's text (of a PDF, one page's), and see a picture or that page as an image."""
     if anchor := _PAGE_ANCHOR.search(path):
         path, page = path[: anchor.start()] + path[anchor.end() :], page if page > 1 else int(anchor[1])
-    entry = attachment(vault, path)
-    document = vault.view.document(entry)
-    vault.depends_on_file(entry, Part.TEXT)
+    with vault.copying() as view:
+        entry = attachment(vault, path)
+        document = view.document(entry)
+        vault.depends_on_file(entry, Part.TEXT)
     found = FileText(document.text, entry.revision, entry.origin, document.pages, entry.problem)
     preview = None
     try:

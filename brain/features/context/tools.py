@@ -44,9 +44,9 @@ def context_for_query(
         vault.warn("Give a `query`, or filters such as `since` and `until` to read those notes whole.")
     search = searched(vault, query, filters, sort=sort, set_aside=False)
     reply = _reply([], truncated=False)
-    tell_about_query(vault, search, reply)
-    gathered = gather(search, budget)
-    vault.release()
+    with vault.copying():
+        tell_about_query(vault, search, reply)
+        gathered = gather(search, budget)
     room = vault.page.room
     quotations, truncated = choose(gathered, budget)
     reply.update(_reply(quotations, truncated=truncated))
@@ -85,9 +85,8 @@ def _source(quotation: Quotation) -> Source:
 
 def _read_whole(vault: Reader, filters: Filters, budget: int, *, newest: bool) -> Context:
     """Quote the notes one after another. A cursor holds how many are done, and how far the next one has come."""
-    view = vault.view.where(filters).in_use
     page = vault.page
-    notes = sorted(view.notes, key=lambda note: note.date, reverse=newest)
+    notes = sorted(vault.view.where(filters).in_use.notes, key=lambda note: note.date, reverse=newest)
     vault.depends_on(Needs(Part.TEXT | Part.DATE, filters, set_aside=False))
 
     def checksum_at(done: int, offset: int) -> str:
@@ -99,7 +98,10 @@ def _read_whole(vault: Reader, filters: Filters, budget: int, *, newest: bool) -
     offset = page.resume("offset", lambda at: checksum_at(done, at))
     quotations: list[Quotation] = []
     for note in notes[done:]:
-        quotation = Quotation(note, view.document(note))
+        document = vault.lease.document(note)
+        if document is None:  # It was saved during this call, so it waits for the next page.
+            break
+        quotation = Quotation(note, document)
         number = len(quotations) + 1
         end = _quote_what_fits(quotation, offset, number, budget, page.room)
         if end is None:

@@ -1,8 +1,8 @@
 """The tools that follow links, find those that are missing, and gather what a vault says of one subject."""
 
 from collections.abc import Callable
-from functools import cache, partial
-from typing import Annotated, TypeVar
+from functools import lru_cache, partial
+from typing import Annotated
 
 from pydantic import Field
 
@@ -11,8 +11,8 @@ from brain.base.replies import links as replies
 from brain.base.replies.merging import SortKey
 from brain.base.replies.search import Hit, RelatedHit, Results
 from brain.features.links.mending import Mender
-from brain.features.listing.rows import dated_row, task_row
-from brain.features.search.results import extended_results, shown_properties, task_key
+from brain.features.listing.rows import dated_row, task_key, task_row
+from brain.features.search.results import extended_results, shown_properties
 from brain.framework.arguments import Folders, NotePath, Share
 from brain.framework.receivers.names import link_target, resembling
 from brain.framework.receivers.reader import Reader
@@ -20,20 +20,15 @@ from brain.framework.registry import tool
 from brain.framework.rows import LAST, Rows, in_path_order
 from indexer.filters import Filters
 from indexer.links.broken import BrokenLink, broken_links
-from indexer.links.graph import LinkGraph
 from indexer.notes.names import is_note
 from indexer.queries.gaps import Needs, Part
 from indexer.ranking.passages.excerpts import line_around, opening
-from indexer.ranking.passages.mentions import Mentions, links_to, namesakes
+from indexer.ranking.passages.mentions import Mentions, namesakes
 from indexer.ranking.related.linked import Related, Ties
 from indexer.ranking.related.topics import nearest_others, note_vectors
 from indexer.records import Document, Entry, StoredLink, by_path
 from indexer.view.view import View
 
-Found = TypeVar("Found", Entry, Entry | None)
-Links = TypeVar("Links")
-
-_TRIES_ON_A_COPY = 2
 _SHOWN_TAGS = 20
 _TARGET_CHARS = 1000
 _MOST_ALIASES = 20
@@ -48,20 +43,15 @@ def get_backlinks(
     depth: Annotated[int, Field(ge=1, le=3, description="2 or 3 adds nearby notes")] = 1,
 ) -> replies.Backlinks:
     """The links to a note or attachment, each with its line, and the note's own links (`path` is null if broken)."""
-    entry = vault.find(path)
-    vault.depends_on(Needs(Part.LINKS, attachments=True))
     deep = depth > 1
-    graph = vault.view.copy_of_graph() if deep else vault.view.graph.around([entry.path])
-    vault.release()
+    with vault.copying() as view:
+        entry = vault.find(path)
+        vault.depends_on(Needs(Part.LINKS, attachments=True))
+        graph = view.copy_of_graph() if deep else view.graph.around([entry.path])
     backlinks = graph.backlinks(entry)
     own_links = graph.outgoing(entry)
     nearby = graph.nearby(entry, depth) if deep else []
-
-    @cache
-    def document_of(source: Entry) -> Document | None:
-        """Return None for a note that has been saved again since its links were copied."""
-        present = vault.view.get(source.path)
-        return vault.view.document(present) if present and present.revision == source.revision else None
+    document_of = lru_cache(1)(vault.lease.document)  # The links of one note follow each other.
 
     def incoming(pair: tuple[StoredLink, Entry]) -> replies.Backlink:
         link, source = pair
@@ -81,11 +71,7 @@ def get_backlinks(
         "path": entry.path,
         "total_backlinks": len(backlinks),
         "backlinks": Rows(
-            backlinks,
-            incoming,
-            identity=lambda pair: (pair[1].path, pair[0].line),
-            share=0.4 if deep else 0.7,
-            when_given=lambda _: vault.release(),
+            backlinks, incoming, identity=lambda pair: (pair[1].path, pair[0].line), share=0.4 if deep else 0.7
         ),
         "outgoing": Rows(
             own_links, outgoing, identity=lambda pair: (pair[0].target, pair[0].line), share=0.4 if deep else 1
@@ -100,14 +86,13 @@ def get_backlinks(
 @tool(limit=(100, 500), finds=("links",), joining="rows")
 def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
     """Links to a missing note, heading or block, with suggestions."""
-    view = vault.view
-    graph = view.copy_of_graph()
-    folders = view.folders
-    sources = {entry.id for entry in view.where(filters).entries}
-    mender = view.remember("mender", lambda: Mender(graph))
-    kept = view.remember("broken links", list[list[BrokenLink]])
-    vault.depends_on(Needs(Part.LINKS, filters, attachments=True))
-    vault.release()
+    with vault.copying() as view:
+        graph = view.copy_of_graph()
+        folders = view.folders
+        sources = {entry.id for entry in view.where(filters).entries}
+        mender = view.remember("mender", lambda: Mender(graph))
+        kept = view.remember("broken links", list[list[BrokenLink]])
+        vault.depends_on(Needs(Part.LINKS, filters, attachments=True))
     if not kept:
         kept.append(broken_links(graph, folders, vault.lease.documents))
     broken = [each for each in kept[0] if each.source.id in sources]
@@ -140,8 +125,12 @@ def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
 @tool(limit=(5, 50), needs_model=True, finds=("results",))
 def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Results[RelatedHit]:
     """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding."""
-    note, ties = _followed(vault, partial(vault.find, path), path, Ties)
+    with vault.copying() as view:
+        note = vault.find(path)
+        graph = view.graph.around([note.path])
+    ties = Ties(graph, note)
     view = vault.view
+    note = vault.find(note.path)  # It may have been saved meanwhile.
     vault.needs_model()
     vault.depends_on_file(note, Part.TEXT)
     vault.depends_on(Needs(Part.TEXT, Filters(scope), set_aside=False))
@@ -149,7 +138,7 @@ def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Results[
 
     def with_ties(hit: Hit, other: Entry) -> RelatedHit:
         shared = [tag for tag in note.tags if tag in other.tags]
-        return {**hit, "linked": other.id in ties.linked, "shared_tags": shared[:_SHOWN_TAGS]}
+        return {**hit, "linked": other.path in ties.linked, "shared_tags": shared[:_SHOWN_TAGS]}
 
     return extended_results(vault, related.search, related.ranking(), with_ties)
 
@@ -211,13 +200,17 @@ def get_profile(
     name = link_target(target)
     if not name:
         raise BrainError(Code.INVALID_REQUEST, "`target` is empty. Give the name of a person, a project or a topic.")
-    note, links = _followed(vault, partial(_note, vault, target), name, partial(links_to, name))
-    view = vault.view
-    vault.depends_on(Needs(Part.TEXT | Part.LINKS | Part.TASKS, attachments=True, set_aside=False))
-    about: replies.Subject = {"note": None, "aliases": [], "properties": {}}
+    with vault.copying() as view:
+        note = _note(vault, target)
+        vault.depends_on(Needs(Part.TEXT | Part.LINKS | Part.TASKS, attachments=True, set_aside=False))
+        mentions = Mentions(view, name, note)
+        if note:
+            vault.depends_on_file(note, Part.PROPERTIES)
+            document = view.document(note)
+        else:
+            candidates = [*(entry.path for entry in namesakes(view, name)), *resembling(view, name)]
+    about: replies.Subject
     if note:
-        document = view.document(note)
-        vault.depends_on_file(note, Part.PROPERTIES)
         about = {
             "note": note.path,
             "title": note.title,
@@ -225,14 +218,15 @@ def get_profile(
             "aliases": list(note.aliases[:_MOST_ALIASES]),
             "properties": shown_properties(vault, document),
         }
-    mentions = Mentions(view, name, note, links)
-    if not note:
-        candidates = [*(entry.path for entry in namesakes(view, name)), *resembling(view, name)]
+    else:
+        about = {"note": None, "aliases": [], "properties": {}}
         about["candidates"] = list(dict.fromkeys(candidates))[:_MOST_CANDIDATES]
 
     def mention(entry: Entry) -> replies.Mention:
-        document = view.document(entry)
-        offset = mentions.place(entry)
+        present, document = next(vault.lease.documents([entry.path]), (None, Document()))
+        offset = mentions.place(
+            entry, document, is_unchanged=present is not None and present.revision == entry.revision
+        )
         return {
             **dated_row(entry),
             "linked": mentions.is_linked(entry),
@@ -240,29 +234,14 @@ def get_profile(
             "context": line_around(document, offset),
         }
 
+    notes = mentions.notes()
+    tasks = mentions.open_tasks(vault.lease)
     return {
         **about,
-        "total_mentions": len(mentions.notes),
-        "mentions": Rows(mentions.notes, mention, identity=by_path, share=0.7),
-        "open_tasks": Rows(mentions.open_tasks(), partial(task_row, view), identity=partial(task_key, view)),
+        "total_mentions": len(notes),
+        "mentions": Rows(notes, mention, identity=by_path, share=0.7),
+        "open_tasks": Rows(tasks, partial(task_row, mentions.tasks), identity=partial(task_key, mentions.tasks)),
     }
-
-
-def _followed(
-    vault: Reader, find: Callable[[], Found], name: str, follow: Callable[[LinkGraph, Found], Links]
-) -> tuple[Found, Links]:
-    """Find a note, and follow its links, or else those to `name`, on a copy. Both belong to the view left open."""
-    for _ in range(_TRIES_ON_A_COPY):
-        note = find()
-        view = vault.view
-        graph = view.graph.around([note.path if note else name])
-        vault.release()
-        links = follow(graph, note)
-        if vault.view is view:
-            return note, links
-    # Files keep changing, so only an open view gives an answer whose parts agree.
-    note = find()
-    return note, follow(vault.view.graph, note)
 
 
 def _note(vault: Reader, target: str) -> Entry | None:

@@ -81,9 +81,10 @@ def _choices(vault: Reader, this: Entry) -> list[_Choice]:
         return _views(base_text(vault, this), this.path.rpartition("/")[2], "")
     if not this.is_note:
         return []
-    text = vault.whole_text(this).text
-    graph = vault.view.graph.leaving([this])
-    vault.release()
+    with vault.copying() as view:
+        document = vault.whole_text(this)
+        graph = view.graph.leaving([this])
+    text = document.text
     embedded = [(link, end) for link, end in graph.outgoing(this) if link.embed and end and is_base(end.path)]
     sources = base_blocks(this.path, text)[:_MOST_BASES]
     placed = [(start, _views(source, f"block {number}", "")) for number, (start, source) in enumerate(sources, 1)]
@@ -126,12 +127,12 @@ def _labels(choices: list[_Choice]) -> list[str]:
 
 def _shown(vault: Reader, path: str, choice: _Choice, choices: list[_Choice], filters: Filters) -> Listing:
     definition = choice.base.view(choice.number)
-    this = vault.find(path)
-    files = vault.view.where(filters).entries
-    known = Vault(vault.view, definition.names, vault.now.tzinfo)
-    for needs in needs_of(definition.names, filters):
-        vault.depends_on(needs)
-    vault.release()
+    with vault.copying() as view:
+        this = vault.find(path)
+        files = view.where(filters).entries
+        known = Vault(view, definition.names, vault.now.tzinfo)
+        for needs in needs_of(definition.names, filters):
+            vault.depends_on(needs)
     table = Table(definition, known, this, vault.now)
     rows = table.rows(files)
     reply: Listing = {"view": choice.label, "views": _labels(choices), "total": len(rows)}

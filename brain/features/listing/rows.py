@@ -9,7 +9,7 @@ from brain.base.replies.listing import ListedNote
 from brain.framework.receivers.reader import Reader
 from indexer.records import Entry, StoredTask
 from indexer.status import IndexStatus
-from indexer.view.view import View
+from indexer.view.tasks import TaskList
 
 _TASK_TAGS = 20
 
@@ -28,9 +28,13 @@ def note_row(note: Entry) -> ListedNote:
     return row
 
 
-def task_row(view: View, task: StoredTask) -> Task:
+def task_key(tasks: TaskList, task: StoredTask) -> object:
+    return tasks.path_of(task), task.text
+
+
+def task_row(tasks: TaskList, task: StoredTask) -> Task:
     row: Task = {
-        "path": view[task.source].path,
+        "path": tasks.path_of(task),
         "line": task.line,
         "text": task.text,
         "status": task.status,

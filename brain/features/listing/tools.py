@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -76,9 +77,12 @@ def list_notes(
     if count_by:
         return _counts(vault, chosen, count_by)
     notes = chosen.remember(("sorted", sort), lambda: _sorted(chosen, sort))
-    if name := order_by.strip().removeprefix("-"):
-        notes = _ordered(vault, notes, name, descending=name != order_by.strip())
-    columns = {name: _column(vault, "fields", name) for name in fields}
+    by_place = not bookmarked and filters == Filters(filters.scope, filters.exclude)
+    folders = chosen.remember(("folders", by_place, filters), lambda: _folders(chosen, filters if by_place else None))
+    with vault.copying():
+        reorder = _order_by(vault, order_by.strip())
+        columns = {name: _column(vault, "fields", name) for name in fields}
+    notes = reorder(notes)
 
     def row(note: Entry) -> ListedNote:
         shown = note_row(note)
@@ -87,8 +91,6 @@ def list_notes(
             shown["properties"] = fitted(vault, cells)
         return shown
 
-    by_place = not bookmarked and filters == Filters(filters.scope, filters.exclude)
-    folders = chosen.remember(("folders", by_place, filters), lambda: _folders(chosen, filters if by_place else None))
     return {
         "folders": Rows(folders, str, identity=str, order=lambda folder: FIRST, limit=_MOST_FOLDERS, share=0.3),
         "notes": Rows(notes, row, identity=lambda note: note.path, order=_ORDERS[sort]),
@@ -109,21 +111,34 @@ def _column(vault: Reader, argument: str, name: str) -> Column:
     return column
 
 
-def _ordered(vault: Reader, notes: list[Entry], name: str, *, descending: bool) -> list[Entry]:
-    """Sort by a property. A row's own keys serve as well, where no note has a property of that name."""
+def _order_by(vault: Reader, order_by: str) -> Callable[[list[Entry]], list[Entry]]:
+    """Return what sorts notes by a property. A row's own keys serve too, where no note has a property of that name."""
+    name = order_by.removeprefix("-")
+    descending = name != order_by
+    if not name:
+        return lambda notes: notes
     if name in _OWN_KEYS and not vault.view.values(name).is_known:
-        return sorted(notes, key=_OWN_KEYS[name], reverse=descending)
-    ranks = _column(vault, "order_by", name).ranks(descending=descending)
-    return sorted(notes, key=lambda note: ranks[note.id])
+        return lambda notes: sorted(notes, key=_OWN_KEYS[name], reverse=descending)
+    column = _column(vault, "order_by", name)
+
+    def by_property(notes: list[Entry]) -> list[Entry]:
+        ranks = column.ranks(descending=descending)
+        return sorted(notes, key=lambda note: ranks[note.id])
+
+    return by_property
 
 
 def _counts(vault: Reader, view: View, name: str) -> Listing:
     total = len(view.notes)
     if name.strip() == "*":
-        names = tables.merged((each[:200], count) for each, count in view.property_names().items())
+        with vault.copying():
+            spelt = view.property_names()
+        names = tables.merged((each[:200], count) for each, count in spelt.items())
         return {"counts": Counts(names), "total": total}
-    _column(vault, "count_by", name)  # It warns of a name that no note has.
-    counts, filled = tables.count_by(view.counted(name), view.settings.dialect)
+    with vault.copying():
+        _column(vault, "count_by", name)  # It warns of a name that no note has.
+        counted = view.counted(name)
+    counts, filled = tables.count_by(counted, view.settings.dialect)
     return {"counts": Counts(counts), "total": total, "without": total - filled}
 
 
@@ -143,13 +158,15 @@ def _folders(view: View, place: Filters | None) -> list[str]:
 @tool(limit=(500, 2000), finds=("tags",))
 def list_tags(vault: Reader, scope: Folders = ()) -> Tags:
     """Count the notes under each tag, most used first."""
-    view = vault.view.where(Filters(scope))
     vault.depends_on(Needs(Part.TAGS, Filters(scope)))
-    return {"tags": Counts(view.remember("tags", lambda: _tag_counts(view)))}
+    counts = vault.lease.worked_out(
+        ("tags", scope), lambda view: partial(_tag_counts, view.where(Filters(scope)).entries)
+    )
+    return {"tags": Counts(counts)}
 
 
-def _tag_counts(view: View) -> list[tuple[str, int]]:
-    counts = Counter(tag for entry in view.entries for tag in entry.tags)
+def _tag_counts(entries: list[Entry]) -> list[tuple[str, int]]:
+    counts = Counter(tag for entry in entries for tag in entry.tags)
     return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
 
 
@@ -169,18 +186,20 @@ def current_datetime(caller: Reader) -> Now:
 def vault_status(vault: Reader) -> VaultStatus:
     """Note count, top-level folders, your mode, indexing progress, problems, today's daily note and templates."""
     vault.wants_vectors()
-    status = vault.status
-    view = vault.view
+    with vault.copying() as view:
+        status = vault.status
+        notes = len(view.notes)
+        contexts = PageTree.of(vault).contexts
+        set_aside = [view[doc_id].path for doc_id in view.set_aside if view[doc_id].is_note]
     today = vault.now.date()
     daily_note = None
     with suppress(BrainError):
         daily_note = vault.locate(view.settings.daily_path(today))
-    set_aside = [view[doc_id].path for doc_id in view.set_aside if view[doc_id].is_note]
     reply: VaultStatus = {
-        "notes": len(view.notes),
+        "notes": notes,
         "pending": sum(status.pending),
         "model": status.model.model,
-        "contexts": Rows(PageTree.of(vault).contexts, str, identity=str, limit=500, share=0.5),
+        "contexts": Rows(contexts, str, identity=str, limit=500, share=0.5),
         "mode": vault.rights.mode.value,
         "pack": vault.rights.pack.value,
         "problems": Rows(problem_rows(status), lambda row: row, identity=lambda row: row["path"]),

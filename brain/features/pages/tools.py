@@ -40,19 +40,25 @@ TITLE_CHARS = 1000
 _NOT_IN_ADDRESS = re.compile(r"[\s%#()<>]")
 
 
-def _row(pages: PageTree, note: Entry) -> PageName:
-    return {"id": pages.id_of(note), "title": note.title, "breadcrumb": pages.breadcrumb(note)}
+def _row(vault: Reader, note: Entry) -> PageName:
+    """The note may be from an earlier view."""
+    pages = PageTree.of(vault)
+    present = vault.view.get(note.path)
+    return {
+        "id": pages.id_of(present) if present else note.path,
+        "title": note.title,
+        "breadcrumb": pages.breadcrumb(note),
+    }
 
 
 @tool(sets=PAGES, limit=(10, 50), finds=("results",), joining="rows")
 def search_pages(vault: Reader, query: QueryText, context: Context = "") -> Results[PageHit]:
     """Find pages by words and meaning, in titles, breadcrumbs and bodies. Each hit has its best passage."""
     search = searched(vault, query, Filters((PageTree.of(vault).context(context),) if context else ()))
-    pages = PageTree.of(vault)
     ranking = (ranked for ranked in search.ranking() if ranked.entry.is_note)
 
     def page_hit(hit: Hit, note: Entry) -> PageHit:
-        return {**hit, **_row(pages, note)}
+        return {**hit, **_row(vault, note)}
 
     return extended_results(vault, search, ranking, page_hit)
 
@@ -76,7 +82,7 @@ def list_pages(vault: Reader, context: Context = "") -> Pages:
     prefix = f"{pages.context(context)}/" if context else ""
     vault.depends_on(Needs(Part.NAME, Filters((prefix,)), properties=("id", "title", "order", "createdAt")))
     notes = [note for note in pages.in_order if note.path.startswith(prefix)]
-    return {"pages": Rows(notes, partial(_row, pages), identity=lambda note: note.path), "total": len(notes)}
+    return {"pages": Rows(notes, partial(_row, vault), identity=lambda note: note.path), "total": len(notes)}
 
 
 @tool(sets=PAGES, cursor=True)
@@ -90,8 +96,9 @@ def get_page(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="A 
             raise
         message = "No page has that id. Use an id from list_pages or search_pages, or a candidate's path."
         raise BrainError(Code.NOT_FOUND, message, **error.details) from None
-    document = vault.whole_text(note)
-    reply: PageText = {**_row(pages, note), "path": note.path, "content": ""}
+    with vault.copying():
+        document = vault.whole_text(note)
+        reply: PageText = {**_row(vault, note), "path": note.path, "content": ""}
     start, end = vault.page.text_span(document.text, note.revision, beside=reply)
     vault.seen.read(note, document, (start, end))
     reply["content"] = document.text[start:end]

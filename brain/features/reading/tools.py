@@ -69,11 +69,11 @@ class _Part:
     """The part of one note that a call asks for."""
 
     def __init__(self, vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> None:
-        self.note = note = vault.note(reference)
-        self._document = document = vault.whole_text(note)
-        vault.depends_on_file(note, gaps.Part.PROPERTIES)
+        with vault.copying():
+            self.note = note = vault.note(reference)
+            self._document = document = vault.whole_text(note)
+            vault.depends_on_file(note, gaps.Part.PROPERTIES)
         self._seen = vault.seen
-        vault.release()
         self.text = document.text
         self._lines = Lines(document.text)
         self.span = _section(note, document, heading) if heading else _span(self._lines, first or 1, last)
@@ -165,8 +165,9 @@ def tree(vault: Reader) -> Tree:
 @tool(name="vault://note", resource=True, sets=EVERY_SET, stands_for=("read_note", "get_page", "fetch"))
 def note(vault: Reader, path: NotePath) -> Content:
     """One note's Markdown, by its percent-encoded path."""
-    entry = vault.note(path)
-    document = vault.whole_text(entry)
+    with vault.copying():
+        entry = vault.note(path)
+        document = vault.whole_text(entry)
     vault.seen.read(entry, document, (0, len(document.text)))
     return {"content": document.text}
 
@@ -188,11 +189,11 @@ def paths(vault: Reader, query: str = "") -> Completions:
 @tool(cursor=True)
 def compare_notes(vault: Reader, a: NotePath, b: NotePath) -> Comparison:
     """Compare two notes: their similarity in meaning, the headings that both have, and a unified diff from a to b."""
-    notes = [vault.note(a), vault.note(b)]
-    first, second = (vault.whole_text(note) for note in notes)
     vault.wants_vectors()
-    alike = similarity(vectors, *notes) if (vectors := vault.view.vectors) else None
-    vault.release()
+    with vault.copying() as view:
+        notes = [vault.note(a), vault.note(b)]
+        first, second = (vault.whole_text(note) for note in notes)
+        alike = similarity(view.vectors, *notes) if view.vectors else None
     theirs = {fold(text) for _, _, text in second.headings}
     shared = list(dict.fromkeys(text for _, _, text in first.headings if text and fold(text) in theirs))
     reply: Comparison = {

@@ -83,9 +83,9 @@ def _results(
         return in_date_order(note.date, newest_first=sort == "newest")
 
     def row(note: Entry) -> Hit:
-        present = vault.view.get(note.path)
-        document = vault.view.document(present) if present else Document()
-        vault.release()
+        with vault.copying() as view:
+            present = view.get(note.path)
+            document = view.document(present) if present else Document()
         hit = _with_opening(note, document)
         if pattern:
             with _explaining_patterns():

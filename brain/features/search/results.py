@@ -17,8 +17,8 @@ from indexer.ranking.notes.across_vaults import comparable_scores
 from indexer.ranking.notes.pipeline import Mode, Ranked, Sort
 from indexer.ranking.notes.search import Search, search_text
 from indexer.ranking.passages.hits import Hit, hits_of
-from indexer.records import Document, Entry, StoredTask
-from indexer.view.view import View
+from indexer.records import Document, Entry
+from indexer.view.lease import Lease
 
 _PROPERTY_BYTES = 8000
 _MOST_ABSENT = 12
@@ -110,16 +110,17 @@ class _Hits(Paged[AnyHit]):
     """The hits of a ranking. Those of one page are made together, which is cheaper."""
 
     def __init__(
-        self, search: Search, ranking: Iterable[Ranked], extend: Callable[[replies.Hit, Entry], AnyHit]
+        self, lease: Lease, search: Search, ranking: Iterable[Ranked], extend: Callable[[replies.Hit, Entry], AnyHit]
     ) -> None:
         super().__init__(ranking, lambda ranked: ranked.entry.path)
+        self._lease = lease
         self._search = search
         self._extend = extend
         self.key_is_score = search.plan.sort == "relevance"
 
     def show(self, items: list[Ranked]) -> Iterator[AnyHit]:
-        for ranked, hit in zip(items, hits_of(self._search, items), strict=True):
-            yield self._extend(_hit_row(hit), ranked.entry)
+        hits = hits_of(self._lease, self._search, items)
+        return (self._extend(_hit_row(hit), ranked.entry) for ranked, hit in zip(items, hits, strict=True))
 
     def keys(self, items: list[Ranked]) -> list[Keys]:
         if not self.key_is_score:
@@ -139,13 +140,9 @@ def extended_results(
     vault: Reader, search: Search, ranking: Iterable[Ranked], extend: Callable[[replies.Hit, Entry], AnyHit]
 ) -> Results[AnyHit]:
     """Reply with a search's hits in the order of `ranking`. `extend` adds a tool's own keys to each."""
-    reply: Results[AnyHit] = {"results": _Hits(search, ranking, extend)}
+    reply: Results[AnyHit] = {"results": _Hits(vault.lease, search, ranking, extend)}
     tell_about_query(vault, search, reply)
     return reply
-
-
-def task_key(view: View, task: StoredTask) -> object:
-    return view[task.source].path, task.text
 
 
 def shown_properties(vault: Reader, document: Document) -> Json:

@@ -89,8 +89,9 @@ def search(vault: Reader, query: QueryText) -> Results[ResearchHit]:
 @tool(sets=RESEARCH, cursor=True)
 def fetch(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="From a result of search")]) -> Fetched:
     """Read a note's whole text. A long one comes in parts."""
-    entry = vault.find(id)
-    document = vault.whole_text(entry)
+    with vault.copying():
+        entry = vault.find(id)
+        document = vault.whole_text(entry)
     reply: Fetched = {**_address(entry), "title": entry.title, "metadata": {"path": entry.path}, "text": ""}
     start, end = vault.page.text_span(document.text, entry.revision or str(entry.stamp.mtime_ns), beside=reply)
     vault.seen.read(entry, document, (start, end))

@@ -42,14 +42,14 @@ def semantic_outline(
     threshold: Annotated[Share | None, Field(description="Higher gives more topics; by default fits the note")] = None,
 ) -> NoteTopics:
     """Split a note where its subject changes, with or without headings. Use it to choose lines of a long note."""
-    note = vault.note(path)
-    vectors = vault.vectors()
-    document = vault.whole_text(note)
-    if note.has_text and not vectors.is_embedded(note):
-        message = "This note has no vectors yet. Try again shortly, or use read_note."
-        raise BrainError(Code.PROVIDER_UNAVAILABLE, message)
-    chunks = vectors.chunks(note).copy()
-    vault.release()
+    with vault.copying():
+        note = vault.note(path)
+        vectors = vault.vectors()
+        document = vault.whole_text(note)
+        if note.has_text and not vectors.is_embedded(note):
+            message = "This note has no vectors yet. Try again shortly, or use read_note."
+            raise BrainError(Code.PROVIDER_UNAVAILABLE, message)
+        chunks = vectors.chunks(note).copy()
     topics, threshold = outline(vectors.model, note.title, document, chunks, threshold)
     lines = Lines(document.text)
 
@@ -91,14 +91,14 @@ def weekly_digest(
 
     def row(part: _GroupPart) -> DigestTopic:
         group = part.group
-        typical = vault.view.get(group[0].path)
+        typical = vault.lease.document(group[0])
         tags = Counter(tag for note in group for tag in note.tags).most_common(_TOPIC_TAGS)
         topic: DigestTopic = {
-            "label": label(vault.view, group),
+            "label": label(vault.lease, group),
             "notes": len(group),
             "tags": [tag for tag, count in tags if 2 * count > len(group)],
             "paths": part.paths(),
-            "representative": opening(vault.view.document(typical)) if typical else "",
+            "representative": opening(typical) if typical else "",
         }
         if part.start:
             topic["continued"] = True

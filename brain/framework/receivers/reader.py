@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
 from typing import Self
 
@@ -34,7 +34,11 @@ _NAMED_FOLDERS = 3
 
 
 class Reader(Receiver):
-    """The index stands still from the first use of `view` until `release`, or the end of the call."""
+    """The index stands still from the first use of `view` until it is released, and other calls may have to wait.
+
+    So a handler only looks up and copies in it. The view is released at the end of a `copying` block, and by the gate
+    before it makes a reply's rows or cuts its text.
+    """
 
     def __init__(self, services: Services, request: Request, *, answers: bool = False) -> None:
         """A reader that `answers` is the handler's own: it waits for earlier saves, and sets the reply's coverage."""
@@ -44,10 +48,15 @@ class Reader(Receiver):
         self._coverage = Coverage()
         self._known_rights: Rights | None = None
         self.lease = Lease(services.index.views, self._present_reach, self._note_coverage)
+        if answers:
+            request.page.release_view = self.release
 
     @property
     def view(self) -> View:
         return self.lease.view
+
+    def copying(self) -> AbstractContextManager[View]:
+        return self.lease.copying()
 
     def release(self) -> None:
         self.lease.release()
@@ -91,6 +100,17 @@ class Reader(Receiver):
             self._coverage.unseen = not self._index.look_if_polled()
         for asked in self.request.references:
             self.refresh(asked)
+        if self._answers:
+            self._test_properties()
+
+    def _test_properties(self) -> None:
+        """Test the `properties` filter's conditions outside the view, which then finds their outcomes ready."""
+        if wanted := self.request.arguments.get("properties"):
+            conditions = read_conditions(wanted, self.now)
+            with self.copying() as view:
+                columns = [view.values(condition.name) for condition in conditions]
+            for column, condition in zip(columns, conditions, strict=True):
+                column.passing(condition)
 
     def refresh(self, asked: str) -> None:
         """Index the file at that path again if it has changed. The view is then another."""

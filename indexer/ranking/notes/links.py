@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 from indexer.ranking.query.terms import QueryTerm
@@ -58,20 +59,22 @@ def called(
     The labels are read from notes in view, and are no field of their targets, so a denied note's make nothing match.
     """
     found: dict[int, tuple[float, int]] = {}
-    if not terms:
+    saying = view.links_saying(terms[0].letters, sources, _MOST_LABELS) if terms else []
+    if not saying:
         return found
     total = sum(term.weight * term.idf for term in terms)
-    likeness: dict[str, float] = {}
-    for link in view.links_saying(terms[0].letters, sources)[:_MOST_LABELS]:
-        if link.label not in likeness:
-            held = [term for term in terms if term.is_in(link.label)]
-            size = len([word for word, _ in tokens(link.label) if word not in STOP_WORDS])
-            covered = sum(term.weight * term.idf for term in held) / total
-            likeness[link.label] = covered * math.sqrt(len(held) / max(size, len(held), 1))
-        share = likeness[link.label]
-        if share < weights.least_text_likeness:
-            continue
-        target = view.graph.resolve(link.target, view[link.source].path, link.style)
+
+    @cache
+    def likeness(label: str) -> float:
+        held = [term for term in terms if term.is_in(label)]
+        size = len([word for word, _ in tokens(label) if word not in STOP_WORDS])
+        covered = sum(term.weight * term.idf for term in held) / total
+        return covered * math.sqrt(len(held) / max(size, len(held), 1))
+
+    alike = [link for link in saying if likeness(link.label) >= weights.least_text_likeness]
+    for link, target in view.graph.follow(alike):
         if target and target.is_note and target.has_text and target.id != link.source:
-            found[target.id] = max(found.get(target.id, (0.0, 0)), (share, link.source), key=lambda pair: pair[0])
+            share = likeness(link.label)
+            if target.id not in found or share > found[target.id][0]:
+                found[target.id] = (share, link.source)
     return found

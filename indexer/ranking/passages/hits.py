@@ -1,22 +1,28 @@
-"""A ranked file as it is shown: with its passage."""
+"""A ranked file as it is shown: with its snippet."""
 
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
-from indexer.ranking.notes.pipeline import Ranked
+from indexer.ranking.notes.pipeline import Plan, Ranked
 from indexer.ranking.notes.search import Search
 from indexer.ranking.passages.scoring import Source
 from indexer.ranking.passages.snippets import snippets
 from indexer.ranking.query.terms import QueryTerm
-from indexer.records import Entry
+from indexer.records import Document, Entry
 from indexer.text.words import simplify
+from indexer.view.lease import Lease
+from indexer.view.view import View
 
+Matched = Literal["words", "meaning", "both"]
 SNIPPET_CHARS = 400
 _BATCH_CHARS = 50_000
+_NO_TEXT = Source(Document(), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,49 +32,73 @@ class Hit:
     path: str
     title: str
     score: float
-    """Only orders the hits of one query."""
+    """It only orders the hits of one query."""
     similarity: float | None
-    """From 0, unrelated, to 1. None without vectors."""
-    matched: Literal["words", "meaning", "both"]
+    """It goes from 0 for unrelated text to 1, and is None without vectors."""
+    matched: Matched
     snippet: str
     heading: str
     line_start: int
     line_end: int
     page: int = 0
     origin: str = ""
-    """Where an attachment's text came from."""
+    """This tells where an attachment's text came from."""
     date: datetime.date | None = None
-    """The note's own; None if only its last change dates it."""
+    """It is None if only the note's last change dates it."""
     via: str = ""
-    """The path of the note whose link made it rise."""
+    """A link in the note at this path made it rise."""
 
 
-def hits_of(search: Search, ranking: Iterable[Ranked]) -> Iterator[Hit]:
-    """Short files are worked on together. A long one's text is let go before the next is read."""
-    batch, held = list[tuple[Ranked, Source]](), 0
-    for ranked in ranking:
-        document = search.view.document(ranked.entry)
-        batch.append((ranked, Source(document, search.similarities(search.view, ranked.entry))))
-        if (held := held + len(document.text)) > _BATCH_CHARS:
-            yield from _hits(search, batch)
-            batch, held = [], 0
+def hits_of(lease: Lease, search: Search, ranking: list[Ranked]) -> list[Hit]:
+    """Give each file its snippet, outside the view. Short files are scored together, and long ones one by one."""
+    hits: list[Hit] = []
+    batch: list[tuple[Ranked, Source]] = []
+    chars = 0
+    for ranked, source in _sources(lease, search, ranking):
+        batch.append((ranked, source))
+        chars += len(source.document.text)
+        if chars > _BATCH_CHARS:
+            hits += _hits(search.plan, batch)
+            batch = []
+            chars = 0
     if batch:
-        yield from _hits(search, batch)
+        hits += _hits(search.plan, batch)
+    return hits
 
 
-def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
-    plan, sources = search.plan, [source for _, source in batch]
+def _sources(lease: Lease, search: Search, ranking: list[Ranked]) -> Iterator[tuple[Ranked, Source]]:
+    """Pair each ranked file with a copy of it. One that has gone since it was ranked has no text."""
+
+    def copy(view: View, entries: list[Entry]) -> list[tuple[str, Source]]:
+        return [(entry.path, Source(view.document(entry), search.similarities(view, entry))) for entry in entries]
+
+    copies = chain.from_iterable(lease.batches([ranked.entry.path for ranked in ranking], copy))
+    waiting = deque(ranking)
+    for path, source in copies:
+        while waiting[0].entry.path != path:
+            yield waiting.popleft(), _NO_TEXT
+        yield waiting.popleft(), source
+    for ranked in waiting:
+        yield ranked, _NO_TEXT
+
+
+def _hits(plan: Plan, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
+    sources = [source for _, source in batch]
     # A note's own name needs no showing, and its opening says more than its title in the properties does.
     properties = [ranked.by_words and not _is_named_by(ranked.entry, plan.terms) for ranked, _ in batch]
-    passages = snippets(sources, plan.terms, SNIPPET_CHARS, plan.weights.passages, properties=properties)
-    for (ranked, (document, similarities, *_)), (span, holds_words) in zip(batch, passages, strict=True):
-        entry, by_words = ranked.entry, ranked.by_words or (holds_words and plan.uses_words)
+    chosen = snippets(sources, plan.terms, SNIPPET_CHARS, plan.weights.passages, properties=properties)
+    for (ranked, source), (span, holds_words) in zip(batch, chosen, strict=True):
+        entry = ranked.entry
+        document = source.document
+        matched: Matched = "meaning"
+        if ranked.by_words or (holds_words and plan.uses_words):
+            matched = "both" if ranked.by_meaning else "words"
         yield Hit(
             entry.path,
             entry.title,
             round(ranked.score, 4),
-            None if similarities is None else round(float(similarities.max()), 3),
-            "both" if by_words and ranked.by_meaning else "words" if by_words else "meaning",
+            None if source.similarities is None else round(float(source.similarities.max()), 3),
+            matched,
             document.text[span[0] : span[1]],
             document.heading_at(span[0]),
             *document.lines(span),

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, cached_property, partial
 from itertools import islice, takewhile
 
-from indexer.links.graph import LinkGraph
 from indexer.notes.lines import with_newlines
 from indexer.notes.names import name_of
 from indexer.ranking.passages.scoring import body_start
-from indexer.records import Entry, StoredLink, StoredTask, by_path
+from indexer.records import Document, Entry, StoredLink, StoredTask, by_path
 from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS, is_unspaced, simplify, simplify_in_place
-from indexer.view.view import View, newest_first
+from indexer.view.lease import Lease
+from indexer.view.view import View
 
 _MOST_NAMES = 20
 _MOST_LOOKED_AT = 20
@@ -21,59 +21,79 @@ _FULL_NAME = re.compile(r"(?:(?:Dr|Prof|Mrs?|Ms)\.? )?([^\W\d_]{2,}(?:-[^\W\d_]+
 _BARE_LINK = re.compile(r"(?:(?P<level>#{2,6})|(?P<indent>[ \t]*)[-*+]) +\**\[\[[^\[\]]+\]\][*: ]*")
 _WORD = re.compile(r"[^\W_]+")
 _LEAST_OTHER_WORDS = 2
-
-
-def links_to(name: str, graph: LinkGraph, note: Entry | None) -> dict[int, list[StoredLink]]:
-    """Return the links to a note, or else those that say the name, by the file that holds them and in order."""
-    if note:
-        links = [link for link, _ in graph.backlinks(note)]
-    else:
-        links = graph.links_named([name]) if "/" not in name else []
-    by_source: dict[int, list[StoredLink]] = {}
-    for link in sorted(links, key=lambda link: link.start):
-        by_source.setdefault(link.source, []).append(link)
-    return by_source
+_LINE_REACH = 200
 
 
 class Mentions:
-    def __init__(self, view: View, name: str, note: Entry | None, links: dict[int, list[StoredLink]]) -> None:
-        """`note` is the one that has the name, if any does. `links` come from `links_to`."""
-        self._view = view
+    """It copies what it needs from a view when it is made. Ask it after that view is released."""
+
+    def __init__(self, view: View, name: str, note: Entry | None) -> None:
+        """`note` is the one that has the name, if any does."""
+        self._name = name
         self._note = note
-        self._links = links
-        names = [name]
-        if note:
-            names = [name_of(note.path), note.title, *note.aliases[:_MOST_NAMES]]
-            # A name that other notes have too, such as README, mentions none of them in particular.
-            names = [name for name in names if len(view.labelled(name)) == 1] or [note.title]
-        runs = {tuple(word for word, _ in tokens(simplify(name))) for name in names}
-        naming = {number for run in runs for number in view.words.containing(run)}
-        self._sources = (naming | self._links.keys()) - {note.id if note else -1} - view.set_aside
-        self._named = _pattern(names)
-        self._first_name = next(filter(None, map(_first_name, names)), None)
-        self.notes = newest_first(sorted((view[number] for number in self._sources), key=by_path))
+        names = _names_of(view, note) if note else [name]
+        self._graph = view.graph.around([note.path if note else name])
+        self._set_aside = view.set_aside
+        self.tasks = view.tasks
+        phrases = {tuple(word for word, _ in tokens(simplify(name))) for name in names}
+        self._naming = {doc_id for phrase in phrases for doc_id in view.words.containing(phrase)}
+        self._names = names
+
+    @cached_property
+    def _named(self) -> re.Pattern[str]:
+        return _pattern(self._names)
+
+    @cached_property
+    def _first_name(self) -> re.Pattern[str] | None:
+        return next(filter(None, map(_first_name, self._names)), None)
+
+    @cached_property
+    def _links(self) -> dict[int, list[StoredLink]]:
+        """The links to the note, or else those that say the name, by the file that holds them and in order."""
+        if self._note:
+            links = [link for link, _ in self._graph.backlinks(self._note)]
+        else:
+            links = self._graph.links_named([self._name]) if "/" not in self._name else []
+        by_source: dict[int, list[StoredLink]] = {}
+        for link in sorted(links, key=lambda link: link.start):
+            by_source.setdefault(link.source, []).append(link)
+        return by_source
+
+    @cached_property
+    def _sources(self) -> set[int]:
+        own = {self._note.id} if self._note else set()
+        return (self._naming | self._links.keys()) - own - self._set_aside
+
+    def notes(self) -> list[Entry]:
+        """Return the files that link to the subject or name it, newest first."""
+        entries = [self._graph.files[doc_id] for doc_id in self._sources]
+        return sorted(entries, key=lambda entry: (-entry.date.toordinal(), by_path(entry)))
 
     def is_linked(self, entry: Entry) -> bool:
         return entry.id in self._links
 
-    def open_tasks(self) -> list[StoredTask]:
-        """Those in its own note, those that link to it or name it, and those listed under a link to it."""
+    def open_tasks(self, lease: Lease) -> list[StoredTask]:
+        """Return the tasks in its own note, those that link to it or name it, and those listed under a link to it."""
         linking = {(link.source, link.line) for links in self._links.values() for link in links}
-        listed = cache(self._listed_under)
+        listed = cache(partial(self._listed_under, lease))
 
         def concerns(task: StoredTask) -> bool:
             if task.source not in self._sources:
                 return bool(self._note and task.source == self._note.id)
-            named = self._named.search(simplify_in_place(task.text)) or self._by_first_name(task.source, task.text)
-            return bool(named) or (task.source, task.line) in linking or task.line in listed(task.source)
+            if (task.source, task.line) in linking or self._named.search(simplify_in_place(task.text)):
+                return True
+            return bool(self._by_first_name(task.source, task.text)) or task.line in listed(task.source)
 
-        return [task for task in self._view.tasks if not task.done and concerns(task)]
+        return [task for task in self.tasks.in_order if not task.done and concerns(task)]
 
-    def _listed_under(self, source: int) -> set[int]:
-        """The lines below each heading or list item that is nothing but a link to it."""
-        if not (links := self._links.get(source)):
+    def _listed_under(self, lease: Lease, source: int) -> set[int]:
+        """Return the lines below each heading or list item that is nothing but a link to the subject."""
+        links = self._links.get(source, [])
+        document = lease.document(self._graph.files[source]) if links else None
+        if document is None:
             return set()
-        lines, found = with_newlines(self._view.document(self._view[source]).text).split("\n"), set[int]()
+        lines = with_newlines(document.text).split("\n")
+        found: set[int] = set()
         for link in links[:_MOST_LOOKED_AT]:
             if link.start >= 0 and (bare := _BARE_LINK.fullmatch(lines[link.line - 1])):
                 found.update(range(link.line + 1, link.line + 1 + _count_within(bare, lines[link.line :])))
@@ -85,45 +105,59 @@ class Mentions:
             return []
         return [found.start() for found in islice(self._first_name.finditer(text), _MOST_LOOKED_AT)]
 
-    def place(self, entry: Entry) -> int:
-        """The offset of the mention to show: one in a line that says something, before a bare name or a property."""
-        document = self._view.document(entry)
-        body, text = body_start(document), with_newlines(document.text)
-        linked = [link.start for link in self._links.get(entry.id, [])[:_MOST_LOOKED_AT]]
+    def place(self, entry: Entry, document: Document, *, is_unchanged: bool) -> int:
+        """Return the offset of the mention to show. One in a line that says something goes before a bare name.
+
+        The places of links are only known in a file that `is_unchanged` since they were copied.
+        """
+        body = body_start(document)
+        text = with_newlines(document.text)
+        links = self._links.get(entry.id, []) if is_unchanged else []
+        linked = [link.start for link in links[:_MOST_LOOKED_AT]]
         named = [found.start() for found in islice(self._named.finditer(document.simple), _MOST_LOOKED_AT)]
-        in_body = [at for at in (*linked, *sorted(named + self._by_first_name(entry.id, text))) if at >= body]
-        if said := [at for at in in_body if self._says_something(text, at)]:
-            return said[0]
+        named += self._by_first_name(entry.id, text)
+        in_body = [at for at in (*linked, *sorted(named)) if at >= body]
+        said = [at for at in in_body if self._says_something(text, at)]
+        if offsets := said or in_body or linked:
+            return offsets[0]
         stated = self._named.search(simplify_in_place(document.text))
-        return next(iter(in_body + linked), stated.start() if stated else body)
+        return stated.start() if stated else body
 
     def _says_something(self, text: str, at: int) -> bool:
-        line = text[text.rfind("\n", max(at - 200, 0), at) + 1 or max(at - 200, 0) : at + 200].partition("\n")[0]
+        earliest = max(at - _LINE_REACH, 0)
+        start = text.rfind("\n", earliest, at) + 1 or earliest
+        line = text[start : at + _LINE_REACH].partition("\n")[0]
         rest = self._named.sub("", simplify_in_place(re.sub(r"\[\[[^\]]*\]\]", "", line)))
         return len(_WORD.findall(rest)) >= _LEAST_OTHER_WORDS
 
 
+def _names_of(view: View, note: Entry) -> list[str]:
+    """A name that other notes have too, such as README, mentions none of them in particular."""
+    names = [name_of(note.path), note.title, *note.aliases[:_MOST_NAMES]]
+    return [name for name in names if len(view.labelled(name)) == 1] or [note.title]
+
+
 def _count_within(bare: re.Match[str], below: list[str]) -> int:
-    """How many of the lines are in that heading's own section, or in that item."""
+    """Count the lines that are in that heading's own section, or in that item."""
     deeper = re.compile(r"(?!#{1,6} )" if bare["level"] else rf"{bare['indent']}[ \t]|\s*$")
     return len(list(takewhile(deeper.match, below)))
 
 
 def namesakes(view: View, name: str) -> list[Entry]:
-    """The notes with all of a name's words in their own name, title or an alias, as "Marek" is in "Marek Weiss"."""
+    """Return the notes with all of a name's words in a name of their own, as "Marek" is in "Marek Weiss"."""
     words = [word for word, _ in tokens(simplify(name))]
 
     def has_them(entry: Entry) -> bool:
         names = (name_of(entry.path), entry.title, *entry.aliases)
         return any({word for word, _ in tokens(simplify(own))}.issuperset(words) for own in names)
 
-    holders = (view[number] for number in view.in_use.words.containing(words[:1]))
+    holders = (view[doc_id] for doc_id in view.in_use.words.containing(words[:1]))
     found = [entry for entry in holders if entry.is_note and has_them(entry)]
     return sorted(found, key=lambda entry: (len(entry.title), by_path(entry)))
 
 
 def _first_name(name: str) -> re.Pattern[str] | None:
-    """As it is capitalised, and not where another capitalised word makes it someone else's."""
+    """Match a person's first name as it is capitalised, unless another capitalised word makes it someone else's."""
     found = _FULL_NAME.fullmatch(name)
     if not found or not (found[1][0].isupper() and name.split()[-1][0].isupper()) or found[1].lower() in STOP_WORDS:
         return None
@@ -131,7 +165,7 @@ def _first_name(name: str) -> re.Pattern[str] | None:
 
 
 def _pattern(names: list[str]) -> re.Pattern[str]:
-    """Any of the names, as whole words, in simplified text."""
+    """Match any of the names, as whole words, in simplified text."""
     forms = []
     for name in names:
         if words := re.findall(r"[^\W_]+(?:\+\+|#)?", simplify_in_place(name)):

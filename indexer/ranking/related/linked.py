@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from math import log, sqrt
@@ -20,15 +20,14 @@ _CITING_NOTES = 20
 
 
 class Ties:
-    """The files that a note is linked with, in either direction."""
+    """The files that a note is linked with, in either direction. They are known by path, and so hold in any view."""
 
     def __init__(self, graph: LinkGraph, note: Entry) -> None:
         backlinks = graph.backlinks(note)
-        citing = {source.id: source for link, source in backlinks if link.style not in IMPLIED_STYLES}
-        self.citing = list(citing.values())
-        self.neighbours = citing.keys() | {target.id for target in graph.cited(note)}
+        self.citing = list(dict.fromkeys(source.path for link, source in backlinks if link.style not in IMPLIED_STYLES))
+        self.neighbours = {*self.citing, *(target.path for target in graph.cited(note))}
         """Ranking counts these, which a written link ties to the note."""
-        self.linked = {source.id for _, source in backlinks} | {end.id for _, end in graph.outgoing(note) if end}
+        self.linked = {source.path for _, source in backlinks} | {end.path for _, end in graph.outgoing(note) if end}
         """These also include those that a tag or a block reference ties to it."""
 
 
@@ -39,39 +38,40 @@ class Related:
         self._ties = ties
         self.search = search_like(view, note, within)
 
-    def _targets(self, source: Entry) -> set[int]:
-        return {target.id for target in self._view.graph.cited(source, INDEX_LINKS)}
+    def _targets(self, source: Entry) -> set[str]:
+        return {target.path for target in self._view.graph.cited(source, INDEX_LINKS)}
 
     def ranking(self) -> Iterator[Ranked]:
-        """The search's order, with its head sorted again by what links and tags add."""
-        note, linked, weights, within = (
-            self._note,
-            self._ties.neighbours,
-            self.search.plan.weights.related,
-            self.search.view,
-        )
-        together: Counter[int] = Counter()
-        for cited in map(self._targets, self._ties.citing[:_CITING_NOTES]):
-            together.update(dict.fromkeys(cited, 1 / log(len(cited) + 2)))
-
-        def scored(ranked: Ranked) -> Ranked:
-            other = ranked.entry
-            bonus = (
-                weights.linked * (other.id in linked)
-                + weights.same_neighbours * _overlap(linked - {other.id}, self._targets(other) - {note.id})
-                + weights.cited_together * min(together[other.id], 1)
-                + weights.same_tags * _overlap(set(note.tags), set(other.tags))
-            )
-            return ranked._replace(score=ranked.score + bonus)
-
+        """Yield the search's order, with its head sorted again by what links and tags add."""
         rest = (ranked for ranked in self.search.ranking(set_aside=False) if ranked.entry.is_note)
-        head = {ranked.entry.id: ranked for ranked in islice(rest, _CANDIDATES)}
-        neighbours = (within[number] for number in linked - head.keys() if within.in_use.has(number))
-        for other in sorted((entry for entry in neighbours if entry.is_note), key=by_path)[:_CANDIDATES]:
-            head[other.id] = Ranked(other, 0.0, False, True)
-        yield from sorted(map(scored, head.values()), key=lambda ranked: (-ranked.score, ranked.entry.path))
-        yield from (ranked._replace(score=0.0) for ranked in rest if ranked.entry.id not in head)
+        head = {ranked.entry.path: ranked for ranked in islice(rest, _CANDIDATES)}
+        others = map(self.search.view.in_use.get, self._ties.neighbours - head.keys())
+        for other in sorted((entry for entry in others if entry and entry.is_note), key=by_path)[:_CANDIDATES]:
+            head[other.path] = Ranked(other, 0.0, False, True)
+        together = self._cited_together()
+        scored = [ranked._replace(score=ranked.score + self._bonus(ranked.entry, together)) for ranked in head.values()]
+        yield from sorted(scored, key=lambda ranked: (-ranked.score, ranked.entry.path))
+        yield from (ranked._replace(score=0.0) for ranked in rest if ranked.entry.path not in head)
+
+    def _cited_together(self) -> dict[str, float]:
+        """Weigh each file by the notes that link both to it and to this note. One with many links counts less."""
+        together: defaultdict[str, float] = defaultdict(float)
+        for source in filter(None, map(self._view.get, self._ties.citing[:_CITING_NOTES])):
+            cited = self._targets(source)
+            for path in cited:
+                together[path] += 1 / log(len(cited) + 2)
+        return together
+
+    def _bonus(self, other: Entry, together: dict[str, float]) -> float:
+        weights = self.search.plan.weights.related
+        neighbours = self._ties.neighbours
+        return (
+            (weights.linked if other.path in neighbours else 0.0)
+            + weights.same_neighbours * _overlap(neighbours - {other.path}, self._targets(other) - {self._note.path})
+            + weights.cited_together * min(together.get(other.path, 0.0), 1)
+            + weights.same_tags * _overlap(set(self._note.tags), set(other.tags))
+        )
 
 
-def _overlap(one: set[int] | set[str], other: set[int] | set[str]) -> float:
+def _overlap(one: set[str], other: set[str]) -> float:
     return len(one & other) / sqrt(len(one) * len(other)) if one and other else 0.0

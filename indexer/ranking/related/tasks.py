@@ -9,13 +9,16 @@ import numpy as np
 from indexer.embedding.base import Vectors
 from indexer.ranking.weights import WEIGHTS
 from indexer.records import StoredTask
-from indexer.view.vectors import VectorView
+from indexer.view.model import Model
 
 
-def nearest_tasks(vectors: VectorView, tasks: list[StoredTask], query: Vectors) -> Iterator[tuple[StoredTask, float]]:
-    """Those that are like the query, best first, each with its similarity."""
-    cosines = vectors.task_cosines(query, tasks)
+def nearest_tasks(
+    model: Model, tasks: list[StoredTask], cosines_by_note: dict[int, Vectors]
+) -> Iterator[tuple[StoredTask, float]]:
+    """Yield the tasks that are like a query, best first, each with its similarity."""
+    cosines = np.array([cosines_by_note[task.source][task.number] for task in tasks], np.float32)
     for place in np.argsort(-cosines.round(4), kind="stable").tolist():
-        if (similarity := vectors.model.similarity(float(cosines[place]))) < WEIGHTS.topics.similar_task:
+        similarity = model.similarity(float(cosines[place]))
+        if similarity < WEIGHTS.topics.similar_task:
             break
         yield tasks[place], similarity

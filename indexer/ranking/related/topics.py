@@ -14,9 +14,9 @@ from indexer.embedding.base import Vectors
 from indexer.records import Entry
 from indexer.text.times import DATE_PART
 from indexer.text.words import simplify
+from indexer.view.lease import Lease
 from indexer.view.model import Model
 from indexer.view.vectors import VectorView
-from indexer.view.view import View
 
 _BLOCK_CELLS = 4_000_000
 _SEEDS = 2000
@@ -177,14 +177,17 @@ def is_named_by_date(note: Entry) -> bool:
     return bool(note.stated_day) and not any(map(str.isalpha, DATE_PART.sub("", simplify(note.title))))
 
 
-def label(view: View, group: list[Entry]) -> str:
+def label(lease: Lease, group: list[Entry]) -> str:
     """Name a group by its most typical note that is not named by a date, else by the words that set it apart."""
     if titled := next((note for note in group if not is_named_by_date(note)), None):
         return titled.title
     weights: defaultdict[str, float] = defaultdict(float)
     spelt = {}
-    for note in filter(None, (view.get(note.path) for note in group[:_LABEL_NOTES])):
-        for term, share in view.vocabulary(note):
+    for note in group[:_LABEL_NOTES]:
+        with lease.copying() as view:
+            present = view.get(note.path)
+            vocabulary = view.vocabulary(present) if present else []
+        for term, share in vocabulary:
             if share and len(term.word) > 2 and DATE_PART.sub("", term.word).isalpha():
                 weights[term.stem] += (1 + math.log(term.weight)) * math.log(1 / share + 0.01)
                 spelt[term.stem] = term.word
