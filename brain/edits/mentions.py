@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 import yaml
 
 from brain.edits.links import Unlinkable
-from brain.edits.queries import QUERY_MARKERS, Findings, Renaming, follow_queries, inline_code
+from brain.edits.queries import QUERY_MARKERS, Findings, Renaming, follow_queries
 from brain.edits.relink import Relinker
 from brain.edits.text import splice
 from brain.edits.yaml_text import Node, inline, outline
@@ -150,7 +150,7 @@ class Mentions(Renaming):
                 self._findings.is_unsure |= not spans
 
     def _outside_code(self) -> str:
-        return blank(self._note.text, [*self._note.code_blocks, *inline_code(self._note)], "\0")
+        return blank(self._note.text, [*self._note.code_blocks, *self._note.literals], "\0")
 
     def _follow_addresses(self) -> None:
         if _SCHEME not in self._note.text:

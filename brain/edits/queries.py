@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from brain.edits.text import Edit
-from indexer.notes.lines import Span, with_newlines
-from indexer.notes.markdown import read_structure
+from indexer.notes.lines import Span
 from indexer.notes.parse import Note
 
 QUERY_MARKERS = (b"dataview", b"`=", b"`$=", b"`tasks", b"~tasks", b"`query", b"~query")
@@ -78,12 +77,8 @@ def follow_queries(note: Note, renaming: Renaming) -> Findings:
     return queries.findings
 
 
-def inline_code(note: Note) -> list[Span]:
-    return read_structure(with_newlines(note.text), note.frontmatter.body_start).literals if "`" in note.text else []
-
-
 def _inline_queries(note: Note) -> Iterator[tuple[str, Span]]:
-    for start, end in inline_code(note):
+    for start, end in note.literals:
         if found := _INLINE.match(note.text, start, end):
             yield found[2], (found.end(), end - len(found[1]))
 

@@ -74,6 +74,8 @@ class Note:
     inline_fields: Properties = field(default_factory=dict)
     layout: Layout = field(default_factory=Layout)
     html: list[Span] = field(default_factory=list)
+    literals: list[Span] = field(default_factory=list)
+    """The inline code and display maths."""
     dialect: Dialect = PLAIN
     implied_links: list[Link] = field(default_factory=list)
     """The tags, mentions and block references that the app reads as links."""
@@ -165,6 +167,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         inline_fields=fields,
         layout=layout_of(source, body_start, structure),
         html=structure.html,
+        literals=structure.literals,
         dialect=dialect,
         implied_links=implied_links,
         referable_blocks=referable_blocks(outside_code, dialect),
