@@ -67,6 +67,10 @@ class Idf:
         """The share of the readable files that hold a stem."""
         return self.holders("body", stem) / self._files
 
+    def of_body(self, stem: str) -> float:
+        """BM25's IDF of a stem in the files' text. It is highest for one that no readable file holds."""
+        return _bm25_idf(self.holders("body", stem), self._files)
+
     def of_stem(self, stem: str) -> float:
         """The IDF of a stem, for the matches that Tantivy does not score."""
         return math.log((self._files + 1) / (max(self.holders("body", stem), 1) + 0.5) + 0.1)

@@ -109,6 +109,10 @@ class Words:
         with translated(Store.WORDS):
             return list(map(self._idf(allowed).share, stems))
 
+    def idf(self, stem: str, allowed: Allowed) -> float:
+        with translated(Store.WORDS):
+            return self._idf(allowed).of_body(stem)
+
     def _idf(self, allowed: Allowed) -> Idf:
         return Idf(self._snapshot, allowed.readable)
 

@@ -76,6 +76,10 @@ class WordView:
         """Return the words that start with the prefix, most frequent first."""
         return self._words.starting(prefix, self._allowed)
 
+    def idf(self, stem: str) -> float:
+        """Return a stem's IDF among the readable files, whatever the filters."""
+        return self._words.idf(stem, self._allowed)
+
     def frequency(self, stem: str) -> float:
         """Return the share of the readable files that hold a stem, whatever the filters; but 0 if none in view does."""
         [share] = self._words.frequencies([stem], self._allowed)

@@ -202,6 +202,19 @@ def test_hits_that_only_their_last_save_dates_are_in_order_across_vaults(pair, b
     assert [hit["title"] for hit in found] == ["Saved d", "Saved c", "Saved b", "Saved a"]
 
 
+def test_a_filter_that_leaves_a_vault_one_note_does_not_lift_its_weak_hit(pair, both):
+    work, home = pair
+    work.write({f"Work {n}.md": f"Minutes of meeting {n}. #kept\n" for n in range(30)})
+    work.write({"Jam.md": "Boil the quince with sugar. #kept\n"})
+    home.write({f"Home {n}.md": f"Diary of day {n}.\n" for n in range(30)})
+    home.write({"Tree.md": "Prune the quince. #kept\n"})
+    for each in pair:
+        each.session().ask("reindex")
+    found = data(both, "search_notes", query="quince sugar")["results"]
+    assert places(found) == [("Work", "Jam.md"), ("Home", "Tree.md")]
+    assert data(both, "search_notes", query="quince sugar", tags="kept")["results"] == found
+
+
 def test_what_engines_tell_the_merger_reaches_no_agent(both):
     assert all(set(tool) == {"name", "title", "description", "inputSchema", "annotations"} for tool in both.tools())
     for arguments in ({"query": "budget"}, {"query": "budget", "vault": "Work"}):

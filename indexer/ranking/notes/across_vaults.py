@@ -6,7 +6,6 @@ share of what a file with every word of the query could score, and is fused with
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -36,7 +35,8 @@ def comparable_scores(search: Search, page: Sequence[Ranked]) -> tuple[list[floa
 
 def _word_strengths(search: Search, page: Sequence[Ranked]) -> list[float]:
     """Return each hit's BM25, as a share of that of a full match."""
-    view, query = search.view, search.query
+    view = search.view
+    query = search.query
     words = query.words
     if query.periods:
         # In a note, "yesterday" is another day.
@@ -44,12 +44,7 @@ def _word_strengths(search: Search, page: Sequence[Ranked]) -> list[float]:
         words = replace(words, terms=terms, hints=[], phrases=[])
     if not words.terms or not page:
         return [0.0] * len(page)
-    # Half a file keeps the IDF of a word that no file holds finite.
-    half_a_file = 0.5 / (view.count + 1)
-    full_match = 0.0
-    for term in words.terms:
-        idf = -math.log(view.words.frequency(term.stem) + half_a_file)
-        full_match += _FULL_MATCH * term.weight * max(idf, half_a_file)
+    full_match = _FULL_MATCH * sum(term.weight * view.words.idf(term.stem) for term in words.terms)
     bm25 = view.only(ranked.entry.id for ranked in page).words.search(words)
     return [bm25.get(ranked.entry.id, 0.0) / full_match for ranked in page]
 
