@@ -30,6 +30,7 @@ from indexer.sync.attachments import AttachmentSync
 from indexer.sync.notes import NoteSync
 from indexer.sync.upkeep import Upkeep
 from indexer.sync.vectors import VectorSync
+from indexer.sync.watch import Moment as Moment
 from indexer.sync.watch import Watcher
 from indexer.sync.worker import UNTIL_WOKEN, Worker
 from indexer.view.lease import Lease, Views
@@ -122,9 +123,13 @@ class Index:
             for listener in self.before_sync:
                 listener()
 
-    def catch_up(self) -> set[str]:
-        """Wait a little until every save so far is indexed. Returns the files and folders still to do."""
-        return self._watcher.catch_up() if self._watcher else set()
+    def moment(self) -> Moment | None:
+        """This moment, for a later `catch_up`. The system tells of earlier saves while the caller does other work."""
+        return self._watcher.moment() if self._watcher else None
+
+    def catch_up(self, moment: Moment | None = None) -> set[str]:
+        """Wait a little until every save before that moment, or now, is indexed. Returns the places still to do."""
+        return self._watcher.catch_up(moment) if self._watcher else set()
 
     def look_if_polled(self) -> bool:
         """Where the system tells of no changes, have the vault looked at now. False if that takes too long."""

@@ -42,9 +42,11 @@ def call_tool(
     """
 
     def answer() -> Json:
+        arrived = services.index.moment()
         _await_notes(services, grant)
         cleaned = _clean(arguments)
         request = services.admit(grant, caller, services.tool(grant, name), cleaned, zone)
+        request.arrived = arrived
         request.attend = attend
         request.merging = merging
         page = request.page  # A cursor that is not valid is refused before any work.

@@ -12,6 +12,7 @@ from brain.base.errors import Json
 from brain.base.seen import CallMarks
 from brain.framework.paging import Page
 from brain.framework.registry import Tool
+from indexer.index import Moment
 
 _NOT_THE_QUESTION = ("cursor", "limit", "approval_id", "idempotency_key")
 _MOST_WARNINGS = 5
@@ -31,6 +32,8 @@ class Request:
     coverage: Json = field(default_factory=dict)
     merging: bool = False
     """Whether the front end merges this reply's rows with those of other vaults."""
+    arrived: Moment | None = None
+    """When the call came, among the vault's file events. A reader waits for the saves before that."""
     marks: CallMarks = field(default_factory=CallMarks)
     attend: Callable[[str], None] = field(default=lambda progress: None)
     """Call it often while waiting, with what to tell the caller, if anything. Raises if the call was cancelled."""

@@ -54,7 +54,8 @@ _DOCUMENT_FIELDS = (
     "packed_pages",
     "packed_layout",
 )
-_entry_values, _document_values = attrgetter(*_ENTRY_FIELDS), attrgetter(*_DOCUMENT_FIELDS)
+_entry_values = attrgetter(*_ENTRY_FIELDS)
+_document_values = attrgetter(*_DOCUMENT_FIELDS)
 
 
 class Catalogue:
@@ -91,7 +92,7 @@ class Catalogue:
             return json.loads(rows[0][0]) if rows else None
 
     def remember(self, name: str, value: object) -> None:
-        """Writes nothing if that is already known, so that a start needs no free space."""
+        """Store a fact. Nothing is written if it is already known, so that a start needs no free space."""
         if self.fact(name) != value:
             with self._lock, translated(Store.CATALOGUE), self._database as database:
                 database.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
@@ -100,8 +101,8 @@ class Catalogue:
         with self._lock, translated(Store.CATALOGUE):
             return [_entry(*row) for row in self._database.execute("SELECT * FROM entries")]
 
-    def document(self, number: int) -> Document:
-        rows = self._rows("SELECT * FROM documents WHERE id = ?", number)
+    def document(self, doc_id: int) -> Document:
+        rows = self._rows("SELECT * FROM documents WHERE id = ?", doc_id)
         return Document(**dict(zip(_DOCUMENT_FIELDS, rows[0][1:], strict=True))) if rows else Document()
 
     def links_from(self, doc_id: int, limit: int = -1, *, implied: bool = True) -> list[StoredLink]:
@@ -132,26 +133,23 @@ class Catalogue:
         """Each name as it is spelled, with the notes that have it as a JSON list."""
         return self._rows("SELECT name, json_group_array(id) FROM properties GROUP BY key, name")
 
-    def texts(self, numbers: Sequence[int]) -> list[tuple[int, bytes]]:
-        """In UTF-8, as they are stored."""
+    def texts(self, doc_ids: Sequence[int]) -> list[tuple[int, bytes]]:
+        """Those files' texts, in UTF-8 as they are stored."""
         wanted = "SELECT id, CAST(text AS BLOB) FROM documents WHERE id IN (SELECT value FROM json_each(?))"
-        return self._rows(wanted, json.dumps(numbers))
+        return self._rows(wanted, json.dumps(doc_ids))
 
     def tasks(self) -> list[StoredTask]:
         return list(map(StoredTask._make, self._rows("SELECT * FROM tasks")))
 
     def commit(self, records: Sequence[Record], removed: Iterable[int], generation: int) -> None:
         whole = [record for record in records if record.document]
-        cleared = [(number,) for number in (*removed, *(record.entry.id for record in whole))]
+        cleared = [(doc_id,) for doc_id in (*removed, *(record.entry.id for record in whole))]
         with self._lock, translated(Store.CATALOGUE), self._database as database:
             for table in ("entries", "documents", "links", "tasks", "properties"):
                 database.executemany(f"DELETE FROM {table} WHERE id = ?", cleared)
             database.executemany(
                 "REPLACE INTO entries VALUES (?, ?, ?, ?)",
-                (
-                    (e.id, json.dumps(_entry_values(e), default=pack_dialect), e.chunk_keys, e.task_keys)
-                    for e in (r.entry for r in records)
-                ),
+                (_entry_row(record.entry) for record in records),
             )
             database.executemany(
                 "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -162,7 +160,8 @@ class Catalogue:
                 ((*link, link_name(link.target)) for record in whole for link in record.links),
             )
             database.executemany(
-                "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (t for r in whole for t in r.tasks)
+                "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (task for record in whole for task in record.tasks),
             )
             database.executemany(
                 "INSERT INTO properties VALUES (?, ?, ?, ?, ?)", (row for record in whole for row in record.properties)
@@ -179,10 +178,15 @@ class Catalogue:
             self._database.close()
 
 
-def _entry(number: int, packed: str, chunk_keys: bytes, task_keys: bytes) -> Entry:
+def _entry_row(entry: Entry) -> tuple[int, str, bytes, bytes]:
+    packed = json.dumps(_entry_values(entry), default=pack_dialect)
+    return entry.id, packed, entry.chunk_keys, entry.task_keys
+
+
+def _entry(doc_id: int, packed: str, chunk_keys: bytes, task_keys: bytes) -> Entry:
     values = dict(zip(_ENTRY_FIELDS, json.loads(packed), strict=True))
     values |= {"stamp": Stamp(*values["stamp"]), "aliases": tuple(values["aliases"]), "tags": tuple(values["tags"])}
     values["referable_blocks"] = tuple(values["referable_blocks"])
     values["dialect"] = unpack_dialect(*values["dialect"])
     values["problem_kinds"] = ProblemKind(values["problem_kinds"])
-    return Entry(id=number, chunk_keys=chunk_keys, task_keys=task_keys, **values)
+    return Entry(id=doc_id, chunk_keys=chunk_keys, task_keys=task_keys, **values)

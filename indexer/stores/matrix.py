@@ -91,7 +91,7 @@ class Matrix:
 
     def means(self, doc_ids: list[int]) -> Vectors:
         """Those files' mean vectors, to four digits. Far quicker than summing their rows."""
-        return self._means_of(self.runs_of(doc_ids))
+        return self._means_of(self.ranges_of(doc_ids))
 
     def _means_of(self, ranges: Ids) -> Vectors:
         means = self._read(self._starts[ranges])
@@ -115,7 +115,7 @@ class Matrix:
 
     def embedded_shares(self, doc_ids: list[int]) -> Vectors:
         """How much of each file its vectors stand for. A file's opening tells of more than its first row."""
-        ranges = self.runs_of(doc_ids)
+        ranges = self.ranges_of(doc_ids)
         sizes = self._sizes[ranges]
         is_filled = self._filled[_spread(self._starts[ranges], sizes)]
         filled = np.add.reduceat(is_filled, np.cumsum(sizes) - sizes, dtype=int)
@@ -126,7 +126,7 @@ class Matrix:
         return set(self._keys[: self._used][live].tolist())
 
     def missing_keys(self) -> set[int]:
-        ranges = self.runs_of(list(self.incomplete))
+        ranges = self.ranges_of(list(self.incomplete))
         rows = _spread(self._starts[ranges], self._sizes[ranges])
         return set(self._keys[rows[~self._filled[rows]]].tolist())
 
@@ -143,7 +143,7 @@ class Matrix:
 
     def held(self, doc_ids: list[int], known: Ids) -> tuple[Ids, Vectors]:
         """A copy of those files' vectors, apart from those of the known keys."""
-        rows = self._rows_other_than(self.runs_of(doc_ids), known)
+        rows = self._rows_other_than(self.ranges_of(doc_ids), known)
         return self._keys[rows], self._read(rows)
 
     def replaced_openings(self) -> set[int]:
@@ -235,7 +235,7 @@ class Matrix:
 
     def fill(self, doc_ids: list[int] | None, keys: Ids, vectors: Vectors) -> None:
         """Put vectors into the empty rows with their keys, of those files or of all. A key may be an opening's."""
-        ranges = self._live() if doc_ids is None else self.runs_of(doc_ids)
+        ranges = self._live() if doc_ids is None else self.ranges_of(doc_ids)
         if not len(ranges) or not len(keys):
             return
         rows = _spread(self._starts[ranges], self._sizes[ranges])
@@ -277,14 +277,14 @@ class Matrix:
         self.opened.difference_update(owners[self._filled[starts]].tolist())
         self.incomplete.difference_update(owners[whole].tolist())
 
-    def runs_within(self, flags: NDArray[np.bool_]) -> Ids:
+    def ranges_within(self, flags: NDArray[np.bool_]) -> Ids:
         owners = self._owners[: self._range_count]
         return np.flatnonzero((owners >= 0) & flags[owners]) if len(flags) else owners[:0]
 
-    def runs_of(self, doc_ids: list[int]) -> Ids:
+    def ranges_of(self, doc_ids: list[int]) -> Ids:
         return np.array([self._range_of[doc_id] for doc_id in doc_ids if doc_id in self._range_of], np.int64)
 
-    def runs_holding(self, keys: Ids) -> Ids:
+    def ranges_holding(self, keys: Ids) -> Ids:
         # Keys are hashes, so their low bits rule out nearly every row, in a fraction of the time of sorting them.
         wanted = np.zeros(2**16, np.bool_)
         wanted[keys.astype(np.uint16)] = True

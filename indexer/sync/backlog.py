@@ -118,7 +118,8 @@ class Backlog:
             self._queue = sorted(waiting, key=lambda entry: entry.mtime)
             self._as_of = as_of
             self.withheld &= {entry.id for entry in self._queue}
-            many = chunks.count_missing(chunks.runs_of(list(chunks.incomplete - self.withheld))) > OPENINGS_FROM
+            ranges = chunks.ranges_of(list(chunks.incomplete - self.withheld))
+            many = chunks.count_missing(ranges) > OPENINGS_FROM
             self._blank = [entry for entry in self._queue if entry.id in chunks.blank] if many else []
 
     def _missing(self, entry: Entry, vectors: VectorIndex) -> set[int]:

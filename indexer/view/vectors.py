@@ -33,12 +33,12 @@ class VectorView:
         return doc_ids
 
     @cached_property
-    def _runs(self) -> Ids:
-        return self._chunks.runs_within(self._flags)
+    def _ranges(self) -> Ids:
+        return self._chunks.ranges_within(self._flags)
 
     @cached_property
     def _rows(self) -> int:
-        return self._chunks.size(self._runs)
+        return self._chunks.size(self._ranges)
 
     @cached_property
     def incomplete(self) -> frozenset[int]:
@@ -60,7 +60,7 @@ class VectorView:
         return entry.has_text and bool(self._flags[entry.id]) and entry.id not in self._chunks.incomplete
 
     def missing_chunks(self, without: frozenset[int]) -> int:
-        return self._chunks.count_missing(self._chunks.runs_of(list(self.incomplete - without)))
+        return self._chunks.count_missing(self._chunks.ranges_of(list(self.incomplete - without)))
 
     def embedded_shares(self, doc_ids: list[int]) -> Vectors | float:
         """Return what share of each file its vectors stand for. Each file must have some vector."""
@@ -82,26 +82,26 @@ class VectorView:
     @cached_property
     def centre(self) -> Vectors:
         """The mean vector of the files. That of a few files says little, so it is drawn towards zero."""
-        return (self._chunks.total(self._runs) / (len(self._runs) + 2)).astype(np.float32)
+        return (self._chunks.total(self._ranges) / (len(self._ranges) + 2)).astype(np.float32)
 
     def closeness(self, vector: Vectors, also: Sequence[int] = ()) -> Closeness:
         """Compare each file with a vector. In a very large view, only LanceDB's candidates and `also` are compared."""
         matrix = self._chunks
-        runs = self._runs
+        ranges = self._ranges
         store = self._index.store
         if self._rows > vector_store.EXACT_LIMIT and store.indexed:
             keys = store.nearest(vector, _ANN_CANDIDATES * matrix.rows // self._rows)
             if keys is not None:
                 near = matrix.among(
-                    np.concatenate([matrix.runs_holding(keys), matrix.runs_of(list(also))]), self._flags
+                    np.concatenate([matrix.ranges_holding(keys), matrix.ranges_of(list(also))]), self._flags
                 )
                 # If what is nearest lies outside the view, the index has told us nothing.
                 if matrix.size(near) >= _ANN_CANDIDATES // 2:
-                    runs = near
-        return matrix.compare(vector, runs)
+                    ranges = near
+        return matrix.compare(vector, ranges)
 
     def task_cosines(self, vector: Vectors) -> dict[int, Vectors]:
         """Return, by each note's id, the cosines of its tasks with a vector."""
         matrix = self._index.tasks
-        doc_ids, starts, cosines = matrix.cosines(vector, matrix.runs_within(self._flags))
+        doc_ids, starts, cosines = matrix.cosines(vector, matrix.ranges_within(self._flags))
         return dict(zip(doc_ids.tolist(), np.split(cosines, starts[1:]), strict=False))

@@ -31,13 +31,13 @@ def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(monkey
         if len(keys)
     }
     flags, query = np.arange(40) % 2 == 0, vectors_of([99])[0]
-    near = matrix.compare(query, matrix.runs_within(flags))
+    near = matrix.compare(query, matrix.ranges_within(flags))
     assert matrix._narrow == bool(slack) and matrix._used < placed / 2
     assert all(np.allclose(matrix.vectors(number), rows, 0, slack) for number, rows in expected.items())
     assert matrix.incomplete == {number for number in expected if filled[number] != set(keys_of[number])}
     means = unit(np.stack([rows.sum(axis=0) for rows in expected.values()]))
     assert matrix.means(list(expected)) == pytest.approx(means, abs=2e-4)
-    assert matrix.total(matrix.runs_of(list(expected))) == pytest.approx(means.sum(axis=0), abs=1e-2)
+    assert matrix.total(matrix.ranges_of(list(expected))) == pytest.approx(means.sum(axis=0), abs=1e-2)
     assert matrix.blank == {number for number in expected if not filled[number]}
     assert matrix.keys() == {key for keys in keys_of.values() for key in keys}
     assert dict(zip(near.ids.tolist(), near.best.tolist(), strict=True)) == pytest.approx(

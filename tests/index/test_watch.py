@@ -170,6 +170,18 @@ def test_a_save_is_found_as_soon_as_it_has_ended(watched, monkeypatch, any_syste
         assert watched.found(f"{word}{number}")[0] == path
 
 
+def test_a_call_sees_every_save_before_it(box, monkeypatch, any_system):
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 60)
+    box.write({"a.md": "quince"})
+    with Engine(box.vault, places=box.places, model="none") as engine:
+        assert engine.index.wait(60)
+        agent = Agent(engine, box.grant())
+        for word in ["damson", "sloe", "rowan"] * 10:
+            box.write({"a.md": word})
+
+            assert agent.found(word) == ["a.md"]
+
+
 def test_while_a_sync_takes_long_the_places_that_it_has_not_done_are_told(watched, monkeypatch):
     index, release, usual = watched.open(watch=True), threading.Event(), NoteSync.run
     monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 0.01)

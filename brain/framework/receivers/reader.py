@@ -96,7 +96,7 @@ class Reader(Receiver):
     def _catch_up(self) -> None:
         """A file that is asked for by path is never stale, even before the watcher has seen its change."""
         if self._answers:
-            self._coverage.behind = self._index.catch_up()
+            self._coverage.behind = self._index.catch_up(self.request.arrived)
             self._coverage.unseen = not self._index.look_if_polled()
         for asked in self.request.references:
             self.refresh(asked)
