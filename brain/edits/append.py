@@ -69,7 +69,11 @@ def _host(section: Section, above: list[Block], lines: str, added: list[Block]) 
         blocks = blocks[-1:]
     elif not section.heading:
         blocks = [block for block in blocks if not _is_comment(section, block)][-1:]
-    return next((block for block in reversed(blocks) if block.kind == kind), None)
+    host = next((block for block in reversed(blocks) if block.kind == kind), None)
+    # What is added to an outline as a whole is a top-level block, and no child of the last heading.
+    if host and section.dialect.is_outline and not section.heading and margin(section.flat, host.children[-1]):
+        return None
+    return host
 
 
 def _is_comment(section: Section, block: Block) -> bool:
@@ -107,7 +111,7 @@ def _prepended(section: Section, lines: str, added: list[Block]) -> str:
         at = line_start(flat, at)
         return section.put((at, at), lines)
     if first.kind == "List":
-        lines = _like(section, first, lines, added[0], renumber=False)
+        lines = _like(section, first, lines, added[0], before=True)
         return section.put((at, at), lines, apart=_is_spaced(flat, first))
     at = next_line(flat, next_line(flat, first.start))  # below the header and its rule
     return section.put((at, at), lines, apart=False)
@@ -118,7 +122,7 @@ def _is_spaced(flat: str, host: Block) -> bool:
     return len(items) == 2 and flat.count("\n", items[0].end, items[1].start) > 1
 
 
-def _like(section: Section, host: Block, lines: str, added: Block, *, renumber: bool = True) -> str:
+def _like(section: Section, host: Block, lines: str, added: Block, *, before: bool = False) -> str:
     """Give the items the list's own markers and indent, as another marker would start another list."""
     theirs = [_ITEM.match(section.flat, item.start) for item in host.children[-2:]]
     if added.kind != "List" or added.start or not all(theirs):
@@ -128,13 +132,14 @@ def _like(section: Section, host: Block, lines: str, added: Block, *, renumber: 
     pieces = []
     for item, end in zip(added.children, ends, strict=True):
         own = _ITEM.match(lines, item.start)
-        marker = own and _next_marker(markers, own[1], renumber=renumber)
+        marker = own and _next_marker(markers, own[1], renumber=not before)
         if not own or not marker:
             return lines
         markers.append(marker)
         # Sub-items stay sub-items behind a wider marker.
         pieces.append(_hanging(marker + lines[own.end() : end], " " * (len(marker) - len(own[0]))))
-    indent = margin(section.flat, host).removeprefix(section.prefix)
+    neighbour = host.children[0] if before else host.children[-1]
+    indent = margin(section.flat, neighbour).removeprefix(section.prefix)
     return indent + _hanging("".join(pieces), indent) + lines[added.end :]
 
 

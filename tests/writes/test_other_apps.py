@@ -41,6 +41,21 @@ def test_what_a_logseq_property_cannot_hold_is_refused(box, values):
     box.agent("write").refused("invalid_request", "update_properties", path="pages/P.md", set=values)
 
 
+@pytest.mark.parametrize(
+    ("before", "place", "after"),
+    [
+        ("## H\n\t- a\n\t\t- b\n## I\n", {"heading": "H"}, "## H\n\t- a\n\t\t- b\n\t- new\n## I\n"),
+        ("## H\n\t- a\n- b\n", {"heading": "H", "position": "start"}, "## H\n\t- new\n\t- a\n- b\n"),
+        ("## H\n\t- a\n- b\n", {}, "## H\n\t- a\n- b\n- new\n"),
+        ("## H\n\t- a\n", {}, "## H\n\t- a\n\n- new\n"),
+    ],
+)
+def test_the_blocks_under_a_logseq_heading_without_a_bullet_are_its_children(box, before, place, after):
+    box.write(LOGSEQ | {"pages/P.md": before})
+    box.agent("write").data("append_note", path="pages/P.md", content="new", **place)
+    assert text_of(box, "pages/P.md") == after
+
+
 def test_text_that_is_added_to_a_logseq_page_is_a_block(box):
     box.write(LOGSEQ | {"pages/P.md": "- x\n"})
     agent = box.agent("write")
