@@ -74,8 +74,16 @@ def test_in_dendron_a_tag_and_a_mention_link_to_their_notes_and_follow_a_move(bo
 
 def test_a_dendron_tag_whose_new_name_can_be_no_tag_becomes_a_wikilink(box):
     box.write(DENDRON)
-    box.agent("write").data("move_note", path="tags.role.cook.md", to="tags.2024.md")
+    done = box.agent("write").data("move_note", path="tags.role.cook.md", to="tags.2024.md")
     assert text_of(box, "a.md").startswith("[[tags.2024]] and @ada")
+    assert done["broken"] == ["b.md"]  # Its `tags` property cannot hold a wikilink.
+
+
+def test_renaming_a_tag_away_from_its_page_warns(box):
+    box.write(DENDRON | {"c.md": "#pageless"})
+    agent = box.agent("write")
+    assert "move_note" in agent.call("rename_tag", tag="role.cook", to="chef")["warnings"][0]
+    assert "warnings" not in agent.call("rename_tag", tag="pageless", to="free")
 
 
 def test_in_obsidian_neither_a_tag_nor_an_alias_is_a_link(box):

@@ -10,10 +10,11 @@ from brain.base.errors import BrainError, Code
 from brain.base.replies.changes import Moved
 from brain.edits.links import Unlinkable
 from brain.features.reorganising import on_disk
+from brain.features.reorganising.broken_links import broken_by
 from brain.features.reorganising.following import MoveRewriter, warn_of_settings_left
 from brain.features.reorganising.hierarchies import nested_by_name, retitled
 from brain.framework.receivers.editor import Editor
-from brain.framework.receivers.followers import Obstacle, Rewrite
+from brain.framework.receivers.followers import Followers, Obstacle, Rewrite
 from brain.framework.receivers.names import resembling
 from brain.history.plan import Plan, Step
 from indexer.attachments.formats.table import format_of, is_writable
@@ -148,10 +149,20 @@ def _commit(
     if not folders.whole and is_writable(reply["path"]):
         reply["revision"] = revision_of(steps[0].after)
     followers.leave(rewriter.unmended())
-    reply = editor.commit(replace(folders, steps=steps), reply, followers=followers)
+    broken = _left_behind(editor, steps, followers)
+    reply = editor.commit(replace(folders, steps=steps), reply, followers=followers, broken=broken)
     if not editor.dry_run and (folders.whole or len(moves) > 1):
         warn_of_settings_left(editor, reply["from"], reply["path"])
     return reply
+
+
+def _left_behind(editor: Editor, steps: list[Step], followers: Followers) -> list[str]:
+    """Return the files with a tag that cannot spell its page's new name. Every other link follows or is skipped."""
+    if not editor.settings.dialect.page_of_tag("#tag"):
+        return []
+    with editor.vault() as vault:
+        broken = broken_by(vault, [*steps, *followers.steps.values()])
+    return [path for path in broken if path not in followers.skipped]
 
 
 def _is_about_text(error: BrainError) -> bool:

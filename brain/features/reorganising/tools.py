@@ -85,6 +85,7 @@ def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: 
     with editor.vault(synced=True) as vault:
         vault.check_folders()
         notes = [note for note in vault.view.notes if in_scope(note.path)]
+        files = vault.view.graph.files
     tagged = [note.path for note in notes if any(map(retagger.covers, note.tags))]
     # Broken frontmatter may hold the tag without the index knowing.
     holders = {*tagged, *(note.path for note in notes if note.problem)}
@@ -93,5 +94,8 @@ def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: 
         known = sorted({name for note in notes for name in note.tags})
         message = f"No note{' in that scope' if scope else ''} has that tag. Try a candidate, or list_tags."
         raise BrainError(Code.NOT_FOUND, message, candidates=get_close_matches(retagger.old, known[:5000], 5))
+    page_name = editor.settings.dialect.page_of_tag(f"#{retagger.old}")
+    if page_name and files.resolve(page_name, "", "tag"):
+        editor.warn("The tag has a page, which keeps its name and loses those links. move_note would rename both.")
     reply: Retagged = {"tag": retagger.old, "to": retagger.new}
     return editor.commit(Plan([]), reply, followers=followers)
