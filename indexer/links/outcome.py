@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from indexer.attachments.formats.table import CANVAS, format_of
@@ -112,7 +113,7 @@ class Outcome:
         """
         found = set()
         parts: dict[str, list[tuple[str, Casualty]]] = defaultdict(list)
-        for casualty, end, part in self._suspects():
+        for casualty, end, part in chain.from_iterable(map(self._suspects, self._sources())):
             if end is None:
                 found.add(casualty)
             elif part:
@@ -182,27 +183,31 @@ class Outcome:
             elif step.target:
                 yield _Source(path, step.target, stored[path], stored[path])
 
-    def _suspects(self) -> Iterator[tuple[Casualty, str | None, str]]:
+    def _suspects(self, source: _Source) -> Iterator[tuple[Casualty, str | None, str]]:
         """Yield each link that may break, with the right file if it will lead there, and the part that it needs."""
-        for source in self._sources():
-            old_ends = _ends(source.old_links, self._files.resolver, source.old_path)
-            new_ends = _ends(source.new_links, self.resolver, source.new_path)
-            removed = [end for link, end in old_ends.items() if end and source.new_links[link] < source.old_links[link]]
-            # A relinked file may spell one link as it spelled another before, so a new end alone proves nothing.
-            lost = self._lost(source, old_ends, new_ends)
-            for link, end in new_ends.items():
-                meant = old_ends.get(link)
-                if end and link.style == "block":
-                    continue  # It works in whichever page the block stands.
-                if meant and (end is None or end != self._goal(meant)):
-                    if meant in lost:
-                        yield Casualty(source.new_path, meant), None, ""
-                elif meant:
-                    if link.part and self._may_lose(meant, link.part):
-                        yield Casualty(source.new_path, meant), end, link.part
-                elif removed and link not in old_ends and link.style not in TAG_STYLES:
-                    # The edit has put this link in place of one that worked.
-                    yield Casualty(source.new_path, removed[0]), end, link.part
+        old_ends = _ends(source.old_links, self._files.resolver, source.old_path)
+        new_ends = _ends(source.new_links, self.resolver, source.new_path)
+        # A relinked file may spell one link as it spelled another before, so a new end alone proves nothing.
+        lost = self._lost(source, old_ends, new_ends)
+        followed = {(self._goal(end), link.part): end for link, end in old_ends.items() if end}
+        removed = [end for link, end in old_ends.items() if end and source.new_links[link] < source.old_links[link]]
+        for link, end in new_ends.items():
+            if end and link.style == "block":
+                continue  # It works in whichever page the block stands.
+            # If it leads where it should, as it is or rewritten, only its heading or block can go missing.
+            former = followed.get((end, link.part)) if end else None
+            if former and link.part and self._may_lose(former, link.part):
+                yield Casualty(source.new_path, former), end, link.part
+            if meant := old_ends.get(link):
+                if meant in lost and (end is None or end != self._goal(meant)):
+                    yield Casualty(source.new_path, meant), None, ""
+            elif source.new_links[link] <= source.old_links[link] or link.style in TAG_STYLES:
+                continue  # It was dead before, or needs no page.
+            elif end is None and lost:
+                # The edit has put this link in place of one that worked.
+                yield Casualty(source.new_path, min(lost)), None, ""
+            elif end and removed and not former:
+                yield Casualty(source.new_path, removed[0]), end, link.part
 
     def _lost(self, source: _Source, old_ends: _Ends, new_ends: _Ends) -> set[str]:
         """Return the files, by their old paths, to which the source will have fewer links."""

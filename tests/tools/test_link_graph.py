@@ -79,6 +79,12 @@ def test_a_dendron_tag_whose_new_name_can_be_no_tag_becomes_a_wikilink(box):
     assert done["broken"] == ["b.md"]  # Its `tags` property cannot hold a wikilink.
 
 
+def test_a_move_breaks_no_link_that_was_broken_already(box):
+    box.write({"dendron.yml": "", "A/a.md": "[[b]] [x](../Unwritten.md)", "b.md": "[[a#Gone]] [[a]]"})
+    done = box.agent("write").data("move_note", path="A/a.md", to="A/Deep/c.md")
+    assert (done["updated"], done.get("broken")) == (["b.md"], None)
+
+
 def test_renaming_a_tag_away_from_its_page_warns(box):
     box.write(DENDRON | {"c.md": "#pageless"})
     agent = box.agent("write")
@@ -140,6 +146,7 @@ def test_an_edit_that_takes_a_name_from_a_logseq_page_lists_the_links_that_used_
     [
         ("Palette", "Menu", True),
         ("Keys", "Shortcuts", True),
+        ("[[Palette]]", "[[Wanted]]", True),
         ("pic.png", "picture.png", True),
         ("[[Palette]]", "[[Other]]", False),
         ("#Keys", "#Mouse", False),
