@@ -25,6 +25,7 @@ _ADDRESS = re.compile(rf"{_SCHEME}(?:[^\s<>\"'`()\[\]|]|\([^\s<>()]*+\))+(?<![.,
 _SHORT_ADDRESS = re.compile(rf"{_SCHEME}vault/(?P<vault>[^/]+)/(?P<file>[^?#]+)")
 _PARAMETER = re.compile(r"[?&](\w+)=([^&#]*)")
 _FIELD = r"(?im)(?<![\w-]){key}[*_]*::[*_]*[ \t]*({value})[ \t\r]*(?:$|[\])])"
+_LONGEST_PATH = 4096
 _VAULT_ID = re.compile(r"[0-9a-f]{16}")
 _NEVER_PATHS = ("id", "title", "tags", "tag", "aliases", "alias")
 _PLACE_KEY = re.compile(r"(?i)folder|path|\bdir(?:ectory)?\b")
@@ -57,6 +58,8 @@ class Places:
 
     def moved(self, written: str) -> str:
         """Return the new path, with the slashes that the old one had at its ends."""
+        if len(written) > _LONGEST_PATH:
+            return written
         path = written.strip("/")
         for above in lineage(path)[:-1]:
             new = self._new.get(above) if above in self._existing else self._by_fold.get(fold(above))

@@ -17,10 +17,11 @@ _LINK = r"\[\[(?P<link>[^\[\]|#\n]++)[^\[\]\n]*+\]\]"
 _TAG = r"#(?P<tag>[^\s\"'`\\!#$%&()*+,.:;<=>?@^{|}~\[\]]++)"
 # A dot or a hyphen before a word makes it a part of a field's name, as in `mail.from`.
 _KEYWORD = r"(?<![\w.-])(?P<keyword>(?i:from|where|sort|group|flatten|limit))(?![\w.-])"
-_QUERY_TOKEN = re.compile(rf'"(?P<string>(?:[^"\\\n]|\\.)*+)"|//.*|{_LINK}|{_TAG}|{_KEYWORD}')
+# A string that is never closed is matched too, or each quote within it would start the search again.
+_QUERY_TOKEN = re.compile(rf'"(?P<string>(?:[^"\\\n]|\\.)*+)"?|//.*|{_LINK}|{_TAG}|{_KEYWORD}')
 _SOURCE_TOKEN = re.compile(rf'\\?"(?P<string>[^"\\\n]*+)\\?"|{_LINK}|{_TAG}')
 _SCRIPT_STRING = re.compile(
-    r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+    r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`(?:[^`\\]|\\(?s:.))*+`?"""
 )
 _CALL = re.compile(r"\bdv\.(\w+(?:\.\w+)?)\(\s*\Z")
 _ARGUMENT_END = re.compile(r"\s*[,)]")
@@ -104,7 +105,7 @@ class _Queries:
         """A string is sure only as the whole first argument of one of Dataview's functions."""
         for string in _SCRIPT_STRING.finditer(self._text, *span):
             quote = string[0][0]
-            if quote == "/":  # a comment
+            if quote == "/" or not string[0].endswith(quote, 1):  # It is a comment, or is never closed.
                 continue
             inner = (string.start() + 1, string.end() - 1)
             value = string[0][1:-1]

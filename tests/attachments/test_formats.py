@@ -44,8 +44,8 @@ def test_a_new_format_takes_one_reader_and_one_row(box, tmp_path, monkeypatch, i
     assert "Otter" in agent.data("context_for_query", query="otter")["text"]
     listed = agent.data("list_files")["files"][0]
     assert (listed["origin"], listed["has_text"], listed["embedded_in"]) == ("scroll", True, ["Index.md"])
-    shown = agent.data("preview_file", path="Old.SCROLL", page=2)
-    assert (shown["text"], shown["pages"]) == ("river\nOtter", 2)
+    shown = agent.data("preview_file", path="Old.SCROLL#page=2")
+    assert (shown["text"], shown["pages"], shown["image"]) == ("river\nOtter", 2, {"width": 30, "height": 20})
     assert "no scroll" in box.engine().ask("status")["problems"][0]["reason"]
     agent.refused("invalid_request", "append_note", path="Old.SCROLL", content="more")
 

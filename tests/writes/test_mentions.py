@@ -196,3 +196,8 @@ def test_both_ends_of_a_dendron_range_follow_their_heading(box):
     box.write({"dendron.yml": "", "plan.md": "# Aims\n\n# Risks\n", "other.md": "# A\n# Risks\n", "index.md": embeds})
     box.agent("write").data("edit_note", path="plan.md", heading="Risks", new_heading="Open risks")
     assert (box.vault / "index.md").read_text() == embeds.replace("#risks", "#open-risks", 3)
+
+
+def test_moving_the_folder_by_which_the_app_is_known_is_told(box):
+    box.write({"pages/contents.md": "- a\n", "journals/2026_03_02.md": "- b\n"})
+    assert "which app" in str(box.agent("write").call("move_note", path="pages", to="Notes")["warnings"])

@@ -18,16 +18,16 @@ from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import tool
 from brain.framework.rows import Rows, in_path_order
-from indexer.attachments.kinds import ENRICHABLE, Kind, is_base
-from indexer.attachments.plain import tidy
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats.opening import Unreadable
+from indexer.attachments.formats.table import Kind, format_of
+from indexer.attachments.formats.text import tidy
 from indexer.attachments.texts import FileText
 from indexer.filters import Filters
 from indexer.queries.gaps import Needs, Part
 from indexer.records import Entry, by_path
 
 _SHOWN_NOTES = 10
-_PAGE_ANCHOR = re.compile(r"(?i)(?<=\.pdf)#page=([1-9]\d{0,5})[^|\]]*")
+_PAGE_ANCHOR = re.compile(r"(?i)#page=([1-9]\d{0,5})[^|\]]*")
 DESCRIPTION_CHARS = 100_000
 
 
@@ -70,8 +70,10 @@ def preview_file(
     vault: Reader, path: FilePath, page: Annotated[int, Field(ge=1, description="Of a PDF")] = 1
 ) -> FilePreview:
     """Read an attachment's text (of a PDF, one page's), and see a picture or that page as an image."""
-    if anchor := _PAGE_ANCHOR.search(path):
-        path, page = path[: anchor.start()] + path[anchor.end() :], page if page > 1 else int(anchor[1])
+    anchor = _PAGE_ANCHOR.search(path)
+    if anchor and format_of(path[: anchor.start()]).paged:
+        path = path[: anchor.start()] + path[anchor.end() :]
+        page = page if page > 1 else int(anchor[1])
     with vault.copying() as view:
         entry = attachment(vault, path)
         document = view.document(entry)
@@ -79,9 +81,9 @@ def preview_file(
     found = FileText(document.text, entry.revision, entry.origin, document.pages, entry.problem)
     preview = None
     try:
-        if entry.awaits_text or is_base(entry.path):
+        if entry.awaits_text or not entry.format.indexed:
             found = opening.read_text(vault, entry)
-        if entry.kind in ("pdf", "image") and opening.is_first_page(vault):
+        if entry.format.has_preview and opening.is_first_page(vault):
             preview = opening.show(vault, entry, page)
         elif page > max(len(found.pages), 1):
             raise Unreadable(f"It has no page {page}; leave out `page`.", "no_such_page")
@@ -94,7 +96,7 @@ def preview_file(
         raise BrainError(Code.IO_ERROR, f"The file cannot be used. {found.problem}", path=entry.path)
     if found.problem:
         vault.warn(found.problem)
-    elif not text and entry.kind in ENRICHABLE:
+    elif not text and entry.format.recogniser:
         vault.warn("No text is known for this. enrich_file, in the operations pack, or `brain enrich` can add some.")
     reply: FilePreview = {
         "path": entry.path,
@@ -110,7 +112,7 @@ def preview_file(
         reply["pages"] = len(found.pages)
     if preview:
         reply["image"] = {"width": preview.width, "height": preview.height}
-        if entry.kind == "pdf" or preview.pages > 1:
+        if entry.format.paged or preview.pages > 1:
             reply["page"] = page
             reply["pages"] = preview.pages
     start, end = vault.page.text_span(text, checksum(text), beside=reply)
@@ -129,11 +131,11 @@ def enrich_file(
     give a description to operation_continue."""
     with tracker.vault() as vault:
         entry = attachment(vault, path)
-    if entry.kind in ("text", "canvas"):
+    if entry.format.is_plain and entry.format.indexed:
         raise BrainError(
             Code.INVALID_REQUEST, "The text of this kind of file is searchable as it is. Use search_notes."
         )
-    if entry.kind not in ENRICHABLE and not describe:
+    if not (entry.format.recogniser or describe):
         message = "No model reads this kind of file. To describe it yourself, call again with describe=true."
         raise BrainError(Code.INVALID_REQUEST, message)
     return enrichment.enrich(tracker, entry, describe=describe)

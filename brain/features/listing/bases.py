@@ -15,8 +15,7 @@ from brain.features.listing.rows import fitted, note_row
 from brain.framework.failures import as_error
 from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Rows
-from indexer.attachments.kinds import is_base
-from indexer.attachments.source import Unreadable
+from indexer.attachments.formats.opening import Unreadable
 from indexer.filters import Filters
 from indexer.notes.names import fold
 from indexer.queries.bases.definition import Base
@@ -77,7 +76,7 @@ def _explaining(path: str) -> Iterator[None]:
 
 
 def _choices(vault: Reader, this: Entry) -> list[_Choice]:
-    if is_base(this.path):
+    if this.format.is_query:
         return _views(base_text(vault, this), this.path.rpartition("/")[2], "")
     if not this.is_note:
         return []
@@ -85,7 +84,7 @@ def _choices(vault: Reader, this: Entry) -> list[_Choice]:
         document = vault.whole_text(this)
         graph = view.graph.leaving([this])
     text = document.text
-    embedded = [(link, end) for link, end in graph.outgoing(this) if link.embed and end and is_base(end.path)]
+    embedded = [(link, end) for link, end in graph.outgoing(this) if link.embed and end and end.format.is_query]
     sources = base_blocks(this.path, text)[:_MOST_BASES]
     placed = [(start, _views(source, f"block {number}", "")) for number, (start, source) in enumerate(sources, 1)]
     for link, end in embedded[:_MOST_BASES]:

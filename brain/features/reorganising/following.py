@@ -96,7 +96,9 @@ def warn_of_settings_left(editor: Editor, old: str, new: str) -> None:
     before = editor.settings
     after = editor.services.index.disk.read_settings()
     below_old = (f"{old}/", without_suffix(old) + (before.dialect.page_level or "/"))
-    if after.daily_path(editor.request.now.date()).startswith(below_old):
+    if after.app is not before.app:
+        editor.warn("That folder told brain which app keeps this vault, so links may now be read otherwise. Undo it.")
+    elif after.daily_path(editor.request.now.date()).startswith(below_old):
         editor.warn("The app's settings still put daily notes under the old name. Ask the user to change them.")
     was_excluded_itself = before.sets_aside(f"{old}/") and not before.sets_aside(f"{folder_of(old)}/")
     if was_excluded_itself and not after.sets_aside(f"{new}/"):
