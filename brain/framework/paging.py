@@ -130,6 +130,9 @@ class Page:
         return name in self._lists_with_rows
 
     def to_json(self) -> Json:
+        if self._starts.keys() - self._ends.keys():
+            # The cursor is of other lists, as from another release. A first page must not pass for a later one.
+            raise invalid_cursor()
         if self._has_more:
             return next_page(self._question, self._ends)
         return {"has_more": False} if self._ends else {}

@@ -6,8 +6,11 @@ import unicodedata
 
 import pytest
 
+from brain.base.cursors import next_page
+from brain.base.errors import BrainError
 from brain.edits import diff as diffs
 from brain.features.reading import tools as comparison
+from brain.framework.paging import Page
 
 NOTE = "---\naliases: [Nick]\nrank: 3\n---\n# Title\n\n## One\na\n### Deep\nb\n## Two\nc\n### Deep\nd\n"
 
@@ -149,3 +152,11 @@ def test_the_end_of_a_long_note_gives_no_revision_to_overwrite_it_with_if_its_st
 def test_half_a_character_in_a_list_sent_as_text_is_no_internal_error(box):
     (row,) = box.agent().data("read_note", paths='["\\ud83d"]')["notes"]
     assert row["error"]["code"] == "not_found"
+
+
+def test_a_cursor_of_another_list_is_refused_and_does_not_start_again():
+    cursor = next_page("question", {"content": [500, "revision"]})["next_cursor"]
+    page = Page("question", 1, cursor)
+    page.text_span("Some text.", "revision", beside={})
+    with pytest.raises(BrainError, match="leave out `cursor`"):
+        page.to_json()

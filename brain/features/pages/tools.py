@@ -5,14 +5,15 @@ from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import Annotated
 from urllib.parse import quote
 
 from pydantic import Field
 
 from brain.access.grants import Mode, Pack
-from brain.base.errors import BrainError, Code, Json
+from brain.base.errors import BrainError, Code
+from brain.base.replies.changes import CreatedContext, CreatedPage
 from brain.base.replies.pages import Contexts, ContextSize, PageHit, PageName, Pages, PageText
 from brain.base.replies.search import Hit, Results
 from brain.edits.append import appended
@@ -113,7 +114,7 @@ def create_page(
     parent_id: Annotated[str, Field(description="The parent page's id or path")] = "",
     context: Annotated[str, Field(description="Top-level folder, for a page with no parent")] = "",
     dry_run: DryRun = False,
-) -> Json:
+) -> CreatedPage:
     """Create a page under a parent page, which gains a link to it at its end, or at the top of a context."""
     if not (title := " ".join(title.split())):
         raise BrainError(Code.INVALID_REQUEST, "A page needs a title. Give one.")
@@ -123,18 +124,20 @@ def create_page(
             f"The vault's app nests pages by name, not by folder. For that, write_note a file like a{level}b.md."
         )
     stem = f"{folder}/{safe_name(title)}"
-    numbered = (editor.files.note_path(f"{stem}{f' {n}' if n > 1 else ''}{NOTE_SUFFIX}") for n in count(1))
-    path = next(path for path in numbered if not editor.files.twins(path))
+    stems = chain([stem], (f"{stem} {number}" for number in count(2)))
+    candidates = (editor.files.note_path(each + NOTE_SUFFIX) for each in stems)
+    path = next(path for path in candidates if not editor.files.twins(path))
     steps = [editor.files.created(path, _page_text(title, text))]
     editor.check_name_is_new(path)
     editor.seen.wrote(steps[0])
     if parent:
         steps.append(_linked(editor, parent, path))
-    return editor.commit(Plan(steps), {"id": path, "path": path, "revision": revision_of(steps[0].after)})
+    reply: CreatedPage = {"id": path, "path": path, "revision": revision_of(steps[0].after)}
+    return editor.commit(Plan(steps), reply)
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.ADD, sets=BOTH)
-def create_context(editor: Editor, name: str) -> Json:
+def create_context(editor: Editor, name: str) -> CreatedContext:
     """Create a context: a top-level folder."""
     if editor.rights.contexts is not None:
         message = "You are limited to some contexts, and cannot create others. Use one of them, or ask the owner."
@@ -145,7 +148,8 @@ def create_context(editor: Editor, name: str) -> Json:
     check_name(name)
     editor.files.locate(f"{name}/page{NOTE_SUFFIX}")
     editor.files.check_vacant(name)
-    return editor.commit(Plan([], make=[name]), {"name": name, "path": name})
+    reply: CreatedContext = {"name": name, "path": name}
+    return editor.commit(Plan([], make=[name]), reply)
 
 
 def _place(editor: Editor, parent_id: str, context: str) -> tuple[str, NoteFile | None]:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
 from sqlite3 import Connection
-from typing import Self, cast
+from typing import Self, TypeVar, cast
 
 from brain.access.rights import Reach
 from brain.base.errors import BrainError, Code, Json
@@ -34,6 +34,7 @@ from indexer.notes.parse import Note, parse
 
 log = logging.getLogger(__name__)
 
+ChangeReply = TypeVar("ChangeReply", bound=Outcome)
 _SECTIONED_BYTES = 200_000
 """A longer note is not parsed again only to tell which of its sections the caller has seen."""
 
@@ -150,12 +151,12 @@ class Editor(Receiver):
     def commit(
         self,
         plan: Plan,
-        reply: Reply,
+        reply: ChangeReply,
         mentions: Iterable[str] = (),
         *,
         followers: Followers | None = None,
         broken: list[str] | None = None,
-    ) -> Reply:
+    ) -> ChangeReply:
         """Apply the plan and its followers' edits, and return the reply with the keys of an `Outcome`.
 
         `mentions` are other paths that the reply names, and `broken` the files whose links the change breaks.
@@ -172,9 +173,9 @@ class Editor(Receiver):
         plan = replace(plan, steps=steps)
         shown_steps = [step for step in steps if self.shown([step.path])]
 
-        def answer() -> Reply:
+        def answer() -> ChangeReply:
             """The commit may yet give up some followers, so they are looked at each time."""
-            return self._fitted(cast(Reply, {**reply, **outcome, **self._report(followers)}))
+            return self._fitted(cast(ChangeReply, {**reply, **outcome, **self._report(followers)}))
 
         if self.dry_run:
             outcome["dry_run"] = True
