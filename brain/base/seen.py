@@ -1,6 +1,6 @@
 """Which texts a connection has seen, as only those may be replaced.
 
-The engine names each text by a short hash, its mark. The front end keeps the marks, so they outlast an engine and end
+The engine names each text by a short hash. The front end keeps the hashes, so they outlast an engine and end
 with the connection.
 """
 
@@ -14,14 +14,14 @@ from cachetools import LRUCache
 
 from brain.base.errors import Json
 
-MOST_MARKS = 5000
+MOST_HASHES = 5000
 Gain = tuple[str, list[str]]
-"""A mark, or "" for no condition, and the marks that a connection gains if it has that one."""
+"""A hash, or "" for no condition, and the hashes that a connection gains if it has that one."""
 
 
 @dataclass(slots=True)
-class CallMarks:
-    """The marks that go into one call, and those that come out of it."""
+class CallHashes:
+    """The hashes that go into one call, and those that come out of it."""
 
     known: Collection[str] = ()
     """The connection has these."""
@@ -30,20 +30,20 @@ class CallMarks:
     gains: list[Gain] = field(default_factory=list)
 
     def added_to(self, envelope: Json) -> Json:
-        """The envelope as it travels to a `Seen`, which takes the marks out again."""
-        marks: Json = {"gains": self.gains} if envelope["ok"] else {"wanted": self.wanted}
-        return envelope | {name: value for name, value in marks.items() if value}
+        """Return the envelope as it travels to a `Seen`, which takes the hashes out again."""
+        hashes: Json = {"gains": self.gains} if envelope["ok"] else {"wanted": self.wanted}
+        return envelope | {name: value for name, value in hashes.items() if value}
 
 
 class Seen:
-    """The marks of one connection. Those that were used longest ago make room for new ones. Thread-safe."""
+    """The hashes of one connection. Those that were used longest ago make room for new ones. It is thread-safe."""
 
     def __init__(self) -> None:
-        self._marks: LRUCache[str, bool] = LRUCache(MOST_MARKS)
+        self._hashes: LRUCache[str, bool] = LRUCache(MOST_HASHES)
         self._lock = threading.Lock()
 
     def call(self, send: Callable[[list[str]], Json], *, delivered: Callable[[], bool] = lambda: True) -> Json:
-        """Make a call, and once more if it wanted a mark that is here. Other calls thus carry no marks."""
+        """Make a call, and once more if it wanted a hash that is here. Other calls thus carry no hashes."""
         envelope = send([])
         if known := self.among(envelope.pop("wanted", ())):
             envelope = send(known)
@@ -53,26 +53,26 @@ class Seen:
             self.learn(gains)
         return envelope
 
-    def among(self, marks: Sequence[str]) -> list[str]:
+    def among(self, hashes: Sequence[str]) -> list[str]:
         with self._lock:
-            return [mark for mark in marks if self._marks.get(mark)]
+            return [text_hash for text_hash in hashes if self._hashes.get(text_hash)]
 
     def learn(self, gains: Sequence[Gain]) -> None:
         with self._lock:
-            for condition, marks in gains:
-                if not condition or self._marks.get(condition):
-                    self._marks.update(dict.fromkeys(marks, True))
+            for condition, hashes in gains:
+                if not condition or self._hashes.get(condition):
+                    self._hashes.update(dict.fromkeys(hashes, True))
 
 
 class Draft(Seen):
-    """Holds back what the latest call showed, until it is sure that the caller gets that reply."""
+    """It holds back what the latest call showed, until it is sure that the caller gets that reply."""
 
     def __init__(self, seen: Seen) -> None:
         self._seen = seen
         self._gains: Sequence[Gain] = ()
 
-    def among(self, marks: Sequence[str]) -> list[str]:
-        return self._seen.among(marks)
+    def among(self, hashes: Sequence[str]) -> list[str]:
+        return self._seen.among(hashes)
 
     def learn(self, gains: Sequence[Gain]) -> None:
         self._gains = gains

@@ -125,7 +125,7 @@ class Session:
         request["key"] = f"auto-{secrets.token_hex(12)}"
         try:
             envelope = self.seen.call(
-                lambda marks: self._send(request | {"seen": marks} if marks else request, CALL_SECONDS, control),
+                lambda hashes: self._send(request | {"seen": hashes} if hashes else request, CALL_SECONDS, control),
                 delivered=lambda: not (control and control.cancelled),
             )
         except BrainError as error:

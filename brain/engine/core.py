@@ -15,7 +15,7 @@ from brain.base.address import claim
 from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Code, Json, io_error
 from brain.base.places import Places, real_path
-from brain.base.seen import CallMarks, Seen
+from brain.base.seen import CallHashes, Seen
 from brain.base.settings import chosen_model, read_settings
 from brain.base.storage import CachedFile
 from brain.features import all_tools, owner_calls
@@ -76,8 +76,8 @@ class Engine:
         given = {} if arguments is None else arguments
 
         def send(known: list[str]) -> Json:
-            marks = CallMarks(known)
-            return marks.added_to(gate.call_tool(self.services, grant or Grant(), caller, tool, given, marks=marks))
+            hashes = CallHashes(known)
+            return hashes.added_to(gate.call_tool(self.services, grant or Grant(), caller, tool, given, hashes=hashes))
 
         return self._seen.call(send)
 

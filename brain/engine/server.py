@@ -22,7 +22,7 @@ from brain.access.grants import Grant
 from brain.base.address import address_file
 from brain.base.envelope import REQUEST_BYTES, compact, failure, success
 from brain.base.errors import BrainError, Code, Json, cancelled
-from brain.base.seen import CallMarks
+from brain.base.seen import CallHashes
 from brain.base.settings import Settings
 from brain.base.storage import Malformed, read_own_json, write_json
 from brain.base.version import VERSION
@@ -149,14 +149,14 @@ class Server:
         if kind == "list":
             return gate.list_tools(services, grant)
         call = (services, grant, request["caller"], request["name"], request["arguments"])
-        marks = CallMarks(request.get("seen", ()))
+        hashes = CallHashes(request.get("seen", ()))
         if kind == "resource":
-            return marks.added_to(gate.read_resource(*call, marks))
+            return hashes.added_to(gate.read_resource(*call, hashes))
         offset, zone_name = request["zone"]
         zone = timezone(timedelta(seconds=offset), zone_name) if zone_name else None
         attend = _Caller(connection, listens=request["progress"]).attend
         merging = request.get("merging", False)
-        return marks.added_to(gate.call_tool(*call, request["key"], zone, attend, marks, merging=merging))
+        return hashes.added_to(gate.call_tool(*call, request["key"], zone, attend, hashes, merging=merging))
 
     def _greet(self, hello: Json) -> Json:
         # An endpoint's key is in the environment of whoever asks, which need not be the one that started us.

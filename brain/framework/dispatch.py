@@ -58,7 +58,7 @@ def _replay(services: Services, request: Request, key: Key) -> Json | None:
     reply, paths = earlier
     if not all(map(services.rights(request.grant).can_read, paths)):
         raise denied()
-    request.marks.gains += reply.pop("gains", [])
+    request.hashes.gains += reply.pop("gains", [])
     if not key.automatic:
         request.warn("This idempotency_key was used before, so this is the earlier reply and nothing was done again.")
     return reply

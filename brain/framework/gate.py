@@ -10,7 +10,7 @@ from typing import Any
 from brain.access.grants import OWNER, Grant
 from brain.base.envelope import REPLY_BYTES, failure, size_of, success
 from brain.base.errors import BrainError, Code, Json
-from brain.base.seen import CallMarks
+from brain.base.seen import CallHashes
 from brain.framework import dispatch
 from brain.framework.failures import as_error
 from brain.framework.request import Request
@@ -32,7 +32,7 @@ def call_tool(
     key: str = "",
     zone: tzinfo | None = None,
     attend: Callable[[str], None] = lambda progress: None,
-    marks: CallMarks | None = None,
+    hashes: CallHashes | None = None,
     *,
     merging: bool = False,
 ) -> Json:
@@ -50,7 +50,7 @@ def call_tool(
         request.attend = attend
         request.merging = merging
         page = request.page  # A cursor that is not valid is refused before any work.
-        request.marks = marks or request.marks
+        request.hashes = hashes or request.hashes
         attend("")
         if key and not request.tool.read_only and not request.arguments.get("idempotency_key"):
             request.arguments["idempotency_key"] = key
@@ -82,14 +82,14 @@ def _coverage(request: Request, data: Json) -> Json:
 
 
 def read_resource(
-    services: Services, grant: Grant, caller: str, name: str, arguments: Json, marks: CallMarks | None = None
+    services: Services, grant: Grant, caller: str, name: str, arguments: Json, hashes: CallHashes | None = None
 ) -> Json:
     def answer() -> Json:
         _await_notes(services, grant)
         if not (tool := services.tools.get(name)) or not tool.resource:
             raise BrainError(Code.NOT_FOUND, "There is no such resource. Use vault://tree or vault://note/<path>.")
         request = services.admit(grant, caller, tool, _clean(arguments))
-        request.marks = marks or request.marks
+        request.hashes = hashes or request.hashes
         return success(dispatch.run_guarded(services, request))
 
     return _enveloped(services, answer, repeatable=True)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from brain.access.grants import Grant
 from brain.base.errors import Json
-from brain.base.seen import CallMarks
+from brain.base.seen import CallHashes
 from brain.framework.paging import Page
 from brain.framework.registry import Tool
 from indexer.index import Moment
@@ -34,7 +34,7 @@ class Request:
     """Whether the front end merges this reply's rows with those of other vaults."""
     arrived: Moment | None = None
     """When the call came, among the vault's file events. A reader waits for the saves before that."""
-    marks: CallMarks = field(default_factory=CallMarks)
+    hashes: CallHashes = field(default_factory=CallHashes)
     attend: Callable[[str], None] = field(default=lambda progress: None)
     """Call it often while waiting, with what to tell the caller, if anything. Raises if the call was cancelled."""
 

@@ -15,9 +15,12 @@ from brain.history.keys import Key, fingerprint
 class Safeguards:
     def __init__(self, services: Services, request: Request, *, asking: bool = False) -> None:
         """With `asking`, the request only asks for its approval, and can never get past `authorise`."""
-        self._request, self._store, self._command = request, services.history.store, services.rules.command
+        self._request = request
+        self._store = services.history.store
+        self._command = services.rules.command
         self._asked = request.tool.asked(request.arguments)
-        key, approval_id = self._asked.pop("idempotency_key", ""), self._asked.pop("approval_id", "")
+        key = self._asked.pop("idempotency_key", "")
+        approval_id = self._asked.pop("approval_id", "")
         self._approval_id = "" if asking else approval_id
         self._payload: Payload | None = None
         self.guarded_tools = services.settings().guarded_tools
@@ -36,7 +39,7 @@ class Safeguards:
         self.key = Key(key, fingerprint(request.tool.name, self._asked)) if key and not only_asks else None
 
     def guard_as_delete(self) -> None:
-        """The request would empty a note."""
+        """Ask for the approval of a delete, as the request would empty a note."""
         if not self.guarded and "delete_note" in self.guarded_tools:
             self.guarded = True
             self._reason = "Emptying a note counts as deleting it."

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from brain.base.errors import BrainError, Code
-from brain.base.seen import CallMarks
+from brain.base.seen import CallHashes
 from brain.edits.diff import shared_start
 from brain.edits.sections import section_of
 from brain.history.plan import Step
@@ -17,15 +17,15 @@ from indexer.notes.parse import Heading, Note
 from indexer.records import Document, Entry
 
 _MOST_SECTIONS = 200
-"""So that one note does not push all others out of a connection's memory."""
+"""This bound keeps one note from pushing all others out of a connection's memory."""
 
 
 class SeenText:
-    """A note is marked by its revision. A section is marked by its text, which a save elsewhere leaves as it is."""
+    """A note is known by its revision. A section is known by its text, which a save elsewhere leaves as it is."""
 
-    def __init__(self, root: Path, marks: CallMarks) -> None:
+    def __init__(self, root: Path, hashes: CallHashes) -> None:
         self._root = root
-        self._marks = marks
+        self._hashes = hashes
 
     def read(self, note: Entry, document: Document, given: Span, asked_from: int = 0) -> None:
         """The reply holds that span. It continues what was read before, from the note's start or from `asked_from`."""
@@ -33,48 +33,48 @@ class SeenText:
         outline = [(offset, level) for offset, level, _ in document.headings]
         ending_here = [span for span in _parent_sections(outline, len(document.text)) if start < span[1] <= end]
         for origin in {0, asked_from}:
-            earlier = "" if start == origin else self._mark(note.path, note.revision, origin, start)
-            marks = self._sections(note.path, document.text, ending_here, (origin, end))
+            earlier = "" if start == origin else self._hash(note.path, note.revision, origin, start)
+            hashes = self._sections(note.path, document.text, ending_here, (origin, end))
             if (origin, end) == (0, len(document.text)):
-                marks.append(self._mark(note.path, note.revision))
+                hashes.append(self._hash(note.path, note.revision))
             else:
-                marks.append(self._mark(note.path, note.revision, origin, end))
-            self._marks.gains.append((earlier, marks))
+                hashes.append(self._hash(note.path, note.revision, origin, end))
+            self._hashes.gains.append((earlier, hashes))
 
     def wrote(self, step: Step) -> None:
         """The caller gave all the text that the step leaves."""
-        self._marks.gains.append(("", [self._mark(step.path, revision_of(step.after))]))
+        self._hashes.gains.append(("", [self._hash(step.path, revision_of(step.after))]))
 
     def wrote_section(self, note: Note, start: int) -> None:
         """The caller gave all the text of the section that starts there."""
         sections = _parent_sections_of(note)
         for span in sections:
             if span[0] == start:
-                self._marks.gains.append(("", self._sections(note.path, note.text, sections, span)))
+                self._hashes.gains.append(("", self._sections(note.path, note.text, sections, span)))
 
     def changed(self, step: Step) -> None:
         """Whoever had seen the note before its own change has seen it after."""
         if step.source and step.target and not step.carried:
-            before = self._mark(step.source, revision_of(step.before))
-            self._marks.gains.append((before, [self._mark(step.target, revision_of(step.after))]))
+            before = self._hash(step.source, revision_of(step.before))
+            self._hashes.gains.append((before, [self._hash(step.target, revision_of(step.after))]))
 
     def changed_sections(self, step: Step, before: Note, after: Note) -> None:
         """The same holds for each section that the edit lies in. A note that is seen has all its sections seen."""
         path = step.path
         sections = _parent_sections_of(after)
         everything = self._sections(path, after.text, sections, (0, len(after.text)))
-        self._marks.gains.append((self._mark(path, revision_of(step.after)), everything))
+        self._hashes.gains.append((self._hash(path, revision_of(step.after)), everything))
         same_until = shared_start(before.text, after.text)
         same_from = len(before.text) - shared_start(before.text[::-1], after.text[::-1])
         growth = len(after.text) - len(before.text)
         for start, end in _parent_sections_of(before):
             if start <= same_until and same_from <= end:
-                marks = self._sections(path, after.text, sections, (start, end + growth))
-                self._marks.gains.append((self._section(path, before.text[start:end]), marks))
+                hashes = self._sections(path, after.text, sections, (start, end + growth))
+                self._hashes.gains.append((self._section(path, before.text[start:end]), hashes))
 
     def check_note(self, path: str, data: bytes) -> None:
-        """Raises unless the connection has seen that version of the note."""
-        if not self._has_any([self._mark(path, revision_of(data))]):
+        """Raise unless the connection has seen that version of the note."""
+        if not self._has_any([self._hash(path, revision_of(data))]):
             raise BrainError(
                 Code.CONFLICT,
                 "The note exists, and this connection has not read all of its present text, so nothing was replaced. "
@@ -84,14 +84,14 @@ class SeenText:
             )
 
     def check_section(self, note: Note, data: bytes, heading: Heading) -> None:
-        """Raises if the section has subsections, unless the connection has seen it."""
+        """Raise if the section has subsections, unless the connection has seen it."""
         blocks = section_of(note, heading).blocks
         end = blocks[-1].end if blocks else heading.end
         if not any(heading.start < other.start < end for other in note.headings):
             return
         end = max(end, dict(_parent_sections_of(note)).get(heading.start, 0))
-        marks = [self._mark(note.path, revision_of(data)), self._section(note.path, note.text[heading.start : end])]
-        if not self._has_any(marks):
+        hashes = [self._hash(note.path, revision_of(data)), self._section(note.path, note.text[heading.start : end])]
+        if not self._has_any(hashes):
             raise BrainError(
                 Code.CONFLICT,
                 "The section has subsections, which would be replaced too, and this connection has not read their "
@@ -100,18 +100,18 @@ class SeenText:
                 path=note.path,
             )
 
-    def _has_any(self, marks: list[str]) -> bool:
-        self._marks.wanted = marks
-        return any(mark in self._marks.known for mark in marks)
+    def _has_any(self, hashes: list[str]) -> bool:
+        self._hashes.wanted = hashes
+        return any(text_hash in self._hashes.known for text_hash in hashes)
 
     def _sections(self, path: str, text: str, spans: list[Span], within: Span) -> list[str]:
         inside = [(start, end) for start, end in spans if within[0] <= start and end <= within[1]]
         return [self._section(path, text[start:end]) for start, end in inside[:_MOST_SECTIONS]]
 
     def _section(self, path: str, text: str) -> str:
-        return self._mark(path, "section", text.rstrip())
+        return self._hash(path, "section", text.rstrip())
 
-    def _mark(self, *parts: object) -> str:
+    def _hash(self, *parts: object) -> str:
         named = "\0".join(map(str, (self._root, *parts)))
         return hashlib.sha256(named.encode("utf-8", "surrogatepass")).hexdigest()[:16]
 
@@ -121,7 +121,7 @@ def _parent_sections_of(note: Note) -> list[Span]:
 
 
 def _parent_sections(outline: Sequence[tuple[int, int]], length: int) -> list[Span]:
-    """The sections that have subsections, from each heading's offset and level."""
+    """Find the sections that have subsections, from each heading's offset and level."""
     spans = []
     unclosed: list[tuple[int, int]] = []
     previous = 0

@@ -157,7 +157,7 @@ def test_emptying_is_free_where_deleting_is(agent, guard):
 
 
 def test_a_connection_forgets_what_it_read_longest_ago(box, monkeypatch):
-    monkeypatch.setattr(seen, "MOST_MARKS", 2)
+    monkeypatch.setattr(seen, "MOST_HASHES", 2)
     box.write({f"{name}.md": name for name in "abc"})
     for name in "abc":
         box.agent().data("read_note", path=f"{name}.md")

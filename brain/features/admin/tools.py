@@ -70,7 +70,8 @@ def diagnostics(tracker: Tracker) -> Diagnostics:
     """The state of the index, the watcher, the embedding provider, the media models and recent operations, with the
     files that have problems."""
     with tracker.vault() as vault:
-        view, status = vault.view, vault.status
+        view = vault.view
+        status = vault.status
         state: IndexState = {
             "notes": len(view.notes),
             "attachments": view.count - len(view.notes),

@@ -19,7 +19,7 @@ def request(vault: Reader, name: str, arguments: Json) -> ApprovalStatus:
         grant, vault.request.caller, services.tool(grant, name), arguments, vault.request.now.tzinfo
     )
     wanted.attend = vault.request.attend
-    wanted.marks.known = vault.request.marks.known
+    wanted.hashes.known = vault.request.hashes.known
     guarded = services.settings().guarded_tools
     # Only its plan shows whether a call of a tool that declares approval_id deletes a note's text.
     may_delete = "approval_id" in wanted.tool.listing["inputSchema"]["properties"] and wanted.tool.destructive
@@ -35,7 +35,7 @@ def request(vault: Reader, name: str, arguments: Json) -> ApprovalStatus:
     except approvals.Required as required:
         return required.summary
     finally:
-        vault.request.marks.wanted = wanted.marks.wanted
+        vault.request.hashes.wanted = wanted.hashes.wanted
     raise BrainError(Code.INVALID_REQUEST, "That call would change nothing, so it needs no approval.")
 
 

@@ -65,7 +65,8 @@ def _reply(quotations: list[Quotation], *, truncated: bool) -> Context:
 
 
 def _source(quotation: Quotation) -> Source:
-    entry, document = quotation.entry, quotation.document
+    entry = quotation.entry
+    document = quotation.document
     parts = quotation.parts() or [(0, 0)]
     start, end = parts[0][0], parts[-1][1]
     first, last = quotation.lines((start, end))

@@ -26,7 +26,7 @@ class Receiver:
 
     @property
     def seen(self) -> SeenText:
-        return SeenText(self.services.root, self.request.marks)
+        return SeenText(self.services.root, self.request.hashes)
 
     def __enter__(self) -> Self:
         return self

@@ -192,7 +192,7 @@ class Editor(Receiver):
 
         def remember(db: Connection) -> None:
             # A connection whose reply was lost has seen its own change all the same.
-            stored = {**answer(), "gains": self.request.marks.gains}
+            stored = {**answer(), "gains": self.request.hashes.gains}
             self.safeguards.remember(db, stored, concerned, change_id)
 
         def settle_safeguards(db: Connection) -> None:

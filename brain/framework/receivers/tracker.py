@@ -78,7 +78,8 @@ class Tracker(Receiver):
         return self.report(self.services.operations.cancel(self.usable(operation_id).id))
 
     def report(self, operation: Operation) -> OperationReport:
-        progress, result = operation.progress, operation.result
+        progress = operation.progress
+        result = operation.result
         if operation.kind == REINDEX and operation.state in (State.RUNNING, State.COMPLETED):
             # Counted for each caller, so that nothing is told of folders that it may not read.
             with self.vault() as vault:
