@@ -47,9 +47,13 @@ def _beyond_pendulum(moment: datetime, token: str) -> str:
         year, week, _ = moment.isocalendar()
     else:
         # In Moment's English, a week starts on Sunday, and the first holds 1 January.
-        saturday = moment + timedelta((5 - moment.weekday()) % 7)
-        year = saturday.year
-        week = (int(f"{saturday:%j}") + 6) // 7
+        days_to_saturday = (5 - moment.weekday()) % 7
+        if moment.month == 12 and moment.day + days_to_saturday > 31:
+            year = moment.year + 1
+            week = 1
+        else:
+            year = moment.year
+            week = (moment.timetuple().tm_yday + days_to_saturday + 6) // 7
     if token[0] in "gG":
         return str(year)[-len(token) :]
     if token[-1] == "o":

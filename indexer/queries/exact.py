@@ -6,14 +6,12 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import chain, compress, count
+from itertools import compress, count
 
 from indexer.base.patterns import BadPattern, compile_pattern, literal
-from indexer.queries.matcher import TooSlow as TooSlow
 from indexer.queries.matcher import YieldingMatcher
 from indexer.records import Entry
 from indexer.view.lease import Lease
-from indexer.view.view import View
 
 PATTERN_CHARS = 1000
 PATTERN_REPEATS = 1000
@@ -126,10 +124,5 @@ def _pieces(text: bytes, size: int) -> Iterator[bytes]:
 
 def matching(lease: Lease, files: list[Entry], pattern: Pattern) -> list[Entry]:
     """Return those of `files` in which the pattern occurs."""
-
-    def copy(view: View, entries: list[Entry]) -> list[tuple[Entry, bytes]]:
-        return [(view[doc_id], text) for doc_id, text in view.texts(entry.id for entry in entries).items()]
-
     paths = [entry.path for entry in sorted(files, key=lambda entry: entry.id)]
-    texts = chain.from_iterable(lease.batches(paths, copy))
-    return [entry for entry, text in texts if pattern.occurs_in_file(entry, text)]
+    return [entry for entry, text in lease.texts(paths) if pattern.occurs_in_file(entry, text)]

@@ -11,6 +11,7 @@ from calendar import SUNDAY, monthrange
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from indexer.notes.calendar_words import DAYS_FROM_TODAY, MONTHS
@@ -18,6 +19,8 @@ from indexer.text.words import outside_quotes
 
 _YEARS_BACK = 30
 _A_LEAP_YEAR = 2000
+_MOST_OF_A_FORM = 50
+"""Each time is compared with all before it, so only so many in one form are read."""
 
 
 class Period(NamedTuple):
@@ -285,7 +288,7 @@ def find_time(simple: str, today: date) -> Time | None:
 def _times(text: str, today: date) -> Iterator[Time]:
     taken: list[tuple[int, int]] = []
     for pattern, read, needs_lead in _PATTERNS:
-        for found in pattern.finditer(text):
+        for found in islice(pattern.finditer(text), _MOST_OF_A_FORM):
             start, end = found.span()
             if any(start < last and first < end for first, last in taken):
                 continue

@@ -128,6 +128,15 @@ class Lease:
         for batch in self.batches(paths, lambda view, entries: [(entry, view.document(entry)) for entry in entries]):
             yield from batch
 
+    def texts(self, paths: Iterable[str]) -> Iterator[tuple[Entry, bytes]]:
+        """Do as `documents` does, with only the texts in UTF-8, which is quicker."""
+
+        def copy(view: View, entries: list[Entry]) -> list[tuple[Entry, bytes]]:
+            return [(view[doc_id], text) for doc_id, text in view.texts(entry.id for entry in entries).items()]
+
+        for batch in self.batches(paths, copy):
+            yield from batch
+
     def document(self, entry: Entry) -> Document | None:
         """Return the document of a file from an earlier view, or None if the file has changed or gone since."""
         with self.copying() as view:

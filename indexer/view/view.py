@@ -225,11 +225,14 @@ class View:
             raise KeyError(doc_id)
         return self._stores.entries[doc_id]
 
-    def in_path_order(self, doc_ids: list[int]) -> list[int]:
+    def _checked(self, doc_ids: list[int]) -> list[int]:
         if not self._flags[doc_ids].all():
             raise KeyError("A file is outside the view.")
+        return doc_ids
+
+    def in_path_order(self, doc_ids: list[int]) -> list[int]:
         entries = self._stores.entries
-        return sorted(doc_ids, key=lambda doc_id: entries[doc_id].path)
+        return sorted(self._checked(doc_ids), key=lambda doc_id: entries[doc_id].path)
 
     def get(self, path: str) -> Entry | None:
         entry = self._stores.entries.by_path.get(path)
@@ -294,7 +297,11 @@ class View:
 
     def links_saying(self, letters: str, sources: list[int], most: int) -> list[StoredLink]:
         """Return the first links of those notes whose label holds the letters, in the order of path and place."""
-        return self._stores.catalogue.links_saying(letters, self.in_path_order(sources), most)
+        catalogue = self._stores.catalogue
+        links = catalogue.links_saying(letters, self._checked(sources), most + 1)
+        if len(links) > most:  # Only then does it pay to sort all the sources.
+            return catalogue.links_saying(letters, self.in_path_order(sources), most)
+        return sorted(links, key=lambda link: (self[link.source].path, link.start))
 
     @cached_property
     def tasks(self) -> TaskList:

@@ -144,3 +144,9 @@ def test_a_variable_past_the_last_day_of_the_calendar_is_refused(box, variable):
     error = box.agent("write").refused("invalid_request", "append_note", daily="9999-12-31", template="T", content="x")
 
     assert "9999" in error["message"]
+
+
+def test_the_last_day_of_the_calendar_has_a_daily_note_in_a_folder_of_its_week(box):
+    box.write({".obsidian/daily-notes.json": {"format": "ww/YYYY-MM-DD"}, "01/9999-12-31.md": "The end."})
+
+    assert box.agent().data("read_note", daily="9999-12-31")["content"] == "The end."

@@ -20,7 +20,6 @@ from indexer.base import limits
 from indexer.links.resolver import link_name
 from indexer.notes.decode import decode
 
-_BATCH = 500
 # It only spares parsing the notes that cannot hold a base.
 _BASE_FENCE = re.compile(rb"(?:```|~~~)[ \t]*base")
 _LARGEST_CANVAS = 4 * limits.NOTE_BYTES
@@ -53,11 +52,7 @@ def _texts(editor: Editor, without: Container[str] = ()) -> Iterator[tuple[str, 
     """Yield each note's text. The view is held only while a batch is copied."""
     with editor.vault() as vault:
         paths = [note.path for note in vault.view.notes if note.path not in without]
-        for first in range(0, len(paths), _BATCH):
-            batch = {note.id: note.path for path in paths[first : first + _BATCH] if (note := vault.view.get(path))}
-            texts = vault.view.texts(batch)
-            vault.release()
-            yield from ((batch[doc_id], text) for doc_id, text in texts.items())
+        yield from ((note.path, text) for note, text in vault.lease.texts(paths))
 
 
 def bases(editor: Editor, names_it: Callable[[str], bool]) -> set[str]:

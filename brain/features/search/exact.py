@@ -19,8 +19,9 @@ from brain.framework.rows import Rows, in_date_order, in_path_order
 from indexer.base.patterns import BadPattern
 from indexer.filters import Filters
 from indexer.notes.lines import Lines
-from indexer.queries.exact import SECONDS, Pattern, TooSlow, matching
+from indexer.queries.exact import SECONDS, Pattern, matching
 from indexer.queries.gaps import Needs, Part
+from indexer.queries.matcher import TooSlow
 from indexer.ranking.notes.pipeline import Sort
 from indexer.records import Document, Entry, by_path
 from indexer.view.view import View

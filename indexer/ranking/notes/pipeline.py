@@ -58,6 +58,13 @@ class _Fused(NamedTuple):
     """This share of the matches by words has vectors."""
 
 
+class _Linked(NamedTuple):
+    scores: Scores
+    best_first: list[int]
+    via: dict[int, Entry]
+    """This has, for each note that rose in the order, the note that links to it."""
+
+
 def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]:
     """Yield every match, best first. `bm25` has the best by words, if they are known already."""
     if not plan.uses_words:
@@ -69,9 +76,9 @@ def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]
         yield from _by_date(view, plan, fused)
         return
     scores = _with_time(view, plan, fused)
-    scores, via = _with_links(view, plan, scores, bm25)
+    scores, by_score, via = _with_links(view, plan, scores, bm25)
     certain = _certain(view, plan, scores, bm25)
-    ranking = order.in_front(_with_nearest(_best_first(view, scores), plan, fused), certain)
+    ranking = order.in_front(_with_nearest(by_score, plan, fused), certain)
     for doc_id, score in zip(ranking, order.falling_scores(ranking, scores), strict=True):
         if doc_id in certain:
             yield Ranked(view[doc_id], score, True, doc_id in fused.related)
@@ -160,12 +167,11 @@ def _real_matches(view: View, plan: Plan, fused: _Fused) -> tuple[set[int], set[
     return holders, holders | matching.by_meaning(fused.related, weights, beside_words=bool(holders))
 
 
-def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> tuple[Scores, dict[int, Entry]]:
-    """Return the new scores, and for each note that rose in the order, the note that links to it."""
+def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> _Linked:
     weights = plan.weights.links
-    if plan.mode != "hybrid" or plan.similar or not scores:
-        return scores, {}
     before = _best_first(view, scores)
+    if plan.mode != "hybrid" or plan.similar or not scores:
+        return _Linked(scores, before, {})
     called = links.called(view, plan.terms, list(bm25), weights) if weights.text else {}
     sources = {doc_id: source for doc_id, (_, source) in called.items()}
     new = periods.favoured(scores, {doc_id: share for doc_id, (share, _) in called.items()}, weights.text)
@@ -175,12 +181,16 @@ def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> tuple[S
     risen = links.raised(new, votes, floor, weights.rise) if weights.rise else {}
     sources |= {doc_id: votes[doc_id].source for doc_id in risen}
     if not sources:
-        return scores, {}
+        return _Linked(scores, before, {})
     new |= risen
     old_place = {doc_id: place for place, doc_id in enumerate(before)}
-    after = enumerate(_best_first(view, new))
-    rose = (doc_id for place, doc_id in after if doc_id in sources and place < old_place.get(doc_id, len(new)))
-    return new, {doc_id: view[sources[doc_id]] for doc_id in rose}
+    after = _best_first(view, new)
+    via = {
+        doc_id: view[sources[doc_id]]
+        for place, doc_id in enumerate(after)
+        if doc_id in sources and place < old_place.get(doc_id, len(new))
+    }
+    return _Linked(new, after, via)
 
 
 def _with_nearest(ranking: list[int], plan: Plan, fused: _Fused) -> list[int]:

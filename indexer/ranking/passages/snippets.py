@@ -55,7 +55,8 @@ def around(
 ) -> Span:
     """Return the span of the query's words in a passage, or else its start, with as much around them as fits."""
     part = document.simple[slice(*passage)]
-    found = [(passage[0] + at, passage[0] + at + len(term.letters)) for term in terms for at in term.occurrences(part)]
+    held = [term for term in terms if term.letters in part]
+    found = [(passage[0] + at, passage[0] + at + len(term.letters)) for term in held for at in term.occurrences(part)]
     core = (min(found)[0], max(found)[1]) if found else (passage[0], passage[0])
     # A hit gives the page on which its snippet starts, which must be that of the match.
     return _widen(document, core, size, document.pages_around(core, within or (0, len(document.simple))))
@@ -77,11 +78,10 @@ def _widen(document: Document, core: Span, size: int, within: Span) -> Span:
         floor = max(prose.start(), document.headings[above - 1][0] if above else 0)
         room = size - (end - start)
         earliest = max(floor, start - max(room * 3 // 5, size - (within[1] - start)))
-        breaks = [found.end() for found in _BREAK.finditer(simple, earliest, start)]
         if earliest == floor:
             start = min(floor, start)
-        elif breaks:
-            start = breaks[0]
+        elif first_break := _BREAK.search(simple, earliest, start):
+            start = first_break.end()
         else:
             start = simple.find(" ", earliest, start) + 1 or earliest
     limit = min(start + size, within[1])
