@@ -25,7 +25,7 @@ class Listing:
     files: dict[str, Stamp] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
     inodes: dict[Inode, str] = field(default_factory=dict)
-    """The folders again, by what a rename keeps."""
+    """Each folder under its identity on disk, which a rename keeps."""
     unreadable: set[str] = field(default_factory=set)
     """Paths that may well exist, but could not be looked at."""
     problems: dict[str, Problem] = field(default_factory=dict)

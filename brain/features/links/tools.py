@@ -197,7 +197,7 @@ def get_profile(
 ) -> replies.Profile:
     """All about a person, project or topic: its note if there is one, the notes that link to it or name it (newest
     first), and its open tasks."""
-    name = link_target(target)
+    name = link_target(target, vault.view.settings.dialect)
     if not name:
         raise BrainError(Code.INVALID_REQUEST, "`target` is empty. Give the name of a person, a project or a topic.")
     with vault.copying() as view:
@@ -250,7 +250,8 @@ def _note(vault: Reader, target: str) -> Entry | None:
         entry = vault.find(target)
     except BrainError as error:
         # A topic may only look like a path that is out of reach: .NET, or TCP/IP.
-        is_topic = error.code == Code.PERMISSION_DENIED and not is_note(link_target(target))
+        name = link_target(target, vault.view.settings.dialect)
+        is_topic = error.code == Code.PERMISSION_DENIED and not is_note(name)
         if is_topic or error.code in (Code.NOT_FOUND, Code.IO_ERROR):
             return None
         raise

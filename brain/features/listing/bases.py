@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from brain.base.errors import BrainError, Code
 from brain.base.replies.listing import FailedExpression, ListedNote, Listing
-from brain.edits.bases import base_blocks
 from brain.features.attachments import opening
 from brain.features.listing.rows import fitted, note_row
 from brain.framework.failures import as_error
@@ -83,10 +82,10 @@ def _choices(vault: Reader, this: Entry) -> list[_Choice]:
     with vault.copying() as view:
         document = vault.whole_text(this)
         graph = view.graph.leaving([this])
-    text = document.text
     embedded = [(link, end) for link, end in graph.outgoing(this) if link.embed and end and end.format.is_query]
-    sources = base_blocks(this.path, text)[:_MOST_BASES]
-    placed = [(start, _views(source, f"block {number}", "")) for number, (start, source) in enumerate(sources, 1)]
+    placed = []
+    for count, fence in enumerate(document.layout.fenced("base")[:_MOST_BASES], 1):
+        placed.append((fence.start, _views(fence.code(document.text), f"block {count}", "")))
     for link, end in embedded[:_MOST_BASES]:
         placed.append((link.start, _views(base_text(vault, end), end.path.rpartition("/")[2], link.part)))
     return [choice for _, views in sorted(placed, key=lambda pair: pair[0]) for choice in views]
