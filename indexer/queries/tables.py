@@ -28,7 +28,8 @@ def merged(counts: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
     """Spellings of one thing count together, under the commonest."""
     totals: dict[str, tuple[str, int]] = {}
     for label, count in sorted(counts, key=lambda pair: (-pair[1], pair[0])):
-        first, before = totals.get(key := _key(label), (label, 0))
+        key = _key(label)
+        first, before = totals.get(key, (label, 0))
         totals[key] = (first, before + count)
     return sorted(totals.values(), key=lambda pair: (-pair[1], fold(pair[0])))
 

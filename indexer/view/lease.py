@@ -45,7 +45,7 @@ class Views:
 
     @contextmanager
     def open(self, rights: Callable[[], Readable]) -> Iterator[View]:
-        """Open a view. `rights` is asked under the lock, so that a denied folder's rename cannot slip in between."""
+        """Open a view. `rights` is asked under the lock, so that no rename of a denied folder comes between."""
         with self._stores.lock.reading():
             readable = rights()
             ignore = self._folder.ignore

@@ -1,4 +1,4 @@
-"""Run a query in a view: analyse it, embed it outside the view, and rank."""
+"""Answer a query: analyse it in a view, embed it outside the view, and rank."""
 
 from __future__ import annotations
 

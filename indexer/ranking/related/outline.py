@@ -62,7 +62,8 @@ def _paragraphs(document: Document) -> list[Span]:
     for cut in sorted(headings | {found.end() for found in _PARAGRAPH_BREAK.finditer(text, start, end)}):
         below = max((offset for offset in headings if cuts[-1] <= offset < cut), default=None)
         prose = document.simple[cuts[-1] : cut] if below is None else document.simple[below:cut].partition("\n")[2]
-        if cut < end and len(prose.strip(HIDDEN + " \t\n")) >= (1 if cut in headings else _SHORT_PARAGRAPH_CHARS):
+        least_chars = 1 if cut in headings else _SHORT_PARAGRAPH_CHARS
+        if cut < end and len(prose.strip(HIDDEN + " \t\n")) >= least_chars:
             cuts.append(cut)
     return list(pairwise([*cuts, end]))
 

@@ -148,11 +148,13 @@ def cluster(notes: list[Entry], compared: NoteVectors, threshold: float) -> list
         shared = np.median(_similarities(sample, sample)[np.triu_indices(len(sample), 1)])
         rows[days, -1] = max(float(shared), 0) ** 0.5
     centres = _centres(rows, threshold)
-    groups = {centre: [(2.0, centre)] for centre in centres}
+    # A group has each row with its similarity to the centre, which itself comes first.
+    groups = {centre: [(math.inf, centre)] for centre in centres}
     for row, (place, alike) in enumerate(zip(*_nearest(rows, rows[centres]), strict=True)):
         alike = min(max(alike, 0), 1)
         if row not in groups:
-            groups.setdefault(centres[place] if alike >= threshold else row, []).append((round(alike, 4), row))
+            centre = centres[place] if alike >= threshold else row
+            groups.setdefault(centre, []).append((round(alike, 4), row))
     grouped = [[embedded[row] for _, row in sorted(group, key=lambda pair: -pair[0])] for group in groups.values()]
     placed = {note.id for note in embedded}
     return grouped + [[note] for note in notes if note.id not in placed]
@@ -189,7 +191,8 @@ def label(lease: Lease, group: list[Entry]) -> str:
             vocabulary = view.vocabulary(present) if present else []
         for term, share in vocabulary:
             if share and len(term.word) > 2 and DATE_PART.sub("", term.word).isalpha():
-                weights[term.stem] += (1 + math.log(term.weight)) * math.log(1 / share + 0.01)
+                idf = math.log(1 / share + 0.01)
+                weights[term.stem] += (1 + math.log(term.weight)) * idf
                 spelt[term.stem] = term.word
     best = sorted(weights, key=lambda stem: -weights[stem])[:_LABEL_WORDS]
     return ", ".join(spelt[stem] for stem in best) or group[0].title
