@@ -35,7 +35,7 @@ class WikilinkLayout(NamedTuple):
 
 @dataclass(frozen=True)
 class Dialect:
-    """The defaults are Obsidian's Markdown. A note is parsed again when its vault's dialect changes."""
+    """An app's Markdown, by default Obsidian's. A note is parsed again when its vault's dialect changes."""
 
     daily_format: str = ""
     """The names of daily notes, in Moment's tokens. It is empty unless the vault has set a format."""
@@ -129,6 +129,7 @@ class Dialect:
         return Wikilink(target.strip(), part.strip(), label.strip())
 
     def wikilink_layout(self, inner: str) -> WikilinkLayout:
+        """Say where the pieces lie that `split_wikilink` returns."""
         label_start = inner.find("|") + 1 or len(inner)
         address_start = len(inner) - len(inner.lstrip())
         return WikilinkLayout((address_start, label_start), (label_start, len(inner)), target_from=0)

@@ -12,7 +12,7 @@ from indexer.notes.lines import Span, blank, end_of_line, line_start, with_newli
 from indexer.notes.markdown import Structure
 from indexer.notes.markers import BLOCK_ID, FENCE_MARKER
 
-_LANGUAGE = re.compile(r"[ \t]*+(\S{0,40})")
+_OPENING = re.compile(rf"({FENCE_MARKER.pattern})[ \t]*+(\S{{0,40}})")
 _QUOTE_MARKERS = re.compile(r"(?m)^(?:[ \t]*+> ?)+")
 
 
@@ -42,7 +42,7 @@ class Fence(NamedTuple):
 
 
 class Table(NamedTuple):
-    """It runs over whole lines."""
+    """A table runs over whole lines."""
 
     start: int
     end: int
@@ -61,7 +61,7 @@ class BlockId(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Each list is in the order of the text."""
+    """A note's layout. Each list is in the order of the text."""
 
     fences: Sequence[Fence] = ()
     tables: Sequence[Table] = ()
@@ -71,7 +71,7 @@ class Layout(NamedTuple):
         return [fence for fence in self.fences if fence.language in languages]
 
     def packed(self) -> str:
-        return json.dumps(self, separators=(",", ":")) if any(self) else ""
+        return json.dumps(self) if any(self) else ""
 
     @classmethod
     def unpacked(cls, packed: str) -> Layout:
@@ -82,7 +82,7 @@ class Layout(NamedTuple):
 
 
 def layout_of(source: str, body_start: int, structure: Structure) -> Layout:
-    """The lines of `source` must end in LF."""
+    """Turn the parser's spans into a layout. The lines of `source` must end in LF."""
     fences = [_fence(source, span) for span in structure.fences]
     tables = [_table(source, span) for span in structure.tables]
     if "^" not in source:
@@ -92,16 +92,15 @@ def layout_of(source: str, body_start: int, structure: Structure) -> Layout:
 
 
 def _fence(source: str, span: Span) -> Fence:
-    marker = FENCE_MARKER.search(source, *span)
-    assert marker
-    language = _LANGUAGE.match(source, marker.end())
-    assert language
-    start, end = _whole_lines(source, (marker.start(), span[1]))
-    content_start = source.find("\n", marker.end(), end) + 1 or end
+    opening = _OPENING.search(source, *span)
+    assert opening
+    marker, language = opening.groups()
+    start, end = _whole_lines(source, (opening.start(), span[1]))
+    content_start = source.find("\n", start, end) + 1 or end
     last_line = line_start(source, end)
     closing = source[last_line:end].lstrip(" \t>").rstrip()
-    is_closed = last_line >= content_start and closing.startswith(marker[0]) and not closing.strip(marker[0][0])
-    return Fence(start, end, content_start, last_line if is_closed else end, language[1])
+    is_closed = last_line >= content_start and closing.startswith(marker) and not closing.strip(marker[0])
+    return Fence(start, end, content_start, last_line if is_closed else end, language)
 
 
 def _table(source: str, span: Span) -> Table:
