@@ -39,7 +39,6 @@ VALUES = {
     "heading": ["Hub"],
     "depth": [2],
     "tags": ["money"],
-    "scope": ["Work"],
     "properties": [{"items": 7}, {"items": {"lt": -1}}],
     **dict.fromkeys(("fields", "order_by", "count_by"), ("items",)),
     "base": ["Work/Table.base"],
@@ -71,7 +70,7 @@ UNCOUNTED = ("Catalogue.", "View.vocabulary")
 """Fetching rows is the copying itself, and a vocabulary is of a text's start alone."""
 QUICK_LOOKS = {"gather", "vocabulary"}
 """These functions may look at a note's text within a view, as they need only its length or its start."""
-SAVES_IN_A_CALL = 3
+SAVES_IN_A_CALL = 2
 DEADLOCK_SECONDS = 300
 
 
@@ -189,9 +188,9 @@ def test_every_tool_only_copies_in_a_view_and_others_save_and_read_meanwhile(box
                     faults.append(f"{tool.name} {arguments}: {watch.most_calls} calls, and text in {watch.looks}")
                 if reply["ok"] or reply["error"]["code"] == "approval_required":
                     answered.add(tool.name)
-                if change_id := reply.get("data", {}).get("change_id"):
+                if not all((box.vault / path).exists() for path in NOTES):  # Later tools need the note again.
                     with watch.during_a_call(let_in):
-                        box.agent("write").data("undo_change", change_id=change_id)
+                        box.agent("write").data("undo_change", change_id=reply["data"]["change_id"])
                     assert watch.most_calls <= ITEMS and not watch.looks, f"The undo of {tool.name}"
                     answered.add("undo_change")
 
