@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from indexer.attachments.formats.table import NOTE, Format, format_of
+from indexer.attachments.mentioned import mentioned_attachments
 from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
 from indexer.notes.anchors import Anchors
@@ -284,7 +285,8 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
     chunks = chunk(note)
     properties = note.frontmatter.properties
     simple = simplify_in_place(note.prose)
-    lines = Lines(text if note.links or note.own_links or note.implied_links or note.tasks else "")
+    implied_links = [*note.implied_links, *mentioned_attachments(note)]
+    lines = Lines(text if note.links or note.own_links or implied_links or note.tasks else "")
     entry = replace(
         entry,
         title=note.title,
@@ -314,7 +316,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         json.dumps(pages),
         note.layout.packed(),
     )
-    links = [_stored(entry, link, lines) for link in (*note.links, *note.implied_links, *_broken_own_links(note))]
+    links = [_stored(entry, link, lines) for link in (*note.links, *implied_links, *_broken_own_links(note))]
     return Record(entry, document, fields_of(note), links, _tasks(entry, note, lines), _properties(entry, note))
 
 

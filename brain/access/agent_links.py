@@ -38,6 +38,8 @@ class AgentLinks:
     written: frozenset[AgentLink] = frozenset()
     diverted: frozenset[str] = frozenset()
     """The attachments from which an agent has drawn a denied note's link away, by putting a namesake nearer to it."""
+    removed: frozenset[tuple[str, str]] = frozenset()
+    """Each is a file and an attachment between which an agent has removed a link. An undo may put that link back."""
     problem: str = ""
     """Why the record cannot be read. No link is then taken for the owner's."""
 
@@ -65,12 +67,13 @@ class AgentLinkFile:
 
     def _read(self) -> AgentLinks:
         try:
-            stored = read_own_json(self._file) or {"written": [], "diverted": []}
+            stored = read_own_json(self._file) or {"written": [], "diverted": [], "removed": []}
             written = frozenset(AgentLink(*row) for row in stored["written"])
-            return AgentLinks(written, frozenset(stored["diverted"]))
+            removed = frozenset((source, attachment) for source, attachment in stored["removed"])
+            return AgentLinks(written, frozenset(stored["diverted"]), removed)
         except Malformed as error:
             return AgentLinks(problem=error.cause)
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, ValueError):
             return AgentLinks(problem="it is damaged")
 
     @contextmanager
@@ -81,7 +84,7 @@ class AgentLinkFile:
         """
         before = self.get()
         written = change.written | {_following(link, fates) for link in before.written}
-        after = AgentLinks(written, before.diverted | change.diverted)
+        after = AgentLinks(written, before.diverted | change.diverted, before.removed | change.removed)
         if before.problem or after == before:
             yield
             return
@@ -93,7 +96,12 @@ class AgentLinkFile:
                 self._write(after)
 
     def _write(self, links: AgentLinks) -> None:
-        write_json(self._file, {"written": sorted(links.written), "diverted": sorted(links.diverted)})
+        stored = {
+            "written": sorted(links.written),
+            "diverted": sorted(links.diverted),
+            "removed": sorted(links.removed),
+        }
+        write_json(self._file, stored)
 
 
 def _following(link: AgentLink, fates: Mapping[str, str | None]) -> AgentLink:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import json
 import re
 from bisect import bisect_left
@@ -10,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import yaml
 
@@ -22,12 +21,12 @@ from indexer.attachments.formats.table import CANVAS, format_of
 from indexer.notes.canvas import canvas_links, card_link, json_objects
 from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import Frontmatter
-from indexer.notes.lines import Span, with_newlines
+from indexer.notes.html_links import html_links
+from indexer.notes.lines import Span
 from indexer.notes.links import Link
 from indexer.notes.names import fold
-from indexer.notes.parse import Note, parse
+from indexer.notes.parse import parse
 
-HTML_ADDRESS = re.compile(r"""(?i)\s(?:src|href)=(["'])(?![a-z][a-z0-9+.-]*:|//)([^"'#?<>\n]*+)(?:#([^"'<>\n]*+))?""")
 _UNSAFE_IN_ADDRESS = re.compile(r"""[%#?:;<>"\\|]""")
 _UNSAFE_IF_BARE = re.compile(r"[\s()]")
 _APOSTROPHE = re.compile("'")
@@ -63,7 +62,7 @@ class Linker:
         if format_of(path) is CANVAS:
             return cls(path, text, dialect, canvas_links(text), None)
         note = parse(path, text, dialect)
-        links = [*note.links, *note.own_links, *note.implied_links, *_html_links(note)]
+        links = [*note.links, *note.own_links, *note.implied_links, *html_links(note)]
         return cls(path, text, dialect, sorted(links, key=lambda link: link.target_span), note.frontmatter)
 
     def changed(self, edits: list[Edit], expected: list[tuple[str, str]]) -> str:
@@ -169,20 +168,3 @@ class Linker:
 
 def _bookmarks(text: str) -> list[Link]:
     return [card_link(text, values, "path") for values in json_objects(text) if "path" in values]
-
-
-def _html_links(note: Note) -> Iterator[Link]:
-    """Yield the addresses in a note's HTML, such as that of a sized image."""
-    if not note.html:
-        return
-    source = with_newlines(note.text)
-    for span in note.html:
-        for found in HTML_ADDRESS.finditer(source, *span):
-            if found[2] or found[3]:
-                part = address(found[3] or "")
-                yield Link(address(found[2]), "", False, "markdown", found.span(), found.span(2), part)
-
-
-def address(written: str) -> str:
-    """Decode the value of an HTML attribute that holds an address."""
-    return unquote(html.unescape(written))

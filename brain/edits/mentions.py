@@ -15,6 +15,7 @@ from brain.edits.queries import QUERY_MARKERS, Findings, Renaming, follow_querie
 from brain.edits.relink import Relinker
 from brain.edits.text import splice
 from brain.edits.yaml_text import Node, inline, outline
+from indexer.attachments.mentioned import NEVER_PATHS
 from indexer.notes.frontmatter import texts
 from indexer.notes.lines import blank
 from indexer.notes.names import NOTE_SUFFIX, file_name, fold, lineage, name_of, without_suffix
@@ -27,7 +28,6 @@ _PARAMETER = re.compile(r"[?&](\w+)=([^&#]*)")
 _FIELD = r"(?im)(?<![\w-]){key}[*_]*::[*_]*[ \t]*({value})[ \t\r]*(?:$|[\])])"
 _LONGEST_PATH = 4096
 _VAULT_ID = re.compile(r"[0-9a-f]{16}")
-_NEVER_PATHS = ("id", "title", "tags", "tag", "aliases", "alias")
 _PLACE_KEY = re.compile(r"(?i)folder|path|\bdir(?:ectory)?\b")
 
 
@@ -109,7 +109,7 @@ class Mentions(Renaming):
 
     def _value(self, key: str, value: str) -> str:
         """Return a property's new value. It is surely a path if it names a file with its suffix, or its key says so."""
-        if fold(key).strip() in _NEVER_PATHS or "://" in value:
+        if fold(key).strip() in NEVER_PATHS or "://" in value:
             return value
         if self._places.is_file_name(value):
             return self.link(value)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from indexer.links.graph import LinkGraph, by_place
 from indexer.links.outcome import Documents, stored_anchors
-from indexer.notes.links import TAG_STYLES
+from indexer.notes.links import OPTIONAL_STYLES
 from indexer.notes.names import fold, folder_of
 from indexer.records import Entry, StoredLink, by_path
 
@@ -43,7 +43,7 @@ def broken_links(graph: LinkGraph, folders: Iterable[str], documents: Documents)
 def _needs_no_file(graph: LinkGraph, link: StoredLink, folded_folders: set[str]) -> bool:
     """A tag, a link to a folder, a template's placeholder and Dendron's wildcard may lead to no file by design."""
     source = graph.files[link.source].path
-    if link.style in TAG_STYLES:
+    if link.style in OPTIONAL_STYLES:
         return True
     if link.embed and graph.settings.dialect.is_wildcard(link.target):
         return True

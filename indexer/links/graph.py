@@ -10,7 +10,7 @@ from indexer.links.files import Files
 from indexer.links.outcome import FileChange, Outcome
 from indexer.links.resolver import link_name
 from indexer.links.table import CopiedLinks, LinkTable
-from indexer.notes.links import TAG_STYLES, Style
+from indexer.notes.links import OPTIONAL_STYLES, Style
 from indexer.records import Entry, StoredLink, by_path
 
 
@@ -101,7 +101,7 @@ class LinkGraph:
         """Return a file's links in order, each with where it leads. A tag that has no page is no link."""
         links = self._visible(self._table().links_from(self.files[entry.id].id))
         followed = self.follow(sorted(links, key=by_place))
-        return [(link, end) for link, end in followed if end or link.style not in TAG_STYLES]
+        return [(link, end) for link, end in followed if end or link.style not in OPTIONAL_STYLES]
 
     def cited(self, entry: Entry, most: int | None = None) -> list[Entry]:
         """Return where a file links to, for ranking. Implied links do not count, nor any of more than `most`."""

@@ -9,13 +9,14 @@ from itertools import chain
 from typing import NamedTuple, Protocol
 
 from indexer.attachments.formats.table import CANVAS, format_of
+from indexer.attachments.mentioned import mentioned_attachments
 from indexer.links.files import Files
 from indexer.links.resolver import Resolver
 from indexer.notes.anchors import Anchors
 from indexer.notes.canvas import canvas_links
 from indexer.notes.decode import decode
 from indexer.notes.dialect import Dialect
-from indexer.notes.links import TAG_STYLES, Link, Style
+from indexer.notes.links import OPTIONAL_STYLES, Link, Style
 from indexer.notes.names import is_note
 from indexer.notes.parse import parse
 from indexer.records import Document, Entry, StoredLink, link_names_of
@@ -55,6 +56,8 @@ class NewLink(NamedTuple):
     source: str
     target: str
     end: str | None
+    is_written: bool
+    """Whether the plan writes it. If not, it stands as it was, and files that come or go redirect it."""
 
 
 class _Address(NamedTuple):
@@ -144,7 +147,21 @@ class Outcome:
             for link, end in _ends(source.new_links, self.resolver, source.new_path).items():
                 is_new = end not in kept if end else link not in old_ends
                 if is_new:
-                    yield NewLink(source.new_path, link.target, end)
+                    yield NewLink(source.new_path, link.target, end, is_written=link not in old_ends)
+
+    def dropped(self) -> Iterator[Casualty]:
+        """Yield each pair of files, by their old paths, of which the first links to the second only before the plan."""
+        deleted = [
+            _Source(path, path, self._content(path, step.before).links, Counter())
+            for path, step in self._step_from.items()
+            if not step.target
+        ]
+        for source in (*self._sources(), *deleted):
+            old_ends = _ends(source.old_links, self._files.resolver, source.old_path)
+            kept = set(_ends(source.new_links, self.resolver, source.new_path).values())
+            for end in set(old_ends.values()):
+                if end and self._goal(end) not in kept:
+                    yield Casualty(source.old_path, end)
 
     @cached_property
     def resolver(self) -> Resolver:
@@ -201,7 +218,7 @@ class Outcome:
             if meant := old_ends.get(link):
                 if meant in lost and (end is None or end != self._goal(meant)):
                     yield Casualty(source.new_path, meant), None, ""
-            elif source.new_links[link] <= source.old_links[link] or link.style in TAG_STYLES:
+            elif source.new_links[link] <= source.old_links[link] or link.style in OPTIONAL_STYLES:
                 continue  # It was dead before, or needs no page.
             elif end is None and lost:
                 # The edit has put this link in place of one that worked.
@@ -258,7 +275,7 @@ def _read(path: str, text: str, dialect: Dialect) -> _Content:
         cards = canvas_links(text) if format_of(path) is CANVAS else []
         return _Content(_addresses(cards))
     note = parse(path, text, dialect)
-    links = _addresses([*note.links, *note.own_links, *note.implied_links])
+    links = _addresses([*note.links, *note.own_links, *note.implied_links, *mentioned_attachments(note)])
     return _Content(links, link_names_of(note, dialect), Anchors.of(note))
 
 

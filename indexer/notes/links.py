@@ -12,11 +12,15 @@ from urllib.parse import unquote
 from indexer.notes.dialect import PLAIN, Dialect, Wikilink
 from indexer.notes.lines import Span
 
-Style = Literal["wiki", "markdown", "definition", "card", "tag", "stated tag", "block"]
-"""A card is a file on a canvas. A stated tag stands in the `tags` property, and a block is Logseq's `((id))`."""
+Style = Literal["wiki", "markdown", "definition", "card", "tag", "stated tag", "block", "path"]
+"""A card is a file on a canvas. A stated tag stands in the `tags` property, and a block is Logseq's `((id))`.
+
+A path names an attachment in HTML or as a property's value.
+"""
 TAG_STYLES: tuple[Style, ...] = ("tag", "stated tag")
-"""A tag leads to its page if there is one, and is not broken if there is none."""
-IMPLIED_STYLES: tuple[Style, ...] = (*TAG_STYLES, "block")
+OPTIONAL_STYLES: tuple[Style, ...] = (*TAG_STYLES, "path")
+"""Such a link leads to its file if there is one, and is not broken if there is none."""
+IMPLIED_STYLES: tuple[Style, ...] = (*OPTIONAL_STYLES, "block")
 
 _WIKILINK = re.compile(r"\[\[((?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){1,1000}?)\]\]")
 _LABEL_CHARS = 1000

@@ -56,6 +56,18 @@ def test_it_follows_the_owners_links_and_rules(box, agent):
     assert sees(agent, "Files/loose.txt")
 
 
+@pytest.mark.parametrize(
+    "text", ['<img src="../Files/loose.txt">', "---\ncover: Files/loose.txt\n---\n", "a:: loose.txt"]
+)
+def test_a_path_in_html_or_a_property_counts_as_a_link(box, agent, text):
+    box.write({"Private/Trip.md": text, "Work/Gone.md": text.replace("loose", "missing")})
+    agent.data("write_note", path="Work/Bait.md", content=text)
+    assert not sees(agent, "Files/loose.txt")
+    box.write({"Work/Plan.md": text})
+    assert sees(agent, "Files/loose.txt")
+    assert agent.data("find_broken_links")["total"] == 0
+
+
 def test_a_note_outside_the_allowed_contexts_is_a_denied_one(box):
     box.write(VAULT)
     box.access(mode="read", allowedContexts=["Work", "Files"])
@@ -128,7 +140,7 @@ def test_drawing_the_denied_link_to_a_namesake_does_not_open_it(box, agent, tool
     assert not sees(agent) and f"in Private/Diary.md, to {SCAN}" in notices(box)[0]
 
 
-def test_the_owners_link_moves_with_its_note_and_only_the_owner_brings_it_back(box, agent):
+def test_the_owners_link_moves_with_its_note_and_only_an_undo_brings_it_back(box, agent):
     box.write({"Work/Plan.md": "See [it](../Files/scan.txt)."})
     agent.data("move_note", path="Work/Plan.md", to="Plan.md")
     assert sees(agent)
@@ -138,6 +150,17 @@ def test_the_owners_link_moves_with_its_note_and_only_the_owner_brings_it_back(b
     box.engine().ask("undo", id=change_id)
     assert sees(agent)
     agent.data("undo_change", change_id=agent.data("edit_note", **removal)["change_id"])
+    assert sees(agent)
+    agent.data("edit_note", **removal)
+    agent.data("append_note", path="Plan.md", content=removal["old_text"])
+    assert not sees(agent)
+
+
+def test_an_undo_does_not_open_it_by_a_link_that_used_to_mean_another_file(box, agent):
+    box.write({"Work/Plan.md": "See ![[scan.txt]].", "Work/scan.txt": "x", "Private/Diary.md": f"![[{SCAN}]]"})
+    removal = agent.data("edit_note", path="Work/Plan.md", old_text="![[scan.txt]]", new_text="nothing")
+    agent.data("move_note", path="Work/scan.txt", to="Work/other.txt")
+    agent.data("undo_change", change_id=removal["change_id"])
     assert not sees(agent)
 
 

@@ -45,6 +45,9 @@ SECRET = {
     "Vaulted/Zebra steps.md": '[[Work/Plan#Steps]] [[Deep/Twin]] <img src="../Work/Files/scan.txt"> #money/zebra',
     "Vaulted/Zebra.canvas": '{"nodes": [{"file": "Work/Plan.md", "subpath": "#Steps"}]}',
     "Vaulted/Zebra.base": 'filters:\n  or:\n    - file.hasTag("money")\n    - file.inFolder("Work/Deep")\n',
+    "Vaulted/Zebra bill.md": "![[Work/zebra bill.txt]] ![[Work/receipt.txt]]",
+    "Work/zebra bill.txt": "zebra budget",
+    "Work/receipt.txt": "zebra budget",
     "Work/Hidden/Plan.md": "zebra budget [[Work/Plan]]\n",
     "Work/.zebra/Dotted.md": "zebra budget [[Plan]]\n",
     "Work/Ignored/Zebra.md": "zebra budget [[Plan]]\n",
@@ -84,7 +87,7 @@ VALUES = {
     "limit": [1],
     "tool": ["delete_note"],
     "arguments": [{"path": path} for path in NOTES],
-    "content": ["New words about the [[Ledger]].\n"],
+    "content": ["New words about the [[Ledger]] and the ![[receipt.txt]].\n"],
     **dict.fromkeys(("new_text", "text"), ("autumn",)),
     "old_text": ["spring"],
     **dict.fromkeys(("template", "redirect_to"), NOTES),
@@ -129,7 +132,8 @@ QUESTIONS = {
         ),
     ],
     "get_backlinks": [{"path": "Work/Map.canvas", "depth": 2}, {"path": "Work/Lonely.md", "depth": 3}],
-    "read_note": [{"paths": NOTES}, {"path": "Twin", "heading": "^gone"}],
+    "preview_file": [{"path": path} for path in ("Work/receipt.txt", "receipt.txt", "Work/receipt.tx")],
+    "read_note": [{"paths": NOTES}, {"path": "Work/receipt.txt"}, {"path": "Twin", "heading": "^gone"}],
     "list_notes": [{"base": "Work/Links.md", "view": "Ranked"}],
 }
 """Whole calls of tools that read."""

@@ -9,7 +9,6 @@ from contextlib import suppress
 
 from brain.base.errors import BrainError, Code
 from brain.edits.bases import base_blocks
-from brain.edits.links import HTML_ADDRESS, address
 from brain.edits.text import encoded
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.files import is_app_file
@@ -19,6 +18,7 @@ from indexer.apps.known import BOOKMARKS
 from indexer.base import limits
 from indexer.links.resolver import link_name
 from indexer.notes.decode import decode
+from indexer.notes.html_links import HTML_ADDRESS, address
 
 # It only spares parsing the notes that cannot hold a base.
 _BASE_FENCE = re.compile(rb"(?:```|~~~)[ \t]*base")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from brain.access.agent_links import AgentLink, AgentLinks, identity_of
 from brain.access.rights import Reach, Rights
@@ -11,7 +12,7 @@ from brain.framework.services import Services
 from brain.history.plan import Plan
 from indexer.attachments.formats.table import UNKNOWN, format_of
 from indexer.links.files import Files
-from indexer.links.outcome import Casualty, Outcome
+from indexer.links.outcome import Casualty, NewLink
 from indexer.links.resolver import link_name
 from indexer.notes.names import is_note
 from indexer.view.lease import Lease
@@ -46,19 +47,26 @@ def _foresee(services: Services, can_read: Reach, plan: Plan) -> tuple[AgentLink
         graph = whole.view.graph
         outcome = graph.after(plan.steps)
         whole.release()
-        written = frozenset(_links_to_attachments(outcome, graph.files))
+        restorable = services.rules.attachments.agent_links.get().removed if plan.undoes else frozenset()
+        gained = (link for link in outcome.gained() if (link.source, link.end) not in restorable)
+        # An old link that falls on a file in a denied folder opens nothing, and stays the owner's.
+        gained = (link for link in gained if link.is_written or not link.end or can_read.allows_place(link.end))
+        change = AgentLinks(
+            written=frozenset(_links_to_attachments(gained, graph.files)),
+            removed=frozenset(each for each in outcome.dropped() if not is_note(each.meant)),
+        )
         if can_read == Reach():
-            return AgentLinks(written), []
+            return change, []
         unseen = {each for each in outcome.broken(whole.documents) if not can_read(each.source)}
     if any(step.source != step.target for step in plan.steps):
         unseen |= {each for each in outcome.lost() if not can_read(each.meant)}
     casualties = sorted(each for each in unseen if not graph.settings.is_backup(each.source))
     meant = {each.meant for each in casualties if not can_read(each.source) and not is_note(each.meant)}
-    return AgentLinks(written, frozenset(meant.difference(plan.paths))), casualties
+    return replace(change, diverted=frozenset(meant.difference(plan.paths))), casualties
 
 
-def _links_to_attachments(outcome: Outcome, files: Files) -> Iterator[AgentLink]:
-    for link in outcome.gained():
+def _links_to_attachments(links: Iterable[NewLink], files: Files) -> Iterator[AgentLink]:
+    for link in links:
         if link.end is None:
             # Its file may yet come.
             if format_of(link.target) is not UNKNOWN and not is_note(link.target):

@@ -150,7 +150,8 @@ class Reader(Receiver):
 
     def locate(self, path: str) -> str:
         """Return the real spelling of an exact path, which need not exist. It is refused if it is out of reach."""
-        return paths.locate(self._index.disk, self.rights.can_read, path)
+        # A hidden attachment is not in the view, and a refusal would tell that it exists.
+        return paths.locate(self._index.disk, self.rights.can_read.allows_place, path)
 
     def find(self, reference: str) -> Entry:
         """Find the file that a path, a name, an alias or a [[link]] means."""
