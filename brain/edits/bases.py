@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.dialect import Dialect
 from indexer.notes.names import fold
 from indexer.notes.parse import parse
 
@@ -13,9 +13,9 @@ _LINK = re.compile(r"""\[\[([^\[\]|#]+)|\b(?:link|hasLink|file)\(\s*["']([^"'\n]
 _QUOTED = re.compile(r""""([^"'\n]+)"|'([^"'\n]+)'""")
 
 
-def base_blocks(path: str, text: str, dialect: Dialect = PLAIN) -> list[tuple[int, str]]:
-    """Return the bases that a note holds in fenced blocks, each with where it starts."""
-    return [(fence.start, fence.code(text)) for fence in parse(path, text, dialect).layout.fenced("base")]
+def base_blocks(path: str, text: str, dialect: Dialect) -> list[str]:
+    """Return the bases that a note holds in fenced blocks."""
+    return [fence.code(text) for fence in parse(path, text, dialect).layout.fenced("base")]
 
 
 def links_in_base(text: str) -> Iterator[str]:

@@ -68,7 +68,7 @@ class Places:
         return written
 
     def may_be_named_in(self, data: bytes) -> bool:
-        """A quick test of a note's text, which spares parsing most notes."""
+        """Test a note's text quickly, so that most notes need not be parsed."""
         if _SCHEME.encode() in data:
             return True
         if not (b"::" in data or any(marker in data for marker in QUERY_MARKERS)):

@@ -61,11 +61,8 @@ def bases(editor: Editor, names_it: Callable[[str], bool]) -> set[str]:
         entries = (entry for entry in vault.view.entries if entry.stamp.size <= limits.NOTE_BYTES)
         paths = [entry.path for entry in entries if entry.format.is_query]
     holders = ((path, text.decode()) for path, text in _texts(editor) if _BASE_FENCE.search(text))
-    found = {
-        path
-        for path, text in holders
-        if any(names_it(base) for _, base in base_blocks(path, text, editor.settings.dialect))
-    }
+    dialect = editor.settings.dialect
+    found = {path for path, text in holders if any(map(names_it, base_blocks(path, text, dialect)))}
     for path in paths:
         with suppress(OSError, BrainError):
             if names_it(decode(editor.files.read(path))[0]):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from rapidfuzz import fuzz, process
 
 from brain.base.errors import BrainError, Code
-from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.dialect import Dialect
 from indexer.notes.links import whole_wikilink
 from indexer.notes.names import fold, fold_loosely, folder_of, is_note, lineage, name_of, without_suffix
 from indexer.records import Entry
@@ -81,7 +81,7 @@ def folders_like(view: View, folder: str) -> list[str]:
     return [path for path, _, _ in close]
 
 
-def link_target(reference: str, dialect: Dialect = PLAIN) -> str:
+def link_target(reference: str, dialect: Dialect) -> str:
     """Return what a wikilink points at. Any other text is returned as it is."""
     text = reference.strip()
     link = whole_wikilink(text, dialect)

@@ -159,7 +159,7 @@ class Reader(Receiver):
             return names.find(self.view, self.locate, reference)
         except BrainError as error:
             skipped = self._index.skipped(self.view) if error.code == Code.NOT_FOUND else {}
-            target = names.link_target(reference)
+            target = names.link_target(reference, self.view.settings.dialect)
             if problem := hiding(skipped, target) or hiding(skipped, target + NOTE_SUFFIX):
                 message = f"It may exist, but it or its folder was not read. {problem.reason}"
                 raise BrainError(Code.IO_ERROR, message) from error
