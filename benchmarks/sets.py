@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from indexer.attachments.formats.table import is_writable
+from indexer.formats.table import is_writable
 from indexer.links.resolver import Resolver
 from indexer.notes.decode import decode
 from indexer.notes.links import Link

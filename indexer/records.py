@@ -10,10 +10,10 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from indexer.attachments.formats.table import NOTE, Format, format_of
 from indexer.attachments.mentioned import mentioned_attachments
 from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
+from indexer.formats.table import NOTE, Format, format_of
 from indexer.notes.anchors import Anchors
 from indexer.notes.chunk import chunk, key_of, readable
 from indexer.notes.dialect import PLAIN, Dialect

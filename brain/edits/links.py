@@ -17,7 +17,7 @@ from brain.base.errors import BrainError, Code
 from brain.edits.text import Edit, splice
 from brain.edits.yaml_text import Node, outline
 from indexer.apps.known import BOOKMARKS
-from indexer.attachments.formats.table import CANVAS, format_of
+from indexer.formats.table import CANVAS, format_of
 from indexer.notes.canvas import canvas_links, card_link, json_objects
 from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import Frontmatter

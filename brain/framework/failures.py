@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 
 from brain.base.errors import BrainError, Code, io_error
-from indexer.attachments.formats.opening import Cause, Unreadable
 from indexer.base.errors import Damaged, VaultAway
 from indexer.embedding.base import EmbeddingError
+from indexer.formats.opening import Cause, Unreadable
 
 log = logging.getLogger(__name__)
 

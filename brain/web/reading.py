@@ -14,7 +14,7 @@ from brain.web.rendering.nodes import Element, Node, elements
 from brain.web.rendering.prose import value_nodes
 from brain.web.viewpoint import Viewpoint
 from indexer.apps.known import unpack_dialect
-from indexer.attachments.formats.table import format_of
+from indexer.formats.table import format_of
 from indexer.notes.anchors import parts_named
 from indexer.notes.dialect import Dialect
 from indexer.notes.inline_fields import page_properties_span

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from indexer.attachments.formats.limits import Limits
-from indexer.attachments.formats.opening import Unreadable, stopped
-from indexer.attachments.formats.table import Format
 from indexer.base.child import Cancelled, Child, ChildError, Died, Message, Supervisor, TimedOut
+from indexer.formats.limits import Limits
+from indexer.formats.opening import Unreadable, stopped
+from indexer.formats.table import Format
 
 Progress = Callable[[int, int], None]
 """It takes the steps done and their total, which is 0 if it is unknown."""

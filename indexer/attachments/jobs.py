@@ -16,10 +16,10 @@ from types import ModuleType
 
 import psutil
 
-from indexer.attachments.formats.limits import MB, Limits
-from indexer.attachments.formats.opening import Unreadable, opened
-from indexer.attachments.formats.reading import Source
 from indexer.base.child import Message, serve
+from indexer.formats.limits import MB, Limits
+from indexer.formats.opening import Unreadable, opened
+from indexer.formats.reading import Source
 
 Send = Callable[[Message], None]
 
@@ -30,7 +30,7 @@ def read(reader: ModuleType, source: Source, request: Message) -> Message:
 
 
 def preview(reader: ModuleType, source: Source, request: Message) -> Message:
-    from indexer.attachments.formats import pictures
+    from indexer.formats import pictures
 
     image, pages = reader.preview(source, request["page"])
     data, media_type, (width, height) = pictures.encode(image)

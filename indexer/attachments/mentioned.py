@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-from indexer.attachments.formats.table import UNKNOWN, format_of
+from indexer.formats.table import UNKNOWN, format_of
 from indexer.notes.frontmatter import texts
 from indexer.notes.html_links import html_links
 from indexer.notes.links import Link

@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from indexer.attachments.formats.opening import Unreadable
-from indexer.attachments.formats.text import tidy
 from indexer.base import versioned
+from indexer.formats.opening import Unreadable
+from indexer.formats.text import tidy
 
 FOLDER = "descriptions"
 _LAST_PAGE = 100_000

@@ -10,11 +10,11 @@ from itertools import accumulate
 from pathlib import Path
 
 from indexer.attachments.extractor import Extractor, Progress
-from indexer.attachments.formats.limits import Limits
-from indexer.attachments.formats.opening import Unreadable, identify, opened
-from indexer.attachments.formats.reading import PlacedLink, Source, Text
-from indexer.attachments.formats.table import Format, format_of
 from indexer.attachments.store import Enrichment, Enrichments
+from indexer.formats.limits import Limits
+from indexer.formats.opening import Unreadable, identify, opened
+from indexer.formats.reading import PlacedLink, Source, Text
+from indexer.formats.table import Format, format_of
 from indexer.notes.decode import revision_of
 
 PAGE_BREAK = "\n\n"

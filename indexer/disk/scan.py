@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from indexer.attachments.formats.table import UNKNOWN, format_of
 from indexer.base import limits
 from indexer.base.files import Stamp, evicted_name, is_evicted
 from indexer.base.problems import Problem, ProblemKind
 from indexer.disk.ignore import Ignore
 from indexer.disk.ignore_files import CONTROL_NAMES
 from indexer.disk.ignored import Ignored, Inode
+from indexer.formats.table import UNKNOWN, format_of
 from indexer.notes.decode import decode
 from indexer.notes.names import file_name, folder_of, lineage, printable
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, Protocol
 
-from indexer.attachments.formats.table import CANVAS, format_of
 from indexer.attachments.mentioned import mentioned_attachments
+from indexer.formats.table import CANVAS, format_of
 from indexer.links.files import Files
 from indexer.links.resolver import Resolver
 from indexer.notes.anchors import Anchors

@@ -9,7 +9,7 @@ from functools import cached_property
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from indexer.attachments.formats.table import format_of
+from indexer.formats.table import format_of
 from indexer.links.files import Files
 from indexer.notes.names import fold, name_of
 from indexer.records import Entry, StoredLink

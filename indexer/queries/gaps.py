@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 
-from indexer.attachments.formats.table import format_of
 from indexer.base.problems import Problem, ProblemKind
 from indexer.filters import Filters, as_prefix
+from indexer.formats.table import format_of
 from indexer.notes.names import fold, is_note
 from indexer.records import Entry
 from indexer.view.view import View

@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from indexer.apps.known import SETTINGS_FILES
-from indexer.attachments.formats.table import format_of
 from indexer.attachments.texts import FileTexts
 from indexer.base import limits
 from indexer.base.files import Stamp, open_regular
@@ -20,6 +19,7 @@ from indexer.base.problems import Problem, ProblemKind
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan
+from indexer.formats.table import format_of
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.names import file_name, folder_of, is_note, lineage, name_of

@@ -109,9 +109,9 @@ def approved_delete(box, agent):
 
 
 def test_a_link_that_an_agent_wrote_before_the_file_came_does_not_open_it(box, agent):
-    agent.data("append_note", path="Work/Plan.md", content="![[will.txt]]")
-    box.write({"Files/will.txt": "x", "Private/Will.md": "![[will.txt]]"})
-    assert not sees(agent, "Files/will.txt")
+    agent.data("append_note", path="Work/Plan.md", content="![[will.zip]]")
+    box.write({"Files/will.zip": "x", "Private/Will.md": "![[will.zip]]"})
+    assert not sees(agent, "Files/will.zip")
 
 
 def test_it_stays_hidden_when_the_owner_renames_it_with_all_its_links(box, agent):

@@ -4,15 +4,15 @@ import zipfile
 
 import pytest
 
-from indexer.attachments.formats import table
-from indexer.attachments.formats.table import Format, format_of
+from indexer.formats import table
+from indexer.formats.table import Format, format_of
 from indexer.notes.names import is_note
 
 READER = """
 from PIL import Image
 
-from indexer.attachments.formats.opening import Unreadable
-from indexer.attachments.formats.reading import Text
+from indexer.formats.opening import Unreadable
+from indexer.formats.reading import Text
 
 
 def read(source):

@@ -1,8 +1,8 @@
 import io
 
-from indexer.attachments.formats import pdf
-from indexer.attachments.formats.limits import Limits
-from indexer.attachments.formats.reading import Source
+from indexer.formats import pdf
+from indexer.formats.limits import Limits
+from indexer.formats.reading import Source
 from tests.attachments import makers
 
 

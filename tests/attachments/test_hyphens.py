@@ -1,6 +1,6 @@
 import pytest
 
-from indexer.attachments.formats.pdf import rejoined
+from indexer.formats.pdf import rejoined
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from indexer.attachments.formats import recording
-from indexer.attachments.formats.limits import Limits
-from indexer.attachments.formats.opening import Unreadable
 from indexer.attachments.texts import FileTexts
+from indexer.formats import recording
+from indexer.formats.limits import Limits
+from indexer.formats.opening import Unreadable
 from tests.attachments import makers
 
 pytestmark = pytest.mark.slow

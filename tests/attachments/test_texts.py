@@ -16,11 +16,11 @@ import psutil
 import pytest
 from PIL import Image
 
-from indexer.attachments.formats.limits import MB, Limits
-from indexer.attachments.formats.opening import Unreadable
-from indexer.attachments.formats.pictures import PREVIEW_BYTES, PREVIEW_SIDE
-from indexer.attachments.formats.table import format_of
 from indexer.attachments.texts import FileTexts
+from indexer.formats.limits import MB, Limits
+from indexer.formats.opening import Unreadable
+from indexer.formats.pictures import PREVIEW_BYTES, PREVIEW_SIDE
+from indexer.formats.table import format_of
 from tests.attachments import makers
 
 pytestmark = pytest.mark.slow

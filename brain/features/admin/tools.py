@@ -16,7 +16,7 @@ from brain.features.listing.rows import problem_rows
 from brain.framework.receivers.tracker import MOST_WAIT, QUICK_SECONDS, REINDEX, Tracker
 from brain.framework.registry import tool
 from brain.framework.rows import Rows
-from indexer.attachments.formats.table import OCR, SPEECH
+from indexer.formats.table import OCR, SPEECH
 from indexer.status import ModelState, ModelStatus
 
 Wait = Annotated[float, Field(ge=0, description=f"Seconds to wait for it to stop running, at most {MOST_WAIT}")]

@@ -14,10 +14,10 @@ from brain.framework.failures import as_error
 from brain.framework.receivers.tracker import QUICK_SECONDS, Tracker
 from brain.framework.services import Services
 from brain.operations import AskAgent, Job
-from indexer.attachments.formats.opening import Unreadable
-from indexer.attachments.formats.table import SPEECH, Format, format_of
 from indexer.attachments.store import Enrichment
 from indexer.filters import Filters
+from indexer.formats.opening import Unreadable
+from indexer.formats.table import SPEECH, Format, format_of
 from indexer.records import Entry, by_path
 
 INDEXING_SECONDS = 20

@@ -8,8 +8,8 @@ from pathlib import Path
 from brain.access.paths import denied
 from brain.base.errors import BrainError, Code
 from brain.framework.receivers.reader import Reader
-from indexer.attachments.formats.opening import Unreadable
 from indexer.attachments.texts import FileText, Preview
+from indexer.formats.opening import Unreadable
 from indexer.index import Index
 from indexer.records import Entry
 

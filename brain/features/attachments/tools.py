@@ -18,11 +18,11 @@ from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import tool
 from brain.framework.rows import Rows, in_path_order
-from indexer.attachments.formats.opening import Unreadable
-from indexer.attachments.formats.table import Kind, format_of
-from indexer.attachments.formats.text import tidy
 from indexer.attachments.texts import FileText
 from indexer.filters import Filters
+from indexer.formats.opening import Unreadable
+from indexer.formats.table import Kind, format_of
+from indexer.formats.text import tidy
 from indexer.queries.gaps import Needs, Part
 from indexer.records import Entry, by_path
 

@@ -14,8 +14,8 @@ from brain.features.listing.rows import fitted, note_row
 from brain.framework.failures import as_error
 from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Rows
-from indexer.attachments.formats.opening import Unreadable
 from indexer.filters import Filters
+from indexer.formats.opening import Unreadable
 from indexer.notes.names import fold
 from indexer.queries.bases.definition import Base
 from indexer.queries.bases.syntax import BaseError

@@ -28,9 +28,9 @@ from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import owner_call
 from indexer.apps.known import pack_dialect
-from indexer.attachments.formats.limits import MB
-from indexer.attachments.formats.opening import Unreadable, opened
 from indexer.filters import Filters
+from indexer.formats.limits import MB
+from indexer.formats.opening import Unreadable, opened
 from indexer.notes.links import Style
 from indexer.notes.names import fold, folder_of, lineage
 from indexer.ranking.query.spelling import completion

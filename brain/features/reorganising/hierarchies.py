@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from brain.edits.outlines import with_app_properties
 from brain.framework.receivers.editor import Editor
-from indexer.attachments.formats.table import is_writable
+from indexer.formats.table import is_writable
 from indexer.links.files import Files
 from indexer.notes.dialect import Dialect
 from indexer.notes.names import fold, folder_of, name_of, without_suffix

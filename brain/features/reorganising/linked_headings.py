@@ -12,7 +12,7 @@ from brain.edits.retitle import Retitler
 from brain.features.reorganising import reorganiser
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.followers import Rewrite, Unwritable
-from indexer.attachments.formats.table import is_writable
+from indexer.formats.table import is_writable
 from indexer.links.resolver import link_name
 from indexer.notes.decode import decode
 from indexer.notes.parse import Note

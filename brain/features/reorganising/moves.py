@@ -17,7 +17,7 @@ from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.followers import Followers, Obstacle, Rewrite
 from brain.framework.receivers.names import resembling
 from brain.history.plan import Plan, Step
-from indexer.attachments.formats.table import format_of, is_writable
+from indexer.formats.table import format_of, is_writable
 from indexer.notes.decode import revision_of
 from indexer.notes.names import fold, folder_of, is_within, lineage, without_suffix
 

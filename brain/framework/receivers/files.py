@@ -23,8 +23,8 @@ from brain.framework.services import Services
 from brain.history import disk
 from brain.history.plan import Step
 from indexer.apps.known import BOOKMARKS, PATH_SETTINGS
-from indexer.attachments.formats.table import CANVAS, format_of, is_writable
 from indexer.base import limits
+from indexer.formats.table import CANVAS, format_of, is_writable
 from indexer.notes.decode import Encoding, decode, revision_of
 from indexer.notes.names import file_name, fold, folder_of, lineage
 

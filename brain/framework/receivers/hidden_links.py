@@ -10,7 +10,6 @@ from brain.access.agent_links import AgentLink, AgentLinks, identity_of
 from brain.access.rights import Reach, Rights
 from brain.framework.services import Services
 from brain.history.plan import Plan
-from indexer.attachments.formats.table import UNKNOWN, format_of
 from indexer.links.files import Files
 from indexer.links.outcome import Casualty, NewLink
 from indexer.links.resolver import link_name
@@ -69,7 +68,7 @@ def _links_to_attachments(links: Iterable[NewLink], files: Files) -> Iterator[Ag
     for link in links:
         if link.end is None:
             # Its file may yet come.
-            if format_of(link.target) is not UNKNOWN and not is_note(link.target):
+            if "." in link_name(link.target) and not is_note(link.target):
                 yield AgentLink(link.source, link_name(link.target))
         elif not is_note(link.end):
             attachment = files.get(link.end)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from indexer.attachments.formats.table import format_of
+from indexer.formats.table import format_of
 from indexer.notes.dialect import Dialect
 from indexer.notes.links import Style
 

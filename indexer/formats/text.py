@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from indexer.attachments.formats.opening import Unreadable
-from indexer.attachments.formats.reading import Source, Text
+from indexer.formats.opening import Unreadable
+from indexer.formats.reading import Source, Text
 from indexer.notes.decode import decode
 from indexer.notes.names import printable
 

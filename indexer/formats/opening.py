@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from indexer.attachments.formats.limits import MB
 from indexer.base.files import open_regular
+from indexer.formats.limits import MB
 
 Cause = Literal["broken", "too_large", "timeout", "no_such_page", "unavailable", "no_model", "stopped"]
 

@@ -14,15 +14,15 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from indexer.attachments.formats.limits import model_threads
-from indexer.attachments.formats.opening import Unreadable
-from indexer.attachments.formats.reading import Recognised, Source
-from indexer.attachments.formats.text import tidy
 from indexer.base.files import private_folder
 from indexer.embedding.base import EmbeddingError
 from indexer.embedding.cache import home_of
 from indexer.embedding.loader import cache_folder
 from indexer.embedding.models import by_role, named
+from indexer.formats.limits import model_threads
+from indexer.formats.opening import Unreadable
+from indexer.formats.reading import Recognised, Source
+from indexer.formats.text import tidy
 
 if TYPE_CHECKING:
     from av.container import InputContainer

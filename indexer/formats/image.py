@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from PIL.Image import Image
 
-from indexer.attachments.formats import ocr, pictures
-from indexer.attachments.formats.reading import Recognised, Source
+from indexer.formats import ocr, pictures
+from indexer.formats.reading import Recognised, Source
 
 
 def preview(source: Source, page: int) -> tuple[Image, int]:

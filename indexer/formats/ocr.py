@@ -8,8 +8,8 @@ from typing import Any
 
 from PIL.Image import Image, new
 
-from indexer.attachments.formats.limits import Limits, model_threads
-from indexer.attachments.formats.text import tidy
+from indexer.formats.limits import Limits, model_threads
+from indexer.formats.text import tidy
 
 SIDE = 2000
 LEAST_SIDE = 320

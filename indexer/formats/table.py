@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Literal
 
-from indexer.attachments.formats.limits import Limits
+from indexer.formats.limits import Limits
 from indexer.notes.names import NOTE_SUFFIX, READ_ONLY_NOTE_SUFFIXES
 
 Kind = Literal["pdf", "text", "canvas", "image", "audio", "video", "other"]
@@ -83,7 +83,7 @@ NOTE = Format("note", NOTE_SUFFIX, origin="text", isolated=False, has_links=True
 TEXT = Format(
     "text",
     ".txt .text",
-    "indexer.attachments.formats.text",
+    "indexer.formats.text",
     origin="text",
     isolated=False,
     most_bytes=lambda limits: limits.text_bytes,
@@ -92,14 +92,14 @@ CANVAS = replace(
     TEXT,
     kind="canvas",
     suffixes=".canvas .excalidraw",
-    reader="indexer.attachments.formats.canvas",
+    reader="indexer.formats.canvas",
     origin="canvas",
     has_links=True,
 )
 IMAGE = Format(
     "image",
     ".png .jpg .jpeg .jfif .gif .webp .bmp .tif .tiff .avif .heic .heif",
-    "indexer.attachments.formats.image",
+    "indexer.formats.image",
     reflows=True,
     has_preview=True,
     recogniser=OCR,
@@ -107,7 +107,7 @@ IMAGE = Format(
 AUDIO = Format(
     "audio",
     ".m4a .mp3 .wav .ogg .oga .opus .flac .aac .aif .aiff .amr .caf .wma .3gp .weba",
-    "indexer.attachments.formats.recording",
+    "indexer.formats.recording",
     recogniser=SPEECH,
     most_bytes=lambda limits: limits.recording_bytes,
 )
@@ -120,7 +120,7 @@ FORMATS = (
     Format(
         "pdf",
         ".pdf",
-        "indexer.attachments.formats.pdf",
+        "indexer.formats.pdf",
         origin="pdf",
         paged=True,
         reflows=True,

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
 
-from indexer.attachments.formats.limits import Limits
+from indexer.formats.limits import Limits
 from indexer.notes.links import Link
 
 

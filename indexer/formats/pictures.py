@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from indexer.attachments.formats.limits import Limits
-from indexer.attachments.formats.opening import Unreadable
+from indexer.formats.limits import Limits
+from indexer.formats.opening import Unreadable
 
 PREVIEW_SIDE = 1568
 PREVIEW_BYTES = 400_000

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, BinaryIO
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from indexer.attachments.formats.limits import Limits
-from indexer.attachments.formats.opening import Unreadable
-from indexer.attachments.formats.reading import Recognised, Source, Text
-from indexer.attachments.formats.text import tidy
+from indexer.formats.limits import Limits
+from indexer.formats.opening import Unreadable
+from indexer.formats.reading import Recognised, Source, Text
+from indexer.formats.text import tidy
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -41,7 +41,7 @@ def read(source: Source) -> Text:
 
 
 def preview(source: Source, page: int) -> tuple[Image, int]:
-    from indexer.attachments.formats.pictures import PREVIEW_SIDE  # Reading text needs no Pillow.
+    from indexer.formats.pictures import PREVIEW_SIDE  # Reading text needs no Pillow.
 
     with _document(source.file) as pdf:
         return _render(pdf, page, PREVIEW_SIDE), len(pdf)
@@ -49,7 +49,7 @@ def preview(source: Source, page: int) -> tuple[Image, int]:
 
 def recognise(source: Source) -> Recognised:
     """OCR reads only the pages that have no text of their own."""
-    from indexer.attachments.formats import ocr
+    from indexer.formats import ocr
 
     found: dict[int, str] = {}
     with _document(source.file) as pdf:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from indexer.attachments.formats.opening import Unreadable
-from indexer.attachments.formats.reading import PlacedLink, Source, Text
-from indexer.attachments.formats.text import tidy
+from indexer.formats.opening import Unreadable
+from indexer.formats.reading import PlacedLink, Source, Text
+from indexer.formats.text import tidy
 from indexer.notes.canvas import canvas_links
 from indexer.notes.decode import decode
 from indexer.notes.lines import Lines
