@@ -180,14 +180,16 @@ def test_a_preview_gives_one_page_and_a_long_text_pages(box, agent):
 
 
 def test_nothing_of_a_denied_folder_shows_and_an_id_grants_nothing(box, agent):
-    box.write({"Home/Bad.pdf": b"broken", "Open/Map.png": makers.saved(makers.photo((50, 50))), "Open/A.md": "Hello"})
-    box.write({"Home/Trip.md": "![[Map.png]]"})
+    box.write({"Home/Bad.pdf": b"broken", "Open/Map.png": makers.saved(makers.photo((50, 50)))})
+    box.write({"Home/Trip.md": "![[Map.png]]", "Open/A.md": "Hello ![[Map.png]]"})
     asked, admin = finished(agent, "enrich_file", path="Photo.png", describe=True), box.agent(pack="admin")
     assert admin.data("diagnostics")["operations"] == {"awaiting_agent": 1}
     box.rules({"Home": {"read": False}})
 
     assert agent.found("deposit") == []
-    assert [(row["path"], row["embedded_in"]) for row in agent.data("list_files")["files"]] == [("Open/Map.png", [])]
+    assert [(row["path"], row["embedded_in"]) for row in agent.data("list_files")["files"]] == [
+        ("Open/Map.png", ["Open/A.md"])
+    ]
     for tool in ("preview_file", "enrich_file"):
         agent.refused("permission_denied", tool, path="Home/Lease.pdf")
         assert agent.refused("not_found", tool, path="Lease.pdf")["details"]["candidates"] == []
