@@ -58,7 +58,7 @@ class Format:
     writable: bool = False
     """Whether tools may create it and edit its text."""
     is_query: bool = False
-    """Whether it is a base, which `query_base` runs."""
+    """Whether it is a base, which `list_notes` runs."""
     browser_type: str = ""
     """Its media type, if the console hands it to the browser as it is."""
     most_bytes: Callable[[Limits], int] = lambda limits: limits.document_bytes
