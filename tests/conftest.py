@@ -16,6 +16,8 @@ from brain import Engine, Grant, Session
 from brain.access.grants import Mode, Pack, ToolSet
 from brain.base.places import Places
 from brain.client.link import Link
+from brain.history import approvals
+from brain.history.store import Store
 from tests.reply_types import checked
 
 EXECUTABLE = shutil.which("brain", path=Path(sys.executable).parent)
@@ -133,6 +135,31 @@ def box(tmp_path):
         yield made
         made.close()
     Link(made.vault, made.places).stop()
+
+
+@pytest.fixture(scope="session")
+def contents():
+    """Every file's bytes, and None for every folder, hidden ones included."""
+
+    def read(root):
+        return {
+            path.relative_to(root).as_posix(): None if path.is_dir() else path.read_bytes() for path in root.rglob("*")
+        }
+
+    return read
+
+
+@pytest.fixture
+def approved(box):
+    """Ask for a call's approval, grant it as `brain approve` would, and return the arguments that use it."""
+
+    def approve(agent, tool, /, **arguments):
+        ticket = agent.refused("approval_required", tool, **arguments)["details"]["approval_id"]
+        with Store(box.places.data_of(box.vault)).transaction(write=True) as db:
+            approvals.decide(db, ticket, "approved")
+        return arguments | {"approval_id": ticket}
+
+    return approve
 
 
 @pytest.hookimpl(wrapper=True)
