@@ -28,8 +28,8 @@ from brain.client.link import Link, NotBegun, Suspended
 
 CALL_SECONDS = 110
 _ATTEMPTS = 4
-_ASIDE_SECONDS = 2
-"""An engine that has just failed to answer gets so long to tell whether that call was a write."""
+_TOOL_LIST_SECONDS = 2
+"""An engine that has just failed to answer gets this long to list its tools, which tell if the call was a write."""
 
 
 class Session:
@@ -139,12 +139,13 @@ class Session:
 
     def _only_reads(self, name: str) -> bool:
         try:
-            tools = self.offer(_ASIDE_SECONDS)["tools"]
+            tools = self.offer(_TOOL_LIST_SECONDS)["tools"]
             return all(tool["annotations"]["readOnlyHint"] for tool in tools if tool["name"] == name)
         except BrainError:
             return False
 
     def _send(self, request: Json, timeout: float, control: Control | None = None) -> Json:
+        """Send a request, again if the engine stops. An error has the detail `begun` if the call may have run."""
         try:
             packed = json.dumps(request, ensure_ascii=False).encode("utf-8", "surrogatepass")
         except (RecursionError, TypeError, ValueError) as error:

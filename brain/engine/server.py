@@ -42,7 +42,8 @@ class Server:
         self._changed = threading.Condition()
         self._clients: list[tuple[str, str]] = []
         """For each connection, its client and the model that this asks for."""
-        self._calls = 0
+        self._in_call: set[Any] = set()
+        """These connections have a call whose reply is not sent yet."""
         self._used_at = time.monotonic()
 
     def serve(self, each_second: Callable[[], None]) -> None:
@@ -67,7 +68,7 @@ class Server:
             self._leaving.set()
             self._engine.services.operations.close()  # which ends the calls that wait for one
             with self._changed:
-                self._changed.wait_for(lambda: not self._calls, _DRAIN_SECONDS)
+                self._changed.wait_for(lambda: not self._in_call, _DRAIN_SECONDS)
             # If the data folder was removed, the file may be that of the next engine.
             if _address_in(file) == address:
                 file.unlink(missing_ok=True)
@@ -87,11 +88,11 @@ class Server:
     def _accept(self, listener: Listener) -> None:
         while not self._leaving.is_set():
             try:
-                threading.Thread(target=self._converse, args=[listener.accept()], daemon=True).start()
+                threading.Thread(target=self._serve_connection, args=[listener.accept()], daemon=True).start()
             except OSError:
                 self._leaving.wait(0.1)
 
-    def _converse(self, connection: Any) -> None:
+    def _serve_connection(self, connection: Any) -> None:
         with connection, suppress(EOFError, OSError, ValueError):
             hello = json.loads(connection.recv_bytes(65536))
             if not secrets.compare_digest(str(hello.get("token")).encode(), self._token.encode()):
@@ -105,11 +106,11 @@ class Server:
                 request = {"do": "hello", **hello}
                 while (reply := self._answer(request, connection)) is not None:
                     connection.send_bytes(compact(reply).encode())
-                    self._finished()
+                    self._end_call(connection)
                     request = _next_request(connection)
                 connection.send_bytes(b"")  # The call was not begun, so it can safely be sent to the next engine.
             finally:
-                self._finished()
+                self._end_call(connection)
                 self._clients.remove(client)
                 self._used_at = time.monotonic()
                 self._follow_the_others(hello["model"])
@@ -121,15 +122,14 @@ class Server:
             with suppress(BrainError):
                 self._engine.services.models.choose(wishes.pop(), shared=False)
 
-    def _finished(self) -> None:
+    def _end_call(self, connection: Any) -> None:
         """A call lasts until its reply is sent, so that leaving never cuts one off."""
-        if getattr(_thread, "calling", False):
-            with self._changed:
-                _thread.calling = False
-                self._calls -= 1
-                self._changed.notify_all()
+        with self._changed:
+            self._in_call.discard(connection)
+            self._changed.notify_all()
 
     def _answer(self, request: Json, connection: Any) -> Json | None:
+        """Return the reply to one request, or None if the engine is leaving and has not begun it."""
         services = self._engine.services
         kind = request["do"]
         if self._engine.index.disk.is_link:
@@ -137,10 +137,9 @@ class Server:
         with self._changed:
             if self._leaving.is_set():
                 return None
-            if self._calls >= _MOST_CALLS:
+            if len(self._in_call) >= _MOST_CALLS:
                 return failure(BrainError(Code.BUSY, "The engine has too many calls at once. Retry in a moment."))
-            _thread.calling = True
-            self._calls += 1
+            self._in_call.add(connection)
         if kind == "hello":
             return self._greet(request)
         if kind == "ask":
@@ -148,15 +147,27 @@ class Server:
         grant = Grant.from_json(request["grant"])
         if kind == "list":
             return gate.list_tools(services, grant)
-        call = (services, grant, request["caller"], request["name"], request["arguments"])
+        caller = request["caller"]
+        name = request["name"]
+        arguments = request["arguments"]
         hashes = CallHashes(request.get("seen", ()))
         if kind == "resource":
-            return hashes.added_to(gate.read_resource(*call, hashes))
+            return hashes.added_to(gate.read_resource(services, grant, caller, name, arguments, hashes))
         offset, zone_name = request["zone"]
         zone = timezone(timedelta(seconds=offset), zone_name) if zone_name else None
-        attend = _Caller(connection, listens=request["progress"]).attend
-        merging = request.get("merging", False)
-        return hashes.added_to(gate.call_tool(*call, request["key"], zone, attend, hashes, merging=merging))
+        envelope = gate.call_tool(
+            services,
+            grant,
+            caller,
+            name,
+            arguments,
+            key=request["key"],
+            zone=zone,
+            report_progress=_Caller(connection, listens=request["progress"]).report_progress,
+            hashes=hashes,
+            merging=request.get("merging", False),
+        )
+        return hashes.added_to(envelope)
 
     def _greet(self, hello: Json) -> Json:
         # An endpoint's key is in the environment of whoever asks, which need not be the one that started us.
@@ -168,24 +179,22 @@ class Server:
             return failure(error)
 
 
-_thread = threading.local()
-
-
 class _Caller:
     """The other end of a connection, while its call runs."""
 
     def __init__(self, connection: Any, *, listens: bool) -> None:
         self._connection = connection
         self._listens = listens
-        self._told = ""
+        self._last_progress = ""
 
-    def attend(self, progress: str) -> None:
+    def report_progress(self, progress: str) -> None:
+        """Send the message if it is new and the front end wants it. Raises if the call was cancelled."""
         with suppress(OSError):
             # During a call, all that can come is its cancellation or the end of the connection.
             if not self._connection.poll():
-                if self._listens and progress != self._told:
+                if self._listens and progress != self._last_progress:
                     self._connection.send_bytes(compact({"progress": progress}).encode())
-                self._told = progress
+                self._last_progress = progress
                 return
         raise cancelled()
 

@@ -37,7 +37,7 @@ def run_guarded(services: Services, request: Request) -> Json:
     if safeguards.key and safeguards.key.automatic and not edits:
         safeguards.key = None  # Such tools can be repeated, and must work while the history does not.
     key = safeguards.key
-    with services.history.key_lock(key.text, request.attend) if key else nullcontext():
+    with services.history.key_lock(key.text, request.report_progress) if key else nullcontext():
         if key and (earlier := _replay(services, request, key)) is not None:
             return earlier
         return _run_editor(services, request) if edits else _run_other(services, request, safeguards)

@@ -29,11 +29,11 @@ def call_tool(
     caller: str,
     name: str,
     arguments: object,
+    *,
     key: str = "",
     zone: tzinfo | None = None,
-    attend: Callable[[str], None] = lambda progress: None,
+    report_progress: Callable[[str], None] = lambda progress: None,
     hashes: CallHashes | None = None,
-    *,
     merging: bool = False,
 ) -> Json:
     """Return the envelope. `key` is the default idempotency key.
@@ -47,11 +47,11 @@ def call_tool(
         cleaned = _clean(arguments)
         request = services.admit(grant, caller, services.tool(grant, name), cleaned, zone)
         request.arrived = arrived
-        request.attend = attend
+        request.report_progress = report_progress
         request.merging = merging
         page = request.page  # A cursor that is not valid is refused before any work.
         request.hashes = hashes or request.hashes
-        attend("")
+        report_progress("")  # The call may have been cancelled during the wait for the notes.
         if key and not request.tool.read_only and not request.arguments.get("idempotency_key"):
             request.arguments["idempotency_key"] = key
         data = dispatch.run_guarded(services, request)
@@ -69,7 +69,8 @@ def call_tool(
             envelope["orders"] = page.orders
         return envelope
 
-    return _enveloped(services, answer, repeatable=name in services.tools and services.tools[name].read_only)
+    only_reads = name in services.tools and services.tools[name].read_only
+    return _enveloped(services, answer, repeatable=only_reads)
 
 
 def _coverage(request: Request, data: Json) -> Json:
@@ -139,8 +140,9 @@ def ask(services: Services, name: str, arguments: Json) -> Json:
 
 
 def _await_notes(services: Services, grant: Grant) -> None:
+    """Wait a moment for the first sync, and sync again if the vault has come back or .brainignore has changed."""
     index = services.index
-    services.rules.offer(grant)
+    services.rules.offer(grant)  # It raises if the grant gets nothing, and such a caller need not wait.
     # While the vault is away, so are its folder permissions.
     is_new = index.disk.check()
     # A view hides at once what .brainignore has just hidden, but what it has just let in needs a sync.
@@ -152,6 +154,7 @@ def _await_notes(services: Services, grant: Grant) -> None:
 
 
 def _enveloped(services: Services, answer: Callable[[], Json], *, repeatable: bool = False) -> Json:
+    """Return the answer, or a failure's envelope. A `repeatable` answer is tried again once the index is mended."""
     rebuilds = services.index.views.rebuilds
     try:
         try:

@@ -14,7 +14,8 @@ from brain.framework.paging import Page
 from brain.framework.registry import Tool
 from indexer.index import Moment
 
-_NOT_THE_QUESTION = ("cursor", "limit", "approval_id", "idempotency_key")
+_NOT_IN_CURSOR = ("cursor", "limit", "approval_id", "idempotency_key")
+"""These arguments may differ from one page to the next."""
 _MOST_WARNINGS = 5
 _WARNING_CHARS = 300
 
@@ -35,12 +36,12 @@ class Request:
     arrived: Moment | None = None
     """When the call came, among the vault's file events. A reader waits for the saves before that."""
     hashes: CallHashes = field(default_factory=CallHashes)
-    attend: Callable[[str], None] = field(default=lambda progress: None)
-    """Call it often while waiting, with what to tell the caller, if anything. Raises if the call was cancelled."""
+    report_progress: Callable[[str], None] = field(default=lambda progress: None)
+    """A waiting handler calls this often, with a message or "". It raises if the caller has cancelled the call."""
 
     @cached_property
     def page(self) -> Page:
-        question = {name: value for name, value in self.arguments.items() if name not in _NOT_THE_QUESTION}
+        question = {name: value for name, value in self.arguments.items() if name not in _NOT_IN_CURSOR}
         limit = self.arguments.get("limit", 1)
         _, most = self.tool.limit or (limit, limit)
         if limit > most:
@@ -51,8 +52,14 @@ class Request:
     @property
     def references(self) -> list[str]:
         """The files that the arguments name, as they were typed."""
-        given = [self.arguments[name] for name in self.tool.file_arguments if self.arguments.get(name)]
-        return [str(each) for value in given for each in (value if isinstance(value, list) else [value])]
+        references: list[str] = []
+        for name in self.tool.file_arguments:
+            value = self.arguments.get(name)
+            if isinstance(value, list):
+                references += map(str, value)
+            elif value:
+                references.append(str(value))
+        return references
 
     def warn(self, text: str) -> None:
         """`text` must hold nothing from a note."""

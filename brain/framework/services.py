@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -35,6 +36,7 @@ class Services:
     owner_calls: Mapping[str, Tool]
     reported: Counter[str] = field(default_factory=Counter)
     """The index's counts at the owner's last reindex."""
+    export_lock: threading.Lock = field(default_factory=threading.Lock)
 
     def rights(self, grant: Grant) -> Rights:
         """Return the grant's present rights. Raises permission_denied if the grant gets nothing."""

@@ -66,28 +66,30 @@ class History:
             self._closed = True
 
     @contextmanager
-    def write_lock(self, attend: Callable[[str], None] = lambda progress: None) -> Iterator[None]:
-        """Hold the write lock. `attend` is called with progress during the wait and at its end, and may raise."""
-        with _held(self._writing, attend):
+    def write_lock(self, report_progress: Callable[[str], None] = lambda progress: None) -> Iterator[None]:
+        """Hold the write lock. `report_progress` is called during the wait and at its end, and raises to cancel."""
+        with _held(self._writing, report_progress):
             if self._closed:
                 raise BrainError(Code.ENGINE_UNAVAILABLE, "The engine is stopping; nothing was changed. Try again.")
             yield
 
-    def key_lock(self, key: str, attend: Callable[[str], None] = lambda progress: None) -> AbstractContextManager[None]:
+    def key_lock(
+        self, key: str, report_progress: Callable[[str], None] = lambda progress: None
+    ) -> AbstractContextManager[None]:
         """Hold this idempotency key's lock, so that one request with the key runs at a time."""
         with self._keys_guard:
-            return _held(self._keys_in_use.setdefault(key, threading.Lock()), attend)
+            return _held(self._keys_in_use.setdefault(key, threading.Lock()), report_progress)
 
 
 @contextmanager
-def _held(lock: threading.Lock, attend: Callable[[str], None]) -> Iterator[None]:
+def _held(lock: threading.Lock, report_progress: Callable[[str], None]) -> Iterator[None]:
     deadline = time.monotonic() + WAIT_SECONDS
     while not lock.acquire(timeout=_POLL_SECONDS):
-        attend("Waiting for another change to finish")
+        report_progress("Waiting for another change to finish")
         if time.monotonic() > deadline:
             raise BrainError(Code.BUSY, "Another change is taking long; this one was not begun. Try again.")
     try:
-        attend("")
+        report_progress("")  # The call may have been cancelled during the wait.
         yield
     finally:
         lock.release()

@@ -43,27 +43,27 @@ class Journal:
         *,
         caller: str,
         tool: str,
-        also: Callable[[Connection], None] | None = None,
-        amended: Callable[[Connection, list[str]], None] | None = None,
+        on_record: Callable[[Connection], None] | None = None,
+        on_amend: Callable[[Connection, list[str]], None] | None = None,
     ) -> None:
-        """Record and apply a change, durably. What `also` stores stands or falls with it.
+        """Record and apply a change, durably. What `on_record` stores stands or falls with it.
 
-        If optional steps had to be planned again, `amended` is told which files were left out in the end.
+        If optional steps had to be planned again, `on_amend` is told which files were left out in the end.
         """
         made = disk.missing_folders(self.root, plan)
         with self.store.transaction(write=True) as db:
             self.forget_old(db)
             changes.record(db, self.root, change_id, plan, made, caller=caller, tool=tool)
-            if also:
-                also(db)
+            if on_record:
+                on_record(db)
         try:
             with ExitStack() as stack:
                 missed = stack.enter_context(self._applied(plan))
                 left_out = self._catch_up(change_id, missed, stack)
                 with self.store.transaction(write=True) as db:
                     changes.set_state(db, change_id, "done")
-                    if missed and amended:
-                        amended(db, left_out)
+                    if missed and on_amend:
+                        on_amend(db, left_out)
         except disk.Stranded:
             raise
         except BaseException as error:

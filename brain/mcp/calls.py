@@ -35,7 +35,7 @@ class Calls:
             code = types.INTERNAL_ERROR if ours else types.INVALID_PARAMS
             raise MCPError(code, error.message, error.to_json()) from None
 
-    async def follow(self, context: ServerRequestContext[Any], work: Callable[[Control], Result]) -> Result:
+    async def run_with_progress(self, context: ServerRequestContext[Any], work: Callable[[Control], Result]) -> Result:
         control = Control()
         reporting = asyncio.create_task(_report(context, control))
         try:

@@ -32,7 +32,7 @@ _STRUCTURE_ONLY = ("codex", "opencode", "claude-code")
 
 
 def build(served: Session | Vaults, token_of: Callable[[Context], Token | None] = lambda _: None) -> Server[Any]:
-    """`token_of` gives the stored token that a request came with, which narrows it and names its caller."""
+    """Make the server. `token_of` gives the stored token of a request, which narrows it and names its caller."""
     handlers = _Handlers(served, token_of)
     # The skills name the tools of this set.
     has_prompts = served.grant.tools == ToolSet.NOTES
@@ -60,7 +60,8 @@ class _Handlers:
         self._calls = Calls()
         self._connections = Connections()
 
-    def _for(self, context: Context) -> Session | Vaults:
+    def _served_for(self, context: Context) -> Session | Vaults:
+        """Return the vaults as this request may use them, narrowed by its token."""
         token = self._token_of(context)
         served = self._served
         if context.request is not None:
@@ -72,16 +73,16 @@ class _Handlers:
         return token.name if token else _client(context)
 
     def sessions(self, context: Context) -> list[Session]:
-        return list(sessions_of(self._for(context)).values())
+        return list(sessions_of(self._served_for(context)).values())
 
     async def list_tools(self, context: Context, _: object) -> types.ListToolsResult:
-        tools = await self._calls.run(self._for(context).tools)
+        tools = await self._calls.run(self._served_for(context).tools)
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tools])
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        served = self._for(context)
+        served = self._served_for(context)
         caller = self._caller(context)
-        envelope, images = await self._calls.follow(
+        envelope, images = await self._calls.run_with_progress(
             context,
             lambda control: served.call_with_images(params.name, params.arguments, caller=caller, control=control),
         )
@@ -93,7 +94,7 @@ class _Handlers:
         return types.CallToolResult(content=content, structured_content=shown, is_error=not envelope["ok"])
 
     async def _resource(self, context: Context, name: str, arguments: Json) -> Json:
-        read = partial(self._for(context).resource, name, arguments, caller=self._caller(context))
+        read = partial(self._served_for(context).resource, name, arguments, caller=self._caller(context))
         return await self._calls.run(read)
 
     async def read_resource(

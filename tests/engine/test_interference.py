@@ -52,7 +52,7 @@ def test_a_write_that_gets_no_answer_ends_within_the_calls_time(box, monkeypatch
     monkeypatch.setattr(link.Link, "_check_awake", lambda self: None)  # as with an engine that is stuck
     monkeypatch.setattr(link, "START_SECONDS", 3600)
     monkeypatch.setattr(sessions, "CALL_SECONDS", 0.2)
-    monkeypatch.setattr(sessions, "_ASIDE_SECONDS", 0.2)
+    monkeypatch.setattr(sessions, "_TOOL_LIST_SECONDS", 0.2)
     suspend(engine)
     try:
         error = session.call("write_note", {"path": "a.md", "content": "x"})["error"]

@@ -113,7 +113,7 @@ async def test_a_wait_for_an_operation_reports_its_progress_and_can_be_cancelled
             tasks.start_soon(lambda: client.call_tool("operation_status", waited, progress_callback=report))
             await until(lambda: "enrich_file is running: done 3, total 8" in reports)
             tasks.cancel_scope.cancel()
-        await until(lambda: engine._calls == 0)
+        await until(lambda: not engine._in_call)
     assert operations.get(waited["operation_id"]).state == "running"
     finish.set()
 
@@ -125,10 +125,10 @@ async def test_cancelled_writes_do_not_run_and_do_not_fill_the_engine(box, engin
             async with anyio.create_task_group() as tasks:
                 for number in range(100):
                     tasks.start_soon(client.call_tool, "append_note", {"path": "Work/Log.md", "content": str(number)})
-                await until(lambda: engine._calls == calls.MOST_AT_ONCE)
+                await until(lambda: len(engine._in_call) == calls.MOST_AT_ONCE)
                 assert box.session().call("search_notes", {"query": "budget"})["ok"]
                 tasks.cancel_scope.cancel()
-            await until(lambda: engine._calls == 0)
+            await until(lambda: not engine._in_call)
         # The connections that carried a cancellation serve again.
         assert not (await client.call_tool("append_note", {"path": "Work/Log.md", "content": "kept"})).is_error
     assert (box.vault / "Work/Log.md").read_text().split() == ["kept"]

@@ -45,7 +45,7 @@ def reopen(folder):
 
 
 def commit(ledger, plan=PLAN, change="c1"):
-    ledger.journal.commit(change, plan, caller="t", tool="t", also=lambda db: KEY.remember(db, {}, [], change))
+    ledger.journal.commit(change, plan, caller="t", tool="t", on_record=lambda db: KEY.remember(db, {}, [], change))
 
 
 def remembered(ledger):
@@ -179,7 +179,7 @@ def test_an_optional_edit_is_redone_on_a_save_or_left_out(
 
     before_each_disk_step(monkeypatch, save)
     plan = Plan([relink() if step.path == "Q.md" else step for step in PLAN.steps], prune=["P"])
-    ledger.journal.commit("c1", plan, caller="t", tool="t", amended=lambda db, paths: told.append(paths))
+    ledger.journal.commit("c1", plan, caller="t", tool="t", on_amend=lambda db, paths: told.append(paths))
     assert (contents(root), told) == (AFTER | {"Q.md": right}, [left_out])
     with ledger.store.transaction() as db:
         reversal = history.find(db, "c1").reversal(root)

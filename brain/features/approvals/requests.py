@@ -18,7 +18,7 @@ def request(vault: Reader, name: str, arguments: Json) -> ApprovalStatus:
     wanted = services.admit(
         grant, vault.request.caller, services.tool(grant, name), arguments, vault.request.now.tzinfo
     )
-    wanted.attend = vault.request.attend
+    wanted.report_progress = vault.request.report_progress
     wanted.hashes.known = vault.request.hashes.known
     guarded = services.settings().guarded_tools
     # Only its plan shows whether a call of a tool that declares approval_id deletes a note's text.

@@ -9,7 +9,7 @@ from brain.base.envelope import size_of
 from brain.base.errors import BrainError, Code
 from brain.base.fitting import Room, fitting_end
 from brain.base.replies.search import TOKEN_BYTES, Context, Source
-from brain.features.search.results import searched, tell_about_query
+from brain.features.search.results import run_search, tell_about_query
 from brain.framework.arguments import QueryText
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
@@ -42,7 +42,7 @@ def context_for_query(
         return _read_whole(vault, filters, budget, newest=sort == "newest")
     if not query.strip():
         vault.warn("Give a `query`, or filters such as `since` and `until` to read those notes whole.")
-    search = searched(vault, query, filters, sort=sort, set_aside=False)
+    search = run_search(vault, query, filters, sort=sort, set_aside=False)
     reply = _reply([], truncated=False)
     with vault.copying():
         tell_about_query(vault, search, reply)

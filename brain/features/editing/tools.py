@@ -48,7 +48,7 @@ def write_note(
 ) -> Saved:
     """Create a note, or replace all of one that you have read, frontmatter included. To change a part, use edit_note
     or append_note."""
-    path, day = _place(editor, path, daily)
+    path, day = _path_and_day(editor, path, daily)
     if content is None and not template:
         raise BrainError(Code.INVALID_REQUEST, "Give the note's `content`, or a `template`.")
     if base_revision.strip().lower().endswith(PART):
@@ -98,7 +98,7 @@ def append_note(
     base_revision: Revision = "",
 ) -> Saved:
     """Add to a note or one section: an item joins its list, other text stands apart. A missing note is created."""
-    path, day = _place(editor, path, daily)
+    path, day = _path_and_day(editor, path, daily)
     content = as_block(content) if editor.settings.dialect.is_outline else content
     if note := editor.files.find(path, base_revision):
         text = appended(editor.parse(path, note.text), content, heading, position)
@@ -120,7 +120,7 @@ def append_note(
     return editor.save_new(path, appended(new, content, heading, position), from_template=bool(start))
 
 
-def _place(editor: Editor, path: str, daily: str) -> tuple[str, date | None]:
+def _path_and_day(editor: Editor, path: str, daily: str) -> tuple[str, date | None]:
     """Return the note's path, and its day if it is a daily note."""
     one_of(path, daily)
     if not daily:

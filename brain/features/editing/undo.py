@@ -30,7 +30,7 @@ def take_back(editor: Editor, change_id: str) -> Undone:
     plan = past.reversal(editor.services.root)
     if repeated and any(step.empties for step in plan.steps):
         _check_repeat(editor, "delete_note")
-    steps = [step for step in plan.steps if editor.shown([step.path])]
+    steps = [step for step in plan.steps if editor.is_shown(step.path)]
     for step in steps:
         if step.source and step.carried:
             editor.files.check_open(step.source, "")
@@ -79,7 +79,8 @@ def _present_path(editor: Editor, folder: str, landmark: Landmark | None) -> str
         heirs = list(filter(holds_most_names, whole.folders))
         denied = [path for path in whole.folders if not rules.decide(path, "read").allowed]
     # Inodes are used again, so one alone counts only where a mistake would show nothing to agents.
-    same = [path for path in heirs or denied if landmark and _inode(editor, path) == landmark.inode]
+    candidates = heirs or denied
+    same = [path for path in candidates if landmark and _inode(editor, path) == landmark.inode]
     # A single name, such as index.md, is too little to go by.
     alike = heirs if len(names) > 1 else [path for path in heirs if path in denied]
     if same or (len(alike) == 1 and folder not in heirs):

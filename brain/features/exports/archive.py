@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import threading
 import zipfile
 from datetime import datetime
 from pathlib import Path
@@ -16,8 +15,6 @@ from brain.history import disk, leftovers
 from brain.history.changes import new_id
 from indexer.base.files import flush, flush_folder, private_folder, retry_while_in_use
 from indexer.notes.names import is_note
-
-_exporting = threading.Lock()
 
 
 def export(editor: Editor, paths: list[str]) -> Exported:
@@ -31,7 +28,7 @@ def export(editor: Editor, paths: list[str]) -> Exported:
     staged = folder / f".brain-{new_id()}.tmp"
     archive = folder / f"{datetime.now():%Y%m%d-%H%M%S}-{new_id()}.zip"
     try:
-        with _exporting:  # The sweep must not meet another export's staged file.
+        with editor.services.export_lock:  # The sweep must not meet another export's staged file.
             for leftover in folder.glob(leftovers.PATTERN):
                 leftover.unlink(missing_ok=True)
             _pack(staged, files, revisions)
@@ -43,7 +40,7 @@ def export(editor: Editor, paths: list[str]) -> Exported:
             "attachments": len(files) - len(notes),
             "bytes": archive.stat().st_size,
         }
-        return editor.conclude(reply, paths)
+        return editor.end_without_change(reply, paths)
     except (BrainError, OSError) as error:
         staged.unlink(missing_ok=True)
         archive.unlink(missing_ok=True)

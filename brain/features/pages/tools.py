@@ -21,7 +21,7 @@ from brain.edits.names import check_name, safe_name
 from brain.edits.properties import with_properties
 from brain.edits.relink import relative
 from brain.features.pages.page_tree import PageTree
-from brain.features.search.results import extended_results, searched
+from brain.features.search.results import extended_results, run_search
 from brain.framework.arguments import NAMES_FILE, DryRun, QueryText
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.files import NoteFile
@@ -55,7 +55,7 @@ def _row(vault: Reader, note: Entry) -> PageName:
 @tool(sets=PAGES, limit=(10, 50), finds=("results",), joining="rows")
 def search_pages(vault: Reader, query: QueryText, context: Context = "") -> Results[PageHit]:
     """Find pages by words and meaning, in titles, breadcrumbs and bodies. Each hit has its best passage."""
-    search = searched(vault, query, Filters((PageTree.of(vault).context(context),) if context else ()))
+    search = run_search(vault, query, Filters((PageTree.of(vault).context(context),) if context else ()))
     ranking = (ranked for ranked in search.ranking() if ranked.entry.is_note)
 
     def page_hit(hit: Hit, note: Entry) -> PageHit:

@@ -171,7 +171,7 @@ def _is_about_text(error: BrainError) -> bool:
 
 
 def _moved(editor: Editor, rewrite: Rewrite, old: str, new: str, revision: str) -> Step:
-    if not editor.shown([old]) or not format_of(old).has_links:
+    if not editor.is_shown(old) or not format_of(old).has_links:
         return on_disk.carried(editor, old, new)
     file = editor.files.existing(editor.files.locate(old), revision)
     text = retitled(editor, old, new, rewrite(old, file.text))

@@ -13,7 +13,7 @@ from brain.base.errors import BrainError, Code
 from brain.base.fitting import with_lists_cut
 from brain.base.replies.merging import SortKey
 from brain.base.replies.search import Hit, MatchingLine, Results, Understood
-from brain.features.search.results import sorted_by
+from brain.features.search.results import needed_to_sort
 from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Rows, in_date_order, in_path_order
 from indexer.base.patterns import BadPattern
@@ -43,7 +43,7 @@ def exact_results(
     with _explaining_patterns():
         pattern = Pattern(query, regex=regex, case_sensitive=case_sensitive)
         files = vault.view.where(filters).entries
-        vault.depends_on(Needs(Part.TEXT | sorted_by(sort), filters, attachments=True))
+        vault.depends_on(Needs(Part.TEXT | needed_to_sort(sort), filters, attachments=True))
         found = matching(vault.lease, [entry for entry in files if entry.has_text], pattern)
     if not found and not regex and _PATTERN.search(query):
         vault.warn("The mode exact takes text as it is. For a pattern, use the mode regex.")
@@ -69,7 +69,7 @@ def _explaining_patterns() -> Iterator[None]:
 def all_results(vault: Reader, filters: Filters, sort: Sort) -> Results[Hit]:
     """Answer a query of operators alone with every note that they let through, each with its opening."""
     view = vault.view.where(filters)
-    vault.depends_on(Needs(Part.NAME | sorted_by(sort), filters))
+    vault.depends_on(Needs(Part.NAME | needed_to_sort(sort), filters))
     return _results(vault, view.notes, sort, None, last=view.set_aside)
 
 

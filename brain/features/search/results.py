@@ -24,7 +24,7 @@ _PROPERTY_BYTES = 8000
 _MOST_ABSENT = 12
 
 
-def searched(
+def run_search(
     vault: Reader,
     query: str,
     filters: Filters,
@@ -39,7 +39,7 @@ def searched(
     `set_aside` is whether the caller will give templates and excluded files too.
     """
     search = search_text(vault.lease, query, filters, mode, similar=similar, sort=sort, today=vault.now.date())
-    vault.depends_on(Needs(Part.TEXT | sorted_by(sort), filters, attachments=True, set_aside=set_aside))
+    vault.depends_on(Needs(Part.TEXT | needed_to_sort(sort), filters, attachments=True, set_aside=set_aside))
     if mode != "keyword":
         vault.wants_vectors(search.failure)
     if mode == "semantic" and not vault.has_model:
@@ -47,7 +47,8 @@ def searched(
     return search
 
 
-def sorted_by(sort: Sort) -> Part:
+def needed_to_sort(sort: Sort) -> Part:
+    """Return the part of each note that this order depends on."""
     return Part.NOTHING if sort == "relevance" else Part.DATE
 
 

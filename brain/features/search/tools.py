@@ -9,7 +9,7 @@ from pydantic import Field
 from brain.base.errors import BrainError, Code
 from brain.base.replies.search import Address, Fetched, Hit, ResearchHit, Results
 from brain.features.search.exact import all_results, check_words, exact_results, read_operators
-from brain.features.search.results import extended_results, results, searched
+from brain.features.search.results import extended_results, results, run_search
 from brain.framework.arguments import NAMES_FILE, Names, NotePath, QueryText
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import RESEARCH, tool
@@ -51,7 +51,8 @@ def search_notes(
     if operators and not query.strip():
         reply = all_results(vault, filters, sort)
     else:
-        reply = results(vault, searched(vault, query, filters, mode, sort=sort))
+        found = run_search(vault, query, filters, mode, sort=sort)
+        reply = results(vault, found)
     if operators:
         reply.setdefault("understood", {}).update(operators)
     return reply
@@ -68,7 +69,7 @@ def similar_notes(vault: Reader, filters: Filters, query: QueryText = "", path: 
         vault.depends_on_file(note, Part.TEXT)
         vault.depends_on(Needs(Part.TEXT, filters, attachments=True))
         return results(vault, search_like(vault.view, note, vault.view.where(filters)))
-    return results(vault, searched(vault, query, filters, similar=True))
+    return results(vault, run_search(vault, query, filters, similar=True))
 
 
 def _address(entry: Entry) -> Address:
@@ -82,7 +83,7 @@ def _research_hit(hit: Hit, entry: Entry) -> ResearchHit:
 @tool(sets=RESEARCH, limit=(10, 50), finds=("results",), joining="rows")
 def search(vault: Reader, query: QueryText) -> Results[ResearchHit]:
     """Find the user's notes by words and meaning. Each result has its best passage, and the id to fetch."""
-    found = searched(vault, query, Filters())
+    found = run_search(vault, query, Filters())
     return extended_results(vault, found, found.ranking(), _research_hit)
 
 

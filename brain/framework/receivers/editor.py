@@ -54,14 +54,14 @@ class Editor(Receiver):
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            stack.enter_context(self._history.write_lock(self.request.attend))
+            stack.enter_context(self._history.write_lock(self.request.report_progress))
             self._index.disk.check()  # raises if the drive is away, whose mount point must stay empty
             self._reindex(self._history.journal.settle())
             self._take_rights()  # The wait may have been long.
             hides_any = self.rights.can_read != Reach() or self._index.disk.ignore.files
-            if hides_any and (unseen := self._unseen()):
+            if hides_any and (stale := self._stale_places()):
                 # A denied folder may just have been renamed, or a denied note saved, which shows only in the index.
-                self._index.sync(unseen)
+                self._index.sync(stale)
                 self._take_rights()
             if not self.request.tool.is_offered(self.rights):
                 raise BrainError(Code.PERMISSION_DENIED, "The owner has just narrowed your mode. Ask them about it.")
@@ -72,7 +72,7 @@ class Editor(Receiver):
         self.rights = self.services.rights(self.request.grant)
         self.files = Files(self.services, self.request, self.rights)
 
-    def _unseen(self) -> list[str]:
+    def _stale_places(self) -> list[str]:
         """Return what the call names, or the new folders around that, where the index may be behind the disk."""
         self._index.catch_up()
         folder = self._index.disk
@@ -81,10 +81,14 @@ class Editor(Receiver):
             known = {"", *whole.folders}
             for reference in self.request.references:
                 with suppress(BrainError, OSError):
-                    entry = whole.get(path := self.files.readable(reference))
+                    path = self.files.readable(reference)
+                    entry = whole.get(path)
                     new = [up for up in lineage(path) if up not in known and folder.location(up).is_dir()]
-                    if new or path in known or folder.stamp(path) != (entry.stamp if entry else None):
-                        places.append(new[-1] if new else path)
+                    indexed_stamp = entry.stamp if entry else None
+                    if new:
+                        places.append(new[-1])
+                    elif path in known or folder.stamp(path) != indexed_stamp:
+                        places.append(path)
         return places
 
     def __exit__(self, *_: object) -> None:
@@ -171,7 +175,7 @@ class Editor(Receiver):
             named += [*followers.steps, *followers.skipped]
         concerned = self.shown(dict.fromkeys(named)) or [f"{folder}/" for folder in (*plan.make, *plan.prune)]
         plan = replace(plan, steps=steps)
-        shown_steps = [step for step in steps if self.shown([step.path])]
+        shown_steps = [step for step in steps if self.is_shown(step.path)]
 
         def answer() -> ChangeReply:
             """The commit may yet give up some followers, so they are looked at each time."""
@@ -183,7 +187,7 @@ class Editor(Receiver):
             return answer()
         if not (steps or plan.make or plan.prune):
             outcome["changed"] = False
-            return self.conclude(answer(), concerned)
+            return self.end_without_change(answer(), concerned)
         self.safeguards.authorise(list(map(_described, shown_steps)))
         self._follow_what_is_seen(plan)
         made = disk.missing_folders(self._root, plan)
@@ -199,7 +203,7 @@ class Editor(Receiver):
             self.safeguards.spend(db, change_id)
             remember(db)
 
-        def amended(db: Connection, left_out: list[str]) -> None:
+        def give_up_followers(db: Connection, left_out: list[str]) -> None:
             assert followers
             followers.give_up(left_out)
             keys.release(db, change_id)
@@ -212,7 +216,9 @@ class Editor(Receiver):
             watching_hidden_links(self.services, self.rights, plan, change_id),
             self._index.changing(self.shown(plan.paths)),
         ):
-            journal.commit(change_id, plan, caller=caller, tool=tool, also=settle_safeguards, amended=amended)
+            journal.commit(
+                change_id, plan, caller=caller, tool=tool, on_record=settle_safeguards, on_amend=give_up_followers
+            )
             self._reindex(self.shown([*plan.paths, *made, *plan.prune]))
         return answer()
 
@@ -271,12 +277,15 @@ class Editor(Receiver):
         return with_lists_cut(reply, *(name for name, value in reply.items() if isinstance(value, list)))
 
     @staticmethod
-    def shown(paths: Iterable[str]) -> list[str]:
+    def is_shown(path: str) -> bool:
         """An app's settings and bookmarks, and what a system drops into folders, are no files to the caller."""
-        return [path for path in paths if not (is_app_file(path) or is_os_metadata(path))]
+        return not (is_app_file(path) or is_os_metadata(path))
 
-    def conclude(self, reply: Reply, concerned: list[str]) -> Reply:
-        """End a call that changed no note."""
+    def shown(self, paths: Iterable[str]) -> list[str]:
+        return list(filter(self.is_shown, paths))
+
+    def end_without_change(self, reply: Reply, concerned: list[str]) -> Reply:
+        """Spend the approval and store the reply of a call that changed no note."""
         with self._history.store.transaction(write=True) as db:
             self.safeguards.spend(db, changes.new_id())
             self.safeguards.remember(db, dict(reply), concerned)

@@ -68,7 +68,7 @@ class Tracker(Receiver):
         while report["state"] == State.RUNNING and (left := deadline - time.monotonic()) > 0:
             facts = ", ".join(f"{name} {value}" for name, value in report.get("progress", {}).items())
             try:
-                self.request.attend(f"{report['kind']} is running{': ' if facts else ''}{facts}")
+                self.request.report_progress(f"{report['kind']} is running{': ' if facts else ''}{facts}")
             except BrainError:
                 break  # The work goes on, so the call must not count as one that did nothing.
             report = self.report(self.usable(operation_id, min(left, _REPORT_SECONDS)))

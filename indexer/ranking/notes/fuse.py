@@ -57,7 +57,7 @@ def centred(means: Vectors, vector: Vectors, centre: Vectors) -> Vectors:
     return unit(means - centre) @ unit(vector - centre)
 
 
-def known(found: Candidates, lexical: dict[int, float]) -> float:
+def embedded_share(found: Candidates, lexical: dict[int, float]) -> float:
     """Return how far the matches by words have vectors, from 0 to 1. The best matches count most."""
     waiting = sum(lexical[doc_id] ** 2 for doc_id in lexical.keys() - set(found.ids))
     weights = np.square(found.lexical)
@@ -75,7 +75,7 @@ def scored(
     """
     waiting = lexical.keys() - set(found.ids)
     embedded = found.lexical > 0
-    semantic_weight *= known(found, lexical)
+    semantic_weight *= embedded_share(found, lexical)
     scores = dict(zip(found.ids, fuse(similarity, found.lexical, semantic_weight).tolist(), strict=True))
     typical = float(np.average(similarity, weights=found.lexical**2)) if waiting and embedded.any() else 0.0
     return scores | {doc_id: semantic_weight * typical + (1 - semantic_weight) * lexical[doc_id] for doc_id in waiting}

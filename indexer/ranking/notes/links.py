@@ -51,7 +51,7 @@ def raised(scores: dict[int, float], found: dict[int, Vote], floor: float, weigh
     return risen
 
 
-def called(
+def by_link_text(
     view: View, terms: list[QueryTerm], sources: list[int], weights: LinkWeights
 ) -> dict[int, tuple[float, int]]:
     """Find the notes that a link calls by the query's words. Each has a share from 0 to 1, and the link's source.

@@ -54,7 +54,7 @@ class _Fused(NamedTuple):
     scores: Scores
     related: Scores
     """This has the best chunk's similarity for each file that matches by meaning."""
-    known: float = 1.0
+    embedded_share: float = 1.0
     """This share of the matches by words has vectors."""
 
 
@@ -81,7 +81,7 @@ def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]
     ranking = order.in_front(_with_nearest(by_score, plan, fused), certain)
     for doc_id, score in zip(ranking, order.falling_scores(ranking, scores), strict=True):
         if doc_id in certain:
-            yield Ranked(view[doc_id], score, True, doc_id in fused.related)
+            yield Ranked(view[doc_id], score, by_words=True, by_meaning=doc_id in fused.related)
         else:
             yield Ranked(view[doc_id], score, doc_id in bm25, doc_id in fused.related, via.get(doc_id))
     yield from _tail(view, plan, bm25, set(ranking), min([0.0, *scores.values()]))
@@ -124,7 +124,7 @@ def _fuse(view: View, plan: Plan, bm25: Scores) -> _Fused:
         first_pass = fuse.fuse(similarity, found.lexical, semantic)
         similarity = fuse.feed_back(found, first_pass, vectors.model.unrelated, weights.feedback)
     scores = unscored | fuse.scored(found, similarity, lexical, semantic)
-    return _Fused(scores, _related(found), fuse.known(found, lexical))
+    return _Fused(scores, _related(found), fuse.embedded_share(found, lexical))
 
 
 def _semantic_weight(plan: Plan) -> float:
@@ -172,10 +172,11 @@ def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> _Linked
     before = _best_first(view, scores)
     if plan.mode != "hybrid" or plan.similar or not scores:
         return _Linked(scores, before, {})
-    called = links.called(view, plan.terms, list(bm25), weights) if weights.text else {}
-    sources = {doc_id: source for doc_id, (_, source) in called.items()}
-    new = periods.favoured(scores, {doc_id: share for doc_id, (share, _) in called.items()}, weights.text)
-    votes, floor = links.votes(view, _best_first(view, new) if called else before, new, weights)
+    by_text = links.by_link_text(view, plan.terms, list(bm25), weights) if weights.text else {}
+    sources = {doc_id: source for doc_id, (_, source) in by_text.items()}
+    shares = {doc_id: share for doc_id, (share, _) in by_text.items()}
+    new = periods.favoured(scores, shares, weights.text)
+    votes, floor = links.votes(view, _best_first(view, new) if by_text else before, new, weights)
     if plan.query.is_one_word:  # One word asks for the notes that are about it, and not for their neighbours.
         votes = {doc_id: vote for doc_id, vote in votes.items() if doc_id in new}
     risen = links.raised(new, votes, floor, weights.rise) if weights.rise else {}
@@ -198,7 +199,7 @@ def _with_nearest(ranking: list[int], plan: Plan, fused: _Fused) -> list[int]:
     rules = plan.weights.order
     if not (plan.uses_words and fused.related and rules.nearest_place):
         return ranking
-    if plan.query.timely or fused.known < rules.nearest_known:
+    if plan.query.timely or fused.embedded_share < rules.nearest_known:
         return ranking
     best = max(fused.related.values())
     nearest = next(doc_id for doc_id in ranking if fused.related.get(doc_id) == best)
@@ -242,12 +243,12 @@ def _tail(view: View, plan: Plan, bm25: Scores, given: set[int], score: float) -
     if len(bm25) > plan.weights.retrieval.pool:
         rest = view.words.search(query.words)
         for doc_id in _best_first(view, {doc_id: rest[doc_id] for doc_id in rest.keys() - given}):
-            yield Ranked(view[doc_id], score, True, False)
+            yield Ranked(view[doc_id], score, by_words=True, by_meaning=False)
     if query.words.required:
         return
     for doc_id in periods.timeliest(view, query.timely, view.count):
         if doc_id not in given and doc_id not in rest:
-            yield Ranked(view[doc_id], score, False, False)
+            yield Ranked(view[doc_id], score, by_words=False, by_meaning=False)
 
 
 def _best_first(view: View, scores: Scores) -> list[int]:

@@ -27,7 +27,7 @@ from indexer.view.model import Model
 from indexer.view.view import View
 
 # Tantivy and the model both release the interpreter, so they run side by side.
-_embedding = ThreadPoolExecutor(8, "query")
+_QUERY_POOL = ThreadPoolExecutor(8, "query")
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def search_text(
         return _ByWords(view, query, terms, best_by_words(_in_use(view), query, weights))
 
     model = lease.view.model if mode != "keyword" and text.strip() else None
-    embedded = _embedding.submit(model.embed_query, text) if model else None
+    embedded = _QUERY_POOL.submit(model.embed_query, text) if model else None
     found = by_words(lease.view.where(filters))
 
     # Reading notes and embedding happen outside the view.
@@ -126,10 +126,13 @@ def search_text(
     if vector is not None and meaning.least_similarity and _best_similarity(view, vector) < meaning.least_similarity:
         vector = None
     plan = Plan(found.query, found.terms, vector, weights, mode, similar, sort, identifier_counts)
-    searched = _in_use(view)
-    return Search(
-        view, plan, lambda part: rank(part, plan, found.bm25 if part is searched else None), model, meaning.failure
-    )
+    in_use = _in_use(view)
+
+    def rank_part(part: View) -> Iterator[Ranked]:
+        # BM25 is known already for the files in use, but not for those that are set aside.
+        return rank(part, plan, found.bm25 if part is in_use else None)
+
+    return Search(view, plan, rank_part, model, meaning.failure)
 
 
 class _Meaning(NamedTuple):

@@ -47,7 +47,7 @@ class Related:
         head = {ranked.entry.path: ranked for ranked in islice(rest, _CANDIDATES)}
         others = map(self.search.view.in_use.get, self._ties.neighbours - head.keys())
         for other in sorted((entry for entry in others if entry and entry.is_note), key=by_path)[:_CANDIDATES]:
-            head[other.path] = Ranked(other, 0.0, False, True)
+            head[other.path] = Ranked(other, 0.0, by_words=False, by_meaning=True)
         together = self._cited_together()
         scored = [ranked._replace(score=ranked.score + self._bonus(ranked.entry, together)) for ranked in head.values()]
         yield from sorted(scored, key=lambda ranked: (-ranked.score, ranked.entry.path))
