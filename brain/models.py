@@ -35,7 +35,7 @@ class ModelConfig:
         return [table for table, listed in self.settings().served_vaults.items() if not self._is_served(listed)]
 
     def notices(self) -> list[str]:
-        """Why a table leaves this vault out, where the owner may not have meant that."""
+        """Tell why a table leaves this vault out, where the owner may not have meant that."""
         notices = []
         for table in self.not_served_by():
             listed = self.settings().served_vaults[table]

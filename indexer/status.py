@@ -10,7 +10,7 @@ from indexer.embedding.base import Activity, ModelSettings
 
 
 class Pending(NamedTuple):
-    """Of the files in a view, how many lack their words, and how many of the others lack vectors."""
+    """`words` counts a view's files that are not read yet, and `vectors` those that are read but not embedded."""
 
     words: int
     vectors: int

@@ -41,7 +41,7 @@ def _summary(value: object, name: str = "", depth: int = 0) -> object:
 
 
 def _result_count(envelope: Json) -> int:
-    """How many results a reply has: the length of its first list of rows, else one if it succeeded."""
+    """Count a reply's results: the length of its first list of rows, else one if it succeeded."""
     if not envelope["ok"]:
         return 0
     data = envelope.get("data", {})

@@ -65,7 +65,7 @@ class FolderRules:
         return own.union(*(other.denied_places for other in self.others))
 
     def denying(self, flag: Flag, places: Iterable[str]) -> FolderRules:
-        """These rules, and a denial for each place that has no entry of its own for the flag."""
+        """Return these rules, and a denial for each place that has no entry of its own for the flag."""
         rules = dict(self.rules)
         for place in places:
             rule = rules.get(rule_key(place), Rule(place))
@@ -75,7 +75,7 @@ class FolderRules:
         return replace(self, rules=rules)
 
     def also_denying(self, places: Collection[str]) -> FolderRules:
-        """These rules, with reading denied in those places whatever any entry says."""
+        """Return these rules, with reading denied in those places whatever any entry says."""
         if not places:
             return self
         denials = FolderRules().denying("read", places)
@@ -118,7 +118,7 @@ def rule_key(path: str) -> str:
 
 
 def kept_file(vault: Path, places: Places) -> Path:
-    """Where brain keeps a copy of the rules file as it was last read."""
+    """Return where brain keeps a copy of the rules file as it was last read."""
     return places.data_of(vault) / "rules-in-force.json"
 
 

@@ -133,7 +133,7 @@ class Access:
         return self.only is None or _among(self.only, vault) is not None
 
     def why_off(self, vault: Path) -> tuple[str, str]:
-        """Why access to a vault is off, and the command that turns it on."""
+        """Tell why access to a vault is off, and which command turns it on."""
         alone = command_line(["brain", "access", "on", "--vault", str(vault)])
         if self.missing:
             return "Agent access is off, as mcp-access.json is missing.", alone
@@ -142,7 +142,7 @@ class Access:
         return "Agent access is off.", "brain access on"
 
     def allow(self, vault: Path, grant: Grant) -> Allowance:
-        """What a connection gets. Raises permission_denied if that is nothing."""
+        """Return what a connection gets. Raises permission_denied if that is nothing."""
         if not self.is_on(vault):
             cause, command = self.why_off(vault)
             raise BrainError(Code.PERMISSION_DENIED, f"{cause} The owner can run `{command}`.")
@@ -208,9 +208,11 @@ def _keep(places: Places, stored: Json) -> None:
 
 def _parse(path: Path, stored: Json) -> Access:
     others = setting(path, stored, "vaults")
-    if not isinstance(others, dict | None) or not all(isinstance(entry, dict) for entry in (others or {}).values()):
+    if others is None:
+        others = {}
+    if not isinstance(others, dict) or not all(isinstance(entry, dict) for entry in others.values()):
         raise Malformed(path, '"vaults" must map each path to an object with its mode and allowedContexts')
-    vaults = {_vault(path, name): _allowance(path, entry) for name, entry in (others or {}).items()}
+    vaults = {_vault(path, name): _allowance(path, entry) for name, entry in others.items()}
     allowance = _allowance(path, stored)
     notes_dir = setting(path, stored, "notesDir")
     default = None if notes_dir in (None, "") else _vault(path, notes_dir)

@@ -193,7 +193,7 @@ def _take_over(places: Places, vault: Path, earlier: _Earlier) -> None:
 
 
 def _contents(data: Path) -> Iterator[Path]:
-    """What a data folder holds, apart from its record, the engine's files and hidden files."""
+    """List what a data folder holds, apart from its record, the engine's files and hidden files."""
     items = list(data.iterdir()) if data.is_dir() else []
     return (item for item in items if item.name != _RECORD and not item.name.startswith(("engine.", ".")))
 

@@ -132,7 +132,7 @@ class Rules:
         return rule_key(folder) in self._folders.get().rules
 
     def notices(self, index: Index) -> list[str]:
-        """What the owner should know of the folder permissions."""
+        """List what the owner should know of the folder permissions."""
         problem = self.folders(index).problem
         own = self._folders.get()
         holds = {path: hold for flag in FLAGS for path, hold in self._follower.trail(flag).holds.items()}

@@ -76,7 +76,7 @@ class Token:
 
 
 def present_allowance(access: Access, vault: Path, asked: Mode | None = None) -> Allowance:
-    """What a new token gets: the vault's mode and contexts, even while access is off. `asked` is a server's --mode."""
+    """A new token gets the vault's mode and contexts, even while access is off. `asked` is a server's --mode."""
     entry = access.entry(vault) or Allowance(asked or Mode.READ)
     return entry.within(Allowance(asked) if asked else None)
 

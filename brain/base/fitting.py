@@ -40,11 +40,11 @@ class Room:
         return True
 
     def excess(self, value: object) -> int:
-        """By how many bytes the value is too large. It fits if that is not positive."""
+        """Return by how many bytes the value is too large. It fits if that is not positive."""
         return size_of(value) - self.left
 
     def text_end(self, text: str, start: int, stop: int) -> int:
-        """How far towards `stop` the text fits. A little always does, so that pages come to an end."""
+        """Return how far towards `stop` the text fits. A little always does, so that pages come to an end."""
         most = min(stop, start + max(self.left, 0))
         end = fitting_end(text, start, most, stop, lambda end: self.excess(text[start:end]))
         return end if end is not None and end > start else min(start + _LEAST_CHARS, stop)

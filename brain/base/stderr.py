@@ -13,7 +13,7 @@ _PATIENCE_SECONDS = 1.0
 
 
 def never_block() -> None:
-    """From now on, what the reader of standard error has no room for is dropped."""
+    """Make standard error drop what its reader has no room for."""
     sys.stderr = io.TextIOWrapper(_Lossy(), sys.stderr.encoding, "backslashreplace", line_buffering=True)
 
 

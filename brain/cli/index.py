@@ -60,7 +60,7 @@ def reindex_with_progress(session: "Session", *, full: bool = False, first_stage
 
 
 def _stage(state: owner.Progress) -> tuple[str, int, int | None]:
-    """What the engine is doing, how much of that is done, and the total if it is known."""
+    """Return what the engine is doing, how much of that is done, and the total if it is known."""
     if state["files_pending"] or not state["synced"]:
         total = state["files"] + state["files_pending"]
         return "Reading files", state["files"], total or None

@@ -62,7 +62,8 @@ def list_notes(
     """List notes with their properties, count them, or run a base."""
     if as_csv and as_json:
         raise typer.BadParameter("Give either --csv or --json, but not both.")
-    names = [name.strip() for each in fields or () for name in each.split(",") if name.strip()]
+    typed = ",".join(fields or ()).split(",")
+    names = [name.strip() for name in typed if name.strip()]
     arguments: Json = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until}
     arguments |= {"properties": _properties(where or []), "fields": names, "sort": sort.value}
     arguments |= {"order_by": order_by, "count_by": count_by, "base": base, "view": view}
@@ -109,7 +110,7 @@ def _properties(tests: list[str]) -> Json:
 
 
 def _counts(data: Listing, count_by: str) -> Rows:
-    """A header, and a row for each value with its number of notes."""
+    """Return a header, and a row for each value with its number of notes."""
     return [[count_by, "notes"], *([value, notes] for value, notes in data["counts"].items())]
 
 

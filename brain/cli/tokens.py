@@ -55,7 +55,8 @@ def create(
         rights = Token(name.strip(), mode or present.mode, contexts or present.contexts, str(root), until)
         wanted.append(rights)
         got = present.within(rights.ceiling)
-        is_narrowed = got.mode != rights.mode or len(got.contexts or ()) < len(contexts or ())
+        loses_contexts = len(got.contexts or ()) < len(contexts or ())
+        is_narrowed = got.mode != rights.mode or loses_contexts
         if access.entry(root) and is_narrowed:
             remark(f"A token only narrows the access file, so for now, in {root}, it may {describe(got)}.")
     tokens = Tokens(places.config)

@@ -150,7 +150,8 @@ class Linker:
                 unsafe.append(_APOSTROPHE)
             if self.text[slice(*span)].isascii() and not old.isascii():
                 unsafe.append(_NOT_ASCII)
-            value = "".join(quote(char) if any(signs.match(char) for signs in unsafe) else char for char in value)
+            to_encode = {char for char in value if any(signs.match(char) for signs in unsafe)}
+            value = "".join(quote(char) if char in to_encode else char for char in value)
         return value if self.frontmatter else json.dumps(value, ensure_ascii=False)[1:-1]
 
     def _quote_at(self, offset: int) -> str:

@@ -139,7 +139,7 @@ class Mentions(Renaming):
                     self._findings.edits.append((span, inline(new, leaf.style, nested=is_nested)))
 
     def _follow_fields(self) -> None:
-        """These are the `key:: value` lines of Dataview and Logseq."""
+        """Follow the move in the `key:: value` lines of Dataview and Logseq."""
         if not self._note.inline_fields:
             return
         prose = self._outside_code()

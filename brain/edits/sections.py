@@ -226,7 +226,8 @@ def with_title(note: Note, heading: Heading, title: str) -> str:
     group = 2 if found[1] is None else 1  # The second is the text of an underlined heading.
     first, last = found.span(group)
     if re.match(r"#{1,6}[ \t]", title):
-        first, last = 0, len(written.lstrip())
+        first = 0
+        last = len(written.lstrip())
     else:
         # Links may name the heading by an anchor in it.
         ends = _ANCHORS.fullmatch(found[group])

@@ -35,7 +35,9 @@ class Node:
         return list(zip(self.items[::2], self.items[1::2], strict=True))
 
     def leaves(self) -> list[Node]:
-        return [leaf for item in self.items for leaf in item.leaves()] if self.items else [self]
+        if not self.items:
+            return [self]
+        return [leaf for item in self.items for leaf in item.leaves()]
 
     def quote_at(self, offset: int) -> str:
         """Return the style of the innermost value around that offset."""

@@ -26,7 +26,7 @@ _UNIT_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 
 _MOST_NAMES = 1000
 PART = "-part"
-"""It ends the revision of less than a whole note."""
+"""This suffix ends the revision that a read of only a part of a note gives."""
 LATER = object()
 """This marker is for an argument that a tool gained after its release. At its default it is no part of what a request
 asks, so that the idempotency keys and approvals that an earlier release stored still fit."""
@@ -111,7 +111,10 @@ def _bound(name: str, text: str, now: datetime) -> date:
 
 def filters_from(values: Json, now: datetime) -> Filters:
     """Take the filters out of a tool's arguments."""
-    since, until = (_bound(name, text, now) if (text := values.pop(name)) else None for name in ("since", "until"))
+    since_text = values.pop("since")
+    until_text = values.pop("until")
+    since = _bound("since", since_text, now) if since_text else None
+    until = _bound("until", until_text, now) if until_text else None
     if since and until and since > until:
         raise BrainError(Code.INVALID_REQUEST, "`since` is later than `until`. Swap them.")
     conditions = read_conditions(values.pop("properties"), now)

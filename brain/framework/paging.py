@@ -24,7 +24,7 @@ class _Position(NamedTuple):
 
     offset: int = 0
     checksum: str = ""
-    """It stands for all that lies before the offset."""
+    """This stands for all that lies before the offset."""
 
 
 class Page:

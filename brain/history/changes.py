@@ -19,7 +19,7 @@ from brain.history.landmarks import Landmark, landmarks_of
 from brain.history.metadata import Dates, dates_of
 from brain.history.patch import Patch
 from brain.history.plan import Plan, Step
-from indexer.notes.names import fold, is_within
+from indexer.notes.names import NOTE_SUFFIX, fold, is_within
 
 KEPT_DAYS = 30
 MOST_BYTES = 1024**3
@@ -226,7 +226,7 @@ def _add_files(db: Connection, root: Path, number: int | None, steps: list[Step]
 
 
 def dates_to_restore(db: Connection, change: Change) -> dict[str | None, Dates | None]:
-    """For an undo, the dates that each of its files is to have, by the file's path."""
+    """Return the dates that an undo is to give each of its files, by the file's path."""
     row = db.execute("SELECT * FROM changes WHERE id = ?", (change.undoes,)).fetchone()
     return {file.source: file.dates for file in _change(db, row).files} if row else {}
 
@@ -289,11 +289,12 @@ def pending(db: Connection) -> list[Change]:
 
 
 def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[Change]:
-    """The latest changes, newest first. With `path`, those to that folder, or to that note under any earlier name.
+    """List the latest changes, newest first.
 
+    With `path`, they are those to that folder, or to that note under any earlier name.
     Each of the `words` must be in a change's paths, tool, caller or id.
     """
-    wanted = {fold(path.strip("/")), fold(path) + ".md"}
+    wanted = {fold(path.strip("/")), fold(path) + NOTE_SUFFIX}
     changes: list[Change] = []
     for row in db.execute("SELECT * FROM changes WHERE state != 'pending' ORDER BY number DESC"):
         if len(changes) >= limit:
@@ -304,7 +305,8 @@ def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[
         searched = fold(" ".join([row["id"], row["tool"], row["caller"], *paths]))
         if not all(word in searched for word in fold(words).split()):
             continue
-        if not path or any(is_within(end, place) for end in paths for place in wanted):
+        is_wanted = any(is_within(end, place) for end in paths for place in wanted)
+        if not path or is_wanted:
             changes.append(_change(db, row))
             wanted |= {source for source, target in folded if target in wanted}
     return changes

@@ -19,7 +19,7 @@ from brain.history.leftovers import discard, keep_beside
 from brain.history.plan import Plan, Step
 from brain.history.writers import await_writers
 from indexer.base.files import flush_folder, is_evicted, open_regular, retry_while_in_use, stage
-from indexer.notes.names import folder_of, lineage
+from indexer.notes.names import folder_of, lineage, with_ancestors
 
 _SAMPLE_BYTES = 64 * 1024
 
@@ -78,7 +78,7 @@ def check_present(root: Path, path: str) -> None:
 def missing_folders(root: Path, plan: Plan) -> list[str]:
     """The folders that the plan has to create, parents first."""
     needed = {*plan.make, *(folder_of(step.target) for step in plan.steps if step.target)}
-    with_parents = {parent for folder in needed for parent in lineage(folder)}
+    with_parents = with_ancestors(needed)
     return sorted(folder for folder in with_parents if folder and not (root / folder).is_dir())
 
 

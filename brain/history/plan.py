@@ -25,7 +25,7 @@ class Step:
     keeps_date: bool = False
     """Whether the edit is upkeep, which must not make an old note look recent."""
     dates: Dates | None = None
-    """In an undo, the dates that the file had before the change."""
+    """An undo restores these dates, which the file had before the change."""
     again: Callable[[], Step | None] | None = field(default=None, compare=False)
     """A function that plans the step anew if another program saves the file first. Only optional steps have one."""
 

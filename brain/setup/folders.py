@@ -11,7 +11,7 @@ from brain.access.grants import Allowance, Mode
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import real_path
 from brain.base.replies.owner import FolderRights
-from indexer.notes.names import folder_of, is_within, lineage
+from indexer.notes.names import folder_of, is_within, with_ancestors
 
 _WHOLE_TREE = 40
 
@@ -94,7 +94,7 @@ def outline(rows: list[Json], top: str, *, whole: bool) -> tuple[list[tuple[str,
     shown = set(by_path)
     if not whole and len(shown) > _WHOLE_TREE:
         ruled = (path for path, row in by_path.items() if _has_rule(row))
-        leading_to_rules = {above for path in ruled for above in lineage(path)}
+        leading_to_rules = with_ancestors(ruled)
         first_level = {path for path in shown if folder_of(path) == top}
         shown &= {top} | first_level | leading_to_rules
     children: dict[str, list[str]] = {}

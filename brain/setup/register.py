@@ -223,7 +223,11 @@ def _after_a_move(own: list[OwnEntry], vault: Path, access: Access) -> list[OwnE
     """The entries, with the vault's path in place of any that it has left. A new entry would lack their limits."""
     former = map(Path, former_paths(Places.find(), vault))
     left = {path for path in former if not os.path.exists(path) and access.entry(path) is None}
-    return [replace(entry, vaults=tuple(vault if path in left else path for path in entry.vaults)) for entry in own]
+
+    def present(path: Path) -> Path:
+        return vault if path in left else path
+
+    return [replace(entry, vaults=tuple(map(present, entry.vaults))) for entry in own]
 
 
 def _with_one_for_all(own: list[OwnEntry], access: Access) -> list[OwnEntry]:

@@ -29,6 +29,6 @@ def make_first_token(session: Session, tokens: Tokens) -> str | None:
 
 
 def client_entry(session: Session, url: str, secret: str) -> Json:
-    """What a client's configuration needs to reach the server."""
+    """Return what a client's configuration needs to reach the server."""
     server = {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {secret}"}}
     return {"mcpServers": {launch(session.vault).name: server}}

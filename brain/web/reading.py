@@ -19,6 +19,7 @@ from indexer.notes.anchors import parts_named
 from indexer.notes.dialect import Dialect
 from indexer.notes.inline_fields import page_properties_span
 from indexer.notes.lines import Lines, with_newlines
+from indexer.notes.names import NOTE_SUFFIX
 from indexer.notes.parse import Note, parse
 
 _AT_ONCE = 300_000
@@ -66,7 +67,7 @@ def note(asked: Viewpoint) -> Json:
 
 
 def base(asked: Viewpoint) -> Json:
-    """One view of the base that the file at `path` is, holds or embeds."""
+    """Show one view of the base that the file at `path` is, holds or embeds."""
     if not asked["path"]:
         raise BrainError(Code.INVALID_REQUEST, "Give the `path` of a base, or of a note that holds one.")
     envelope = asked.rows(
@@ -75,7 +76,10 @@ def base(asked: Viewpoint) -> Json:
     data = calls.LIST_NOTES.data(envelope)
     dialect = asked.dialect()
     rows = [_base_row(row, dialect) for row in data["notes"]]
-    trees = [(row["path"], nodes) for row in rows for nodes in (*row["cells"].values(), row["group"] or [])]
+    trees = []
+    for row in rows:
+        trees += [(row["path"], nodes) for nodes in row["cells"].values()]
+        trees.append((row["path"], row["group"] or []))
     _resolve(asked, trees)
     about = {key: data.get(key) for key in ("view", "views", "total", "labels", "summaries")}
     return about | {"rows": rows, "more": envelope["more"], "warnings": envelope.get("warnings", [])}
@@ -155,7 +159,7 @@ def _base_row(row: ListedNote, dialect: Dialect) -> Json:
 
 def _cell(row: ListedNote, name: str, value: object, dialect: Dialect) -> list[Node]:
     if name in ("file.name", "file.basename", "file.path"):
-        label = str(value).removesuffix(".md") if name == "file.name" else str(value)
+        label = str(value).removesuffix(NOTE_SUFFIX) if name == "file.name" else str(value)
         return [["a", {"path": row["path"]}, label]]
     return value_nodes(name, value, dialect)
 

@@ -79,7 +79,7 @@ class FileTexts:
             return identify(file, self._closed)
 
     def read(self, location: Path, path: str) -> FileText:
-        """All the text of a file. It never raises: what goes wrong is told in `problem`."""
+        """Return all the text of a file. This never raises: what goes wrong is told in `problem`."""
         file_format = format_of(path)
         try:
             if file_format.is_plain:
@@ -161,7 +161,7 @@ def _is_passing(error: Unreadable) -> bool:
 
 
 def _merge(file_format: Format, own: list[str], added: Enrichment) -> FileText:
-    """One text from a file's own pages and what was added to them."""
+    """Join a file's own pages, and what was added to them, into one text."""
     pages = own + [""] * (max(added.pages, default=1) - len(own))
     origins = [file_format.origin] if any(map(str.strip, own)) else []
     for number, seen in added.pages.items():

@@ -33,7 +33,7 @@ class VaultAway(OSError):
 
 
 def explain(error: BaseException, failure: str) -> str:
-    """Why work in the background failed, with the fix. `failure` is like "Vectors cannot be stored"."""
+    """Tell why work in the background failed, with the fix. `failure` is like "Vectors cannot be stored"."""
     if isinstance(error, VaultAway):
         return f"The index is kept as it was, as {error.strerror}. {error.fix}"
     if isinstance(error, OSError):

@@ -67,7 +67,7 @@ def is_evicted(path: Path) -> bool:
 
 
 def why_away(path: Path) -> str:
-    """Why a file that cannot be opened may still exist, or "" if it was deleted."""
+    """Tell why a file that cannot be opened may still exist. Returns "" if it was deleted."""
     if is_evicted(path):
         return "iCloud has taken it off this disk"
     if any(os.path.islink(step) and not os.path.exists(step) for step in (path, *path.parents)):

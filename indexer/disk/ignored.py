@@ -39,7 +39,7 @@ class Ignored:
 
     root: Path
     samples: dict[str, Sample] = field(default_factory=dict)
-    """By the file or folder that a .brainignore names."""
+    """Each key is a file or folder that a .brainignore names."""
     renamed: dict[str, int] = field(default_factory=dict)
     """The present sizes of files whose folder has been renamed, under their old paths."""
     by_git: list[str] = field(default_factory=list)
@@ -62,7 +62,7 @@ class Ignored:
             self.samples[path] = _sample(self.root, path, is_folder=folder)
 
     def after_scan(self, met: Ignored, folders: Mapping[Inode, str], ignore: Ignore, *, whole: bool) -> Ignored:
-        """What is known after a scan that passed over `met` and went into `folders`."""
+        """Return what is known after a scan that passed over `met` and went into `folders`."""
         renamed: dict[str, int] = {}
         stayed = dict(self.samples)
         for place, sample in self.samples.items():
@@ -83,7 +83,7 @@ class Ignored:
         return {sample.folder + path.removeprefix(now_at): size for path, size in sizes.items()}
 
     def listed_again(self, ignore: Ignore, places: Iterable[str]) -> Ignored:
-        """What is known after a new look at these hidden places. It is the same object if nothing has changed."""
+        """Return what is known after a new look at these hidden places, or this same object if nothing has changed."""
         samples = dict(self.samples)
         for place in places:
             location = self.root / place

@@ -25,7 +25,7 @@ class Listing:
     files: dict[str, Stamp] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
     inodes: dict[Inode, str] = field(default_factory=dict)
-    """Each folder under its identity on disk, which a rename keeps."""
+    """This maps each folder's inode, which a rename keeps, to its path."""
     unreadable: set[str] = field(default_factory=set)
     """Paths that may well exist, but could not be looked at."""
     problems: dict[str, Problem] = field(default_factory=dict)

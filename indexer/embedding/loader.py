@@ -11,7 +11,7 @@ from indexer.embedding.models import check_name, named
 
 
 def cache_folder() -> Path:
-    """Where downloaded and compiled models are kept, for all vaults."""
+    """Return where downloaded and compiled models are kept, for all vaults."""
     return Path(platformdirs.user_cache_dir("brain")) / "models"
 
 

@@ -11,7 +11,7 @@ from indexer.embedding.base import Activity, EmbeddingError, Report, Vectors
 from indexer.embedding.cache import FIDELITY, REFERENCE_RUNTIME, CachedModel, Manifest
 from indexer.embedding.encoder import Encoder
 from indexer.embedding.pool import EncoderPool, core_count
-from indexer.embedding.worker import Worker
+from indexer.embedding.worker import ChildEncoder
 
 BATCH_SECONDS = 0.5
 # A typical chunk is this many times as long as a probe.
@@ -34,7 +34,7 @@ def _open(cached: CachedModel, manifest: Manifest) -> tuple[Encoder, float] | No
 
 
 def _batch_per_core(probe_seconds: float) -> int:
-    """How many chunks one core embeds in about `BATCH_SECONDS`."""
+    """Return how many chunks one core embeds in about `BATCH_SECONDS`."""
     chunks = round(BATCH_SECONDS / (CHUNK_PER_PROBE * probe_seconds))
     return min(max(chunks, 4), 128)
 
@@ -61,7 +61,7 @@ class LocalEmbedder:
 
         on_device = self._start_device(cached, device, cancelled, report) if device != "cpu" else None
         self._encoder = opened[0] if opened else None
-        self._queries: EncoderPool | Worker
+        self._queries: EncoderPool | ChildEncoder
         if opened:
             encoder, seconds = opened
             cores = core_count()
@@ -70,7 +70,7 @@ class LocalEmbedder:
             self.batch = cores * _batch_per_core(seconds)
         else:
             report(Activity(f"loading {self.name} with {REFERENCE_RUNTIME}"))
-            self._queries = on_device or Worker(cached.source, "cpu", CPU_STEP, cancelled)
+            self._queries = on_device or ChildEncoder(cached.source, "cpu", CPU_STEP, cancelled)
             self.runtime = REFERENCE_RUNTIME
             self.batch = 4 * CPU_STEP
         self._passages = on_device or self._queries
@@ -80,11 +80,11 @@ class LocalEmbedder:
 
     def _start_device(
         self, cached: CachedModel, device: str, cancelled: threading.Event, report: Report
-    ) -> Worker | None:
+    ) -> ChildEncoder | None:
         """Start a worker on the device. If that fails, add the cause to `fallback_reason` and return None."""
         report(Activity(f"loading {self.name} on {device}"))
         try:
-            return Worker(cached.source, device, DEVICE_STEP, cancelled)
+            return ChildEncoder(cached.source, device, DEVICE_STEP, cancelled)
         except EmbeddingError as error:
             if cancelled.is_set():
                 raise

@@ -23,7 +23,7 @@ YIELDING_LANE = 1
 
 
 def core_count() -> int:
-    """How many cores this process may use, up to `MAX_LANES`."""
+    """Return how many cores this process may use, up to `MAX_LANES`."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, MAX_LANES)
 

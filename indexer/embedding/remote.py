@@ -108,7 +108,9 @@ class RemoteEmbedder:
     def _windows(self, text: str) -> tuple[list[str], list[int]]:
         """The windows of a text, and the size of each in bytes."""
         parts = windows(printable(text), str.encode, self._endpoint.window_bytes)
-        return [part for part, _ in parts], [len(encoded) or 1 for _, encoded in parts]
+        texts = [part for part, _ in parts]
+        sizes = [max(len(encoded), 1) for _, encoded in parts]
+        return texts, sizes
 
     async def _query(self, text: str) -> Vectors:
         parts, sizes = self._windows(text)

@@ -14,7 +14,7 @@ from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.embedding.child_errors import as_embedding_errors
 
 
-class Worker:
+class ChildEncoder:
     """The parent's handle on that process. It sends one request at a time, and restarts a child that has died."""
 
     def __init__(self, source: Path, device: str, step: int, cancelled: threading.Event) -> None:

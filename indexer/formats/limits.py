@@ -23,7 +23,7 @@ class Limits:
     read_seconds: float = 120
     preview_seconds: float = 30
     step_seconds: float = 300
-    """For one page of OCR, or half a minute of speech."""
+    """One page of OCR, or half a minute of speech, may take this long."""
     download_seconds: float = 3600
     memory: int = 1536 * MB
     model_memory: int = 8192 * MB

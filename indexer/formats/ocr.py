@@ -84,6 +84,6 @@ def _read_upright(image: Image, alive: Callable[[], None]) -> tuple[str, float]:
 
 
 def shortfall(pages: int, limits: Limits) -> str:
-    """Why not all of so many scanned pages were read, or "" if they were."""
+    """Tell why some of the scanned pages were not read. Returns "" if all were."""
     most = limits.scanned_pages
     return f"Only the first {most:,} of its {pages:,} scanned pages are searchable; split it." if pages > most else ""

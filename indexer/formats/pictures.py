@@ -21,7 +21,7 @@ Image.MAX_IMAGE_PIXELS = None  # `load` checks the stated limit instead.
 def load(
     file: BinaryIO, limits: Limits, side: int, page: int = 1, *, by_shorter_edge: bool = False
 ) -> tuple[Image.Image, int]:
-    """One page in RGB with no edge above `side` (or only the shorter one), and the number of pages."""
+    """Return one page in RGB with no edge above `side` (or only the shorter one), and the number of pages."""
     try:
         Image.init()
         with Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN]) as image:

@@ -39,7 +39,7 @@ class Format:
 
     kind: Kind | Literal["note"]
     suffixes: str
-    """In lower case, with spaces between them."""
+    """The suffixes are in lower case, with spaces between them."""
     reader: str = ""
     """The name of the module that reads it. Notes have none, as `indexer.notes` parses them."""
     origin: str = ""

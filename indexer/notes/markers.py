@@ -8,4 +8,4 @@ ITEM_MARKER = r"(?:[-*+]|\d{1,9}[.)])"
 """A list item's bullet, or its number with the sign after it."""
 FENCE_MARKER = re.compile(r"```+|~~~+")
 BLOCK_ID = re.compile(r"(?m)\^(?<![^\s\]]\^)([\w-]+)[ \t\r]*$")
-"""It ends a line, and captures the id."""
+"""A block id ends a line. The pattern captures the id."""

@@ -79,7 +79,8 @@ def parse_day(text: str, pattern: str) -> date | None:
     try:
         if years[0] < FIRST_YEAR:
             return None
-        if not (months and days) and (ordinal := read.get("DDDD") or read.get("DDD")):
+        ordinal = read.get("DDDD") or read.get("DDD")
+        if ordinal and not (months and days):
             return datetime.strptime(f"{years[0]:04} {ordinal}", "%Y %j").date()
         return date(years[0], months[0], days[0])
     except (IndexError, ValueError):

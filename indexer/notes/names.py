@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 NOTE_SUFFIX = ".md"
 READ_ONLY_NOTE_SUFFIXES = (".markdown", ".mdx")
@@ -66,6 +67,11 @@ def lineage(folder: str) -> list[str]:
         folder = folder_of(folder)
         folders.append(folder)
     return folders
+
+
+def with_ancestors(folders: Iterable[str]) -> set[str]:
+    """Return the folders and every folder above one of them, the root included."""
+    return {above for folder in set(folders) for above in lineage(folder)}
 
 
 def printable(text: str) -> str:

@@ -142,7 +142,8 @@ class Condition:
     @cached_property
     def _paths(self) -> list[str]:
         """The targets that are asked for with their folders, which a value may leave out."""
-        return [target for text in self.wanted if link_in(text) and "/" in (target := _target(text))]
+        targets = (_target(text) for text in self.wanted if link_in(text))
+        return [target for target in targets if "/" in target]
 
     @cached_property
     def _parts(self) -> list[str]:

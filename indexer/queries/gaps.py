@@ -108,7 +108,8 @@ def _place_matters(view: View, path: str, problem: Problem, needs: Needs) -> boo
     filters = needs.filters
     if problem.kind == ProblemKind.HARMLESS:
         return False
-    if not (needs.set_aside or filters.scope) and view.settings.sets_aside(f"{path}/" if problem.is_folder else path):
+    place = f"{path}/" if problem.is_folder else path
+    if not (needs.set_aside or filters.scope) and view.settings.sets_aside(place):
         return False
     if problem.is_folder:
         inner = [folder for folder in filters.scope if as_prefix(folder).startswith(as_prefix(path))]

@@ -17,7 +17,7 @@ from indexer.base.child import Child, ChildError, Message, serve
 from indexer.base.patterns import compile_pattern
 
 _QUICK_STEPS = 10_000_000
-"""So many bytes times characters of a pattern take about a tenth of a second at worst."""
+"""A match takes about 0.1 s at worst while the text's bytes times the pattern's characters stay below this."""
 
 
 class TooSlow(Exception):

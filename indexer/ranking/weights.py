@@ -23,7 +23,7 @@ class AnalysisWeights(NamedTuple):
     corrections: tuple[float, ...] = (0.8, 0.6, 0.5)
     """These are for the respellings of a typo, the likeliest first."""
     note_terms: int = 40
-    """So many of a note's words make the query for notes like it."""
+    """The query for notes like a note has this many of its words."""
     whole_in_passage: float = 2.0
     """This is for an identifier or a date that a passage holds whole."""
 
@@ -32,7 +32,7 @@ class RetrievalWeights(NamedTuple):
     """Which files become candidates."""
 
     pool: int = 100
-    """So many of the best files by words, and by meaning, are fused."""
+    """Fusion takes this many of the best files by words, and as many by meaning."""
     related: float = 0.1
     """A match by meaning has at least this similarity."""
     related_share: float = 0.4
@@ -72,7 +72,7 @@ class TimeWeights(NamedTuple):
     afterwards: float = 0.7
     """A note of the day after the period gains about this part of what one of the period does."""
     fading_days: float = 7.0
-    """In so many days, that part falls by a factor of e."""
+    """That part falls by a factor of e in this many days."""
     dated_by_mtime: float = 0.5
     """A note that only its last save dates gains this part."""
     recency: float = 0.3
@@ -106,12 +106,12 @@ class LinkWeights(NamedTuple):
 
 
 class OrderRules(NamedTuple):
-    """These put a file ahead whatever its score."""
+    """These rules put a file ahead whatever its score."""
 
     nearest_place: int = 3
     """The file that is nearest in meaning comes no lower than this among the fused ones."""
-    nearest_known: float = 0.9
-    """That holds once this share of the matches by words has vectors. Until then, it is the nearest of a few."""
+    nearest_embedded_share: float = 0.9
+    """`nearest_place` holds once this share of the matches by words has vectors. The nearest of a few says little."""
     names_first: bool = True
     identifiers_first: bool = True
 

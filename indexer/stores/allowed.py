@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
-from indexer.notes.names import folder_of, lineage
+from indexer.notes.names import folder_of, with_ancestors
 from indexer.stores.entries import EntryTable
 from indexer.stores.word_fields import SCHEMA, places_of
 from indexer.text.language import Language
@@ -75,7 +75,7 @@ class Allowed:
                 open_folders.add(folder_of(entry.path))
             elif entry:
                 hidden.append(entry.path)
-        open_folders = {"", *(above for folder in open_folders for above in lineage(folder))}
+        open_folders = {"", *with_ancestors(open_folders)}
         outermost = {path if folder_of(path) in open_folders else folder_of(path) for path in hidden}
         return {next(place for place in places_of(path) if _is_top(place, open_folders)) for path in outermost}
 

@@ -8,7 +8,7 @@ import numpy as np
 
 
 def lancedb_problem() -> str:
-    """Why LanceDB cannot run here, with the fix. It is "" if LanceDB can."""
+    """Tell why LanceDB cannot run here, with the fix. Returns "" if it can."""
     extensions = np.show_config(mode="dicts")["SIMD Extensions"]
     present = {*extensions.get("baseline", ()), *extensions.get("found", ())}
     # numpy names the instructions singly up to 2.3, and by their level from then on.

@@ -43,7 +43,7 @@ class Idf:
         self._files = self.holders("names", PRESENT) + 1
 
     def holders(self, field: str, term: str) -> int:
-        """How many readable files hold a term."""
+        """Count the readable files that hold a term."""
         if self._counts_all:
             return self._searcher.doc_freq(field, term)
         known = self._readable.holders

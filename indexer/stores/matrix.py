@@ -90,7 +90,7 @@ class Matrix:
         return total
 
     def means(self, doc_ids: list[int]) -> Vectors:
-        """Those files' mean vectors, to four digits. Far quicker than summing their rows."""
+        """Return the files' mean vectors, to four digits. This is far quicker than summing their rows."""
         return self._means_of(self.ranges_of(doc_ids))
 
     def _means_of(self, ranges: Ids) -> Vectors:
@@ -114,7 +114,7 @@ class Matrix:
         return int((~self._filled[_spread(self._starts[ranges], self._sizes[ranges])]).sum())
 
     def embedded_shares(self, doc_ids: list[int]) -> Vectors:
-        """How much of each file its vectors stand for. A file's opening tells of more than its first row."""
+        """Return how much of each file its vectors stand for. A file's opening tells of more than its first row."""
         ranges = self.ranges_of(doc_ids)
         sizes = self._sizes[ranges]
         is_filled = self._filled[_spread(self._starts[ranges], sizes)]

@@ -34,7 +34,7 @@ class VectorIndex:
         return sorted({*self.chunks.holding_other_than(known), *self.tasks.holding_other_than(known)})
 
     def held(self, doc_ids: list[int], known: Ids) -> tuple[Ids, Vectors]:
-        """Those files' vectors, each key once, apart from the known keys."""
+        """Return the keys and vectors of the files, each key once, and none of the `known` keys."""
         chunk_keys, chunks = self.chunks.held(doc_ids, known)
         task_keys, tasks = self.tasks.held(doc_ids, known)
         keys, first = np.unique(np.concatenate([chunk_keys, task_keys]), return_index=True)

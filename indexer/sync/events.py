@@ -114,7 +114,7 @@ class Watch:
         return [] if isinstance(batch, str) else self._without_marker(batch)
 
     def read_up_to(self, count: int) -> list[Event]:
-        """All of the vault's events from before the marker had that count."""
+        """Return all of the vault's events from before the marker had that count."""
         events: list[Event] = []
         patience = Patience()
         while self._marker_seen < count:

@@ -130,7 +130,8 @@ class VectorSync:
         self._awaits_notes = False
         rebuilds = self._stores.rebuilds
         try:
-            if (vectors := self._stores.vectors) and (self._model != self._last_model or vectors.embedder.outdated):
+            vectors = self._stores.vectors
+            if vectors and (self._model != self._last_model or vectors.embedder.outdated):
                 self._retire()
             return self._work(self._stores.vectors or self._load())
         except ModelChanged:

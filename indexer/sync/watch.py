@@ -17,7 +17,7 @@ from indexer.base.threads import start
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore_files import CONTROL_NAMES
 from indexer.disk.ignored import named_place
-from indexer.notes.names import RULES_FOLDER, folder_of, lineage
+from indexer.notes.names import RULES_FOLDER, folder_of, with_ancestors
 from indexer.sync.events import Events, NoEvents
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ _GATHER_SECONDS = 0.2
 # A full queue drops events without a word. It fills in a burst, or while this process is suspended.
 _BURST = 500
 _SUSPENDED_SECONDS = 2.0
-_SETTINGS_FOLDERS = {above for file in SETTINGS_FILES if file[0] == "." for above in lineage(folder_of(file))}
+_SETTINGS_FOLDERS = with_ancestors(folder_of(file) for file in SETTINGS_FILES if file.startswith("."))
 
 
 class Moment(NamedTuple):
@@ -351,7 +351,7 @@ class Watcher:
 
 
 def _place(path: str) -> str:
-    """What to sync after an event at that path."""
+    """Return the place to sync after an event at the path."""
     folder, _, name = path.rpartition("/")
     name = evicted_name(name) or name
     if name in CONTROL_NAMES and path != RULES_FOLDER:

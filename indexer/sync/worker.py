@@ -55,7 +55,7 @@ class Worker:
         self._failures = 0
 
     def note_failure(self, error: Exception) -> None:
-        """For a step that decides itself when to try again. One that raises is tried again after a growing pause."""
+        """Keep the error of a step that times its own retry. A step that raises is retried after a growing pause."""
         if not self.stopping.is_set():
             self.error = self._explain(error)
 

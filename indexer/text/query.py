@@ -38,7 +38,7 @@ class Boosts(NamedTuple):
 
 
 UNWEIGHTED = Boosts(names=1, headings=1, written=0, roots=0, both_forms=0, forms=1, stems=1, compounds=1)
-"""These serve where it only matters which files hold a word."""
+"""These boosts serve where it only matters which files hold a word."""
 
 
 @dataclass(slots=True)
@@ -48,7 +48,7 @@ class WordQuery:
     """A file must hold one of these."""
     hints: list[Term] = field(default_factory=list)
     phrases: list[Phrase] = field(default_factory=list)
-    """These, like hints, only add to the score."""
+    """Phrases, like hints, only add to the score."""
     required: list[list[str]] = field(default_factory=list)
     """A file must hold each of these phrases as written."""
     by_root: bool = False

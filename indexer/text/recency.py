@@ -83,6 +83,8 @@ def find_recency(simple: str) -> RecencyIntent | None:
     text = _SET_PHRASES.sub(lambda phrase: "_" * len(phrase[0]), outside_quotes(simple))
     intents = []
     for recency, cues in _CUES.items():
-        if spans := [found.span("cue") for cue in cues if (found := cue.search(text))]:
+        matches = (cue.search(text) for cue in cues)
+        spans = [found.span("cue") for found in matches if found]
+        if spans:
             intents.append(RecencyIntent(recency, min(spans)))
     return intents[0] if len(intents) == 1 else None

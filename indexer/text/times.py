@@ -33,9 +33,9 @@ class Period(NamedTuple):
 
 class Time(NamedTuple):
     span: tuple[int, int]
-    """It stands here in the text."""
+    """The words that name the time lie here in the text."""
     readings: list[Period]
-    """It may mean any of these, the likeliest first."""
+    """The words may mean any of these periods, the likeliest first."""
     either: bool = False
     """This tells whether the readings are equally likely, as when day and month could be swapped."""
 

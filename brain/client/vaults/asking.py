@@ -16,7 +16,7 @@ from brain.client.session import Session
 PATIENCE_SECONDS = 30
 """A vault that takes longer counts as away, so that it does not hold up the others."""
 ROOM = REPLY_BYTES - 4000
-"""So many bytes are for `data`. The rest is for the cursor, the coverage and the warnings."""
+"""`data` may take this many bytes. The rest is for the cursor, the coverage and the warnings."""
 _REASON_CHARS = 800
 _MOST_WARNINGS = 5
 
@@ -152,7 +152,8 @@ def combined(parts: Sequence[Mapping[str, Any]]) -> Json:
     for key in dict.fromkeys(key for part in parts for key in part):
         values = [part[key] for part in parts if key in part]
         if key == "absent":
-            if absent := [word for word in values[0] if all(word in part.get(key, ()) for part in parts)]:
+            absent = [word for word in values[0] if all(word in part.get(key, ()) for part in parts)]
+            if absent:
                 facts[key] = absent
         elif type(values[0]) is int:
             facts[key] = sum(values)

@@ -95,7 +95,8 @@ class _Stream:
 def merged_rows(asking: Asking, limit: int, most: int) -> Json:
     """A vault that is away keeps its position, so its rows come on a later page if it is back by then."""
     # Every page of a vault has the first call's size, so that a position within one stays the same.
-    page_size, positions = asking.resume() or (limit, [()] * len(asking.sessions))
+    first_page = (limit, [()] * len(asking.sessions))
+    page_size, positions = asking.resume() or first_page
     streams = [_Stream(name, *position) for name, position in zip(asking.sessions, positions, strict=True)]
     question = {name: value for name, value in asking.arguments.items() if name != "k"} | {"limit": page_size}
 

@@ -36,7 +36,7 @@ def location_of(index: Index, path: str) -> Path:
 
 
 def _location(vault: Reader, entry: Entry) -> Path:
-    """Where the file lies. The view is released, as a child process may take seconds to read it."""
+    """Return where the file lies. The view is released, as a child process may take seconds to read it."""
     vault.release()
     if not vault.rights.can_read(entry.path):
         raise denied()

@@ -31,5 +31,6 @@ def export_notes(
         if not notes:
             raise BrainError(Code.NOT_FOUND, "No note matches. Check the filters with list_notes.", candidates=[])
         graph = vault.view.graph.leaving(notes)
-    linked = {file.path for note in notes for _, file in graph.outgoing(note) if file and not file.is_note}
+    ends = (file for note in notes for _, file in graph.outgoing(note))
+    linked = {file.path for file in ends if file and not file.is_note}
     return archive.export(editor, [*(note.path for note in notes), *sorted(linked)])

@@ -44,13 +44,16 @@ class Mender:
         return self._mends[broken.link]
 
     def _mend(self, broken: BrokenLink, documents: Documents) -> Mend:
-        stored, source = broken.link, broken.source
+        stored = broken.link
+        source = broken.source
         decoded = _address(stored.target, stored.part)
         file = self._suggester.likeliest(stored, source) if broken.reason == "note" else None
         heading = likeliest_heading(stored.part, broken.headings) if broken.reason == "heading" else None
         if not source.is_note:
+            if not (file or heading):
+                return Mend(decoded, None)
             target = file.path if file else stored.target
-            return Mend(decoded, _address(target, heading or stored.part) if file or heading else None)
+            return Mend(decoded, _address(target, heading or stored.part))
         if not (file or heading) and stored.style in ("wiki", "block"):
             return Mend(decoded)  # Such a link is not encoded, so its note need not be parsed.
         found = self._find(source, stored, documents)

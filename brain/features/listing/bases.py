@@ -16,6 +16,7 @@ from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Rows
 from indexer.filters import Filters
 from indexer.formats.opening import Unreadable
+from indexer.formats.table import BY_SUFFIX
 from indexer.notes.names import fold
 from indexer.queries.bases.definition import Base
 from indexer.queries.bases.syntax import BaseError
@@ -27,6 +28,8 @@ _MOST_BASES = 20
 _MOST_VIEWS = 40
 _MOST_FAILURES = 5
 _FAILURE_BYTES = 600
+_BASE_SUFFIX = "|".join(re.escape(suffix) for suffix, row in BY_SUFFIX.items() if row.is_query)
+_BASE_AND_VIEW = re.compile(rf"(?is)(.*(?:{_BASE_SUFFIX}))#(.+?)(\]\])?")
 
 
 def base_text(vault: Reader, entry: Entry) -> str:
@@ -56,7 +59,7 @@ class _Choice(NamedTuple):
 
 def base_rows(vault: Reader, reference: str, name: str, filters: Filters) -> Listing:
     """Run a view of a base. Its `this` is the file that `reference` names, as when Obsidian shows the base there."""
-    if not name and (cut := re.fullmatch(r"(?is)(.*\.base)#(.+?)(\]\])?", reference.strip())):
+    if not name and (cut := _BASE_AND_VIEW.fullmatch(reference.strip())):
         reference = cut[1] + (cut[3] or "")
         name = cut[2]
     this = vault.find(reference)
@@ -88,7 +91,8 @@ def _choices(vault: Reader, this: Entry) -> list[_Choice]:
         placed.append((fence.start, _views(fence.code(document.text), f"block {count}", "")))
     for link, end in embedded[:_MOST_BASES]:
         placed.append((link.start, _views(base_text(vault, end), end.path.rpartition("/")[2], link.part)))
-    return [choice for _, views in sorted(placed, key=lambda pair: pair[0]) for choice in views]
+    placed.sort(key=lambda pair: pair[0])
+    return [choice for _, views in placed for choice in views]
 
 
 def _views(source: str, holder: str, embedded: str) -> list[_Choice]:
@@ -108,7 +112,8 @@ def _choose(choices: list[_Choice], name: str, this: Entry) -> _Choice:
     wanted = fold(name.strip())
     named = [each for each in choices if wanted in (fold(each.name), fold(each.label))]
     named = named or [each for each in choices if wanted == fold(each.holder)]
-    found = [each for each in (named if name else choices) if each.shown] or named
+    candidates = named if name else choices
+    found = [each for each in candidates if each.shown] or named
     if not found:
         raise BrainError(
             Code.NOT_FOUND, "The base has no such view. Give a candidate as `view`.", candidates=_labels(choices)
@@ -148,7 +153,7 @@ def _shown(vault: Reader, path: str, choice: _Choice, choices: list[_Choice], fi
         return shown
 
     def tell_of_guesses_and_failures(given: Sequence[Entry]) -> None:
-        """They are known only once the page's cells have been worked out."""
+        """Guesses and failures are known only once the page's cells have been worked out."""
         if known.guessed_ctime:
             vault.warn("A file's creation time is not known, so file.ctime is the note's date.")
         if table.failures:

@@ -21,7 +21,7 @@ from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
 from brain.framework.rows import FIRST, Counts, Rows, in_date_order, in_path_order
 from indexer.filters import Filters
-from indexer.notes.names import fold, folder_of, lineage
+from indexer.notes.names import fold, folder_of, with_ancestors
 from indexer.queries import tables
 from indexer.queries.gaps import EVERY_PROPERTY, Needs, Part
 from indexer.records import Entry
@@ -59,7 +59,9 @@ def list_notes(
 ) -> Listing:
     """List notes and folders at any depth: a timeline, a table, counts or an Obsidian base."""
     shapes_rows = fields or order_by or sort != "path"
-    if (base and (shapes_rows or count_by or bookmarked)) or (count_by and shapes_rows):
+    clashes_with_base = base and (shapes_rows or count_by or bookmarked)
+    clashes_with_count = count_by and shapes_rows
+    if clashes_with_base or clashes_with_count:
         message = (
             f"`{'base' if base else 'count_by'}` sets its own rows, columns and order. Give it with filters alone."
         )
@@ -151,7 +153,7 @@ def _folders(view: View, place: Filters | None) -> list[str]:
     """List the folders in a place, empty ones too. Without a place, list those that lead to the view's notes."""
     if place:
         return list(filter(place.place_test(), view.folders))
-    held = {above for folder in {folder_of(note.path) for note in view.notes} for above in lineage(folder)}
+    held = with_ancestors(folder_of(note.path) for note in view.notes)
     return [folder for folder in view.folders if folder in held]
 
 

@@ -32,7 +32,7 @@ from indexer.filters import Filters
 from indexer.formats.limits import MB
 from indexer.formats.opening import Unreadable, opened
 from indexer.notes.links import Style
-from indexer.notes.names import fold, folder_of, lineage
+from indexer.notes.names import fold, folder_of, with_ancestors
 from indexer.ranking.query.spelling import completion
 from indexer.records import Entry, by_path
 from indexer.view.view import View
@@ -81,7 +81,7 @@ def _outline(view: View) -> Outline:
         """A note counts once for each of its names, and for each name above those."""
         found: Counter[str] = Counter()
         for note in view.notes:
-            found.update({above for name in names_of(note) for above in lineage(name)})
+            found.update(with_ancestors(names_of(note)))
         return found
 
     folders = counts(lambda note: [folder_of(note.path)])

@@ -18,7 +18,9 @@ from indexer.notes.decode import decode
 from indexer.notes.parse import Note
 
 # It only spares parsing the notes in which no heading can hold a link or a tag.
-_MARKED_HEADING = re.compile(r"(?m)(?:^|[\s>])#{1,6}[ \t][^\n\[#]*+[\[#]|^[^\n\[#]*+[\[#].*\n[ \t>]*(?:=+|-+)[ \t\r]*$")
+_HEADING_WITH_LINK = re.compile(
+    r"(?m)(?:^|[\s>])#{1,6}[ \t][^\n\[#]*+[\[#]|^[^\n\[#]*+[\[#].*\n[ \t>]*(?:=+|-+)[ \t\r]*$"
+)
 
 
 def with_headings(editor: Editor, paths: Collection[str], rewrite: Rewrite) -> tuple[set[str], Rewrite]:
@@ -45,7 +47,7 @@ def _retitler(editor: Editor, path: str, rewrite: Rewrite) -> Retitler | None:
     # Whatever stops this note's edit is reported when that is planned.
     with suppress(OSError, BrainError, Unwritable):
         text = decode(editor.files.read(path))[0]
-        if not _MARKED_HEADING.search(text):
+        if not _HEADING_WITH_LINK.search(text):
             return None
         with editor.vault() as vault:
             graph = vault.view.graph.around([path])

@@ -64,7 +64,8 @@ def get_tasks(
         copy = view.tasks
         is_tagged = _tag_test(view, filters.tags)
         vault.depends_on(Needs(Part.TASKS, filters, set_aside=False))
-    state = filter or ("open" if due_before or scheduled_before else "all")
+    has_deadline = due_before or scheduled_before
+    state = filter or ("open" if has_deadline else "all")
     tasks = [task for task in _in_state(copy, state) if is_tagged(task)]
     bounds = {name: text for name, text in (("due", due_before), ("scheduled", scheduled_before)) if text}
     for name, text in bounds.items():

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz, process
 from brain.base.errors import BrainError, Code
 from indexer.notes.dialect import Dialect
 from indexer.notes.links import whole_wikilink
-from indexer.notes.names import fold, fold_loosely, folder_of, is_note, lineage, name_of, without_suffix
+from indexer.notes.names import fold, fold_loosely, folder_of, is_note, name_of, with_ancestors, without_suffix
 from indexer.records import Entry
 from indexer.view.view import View
 
@@ -49,7 +49,9 @@ def matching(view: View, target: str) -> list[Entry]:
     """Find the files that answer to a name: by their path's end, else by alias or title."""
     wanted = fold(without_suffix(target.removeprefix("./")))
     named = view.graph.named(target)
-    found = [path for path, folded in named.items() if folded == wanted] if "/" in wanted or is_note(target) else []
+    found = []
+    if "/" in wanted or is_note(target):
+        found = [path for path, folded in named.items() if folded == wanted]
     found = found or [path for path, folded in named.items() if f"/{folded}".endswith(f"/{wanted}")]
     exact = [path for path in found if f"/{without_suffix(path)}".endswith(f"/{without_suffix(target)}")]
     if len(found) > 1 and len({fold(path) for path in found}) == 1 and exact:
@@ -74,7 +76,7 @@ def resembling(view: View, target: str) -> list[str]:
 
 def folders_like(view: View, folder: str) -> list[str]:
     """Suggest a few folders with a path like this one, of those that hold a file in view."""
-    folders = {above for direct in {folder_of(entry.path) for entry in view.entries} for above in lineage(direct)}
+    folders = with_ancestors(folder_of(entry.path) for entry in view.entries)
     close = process.extract(
         folder[:200], sorted(folders - {""}), scorer=fuzz.WRatio, processor=fold, limit=5, score_cutoff=60
     )

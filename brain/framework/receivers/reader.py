@@ -21,7 +21,7 @@ from brain.framework.services import Services
 from indexer.apps.known import read_bookmarks
 from indexer.base.problems import ProblemKind
 from indexer.filters import as_prefix
-from indexer.notes.names import NOTE_SUFFIX, fold, lineage
+from indexer.notes.names import NOTE_SUFFIX, fold, lineage, with_ancestors
 from indexer.queries.gaps import Gaps, Needs, Part, gaps, gaps_in, hiding
 from indexer.records import Document, Entry
 from indexer.status import IndexStatus
@@ -217,7 +217,7 @@ class Reader(Receiver):
 
     @property
     def has_model(self) -> bool:
-        """It is False with the model `none`."""
+        """Whether the vault has a model other than `none`."""
         return self._index.backlog.enabled
 
     def wants_vectors(self, failure: str = "") -> None:
@@ -242,4 +242,4 @@ class Reader(Receiver):
 
 def _places(paths: Iterable[str]) -> set[str]:
     """Return the paths and the folders above them, as filters compare them."""
-    return set(map(as_prefix, {"", *(above for path in paths for above in lineage(path))}))
+    return set(map(as_prefix, {"", *with_ancestors(paths)}))

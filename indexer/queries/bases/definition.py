@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from indexer.notes.frontmatter import Refused, load_yaml
 from indexer.queries.bases.evaluate import FUNCTION_NAMES, METHOD_NAMES, regex_of
 from indexer.queries.bases.syntax import BaseError, Node, parse_expression, walk
+from indexer.queries.bases.values import as_list
 from indexer.queries.bases.vault import EVERY_PROPERTY
 
 _MOST_EXPRESSIONS = 200
@@ -74,7 +75,7 @@ class Base:
             self._settings = _mapping(load_yaml(source, first_line=1), "base")
         except Refused as refusal:
             raise BaseError(f"The base cannot be read: {refusal}.") from refusal
-        self._views = [_mapping(view, "views") for view in _listed(self._settings.get("views"))] or [{}]
+        self._views = [_mapping(view, "views") for view in as_list(self._settings.get("views"))] or [{}]
         self.view_names = [str(view.get("name") or view.get("type") or "table") for view in self._views]
 
     def view(self, number: int) -> Definition:
@@ -94,10 +95,10 @@ class _Reader:
         read.filter = Junction(
             "and", [self._filter(part["filters"]) for part in (settings, view) if part.get("filters")]
         )
-        read.columns = [self._column(name) for name in _listed(view.get("order")) or ["file.name"]]
-        read.sort = [self._order(each) for each in _listed(view.get("sort"))]
+        read.columns = [self._column(name) for name in as_list(view.get("order")) or ["file.name"]]
+        read.sort = [self._order(each) for each in as_list(view.get("sort"))]
         read.group = self._order(view["groupBy"]) if view.get("groupBy") else None
-        read.shown_groups = _listed(view["groupOrder"]) if read.group and view.get("groupOrder") is not None else None
+        read.shown_groups = as_list(view["groupOrder"]) if read.group and view.get("groupOrder") is not None else None
         limit = view.get("limit")
         if limit and not re.fullmatch(r"[0-9]{1,9}", str(limit)):
             raise BaseError("A view's limit is not a whole number.", part="limit")
@@ -127,7 +128,7 @@ class _Reader:
             message = "A filter is neither an expression nor one of and, or, not. Quote one that holds a colon."
             raise BaseError(message, expression=min(unknown)[:200])
         return Junction(
-            "and", [Junction(key, list(map(self._filter, _listed(parts)))) for key, parts in written.items()]
+            "and", [Junction(key, list(map(self._filter, as_list(parts)))) for key, parts in written.items()]
         )
 
     def _order(self, written: object) -> Order:
@@ -209,12 +210,6 @@ def _formulas_in(tree: Node) -> Iterator[str]:
 
 def _column_name(written: str) -> str:
     return written.removeprefix("note.").removeprefix("property.")
-
-
-def _listed(value: object) -> list[Any]:
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
 
 
 def _mapping(value: object, part: str) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from indexer.queries.bases.values import (
     Value,
     as_date,
     as_duration,
+    as_list,
     as_number,
     equal,
     identity,
@@ -45,7 +46,10 @@ def too_long() -> BaseError:
 
 
 def flat(items: Any) -> list[Value]:
-    return [each for item in items for each in (flat(item) if isinstance(item, list) else [item])]
+    values: list[Value] = []
+    for item in items:
+        values += flat(item) if isinstance(item, list) else [item]
+    return values
 
 
 def _converted(convert: Callable[[Value], Value], kind: str) -> Callable[[Value], Value]:
@@ -70,7 +74,11 @@ def numbers(items: Any) -> list[float]:
 
 
 def _over_numbers(summary: Callable[[list[float]], float]) -> Callable[..., Value]:
-    return lambda *items: float(summary(found)) if (found := numbers(items)) else None
+    def summarise(*items: Value) -> Value:
+        found = numbers(items)
+        return float(summary(found)) if found else None
+
+    return summarise
 
 
 def _has(items: list[Value], wanted: Value) -> bool:
@@ -157,12 +165,6 @@ def _fixed(number: float, digits: float = 0) -> str:
     return f"{Decimal(number).quantize(Decimal(10) ** -min(int(digits), 20), ROUND_HALF_UP):f}"
 
 
-def _as_list(value: Value = None) -> list[Value]:
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
-
-
 def unique(items: list[Value]) -> list[Value]:
     first: dict[object, Value] = {}
     for item in items:
@@ -174,7 +176,7 @@ GLOBAL: Functions = {
     "date": _converted(as_date, "date"),
     "duration": _converted(as_duration, "duration"),
     "number": _converted(_number, "number"),
-    "list": _as_list,
+    "list": as_list,
     "max": _over_numbers(max),
     "min": _over_numbers(min),
     "escapeHTML": lambda value: html.escape(text_of(value)),

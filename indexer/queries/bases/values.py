@@ -240,3 +240,10 @@ def _sorted_as(value: Value) -> str:
 
 def _natural(text: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), fold(text))
+
+
+def as_list(value: object = None) -> list[Any]:
+    """Return a list as it is, no items for null, and any other value as the only item."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]

@@ -76,14 +76,15 @@ def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]
         yield from _by_date(view, plan, fused)
         return
     scores = _with_time(view, plan, fused)
-    scores, by_score, via = _with_links(view, plan, scores, bm25)
+    linked = _with_links(view, plan, scores, bm25)
+    scores = linked.scores
     certain = _certain(view, plan, scores, bm25)
-    ranking = order.in_front(_with_nearest(by_score, plan, fused), certain)
+    ranking = order.in_front(_with_nearest(linked.best_first, plan, fused), certain)
     for doc_id, score in zip(ranking, order.falling_scores(ranking, scores), strict=True):
         if doc_id in certain:
             yield Ranked(view[doc_id], score, by_words=True, by_meaning=doc_id in fused.related)
         else:
-            yield Ranked(view[doc_id], score, doc_id in bm25, doc_id in fused.related, via.get(doc_id))
+            yield Ranked(view[doc_id], score, doc_id in bm25, doc_id in fused.related, linked.via.get(doc_id))
     yield from _tail(view, plan, bm25, set(ranking), min([0.0, *scores.values()]))
 
 
@@ -199,7 +200,7 @@ def _with_nearest(ranking: list[int], plan: Plan, fused: _Fused) -> list[int]:
     rules = plan.weights.order
     if not (plan.uses_words and fused.related and rules.nearest_place):
         return ranking
-    if plan.query.timely or fused.embedded_share < rules.nearest_known:
+    if plan.query.timely or fused.embedded_share < rules.nearest_embedded_share:
         return ranking
     best = max(fused.related.values())
     nearest = next(doc_id for doc_id in ranking if fused.related.get(doc_id) == best)

@@ -161,7 +161,8 @@ class _Filling:
                 earlier.also_in.append(quotation.entry.path)
         if repeats and not self._adds_something(quotation, [span for span, _ in repeats], new):
             return True
-        spans = [part for span in _joined([span for span, _ in new]) for part in quotation.completed(span)]
+        joined = _joined([span for span, _ in new])
+        spans = [part for span in joined for part in quotation.completed(span)]
         cost = self._cost(quotation, spans)
         if cost > self._room:
             spans = [] if self._added else self._fitted(quotation, passage)

@@ -16,7 +16,8 @@ def line_around(document: Document, offset: int) -> str:
     earliest = max(offset - EXCERPT_CHARS, 0)
     latest = min(offset + EXCERPT_CHARS, len(text))
     start = max(earliest, *(text.rfind(line_end, earliest, offset) + 1 for line_end in "\r\n"))
-    end = min(found if (found := text.find(line_end, offset, latest)) >= 0 else latest for line_end in "\r\n")
+    line_ends = (text.find(line_end, offset, latest) for line_end in "\r\n")
+    end = min((found for found in line_ends if found >= 0), default=latest)
     first = max(start, min(offset - EXCERPT_CHARS // 2, end - EXCERPT_CHARS))
     last = min(end, first + EXCERPT_CHARS)
     cut_before = first > 0 and text[first - 1] not in "\r\n"

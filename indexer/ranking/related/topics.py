@@ -155,7 +155,9 @@ def cluster(notes: list[Entry], compared: NoteVectors, threshold: float) -> list
         if row not in groups:
             centre = centres[place] if alike >= threshold else row
             groups.setdefault(centre, []).append((round(alike, 4), row))
-    grouped = [[embedded[row] for _, row in sorted(group, key=lambda pair: -pair[0])] for group in groups.values()]
+    for group in groups.values():
+        group.sort(key=lambda pair: -pair[0])
+    grouped = [[embedded[row] for _, row in group] for group in groups.values()]
     placed = {note.id for note in embedded}
     return grouped + [[note] for note in notes if note.id not in placed]
 
