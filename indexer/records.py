@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from indexer.attachments.mentioned import mentioned_attachments
+from indexer.attachments.near_links import nearly_linked
 from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
 from indexer.formats.table import NOTE, Format, format_of
@@ -67,6 +68,8 @@ class Entry:
     task_keys: bytes = b""
     referable_blocks: tuple[str, ...] = ()
     """See `Note.referable_blocks`."""
+    nearly_linked: tuple[str, ...] = ()
+    """The folded names of the attachments that the note names like a link, where the parser reads none."""
 
     @property
     def is_note(self) -> bool:
@@ -293,6 +296,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         aliases=tuple(note.aliases),
         tags=tuple(note.tags),
         referable_blocks=tuple(note.referable_blocks),
+        nearly_linked=nearly_linked(text, [*note.links, *implied_links]) if entry.is_note else (),
         facets="".join(
             facet(key, text)
             for key, value in properties.items()

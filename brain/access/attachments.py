@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -10,8 +11,10 @@ from typing import NamedTuple
 from brain.access.agent_links import FILE_NAME, AgentLinkFile, AgentLinks
 from brain.access.folders import rule_key
 from indexer.links.attachments import Attached, AttachmentLinks
-from indexer.notes.names import is_within
+from indexer.notes.names import is_note, is_within, without_suffix
 from indexer.view.view import View
+
+_COPY_ENDING = re.compile(r"[ ._-][^/]*(?:conflict|copy)[^/]*| \d{1,2}| ?\([^/]*\)", re.IGNORECASE)
 
 
 class Hidden(NamedTuple):
@@ -60,7 +63,8 @@ class HiddenAttachments:
         named = f"{first} and {len(others)} more" if others else first
         return [
             f"Agents do not see {named}: a denied note links to it, and the other links seem to be an agent's. "
-            "To show it to them, link to it from one more note that they may read."
+            "To show it to them, link to it from one more note that they may read, and take an agent's link out of "
+            "any template."
         ]
 
 
@@ -69,6 +73,8 @@ def _linked_from_denied(
 ) -> set[str]:
     """Return the attachments that denied files lead to, directly or through a canvas."""
     found = {path for source, ends in attached.ends.items() if is_denied(source) for path in ends}
+    names = {name for note in whole.notes if note.nearly_linked and is_denied(note.path) for name in note.nearly_linked}
+    found.update(path for name in names for path in whole.graph.named(name) if not is_note(path))
     for path in filter(whole.get, agents.diverted):
         if any(is_denied(whole[link.source].path) for link in whole.graph.links_named([path])):
             found.add(path)
@@ -92,17 +98,27 @@ def _without_owners_links(
         source = waiting.pop()
         for path in attached.ends.get(source, frozenset()) & hidden:
             sources[path].add(source)
-            if _has_owners_link(whole, agents, path, sources[path]):
+            if _has_owners_link(whole, attached, agents, path, sources[path]):
                 hidden.remove(path)
                 waiting.append(path)  # It may be a canvas, which then shows what it holds.
     return Hidden(frozenset(map(rule_key, hidden)), frozenset(hidden & sources.keys()))
 
 
-def _has_owners_link(whole: View, agents: AgentLinks, path: str, sources: set[str]) -> bool:
+def _has_owners_link(whole: View, attached: Attached, agents: AgentLinks, path: str, sources: set[str]) -> bool:
     attachment = whole.get(path)
     if agents.problem or attachment is None:
         return False
     written = agents.leading_to(attachment)
+    holders = {link.source for link in written}
+    if any(whole.settings.is_template(holder) and path in attached.ends.get(holder, ()) for holder in holders):
+        return False  # Any source may have been made from that template.
+    owners = {source for source in sources - holders if not any(_is_named_as_copy(source, each) for each in holders)}
     # A note with an agent's link that has left its path may be any of the sources, under a new name.
     renamed = {link.source for link in written if not link.deleted and not whole.get(link.source)}
-    return len(sources - {link.source for link in written}) > len(renamed)
+    return len(owners) > len(renamed)
+
+
+def _is_named_as_copy(path: str, original: str) -> bool:
+    """Whether the path is one that a sync client or an app gives to a copy, such as `Plan (conflict).md`."""
+    added = without_suffix(path).removeprefix(without_suffix(original))
+    return added != without_suffix(path) and _COPY_ENDING.fullmatch(added) is not None

@@ -20,7 +20,7 @@ from indexer.notes.links import IMPLIED_STYLES
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 8
+FORMAT = 9
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
@@ -43,7 +43,7 @@ _WRITTEN_LINKS = f"{_LINKS} AND style NOT IN {IMPLIED_STYLES}"
 _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
     *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem", "problem_kinds"),
-    "referable_blocks",
+    *("referable_blocks", "nearly_linked"),
 )
 _DOCUMENT_FIELDS = (
     "text",
@@ -187,6 +187,7 @@ def _entry(doc_id: int, packed: str, chunk_keys: bytes, task_keys: bytes) -> Ent
     values = dict(zip(_ENTRY_FIELDS, json.loads(packed), strict=True))
     values |= {"stamp": Stamp(*values["stamp"]), "aliases": tuple(values["aliases"]), "tags": tuple(values["tags"])}
     values["referable_blocks"] = tuple(values["referable_blocks"])
+    values["nearly_linked"] = tuple(values["nearly_linked"])
     values["dialect"] = unpack_dialect(*values["dialect"])
     values["problem_kinds"] = ProblemKind(values["problem_kinds"])
     return Entry(id=doc_id, chunk_keys=chunk_keys, task_keys=task_keys, **values)

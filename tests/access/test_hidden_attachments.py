@@ -68,6 +68,56 @@ def test_a_path_in_html_or_a_property_counts_as_a_link(box, agent, text):
     assert agent.data("find_broken_links")["total"] == 0
 
 
+def test_what_a_denied_note_only_writes_like_a_link_hides_it_too(box, agent):
+    spellings = [
+        '---\ncover: "[[NAME]]"\nbroken: [\n---\n',
+        "---\ncover: NAME\nbroken: [\n---\n",
+        "```ad-note\n![[NAME]]\n```",
+        "<!-- ![[NAME]] -->",
+        "<video poster='NAME'>",
+        "<img src=../Files/NAME>",
+        "![](../Files/NAME?raw=true)",
+        "![](../Files/NAME =200x)",
+        "![](..\\Files\\NAME)",
+        "[it](obsidian://open?vault=notes&file=Files%2FNAME)",
+        "- {{pdf ../Files/NAME}}",
+    ]
+    for place, spelling in enumerate(spellings):
+        name = f"Zoë's scan ({place}).txt"
+        box.write({f"Private/{place}.md": spelling.replace("NAME", name), f"Files/{name}": "x"})
+    box.write(
+        {"Private/Web.md": "![](https://example.org/loose.txt) I made loose.txt", "Work/Code.md": "`[[loose.txt]]`"}
+    )
+    assert [file["path"] for file in agent.data("list_files")["files"]] == ["Files/loose.txt"]
+    box.close()
+    agent = box.agent("write")
+    box.write({"Work/Plan.md": "![[Zoë's scan (2).txt]]"})
+    assert sees(agent, "Files/Zoë's scan (2).txt") and not sees(agent, "Files/Zoë's scan (3).txt")
+
+
+def test_a_denied_link_hides_no_namesake(box, agent):
+    box.write({"Private/Diary.md": f"![[{SCAN}]] [it](../{SCAN}) <img src='../{SCAN}'>", "Work/scan.txt": "x"})
+    assert sees(agent, "Work/scan.txt") and not sees(agent)
+
+
+def test_a_copy_of_the_note_with_an_agents_link_does_not_open_it(box, agent):
+    agent.data("append_note", path="Work/Plan.md", content="![[scan.txt]]")
+    endings = [" (conflict 1a2b3c)", ".sync-conflict-20260101-101010-ABCDEFG", " 2", " copy", " - Copy", "(1)"]
+    box.write({f"Work/Plan{ending}.md": "![[scan.txt]]" for ending in endings})
+    assert not sees(agent)
+    box.write({"Work/Plan for May.md": "![[scan.txt]]"})
+    assert sees(agent)
+
+
+def test_a_note_made_from_a_template_with_an_agents_link_does_not_open_it(box, agent):
+    box.write({".obsidian/templates.json": {"folder": "Templates"}, "Templates/Day.md": "Today.\n"})
+    agent.data("append_note", path="Templates/Day.md", content="![[scan.txt]]")
+    box.write({"Work/Monday.md": "Today.\n![[scan.txt]]"})
+    assert not sees(agent) and "template" in notices(box)[0]
+    box.write({"Templates/Day.md": "Today.\n"})
+    assert sees(agent)
+
+
 def test_a_note_outside_the_allowed_contexts_is_a_denied_one(box):
     box.write(VAULT)
     box.access(mode="read", allowedContexts=["Work", "Files"])
