@@ -25,13 +25,13 @@ class ModelConfig:
     settings: Callable[[], Settings]
 
     def model_settings(self, chosen: str) -> ModelSettings:
-        """The model settings for this vault. `chosen` is a model's name, as BRAIN_MODEL would give it."""
+        """Return the model settings for this vault. `chosen` is a model's name, as BRAIN_MODEL would give it."""
         settings = self.settings()
         serving = [table for table, listed in settings.served_vaults.items() if self._is_served(listed)]
         return settings.model_settings(chosen, serving)
 
     def not_served_by(self) -> list[str]:
-        """The tables of config.toml that leave this vault out."""
+        """Return the tables of config.toml that leave this vault out."""
         return [table for table, listed in self.settings().served_vaults.items() if not self._is_served(listed)]
 
     def notices(self) -> list[str]:

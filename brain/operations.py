@@ -154,7 +154,7 @@ class Operations:
             return operation
 
     def get(self, operation_id: str, wait: float = 0) -> Operation:
-        """The operation, once it has stopped running or `wait` seconds have passed."""
+        """Return the operation, once it has stopped running or `wait` seconds have passed."""
         with self._changed:
             if operation_id in self._damaged:
                 raise self._damaged[operation_id]
@@ -243,7 +243,7 @@ class Operations:
         write_json(self._folder / f"{operation.id}.json", asdict(operation))
 
     def _expire(self, operation: Operation) -> Operation:
-        """The operation, which is first failed if it has awaited an agent for too long."""
+        """Return the operation, which is first failed if it has awaited an agent for too long."""
         late = operation.state is State.AWAITING_AGENT and self._clock() - operation.updated > AWAIT_SECONDS
         if late and operation.id not in self._continuing:
             return self._settle(operation.id, State.FAILED, error=_EXPIRED.to_json())

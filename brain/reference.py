@@ -59,7 +59,7 @@ A note's date is its `date` or `created` property, else a date in its file name,
 
 
 def reference() -> str:
-    """The whole page, in Markdown."""
+    """Return the whole page, in Markdown."""
     # The search tools come first.
     tools = sorted(all_tools().values(), key=lambda tool: (not tool.name.startswith("search"), tool.name))
     listed = [tool for tool in tools if not tool.resource]
@@ -84,7 +84,7 @@ def reference() -> str:
 
 
 def _section(tool: Tool) -> Iterator[str]:
-    """The lines of one tool's section."""
+    """Return the lines of one tool's section."""
     schema = tool.listing["inputSchema"]
     fields = dict(schema["properties"])
     facts = []

@@ -159,7 +159,7 @@ class Index:
             self._changing = frozenset()
 
     def _place(self, path: str) -> str:
-        """The one spelling under which a path is indexed. Raises ValueError for a path outside the vault."""
+        """Return the one spelling under which a path is indexed. Raises ValueError for a path outside the vault."""
         return "/".join(Path(os.path.normpath(self.root / path)).relative_to(self.root).parts)
 
     def refresh_words(self, least_dead: float | None = None) -> None:
@@ -219,7 +219,7 @@ class Index:
         return self._vectors.status
 
     def status(self, view: View) -> IndexStatus:
-        """The state of the index. Nothing in it tells of a file outside the view."""
+        """Return the state of the index. Nothing in it tells of a file outside the view."""
         model = self.backlog
         withheld = frozenset(filter(view.has, list(self._vectors.backlog.withheld)))
         unread = sum(map(view.readable, self._changing.union(self._notes.waiting))) + view.awaiting_text
@@ -235,7 +235,7 @@ class Index:
         return IndexStatus(synced, self.error, watcher, pending, withheld, sorted(problems), model, blank, opened)
 
     def skipped(self, view: View) -> dict[str, Problem]:
-        """The problems of the places in view that a scan could not take in."""
+        """Return the problems of the places in view that a scan could not take in."""
         problems = self._notes.problems.items()
         return {path: each for path, each in problems if view.readable(f"{path}/" if each.is_folder else path)}
 

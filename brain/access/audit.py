@@ -23,7 +23,7 @@ _DETAIL_CHARS = 2000
 
 
 def _summary(value: object, name: str = "", depth: int = 0) -> object:
-    """A value as the log holds it: secrets are hidden, notes' text gives way to its size, and the rest is cut."""
+    """Prepare a value for the log: hide secrets, replace notes' text with its size, and cut the rest."""
     if name.lower().endswith(_SECRETS):
         return "<hidden>"
     if name in _BODIES or depth > 2 or (name == "arguments" and isinstance(value, str)):
@@ -91,7 +91,7 @@ def _append(log: Path, line: bytes) -> None:
 
 
 def read_log(places: Places, limit: int = 100) -> list[Json]:
-    """The log's entries, newest first. A damaged line is skipped."""
+    """Return the log's entries, newest first. A damaged line is skipped."""
     entries: list[Json] = []
     for log in (places.log_file, _older(places.log_file)):
         with suppress(FileNotFoundError):

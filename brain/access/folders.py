@@ -111,7 +111,7 @@ def rules_file(vault: Path) -> Path:
 
 
 def rule_key(path: str) -> str:
-    """The form in which a rule and a path are equal whatever their case, Unicode form, slashes or stray spaces."""
+    """Fold a rule or a path, so that case, Unicode form, slashes and stray spaces make no difference."""
     # Windows also ignores dots at the end of a name.
     steps = (step.strip().rstrip(". ") for step in fold(path).replace("\\", "/").split("/"))
     return "/".join(filter(None, steps))
@@ -145,7 +145,7 @@ def read_rules(vault: Path, places: Places | None = None, kept: Path | None = No
 
 
 def _in_force(vault: Path, copy: Path) -> tuple[Json, str]:
-    """The contents of the rules file and "". If the file is not there, those of its copy and the reason."""
+    """Return the contents of the rules file and "". If the file is not there, those of its copy and the reason."""
     try:
         stored = read_json(rules_file(vault))
     except Away as away:
@@ -192,7 +192,7 @@ def _rules(path: Path, stored: Json) -> dict[str, Rule]:
 
 
 def _stricter(one: bool | None, other: bool | None) -> bool | None:
-    """The flag that holds when two entries spell one folder differently. A denial wins."""
+    """Return the flag that holds when two entries spell one folder differently. A denial wins."""
     if one is False or other is False:
         return False
     return one or other
@@ -231,7 +231,7 @@ def change_rules(places: Places, vault: Path, changes: Mapping[str, Mapping[Flag
 
 
 def _as_entry(folder: str) -> str:
-    """The folder's path as the file spells it."""
+    """Return the folder's path as the file spells it."""
     folder = folder.replace("\\", "/").removeprefix("./").strip("/")
     if ".." in folder.split("/"):
         raise BrainError(Code.INVALID_REQUEST, "Give the folder's path from the vault's root, without `..`.")

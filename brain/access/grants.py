@@ -87,7 +87,7 @@ class Allowance:
         return self.contexts is None or (context != "" and context in map(rule_key, self.contexts))
 
     def within(self, ceiling: Allowance | None) -> Allowance:
-        """The allowance that is left when this one is capped by another."""
+        """Return the allowance that is left when this one is capped by another."""
         if ceiling is None:
             return self
         mode = ceiling.mode if self.mode.covers(ceiling.mode) else self.mode
@@ -118,7 +118,7 @@ class Access:
     """The vaults that were turned on one by one after all were off. None means every vault."""
 
     def listed_as(self, vault: Path) -> Path | None:
-        """The path under which the vault has its entry."""
+        """Return the path under which the vault has its entry."""
         return _among(self.vaults, vault)
 
     def entry(self, vault: Path) -> Allowance | None:
@@ -183,7 +183,7 @@ def last_known_access(places: Places) -> Access:
 
 
 def _kept(places: Places) -> Json:
-    """The access file as it was last read. It is empty if there never was one."""
+    """Return the access file as it was last read. It is empty if there never was one."""
     try:
         kept = read_own_json(places.kept_access_file) or {}
         _parse(places.kept_access_file, kept)
@@ -193,7 +193,7 @@ def _kept(places: Places) -> Json:
 
 
 def _kept_access(places: Places) -> Access:
-    """The access that holds while the file is missing, from its copy."""
+    """Return the access that holds while the file is missing, from its copy."""
     kept = _kept(places)
     # If brain never read the file, any vault may have been set up in it.
     return replace(_parse(places.kept_access_file, kept), missing=True, enabled=kept != _NEVER_READ, only=None)
@@ -264,7 +264,7 @@ def same_folder(one: Path, other: Path) -> bool:
 
 
 def _among(paths: Iterable[Path], vault: Path) -> Path | None:
-    """The one of the paths that is the vault's folder, if any."""
+    """Return the one of the paths that is the vault's folder, if any."""
     known = list(paths)
     if vault in known:
         return vault

@@ -28,7 +28,7 @@ def note_ignored(look: Look, disk: VaultFolder) -> None:
 
 
 def ignored_holds(look: Look, ignore: Ignore, rules: FolderRules) -> dict[str, Hold]:
-    """The holds for new folders that have received several ignored files, or most of a folder that is gone."""
+    """Return the holds for new folders that have received several ignored files, or most of a folder that is gone."""
     holds = {}
     gone = dict(look.folders_gone(look.traces.ignored))
     for hold, paths in _arrivals(look, ignore).items():
@@ -43,14 +43,14 @@ def ignored_holds(look: Look, ignore: Ignore, rules: FolderRules) -> dict[str, H
 
 
 def _arrivals(look: Look, ignore: Ignore) -> dict[Hold, list[str]]:
-    """The files in new folders that have the name and size of an ignored file that has left."""
+    """Return the files in new folders that have the name and size of an ignored file that has left."""
     sources = defaultdict(list)
     for path, trace in look.traces.ignored.items():
         sources[trace.fingerprints[0]].append(path)
 
     @cache
     def departed(fingerprint: str) -> dict[str, str]:
-        """The files of that name and size that have left, by the name of their folder."""
+        """Return the files of that name and size that have left, by the name of their folder."""
         return {file_name(folder_of(path)): path for path in sources[fingerprint] if not look.is_on_disk(path)}
 
     arrivals = defaultdict(list)

@@ -55,7 +55,7 @@ def remembered_vaults(places: Places) -> list[Path]:
 
 
 def former_paths(places: Places, vault: Path) -> list[str]:
-    """The paths from which this very folder was moved."""
+    """Return the paths from which this very folder was moved."""
     paths = _read(places.data_of(vault) / _FORMER_PATHS).get("paths")
     return list(map(str, paths)) if isinstance(paths, list) else []
 
@@ -81,7 +81,7 @@ def follow_move(places: Places, vault: Path) -> None:
 
 
 def _earlier(places: Places, vault: Path) -> _Earlier | None:
-    """The vault that this one was moved from, if that move has still to be followed."""
+    """Return the vault that this one was moved from, if that move has still to be followed."""
     data = places.data_of(vault)
     if record := _read(data / _RECORD):
         return _Earlier(*record["from"]) if "from" in record else None
@@ -152,7 +152,7 @@ def _from_first_release(places: Places, name: str) -> Json:
 
 
 def _file_with_entries(places: Places) -> Path:
-    """The access file or, while that is missing, its copy, which says which vaults stay off."""
+    """Return the access file or, while that is missing, its copy, which says which vaults stay off."""
     return places.access_file if os.path.lexists(places.access_file) else places.kept_access_file
 
 

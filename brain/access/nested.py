@@ -23,7 +23,7 @@ class NestedVaults:
         self._inner: dict[str, _OtherVault] = {}
 
     def rules(self, inner_folders: Iterable[str]) -> dict[Path, FolderRules]:
-        """The rules of each other vault that restricts something here, with paths from this vault's root."""
+        """Return the rules of each other vault that restricts something here, with paths from this vault's root."""
         self._inner = {
             folder: self._inner.get(folder) or _OtherVault(self._root, self._root / folder, self._places)
             for folder in inner_folders
@@ -67,14 +67,14 @@ class _OtherVault:
 
 
 def _seen_from_outside(rules: FolderRules, folder: str) -> list[Rule]:
-    """The rules of an inner vault at `folder`, with paths from the outer one's root."""
+    """Return the rules of an inner vault at `folder`, with paths from the outer one's root."""
     if rules.problem:
         return [Rule(folder, read=False)]
     return [rule._replace(folder=f"{folder}/{rule.folder}".rstrip("/")) for rule in rules.rules.values()]
 
 
 def _seen_from_within(rules: FolderRules, folder: str) -> list[Rule]:
-    """The rules of an outer vault that concern the inner one at `folder`, with paths from the inner one's root."""
+    """Return an outer vault's rules for the inner one at `folder`, with paths from the inner one's root."""
     if rules.problem:
         return [Rule("", read=False)]
     depth = folder.count("/") + 1

@@ -17,7 +17,7 @@ _KEY = "passwordHash"
 
 
 def stored_hash(file: Path) -> str | None:
-    """The password's hash, or None if none is set. A damaged file raises Malformed, so it never means "none"."""
+    """Return the password's hash, or None if none is set. A damaged file raises Malformed, so it never means "none"."""
     stored = read_json(file)
     if stored is None:
         return None

@@ -17,13 +17,13 @@ PATH_CHARS = 2000
 
 
 def denied() -> BrainError:
-    """The refusal of a path. It is the same whether or not anything is there."""
+    """Return the refusal of a path. It is the same whether or not anything is there."""
     message = "That path is outside what you may read. Use a path from search_notes or list_notes, or ask the owner."
     return BrainError(Code.PERMISSION_DENIED, message)
 
 
 def locate(disk: VaultFolder, can_read: Callable[[str], bool], path: str) -> str:
-    """The real, vault-relative spelling of an exact path, which need not exist.
+    """Return the real, vault-relative spelling of an exact path, which need not exist.
 
     The caller must be allowed to read both the path as given and the one that it leads to.
     """
@@ -64,7 +64,7 @@ def _relative(root: Path, path: str) -> str:
 
 
 def _as_on_disk(root: Path, path: str) -> str:
-    """The path with each step in the Unicode form that the disk has, and in the disk's case if it ignores case."""
+    """Spell each step of the path in the disk's Unicode form, and in the disk's case if it ignores case."""
     steps: list[str] = []
     for step in path.split("/"):
         folder = os.path.join(root, *steps)
@@ -81,7 +81,7 @@ def _exists_in_other_case(folder: str, name: str) -> bool:
 
 
 def _spelling(folder: str, step: str) -> str:
-    """The name in the folder that stands for `step`, or `step` itself if there is none."""
+    """Return the name in the folder that stands for `step`, or `step` itself if there is none."""
     names = os.listdir(folder)
     if step in names:
         return step

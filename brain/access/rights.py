@@ -83,7 +83,7 @@ class Rules:
         self.attachments = HiddenAttachments(places.data_of(root))
 
     def folders(self, index: Index) -> FolderRules:
-        """The vault's own rules, those of the vaults around and within it, and those that followed a folder."""
+        """Return the vault's own rules, those of the vaults around and within it, and those that followed a folder."""
         with index.view() as whole:
             rules = self._folders.get()
             if rules.problem:
@@ -124,7 +124,7 @@ class Rules:
         return origins
 
     def hidden_files_that_left(self, folder: str) -> list[str]:
-        """The paths that denied files had in a folder before they left it."""
+        """Return the paths that denied files had in a folder before they left it."""
         departed = (path for path, trace in self._follower.trail("read").files.items() if trace.left_at)
         return [path.removeprefix(f"{folder}/") for path in departed if is_within(path, folder)]
 
@@ -168,7 +168,7 @@ class Rules:
             raise as_refusal(error) from error
 
     def command(self, *words: str) -> str:
-        """The command line that the owner would type for this vault. With several vaults, it names this one."""
+        """Return the command line that the owner would type for this vault. With several vaults, it names this one."""
         named = ["--vault", str(self._root)]
         with suppress(Malformed):
             access = self._access.get()
@@ -177,7 +177,7 @@ class Rules:
         return command_line(["brain", *words, *named])
 
     def offer(self, grant: Grant) -> Rights:
-        """The rights that a grant gets before folder rules apply. They decide which tools are listed."""
+        """Return the rights that a grant gets before folder rules apply. They decide which tools are listed."""
         if grant.owner:
             return Rights(Mode.WRITE, Pack.ADMIN, grant.tools, owner=True)
         allowance = self.allowance(grant)
@@ -185,7 +185,7 @@ class Rules:
         return Rights(allowance.mode, pack, grant.tools, Reach(_keys(allowance)))
 
     def rights(self, grant: Grant, index: Index) -> Rights:
-        """The rights that a grant gets, folder rules included. Raises permission_denied if it gets nothing."""
+        """Return the rights that a grant gets, folder rules included. Raises permission_denied if it gets nothing."""
         offer = self.offer(grant)
         if grant.owner:
             return offer
@@ -209,7 +209,7 @@ class Rules:
         return replace(by_place, hidden=self._hidden(by_place, index).keys)
 
     def _hidden(self, by_place: Reach, index: Index) -> Hidden:
-        """The attachments that are denied along with the notes that link to them."""
+        """Return the attachments that are denied along with the notes that link to them."""
         denied = by_place.folders.denied_places
         if by_place.contexts is None and not denied:
             return Hidden()
@@ -221,7 +221,7 @@ class Rules:
 
 
 def _backups(whole: View) -> tuple[str, ...]:
-    """The folders with an app's backups, which are copies of notes from any folder."""
+    """Return the folders with an app's backups, which are copies of notes from any folder."""
     return whole.remember("backup folders", lambda: tuple(backup_folders(whole.folders, whole.settings, whole.get)))
 
 

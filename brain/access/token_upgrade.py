@@ -66,7 +66,7 @@ def _within(token: Token, allowance: Allowance) -> Token:
 
 
 def _known_vaults(places: Places, access: Access, served: Path | None) -> list[Path]:
-    """The vaults that are set up, the default first, and those that were used without that."""
+    """Return the vaults that are set up, the default first, and those that were used without that."""
     vaults = sorted(access.vaults, key=lambda vault: vault != access.default)
     others = remembered_vaults(places)
     if served:

@@ -100,7 +100,7 @@ class Tokens:
         return self._stored.get()
 
     def for_vault(self, vault: Path) -> list[Token]:
-        """The unexpired tokens that open a vault."""
+        """Return the unexpired tokens that open a vault."""
         return [token for token in self.all() if token.opens(vault) and _lasts(token.expires, self._clock())]
 
     def has_floating(self) -> bool:
@@ -109,7 +109,10 @@ class Tokens:
         return isinstance(entries, list) and any(map(_is_floating, entries))
 
     def summaries(self) -> list[Json]:
-        """The tokens as the owner is shown them, without secrets. `vaults` has a token's rights in each vault."""
+        """Return the tokens as the owner is shown them, without secrets.
+
+        `vaults` has a token's rights in each vault.
+        """
         summaries: dict[str, Json] = {}
         for token in self.all():
             contexts = None if token.contexts is None else list(token.contexts)
@@ -127,7 +130,7 @@ class Tokens:
         return list(summaries.values())
 
     def find(self, secret: str, vault: Path) -> Token | None:
-        """The token by which a bearer's secret opens the vault now."""
+        """Return the token by which a bearer's secret opens the vault now."""
         hashed = _hash(secret)
         now = self._clock()
         for token in self.all():
@@ -185,7 +188,7 @@ class Tokens:
         return issued
 
     def grant_of(self, refresh: str) -> Token | None:
-        """The grant that gave out a refresh token, be it the newest or a used one."""
+        """Return the grant that gave out a refresh token, be it the newest or a used one."""
         family = _hash(refresh.partition(".")[0])
         return next((token for token in self.all() if token.family == family), None)
 
@@ -204,7 +207,7 @@ class Tokens:
         return issued
 
     def _renewed(self, token: Token, family: str) -> tuple[Token, Secrets]:
-        """The grant with fresh secrets of the same family, and those secrets."""
+        """Return the grant with fresh secrets of the same family, and those secrets."""
         now = self._clock()
         issued = Secrets(access=_secret(), refresh=f"{family}.{secrets.token_urlsafe(32)}")
         # The access token before stays until it expires, so that a refresh cuts off no call that is under way.

@@ -64,7 +64,7 @@ def _choose(places: Places, option: str | None, *, by_folder: bool) -> Choice:
 
 
 def _around_working_folder(access: Access) -> Path | None:
-    """The innermost set-up vault that holds the working folder."""
+    """Return the innermost set-up vault that holds the working folder."""
     try:
         here = real_path(os.getcwd())
     except OSError:  # The folder has been deleted.

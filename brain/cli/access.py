@@ -39,7 +39,7 @@ class Setting(StrEnum):
 
 
 def describe(allowance: Allowance) -> str:
-    """The words that complete "Agents may …" for this allowance."""
+    """Return the words that complete "Agents may …" for this allowance."""
     if allowance.contexts is None:
         return _MAY[allowance.mode]
     if not allowance.contexts:

@@ -73,14 +73,14 @@ def _about(
 
 
 def chosen_vault(option: str | None, *, check: bool = True) -> Path:
-    """The vault of a person's command. If it is only the default among several, stderr names it."""
+    """Return the vault of a person's command. If it is only the default among several, stderr names it."""
     choice = find_vault(Places.find(), option, check=check)
     _name_a_default(choice)
     return choice.vault
 
 
 def vault_for_rules(option: str | None) -> Path:
-    """The vault whose rules are to change. It is never a guess, as that would leave the right one open."""
+    """Return the vault whose rules are to change. It is never a guess, as that would leave the right one open."""
     places = Places.find()
     choice = find_vault(places, option, check=False)
     if choice.source is Source.DEFAULT_OF_SEVERAL:
@@ -142,7 +142,7 @@ def agent_sessions(
 
 
 def _allowed_modes(places: Places, roots: list[Path], grant: Grant) -> dict[Path, Mode]:
-    """The mode of each vault that is on. If none is, the first one's refusal is raised."""
+    """Return the mode of each vault that is on. If none is, the first one's refusal is raised."""
     modes = {}
     refusals = []
     for root in roots:
@@ -158,7 +158,7 @@ def _allowed_modes(places: Places, roots: list[Path], grant: Grant) -> dict[Path
 def _find_vaults(
     places: Places, typed: list[str], *, every: bool, by_folder: bool
 ) -> tuple[list[Path], bool, list[Path]]:
-    """The vaults, whether they were named, and those of them that are away. At least one must be there."""
+    """Return the vaults, whether they were named, and those of them that are away. At least one must be there."""
     if every:
         access = read_access(places)
         typed = [str(path) for path in sorted(access.vaults, key=lambda path: path != access.default)]

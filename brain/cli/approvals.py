@@ -89,7 +89,7 @@ def _open(vault: str | None) -> "tuple[Path, Store]":
 
 
 def _described(approval: "Approval", root: "Path") -> list[str]:
-    """The lines that show a request. The tool comes last, where a long payload cannot push it off the screen."""
+    """Return the lines that show a request. The tool comes last, where a long payload cannot push it off the screen."""
     payload = approval.payload
     lines = ["Arguments:", *json.dumps(payload.arguments, indent=2, ensure_ascii=False).split("\n"), "", "Files:"]
     for file in payload.files:

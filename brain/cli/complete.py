@@ -15,7 +15,7 @@ _PLAIN = re.compile(r"[\w /.,+-]+")
 
 
 def folders(context: typer.Context, incomplete: str) -> list[str]:
-    """The vault's folders, one level at a time."""
+    """Return the vault's folders, one level at a time."""
     above, slash, _ = incomplete.rpartition("/")
     with suppress(BrainError, OSError):
         root = find_vault(Places.find(), context.params.get("vault")).vault

@@ -63,7 +63,7 @@ def _forget(vault: str | None, days: float, *, as_json: bool) -> None:
 
 
 def _in_vault(path: str, vault: Path) -> str:
-    """The path from the vault's root, if it lies in the vault. The file need not exist any more."""
+    """Return the path from the vault's root, if it lies in the vault. The file need not exist any more."""
     place = Path(os.path.normpath(vault / path))
     return "/".join(place.relative_to(vault).parts) if place.is_relative_to(vault) else path
 

@@ -115,7 +115,7 @@ def _counts(data: Listing, count_by: str) -> Rows:
 
 
 def _table(data: Listing, fields: list[str]) -> Rows:
-    """A header, and a row for each note: some of its own facts, then its properties."""
+    """Return a header, and a row for each note: some of its own facts, then its properties."""
     notes = data["notes"]
     own = ["path"]
     if any("group" in note for note in notes):
@@ -155,7 +155,7 @@ def _print_csv(rows: Rows) -> None:
 
 
 def _csv_cell(value: object, *, on_terminal: bool) -> str:
-    """The value as it is written, unless it would steer a terminal or run as a formula."""
+    """Return the value as it is written, unless it would steer a terminal or run as a formula."""
 
     def escape(found: re.Match[str]) -> str:
         return one_line(found[0])
@@ -174,7 +174,7 @@ def _print_table(rows: Rows) -> None:
     path_column = rows[0].index("path") if "path" in rows[0] else 0
 
     def cell(value: object, column: int) -> str:
-        """The value on one line, cut short unless it is a path, which people copy."""
+        """Return the value on one line, cut short unless it is a path, which people copy."""
         text = safe(" ".join(_text(value).split()))
         if column == path_column or len(text) <= _CELL_CHARS:
             return text

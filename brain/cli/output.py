@@ -12,7 +12,7 @@ from brain.base.quoting import one_line
 
 
 def safe(text: object) -> str:
-    """The text as one line, in which nothing can steer the terminal."""
+    """Return the text as one line, in which nothing can steer the terminal."""
     return one_line(str(text).replace("\u00a0", " ").replace("\u200d", ""))
 
 
@@ -36,6 +36,6 @@ def complain(error: BrainError, *, as_json: bool) -> None:
 
 
 def count(number: int, thing: str) -> str:
-    """The number with its noun, such as "1 note" or "1,200 notes"."""
+    """Return the number with its noun, such as "1 note" or "1,200 notes"."""
     noun = thing if number == 1 else f"{thing}s"
     return f"{number:,} {noun}"

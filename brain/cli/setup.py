@@ -152,7 +152,7 @@ def _what_entries_keep(client: Client, root: Path, access: Access, mode: Mode | 
 
 
 def _other_clients(named: list[Client], root: Path, before: Access, after: Access) -> list[str]:
-    """A notice for each client that was not named, and whose mode has changed with the vault's."""
+    """Return a notice for each client that was not named, and whose mode has changed with the vault's."""
     from brain.setup.register import client_mode
 
     notices = []

@@ -107,7 +107,7 @@ def _vaults(places: Places, typed: list[str], *, every: bool) -> list[Path]:
 
 
 def _expiry(span: str) -> float | None:
-    """The time at which a span that starts now ends, or None for "never"."""
+    """Return the time at which a span that starts now ends, or None for "never"."""
     span = span.strip().lower()
     if span == "never":
         return None
@@ -119,7 +119,7 @@ def _expiry(span: str) -> float | None:
 
 
 def _context(vaults: list[Path], typed: str) -> str:
-    """A context's name, as the first vault that has this folder spells it."""
+    """Return a context's name, as the first vault that has this folder spells it."""
     for vault in vaults[:-1]:
         with suppress(BrainError, OSError):
             return find_context(vault, typed)

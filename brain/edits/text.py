@@ -47,7 +47,7 @@ def splice(text: str, edits: Iterable[Edit]) -> str:
 
 
 def encoded(text: str, encoding: Encoding) -> bytes:
-    """The bytes that read back as `text`, in a note's own encoding."""
+    """Return the bytes that read back as `text`, in a note's own encoding."""
     if encoding.lossy:
         message = (
             "Some of the note's bytes are not valid text, and an edit would lose them. Rewrite it with write_note."

@@ -17,7 +17,7 @@ def _load() -> None:
 
 
 def all_tools() -> dict[str, Tool]:
-    """Resources' handlers too."""
+    """Return every tool by name, the handlers of resources included."""
     _load()
     return TOOLS
 

@@ -104,7 +104,7 @@ def request(db: Connection, payload: Payload, caller: str) -> Approval:
 
 
 def find(db: Connection, approval_id: str, missing: Code = Code.NOT_FOUND) -> Approval:
-    """The approval with this id. If there is none, raises an error with the code `missing`."""
+    """Return the approval with this id. If there is none, raises an error with the code `missing`."""
     row = db.execute("SELECT * FROM approvals WHERE id = ?", (approval_id.strip().lower(),)).fetchone()
     if row is None:
         raise BrainError(missing, "No approval has that id in this vault. Check the id and the vault, or ask anew.")

@@ -81,7 +81,7 @@ class FileRecord:
         return _verified(self.patch.backward(present), self.before)
 
     def texts_to_write(self, root: Path) -> list[bytes]:
-        """The file's bytes before and after this step. Empty unless the file is still as the step found it."""
+        """Return the file's bytes before and after this step. Empty unless the file is still as the step found it."""
         if self.carried:
             return []
         versions: Iterable[bytes | None] = [b""]
@@ -93,7 +93,7 @@ class FileRecord:
         return []
 
     def as_left(self, root: Path) -> bytes | None:
-        """The file's bytes if it is still as this step left it, else None. A deleted file's bytes are empty."""
+        """Return the file's bytes if it is still as this step left it, else None. A deleted file's bytes are empty."""
         if self.source and self.source != self.target and is_listed(root / self.source):
             return None
         present = disk.read(root / self.target, carried=self.carried) if self.target else b""
@@ -118,7 +118,10 @@ class Change:
     landmarks: dict[str, Landmark]
 
     def returning_to(self, folders: Mapping[str, str]) -> Change:
-        """A copy whose undo returns files to renamed folders. `folders` maps each old path to the present one."""
+        """Return a copy whose undo returns files to renamed folders.
+
+        `folders` maps each old path to the present one.
+        """
 
         def moved(file: FileRecord) -> FileRecord:
             folder, _, name = (file.source or "").rpartition("/")
@@ -134,7 +137,7 @@ class Change:
         return list(dict.fromkeys(ends)) or [*self.made, *self.pruned]
 
     def changed_since(self, root: Path) -> list[str]:
-        """The paths that are not as this change left them."""
+        """Return the paths that are not as this change left them."""
         if self.files:
             return [file.path for file in self.files if file.as_left(root) is None]
         made = {root / name for name in self.made}
@@ -151,7 +154,7 @@ class Change:
         return mtime < self.at - _CLOCK_STEP
 
     def reversal(self, root: Path) -> Plan:
-        """The plan that restores every file, unless one has changed since."""
+        """Return the plan that restores every file, unless one has changed since."""
         if changed := self.changed_since(root):
             if self.undone_by:
                 raise BrainError(Code.CONFLICT, "That change has already been undone.", undone_by=self.undone_by)
@@ -264,7 +267,7 @@ def find(db: Connection, change_id: str) -> Change:
 
 
 def repeated_tool(db: Connection, change: Change) -> str | None:
-    """The tool whose work an undo of this change would do again: "" if none, and None if that has been forgotten."""
+    """Name the tool whose work an undo of this change would do again: "" if none, None if that is forgotten."""
     tool = change.tool
     earlier = change.undoes
     redoes = False
@@ -279,7 +282,7 @@ def repeated_tool(db: Connection, change: Change) -> str | None:
 
 
 def written(db: Connection) -> list[tuple[str, str, str]]:
-    """The old path, new path and new revision of each file that a change wrote, or is about to write."""
+    """Return the old path, new path and new revision of each file that a change wrote, or is about to write."""
     rows = db.execute("SELECT source, target, after FROM files WHERE target NOT NULL")
     return [(source or target, target, after.hex()) for source, target, after in rows]
 
@@ -313,7 +316,7 @@ def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[
 
 
 def last_writer(db: Connection, change: Change, root: Path, path: str) -> str | None:
-    """The id of the later change that left a file as it is. None if something else has changed it since."""
+    """Return the id of the later change that left a file as it is. None if something else has changed it since."""
     later = (
         "SELECT id FROM changes JOIN files ON change = number WHERE ? IN (source, target) AND state != 'pending' "
         "AND number > (SELECT number FROM changes WHERE id = ?) ORDER BY number DESC"

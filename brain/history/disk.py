@@ -52,7 +52,7 @@ class Stranded(BrainError):
 
 
 def read(file: Path, *, carried: bool = False) -> bytes | None:
-    """The file's bytes, or its fingerprint if it is only `carried`. None if there is no regular file there."""
+    """Return the file's bytes, or its fingerprint if it is only `carried`. None if there is no regular file there."""
     try:
         with open_regular(file) as opened:
             return fingerprint(opened) if carried else opened.read()
@@ -61,7 +61,7 @@ def read(file: Path, *, carried: bool = False) -> bytes | None:
 
 
 def fingerprint(file: BinaryIO) -> bytes:
-    """A hash of the file's size and both its ends. A rename loses no byte, so this is enough to recognise it."""
+    """Return a hash of the file's size and both its ends. A rename loses no byte, so this is enough to recognise it."""
     start = file.read(_SAMPLE_BYTES)
     size = os.fstat(file.fileno()).st_size
     file.seek(max(len(start), size - _SAMPLE_BYTES))
@@ -76,10 +76,9 @@ def check_present(root: Path, path: str) -> None:
 
 
 def missing_folders(root: Path, plan: Plan) -> list[str]:
-    """The folders that the plan has to create, parents first."""
+    """Return the folders that the plan has to create, parents first."""
     needed = {*plan.make, *(folder_of(step.target) for step in plan.steps if step.target)}
-    with_parents = with_ancestors(needed)
-    return sorted(folder for folder in with_parents if folder and not (root / folder).is_dir())
+    return sorted(folder for folder in with_ancestors(needed) if folder and not (root / folder).is_dir())
 
 
 def prune(root: Path, folders: Iterable[str]) -> list[str]:

@@ -36,7 +36,7 @@ class History:
                     self.journal.forget_old(db)
 
     def problems(self) -> list[str]:
-        """The messages for the owner: recent notices, and changes that could not be finished."""
+        """Return the messages for the owner: recent notices, and changes that could not be finished."""
         try:
             with self.store.transaction() as db:
                 stuck = changes.pending(db) if not self._writing.locked() else []
@@ -46,7 +46,10 @@ class History:
         return [*self.journal.notices.recent(), *(unfinished for _ in stuck)]
 
     def written(self) -> list[tuple[str, str, str]]:
-        """The old path, path and revision of each file that a change wrote. None is known if the history is damaged."""
+        """Return the old path, path and revision of each file that a change wrote.
+
+        None is known if the history is damaged.
+        """
         with suppress(BrainError), self.store.transaction() as db:
             return changes.written(db)
         return []

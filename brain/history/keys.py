@@ -33,7 +33,7 @@ class Key:
         return bool(_AUTOMATIC.fullmatch(self.text))
 
     def recall(self, db: Connection) -> tuple[Json, list[str]] | None:
-        """The earlier reply and the paths that it concerns, if the key has been used."""
+        """Return the earlier reply and the paths that it concerns, if the key has been used."""
         row = db.execute("SELECT * FROM keys WHERE key = ? AND expires > ?", (self._stored, time.time())).fetchone()
         if row is None:
             return None

@@ -23,7 +23,7 @@ class Landmark(NamedTuple):
 
 
 def landmarks_of(root: Path, plan: Plan) -> dict[str, Landmark]:
-    """A landmark for each folder that loses a file to the plan, and stays."""
+    """Return a landmark for each folder that loses a file to the plan, and stays."""
     leaving = {step.source for step in plan.steps if step.source and step.source != step.target}
     landmarks = {}
     for folder in set(map(folder_of, leaving)) - {"", *plan.prune}:

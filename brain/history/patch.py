@@ -59,7 +59,7 @@ class Patch:
         return cls(offset, lines_before, stretches[:length], stretches[length:])
 
     def diff(self, source: str | None, target: str | None) -> str:
-        """A unified diff, with the line numbers of the whole file."""
+        """Return a unified diff, with the line numbers of the whole file."""
         names = [
             f"--- a/{source}" if source else "--- /dev/null",
             f"+++ b/{target}" if target else "+++ /dev/null",

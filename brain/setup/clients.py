@@ -28,7 +28,7 @@ class Client(StrEnum):
         return self.replace("-", " ").title()
 
     def config_file(self) -> Path:
-        """The file that holds the user's servers for all projects."""
+        """Return the file that holds the user's servers for all projects."""
         match self:
             case Client.CLAUDE_CODE:
                 return folder_from("CLAUDE_CONFIG_DIR", "") / ".claude.json"
@@ -40,7 +40,7 @@ class Client(StrEnum):
                 return Path.home() / ".cursor" / "mcp.json"
 
     def entry(self, server: Launch) -> Json:
-        """The server's entry, as this client's file takes it."""
+        """Return the server's entry, as this client's file takes it."""
         entry = server.entry()
         if self in (Client.CLAUDE_CODE, Client.CURSOR):
             entry = {"type": "stdio"} | entry
@@ -74,7 +74,7 @@ def instructions(vault: Path, *, every: bool = False, mode: Mode | None = None) 
 
 
 def agent_prompt(vault: Path, *, every: bool = False, mode: Mode | None = None) -> str:
-    """A prompt that tells an agent which can run commands how to connect itself, and how to use the notes."""
+    """Return a prompt that tells an agent which can run commands how to connect itself, and how to use the notes."""
     server = launch(vault, every=every, mode=mode)
     return (
         f'Connect to my notes through the local MCP server "{server.name}". If you do not have its tools yet, add this '
@@ -87,12 +87,12 @@ def agent_prompt(vault: Path, *, every: bool = False, mode: Mode | None = None) 
 
 
 def folder_from(variable: str, under_home: str) -> Path:
-    """The folder that a client's own variable names, else its usual one."""
+    """Return the folder that a client's own variable names, else its usual one."""
     return Path(os.environ.get(variable) or Path.home() / under_home).expanduser().absolute()
 
 
 def _by_hand(client: Client, server: Launch) -> tuple[str, str]:
-    """The `where` and `text` of a client's instructions."""
+    """Return the `where` and `text` of a client's instructions."""
     variables = [word for name, value in server.env.items() for word in ("--env", f"{name}={value}")]
     if client is Client.CLAUDE_CODE:
         # Its --env takes every word up to the next option, so the name must not come straight after.

@@ -44,7 +44,7 @@ class OwnEntry:
         return self.stored.get("enabled") is False or self.stored.get("disabled") is True
 
     def served(self, access: Access) -> list[Path]:
-        """The vaults that this entry serves."""
+        """Return the vaults that this entry serves."""
         if self.every:
             return list(access.vaults)
         if self.vaults:
@@ -55,13 +55,13 @@ class OwnEntry:
         return any(path == vault or same_folder(path, vault) for path in self.served(access))
 
     def mode_in(self, vault: Path, access: Access) -> Mode:
-        """The mode that this entry gets in a vault, once access to the vault is on."""
+        """Return the mode that this entry gets in a vault, once access to the vault is on."""
         asked = Allowance(self.mode) if self.mode else None
         allowed = access.entry(vault) or asked or Allowance()
         return allowed.within(asked).mode
 
     def arguments(self) -> list[str]:
-        """The words that follow `mcp` on the entry's command line."""
+        """Return the words that follow `mcp` on the entry's command line."""
         options = [word for option in self.options.items() for word in option]
         if self.every:
             return ["--all-vaults", *options]
@@ -70,7 +70,7 @@ class OwnEntry:
 
 
 def own_entries(servers: Json) -> list[OwnEntry]:
-    """The entries that are surely brain's. Other products have commands of the same names."""
+    """Return the entries that are surely brain's. Other products have commands of the same names."""
     entries = (_read(name, stored) for name, stored in servers.items() if isinstance(stored, dict))
     return [entry for entry in entries if entry and _is_this_product(entry) and not _has_another_home(entry)]
 
@@ -106,7 +106,10 @@ def _read(name: str, stored: Json) -> OwnEntry | None:
 
 
 def _after_mcp(stored: Json) -> list[str] | None:
-    """The entry's arguments after `brain mcp`, `brain-mcp` or `-m brain mcp`. None if it starts none of these."""
+    """Return the entry's arguments after `brain mcp`, `brain-mcp` or `-m brain mcp`.
+
+    None if it starts none of these.
+    """
     arguments = stored.get("args", [])
     if not isinstance(stored.get("command"), str) or not isinstance(arguments, list):
         return None

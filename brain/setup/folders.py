@@ -17,7 +17,7 @@ _WHOLE_TREE = 40
 
 
 def find_folder(vault: Path, typed: str, *, otherwise: str | None = None) -> str:
-    """The folder's real path in the vault. A misspelt one is refused, as its rule would protect nothing."""
+    """Return the folder's real path in the vault. A misspelt one is refused, as its rule would protect nothing."""
     typed = typed.replace("\\", "/")
     path = Path(typed).expanduser() if typed.startswith("~/") else Path(typed)
     if path.is_absolute() and real_path(path).is_relative_to(vault):
@@ -42,14 +42,14 @@ def find_folder(vault: Path, typed: str, *, otherwise: str | None = None) -> str
 
 
 def _matching_name(typed: str, names: list[str]) -> str | None:
-    """The name that is spelt as typed, else the first that a rule would take for the same."""
+    """Return the name that is spelt as typed, else the first that a rule would take for the same."""
     if typed in names:
         return typed
     return next((name for name in names if rule_key(name) == rule_key(typed)), None)
 
 
 def find_context(vault: Path, typed: str) -> str:
-    """The real name of a context, which is a top-level folder."""
+    """Return the real name of a context, which is a top-level folder."""
     folder = find_folder(vault, typed)
     if not folder or "/" in folder:
         message = f"{typed} is not a top-level folder. Name one that is, and use `brain perms` for those below."
@@ -58,7 +58,7 @@ def find_context(vault: Path, typed: str) -> str:
 
 
 def explain(row: FolderRights, allowance: Allowance) -> Json:
-    """The most that agents may do in the folder of a row of the `folders` call, and what decides that."""
+    """Return the most that agents may do in the folder of a row of the `folders` call, and what decides that."""
     path = row["path"]
     if not allowance.reaches(path):
         return {"agents": "none", "why": "not an allowed context" if path else "its own notes are in no context"}
@@ -89,7 +89,7 @@ def _where(source: str, path: str) -> str:
 
 
 def outline(rows: list[Json], top: str, *, whole: bool) -> tuple[list[tuple[str, Json]], int]:
-    """The tree below `top`, each row with its branch lines, and how many rows were left out to keep it short."""
+    """Return the tree below `top`, each row with its branch lines, and how many rows were left out to keep it short."""
     by_path = {row["path"]: row for row in rows if is_within(row["path"], top)}
     shown = set(by_path)
     if not whole and len(shown) > _WHOLE_TREE:

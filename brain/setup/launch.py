@@ -45,14 +45,14 @@ class Launch:
         return [*self.program, "mcp", *vaults, *mode]
 
     def command(self, *words: str) -> str:
-        """A line for the owner to paste into any terminal. Windows' shells share no way to set a variable."""
+        """Return a line for the owner to paste into any terminal. Windows' shells share no way to set a variable."""
         prefix: list[str] = []
         if self.env and sys.platform != "win32":
             prefix = ["env", *(f"{name}={value}" for name, value in self.env.items())]
         return command_line([*prefix, *self.program, *words])
 
     def entry(self) -> Json:
-        """The part of a server's entry that is the same in every client's file."""
+        """Return the part of a server's entry that is the same in every client's file."""
         command, *args = self.words
         entry: Json = {"command": command, "args": args}
         if self.env:
@@ -67,7 +67,7 @@ def launch(vault: Path, *, every: bool = False, mode: Mode | None = None) -> Lau
 
 
 def _program() -> list[str]:
-    """The command of this very installation, which need not be the one on PATH."""
+    """Return the command of this very installation, which need not be the one on PATH."""
     script = NAME + (".exe" if sys.platform == "win32" else "")
     for folder in (sysconfig.get_path("scripts"), os.path.dirname(sys.executable)):
         path = Path(folder, script)
@@ -77,7 +77,7 @@ def _program() -> list[str]:
 
 
 def _environment() -> dict[str, str]:
-    """The variables of this shell that the server needs too, with absolute paths."""
+    """Return the variables of this shell that the server needs too, with absolute paths."""
     env = {}
     for name in _FOLDER_VARIABLES:
         if folder := os.environ.get(name, "").strip():
@@ -89,12 +89,12 @@ def _environment() -> dict[str, str]:
 
 
 def network_variables() -> dict[str, str]:
-    """The variables of this shell by which a model is downloaded or an endpoint reached."""
+    """Return the variables of this shell by which a model is downloaded or an endpoint reached."""
     return {name: value for name, value in sorted(os.environ.items()) if value and name.upper() in _NETWORK_VARIABLES}
 
 
 def key_variables() -> list[str]:
-    """The names of the variables that hold credentials for the settings.
+    """Return the names of the variables that hold credentials for the settings.
 
     Only those that are set in this shell count, so a key that was pasted in place of a name is never passed on.
     """
@@ -104,7 +104,10 @@ def key_variables() -> list[str]:
 
 
 def _server_name(vault: Path) -> str:
-    """The server's name in a client's file. Only the default vault's is plain `brain`, so that others fit beside it."""
+    """Return the server's name in a client's file.
+
+    Only the default vault's is plain `brain`, so that others fit beside it.
+    """
     default = None
     with suppress(BrainError):
         default = read_access(Places.find()).default

@@ -66,12 +66,12 @@ def register(client: Client, vault: Path, *, every: bool = False, mode: Mode | N
 
 
 def registered(client: Client, vault: Path) -> Json | None:
-    """The client's first entry that serves this vault, as it is stored. Raises Malformed for the access file."""
+    """Return the client's first entry that serves this vault, as it is stored. Raises Malformed for the access file."""
     return next((entry.stored for entry in entries_for(client, vault, read_access(Places.find()))), None)
 
 
 def entries_for(client: Client, vault: Path, access: Access) -> list[OwnEntry]:
-    """The client's entries that serve this vault. A file that cannot be read has none."""
+    """Return the client's entries that serve this vault. A file that cannot be read has none."""
     with suppress(OSError, ValueError, RecursionError, KeyError, TypeError, AttributeError):
         text = decode(client.config_file().read_bytes())[0]
         servers = tomllib.loads(text)["mcp_servers"] if client is Client.CODEX else json.loads(text)["mcpServers"]
@@ -80,7 +80,7 @@ def entries_for(client: Client, vault: Path, access: Access) -> list[OwnEntry]:
 
 
 def client_mode(client: Client, vault: Path, access: Access) -> Mode | None:
-    """The most that the client may do in the vault, through any entry. None if it starts none."""
+    """Return the most that the client may do in the vault, through any entry. None if it starts none."""
     modes = [entry.mode_in(vault, access) for entry in entries_for(client, vault, access) if not entry.disabled]
     return max(modes, key=list(Mode).index, default=None)
 
@@ -139,7 +139,10 @@ def _numbered(name: str) -> Iterator[str]:
 
 
 def _edit_json(text: str, client: Client, server: Launch) -> tuple[str, str | None]:
-    """The name of the vault's entry, and the new text of a JSON file. The text is None if nothing has to change."""
+    """Return the name of the vault's entry, and the new text of a JSON file.
+
+    The text is None if nothing has to change.
+    """
     try:
         config = json.loads(text if text.strip() else "{}", object_pairs_hook=_unique)
     except json.JSONDecodeError as error:
@@ -164,7 +167,10 @@ def _unique(pairs: list[tuple[str, Any]]) -> Json:
 
 
 def _edit_toml(text: str, client: Client, server: Launch) -> tuple[str, str | None]:
-    """The name of the vault's entry, and the new text of a TOML file. The text is None if nothing has to change."""
+    """Return the name of the vault's entry, and the new text of a TOML file.
+
+    The text is None if nothing has to change.
+    """
     try:
         config = tomllib.loads(text)
         name, changes = _plan(config, "mcp_servers", client, server)
@@ -196,7 +202,7 @@ def _assign(table: Any, wanted: Json, present: Json) -> None:
 
 
 def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str, Json]:
-    """The name of the vault's entry, and the entries that are new or have to change, by name."""
+    """Return the name of the vault's entry, and the entries that are new or have to change, by name."""
     if not isinstance(config, dict):
         raise _Unusable("it must hold one JSON object, in braces")
     servers = config.get(key, {})
@@ -220,7 +226,10 @@ def _plan(config: object, key: str, client: Client, server: Launch) -> tuple[str
 
 
 def _after_a_move(own: list[OwnEntry], vault: Path, access: Access) -> list[OwnEntry]:
-    """The entries, with the vault's path in place of any that it has left. A new entry would lack their limits."""
+    """Return the entries, with the vault's path in place of any that it has left.
+
+    A new entry would lack their limits.
+    """
     former = map(Path, former_paths(Places.find(), vault))
     left = {path for path in former if not os.path.exists(path) and access.entry(path) is None}
 
@@ -231,7 +240,10 @@ def _after_a_move(own: list[OwnEntry], vault: Path, access: Access) -> list[OwnE
 
 
 def _with_one_for_all(own: list[OwnEntry], access: Access) -> list[OwnEntry]:
-    """The entries, with one widened to serve all vaults unless one does already. The first that fits is taken."""
+    """Return the entries, with one widened to serve all vaults unless one does already.
+
+    The first that fits is taken.
+    """
     # An entry for a vault that is not set up stays, as --all-vaults would leave that one out.
     fitting = [entry for entry in own if all(map(access.entry, entry.vaults))]
     if not fitting or any(entry.every for entry in own):
@@ -245,7 +257,7 @@ def _with_one_for_all(own: list[OwnEntry], access: Access) -> list[OwnEntry]:
 
 
 def _with_mode(entry: OwnEntry, server: Launch, access: Access) -> OwnEntry:
-    """The entry with the mode that was asked for, unless that would reach into a vault that was not named."""
+    """Return the entry with the mode that was asked for, unless that would reach into a vault that was not named."""
     if server.mode is None:
         return entry
     changed = replace(entry, options=entry.options | {"--mode": server.mode.value})
@@ -259,7 +271,10 @@ def _with_mode(entry: OwnEntry, server: Launch, access: Access) -> OwnEntry:
 
 
 def _refreshed(entry: OwnEntry, client: Client, server: Launch) -> Json:
-    """The entry with this installation's command and folders. What its user set, such as a model, still holds."""
+    """Return the entry with this installation's command and folders.
+
+    What its user set, such as a model, still holds.
+    """
     if not entry.every and not entry.vaults:
         entry = replace(entry, vaults=(server.vault,))
     fresh = client.entry(server)

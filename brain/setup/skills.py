@@ -25,7 +25,7 @@ class Installed:
 
 
 def usual_folders() -> list[Path]:
-    """The skill folders of the clients that have left a trace here, or both folders if none has.
+    """Return the skill folders of the clients that have left a trace here, or both folders if none has.
 
     Claude Code reads the first. Codex and Cursor share the second.
     """

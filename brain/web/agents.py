@@ -61,7 +61,7 @@ class Agents:
         return token
 
     def _stored(self, bearer: str) -> Token | None:
-        """The bearer's stored token. An OAuth grant counts only if it was given for this server's public URL."""
+        """Return the bearer's stored token. An OAuth grant counts only if it was given for this server's public URL."""
         token = self._tokens.find(bearer, self._session.vault)
         if token and token.client_id:
             is_for_us = self._public is not None and token.resource == self._public.resource
@@ -69,7 +69,7 @@ class Agents:
         return token
 
     def _challenge(self, bearer: str) -> Refusal:
-        """The 401 refusal, with the header that tells an OAuth client where to begin."""
+        """Return the 401 refusal, with the header that tells an OAuth client where to begin."""
         cause = "This needs a token."
         parts = []
         if bearer:

@@ -73,7 +73,7 @@ def console_routes(session: Session, mcp: Mcp) -> list[Route]:
 
 
 def _static_routes() -> list[Route]:
-    """A route for each static file, so that no part of a request is ever made into a path."""
+    """Return a route for each static file, so that no part of a request is ever made into a path."""
     routes = []
     for file in _STATIC.iterdir():
         if kind := _TYPES.get(file.suffix):
@@ -83,7 +83,7 @@ def _static_routes() -> list[Route]:
 
 
 def _fixed(content: bytes | memoryview, kind: str) -> Callable[[Request], object]:
-    """An endpoint that always answers with this content."""
+    """Return an endpoint that always answers with this content."""
 
     async def endpoint(request: Request) -> Response:
         return Response(content, media_type=kind)

@@ -80,7 +80,10 @@ def search(asked: Viewpoint) -> Json:
 
 
 def neighbours(asked: Viewpoint) -> Json:
-    """A note's backlinks and related notes. `related` is null while those cannot be found, as without a model."""
+    """Return a note's backlinks and related notes.
+
+    `related` is null while those cannot be found, as without a model.
+    """
     links = asked.call(calls.GET_BACKLINKS, path=asked["path"])
     dialect = asked.dialect()
     backlinks = [{**link, "context": summary(link["context"], dialect)} for link in links["backlinks"]]
@@ -105,7 +108,7 @@ def _filters(asked: Viewpoint) -> Json:
 
 
 def _finished(asked: Viewpoint, query: str) -> tuple[str, bool]:
-    """The query with its last word completed, or "" if it starts no word; and whether that is surely what is meant."""
+    """Complete the query's last word, and tell whether that is surely meant. Gives "" if it starts no word."""
     last = _HALF_TYPED.search(query[-40:])
     if not last:
         return "", False
@@ -123,7 +126,7 @@ def _hit(hit: Hit, query: str, dialect: Dialect) -> Json:
 
 
 def _literal_hit(hit: Hit, query: str, mode: str) -> Json:
-    """A hit of an exact or regex search, with its first few lines."""
+    """Return a hit of an exact or regex search, with its first few lines."""
     # The engine says which lines a pattern matches, but not where in them, so only exact text can be highlighted.
     words = [query] if mode == "exact" else []
     lines = []
@@ -135,7 +138,7 @@ def _literal_hit(hit: Hit, query: str, mode: str) -> Json:
 
 
 def _starting_near(snippet: str, first: int, lead_in: int = _LEAD_IN) -> str:
-    """The snippet from shortly before its first match, as the list shows only a few lines of each passage."""
+    """Return the snippet from shortly before its first match, as the list shows only a few lines of each passage."""
     if first < lead_in * 2:
         return snippet
     cut = first - lead_in

@@ -60,13 +60,16 @@ def bearer_token(request: Request) -> str:
 
 
 def cookie_name(request: Request) -> str:
-    """The name of the owner's cookie. It has the port in it, as browsers keep one jar for all of a host's ports."""
+    """Return the name of the owner's cookie.
+
+    It has the port in it, as browsers keep one jar for all of a host's ports.
+    """
     _, port = request.scope.get("server") or ("", 0)
     return f"brain-owner-{port}"
 
 
 def owner_token(request: Request) -> str:
-    """The owner's token, joined from its halves.
+    """Return the owner's token, joined from its halves.
 
     One half is in the cookie, which scripts cannot read, and the other in the page's storage. A cookie also goes to
     every other program that listens on this host; the other half does not.

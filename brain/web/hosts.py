@@ -39,7 +39,7 @@ class Hosts:
 
     @classmethod
     def for_binding(cls, host: str, further: Iterable[str] = ()) -> Hosts:
-        """The hosts of a server that listens on `host`. `further` has the names that the owner added."""
+        """Return the hosts of a server that listens on `host`. `further` has the names that the owner added."""
         names = set()
         for name in further:
             parts = _split(name)

@@ -122,7 +122,7 @@ class Logins:
         self._current_hash()
 
     def _current_hash(self) -> str | None:
-        """The password's hash, read afresh. If any process has changed it, every login ends here."""
+        """Return the password's hash, read afresh. If any process has changed it, every login ends here."""
         with self._lock:
             hashed = passwords.stored_hash(self._file)
             if hashed != self._hash:
@@ -152,5 +152,5 @@ class Logins:
 
 
 def _digest(secret: str) -> bytes:
-    """The digest by which a secret is looked up, so that the time of a look-up tells nothing about it."""
+    """Return the digest by which a secret is looked up, so that the time of a look-up tells nothing about it."""
     return hashlib.sha256(secret.encode("utf-8", "surrogatepass")).digest()

@@ -30,7 +30,7 @@ _ROWS = 50
 
 
 def note(asked: Viewpoint) -> Json:
-    """A note or an attachment, as a tree of elements.
+    """Return a note or an attachment, as a tree of elements.
 
     `part` gives the lines of `heading`; with `only`, the tree has no others. A long note is cut short, and `rest` is
     then the first line that was left out.
@@ -86,7 +86,7 @@ def base(asked: Viewpoint) -> Json:
 
 
 def picture(asked: Viewpoint) -> Json:
-    """A picture as a data URI, which the engine has scaled down and encoded anew.
+    """Return a picture as a data URI, which the engine has scaled down and encoded anew.
 
     An SVG comes as it is, since in an `img` it can run and load nothing.
     """
@@ -102,7 +102,10 @@ def picture(asked: Viewpoint) -> Json:
 
 
 def _body(parsed: Note, start: int, end: int, *, flowing: bool) -> list[Node]:
-    """The tree of a note's text from `start` to `end`. Properties that could not be read are shown as written."""
+    """Return the tree of a note's text from `start` to `end`.
+
+    Properties that could not be read are shown as written.
+    """
     frontmatter = parsed.frontmatter
     hidden = [(0, max(start, frontmatter.body_start)), *parsed.comments]
     # A page's properties are shown above it, as frontmatter is.
@@ -120,7 +123,7 @@ def _body(parsed: Note, start: int, end: int, *, flowing: bool) -> list[Node]:
 
 
 def _source(text: str) -> list[Node]:
-    """The tree that shows a text as it was written, line by line."""
+    """Return the tree that shows a text as it was written, line by line."""
     lines = with_newlines(text).removesuffix("\n").split("\n")
     rows = (["div", {"lines": [number, number]}, f"{line}\n"] for number, line in enumerate(lines, 1))
     return [["pre", {"class": "source"}, *rows]]
@@ -149,7 +152,7 @@ def _attachment(asked: Viewpoint, path: str) -> Json:
 
 
 def _base_row(row: ListedNote, dialect: Dialect) -> Json:
-    """A row of a base, with its values as trees. `group` is false if the view has no groups."""
+    """Return a row of a base, with its values as trees. `group` is false if the view has no groups."""
     group: list[Node] | bool = False
     if "group" in row:
         group = value_nodes("", row["group"], dialect) or ["None"]

@@ -81,7 +81,10 @@ def whole_number(query: Mapping[str, str], name: str, default: int) -> int:
 
 
 def route(path: str, handler: Callable[[Any], Json], method: str = "GET", shape: type[Body] | None = None) -> Route:
-    """A route for a blocking handler, which runs in a thread. It gets the request or, with a `shape`, its body."""
+    """Return a route for a blocking handler, which runs in a thread.
+
+    It gets the request or, with a `shape`, its body.
+    """
 
     async def endpoint(request: Request) -> Response:
         given = await read_body(request, shape) if shape else request

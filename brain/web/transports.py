@@ -20,7 +20,10 @@ from brain.web.guard import MCP_BODY_BYTES, TOKEN
 
 
 def token_of(context: ServerRequestContext[Any, Any]) -> Token | None:
-    """The token that the guard found on the request that carried a message. Raises if the guard did not see it."""
+    """Return the token that the guard found on the request that carried a message.
+
+    Raises if the guard did not see it.
+    """
     assert context.request is not None
     token: Token | None = context.request.scope[TOKEN]
     return token

@@ -46,7 +46,7 @@ class Viewpoint:
         return unpack_dialect(*self.session.ask(calls.VAULT_DIALECT)["dialect"])
 
     def rows(self, tool: str, key: str, most: int, **arguments: object) -> Json:
-        """The first page's envelope, with up to `most` rows under `key`, and `more` if there are others.
+        """Return the first page's envelope, with up to `most` rows under `key`, and `more` if there are others.
 
         The page asks for all that it shows each time, so it holds no cursor that a save could spoil.
         """
@@ -77,7 +77,7 @@ def _next_cursor(envelope: Json) -> str | None:
 
 
 def viewing_routes(served: Session, *handlers: Callable[[Viewpoint], Json]) -> list[Route]:
-    """A route for each handler, named after it."""
+    """Return a route for each handler, named after it."""
     owner = Session(served.vault, OWNER, places=served.places)
     agent = Session(served.vault, Grant(named=served.grant.named), places=served.places, audited=False)
 

@@ -54,7 +54,7 @@ class Enrichments:
         return self._folder / f"{revision}-{size}.json"
 
     def get(self, size: int, revision: str) -> Enrichment:
-        """A file's enrichment. Raises Unreadable for a damaged or newer record, which is left as it is."""
+        """Return a file's enrichment. Raises Unreadable for a damaged or newer record, which is left as it is."""
         file = self._file(size, revision)
         name = f"{FOLDER}/{file.name} in brain's data folder"
         try:

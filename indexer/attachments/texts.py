@@ -35,7 +35,7 @@ class FileText:
     links: tuple[PlacedLink, ...] = ()
 
     def text_of(self, page: int) -> str:
-        """The text of one page. A file without pages is all on page 1."""
+        """Return the text of one page. A file without pages is all on page 1."""
         if page > max(len(self.pages), 1):
             return ""
         if not self.pages:
@@ -74,7 +74,7 @@ class FileTexts:
         return file_format.has_text or (size > 0 and self.stored.any_of_size(size))
 
     def identify(self, location: Path, path: str) -> tuple[int, str]:
-        """The size and revision under which the file's enrichment is stored. Raises Unreadable."""
+        """Return the size and revision under which the file's enrichment is stored. Raises Unreadable."""
         with opened(location, format_of(path).most_bytes(self.limits)) as file:
             return identify(file, self._closed)
 
@@ -116,7 +116,7 @@ class FileTexts:
         return replace(found, revision=revision_of(data), problem=own.shortfall, links=tuple(own.links))
 
     def preview(self, location: Path, path: str, page: int = 1) -> Preview:
-        """A scaled-down image of one page of a file whose format has previews. Raises Unreadable."""
+        """Return a scaled-down image of one page of a file whose format has previews. Raises Unreadable."""
         answer = self._viewer.ask("preview", location, format_of(path), self.limits.preview_seconds, page=page)
         return Preview(answer["base64"], answer["media_type"], answer["width"], answer["height"], answer["pages"])
 

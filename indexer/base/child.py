@@ -85,7 +85,7 @@ class Child:
             self._process.stdin.flush()
 
     def receive(self, *stops: threading.Event, seconds: float = math.inf) -> Message:
-        """The next message, unless one of `stops` is set or the time is up first. Raises ChildError."""
+        """Return the next message, unless one of `stops` is set or the time is up first. Raises ChildError."""
         deadline = time.monotonic() + seconds
         line = None
         while line is None:
@@ -211,7 +211,7 @@ class Supervisor:
 
 
 def summary(error: BaseException) -> str:
-    """The first line of an exception, to quote in a message."""
+    """Return the first line of an exception, to quote in a message."""
     return (str(error).strip().partition("\n")[0] or type(error).__name__)[:300].rstrip(".")
 
 
@@ -225,7 +225,7 @@ def _follow(parent: int) -> None:
 
 
 def serve(work: Callable[[Message, Callable[[Message], None]], None], *expected: type[Exception]) -> NoReturn:
-    """The child's end: run `work(job, send)` until it returns, raises an `expected` error, or the parent dies."""
+    """In the child, run `work(job, send)` until it returns, raises an `expected` error, or the parent dies."""
     threading.Thread(target=_follow, args=(int(sys.argv[1]),), daemon=True).start()
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Libraries print.

@@ -34,11 +34,11 @@ class Stamp(NamedTuple):
         return cls(status.st_size, status.st_mtime_ns, changed)
 
     def unsure(self) -> Stamp:
-        """A stamp that matches no file, so that the next sync reads this one again."""
+        """Return a stamp that matches no file, so that the next sync reads this one again."""
         return self._replace(ctime_ns=_UNSURE)
 
     def to_keep(self) -> Stamp:
-        """The stamp to store for a file just read. It is unsure if a save in this clock tick would not show."""
+        """Return the stamp to store for a file just read. It is unsure if a save in this clock tick would not show."""
         coarse = self.mtime_ns % 10_000_000 == self.ctime_ns % 10_000_000 == 0
         step = 2_000_000_000 if coarse else 10_000_000
         recent = any(0 <= time.time_ns() - moment < step for moment in (self.ctime_ns, self.mtime_ns))
@@ -57,7 +57,7 @@ def open_regular(location: Path) -> BinaryIO:
 
 
 def evicted_name(name: str) -> str:
-    """The name of the file that an iCloud placeholder stands for, or "" if this is no placeholder's name."""
+    """Return the name of the file that an iCloud placeholder stands for, or "" if this is no placeholder's name."""
     return name.removeprefix(".").removesuffix(".icloud") if name.startswith(".") and name.endswith(".icloud") else ""
 
 

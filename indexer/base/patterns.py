@@ -24,5 +24,5 @@ def compile_pattern(pattern: str) -> Matcher:
 
 
 def literal(text: str) -> str:
-    """A pattern for just this text."""
+    """Return a pattern for just this text."""
     return "".join(f"\\{char}" if char in "\\.+*?()|[]{}^$#&-~" else char for char in text)

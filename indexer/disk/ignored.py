@@ -100,7 +100,7 @@ class Ignored:
 
 
 def named_place(ignore: Ignore, path: str) -> str | None:
-    """The outermost file or folder around a hidden path that is out of reach, if a .brainignore names it."""
+    """Return the outermost file or folder around a hidden path that is out of reach, if a .brainignore names it."""
     for place in reversed(lineage(path)[:-1]):
         if file_name(place).startswith("."):
             return None
@@ -110,7 +110,7 @@ def named_place(ignore: Ignore, path: str) -> str | None:
 
 
 def files_at(root: Path, place: str) -> Iterator[str]:
-    """The file at a place, or all files below it, in a fixed order. Dot-files and packages are left out."""
+    """Return the file at a place, or all files below it, in a fixed order. Dot-files and packages are left out."""
     if not os.path.isdir(root / place):
         yield place
     for location, folders, names in os.walk(root / place):

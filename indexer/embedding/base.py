@@ -174,7 +174,7 @@ class Embedder(Protocol):
 
 
 def hashed_name(name: str, *facts: object) -> str:
-    """A readable file name that changes with any of the facts."""
+    """Return a readable file name that changes with any of the facts."""
     label = re.sub(r"[^a-z0-9]+", "-", name.lower())[-40:].strip("-") or "model"
     digest = hashlib.sha256(ascii(facts).encode()).hexdigest()
     return f"{label}-{digest[:12]}"

@@ -47,7 +47,7 @@ class Manifest:
 
 
 def checksums(folder: Path, names: Iterable[str]) -> dict[str, int]:
-    """The CRC-32 of each named file."""
+    """Return the CRC-32 of each named file."""
     sums = dict.fromkeys(names, 0)
     for name in sums:
         with (folder / name).open("rb") as file:
@@ -65,7 +65,7 @@ def intact(folder: Path, expected: Mapping[str, int]) -> bool:
 
 
 def model_files(folder: Path) -> list[str]:
-    """The files of a model's folder, apart from hidden ones such as those of git."""
+    """Return the files of a model's folder, apart from hidden ones such as those of git."""
     names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     return sorted(name.as_posix() for name in names if not any(part.startswith(".") for part in name.parts))
 
@@ -77,7 +77,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def _libraries() -> bytes:
-    """The installed versions of the libraries that decide whether a model can be compiled."""
+    """Return the installed versions of the libraries that decide whether a model can be compiled."""
     from importlib.metadata import distributions
 
     found = {f"{name} {installed.version}\n" for name in _COMPILED_WITH for installed in distributions(name=name)}
@@ -85,7 +85,7 @@ def _libraries() -> bytes:
 
 
 def home_of(spec: ModelSpec, root: Path) -> Path:
-    """The cache's folder for a model from the hub."""
+    """Return the cache's folder for a model from the hub."""
     return root / hashed_name(spec.hub_id.partition("/")[2], spec.hub_id, spec.revision)
 
 
@@ -108,7 +108,7 @@ class CachedModel:
         self.folder = self._home / hashed_name("compiled", FORMAT, stamps)
 
     def read(self) -> Manifest | None:
-        """The manifest, if the compiled model is there and intact."""
+        """Return the manifest, if the compiled model is there and intact."""
         try:
             manifest = Manifest(**versioned.parse((self.folder / MANIFEST).read_bytes(), FORMAT))
             # A failure to compile holds only until an upgrade, which may mend it.

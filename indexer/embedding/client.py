@@ -42,7 +42,7 @@ class Failed(Unavailable):
 
 
 def _key(variable: str) -> str:
-    """The API key in an environment variable."""
+    """Return the API key in an environment variable."""
     key = os.environ.get(variable, "").strip()
     if not key:
         # The name is not repeated, as people paste the key itself there.
@@ -56,7 +56,7 @@ def _key(variable: str) -> str:
 
 
 def retry_after(value: str) -> float:
-    """The seconds that a Retry-After header asks for, as a number or as a date; 0 if it is neither."""
+    """Return the seconds that a Retry-After header asks for, as a number or as a date; 0 if it is neither."""
     seconds = 0.0
     if re.fullmatch(r"\d+(\.\d+)?", value.strip()):
         seconds = float(value)
@@ -165,7 +165,7 @@ class Client:
         raise EmbeddingError(f"{answered}. Check endpoint.model, and endpoint.url, which usually ends in /v1.")
 
     def _rows(self, response: httpx2.Response, count: int) -> Vectors:
-        """The unit vectors in a response, in the order of the texts that were sent."""
+        """Return the unit vectors in a response, in the order of the texts that were sent."""
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
             items = response.json()["data"]
             # Some servers leave out an index of 0, or every index.

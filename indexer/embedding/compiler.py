@@ -36,7 +36,7 @@ CHECKS = (*probes.PASSAGES, *probes.ODDITIES, "\n\n".join(probes.PASSAGES[:6]), 
 
 
 def _pooling(model: Any) -> str:
-    """The model's pooling mode. Raises `Unsupported` unless the model is a transformer and a pooling step."""
+    """Return the model's pooling mode. Raises `Unsupported` unless the model is a transformer and a pooling step."""
     parts = [type(module).__name__ for module in model]
     if parts not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
         raise Unsupported(f"its modules are {', '.join(parts)}")
@@ -54,7 +54,7 @@ def _write_tokens(model: Any, draft: Path) -> None:
 
 
 def _worst_cosine(reference: Reference, draft: Path, expected: Vectors) -> float:
-    """The lowest cosine between the draft's vectors and the reference's, over the texts of `CHECKS`."""
+    """Return the lowest cosine between the draft's vectors and the reference's, over the texts of `CHECKS`."""
     encoder = Encoder(draft, expected.shape[1], reference.limit)
     rows = np.stack([encoder.embed(text, reference.passage_prefix) for text in CHECKS])
     return float((rows * expected).sum(axis=1).min())

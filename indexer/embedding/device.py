@@ -54,7 +54,7 @@ class OnDevice:
 
 
 def _faithful_half(source: Path, device: str, expected: Vectors) -> Reference | None:
-    """The model in float16 on the device, or None if it fails there or strays from the expected vectors."""
+    """Return the model in float16 on the device, or None if it fails there or strays from the expected vectors."""
     half = Reference(source, half=True)
     try:
         half.model.to(device)

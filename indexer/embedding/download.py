@@ -18,7 +18,7 @@ RECEIPT = "receipt.json"
 
 
 def _wanted(files: list[str]) -> list[str]:
-    """The files to download: settings, vocabulary and one copy of the weights, but never code."""
+    """Return the files to download: settings, vocabulary and one copy of the weights, but never code."""
     weights = ".safetensors" if any(name.endswith(".safetensors") for name in files) else "pytorch_model.bin"
     return [
         name
@@ -29,7 +29,7 @@ def _wanted(files: list[str]) -> list[str]:
 
 
 def downloaded_revision(folder: Path) -> str | None:
-    """The revision of a finished download whose files are all intact."""
+    """Return the revision of a finished download whose files are all intact."""
     try:
         receipt = versioned.parse((folder / RECEIPT).read_bytes())
         return str(receipt["revision"]) if intact(folder, receipt["checksums"]) else None

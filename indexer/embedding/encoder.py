@@ -37,7 +37,7 @@ class Encoder:
         release_freed_memory()
 
     def embed(self, text: str, prefix: str = "", options: onnxruntime.RunOptions | None = None) -> Vectors:
-        """The text's unit vector. Setting `options.terminate` from another thread makes this raise."""
+        """Return the text's unit vector. Setting `options.terminate` from another thread makes this raise."""
         parts = windows(printable(text), lambda part: self._tokenizer.encode(prefix + part).ids, self._limit)
         rows = [self._infer(ids, options) for _, ids in parts]
         return average(unit(np.concatenate(rows)), [len(ids) for _, ids in parts])

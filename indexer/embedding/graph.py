@@ -32,7 +32,7 @@ class Precision(NamedTuple):
 
 
 def array(tensor: Any) -> Vectors:
-    """A torch tensor as a float32 array."""
+    """Return a torch tensor as a float32 array."""
     return np.asarray(tensor.detach().numpy(), dtype=np.float32)
 
 
@@ -66,7 +66,7 @@ class Graph:
         return self.many(1, kind, *inputs, **attributes)[0]
 
     def smoothquant_scale(self, module: Any) -> Vectors:
-        """The SmoothQuant scale: a linear module's input channels are multiplied by it, and its weights divided.
+        """Return the SmoothQuant scale: a linear module's input channels are multiplied by it, and its weights divided.
 
         All channels are rounded on one scale, so a few large ones would drown the rest. This lets the weights take over
         half of each channel's range. Without a module, or in float32, the scale is one.

@@ -22,7 +22,7 @@ DEVICE_STEP = 2048
 
 
 def _open(cached: CachedModel, manifest: Manifest) -> tuple[Encoder, float] | None:
-    """The compiled model and its seconds per probe, if it is still faithful with this CPU and onnxruntime."""
+    """Return the compiled model and its seconds per probe, if it is still faithful with this CPU and onnxruntime."""
     try:
         encoder = Encoder(cached.folder, manifest.dimensions, manifest.limit)
         vector = encoder.embed(probes.PASSAGES[0], manifest.passage_prefix)

@@ -44,7 +44,7 @@ def windows(text: str, encode: Callable[[str], Encoded], limit: int) -> list[tup
 
 
 def unit(vectors: Vectors) -> Vectors:
-    """A vector, or each row of a matrix, scaled to length one."""
+    """Return a vector, or each row of a matrix, scaled to length one."""
     lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
 

@@ -23,7 +23,7 @@ class ModelSpec:
 
 
 def _rows() -> list[list[str]]:
-    """The fields of each line of models.txt, without comments and blank lines."""
+    """Return the fields of each line of models.txt, without comments and blank lines."""
     here = Path(__file__).parent
     file = here / "models.txt"
     if not file.exists():  # A checkout keeps it at the root.
@@ -39,12 +39,12 @@ def listed() -> list[ModelSpec]:
 
 
 def default_model() -> str:
-    """The model to use when the owner has chosen none."""
+    """Return the model to use when the owner has chosen none."""
     return next(row[1] for row in _rows() if row[0] == "default")
 
 
 def by_role(role: str) -> ModelSpec:
-    """The default model for a role, such as "speech"."""
+    """Return the default model for a role, such as "speech"."""
     for spec in listed():
         if spec.role == role:
             return spec

@@ -45,7 +45,7 @@ ODDITIES = (
 
 
 def unrelated_cosine(rows: Vectors) -> float:
-    """The median cosine between the unit rows of `PASSAGES`."""
+    """Return the median cosine between the unit rows of `PASSAGES`."""
     cosines = rows @ rows.T
     distinct_pairs = np.triu_indices(len(rows), k=1)
     return float(np.median(cosines[distinct_pairs]))

@@ -77,7 +77,7 @@ class Reference:
         return average_each(unit(rows.float().cpu().numpy()), sizes)
 
     def _tokenize_together(self, texts: Sequence[str]) -> dict[str, Sequence[int]]:
-        """The token ids of each text of ordinary length, from one call that uses all cores.
+        """Return the token ids of each text of ordinary length, from one call that uses all cores.
 
         Tokenizing the texts one by one would take as long as a GPU takes to embed them.
         """

@@ -106,7 +106,7 @@ class RemoteEmbedder:
             raise Stopped from None
 
     def _windows(self, text: str) -> tuple[list[str], list[int]]:
-        """The windows of a text, and the size of each in bytes."""
+        """Return the windows of a text, and the size of each in bytes."""
         parts = windows(printable(text), str.encode, self._endpoint.window_bytes)
         texts = [part for part, _ in parts]
         sizes = [max(len(encoded), 1) for _, encoded in parts]

@@ -23,7 +23,7 @@ def read(source: Source) -> Text:
 
 
 def _text_of(written: str) -> str:
-    """The text cards and group labels from top to bottom, then the labels of arrows.
+    """Return the text cards and group labels from top to bottom, then the labels of arrows.
 
     File cards are left out, since they name files that the reader may not be allowed to know of.
     """

@@ -40,7 +40,7 @@ def _model() -> Any:
 
 
 def _strip(image: Image, top: int, bottom: int) -> Image:
-    """A part of the picture, on a ground large enough that the detector does not stretch it."""
+    """Return a part of the picture, on a ground large enough that the detector does not stretch it."""
     size = max(image.width, LEAST_SIDE), max(bottom - top, LEAST_SIDE)
     ground = new("RGB", size, image.getpixel((0, top)))
     ground.paste(image.crop((0, top, image.width, bottom)))
@@ -48,7 +48,7 @@ def _strip(image: Image, top: int, bottom: int) -> Image:
 
 
 def text_in(image: Image, alive: Callable[[], None] = lambda: None) -> str:
-    """The text of a picture, whichever way up it is. `alive` is called before each strip is read."""
+    """Return the text of a picture, whichever way up it is. `alive` is called before each strip is read."""
     text, confidence = _read_upright(image, alive)
     if confidence < UPRIGHT:
         turned, turned_confidence = _read_upright(image.rotate(180), alive)
@@ -57,7 +57,7 @@ def text_in(image: Image, alive: Callable[[], None] = lambda: None) -> str:
 
 
 def _read_upright(image: Image, alive: Callable[[], None]) -> tuple[str, float]:
-    """The text, and the mean confidence in all that looked like text."""
+    """Return the text, and the mean confidence in all that looked like text."""
     lines: list[str] = []
     scores: list[float] = []
     for top in range(0, max(image.height - OVERLAP, 1), SIDE - OVERLAP):

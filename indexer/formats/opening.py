@@ -47,7 +47,7 @@ def opened(location: Path, most_bytes: int) -> Iterator[BinaryIO]:
 
 
 def identify(file: BinaryIO, stop: threading.Event) -> tuple[int, str]:
-    """The file's size and SHA-256."""
+    """Return the file's size and SHA-256."""
     digest = hashlib.sha256()
     size = 0
     while block := file.read(4 * MB):

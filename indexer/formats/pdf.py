@@ -77,7 +77,7 @@ def _document(file: BinaryIO) -> Iterator[pdfium.PdfDocument]:
 
 
 def _filled_in(pdf: pdfium.PdfDocument, index: int) -> pdfium.PdfPage:
-    """The page, with what was typed in its form as part of its text. Only the copy in memory changes."""
+    """Return the page, with what was typed in its form as part of its text. Only the copy in memory changes."""
     if pdf.formenv:
         with closing(pdf[index]) as page, suppress(pdfium.PdfiumError):
             page.flatten()
@@ -119,7 +119,7 @@ def rejoined(pages: list[str]) -> list[str]:
 
 
 def _pages(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:
-    """The text of each page, and why some were left out."""
+    """Return the text of each page, and why some were left out."""
     pages: list[str] = []
     room = limits.characters
     shortfall = ""
@@ -140,7 +140,7 @@ def _pages(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:
 
 
 def _scanned(pdf: pdfium.PdfDocument, limits: Limits) -> Iterator[int]:
-    """The numbers of the pages that show something, but have next to no text."""
+    """Return the numbers of the pages that show something, but have next to no text."""
     for index in range(min(len(pdf), limits.pages)):
         try:
             with closing(_filled_in(pdf, index)) as page:
@@ -154,7 +154,7 @@ def _scanned(pdf: pdfium.PdfDocument, limits: Limits) -> Iterator[int]:
 
 
 def _render(pdf: pdfium.PdfDocument, number: int, side: int) -> Image:
-    """The page with its longer edge at `side` pixels, whatever size it claims to be."""
+    """Return the page with its longer edge at `side` pixels, whatever size it claims to be."""
     if not 1 <= number <= len(pdf):
         raise Unreadable(f"It has no page {number}; choose one from 1 to {len(pdf)}.", "no_such_page")
     with closing(pdf[number - 1]) as page:

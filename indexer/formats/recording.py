@@ -55,7 +55,7 @@ class Whisper:
         ).eval()
 
     def hear(self, samples: Samples) -> str:
-        """The words in up to 30 seconds of sound, in the language spoken."""
+        """Return the words in up to 30 seconds of sound, in the language spoken."""
         import torch
 
         model = self._model

@@ -21,6 +21,6 @@ def read(source: Source) -> Text:
 
 
 def tidy(text: str) -> str:
-    """The text with plain line ends, and without the characters that some library refuses."""
+    """Return the text with plain line ends, and without the characters that some library refuses."""
     colourless = _COLOURS.sub("", printable(text))
     return _CONTROLS.sub(" ", colourless.replace("\r\n", "\n").replace("\r", "\n"))

@@ -16,7 +16,7 @@ _MOST_STEPS = 200
 
 class Attached(NamedTuple):
     ends: Mapping[str, frozenset[str]]
-    """For each file that links to attachments, their paths."""
+    """This maps each file that links to attachments to the paths of those."""
     unread: frozenset[str]
     """The files, such as new canvases, whose links are not known yet."""
 

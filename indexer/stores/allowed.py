@@ -49,7 +49,7 @@ class Allowed:
         return self._entries[doc_id].path
 
     def within(self, query: Query) -> Query:
-        """The query for these files alone, with the same scores."""
+        """Return the query for these files alone, with the same scores."""
         return query if self.everything else Query.boolean_query([(Occur.Must, query), *self._conditions])
 
     @cached_property

@@ -126,15 +126,15 @@ class Catalogue:
         return list(map(StoredLink._make, self._rows(_ALL_LINKS)))
 
     def column(self, key: str, *, inline: bool) -> list[tuple[int, str]]:
-        """Each note with the property of that folded name, and its value as JSON."""
+        """List each note with the property of that folded name, and its value as JSON."""
         return self._rows("SELECT id, value FROM properties WHERE key = ? AND inline <= ?", key, inline)
 
     def property_names(self) -> list[tuple[str, str]]:
-        """Each name as it is spelled, with the notes that have it as a JSON list."""
+        """List each name as it is spelled, with the notes that have it as a JSON list."""
         return self._rows("SELECT name, json_group_array(id) FROM properties GROUP BY key, name")
 
     def texts(self, doc_ids: Sequence[int]) -> list[tuple[int, bytes]]:
-        """Those files' texts, in UTF-8 as they are stored."""
+        """Return the files' texts, in UTF-8 as they are stored."""
         wanted = "SELECT id, CAST(text AS BLOB) FROM documents WHERE id IN (SELECT value FROM json_each(?))"
         return self._rows(wanted, json.dumps(doc_ids))
 

@@ -44,7 +44,7 @@ class EntryTable:
         yield from range(len(self.by_id), 2**31)
 
     def labelled(self, text: str) -> list[Entry]:
-        """The files with this name, title or alias, whatever its case, accents and punctuation."""
+        """Return the files with this name, title or alias, whatever its case, accents and punctuation."""
         return [self[doc_id] for doc_id in self._labelled.get(label(text), ())]
 
     def snapshot(self) -> Snapshot:

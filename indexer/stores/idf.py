@@ -64,7 +64,7 @@ class Idf:
         return int(self._readable.flags[[doc_id for doc_id, _ in hits]].sum())
 
     def share(self, stem: str) -> float:
-        """The share of the readable files that hold a stem."""
+        """Return the share of the readable files that hold a stem."""
         return self.holders("body", stem) / self._files
 
     def of_body(self, stem: str) -> float:
@@ -72,11 +72,11 @@ class Idf:
         return _bm25_idf(self.holders("body", stem), self._files)
 
     def of_stem(self, stem: str) -> float:
-        """The IDF of a stem, for the matches that Tantivy does not score."""
+        """Return the IDF of a stem, for the matches that Tantivy does not score."""
         return math.log((self._files + 1) / (max(self.holders("body", stem), 1) + 0.5) + 0.1)
 
     def scored(self, field: str, words: Sequence[str], weight: float = 1.0, slop: int = 0) -> list[Query]:
-        """The query for a term or a phrase, in a list that is empty if no readable file can match it."""
+        """Return the query for a term or a phrase, in a list that is empty if no readable file can match it."""
         right = 0.0
         tantivys = 0.0
         for word in words:

@@ -84,7 +84,7 @@ class Matrix:
         return _widened(self._vectors[rows]) if self._narrow else self._vectors[rows]
 
     def mean(self, doc_id: int) -> Vectors:
-        """A file's unit mean vector, or zeros."""
+        """Return a file's unit mean vector, or zeros."""
         total: Vectors = self._read(self._rows(doc_id)).sum(axis=0)
         total /= self._lengths[self._range_of.get(doc_id, 0)]
         return total
@@ -100,7 +100,7 @@ class Matrix:
         return means
 
     def total(self, ranges: Ids) -> Vectors:
-        """The sum of those ranges' mean vectors."""
+        """Return the sum of those ranges' mean vectors."""
         summed = np.zeros(self._vectors.shape[1])
         for start in range(0, len(ranges), _AT_ONCE):
             summed += self._means_of(ranges[start : start + _AT_ONCE]).sum(axis=0, dtype=np.float64)
@@ -137,17 +137,17 @@ class Matrix:
         return others
 
     def holding_other_than(self, known: Ids) -> list[int]:
-        """The files that have a vector whose key is not among the known ones."""
+        """Return the files that have a vector whose key is not among the known ones."""
         rows = self._rows_other_than(self._live(), known)
         return list(self._owners[self._ranges_at(rows)].tolist())
 
     def held(self, doc_ids: list[int], known: Ids) -> tuple[Ids, Vectors]:
-        """A copy of those files' vectors, apart from those of the known keys."""
+        """Return a copy of those files' vectors, apart from those of the known keys."""
         rows = self._rows_other_than(self.ranges_of(doc_ids), known)
         return self._keys[rows], self._read(rows)
 
     def replaced_openings(self) -> set[int]:
-        """The keys of the openings of those files that have their first row."""
+        """Return the keys of the openings of those files that have their first row."""
         first = self._starts[self._live()]
         return set(opening_key(self._keys[first[self._filled[first]]]).tolist())
 
@@ -209,7 +209,7 @@ class Matrix:
         self.blank.add(doc_id)
 
     def _live(self) -> Ids:
-        """The ranges that belong to a file."""
+        """Return the ranges that belong to a file."""
         return np.flatnonzero(self._owners[: self._range_count] >= 0)
 
     def _sweep(self) -> None:
@@ -292,7 +292,7 @@ class Matrix:
         return self._ranges_at(rows[np.isin(self._keys[rows], keys)])
 
     def among(self, ranges: Ids, flags: NDArray[np.bool_]) -> Ids:
-        """The ranges whose files are flagged, each once."""
+        """Return the ranges whose files are flagged, each once."""
         ranges = np.unique(ranges)
         owners = self._owners[ranges]
         flagged: Ids = ranges[(owners >= 0) & flags[owners]]
@@ -302,7 +302,7 @@ class Matrix:
         return int(self._sizes[ranges].sum())
 
     def cosines(self, query: Vectors, ranges: Ids) -> tuple[Ids, Ids, Vectors]:
-        """The ranges' files, where each one's rows start in the result, and the cosine of every row."""
+        """Return the ranges' files, where each one's rows start in the result, and the cosine of every row."""
         sizes = self._sizes[ranges]
         rows = _spread(self._starts[ranges], sizes)
         if self._narrow:

@@ -27,7 +27,7 @@ class SharingError(Exception):
 
 
 def storage_options(url: str, *, allow_http: bool) -> dict[str, str]:
-    """The options for LanceDB's S3 client. All are spelled out, or it would ask a cloud's metadata address."""
+    """Return the options for LanceDB's S3 client. All are spelled out, or it would ask a cloud's metadata address."""
     if not url.startswith("s3://"):
         if not os.path.isdir(url):
             raise SharingError("It is not a folder. Create it, or mount its drive.")
@@ -103,7 +103,7 @@ class SharedVectors:
                 self._version = version
 
     def get(self, keys: Keys) -> Iterator[tuple[Keys, Vectors]]:
-        """The table's vectors for these keys, a part at a time. Any that is not of unit length is left out."""
+        """Return the table's vectors for these keys, a part at a time. Any that is not of unit length is left out."""
         rows = self._row_ids[np.isin(self.keys, keys)]
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             with self._guarded():
@@ -129,7 +129,7 @@ class SharedVectors:
 
 
 def _explain(error: BaseException, *, is_unreachable: bool) -> str:
-    """The cause and the fix. LanceDB passes on what S3 answered only as part of its message."""
+    """Return the cause and the fix. LanceDB passes on what S3 answered only as part of its message."""
     text = " ".join(str(error).split())
     for secret in filter(None, (os.environ.get(name, "").strip() for name in _SECRETS)):
         text = text.replace(secret, "…")

@@ -30,7 +30,7 @@ class VectorIndex:
         return self.chunks.missing_keys() | self.tasks.missing_keys()
 
     def holding_other_than(self, known: Ids) -> list[int]:
-        """The files that have a vector whose key is not among the known ones."""
+        """Return the files that have a vector whose key is not among the known ones."""
         return sorted({*self.chunks.holding_other_than(known), *self.tasks.holding_other_than(known)})
 
     def held(self, doc_ids: list[int], known: Ids) -> tuple[Ids, Vectors]:

@@ -162,7 +162,7 @@ class VectorStore:
         return max(math.isqrt(len(self.keys)) // 10, 1)
 
     def nearest(self, vector: Vectors, count: int) -> Keys | None:
-        """The keys of roughly the nearest vectors, or None if a compaction or the disk got in the way."""
+        """Return the keys of roughly the nearest vectors, or None if a compaction or the disk got in the way."""
         try:
             with translated(Store.VECTORS):
                 query: Any = self._table.search(vector)

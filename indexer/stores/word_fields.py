@@ -36,7 +36,7 @@ SCHEMA = _schema()
 
 
 def places_of(path: str) -> list[str]:
-    """A file's own path, and then those of its folders below the root, nearest first."""
+    """Return a file's own path, and then those of its folders below the root, nearest first."""
     return lineage(path)[:-1]
 
 
@@ -68,5 +68,5 @@ def term_query(field: str, text: str) -> Query:
 
 
 def phrase_query(field: str, words: Sequence[str], slop: int = 0) -> Query:
-    """The query for those words in a row, or at most `slop` words apart."""
+    """Return the query for those words in a row, or at most `slop` words apart."""
     return Query.phrase_query(SCHEMA, field, list(words), slop) if len(words) > 1 else term_query(field, words[0])

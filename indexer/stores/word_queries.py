@@ -40,7 +40,7 @@ def _clauses(term: Term, query: WordQuery, idf: Idf) -> list[Query]:
 
 
 def _in_body(term: Term, query: WordQuery, idf: Idf) -> list[Query]:
-    """The clauses that match the word in a file's text, in any of its forms."""
+    """Return the clauses that match the word in a file's text, in any of its forms."""
     body = idf.scored("body", [term.stem], term.weight)
     if is_unspaced(term.word):
         return body

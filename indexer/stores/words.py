@@ -101,11 +101,11 @@ class Words:
             self._writing().commit()
 
     def dead_share(self) -> float:
-        """The share of replaced files, which count in BM25's mean length until their segment is merged."""
+        """Return the share of replaced files, which count in BM25's mean length until their segment is merged."""
         return self._snapshot.replaced / max(self._snapshot.files, 1)
 
     def frequencies(self, stems: Iterable[str], allowed: Allowed) -> list[float]:
-        """The share of the readable files that hold each stem."""
+        """Return the share of the readable files that hold each stem."""
         with translated(Store.WORDS):
             return list(map(self._idf(allowed).share, stems))
 
@@ -117,7 +117,7 @@ class Words:
         return Idf(self._snapshot, allowed.readable)
 
     def languages(self, allowed: Allowed) -> tuple[str, ...]:
-        """The languages for which an allowed file was stemmed."""
+        """Return the languages for which an allowed file was stemmed."""
         return tuple(each for each in STEMMED_LANGUAGES if self.holds(language_prefix(each), allowed, ("stems",)))
 
     def named_with(self, stems: Sequence[str], allowed: Allowed, limit: int) -> list[int]:
@@ -135,7 +135,7 @@ class Words:
             return any(allowed is allowed.readable or self._any(term_query(field, stem), allowed) for field in fields)
 
     def spelled(self, candidates: Iterable[str], allowed: Allowed) -> list[str]:
-        """The candidates that an allowed file holds as written, most frequent first."""
+        """Return the candidates that an allowed file holds as written, most frequent first."""
         with translated(Store.WORDS):
             known = [word for word in candidates if self._searcher.doc_freq("written", word)]
         counts = {word: self._count(term_query("written", word), allowed) for word in known}
@@ -147,7 +147,7 @@ class Words:
             return int(found.count)
 
     def starting(self, prefix: str, allowed: Allowed) -> list[str]:
-        """The words of allowed files that start so, most frequent first."""
+        """Return the words of allowed files that start so, most frequent first."""
         with translated(Store.WORDS):
             within = allowed.within(Query.all_query())
             return [word for word, _ in self._searcher.terms_with_prefix("written", prefix, within, limit=2000)]
@@ -157,11 +157,11 @@ class Words:
         return self._any(Query.fuzzy_term_query(SCHEMA, "written", word, 1), allowed)
 
     def containing(self, words: Sequence[str], allowed: Allowed, limit: int) -> list[int]:
-        """The files with that phrase as written, those that have it most densely first."""
+        """Return the files with that phrase as written, those that have it most densely first."""
         return list(self._top(phrase_query("written", words), allowed, limit)) if words else []
 
     def search(self, query: WordQuery, allowed: Allowed, limit: int) -> dict[int, float]:
-        """The best files' scores by id, best first."""
+        """Return the best files' scores by id, best first."""
         with translated(Store.WORDS):
             built = tantivy_query(query, self._idf(allowed))
         return self._top(built, allowed, limit)
@@ -231,7 +231,7 @@ def _is_whole(data: bytes) -> bool:
 
 
 def _levelled(found: Iterable[tuple[int, float]]) -> list[tuple[int, float]]:
-    """The hits, best first, with one score for those that are equal but for rounding."""
+    """Return the hits, best first, with one score for those that are equal but for rounding."""
     levelled = []
     level = math.inf
     for doc_id, score in found:
@@ -247,7 +247,7 @@ def _goes_past(found: list[tuple[int, float]], limit: int) -> bool:
 
 
 def _cut(found: list[tuple[int, float]], limit: int, allowed: Allowed) -> dict[int, float]:
-    """The best hits. Where the limit parts equal ones, their paths decide and not their places in the index."""
+    """Return the best hits. Where the limit parts equal ones, their paths decide and not their places in the index."""
     if len(found) <= limit or found[limit][1] < found[limit - 1][1]:
         return dict(found[:limit])
     least = found[limit][1]

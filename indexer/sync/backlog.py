@@ -123,7 +123,7 @@ class Backlog:
             self._blank = [entry for entry in self._queue if entry.id in chunks.blank] if many else []
 
     def _missing(self, entry: Entry, vectors: VectorIndex) -> set[int]:
-        """The keys that a file lacks and may get."""
+        """Return the keys that a file lacks and may get."""
         if self._stores.entries.get(entry.id) is not entry:
             return set()
         missing = {*vectors.chunks.missing(entry.id), *vectors.tasks.missing(entry.id)}
@@ -136,7 +136,10 @@ class Backlog:
 
 
 def _first_chunk(entry: Entry, document: Document, key: int) -> str:
-    """The text of a note's first chunk. A long note's start alone nearly always gives it, as its key then confirms."""
+    """Return the text of a note's first chunk.
+
+    A long note's start alone nearly always gives it, as its key then confirms.
+    """
     if len(document.spans) > 2:
         text = chunk(as_note(entry, document.text[: document.spans[1][1]]))[0].text
         if key_of(text) == key:

@@ -109,7 +109,7 @@ class Watch:
             raise
 
     def read(self) -> list[Event]:
-        """The vault's events that have come, or do so within a millisecond."""
+        """Return the vault's events that have come, or do so within a millisecond."""
         batch = self._notify.watch(debounce_ms=0, step_ms=1, timeout_ms=1, stop_event=None)
         return [] if isinstance(batch, str) else self._without_marker(batch)
 
@@ -182,7 +182,7 @@ class Events:
                 self._note(watch.read_up_to(count))
 
     def take(self) -> set[str]:
-        """The paths of the events that were taken in since the last call."""
+        """Return the paths of the events that were taken in since the last call."""
         with self._lock:
             paths = self._paths
             self._paths = set()

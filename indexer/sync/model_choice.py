@@ -13,7 +13,7 @@ _BACK_TO_ENGLISH = 0.05
 
 
 def choose_model(settings: ModelSettings, languages: Counter[int], last: object, *, all_read: bool) -> str:
-    """The model's name. `last` is the one that was loaded before, which stays until all notes have been read."""
+    """Return the model's name. `last` is the one that was loaded before, which stays until all notes have been read."""
     if settings.endpoint:
         return settings.endpoint.model
     if settings.model != "auto":

@@ -93,7 +93,7 @@ class NoteSync:
                 folder.dialect = dialect
 
     def _outdated(self, listing: Listing, places: set[str], dialect: Dialect) -> list[str]:
-        """The files that a scan saw, and that are to be read."""
+        """Return the files that a scan saw, and that are to be read."""
         outdated = []
         for path, stamp in listing.files.items():
             entry = self._stores.entries.by_path.get(path)
@@ -189,7 +189,7 @@ class NoteSync:
 
 
 def read_file(location: Path) -> tuple[bytes | None, Stamp]:
-    """A note's bytes, or None past the limit."""
+    """Return a note's bytes, or None past the limit."""
     with open_regular(location) as file:
         stamp = Stamp.of(os.fstat(file.fileno())).to_keep()
         return file.read() if stamp.size <= limits.NOTE_BYTES else None, stamp

@@ -133,7 +133,7 @@ class Watcher:
             return self._changed.wait_for(lambda: self._rounds >= last_round, CATCH_UP_SECONDS)
 
     def take_changed_ignored(self) -> set[str]:
-        """The places that a .brainignore hides, and that have changed since they were last listed."""
+        """Return the places that a .brainignore hides, and that have changed since they were last listed."""
         with self._changed:
             places = self._changed_ignored
             self._changed_ignored = set()
@@ -291,7 +291,7 @@ class Watcher:
         return done
 
     def _to_watch(self) -> set[str]:
-        """The folders to watch: the same object for as long as the index has the same folders."""
+        """Return the folders to watch: the same object for as long as the index has the same folders."""
         folders = self._folders()
         if folders is not self._indexed_folders:
             self._indexed_folders = folders

@@ -77,7 +77,7 @@ _CUES: dict[Recency, list[re.Pattern[str]]] = {
 
 
 def find_recency(simple: str) -> RecencyIntent | None:
-    """The intent of a simplified query, outside its quotes. A query that asks for both ends has none."""
+    """Return the intent of a simplified query, outside its quotes. A query that asks for both ends has none."""
     if not _ANY_CUE.search(simple):
         return None
     text = _SET_PHRASES.sub(lambda phrase: "_" * len(phrase[0]), outside_quotes(simple))

@@ -75,7 +75,7 @@ def test_without_a_model_search_goes_by_words_and_similar_notes_says_why_it_cann
     agent.refused("capability_unavailable", "similar_notes", path="Vet.md")
 
 
-def test_a_slip_is_corrected_but_a_real_word_that_no_note_holds_is_not(index):
+def test_a_typo_is_corrected_but_a_real_word_that_no_note_holds_is_not(index):
     assert index.search("telescpoe")[0].path == "Long.md"
     assert index.search("plants", mode="keyword") != []
     assert index.search("planets", mode="keyword") == []

@@ -58,7 +58,7 @@ class Files:
         self._listings: dict[str, dict[str, list[str]]] = {}
 
     def locate(self, path: str) -> str:
-        """The real spelling of an exact path at which the caller may write."""
+        """Return the real spelling of an exact path at which the caller may write."""
         located = self.readable(path)
         try:
             paths.locate(self._index.disk, self.rights.can_write, path)
@@ -72,7 +72,7 @@ class Files:
         return located
 
     def readable(self, path: str) -> str:
-        """The real spelling of an exact path that the caller may read."""
+        """Return the real spelling of an exact path that the caller may read."""
         return paths.locate(self._index.disk, self.rights.can_read, path)
 
     def may_exist(self, path: str) -> bool:
@@ -111,7 +111,7 @@ class Files:
             raise BrainError(Code.PERMISSION_DENIED, message, path=path) from None
 
     def find(self, path: str, base_revision: str = "") -> NoteFile | None:
-        """The note at a path from `note_path`, if there is one. Raises unless it may be changed."""
+        """Return the note at a path from `note_path`, if there is one. Raises unless it may be changed."""
         file = self._root / path
         note = None
         if os.path.isfile(file):

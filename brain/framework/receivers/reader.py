@@ -207,7 +207,7 @@ class Reader(Receiver):
         return not self._coverage.is_behind and not self.gaps(Needs(Part.TEXT, attachments=True))
 
     def bookmarked(self, view: View) -> View:
-        """The part of a view that is bookmarked in Obsidian."""
+        """Return the part of a view that is bookmarked in Obsidian."""
         marked = read_bookmarks(self.services.root, self.warn)
         return view.only(note.id for note in view.notes if marked.intersection(lineage(fold(note.path))))
 

@@ -70,7 +70,7 @@ class OAuth:
         return reply({"error": "invalid_target", "error_description": cause}, 400)
 
     def _offer(self, asked: Asked) -> Allowance:
-        """The most that the owner can give."""
+        """Return the most that the owner can give."""
         session = self._session
         return check_access(session.places, session.vault, session.grant).within(Allowance(asked.most))
 
