@@ -76,6 +76,7 @@ class Watcher:
         self._is_polled = False
         self._due: set[str] = set()
         self._syncing: set[str] = set()
+        self._is_in_round = False
         self._changed_ignored: set[str] = set()
         self._rounds = 0
         """How many rounds have ended."""
@@ -182,8 +183,8 @@ class Watcher:
         self._changed.notify_all()
 
     def _last_round_needed(self) -> int:
-        waiting = [places for places in (self._syncing, self._due) if places]
-        return self._rounds + len(waiting)
+        present_round = self._rounds + 1 if self._is_in_round else self._rounds
+        return present_round + 1 if self._due else present_round
 
     def _follow_events(self) -> None:
         """Returns when another folder has taken the vault's place, or a sync has failed."""
@@ -211,9 +212,9 @@ class Watcher:
                     raise self._failure
                 self._collect(events)
                 self._idle_since = None
-                if len(self._due) > _BURST or time.monotonic() > scan_at:
+                if len(self._due) > _BURST:
                     self._due.add("")
-                places = self._begin_round()
+                places = self._begin_round(with_periodic_look=time.monotonic() > scan_at)
             if places and not self._round(places, events):
                 return False
             if "" in places:
@@ -250,10 +251,13 @@ class Watcher:
                 is_known = hidden in self._disk.ignored.samples
                 (self._changed_ignored if is_known else self._due).add(hidden)
 
-    def _begin_round(self) -> set[str]:
+    def _begin_round(self, *, with_periodic_look: bool = False) -> set[str]:
+        """Return the places to sync. The periodic look follows no known change, so no call waits for it."""
         self._syncing = self._due
         self._due = set()
-        return self._syncing
+        places = self._syncing | {""} if with_periodic_look else self._syncing
+        self._is_in_round = bool(places)
+        return places
 
     def _round(self, places: set[str], events: Events | None = None) -> bool:
         """Sync the places, and say whether that succeeded."""
@@ -273,6 +277,7 @@ class Watcher:
             with self._changed:
                 self._rounds += 1
                 self._syncing = set()
+                self._is_in_round = False
                 self._busy_since = None
                 self._changed.notify_all()
 

@@ -345,6 +345,21 @@ def test_a_change_that_gave_no_event_is_found_by_the_periodic_look(watched, monk
     watched.finds("damson", "b.md")
 
 
+def test_a_slow_periodic_look_leaves_nothing_behind_but_a_save_during_it(watched, monkeypatch):
+    monkeypatch.setattr(watch, "FULL_SYNC_SECONDS", 0.1)
+    index = watched.open(watch=True)
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 0.01)
+    looking = threading.Event()
+    release = threading.Event()
+    monkeypatch.setattr(NoteSync, "run", lambda *given, **named: looking.set() or release.wait())
+    try:
+        assert looking.wait(60) and index.catch_up() == set()
+        watched.write({"b.md": "damson"})
+        assert index.catch_up() == {"b.md"}
+    finally:
+        release.set()
+
+
 def test_the_longer_a_scan_takes_the_longer_the_watcher_rests(monkeypatch):
     clock, rests = [0.0], []
     monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: clock[0]))
@@ -372,6 +387,7 @@ def test_an_answer_is_partial_while_a_change_that_its_caller_may_read_is_not_syn
         for path in ("Private/c.md", "b.md"):
             (box.vault / path).write_text("damson")
             states.append(agent.call("search_notes", query="medlar")["coverage"]["state"])
+        assert box.engine().ask("status")["files_pending"] == 2
     finally:
         release.set()
     assert states == ["complete", "partial"]

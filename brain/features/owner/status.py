@@ -3,6 +3,7 @@
 import os
 import time
 from collections import Counter
+from dataclasses import replace
 
 from brain.base.replies.common import Nothing
 from brain.base.replies.owner import FolderRights, Folders, Progress, Status
@@ -65,10 +66,13 @@ def status(owner: Tracker) -> Status:
     index = services.index
     if not index.error:
         index.synced.wait(1)
+    behind = index.catch_up()
     notices = _notices(owner)
     with owner.vault() as vault:
         view = vault.view
         state = vault.status
+        unread = max(state.pending.words, len(behind))
+        state = replace(state, pending=state.pending._replace(words=unread))
         return {
             **_progress(view, state),
             "vault": str(services.root),
