@@ -112,7 +112,8 @@ def _has_owners_link(whole: View, attached: Attached, agents: AgentLinks, path: 
     holders = {link.source for link in written}
     if any(whole.settings.is_template(holder) and path in attached.ends.get(holder, ()) for holder in holders):
         return False  # Any source may have been made from that template.
-    owners = {source for source in sources - holders if not any(_is_named_as_copy(source, each) for each in holders)}
+    originals = holders | sources
+    owners = {source for source in sources - holders if not any(_is_named_as_copy(source, each) for each in originals)}
     # A note with an agent's link that has left its path may be any of the sources, under a new name.
     renamed = {link.source for link in written if not link.deleted and not whole.get(link.source)}
     return len(owners) > len(renamed)

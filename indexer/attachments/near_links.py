@@ -14,18 +14,23 @@ from indexer.notes.html_links import address
 from indexer.notes.links import Link
 from indexer.notes.names import fold, is_note
 
-_SUFFIXES = "|".join(suffix.removeprefix(".") for suffix in BY_SUFFIX if not is_note(f"name{suffix}"))
+_WITHOUT_FORMAT = ".doc .docx .xls .xlsx .ppt .pptx .odt .ods .odp .pages .numbers .rtf .csv .epub .eml .zip .7z"
+"""brain reads no text in such a file, but it lists the name and exports the file."""
+_SUFFIXES = "|".join(
+    suffix.removeprefix(".") for suffix in (*BY_SUFFIX, *_WITHOUT_FORMAT.split()) if not is_note(f"name{suffix}")
+)
 _SUFFIX = re.compile(rf"\.(?:{_SUFFIXES})\b", re.IGNORECASE | re.ASCII)
 # What stands just before a file's name: a link's bracket, a folder, a quote, an attribute or a property's key.
 _UP_TO_NAME = re.compile(r""".*(?:\[\[|\]\(|[/\\"=<]|(?<!\w)'|:\s)""")
-_WEB_ADDRESS = re.compile(r"https?://[^\s()<>\"']*$")
+_WEB_ADDRESS = re.compile(r"https?://[^\s()<>\"']*+$")
 _MOST_ADDRESS_CHARS = 500
 _MOST = 2000
 
 
 def nearly_linked(text: str, links: Iterable[Link]) -> tuple[str, ...]:
     """Return the folded names of those attachments. `links` are the links that the parser has read in the text."""
-    linked_ends = {link.target_span[1] for link in links}
+    # A path with backslashes is parsed, but leads nowhere.
+    linked_ends = {link.target_span[1] for link in links if "\\" not in link.target}
     names: set[str] = set()
     previous_end = 0
     for suffix in _SUFFIX.finditer(text):

@@ -95,6 +95,16 @@ def test_what_a_denied_note_only_writes_like_a_link_hides_it_too(box, agent):
     assert sees(agent, "Files/Zoë's scan (2).txt") and not sees(agent, "Files/Zoë's scan (3).txt")
 
 
+def test_a_path_in_a_denied_property_hides_a_document_whose_text_is_not_read(box, agent):
+    box.write({"Private/Job.md": "---\ncontract: Files/terms.docx\n---\n", "Files/terms.docx": "x"})
+    assert not sees(agent, "Files/terms.docx")
+
+
+def test_a_denied_link_with_backslashes_hides_it(box, agent):
+    box.write({"Private/Trip.md": r"![](..\Files\loose.txt)"})
+    assert not sees(agent, "Files/loose.txt")
+
+
 def test_a_denied_link_hides_no_namesake(box, agent):
     box.write({"Private/Diary.md": f"![[{SCAN}]] [it](../{SCAN}) <img src='../{SCAN}'>", "Work/scan.txt": "x"})
     assert sees(agent, "Work/scan.txt") and not sees(agent)
@@ -104,6 +114,9 @@ def test_a_copy_of_the_note_with_an_agents_link_does_not_open_it(box, agent):
     agent.data("append_note", path="Work/Plan.md", content="![[scan.txt]]")
     endings = [" (conflict 1a2b3c)", ".sync-conflict-20260101-101010-ABCDEFG", " 2", " copy", " - Copy", "(1)"]
     box.write({f"Work/Plan{ending}.md": "![[scan.txt]]" for ending in endings})
+    assert not sees(agent)
+    box.write({f"Work/Plan{ending}.md": None for ending in ["", *endings]})
+    box.write({"Work/Renamed.md": "![[scan.txt]]", "Work/Renamed copy.md": "![[scan.txt]]"})
     assert not sees(agent)
     box.write({"Work/Plan for May.md": "![[scan.txt]]"})
     assert sees(agent)
