@@ -13,7 +13,7 @@ from brain.base.replies import calls
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import count, print_json, remark, safe
 from brain.client.session import Session
-from indexer.notes.names import NOTE_SUFFIX
+from indexer.notes.names import is_note
 
 
 class Ranking(StrEnum):
@@ -106,7 +106,7 @@ def similar(
             Code.INVALID_REQUEST,
             Code.PERMISSION_DENIED,
         )
-        if no_note and not text.lower().endswith((NOTE_SUFFIX, "]]")):
+        if no_note and not (is_note(text) or text.endswith("]]")):
             envelope = session.call(calls.SIMILAR_NOTES, {"query": text, **filters})
             highlighted = text
         _show(envelope, highlighted, as_json)
