@@ -55,6 +55,7 @@ Tools that take *filters* take all of these. Every one that is given must hold, 
 | `since`, `until` | string | dated within them, inclusive: an ISO day, month or year, `today`, or a span like `7d` |
 
 A note's date is its `date` or `created` property, else a date in its file name, else the day of its last change.
+A weekly, monthly, quarterly or yearly note fits any time that overlaps its period.
 """
 
 

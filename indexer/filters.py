@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.names import fold, fold_loosely
+from indexer.notes.periods import Period
 from indexer.notes.values import Condition
 from indexer.records import Entry
 
@@ -69,9 +70,8 @@ class Filters:
             tagged = self.tag_test()
             tests.append(lambda entry: tagged(entry.tags, entry.dialect))
         if self.since or self.until:
-            first = self.since or date.min
-            last = self.until or date.max
-            tests.append(lambda entry: first <= entry.date <= last)
+            wanted = Period(self.since or date.min, self.until or date.max)
+            tests.append(lambda entry: entry.period.overlaps(wanted))
         return tests
 
 

@@ -6,7 +6,7 @@ import json
 from array import array
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.notes.links import Link, Style
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.notes.parse import HIDDEN, Note, parse, plain
+from indexer.notes.periods import Period
 from indexer.text.language import Language, language_of
 from indexer.text.words import simplify, simplify_in_place
 
@@ -56,6 +57,8 @@ class Entry:
     """The first value of each property in _FACETS, folded: see `facet`."""
     stated_day: int = 0
     """The ordinal of the date that the note states, or 0 if it states none."""
+    stated_length: int = 1
+    """The note is of so many days from then on: 7 for a weekly note."""
     dialect: Dialect = PLAIN
     language: int = Language.UNKNOWN
     origin: str = ""
@@ -111,6 +114,12 @@ class Entry:
         if self.stated_day:
             return date.fromordinal(self.stated_day)
         return date.fromtimestamp(min(max(self.mtime / 1000, _EARLIEST_SECONDS), _LATEST_SECONDS))
+
+    @property
+    def period(self) -> Period:
+        """The days that the file is of, from its date on."""
+        first = self.date
+        return Period(first, first + timedelta(self.stated_length - 1))
 
 
 def by_path(entry: Entry) -> tuple[str, str]:
@@ -304,6 +313,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
             for text in texts(value)[:1]
         ),
         stated_day=note.date.toordinal() if note.date else 0,
+        stated_length=note.period.days if note.period else 1,
         language=int(language_of(simple[note.frontmatter.body_start :])),
         problem=entry.problem or note.problem,
         problem_kinds=entry.problem_kinds | note.problem_kinds,

@@ -19,3 +19,9 @@ _MONTH_NAMES = (
 MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 """The names are English, German, French and Spanish, in lower case and without accents."""
 DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_WITHOUT_ACCENTS = str.maketrans("äéû", "aeu", "\u0301\u0302\u0308")
+
+
+def bare(text: str) -> str:
+    """Return a text in the form in which `MONTHS` has its names."""
+    return text.lower().translate(_WITHOUT_ACCENTS)

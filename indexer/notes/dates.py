@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 
-from indexer.notes.calendar_words import MONTHS
+from indexer.notes.calendar_words import MONTHS, bare
 from indexer.notes.moment import FIRST_YEAR, parse_day
 
-_WITHOUT_ACCENTS = str.maketrans("äéû", "aeu")
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})([-/._ ])(\d{1,2})\2(\d{1,2})(?!\d)")
 _COMPACT = re.compile(r"(?<![^\W_])((?:19|20)\d\d)(\d\d)(\d\d)(?:T?\d{4}|T?\d{6})?(?![^\W_])")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d{1,2})([-/.])(\d{1,2})\2(\d{4})(?!\d)")
@@ -80,8 +79,8 @@ def read_date(value: str) -> date | None:
 
 def _month(word: str) -> int:
     """Return the month that a word names, in full or cut short, or else 0."""
-    bare = word.lower().translate(_WITHOUT_ACCENTS)
-    return MONTHS.get(bare) or next((month for name, month in MONTHS.items() if name.startswith(bare)), 0)
+    start = bare(word)
+    return MONTHS.get(start) or next((month for name, month in MONTHS.items() if name.startswith(start)), 0)
 
 
 def _valid(year: str, month: str | int, day: str) -> date | None:

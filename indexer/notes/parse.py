@@ -23,6 +23,7 @@ from indexer.notes.lines import Span, blank, with_newlines, without_line_ends
 from indexer.notes.links import Link, definitions, inline_link, property_links, wikilinks
 from indexer.notes.markdown import Structure, read_structure
 from indexer.notes.names import fold, name_of, without_suffix
+from indexer.notes.periods import Period, period_in_path
 from indexer.notes.tasks import Task, read_task
 
 Item = TypeVar("Item")
@@ -59,7 +60,8 @@ class Note:
     title: str
     aliases: list[str]
     tags: list[str]
-    date: date | None
+    period: Period | None
+    """The day that the note states, or the week, month, quarter or year that it is named for."""
     headings: list[Heading]
     links: list[Link]
     tasks: list[Task]
@@ -81,6 +83,10 @@ class Note:
     """The tags, mentions and block references that the app reads as links."""
     referable_blocks: list[str] = field(default_factory=list)
     """The target, such as `((id))`, of each block that a block reference may name."""
+
+    @property
+    def date(self) -> date | None:
+        return self.period.since if self.period else None
 
     @property
     def is_drawing(self) -> bool:
@@ -133,7 +139,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
 
     items = _outside(unseen, structure.items, lambda start: start)
     tasks = (read_task(source, start, dialect.task_keywords) for start in items)
-    dated, date_problem = _date(path, frontmatter, dialect)
+    period, date_problem = _period(path, frontmatter, dialect)
     # Dataview also reads a field in a comment, which is how people hide one.
     fields, more_fields = inline_fields(source, outside_code)
 
@@ -154,7 +160,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         title=_title(path, frontmatter, headings, prose, dialect),
         aliases=_aliases(frontmatter),
         tags=_tag_names([*stated_tags(frontmatter, dialect), *(tag[1] for tag in tags)]),
-        date=dated,
+        period=period,
         headings=headings,
         links=[link for link in links if link.target],
         tasks=[_tagged(task, tags) for task in tasks if task],
@@ -269,13 +275,19 @@ def dating_properties(properties: Properties) -> list[str]:
     return [names[key] for key in ("date", "created", "datecreated") if key in names]
 
 
-def _date(path: str, frontmatter: Frontmatter, dialect: Dialect) -> tuple[date | None, str]:
-    """Return the note's date, and what is wrong with a property that was passed over."""
+def _period(path: str, frontmatter: Frontmatter, dialect: Dialect) -> tuple[Period | None, str]:
+    """Return the days that the note is of, and what is wrong with a property that was passed over."""
+    spelled = period_in_path(without_suffix(path))
+    # The property of a weekly note only tells when it was begun.
+    if spelled and spelled.is_all:
+        return spelled.period, ""
     problem = ""
     for name in dating_properties(frontmatter.properties):
         try:
             if found := next(filter(None, map(read_date, texts(frontmatter.properties[name]))), None):
-                return found, problem
+                return Period(found, found), problem
         except AmbiguousDate as doubt:
             problem = f"Its {name} {doubt} was skipped, as day and month could be swapped; write it as YYYY-MM-DD."
-    return date_in_path(without_suffix(path), dialect.daily_format), problem
+    if day := date_in_path(without_suffix(path), dialect.daily_format):
+        return Period(day, day), problem
+    return spelled.period if spelled else None, problem

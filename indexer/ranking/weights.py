@@ -73,6 +73,8 @@ class TimeWeights(NamedTuple):
     """A note of the day after the period gains about this part of what one of the period does."""
     fading_days: float = 7.0
     """That part falls by a factor of e in this many days."""
+    longer: float = 0.7
+    """A note of a longer time than the query's, such as a monthly note for one day, gains this part."""
     dated_by_mtime: float = 0.5
     """A note that only its last save dates gains this part."""
     recency: float = 0.3

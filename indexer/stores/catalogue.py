@@ -20,7 +20,7 @@ from indexer.notes.links import IMPLIED_STYLES
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 10
+FORMAT = 11
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
@@ -43,7 +43,7 @@ _WRITTEN_LINKS = f"{_LINKS} AND style NOT IN {IMPLIED_STYLES}"
 _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
     *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem", "problem_kinds"),
-    *("referable_blocks", "nearly_linked"),
+    *("referable_blocks", "nearly_linked", "stated_length"),
 )
 _DOCUMENT_FIELDS = (
     "text",

@@ -15,20 +15,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from indexer.notes.calendar_words import DAYS_FROM_TODAY, MONTHS
+from indexer.notes.periods import Period, months
 from indexer.text.words import outside_quotes
 
 _YEARS_BACK = 30
 _A_LEAP_YEAR = 2000
 _MOST_OF_A_FORM = 50
 """Each time is compared with all before it, so only so many in one form are read."""
-
-
-class Period(NamedTuple):
-    since: date
-    until: date
-
-    def holds(self, day: date) -> bool:
-        return self.since <= day <= self.until
 
 
 class Time(NamedTuple):
@@ -96,13 +89,6 @@ def _day(day: date) -> Period:
     return Period(day, day)
 
 
-def _months(year: int, month: int, count: int = 1) -> Period:
-    """Return the period of `count` months from `month` on, which may lie outside 1 to 12."""
-    first_year, first = divmod(12 * year + month - 1, 12)
-    last_year, last = divmod(12 * year + month + count - 2, 12)
-    return Period(date(first_year, first + 1, 1), date(last_year, last + 1, monthrange(last_year, last + 1)[1]))
-
-
 def _calendar(unit: str, today: date, steps: int) -> Period:
     """Return the week, month or the like that lies so many from today's. Weeks start on Monday."""
     monday = today + timedelta(7 * steps - today.weekday())
@@ -114,10 +100,10 @@ def _calendar(unit: str, today: date, steps: int) -> Period:
         case "weekend":
             return Period(monday + timedelta(5), monday + timedelta(6))
         case "month":
-            return _months(today.year, today.month + steps)
+            return months(today.year, today.month + steps)
         case "quarter":
-            return _months(today.year, (today.month - 1) // 3 * 3 + 1 + 3 * steps, 3)
-    return _months(today.year + steps, 1, 12)
+            return months(today.year, (today.month - 1) // 3 * 3 + 1 + 3 * steps, 3)
+    return months(today.year + steps, 1, 12)
 
 
 def _each_year(found: Found, today: date, of_year: Callable[[int], Period]) -> list[Period]:
@@ -162,15 +148,15 @@ def _spelt_days(found: Found, today: date) -> list[Period]:
 
 
 def _spelt_month(found: Found, today: date) -> list[Period]:
-    return _each_year(found, today, lambda year: _months(year, MONTHS[found["month"]]))
+    return _each_year(found, today, lambda year: months(year, MONTHS[found["month"]]))
 
 
 def _season(found: Found, today: date) -> list[Period]:
-    return _each_year(found, today, lambda year: _months(year, _SEASONS[found["season"]], 3))
+    return _each_year(found, today, lambda year: months(year, _SEASONS[found["season"]], 3))
 
 
 def _quarter(found: Found, today: date) -> list[Period]:
-    return _each_year(found, today, lambda year: _months(year, 3 * int(found["quarter"]) - 2, 3))
+    return _each_year(found, today, lambda year: months(year, 3 * int(found["quarter"]) - 2, 3))
 
 
 def _numeric(found: Found, today: date) -> list[Period]:
@@ -233,7 +219,7 @@ _FORMS: list[tuple[str, Reader, bool]] = [
     (rf"{_MONTH} (?=\d\d?(?:st|nd|rd|th)){_DAY}", _spelt_day, False),
     (rf"{_DAY} (?:of |de )?{_MONTH}", _spelt_day, True),
     (rf"{_MONTH} (?:the )?{_DAY}", _spelt_day, True),
-    (rf"{_YEAR}-(?P<m>0[1-9]|1[0-2])", lambda found, _: [_months(int(found["year"]), int(found["m"]))], False),
+    (rf"{_YEAR}-(?P<m>0[1-9]|1[0-2])", lambda found, _: [months(int(found["year"]), int(found["m"]))], False),
     (rf"{_COUNT} years? ago today", lambda f, today: [_day(today.replace(year=today.year - _count(f)))], False),
     (rf"(?P<named>{_any_of(_NAMED_DAYS)})", lambda f, today: [_calendar("day", today, _NAMED_DAYS[f["named"]])], False),
     (rf"{_COUNT} (?P<unit>day|week|weekend|month|year)s? (?:ago|back)", _ago, False),
@@ -252,7 +238,7 @@ _FORMS: list[tuple[str, Reader, bool]] = [
     (r"q(?P<quarter>[1-4])", _quarter, True),
     (
         rf"{_YEAR}(?! (?:words|characters|tokens|lines|steps)\b)",
-        lambda found, _: [_months(int(found["year"]), 1, 12)],
+        lambda found, _: [months(int(found["year"]), 1, 12)],
         True,
     ),
     (rf"(?!mars|mar\b|mayo|julio|(?<=from )jan\b(?! to)){_MONTH}", _spelt_month, True),

@@ -53,7 +53,7 @@ def daily_note(vault: Reader, daily: str) -> str:
     path = daily_path(vault.view.settings, vault.locate, day)
     vault.refresh(path)
     if not vault.view.get(path):
-        dated = (note.path for note in vault.view.notes if note.stated_day == day.toordinal())
+        dated = (note.path for note in vault.view.notes if note.stated_day and note.period == (day, day))
         others = sorted(dated, key=lambda other: (name_of(other) != name_of(path), other))[:_MOST_CANDIDATES]
         fix = "Try a candidate of that day." if others else "append_note would start it."
         message = f"That day has no note where the vault's settings put it. {fix}"

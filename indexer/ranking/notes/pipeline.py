@@ -223,7 +223,7 @@ def _by_date(view: View, plan: Plan, fused: _Fused) -> Iterator[Ranked]:
 
     def is_of_the_time(entry: Entry) -> bool:
         """Whether a note is of the query's time, by its own date or as it spells the date."""
-        return query.timely.get(entry.id) == 1 or any(period.holds(entry.date) for period in query.periods)
+        return query.timely.get(entry.id) == 1 or any(period.overlaps(entry.period) for period in query.periods)
 
     if query.timely and not query.has_subject:
         matches = {doc_id for doc_id in query.timely if view.has(doc_id) and is_of_the_time(view[doc_id])}

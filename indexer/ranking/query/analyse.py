@@ -11,6 +11,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from indexer.notes.lines import blank
+from indexer.notes.periods import Period
 from indexer.ranking.query.forms import variants
 from indexer.ranking.query.periods import settle, spellings, timeliness
 from indexer.ranking.query.spelling import corrections, misspellable
@@ -19,7 +20,7 @@ from indexer.records import Entry
 from indexer.text.query import Phrase, Term, WordQuery
 from indexer.text.recency import Recency, find_recency
 from indexer.text.stemmers import words_of
-from indexer.text.times import Period, find_time, is_relative
+from indexer.text.times import find_time, is_relative
 from indexer.text.tokens import tokens
 from indexer.text.words import QUOTED, STOP_WORDS, is_unspaced, lone_units, simplify
 from indexer.view.view import View

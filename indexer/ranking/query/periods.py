@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left, bisect_right
-from datetime import date
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from indexer.notes.periods import Period
 from indexer.ranking.weights import TimeWeights
 from indexer.text.recency import Recency
-from indexer.text.times import Period, Time, is_relative
+from indexer.text.times import Time, is_relative
 from indexer.text.tokens import tokens
 from indexer.view.view import View
 
@@ -16,24 +18,48 @@ _FADED = 3
 """After so many fading times, a note is no longer of the period."""
 
 
-def _timeline(view: View) -> tuple[list[int], list[int]]:
-    """Return the days of the notes that have text, in order, and their ids."""
-
-    def make() -> tuple[list[int], list[int]]:
-        pairs = sorted((note.date.toordinal(), note.id) for note in view.entries if note.is_note and note.has_text)
-        return [day for day, _ in pairs], [doc_id for _, doc_id in pairs]
-
-    return view.remember("timeline", make)
+class _Dated(NamedTuple):
+    period: Period
+    doc_id: int
+    is_stated: bool
+    """It is false if only the last save gives the date."""
 
 
-def _within(days: list[int], since: date, until: date, later: float = 0) -> range:
-    return range(bisect_left(days, since.toordinal()), bisect_right(days, until.toordinal() + later))
+class _Timeline:
+    """The periods of the notes that have text, in order."""
+
+    def __init__(self, view: View) -> None:
+        notes = (note for note in view.entries if note.is_note and note.has_text)
+        self._dated = sorted(_Dated(note.period, note.id, bool(note.stated_day)) for note in notes)
+        self._first_days = [dated.period.since.toordinal() for dated in self._dated]
+        self._longest = max((dated.period.days for dated in self._dated), default=1)
+
+    def within(self, period: Period, later: float = 0) -> Iterator[_Dated]:
+        """Yield what overlaps the period, or begins up to `later` days after it."""
+        first = bisect_right(self._first_days, period.since.toordinal() - self._longest)
+        end = bisect_right(self._first_days, period.until.toordinal() + later)
+        return (dated for dated in self._dated[first:end] if dated.period.until >= period.since)
+
+
+def _timeline(view: View) -> _Timeline:
+    return view.remember("timeline", lambda: _Timeline(view))
+
+
+def _share(dated: _Dated, asked: Period, weights: TimeWeights) -> float:
+    """Give 1 to what is of the period, and less to what is of the days after it, as people write afterwards."""
+    late = (dated.period.since - asked.until).days
+    if dated.period.until < asked.since or late > _FADED * weights.fading_days:
+        return 0.0
+    # The day of the last save says less than a date that the note states.
+    if not dated.is_stated:
+        return weights.dated_by_mtime if late <= 0 else 0.0
+    share = 1.0 if late <= 0 else weights.afterwards * math.exp(-late / weights.fading_days)
+    return share * weights.longer if dated.period.days > asked.days else share
 
 
 def settle(view: View, time: Time) -> list[Period]:
     """Choose the likeliest reading, or all that are equally likely. Those with notes in the vault go first."""
-    days, _ = _timeline(view)
-    readings = [period for period in time.readings if _within(days, *period)] or time.readings
+    readings = [period for period in time.readings if any(_timeline(view).within(period))] or time.readings
     return readings if time.either else readings[:1]
 
 
@@ -45,24 +71,18 @@ def spellings(typed: str, periods: list[Period]) -> list[str]:
 
 
 def timeliness(view: View, periods: list[Period], spelt: list[str], weights: TimeWeights) -> dict[int, float]:
-    """Give 1 to a note of the period, and less to one of the days after it, as people write of things afterwards.
+    """Return how much the periods favour each note, from 0 to 1.
 
-    A note that spells the date, as a journal does in a heading, is of it too.
+    A note that spells the date, as a journal does in a heading, is of that time too.
     """
     if not periods:
         return {}
-    days, doc_ids = _timeline(view)
     found: dict[int, float] = {}
     for period in periods:
-        for place in _within(days, *period, later=_FADED * weights.fading_days):
-            late = days[place] - period.until.toordinal()
-            doc_id = doc_ids[place]
-            share = 1.0 if late <= 0 else weights.afterwards * math.exp(-late / weights.fading_days)
-            # The day of the last save says less than a date that the note states.
-            if not view[doc_id].stated_day:
-                share = weights.dated_by_mtime if late <= 0 else 0.0
-            if share > found.get(doc_id, 0):
-                found[doc_id] = share
+        for dated in _timeline(view).within(period, later=_FADED * weights.fading_days):
+            share = _share(dated, period, weights)
+            if share > found.get(dated.doc_id, 0):
+                found[dated.doc_id] = share
     for spelling in spelt:
         found |= dict.fromkeys(view.words.containing([word for word, _ in tokens(spelling)]), 1.0)
     return found
