@@ -53,6 +53,7 @@ Tools that take *filters* take all of these. Every one that is given must hold, 
 | `tags` | string list | with all of these tags; `a` covers `a/b` |
 | `properties` | object | whose property equals the value, or is a list that holds it |
 | `since`, `until` | string | dated within them, inclusive: an ISO day, month or year, `today`, or a span like `7d` |
+| `modified_since` | string | saved since then, whatever date they state: as `since`, an ISO time, or `2h` |
 
 A note's date is its `date` or `created` property, else a date in its file name, else the day of its last change.
 A weekly, monthly, quarterly or yearly note fits any time that overlaps its period.

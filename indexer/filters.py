@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from functools import lru_cache
 
 from indexer.notes.dialect import PLAIN, Dialect
@@ -31,6 +31,8 @@ class Filters:
     in_path: tuple[str, ...] = ()
     in_name: tuple[str, ...] = ()
     """A file's path, or its name, must hold these texts."""
+    modified_since: datetime | None = None
+    """A file must have been saved since then, whatever date it states."""
 
     def place_test(self) -> Callable[[str], bool]:
         """Return a test of whether a file or a folder is within `scope` and outside `exclude`."""
@@ -72,6 +74,9 @@ class Filters:
         if self.since or self.until:
             wanted = Period(self.since or date.min, self.until or date.max)
             tests.append(lambda entry: entry.period.overlaps(wanted))
+        if self.modified_since:
+            earliest = self.modified_since.timestamp() * 1000
+            tests.append(lambda entry: entry.mtime >= earliest)
         return tests
 
 

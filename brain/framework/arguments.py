@@ -79,6 +79,7 @@ FILTER_FIELDS: dict[str, Any] = {
     "properties": (Annotated[Object, Field(description="name: value, or {gt,gte,lt,lte,ne,in,contains,exists}")], {}),
     "since": (Annotated[str, Field(description="Note's date: ISO date or 7d")], ""),
     "until": (str, ""),
+    "modified_since": (Annotated[str, LATER, Field(description="Last saved")], ""),
 }
 
 
@@ -99,14 +100,25 @@ def read_moment(name: str, text: str, now: datetime, *, ahead: bool = False) -> 
 
 
 def _bound(name: str, text: str, now: datetime) -> date:
-    """A month or a year counts from its first day for `since`, and to its last for `until`."""
+    """A month or a year counts from its first day, but to its last for `until`."""
     if not (period := _PERIOD.fullmatch(text.strip())):
         return read_moment(name, text, now).date()
     year = int(period[1])
-    if name == "since":
+    if name != "until":
         return date(year, int(period[2] or 1), 1)
     month = int(period[2] or 12)
     return date(year, month, monthrange(year, month)[1])
+
+
+def _earliest_save(text: str, now: datetime) -> datetime:
+    """Read `modified_since`. It is cut to the minute, so that the pages of one list share their filters."""
+    if _RELATIVE.fullmatch(text.strip()):
+        return read_moment("modified_since", text, now).replace(second=0, microsecond=0)
+    day = _bound("modified_since", text, now)
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text.strip())
+        return moment.replace(tzinfo=moment.tzinfo or now.tzinfo)
+    return datetime.combine(day, time.min, now.tzinfo)
 
 
 def filters_from(values: Json, now: datetime) -> Filters:
@@ -118,7 +130,11 @@ def filters_from(values: Json, now: datetime) -> Filters:
     if since and until and since > until:
         raise BrainError(Code.INVALID_REQUEST, "`since` is later than `until`. Swap them.")
     conditions = read_conditions(values.pop("properties"), now)
-    return Filters(values.pop("scope"), values.pop("exclude"), values.pop("tags"), since, until, conditions)
+    saved_text = values.pop("modified_since")
+    saved = _earliest_save(saved_text, now) if saved_text else None
+    return Filters(
+        values.pop("scope"), values.pop("exclude"), values.pop("tags"), since, until, conditions, modified_since=saved
+    )
 
 
 def read_conditions(properties: Json, now: datetime) -> tuple[Condition, ...]:

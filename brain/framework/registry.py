@@ -93,7 +93,7 @@ class Tool:
     def asked(self, arguments: Json) -> Json:
         """Return validated arguments without the LATER ones that are at their defaults."""
         fields = self._model.model_fields
-        later = {name for name, hint in self._hints.items() if LATER in getattr(hint, "__metadata__", ())}
+        later = {name for name, field in fields.items() if LATER in field.metadata}
         return {name: value for name, value in arguments.items() if name not in later or value != fields[name].default}
 
     @cached_property

@@ -1,7 +1,11 @@
 """The times that notes are of: periods, the last save, dated headings and the time of day."""
 
+import os
+import time
+
 import pytest
 
+from brain.features import all_tools
 from indexer.notes.parse import parse
 
 
@@ -48,3 +52,23 @@ def test_a_periodic_note_fits_any_time_that_overlaps_it_and_ranks_behind_that_da
     first, *longer = agent.found("the coop on 14 March 2024")[:3]
     assert first == "2024-03-14.md"
     assert set(longer) == {"2024-W11.md", "2024.md"}
+
+
+def test_modified_since_goes_by_the_last_save_whatever_date_a_note_states(box):
+    box.write({"Edited.md": "---\ncreated: 2019-01-01\n---\nCoop.", "Earlier.md": "Coop.", "2999-01-01.md": "Coop."})
+    five_hours_ago = time.time() - 5 * 3600
+    os.utime(box.vault / "Earlier.md", (five_hours_ago, five_hours_ago))
+    os.utime(box.vault / "2999-01-01.md", (1_600_000_000, 1_600_000_000))  # 2020-09-13, at 12:26 UTC
+    agent = box.agent()
+    assert agent.found("coop", modified_since="2h") == ["Edited.md"]
+    for since in ("7d", "2020-10", "2020-09-13T12:30Z"):
+        assert sorted(agent.found("coop", modified_since=since)) == ["Earlier.md", "Edited.md"]
+    for since in ("2020", "2020-09-13T12:20Z"):
+        assert len(agent.found("coop", modified_since=since)) == 3
+    assert "modified_since" in agent.refused("invalid_request", "list_notes", modified_since="lately")["message"]
+
+
+def test_an_export_without_modified_since_asks_what_a_stored_approval_holds():
+    export = all_tools()["export_notes"]
+    assert export.asked({"since": "", "modified_since": ""}) == {"since": ""}
+    assert export.asked({"modified_since": "7d"}) == {"modified_since": "7d"}
