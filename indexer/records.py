@@ -17,6 +17,7 @@ from indexer.base.problems import ProblemKind
 from indexer.formats.table import NOTE, Format, format_of
 from indexer.notes.anchors import Anchors
 from indexer.notes.chunk import chunk, key_of, readable
+from indexer.notes.dated_parts import DatedPart, dated_parts
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.fingerprint import attachment_fingerprint, fingerprint_of
 from indexer.notes.frontmatter import Frontmatter, Properties, texts
@@ -59,6 +60,7 @@ class Entry:
     """The ordinal of the date that the note states, or 0 if it states none."""
     stated_length: int = 1
     """The note is of so many days from then on: 7 for a weekly note."""
+    dated_parts: tuple[DatedPart, ...] = ()
     dialect: Dialect = PLAIN
     language: int = Language.UNKNOWN
     origin: str = ""
@@ -120,6 +122,14 @@ class Entry:
         """The days that the file is of, from its date on."""
         first = self.date
         return Period(first, first + timedelta(self.stated_length - 1))
+
+    def period_at(self, offset: int, end: int = 0) -> Period | None:
+        """Return the stated days of the text at an offset: a heading's if it holds up to `end`, else the note's."""
+        after = bisect_right(self.dated_parts, offset, key=lambda part: part.start)
+        runs_on = after < len(self.dated_parts) and self.dated_parts[after].start < end
+        if after and not runs_on and (period := self.dated_parts[after - 1].period):
+            return period
+        return self.period if self.stated_day else None
 
 
 def by_path(entry: Entry) -> tuple[str, str]:
@@ -314,6 +324,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         ),
         stated_day=note.date.toordinal() if note.date else 0,
         stated_length=note.period.days if note.period else 1,
+        dated_parts=dated_parts(note),
         language=int(language_of(simple[note.frontmatter.body_start :])),
         problem=entry.problem or note.problem,
         problem_kinds=entry.problem_kinds | note.problem_kinds,

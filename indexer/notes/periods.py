@@ -24,6 +24,13 @@ class Period(NamedTuple):
     def overlaps(self, other: Period) -> bool:
         return self.since <= other.until and other.since <= self.until
 
+    def __str__(self) -> str:
+        if self.since == self.until:
+            return str(self.since)
+        if self == months(self.since.year, self.since.month):
+            return f"{self.since:%Y-%m}"
+        return f"{self.since} to {self.until}"
+
 
 class Spelled(NamedTuple):
     period: Period

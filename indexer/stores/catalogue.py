@@ -16,11 +16,12 @@ from indexer.base.errors import Damaged, Store
 from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
 from indexer.links.resolver import link_name
+from indexer.notes.dated_parts import DatedPart
 from indexer.notes.links import IMPLIED_STYLES
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 11
+FORMAT = 12
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
@@ -43,7 +44,7 @@ _WRITTEN_LINKS = f"{_LINKS} AND style NOT IN {IMPLIED_STYLES}"
 _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
     *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem", "problem_kinds"),
-    *("referable_blocks", "nearly_linked", "stated_length"),
+    *("referable_blocks", "nearly_linked", "stated_length", "dated_parts"),
 )
 _DOCUMENT_FIELDS = (
     "text",
@@ -188,6 +189,7 @@ def _entry(doc_id: int, packed: str, chunk_keys: bytes, task_keys: bytes) -> Ent
     values |= {"stamp": Stamp(*values["stamp"]), "aliases": tuple(values["aliases"]), "tags": tuple(values["tags"])}
     values["referable_blocks"] = tuple(values["referable_blocks"])
     values["nearly_linked"] = tuple(values["nearly_linked"])
+    values["dated_parts"] = tuple(map(DatedPart._make, values["dated_parts"]))
     values["dialect"] = unpack_dialect(*values["dialect"])
     values["problem_kinds"] = ProblemKind(values["problem_kinds"])
     return Entry(id=doc_id, chunk_keys=chunk_keys, task_keys=task_keys, **values)

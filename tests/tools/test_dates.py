@@ -1,11 +1,13 @@
 """The times that notes are of: periods, the last save, dated headings and the time of day."""
 
 import os
+import re
 import time
 
 import pytest
 
 from brain.features import all_tools
+from indexer.notes.dated_parts import dated_parts
 from indexer.notes.parse import parse
 
 
@@ -72,3 +74,46 @@ def test_an_export_without_modified_since_asks_what_a_stored_approval_holds():
     export = all_tools()["export_notes"]
     assert export.asked({"since": "", "modified_since": ""}) == {"since": ""}
     assert export.asked({"modified_since": "7d"}) == {"modified_since": "7d"}
+
+
+@pytest.mark.parametrize(
+    ("own", "headings", "periods"),
+    [
+        ("", "# 2022|## June|### 14th|#### Lunch|## Ideas", ["2022-06", "2022-06-14", "None"]),
+        ("", "## [[2024-03-05]] Standup|## v1.2 (7 March 2024)", ["2024-03-05", "2024-03-07"]),
+        ("", "## 2024-03|### Tuesday 5|## Trips in Mai 2024", ["2024-03", "2024-03-05", "2024-05"]),
+        ("", "## 30 December 2023|## 2 January", ["2023-12-30", "2024-01-02"]),
+        ("2022-05-03", "## April|## January|## October|## May", ["2023-04", "2023-01", "2022-10", "2022-05"]),
+        ("2022-11-03", "## November|## December|## January", ["2022-11", "2022-12", "2023-01"]),
+        ("2022-09-30", "## January|## September", ["2022-01", "2022-09"]),
+        ("2022-06-01", "## June 4th - July 7th: away", ["2022-06-04 to 2022-07-07"]),
+        ("2022-06-01", "## Fri, 3 June|## June 31st", ["2022-06-03", "None"]),
+        ("2022-06-01", "# July 2022 plans|## May|## March 3 miles|## 1st|## 03/04/2022", []),
+        ("", "## June|## July", []),
+        ("", "# Meeting of 2024-03-05|## Jan|## May", ["2024-03-05"]),
+    ],
+)
+def test_headings_date_the_parts_under_them(own, headings, periods):
+    text = f"---\ndate: {own}\n---\n" + "".join(f"{heading}\n\nText.\n\n" for heading in headings.split("|"))
+    assert [str(part.period) for part in dated_parts(parse("Log.md", text))] == periods
+
+
+def test_a_question_about_a_time_gets_that_part_of_a_log_with_its_date(box):
+    jobs = {"August": "website", "June 20th": "installer", "June 3rd": "router", "February": "cache"}
+    entries = (f"## {when}\n\nWorked on the {job}. {f'The {job} was slow. ' * 8}\n\n" for when, job in jobs.items())
+    box.write({"Log.md": "---\ndate: 2022-02-01\n---\n" + "".join(entries)})
+    box.agent()
+    box.close()  # The dates must outlast a restart.
+    agent = box.agent()
+    data = agent.data("context_for_query", query="What did I work on in summer 2022?", budget_tokens=190)
+    assert re.findall(r"^\[.*", data["text"], re.MULTILINE) == [
+        "[1] Log.md, 2022-08, lines 4-6",
+        "[lines 8-10, 2022-06-20]",
+        "[lines 12-14, 2022-06-03]",
+    ]
+    assert data["sources"][0]["date"] == "2022-08-01"
+    [hit] = agent.data("search_notes", query="work on 2022-06-03")["results"]
+    assert "router" in hit["snippet"]
+    assert hit["date"] == "2022-06-03"
+    whole = agent.data("context_for_query", since="2022")
+    assert whole["text"].startswith("[1] Log.md, 2022-02-01, lines 1-")

@@ -71,8 +71,8 @@ def _source(quotation: Quotation) -> Source:
     start, end = parts[0][0], parts[-1][1]
     first, last = quotation.lines((start, end))
     source: Source = {"path": entry.path, "heading": document.heading_at(start), "line_start": first, "line_end": last}
-    if entry.stated_day:
-        source["date"] = entry.date.isoformat()
+    if period := quotation.period:
+        source["date"] = period.since.isoformat()
     if page := document.page_at(start):
         source["page"] = page
     if len(parts) > 1:

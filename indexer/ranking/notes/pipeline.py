@@ -222,7 +222,7 @@ def _by_date(view: View, plan: Plan, fused: _Fused) -> Iterator[Ranked]:
     query = plan.query
 
     def is_of_the_time(entry: Entry) -> bool:
-        """Whether a note is of the query's time, by its own date or as it spells the date."""
+        """Whether a note is of the query's time, by its own date, by a heading's or as it spells the date."""
         return query.timely.get(entry.id) == 1 or any(period.overlaps(entry.period) for period in query.periods)
 
     if query.timely and not query.has_subject:

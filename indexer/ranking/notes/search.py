@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from indexer.ranking.notes.identifiers import count_identifiers
 from indexer.ranking.notes.pipeline import Mode, Plan, Ranked, Scores, Sort, best_by_words, rank, rank_like
 from indexer.ranking.notes.retrieve import least_similarity
 from indexer.ranking.query.analyse import Query, analyse, analyse_note
+from indexer.ranking.query.periods import sharpness, timeliness_of_parts
 from indexer.ranking.query.spelling import respelled
 from indexer.ranking.query.terms import QueryTerm, query_terms
 from indexer.ranking.weights import WEIGHTS, Weights
@@ -54,6 +55,19 @@ class Search:
             yield ranked
         if set_aside and self.view.set_aside:
             yield from (ranked._replace(score=least) for ranked in self._rank(_set_aside(self.view)))
+
+    def part_standing(self, entry: Entry) -> list[tuple[int, float]]:
+        """Return where each dated part of a note starts, and what its passages gain by the query's time."""
+        if not (entry.dated_parts and self.query.periods):
+            return []
+        weights = self.plan.weights
+        shares = timeliness_of_parts(entry, self.query.periods, weights.time)
+        return [(start, self.period_weight * share) for start, share in shares]
+
+    @cached_property
+    def period_weight(self) -> float:
+        """A passage of the query's time gains this much."""
+        return self.plan.weights.passages.note_period * sharpness(self.query.timely)
 
     def similarities(self, view: View, entry: Entry) -> Vectors | None:
         """Return the similarity of each of a file's chunks, or None without vectors. The view may be a later one."""

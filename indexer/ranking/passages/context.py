@@ -14,7 +14,6 @@ from indexer.ranking.notes.search import Search
 from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import Groups, Passages, Source, score_passages, searchable
 from indexer.ranking.passages.snippets import around
-from indexer.ranking.query import periods
 from indexer.ranking.query.terms import QueryTerm
 from indexer.ranking.weights import Weights
 from indexer.text.words import simplify_in_place
@@ -56,7 +55,6 @@ def gather(search: Search, budget: int) -> Gathered:
     weights = search.plan.weights
     timely = search.query.timely
     enough = max(weights.context.gathered * budget, _LEAST_GATHERED_CHARS)
-    period_weight = weights.passages.note_period * periods.sharpness(timely)
     named = {entry.id for entry in search.view.labelled(search.query.text)}
     quotations: list[Quotation] = []
     sources: list[Source] = []
@@ -81,9 +79,11 @@ def gather(search: Search, budget: int) -> Gathered:
             standing += prior
             if len(sources) < weights.links.leaders:
                 linked.add(len(sources))
-        standing += period_weight * timely.get(entry.id, 0)
+        part_standing = search.part_standing(entry)
+        if not part_standing:
+            standing += search.period_weight * timely.get(entry.id, 0)
         quotations.append(Quotation(entry, document))
-        sources.append(Source(document, search.similarities(search.view, entry), prior, standing))
+        sources.append(Source(document, search.similarities(search.view, entry), prior, standing, part_standing))
         chars += len(document.text)
     return Gathered(quotations, sources, search.plan.terms, weights, search.plan.sort != "relevance", more, linked)
 

@@ -44,7 +44,7 @@ class Hit:
     origin: str = ""
     """This tells where an attachment's text came from."""
     date: datetime.date | None = None
-    """It is None if only the note's last change dates it."""
+    """It is that of the snippet's heading, else the note's, and None if only the last change dates it."""
     via: str = ""
     """A link in the note at this path made it rise."""
 
@@ -69,8 +69,11 @@ def hits_of(lease: Lease, search: Search, ranking: list[Ranked]) -> list[Hit]:
 def _sources(lease: Lease, search: Search, ranking: list[Ranked]) -> Iterator[tuple[Ranked, Source]]:
     """Pair each ranked file with a copy of it. One that has gone since it was ranked has no text."""
 
+    def source_of(view: View, entry: Entry) -> Source:
+        return Source(view.document(entry), search.similarities(view, entry), part_standing=search.part_standing(entry))
+
     def copy(view: View, entries: list[Entry]) -> list[tuple[str, Source]]:
-        return [(entry.path, Source(view.document(entry), search.similarities(view, entry))) for entry in entries]
+        return [(entry.path, source_of(view, entry)) for entry in entries]
 
     copies = chain.from_iterable(lease.batches([ranked.entry.path for ranked in ranking], copy))
     waiting = deque(ranking)
@@ -93,6 +96,7 @@ def _hits(plan: Plan, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
         matched: Matched = "meaning"
         if ranked.by_words or (holds_words and plan.uses_words):
             matched = "both" if ranked.by_meaning else "words"
+        period = entry.period_at(span[0])
         yield Hit(
             entry.path,
             entry.title,
@@ -104,7 +108,7 @@ def _hits(plan: Plan, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
             *document.lines(span),
             page=document.page_at(span[0]),
             origin=entry.origin,
-            date=entry.date if entry.stated_day else None,
+            date=period.since if period else None,
             via=ranked.via.path if ranked.via else "",
         )
 

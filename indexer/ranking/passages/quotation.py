@@ -8,6 +8,7 @@ from functools import cached_property
 
 from indexer.notes.layout import Fence, Table
 from indexer.notes.lines import Lines, Span, with_newlines
+from indexer.notes.periods import Period
 from indexer.records import Document, Entry
 
 _SMALL_BLOCK = 600
@@ -61,16 +62,19 @@ class Quotation:
         return [*block.frame, (start, end)] if end - start <= _SMALL_BLOCK else block.frame
 
     def parts(self, more: Iterable[Span] = ()) -> list[Span]:
-        """Return what is quoted, with neighbours on one page joined, and no blank space at either end."""
+        """Return what is quoted, with neighbours of one page and date joined, and no blank space at either end."""
         joined: list[Span] = []
         text = self.flat
-        page_at = self.document.page_at
         for start, end in sorted([*self.spans, *more]):
-            if joined and _is_blank(text, joined[-1][1], start) and page_at(start) == page_at(joined[-1][0]):
+            if joined and _is_blank(text, joined[-1][1], start) and self._belong_together(joined[-1][0], start):
                 joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
             else:
                 joined.append((start, end))
         return [part for part in (self._trimmed(span) for span in joined) if part[0] < part[1]]
+
+    def _belong_together(self, one: int, other: int) -> bool:
+        page_at = self.document.page_at
+        return page_at(one) == page_at(other) and self.entry.period_at(one) == self.entry.period_at(other)
 
     def _trimmed(self, span: Span) -> Span:
         part = self.flat[slice(*span)]
@@ -83,19 +87,32 @@ class Quotation:
     def lines(self, span: Span) -> tuple[int, int]:
         return self._lines.around(span)
 
+    @property
+    def period(self) -> Period | None:
+        """The stated days of the first part."""
+        start, end = next(iter(self.parts()), (0, 0))
+        return self.entry.period_at(start, end)
+
+    def _path_shows(self, period: Period) -> bool:
+        return period == self.entry.period and str(period) in self.entry.path
+
     def text(self, number: int) -> str:
-        """Return the citation, then each part. A part after the first is led by its own lines."""
+        """Return the citation, then each part. A part after the first is led by its own lines, and any other date."""
         entry = self.entry
         document = self.document
         heading = self.entry.title
         before = -1
         pieces: list[str] = []
-        dated = f", {entry.date}" if entry.stated_day and str(entry.date) not in entry.path else ""
+        cited = self.period
+        dated = f", {cited}" if cited and not self._path_shows(cited) else ""
         for start, end in self.parts():
             first, last = self.lines((start, end))
             page = document.page_at(start)
             block = self.block_at(start)
             place = f"page {page}" if page else f"lines {first}-{last}"
+            period = entry.period_at(start, end)
+            if period != cited:
+                place += f", {period or 'undated'}"
             # A part that starts with its heading shows it.
             under = document.heading_at(start)
             if under not in ("", heading) and under != document.heading_at(start - 1):
@@ -109,6 +126,7 @@ class Quotation:
             pieces.append(document.text[start:end])
             heading = document.heading_at(end - 1)
             before = end
+            cited = period
         return "\n".join(pieces) or f"[{number}] {entry.path}{dated}, empty"
 
 

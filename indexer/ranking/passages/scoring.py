@@ -34,6 +34,8 @@ class Source(NamedTuple):
     """Each of its passages gains this much from the file's own rank."""
     standing: float = 0.0
     """Each of its passages has this much evidence, as the query names the file or its time."""
+    part_standing: Sequence[tuple[int, float]] = ()
+    """From each of these offsets on, its passages have so much more, as the query names that part's time."""
 
 
 class Passages(NamedTuple):
@@ -148,6 +150,11 @@ def score_passages(
     evidence += np.array([source.standing for source in sources])[owner]
 
     start = layout.start - layout.offsets[owner]
+    for index, source in enumerate(sources):
+        if source.part_standing:
+            own = slice(*np.searchsorted(owner, [index, index + 1]))
+            offsets, standings = zip(*source.part_standing, strict=True)
+            evidence[own] += np.array(standings)[np.searchsorted(offsets, start[own], "right") - 1]
     into_body = start - np.array([body_start(source.document) for source in sources])[owner]
     score = evidence + np.array([source.prior for source in sources])[owner]
     score += np.where(into_body >= 0, weights.opening * np.exp(-np.abs(into_body) / weights.opening_chars), 0)
@@ -208,7 +215,7 @@ def _similarities(sources: Sequence[Source]) -> Floats:
     return np.concatenate(
         [
             np.full(max(len(document.spans), 1), known.mean()) if similarities is None else similarities
-            for document, similarities, _, _ in sources
+            for document, similarities, *_ in sources
         ],
         dtype=np.float64,
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from indexer.notes.periods import Period
 from indexer.ranking.weights import TimeWeights
+from indexer.records import Entry
 from indexer.text.recency import Recency
 from indexer.text.times import Time, is_relative
 from indexer.text.tokens import tokens
@@ -25,12 +26,19 @@ class _Dated(NamedTuple):
     """It is false if only the last save gives the date."""
 
 
+def _periods_of(note: Entry) -> Iterator[_Dated]:
+    yield _Dated(note.period, note.id, bool(note.stated_day))
+    for part in note.dated_parts:
+        if period := part.period:
+            yield _Dated(period, note.id, is_stated=True)
+
+
 class _Timeline:
-    """The periods of the notes that have text, in order."""
+    """The periods of the notes that have text, and of their dated parts, in order."""
 
     def __init__(self, view: View) -> None:
         notes = (note for note in view.entries if note.is_note and note.has_text)
-        self._dated = sorted(_Dated(note.period, note.id, bool(note.stated_day)) for note in notes)
+        self._dated = sorted(dated for note in notes for dated in _periods_of(note))
         self._first_days = [dated.period.since.toordinal() for dated in self._dated]
         self._longest = max((dated.period.days for dated in self._dated), default=1)
 
@@ -86,6 +94,16 @@ def timeliness(view: View, periods: list[Period], spelt: list[str], weights: Tim
     for spelling in spelt:
         found |= dict.fromkeys(view.words.containing([word for word, _ in tokens(spelling)]), 1.0)
     return found
+
+
+def timeliness_of_parts(note: Entry, periods: list[Period], weights: TimeWeights) -> list[tuple[int, float]]:
+    """Return where each part of a note with dated headings starts, and how much the periods favour it."""
+    shares = []
+    for start in (0, *(part.start for part in note.dated_parts)):
+        stated = note.period_at(start)
+        dated = _Dated(stated or note.period, note.id, stated is not None)
+        shares.append((start, max(_share(dated, period, weights) for period in periods)))
+    return shares
 
 
 def timeliest(view: View, timely: dict[int, float], most: int) -> list[int]:
