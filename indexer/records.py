@@ -27,6 +27,7 @@ from indexer.notes.links import Link, Style
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.notes.parse import HIDDEN, Note, parse, plain
 from indexer.notes.periods import Period
+from indexer.notes.time_of_day import time_of_day
 from indexer.text.language import Language, language_of
 from indexer.text.words import simplify, simplify_in_place
 
@@ -60,6 +61,8 @@ class Entry:
     """The ordinal of the date that the note states, or 0 if it states none."""
     stated_length: int = 1
     """The note is of so many days from then on: 7 for a weekly note."""
+    time_of_day: str = ""
+    """The time that the note states on its day, as HH:MM, or "" if it states none."""
     dated_parts: tuple[DatedPart, ...] = ()
     dialect: Dialect = PLAIN
     language: int = Language.UNKNOWN
@@ -324,6 +327,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         ),
         stated_day=note.date.toordinal() if note.date else 0,
         stated_length=note.period.days if note.period else 1,
+        time_of_day=time_of_day(note),
         dated_parts=dated_parts(note),
         language=int(language_of(simple[note.frontmatter.body_start :])),
         problem=entry.problem or note.problem,

@@ -21,7 +21,7 @@ from indexer.notes.links import IMPLIED_STYLES
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 12
+FORMAT = 13
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
@@ -44,7 +44,7 @@ _WRITTEN_LINKS = f"{_LINKS} AND style NOT IN {IMPLIED_STYLES}"
 _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
     *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem", "problem_kinds"),
-    *("referable_blocks", "nearly_linked", "stated_length", "dated_parts"),
+    *("referable_blocks", "nearly_linked", "stated_length", "dated_parts", "time_of_day"),
 )
 _DOCUMENT_FIELDS = (
     "text",

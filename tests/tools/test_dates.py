@@ -9,6 +9,7 @@ import pytest
 from brain.features import all_tools
 from indexer.notes.dated_parts import dated_parts
 from indexer.notes.parse import parse
+from indexer.notes.time_of_day import time_of_day
 
 
 @pytest.mark.parametrize(
@@ -117,3 +118,39 @@ def test_a_question_about_a_time_gets_that_part_of_a_log_with_its_date(box):
     assert hit["date"] == "2022-06-03"
     whole = agent.data("context_for_query", since="2022")
     assert whole["text"].startswith("[1] Log.md, 2022-02-01, lines 1-")
+
+
+@pytest.mark.parametrize(
+    ("name", "properties", "stated"),
+    [
+        ("Call", "date: 2024-03-07T09:15", "09:15"),
+        ("Call", "date: 2024-03-07 21:15:02", "21:15"),
+        ("Call", "date created: Thursday, March 7th 2024, 9:15:02 pm", "21:15"),
+        ("Call", "created: 2024-03-07 12:05 AM", "00:05"),
+        ("Call", "date: 2024-03-07\ntime: 14:30", "14:30"),
+        ("2024-03-07 1430 Call", "", "14:30"),
+        ("202403071430", "", "14:30"),
+        ("Memo 2024-03-07 at 2.30.11 PM", "", "14:30"),
+        ("2024-03-07", "", ""),
+        ("2024-03-07 2599", "", ""),
+        ("Call", "date: 2024-03-07T00:00:00Z", ""),
+        ("Call", "date: 2024-03-07\ncreated: 2024-03-01 08:00", ""),
+        ("2024-W10", "created: 2024-03-04 08:00", ""),
+    ],
+)
+def test_a_property_or_the_name_gives_the_time_of_day(name, properties, stated):
+    assert time_of_day(parse(f"{name}.md", f"---\n{properties}\n---\nText.")) == stated
+
+
+def test_a_citation_has_the_time_of_day_only_beside_another_note_of_that_day(box):
+    moments = {"Late": "2024-03-07 16:40", "Soon": "2024-03-07 09:15", "Next": "2024-03-08 10:00"}
+    box.write({f"{name}.md": f"---\ndate: {when}\n---\nThe launch: {name}." for name, when in moments.items()})
+    agent = box.agent()
+
+    def cited(**arguments):
+        return re.findall(r"\] (.*), lines", agent.data("context_for_query", **arguments)["text"])
+
+    in_order = ["Soon.md, 2024-03-07 09:15", "Late.md, 2024-03-07 16:40", "Next.md, 2024-03-08"]
+    assert cited(since="2024") == in_order
+    assert set(cited(query="launch")) == set(in_order)
+    assert cited(query="late") == ["Late.md, 2024-03-07"]

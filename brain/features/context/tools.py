@@ -1,5 +1,6 @@
 """The evidence for a question, or the notes of a period, as one cited text within a budget."""
 
+from collections import Counter
 from typing import Annotated
 
 from pydantic import Field
@@ -87,7 +88,10 @@ def _source(quotation: Quotation) -> Source:
 def _read_whole(vault: Reader, filters: Filters, budget: int, *, newest: bool) -> Context:
     """Quote the notes one after another. A cursor holds how many are done, and how far the next one has come."""
     page = vault.page
-    notes = sorted(vault.view.where(filters).in_use.notes, key=lambda note: note.date, reverse=newest)
+    notes = sorted(
+        vault.view.where(filters).in_use.notes, key=lambda note: (note.date, note.time_of_day), reverse=newest
+    )
+    notes_of = Counter(note.period for note in notes if note.stated_day)
     vault.depends_on(Needs(Part.TEXT | Part.DATE, filters, set_aside=False))
 
     def checksum_at(done: int, offset: int) -> str:
@@ -103,6 +107,7 @@ def _read_whole(vault: Reader, filters: Filters, budget: int, *, newest: bool) -
         if document is None:  # It was saved during this call, so it waits for the next page.
             break
         quotation = Quotation(note, document)
+        quotation.shares_its_day = notes_of[note.period] > 1
         number = len(quotations) + 1
         end = _quote_what_fits(quotation, offset, number, budget, page.room)
         if end is None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from indexer.notes.lines import Span
 from indexer.ranking.notes.search import Search
-from indexer.ranking.passages.quotation import Quotation
+from indexer.ranking.passages.quotation import Quotation, find_shared_days
 from indexer.ranking.passages.scoring import Groups, Passages, Source, score_passages, searchable
 from indexer.ranking.passages.snippets import around
 from indexer.ranking.query.terms import QueryTerm
@@ -145,6 +145,7 @@ class _Filling:
         for quotation in gathered.quotations:
             quotation.spans = []
             quotation.also_in = []
+            quotation.shares_its_day = False
 
     def add(self, source: int, passage: Span) -> bool:
         """Quote what is new in a passage. Returns False if there is no room for it."""
@@ -226,6 +227,7 @@ class _Filling:
 
     def fit(self) -> bool:
         """Costs are estimates, so take back the last passages until the text fits. Returns whether anything was cut."""
+        find_shared_days(self.quotations)
         sizes = {one: len(one.text(number).encode()) + 2 for number, one in enumerate(self.quotations, 1)}
         while sum(sizes.values()) - 2 > self._budget:
             quotation, before = self._added.pop()
@@ -234,6 +236,8 @@ class _Filling:
             sizes[quotation] = len(quotation.text(number).encode()) + 2 if before else 0
             self._shortened = True
         self.quotations = [one for one in self.quotations if one.parts()]
+        # A time whose fellow was taken back goes too. None is added, as the text must not grow.
+        find_shared_days([one for one in self.quotations if one.shares_its_day])
         return self._shortened
 
 

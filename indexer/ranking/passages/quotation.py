@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -25,6 +26,8 @@ class Quotation:
         self.spans: list[Span] = []
         self.also_in: list[str] = []
         """These files also have a line that is quoted here, which was left out of their quotations."""
+        self.shares_its_day = False
+        """Another cited note is of the same day, so the citation has any time of day."""
 
     @cached_property
     def flat(self) -> str:
@@ -105,6 +108,8 @@ class Quotation:
         pieces: list[str] = []
         cited = self.period
         dated = f", {cited}" if cited and not self._path_shows(cited) else ""
+        if self.shares_its_day and entry.time_of_day and cited == entry.period:
+            dated = f"{dated or ','} {entry.time_of_day}"
         for start, end in self.parts():
             first, last = self.lines((start, end))
             page = document.page_at(start)
@@ -128,6 +133,14 @@ class Quotation:
             before = end
             cited = period
         return "\n".join(pieces) or f"[{number}] {entry.path}{dated}, empty"
+
+
+def find_shared_days(quotations: Sequence[Quotation]) -> None:
+    """Tell each quotation whether another of them is cited with the same day."""
+    periods = [quotation.period for quotation in quotations]
+    counts = Counter(periods)
+    for quotation, period in zip(quotations, periods, strict=True):
+        quotation.shares_its_day = counts[period] > 1
 
 
 def _is_blank(text: str, start: int, end: int) -> bool:
