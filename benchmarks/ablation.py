@@ -23,10 +23,12 @@ from brain.base.places import Places
 from indexer import Filters, Index
 from indexer.ranking.notes.pipeline import rank
 from indexer.ranking.notes.search import Search, search_text
-from indexer.ranking.passages.context import choose, gather
+from indexer.ranking.passages.context import gather, shortlist
+from indexer.ranking.passages.filling import choose
 from indexer.ranking.query.analyse import analyse
 from indexer.ranking.weights import WEIGHTS, Weights
 from indexer.view.lease import Lease
+from indexer.view.view import View
 
 
 def _off(stage: str, **changes: float) -> Weights:
@@ -60,6 +62,8 @@ PASSAGE_RULES = {
     "the note's date": _off("passages", note_period=0),
     "a note's opening": _off("passages", opening=0),
     "scraps come late": _off("passages", fullness=0),
+    "the first notes are quoted": _off("context", owed_notes=1),
+    "a name leads to its note": _off("context", hop_leaders=0),
 }
 _QUERIES = 200
 _Z_95 = 1.96
@@ -112,33 +116,39 @@ def _add(
     losses: Losses,
     name: str,
     index: Index,
-    queries: Iterable[tuple[Query, Callable[[Search], float]]],
+    queries: Iterable[tuple[Query, Callable[[Search, Lease], float]]],
     rules: dict[str, Weights],
 ) -> None:
     say(f"  {name}")
     for query, score in queries:
         with Lease(index.views) as lease:
-            filters = Filters((query.scope,) if query.scope else (), (query.source,) if query.source else ())
-            search = search_text(lease, query.text, filters)
-            whole = score(search)
+            search = search_text(lease, query.text, _filters(query))
+            whole = score(search, lease)
             for rule, weights in rules.items():
-                losses[rule].setdefault(name, []).append(whole - score(_reweighted(search, weights)))
+                without = _reweighted(search, lease.view.where(_filters(query)), weights)
+                losses[rule].setdefault(name, []).append(whole - score(without, lease))
 
 
-def _reweighted(search: Search, weights: Weights) -> Search:
-    query = analyse(search.view, search.query.text, date.today(), weights, strict=False)
+def _filters(query: Query) -> Filters:
+    return Filters((query.scope,) if query.scope else (), (query.source,) if query.source else ())
+
+
+def _reweighted(search: Search, view: View, weights: Weights) -> Search:
+    query = analyse(view, search.query.text, date.today(), weights, strict=False)
     plan = search.plan._replace(query=query, weights=weights)
-    return Search(search.view, plan, partial(rank, plan=plan), search.model)
+    return Search(view, plan, partial(rank, plan=plan), search.model)
 
 
-def _ndcg(query: Query, search: Search) -> float:
+def _ndcg(query: Query, search: Search, _: Lease) -> float:
     return ndcg([ranked.entry.path for ranked in islice(search.ranking(), DEPTH)], query.relevant)
 
 
-def _evidence(question: Question, search: Search) -> float:
-    gathered, shares = gather(search, BYTES_PER_TOKEN * max(BUDGETS)), []
+def _evidence(question: Question, search: Search, lease: Lease) -> float:
+    gathered = gather(search, BYTES_PER_TOKEN * max(BUDGETS))
+    listed = shortlist(gathered, lease, _filters(question.query))
+    shares = []
     for budget in BUDGETS:
-        quotations = choose(gathered, BYTES_PER_TOKEN * budget).quotations
+        quotations = choose(listed, BYTES_PER_TOKEN * budget).quotations
         text = "\n\n".join(quotation.text(number) for number, quotation in enumerate(quotations, 1))
         shares.append(question.evidence_in(text, budget))
     return fmean(shares)

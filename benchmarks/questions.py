@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.sets import JudgedSet, Notes, Query, sample, set_name
 
-QUESTION_SETS = ("diary", "meetings", "assistant", "people")
+QUESTION_SETS = ("diary", "meetings", "assistant", "people", "asides", "hops")
 BUDGETS = (500, 2000)
 BYTES_PER_TOKEN = 4
 _SHINGLE_WORDS = 4

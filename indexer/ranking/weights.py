@@ -156,6 +156,14 @@ class ContextWeights(NamedTuple):
     """A passage with less than this share of the best one's evidence is left out, even if there is room."""
     by_date_share: float = 0.6
     """When notes are ordered by date, a passage needs this share of the best evidence in its own note."""
+    owed_notes: int = 5
+    """So many of the notes that rank first give their best passage, however little evidence it has."""
+    hop_leaders: int = 3
+    """The names in so many of the best passages lead to their notes."""
+    hop_passages: int = 2
+    """A note that is named gives so many passages of its opening."""
+    hop_gap: float = 0.4
+    """They score this much less than the passage that names it."""
 
 
 class RelatedWeights(NamedTuple):

@@ -47,6 +47,10 @@ class EntryTable:
         """Return the files with this name, title or alias, whatever its case, accents and punctuation."""
         return [self[doc_id] for doc_id in self._labelled.get(label(text), ())]
 
+    def labels_among(self, phrases: set[str]) -> set[str]:
+        """Return those of the phrases, given in the form of `label`, that are some file's name, title or alias."""
+        return self._labelled.keys() & phrases
+
     def snapshot(self) -> Snapshot:
         """Return a copy that later changes leave alone."""
         if self._snapshot is None:

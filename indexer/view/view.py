@@ -242,6 +242,10 @@ class View:
         """Return the files with this name, title or alias."""
         return sorted((entry for entry in self._stores.entries.labelled(text) if self._flags[entry.id]), key=by_path)
 
+    def named_by(self, phrases: set[str]) -> dict[str, list[Entry]]:
+        """Return the files by each phrase that is their name, title or alias. Phrases have the form of `label`."""
+        return {name: files for name in self._stores.entries.labels_among(phrases) if (files := self.labelled(name))}
+
     @cached_property
     def graph(self) -> LinkGraph:
         """The links between the files in this view."""

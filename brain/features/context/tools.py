@@ -17,7 +17,8 @@ from brain.framework.registry import tool
 from indexer.filters import Filters
 from indexer.queries.gaps import Needs, Part
 from indexer.ranking.notes.pipeline import Sort
-from indexer.ranking.passages.context import choose, gather
+from indexer.ranking.passages.context import gather, shortlist
+from indexer.ranking.passages.filling import choose
 from indexer.ranking.passages.quotation import Quotation
 
 MOST_TOKENS = 6000
@@ -48,13 +49,14 @@ def context_for_query(
     with vault.copying():
         tell_about_query(vault, search, reply)
         gathered = gather(search, budget)
+    listed = shortlist(gathered, vault.lease, filters)
     room = vault.page.room
-    quotations, truncated = choose(gathered, budget)
+    quotations, truncated = choose(listed, budget)
     reply.update(_reply(quotations, truncated=truncated))
     # Escapes and sources take room in the reply that the budget does not count.
     while reply["sources"] and room.excess(reply) > 0:
         budget = min(budget, len(reply["text"].encode())) * room.left // size_of(reply) - _SHRINK_BYTES
-        reply.update(_reply(choose(gathered, budget).quotations, truncated=True))
+        reply.update(_reply(choose(listed, budget).quotations, truncated=True))
     if reply["truncated"] and not reply["sources"]:
         vault.warn("No passage fits in `budget_tokens`. Raise it.")
     return reply
