@@ -74,9 +74,15 @@ def find_period(text: str) -> Spelled | None:
     """Return the week, month, quarter or year that a name or a heading spells."""
     text = bare(text).strip()
     for form in _FORMS:
-        if found := form.search(text):
+        if (found := form.search(text)) and not _spans_two_years(found):
             return Spelled(_period(found.groupdict()), is_all=found[0] == text)
     return None
+
+
+def _spans_two_years(found: re.Match[str]) -> bool:
+    """Whether other words follow digits that can be two years, as in "2011-12 season"."""
+    month = found.groupdict().get("month")
+    return bool(month and int(month) == int(found["year"]) % 100 + 1 and found.end() < len(found.string))
 
 
 def period_in_path(path: str) -> Spelled | None:

@@ -36,7 +36,9 @@ def test_a_name_gives_the_period(name, since, until):
     assert tuple(map(str, parse(f"{name}.md", "Text.").period)) == (since, until)
 
 
-@pytest.mark.parametrize("name", ["1984", "2048", "Invoice 2024-03", "2024-13", "2024-W54", "2024/May Lee", "Top 2024"])
+@pytest.mark.parametrize(
+    "name", ["1984", "2048", "Invoice 2024-03", "2024-13", "2024-W54", "2024/May Lee", "Top 2024", "2011-12 season"]
+)
 def test_a_name_that_only_looks_like_a_period_gives_none(name):
     assert parse(f"{name}.md", "Text.").period is None
 
