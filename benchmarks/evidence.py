@@ -24,7 +24,13 @@ _TARGETS = (
     ("meetings-passage", "brain at 2,000", 0.58),
     ("diary-dated", "brain at 2,000", 0.93),
     ("people-linked", _NOTES, 0.88),
+    ("asides, mean", "brain at 2,000", 0.53),
+    ("asides, mean", "brain at 500", 0.33),
+    ("hops-hops", "brain at 2,000", 0.99),
+    ("hops-hops", "brain at 500", 0.95),
 )
+_SETS_APART = ("asides-", "hops-")
+"""These ask for scattered facts and second hops. They have targets of their own, and are in no other set's mean."""
 Quoting = Callable[[Query, int], str]
 
 
@@ -46,7 +52,11 @@ def evidence(run: Run) -> Findings:
     if not rows:
         return findings
     columns = dict.fromkeys(column for row in rows.values() for column in row if column != _NOTES)
-    rows["mean"] = {column: fmean(row[column] for row in rows.values() if column in row) for column in columns}
+    groups = {
+        "mean": [row for name, row in rows.items() if not name.startswith(_SETS_APART)],
+        "asides, mean": [row for name, row in rows.items() if name.startswith("asides-")],
+    }
+    rows |= {name: _means(group) for name, group in groups.items() if group}
     for name, column, target in _TARGETS if not run.paths else ():
         findings.judge(f"{name}: {column}", rows[name][column], "at least", target)
     slowest = max(ratios, key=ratios.__getitem__)
@@ -61,6 +71,11 @@ def evidence(run: Run) -> Findings:
     findings.table("search_notes", ranked)
     findings.table("A context's time, in searches", [dict(ratios)])
     return findings
+
+
+def _means(rows: list[dict[str, float]]) -> dict[str, float]:
+    columns = dict.fromkeys(column for row in rows for column in row if column != _NOTES)
+    return {column: fmean(row[column] for row in rows if column in row) for column in columns}
 
 
 def _scores(client: Client, baseline: Quoting, questions: list[Question]) -> dict[str, float]:

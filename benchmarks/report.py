@@ -16,9 +16,10 @@ import psutil
 from benchmarks.findings import Cell, Findings
 from benchmarks.rpc import Json
 from benchmarks.sets import BenchmarkError
+from brain.base.version import VERSION
 
 START, END = "<!-- results: written by python -m benchmarks -->", "<!-- end of results -->"
-_PACKAGES = ("brain", "lancedb", "tantivy", "onnxruntime", "sentence-transformers")
+_PACKAGES = ("lancedb", "tantivy", "onnxruntime", "sentence-transformers")
 
 
 def machine() -> str:
@@ -27,7 +28,8 @@ def machine() -> str:
         lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
         processor = next(line for line in lines if line.startswith("model name")).partition(":")[2].strip()
     hardware = f"{processor}, {os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB"
-    software = ", ".join(f"{package} {version(package)}" for package in _PACKAGES)
+    # An editable install's metadata keeps the version that brain had when it was installed.
+    software = ", ".join([f"brain {VERSION}", *(f"{package} {version(package)}" for package in _PACKAGES)])
     return f"{hardware}; {platform.system()} {platform.machine()}, Python {platform.python_version()}; {software}"
 
 
