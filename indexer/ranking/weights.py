@@ -147,6 +147,17 @@ class PassageWeights(NamedTuple):
     b: float = 0.4
 
 
+class RereadingWeights(NamedTuple):
+    """When the model chooses the first hit's snippet, and among what."""
+
+    settled: float = 0.2
+    """A snippet that holds this share of the query's words stands as it is."""
+    passages: int = 5
+    """The model reads so many of the note's best passages."""
+    evidence: float = 0.3
+    """This much of a passage's evidence so far is added to its likeness to the query."""
+
+
 class ContextWeights(NamedTuple):
     """Which passages a context takes."""
 
@@ -196,6 +207,7 @@ class Weights:
     order: OrderRules
     passages: PassageWeights
     context: ContextWeights
+    rereading: RereadingWeights
     related: RelatedWeights
     topics: TopicWeights
 
@@ -212,6 +224,7 @@ WEIGHTS = Weights(
     OrderRules(),
     PassageWeights(),
     ContextWeights(),
+    RereadingWeights(),
     RelatedWeights(),
     TopicWeights(),
 )

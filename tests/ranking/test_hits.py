@@ -35,3 +35,32 @@ def test_a_whole_identifier_goes_first_with_or_without_accents(box, prefix):
     box.write({"parts.md": f"{prefix} 204 " * 5, "whole.md": f"Filed as {prefix.upper()}-204. " + "Other words. " * 50})
 
     assert box.agent().found(f"{prefix}-204") == ["whole.md", "parts.md"]
+
+
+CHORES = (
+    "The piano has not been tuned since we moved it across the hall, and the two lowest keys stick when the room is "
+    "damp, so somebody should ring the tuner before the children start their lessons again.",
+    "The chain skips under load on every hill, and the rear derailleur no longer shifts cleanly onto the largest "
+    "sprocket, so the cable needs tightening before anybody rides to the coast on it.",
+    "Our sourdough has come out flat three weekends running, most likely as the kitchen is too cold overnight, so the "
+    "next batch will prove in the airing cupboard with a damp cloth over the bowl.",
+    "The passports run out in the autumn, and renewing them now takes ten weeks, so the forms and the new photographs "
+    "must be in the post well before the school holidays begin.",
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "answer"),
+    [
+        ("bicycle repairs to do at home", "chain skips"),
+        ("why won't the bread rise", "sourdough"),
+        ("travel papers", "passports"),
+    ],
+)
+def test_the_first_hits_snippet_goes_by_meaning_where_no_word_settles_it(box, query, answer):
+    box.write({"Chores.md": "\n\n".join(CHORES)})
+
+    first = box.agent(model="mini").data("search_notes", query=query)["results"][0]
+
+    assert answer in first["snippet"]
+    assert "piano" not in first["snippet"]

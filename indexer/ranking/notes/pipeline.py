@@ -48,6 +48,7 @@ class Ranked(NamedTuple):
     by_meaning: bool
     via: Entry | None = None
     """A link in this note made it rise."""
+    is_first: bool = False
 
 
 class _Fused(NamedTuple):

@@ -50,9 +50,9 @@ class Search:
     def ranking(self, *, set_aside: bool = True) -> Iterator[Ranked]:
         """Yield every match, best first. Templates and excluded files come after all others, or not at all."""
         least = 0.0
-        for ranked in self._rank(_in_use(self.view)):
+        for place, ranked in enumerate(self._rank(_in_use(self.view))):
             least = min(least, ranked.score)
-            yield ranked
+            yield ranked._replace(is_first=True) if place == 0 else ranked
         if set_aside and self.view.set_aside:
             yield from (ranked._replace(score=least) for ranked in self._rank(_set_aside(self.view)))
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
-from indexer.ranking.notes.pipeline import Plan, Ranked
+from indexer.ranking.notes.pipeline import Ranked
 from indexer.ranking.notes.search import Search
+from indexer.ranking.passages.rereading import reread
 from indexer.ranking.passages.scoring import Source
 from indexer.ranking.passages.snippets import snippets
 from indexer.ranking.query.terms import QueryTerm
@@ -58,11 +59,11 @@ def hits_of(lease: Lease, search: Search, ranking: list[Ranked]) -> list[Hit]:
         batch.append((ranked, source))
         chars += len(source.document.text)
         if chars > _BATCH_CHARS:
-            hits += _hits(search.plan, batch)
+            hits += _hits(search, batch)
             batch = []
             chars = 0
     if batch:
-        hits += _hits(search.plan, batch)
+        hits += _hits(search, batch)
     return hits
 
 
@@ -85,14 +86,16 @@ def _sources(lease: Lease, search: Search, ranking: list[Ranked]) -> Iterator[tu
         yield ranked, _NO_TEXT
 
 
-def _hits(plan: Plan, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
+def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
+    plan = search.plan
     sources = [source for _, source in batch]
     # A note's own name needs no showing, and its opening says more than its title in the properties does.
     properties = [ranked.by_words and not _is_named_by(ranked.entry, plan.terms) for ranked, _ in batch]
     chosen = snippets(sources, plan.terms, SNIPPET_CHARS, plan.weights.passages, properties=properties)
-    for (ranked, source), (span, holds_words) in zip(batch, chosen, strict=True):
+    for (ranked, source), (by_score, holds_words) in zip(batch, chosen, strict=True):
         entry = ranked.entry
         document = source.document
+        span = reread(search, source, by_score, SNIPPET_CHARS) if ranked.is_first else by_score
         matched: Matched = "meaning"
         if ranked.by_words or (holds_words and plan.uses_words):
             matched = "both" if ranked.by_meaning else "words"
