@@ -255,8 +255,7 @@ class Index:
 
     def share(self, cancelled: threading.Event | None = None) -> None:
         """Exchange vectors with the shared place now, if there is one. A failure shows in `backlog.sharing_error`."""
-        if sharing := self._vectors.sharing:
-            sharing.catch_up(cancelled or self._stopping)
+        self._vectors.share(cancelled or self._stopping)
 
     def search(
         self, query: str, *, mode: Mode = "hybrid", filters: Filters | None = None, limit: int = 10

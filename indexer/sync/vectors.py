@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import shutil
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -60,6 +61,8 @@ class VectorSync:
         self.settings = settings
         self.backlog = Backlog(stores, may_send)
         self.sharing: Sharing | None = None
+        self._attaching = threading.Lock()
+        """It is held from before searches see a model's vectors until their sharing has begun."""
         self._is_enabled = settings.model != "none" or settings.endpoint is not None
         self._activity = Activity("waiting for the notes to be read") if self._is_enabled else None
         self._last_model = stores.catalogue.fact("model")
@@ -112,6 +115,13 @@ class VectorSync:
 
     def wake(self) -> None:
         self._worker.wake()
+
+    def share(self, cancelled: threading.Event) -> None:
+        """Wait for a whole exchange with the shared place, if there is one."""
+        with self._attaching:
+            sharing = self.sharing
+        if sharing:
+            sharing.catch_up(cancelled)
 
     def stop(self) -> None:
         self._worker.stop()
@@ -169,11 +179,12 @@ class VectorSync:
             self._report(Activity(f"loading the vectors of {name}"))
             self._folder = stores.folder / "vectors" / embedder.identity
             loaded.callback(stores.detach)
-            vectors = stores.attach(embedder, vector_store.VectorStore(self._folder, embedder.dimensions))
+            with self._attaching:
+                vectors = stores.attach(embedder, vector_store.VectorStore(self._folder, embedder.dimensions))
+                if settings.shared:
+                    self.sharing = Sharing(settings, stores, vectors, self._may_share, self._counts, self._note_unsaved)
+                    loaded.callback(self.sharing.stop)
             release_freed_memory()
-            if settings.shared:
-                self.sharing = Sharing(settings, stores, vectors, self._may_share, self._counts, self._note_unsaved)
-                loaded.callback(self.sharing.stop)
             self._activity = None
             self._last_model = name
             self._failed_to_open = False

@@ -4,6 +4,7 @@ import json
 import secrets
 import shutil
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -237,7 +238,7 @@ def test_a_url_that_cannot_work_is_refused_and_not_repeated(box, typed):
     assert "hunter2" not in refusal.value.message
 
 
-def test_only_the_default_vault_is_shared_unless_others_are_listed(folder, machine):
+def test_only_the_default_vault_is_shared_unless_others_are_listed(folder, machine, monkeypatch):
     box = machine(folder, NOTES)
     box.places.settings_file.write_text(f"[vectors]\nurl = {json.dumps(str(folder))}\n", encoding="utf-8")
     box.access(notesDir=str(folder.parent / "team"), vaults={str(box.vault): {"mode": "read"}})
@@ -248,6 +249,9 @@ def test_only_the_default_vault_is_shared_unless_others_are_listed(folder, machi
 
     box.close()
     box.access()
+    # The stored vectors make the index complete at once, and a reindex must still wait for the sharing to begin.
+    begin = sharing.Sharing.__init__
+    monkeypatch.setattr(sharing.Sharing, "__init__", lambda *arguments: time.sleep(1) or begin(*arguments))
     reindex(box)
     assert len(remote(box, folder).keys) == 3
 
