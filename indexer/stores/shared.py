@@ -114,7 +114,10 @@ class SharedVectors:
                 yield found[sound], vectors[sound]
 
     def add(self, keys: Keys, vectors: Vectors) -> None:
-        """Append vectors. Appends never conflict, so many machines may do this at once."""
+        """Append vectors. Appends never conflict, so many machines may do this at once.
+
+        Of two machines that create the table at once, one may fail or lose its rows. Its next round sends them again.
+        """
         with self._guarded():
             if self._table is None:
                 self._table = self._database.create_table(self._name, schema=schema_of(self._dimensions), exist_ok=True)
