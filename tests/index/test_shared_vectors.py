@@ -6,7 +6,7 @@ import shutil
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -115,7 +115,7 @@ def test_a_second_machine_pulls_what_is_there_and_embeds_only_the_rest(s3, machi
     assert set(remote(first, s3).keys.tolist()) == keys_of(second, *NOTES, "Stars.md")
 
 
-def test_writers_at_once_lose_nothing_through_the_tables_creation_and_compactions(s3, monkeypatch):
+def test_writers_at_once_lose_nothing_through_compactions(s3, monkeypatch):
     monkeypatch.setattr(shared, "_COMPACT_AFTER", 6)
     rows = np.eye(24, dtype=np.float32)
 
@@ -123,18 +123,13 @@ def test_writers_at_once_lose_nothing_through_the_tables_creation_and_compaction
         table = SharedVectors(s3, "model", 24)
         for key in keys:
             table.refresh()
-            if key not in table.keys:
-                table.add(np.array([key]), rows[[key]])
+            table.add(np.array([key]), rows[[key]])
             table.compact_if_due()
 
-    def first_round(keys):
-        # One machine's creation of the table may replace another's, whose next round then finds its row missing.
-        with suppress(shared.SharingError):
-            write(keys[:1])
-
-    with ThreadPoolExecutor(4) as writers:
-        for one_round in (first_round, write):
-            list(writers.map(one_round, np.arange(24).reshape(4, 6)))
+    write([0])  # Only appends are safe at once. LanceDB may let one creation of a table replace another.
+    # More writers, with no pause between rounds, spend most of their time backing off from each other.
+    with ThreadPoolExecutor(2) as writers:
+        list(writers.map(write, np.array_split(np.arange(1, 24), 2)))
 
     table = SharedVectors(s3, "model", 24)
     table.refresh()
