@@ -18,6 +18,11 @@ _MONTH_NAMES = (
 )
 MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 """The names are English, German, French and Spanish, in lower case and without accents."""
+MONTH_NAME = "|".join(sorted(MONTHS, key=len, reverse=True))
+"""This and the next three are parts of patterns that find a date."""
+YEAR = r"(?P<year>(?:19|20)\d\d)"
+ORDINAL = r"(?:st|nd|rd|th|er|\.)"
+DAY = rf"(?P<day>[0-3]?\d){ORDINAL}?"
 DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _WITHOUT_ACCENTS = str.maketrans("äéû", "aeu", "\u0301\u0302\u0308")
 

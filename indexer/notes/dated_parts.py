@@ -9,10 +9,10 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from indexer.notes.calendar_words import MONTHS, bare
+from indexer.notes.calendar_words import DAY, MONTH_NAME, MONTHS, ORDINAL, YEAR, bare
 from indexer.notes.dates import AmbiguousDate, find_date
 from indexer.notes.parse import Note, plain
-from indexer.notes.periods import MONTH_NAME, YEAR, Period, find_period, months
+from indexer.notes.periods import Period, find_period, months
 
 _MOST_HEADINGS = 20_000
 _MOST_STEP_BACK = 2
@@ -21,9 +21,7 @@ _NEW_YEAR_MONTHS = 5
 """Passing a new year is as unlikely as a gap of so many months."""
 
 _WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\.?,? )"
-_ORDINAL = r"(?:st|nd|rd|th|er|\.)"
-_DAY = rf"(?P<day>[0-3]?\d){_ORDINAL}?"
-_LAST_DAY = rf"(?P<last_day>[0-3]?\d){_ORDINAL}?"
+_LAST_DAY = rf"(?P<last_day>[0-3]?\d){ORDINAL}?"
 _MONTH = rf"(?P<month>{MONTH_NAME})\.?"
 _TO = r"(?: ?[-–] ?| to )"
 # Words that follow with no sign between make it a phrase, as in "March 3 miles".
@@ -31,9 +29,9 @@ _END = rf"(?:,? (?:de )?{YEAR})?(?:$| ?[:,(|]| [-–—] )"
 _FORMS = [
     re.compile(rf"\W*{form}")
     for form in (
-        rf"{_WEEKDAY}?{_MONTH} {_DAY}(?:{_TO}(?:(?P<last_month>{MONTH_NAME})\.? )?{_LAST_DAY})?{_END}",
-        rf"{_WEEKDAY}?{_DAY}(?:{_TO}{_LAST_DAY})? (?:of |de )?{_MONTH}{_END}",
-        rf"(?={_WEEKDAY}|\d+[a-z]{{2}}){_WEEKDAY}?(?:the )?{_DAY}{_END}",
+        rf"{_WEEKDAY}?{_MONTH} {DAY}(?:{_TO}(?:(?P<last_month>{MONTH_NAME})\.? )?{_LAST_DAY})?{_END}",
+        rf"{_WEEKDAY}?{DAY}(?:{_TO}{_LAST_DAY})? (?:of |de )?{_MONTH}{_END}",
+        rf"(?={_WEEKDAY}|\d+[a-z]{{2}}){_WEEKDAY}?(?:the )?{DAY}{_END}",
         rf"{_MONTH}{_END}",
         rf"{YEAR}$",
     )

@@ -7,7 +7,7 @@ from calendar import monthrange
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from indexer.notes.calendar_words import MONTHS, bare
+from indexer.notes.calendar_words import MONTH_NAME, MONTHS, YEAR, bare
 
 
 class Period(NamedTuple):
@@ -38,8 +38,6 @@ class Spelled(NamedTuple):
     """This tells whether the name says nothing else."""
 
 
-YEAR = r"(?P<year>(?:19|20)\d\d)"
-MONTH_NAME = "|".join(sorted(MONTHS, key=len, reverse=True))
 _GAP = r"[-_., /]{0,3}"
 _WEEK = r"(?:week|[ck]?w)[-_ ]?(?P<week>[0-4]?[1-9]|[1-5]0|5[1-3])"
 _QUARTER = r"q(?P<quarter>[1-4])"

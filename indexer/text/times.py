@@ -14,7 +14,7 @@ from datetime import date, timedelta
 from itertools import islice
 from typing import NamedTuple
 
-from indexer.notes.calendar_words import DAYS_FROM_TODAY, MONTHS
+from indexer.notes.calendar_words import DAY, DAYS_FROM_TODAY, MONTH_NAME, MONTHS, YEAR
 from indexer.notes.periods import Period, months
 from indexer.text.words import outside_quotes
 
@@ -53,15 +53,13 @@ def _any_of(names: Iterable[str]) -> str:
     return "|".join(sorted(names, key=len, reverse=True))
 
 
-_MONTH = rf"(?P<month>{_any_of(MONTHS)})\b\.?"
-_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?"
+_MONTH = rf"(?P<month>{MONTH_NAME})\b\.?"
 _DASH = r" ?[-–] ?"
 _TO = r" (?:to|until|till|through) (?:the )?"
 _UNTIL = r"(?P<until>[0-3]?\d)(?:st|nd|rd|th)?(?!:\d| ?[ap]m\b)"
-_NO_MONTH = rf"(?! (?:of )?(?:{_any_of(MONTHS)})\b)"
+_NO_MONTH = rf"(?! (?:of )?(?:{MONTH_NAME})\b)"
 _SPANNED = r"(?:(?<=from )|(?=\w+\.? \d+[a-z]{2} ))"
 """This tells "from March 3 to 20" and "March 3rd to 20th" from "on March 3 to 20 people"."""
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = rf"(?P<count>\d{{1,3}}|{_any_of(_COUNTS)})"
 _SEASON = rf"(?P<season>{_any_of(_SEASONS)})"
 _STEP = r"(?P<step>this|last|previous|past|next)"
@@ -198,28 +196,28 @@ def _weekday(found: Found, today: date) -> list[Period]:
 # The form, its reading, and whether it is a time only after a word such as "in".
 _FORMS: list[tuple[str, Reader, bool]] = [
     (
-        rf"{_YEAR}(?P<sign>[-/.])(?P<m>[01]?\d)(?P=sign)(?P<d>[0-3]?\d)(?:t\d\d:[\d:.]+z?)?",
+        rf"{YEAR}(?P<sign>[-/.])(?P<m>[01]?\d)(?P=sign)(?P<d>[0-3]?\d)(?:t\d\d:[\d:.]+z?)?",
         lambda found, _: [_day(date(int(found["year"]), int(found["m"]), int(found["d"])))],
         False,
     ),
     (r"(?P<one>[0-3]?\d)(?P<sign>[-/.])(?P<other>[0-3]?\d)(?P=sign)(?P<last>(?:19|20)\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)/(?P<other>[0-3]?\d)/(?P<last>\d\d)", _numeric, False),
     (r"(?P<one>[0-3]?\d)\.(?P<other>[0-3]?\d)\.(?P<last>\d\d)(?<=\d\d\.\d\d\.\d\d)", _numeric, True),
-    (rf"{_MONTH} {_DAY}{_DASH}{_UNTIL}(?:,? {_YEAR})?", _spelt_days, False),
-    (rf"{_SPANNED}{_MONTH} {_DAY}{_TO}{_UNTIL}{_NO_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
-    (rf"{_DAY}(?:{_DASH}|{_TO}){_UNTIL} (?:of )?(?!may (?!\d{{4}})){_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
-    (rf"between (?:the )?{_DAY} and (?:the )?{_UNTIL} (?:of )?{_MONTH}(?:,? {_YEAR})?", _spelt_days, False),
-    (rf"between {_MONTH} {_DAY} and {_UNTIL}(?:,? {_YEAR})?", _spelt_days, False),
-    (rf"{_DAY}[ -]?(?:of |de )?{_MONTH},?[ -]?(?:de )?{_YEAR}", _spelt_day, False),
-    (rf"{_MONTH} (?:the )?{_DAY},? ?{_YEAR}", _spelt_day, False),
-    (rf"{_MONTH},? (?:of |de )?{_YEAR}", _spelt_month, False),
-    (rf"{_DAY} (?:of |de )?(?!(?:may|mar|march|mars)\b){_MONTH}", _spelt_day, False),
-    (rf"(?!(?:may|mar|march|mars)\b){_MONTH} (?:the )?{_DAY}", _spelt_day, False),
-    (rf"(?=\d\d?(?:st|nd|rd|th) of ){_DAY} of {_MONTH}", _spelt_day, False),
-    (rf"{_MONTH} (?=\d\d?(?:st|nd|rd|th)){_DAY}", _spelt_day, False),
-    (rf"{_DAY} (?:of |de )?{_MONTH}", _spelt_day, True),
-    (rf"{_MONTH} (?:the )?{_DAY}", _spelt_day, True),
-    (rf"{_YEAR}-(?P<m>0[1-9]|1[0-2])", lambda found, _: [months(int(found["year"]), int(found["m"]))], False),
+    (rf"{_MONTH} {DAY}{_DASH}{_UNTIL}(?:,? {YEAR})?", _spelt_days, False),
+    (rf"{_SPANNED}{_MONTH} {DAY}{_TO}{_UNTIL}{_NO_MONTH}(?:,? {YEAR})?", _spelt_days, False),
+    (rf"{DAY}(?:{_DASH}|{_TO}){_UNTIL} (?:of )?(?!may (?!\d{{4}})){_MONTH}(?:,? {YEAR})?", _spelt_days, False),
+    (rf"between (?:the )?{DAY} and (?:the )?{_UNTIL} (?:of )?{_MONTH}(?:,? {YEAR})?", _spelt_days, False),
+    (rf"between {_MONTH} {DAY} and {_UNTIL}(?:,? {YEAR})?", _spelt_days, False),
+    (rf"{DAY}[ -]?(?:of |de )?{_MONTH},?[ -]?(?:de )?{YEAR}", _spelt_day, False),
+    (rf"{_MONTH} (?:the )?{DAY},? ?{YEAR}", _spelt_day, False),
+    (rf"{_MONTH},? (?:of |de )?{YEAR}", _spelt_month, False),
+    (rf"{DAY} (?:of |de )?(?!(?:may|mar|march|mars)\b){_MONTH}", _spelt_day, False),
+    (rf"(?!(?:may|mar|march|mars)\b){_MONTH} (?:the )?{DAY}", _spelt_day, False),
+    (rf"(?=\d\d?(?:st|nd|rd|th) of ){DAY} of {_MONTH}", _spelt_day, False),
+    (rf"{_MONTH} (?=\d\d?(?:st|nd|rd|th)){DAY}", _spelt_day, False),
+    (rf"{DAY} (?:of |de )?{_MONTH}", _spelt_day, True),
+    (rf"{_MONTH} (?:the )?{DAY}", _spelt_day, True),
+    (rf"{YEAR}-(?P<m>0[1-9]|1[0-2])", lambda found, _: [months(int(found["year"]), int(found["m"]))], False),
     (rf"{_COUNT} years? ago today", lambda f, today: [_day(today.replace(year=today.year - _count(f)))], False),
     (rf"(?P<named>{_any_of(_NAMED_DAYS)})", lambda f, today: [_calendar("day", today, _NAMED_DAYS[f["named"]])], False),
     (rf"{_COUNT} (?P<unit>day|week|weekend|month|year)s? (?:ago|back)", _ago, False),
@@ -231,13 +229,13 @@ _FORMS: list[tuple[str, Reader, bool]] = [
         False,
     ),
     (rf"(?P<step>on|this|last|next) (?P<weekday>{_any_of(_WEEKDAYS)})(?! of (?!last|this|next))", _weekday, False),
-    (rf"{_SEASON} (?:of )?{_YEAR}", _season, False),
+    (rf"{_SEASON} (?:of )?{YEAR}", _season, False),
     (rf"{_STEP} {_SEASON}", _season, False),
     (rf"(?P<step>last|next|this(?! may| march)) {_MONTH}", _spelt_month, False),
-    (rf"q(?P<quarter>[1-4]),? (?:of )?{_YEAR}", _quarter, False),
+    (rf"q(?P<quarter>[1-4]),? (?:of )?{YEAR}", _quarter, False),
     (r"q(?P<quarter>[1-4])", _quarter, True),
     (
-        rf"{_YEAR}(?! (?:words|characters|tokens|lines|steps)\b)",
+        rf"{YEAR}(?! (?:words|characters|tokens|lines|steps)\b)",
         lambda found, _: [months(int(found["year"]), 1, 12)],
         True,
     ),
