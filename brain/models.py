@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from brain.access.grants import read_access, same_folder
+from brain.base.errors import BrainError
 from brain.base.places import Places
 from brain.base.settings import Settings
 from brain.base.storage import Malformed
@@ -81,6 +83,13 @@ class ModelSwitch:
                 self._index.use_model(wanted)
             self._chosen = chosen
             return ""
+
+    def stays_none(self) -> bool:
+        """Whether no model runs, and config.toml has not named one since."""
+        running = self._index.backlog
+        with suppress(BrainError):  # Each call says what is wrong with the settings.
+            return not running.enabled and self.config.model_settings(self._chosen).model == running.settings.model
+        return not running.enabled
 
     def reload(self) -> None:
         """Read config.toml again, and load the model afresh."""

@@ -42,7 +42,8 @@ _FILTERS = """\
 ## Arguments
 
 A lone string is accepted for a list, `"5"` for 5, `k` for `limit` and `folder` for `scope`. Unknown arguments are
-refused. To read, a `path` may also be a name, an alias or a `[[link]]`; writes take exact paths. Lines count from 1.
+refused. An `idempotency_key` makes a retry safe. To read, a `path` may also be a name, an alias or a `[[link]]`;
+writes take exact paths. Lines count from 1.
 
 Tools that take *filters* take all of these. Every one that is given must hold, in any letter case.
 

@@ -66,10 +66,10 @@ NAMES_FILE = object()
 """This marker is for an argument that names a file. It is checked on disk first, and an approval holds for it."""
 NotePath = Annotated[str, NAMES_FILE, Field(description="Path, name, alias or [[link]]")]
 FilePath = Annotated[str, NAMES_FILE, Field(description="Path, file name or ![[link]]")]
-ExactPath = Annotated[str, NAMES_FILE, Field(description="Exact path, ending in .md")]
-Revision = Annotated[str, Field(description="From read_note; fails if the note has changed since")]
-ApprovalId = Annotated[str, Field(description="From an earlier approval_required, once the owner has approved")]
-Folders = Annotated[Names, Field(description="Only these folders")]
+ExactPath = Annotated[str, NAMES_FILE, Field(description="Exact, with .md")]
+Revision = Annotated[str, Field(description="The revision that you read")]
+ApprovalId = Annotated[str, Field(description="Once the owner has approved")]
+Folders = Annotated[Names, Field(description="Folders")]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 FILTER_FIELDS: dict[str, Any] = {

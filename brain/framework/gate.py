@@ -100,28 +100,26 @@ def list_tools(services: Services, grant: Grant) -> Json:
     """Return the `tools` for `tools/list`, and beside them how each spans several vaults."""
 
     def answer() -> Json:
-        tools = services.offered(grant)
+        failing = _sure_to_fail(services, grant)
+        tools = [tool for tool in services.offered(grant) if tool.name not in failing]
         tools.sort(key=lambda tool: (not tool.name.startswith("search"), not tool.read_only, tool.name))
         guarded: tuple[str, ...] = ()
         with suppress(BrainError):  # each call will say what is wrong with the settings
             guarded = services.settings().guarded_tools
         listings = [tool.guarded_listing if tool.name in guarded else tool.listing for tool in tools]
-        causes = _unavailable(services, grant)
-        for at, listing in enumerate(listings):
-            if cause := causes.get(listing["name"]):
-                listings[at] = listing | {"description": f"Unavailable: {cause}. {listing['description']}"}
         return success({"tools": listings, "spanning": {tool.name: tool.spanning for tool in tools}})
 
     return _enveloped(services, answer)
 
 
-def _unavailable(services: Services, grant: Grant) -> dict[str, str]:
-    """Tell for each listed tool that can only fail why that is."""
-    unmet = [name for name, tool in services.tools.items() if tool.needs_model and not services.index.backlog.enabled]
-    causes = dict.fromkeys(unmet, "the model is `none`")
+def _sure_to_fail(services: Services, grant: Grant) -> set[str]:
+    """Name the tools that are not worth listing. A call of one still says why it fails."""
+    names = set()
+    if services.models.stays_none():
+        names = {name for name, tool in services.tools.items() if tool.needs_model}
     if services.rules.offer(grant).contexts is not None:
-        causes["create_context"] = "you are limited to some contexts"
-    return causes
+        names.add("create_context")
+    return names
 
 
 def ask(services: Services, name: str, arguments: Json) -> Json:

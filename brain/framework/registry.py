@@ -56,6 +56,9 @@ class Tool:
     destructive: bool = False
     idempotent: bool = True
     needs_model: bool = False
+    """Whether it can only fail with the model `none`. It is then not listed."""
+    explains_filters: bool = False
+    """Whether its schema describes each filter. The other tools leave that to these, which keeps `tools/list` small."""
     tells_coverage: bool = True
     """Whether a Reader's reply says how complete the index was. One that is not drawn from it need not."""
     resource: bool = False
@@ -111,7 +114,7 @@ class Tool:
         if self.limit or self.cursor:
             fields["cursor"] = (str, "")
         if self.mode != Mode.READ:
-            fields.setdefault("idempotency_key", (Annotated[str, Field(description="Makes a retry safe")], ""))
+            fields.setdefault("idempotency_key", (str, ""))
         model: type[BaseModel] = create_model(self.name, __config__=_CONFIG, **fields)
         return model
 
@@ -121,12 +124,15 @@ class Tool:
         schema = self._model.model_json_schema()
         definitions = schema.get("$defs", {})
         properties = {name: _flat(field, definitions) for name, field in schema["properties"].items()}
+        if Filters in self._hints.values() and not self.explains_filters:
+            for name in FILTER_FIELDS.keys() - {"scope"}:
+                properties[name].pop("description", None)
         required = {"required": schema["required"]} if "required" in schema else {}
         return {
             "name": self.name,
             "title": self.name.replace("_", " ").capitalize(),
             "description": " ".join((self.handler.__doc__ or "").split()),
-            "inputSchema": {"type": "object", "properties": properties, **required, "additionalProperties": False},
+            "inputSchema": {"type": "object", "properties": properties, **required},
             "annotations": {
                 "readOnlyHint": self.read_only,
                 "destructiveHint": self.destructive,
@@ -137,7 +143,7 @@ class Tool:
 
     @property
     def guarded_listing(self) -> Json:
-        """The listing with `approval_id`, which a client that checks arguments could not send otherwise."""
+        """The listing with `approval_id`, of which a client would not know otherwise."""
         schema = self.listing["inputSchema"]
         properties = schema["properties"] | {"approval_id": schema["properties"].get("approval_id", {"type": "string"})}
         return self.listing | {"inputSchema": schema | {"properties": properties}}
@@ -191,7 +197,7 @@ def _flat(field: Json, definitions: Json) -> Json:
         field["items"] = _flat(field["items"], definitions)
     if field.get("default") in (None, "", [], {}):
         field.pop("default", None)
-    unshown = ("anyOf", "$ref", "title", "maxItems", "additionalProperties")
+    unshown = ("anyOf", "$ref", "title", "maxItems", "maxLength", "additionalProperties")
     return {key: value for key, value in field.items() if key not in unshown}
 
 

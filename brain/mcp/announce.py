@@ -56,7 +56,7 @@ class _Offer:
     def _now(self) -> list[object]:
         state: list[object] = []
         with suppress(BrainError):
-            state.append(read_settings(self._sessions[0].places).guarded_tools)
+            state.append(read_settings(self._sessions[0].places))  # It has the guarded tools and the model.
         for session in self._sessions:
             with suppress(BrainError):
                 allowed = check_access(session.places, session.vault, session.grant)

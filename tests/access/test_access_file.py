@@ -22,6 +22,8 @@ OPERATING = {"export_notes", "approval_request", "approval_status", "enrich_file
 OPERATING |= {"operation_status", "operation_cancel", "operation_continue"}
 ADMIN = {"reindex", "reload_provider", "diagnostics", "repair"}
 PAGES = {"search_pages", "list_contexts", "list_pages", "get_page"}
+BY_MEANING = {"similar_notes", "find_similar_tasks", "semantic_outline", "weekly_digest"}
+"""They are not listed with the model `none`."""
 
 
 def listed(agent):
@@ -42,7 +44,7 @@ def test_a_tool_is_listed_and_callable_only_if_both_pack_and_mode_allow_it(box):
         ("write", None, "pages", PAGES | CREATING),
     ]:
         agent = box.agent(mode, pack, tools)
-        assert listed(agent) == expected, (mode, pack, tools)
+        assert listed(agent) == expected - BY_MEANING, (mode, pack, tools)
         for name in all_tools().keys() - expected:
             declared = all_tools()[name]
             here = ToolSet(tools) in declared.sets and not declared.resource

@@ -63,19 +63,24 @@ async def test_a_changed_mode_is_announced_to_a_listener(box, engine, monkeypatc
             assert type(await anext(aiter(events))).__name__ == "ToolsListChanged"
 
 
-def test_tools_have_titles_and_exactly_those_that_can_only_fail_say_so(box):
+def listed_names(box):
+    return {tool["name"] for tool in gate.list_tools(box.engine().services, box.grant())["data"]["tools"]}
+
+
+def test_tools_have_titles_and_those_that_can_only_fail_are_not_listed_but_say_why(box):
     box.write({"Work/Plan.md": "- [ ] budget\n"})
     box.access(mode="write", allowedContexts=["Work"])
     listed = gate.list_tools(box.engine().services, box.grant())["data"]["tools"]
     assert all(tool["title"] for tool in listed) and listed[0]["title"] == "Search notes"
 
-    failing = {"create_context"}
-    for tool in (tool for tool in listed if all_tools()[tool["name"]].read_only):
-        names = tool["inputSchema"].get("required", ["query"] if tool["name"] == "similar_notes" else [])
-        reply = box.agent().call(tool["name"], **dict.fromkeys(names, "Work/Plan.md"))
-        failing |= {tool["name"]} if reply.get("error", {}).get("code") == "capability_unavailable" else set()
+    unlisted = {tool.name for tool in box.engine().services.offered(box.grant())} - listed_names(box)
+    by_meaning = {"similar_notes", "find_similar_tasks", "semantic_outline", "weekly_digest"}
+    assert unlisted == by_meaning | {"create_context"}
+    for name in by_meaning:
+        schema = all_tools()[name].listing["inputSchema"]
+        names = schema.get("required", ["query"] if name == "similar_notes" else [])
+        box.agent().refused("capability_unavailable", name, **dict.fromkeys(names, "Work/Plan.md"))
     box.agent().refused("permission_denied", "create_context", name="Fresh")
-    assert {tool["name"] for tool in listed if tool["description"].startswith("Unavailable")} == failing
 
 
 @generations

@@ -1,8 +1,9 @@
 import json
 from pathlib import Path
 
+from brain.access.grants import Pack, ToolSet
+from brain.base.envelope import size_of
 from brain.features import all_tools
-from brain.framework import gate
 from brain.framework.arguments import FILTER_FIELDS
 from brain.reference import reference
 
@@ -18,9 +19,11 @@ def test_the_reference_names_every_tool_and_filter():
     assert [name for name in [*all_tools(), *FILTER_FIELDS] if f"`{name}" not in text] == []
 
 
-def test_schemas_are_flat_and_the_standard_pack_lists_in_20_kb(box):
-    standard = gate.list_tools(box.engine().services, box.grant())["data"]["tools"]
-    assert len(json.dumps(standard)) <= 20_000
+def test_schemas_are_flat_and_the_packs_list_within_their_sizes():
+    for pack, most_tools, most_kb in ((Pack.STANDARD, 40, 18), (Pack.OPERATIONS, 40, 31)):
+        tools = [tool for tool in all_tools().values() if ToolSet.NOTES in tool.sets and pack.covers(tool.pack)]
+        listings = [tool.listing for tool in tools if not tool.resource]
+        assert len(listings) <= most_tools and size_of(listings) <= most_kb * 1024, pack
     for tool in all_tools().values():
         schema = tool.listing["inputSchema"]
         assert not any(part in json.dumps(schema) for part in ('"$ref"', '"anyOf"', '"default": null')), tool.name

@@ -74,8 +74,7 @@ class Vaults:
         listed: dict[str, Json] = {}
         offers.sort(key=lambda offer: -len(offer["tools"]))
         for tool in (tool for offer in offers for tool in offer["tools"]):
-            # The shorter description is that of a vault in which the tool is available.
-            listed[tool["name"]] = min(listed.get(tool["name"], tool), tool, key=lambda t: len(t["description"]))
+            listed.setdefault(tool["name"], tool)
         spanning = {name: spans for offer in offers for name, spans in offer["spanning"].items()}
         self._offer = {"tools": list(listed.values()), "spanning": spanning}
         return list(map(self._with_vault, listed.values()))

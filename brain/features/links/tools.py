@@ -122,7 +122,7 @@ def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
     return {"links": rows, "total": len(broken)}
 
 
-@tool(limit=(5, 50), needs_model=True, finds=("results",))
+@tool(limit=(5, 50), finds=("results",))
 def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Results[RelatedHit]:
     """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding."""
     with vault.copying() as view:

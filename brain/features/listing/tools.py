@@ -45,7 +45,13 @@ _OWN_KEYS: dict[str, Callable[[Entry], SortKey]] = {
 """How `order_by` sorts by a key of the row itself."""
 
 
-@tool(limit=(50, 500), finds=("notes", "counts"), joining="rows", side_by_side_with=("count_by", "order_by"))
+@tool(
+    limit=(50, 500),
+    finds=("notes", "counts"),
+    joining="rows",
+    side_by_side_with=("count_by", "order_by"),
+    explains_filters=True,
+)
 def list_notes(
     vault: Reader,
     filters: Filters,

@@ -24,7 +24,7 @@ from indexer.text.words import simplify
 _MOST_UNWANTED = 50
 
 
-@tool(limit=(10, 50), finds=("results", "attachments"), joining="rows")
+@tool(limit=(10, 50), finds=("results", "attachments"), joining="rows", explains_filters=True)
 def search_notes(
     vault: Reader,
     query: Annotated[QueryText, Field(description="Words, a question or a title; tag:x, path:x, file:x filter")],
