@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
-import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from brain.base.errors import BrainError, io_error
 
 _ABOUT_THE_COMMAND = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 # Someone waits for these at every use, so each loads only its own module.
-_LOADED_ALONE = {"search": "search", "mcp": "agent"}
+_LOADED_ALONE = {"search": "search", "similar": "search", "mcp": "agent", "call": "agent"}
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. This is the one place where errors become messages and an exit status."""
-    from brain.access.token_upgrade import upgrade_tokens
-    from brain.base.places import Places
-    from brain.cli.app import app
-    from brain.cli.output import complain
-
     words = sys.argv[1:] if arguments is None else arguments
-    _load_commands(words[0] if words else "")
+    with _without_collecting():
+        from brain.access.token_upgrade import upgrade_tokens
+        from brain.base.places import Places
+        from brain.cli.app import app
+        from brain.cli.output import complain
+
+        _load_commands(words[0] if words else "")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -42,11 +45,24 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1)
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Keep the garbage collector off what is imported here, also at the exit. Modules are never garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _load_commands(first_word: str) -> None:
     """Import the modules that add the commands: all of them, unless this command is loaded alone."""
     if first_word in _LOADED_ALONE:
         names = [_LOADED_ALONE[first_word]]
     else:
+        import pkgutil
+
         names = [module.name for module in pkgutil.iter_modules(__path__)]
     for name in names:
         import_module(f"{__name__}.{name}")

@@ -4,6 +4,8 @@ from typing import Any
 
 from typer.core import TyperArgument, TyperGroup
 
+from brain.cli.plain_values import PlainValues
+
 _VALUE_NAMES = {"limit": "N", "port": "PORT", "tags": "TAG"}
 
 
@@ -15,6 +17,12 @@ class Commands(TyperGroup):
         for command in self.commands.values():
             for parameter in command.params:
                 _label(parameter)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for command in (self, *self.commands.values()):
+            for parameter in command.get_params(ctx):
+                PlainValues(parameter)
+        return super().parse_args(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         """List the commands under their headings, each with its whole first sentence."""

@@ -1,6 +1,7 @@
 """The owner's search, over every note."""
 
 import shutil
+import sys
 import textwrap
 from enum import StrEnum
 from typing import Annotated
@@ -180,7 +181,9 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
 
 
 def _highlighted(line: str, query: str) -> str:
-    from indexer.text.tokens import highlights  # Other commands need not load tantivy.
+    if not sys.stdout.isatty():
+        return line
+    from indexer.text.tokens import highlights  # Tantivy is loaded only where the colours will be seen.
 
     for start, end in reversed(highlights(query, line)):
         line = line[:start] + typer.style(line[start:end], fg="yellow", bold=True) + line[end:]

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import codecs
 import hashlib
-import logging
 from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
 
 from indexer.notes.stray_bytes import readable, with_strays
 
 # Latin-1 takes the five bytes that Windows-1252 leaves unassigned, and so any file: nothing is left to a guess.
 _CODECS = ("utf-8", "windows-1252", "latin-1")
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It warns of every empty file.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +34,23 @@ class Encoding:
         return self.bom + text.encode(self.codec)
 
 
+@cache
+def _decoder() -> Any:
+    """Import the decoder on first use, as that is slow and many commands read no text."""
+    import logging
+
+    from bs4 import UnicodeDammit
+
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It warns of every empty file.
+    return UnicodeDammit
+
+
 def decode(data: bytes) -> tuple[str, Encoding]:
     """Read UTF-8, even with stray bytes, UTF-16 with its BOM, and otherwise Windows-1252.
 
     Line ends are kept and the BOM is dropped.
     """
-    from bs4 import UnicodeDammit  # Slow to import, and many commands read no text.
-
-    read = UnicodeDammit(data, user_encodings=_CODECS)
+    read = _decoder()(data, user_encodings=_CODECS)
     text = read.unicode_markup or ""
     codec = read.original_encoding or "utf-8"
     bom = "\ufeff".encode(codec, "ignore")
