@@ -26,6 +26,8 @@ _COMPILED_WITH = ("brain", "onnx", "onnxruntime", "sentence-transformers", "toke
 REFERENCE_RUNTIME = "sentence-transformers"
 # The least cosine to the float32 reference that a compiled model may show on any probe.
 FIDELITY = 0.995
+# How far a compiled cross-encoder's relevance may be from the reference's on any probe, where an answer has about 1.
+MOST_DRIFT = 0.03
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,10 @@ class Manifest:
     runtime: str
     fallback_reason: str
     reference: list[float]
-    """The float32 vector of the first probe, to notice a cache that was made for another CPU."""
+    """The float32 vector of the first probe, to notice a cache that was made for another CPU.
+
+    For a cross-encoder, these are the logits of the probes' pairs.
+    """
     checksums: dict[str, int]
 
 

@@ -1,4 +1,4 @@
-"""Writes a BERT or ModernBERT encoder as an ONNX graph for one unpadded text.
+"""Writes a BERT or ModernBERT encoder, or a BERT cross-encoder, as an ONNX graph for one unpadded text.
 
 Writing the graph directly takes a second where a general export takes half a minute, uses onnxruntime's fused
 attention and rotary kernels, and leaves the token table outside, to be mapped from disk.
@@ -120,9 +120,9 @@ class Graph:
     def first_token(self, x: str) -> str:
         return self.op("Slice", x, [0], [1], [1])
 
-    def finish(self, output: str, width: int) -> ModelProto:
+    def finish(self, output: str, width: int, output_width: int) -> ModelProto:
         tokens = helper.make_tensor_value_info("tokens", TensorProto.FLOAT, [1, "length", width])
-        vector = helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, width])
+        vector = helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, output_width])
         graph = helper.make_graph(self.nodes, "encoder", [tokens], [vector], self.constants)
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=8)
@@ -207,4 +207,21 @@ def write_graph(model: Any, pooling: str, precision: Precision, peaks: Mapping[A
     length = graph.op("Shape", "tokens", start=1, end=2)
     states = writer(graph, model, length, first_only)
     pooled = graph.op("ReduceMean", states, axes=[1], keepdims=0)
-    return bytes(graph.finish(pooled, model.config.hidden_size).SerializeToString())
+    width = model.config.hidden_size
+    return bytes(graph.finish(pooled, width, width).SerializeToString())
+
+
+def write_pair_graph(classifier: Any, precision: Precision, peaks: Mapping[Any, Vectors]) -> bytes:
+    """Serialise the graph that takes the token embeddings of a question and a passage, and gives their logit."""
+    if classifier.config.model_type != "bert":
+        raise Unsupported(f"its architecture is {classifier.config.model_type}")
+    graph = Graph(precision, peaks)
+    length = graph.op("Shape", "tokens", start=1, end=2)
+    first = graph.op("Flatten", _bert(graph, classifier.bert, length, first_only=True))
+
+    def dense(x: str, module: Any) -> str:
+        return graph.op("Gemm", x, array(module.weight), array(module.bias), transB=1)
+
+    pooled = graph.op("Tanh", dense(first, classifier.bert.pooler.dense))
+    logit = dense(pooled, classifier.classifier)
+    return bytes(graph.finish(logit, classifier.config.hidden_size, 1).SerializeToString())

@@ -2,12 +2,13 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from indexer.embedding.base import UnknownModel
 
 HUB_ID = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
+RERANKER = "reranker"
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,19 @@ def check_name(name: str) -> None:
     role = named(name).role
     if role != "embedding":
         raise UnknownModel(f"{name!r} is a {role} model and cannot embed text. {_choices()}")
+
+
+def named_reranker(name: str) -> ModelSpec:
+    """Resolve a name as `named` does, and raise `UnknownModel` unless it could be a reranker's."""
+    names = ", ".join(spec.name for spec in listed() if spec.role == RERANKER)
+    choices = f"Choose {names}, none, a cross-encoder's hub id such as owner/model, or an existing model folder."
+    try:
+        spec = named(name)
+    except UnknownModel:
+        raise UnknownModel(f"Unknown reranker {name!r}. {choices}") from None
+    if spec.role != RERANKER and spec in listed():
+        raise UnknownModel(f"{name!r} is listed for {spec.role}, and is no reranker. {choices}")
+    return replace(spec, role=RERANKER)
 
 
 def _choices() -> str:

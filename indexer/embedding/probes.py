@@ -1,5 +1,9 @@
 """Built-in texts on unrelated subjects, for calibrating a model and checking its compiled form."""
 
+from collections.abc import Sequence
+from statistics import median
+from typing import NamedTuple
+
 import numpy as np
 
 from indexer.embedding.base import Vectors
@@ -42,6 +46,59 @@ ODDITIES = (
     "how do I undo my last git commit?",
     "tax",
 )
+
+# Each is answered by the passage in the same place.
+QUESTIONS = (
+    "How hot should the oven be for sourdough?",
+    "What does a sequential scan in Postgres mean?",
+    "When was Constantinople besieged?",
+    "When is the launch?",
+    "When can I run again after hurting my knee?",
+    "Are the eigenvalues of a symmetric matrix real?",
+    "What causes brown patches on tomato leaves?",
+    "How do I practise jazz voicings?",
+    "What is the rate of the five-year mortgage?",
+    "How long does an octopus live?",
+)
+# The first of the oddities answer these, which only a model of many languages can tell.
+FOREIGN_QUESTIONS = (
+    "With how much notice can the lease be ended?",
+    "Which is the longest river in Asia?",
+    "What covers the lake in winter?",
+)
+ANSWERED = tuple(zip(QUESTIONS, PASSAGES, strict=False))
+UNANSWERED = tuple(zip(QUESTIONS, PASSAGES[2:], strict=True))
+ANSWERED_ABROAD = tuple(zip(FOREIGN_QUESTIONS, ODDITIES, strict=False))
+PAIRS = (*ANSWERED, *UNANSWERED, *ANSWERED_ABROAD)
+
+
+class Scale(NamedTuple):
+    """What a cross-encoder's logits mean."""
+
+    unanswered: float
+    """This is the typical logit of a passage on another subject."""
+    answered: float
+    """This is the typical logit of one that answers."""
+    answered_abroad: float
+    """This is the typical logit of one that answers in another language."""
+
+    def relevance(self, logits: Vectors) -> Vectors:
+        """Put logits on the scale where a passage on another subject is 0 and an answer about 1, whatever the model."""
+        return (logits - self.unanswered) / (self.answered - self.unanswered)
+
+
+def scale_of(logits: Sequence[float]) -> Scale:
+    """Return the scale of a cross-encoder that gives these logits for `PAIRS`."""
+    of_pair = dict(zip(PAIRS, logits, strict=True))
+    return Scale(*(median(map(of_pair.__getitem__, pairs)) for pairs in (UNANSWERED, ANSWERED, ANSWERED_ABROAD)))
+
+
+def tells_answers(logits: Vectors) -> bool:
+    """Whether these logits for `PAIRS` put nearly every answer above every passage on another subject."""
+    if logits.ndim != 1:
+        return False
+    answered, unanswered, _ = np.split(logits, [len(ANSWERED), len(ANSWERED) + len(UNANSWERED)])
+    return bool((answered > unanswered.max()).mean() >= 0.8)
 
 
 def unrelated_cosine(rows: Vectors) -> float:

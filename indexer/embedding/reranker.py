@@ -1,0 +1,73 @@
+"""A cross-encoder that runs on this machine. It reads a question and a passage together, and tells if it answers."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from indexer.base.child import summary
+from indexer.embedding import probes
+from indexer.embedding.base import EmbeddingError, Vectors
+from indexer.embedding.cache import MOST_DRIFT, REFERENCE_RUNTIME, CachedModel, Manifest
+from indexer.embedding.encoder import PairEncoder
+from indexer.embedding.pool import core_count
+from indexer.embedding.worker import ChildPairEncoder
+from indexer.notes.names import printable
+
+# A model that finds answers in other languages at least this relevant knows those languages.
+_RELEVANCE_ABROAD = 0.5
+
+
+class _OnAllCores:
+    """A compiled cross-encoder with one thread for each core. Each scores one unpadded pair at a time."""
+
+    def __init__(self, encoder: PairEncoder) -> None:
+        self._encoder = encoder
+        self._threads = ThreadPoolExecutor(core_count(), "reranker")
+
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
+        try:
+            return np.fromiter(self._threads.map(lambda pair: self._encoder.logit(*pair), pairs), np.float32)
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise EmbeddingError(f"The reranker failed: {summary(error)}. Check free memory.") from error
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+
+class Reranker:
+    """A loaded cross-encoder. Its methods are thread-safe and raise `EmbeddingError`."""
+
+    def __init__(self, model: _OnAllCores | ChildPairEncoder, manifest: Manifest) -> None:
+        self._model = model
+        self._scale = probes.scale_of(manifest.reference)
+        self.runtime = manifest.runtime
+        abroad = self._scale.relevance(np.array([self._scale.answered_abroad], dtype=np.float32))
+        self.is_multilingual = bool(abroad[0] >= _RELEVANCE_ABROAD)
+
+    def relevance(self, question: str, passages: Sequence[str]) -> Vectors:
+        """Return for each passage about 1 if it answers the question, and 0 if it is on another subject."""
+        pairs = [(printable(question), printable(passage)) for passage in passages]
+        return self._scale.relevance(self._model.logits(pairs))
+
+    def close(self) -> None:
+        self._model.close()
+
+
+def open_compiled(cached: CachedModel, manifest: Manifest) -> Reranker | None:
+    """Return the compiled reranker, if there is one and it is still faithful with this CPU and onnxruntime."""
+    if manifest.runtime == REFERENCE_RUNTIME:
+        return None
+    try:
+        encoder = PairEncoder(cached.folder, manifest.dimensions, manifest.limit)
+        logits = np.array([encoder.logit(*probes.PAIRS[0]), manifest.reference[0]], dtype=np.float32)
+    except Exception:  # Compiling again either mends it or records the reason.
+        return None
+    found, expected = probes.scale_of(manifest.reference).relevance(logits)
+    return Reranker(_OnAllCores(encoder), manifest) if abs(found - expected) <= MOST_DRIFT else None
+
+
+def open_in_child(cached: CachedModel, manifest: Manifest, cancelled: threading.Event) -> Reranker:
+    """Return a reranker that cannot be compiled, as sentence-transformers runs it. That takes seconds."""
+    return Reranker(ChildPairEncoder(cached.source, "cpu", cancelled), manifest)
