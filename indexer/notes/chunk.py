@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from bisect import bisect_right
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -42,11 +42,16 @@ def readable(prose: str) -> str:
 
 def chunk(note: Note, size: int = CHUNK_BYTES) -> list[Chunk]:
     """Every note has at least one chunk, and all of its prose is in one."""
+    return chunks_at(note, spans_within(note, (note.frontmatter.body_start, len(note.prose)), size), size)
+
+
+def chunks_at(note: Note, spans: Iterable[Span], size: int = CHUNK_BYTES) -> list[Chunk]:
+    """Return the chunks of those spans that have any prose."""
     prose = note.prose
     starts = [heading.start for heading in note.headings]
     trails = _trails(note)
     chunks = []
-    for start, end in _spans(note, size):
+    for start, end in spans:
         above = bisect_right(starts, start) - 1
         prefix = trails[above] if above >= 0 else note.title[:_PREFIX_CHARS]
         skip = note.headings[above].end if above >= 0 else start
@@ -73,14 +78,15 @@ def _trails(note: Note) -> list[str]:
     return trails
 
 
-def _spans(note: Note, size: int) -> Iterator[Span]:
+def spans_within(note: Note, part: Span, size: int = CHUNK_BYTES) -> Iterator[Span]:
     """Small sections share a chunk. A large one is cut on its own, so an edit there moves no other cut."""
     prose = note.prose
-    cuts = [note.frontmatter.body_start, *(heading.start for heading in note.headings), len(prose)]
+    first, last = (bisect_left(note.headings, edge, key=lambda heading: heading.start) for edge in part)
+    cuts = [part[0], *(heading.start for heading in note.headings[first:last]), part[1]]
     start = cuts[0]
     held = 0
     for section in pairwise(cuts):
-        weight = _weight(prose, section)
+        weight = weight_of(prose, section)
         if held > size // 4 and held + weight > size:
             yield start, section[0]
             start = section[0]
@@ -91,7 +97,7 @@ def _spans(note: Note, size: int) -> Iterator[Span]:
             start = section[1]
             held = 0
     if held:
-        yield start, len(prose)
+        yield start, part[1]
 
 
 def _split(prose: str, span: Span, weight: int, size: int) -> Iterator[Span]:
@@ -119,10 +125,10 @@ def _pieces(prose: str, span: Span, weight: int, size: int, level: int) -> Itera
     else:
         cuts = [*range(start, end, size // 4), end]
     for piece in pairwise(cuts):
-        yield from _pieces(prose, piece, _weight(prose, piece), size, level + 1)
+        yield from _pieces(prose, piece, weight_of(prose, piece), size, level + 1)
 
 
-def _weight(prose: str, span: Span) -> int:
+def weight_of(prose: str, span: Span) -> int:
     """Count the span's bytes of prose."""
     text = prose[span[0] : span[1]]
     return (len(text) if text.isascii() else len(text.encode())) - text.count(HIDDEN)

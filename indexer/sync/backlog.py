@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from indexer.base.errors import Damaged, Store
-from indexer.notes.chunk import chunk, key_of
+from indexer.notes.chunk import chunks_at, key_of
 from indexer.notes.opening import OPENINGS_FROM, opening_key, opening_of
 from indexer.records import Document, Entry, as_note, task_texts
 from indexer.stores.stores import Stores
@@ -39,6 +40,8 @@ class Backlog:
         """Files that are not to be sent to an endpoint, and so get no vectors."""
         self._queue: list[Entry] = []
         self._blank: list[Entry] = []
+        self._first_seen: dict[int, int] = {}
+        """When each modification time that lies in the future was first met."""
         self._as_of: object = None
         self._parsed: Entry | None = None
         self._texts: dict[int, str] = {}
@@ -90,11 +93,11 @@ class Backlog:
                 room = size - len(batch.texts)
                 # A long note takes many batches, and is parsed once for them all.
                 unparsed = new and self._parsed is not entry
-                text = self._stores.catalogue.document(entry.id).text if unparsed else None
+                document = self._stores.catalogue.document(entry.id) if unparsed else None
             batch.stored.update(missing & vectors.store.keys)
-            if text is not None:
+            if document:
                 self._parsed = entry
-                self._texts = _texts_of(entry, text)
+                self._texts = _texts_of(entry, document)
             if new:
                 keys = [key for key in self._texts if key in new]
                 batch.texts.update((key, self._texts[key]) for key in keys[:room])
@@ -114,13 +117,19 @@ class Backlog:
         as_of = (self._stores.version, id(vectors))
         chunks = vectors.chunks
         if as_of != self._as_of or not self._queue:
-            waiting = (self._stores.entries[doc_id] for doc_id in vectors.incomplete)
-            self._queue = sorted(waiting, key=lambda entry: entry.mtime)
+            self._queue = self._oldest_first([self._stores.entries[doc_id] for doc_id in vectors.incomplete])
             self._as_of = as_of
             self.withheld &= {entry.id for entry in self._queue}
             ranges = chunks.ranges_of(list(chunks.incomplete - self.withheld))
             many = chunks.count_missing(ranges) > OPENINGS_FROM
             self._blank = [entry for entry in self._queue if entry.id in chunks.blank] if many else []
+
+    def _oldest_first(self, waiting: list[Entry]) -> list[Entry]:
+        """A note that is dated in the future counts from when it was first seen, so that later saves go ahead of it."""
+        now = time.time_ns()
+        ahead = [entry.stamp for entry in waiting if entry.stamp.mtime_ns > now]
+        self._first_seen = {stamp.mtime_ns: self._first_seen.get(stamp.mtime_ns, now) for stamp in ahead}
+        return sorted(waiting, key=lambda entry: self._first_seen.get(entry.stamp.mtime_ns, entry.stamp.mtime_ns))
 
     def _missing(self, entry: Entry, vectors: VectorIndex) -> set[int]:
         """Return the keys that a file lacks and may get."""
@@ -141,15 +150,16 @@ def _first_chunk(entry: Entry, document: Document, key: int) -> str:
     A long note's start alone nearly always gives it, as its key then confirms.
     """
     if len(document.spans) > 2:
-        text = chunk(as_note(entry, document.text[: document.spans[1][1]]))[0].text
+        text = chunks_at(as_note(entry, document.text[: document.spans[1][1]]), document.spans[:1])[0].text
         if key_of(text) == key:
             return text
-    return _texts_of(entry, document.text)[key]
+    return _texts_of(entry, document)[key]
 
 
-def _texts_of(entry: Entry, text: str) -> dict[int, str]:
-    note = as_note(entry, text)
-    texts = {key_of(text): text for text in [*(piece.text for piece in chunk(note)), *task_texts(note)]}
+def _texts_of(entry: Entry, document: Document) -> dict[int, str]:
+    note = as_note(entry, document.text)
+    chunks = chunks_at(note, document.spans)
+    texts = {key_of(text): text for text in [*(piece.text for piece in chunks), *task_texts(note)]}
     if not texts.keys() >= set(np.frombuffer(entry.chunk_keys + entry.task_keys, np.int64).tolist()):
         raise Damaged(Store.CATALOGUE, "a note's text does not match its keys", certain=True)
     return texts

@@ -25,6 +25,7 @@ from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.names import file_name, folder_of, is_note, lineage, name_of
 from indexer.records import Document, Entry, Record, describe
 from indexer.stores.stores import Stores
+from indexer.sync.reuse import Reuse
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +72,7 @@ class NoteSync:
             due = list(listing.files) if force else self._outdated(listing, places, dialect)
             self.waiting.update(path for path in due if path not in places)
             version = stores.version
+            reuse = Reuse(stores, gone, due)
         # Notes go first, since their links decide who may see an attachment.
         due.sort(key=lambda path: (not is_note(path), -listing.files[path].mtime_ns))
         for batch in _batches(due, listing):
@@ -82,7 +84,7 @@ class NoteSync:
                 # Another sync may have met a new .brainignore meanwhile.
                 latest = folder.ignore
                 wanted = batch if latest is ignore else [path for path in batch if not latest.hides(path)]
-                self._commit(wanted, gone, force)
+                self._commit(wanted, gone, force, reuse)
             gone = []
             self.waiting.difference_update(batch)
             time.sleep(0)  # Let a waiting write have the lock.
@@ -135,19 +137,21 @@ class NoteSync:
         unseen = (path for path in known if path not in listing.files)
         return [path for path in unseen if scanned(path) or ignore.hides(path)]
 
-    def _commit(self, paths: list[str], gone: list[str], force: bool) -> None:
+    def _commit(self, paths: list[str], gone: list[str], force: bool, reuse: Reuse) -> None:
         counts = Counter[str]()
-        self._stores.commit(self._changes(paths, gone, force, counts))
+        self._stores.commit(self._changes(paths, gone, force, reuse, counts))
         self._counts.update(+counts)
 
-    def _changes(self, paths: list[str], gone: list[str], force: bool, counts: Counter[str]) -> Iterator[Record | int]:
+    def _changes(
+        self, paths: list[str], gone: list[str], force: bool, reuse: Reuse, counts: Counter[str]
+    ) -> Iterator[Record | int]:
         entries = self._stores.entries
         removed = [entries.by_path[path] for path in gone if path in entries.by_path]
         unused = entries.unused_ids()
         for path in paths:
             old = entries.by_path.get(path)
             try:
-                record = self._read(path, old, old.id if old else next(unused), force)
+                record = reuse.applied(self._read(path, old, old.id if old else next(unused), force), old)
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                 self._folder.check()
                 if old:
