@@ -164,7 +164,7 @@ class Stores:
                 self.version += 1
             self.catalogue.remember("folders", sorted(folders))
 
-    def attach(self, embedder: Embedder, store: VectorStore) -> VectorIndex:
+    def attach(self, embedder: Embedder, store: VectorStore, *, quickly: bool) -> VectorIndex:
         """Load a model's vectors, while searches by words go on, and then let searches use them."""
         with self.lock.reading():
             before = {entry.id: entry for entry in self.entries.by_path.values()}
@@ -172,8 +172,7 @@ class Stores:
         vectors = VectorIndex(embedder, store, Matrix(embedder.dimensions, rows), Matrix(embedder.dimensions))
         for entry in before.values():
             vectors.put(entry)
-        # A second loading is for a repair or another model, and reads LanceDB itself.
-        for keys, loaded in store.load(quickly=not self.vector_version):
+        for keys, loaded in store.load(quickly=quickly):
             vectors.chunks.fill(None, keys, loaded)
             vectors.tasks.fill(None, keys, loaded)
         with self.lock.writing():

@@ -84,7 +84,7 @@ class VectorStore:
             return
         stored = set[int]()
         with translated(Store.VECTORS):
-            database = connect(self.folder)
+            database = connect(private_folder(self.folder))
             schema = schema_of(self._dimensions)
             if (self.folder / f"{_TABLE}.lance").exists():
                 self._table = database.open_table(_TABLE)
@@ -105,6 +105,10 @@ class VectorStore:
         """Open the table, as every other use needs. It is read whole, which shows that it is sound."""
         if not self.is_open:
             deque(self.load(), maxlen=0)
+
+    def close(self) -> None:
+        """Let go of the table, so that `open` reads it again."""
+        self.is_open = False
 
     def stored(self) -> Keys:
         return np.fromiter(self.keys, np.int64, len(self.keys))
@@ -175,6 +179,12 @@ class VectorStore:
 
 def _among(keys: Collection[int]) -> str:
     return f"key IN ({', '.join(map(str, keys))})"
+
+
+def drop_table(folder: Path) -> None:
+    """Delete a model's table. Its snapshot stays."""
+    for table in folder.glob("*.lance"):
+        shutil.rmtree(table, ignore_errors=True)
 
 
 def drop_old_models(parent: Path, kept: int = 2) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import shutil
 import threading
 import time
 from collections import Counter
@@ -73,6 +72,8 @@ class VectorSync:
         """Where the vectors of the model that was last loaded are stored."""
         self._mendings = 0
         self._failed_to_open = False
+        self._lost_table = False
+        """Whether a damaged table was deleted, and the snapshot has yet to make up for it."""
         self._has_unsaved = False
         """Whether the matrix may have vectors that LanceDB lacks."""
         self._crowded_since: float | None = None
@@ -155,8 +156,7 @@ class VectorSync:
             self.backlog.retry()
             raise
         except Damaged as damage:
-            with self._loaded:
-                self._mend(damage, rebuilds)
+            self._mend(damage, rebuilds)
         except Exception:
             self._loaded.close()
             raise
@@ -179,8 +179,11 @@ class VectorSync:
             self._report(Activity(f"loading the vectors of {name}"))
             self._folder = stores.folder / "vectors" / embedder.identity
             loaded.callback(stores.detach)
+            store = vector_store.VectorStore(self._folder, embedder.dimensions)
+            # A second loading is for a repair or another model, and reads LanceDB itself while that has a table.
+            quickly = not stores.vector_version or self._lost_table
             with self._attaching:
-                vectors = stores.attach(embedder, vector_store.VectorStore(self._folder, embedder.dimensions))
+                vectors = stores.attach(embedder, store, quickly=quickly)
                 if settings.shared:
                     self.sharing = Sharing(settings, stores, vectors, self._may_share, self._counts, self._note_unsaved)
                     loaded.callback(self.sharing.stop)
@@ -188,6 +191,7 @@ class VectorSync:
             self._activity = None
             self._last_model = name
             self._failed_to_open = False
+            self._lost_table = False
             self._worker.error = ""
             with suppress(OSError, Damaged):  # Searches must not wait for free space.
                 stores.catalogue.remember("model", name)
@@ -204,19 +208,33 @@ class VectorSync:
                 self._leave_snapshot(vectors)
 
     def _mend(self, damage: Damaged, rebuilds: int) -> None:
-        """Vectors cost hours, so they go only when opening them and reading them all has failed twice in a row."""
-        if damage.store != Store.VECTORS or not self._folder:
-            self._upkeep.heal(damage, rebuilds)
-        elif damage.certain or self._failed_to_open:
-            log.warning("Rebuilding the vectors: %s", damage)
-            shutil.rmtree(self._folder, ignore_errors=True)
-            self._failed_to_open = False
+        if damage.store == Store.VECTORS and self._folder:
+            self._mend_table(damage, self._folder)
         else:
-            self._failed_to_open = self._stores.vectors is None
+            with self._loaded:
+                self._upkeep.heal(damage, rebuilds)
         self._mendings += 1
         # Damage that keeps coming back has another cause, which the owner must hear of.
         if self._mendings > _MOST_MENDINGS:
             raise damage
+
+    def _mend_table(self, damage: Damaged, folder: Path) -> None:
+        """Vectors cost hours, so the table goes only when opening it and reading it all has failed twice in a row.
+
+        The next table is filled from the matrix, which goes on serving searches, or else from the snapshot.
+        """
+        vectors = self._stores.vectors
+        if damage.certain or self._failed_to_open:
+            log.warning("Rebuilding the table of vectors: %s", damage)
+            vector_store.drop_table(folder)
+            self._failed_to_open = False
+            self._lost_table = vectors is None
+        else:
+            self._failed_to_open = not (vectors and vectors.store.is_open)
+        if vectors:
+            vectors.store.close()
+        self._has_unsaved = True
+        self.backlog.retry()
 
     def _work(self, vectors: VectorIndex) -> Rest:
         if self._worker.stopping.is_set():
@@ -270,6 +288,7 @@ class VectorSync:
         lock = self._stores.lock
         try:
             store.open()
+            self._failed_to_open = False
             with lock.reading():
                 doc_ids = vectors.holding_other_than(store.stored())
             for first in range(0, len(doc_ids), _FILES_AT_ONCE):

@@ -75,3 +75,13 @@ def test_damage_behind_a_snapshot_heals_once_lancedb_is_needed(closed):
 
     closed.eventually(lambda: (vectors := closed.index._stores.vectors) and len(vectors.store.keys) == 4)
     assert closed.index.wait(60) and closed.found("cycling", "semantic")[0] == "b.md"
+    assert closed.index.counts["embedded"] == 1
+
+
+def test_a_repair_fills_a_damaged_table_from_the_snapshot(closed):
+    min(closed.folder.glob("vectors/*/*.lance/_versions/*.manifest")).write_bytes(b"")
+    closed.open("mini").repair()
+
+    closed.eventually(lambda: (vectors := closed.index._stores.vectors) and vectors.store.is_open)
+    closed.eventually(lambda: len(store_of(closed).keys) == 3)
+    assert closed.index.counts["embedded"] == 0
