@@ -58,7 +58,7 @@ def _away_from_edits(note: Note, spans: list[Span]) -> list[Span]:
     """Leave out the neighbours of new text, and a light span after those, so that many edits leave no scraps."""
     ends = [note.frontmatter.body_start, *(end for _, end in spans)]
     starts = [*(start for start, _ in spans), len(note.prose)]
-    loose = set()
+    loose: set[int] = set()
     for after, gap in enumerate(zip(ends, starts, strict=True)):
         if _has_prose(note, gap):
             loose.update((after - 1, after))
