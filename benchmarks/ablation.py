@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,11 +9,11 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 from itertools import islice
-from statistics import fmean, variance
+from statistics import fmean
 
 from benchmarks.findings import Cell, Findings
 from benchmarks.lookups import RARE_WORD, known_queries
-from benchmarks.metrics import DEPTH, ndcg
+from benchmarks.metrics import DEPTH, interval, ndcg
 from benchmarks.quality import LINKED_VAULTS, RETRIEVAL_SETS
 from benchmarks.questions import BUDGETS, BYTES_PER_TOKEN, QUESTION_SETS, Question, read_questions
 from benchmarks.run import Run, say
@@ -66,7 +65,6 @@ PASSAGE_RULES = {
     "a name leads to its note": _off("context", hop_leaders=0),
 }
 _QUERIES = 200
-_Z_95 = 1.96
 Losses = dict[str, dict[str, list[float]]]
 """By rule and set, what each query loses without the rule."""
 
@@ -80,7 +78,7 @@ def ablation(run: Run) -> Findings:
         sets = asked.judged() if asked else [one.sampled(_QUERIES) for one in run.sets(path) if one.queries[0].text]
         if not (asked or sets):
             continue
-        with _opened(run, *((asked.name, asked.notes) if asked else (sets[0].corpus, sets[0].notes))) as index:
+        with _opened(run, *((asked.name, asked.notes) if asked else (sets[0].corpus, sets[0].files))) as index:
             for judged in sets:
                 scored = ((query, partial(_ndcg, query)) for query in judged.queries)
                 _add(ranking, judged.name, index, scored, RANKING_RULES)
@@ -121,6 +119,8 @@ def _add(
 ) -> None:
     say(f"  {name}")
     for query, score in queries:
+        if query.is_held_out:  # This is the table that rules are tuned by.
+            continue
         with Lease(index.views) as lease:
             search = search_text(lease, query.text, _filters(query))
             whole = score(search, lease)
@@ -152,12 +152,6 @@ def _evidence(question: Question, search: Search, lease: Lease) -> float:
         text = "\n\n".join(quotation.text(number) for number, quotation in enumerate(quotations, 1))
         shares.append(question.evidence_in(text, budget))
     return fmean(shares)
-
-
-def interval(sets: Iterable[list[float]]) -> tuple[float, float]:
-    """The mean of the sets' means, and half the width of its 95% interval, by the normal approximation."""
-    means, errors = zip(*((fmean(one), variance(one) / len(one) if one[1:] else 0) for one in sets), strict=True)
-    return fmean(means), _Z_95 * math.sqrt(sum(errors)) / len(means)
 
 
 def _rows(losses: Losses) -> list[dict[str, Cell]]:

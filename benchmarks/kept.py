@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from indexer.base.files import private_folder
+
 _STEP = 256
 
 
@@ -18,8 +20,9 @@ def digest(*facts: object) -> str:
 
 def kept(work: Path, kind: str, keys: Sequence[str], make: Callable[[list[str]], list[bytes]]) -> list[bytes]:
     """The value of each key. Missing ones are made and stored in steps, so that an interrupted run resumes."""
-    work.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(work / "kept.sqlite", timeout=60)) as database:
+    file = private_folder(work) / "kept.sqlite"
+    file.touch(mode=0o600)
+    with closing(sqlite3.connect(file, timeout=60)) as database:
         database.execute("CREATE TABLE IF NOT EXISTS kept (key TEXT PRIMARY KEY, value BLOB)")
         found: dict[str, bytes] = {}
         for key in keys:

@@ -13,7 +13,9 @@ from pathlib import Path
 from benchmarks.kept import digest
 from benchmarks.product import Brain
 from benchmarks.sets import BenchmarkError, JudgedSet, Notes, load, read_vault, set_name, write_notes
+from indexer.base.files import private_folder
 from indexer.embedding.base import Embedder, ModelSettings
+from indexer.notes.names import is_note
 
 
 def say(line: str) -> None:
@@ -51,31 +53,38 @@ class Run:
             found.append(place)
         return found
 
-    def sets(self, path: Path) -> list[JudgedSet]:
-        return [judged.sampled(self.queries) for judged in load(path, self.split) if judged.queries]
+    def sets(self, path: Path, within: str = "") -> list[JudgedSet]:
+        return [judged.sampled(self.queries) for judged in load(path, self.split, within) if judged.queries]
 
     def vault(self, standard: str) -> tuple[str, Notes]:
         path = self.inputs(standard)[0]
         return set_name(path), read_vault(path)
 
+    def private(self, name: str) -> Path:
+        """A folder in the work folder that its owner alone can read."""
+        folder = private_folder(self.work / name)
+        folder.chmod(0o700)
+        return folder
+
     @contextmanager
     def brain(self, name: str, notes: Notes, model: str = "") -> Iterator[Brain]:
         """brain on a copy of the notes. The copy and its index are kept, so a later run embeds only what changed."""
         model = model or self.model
-        with Brain(self._copy(self.work / "brain" / f"{name}-{digest(model)[:6]}", notes), model) as brain:
+        with Brain(self._copy(self.private("brain") / f"{name}-{digest(model)[:6]}", notes), model) as brain:
             yield brain
 
     @contextmanager
     def indexed(self, name: str, notes: Notes) -> Iterator[Brain]:
         with self.brain(name, notes) as brain:
-            say(f"  indexing {name}: {len(notes):,} notes")
-            if (count := brain.reindex()["notes"]) != len(notes):
-                raise BenchmarkError(f"brain indexed {count} of the {len(notes)} notes of {name}. See brain status.")
+            expected = sum(map(is_note, notes))
+            say(f"  indexing {name}: {expected:,} notes")
+            if (count := brain.reindex()["notes"]) != expected:
+                raise BenchmarkError(f"brain indexed {count} of the {expected} notes of {name}. See brain status.")
             yield brain
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        self.work.mkdir(parents=True, exist_ok=True)
+        private_folder(self.work)
         with tempfile.TemporaryDirectory(dir=self.work, prefix="scratch-", ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 

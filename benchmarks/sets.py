@@ -7,17 +7,18 @@ import hashlib
 import json
 import random
 import re
-import tarfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from indexer.formats.table import is_writable
+from benchmarks import vaults
+from benchmarks.held_out import is_held_out
+from indexer.apps.known import SETTINGS_FILES
+from indexer.base.files import private_folder
 from indexer.links.resolver import Resolver
-from indexer.notes.decode import decode
 from indexer.notes.links import Link
-from indexer.notes.names import fold, name_of
+from indexer.notes.names import fold, is_note, is_within, name_of
 from indexer.notes.parse import Note, parse, plain
 
 Notes = dict[str, str]
@@ -48,6 +49,10 @@ class Query:
     """The note that the query came from. It is left out of the ranking."""
     group: str = ""
 
+    @property
+    def is_held_out(self) -> bool:
+        return is_held_out(self.text or self.source)
+
 
 @dataclass(frozen=True)
 class JudgedSet:
@@ -56,6 +61,12 @@ class JudgedSet:
     """Sets with the same corpus have the same notes, and so share an index."""
     notes: Notes
     queries: list[Query]
+    settings: Notes = field(default_factory=dict)
+    """The files of the vault's app, which a copy of the notes needs beside it."""
+
+    @property
+    def files(self) -> Notes:
+        return self.notes | self.settings
 
     def sampled(self, count: int | None) -> JudgedSet:
         return replace(self, queries=sample(self.queries, count))
@@ -68,11 +79,16 @@ def sample(items: Sequence[Item], count: int | None) -> list[Item]:
     return [items[number] for number in sorted(order[:count])]
 
 
-def load(path: Path, split: str = "") -> list[JudgedSet]:
-    """The one set of a BEIR-layout folder, or the two link sets of a vault."""
+def load(path: Path, split: str = "", within: str = "") -> list[JudgedSet]:
+    """The one set of a BEIR-layout folder, or the two link sets of a vault, or of the folder `within` it."""
     if is_question_set(path):
         return []
-    return [read_beir(path, split)] if is_beir(path) else list(link_sets(set_name(path), read_vault(path)))
+    if is_beir(path):
+        return [read_beir(path, split)]
+    notes, settings = _read_vault(path)
+    notes = {name: text for name, text in notes.items() if is_within(name, within)}
+    name = f"{set_name(path)}-{within}" if within else set_name(path)
+    return [replace(judged, settings=settings) for judged in link_sets(name, notes)]
 
 
 def set_name(path: Path) -> str:
@@ -114,35 +130,34 @@ def read_beir(folder: Path, split: str = "") -> JudgedSet:
 
 
 def read_vault(path: Path) -> Notes:
-    """The notes of a folder, or of a .tar.xz archive of one folder, by path. Dot-files are left out."""
-    if path.is_dir():
-        files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if is_writable(file.name)}
-        found = {name: file.read_bytes() for name, file in files.items() if file.is_file() and not file.is_symlink()}
-    elif path.is_file() and tarfile.is_tarfile(path):
-        with tarfile.open(path) as archive:
-            found = {
-                member.name.removeprefix("./").split("/", 1)[-1]: content.read()
-                for member in archive
-                if member.isfile() and is_writable(member.name) and (content := archive.extractfile(member))
-            }
-    else:
+    """The notes that brain sees in a folder, or in a .tar.xz archive of one folder, by path."""
+    return _read_vault(path)[0]
+
+
+def _read_vault(path: Path) -> tuple[Notes, Notes]:
+    """The notes, and the settings of their app."""
+    if not vaults.is_vault(path):
         raise BenchmarkError(f"{path} is neither a folder nor a .tar.xz archive. Give the path of a vault.")
-    notes = {name: decode(found[name])[0] for name in sorted(found) if not re.search(r"(?:^|/)\.|^/", name)}
+    with vaults.opened(path) as root:
+        notes = vaults.visible_notes(root)
+        settings = vaults.app_settings(root)
     if not notes:
-        raise BenchmarkError(f"{path} holds no .md file. Give a vault, or a folder with a corpus.jsonl.")
-    return notes
+        raise BenchmarkError(f"{path} holds no note that brain sees. Give a vault, or a folder with a corpus.jsonl.")
+    return notes, settings
 
 
 def write_notes(notes: Notes, folder: Path) -> Path:
-    """Make `folder` hold just these notes. Unchanged files are not touched, so that a kept index stays current."""
-    folder.mkdir(parents=True, exist_ok=True)
+    """Make `folder` hold just these notes, owner-only. Unchanged ones are left, so a kept index stays current."""
+    private_folder(folder)
     for file in list(folder.rglob("*")):
-        if is_writable(file.name) and file.is_file() and file.relative_to(folder).as_posix() not in notes:
+        path = file.relative_to(folder).as_posix()
+        if (is_note(path) or path in SETTINGS_FILES) and path not in notes and file.is_file():
             file.unlink()
     for path, text in notes.items():
         file, data = folder / path, text.encode()
         if not file.exists() or file.read_bytes() != data:
-            file.parent.mkdir(parents=True, exist_ok=True)
+            private_folder(file.parent)
+            file.touch(mode=0o600)
             file.write_bytes(data)
     return folder
 

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import tarfile
 
 import numpy as np
 import psutil
@@ -8,15 +9,15 @@ import pytest
 
 from benchmarks import report
 from benchmarks.__main__ import main
-from benchmarks.ablation import interval
 from benchmarks.baselines import bm25_rankings
 from benchmarks.derived import derive
 from benchmarks.findings import Findings
+from benchmarks.held_out import is_held_out
 from benchmarks.kept import kept
 from benchmarks.lookups import misspelt
-from benchmarks.metrics import ndcg, p95
+from benchmarks.metrics import interval, ndcg, p95, sign_test
 from benchmarks.questions import Question
-from benchmarks.sets import DESCRIBED, NAMED, BenchmarkError, link_sets, load
+from benchmarks.sets import DESCRIBED, NAMED, BenchmarkError, link_sets, load, read_vault, write_notes
 
 
 def write_set(folder, corpus, queries, qrels):
@@ -143,6 +144,39 @@ def test_evidence_counts_in_runs_of_four_words_out_of_what_the_budget_holds():
 
 def test_an_interval_weighs_each_set_the_same():
     assert interval([[0, 1] * 50, [1.0]]) == pytest.approx((0.75, 0.0492), abs=1e-4)
+
+
+def test_the_sign_test_needs_six_wins_in_a_row_to_be_sure():
+    assert [sign_test(*score) for score in ((0, 0), (3, 3), (5, 0), (0, 6))] == [1, 1, 0.0625, 0.03125]
+    assert sign_test(9, 2) == pytest.approx(0.0654, abs=1e-4)
+
+
+def test_a_fixed_third_of_the_questions_is_held_out_whatever_their_case_and_spacing():
+    held = [number for number in range(3000) if is_held_out(f"question {number}")]
+
+    assert held[:4] == [4, 10, 14, 17]
+    assert 950 < len(held) < 1050
+    assert all(is_held_out(f" Question  {number}") for number in held)
+
+
+def test_a_vault_and_its_archive_are_read_as_brain_sees_them(tmp_path):
+    seen = {"Bread.md": "Rye.", "Old.markdown": "Spelt.", "work/Plan.md": "Soon."}
+    hidden = ["Keys.md", "work/Pay.md", "build/Out.md", "node_modules/a/README.md", ".trash/Gone.md"]
+    rules = {".brainignore": "keys.md\n", "work/.brainignore": "Pay.md\n", ".gitignore": "build/\n"}
+    vault = write_notes(seen | dict.fromkeys(hidden, "Secret.") | rules, tmp_path / "vault")
+    with tarfile.open(tmp_path / "vault.tar.xz", "w:xz") as archive:
+        archive.add(vault, "vault")
+
+    assert read_vault(vault) == seen
+    assert read_vault(tmp_path / "vault.tar.xz") == seen
+
+
+def test_link_sets_keep_the_settings_of_the_app_and_leave_out_its_old_copies(tmp_path):
+    files = {"pages/Rye.md": "Bread.", "logseq/bak/Rye.md": "Old bread.", "logseq/config.edn": "{}"}
+
+    by_text, _ = load(write_notes(files, tmp_path / "vault"))
+
+    assert by_text.files == {"pages/Rye.md": "Bread.", "logseq/config.edn": "{}"}
 
 
 @pytest.mark.slow

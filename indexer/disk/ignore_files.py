@@ -19,7 +19,7 @@ from indexer.notes.names import RULES_FOLDER, folder_of
 CONTROL_NAMES = frozenset({IGNORE_FILE, GIT_IGNORE_FILE, RULES_FOLDER})
 """The dot-files that say what is hidden in their folder."""
 _MARKER_FOLDERS = {"", *map(folder_of, APP_MARKERS)}
-_KEPT_FILE = "ignore-files.json"
+KEPT_FILE = "ignore-files.json"
 _FORMAT_2_KEPT_FILE = "brainignore-in-force"
 
 
@@ -104,7 +104,7 @@ class IgnoreFiles:
         with suppress(OSError):
             self._texts = {IGNORE_FILE: decode((self._data / _FORMAT_2_KEPT_FILE).read_bytes())[0]}
         with suppress(OSError, ValueError, KeyError, TypeError):
-            stored = versioned.parse((self._data / _KEPT_FILE).read_bytes())
+            stored = versioned.parse((self._data / KEPT_FILE).read_bytes())
             self._texts = dict(stored["texts"])
             self._inner = list(stored["inner"])
             self._saved = (self._texts, self._inner)
@@ -112,6 +112,6 @@ class IgnoreFiles:
     def _save(self) -> None:
         with suppress(OSError):  # A full disk must not stop reading.
             if (self._texts, self._inner) != self._saved:
-                versioned.write(self._data / _KEPT_FILE, {"texts": self._texts, "inner": self._inner})
+                versioned.write(self._data / KEPT_FILE, {"texts": self._texts, "inner": self._inner})
                 self._saved = (self._texts, self._inner)
             (self._data / _FORMAT_2_KEPT_FILE).unlink(missing_ok=True)
