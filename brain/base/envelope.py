@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from enum import StrEnum
 
 from brain.base.errors import BrainError, Json
 from indexer.notes.names import printable
@@ -12,6 +13,13 @@ REPLY_BYTES = 32_000
 REQUEST_BYTES = 40 * 2**20
 """A request has room for the largest note, escaped."""
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+class ReplyForm(StrEnum):
+    """How a front end gives the envelope to an agent."""
+
+    JSON = "json"
+    TEXT = "text"
 
 
 def compact(value: object) -> str:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from brain.access.grants import ToolSet
-from brain.base.envelope import REQUEST_BYTES, failure
-from brain.base.errors import BrainError
+from brain.base.envelope import REQUEST_BYTES, ReplyForm, failure
+from brain.base.errors import BrainError, Json
 from brain.base.replies import calls
 from brain.cli import complete
 from brain.cli.app import (
@@ -19,13 +19,14 @@ from brain.cli.app import (
     JsonOption,
     ModeOption,
     PackOption,
+    RepliesOption,
     ServedVaultsOption,
     ToolsOption,
     VaultsOption,
     agent_sessions,
     app,
 )
-from brain.cli.output import print_json
+from brain.cli.output import print_json, print_text
 
 if TYPE_CHECKING:
     from brain.client.session import Session
@@ -38,6 +39,7 @@ def mcp(
     pack: PackOption = None,
     mode: ModeOption = None,
     tools: ToolsOption = ToolSet.NOTES,
+    replies: RepliesOption = ReplyForm.JSON,
 ) -> None:
     """Serve MCP on standard input and output."""
     from brain.client.vaults.vaults import joined
@@ -51,7 +53,7 @@ def mcp(
     gc.freeze()
     gc.enable()
 
-    serve(served)
+    serve(served, replies)
 
 
 @app.command(rich_help_panel=CONNECT)
@@ -65,24 +67,33 @@ def call(
     pack: PackOption = None,
     mode: ModeOption = None,
     tools: ToolsOption = ToolSet.NOTES,
+    replies: RepliesOption = ReplyForm.JSON,
     as_json: JsonOption = True,
 ) -> None:
-    """Call any tool as an agent would, and print its envelope."""
+    """Call any tool as an agent would, and print its reply."""
+    from brain.client.text import as_text, form_for
     from brain.client.vaults.vaults import joined
 
     try:
         given = json.loads(sys.stdin.buffer.read(REQUEST_BYTES) if arguments == "-" else arguments)
     except (ValueError, RecursionError) as error:
         raise typer.BadParameter(f"""not JSON ({error}). Write it like '{{"query": "tea"}}'.""") from None
+
+    def show(envelope: Json) -> None:
+        if form_for(tools, replies) == ReplyForm.TEXT:
+            print_text(as_text(tool, given, envelope))
+        else:
+            print_json(envelope)
+
     try:
         sessions = agent_sessions(vault or [], mode, pack, tools, every=every, by_folder=True)
         with joined(sessions) as served:
             _with_each(sessions, lambda session: session.ask(calls.READY))
             envelope = served.call(tool, given, caller="brain call")
     except BrainError as error:
-        print_json(failure(error))
+        show(failure(error))
         raise
-    print_json(envelope)
+    show(envelope)
     raise typer.Exit(0 if envelope["ok"] else 1)
 
 

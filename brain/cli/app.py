@@ -8,6 +8,7 @@ import typer
 
 from brain.access.grants import OWNER, Grant, Mode, Pack, ToolSet, check_access, read_access, same_folder
 from brain.access.which_vault import Choice, Source, find_vault
+from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 from brain.base.storage import Malformed
@@ -55,6 +56,9 @@ PackOption = Annotated[
     Pack | None, typer.Option(case_sensitive=False, help="Default: standard in read mode, else operations.")
 ]
 ToolsOption = Annotated[ToolSet, typer.Option(case_sensitive=False, help="The set of tools to offer.")]
+RepliesOption = Annotated[
+    ReplyForm, typer.Option(case_sensitive=False, help="text is for agents, and costs far less. json is for programs.")
+]
 
 
 def _show_version(asked: bool) -> None:

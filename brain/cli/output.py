@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 
 import typer
 
@@ -19,6 +20,14 @@ def safe(text: object) -> str:
 def print_json(value: object) -> None:
     """Print JSON in ASCII, which every terminal and pipe carries unharmed."""
     print(json.dumps(value, separators=(",", ":")))
+
+
+def print_text(text: str) -> None:
+    """Print several lines. A pipe gets them unchanged, in UTF-8, and a terminal so that nothing can steer it."""
+    if sys.stdout.isatty():
+        typer.echo("\n".join(safe(line.expandtabs()) for line in text.splitlines()))
+    else:
+        typer.echo(text.encode())
 
 
 def remark(text: str) -> None:

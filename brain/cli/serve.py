@@ -9,8 +9,9 @@ import typer
 from brain.access.grants import ToolSet, check_access
 from brain.access.token_upgrade import upgrade_for_server
 from brain.access.tokens import Tokens
+from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Code
-from brain.cli.app import CONNECT, ModeOption, PackOption, ToolsOption, agent_sessions, app
+from brain.cli.app import CONNECT, ModeOption, PackOption, RepliesOption, ToolsOption, agent_sessions, app
 from brain.cli.output import remark, safe
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def serve(
     pack: PackOption = None,
     mode: ModeOption = None,
     tools: ToolsOption = ToolSet.NOTES,
+    replies: RepliesOption = ReplyForm.JSON,
 ) -> None:
     """Serve the console and MCP over HTTP. `brain` alone does the same."""
     from brain.web import server
@@ -108,7 +110,7 @@ def serve(
         address = server.address_of(listener)
         # The engine starts while the SDK is being imported.
         session.link.start()
-        server.serve(listener, session, hosts, logins, public, mcp=mcp, ready=ready)
+        server.serve(listener, session, hosts, logins, public, mcp=mcp, form=replies, ready=ready)
 
 
 def _show_token(session: "Session", tokens: Tokens, url: str) -> None:

@@ -12,10 +12,11 @@ from mcp.server.lowlevel import Server
 
 from brain.access.grants import ToolSet
 from brain.access.tokens import Token
-from brain.base.envelope import compact
+from brain.base.envelope import ReplyForm, compact
 from brain.base.errors import Json
 from brain.base.version import VERSION
 from brain.client.session import Session
+from brain.client.text import as_text, form_for
 from brain.client.vaults.vaults import Vaults, sessions_of
 from brain.mcp import prompts
 from brain.mcp.announce import AnnouncingServer, Context
@@ -31,15 +32,20 @@ _NOTE_TEMPLATE = NOTE + "/{+path}"
 _STRUCTURE_ONLY = ("codex", "opencode", "claude-code")
 
 
-def build(served: Session | Vaults, token_of: Callable[[Context], Token | None] = lambda _: None) -> Server[Any]:
+def build(
+    served: Session | Vaults,
+    token_of: Callable[[Context], Token | None] = lambda _: None,
+    form: ReplyForm = ReplyForm.JSON,
+) -> Server[Any]:
     """Make the server. `token_of` gives the stored token of a request, which narrows it and names its caller."""
-    handlers = _Handlers(served, token_of)
+    form = form_for(served.grant.tools, form)
+    handlers = _Handlers(served, token_of, form)
     # The skills name the tools of this set.
     has_prompts = served.grant.tools == ToolSet.NOTES
     server = AnnouncingServer(
         "brain",
         version=VERSION,
-        instructions=instructions(served.grant.tools, list(sessions_of(served))),
+        instructions=instructions(served.grant.tools, list(sessions_of(served)), form),
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         on_list_resources=_list_resources,
@@ -54,8 +60,9 @@ def build(served: Session | Vaults, token_of: Callable[[Context], Token | None] 
 
 
 class _Handlers:
-    def __init__(self, served: Session | Vaults, token_of: Callable[[Context], Token | None]) -> None:
+    def __init__(self, served: Session | Vaults, token_of: Callable[[Context], Token | None], form: ReplyForm) -> None:
         self._served = served
+        self._form = form
         self._token_of = token_of
         self._calls = Calls()
         self._connections = Connections()
@@ -86,9 +93,12 @@ class _Handlers:
             context,
             lambda control: served.call_with_images(params.name, params.arguments, caller=caller, control=control),
         )
+        pictures = [types.ImageContent.model_validate(image) for image in images]
+        if self._form == ReplyForm.TEXT:
+            text = types.TextContent(text=as_text(params.name, params.arguments, envelope))
+            return types.CallToolResult(content=[text, *pictures], is_error=not envelope["ok"])
         shown = _bare(envelope) if served.grant.tools == ToolSet.RESEARCH and envelope["ok"] else envelope
-        content: list[types.ContentBlock] = [types.TextContent(text=compact(shown))]
-        content += [types.ImageContent.model_validate(image) for image in images]
+        content: list[types.ContentBlock] = [types.TextContent(text=compact(shown)), *pictures]
         if images and _client(context).lower().startswith(_STRUCTURE_ONLY):
             return types.CallToolResult(content=content)
         return types.CallToolResult(content=content, structured_content=shown, is_error=not envelope["ok"])

@@ -12,6 +12,7 @@ from typing import Any
 import anyio
 from mcp.server.stdio import stdio_server
 
+from brain.base.envelope import ReplyForm
 from brain.base.stderr import never_block
 from brain.client.session import Session
 from brain.client.vaults.vaults import Vaults
@@ -81,10 +82,10 @@ class _Pipes:
         """Nothing is buffered."""
 
 
-def serve(served: Session | Vaults) -> None:
+def serve(served: Session | Vaults, form: ReplyForm) -> None:
     """Serve, and end the process when the client closes its end."""
     never_block()
-    server = build(served)
+    server = build(served, form=form)
 
     async def run() -> None:
         pipes: Any = await _Pipes.open()

@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Code, io_error
 from brain.client.session import Session
 from brain.mcp.server import build
@@ -37,10 +38,17 @@ _BROWSING = (browsing.version, browsing.outline, browsing.notes, browsing.search
 
 
 def build_app(
-    session: Session, hosts: Hosts, logins: Logins, public: PublicUrl | None, *, mcp: Mcp, stopping: Callable[[], bool]
+    session: Session,
+    hosts: Hosts,
+    logins: Logins,
+    public: PublicUrl | None,
+    *,
+    mcp: Mcp,
+    stopping: Callable[[], bool],
+    form: ReplyForm = ReplyForm.JSON,
 ) -> ASGIApp:
     """Build the application. `session` is the one that agents get. With `public`, they can get tokens by OAuth."""
-    transports = Transports(build(session, token_of))
+    transports = Transports(build(session, token_of, form))
     routes = [
         Route("/health", _fixed(reply({"ok": True}).body, "application/json")),
         *_static_routes(),

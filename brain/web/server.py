@@ -7,6 +7,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
+from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Code
 from brain.base.stderr import never_block
 from brain.client.session import Session
@@ -49,6 +50,7 @@ def serve(
     public: PublicUrl | None,
     *,
     mcp: Mcp,
+    form: ReplyForm,
     ready: Callable[[], None],
 ) -> None:
     import uvicorn
@@ -57,7 +59,7 @@ def serve(
     from brain.web.connection import Connection
 
     never_block()
-    app = build_app(session, hosts, logins, public, mcp=mcp, stopping=lambda: server.should_exit)
+    app = build_app(session, hosts, logins, public, mcp=mcp, form=form, stopping=lambda: server.should_exit)
     # A forwarded address would let a guesser choose a new one for each try at the password.
     config = uvicorn.Config(
         app,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import count
 
@@ -12,6 +11,7 @@ from brain.base.replies.search import TOKEN_BYTES, Context
 from brain.client.vaults.asking import Asking, combined, found_any
 from brain.client.vaults.rows import goes_by_words, key_of, orders_in
 from brain.client.vaults.wholes import fitting_replies, next_pages
+from indexer.notes.citations import CITATION
 
 _LEAST_TOKENS = 60
 """A smaller share holds no passage."""
@@ -83,10 +83,4 @@ def _smallest_share_first(asking: Asking, arguments: Json, shares: dict[str, flo
 
 def _cited(name: str, context: Context, numbers: Iterator[int]) -> str:
     """Return the text with its citations numbered on from the vault before, and naming this one."""
-    parts = []
-    rest = context["text"]
-    for number, source in enumerate(context["sources"], 1):
-        if found := re.search(rf"^\[{number}\] (?={re.escape(source['path'])})", rest, re.MULTILINE):
-            parts.append(f"{rest[: found.start()]}[{next(numbers)}] {name}: ")
-            rest = rest[found.end() :]
-    return "".join([*parts, rest])
+    return CITATION.sub(lambda _: f"[{next(numbers)}] {name}: ", context["text"])

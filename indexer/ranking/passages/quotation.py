@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from indexer.notes.citations import on_one_line, with_citations_escaped
 from indexer.notes.layout import Fence, Table
 from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.notes.periods import Period
@@ -125,14 +126,14 @@ class Quotation:
             if under not in ("", heading):
                 place += f", under {under[:_HEADING_CHARS]}"
             if not pieces:
-                pieces.append(f"[{number}] {entry.path}{dated}, {place}")
+                pieces.append(on_one_line(f"[{number}] {entry.path}{dated}, {place}"))
             elif not (isinstance(block, Table) and before > block.start):
-                pieces.append(f"[{place}]")
-            pieces.append(document.text[start:end])
+                pieces.append(on_one_line(f"[{place}]"))
+            pieces.append(with_citations_escaped(document.text[start:end]))
             heading = document.heading_at(end - 1)
             before = end
             cited = period
-        return "\n".join(pieces) or f"[{number}] {entry.path}{dated}, empty"
+        return "\n".join(pieces) or on_one_line(f"[{number}] {entry.path}{dated}, empty")
 
 
 def find_shared_days(quotations: Sequence[Quotation]) -> None:
