@@ -32,8 +32,8 @@ _UNSAFE_IF_BARE = re.compile(r"[\s()]")
 _APOSTROPHE = re.compile("'")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _REFERENCE = re.compile(r"(?<!\[)\[([^\[\]\n]++)\](?![:(\[])")
-_BARE_PART = re.compile(r"#((?:[^\s()\\]|\\.|\([^\s()]*\))*)")
-_ENCLOSED_PART = re.compile(r"#([^>]*)")
+_BARE_PART = re.compile(r"(?:\?[^\s#]*+)?#((?:[^\s()\\]|\\.|\([^\s()]*\))*)")
+_ENCLOSED_PART = re.compile(r"(?:\?[^>#]*+)?#([^>]*)")
 
 
 class Unlinkable(BrainError):
@@ -162,6 +162,8 @@ class Linker:
     @cached_property
     def _yaml(self) -> Node | None:
         assert self.frontmatter
+        if self.frontmatter.is_toml:
+            return None
         with suppress(yaml.YAMLError):
             return outline(self.text[slice(*self.frontmatter.span)])
         return None

@@ -1,4 +1,4 @@
-"""Whether the owner has locked a note. A typo in its YAML must not unlock it."""
+"""Whether the owner has locked a note. A typo in its frontmatter must not unlock it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _YES = ("true", "yes", "on")
 _SETTING = rf"""locked["']?[ \t]*+[:=][ \t"']*+(?:{"|".join(_YES)})\b"""
 _ANYWHERE = re.compile(rf"(?i)\b{_SETTING}")
 _UNINDENTED = re.compile(rf"""(?im)^["']?{_SETTING}""")
-_OPENING_PARAGRAPH = re.compile(r"\s*+--[^\n]*+\n++(?:[^\n]++\n?)*+")
+_OPENING_PARAGRAPH = re.compile(r"\s*+(?:--|\+\+)[^\n]*+\n++(?:[^\n]++\n?)*+")
 
 
 def is_locked(text: str) -> bool:
@@ -25,7 +25,7 @@ def is_locked(text: str) -> bool:
     if front.problem and front.body_start:
         return bool(_ANYWHERE.search(block))
     if front.body_start:
-        # Valid YAML can lose the line too: to a repeated name, or to a quote that was left open above it.
+        # A valid block can lose the line too: to a repeated name, an open quote or a table above it.
         return _says_locked(front) or bool(_UNINDENTED.search(block))
     # A fence is missing or misplaced, or the block reads as prose.
     opening = _OPENING_PARAGRAPH.match(with_lf(text[: limits.FRONTMATTER_CHARS]))

@@ -14,12 +14,14 @@ from brain.edits.links import Unlinkable
 from brain.edits.queries import QUERY_MARKERS, Findings, Renaming, follow_queries
 from brain.edits.relink import Relinker
 from brain.edits.text import splice
+from brain.edits.toml_text import toml_string
 from brain.edits.yaml_text import Node, inline, outline
 from indexer.attachments.mentioned import NEVER_PATHS
-from indexer.notes.frontmatter import texts
+from indexer.notes.frontmatter import Refused, load_toml, texts
 from indexer.notes.lines import blank
 from indexer.notes.names import NOTE_SUFFIX, file_name, fold, lineage, name_of, without_suffix
 from indexer.notes.parse import Note
+from indexer.notes.toml_strings import toml_strings
 
 _SCHEME = "obsidian://"
 _ADDRESS = re.compile(rf"{_SCHEME}(?:[^\s<>\"'`()\[\]|]|\([^\s<>()]*+\))+(?<![.,;])")
@@ -72,7 +74,7 @@ class Places:
         if _SCHEME.encode() in data:
             return True
         if not (b"::" in data or any(marker in data for marker in QUERY_MARKERS)):
-            data = data.partition(b"\n---")[0] if data.startswith(b"---") else b""
+            data = data.partition(b"\n" + data[:3])[0] if data.startswith((b"---", b"+++")) else b""
         text = data.decode(errors="replace").lower().replace("''", "'")
         return any(name in text for name in self._names)
 
@@ -126,6 +128,9 @@ class Mentions(Renaming):
             words = re.findall(r"[^\s\"',\[\]]*/[^\s\"',\[\]]*", self._note.text[start:end])
             self._findings.is_unsure |= any(self.place(word) != word for word in words)
             return
+        if frontmatter.is_toml:
+            self._follow_toml()
+            return
         with suppress(yaml.YAMLError):
             for key, leaf, is_nested in _scalars(outline(self._note.text[start:end])):
                 new = self._value(key, leaf.text)
@@ -137,6 +142,14 @@ class Mentions(Renaming):
                 else:
                     span = (start + leaf.start, start + leaf.end)
                     self._findings.edits.append((span, inline(new, leaf.style, nested=is_nested)))
+
+    def _follow_toml(self) -> None:
+        for key, span in toml_strings(self._note.text, self._note.frontmatter.span):
+            written = self._note.text[slice(*span)]
+            with suppress(Refused):
+                value = load_toml(f"value = {written}")["value"]
+                if (new := self._value(key, value)) != value:
+                    self._findings.edits.append((span, toml_string(new, literal=written.startswith("'"))))
 
     def _follow_fields(self) -> None:
         """Follow the move in the `key:: value` lines of Dataview and Logseq."""

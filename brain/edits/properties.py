@@ -10,8 +10,9 @@ import yaml
 
 from brain.base.errors import BrainError, Code, Json
 from brain.edits.text import Edit, line_end, splice, with_lf
+from brain.edits.toml_text import as_read_from_toml, with_toml_values
 from brain.edits.yaml_text import Node, as_json, as_read, inline, outline
-from indexer.notes.frontmatter import Frontmatter, read_frontmatter
+from indexer.notes.frontmatter import Frontmatter, Refused, read_frontmatter, with_plain_toml_spaces
 from indexer.notes.lines import line_start, next_line, with_newlines
 from indexer.notes.names import fold
 
@@ -32,6 +33,8 @@ def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
     dropped = set(map(spelled, unset))
     if "" in values or dropped & values.keys():
         raise BrainError(Code.INVALID_REQUEST, "A property has no name, or is in both set and unset. Correct that.")
+    if front.is_toml:
+        return _with_toml(text, front, values, dropped)
     read = {name: as_read(value) for name, value in values.items()}
     expected = {name: value for name, value in (present | read).items() if name not in dropped}
     if _canonical(expected) == _canonical(present):
@@ -44,8 +47,27 @@ def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
             after = read_frontmatter(result)
             if not after.problem and _canonical(after.properties) == _canonical(expected):
                 return result
-    message = "Those properties cannot be changed alone: the values are too large, or the YAML too unusual."
-    raise BrainError(Code.INVALID_REQUEST, f"{message} Use edit_note.")
+    raise _not_alone()
+
+
+def _not_alone() -> BrainError:
+    message = "Those properties cannot be changed alone: the values are too large, or the frontmatter too unusual."
+    return BrainError(Code.INVALID_REQUEST, f"{message} Use edit_note.")
+
+
+def _with_toml(text: str, front: Frontmatter, values: Json, dropped: set[str]) -> str:
+    """The fences stay even around nothing, as Zola needs them."""
+    source = with_plain_toml_spaces(text[slice(*front.span)])
+    block = with_toml_values(source, values, dropped)
+    if block == source:
+        return text
+    result = splice(text, [(front.span, block.replace("\n", line_end(text)))])
+    after = read_frontmatter(result)
+    expected = {name: value for name, value in (front.properties | values).items() if name not in dropped}
+    with suppress(Refused):
+        if after.is_toml and _same(as_read_from_toml(after.properties), as_read_from_toml(expected)):
+            return result
+    raise _not_alone()
 
 
 def _with_block(text: str, front: Frontmatter, block: str) -> str:

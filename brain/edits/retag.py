@@ -8,19 +8,17 @@ from contextlib import suppress
 
 import yaml
 
-from brain.base.errors import BrainError, Code
+from brain.base.errors import BrainError, Code, Json
 from brain.edits.properties import with_properties
 from brain.edits.text import Edit, splice
-from brain.edits.yaml_text import outline
+from brain.edits.yaml_text import Node, outline
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.names import fold
-from indexer.notes.parse import Note, parse, tag_name
+from indexer.notes.parse import TAG_KEYS, TAXONOMIES, Note, parse, tag_name, tag_properties
 
-_KEYS = ("tags", "tag")
 _WORD = re.compile(r"""[^\s,#"'\[\]]+""")
 _PAGE_TAGS = re.compile(r"(?im)^(?:- )?[ \t]*tags?::(.*)")
-_PAGE_TAG = re.compile(r"[^\s,#\[\]](?:[^,\[\]]*[^\s,\[\]])?")
 
 
 class Retagger:
@@ -41,7 +39,7 @@ class Retagger:
     def rewrite(self, path: str, text: str) -> str:
         """Return the text with the tag renamed. This raises unless the note then has the right tags."""
         note = parse(path, text, self._dialect)
-        if note.frontmatter.problem and any(self.covers(fold(word)) for word in _WORD.findall(_listed_tags(note))):
+        if note.frontmatter.problem and self._may_be_among(_listed_tags(note)):
             raise BrainError(Code.INVALID_REQUEST, note.frontmatter.problem, path=path)
         spans = {*note.tag_spans, *self._page_tags(note)}
         result = self._in_properties(splice(text, ((span, self.renamed(text[slice(*span)])) for span in spans)))
@@ -51,6 +49,10 @@ class Retagger:
         if result == text and set(note.tags) == expected:
             return text
         raise BrainError(Code.INVALID_REQUEST, "The tag is written in a way that cannot be renamed.", path=path)
+
+    def _may_be_among(self, listed: str) -> bool:
+        is_spaced = " " in self.old and self.old in fold(listed)
+        return is_spaced or any(self.covers(fold(word)) for word in _WORD.findall(listed))
 
     def renamed(self, written: str) -> str:
         """Return a tag's new name, without its #. Any other tag is returned as it is."""
@@ -64,15 +66,20 @@ class Retagger:
     def _page_tags(self, note: Note) -> Iterator[tuple[int, int]]:
         """Yield the span of each tag in a page property such as `tags:: a, b`."""
         if self._dialect.has_page_properties and (line := _PAGE_TAGS.search(note.text, note.frontmatter.body_start)):
-            yield from (found.span() for found in _PAGE_TAG.finditer(note.text, *line.span(1)))
+            for start, end in self._dialect.tags_in(line[1], is_item=False):
+                yield line.start(1) + start, line.start(1) + end
 
     def _in_properties(self, text: str) -> str:
-        """Each word is renamed where it stands. What YAML then reads otherwise, or twice, is set as a whole."""
+        """Each tag is renamed where it stands. What YAML then reads otherwise, or twice, is set as a whole."""
         front = read_frontmatter(text)
-        stated = {key: value for key, value in front.properties.items() if fold(key).strip() in _KEYS}
-        wanted = {key: new for key, value in stated.items() if (new := self._value(value)) != value}
+        wanted: Json = {}
+        for (key, *inner), value in tag_properties(front.properties).items():
+            if (new := self._value(value)) != value:
+                wanted[key] = front.properties[key] | {inner[0]: new} if inner else new
         if not wanted:
             return text
+        if front.is_toml:
+            return with_properties(text, wanted)
         with suppress(yaml.YAMLError, BrainError):
             spliced = splice(text, self._words(text, *front.span))
             others = {key: value for key, value in read_frontmatter(spliced).properties.items() if key not in wanted}
@@ -81,18 +88,22 @@ class Retagger:
         return with_properties(text, wanted)
 
     def _words(self, text: str, start: int, end: int) -> Iterator[Edit]:
-        for key, node in outline(text[start:end]).entries:
-            for leaf in node.leaves() if fold(key.text).strip() in _KEYS else ():
-                for word in _WORD.finditer(text, start + leaf.start, start + leaf.end):
-                    yield word.span(), self.renamed(word[0])
+        for node in _tag_nodes(outline(text[start:end])):
+            for leaf in node.leaves():
+                first = start + leaf.start + len(leaf.style)
+                written = text[first : start + leaf.end].removesuffix(leaf.style)
+                for (begin, stop), new in self._renamings(written, is_item=leaf is not node):
+                    yield (first + begin, first + stop), new
 
-    def _value(self, value: object) -> object:
+    def _renamings(self, text: str, *, is_item: bool) -> list[Edit]:
+        return [(span, self.renamed(text[slice(*span)])) for span in self._dialect.tags_in(text, is_item=is_item)]
+
+    def _value(self, value: object, *, is_item: bool = False) -> object:
         if isinstance(value, str):
-            word = _PAGE_TAG if self._dialect.tags_hold_spaces else re.compile(r"[^\s,#][^\s,]*")
-            return word.sub(lambda found: self.renamed(found[0]), value)
+            return splice(value, self._renamings(value, is_item=is_item))
         if not isinstance(value, list):
             return value
-        pairs = [(item, self._value(item)) for item in value]
+        pairs = [(item, self._value(item, is_item=True)) for item in value]
         seen = {tag_name(str(new)) for old, new in pairs if new == old}
         items = []
         for old, new in pairs:
@@ -103,8 +114,16 @@ class Retagger:
         return items
 
 
+def _tag_nodes(mapping: Node) -> Iterator[Node]:
+    for key, node in mapping.entries:
+        if fold(key.text).strip() in TAG_KEYS:
+            yield node
+        elif key.text == TAXONOMIES and node.style in (":", "{"):
+            yield from (inner for name, inner in node.entries if name.text == "tags")
+
+
 def _listed_tags(note: Note) -> str:
     """Return the lines of broken frontmatter that seem to list tags."""
     start, end = note.frontmatter.span
-    listed = re.findall(r"(?im)^tags?:.*(?:\n[ \t-].*)*", note.text[start : end or 4000])
+    listed = re.findall(r"(?im)^tags?[ \t]*[:=].*(?:\n[ \t-].*)*", note.text[start : end or 4000])
     return "\n".join(listed)

@@ -23,7 +23,7 @@ _CAUSES = {
     ProblemKind.BINARY: "a note holds binary data",
     ProblemKind.UNPARSED: "a note could not be parsed",
     ProblemKind.NOT_EXTRACTED: "an attachment's text could not be read in full",
-    ProblemKind.FRONTMATTER: "a note's properties were skipped, as its YAML is broken or too large",
+    ProblemKind.FRONTMATTER: "a note's properties were skipped, as its YAML or TOML is broken or too large",
     ProblemKind.AMBIGUOUS_DATE: "a note's day and month could be swapped",
     ProblemKind.TOO_MANY_LINKS: "a note has too many links",
     ProblemKind.TOO_MANY_FIELDS: "a note has too many inline fields",

@@ -7,11 +7,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from indexer.notes.frontmatter import Properties
+from indexer.notes.frontmatter import Properties, texts
 from indexer.notes.lines import Span
 from indexer.notes.names import name_of
 
 TAG_WORD = r"""[^\s\x00-\x1f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f\u3001-\u3003，！？：；（）'!"#$%&()*+,.:;<=>?@^`{|}~\[\]\\]+"""  # noqa: E501
+_TAG_OF_ONE_WORD = re.compile(r"#*+([^\s,]++)")
+_SPACED_TAG = re.compile(r"#*+([^\s,]++(?:[ \t\u00a0]++[^\s,#][^\s,]*+)*+)")
+_PAGE_TAG = re.compile(r"[^\s,#\[\]](?:[^,\[\]]*[^\s,\[\]])?")
 
 
 class Wikilink(NamedTuple):
@@ -99,12 +102,22 @@ class Dialect:
         """Write the tag or mention that links to a page, or a wikilink if none can."""
         return self.wikilink(page, page)
 
-    def stated_tags(self, values: Iterable[str]) -> list[str]:
-        """Return the tags in the values of a `tags` property, as they are written."""
+    def stated_tags(self, values: Iterable[object]) -> list[str]:
+        """Return the tags in the values of `tags` properties, as they are written."""
+        return [
+            text[start:end]
+            for value in values
+            for text in texts(value)
+            for start, end in self.tags_in(text, is_item=not isinstance(value, str))
+        ]
+
+    def tags_in(self, text: str, *, is_item: bool) -> list[Span]:
+        """Find the tags in one text of a `tags` property. Within a list's item, a space parts none."""
         if self.tags_hold_spaces:
-            return [name.strip(" #[]") for value in values for name in value.split(",")]
-        words = (word.lstrip("#") for value in values for word in re.split(r"[,\s]+", value))
-        return [word for word in words if self.tag_pattern.fullmatch(f"#{word}")]
+            return [found.span() for found in _PAGE_TAG.finditer(text)]
+        pattern = _SPACED_TAG if is_item else _TAG_OF_ONE_WORD
+        tags = pattern.finditer(text)
+        return [tag.span(1) for tag in tags if self.tag_pattern.fullmatch("#" + "-".join(tag[1].split()))]
 
     # Links
 

@@ -1,10 +1,11 @@
-"""Find a note's YAML block and turn it into plain JSON values."""
+"""Find a note's block of YAML or TOML, and turn it into plain JSON values."""
 
 from __future__ import annotations
 
 import math
 import re
 from dataclasses import dataclass, field
+from datetime import date, time
 from typing import Any
 
 import yaml
@@ -17,26 +18,33 @@ Properties = dict[str, Any]
 
 _OPENING = re.compile(r"---[ \t]*(?:\r\n|\n|\r)")
 _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\n|\r|\Z)")
+_TOML_OPENING = re.compile(r"\+\+\+[ \t]*(?:\r\n|\n|\r)")
+_TOML_CLOSING = re.compile(r"(?<=[\r\n])\+\+\+[ \t]*(?:\r\n|\n|\r|\Z)")
+_TOML_PROPERTY = re.compile(r"""(?<![^\r\n])[ \t]*+[\w"'.-]++[ \t\u00a0]*+=""")
+_TOML_DEEP_KEY = re.compile(rf"""\.(?:[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.){{{limits.YAML_DEPTH}}}""")
+_TOML_LEAD = re.compile(r"(?m)^[ \u00a0]*+(?:[\w.-]++[ \u00a0]*+=[ \u00a0]*+)?")
 INDENTING_TABS = re.compile(r"(?<![^\r\n])\t+")
 # Up to a line's value. Text pasted from a web page, or typed with Option held, has no-break spaces there.
 _LEAD = re.compile(r"(?<![^\r\n])[ \u00a0]*(?:-[ \u00a0]+)?(?:[\w -]{1,100}:[ \u00a0]+)?")
 _PROPERTY = re.compile(r"\s*+[\w-]++(?: [\w-]++){0,2}:(?:\s|\Z)")
-_UNCLOSED = "Its properties were skipped: they are not closed; put a line of --- after them."
+_UNCLOSED = "Its properties were skipped: they are not closed; put a line of {} after them."
+_TOO_DEEP = f"they nest deeper than {limits.YAML_DEPTH} levels; flatten them"
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 
 
 class Refused(Exception):
-    """The YAML cannot be read. The message says why, and holds none of the YAML."""
+    """A block cannot be read. The message says why, and holds none of its text."""
 
 
 @dataclass(frozen=True, slots=True)
 class Frontmatter:
     span: Span = (0, 0)
-    """The YAML between the two fences."""
+    """The text between the two fences."""
     body_start: int = 0
     properties: Properties = field(default_factory=dict)
     problem: str = ""
+    is_toml: bool = False
 
     def values(self, *names: str) -> list[str]:
         """Return the texts of the properties with those names, in any case. Lists are flattened, and blanks dropped."""
@@ -53,11 +61,14 @@ def texts(value: object) -> list[str]:
 
 
 def read_frontmatter(text: str) -> Frontmatter:
-    """Broken YAML costs a note its properties and nothing else."""
+    """A broken block costs a note its properties and nothing else."""
+    if opening := _TOML_OPENING.match(text):
+        return _read_toml(text, opening.end())
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening or not closing:
-        return Frontmatter(problem=_UNCLOSED if opening and _PROPERTY.match(text, opening.end()) else "")
+        is_unclosed = opening and _PROPERTY.match(text, opening.end())
+        return Frontmatter(problem=_UNCLOSED.format("---") if is_unclosed else "")
     span = (opening.end(), closing.start())
     try:
         properties = load_yaml(text[span[0] : span[1]])
@@ -68,6 +79,62 @@ def read_frontmatter(text: str) -> Frontmatter:
     return Frontmatter(span, closing.end(), properties or {})
 
 
+def _read_toml(text: str, start: int) -> Frontmatter:
+    """Hugo and Zola put TOML between two lines of +++."""
+    closing = _TOML_CLOSING.search(text, start)
+    if not closing:
+        is_unclosed = _TOML_PROPERTY.match(text[start : start + 200].lstrip())
+        return Frontmatter(problem=_UNCLOSED.format("+++") if is_unclosed else "")
+    span = (start, closing.start())
+    try:
+        return Frontmatter(span, closing.end(), load_toml(text[slice(*span)]), is_toml=True)
+    except Refused as refusal:
+        if not (_TOML_PROPERTY.search(text, *span) or _PROPERTY.match(text, start)):
+            return Frontmatter()  # prose between two rules
+        return Frontmatter(span, closing.end(), problem=f"Its properties were skipped: {refusal}.", is_toml=True)
+
+
+def with_plain_toml_spaces(source: str) -> str:
+    """Return a block's TOML with LF for line ends, and with spaces where no-break spaces stand for them."""
+    source = source.replace("\r\n", "\n").replace("\r", "\n")
+    return _TOML_LEAD.sub(lambda lead: lead[0].replace("\u00a0", " "), source) if "\u00a0" in source else source
+
+
+def load_toml(source: str) -> Properties:
+    """Read TOML as plain JSON values, or raise Refused. Dates become text, as they are in YAML."""
+    import tomllib  # Few vaults need it.
+
+    _check_length(source)
+    # The parser takes the square of a dotted key's length.
+    if _TOML_DEEP_KEY.search(source):
+        raise Refused(_TOO_DEEP)
+    try:
+        table = tomllib.loads(with_plain_toml_spaces(source), parse_float=lambda text: scalar(text, quoted=False))
+    except RecursionError as error:
+        raise Refused(_TOO_DEEP) from error
+    except ValueError as error:
+        line = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        where = f" near line {int(line[1]) + 1}" if line else ""
+        fix = "write name = value, give each name once, put text in straight quotes, and close brackets"
+        raise Refused(f"the TOML is broken{where}; {fix}") from error
+    properties = {name: _from_toml(value, depth=2) for name, value in table.items()}
+    _check(1, len(texts(properties)))
+    return properties
+
+
+def _from_toml(value: object, depth: int) -> object:
+    _check(depth, 0)
+    if isinstance(value, dict):
+        return {name: _from_toml(item, depth + 1) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_from_toml(item, depth + 1) for item in value]
+    if isinstance(value, date | time):
+        return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, int) and value.bit_length() > 64:
+        raise Refused("a number has more than 64 bits; put it in quotes")
+    return value
+
+
 def with_plain_spaces(source: str) -> str:
     """Return a block's YAML at the same length, with spaces where no-break spaces stand for them."""
     return _LEAD.sub(lambda lead: lead[0].replace("\u00a0", " "), source) if "\u00a0" in source else source
@@ -75,8 +142,7 @@ def with_plain_spaces(source: str) -> str:
 
 def load_yaml(source: str, first_line: int = 2) -> object:
     """Read YAML as plain JSON values, or raise Refused."""
-    if len(source) > limits.FRONTMATTER_CHARS:
-        raise Refused(f"they are longer than {limits.FRONTMATTER_CHARS:,} characters; move long text into the body")
+    _check_length(source)
     try:
         return _build(INDENTING_TABS.sub(lambda tabs: "  " * len(tabs[0]), with_plain_spaces(source)))
     except (yaml.YAMLError, UnicodeError) as error:
@@ -133,9 +199,14 @@ def _build(source: str) -> object:
     return next(iter(stack[0][1]), None)
 
 
+def _check_length(source: str) -> None:
+    if len(source) > limits.FRONTMATTER_CHARS:
+        raise Refused(f"they are longer than {limits.FRONTMATTER_CHARS:,} characters; move long text into the body")
+
+
 def _check(depth: int, count: int) -> None:
     if depth > limits.YAML_DEPTH + 1:
-        raise Refused(f"they nest deeper than {limits.YAML_DEPTH} levels; flatten them")
+        raise Refused(_TOO_DEEP)
     if count > limits.YAML_VALUES:
         raise Refused(f"they expand to more than {limits.YAML_VALUES:,} values; use fewer values or aliases")
 

@@ -9,7 +9,7 @@ from indexer.notes.dialect import Dialect
 from indexer.notes.links import Link
 from indexer.notes.names import fold
 
-_TAGS_PROPERTY = re.compile(r"""(?im)^(?:[ \t]*+(?:- )?tags?::|["']?tags?["']?[ \t]*+:)""")
+_TAGS_PROPERTY = re.compile(r"""(?im)^(?:[ \t]*+(?:- )?tags?::|["']?tags?["']?[ \t]*+[:=])""")
 _EMBED = "{{embed "
 _MOST_STATED_TAGS = 1000
 

@@ -10,7 +10,9 @@ from typing import Literal
 from urllib.parse import unquote
 
 from indexer.notes.dialect import PLAIN, Dialect, Wikilink
+from indexer.notes.frontmatter import Frontmatter
 from indexer.notes.lines import Span
+from indexer.notes.toml_strings import only_strings
 
 Style = Literal["wiki", "markdown", "definition", "card", "tag", "stated tag", "block", "path"]
 """A card is a file on a canvas. A stated tag stands in the `tags` property, and a block is Logseq's `((id))`.
@@ -32,6 +34,7 @@ _INLINE_TAIL = re.compile(rf"\]\(\s*+{_DESTINATION}{_TITLE}\s*+\)")
 _DEFINITION = re.compile(rf"(?m)^ {{0,3}}\[(?P<label>[^\^\[\]\n][^\[\]\n]*)\]:[ \t]*+{_DESTINATION}{_TITLE}[ \t]*+$")
 _IN_PROPERTY = re.compile(rf"""(?<=["'])\[(?P<label>[^\[\]\n]*)\]\({_DESTINATION}\)(?=["'])""")
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|\(\(|\[\[")  # the last two: Logseq's ((block id)), [[page]]
+_QUERY = re.compile(r"\A\?.*|\?[\w.%\[\]-]++=.*|(?<=\.\w{2})\?.*|(?<=\.\w{3})\?.*|(?<=/)\?.*")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
@@ -97,11 +100,15 @@ def definitions(text: str) -> Iterator[tuple[Link | None, Span]]:
         yield _local(found, found["label"], found.span(), "definition"), found.span()
 
 
-def property_links(source: str, dialect: Dialect) -> Iterator[Link]:
-    """Yield the links in frontmatter, outside its comments. `source` starts where the note does."""
+def property_links(text: str, frontmatter: Frontmatter, dialect: Dialect) -> Iterator[Link]:
+    """Yield the links in a note's frontmatter, outside its comments."""
+    source = text[: frontmatter.body_start]
     if "[" not in source:
         return
-    source = re.sub(r"(?m)^[ \t]*#.*", lambda comment: " " * len(comment[0]), source)
+    if frontmatter.is_toml:
+        source = only_strings(source, frontmatter.span)
+    else:
+        source = re.sub(r"(?m)^[ \t]*#.*", lambda comment: " " * len(comment[0]), source)
     for link in wikilinks(source, dialect):
         line_before = source[max(0, link.span[0] - _LABEL_CHARS) : link.span[0]].rpartition("\n")[2]
         is_single_quoted = "'" in line_before
@@ -120,7 +127,11 @@ def _local(found: re.Match[str], label: str, span: Span, style: Style, *, embed:
     """Make a link of a matched destination, unless that lies outside the vault."""
     group = "bare" if found["angled"] is None else "angled"
     written, _, part = found[group].partition("#")
-    if not (written or part) or _EXTERNAL.match(written):
+    if _EXTERNAL.match(written):
+        return None
+    # A query is for the page, as in `pic.png?raw=true`. A bare question mark may be part of a file's name.
+    written = _QUERY.sub("", written)
+    if not (written or part):
         return None
     target = _ESCAPED.sub(r"\1", written) if "\\" in written else written
     target = unquote(html.unescape(target) if ";" in target else target)

@@ -31,6 +31,8 @@ Item = TypeVar("Item")
 HIDDEN = "\x00"
 """This stands in `Note.prose` for each character that is markup or data."""
 
+TAG_KEYS = ("tags", "tag")
+TAXONOMIES = "taxonomies"
 MAX_LINKS = 250_000
 _LABEL_CHARS = 300
 _TOO_DENSE = "It holds so much markup that its later headings, tasks, links or fields were skipped; split it."
@@ -99,7 +101,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     body_start = frontmatter.body_start
     source = with_newlines(text)
     hidden = [(0, body_start), *(found.span() for found in _DATA_URI.finditer(source))]
-    links = list(property_links(source[:body_start], dialect)) if frontmatter.properties else []
+    links = list(property_links(source, frontmatter, dialect)) if frontmatter.properties else []
     has_percent_comments = dialect.has_percent_comments
     if is_drawing(path, frontmatter):
         drawing = read_drawing(source, body_start)
@@ -256,7 +258,18 @@ def _aliases(frontmatter: Frontmatter) -> list[str]:
 
 def stated_tags(frontmatter: Frontmatter, dialect: Dialect) -> list[str]:
     """Return the tags in the properties, as they are written."""
-    return dialect.stated_tags(frontmatter.values("tags", "tag"))
+    return dialect.stated_tags(tag_properties(frontmatter.properties).values())
+
+
+def tag_properties(properties: Properties) -> dict[tuple[str, ...], object]:
+    """Return each value that lists tags, by the names that lead to it. Zola keeps them under `taxonomies`."""
+    found: dict[tuple[str, ...], object] = {}
+    for name, value in properties.items():
+        if fold(name).strip() in TAG_KEYS:
+            found[name,] = value
+        elif name == TAXONOMIES and isinstance(value, dict) and "tags" in value:
+            found[name, "tags"] = value["tags"]
+    return found
 
 
 def _tag_names(written: Iterable[str]) -> list[str]:

@@ -33,15 +33,15 @@ def decorated(children: list[Node], dialect: Dialect) -> list[Node]:
     return _highlighted(nodes)
 
 
-def value_nodes(name: str, value: object, dialect: Dialect) -> list[Node]:
+def value_nodes(name: str, value: object, dialect: Dialect, *, is_item: bool = False) -> list[Node]:
     """Show a property's whole value."""
     if isinstance(value, list):
-        items = [["span", {"class": "item"}, *value_nodes(name, item, dialect)] for item in value]
+        items = [["span", {"class": "item"}, *value_nodes(name, item, dialect, is_item=True)] for item in value]
         return [node for item in items for node in (" ", item)][1:]
     if not isinstance(value, str):
         return [] if value is None else [json.dumps(value, ensure_ascii=False)]
     if name.lower() in ("tag", "tags", "file.tags") and (tag := tag_name(value)):
-        is_one_tag = dialect.stated_tags([value]) == [value.removeprefix("#")]
+        is_one_tag = [value[slice(*span)] for span in dialect.tags_in(value, is_item=is_item)] == [value.lstrip("#")]
         return [["a", {"tag": tag}, value]] if is_one_tag else [value]
     return list(_split(_IN_VALUES, value, dialect))
 
