@@ -34,6 +34,7 @@ from indexer.sync.watch import Moment as Moment
 from indexer.sync.watch import Watcher
 from indexer.sync.worker import UNTIL_WOKEN, Worker
 from indexer.view.lease import Lease, Views
+from indexer.view.planned import PlannedViews
 from indexer.view.view import View, everything
 
 
@@ -157,6 +158,10 @@ class Index:
             yield
         finally:
             self._changing = frozenset()
+
+    def planned_views(self) -> PlannedViews:
+        """Return views of the vault as a plan would leave it. Close them after use."""
+        return PlannedViews(self._stores, self.disk)
 
     def _place(self, path: str) -> str:
         """Return the one spelling under which a path is indexed. Raises ValueError for a path outside the vault."""

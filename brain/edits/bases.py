@@ -22,6 +22,12 @@ def links_in_base(text: str) -> Iterator[str]:
     return (wiki or called for wiki, called in _LINK.findall(text))
 
 
+def names_property(text: str, names: list[str]) -> bool:
+    """Whether a base has one of those folded names as a word, but for the keys of its own YAML."""
+    wanted = "|".join(map(re.escape, names))
+    return re.search(rf"(?<![\w-])(?<!file\.)(?:{wanted})(?![\w(:-])", fold(text)) is not None
+
+
 def quoted_beside(text: str, *words: str) -> Iterator[str]:
     """Yield the folded strings on lines with one of the words, such as `folder` for `file.inFolder("Books")`."""
     lines = (line for line in fold(text).splitlines() if any(word in line for word in words))

@@ -116,13 +116,7 @@ def replaced(
     if line:
         start, end = _around_line(path, flat, old, (start, end), line)
     if not every and flat.find(old, start, end) != flat.rfind(old, start, end):
-        raise BrainError(
-            Code.AMBIGUOUS_TARGET,
-            f"old_text is {'on that line' if line else 'there'} more than once. Add some of the text around it, "
-            f"{'' if line else 'give a candidate as `line`, '}or set replace_all.",
-            path=path,
-            candidates=_lines_of(flat, _places(flat, old, (start, end), 1)),
-        )
+        raise several_matches(path, flat, _places(flat, old, (start, end), 1), line)
     count = flat.count(old, start, end)
     check_size(len(flat) + count * (len(new) - len(old)))
     ending = line_end(text)
@@ -131,12 +125,31 @@ def replaced(
     # With mixed line ends, what the two texts share at either end must keep its own.
     head = shared_start(old, new)
     tail = shared_start(old[head:][::-1], new[head:][::-1])
-    middle = new[head : len(new) - tail].replace("\n", ending)
-    # An offset in `flat` lies one further in `text` for each CRLF before it.
-    pairs = [found.start() - earlier for earlier, found in enumerate(re.finditer("\r\n", text))]
+    middle = new[head : len(new) - tail]
     spans = ((at + head, at + len(old) - tail) for at in _places(flat, old, (start, end), len(old)))
-    edits = (((first + bisect_left(pairs, first), last + bisect_left(pairs, last)), middle) for first, last in spans)
-    return splice(text, edits), count
+    return splice_flat(text, ((span, middle) for span in spans)), count
+
+
+def splice_flat(text: str, edits: Iterable[Edit]) -> str:
+    """Make edits that were worked out on `with_lf(text)`. New lines get the text's own line end."""
+    ending = line_end(text)
+    # An offset there lies one further in `text` for each CRLF before it.
+    pairs = [found.start() - earlier for earlier, found in enumerate(re.finditer("\r\n", text))]
+
+    def in_text(offset: int) -> int:
+        return offset + bisect_left(pairs, offset)
+
+    return splice(text, (((in_text(start), in_text(end)), new.replace("\n", ending)) for (start, end), new in edits))
+
+
+def several_matches(path: str, flat: str, offsets: Iterable[int], line: int | None) -> BrainError:
+    return BrainError(
+        Code.AMBIGUOUS_TARGET,
+        f"old_text is {'on that line' if line else 'there'} more than once. Add some of the text around it, "
+        f"{'' if line else 'give a candidate as `line`, '}or set replace_all.",
+        path=path,
+        candidates=_lines_of(flat, offsets),
+    )
 
 
 def _around_line(path: str, flat: str, old: str, within: Span, line: int) -> Span:

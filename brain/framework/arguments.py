@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from brain.base.envelope import compact
 from brain.base.errors import BrainError, Code, Json
@@ -35,7 +35,7 @@ Daily = Annotated[str, LATER, Field(description="In place of path: today, yester
 Template = Annotated[str, LATER, Field(description="Name or path; a new note starts from it")]
 
 
-def _decoded(value: object, opening: str) -> object:
+def decoded(value: object, opening: str) -> object:
     """Some clients send a list or an object as JSON text."""
     if isinstance(value, str) and value.lstrip().startswith(opening):
         with suppress(ValueError, RecursionError):
@@ -47,7 +47,7 @@ def _decoded(value: object, opening: str) -> object:
 def _listed(value: object) -> object:
     if value in ("", "[]"):
         return []
-    value = _decoded(value, '["')
+    value = decoded(value, '["')
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -60,7 +60,13 @@ def _query(text: str) -> str:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(max_length=_MOST_NAMES)]
 """A list of strings, or a lone one."""
-Object = Annotated[dict[str, Any], BeforeValidator(lambda value: _decoded(value, "{"))]
+Object = Annotated[dict[str, Any], BeforeValidator(lambda value: decoded(value, "{"))]
+Objects = Annotated[
+    list[Any],
+    BeforeValidator(lambda value: decoded(value, "[")),
+    WithJsonSchema({"type": "array", "items": {"type": "object"}}),
+]
+"""The handler checks each item, so that its refusal can say which is wrong."""
 QueryText = Annotated[str, AfterValidator(_query)]
 NAMES_FILE = object()
 """This marker is for an argument that names a file. It is checked on disk first, and an approval holds for it."""

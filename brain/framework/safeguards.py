@@ -38,11 +38,17 @@ class Safeguards:
         only_asks = asking or self._asked.get("dry_run")
         self.key = Key(key, fingerprint(request.tool.name, self._asked)) if key and not only_asks else None
 
-    def guard_as_delete(self) -> None:
-        """Ask for the approval of a delete, as the request would empty a note."""
-        if not self.guarded and "delete_note" in self.guarded_tools:
+    def guard_as(self, tool: str, reason: str) -> None:
+        """Ask for an approval if that tool needs one, as the request would do its work."""
+        if not self.guarded and tool in self.guarded_tools:
             self.guarded = True
-            self._reason = "Emptying a note counts as deleting it."
+            self._reason = reason
+
+    def guard_like(self, step: Safeguards) -> None:
+        """Ask for an approval, as a step of this batch would need one alone."""
+        if not self.guarded:
+            self.guarded = True
+            self._reason = step._reason or f"A step calls {step._request.tool.name}."
 
     def authorise(self, files: list[Json]) -> None:
         """Return only if the request needs no approval, or has one for these files as they are."""

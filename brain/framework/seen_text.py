@@ -74,14 +74,13 @@ class SeenText:
 
     def check_note(self, path: str, data: bytes) -> None:
         """Raise unless the connection has seen that version of the note."""
-        if not self._has_any([self._hash(path, revision_of(data))]):
-            raise BrainError(
-                Code.CONFLICT,
-                "The note exists, and this connection has not read all of its present text, so nothing was replaced. "
-                "Read it first with read_note, to its last page, and give that `revision` as base_revision. "
-                "append_note and edit_note change a part with no read.",
-                path=path,
-            )
+        self._require(
+            [self._hash(path, revision_of(data))],
+            "The note exists, and this connection has not read all of its present text, so nothing was replaced. "
+            "Read it first with read_note, to its last page, and give that `revision` as base_revision. "
+            "append_note and edit_note change a part with no read.",
+            path,
+        )
 
     def check_section(self, note: Note, data: bytes, heading: Heading) -> None:
         """Raise if the section has subsections, unless the connection has seen it."""
@@ -91,18 +90,19 @@ class SeenText:
             return
         end = max(end, dict(_parent_sections_of(note)).get(heading.start, 0))
         hashes = [self._hash(note.path, revision_of(data)), self._section(note.path, note.text[heading.start : end])]
-        if not self._has_any(hashes):
-            raise BrainError(
-                Code.CONFLICT,
-                "The section has subsections, which would be replaced too, and this connection has not read their "
-                "present text. Read it first with read_note and this `heading`, and give that `revision` as "
-                "base_revision. To keep the subsections, quote the text to replace as old_text.",
-                path=note.path,
-            )
+        self._require(
+            hashes,
+            "The section has subsections, which would be replaced too, and this connection has not read their "
+            "present text. Read it first with read_note and this `heading`, and give that `revision` as "
+            "base_revision. To keep the subsections, quote the text to replace as old_text.",
+            note.path,
+        )
 
-    def _has_any(self, hashes: list[str]) -> bool:
+    def _require(self, hashes: list[str], refusal: str, path: str) -> None:
+        """Refuse unless the connection has one of the hashes."""
         self._hashes.wanted = hashes
-        return any(text_hash in self._hashes.known for text_hash in hashes)
+        if not any(text_hash in self._hashes.known for text_hash in hashes):
+            raise BrainError(Code.CONFLICT, refusal, path=path)
 
     def _sections(self, path: str, text: str, spans: list[Span], within: Span) -> list[str]:
         inside = [(start, end) for start, end in spans if within[0] <= start and end <= within[1]]

@@ -133,7 +133,7 @@ def applied(
                     raise InUse(step.source)
                 _carry_out(root, step, spares, reversals.setdefault(step.path, []))
         if plan.whole:
-            _check_vacated(root, plan)
+            _check_vacated(root, plan, spares.values())
         modes = {folder: (root / folder).stat().st_mode for folder in plan.prune if (root / folder).is_dir()}
         pruned = prune(root, modes)
         reversals[""] = [partial(_remake, root / folder, modes[folder]) for folder in pruned]
@@ -174,12 +174,12 @@ def _reverse(reversals: list[Callable[[], None]]) -> None:
         raise Stranded from error
 
 
-def _check_vacated(root: Path, plan: Plan) -> None:
+def _check_vacated(root: Path, plan: Plan, spares: Iterable[Path]) -> None:
     """Raises if something has come into a folder that is to move whole, so that the move is planned again."""
     if not is_listed(root / min(plan.make)):
         return  # The folder is only respelled, on a disk that ignores letter case.
     vacated = {root / folder for folder in plan.prune}
-    arrivals = {entry for folder in vacated if folder.is_dir() for entry in folder.iterdir()} - vacated
+    arrivals = {entry for folder in vacated if folder.is_dir() for entry in folder.iterdir()} - vacated - set(spares)
     # A file that has moved cannot go back once an editor has saved it again at its old path.
     if arrivals and arrivals.isdisjoint(root / path for path in plan.paths):
         raise WriteConflict(min(plan.prune))

@@ -19,6 +19,7 @@ _DAILY = ".obsidian/daily-notes.json"
 _TEMPLATES = ".obsidian/templates.json"
 _TEMPLATER = ".obsidian/plugins/templater-obsidian/data.json"
 _PERIODIC = ".obsidian/plugins/periodic-notes/data.json"
+_TASKS = ".obsidian/plugins/obsidian-tasks-plugin/data.json"
 _PATH_KEYS = {
     _APP: ("attachmentFolderPath", "newFileFolderPath", "userIgnoreFilters"),
     _DAILY: ("folder", "template"),
@@ -46,7 +47,7 @@ class Obsidian(App):
     name = "obsidian"
     config = ".obsidian"
     markers = (config,)
-    settings_files = (_APP, _DAILY, _TEMPLATES, _TEMPLATER, _PERIODIC)
+    settings_files = (_APP, _DAILY, _TEMPLATES, _TEMPLATER, _PERIODIC, _TASKS)
     path_settings = tuple(_PATH_KEYS)
     bookmarks_file = ".obsidian/bookmarks.json"
 
@@ -76,6 +77,7 @@ class Obsidian(App):
             markdown_links=stated[_APP].get("useMarkdownLinks") is True,
             strict_line_breaks=stated[_APP].get("strictLineBreaks") is True,
             link_format=_link_format(stated[_APP]) if files.has(_APP) else settings.link_format,
+            next_task_below=stated[_TASKS].get("recurrenceOnNextLine") is True,
             problems=tuple(problems.items()),
         )
 

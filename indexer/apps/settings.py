@@ -48,6 +48,8 @@ class AppSettings:
     """The lines of a paragraph flow together when it is shown."""
     link_format: LinkFormat = "absolute"
     """The default is a whole path, as no later note of the same name can capture such a link."""
+    next_task_below: bool = False
+    """The Tasks plugin puts a recurring task's next occurrence below it, and not above."""
     problems: tuple[tuple[str, str], ...] = ()
     """Each is a settings file, with what is wrong in it."""
 

@@ -24,11 +24,19 @@ def _field(*markers: str) -> re.Pattern[str]:
     return re.compile(rf"(?i)(?:{'|'.join(markers)}){_VALUE}")
 
 
-_DUE = _field(r"[📅📆🗓]\ufe0f?", r"\bdue ?::", r"\bdue:", r"@due\(", r"\bdeadline::?")
-_KANBAN_OR_REMINDER = _field(r"(?<![@\w])@\{", r"(?<![@\w])@\[\[", r"\(@(?=[\d\[])", r"⏰\ufe0f?")
-_SCHEDULED = _field(r"[⏳⌛]\ufe0f?", r"\bscheduled ?::?")
-_START = _field(r"🛫\ufe0f?", r"\bstart ?::", r"@start\(")
+DUE = _field(r"[📅📆🗓]\ufe0f?", r"\bdue ?::", r"\bdue:", r"@due\(", r"\bdeadline::?")
+KANBAN_OR_REMINDER = _field(r"(?<![@\w])@\{", r"(?<![@\w])@\[\[", r"\(@(?=[\d\[])", r"⏰\ufe0f?")
+SCHEDULED = _field(r"[⏳⌛]\ufe0f?", r"\bscheduled ?::?")
+START = _field(r"🛫\ufe0f?", r"\bstart ?::", r"@start\(")
 _DONE = _field(r"✅\ufe0f?", r"\bcompletion ?::", r"@done\(", r"@completed\(")
+RULE = re.compile(r"(?:🔁\ufe0f?|[\[(]repeat ?::) *+((?:[A-Za-z0-9, !-](?![a-z]*+::))*+)")
+"""The pattern captures how a task recurs, such as `every week on Friday`."""
+REPEATER = re.compile(
+    r"(?:SCHEDULED|DEADLINE): *+<(?P<moment>(?P<day>\d{4}-\d\d-\d\d)(?: [^\W\d]++\.?)?(?: (?P<time>\d\d?:\d\d))?)"
+    r" (?P<repeater>(?P<kind>\.\+|\+\+|\+)(?P<count>\d{1,4})(?P<unit>[hdwmy]))>"
+)
+"""A date that recurs, in Logseq."""
+_RULE_CHARS = 200
 _PRIORITIES = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
 _PRIORITIES |= {"[#A]": "high", "[#B]": "medium", "[#C]": "low"}
 _PRIORITY = re.compile(rf"{'|'.join(map(re.escape, _PRIORITIES))}|(?i:\bpriority ?:: *(\w{{1,20}}))")
@@ -47,6 +55,7 @@ class Task:
     tags: tuple[str, ...] = ()
     """These are the tags on the task's own lines."""
     end: int = 0
+    recurs: str = ""
 
 
 def read_task(source: str, start: int, keywords: Mapping[str, str]) -> Task | None:
@@ -64,11 +73,20 @@ def read_task(source: str, start: int, keywords: Mapping[str, str]) -> Task | No
 def _task(start: int, text: str, status: str, below: str, end: int) -> Task:
     said = text + below
     priority = _priority(said)
+    recurs = _recurrence(said)
     if not any(map(str.isdigit, said)):
-        return Task(start, text, status, None, priority=priority, end=end)
-    due = _day(_DUE, said) or _day(_KANBAN_OR_REMINDER, said)
-    scheduled, starts, done_on = (_day(field, said) for field in (_SCHEDULED, _START, _DONE))
-    return Task(start, text, status, due, scheduled, starts, done_on, priority, end=end)
+        return Task(start, text, status, None, priority=priority, end=end, recurs=recurs)
+    due = _day(DUE, said) or _day(KANBAN_OR_REMINDER, said)
+    scheduled, starts, done_on = (_day(field, said) for field in (SCHEDULED, START, _DONE))
+    return Task(start, text, status, due, scheduled, starts, done_on, priority, end=end, recurs=recurs)
+
+
+def _recurrence(text: str) -> str:
+    if found := RULE.search(text):
+        # An empty rule is still a sign that the task was meant to come again.
+        return found[1].strip()[:_RULE_CHARS] or "unknown"
+    found = REPEATER.search(text)
+    return found["repeater"] if found else ""
 
 
 def _priority(text: str) -> str:

@@ -57,6 +57,18 @@ class EntryTable:
             self._snapshot = Snapshot(self.by_id.copy(), self.by_path.copy(), self._resolver.copy())
         return self._snapshot
 
+    def copy(self) -> EntryTable:
+        """Return a table that can be changed apart from this one."""
+        other = EntryTable([])
+        other.by_id = self.by_id.copy()
+        other.by_path = self.by_path.copy()
+        other._resolver = self._resolver.copy()
+        other.languages = self.languages.copy()
+        other.awaiting_text = self.awaiting_text.copy()
+        other.troubled = self.troubled.copy()
+        other._labelled = {name: doc_ids.copy() for name, doc_ids in self._labelled.items()}
+        return other
+
     def put(self, entry: Entry) -> None:
         self.by_id += [None] * (entry.id + 1 - len(self.by_id))
         if old := self.by_id[entry.id]:

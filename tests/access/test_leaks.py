@@ -66,7 +66,28 @@ DENIED = ["Vaulted/Ledger.md", "vaulted/LEDGER.md", "Vaulted/scan.txt", "Work/..
 DENIED += ["Work/Hidden/Plan.md", "Work/Ignored/Zebra.md", "Work/.zebra/Dotted.md"]
 NOTES = ["Work/Plan.md", "Work/Lonely.md", "Twin", "Roadmap", "[[Ledger]]", "Ledgr", "Zebra 1", "scan.txt", *DENIED]
 FOLDERS = ["Work", "Vaulted", "Work/Hidden", "Vaulted/Zebra herd"]
+
+
+def _step(tool, **arguments):
+    return {"tool": tool, "arguments": arguments}
+
+
+_REPLACE = _step("edit_note", old_text="budget", new_text="outlay", replace_all=True)
+STEPS = [
+    [_REPLACE],
+    [_step("edit_note", old_text="zebra|Steps", new_text="x", regex=True, replace_all=True)],
+    [_step("update_properties", rename={"status": "state", "rank": "place"})],
+    [_step("update_properties", set={"a": 1}), _step("rename_tag", tag="money", to="cash")],
+    [
+        _step("write_note", path="Work/Ledger.md", content="[[Plan]]"),
+        _step("move_note", path="Work/Plan.md", to="P.md"),
+    ],
+    [_step("move_note", path="Work/Lonely.md", to="Work/Twin.md"), _step("move_note", path="Work/Ledgr.md", to="P.md")],
+    *([_step("append_note", path=path, content="x")] for path in DENIED[:2] + DENIED[-3:]),
+]
 VALUES = {
+    "steps": STEPS,
+    "where": [{"tags": "money"}, {"properties": {"rank": {"gt": 1}}}, *({"scope": folder} for folder in FOLDERS)],
     "query": ["budget", "zebra", "quaga", "Ledger", "rye bread", '"zebra budget"'],
     **dict.fromkeys(("path", "a", "b", "target", "paths"), NOTES),
     **dict.fromkeys(("id", "parent_id"), ("plan", "twin", *NOTES)),
@@ -81,6 +102,8 @@ VALUES = {
     "without": ["spring", "zebra"],
     "depth": [3],
     "scheduled_before": ["2027-01-01"],
+    "rename": [{"status": "state"}],
+    "prose_only": [True],
     "set": [{"status": "active"}],
     "bookmarked": [True],
     "due_before": ["2027-01-01"],
@@ -106,9 +129,11 @@ ALWAYS = {
     "append_note": {"path": "Work/Fresh.md"},
     "edit_note": {"old_text": "spring", "new_text": "autumn"},
     "delete_note": {"dry_run": True},
+    "apply_changes": {"where": {}},
     "rename_tag": {"to": "cash"},
 }
 JOBS = {
+    "apply_changes": [{"steps": steps, "where": {}} for steps in STEPS[:6]],
     "move_note": [
         *({"path": folder, "to": "Life/Moved"} for folder in ("Work/Deep", "Work/Files", "Work/Ignored", *FOLDERS)),
         *({"path": "Work/Deep", "to": folder} for folder in ("Work/Ignored", "Work/Hidden", "Vaulted/Zebra herd")),

@@ -47,6 +47,7 @@ VALUES = {
     "title": ["Fresh"],
     "old_text": ["once"],
     "tool": ["delete_note"],
+    "steps": [[{"tool": "append_note", "arguments": {"path": "Work/Hub.md", "content": "More."}}]],
     "arguments": [{"path": "Work/Hub.md"}],
 }
 """What to try for an argument of this name. One that is required and not named here gets a hostile note's path."""

@@ -68,6 +68,10 @@ CHANGES = [
     ("move_note", {"path": "Work", "to": "Job", "dry_run": True}),
     ("delete_note", {"path": "Work/Bread.md", "dry_run": True}),
     ("rename_tag", {"tag": "money", "to": "cash"}),
+    (
+        "apply_changes",
+        {"steps": [{"tool": "update_properties", "arguments": {"set": {"a": 1}}}], "where": {}, "dry_run": True},
+    ),
     ("create_context", {"name": "Home"}),
     ("create_page", {"title": "Garden", "context": "Home"}),
     ("export_notes", {}),

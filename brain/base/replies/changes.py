@@ -35,6 +35,16 @@ class Saved(Outcome):
     revision: str
     created: NotRequired[bool]
     replacements: NotRequired[int]
+    spared: NotRequired[int]
+    """How many matches `prose_only` left as they were."""
+
+
+class Applied(Outcome, total=False):
+    replacements: int
+    spared: int
+    diff: str
+    diff_left_out: int
+    """How many files have a change that `diff` does not show in full."""
 
 
 class Undone(Outcome):

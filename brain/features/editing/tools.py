@@ -13,13 +13,15 @@ from brain.edits.append import Position, appended
 from brain.edits.links import Unlinkable
 from brain.edits.outlines import as_block, with_app_properties
 from brain.edits.properties import with_properties
+from brain.edits.property_names import with_names
+from brain.edits.replace import Replacement, replaced_matches
 from brain.edits.retitle import Retitler
 from brain.edits.sections import find_heading, with_body, with_title
+from brain.edits.tasks import State
 from brain.edits.text import check_size, is_blank, overwritten, replaced
-from brain.features.editing import undo
+from brain.features.editing import finishing, undo
 from brain.features.editing.daily import daily_path, day_at, day_of, from_daily_template, from_template, one_of
 from brain.features.reorganising import reorganiser
-from brain.features.reorganising.broken_links import broken_by
 from brain.features.reorganising.linked_headings import with_headings
 from brain.framework.arguments import LATER, PART, Daily, DryRun, ExactPath, Names, Object, Revision, Template
 from brain.framework.receivers.editor import Editor
@@ -79,7 +81,7 @@ def write_note(
         editor.warn(f"The note shrank from {len(note.text):,} to {len(text):,} characters. undo_change restores it.")
     if read_frontmatter(note.text).properties and not read_frontmatter(text).body_start:
         editor.warn("The note had properties, and the new content has none. undo_change restores them.")
-    return editor.save(step, broken=_broken(editor, step), created=False)
+    return editor.save(step, broken=editor.broken_by([step]), created=False)
 
 
 def _names_revision(base_revision: str) -> bool:
@@ -150,18 +152,28 @@ def edit_note(
     line: Annotated[int | None, LATER, Field(ge=1, description="Picks one of several matches")] = None,
     heading: Annotated[str, LATER, Field(description="Only this section; with no old_text, replaces its body")] = "",
     new_heading: Annotated[str, LATER, Field(description="Renames heading, and rewrites links to it")] = "",
+    regex: Annotated[bool, LATER, Field(description="old_text is a pattern; \\1 in new_text")] = False,
+    prose_only: Annotated[bool, LATER, Field(description="Spare links, tags, code, property names")] = False,
+    task: Annotated[State | None, LATER, Field(description="For the task at line; handles recurrence")] = None,
     base_revision: Revision = "",
     approval_id: _EmptyingApproval = "",
     dry_run: DryRun = False,
 ) -> Saved:
-    """Replace exact text or a section's body, or rename a heading."""
+    """Replace text or a section's body, rename a heading, or tick a task."""
     note = editor.files.note(path, base_revision)
+    if task:
+        if new_text is not None or heading or new_heading or regex or replace_all:
+            raise BrainError(Code.INVALID_REQUEST, "`task` takes only `line`, and old_text to be sure of the task.")
+        return finishing.set_task(editor, note, task, line, old_text)
+    if (regex or prose_only) and not old_text:
+        raise BrainError(Code.INVALID_REQUEST, "`regex` and `prose_only` are about old_text. Give that too.")
     if new_heading and not heading.strip():
         raise BrainError(Code.INVALID_REQUEST, "`new_heading` renames `heading`. Give that too.")
     if new_text is None and (old_text or not new_heading):
         raise BrainError(Code.INVALID_REQUEST, 'Give `new_text`; "" removes the old text.')
     parsed = editor.parse(note.path, note.text) if heading.strip() else None
     found, span = find_heading(parsed, heading, line) if parsed else (None, None)
+    spared = 0
     if new_text is None:
         text = note.text
         count = 0
@@ -171,12 +183,19 @@ def edit_note(
     else:
         # A line that picked a section by its heading does not pick the match as well.
         line = None if found and line == Lines(note.text).at(found.start) else line
-        text, count = replaced(note.path, note.text, old_text, new_text, every=replace_all, within=span, line=line)
+        if regex or prose_only:
+            wanted = Replacement(old_text, new_text, regex, prose_only, replace_all)
+            text, count, spared = replaced_matches(note.path, note.text, editor.settings.dialect, wanted, span, line)
+        else:
+            text, count = replaced(note.path, note.text, old_text, new_text, every=replace_all, within=span, line=line)
     step = note.edited(text)
     editor.guard_emptying(step)
-    if not (found and new_heading):
-        return editor.save(step, broken=_broken(editor, step), replacements=count)
-    return _rename_heading(editor, note, step, text, found, new_heading, count)
+    finishing.warn_of_ended_series(editor, note, text)
+    if found and new_heading:
+        return _rename_heading(editor, note, step, text, found, new_heading, count)
+    if prose_only:
+        return finishing.save_prose(editor, note, text, count, spared)
+    return editor.save(step, broken=editor.broken_by([step]), replacements=count)
 
 
 def _replace_body(editor: Editor, note: NoteFile, parsed: Note, heading: Heading, body: str, base_revision: str) -> str:
@@ -205,18 +224,15 @@ def _rename_heading(
     after = editor.parse(note.path, with_title(before, heading, title))
     if len(after.headings) != len(before.headings):
         raise BrainError(Code.INVALID_REQUEST, "`new_heading` would not be read as a heading there. Use plain words.")
+    if editor.is_one_of_many:
+        return editor.save(note.edited(after.text), replacements=replacements)
     with editor.vault(synced=True) as vault:
         retitler = Retitler(before, after, vault.view.graph.files.resolver, editor.settings.dialect)
     paths, rewrite = with_headings(editor, reorganiser.linking(editor, [note.path]) - {note.path}, retitler.rewrite)
     step = note.edited(rewrite(note.path, after.text))
     followers = reorganiser.followers(editor, paths - {note.path}, skipping(rewrite, Unlinkable))
     reply: Saved = {"path": note.path, "revision": revision_of(step.after), "replacements": replacements}
-    return editor.commit(Plan([step]), reply, followers=followers, broken=_broken(editor, edit))
-
-
-def _broken(editor: Editor, step: Step) -> list[str]:
-    with editor.vault() as vault:
-        return broken_by(vault, [step])
+    return editor.commit(Plan([step]), reply, followers=followers, broken=editor.broken_by([edit]))
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
@@ -225,18 +241,26 @@ def update_properties(
     path: ExactPath,
     set: Annotated[Object, Field(description="Names with their new values; a list replaces the old list")] = {},  # noqa: B006
     unset: Annotated[Names, Field(description="Names to remove")] = (),
+    rename: Annotated[Object, LATER, Field(description="Old names with their new ones")] = {},  # noqa: B006
     base_revision: Revision = "",
 ) -> Saved:
-    """Set or remove frontmatter properties. Other properties, comments and quoting stay as they are."""
-    if not set and not unset:
-        raise BrainError(Code.INVALID_REQUEST, 'Give `set`, such as {"status": "done"}, or `unset`.')
+    """Set, remove or rename frontmatter properties. Other properties, comments and quoting stay as they are."""
+    if not (set or unset or rename):
+        raise BrainError(Code.INVALID_REQUEST, 'Give `set`, such as {"status": "done"}, `unset` or `rename`.')
+    if not all(isinstance(name, str) for name in rename.values()):
+        raise BrainError(Code.INVALID_REQUEST, 'Write `rename` like {"state": "status"}. `unset` removes a property.')
     note = editor.files.note(path, base_revision)
     dialect = editor.settings.dialect
     tags = set.get("tags")
     if isinstance(tags, list) and not dialect.tags_hold_spaces and any(" " in tag for tag in texts(tags)):
         editor.warn("A tag with a space in it is read as several. Join its words with -, as in to-visit.")
-    step = note.edited(with_app_properties(editor.parse(note.path, note.text), set, unset, dialect))
-    return editor.save(step, broken=_broken(editor, step))
+    text = with_names(editor.parse(note.path, note.text), rename) if rename else note.text
+    if rename and text == note.text and not editor.is_one_of_many:
+        editor.warn("The note has no property of an old name in `rename`.")
+    if set or unset:
+        text = with_app_properties(editor.parse(note.path, text), set, unset, dialect)
+    step = note.edited(text)
+    return editor.save(step, broken=editor.broken_by([step]))
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from brain.access.look import is_most
 from brain.base.errors import BrainError, Code
 from brain.base.replies.changes import Undone
-from brain.features.reorganising.broken_links import broken_by
+from brain.framework.batch_steps import BATCH_TOOL, STEP_TOOLS
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.files import is_os_metadata
 from brain.history import changes
@@ -30,6 +30,12 @@ def take_back(editor: Editor, change_id: str) -> Undone:
     plan = past.reversal(editor.services.root)
     if repeated and any(step.empties for step in plan.steps):
         _check_repeat(editor, "delete_note")
+    if repeated == BATCH_TOOL:
+        # The history does not tell which tools a batch ran, but it does tell whether one deleted a note.
+        deletes = any(not step.target for step in plan.steps)
+        for tool in STEP_TOOLS:
+            if deletes or tool != "delete_note":
+                _check_repeat(editor, tool)
     steps = [step for step in plan.steps if editor.is_shown(step.path)]
     for step in steps:
         if step.source and step.carried:
@@ -44,9 +50,10 @@ def take_back(editor: Editor, change_id: str) -> Undone:
         reply["path"] = first.path
         if not first.carried:
             reply["revision"] = revision_of(first.after if first.target else first.before)
-    with editor.vault(synced=True) as vault:
-        restored = set(plan.paths)
-        linking = [vault.view.get(path) for path in broken_by(vault, steps) if path not in restored]
+    editor.sync()
+    casualties = sorted(set(editor.broken_by(steps)).difference(plan.paths))
+    with editor.vault() as vault:
+        linking = list(map(vault.view.get, casualties))
         # The links of a restored or older note only go back to where they led before.
         broken = [note.path for note in linking if note and not past.came_after(note.mtime / 1000)]
     reply = editor.commit(plan, reply, broken=broken)

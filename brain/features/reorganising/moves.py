@@ -5,12 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 
 from brain.base.errors import BrainError, Code
 from brain.base.replies.changes import Moved
 from brain.edits.links import Unlinkable
 from brain.features.reorganising import on_disk
-from brain.features.reorganising.broken_links import broken_by
 from brain.features.reorganising.following import MoveRewriter, warn_of_settings_left
 from brain.features.reorganising.hierarchies import nested_by_name, retitled
 from brain.framework.receivers.editor import Editor
@@ -48,7 +48,7 @@ def _move_folder(editor: Editor, source: str, target: str) -> Moved:
     folders = Plan([], make=new_folders, prune=contents.folders, whole=True)
     reply: Moved = {"path": target, "from": source, "moved": len(editor.shown(moves))}
     reply = _commit(editor, moves, folders, reply, folder=(source, target))
-    editor.warn_of_files_left_in(contents.folders)
+    editor.once_saved(partial(editor.warn_of_files_left_in, contents.folders))
     return reply
 
 
@@ -151,8 +151,8 @@ def _commit(
     followers.leave(rewriter.unmended())
     broken = _left_behind(editor, steps, followers)
     reply = editor.commit(replace(folders, steps=steps), reply, followers=followers, broken=broken)
-    if not editor.dry_run and (folders.whole or len(moves) > 1):
-        warn_of_settings_left(editor, reply["from"], reply["path"])
+    if folders.whole or len(moves) > 1:
+        editor.once_saved(partial(warn_of_settings_left, editor, reply["from"], reply["path"]))
     return reply
 
 
@@ -160,8 +160,7 @@ def _left_behind(editor: Editor, steps: list[Step], followers: Followers) -> lis
     """Return the files with a tag that cannot spell its page's new name. Every other link follows or is skipped."""
     if not editor.settings.dialect.page_of_tag("#tag"):
         return []
-    with editor.vault() as vault:
-        broken = broken_by(vault, [*steps, *followers.steps.values()])
+    broken = editor.broken_by([*steps, *followers.steps.values()])
     return [path for path in broken if path not in followers.skipped]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import unicodedata
 from dataclasses import dataclass, field
 
@@ -25,19 +24,19 @@ class Contents:
 
 def is_folder(editor: Editor, path: str) -> bool:
     """Whether a path from `locate` is a folder. An ignored folder is refused whether or not it is there."""
-    if not os.path.isfile(editor.services.root / path) and editor.services.index.disk.ignore.hides(path, folder=True):
+    if not is_file(editor, path) and editor.services.index.disk.ignore.hides(path, folder=True):
         raise denied()
-    return os.path.isdir(editor.services.root / path)
+    return editor.files.tree.is_folder(path)
 
 
 def is_file(editor: Editor, path: str) -> bool:
-    return os.path.isfile(editor.services.root / path)
+    return editor.files.tree.is_file(path)
 
 
 def check_no_symlink(editor: Editor, path: str) -> None:
     """Refuse a symlink. It takes the path as it was given, since `locate` returns what a symlink leads to."""
     spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
-    if any(os.path.islink(editor.services.root / spelling) for spelling in spellings):
+    if any(map(editor.files.tree.is_symlink, spellings)):
         raise BrainError(
             Code.INVALID_REQUEST,
             "That path is a symlink, which only the owner can move or remove. To change what it leads to, which "
@@ -61,16 +60,15 @@ def contents(editor: Editor, folder: str, to: str) -> Contents:
         place = waiting.pop()
         found.folders.append(place)
         editor.files.check_folder(place)
-        for entry in sorted(os.scandir(editor.services.root / place), key=lambda entry: entry.name):
-            path = f"{place}/{entry.name}"
-            if not _may_move(editor, entry, (path, to + path.removeprefix(folder))):
+        for path in editor.files.tree.children(place):
+            if not _may_move(editor, path, to + path.removeprefix(folder)):
                 raise BrainError(
                     Code.PERMISSION_DENIED,
                     "That folder holds something that you may not write, here or at the new place, such as a "
                     "hidden or ignored file or a symlink. Move single notes, or ask the owner.",
                     path=folder,
                 )
-            if entry.is_dir(follow_symlinks=False):
+            if editor.files.tree.is_folder(path):
                 waiting.append(path)
             else:
                 found.files.append(path)
@@ -79,23 +77,24 @@ def contents(editor: Editor, folder: str, to: str) -> Contents:
     return found
 
 
-def _may_move(editor: Editor, entry: os.DirEntry[str], ends: tuple[str, str]) -> bool:
-    is_folder = entry.is_dir(follow_symlinks=False)
-    if not (is_folder or entry.is_file(follow_symlinks=False)):
+def _may_move(editor: Editor, path: str, to: str) -> bool:
+    tree = editor.files.tree
+    is_folder = tree.is_folder(path)
+    if tree.is_symlink(path) or not (is_folder or tree.is_file(path)):
         return False
-    if is_os_metadata(entry.name) and not is_folder:
+    if is_os_metadata(path) and not is_folder:
         return True
     ignore = editor.services.index.disk.ignore
     return all(
         printable(end) == end and editor.rights.can_write(end) and not ignore.skips(end, folder=is_folder)
-        for end in ends
+        for end in (path, to)
     )
 
 
 def carried(editor: Editor, path: str, to: str) -> Step:
     """Return the step that moves a file as it is, without reading all of it."""
     with editor.files.reading(path):
-        fingerprint = disk.read(editor.services.root / path, carried=True)
+        fingerprint = editor.files.tree.read(path, carried=True)
     if fingerprint is None:
         raise disk.WriteConflict(path)
     if not is_os_metadata(path):

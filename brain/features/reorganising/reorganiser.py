@@ -77,13 +77,13 @@ def followers(editor: Editor, paths: Iterable[str], rewrite: Rewrite) -> Followe
 
 
 def _follow(editor: Editor, path: str, rewrite: Rewrite) -> Step | None:
-    file = editor.services.index.disk.location(path)
+    tree = editor.files.tree
     try:
-        if is_app_file(path) and not file.is_file():
+        if is_app_file(path) and not tree.is_file(path):
             return None
-        if file.is_file() and file.stat().st_size > _LARGEST_CANVAS:
+        if tree.is_file(path) and tree.size(path) > _LARGEST_CANVAS:
             raise Unwritable(Obstacle.TOO_LARGE)
-        data = file.read_bytes() if is_app_file(path) else editor.files.read(path)
+        data = (tree.read(path) or b"") if is_app_file(path) else editor.files.read(path)
     except (OSError, BrainError) as error:
         if isinstance(error, BrainError) and error.code == Code.PERMISSION_DENIED:
             return None

@@ -10,7 +10,6 @@ from brain.base.errors import BrainError, Code
 from brain.base.replies.changes import Deleted, Moved, Retagged
 from brain.edits.retag import Retagger
 from brain.features.reorganising import on_disk
-from brain.features.reorganising.broken_links import broken_by
 from brain.features.reorganising.following import MoveRewriter, tag_followers
 from brain.features.reorganising.moves import move
 from brain.framework.arguments import LATER, NAMES_FILE, ApprovalId, DryRun, ExactPath, Folders, Revision
@@ -49,16 +48,13 @@ def delete_note(
     step = Step(note.path, None, note.data, mode=note.mode)
     reply: Deleted = {"path": note.path, "revision": step.revision, "deleted": not dry_run}
     if not redirect_to:
-        with editor.vault() as vault:
-            broken = broken_by(vault, [step])
-        return editor.commit(Plan([step]), reply, broken=broken)
+        return editor.commit(Plan([step]), reply, broken=editor.broken_by([step]))
     heir = _heir(editor, note.path, redirect_to)
     moves = {note.path: heir}
     rewriter = MoveRewriter(editor, moves, None, whole=False)
     followers = rewriter.followers([note.path])
     followers.leave(rewriter.unmended())
-    with editor.vault() as vault:
-        broken = broken_by(vault, [step, *followers.steps.values()], moves)
+    broken = editor.broken_by([step, *followers.steps.values()], moves)
     broken = [path for path in broken if path not in followers.skipped]
     reply["redirect_to"] = heir
     return editor.commit(Plan([step]), reply, [heir], followers=followers, broken=broken)

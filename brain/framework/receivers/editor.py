@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -14,11 +14,13 @@ from brain.access.rights import Reach
 from brain.base.errors import BrainError, Code, Json
 from brain.base.fitting import Reply, with_lists_cut
 from brain.base.replies.changes import Outcome, PlannedFile, Saved
+from brain.framework.batch_steps import BATCH_TOOL
 from brain.framework.receivers.base import Receiver
 from brain.framework.receivers.files import Files, is_app_file, is_os_metadata
-from brain.framework.receivers.followers import Followers
+from brain.framework.receivers.followers import Followers, why_skipped
 from brain.framework.receivers.hidden_links import watching_hidden_links
 from brain.framework.receivers.reader import Reader
+from brain.framework.receivers.tree import Tree
 from brain.framework.request import Request
 from brain.framework.safeguards import Safeguards
 from brain.framework.services import Services
@@ -43,6 +45,8 @@ class Editor(Receiver):
     """Within its `with` block, brain makes no other change to the vault."""
 
     files: Files
+    is_one_of_many = False
+    """Whether a batch makes this edit in many notes. It then has the links to changed headings follow all at once."""
 
     def __init__(self, services: Services, request: Request, *, asking: bool = False) -> None:
         super().__init__(services, request)
@@ -58,11 +62,7 @@ class Editor(Receiver):
             self._index.disk.check()  # raises if the drive is away, whose mount point must stay empty
             self._reindex(self._history.journal.settle())
             self._take_rights()  # The wait may have been long.
-            hides_any = self.rights.can_read != Reach() or self._index.disk.ignore.files
-            if hides_any and (stale := self._stale_places()):
-                # A denied folder may just have been renamed, or a denied note saved, which shows only in the index.
-                self._index.sync(stale)
-                self._take_rights()
+            self.check_places(self.request.references)
             if not self.request.tool.is_offered(self.rights):
                 raise BrainError(Code.PERMISSION_DENIED, "The owner has just narrowed your mode. Ask them about it.")
             self._write_lock = stack.pop_all()
@@ -70,16 +70,27 @@ class Editor(Receiver):
 
     def _take_rights(self) -> None:
         self.rights = self.services.rights(self.request.grant)
-        self.files = Files(self.services, self.request, self.rights)
+        self.files = Files(Tree(self._index.disk), self.rights, self.vault)
 
-    def _stale_places(self) -> list[str]:
-        """Return what the call names, or the new folders around that, where the index may be behind the disk."""
+    def check_places(self, references: list[str]) -> None:
+        """Bring the rights up to date for the files that a call names."""
+        hides_any = self.rights.can_read != Reach() or self._index.disk.ignore.files
+        if hides_any and (stale := self._stale_places(references)):
+            self.sync(stale)
+
+    def sync(self, places: Iterable[str] = ("",)) -> None:
+        """A denied folder may just have been renamed, or a denied note saved, which shows only in the index."""
+        self._index.sync(places)
+        self._take_rights()
+
+    def _stale_places(self, references: list[str]) -> list[str]:
+        """Return those files, or the new folders around them, where the index may be behind the disk."""
         self._index.catch_up()
         folder = self._index.disk
         places = []
         with self._index.view() as whole:
             known = {"", *whole.folders}
-            for reference in self.request.references:
+            for reference in references:
                 with suppress(BrainError, OSError):
                     path = self.files.readable(reference)
                     entry = whole.get(path)
@@ -114,6 +125,13 @@ class Editor(Receiver):
         if places:
             self._index.sync(places)
         return Reader(self.services, self.request)
+
+    def broken_by(self, steps: list[Step], heirs: Mapping[str, str] | None = None) -> list[str]:
+        """Return the readable files with a link that those steps would break. `heirs` is as for `LinkGraph.after`."""
+        with self.vault() as vault:
+            with vault.copying() as view:
+                outcome = view.graph.after(steps, heirs)
+            return sorted({casualty.source for casualty in outcome.broken(vault.lease.documents)})
 
     def save_new(self, path: str, text: str, *, from_template: bool = False) -> Saved:
         step = self.files.created(path, text)
@@ -225,6 +243,8 @@ class Editor(Receiver):
     def _follow_what_is_seen(self, plan: Plan) -> None:
         if plan.undoes:
             return  # It may bring back text that the caller has never seen.
+        if self.request.tool.name == BATCH_TOOL:
+            return  # Each step has done this, and only those know which text went where.
         for step in plan.steps:
             self.seen.changed(step)
         if len(plan.steps) != 1:
@@ -235,6 +255,11 @@ class Editor(Receiver):
         if step.after and max(len(step.before), len(step.after)) < _SECTIONED_BYTES:
             before, after = (self.parse(step.path, decode(data)[0]) for data in (step.before, step.after))
             self.seen.changed_sections(step, before, after)
+
+    def once_saved(self, check: Callable[[], None]) -> None:
+        """Run a check of what the committed change has left on the disk."""
+        if not self.dry_run:
+            check()
 
     def warn_of_files_left_in(self, folders: list[str]) -> None:
         """Warn if a folder that the change was to remove still holds files."""
@@ -248,7 +273,7 @@ class Editor(Receiver):
     def guard_emptying(self, step: Step) -> None:
         """A step that empties a note needs the approval of a delete."""
         if step.empties:
-            self.safeguards.guard_as_delete()
+            self.safeguards.guard_as("delete_note", "Emptying a note counts as deleting it.")
 
     def _steps(self, plan: Plan, followers: Followers | None) -> list[Step]:
         following = list(followers.steps.values()) if followers else []
@@ -261,11 +286,15 @@ class Editor(Receiver):
         if followers is None:
             return {}
         if followers.skipped:
-            self.warn(f"The files in `skipped` may still have the old name: {followers.why_skipped()}.")
+            self.warn(f"The files in `skipped` may still have the old name: {why_skipped(followers.skipped)}.")
         report: Outcome = {"updated": self.shown(sorted(followers.steps)), "skipped": sorted(followers.skipped)}
-        if BOOKMARKS in followers.steps:
+        return report | self.report_of_app_files(followers.steps)
+
+    def report_of_app_files(self, changed: Collection[str]) -> Outcome:
+        report: Outcome = {}
+        if BOOKMARKS in changed:
             report["bookmarks_updated"] = True
-        if not followers.steps.keys().isdisjoint(PATH_SETTINGS):
+        if any(path in changed for path in PATH_SETTINGS):
             report["settings_updated"] = True
             self.warn("The app's settings follow too. If the app is open, the user must restart it to load them.")
         return report

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
-import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -18,15 +16,14 @@ from brain.edits.text import check_size, encoded
 from brain.framework.arguments import PART
 from brain.framework.receivers.names import resembling
 from brain.framework.receivers.reader import Reader
-from brain.framework.request import Request
-from brain.framework.services import Services
+from brain.framework.receivers.tree import Tree
 from brain.history import disk
 from brain.history.plan import Step
 from indexer.apps.known import BOOKMARKS, PATH_SETTINGS
 from indexer.base import limits
 from indexer.formats.table import CANVAS, format_of, is_writable
-from indexer.notes.decode import Encoding, decode, revision_of
-from indexer.notes.names import file_name, fold, folder_of, lineage
+from indexer.notes.decode import Encoding, decode
+from indexer.notes.names import folder_of, lineage
 
 _OS_METADATA = re.compile(r"(?i)\.(?:DS_Store|_.+|localized|directory|gitkeep|keep)")
 
@@ -47,25 +44,25 @@ class NoteFile:
 
 
 class Files:
-    """The vault's files as they are on the disk. Each method refuses what the caller may not do to one."""
+    """The vault's files as they are in the tree. Each method refuses what the caller may not do to one."""
 
-    def __init__(self, services: Services, request: Request, rights: Rights) -> None:
-        self._services = services
-        self._request = request
-        self._root = services.root
-        self._index = services.index
+    def __init__(self, tree: Tree, rights: Rights, vault: Callable[[], Reader]) -> None:
+        """`vault` is asked for the candidates of a wrong path."""
+        self.tree = tree
         self.rights = rights
-        self._listings: dict[str, dict[str, list[str]]] = {}
+        self._folder = tree.folder
+        self._root = tree.folder.root
+        self._vault = vault
 
     def locate(self, path: str) -> str:
         """Return the real spelling of an exact path at which the caller may write."""
         located = self.readable(path)
         try:
-            paths.locate(self._index.disk, self.rights.can_write, path)
+            paths.locate(self._folder, self.rights.can_write, path)
         except BrainError:
             message = "You may read that folder, but not write in it. Choose another, or ask the owner."
             raise BrainError(Code.PERMISSION_DENIED, message, path=located) from None
-        if located in self._index.disk.spellings:
+        if located in self._folder.spellings:
             message = "The file's name is not valid Unicode, so it cannot be changed. Ask the owner to rename it."
             raise BrainError(Code.INVALID_REQUEST, message, path=located)
         disk.check_present(self._root, located)
@@ -73,12 +70,12 @@ class Files:
 
     def readable(self, path: str) -> str:
         """Return the real spelling of an exact path that the caller may read."""
-        return paths.locate(self._index.disk, self.rights.can_read, path)
+        return paths.locate(self._folder, self.rights.can_read, path)
 
     def may_exist(self, path: str) -> bool:
         """Whether something may be at a path. One that is out of reach counts as taken, whether or not it is."""
         try:
-            return os.path.lexists(self._root / self.readable(path))
+            return self.tree.exists(self.readable(path))
         except BrainError:
             return True
 
@@ -86,13 +83,13 @@ class Files:
         """Return the bytes that a readable file has on the disk, or none if it is gone."""
         located = self.readable(path)
         disk.check_present(self._root, located)
-        return disk.read(self._index.disk.location(located)) or b""
+        return self.tree.read(located) or b""
 
     def note_path(self, path: str) -> str:
         """Return the real spelling of a path at which the caller may write a note."""
         located = self.locate(path)
         if not is_writable(located):
-            with Reader(self._services, self._request) as vault:
+            with self._vault() as vault:
                 candidates = [path for path in resembling(vault.view, located) if is_writable(path)]
             message = "That is not a note's path. Give the exact path, ending in .md: only notes can be changed."
             raise BrainError(Code.INVALID_REQUEST, message, candidates=candidates)
@@ -112,18 +109,16 @@ class Files:
 
     def find(self, path: str, base_revision: str = "") -> NoteFile | None:
         """Return the note at a path from `note_path`, if there is one. Raises unless it may be changed."""
-        file = self._root / path
         note = None
-        if os.path.isfile(file):
-            status = file.stat()
-            check_size(status.st_size)
+        if self.tree.is_file(path):
+            check_size(self.tree.size(path))
             with self.reading(path):
-                if (data := disk.read(file)) is None:
+                if (data := self.tree.read(path)) is None:
                     raise disk.WriteConflict(path)
-            note = NoteFile(path, data, stat.S_IMODE(status.st_mode), *decode(data))
+            note = NoteFile(path, data, self.tree.mode(path), *decode(data))
             self.check_open(path, note.text)
         expected = base_revision.strip().lower().removesuffix(PART)
-        if expected and (note is None or revision_of(note.data) != expected):
+        if expected and not (note and self.tree.has_revision(path, note.data, expected)):
             message = "The note has changed or gone since that revision. Read it again, and redo the change on that."
             raise BrainError(Code.CONFLICT, message, path=path)
         return note
@@ -137,9 +132,9 @@ class Files:
     def note(self, path: str, base_revision: str = "") -> NoteFile:
         """Return a note that must exist. A near miss is suggested, and never taken."""
         located = self.note_path(path)
-        if os.path.lexists(self._root / located) and (note := self.find(located, base_revision)):
+        if self.tree.exists(located) and (note := self.find(located, base_revision)):
             return note
-        with Reader(self._services, self._request) as vault:
+        with self._vault() as vault:
             candidates = resembling(vault.view, located)
         raise BrainError(Code.NOT_FOUND, "No note has that exact path. Try a candidate.", candidates=candidates)
 
@@ -152,13 +147,12 @@ class Files:
             message = "The note has `locked: true`. Only the owner can change it, or unlock it."
             raise BrainError(Code.LOCKED, message, path=path)
         # A rename would replace a read-only file without complaint.
-        file = self._root / path
-        if not file.stat().st_mode & 0o222 or not os.access(file, os.W_OK):
+        if self.tree.is_read_only(path):
             message = "The file is read-only. Ask the owner to make it writable."
             raise BrainError(Code.PERMISSION_DENIED, message, path=path)
 
     def check_folder(self, folder: str) -> None:
-        if not os.access(self._root / folder, os.R_OK | os.W_OK | os.X_OK):
+        if not self.tree.is_open_folder(folder):
             message = "The folder is read-only on the disk. Ask the owner to make it writable."
             raise BrainError(Code.PERMISSION_DENIED, message, path=folder)
 
@@ -167,10 +161,10 @@ class Files:
         if path.count("/") > limits.FOLDER_DEPTH:
             raise BrainError(Code.TOO_LARGE, f"The path is over {limits.FOLDER_DEPTH} folders deep. Shorten it.")
         for place in reversed(lineage(path)[:-1]):
-            if place != path and os.path.isdir(self._root / place):
+            if place != path and self.tree.is_folder(place):
                 continue
             check_name(place.rpartition("/")[2])
-            if os.path.isdir(self._root / folder_of(place)):
+            if self.tree.is_folder(folder_of(place)):
                 self.check_folder(folder_of(place))
             if twins := [twin for twin in self.twins(place) if twin == place or twin not in leaving]:
                 message = "That path is taken, in this or another letter case. Use its exact spelling, or another name."
@@ -178,12 +172,7 @@ class Files:
 
     def twins(self, path: str) -> list[str]:
         """Return the paths that this one would open on a disk that ignores letter case."""
-        folder = folder_of(path)
-        if folder not in self._listings:
-            named = self._listings[folder] = {}
-            for other in os.listdir(self._root / folder) if os.path.isdir(self._root / folder) else []:
-                named.setdefault(fold(other), []).append(f"{folder}/{other}".removeprefix("/"))
-        return self._listings[folder].get(file_name(path), [])
+        return self.tree.twins(path)
 
     def created(self, path: str, text: str) -> Step:
         self.check_vacant(path)

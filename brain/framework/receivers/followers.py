@@ -27,6 +27,7 @@ class Obstacle(StrEnum):
     TEXT = "with text that brain cannot rewrite"
     BASE = "with a base, which needs an edit of its own"
     UNSURE = "with a query, a property or an address that could not be rewritten surely"
+    PROPERTIES = "with properties that cannot be read, or that have the new name already"
     BUSY = "in use by another program"
 
     @classmethod
@@ -76,8 +77,9 @@ class Followers:
         for path in paths:
             del self.steps[path]
 
-    def why_skipped(self) -> str:
-        return "; ".join(f"{count} {obstacle}" for obstacle, count in Counter(self.skipped.values()).most_common())
+
+def why_skipped(skipped: Mapping[str, Obstacle]) -> str:
+    return "; ".join(f"{count} {obstacle}" for obstacle, count in Counter(skipped.values()).most_common())
 
 
 def skipping(edit: Callable[Given, Made], kind: type[BrainError] = BrainError) -> Callable[Given, Made]:

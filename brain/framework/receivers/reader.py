@@ -25,7 +25,7 @@ from indexer.notes.names import NOTE_SUFFIX, fold, lineage, with_ancestors
 from indexer.queries.gaps import Gaps, Needs, Part, gaps, gaps_in, hiding
 from indexer.records import Document, Entry
 from indexer.status import IndexStatus
-from indexer.view.lease import Lease
+from indexer.view.lease import Lease, Views
 from indexer.view.model import Model
 from indexer.view.vectors import VectorView
 from indexer.view.view import View
@@ -40,14 +40,20 @@ class Reader(Receiver):
     before it makes a reply's rows or cuts its text.
     """
 
-    def __init__(self, services: Services, request: Request, *, answers: bool = False) -> None:
-        """A reader that `answers` is the handler's own: it waits for earlier saves, and sets the reply's coverage."""
+    def __init__(
+        self, services: Services, request: Request, *, answers: bool = False, planned: Views | None = None
+    ) -> None:
+        """A reader that `answers` is the handler's own: it waits for earlier saves, and sets the reply's coverage.
+
+        With `planned` views, it sees the vault as the earlier steps of a batch leave it.
+        """
         super().__init__(services, request)
         self._index = services.index
         self._answers = answers
+        self._is_planned = planned is not None
         self._coverage = Coverage()
         self._known_rights: Rights | None = None
-        self.lease = Lease(services.index.views, self._present_reach, self._note_coverage)
+        self.lease = Lease(planned or services.index.views, self._present_reach, self._note_coverage)
         if answers:
             request.page.release_view = self.release
 
@@ -77,7 +83,7 @@ class Reader(Receiver):
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             stack.callback(self.lease.close)
-            if not self._index.views.held:
+            if not (self._index.views.held or self._is_planned):
                 self._catch_up()
             stack.pop_all()
         return self
@@ -87,7 +93,7 @@ class Reader(Receiver):
             has_failed = failure[0] is not None
             if not has_failed and self._answers and self.request.tool.tells_coverage:
                 self.check_folders()
-                self._check_properties()
+                self.check_properties()
                 self.release()
                 self.request.coverage = self._coverage.to_json()
         finally:
@@ -143,7 +149,7 @@ class Reader(Receiver):
             known = view.remember("known files", lambda: _places(entry.path for entry in view.entries))
         return [folder for folder in unknown if as_prefix(folder) not in known]
 
-    def _check_properties(self) -> None:
+    def check_properties(self) -> None:
         if wanted := self.request.arguments.get("properties"):
             for doubt in doubts(self.view, read_conditions(wanted, self.now)):
                 self.warn(doubt)
