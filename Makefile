@@ -1,6 +1,9 @@
 PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 VAULT ?= examples/vault
 QUERY ?= how do I keep my sourdough alive on holiday
+# For `make bench`. Another vault without QUESTIONS is judged by its own links.
+QUESTIONS ?= $(if $(filter examples/vault,$(VAULT)),examples/questions.csv)
+MODELS ?=
 # On Linux, PyPI's torch brings several GB of CUDA libraries, so the CPU build comes from PyTorch's own index.
 # TORCH=pypi takes that larger one, for a GPU.
 TORCH ?= cpu
@@ -17,11 +20,14 @@ TOUCH = $(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 WORKERS ?= 3
 PYTEST := $(BIN)/python -m pytest --quiet --numprocesses $(WORKERS) --dist worksteal
 
-.PHONY: demo install test quick trials lint types portable lock bundle
+.PHONY: demo bench install test quick trials lint types portable lock bundle
 
 demo: install
 	$(BIN)/brain reindex --vault "$(VAULT)"
 	$(BIN)/brain search --vault "$(VAULT)" --limit 3 "$(QUERY)"
+
+bench: install
+	$(BIN)/python -m benchmarks quality "$(VAULT)" $(if $(QUESTIONS),--questions "$(QUESTIONS)") $(addprefix --model ,$(MODELS))
 
 install: .venv/installed
 

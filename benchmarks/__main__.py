@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,6 +24,7 @@ from benchmarks import (
     indexing,
     latency,
     lookups,
+    models,
     moves,
     peers,
     quality,
@@ -32,7 +35,8 @@ from benchmarks.faults.sections import FAULTS, ON_REQUEST
 from benchmarks.findings import Findings
 from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError, set_name
-from indexer.embedding.base import EmbeddingError
+from indexer.embedding.base import EmbeddingError, UnknownModel
+from indexer.embedding.models import check_name, listed, named
 
 EXAMPLE_VAULT = Path(__file__).parents[1] / "examples" / "vault"
 
@@ -44,13 +48,13 @@ class Section:
     command: str
     measure: Callable[[Run], Findings]
     on_request: bool = False
-    needs_torch: bool = False
     needs_notes: bool = True
 
 
 SECTIONS = {
     section.measure.__name__: section
     for section in (
+        Section("quality", models.models, on_request=True),
         Section("quality", quality.retrieval),
         Section("quality", quality.languages),
         Section("quality", quality.links),
@@ -60,7 +64,7 @@ SECTIONS = {
         Section("speed", first_index.minutes),
         Section("speed", first_index.openings),
         Section("speed", first_index.shared, on_request=True),
-        Section("speed", indexing.embedding, needs_torch=True),
+        Section("speed", indexing.embedding),
         Section("speed", embedders.embedders, on_request=True),
         Section("speed", embedders.gpu, on_request=True),
         Section("speed", indexing.unchanged),
@@ -95,28 +99,50 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_places(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, help="the results folder (default: results in the work folder)")
-    parser.add_argument("--page", type=Path, help="the Markdown page for the tables (default: results.md in --out)")
+    parser.add_argument("--out", type=_path, help="the results folder (default: results in the work folder)")
+    parser.add_argument("--page", type=_path, help="the Markdown page for the tables (default: results.md in --out)")
     work = Path(platformdirs.user_cache_dir("brain-benchmarks"))
-    parser.add_argument("--work", type=Path, default=work, help="where indexes are kept (default: %(default)s)")
+    parser.add_argument("--work", type=_path, default=work, help="where indexes are kept (default: %(default)s)")
 
 
 def _add_measuring(parser: argparse.ArgumentParser, names: list[str]) -> None:
     add = parser.add_argument
-    add("paths", nargs="*", type=Path, help="judged sets or vaults, in place of the standard ones")
-    add("--data", type=Path, help="the folder with the standard inputs, in retrieval/, questions/ and vaults/")
+    comparing = "; repeat it to compare models" if "models" in names else ""
+    if comparing:
+        add(
+            "--questions", type=_path, help="your own questions about the vault: CSV or JSON Lines, with text and notes"
+        )
+    add("paths", nargs="*", type=_path, help="judged sets or vaults, in place of the standard ones")
+    add("--data", type=_path, help="the folder with the standard inputs, in retrieval/, questions/ and vaults/")
     add("--quick", action="store_true", help="a few queries on the example vault, with the model mini")
     add("--only", action="append", choices=names, help="run just this section; may be repeated")
     for name in names:
-        if SECTIONS[name].on_request:
+        # --models would be one letter away from --model, which chooses that section when it is repeated.
+        if SECTIONS[name].on_request and name != "models":
             add(f"--{name}", action="append_const", const=name, dest="also", help=f"run the section {name} too")
-    add("--model", help="as BRAIN_MODEL (default: auto)")
+    add("--model", action="append", type=_model, default=[], help="as BRAIN_MODEL (default: auto)" + comparing)
     add("--split", default="", help="use this split of each judged set, such as train or dev")
     add("--queries", type=_positive, help="sample this many queries from each set")
     add("--sizes", type=_positive, nargs="+", default=[], help="numbers of notes (default: 1000 10000 100000)")
     add("--peer-python", default=sys.executable, help="a Python 3.12 or later, for the peers' environments")
     _add_places(parser)
-    parser.set_defaults(action=partial(_measure, names), also=[])
+    parser.set_defaults(action=partial(_measure, names), also=[], questions=None)
+
+
+def _path(text: str) -> Path:
+    """make and some shells leave `~` as it is."""
+    return Path(os.path.expanduser(text))
+
+
+def _model(text: str) -> str:
+    """Return the name in a form that means the same in every process."""
+    known = ("auto", "none", *(spec.name for spec in listed()))
+    name = text.lower() if text.lower() in known else text
+    try:
+        check_name(name)
+    except UnknownModel as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return name if name in known else named(name).folder or name
 
 
 def _positive(text: str) -> int:
@@ -127,24 +153,15 @@ def _positive(text: str) -> int:
 
 def _measure(names: list[str], options: argparse.Namespace) -> int:
     """A missed target is a result. The exit status is 1 only if something could not be measured."""
-    example = [EXAMPLE_VAULT] if options.quick and not options.data else []
-    run = Run(
-        work=options.work.resolve(),
-        data=options.data,
-        paths=tuple(options.paths or example),
-        model=options.model or ("mini" if options.quick else "auto"),
-        split=options.split,
-        queries=options.queries or (10 if options.quick else None),
-        sizes=tuple(sorted(set(options.sizes))),
-        peer_python=options.peer_python,
-        quick=options.quick,
-    )
+    run = _run(options)
+    chosen = _chosen(names, options)
     for path in run.inputs() if any(SECTIONS[name].needs_notes for name in names) else ():
         if not path.exists():
             raise BenchmarkError(f"There is no {path}. Give a BEIR-layout folder or a vault.")
-    usual = [n for n in names if not (SECTIONS[n].on_request or (options.quick and SECTIONS[n].needs_torch))]
-    failed, saved = [], False
-    for name in dict.fromkeys([*(options.only or usual), *options.also]):
+        _check_apart(path, run.work)
+    failed = []
+    printed = []
+    for name in chosen:
         say(f"{name}...")
         section, begun = SECTIONS[name], time.perf_counter()
         try:
@@ -153,26 +170,80 @@ def _measure(names: list[str], options: argparse.Namespace) -> int:
             say(f"{name} failed: {error}")
             failed.append(name)
             continue
+        failed += findings.unmeasured
         if findings.figures or findings.tables:
             facts = {"title": section.measure.__doc__, "command": _command(name, options)}
             taken = round(time.perf_counter() - begun)
-            print(
-                report.markdown(report.save(_out(options), name, findings, **facts, seconds=taken)) + "\n", flush=True
-            )
+            out = options.out or run.private("results")
+            printed.append(report.markdown(report.save(out, name, findings, **facts, seconds=taken)))
+            print(printed[-1] + "\n", flush=True)
             say(f"{name} took {taken} s")
-            saved = True
-    if saved:
+    if printed:
+        _keep(run, printed)
         _publish(options)
-    if failed or not saved:
-        raise BenchmarkError(f"Not measured: {', '.join(failed) or 'no chosen section applies to these inputs'}.")
+    if failed:
+        raise BenchmarkError(f"Not measured: {', '.join(failed)}.")
+    if not printed:
+        raise BenchmarkError("No chosen section applies to these inputs. A vault without links needs --questions.")
     return 0
+
+
+def _run(options: argparse.Namespace) -> Run:
+    example = [EXAMPLE_VAULT] if options.quick and not options.data else []
+    paths = tuple(options.paths or example)
+    if options.questions and len(paths) != 1:
+        raise BenchmarkError(
+            "--questions are about one vault. Give its folder, as in: quality ~/Notes --questions FILE"
+        )
+    given = tuple(dict.fromkeys(options.model))
+    usual = "mini" if options.quick else "auto"
+    return Run(
+        work=options.work.resolve(),
+        data=options.data,
+        paths=paths,
+        model=given[0] if given else usual,
+        models=given or (models.USUAL_MODELS if options.questions and not options.quick else ()),
+        questions=options.questions,
+        split=options.split,
+        queries=options.queries or (10 if options.quick else None),
+        sizes=tuple(sorted(set(options.sizes))),
+        peer_python=options.peer_python,
+        quick=options.quick,
+    )
+
+
+def _chosen(names: list[str], options: argparse.Namespace) -> list[str]:
+    """Return the sections to run."""
+    if options.questions or len(set(options.model)) > 1:
+        if "models" not in names or {*(options.only or ()), *options.also} - {"models"}:
+            raise BenchmarkError("--questions and a second --model are for `quality` with no other section. Drop one.")
+        return ["models"]
+    usual = [name for name in names if not SECTIONS[name].on_request]
+    return list(dict.fromkeys([*(options.only or usual), *options.also]))
+
+
+def _check_apart(vault: Path, work: Path) -> None:
+    if work.is_relative_to(vault.resolve()):
+        is_hidden = any(name.startswith(".") for name in work.relative_to(vault.resolve()).parts)
+        if not is_hidden:
+            raise BenchmarkError(f"The work folder {work} is in the vault, and would be indexed. Give another --work.")
+
+
+def _keep(run: Run, printed: list[str]) -> None:
+    """The results folder has each section's last run, so every run's own output is kept too."""
+    moment = time.strftime("%Y-%m-%d-%H%M%S-")
+    with tempfile.NamedTemporaryFile(dir=run.private("runs"), prefix=moment, suffix=".md", delete=False) as file:
+        file.write("\n\n".join([*printed, f"Measured on {report.machine()}.\n"]).encode())
+    say(f"Kept this run as {file.name}")
 
 
 def _command(name: str, options: argparse.Namespace) -> str:
     """How to take this measure again, without the paths of this machine."""
     words = ["python -m benchmarks", SECTIONS[name].command, *map(set_name, options.paths), "--only", name]
     words += ["--data DATA"] * bool(options.data and not options.paths) + ["--quick"] * options.quick
-    words += [f"--{option} {value}" for option in ("model", "split", "queries") if (value := getattr(options, option))]
+    words += ["--questions", options.questions.name] if options.questions else []
+    words += [f"--model {model}" for model in options.model]
+    words += [f"--{option} {value}" for option in ("split", "queries") if (value := getattr(options, option))]
     return " ".join([*words, *(["--sizes", *map(str, options.sizes)] if options.sizes else [])])
 
 
@@ -194,8 +265,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (BenchmarkError, OSError) as error:
         say(str(error))
         return 1
+    except KeyboardInterrupt:
+        say("Stopped. What was embedded is kept for the next run.")
+        return 130
 
 
 if __name__ == "__main__":
     os.environ.setdefault("LANCEDB_LOG", "error")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe's encoding may lack the letters of a question.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(main())

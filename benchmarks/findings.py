@@ -37,6 +37,8 @@ class Findings:
     figures: list[Figure] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    unmeasured: list[str] = field(default_factory=list)
+    """The parts that failed while the rest was measured."""
 
     def judge(self, name: str, value: float, comparison: Comparison, target: float, unit: str = "") -> None:
         met = bool(_HOLDS[comparison](value, target))

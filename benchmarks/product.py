@@ -17,6 +17,15 @@ import psutil
 from benchmarks.metrics import DEPTH
 from benchmarks.rpc import Client, Json
 from benchmarks.sets import BenchmarkError, Query
+from brain.base.places import Places
+
+_PROGRESS_SECONDS = 10
+_ONLY_GAPS = "Something may be missing"
+"""So begins the reason of a partial answer when nothing is pending, and only some file has a lasting problem."""
+
+
+def say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 class Brain:
@@ -38,8 +47,38 @@ class Brain:
             raise BenchmarkError(f"brain {words[0]} failed: {(done.stderr or done.stdout)[-600:]}")
         return done.stdout
 
-    def reindex(self) -> Json:
-        return dict(json.loads(self.run("reindex", "--json")))
+    def reindex(self, *, show_progress: bool = False) -> Json:
+        """On a terminal the progress is brain's own bar. Elsewhere it is a line now and then."""
+        words, environment = self.command("reindex", "--json")
+        has_bar = show_progress and sys.stderr.isatty()
+        pause = _PROGRESS_SECONDS if show_progress and not has_bar else None
+        errors = None if has_bar else subprocess.PIPE
+        with subprocess.Popen(
+            words, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, encoding="utf-8"
+        ) as process:
+            while True:
+                try:
+                    report, complaint = process.communicate(timeout=pause)
+                    break
+                except subprocess.TimeoutExpired:
+                    say(f"    {self._progress()}")
+                except KeyboardInterrupt:
+                    process.kill()
+                    raise
+        if process.returncode:
+            raise BenchmarkError(f"brain reindex failed: {(complaint or report)[-600:]}")
+        return dict(json.loads(report))
+
+    def _progress(self) -> str:
+        state = self.status()
+        if state["stage"] == "words":
+            return f"{state['files']:,} files read, {state['files_pending']:,} to go"
+        embedded = state["chunks"] - state["chunks_pending"]
+        return str(state["activity"] or f"{embedded:,} of {state['chunks']:,} passages embedded")
+
+    @property
+    def has_index(self) -> bool:
+        return Places.under(self.home).index.exists()
 
     def status(self) -> Json:
         return dict(json.loads(self.run("status", "--json")))
@@ -83,7 +122,15 @@ class Brain:
         self.run("stop")
 
 
-def hits(client: Client, query: Query, mode: str = "hybrid", depth: int = DEPTH, **options: object) -> list[Json]:
+def hits(
+    client: Client,
+    query: Query,
+    mode: str = "hybrid",
+    depth: int = DEPTH,
+    *,
+    may_be_partial: bool = False,
+    **options: object,
+) -> list[Json]:
     """The best hits for a judged query, without the note that it came from."""
     if query.scope:
         options["scope"] = [query.scope]
@@ -91,7 +138,8 @@ def hits(client: Client, query: Query, mode: str = "hybrid", depth: int = DEPTH,
         reply = client.call("search_notes", query=query.text, mode=mode, limit=depth + bool(query.source), **options)
     else:
         reply = client.call("similar_notes", path=query.source, limit=depth, **options)
-    if (coverage := reply.get("coverage", {})).get("state") == "partial":
+    coverage = reply.get("coverage", {})
+    if coverage.get("state") == "partial" and not (may_be_partial or coverage["reason"].startswith(_ONLY_GAPS)):
         raise BenchmarkError(f"The index is not complete ({coverage.get('reason')}), so a score would mislead.")
     return [hit for hit in reply["data"].get("results", []) if hit["path"] != query.source][:depth]
 

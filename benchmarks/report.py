@@ -5,17 +5,21 @@ from __future__ import annotations
 import json
 import os
 import platform
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
+from rich.cells import cell_len
 
 from benchmarks.findings import Cell, Findings
 from benchmarks.rpc import Json
 from benchmarks.sets import BenchmarkError
+from brain.base.quoting import one_line
 from brain.base.version import VERSION
 
 START, END = "<!-- results: written by python -m benchmarks -->", "<!-- end of results -->"
@@ -41,7 +45,8 @@ def save(folder: Path, name: str, findings: Findings, **facts: object) -> Json:
     for old in folder.glob(f"{name}-[0-9].png"):
         old.unlink()
     for number, table in enumerate(result["tables"], 1):
-        if table["plot"]:
+        # matplotlib comes with the development dependencies, which a user's own run does not need.
+        if table["plot"] and find_spec("matplotlib"):
             _plot(table, folder / f"{name}-{number}.png")
     return result
 
@@ -54,11 +59,11 @@ def publish(folder: Path, page: Path, order: Iterable[str]) -> None:
     results = [json.loads(file.read_text(encoding="utf-8")) for file in files]
     figures = [figure for result in results for figure in result["figures"]]
     machines = list(dict.fromkeys(result["machine"] for result in results))
-    parts = [f"{sum(figure['met'] for figure in figures)} of {len(figures)} targets are met."]
+    parts = [f"{sum(figure['met'] for figure in figures)} of {len(figures)} targets are met."] if figures else []
     for one in machines:
         names = ", ".join(result["section"] for result in results if result["machine"] == one)
         parts.append(f"Measured on {one}" + (f" ({names})." if len(machines) > 1 else "."))
-    parts += [markdown(result, Path(os.path.relpath(folder, page.parent))) for result in results]
+    parts += [markdown(result, folder, page) for result in results]
 
     before, _, rest = (page.read_text(encoding="utf-8") if page.exists() else "").partition(START)
     if rest and END not in rest:
@@ -68,8 +73,9 @@ def publish(folder: Path, page: Path, order: Iterable[str]) -> None:
     page.write_text(before + "\n\n".join([START, *parts, END]) + after, encoding="utf-8")
 
 
-def markdown(result: Json, plots: Path | None = None) -> str:
-    parts = [f"### {result['title']}", f"`{result['command']}`"]
+def markdown(result: Json, folder: Path | None = None, page: Path | None = None) -> str:
+    """Write a section for a page, with the plots that `folder` has. With no page it is for a terminal, and aligned."""
+    parts = [f"### {result['title']}", verbatim(result["command"])]
     if result["figures"]:
         rows = [
             [
@@ -80,17 +86,31 @@ def markdown(result: Json, plots: Path | None = None) -> str:
             ]
             for figure in result["figures"]
         ]
-        parts.append(_table(["Measure", "Figure", "Target", ""], rows))
+        parts.append(_table(["Measure", "Figure", "Target", ""], rows, aligned=not page))
     for number, table in enumerate(result["tables"], 1):
-        parts += [f"{table['title']}:", _table(table["columns"], table["rows"])]
-        if table["plot"] and plots is not None:
-            parts.append(f"![{table['title']}](<{(plots / result['section']).as_posix()}-{number}.png>)")
+        parts += [f"{table['title']}:", _table(table["columns"], table["rows"], aligned=not page)]
+        if folder and page and (plot := folder / f"{result['section']}-{number}.png").exists():
+            parts.append(f"![{table['title']}](<{Path(os.path.relpath(plot, page.parent)).as_posix()}>)")
+    if unmeasured := result.get("unmeasured"):
+        parts.append(f"Not measured: {', '.join(map(verbatim, unmeasured))}.")
     return "\n\n".join([*parts, *result["remarks"]])
 
 
-def _table(columns: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:
-    lines = [columns, ["---"] * len(columns), *rows]
-    return "\n".join("| " + " | ".join(map(_cell, line)) + " |" for line in lines)
+def verbatim(text: str) -> str:
+    """Return a person's text as a code span, so that it stays text on a page and in a terminal."""
+    line = one_line(text).replace("<!--", "<!\\--")  # Or it could pass for one of the page's markers.
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
+
+
+def _table(columns: Sequence[str], rows: Sequence[Sequence[Cell]], *, aligned: bool = False) -> str:
+    lines = [list(map(_cell, line)) for line in (columns, ["---"] * len(columns), *rows)]
+    if aligned:
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+        lines = [
+            [cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)] for line in lines
+        ]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
 def _cell(value: Cell) -> str:

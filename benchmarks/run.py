@@ -10,16 +10,15 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks import vaults
 from benchmarks.kept import digest
 from benchmarks.product import Brain
+from benchmarks.product import say as say
 from benchmarks.sets import BenchmarkError, JudgedSet, Notes, load, read_vault, set_name, write_notes
+from brain.base.places import Places, real_path
 from indexer.base.files import private_folder
 from indexer.embedding.base import Embedder, ModelSettings
 from indexer.notes.names import is_note
-
-
-def say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,10 @@ class Run:
     paths: tuple[Path, ...] = ()
     """Sets or vaults that take the place of the standard ones."""
     model: str = "auto"
+    models: tuple[str, ...] = ()
+    """The models to set side by side."""
+    questions: Path | None = None
+    """A person's own questions about the one vault in `paths`."""
     split: str = ""
     queries: int | None = None
     sizes: tuple[int, ...] = ()
@@ -74,11 +77,21 @@ class Run:
             yield brain
 
     @contextmanager
+    def in_place(self, vault: Path, model: str, folder: Path | None = None) -> Iterator[Brain]:
+        """brain on the vault itself, with all its files, dates and rules. Its index is kept, or lies in `folder`."""
+        vault = real_path(vault)
+        brain = Brain(folder or private_folder(self.private("own") / digest(str(vault), model)[:12]), model)
+        brain.vault = vault
+        vaults.inherit_ignore_rules(vault, Places.under(brain.home).data_of(vault))
+        with brain:
+            yield brain
+
+    @contextmanager
     def indexed(self, name: str, notes: Notes) -> Iterator[Brain]:
         with self.brain(name, notes) as brain:
             expected = sum(map(is_note, notes))
             say(f"  indexing {name}: {expected:,} notes")
-            if (count := brain.reindex()["notes"]) != expected:
+            if (count := brain.reindex(show_progress=True)["notes"]) != expected:
                 raise BenchmarkError(f"brain indexed {count} of the {expected} notes of {name}. See brain status.")
             yield brain
 
