@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import compress, count
 
 from indexer.base.patterns import BadPattern, compile_pattern, literal
+from indexer.notes.lines import Span
 from indexer.queries.matcher import YieldingMatcher
 from indexer.records import Entry
 from indexer.view.lease import Lease
@@ -16,7 +17,9 @@ from indexer.view.lease import Lease
 PATTERN_CHARS = 1000
 PATTERN_REPEATS = 1000
 SECONDS = 20
-_SHOWN_CHARS = 240
+_LEAST_SHOWN_CHARS = 200
+"""A part of a long line has at least so many characters."""
+_WORD_CHARS = 20
 # Whatever could match a line end, or tell a line from a whole text. A pattern without any needs no look at each line.
 _MAY_CROSS_LINES = re.compile(r"\\[sWDxuUpPtrafvB]|\[\^|\[:|\(\?[a-zA-Z-]*[sx]|[\x00-\x1f]")
 _ANCHORED = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*[mR]")
@@ -71,17 +74,62 @@ class Pattern:
         joined = b"\n".join(lines[first : last + 1])
         return joined + b"\n" if last == len(lines) else joined
 
-    def shown(self, line: bytes) -> str:
-        """Return the line or, if it is long, the part of it where the first match ends."""
+    def shown(self, line: bytes, width: int) -> str:
+        """Return the line or, of a longer one, `width` characters around its first matches. `…` marks each cut."""
         text = line.decode().strip()
-        if len(text) <= _SHOWN_CHARS:
+        if len(text) <= width:
             return text
-        match_end = bisect_left(range(len(text)), True, key=lambda length: self._matches(text[:length].encode()))
-        start = max(0, min(match_end - _SHOWN_CHARS * 2 // 3, len(text) - _SHOWN_CHARS))
-        end = start + _SHOWN_CHARS
-        before = "…" if start > 0 else ""
-        after = "…" if end < len(text) else ""
-        return before + text[start:end] + after
+        ends = self._match_ends(text, most=max(width // _LEAST_SHOWN_CHARS, 1))
+        parts = [_around(text, ends[0], width)]
+        if ends[-1] > parts[0][1]:
+            parts = _joined([_around(text, end, width // len(ends)) for end in ends])
+        before = "…" if parts[0][0] > 0 else ""
+        after = "…" if parts[-1][1] < len(text) else ""
+        return before + " … ".join(text[start:end] for start, end in parts) + after
+
+    def around_first(self, line: bytes, width: int) -> str:
+        """Return one unbroken part of the line, of up to `width` characters, that holds its first match."""
+        text = line.decode().strip()
+        if len(text) <= width:
+            return text
+        start, end = _around(text, self._match_ends(text, most=1)[0], width)
+        return text[start:end]
+
+    def _match_ends(self, text: str, most: int) -> list[int]:
+        """Find where the first matches end. Those just after another are passed over, as its part shows them."""
+        ends = [self._match_end(text)]
+        while len(ends) < most:
+            start = ends[-1] + _LEAST_SHOWN_CHARS // 4
+            rest = text[start:]
+            if not rest or not self._matches(rest.encode()):
+                break
+            ends.append(start + self._match_end(rest))
+        return ends
+
+    def _match_end(self, text: str) -> int:
+        """The matcher only says whether there is a match, so look for the shortest beginning that has one."""
+        return bisect_left(range(len(text)), True, key=lambda length: self._matches(text[:length].encode()))
+
+
+def _around(text: str, middle: int, width: int) -> Span:
+    """Return a part of the text around an offset, of whole words where they are short."""
+    start = max(0, min(middle - width // 2, len(text) - width))
+    end = start + width
+    if start > 0:
+        start = text.find(" ", start - 1, start + _WORD_CHARS) + 1 or start
+    if end < len(text) and (space := text.rfind(" ", end - _WORD_CHARS, end + 1)) >= 0:
+        end = space
+    return start, end
+
+
+def _joined(spans: list[Span]) -> list[Span]:
+    joined = spans[:1]
+    for start, end in spans[1:]:
+        if start <= joined[-1][1] + len(" "):
+            joined[-1] = (joined[-1][0], end)
+        else:
+            joined.append((start, end))
+    return joined
 
 
 def _either_form(text: str) -> str:

@@ -52,6 +52,33 @@ def test_a_long_line_shows_its_match_and_many_lines_are_counted(agent, box, ever
     assert all(hit["lines_total"] == 30 and "x needle y" in hit["lines"][-1]["text"] for hit in hits)
 
 
+def test_a_long_line_gives_whole_words_around_each_of_its_first_matches(agent, box):
+    filler = "Nothing happened for a while. " * 40
+    answer = "We then drove on for most of the afternoon, " * 5 + "and slept in Leek."
+    box.write({"One.md": f"{filler}The van broke down. {answer} {filler}\n"})
+    box.write({"Two.md": f"{filler}The van is red. {filler}The van cost 900. {filler}\n"})
+    one, two = agent.data("search_notes", query="the van", mode="exact")["results"]
+    shown = one["lines"][0]["text"]
+    assert answer in shown and shown[0] == shown[-1] == "…" and len(shown) <= 602
+    assert f" {shown.strip('…')} " in (box.vault / "One.md").read_text()
+    first, second = two["lines"][0]["text"].split(" … ")
+    assert "The van is red." in first and "The van cost 900." in second
+    assert "The van is red." in two["snippet"] and len(two["snippet"]) <= 400
+    assert two["snippet"] in (box.vault / "Two.md").read_text()
+
+
+def test_the_detail_paths_gives_the_same_notes_with_no_text_and_counts_exact_lines(agent, box, every_page):
+    box.write({"Many.md": "paid\n" * 25})
+    for arguments in ({"query": "paid"}, {"query": "tag:money"}, {"query": "pa.d", "mode": "regex"}):
+        pages = every_page(agent.call, "search_notes", **arguments, detail="paths", limit=1)
+        rows = [row for page in pages for row in page["results"]]
+        assert [row["path"] for row in rows] == agent.found(**arguments)
+        assert all(row.keys() == ({"path", "count"} if "mode" in arguments else {"path"}) for row in rows)
+    assert [row["count"] for row in rows] == [1, 1, 25, 1]
+    dated = agent.data("search_notes", query="40", mode="exact", detail="paths", sort="newest")["results"]
+    assert dated[0] == {"path": "b.md", "date": "2025-01-01", "count": 1}
+
+
 @pytest.mark.parametrize(
     "pattern", ["(a", "a)(b", "(?=a)", r"(a)\1", "(a{100}){100}", "a" * 1001, r"a\nb", ""], ids=len
 )

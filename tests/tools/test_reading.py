@@ -34,6 +34,31 @@ def test_a_note_is_read_by_path_name_alias_title_or_link_in_any_case_or_form(box
     assert note["properties"] == {"aliases": ["Nick"], "rank": 3}
 
 
+def test_an_outline_has_the_headings_of_a_note_or_a_part_and_is_no_reading_of_its_text(box):
+    box.write({"A.md": f"{NOTE}```\n# Code\n```\n".replace("\n", "\r\n"), "Plain.md": "Text.\n"})
+    agent = box.agent("write")
+
+    def headings(note):
+        return [(heading["line"], heading["level"], heading["text"]) for heading in note["headings"]]
+
+    note = agent.data("read_note", path="A", outline=True)
+    assert headings(note) == [(5, 1, "Title"), (7, 2, "One"), (9, 3, "Deep"), (11, 2, "Two"), (13, 3, "Deep")]
+    assert "content" not in note and note["total_lines"] == 17
+    assert headings(agent.data("read_note", path="A", outline=True, heading="Two")) == headings(note)[3:]
+    assert headings(agent.data("read_note", path="A", outline=True, line_end=8)) == headings(note)[:2]
+    several = agent.data("read_note", paths=["A", "Plain"], outline=True)["notes"]
+    assert [len(each["headings"]) for each in several] == [5, 0]
+    assert "no heading" in agent.call("read_note", path="Plain", outline=True)["warnings"][0]
+    assert not agent.call("write_note", path="A.md", content="New.", base_revision=note["revision"])["ok"]
+
+
+def test_a_long_outline_pages_and_among_several_notes_says_that_it_was_cut(box, every_page):
+    box.write({"Log.md": "".join(f"## Day {number}\n" for number in range(1500))})
+    pages = every_page(box.agent().call, "read_note", path="Log", outline=True)
+    assert len(pages) > 1 and [row["line"] for page in pages for row in page["headings"]] == list(range(1, 1501))
+    assert box.agent().data("read_note", paths=["Log"], outline=True)["notes"][0]["headings_total"] == 1500
+
+
 def test_a_shared_name_is_ambiguous_and_a_near_one_is_suggested(box):
     box.write({"A/Plan.md": "a", "B/Plan.md": "b"})
     agent = box.agent()

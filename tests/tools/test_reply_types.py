@@ -25,6 +25,7 @@ NOTES = {
 READS = [
     ("search_notes", {"query": "budgit zebra in March 2026 tag:money"}),
     ("search_notes", {"query": "budget", "mode": "exact"}),
+    ("search_notes", {"query": "budget", "mode": "exact", "detail": "paths"}),
     ("similar_notes", {"path": "Plan"}),
     ("search", {"query": "budget"}),
     ("fetch", {"id": "Work/Plan.md"}),
@@ -32,6 +33,7 @@ READS = [
     ("context_for_query", {"scope": "Work"}),
     ("read_note", {"path": "Plan"}),
     ("read_note", {"paths": ["Plan", "Nothing"]}),
+    ("read_note", {"path": "Plan", "outline": True}),
     ("compare_notes", {"a": "Plan", "b": "Bread"}),
     ("semantic_outline", {"path": "Plan"}),
     ("weekly_digest", {}),
@@ -151,6 +153,7 @@ def test_every_handler_declares_a_typed_reply_that_has_the_keys_which_it_finds()
     for tool in [*all_tools().values(), *owner_calls().values()]:
         kind = get_origin(tool.reply_type) or tool.reply_type
         options = [kind] if is_typeddict(kind) else get_args(tool.reply_type)
+        options = [get_origin(option) or option for option in options]
         assert options and all(map(is_typeddict, options)), tool.name
         assert set(tool.finds) <= {key for option in options for key in get_type_hints(option)}, tool.name
 
@@ -160,7 +163,10 @@ def test_the_names_that_front_ends_use_have_their_handlers_types():
     assert {name for name in names if isinstance(name, calls.OwnerCall)} == set(owner_calls())
     for name in names:
         handlers = owner_calls() if isinstance(name, calls.OwnerCall) else all_tools()
-        assert get_args(name.__orig_class__) == (handlers[name].reply_type,), name
+        (named,) = get_args(name.__orig_class__)
+        declared = handlers[name].reply_type
+        # A front end names only the form of the reply that it asks for.
+        assert named == declared or named in get_args(declared), name
 
 
 def test_a_missing_key_an_undeclared_key_and_a_wrong_value_are_each_noticed():

@@ -21,13 +21,27 @@ class NoteText(AboutNote, LineRange):
     """Among several notes, it says that the next row goes on with this one."""
 
 
+class OutlineHeading(TypedDict):
+    text: str
+    level: int
+    line: int
+
+
+class NoteOutline(AboutNote, LineRange):
+    revision: str
+    total_lines: int
+    headings: list[OutlineHeading]
+    headings_total: NotRequired[int]
+    """Among several notes, a long outline is cut short."""
+
+
 class UnreadNote(TypedDict):
     path: str
     error: Json
 
 
 class NoteTexts(TypedDict):
-    notes: list[NoteText | UnreadNote]
+    notes: list[NoteText | NoteOutline | UnreadNote]
 
 
 class Comparison(TypedDict):

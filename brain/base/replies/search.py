@@ -13,15 +13,25 @@ class MatchingLine(TypedDict):
     text: str
 
 
-class Hit(LineRange):
+class Found(TypedDict):
     path: str
+    date: NotRequired[str]
+
+
+class PathHit(Found):
+    """With `detail: paths`, it stands for a hit. It has a date only in a search that is sorted by date."""
+
+    count: NotRequired[int]
+    """How many lines match, in the modes `exact` and `regex`."""
+
+
+class Hit(Found, LineRange):
     title: str
     score: float
     similarity: float | None
     matched: str
     snippet: str
     heading: str
-    date: NotRequired[str]
     via: NotRequired[str]
     page: NotRequired[int]
     origin: NotRequired[str]
@@ -72,7 +82,7 @@ class AboutQuery(TypedDict, total=False):
     """The words that no readable note holds."""
 
 
-AnyHit = TypeVar("AnyHit", bound=Hit)
+AnyHit = TypeVar("AnyHit", bound=Found)
 
 
 class Results(AboutQuery, Generic[AnyHit]):

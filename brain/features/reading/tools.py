@@ -7,21 +7,23 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from brain.base.errors import BrainError, Code
-from brain.base.fitting import Room
+from brain.base.fitting import Room, with_lists_cut
 from brain.base.replies.reading import (
     AboutNote,
     Comparison,
     Completions,
     Content,
+    NoteOutline,
     NoteText,
     NoteTexts,
+    OutlineHeading,
     Tree,
     UnreadNote,
 )
 from brain.edits.diff import DIFF_LINES, unified
 from brain.features.editing.daily import daily_note
 from brain.features.search.results import shown_properties
-from brain.framework.arguments import NAMES_FILE, PART, Daily, Names, NotePath
+from brain.framework.arguments import LATER, NAMES_FILE, PART, Daily, Names, NotePath
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import EVERY_SET, tool
 from brain.framework.rows import Rows
@@ -37,6 +39,8 @@ Line = Annotated[int | None, Field(ge=1)]
 _MOST_ROWS = 100
 _ROW_BYTES = 27_000
 _MOST_PATHS = 100
+_MOST_HEADINGS = 1000
+_HEADING_CHARS = 200
 
 
 @tool(cursor=True)
@@ -48,17 +52,24 @@ def read_note(
     heading: Annotated[str, Field(description="Only this section, or ^block")] = "",
     line_start: Line = None,
     line_end: Line = None,
-) -> NoteText | NoteTexts:
+    outline: Annotated[bool, LATER, Field(description="Only the headings, with their lines")] = False,
+) -> NoteText | NoteOutline | NoteTexts:
     """Read a note, or only one section or some lines of it (counted from 1, inclusive). A long note pages."""
     if len([given for given in (path, paths, daily) if given]) != 1:
         raise BrainError(Code.INVALID_REQUEST, "Give one of `path`, `paths` and `daily`.")
     if heading and (line_start or line_end):
         raise BrainError(Code.INVALID_REQUEST, "Give either `heading` or lines, but not both.")
     if paths:
-        rows = (row for each in dict.fromkeys(paths) for row in _rows(vault, each, heading, line_start, line_end))
+        rows_of = partial(_rows, vault, heading=heading, first=line_start, last=line_end, outline=outline)
+        rows = (row for each in dict.fromkeys(paths) for row in rows_of(each))
         notes = Rows(rows, lambda row: row.reply, identity=_identity, limit=_MOST_ROWS, when_given=_count_as_seen)
         return {"notes": notes}
     part = _Part(vault, path or daily_note(vault, daily), heading, line_start, line_end)
+    if outline:
+        headings = part.headings()
+        if not headings:
+            vault.warn("There is no heading. Read it by lines.")
+        return part.outline(Rows(headings, lambda row: row, identity=lambda row: row, limit=_MOST_HEADINGS))
     start, end = part.span
     first, last = vault.page.text_span(part.text[start:end], part.note.revision, beside=part.about)
     part.count_as_seen(start + first, start + last)
@@ -96,12 +107,34 @@ class _Part:
             "total_lines": len(self._lines),
         }
 
+    def headings(self) -> list[OutlineHeading]:
+        start, end = self.span
+        return [
+            {"text": text[:_HEADING_CHARS], "level": level, "line": self._lines.at(offset)}
+            for offset, level, text in self._document.headings
+            if start <= offset < end
+        ]
+
+    def outline(self, headings: list[OutlineHeading]) -> NoteOutline:
+        first, last = self._lines.around(self.span)
+        return {
+            "path": self.about["path"],
+            "title": self.about["title"],
+            "mtime": self.about["mtime"],
+            "properties": self.about["properties"],
+            "revision": self.note.revision + PART,
+            "line_start": first,
+            "line_end": last,
+            "total_lines": len(self._lines),
+            "headings": headings,
+        }
+
     def count_as_seen(self, start: int, end: int) -> None:
         self._seen.read(self.note, self._document, (start, end), asked_from=self.span[0])
 
 
 class _Row(NamedTuple):
-    reply: NoteText | UnreadNote
+    reply: NoteText | NoteOutline | UnreadNote
     count_as_seen: Callable[[], None] = lambda: None
 
 
@@ -110,12 +143,17 @@ def _count_as_seen(given: Sequence[_Row]) -> None:
         row.count_as_seen()
 
 
-def _rows(vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> Iterator[_Row]:
+def _rows(
+    vault: Reader, reference: str, *, heading: str, first: int | None, last: int | None, outline: bool
+) -> Iterator[_Row]:
     """Make one row for a note that fits in a reply. A longer note goes on in further rows."""
     try:
         part = _Part(vault, reference, heading, first, last)
     except BrainError as error:
         yield _Row({"path": reference[:300], "error": error.to_json()})
+        return
+    if outline:
+        yield _Row(with_lists_cut(part.outline(part.headings()), "headings"))
         return
     start, end = part.span
     room = Room(_ROW_BYTES)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -12,8 +12,8 @@ from typing import Any, Literal
 from brain.base.errors import BrainError, Code
 from brain.base.fitting import with_lists_cut
 from brain.base.replies.merging import SortKey
-from brain.base.replies.search import Hit, MatchingLine, Results, Understood
-from brain.features.search.results import needed_to_sort
+from brain.base.replies.search import AnyHit, Hit, MatchingLine, PathHit, Results, Understood
+from brain.features.search.results import needed_to_sort, path_hit
 from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Rows, in_date_order, in_path_order
 from indexer.base.patterns import BadPattern
@@ -26,7 +26,13 @@ from indexer.ranking.notes.pipeline import Sort
 from indexer.records import Document, Entry, by_path
 from indexer.view.view import View
 
+Detail = Literal["passages", "paths"]
+AnyResults = Results[Hit] | Results[PathHit]
+
 _SHOWN_LINES = 20
+_LINE_CHARS = 600
+_NOTE_CHARS = 4800
+"""The lines of one hit share so many characters, so that it always fits in a reply."""
 _MOST_OPERATORS = 10
 _SNIPPET_CHARS = 400
 _OPERATOR = re.compile(r'(?<!\S)(tag|path|file):(?:"([^"]+)"|([^\s"]+))|"[^"]*"')
@@ -36,8 +42,8 @@ _PATTERN = re.compile(r"\\[dwsb]|\.[*+]|\[\w-\w[\w-]*\]|\{\d+,?\d*\}|\w\|\w|\w\*
 
 
 def exact_results(
-    vault: Reader, query: str, filters: Filters, sort: Sort, *, regex: bool, case_sensitive: bool
-) -> Results[Hit]:
+    vault: Reader, query: str, filters: Filters, sort: Sort, detail: Detail, *, regex: bool, case_sensitive: bool
+) -> AnyResults:
     if not query:
         raise BrainError(Code.INVALID_REQUEST, "`query` is empty. Give the text to find, or use list_notes.")
     with _explaining_patterns():
@@ -47,7 +53,7 @@ def exact_results(
         found = matching(vault.lease, [entry for entry in files if entry.has_text], pattern)
     if not found and not regex and _PATTERN.search(query):
         vault.warn("The mode exact takes text as it is. For a pattern, use the mode regex.")
-    reply = _results(vault, [entry for entry in found if entry.is_note], sort, pattern)
+    reply = _results(vault, [entry for entry in found if entry.is_note], sort, detail, pattern)
     if attachments := sorted(entry.path for entry in found if not entry.is_note):
         reply["attachments"] = attachments
         vault.warn("`total` counts notes. The files in `attachments` match too; the mode keyword gives their pages.")
@@ -66,16 +72,16 @@ def _explaining_patterns() -> Iterator[None]:
         raise BrainError(Code.TOO_LARGE, message) from error
 
 
-def all_results(vault: Reader, filters: Filters, sort: Sort) -> Results[Hit]:
+def all_results(vault: Reader, filters: Filters, sort: Sort, detail: Detail) -> AnyResults:
     """Answer a query of operators alone with every note that they let through, each with its opening."""
     view = vault.view.where(filters)
     vault.depends_on(Needs(Part.NAME | needed_to_sort(sort), filters))
-    return _results(vault, view.notes, sort, None, last=view.set_aside)
+    return _results(vault, view.notes, sort, detail, None, last=view.set_aside)
 
 
 def _results(
-    vault: Reader, notes: list[Entry], sort: Sort, pattern: Pattern | None, last: Container[int] = ()
-) -> Results[Hit]:
+    vault: Reader, notes: list[Entry], sort: Sort, detail: Detail, pattern: Pattern | None, last: Container[int] = ()
+) -> AnyResults:
     """`last` has the ids of the notes that come after all others."""
 
     def order(note: Entry) -> SortKey:
@@ -83,21 +89,39 @@ def _results(
             return in_path_order(note.path)
         return in_date_order(note.date, newest_first=sort == "newest")
 
-    def row(note: Entry) -> Hit:
-        with vault.copying() as view:
-            present = view.get(note.path)
-            document = view.document(present) if present else Document()
-        hit = _with_opening(note, document)
-        if pattern:
-            with _explaining_patterns():
-                _show_matches(hit, document, pattern)
-        if note.stated_day:
-            hit["date"] = note.date.isoformat()
-        return hit
+    def listed(show: Callable[[Entry], AnyHit]) -> Results[AnyHit]:
+        return {"results": Rows(notes, show, identity=lambda note: note.path, order=order), "total": len(notes)}
 
     notes = sorted(notes, key=by_path)
     notes.sort(key=lambda note: (note.id in last, order(note)))
-    return {"results": Rows(notes, row, identity=lambda note: note.path, order=order), "total": len(notes)}
+    if detail == "paths":
+        return listed(lambda note: _counted(vault, note, sort, pattern))
+    return listed(lambda note: _hit(vault, note, pattern))
+
+
+def _document(vault: Reader, note: Entry) -> Document:
+    with vault.copying() as view:
+        present = view.get(note.path)
+        return view.document(present) if present else Document()
+
+
+def _counted(vault: Reader, note: Entry, sort: Sort, pattern: Pattern | None) -> PathHit:
+    row = path_hit(note, sort)
+    if pattern:
+        with _explaining_patterns():
+            row["count"] = len(pattern.lines_in(_document(vault, note).text.encode()))
+    return row
+
+
+def _hit(vault: Reader, note: Entry, pattern: Pattern | None) -> Hit:
+    document = _document(vault, note)
+    hit = _with_opening(note, document)
+    if pattern:
+        with _explaining_patterns():
+            _show_matches(hit, document, pattern)
+    if note.stated_day:
+        hit["date"] = note.date.isoformat()
+    return hit
 
 
 def _with_opening(note: Entry, document: Document) -> Hit:
@@ -120,9 +144,11 @@ def _with_opening(note: Entry, document: Document) -> Hit:
 def _show_matches(hit: Hit, document: Document, pattern: Pattern) -> None:
     """Give the hit its matching lines. The first of them takes the place of the note's opening."""
     found = pattern.lines_in(document.text.encode())
-    lines: list[MatchingLine] = [{"line": number, "text": pattern.shown(line)} for number, line in found[:_SHOWN_LINES]]
+    shown = found[:_SHOWN_LINES]
+    width = min(_LINE_CHARS, _NOTE_CHARS // max(len(shown), 1))
+    lines: list[MatchingLine] = [{"line": number, "text": pattern.shown(line, width)} for number, line in shown]
     first = lines[0]["line"] if lines else 1
-    hit["snippet"] = lines[0]["text"].strip("…") if lines else ""
+    hit["snippet"] = pattern.around_first(shown[0][1], _SNIPPET_CHARS) if shown else ""
     if document.headings:
         hit["heading"] = document.heading_at(Lines(document.text).span(first, first)[0])
     hit["line_start"] = hit["line_end"] = first

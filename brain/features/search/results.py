@@ -8,7 +8,7 @@ from datetime import date
 from brain.base.envelope import size_of
 from brain.base.errors import Json
 from brain.base.replies import search as replies
-from brain.base.replies.search import AboutQuery, AnyHit, Period, Results, Understood
+from brain.base.replies.search import AboutQuery, AnyHit, PathHit, Period, Results, Understood
 from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Keys, Paged, in_date_order
 from indexer.filters import Filters
@@ -107,21 +107,13 @@ def _period(since: date, until: date) -> Period:
     return {"since": since.isoformat(), "until": until.isoformat()}
 
 
-class _Hits(Paged[AnyHit]):
-    """The hits of a ranking. Those of one page are made together, which is cheaper."""
+class _Ranking(Paged[AnyHit]):
+    """The rows of a ranking, in whatever detail."""
 
-    def __init__(
-        self, lease: Lease, search: Search, ranking: Iterable[Ranked], extend: Callable[[replies.Hit, Entry], AnyHit]
-    ) -> None:
+    def __init__(self, search: Search, ranking: Iterable[Ranked]) -> None:
         super().__init__(ranking, lambda ranked: ranked.entry.path)
-        self._lease = lease
         self._search = search
-        self._extend = extend
         self.key_is_score = search.plan.sort == "relevance"
-
-    def show(self, items: list[Ranked]) -> Iterator[AnyHit]:
-        hits = hits_of(self._lease, self._search, items)
-        return (self._extend(_hit_row(hit), ranked.entry) for ranked, hit in zip(items, hits, strict=True))
 
     def keys(self, items: list[Ranked]) -> list[Keys]:
         if not self.key_is_score:
@@ -131,6 +123,41 @@ class _Hits(Paged[AnyHit]):
         if by_words is None:
             return [Keys((-score, "")) for score in scores]
         return [Keys((-score, ""), (-lexical, "")) for score, lexical in zip(scores, by_words, strict=True)]
+
+
+class _Hits(_Ranking[AnyHit]):
+    """The hits of a ranking. Those of one page are made together, which is cheaper."""
+
+    def __init__(
+        self, lease: Lease, search: Search, ranking: Iterable[Ranked], extend: Callable[[replies.Hit, Entry], AnyHit]
+    ) -> None:
+        super().__init__(search, ranking)
+        self._lease = lease
+        self._extend = extend
+
+    def show(self, items: list[Ranked]) -> Iterator[AnyHit]:
+        hits = hits_of(self._lease, self._search, items)
+        return (self._extend(_hit_row(hit), ranked.entry) for ranked, hit in zip(items, hits, strict=True))
+
+
+class _Paths(_Ranking[PathHit]):
+    """The paths of a ranking, for which no passage has to be chosen."""
+
+    def show(self, items: list[Ranked]) -> Iterator[PathHit]:
+        return (path_hit(ranked.entry, self._search.plan.sort) for ranked in items)
+
+
+def path_hit(entry: Entry, sort: Sort) -> PathHit:
+    row: PathHit = {"path": entry.path}
+    if sort != "relevance" and entry.stated_day:
+        row["date"] = entry.date.isoformat()
+    return row
+
+
+def path_results(vault: Reader, search: Search) -> Results[PathHit]:
+    reply: Results[PathHit] = {"results": _Paths(search, search.ranking())}
+    tell_about_query(vault, search, reply)
+    return reply
 
 
 def results(vault: Reader, search: Search) -> Results[replies.Hit]:

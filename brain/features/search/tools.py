@@ -8,9 +8,9 @@ from pydantic import Field
 
 from brain.base.errors import BrainError, Code
 from brain.base.replies.search import Address, Fetched, Hit, ResearchHit, Results
-from brain.features.search.exact import all_results, check_words, exact_results, read_operators
-from brain.features.search.results import extended_results, results, run_search
-from brain.framework.arguments import NAMES_FILE, Names, NotePath, QueryText
+from brain.features.search.exact import AnyResults, Detail, all_results, check_words, exact_results, read_operators
+from brain.features.search.results import extended_results, path_results, results, run_search
+from brain.framework.arguments import LATER, NAMES_FILE, Names, NotePath, QueryText
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import RESEARCH, tool
 from indexer.filters import Filters
@@ -36,23 +36,24 @@ def search_notes(
     sort: Annotated[Sort, Field(description="newest or oldest: the real matches, by date")] = "relevance",
     without: Annotated[Names, Field(description="Words that no hit holds")] = (),
     case_sensitive: bool = False,
-) -> Results[Hit]:
+    detail: Annotated[Detail, LATER, Field(description="paths: no text, like grep -c")] = "passages",
+) -> AnyResults:
     """Find notes by words and meaning together. Each hit has its best passage, with the lines to read or cite."""
     if len(without) > _MOST_UNWANTED or not all(tokens(simplify(each)) for each in without):
         message = f"`without` takes up to {_MOST_UNWANTED} words or phrases, and no signs alone. Correct it."
         raise BrainError(Code.INVALID_REQUEST, message)
     filters = replace(filters, without=without)
     if mode == "exact" or mode == "regex":
-        return exact_results(vault, query, filters, sort, regex=mode == "regex", case_sensitive=case_sensitive)
+        return exact_results(vault, query, filters, sort, detail, regex=mode == "regex", case_sensitive=case_sensitive)
     if case_sensitive:
         raise BrainError(Code.INVALID_REQUEST, "`case_sensitive` needs the mode exact or regex. Give one of them.")
     query, filters, operators = read_operators(vault.view, query, filters)
     check_words(vault, query)
     if operators and not query.strip():
-        reply = all_results(vault, filters, sort)
+        reply = all_results(vault, filters, sort, detail)
     else:
         found = run_search(vault, query, filters, mode, sort=sort)
-        reply = results(vault, found)
+        reply = path_results(vault, found) if detail == "paths" else results(vault, found)
     if operators:
         reply.setdefault("understood", {}).update(operators)
     return reply
