@@ -26,7 +26,7 @@ Send = Callable[[Message], None]
 
 def read(reader: ModuleType, source: Source, request: Message) -> Message:
     text = reader.read(source)
-    return {"pages": text.pages, "shortfall": text.shortfall}
+    return {"pages": text.pages, "shortfall": text.shortfall, "withheld": text.withheld}
 
 
 def preview(reader: ModuleType, source: Source, request: Message) -> Message:
@@ -63,9 +63,10 @@ def _run(request: Message, limits: Limits, memory: int, send: Send) -> Message:
     def report(done: int, total: int, seconds: float) -> None:
         send({"step": [done, total], "seconds": seconds})
 
+    location = Path(request["location"])
     try:
-        with opened(Path(request["location"]), request["most_bytes"]) as file:
-            source = Source(file, limits, report, request.get("speech_model", ""))
+        with opened(location, request["most_bytes"]) as file:
+            source = Source(file, limits, report, request.get("speech_model", ""), location.suffix.lower())
             return _TASKS[request["task"]](import_module(request["reader"]), source, request)
     except Unreadable as error:
         return {"problem": str(error), "cause": error.cause}

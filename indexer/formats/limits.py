@@ -14,6 +14,10 @@ MB = 1024 * 1024
 class Limits:
     text_bytes: int = NOTE_BYTES
     document_bytes: int = 512 * MB
+    markup_bytes: int = 128 * MB
+    """The limit of a page, a mail, a notebook or a CSV file, whose text takes several times its size to convert."""
+    expanded_bytes: int = 256 * MB
+    """An office file or an e-book is a zip, which may grow by this much when it is unpacked."""
     recording_bytes: int = 4096 * MB
     characters: int = 8_000_000
     pages: int = 5000

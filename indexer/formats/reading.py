@@ -27,6 +27,7 @@ class Source:
     limits: Limits
     report: Callable[[int, int, float], None] = lambda done, total, seconds: None
     speech_model: str = ""
+    suffix: str = ""
 
     def step(self, done: int, total: int, seconds: float = 0) -> None:
         """Report progress, which restarts the parent's clock. `seconds` replaces the usual allowance once."""
@@ -47,6 +48,8 @@ class Text:
     """Why some of the text was left out, with the fix."""
     links: list[PlacedLink] = field(default_factory=list)
     """Only a reader that is not `isolated` can give links."""
+    withheld: str = ""
+    """Why some of the text was left out on purpose. That makes no answer partial."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,10 +8,13 @@ from importlib.util import find_spec
 from typing import Literal
 
 from indexer.formats.limits import Limits
+from indexer.formats.places import CELLS, SLIDES, TIMES, Places
 from indexer.notes.names import NOTE_SUFFIX, READ_ONLY_NOTE_SUFFIXES
 
 Kind = Literal["pdf", "text", "canvas", "image", "audio", "video", "other"]
 """What replies call an attachment. Several formats may share a kind."""
+Markup = Literal["markdown", "mail", "grids", "org", "rst", "tex"]
+"""How an attachment's text marks its headings and tables. `documents/outline.py` reads each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +51,10 @@ class Format:
     """Whether its own text is searched. If not, that is read only when it is asked for."""
     isolated: bool = True
     """Whether its text is read in the child process, as it must be if a bad file can crash or stall the reader."""
+    is_document: bool = False
+    """Whether its text is kept from a reader who may not read documents."""
+    markup: Markup | None = None
+    places: Places | None = None
     paged: bool = False
     reflows: bool = False
     """Whether its lines break by chance, so that an exact search may match across them."""
@@ -110,6 +117,43 @@ AUDIO = Format(
     "indexer.formats.recording",
     recogniser=SPEECH,
     most_bytes=lambda limits: limits.recording_bytes,
+)
+SOURCE = replace(TEXT, kind="other", suffixes="", is_document=True)
+"""A file that is read as it stands. The owner may name further suffixes for it."""
+OFFICE = Format(
+    "other",
+    ".docx .docm .odt .rtf .epub",
+    "indexer.formats.documents.office",
+    origin="document",
+    is_document=True,
+    markup="markdown",
+)
+PAGE = replace(
+    OFFICE,
+    suffixes=".html .htm",
+    reader="indexer.formats.documents.web_page",
+    most_bytes=lambda limits: limits.markup_bytes,
+)
+DOCUMENTS = (
+    OFFICE,
+    replace(OFFICE, suffixes=".pptx .pptm .odp", places=SLIDES),
+    replace(OFFICE, suffixes=".xlsx .xlsm .ods", markup="grids"),
+    PAGE,
+    replace(PAGE, suffixes=".csv .tsv", reader="indexer.formats.documents.delimited", markup="grids"),
+    replace(PAGE, suffixes=".eml", reader="indexer.formats.documents.mail", markup="mail", reflows=True),
+    replace(PAGE, suffixes=".ipynb", reader="indexer.formats.documents.notebook", places=CELLS),
+    replace(
+        PAGE,
+        suffixes=".vtt .srt",
+        reader="indexer.formats.documents.subtitles",
+        markup=None,
+        places=TIMES,
+        reflows=True,
+    ),
+    replace(SOURCE, suffixes=".qmd", markup="markdown"),
+    replace(SOURCE, suffixes=".org", markup="org"),
+    replace(SOURCE, suffixes=".rst", markup="rst"),
+    replace(SOURCE, suffixes=".tex", markup="tex"),
 )
 FORMATS = (
     NOTE,

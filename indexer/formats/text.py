@@ -14,10 +14,15 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def read(source: Source) -> Text:
-    text = decode(source.file.read())[0]
+    return Text([tidy(decoded(source.file.read()))])
+
+
+def decoded(data: bytes, declared: str = "") -> str:
+    """Return the text of a file, as a note's is read. Raises Unreadable if it is none."""
+    text = decode(data, declared)[0]
     if text.count("\0") > len(text) // 100:
         raise Unreadable("It holds binary data, not text; save it as UTF-8, or give it its proper suffix.")
-    return Text([tidy(text)])
+    return text
 
 
 def tidy(text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import hashlib
+import re
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -12,6 +13,8 @@ from indexer.notes.stray_bytes import readable, with_strays
 
 # Latin-1 takes the five bytes that Windows-1252 leaves unassigned, and so any file: nothing is left to a guess.
 _CODECS = ("utf-8", "windows-1252", "latin-1")
+_OFTEN_WRONG = re.compile(r"(?i)utf|unicode|(?:us-)?ascii|(?:iso.?8859.?|latin.?)1$")
+"""Programs declare these for text that is in Windows-1252 or UTF-8."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,17 +48,20 @@ def _decoder() -> Any:
     return UnicodeDammit
 
 
-def decode(data: bytes) -> tuple[str, Encoding]:
+def decode(data: bytes, declared: str = "") -> tuple[str, Encoding]:
     """Read UTF-8, even with stray bytes, UTF-16 with its BOM, and otherwise Windows-1252.
 
-    Line ends are kept and the BOM is dropped.
+    Line ends are kept and the BOM is dropped. What a page or a mail has `declared` goes ahead of Windows-1252.
     """
-    read = _decoder()(data, user_encodings=_CODECS)
+    stated = [declared] if declared and not _OFTEN_WRONG.match(declared) else []
+    # ISO-2022 is all ASCII, and so would pass for UTF-8.
+    tried = [*stated, *_CODECS] if stated and data.isascii() else [_CODECS[0], *stated, *_CODECS[1:]]
+    read = _decoder()(data, user_encodings=tried)
     text = read.unicode_markup or ""
     codec = read.original_encoding or "utf-8"
     bom = "\ufeff".encode(codec, "ignore")
     encoding = Encoding(codec, bom if data.startswith(bom) else b"")
-    if not encoding.is_unicode and _holds_utf8(data):
+    if codec in _CODECS[1:] and _holds_utf8(data):
         escaped = data.decode("utf-8-sig", "surrogateescape")
         bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         return readable(escaped), Encoding(bom=bom, escaped=escaped)

@@ -124,7 +124,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     links = sorted(_outside(comments.html, links, lambda link: link.span[0]), key=lambda link: link.target_span)
     prose = blank(source.ljust(len(text)), hidden, HIDDEN)
     shown = _outside(unseen, structure.headings, lambda heading: heading[1][0])
-    headings = [_heading(source, level, span) for level, span in shown if prose[span[0]] != HIDDEN]
+    headings = [read_heading(source, level, span) for level, span in shown if prose[span[0]] != HIDDEN]
 
     untaggable = [*(span for span in hidden if span[0] >= body_start), *(link.span for link in links)]
     taggable = blank(live, untaggable, HIDDEN) if "#" in live or dialect.mention_pattern else ""
@@ -229,7 +229,7 @@ def _tagged(task: Task, tags: list[re.Match[str]]) -> Task:
     return replace(task, tags=tuple(_tag_names(tag[1] for tag in tags[first:last])))
 
 
-def _heading(source: str, level: int, span: Span) -> Heading:
+def read_heading(source: str, level: int, span: Span) -> Heading:
     text = _HEADING_MARKERS.sub("", source[span[0] : min(span[1], span[0] + _LABEL_CHARS)]).strip()
     unclosed = text.rstrip("#")
     if unclosed.endswith(" "):  # In "C#", the sign belongs to the text.

@@ -1,0 +1,115 @@
+"""Writes rows of cells as a Markdown table, whatever file they came from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from indexer.notes.names import fold
+
+Row = list[str]
+
+_SAMPLED_ROWS = 50
+_LONGEST_NAME = 40
+_PASSWORD = (
+    "pass ?(?:word|phrase|code)|passwd|pwd|passwort|kennwort|mot de passe|contraseña|senha|palavra passe|wachtwoord|"
+    "lösenord|passord|adgangskode|salasana|hasło|heslo|jelszó|şifre|"
+    "пароль|密码|密碼|パスワード|비밀번호"
+)
+_HINT = re.compile(_PASSWORD.replace(" ?", " ").replace(" ", ".?"), re.IGNORECASE)
+_PASSWORD_COLUMN = re.compile(rf"(?:\w+ ){{0,2}}\w*(?:{_PASSWORD})s?(?: ?\d| \w*(?:text|value|hash))?")
+_LOGIN_COLUMN = re.compile(r"(?:\w+ )?(?:user ?(?:name|id)?|login|account|e ?mail|ur[li]|web ?site|benutzer\w*)")
+_SIGNS = re.compile(r"\([^()]*\)|[\W_]")
+
+
+class HoldsPasswords(Exception):
+    """The table has a column for passwords."""
+
+
+def as_markdown(rows: Iterable[Sequence[str]], most_characters: int) -> str:
+    """Return the table without its empty rows and columns. What stands above its header comes first, as text.
+
+    It stops reading rows once they hold more than `most_characters`. Raises HoldsPasswords.
+    """
+    grid = _cleaned(rows, most_characters)
+    if not any(grid):
+        return ""
+    header = _header_of(grid)
+    if _holds_passwords(grid, header):
+        raise HoldsPasswords
+    titles = [" ".join(filter(None, row)) for row in grid[:header] if row]
+    lines = [f"| {' | '.join(row)} |" for row in _squared([row for row in grid[header:] if row])]
+    lines.insert(1, "|" + " --- |" * (lines[0].count("|") - lines[0].count("\\|") - 1))
+    return "\n\n".join([*map(_as_paragraph, titles), "\n".join(lines)])
+
+
+def _cleaned(rows: Iterable[Sequence[str]], room: int) -> list[Row]:
+    """Put each cell on one line, and drop the empty cells at a row's end. One empty row stands for a run of them."""
+    grid: list[Row] = []
+    for cells in rows:
+        row = [" ".join(cell.split()).replace("|", "\\|") for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        if row or (grid and grid[-1]):
+            grid.append(row)
+        room -= sum(map(len, row)) + len(" | ") * len(row)
+        if room < 0:
+            break
+    return grid
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _header_of(grid: list[Row]) -> int:
+    """Return the place of the first row that is about as full as any. A title or a bank's preamble is narrower."""
+    sample = grid[:_SAMPLED_ROWS]
+    fullest = max(sample, key=_filled)
+    for place, row in enumerate(sample):
+        is_set_apart = sample[place + 1 : place + 2] == [[]]
+        # A cross table leaves its corner empty, and a merged cell its neighbours.
+        spans_the_table = len(row) >= len(fullest) and 2 * _filled(row) >= _filled(fullest)
+        is_nearly_full = 3 * _filled(row) > 2 * _filled(fullest)
+        if _filled(row) == _filled(fullest) or (not is_set_apart and (spans_the_table or is_nearly_full)):
+            return place
+    return 0
+
+
+def _squared(rows: list[Row]) -> list[Row]:
+    """Drop the columns that are empty throughout, and give the header a cell for each of the others."""
+    unused = set(range(max(map(len, rows))))
+    width = len(unused)
+    for row in rows:
+        if not unused:
+            break
+        unused -= {column for column, cell in enumerate(row) if cell}
+    if unused:
+        rows = [[cell for column, cell in enumerate(row) if column not in unused] for row in rows]
+    # Other rows are filled up only to the header's own length, so that one stray cell far out costs little.
+    named = len(rows[0])
+    header = rows[0] + [""] * (width - len(unused) - named)
+    return [header, *(row + [""] * (named - len(row)) for row in rows[1:])]
+
+
+def _as_paragraph(title: str) -> str:
+    return f"\\{title}" if title.startswith(("#", "```", "~~~", "<")) else title
+
+
+def _holds_passwords(grid: list[Row], header: int) -> bool:
+    """Whether something stands below a cell that names a column for passwords.
+
+    A row further down counts as a header too if it also names a column for logins, as a sheet may hold several tables.
+    """
+    if not _HINT.search("\n".join(map(" ".join, grid))):
+        return False
+    lowest = {column: place for place, row in enumerate(grid) for column, cell in enumerate(row) if cell}
+    for place, row in enumerate(grid):
+        if not _HINT.search(" ".join(row)):
+            continue
+        names = [" ".join(_SIGNS.sub(" ", fold(cell)).split()) if len(cell) <= _LONGEST_NAME else "" for cell in row]
+        is_header = place == header or any(map(_LOGIN_COLUMN.fullmatch, names))
+        columns = [column for column, name in enumerate(names) if _PASSWORD_COLUMN.fullmatch(name)]
+        if is_header and any(lowest[column] > place for column in columns):
+            return True
+    return False

@@ -1,0 +1,280 @@
+"""What each kind of document reads as, however it was saved."""
+
+import io
+import json
+from email.message import EmailMessage
+from importlib import import_module
+
+import pytest
+
+from indexer.formats import table
+from indexer.formats.documents.outline import outlined
+from indexer.formats.limits import Limits
+from indexer.formats.opening import Unreadable
+from indexer.formats.reading import Source
+from tests.attachments import documents
+
+ROWS = [["day", "payee", "cost"], ["2026-01-02", "Café Zebra", "4,50"], ["2026-01-03", "Mill", "12,00"]]
+TABLE = (
+    "| day | payee | cost |\n| --- | --- | --- |\n| 2026-01-02 | Café Zebra | 4,50 |\n| 2026-01-03 | Mill | 12,00 |\n"
+)
+CSV = 'day,payee,cost\n2026-01-02,Café Zebra,"4,50"\n2026-01-03,Mill,"12,00"\n'
+SEMICOLONS = "".join(";".join(row) + "\r\n" for row in ROWS)
+
+
+def format_for(suffix):
+    return next(row for row in table.DOCUMENTS if suffix in row.suffixes.split())
+
+
+def read(suffix, content, **limits):
+    data = content.encode() if isinstance(content, str) else content
+    return import_module(format_for(suffix).reader).read(Source(io.BytesIO(data), Limits(**limits), suffix=suffix))
+
+
+def text_of(suffix, content):
+    text = read(suffix, content)
+    assert (text.shortfall, text.withheld) == ("", "")
+    return text.pages[0]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CSV,
+        SEMICOLONS,
+        SEMICOLONS.encode("windows-1252"),
+        SEMICOLONS.replace(";", "\t").encode("utf-16"),
+        SEMICOLONS.replace(";", " | ").replace("\r\n", "\r"),
+        f"\ufeffsep=;\r\n{SEMICOLONS}",
+        "\n,,\n" + CSV.replace("\n", "\n\n,,\n"),
+        "".join(f",{line},,\n" for line in CSV.splitlines()),
+        CSV.replace("Café Zebra", '"Café\nZebra"').replace(',"4', ', "4').rstrip(),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(saved):
+    assert text_of(".csv", saved) == text_of(".tsv", saved) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("above", "shown"),
+    [
+        ("Spending, by day\n", "Spending, by day"),
+        ("Spending;;\n;;\n", "Spending"),
+        ("Account;DE12\nOwner;Ann\n", "Account DE12\n\nOwner Ann"),
+        ("# Exported\n", "\\# Exported"),
+    ],
+)
+def test_what_stands_above_a_header_is_text_above_the_table(above, shown):
+    assert text_of(".csv", above + SEMICOLONS) == f"{shown}\n\n{TABLE}"
+
+
+def test_odd_tables_lose_no_cell():
+    assert text_of(".csv", ",Q1\nRent,4\n") == "|  | Q1 |\n| --- | --- |\n| Rent | 4 |\n"
+    assert text_of(".csv", "name\nAnn|Bo\n") != text_of(".csv", "name\nAnn\n") == "| name |\n| --- |\n| Ann |\n"
+    assert text_of(".csv", "a,b\nx|y,2\n").endswith("| x\\|y | 2 |\n")
+    assert text_of(".tsv", 'a\tb\n"open\t1\nnext\t2\n').endswith("\n| next | 2 |\n")
+    assert text_of(".csv", "") == text_of(".csv", ",,\n") == ""
+
+
+def test_a_table_past_the_limit_keeps_its_first_whole_rows_and_says_so():
+    text = read(".csv", "n,word\n" + "".join(f"{n},otter\n" for n in range(1000)), characters=500)
+    assert text.pages[0].endswith(" | otter |\n") and 400 < len(text.pages[0]) <= 500
+    assert "first 500 characters" in text.shortfall
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "name,url,username,password,note",
+        "folder,name,login_uri,login_password,login_totp",
+        "Title;Website;Login Name;Password (old);Notes",
+        "Titel\tAdresse\tName\tPasswort\tNotiz",
+        "My logins\n\nsite,a,b,MasterPassword,c",
+        "day,a,b,c,d\n1,2,3,4,5\n\nsite,user,x,PWD,y",
+    ],
+)
+def test_a_table_with_a_column_for_passwords_is_not_read(header):
+    separator = max(",;\t", key=header.count)
+    text = read(".csv", f"{header}\n{separator.join(['Bank', 'b', 'ann', 'hunter2', 'n'])}\n")
+    assert (text.pages, text.shortfall) == ([""], "")
+    assert "column for passwords" in text.withheld
+
+
+def test_passwords_are_left_out_of_any_document_and_the_rest_is_read():
+    logins = [["Site", "Password"], ["Bank", "hunter2"]]
+    page = "<p>Mill<table><tr><th>Site<th>Password<tr><td>Bank<td>hunter2</table>"
+    made = {
+        ".xlsx": documents.xlsx({"Logins": logins, "Spending": ROWS}),
+        ".docx": documents.docx("Mill", logins),
+        ".html": page,
+    }
+    for suffix, content in made.items():
+        text = read(suffix, content)
+        assert "Mill" in text.pages[0] and "hunter2" not in text.pages[0] and text.withheld
+
+
+def test_a_table_that_only_speaks_of_passwords_is_read():
+    assert "Reset" in text_of(".csv", "task,password changed\nReset password,May\nPassword,June\nLast,July\n")
+
+
+def test_a_word_file_reads_as_it_is_seen_with_no_escapes_or_emphasis():
+    signs = "*stars* _under_ [a] `b` C:\\new <b> &amp; 2 * 3"
+    made = documents.docx(
+        "! Lease", "The ^de^posit is ^my_own^.", signs, "# not a heading", [["a|b", "c"], ["1", "^2^"]]
+    )
+    grid = "| a\\|b | c |\n| --- | --- |\n| 1 | 2 |"
+    assert text_of(".docx", made) == f"# Lease\n\nThe deposit is my_own.\n\n{signs}\n\n\\# not a heading\n\n{grid}\n"
+
+
+def test_other_texts_keep_their_headings_whatever_their_suffix_says():
+    expected = "# Lease\n\nThe deposit\n"
+    assert text_of(".odt", documents.odt("Lease", "The deposit")) == expected
+    assert text_of(".docx", documents.odt("Lease", "The deposit")) == expected
+    assert text_of(".epub", documents.epub("Lease", "The deposit")) == expected
+    assert text_of(".rtf", r"{\rtf1\ansi Caf\'e9 {\b au} lait\par}") == "Café au lait\n"
+
+
+def test_slides_are_numbered_in_the_order_of_the_show_and_empty_ones_count():
+    made = documents.pptx(("Aims", "Grow"), ("", ""), ("Costs", "Seed"))
+    expected = "## Slide 1\n\n### Aims\n\nGrow\n\n## Slide 2\n\n## Slide 3\n\n### Costs\n\nSeed\n"
+    assert text_of(".pptx", made) == expected
+    assert (
+        text_of(".odp", documents.odp("Grow", "", "Seed")) == "## Slide 1\n\nGrow\n\n## Slide 2\n\n## Slide 3\n\nSeed\n"
+    )
+    assert "slides are damaged" in read(".pptx", documents.pptx(("Aims", "Grow"), None)).shortfall
+
+
+def test_a_sheet_has_its_name_its_title_and_the_rows_that_a_filter_hides():
+    made = documents.xlsx({"R&D": [["Spending"], [], *ROWS]}, filtered_out=[3])
+    assert text_of(".xlsx", made) == f"## R&D\n\nSpending\n\n{TABLE}"
+    assert text_of(".xlsx", documents.xlsx({"May": ROWS, "June": ROWS})) == f"## May\n\n{TABLE}\n## June\n\n{TABLE}"
+    assert text_of(".ods", documents.ods("May", ROWS)) == f"## May\n\n{TABLE}"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "cause"),
+    [
+        (".docx", b"not a zip", "damaged"),
+        (".docx", documents.docx("Cut off")[:-40], "damaged"),
+        (".xlsx", documents.zipped({"other.txt": "x"}), "damaged"),
+        (".docx", b"%PDF-1.4\n", "rename it"),
+        (".odt", documents.odt("a", "b", encrypted=True), "encrypted"),
+        (".epub", documents.zipped({"a.xhtml": " " * 2_000_000}), "expands by more than 1 MB"),
+        (".csv", bytes(range(8)) * 50, "binary"),
+        (".ipynb", '{"cells": [', "not a valid notebook"),
+        (".ipynb", "[1]", "not a valid notebook"),
+        (".eml", "Content-Type: application/pkcs7-mime\n\nMIAG", "encrypted"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_read_names_its_cause(suffix, content, cause):
+    with pytest.raises(Unreadable, match=cause):
+        read(suffix, content, expanded_bytes=2**20)
+
+
+def test_a_page_reads_as_a_browser_shows_it():
+    page = """<!DOCTYPE html><title>Feed</title><style>p {}</style><script>walrus</script><!-- walrus -->
+        <nav><a href="/home">Home</a></nav><header>Farm</header><p hidden>walrus<p style="display: none">walrus
+        <p><b>O</b>ats&nbsp;&amp;
+        my_barley <img alt="a sack" src="data:image/png;base64,AAAA"><a href="https://example.org/a">prices</a>
+        <ol start=3><li>Soak<li>Boil</ol></body></html><p>After the end"""
+    expected = "# Feed\n\nHome\n\nFarm\n\nOats & my_barley  a sack [prices](https://example.org/a)\n\n3. Soak\n4. Boil"
+    assert text_of(".html", page) == f"{expected}\n\nAfter the end\n"
+
+
+def test_a_page_keeps_its_tables_of_data_and_drops_those_of_layout():
+    inner = "<table><caption>Costs</caption><tr><th>a<th>b<th>c<tr><td rowspan=2>1<td colspan=2>2<tr><td>3<td>4</table>"
+    expected = "# Top\n\nCosts\n\n| a | b | c |\n| --- | --- | --- |\n| 1 | 2 |  |\n|  | 3 | 4 |\n"
+    assert text_of(".html", f"<table><tr><td><h1>Top</h1><tr><td>{inner}</table>") == expected
+
+
+def test_a_page_that_closes_no_tag_is_read_to_its_end():
+    assert text_of(".html", "".join(f"<font><u>line {n}<br>" for n in range(600))).endswith("line 599\n")
+
+
+@pytest.mark.parametrize(
+    ("word", "declared", "codec"),
+    [
+        ("Привет", "windows-1251", "cp1251"),
+        ("こんにちは", "Shift_JIS", "shift_jis"),
+        ("こんにちは", "iso-2022-jp", "iso-2022-jp"),
+        ("“Café”", "iso-8859-1", "cp1252"),
+        ("Café", "windows-1251", "utf-8"),
+        ("Café", "utf-8", "cp1252"),
+        ("Café", "no-such", "cp1252"),
+    ],
+)
+def test_a_page_or_a_mail_is_read_in_the_encoding_that_it_really_has(word, declared, codec):
+    assert text_of(".html", f'<meta charset="{declared}"><p>{word}'.encode(codec)) == f"{word}\n"
+    assert text_of(".eml", f"Content-Type: text/plain; charset={declared}\n\n{word}".encode(codec)) == f"{word}\n"
+
+
+def test_a_mail_has_its_people_its_date_one_form_of_its_text_and_what_it_forwards():
+    earlier = EmailMessage()
+    earlier["Subject"] = "Offer"
+    earlier.set_content("<p>Four <b>crates</b>", subtype="html")
+    mail = EmailMessage()
+    mail["Subject"] = "Äpfel für den Markt"
+    mail["From"] = "Jörg <farm@example.org>"
+    mail["Date"] = "Mon, 2 Mar 2026 09:30:00 +0100"
+    mail.set_content("We deliver on Friday.", cte="base64")
+    mail.add_alternative("<p>We deliver on <i>Friday</i>.", subtype="html")
+    mail.add_attachment(b"%PDF walrus", "application", "pdf", filename="Bill.pdf")
+    mail.add_attachment(earlier)
+    facts = "From: Jörg <farm@example.org>\nDate: 2026-03-02 09:30 +0100\nAttachments: Bill.pdf"
+    text = text_of(".eml", mail.as_bytes())
+    assert text == f"# Äpfel für den Markt\n\n{facts}\n\nWe deliver on Friday.\n\n## Offer\n\nFour crates\n"
+    assert str(outlined("a.eml", text, format_for(".eml")).date) == "2026-03-02"
+
+
+def test_an_untidy_mail_is_read():
+    mail = "\ufeffFrom: <<\nSubject: Café\nDate: soon\nContent-Type: text/plain; format=flowed\n\nOne \nline\n"
+    assert text_of(".eml", mail) == "# Café\n\nFrom: <<\nDate: soon\n\nOne line\n"
+
+
+def test_a_notebook_has_its_cells_and_what_they_printed_but_no_pictures():
+    outputs = [
+        {"text": ["10%\r100%\n"]},
+        {"data": {"image/png": "AAAA", "text/plain": ["<Figure size 4x3>"]}},
+        {"ename": "KeyError", "evalue": "\x1b[31m'oats'", "traceback": ["long"]},
+    ]
+    cells = [
+        {"cell_type": "markdown", "source": ["# Yield\n", "By field"]},
+        {"cell_type": "code", "source": []},
+        {"cell_type": "code", "source": "# plot\nplot()", "outputs": outputs},
+    ]
+    text = text_of(".ipynb", json.dumps({"cells": cells, "metadata": {"language_info": {"name": "python"}}}))
+    printed = "```output\n100%\n```\n\n```output\nKeyError: 'oats'\n```"
+    assert text == f"[cell 1]\n\n# Yield\nBy field\n\n[cell 3]\n\n```python\n# plot\nplot()\n```\n\n{printed}\n"
+    assert [heading.text for heading in outlined("a.ipynb", text, format_for(".ipynb")).headings] == ["Yield"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "1\r\n00:00:05,100 --> 00:00:07,000\r\nAnn: <i>Oats</i> &\r\nrye\r\n\r\n"
+        "2\r\n01:02:03,000 --> 01:02:04,000\r\n42",
+        "1\n0:0:5,1 --> 0:0:7,0\n{\\an8}Ann: Oats & rye\n2\n1:02:03,000 --> 1:02:04,000\n42\n\n\n",
+        "WEBVTT\n\nNOTE walrus\n\n00:05.100 --> 00:07.000 align:start\n<v Ann>Oats &amp; rye</v>\n\n"
+        "NOTE a\nwalrus\n\nsecond\n01:02:03.000 --> 01:02:04.000\n42\n",
+        "WEBVTT\n\n00:05.100 --> 00:07.000\n \nAnn:<00:05.200><c> Oats & rye</c>\n\n00:07.000 --> 00:07.010\n"
+        "Ann: Oats & rye\n \n\n01:02:03.000 --> 01:02:04.000\nAnn: Oats & rye\n42\n",
+    ],
+)
+def test_subtitles_have_a_line_for_each_cue(saved):
+    assert text_of(".vtt", saved) == "[00:00:05] Ann: Oats & rye\n[01:02:03] 42\n"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        (".org", "#+TITLE: x\n* TODO [#A] Farm :work:\n*bold* text\n** Oats\n"),
+        (".rst", "====\nFarm\n====\n\nText\n\n----\n\nOats\n----\n"),
+        (".tex", "\\part{Farm\\label{a}}\n% \\section{No}\n\\chapter*[O]{\\emph{Oats}}\n"),
+        (".qmd", "---\ntitle: x\n---\n# Farm\n```{r}\n# no\n```\n## Oats\n"),
+    ],
+)
+def test_a_file_that_is_read_as_it_stands_has_its_own_kind_of_headings(suffix, text):
+    assert text_of(suffix, text) == text
+    headings = outlined(f"a{suffix}", text, format_for(suffix)).headings
+    assert [(heading.level, heading.text) for heading in headings] == [(1, "Farm"), (2, "Oats")]
