@@ -1,9 +1,11 @@
-"""Two calls into the C library that Python does not offer. Both do nothing where they are not known to work."""
+"""Calls into the system that Python does not offer. They do nothing where they are not known to work."""
 
 import contextlib
 import ctypes
+import os
 import platform
 import sys
+import threading
 from collections.abc import Iterator
 
 _GLIBC = sys.platform == "linux" and platform.libc_ver()[0] == "glibc"
@@ -20,6 +22,9 @@ _FLUSH_TO_ZERO = 0x8000
 _DENORMALS_ARE_ZERO = 0x0040
 _WINDOWS_FLUSH = 0x01000000
 _WINDOWS_MASK = 0x03000000
+_LINUX_NICER_BY = 10
+_MACOS_UTILITY = 0x11
+_WINDOWS_LOWEST = -2
 
 
 @contextlib.contextmanager
@@ -39,6 +44,23 @@ def denormals_flushed() -> Iterator[None]:
             restore.callback(_LIBC.fesetenv, before)
             _LIBC.fesetenv(_Environment(*before[:7], before[7] | _FLUSH_TO_ZERO | _DENORMALS_ARE_ZERO))
         yield
+
+
+def lower_priority() -> None:
+    """Let other threads go ahead of this one, for as long as it lives.
+
+    It is not the very lowest priority, as the thread holds the interpreter's lock now and then.
+    """
+    if sys.platform == "win32":
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.GetCurrentThread.restype = ctypes.c_void_p
+        kernel.SetThreadPriority(ctypes.c_void_p(kernel.GetCurrentThread()), _WINDOWS_LOWEST)
+    elif sys.platform == "darwin":
+        _LIBC.pthread_set_qos_class_self_np(_MACOS_UTILITY, 0)
+    elif sys.platform == "linux":
+        thread = threading.get_native_id()
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + _LINUX_NICER_BY)
 
 
 def release_freed_memory() -> None:

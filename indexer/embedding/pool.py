@@ -1,6 +1,6 @@
 """Spreads bulk embedding over the cores, and clears one of them whenever a query comes."""
 
-import os
+import math
 import threading
 import time
 from collections import deque
@@ -10,9 +10,11 @@ from concurrent.futures import Future, wait
 import numpy as np
 from onnxruntime import RunOptions
 
+from indexer.base import threads
 from indexer.base.child import summary
 from indexer.embedding.base import EmbeddingError, Stopped, Vectors
 from indexer.embedding.encoder import Encoder
+from indexer.embedding.native import lower_priority
 
 # Each lane holds some 20 MB of activations.
 MAX_LANES = 16
@@ -20,19 +22,21 @@ MAX_LANES = 16
 PAUSE_SECONDS = 0.05
 # The lane that a query interrupts. The first never pauses, so bulk work always advances.
 YIELDING_LANE = 1
+# Somebody may be waiting for a short job. A lane that has used this much CPU without a rest goes to low priority.
+FOREGROUND_SECONDS = 15.0
+REST_SECONDS = 10.0
 
 
 def core_count() -> int:
     """Return how many cores this process may use, up to `MAX_LANES`."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, MAX_LANES)
+    return min(threads.core_count(), MAX_LANES)
 
 
 class EncoderPool:
     """A pool with one thread, or lane, for each core. Each lane embeds one text at a time.
 
-    A query interrupts the second lane, which puts its text back and pauses briefly. The others carry on at
-    normal priority, so neither a stream of queries nor a busy machine starves bulk work.
+    A query interrupts the second lane, which puts its text back and pauses briefly. The others carry on, so a
+    stream of queries does not starve bulk work. Long work runs at low priority, behind queries and other programs.
     """
 
     def __init__(self, encoder: Encoder, query_prefix: str, passage_prefix: str, count: int) -> None:
@@ -79,18 +83,33 @@ class EncoderPool:
         return EmbeddingError(f"The model failed: {summary(error)}. Check free memory.")
 
     def _take(self, lane: int) -> tuple[str, Future[Vectors]] | None:
-        """Wait for the lane's next job. Returns None once the pool is closed."""
+        """Wait for the lane's next job. Returns None after a rest, and once the pool is closed."""
         with self._changed:
             while not self._closed:
                 pause = self._paused_until - time.monotonic() if lane == YIELDING_LANE else 0
                 if self._waiting and pause <= 0:
                     self._lane_options[lane].terminate = False
                     return self._waiting.popleft()
-                self._changed.wait(pause if self._waiting else None)
+                if self._waiting:
+                    self._changed.wait(pause)
+                elif not self._changed.wait(REST_SECONDS):
+                    break
         return None
 
     def _work(self, lane: int) -> None:
+        while not self._closed:
+            if self._embed_until_rest(lane, FOREGROUND_SECONDS):
+                # On Linux a thread cannot raise its priority again, so another one takes over until the next rest.
+                threads.start(self._work_in_background, lane, name=f"embedding-{lane}-low").join()
+
+    def _work_in_background(self, lane: int) -> None:
+        lower_priority()
+        self._embed_until_rest(lane, math.inf)
+
+    def _embed_until_rest(self, lane: int, cpu_seconds: float) -> bool:
+        """Return whether the CPU time was used up first."""
         options = self._lane_options[lane]
+        deadline = time.thread_time() + cpu_seconds
         while job := self._take(lane):
             text, future = job
             try:
@@ -102,6 +121,9 @@ class EncoderPool:
                         self._changed.notify_all()
                     else:
                         future.set_exception(self._failure(error))
+            if time.thread_time() > deadline:
+                return True
+        return False
 
     def close(self) -> None:
         with self._changed:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -9,6 +10,7 @@ import pytest
 
 from indexer.embedding import models, probes
 from indexer.embedding.base import EmbeddingError, Stopped, UnknownModel
+from indexer.embedding.encoder import Encoder
 from indexer.embedding.long_texts import windows
 from indexer.embedding.native import denormals_flushed
 from tests.embedding.conftest import is_cached
@@ -89,6 +91,32 @@ def test_a_query_does_not_queue_behind_bulk_work_and_closing_ends_that_work(loca
     assert set(threading.enumerate()) <= before
     with pytest.raises(Stopped):
         embedder.embed_query("bread")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads a thread's priority as Linux tells it")
+def test_long_work_goes_to_low_priority_until_it_rests(load, monkeypatch):
+    monkeypatch.setattr("indexer.embedding.pool.FOREGROUND_SECONDS", 0.0)
+    monkeypatch.setattr("indexer.embedding.pool.REST_SECONDS", 1.0)
+    embed = Encoder.embed
+    priorities = {}
+
+    def noting_priority(encoder, text, *others):
+        priorities[text] = os.getpriority(os.PRIO_PROCESS, threading.get_native_id())
+        return embed(encoder, text, *others)
+
+    monkeypatch.setattr(Encoder, "embed", noting_priority)
+    embedder = load()
+    own = os.getpriority(os.PRIO_PROCESS, 0)
+
+    embedder.embed_passages([f"Bread {number}" for number in range(40)])
+    embedder.embed_query("a query")
+    assert (priorities["a query"], max(priorities.values())) == (own, min(own + 10, 19))
+
+    for thread in threading.enumerate():
+        if thread.name.endswith("-low"):
+            thread.join()
+    embedder.embed_passages(["an edit"])
+    assert priorities["an edit"] == own
 
 
 def test_small_floats_work_as_before_once_a_model_has_run():
