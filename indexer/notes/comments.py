@@ -32,6 +32,8 @@ def without_code(source: str, body_start: int, structure: Structure, filler: str
 def find_comments(text: str, *, percent: bool) -> Comments:
     """Find them in what `without_code` returns. One that opens a line and is never closed runs to the end."""
     found = Comments([], [])
+    if "<!--" not in text and "%%" not in text:
+        return found
     at = 0
     unclosed: set[str] = set()
     pattern = _OPENING if percent else _HTML_OPENING

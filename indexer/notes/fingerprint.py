@@ -17,13 +17,14 @@ _NOT_PROSE = re.compile(r"(?s)\[\[[^\[\]\n]*+\]\]|%%\s++(?:#++ Drawing|kanban:se
 _PLACEHOLDER = re.compile(r"\{\{[^{}\n]*+\}\}|<%[^%\n]*+%>")
 # An empty file, a canvas of under 100 bytes, a base, and what Windows leaves in folders.
 STOCK_ATTACHMENT = re.compile(r".*:0|.*\.canvas:\d\d?|(?:.*\.base|desktop\.ini|thumbs\.db):\d+")
+_SPACING = b" \t\n\r\f\v"
 _READ_CHARS = 200_000
 
 
 def fingerprint_of(text: str) -> str:
     """A hash of the text, apart from its spacing and the folders in its links."""
     bare = _MARKDOWN_LINK.sub(r"](\1)", _WIKILINK.sub(r"[[\1]]", text))
-    return hashlib.sha256(b"".join(bare.encode(errors="replace").split())).hexdigest()[:12]
+    return hashlib.sha256(bare.encode(errors="replace").translate(None, _SPACING)).hexdigest()[:12]
 
 
 def attachment_fingerprint(path: str, size: object) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from itertools import filterfalse
 
 from indexer.text.words import simplify
 
@@ -46,10 +47,10 @@ def without_particle(word: str) -> str:
 
 def other_forms(text: str, simple: str) -> str:
     """Return the other forms of all the words of a text, simplified. `simple` is the text simplified."""
-    mixed = " ".join(word for word in set(text.split()) if not (word.islower() or word.istitle() or word.isupper()))
+    mixed = " ".join(filterfalse(str.isupper, filterfalse(str.istitle, set(filterfalse(str.islower, text.split())))))
     forms = [part for word in set(_CAMEL_WORD.findall(mixed)) for part in camel_parts(word)]
     if not text.isascii():
-        accented = unicodedata.normalize("NFC", " ".join(word for word in text.split() if not word.isascii())).lower()
+        accented = unicodedata.normalize("NFC", " ".join(filterfalse(str.isascii, text.split()))).lower()
         forms += [*map(two_letters, _WITH_UMLAUT.findall(accented)), *unjoined(simple)]
         forms += [simplify(part) for parts in _SOFT_HYPHEN.findall(accented) for part in parts]
     return " ".join(forms)
