@@ -5,4 +5,5 @@ import sys
 from brain.cli import main
 
 changes, *vaults = sys.argv[1:]
-main(["mcp", "--mode", "write" if changes == "true" else "read", *(f"--vault={vault}" for vault in vaults)])
+mode = "write" if changes == "true" else "read"
+main(["mcp", "--mode", mode, "--replies", "text", *(f"--vault={vault}" for vault in vaults)])

@@ -10,12 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from brain.access.grants import Access, Allowance, Mode, Pack, ToolSet, same_folder
+from brain.base.envelope import ReplyForm
 from brain.base.errors import Json
 from brain.base.places import real_path
 from brain.setup.launch import NAME
 
 _VAULT_OPTIONS = ("--vault", "--vault-dir", "--notes-dir")
-_CHOICES: dict[str, Sequence[str]] = {"--mode": list(Mode), "--pack": list(Pack), "--tools": list(ToolSet)}
+_CHOICES: dict[str, Sequence[str]] = {
+    "--mode": list(Mode),
+    "--pack": list(Pack),
+    "--tools": list(ToolSet),
+    "--replies": list(ReplyForm),
+}
 """The other options of `brain mcp` that take a value. An entry with any further word is another program's."""
 _ENTRY_POINT = b"from brain.cli import main"
 """The line that an installer writes into the `brain` script, and into its launcher on Windows."""

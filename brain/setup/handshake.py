@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TextIO, cast
 
 import anyio
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.types import Implementation
 
+from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Code, Json
 from brain.base.version import VERSION
 from brain.setup.launch import Launch
@@ -44,7 +45,7 @@ def shake_hands(server: Launch) -> Handshake:
 
 
 async def _talk(server: Launch, stderr: TextIO) -> tuple[int, Json]:
-    command, *args = server.words
+    command, *args = replace(server, replies=ReplyForm.JSON).words
     parameters = StdioServerParameters(command=command, args=args, env=server.env)
     with anyio.fail_after(_TIMEOUT_SECONDS):
         async with Client(stdio_client(parameters, errlog=stderr), mode="legacy", client_info=_CLIENT) as client:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from brain.access.grants import Mode, read_access
+from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Json
 from brain.base.places import Places, real_path
 from brain.base.quoting import command_line
@@ -36,13 +37,14 @@ class Launch:
     """Whether the server serves every vault that is set up."""
     mode: Mode | None = None
     """The most that the client may do. With None, the vault's own mode holds."""
+    replies: ReplyForm = ReplyForm.TEXT
 
     @property
     def words(self) -> list[str]:
         """The whole command line, word by word."""
         vaults = ["--all-vaults"] if self.every else ["--vault", str(self.vault)]
         mode = ["--mode", self.mode.value] if self.mode else []
-        return [*self.program, "mcp", *vaults, *mode]
+        return [*self.program, "mcp", *vaults, *mode, "--replies", self.replies.value]
 
     def command(self, *words: str) -> str:
         """Return a line for the owner to paste into any terminal. Windows' shells share no way to set a variable."""

@@ -276,7 +276,7 @@ def test_setup_joins_a_clients_entries_on_request_and_keeps_those_of_several_vau
     file = register(App.CLAUDE_CODE, work).file
     config = json.loads(file.read_text())
     arguments = config["mcpServers"]["brain"]["args"]
-    arguments += ["--vault", str(home), "--mode", "read"]
+    arguments[3:] = ["--vault", str(home), "--mode", "read"]
     file.write_text(json.dumps(config))
     assert not register(App.CLAUDE_CODE, home).changed and not register(App.CLAUDE_CODE, work).changed
 

@@ -37,7 +37,7 @@ async def test_the_unpacked_bundle_serves_the_folder_that_it_asked_for(box, tmp_
     env = dict(os.environ, PYTHONPATH=str(folder))
     async with Client(StdioServerParameters(command=sys.executable, args=words, env=env, cwd=folder)) as client:
         found = await client.call_tool("search_notes", {"query": "oolong"})
-        assert found.structured_content["data"]["results"][0]["path"] == "Tea.md"
+        assert found.structured_content is None and "\nTea.md:1" in found.content[0].text
         assert "write_note" in [tool.name for tool in (await client.list_tools()).tools]
         assert (await client.list_prompts()).prompts
 

@@ -49,9 +49,9 @@ def test_a_shell_reads_the_printed_commands_back_word_for_word(tmp_path, name):
         words = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {step.text}"]).decode().split("\0")[:-1]
 
         assert step.text.isprintable()
-        assert words[-3:] == ["mcp", "--vault", str(tmp_path / name)]
-        assert os.path.isabs(words[-4])
-        assert os.access(words[-4], os.X_OK)
+        assert words[-5:] == ["mcp", "--vault", str(tmp_path / name), "--replies", "text"]
+        assert os.path.isabs(words[-6])
+        assert os.access(words[-6], os.X_OK)
 
 
 def test_windows_commands_use_the_quotes_that_both_its_shells_read():
@@ -81,7 +81,7 @@ def test_a_missing_config_is_created_and_a_second_run_changes_nothing(client, no
     second = register(client, notes)
 
     assert first.file.is_relative_to(user_home)
-    assert servers(client)["brain"]["args"][-3:] == ["mcp", "--vault", str(notes)]
+    assert servers(client)["brain"]["args"][-5:] == ["mcp", "--vault", str(notes), "--replies", "text"]
     assert (first.changed, first.backup, second.changed, second.backup) == (True, None, False, None)
     assert first.file.read_bytes() == written
 
@@ -131,7 +131,7 @@ def test_a_moved_installation_is_corrected_and_the_users_own_options_still_hold(
     assert register(Client.CODEX, notes).name == "notes"
 
     [new] = servers(Client.CODEX).values()
-    assert [new["command"], *new["args"]] == [*launch(notes).words, "--mode", "read"]
+    assert [new["command"], *new["args"]] == [*launch(notes).program, "mcp", "--vault", str(notes), "--mode", "read"]
     assert (new["env"]["A"], new["env"]["BRAIN_MODEL"]) == ("b", "none")
     assert "enabled = false # off" in file.read_text(encoding="utf-8")
 
@@ -176,6 +176,15 @@ def test_this_program_is_known_without_a_vault_and_keeps_its_own_model(box, note
     [new] = servers(Client.CURSOR).values()
     assert new["args"] == ["mcp", "--vault", str(notes)]
     assert (new["env"]["BRAIN_MODEL"], new["env"]["BRAIN_HOME"]) == ("mine", str(box.home))
+
+
+def test_an_entry_that_is_there_keeps_its_form_of_replies(notes):
+    entries = {"a": entry_for("--vault", notes), "b": entry_for("--vault", notes, "--replies=json")}
+    saved(Client.CURSOR, json.dumps({"mcpServers": entries}))
+
+    register(Client.CURSOR, notes)
+
+    assert [entry["args"][3:] for entry in servers(Client.CURSOR).values()] == [[], ["--replies", "json"]]
 
 
 def test_a_mode_replaces_that_of_every_entry_for_the_vault(notes):
@@ -223,7 +232,7 @@ def test_the_entry_of_a_moved_vault_gets_its_new_path_and_keeps_its_mode(box):
     register(Client.CURSOR, moved)
 
     [entry] = servers(Client.CURSOR).values()
-    assert entry["args"][-4:] == ["--vault", str(moved), "--mode", "read"]
+    assert entry["args"][-6:-2] == ["--vault", str(moved), "--mode", "read"]
 
 
 @pytest.mark.parametrize("saves", [1, 100])
@@ -256,8 +265,9 @@ def test_other_vaults_and_other_programs_keep_their_entries(tmp_path, notes):
     vaults = [notes, tmp_path / "a/Work", tmp_path / "b/Work"]
     names = [register(Client.CURSOR, vault).name for vault in vaults]
 
+    other, *own = servers(Client.CURSOR).values()
     assert names == ["brain-2", "brain-work", "brain-work-2"]
-    assert [entry["args"][-1] for entry in servers(Client.CURSOR).values()] == ["another-brain", *map(str, vaults)]
+    assert other["args"] == ["another-brain"] and [entry["args"][-3] for entry in own] == list(map(str, vaults))
     assert len(list(Client.CURSOR.config_file().parent.glob("*.before-brain-*"))) == 3
 
 

@@ -59,8 +59,8 @@ async def test_a_newcomer_is_connected_by_one_command(box, tmp_path):
     entry = json.loads(Client.CURSOR.config_file().read_bytes())["mcpServers"]["brain"]
     server = StdioServerParameters(command=entry["command"], args=entry["args"], env=entry["env"], cwd=tmp_path)
     async with McpClient(server) as client:
-        hits = (await client.call_tool("search_notes", {"query": "budget"})).structured_content["data"]["results"]
-        assert [hit["path"] for hit in hits] == ["Work/Plan.md"]
+        found = await client.call_tool("search_notes", {"query": "budget", "detail": "paths"})
+        assert found.content[0].text == "results:\nWork/Plan.md"
         assert "write_note" not in {tool.name for tool in (await client.list_tools()).tools}
 
     assert {check["state"] for check in checks(box, status=0).values()} == {"ok"}

@@ -65,7 +65,7 @@ def test_the_prompt_and_each_clients_config_can_be_copied(page, served):
     assert "context_for_query" in copied(page.get_by_role("button", name="Copy prompt"))
     page.get_by_label("Cursor").click()
     config = json.loads(copied(page.get_by_label("Connect a client").get_by_role("button", name="Copy")))
-    assert config["mcpServers"]["brain"]["args"] == ["mcp", "--vault", str(served.box.vault)]
+    assert config["mcpServers"]["brain"]["args"] == ["mcp", "--vault", str(served.box.vault), "--replies", "text"]
 
 
 def test_hiding_a_parent_hides_its_children_or_names_those_that_stay_open(page, served):
