@@ -105,7 +105,7 @@ def read_moment(name: str, text: str, now: datetime, *, ahead: bool = False) -> 
     raise BrainError(Code.INVALID_REQUEST, message)
 
 
-def _bound(name: str, text: str, now: datetime) -> date:
+def read_bound(name: str, text: str, now: datetime) -> date:
     """A month or a year counts from its first day, but to its last for `until`."""
     if not (period := _PERIOD.fullmatch(text.strip())):
         return read_moment(name, text, now).date()
@@ -120,7 +120,7 @@ def _earliest_save(text: str, now: datetime) -> datetime:
     """Read `modified_since`. It is cut to the minute, so that the pages of one list share their filters."""
     if _RELATIVE.fullmatch(text.strip()):
         return read_moment("modified_since", text, now).replace(second=0, microsecond=0)
-    day = _bound("modified_since", text, now)
+    day = read_bound("modified_since", text, now)
     with suppress(ValueError):
         moment = datetime.fromisoformat(text.strip())
         return moment.replace(tzinfo=moment.tzinfo or now.tzinfo)
@@ -131,8 +131,8 @@ def filters_from(values: Json, now: datetime) -> Filters:
     """Take the filters out of a tool's arguments."""
     since_text = values.pop("since")
     until_text = values.pop("until")
-    since = _bound("since", since_text, now) if since_text else None
-    until = _bound("until", until_text, now) if until_text else None
+    since = read_bound("since", since_text, now) if since_text else None
+    until = read_bound("until", until_text, now) if until_text else None
     if since and until and since > until:
         raise BrainError(Code.INVALID_REQUEST, "`since` is later than `until`. Swap them.")
     conditions = read_conditions(values.pop("properties"), now)

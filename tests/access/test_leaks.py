@@ -103,7 +103,8 @@ VALUES = {
     "depth": [3],
     "scheduled_before": ["2027-01-01"],
     "rename": [{"status": "state"}],
-    "prose_only": [True],
+    **dict.fromkeys(("prose_only", "group"), (True,)),
+    "done_since": ["2020"],
     "set": [{"status": "active"}],
     "bookmarked": [True],
     "due_before": ["2027-01-01"],
@@ -156,7 +157,11 @@ QUESTIONS = {
             for query in ("quagg", "rye ze", "cool-rise", "Muenchen", "korb", "ryebread")
         ),
     ],
-    "get_backlinks": [{"path": "Work/Map.canvas", "depth": 2}, {"path": "Work/Lonely.md", "depth": 3}],
+    "get_backlinks": [
+        {"path": "Work/Map.canvas", "depth": 2},
+        {"path": "Work/Lonely.md", "depth": 3},
+        *({"path": path, "unlinked": True} for path in ("Work/Plan.md", "Work/Deep/Twin.md", "Work/Lonely.md")),
+    ],
     "preview_file": [{"path": path} for path in ("Work/receipt.txt", "receipt.txt", "Work/receipt.tx")],
     "read_note": [{"paths": NOTES}, {"path": "Work/receipt.txt"}, {"path": "Twin", "heading": "^gone"}],
     "list_notes": [{"base": "Work/Links.md", "view": "Ranked"}],

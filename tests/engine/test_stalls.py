@@ -38,6 +38,7 @@ VALUES = {
     "paths": [BOTH],
     "heading": ["Hub"],
     "depth": [2],
+    **dict.fromkeys(("unlinked", "group"), (True,)),
     "tags": ["money"],
     "properties": [{"items": 7}, {"items": {"lt": -1}}],
     **dict.fromkeys(("fields", "order_by", "count_by"), ("items",)),

@@ -25,11 +25,29 @@ class NearbyNote(TypedDict):
     distance: int
 
 
+class Fix(TypedDict):
+    """The arguments of an `edit_note`."""
+
+    path: str
+    line: int
+    old_text: str
+    new_text: str
+    replace_all: NotRequired[bool]
+
+
+class UnlinkedMention(TypedDict):
+    path: str
+    line: int
+    text: str
+    fix: NotRequired[Fix]
+
+
 class Backlinks(TypedDict):
     path: str
     total_backlinks: int
     backlinks: list[Backlink]
     outgoing: list[OutgoingLink]
+    unlinked: NotRequired[list[UnlinkedMention]]
     nearby: NotRequired[list[NearbyNote]]
     total_nearby: NotRequired[int]
 
@@ -40,10 +58,19 @@ class BrokenLink(TypedDict):
     target: str
     reason: str
     suggestion: NotRequired[str]
+    fix: NotRequired[Fix]
+
+
+class MissingTarget(TypedDict):
+    target: str
+    count: int
 
 
 class BrokenLinks(TypedDict):
-    links: list[BrokenLink]
+    """It has `targets` in place of `links` if those are grouped. `total` counts the links."""
+
+    links: NotRequired[list[BrokenLink]]
+    targets: NotRequired[list[MissingTarget]]
     total: int
 
 

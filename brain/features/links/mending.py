@@ -2,27 +2,60 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from functools import cached_property
 from typing import NamedTuple
 
 from brain.base.errors import BrainError
+from brain.base.replies.links import Fix
 from brain.edits.links import Linker
 from brain.edits.relink import relative
 from brain.edits.retitle import is_slug, linkable, slug_of
+from brain.features.links.fixes import Fixer
 from indexer.links.broken import BrokenLink
 from indexer.links.graph import LinkGraph
-from indexer.links.outcome import Documents
+from indexer.links.outcome import Documents, stored_anchors
 from indexer.links.suggestions import Suggester, likeliest_heading
+from indexer.notes.lines import Span
 from indexer.notes.links import Link
 from indexer.notes.names import is_note, name_of, without_suffix
 from indexer.records import Entry, StoredLink
 
 _MOST_CHARS = 1000
+_NEAR_LINKS = 100
 
 
 class Mend(NamedTuple):
     target: str
     """The link's target with its heading or block, as written."""
     suggestion: str | None = None
+    fix: Fix | None = None
+
+
+class _ReadNote:
+    def __init__(self, linker: Linker) -> None:
+        self.linker = linker
+        self.by_start = {link.span[0]: link for link in linker.links}
+
+    @cached_property
+    def _fixer(self) -> Fixer:
+        return Fixer(self.linker.path, self.linker.text)
+
+    def fix(self, link: Link, suggestion: str | None) -> Fix | None:
+        if not suggestion:
+            return None
+        links = self.linker.links
+        at = bisect_left(links, link.target_span, key=lambda other: other.target_span)
+        near = links[max(at - _NEAR_LINKS, 0) : at + _NEAR_LINKS]
+        quoted = self._quoted(link)
+        mended = self.linker.excerpt(quoted, [(self.linker.address_span(link), suggestion)])
+        return self._fixer.fix((quoted, mended), list(map(self._quoted, near)))
+
+    def _quoted(self, link: Link) -> Span:
+        """Return what a fix quotes of a link. A Markdown link's label may hold another link, or a line end."""
+        if link.style == "markdown":
+            return max(link.target_span[0] - len("]("), link.span[0]), link.span[1]
+        return link.span
 
 
 class Mender:
@@ -33,14 +66,14 @@ class Mender:
         self._dialect = graph.settings.dialect
         self._suggester = Suggester(graph.files)
         self._mends: dict[StoredLink, Mend] = {}
-        self._last_read: tuple[Linker, dict[int, Link]] | None = None
+        self._last_read: _ReadNote | None = None
 
     def mend(self, broken: BrokenLink, documents: Documents) -> Mend:
         """Ask for the links of one note in a row, so that it is parsed once."""
         if broken.link not in self._mends:
-            target, suggestion = self._mend(broken, documents)
-            fits = len(target) <= _MOST_CHARS and len(suggestion or "") <= _MOST_CHARS
-            self._mends[broken.link] = Mend(target[:_MOST_CHARS], suggestion if fits else None)
+            mend = self._mend(broken, documents)
+            fits = len(mend.target) <= _MOST_CHARS and len(mend.suggestion or "") <= _MOST_CHARS
+            self._mends[broken.link] = mend if fits else Mend(mend.target[:_MOST_CHARS])
         return self._mends[broken.link]
 
     def _mend(self, broken: BrokenLink, documents: Documents) -> Mend:
@@ -59,29 +92,35 @@ class Mender:
         found = self._find(source, stored, documents)
         if found is None:
             return Mend(decoded)
-        linker, link = found
+        read, link = found
+        linker = read.linker
         try:
             written = linker.text[slice(*linker.address_span(link))]
             if file:
-                return Mend(written, self._respelled(linker, link, self._target_for(file, link, source), link.part))
+                target = self._target_for(file, link, source)
+                suggestion = self._respelled(linker, link, target, link.part)
+                if not (suggestion and _has_part(file, link.part, documents)):
+                    return Mend(written, suggestion)
+                if (shorter := self._as_people_write(target, link, file, source)) != target:
+                    return Mend(written, suggestion, read.fix(link, self._respelled(linker, link, shorter, link.part)))
+                return Mend(written, suggestion, read.fix(link, suggestion))
             if heading:
                 part = slug_of(heading) if is_slug(link, heading, self._dialect) else linkable(heading)
-                return Mend(written, self._respelled(linker, link, link.target, part) if part else None)
+                suggestion = self._respelled(linker, link, link.target, part) if part else None
+                return Mend(written, suggestion, read.fix(link, suggestion))
         except BrainError:
             return Mend(decoded)
         return Mend(written)
 
-    def _find(self, source: Entry, stored: StoredLink, documents: Documents) -> tuple[Linker, Link] | None:
+    def _find(self, source: Entry, stored: StoredLink, documents: Documents) -> tuple[_ReadNote, Link] | None:
         """Find a stored link in its note's text, unless the note has been saved again meanwhile."""
         read = self._last_read
-        if read is None or read[0].path != source.path:
+        if read is None or read.linker.path != source.path:
             texts = [document.text for entry, document in documents([source.path]) if entry.revision == source.revision]
             if not texts:
                 return None
-            linker = Linker.read(source.path, texts[0], self._dialect)
-            read = self._last_read = linker, {link.span[0]: link for link in linker.links}
-        linker, by_start = read
-        return (linker, by_start[stored.start]) if stored.start in by_start else None
+            read = self._last_read = _ReadNote(Linker.read(source.path, texts[0], self._dialect))
+        return (read, read.by_start[stored.start]) if stored.start in read.by_start else None
 
     def _target_for(self, file: Entry, link: Link, source: Entry) -> str:
         """Name a file in the way that the vault's app follows in a link of this style."""
@@ -96,12 +135,25 @@ class Mender:
             return file.path
         return name if self._graph.resolve(name, source.path) is file else file.path
 
+    def _as_people_write(self, target: str, link: Link, file: Entry, source: Entry) -> str:
+        """A wikilink has no suffix, and no folder unless it had one or needs one."""
+        if link.style != "wiki" or target != file.path:
+            return target
+        is_bare = "/" not in link.target and len(self._graph.named(target)) == 1
+        shorter = without_suffix(target.rpartition("/")[2] if is_bare else target)
+        return shorter if self._graph.resolve(shorter, source.path) is file else target
+
     def _respelled(self, linker: Linker, link: Link, target: str, part: str) -> str | None:
         """Write a link's address with another target or part. Return None if the link would not then have them."""
         edits = [linker.with_target(link, target) if target != link.target else linker.with_part(link, part)]
         reread = Linker.read(linker.path, linker.excerpt(link.span, edits), self._dialect).links
         works = [(each.target, each.part) for each in reread] == [(target, part)]
         return linker.excerpt(linker.address_span(link), edits) if works else None
+
+
+def _has_part(file: Entry, part: str, documents: Documents) -> bool:
+    """A link to a heading that the right file lacks would stay broken."""
+    return not part or not any(anchors.lacks(part) for _, anchors in stored_anchors([file.path], documents))
 
 
 def _address(target: str, part: str) -> str:

@@ -11,6 +11,8 @@ from brain.base.replies import links as replies
 from brain.base.replies.merging import SortKey
 from brain.base.replies.search import Hit, RelatedHit, Results
 from brain.features.links.mending import Mender
+from brain.features.links.targets import missing_targets
+from brain.features.links.unlinked import unlinked_mentions
 from brain.features.listing.rows import dated_row, task_key, task_row
 from brain.features.search.results import extended_results, shown_properties
 from brain.framework.arguments import Folders, NotePath, Share
@@ -41,9 +43,11 @@ def get_backlinks(
     vault: Reader,
     path: NotePath,
     depth: Annotated[int, Field(ge=1, le=3, description="2 or 3 adds nearby notes")] = 1,
+    unlinked: Annotated[bool, Field(description="Add mentions of its name with no link")] = False,
 ) -> replies.Backlinks:
     """The links to a note or attachment, each with its line, and the note's own links (`path` is null if broken)."""
     deep = depth > 1
+    has_more = deep or unlinked
     with vault.copying() as view:
         entry = vault.find(path)
         vault.depends_on(Needs(Part.LINKS, attachments=True))
@@ -71,21 +75,25 @@ def get_backlinks(
         "path": entry.path,
         "total_backlinks": len(backlinks),
         "backlinks": Rows(
-            backlinks, incoming, identity=lambda pair: (pair[1].path, pair[0].line), share=0.4 if deep else 0.7
+            backlinks, incoming, identity=lambda pair: (pair[1].path, pair[0].line), share=0.4 if has_more else 0.7
         ),
         "outgoing": Rows(
-            own_links, outgoing, identity=lambda pair: (pair[0].target, pair[0].line), share=0.4 if deep else 1
+            own_links, outgoing, identity=lambda pair: (pair[0].target, pair[0].line), share=0.4 if has_more else 1
         ),
     }
+    if unlinked:
+        reply["unlinked"] = unlinked_mentions(vault, entry.path, share=0.6 if deep else 1)
     if deep:
         reply["nearby"] = Rows(nearby, near, identity=lambda pair: pair[0].path)
         reply["total_nearby"] = len(nearby)
     return reply
 
 
-@tool(limit=(100, 500), finds=("links",), joining="rows")
-def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
-    """Links to a missing note, heading or block, with suggestions."""
+@tool(limit=(100, 500), finds=("links", "targets"), joining="rows")
+def find_broken_links(
+    vault: Reader, filters: Filters, group: Annotated[bool, Field(description="Count by target")] = False
+) -> replies.BrokenLinks:
+    """Links to a missing note, heading or block. A row's `fix` is the arguments of an edit_note."""
     with vault.copying() as view:
         graph = view.copy_of_graph()
         folders = view.folders
@@ -100,7 +108,7 @@ def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
         vault.depends_on(Needs(Part.NAME, attachments=True))
 
     def row(each: BrokenLink) -> replies.BrokenLink:
-        target, suggestion = mender.mend(each, vault.lease.documents)
+        target, suggestion, fix = mender.mend(each, vault.lease.documents)
         shown: replies.BrokenLink = {
             "path": each.source.path,
             "line": each.link.line,
@@ -109,10 +117,14 @@ def find_broken_links(vault: Reader, filters: Filters) -> replies.BrokenLinks:
         }
         if suggestion:
             shown["suggestion"] = suggestion
+        if fix and vault.rights.can_write(each.source.path):
+            shown["fix"] = fix.copy()
         return shown
 
     if broken and (warning := graph.settings.dialect.missing_page_warning):
         vault.warn(warning)
+    if group:
+        return {"targets": missing_targets(broken), "total": len(broken)}
     rows = Rows(
         broken,
         row,

@@ -1,13 +1,11 @@
 """The tools that read the vault as trees of pages, and add a page or a context."""
 
-import re
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, count
 from typing import Annotated
-from urllib.parse import quote
 
 from pydantic import Field
 
@@ -18,8 +16,8 @@ from brain.base.replies.pages import Contexts, ContextSize, PageHit, PageName, P
 from brain.base.replies.search import Hit, Results
 from brain.edits.append import appended
 from brain.edits.names import check_name, safe_name
+from brain.edits.new_links import new_link, plain_link
 from brain.edits.properties import with_properties
-from brain.edits.relink import relative
 from brain.features.pages.page_tree import PageTree
 from brain.features.search.results import extended_results, run_search
 from brain.framework.arguments import NAMES_FILE, DryRun, QueryText
@@ -38,7 +36,6 @@ from indexer.records import Entry
 
 Context = Annotated[str, Field(description="Only this context")]
 TITLE_CHARS = 1000
-_NOT_IN_ADDRESS = re.compile(r"[\s%#()<>]")
 
 
 def _row(vault: Reader, note: Entry) -> PageName:
@@ -190,15 +187,9 @@ def _linked(editor: Editor, parent: NoteFile, child: str) -> Step:
     name = name_of(child)
     with editor.vault() as vault:
         is_unique = not vault.view.graph.named(child)
-    nearby = relative(child, parent.path, dotted=False)
-    forms = {"shortest": child.rpartition("/")[2] if is_unique else child, "relative": nearby, "absolute": child}
-    path = forms[settings.link_format]
-    target = without_suffix(path)
-    link = f"[{name}]({_NOT_IN_ADDRESS.sub(lambda found: quote(found[0]), path)})"
-    link = link if settings.markdown_links else settings.dialect.wikilink(target, name)
-    if [found.target for found in editor.parse(parent.path, link).links] in ([target], [path]):
+    link, target = new_link(settings, parent.path, child, name, is_unique=is_unique)
+    if [found.target for found in editor.parse(parent.path, link).links] == [target]:
         with suppress(BrainError):
             return parent.edited(appended(note, link))
-    # This form can hold any folder's name, in any encoding.
     label = name.encode("ascii", "xmlcharrefreplace").decode()
-    return parent.edited(appended(note, f"[{label}]({quote(nearby)})"))
+    return parent.edited(appended(note, plain_link(parent.path, child, label)))

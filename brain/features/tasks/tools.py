@@ -11,7 +11,7 @@ from pydantic import Field
 from brain.base.replies.common import Task, Tasks
 from brain.base.replies.merging import SortKey
 from brain.features.listing.rows import task_key, task_row
-from brain.framework.arguments import Folders, QueryText, read_moment
+from brain.framework.arguments import Folders, QueryText, read_bound, read_moment
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
 from brain.framework.rows import Rows, in_path_order
@@ -57,6 +57,7 @@ def get_tasks(
     filter: Annotated[State | None, Field(description="Default: all, or open with a *_before")] = None,
     due_before: Annotated[str, Field(description="Due earlier than this day: ISO date, today, or 7d ahead")] = "",
     scheduled_before: str = "",
+    done_since: Annotated[str, Field(description="By the day on which it was done")] = "",
 ) -> Tasks:
     """List tasks with their dates; with `due_before`, earliest first. `tags`: on the line or in frontmatter."""
     with vault.copying() as whole:
@@ -64,9 +65,11 @@ def get_tasks(
         copy = view.tasks
         is_tagged = _tag_test(view, filters.tags)
         vault.depends_on(Needs(Part.TASKS, filters, set_aside=False))
-    has_deadline = due_before or scheduled_before
+    has_deadline = (due_before or scheduled_before) and not done_since
     state = filter or ("open" if has_deadline else "all")
     tasks = [task for task in _in_state(copy, state) if is_tagged(task)]
+    if done_since:
+        tasks = _done_since(vault, tasks, done_since)
     bounds = {name: text for name, text in (("due", due_before), ("scheduled", scheduled_before)) if text}
     for name, text in bounds.items():
         day = read_moment(f"{name}_before", text, vault.now, ahead=True).date().isoformat()
@@ -80,6 +83,14 @@ def get_tasks(
         tasks.sort(key=order)
     rows = Rows(tasks, partial(task_row, copy), identity=partial(task_key, copy), order=order)
     return {"tasks": rows, "total": len(tasks)}
+
+
+def _done_since(vault: Reader, tasks: list[StoredTask], since: str) -> list[StoredTask]:
+    day = read_bound("done_since", since, vault.now).isoformat()
+    done = [task for task in tasks if task.done and task.status != "-"]
+    if undated := sum(not task.done_on for task in done):
+        vault.warn(f'Done tasks that state no day of completion are left out: {undated}. See filter: "done".')
+    return [task for task in done if task.done_on >= day]
 
 
 @tool(limit=(10, 50), needs_model=True, finds=("tasks",), joining="rows")

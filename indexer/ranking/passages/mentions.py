@@ -37,15 +37,15 @@ class Mentions:
         self.tasks = view.tasks
         phrases = {tuple(word for word, _ in tokens(simplify(name))) for name in names}
         self._naming = {doc_id for phrase in phrases for doc_id in view.words.containing(phrase)}
-        self._names = names
+        self.names = names
 
     @cached_property
     def _named(self) -> re.Pattern[str]:
-        return _pattern(self._names)
+        return _pattern(self.names)
 
     @cached_property
     def _first_name(self) -> re.Pattern[str] | None:
-        return next(filter(None, map(_first_name, self._names)), None)
+        return next(filter(None, map(_first_name, self.names)), None)
 
     @cached_property
     def _links(self) -> dict[int, list[StoredLink]]:
@@ -68,6 +68,10 @@ class Mentions:
         """Return the files that link to the subject or name it, newest first."""
         entries = [self._graph.files[doc_id] for doc_id in self._sources]
         return sorted(entries, key=lambda entry: (-entry.date.toordinal(), by_path(entry)))
+
+    def naming(self) -> list[Entry]:
+        """Return the other files that have one of the names, in no set order."""
+        return [self._graph.files[doc_id] for doc_id in self._sources & self._naming]
 
     def is_linked(self, entry: Entry) -> bool:
         return entry.id in self._links
