@@ -57,6 +57,8 @@ class Grant:
     """Whether the caller is the owner, who is bound by neither the access file nor folder permissions."""
     ceiling: Allowance | None = None
     """A token's own limits. Unlike `mode`, they never give more, not even in a vault with no entry."""
+    documents: bool = False
+    """Whether agents may read documents in a vault with no entry. An entry decides for itself."""
 
     @classmethod
     def from_json(cls, sent: Json) -> Grant:
@@ -65,8 +67,8 @@ class Grant:
         ceiling = None
         if limits := sent["ceiling"]:
             contexts = None if limits["contexts"] is None else tuple(limits["contexts"])
-            ceiling = Allowance(Mode(limits["mode"]), contexts)
-        return cls(mode, pack, ToolSet(sent["tools"]), sent["named"], sent["owner"], ceiling)
+            ceiling = Allowance(Mode(limits["mode"]), contexts, limits["documents"])
+        return cls(mode, pack, ToolSet(sent["tools"]), sent["named"], sent["owner"], ceiling, sent["documents"])
 
 
 OWNER = Grant(owner=True)
@@ -79,6 +81,8 @@ class Allowance:
     mode: Mode = Mode.READ
     contexts: tuple[str, ...] | None = None
     """The top-level folders that agents may use. None means all."""
+    documents: bool | None = None
+    """Whether agents may read the text of documents. None means that the owner has not said, and so they may not."""
     mode_is_invalid: bool = field(default=False, compare=False)
 
     def reaches(self, folder: str) -> bool:
@@ -90,13 +94,15 @@ class Allowance:
         """Return the allowance that is left when this one is capped by another."""
         if ceiling is None:
             return self
-        mode = ceiling.mode if self.mode.covers(ceiling.mode) else self.mode
-        if self.contexts is None:
-            return Allowance(mode, ceiling.contexts)
-        if ceiling.contexts is None:
-            return Allowance(mode, self.contexts)
-        allowed = set(map(rule_key, ceiling.contexts))
-        return Allowance(mode, tuple(name for name in self.contexts if rule_key(name) in allowed))
+        contexts = ceiling.contexts if self.contexts is None else self.contexts
+        if self.contexts is not None and ceiling.contexts is not None:
+            allowed = set(map(rule_key, ceiling.contexts))
+            contexts = tuple(name for name in self.contexts if rule_key(name) in allowed)
+        return Allowance(self.at_most(ceiling.mode).mode, contexts, self.documents and ceiling.documents)
+
+    def at_most(self, mode: Mode | None) -> Allowance:
+        """Return this allowance with no higher mode than that, if one is given."""
+        return replace(self, mode=mode) if mode and self.mode.covers(mode) else self
 
 
 INVALID_MODE = "Its mode in the access file is none of read, add and write, so it counts as read."
@@ -151,9 +157,8 @@ class Access:
             if not grant.named:
                 message = "This vault is no longer in the access file. The owner can run `brain setup VAULT`."
                 raise BrainError(Code.PERMISSION_DENIED, message)
-            entry = Allowance(grant.mode or Mode.READ)
-        asked = Allowance(grant.mode) if grant.mode else None
-        return entry.within(asked).within(grant.ceiling)
+            entry = Allowance(grant.mode or Mode.READ, documents=grant.documents)
+        return entry.at_most(grant.mode).within(grant.ceiling)
 
 
 def read_access(places: Places) -> Access:
@@ -249,11 +254,14 @@ def _allowance(path: Path, entry: Json) -> Allowance:
     contexts = restriction(path, entry, "allowedContexts")
     valid = next((mode for mode in Mode if mode == stated.strip().lower()), None)
     mode = valid or Mode.READ
+    documents = setting(path, entry, "documents")
+    if not isinstance(documents, bool | None):
+        raise Malformed(path, '"documents" must be true or false, without quotes')
     if contexts is None:
-        return Allowance(mode, None, mode_is_invalid=valid is None)
+        return Allowance(mode, None, documents, mode_is_invalid=valid is None)
     if not isinstance(contexts, list) or not all(isinstance(name, str) for name in contexts):
         raise Malformed(path, '"allowedContexts" must be null or a list of top-level folders')
-    return Allowance(mode, tuple(contexts), mode_is_invalid=valid is None)
+    return Allowance(mode, tuple(contexts), documents, mode_is_invalid=valid is None)
 
 
 def same_folder(one: Path, other: Path) -> bool:
@@ -321,3 +329,5 @@ def _set_entry(stored: Json, access: Access, vault: Path, allowance: Allowance) 
         entry = others.setdefault(name, {})
     entry[key_for(entry, "mode")] = allowance.mode.value
     entry[key_for(entry, "allowedContexts")] = None if allowance.contexts is None else list(allowance.contexts)
+    if allowance.documents is not None:
+        entry[key_for(entry, "documents")] = allowance.documents

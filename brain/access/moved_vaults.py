@@ -213,7 +213,7 @@ def _carry_entry(places: Places, earlier: _Earlier, vault: Path) -> None:
         if not isinstance(others, dict) or any(is_at(name, vault) for name in (stored.get(default), *others)):
             return
         if is_at(stored.get(default), earlier.path):
-            own = (key_for(stored, "mode"), key_for(stored, "allowedContexts"))
+            own = (key_for(stored, name) for name in ("mode", "allowedContexts", "documents"))
             old = stored[default]
             entry = {key: stored[key] for key in own if key in stored}
             stored[default] = str(vault)

@@ -20,6 +20,7 @@ from brain.base.quoting import command_line
 from brain.base.storage import CachedFile, Malformed
 from indexer.apps.known import backup_folders
 from indexer.filters import Filters
+from indexer.formats.table import DOCUMENT_TEXT
 from indexer.index import Index
 from indexer.notes.names import is_note, is_within
 from indexer.view.view import View
@@ -33,12 +34,20 @@ class Reach:
     folders: FolderRules = field(default_factory=FolderRules)
     hidden: frozenset[str] = frozenset()
     """The `rule_key` of each attachment that lies in an open place, but that only denied files link to."""
+    documents: bool = True
+    """Whether the text of documents may be read. Without that, they are attachments like any that has no text."""
 
     def __call__(self, path: str) -> bool:
         """Whether the path may be read. A folder's path must end in a slash."""
+        if path == DOCUMENT_TEXT:
+            return self.documents
         if self.hidden and not is_note(path) and rule_key(path) in self.hidden:
             return False
         return self.allows_place(path)
+
+    @property
+    def hides_files(self) -> bool:
+        return self != Reach(documents=self.documents)
 
     def allows_place(self, path: str) -> bool:
         """Whether the path may be read, by where it lies alone."""
@@ -144,6 +153,7 @@ class Rules:
             *notices.of_other_vaults(self._nested.rules(index.disk.ignore_files.inner_vaults)),
             *notices.of_holds(holds, own),
             *self._attachment_notices(index),
+            *self._document_notices(index),
             *(notices.of_stray_rules(own, folders, holds) if folders is not None else ()),
         ]
 
@@ -154,6 +164,30 @@ class Rules:
             return []
         hidden = self._hidden(Reach(_keys(allowance), self.folders(index)), index)
         return self.attachments.notices(hidden) if index.synced.is_set() else []
+
+    def _document_notices(self, index: Index) -> list[str]:
+        """Tell of the documents that agents cannot read, unless the owner has chosen that."""
+        try:
+            entry = self._access.get().entry(self._root)
+        except Malformed:
+            return []
+        if entry and entry.documents is not None:
+            return []
+        with index.view() as whole:
+            count = sum(each.format.is_document for each in whole.entries)
+        if not count:
+            return []
+        these = "1 document" if count == 1 else f"{count:,} documents"
+        command = self.command("access", "on", "--documents")
+        fix = f"Allow it with `{command}` or in the console, or say --no-documents."
+        if entry is None:
+            fix = f"Start their server with --documents, or run `{command}`."
+        return [f"Agents cannot read the text of {these} (office files, tables, pages, mail and the like). {fix}"]
+
+    @property
+    def opens_documents(self) -> bool:
+        """Whether the vault's entry lets agents read documents. Raises Malformed."""
+        return bool((self._access.get().entry(self._root) or Allowance()).documents)
 
     def note_folders(self, index: Index) -> None:
         """Note the restricted folders as they are, so that they can be known again under another name."""
@@ -182,7 +216,7 @@ class Rules:
             return Rights(Mode.WRITE, Pack.ADMIN, grant.tools, owner=True)
         allowance = self.allowance(grant)
         pack = grant.pack or (Pack.STANDARD if allowance.mode == Mode.READ else Pack.OPERATIONS)
-        return Rights(allowance.mode, pack, grant.tools, Reach(_keys(allowance)))
+        return Rights(allowance.mode, pack, grant.tools, Reach(_keys(allowance), documents=bool(allowance.documents)))
 
     def rights(self, grant: Grant, index: Index) -> Rights:
         """Return the rights that a grant gets, folder rules included. Raises permission_denied if it gets nothing."""
@@ -192,7 +226,7 @@ class Rules:
         folders = self.folders(index)
         if folders.problem:
             raise BrainError(Code.PERMISSION_DENIED, f"Every folder is denied, as {folders.problem}")
-        return Rights(offer.mode, offer.pack, offer.tools, self._reach(Reach(offer.contexts, folders), index))
+        return Rights(offer.mode, offer.pack, offer.tools, self._reach(replace(offer.can_read, folders=folders), index))
 
     def may_leave(self, path: str, index: Index) -> bool:
         """Whether a file may go to an endpoint. Switching agents off does not forbid that; denying the file does."""
@@ -200,6 +234,8 @@ class Rules:
             index.disk.check()  # While the vault is away, so are its folder permissions.
             allowance = self._access.get().entry(self._root) or Allowance()
         except (Malformed, OSError):
+            return False
+        if not allowance.documents and index.texts.format_of(path).is_document:
             return False
         by_place = Reach(_keys(allowance), self.folders(index))
         can_read = by_place if is_note(path) else self._reach(by_place, index)

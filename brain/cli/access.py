@@ -64,12 +64,18 @@ def access(
     ] = None,
     every: Annotated[bool, typer.Option("--all-contexts", help="Show agents the whole vault.")] = False,
     none: Annotated[bool, typer.Option("--no-contexts", help="Show agents nothing of this vault.")] = False,
+    documents: Annotated[
+        bool | None,
+        typer.Option(
+            "--documents/--no-documents", help="Let agents read office files, tables, pages, mail and the like."
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Turn agent access on or off, and set a vault's mode and contexts."""
     places = Places.find()
     context_options = [given for given in (context, every, none) if given]
-    limits = bool(mode or context_options)
+    limits = bool(mode or context_options or documents is not None)
     if len(context_options) > 1:
         raise typer.BadParameter("give only one of --context, --all-contexts and --no-contexts.")
     if switch is Switch.SHOW and limits:
@@ -84,6 +90,8 @@ def access(
         if context_options:
             names = tuple(dict.fromkeys(find_context(root, name) for name in context or ()))
             entry = replace(entry, contexts=None if every else names)
+        if documents is not None:
+            entry = replace(entry, documents=documents)
         allowance = replace(entry, mode=mode or entry.mode)
         if turning_on and (limits or vault):
             now = change_access(places, turn_on=root, vault=root, allowance=allowance)
@@ -99,6 +107,7 @@ def access(
                 "enabled": now.is_on(path),
                 "mode": entry.mode,
                 "allowedContexts": entry.contexts,
+                "documents": bool(entry.documents),
             }
             for path, entry in _default_first(now)
         ]
@@ -131,6 +140,8 @@ def _show_access(now: Access, file: Path) -> None:
             remarks += " (missing)"
         when = "" if now.is_on(path) else "off; once it is on, "
         typer.echo(safe(f"  {path}{remarks}: {when}agents may {describe(entry)}"))
+        if not entry.documents:
+            typer.echo("    They cannot read documents; `brain access on --documents` allows that.")
         if entry.mode_is_invalid:
             typer.secho(f"    {INVALID_MODE} Set it with `brain access on --mode MODE`.", fg="yellow")
     for path in now.only or ():

@@ -16,6 +16,7 @@ from brain.cli import complete
 from brain.cli.app import (
     CONNECT,
     AllVaultsOption,
+    DocumentsOption,
     JsonOption,
     ModeOption,
     PackOption,
@@ -40,11 +41,12 @@ def mcp(
     mode: ModeOption = None,
     tools: ToolsOption = ToolSet.NOTES,
     replies: RepliesOption = ReplyForm.JSON,
+    documents: DocumentsOption = False,
 ) -> None:
     """Serve MCP on standard input and output."""
     from brain.client.vaults.vaults import joined
 
-    sessions = agent_sessions(vault or [], mode, pack, tools, every=every)
+    sessions = agent_sessions(vault or [], mode, pack, tools, every=every, documents=documents)
     served = joined(sessions)
     _with_each(sessions, lambda session: session.link.start())  # The engines start while the SDK is being imported.
     gc.disable()  # The import makes many objects and no garbage.
@@ -68,6 +70,7 @@ def call(
     mode: ModeOption = None,
     tools: ToolsOption = ToolSet.NOTES,
     replies: RepliesOption = ReplyForm.JSON,
+    documents: DocumentsOption = False,
     as_json: JsonOption = True,
 ) -> None:
     """Call any tool as an agent would, and print its reply."""
@@ -86,7 +89,7 @@ def call(
             print_json(envelope)
 
     try:
-        sessions = agent_sessions(vault or [], mode, pack, tools, every=every, by_folder=True)
+        sessions = agent_sessions(vault or [], mode, pack, tools, every=every, by_folder=True, documents=documents)
         with joined(sessions) as served:
             _with_each(sessions, lambda session: session.ask(calls.READY))
             envelope = served.call(tool, given, caller="brain call")

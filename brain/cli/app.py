@@ -55,6 +55,9 @@ ModeOption = Annotated[Mode | None, typer.Option(case_sensitive=False, help="At 
 PackOption = Annotated[
     Pack | None, typer.Option(case_sensitive=False, help="Default: standard in read mode, else operations.")
 ]
+DocumentsOption = Annotated[
+    bool, typer.Option("--documents", help="In a vault that is not set up, show the text of documents too.")
+]
 ToolsOption = Annotated[ToolSet, typer.Option(case_sensitive=False, help="The set of tools to offer.")]
 RepliesOption = Annotated[
     ReplyForm, typer.Option(case_sensitive=False, help="text is for agents, and costs far less. json is for programs.")
@@ -113,6 +116,7 @@ def agent_sessions(
     every: bool = False,
     check: bool = True,
     by_folder: bool = False,
+    documents: bool = False,
 ) -> list["Session"]:
     """Sessions under the access rules. Only a person's command chooses its vault `by_folder`.
 
@@ -127,7 +131,7 @@ def agent_sessions(
     places = Places.find()
     try:
         roots, named, away = _find_vaults(places, vaults, every=every, by_folder=by_folder)
-        grant = Grant(mode, pack, tools, named)
+        grant = Grant(mode, pack, tools, named, documents=documents)
         modes = _allowed_modes(places, roots, grant) if check else dict.fromkeys(roots, mode)
     except BrainError as error:
         refusal = BrainError(Code.PERMISSION_DENIED, error.message) if isinstance(error, Malformed) else error
@@ -135,6 +139,8 @@ def agent_sessions(
         raise refusal from None
     read_settings(places).model_settings(chosen_model())
     for root in roots:
+        if documents and check and root in modes and not check_access(places, root, grant).documents:
+            remark(f"{root} is set up, so --documents has no effect. Run `brain access on --documents` there.")
         if root in away:
             remark(f"The vault {root} is not there. Until it is, answers leave it out and say so.")
         if root not in modes:

@@ -11,7 +11,16 @@ from brain.access.token_upgrade import upgrade_for_server
 from brain.access.tokens import Tokens
 from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Code
-from brain.cli.app import CONNECT, ModeOption, PackOption, RepliesOption, ToolsOption, agent_sessions, app
+from brain.cli.app import (
+    CONNECT,
+    DocumentsOption,
+    ModeOption,
+    PackOption,
+    RepliesOption,
+    ToolsOption,
+    agent_sessions,
+    app,
+)
 from brain.cli.output import remark, safe
 
 if TYPE_CHECKING:
@@ -46,6 +55,7 @@ def serve(
     mode: ModeOption = None,
     tools: ToolsOption = ToolSet.NOTES,
     replies: RepliesOption = ReplyForm.JSON,
+    documents: DocumentsOption = False,
 ) -> None:
     """Serve the console and MCP over HTTP. `brain` alone does the same."""
     from brain.web import server
@@ -64,7 +74,7 @@ def serve(
     else:
         mcp = Mcp.TOKEN
     public = None if public_url is None else PublicUrl.parse(public_url)
-    session, *others = agent_sessions(vault or [], mode, pack, tools, check=False)
+    session, *others = agent_sessions(vault or [], mode, pack, tools, check=False, documents=documents)
     if others:
         raise typer.BadParameter("HTTP serves one vault. Start a server for each, with a --port of its own.")
     further_names = list(allow_host or ())

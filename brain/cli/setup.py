@@ -69,7 +69,7 @@ def setup(
     read_settings(places).model_settings(chosen_model())  # A bad setting is refused before anything has changed.
     follow_move(places, root)
     before = read_access(places)
-    allowance = before.entry(root) or Allowance()
+    allowance = before.entry(root) or Allowance(documents=True)
     allowance = replace(allowance, mode=mode or allowance.mode)
     access = change_access(places, turn_on=root, vault=root, allowance=allowance)
     report: Json = {"vault": str(root), "default": access.default == root, "mode": allowance.mode.value}

@@ -31,6 +31,7 @@ class _AccessChange(Body):
     enabled: bool | None = None
     mode: Mode | None = None
     contexts: tuple[str, ...] | None = Field(None, alias="allowedContexts")
+    documents: bool | None = None
 
 
 class _NewToken(Body):
@@ -104,6 +105,7 @@ class Controls:
             "enabled": access.is_on(self._vault),
             "mode": entry.mode if access.entry(self._vault) else None,
             "allowedContexts": entry.contexts,
+            "documents": bool(entry.documents),
             "contexts": [folder for folder in folders if folder and "/" not in folder],
             "notices": notices,
         }
@@ -112,7 +114,8 @@ class Controls:
         entry = self._allowance()
         named = given.model_fields_set
         contexts = given.contexts if "contexts" in named else entry.contexts
-        allowance = Allowance(given.mode or entry.mode, contexts)
+        documents = entry.documents if given.documents is None else given.documents
+        allowance = Allowance(given.mode or entry.mode, contexts, documents)
         vault = self._vault if named - {"enabled"} else None
         if given.enabled:
             # The console shows one vault, so it opens no other.

@@ -14,10 +14,21 @@ from indexer.attachments.store import Enrichment, Enrichments
 from indexer.formats.limits import Limits
 from indexer.formats.opening import Unreadable, identify, opened
 from indexer.formats.reading import PlacedLink, Source, Text
-from indexer.formats.table import Format, format_of
+from indexer.formats.table import SOURCE, UNKNOWN, Format, format_of, suffix_of
 from indexer.notes.decode import revision_of
 
 PAGE_BREAK = "\n\n"
+ONLY_DESCRIBED = "Only an agent's description of it is searched, until `brain access on --documents` opens documents."
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """What the owner has decided about the files that are read."""
+
+    text_suffixes: frozenset[str] = frozenset()
+    """Files of no known format are read as text if they have one of these suffixes, given without the dot."""
+    documents_are_open: bool = True
+    """If they are not, a described document is indexed by its description alone, which every reader may find."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +41,8 @@ class FileText:
     """The offset in `text` at which each page starts. Empty for a file that has no pages."""
     problem: str = ""
     """Why some or all of the text is missing, with the fix."""
+    is_withheld: bool = False
+    """The problem only tells of text that is left out on purpose."""
     retry: bool = False
     """The problem is not the file's fault, so reading the same bytes later may succeed."""
     links: tuple[PlacedLink, ...] = ()
@@ -58,6 +71,7 @@ class FileTexts:
 
     def __init__(self, data: Path, limits: Limits | None = None) -> None:
         self.limits = limits = limits or Limits()
+        self.choices = Choices()
         self.stored = Enrichments(data)
         self._closed = threading.Event()
         # One child each, so that neither indexing nor a long recording holds up a preview.
@@ -65,51 +79,80 @@ class FileTexts:
         self._viewer = Extractor(limits, limits.memory)
         self._models = Extractor(limits, limits.model_memory)
 
+    def format_of(self, path: str) -> Format:
+        """Return the format in which the file is read, which may be the owner's choice."""
+        known = format_of(path)
+        return SOURCE if known is UNKNOWN and suffix_of(path) in self.choices.text_suffixes else known
+
     def may_have_text(self, path: str, size: int) -> bool:
         """Whether `read` may find something to index. It opens no file."""
-        file_format = format_of(path)
-        if file_format.is_plain:
+        file_format = self.format_of(path)
+        # Office keeps a small file of this name beside each that is open.
+        if file_format.is_document and path.rpartition("/")[2].startswith("~$"):
+            return False
+        if file_format.is_plain or file_format.is_document:
             return file_format.indexed and size > 0
         # An empty document is damaged, which reading it reports.
         return file_format.has_text or (size > 0 and self.stored.any_of_size(size))
 
     def identify(self, location: Path, path: str) -> tuple[int, str]:
         """Return the size and revision under which the file's enrichment is stored. Raises Unreadable."""
-        with opened(location, format_of(path).most_bytes(self.limits)) as file:
+        with opened(location, self.format_of(path).most_bytes(self.limits)) as file:
             return identify(file, self._closed)
 
     def read(self, location: Path, path: str) -> FileText:
         """Return all the text of a file. This never raises: what goes wrong is told in `problem`."""
-        file_format = format_of(path)
+        file_format = self.format_of(path)
         try:
-            if file_format.is_plain:
+            if file_format.is_plain and not file_format.is_document:
                 return self._read_plain(location, file_format)
             size, revision = self.identify(location, path)
         except Unreadable as error:
             return FileText(problem=str(error), retry=_is_passing(error))
-        own = Text()
-        added = Enrichment()
-        retry = False
-        try:
-            if file_format.origin:
-                answer = self._reader.ask("read", location, file_format, self.limits.read_seconds)
-                own = Text(answer["pages"], answer["shortfall"])
-        except Unreadable as error:
-            own = Text(shortfall=str(error))
-            retry = _is_passing(error)
         try:
             added = self.stored.get(size, revision)
         except Unreadable as error:
             added = Enrichment(shortfall=str(error))
-        problem = " ".join(filter(None, [own.shortfall, added.shortfall]))
-        return replace(_merge(file_format, own.pages, added), revision=revision, problem=problem, retry=retry)
+        retry = False
+        try:
+            if added.description and file_format.is_document and not self.choices.documents_are_open:
+                own = Text(withheld=ONLY_DESCRIBED)
+            else:
+                own = self._own_text(location, file_format)
+        except Unreadable as error:
+            own = Text(shortfall=str(error))
+            retry = _is_passing(error)
+        fault = " ".join(filter(None, [own.shortfall, added.shortfall]))
+        return replace(
+            _merge(file_format, own.pages, added),
+            revision=revision,
+            problem=f"{fault} {own.withheld}".strip(),
+            is_withheld=bool(own.withheld and not fault),
+            retry=retry,
+        )
 
-    def _read_plain(self, location: Path, file_format: Format) -> FileText:
+    def _own_text(self, location: Path, file_format: Format) -> Text:
+        if not file_format.origin:
+            return Text()
+        if file_format.is_plain:
+            return self._parsed(self._bytes(location, file_format), file_format)
+        answer = self._reader.ask("read", location, file_format, self.limits.read_seconds)
+        return Text(answer["pages"], answer["shortfall"], withheld=answer["withheld"])
+
+    def _bytes(self, location: Path, file_format: Format) -> bytes:
         most_bytes = file_format.most_bytes(self.limits)
         with opened(location, most_bytes) as file:
-            data = file.read(most_bytes)
+            return file.read(most_bytes)
+
+    def _parsed(self, data: bytes, file_format: Format) -> Text:
+        own: Text = import_module(file_format.reader).read(Source(io.BytesIO(data), self.limits))
+        return own
+
+    def _read_plain(self, location: Path, file_format: Format) -> FileText:
+        """Read a file that can have no description."""
+        data = self._bytes(location, file_format)
         try:
-            own: Text = import_module(file_format.reader).read(Source(io.BytesIO(data), self.limits))
+            own = self._parsed(data, file_format)
         except Unreadable as error:
             own = Text(shortfall=str(error))
         found = _merge(file_format, own.pages, Enrichment())

@@ -15,6 +15,8 @@ Kind = Literal["pdf", "text", "canvas", "image", "audio", "video", "other"]
 """What replies call an attachment. Several formats may share a kind."""
 Markup = Literal["markdown", "mail", "grids", "org", "rst", "tex"]
 """How an attachment's text marks its headings and tables. `documents/outline.py` reads each."""
+DOCUMENT_TEXT = "/documents"
+"""No file has this path. A reader who may read it may read the text of documents."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +84,7 @@ class Format:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is all text, so that neither a model nor an agent has anything to add."""
+        """Whether it is all text, and is read in this process."""
         return bool(self.origin) and not self.isolated
 
 
@@ -183,6 +185,12 @@ BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes.split()}
 def format_of(path: str) -> Format:
     _, dot, suffix = path.rpartition(".")
     return BY_SUFFIX.get(dot + suffix.lower(), UNKNOWN)
+
+
+def suffix_of(path: str) -> str:
+    """Return the suffix in lower case and without its dot, or "" if the name has none."""
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return suffix.lower() if dot else ""
 
 
 def is_writable(path: str) -> bool:

@@ -83,7 +83,7 @@ def test_a_second_setup_keeps_the_default_vault_and_its_limits(box, tmp_path):
     assert report(box, "setup", box.vault)["mode"] == "write"
     stored = json.loads(box.places.access_file.read_bytes())
     assert (stored["notesDir"], stored["allowedContexts"], stored["mine"]) == (str(box.vault), ["Work"], 1)
-    assert stored["vaults"] == {str(other.resolve()): {"mode": "add", "allowedContexts": None}}
+    assert stored["vaults"] == {str(other.resolve()): {"mode": "add", "allowedContexts": None, "documents": True}}
 
 
 def test_each_client_has_the_mode_that_was_asked_for_it_and_setup_reports_it(box):

@@ -10,7 +10,6 @@ from functools import cached_property
 from sqlite3 import Connection
 from typing import Self, TypeVar, cast
 
-from brain.access.rights import Reach
 from brain.base.errors import BrainError, Code, Json
 from brain.base.fitting import Reply, with_lists_cut
 from brain.base.replies.changes import Outcome, PlannedFile, Saved
@@ -74,7 +73,7 @@ class Editor(Receiver):
 
     def check_places(self, references: list[str]) -> None:
         """Bring the rights up to date for the files that a call names."""
-        hides_any = self.rights.can_read != Reach() or self._index.disk.ignore.files
+        hides_any = self.rights.can_read.hides_files or self._index.disk.ignore.files
         if hides_any and (stale := self._stale_places(references)):
             self.sync(stale)
 

@@ -54,7 +54,7 @@ def _foresee(services: Services, can_read: Reach, plan: Plan) -> tuple[AgentLink
             written=frozenset(_links_to_attachments(gained, graph.files)),
             removed=frozenset(each for each in outcome.dropped() if not is_note(each.meant)),
         )
-        if can_read == Reach():
+        if not can_read.hides_files:
             return change, []
         unseen = {each for each in outcome.broken(whole.documents) if not can_read(each.source)}
     if any(step.source != step.target for step in plan.steps):

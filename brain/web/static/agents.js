@@ -27,7 +27,7 @@ export function agentsPage(signal) {
   return { element: page("Agents", "Decide what agents may do with this vault, then connect one.", settings, connect, tokensCard(signal, MODES)) };
 }
 
-function accessCard({ enabled, mode, allowedContexts: allowed, contexts }, save) {
+function accessCard({ enabled, mode, allowedContexts: allowed, contexts, documents }, save) {
   const choice = ([value, [label, about]]) => {
     const input = h("input", { type: "radio", name: "mode", checked: value === mode, "data-key": value, onchange: () => save({ mode: value }) });
     return h("label.choice", null, input, h("strong", null, label), h("span", null, about));
@@ -49,6 +49,7 @@ function accessCard({ enabled, mode, allowedContexts: allowed, contexts }, save)
   const power = toggle(enabled ? "On" : "Off", {
     checked: enabled, "aria-label": "Agent access", "data-key": "enabled", onchange: (event) => save({ enabled: event.target.checked }),
   });
+  const readsDocuments = toggle("Documents", { checked: documents, "data-key": "documents", onchange: (event) => save({ documents: event.target.checked }) });
   return card(
     "Access", power,
     h("p.about", null, enabled ? "Turning this off refuses every agent, in all your vaults." : "Every agent is refused. Turning this on opens this vault alone, with the settings below."),
@@ -56,6 +57,10 @@ function accessCard({ enabled, mode, allowedContexts: allowed, contexts }, save)
     h(
       "fieldset", null, h("legend", null, "Agents see"), h("div.row", null, reach, h("p.about", null, about)),
       allowed && h("div.picks", null, [...new Set([...contexts, ...allowed])].map(context)),
+    ),
+    h(
+      "fieldset", null, h("legend", null, "Agents also read"),
+      h("div.row", null, readsDocuments, h("p.about", null, "Office files, tables, saved pages, mail and the like. Tokens made before keep what they had.")),
     ),
   );
 }
