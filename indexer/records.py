@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from array import array
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
@@ -16,19 +17,21 @@ from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
 from indexer.formats.table import NOTE, Format, format_of
 from indexer.notes.anchors import Anchors
-from indexer.notes.chunk import chunk, key_of, readable
+from indexer.notes.chunk import Chunk, chunk, key_of, readable
 from indexer.notes.dated_parts import DatedPart, dated_parts
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.fingerprint import attachment_fingerprint, fingerprint_of
 from indexer.notes.frontmatter import Frontmatter, Properties, texts
 from indexer.notes.layout import Layout
-from indexer.notes.lines import Lines, Span, with_newlines
+from indexer.notes.lines import Lines, Span, blank, with_newlines
 from indexer.notes.links import Link, Style
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.notes.parse import HIDDEN, Note, parse, plain
 from indexer.notes.periods import Period
 from indexer.notes.time_of_day import time_of_day
+from indexer.text.boilerplate import Boilerplate, without_boilerplate
 from indexer.text.language import Language, language_of
+from indexer.text.recurring import is_only_a_date
 from indexer.text.words import simplify, simplify_in_place
 
 _FACETS = ("id", "order", "createdat", "title")
@@ -78,6 +81,8 @@ class Entry:
     """See `Note.referable_blocks`."""
     nearly_linked: tuple[str, ...] = ()
     """The folded names of the attachments that the note names like a link, where the parser reads none."""
+    is_unfilled: bool = False
+    """Whether the note is nothing but its template. It is then like no other."""
 
     @property
     def is_note(self) -> bool:
@@ -100,6 +105,10 @@ class Entry:
     @property
     def has_text(self) -> bool:
         return bool(self.chunk_keys)
+
+    @property
+    def is_named_by_date(self) -> bool:
+        return bool(self.stated_day) and is_only_a_date(self.title)
 
     @property
     def chunks(self) -> int:
@@ -201,6 +210,7 @@ class Document:
     packed_properties: str = "{}"
     packed_pages: str = "[]"
     packed_layout: str = ""
+    packed_boilerplate: str = ""
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -225,6 +235,15 @@ class Document:
     @cached_property
     def layout(self) -> Layout:
         return Layout.unpacked(self.packed_layout)
+
+    @cached_property
+    def boilerplate(self) -> Boilerplate:
+        return Boilerplate.unpacked(self.packed_boilerplate)
+
+    @property
+    def written(self) -> str:
+        """This is `simple` without the boilerplate, at the same offsets."""
+        return blank(self.simple, self.boilerplate.spans, HIDDEN)
 
     def heading_at(self, offset: int) -> str:
         above = bisect_right(self.headings, offset, key=lambda heading: heading[0])
@@ -255,6 +274,8 @@ class Fields(NamedTuple):
     names: list[str]
     headings: str
     body: str
+    boilerplate: str = ""
+    """This is in the body too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -267,6 +288,12 @@ class Record:
     links: list[StoredLink] = field(default_factory=list)
     tasks: list[StoredTask] = field(default_factory=list)
     properties: list[StoredProperty] = field(default_factory=list)
+    note: Note | None = None
+    """This is not stored. It spares a second parse once the note's boilerplate is known."""
+    line_keys: bytes = b""
+    """The keys by which the lines of a template are found among the notes of a folder."""
+    recurring_keys: bytes = b""
+    """Those of them that were taken for a template's."""
 
 
 def facet(key: str, value: str) -> str:
@@ -282,12 +309,25 @@ def as_note(entry: Entry, text: str) -> Note:
     return Note(entry.path, text, with_newlines(text), Frontmatter(), title, [], [], None, [], [], [], [], "")
 
 
+def as_embedded(entry: Entry, document: Document) -> Note:
+    """Return the note from which a file's chunks are cut."""
+    return without_boilerplate(as_note(entry, document.text), document.boilerplate)
+
+
+def with_chunks(record: Record, document: Document, chunks: list[Chunk]) -> Record:
+    """Return the record with that document, cut into those chunks."""
+    keys = array("q", [key_of(piece.text) for piece in chunks])
+    spans = array("i", [offset for piece in chunks for offset in (piece.start, piece.end)])
+    entry = replace(record.entry, chunk_keys=keys.tobytes())
+    return replace(record, entry=entry, document=replace(document, packed_spans=spans.tobytes()))
+
+
 def task_texts(note: Note) -> list[str]:
     """Return the text that is embedded for each task."""
     return [readable(task.text[:_TASK_CHARS]) or "task" for task in note.tasks]
 
 
-def fields_of(note: Note) -> Fields:
+def fields_of(note: Note, boilerplate: Sequence[Span] = ()) -> Fields:
     names = list(dict.fromkeys([name_of(note.path), note.title, *note.aliases]))
     headings = [heading.text for heading in note.headings if heading.text != note.title]
     opening = note.prose[note.frontmatter.body_start : note.frontmatter.body_start + 400]
@@ -301,13 +341,13 @@ def fields_of(note: Note) -> Fields:
         names,
         "\n".join([folder_of(note.path), *note.tags, *headings]),
         "\n".join([*unsaid, *keys, *values, note.prose.replace(HIDDEN, " ")]),
+        "\n".join(note.prose[start:end] for start, end in boilerplate).replace(HIDDEN, " "),
     )
 
 
 def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
     """Complete an entry that so far knows only its path, kind, stamp and revision."""
     note = as_note(entry, text)
-    chunks = chunk(note)
     properties = note.frontmatter.properties
     simple = simplify_in_place(note.prose)
     implied_links = [*note.implied_links, *mentioned_attachments(note)]
@@ -333,20 +373,19 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         problem=entry.problem or note.problem,
         problem_kinds=entry.problem_kinds | note.problem_kinds,
         text_fingerprint=fingerprint_of(text) if entry.is_note else "",
-        chunk_keys=array("q", [key_of(piece.text) for piece in chunks]).tobytes(),
         task_keys=array("q", map(key_of, task_texts(note))).tobytes(),
     )
     document = Document(
         text,
         simple,
-        array("i", [offset for piece in chunks for offset in (piece.start, piece.end)]).tobytes(),
-        json.dumps([(heading.start, heading.level, plain(heading.text)) for heading in note.headings]),
-        json.dumps(properties),
-        json.dumps(pages),
-        note.layout.packed(),
+        packed_headings=json.dumps([(heading.start, heading.level, plain(heading.text)) for heading in note.headings]),
+        packed_properties=json.dumps(properties),
+        packed_pages=json.dumps(pages),
+        packed_layout=note.layout.packed(),
     )
     links = [_stored(entry, link, lines) for link in (*note.links, *implied_links, *_broken_own_links(note))]
-    return Record(entry, document, fields_of(note), links, _tasks(entry, note, lines), _properties(entry, note))
+    record = Record(entry, None, fields_of(note), links, _tasks(entry, note, lines), _properties(entry, note), note)
+    return with_chunks(record, document, chunk(note))
 
 
 def _properties(entry: Entry, note: Note) -> list[StoredProperty]:

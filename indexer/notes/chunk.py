@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from indexer.notes.frontmatter import texts
 from indexer.notes.lines import Span
-from indexer.notes.names import fold
+from indexer.notes.names import fold, name_of
 from indexer.notes.parse import HIDDEN, Heading, Note, plain
 
 # Sizes are UTF-8 bytes of prose: about four to a token in any script, and known before a model has loaded.
@@ -61,7 +61,7 @@ def chunks_at(note: Note, spans: Iterable[Span], size: int = CHUNK_BYTES) -> lis
     if not chunks:
         # A note of properties alone, such as a book or a contact, is what those say.
         stated = "; ".join(f"{k}: {', '.join(texts(v))}" for k, v in note.frontmatter.properties.items() if texts(v))
-        return [Chunk(0, len(prose), f"{note.title}\n{readable(stated[:size])}".strip())]
+        return [Chunk(0, len(prose), f"{note.title}\n{readable(stated[:size])}".strip() or name_of(note.path))]
     if summary := readable(" ".join([*note.aliases, *texts(described)])[: size // 2]):
         first = chunks[0]
         chunks[0] = Chunk(first.start, first.end, first.text.replace("\n", f"\n{summary}\n", 1))
@@ -74,7 +74,7 @@ def _trails(note: Note) -> list[str]:
     for heading in note.headings:
         trail = [*(above for above in trail if above.level < heading.level), heading]
         names = dict.fromkeys([note.title, *(plain(above.text) for above in trail)])
-        trails.append(" > ".join(names)[: _PREFIX_CHARS + len(note.title)])
+        trails.append(" > ".join(filter(None, names))[: _PREFIX_CHARS + len(note.title)])
     return trails
 
 

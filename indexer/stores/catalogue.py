@@ -18,20 +18,24 @@ from indexer.base.problems import ProblemKind
 from indexer.links.resolver import link_name
 from indexer.notes.dated_parts import DatedPart
 from indexer.notes.links import IMPLIED_STYLES
+from indexer.notes.names import folder_of
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 14
+FORMAT = 15
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE entries (id INTEGER PRIMARY KEY, entry TEXT, chunk_keys BLOB, task_keys BLOB);
-CREATE TABLE documents (id INTEGER PRIMARY KEY, text TEXT, simple TEXT, spans, headings, properties, pages, layout);
+CREATE TABLE documents (id INTEGER PRIMARY KEY, text TEXT, simple TEXT, spans, headings, properties, pages, layout,
+    boilerplate);
 CREATE TABLE links (id INTEGER, target TEXT, style TEXT, embed, line, start, part TEXT, label TEXT, name TEXT);
 CREATE TABLE tasks (id INTEGER, number, line, text TEXT, status TEXT, due TEXT, scheduled TEXT, start TEXT,
     done_on TEXT, priority TEXT, tags TEXT);
 CREATE TABLE properties (id INTEGER, key TEXT, name TEXT, value TEXT, inline, PRIMARY KEY (key, id)) WITHOUT ROWID;
+CREATE TABLE lines (id INTEGER PRIMARY KEY, folder TEXT, recurring_keys BLOB, keys BLOB);
+CREATE INDEX lines_in ON lines (folder);
 CREATE INDEX links_from ON links (id, label);
 CREATE INDEX links_to ON links (name);
 CREATE INDEX tasks_of ON tasks (id);
@@ -45,6 +49,7 @@ _ENTRY_FIELDS = (
     *("path", "kind", "stamp", "title", "revision", "aliases", "tags", "facets"),
     *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem", "problem_kinds"),
     *("referable_blocks", "nearly_linked", "stated_length", "dated_parts", "time_of_day"),
+    "is_unfilled",
 )
 _DOCUMENT_FIELDS = (
     "text",
@@ -54,6 +59,7 @@ _DOCUMENT_FIELDS = (
     "packed_properties",
     "packed_pages",
     "packed_layout",
+    "packed_boilerplate",
 )
 _entry_values = attrgetter(*_ENTRY_FIELDS)
 _document_values = attrgetter(*_DOCUMENT_FIELDS)
@@ -139,6 +145,14 @@ class Catalogue:
         wanted = "SELECT id, CAST(text AS BLOB) FROM documents WHERE id IN (SELECT value FROM json_each(?))"
         return self._rows(wanted, json.dumps(doc_ids))
 
+    def line_keys(self, folder: str) -> list[tuple[int, bytes]]:
+        """List each note that lies directly in the folder, with the keys of its lines."""
+        return self._rows("SELECT id, keys FROM lines WHERE folder = ?", _stored_name(folder))
+
+    def recurring_keys(self) -> list[tuple[int, bytes]]:
+        """List each note that has lines of a template, with their keys."""
+        return self._rows("SELECT id, recurring_keys FROM lines WHERE length(recurring_keys)")
+
     def tasks(self) -> list[StoredTask]:
         return list(map(StoredTask._make, self._rows("SELECT * FROM tasks")))
 
@@ -146,14 +160,14 @@ class Catalogue:
         whole = [record for record in records if record.document]
         cleared = [(doc_id,) for doc_id in (*removed, *(record.entry.id for record in whole))]
         with self._lock, translated(Store.CATALOGUE), self._database as database:
-            for table in ("entries", "documents", "links", "tasks", "properties"):
+            for table in ("entries", "documents", "links", "tasks", "properties", "lines"):
                 database.executemany(f"DELETE FROM {table} WHERE id = ?", cleared)
             database.executemany(
                 "REPLACE INTO entries VALUES (?, ?, ?, ?)",
                 (_entry_row(record.entry) for record in records),
             )
             database.executemany(
-                "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 ((record.entry.id, *_document_values(record.document)) for record in whole if record.entry.has_text),
             )
             database.executemany(
@@ -167,6 +181,9 @@ class Catalogue:
             database.executemany(
                 "INSERT INTO properties VALUES (?, ?, ?, ?, ?)", (row for record in whole for row in record.properties)
             )
+            database.executemany(
+                "INSERT INTO lines VALUES (?, ?, ?, ?)", (_lines_row(record) for record in whole if record.line_keys)
+            )
             database.execute("REPLACE INTO facts VALUES ('generation', ?)", (str(generation),))
 
     def check(self) -> None:
@@ -177,6 +194,15 @@ class Catalogue:
     def close(self) -> None:
         with self._lock:
             self._database.close()
+
+
+def _stored_name(folder: str) -> str:
+    """SQLite takes only valid Unicode, which a folder's name need not be."""
+    return ascii(folder)
+
+
+def _lines_row(record: Record) -> tuple[int, str, bytes, bytes]:
+    return record.entry.id, _stored_name(folder_of(record.entry.path)), record.recurring_keys, record.line_keys
 
 
 def _entry_row(entry: Entry) -> tuple[int, str, bytes, bytes]:

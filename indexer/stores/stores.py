@@ -144,7 +144,8 @@ class Stores:
     def _reword(self, doc_id: int) -> None:
         self.words.remove(doc_id)
         if (entry := self.entries.get(doc_id)) and entry.has_text:
-            self.words.add(entry, fields_of(as_note(entry, self.catalogue.document(doc_id).text)))
+            document = self.catalogue.document(doc_id)
+            self.words.add(entry, fields_of(as_note(entry, document.text), document.boilerplate.spans))
 
     def _apply(self, records: Sequence[Record], removed: Sequence[int]) -> None:
         for doc_id in removed:

@@ -27,6 +27,7 @@ def _schema() -> tantivy.Schema:
         builder.add_text_field(name, tokenizer_name="stemmed", index_option=detail)
     builder.add_text_field("written", tokenizer_name="written", index_option="position")
     builder.add_text_field("forms", tokenizer_name="stemmed", index_option="freq")
+    builder.add_text_field("boilerplate", tokenizer_name="stemmed", index_option="freq")
     for name in ("roots", "stems", "compounds"):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     return builder.build()
@@ -51,6 +52,8 @@ def document_of(entry: Entry, fields: Fields) -> tantivy.Document:
     document.add_text("headings", spaced(simplify(fields.headings)))
     document.add_text("body", body)
     document.add_text("written", body)
+    if fields.boilerplate:
+        document.add_text("boilerplate", spaced(simplify(fields.boilerplate)))
     if entry.language == Language.OTHER:
         document.add_text("roots", " ".join(roots(simple)))
     document.add_text("forms", other_forms(fields.body, simple))

@@ -31,12 +31,16 @@ def tantivy_query(query: WordQuery, idf: Idf) -> Query:
 
 def _clauses(term: Term, query: WordQuery, idf: Idf) -> list[Query]:
     boosts = query.boosts
-    return [
+    clauses = [
         *_in_body(term, query, idf),
         *idf.scored("written", [term.word], term.weight * boosts.written),
         *idf.scored("names", [term.stem], term.weight * boosts.names),
         *idf.scored("headings", [term.stem], term.weight * boosts.headings),
     ]
+    if clauses and query.skips_boilerplate and idf.holders("boilerplate", term.stem):
+        unwanted = (Occur.MustNot, term_query("boilerplate", term.stem))
+        return [Query.boolean_query([*((Occur.Should, clause) for clause in clauses), unwanted])]
+    return clauses
 
 
 def _in_body(term: Term, query: WordQuery, idf: Idf) -> list[Query]:

@@ -11,7 +11,7 @@ import numpy as np
 from indexer.base.errors import Damaged, Store
 from indexer.notes.chunk import chunks_at, key_of
 from indexer.notes.opening import OPENINGS_FROM, opening_key, opening_of
-from indexer.records import Document, Entry, as_note, task_texts
+from indexer.records import Document, Entry, as_embedded, as_note, task_texts
 from indexer.stores.stores import Stores
 from indexer.stores.vector_index import VectorIndex
 
@@ -149,7 +149,7 @@ def _first_chunk(entry: Entry, document: Document, key: int) -> str:
 
     A long note's start alone nearly always gives it, as its key then confirms.
     """
-    if len(document.spans) > 2:
+    if len(document.spans) > 2 and not document.boilerplate.spans:
         text = chunks_at(as_note(entry, document.text[: document.spans[1][1]]), document.spans[:1])[0].text
         if key_of(text) == key:
             return text
@@ -157,7 +157,7 @@ def _first_chunk(entry: Entry, document: Document, key: int) -> str:
 
 
 def _texts_of(entry: Entry, document: Document) -> dict[int, str]:
-    note = as_note(entry, document.text)
+    note = as_embedded(entry, document)
     chunks = chunks_at(note, document.spans)
     texts = {key_of(text): text for text in [*(piece.text for piece in chunks), *task_texts(note)]}
     if not texts.keys() >= set(np.frombuffer(entry.chunk_keys + entry.task_keys, np.int64).tolist()):

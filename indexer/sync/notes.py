@@ -26,6 +26,7 @@ from indexer.notes.names import file_name, folder_of, is_note, lineage, name_of
 from indexer.records import Document, Entry, Record, describe
 from indexer.stores.stores import Stores
 from indexer.sync.reuse import Reuse
+from indexer.sync.templates import Templates
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ class NoteSync:
         self._texts = texts
         self._counts = counts
         self._stopping = stopping
+        self._templates = Templates(stores)
         self.waiting: set[str] = set()
         """Files that are known to differ from the index."""
         self.problems: dict[str, Problem] = {}
@@ -140,6 +142,7 @@ class NoteSync:
     def _commit(self, paths: list[str], gone: list[str], force: bool, reuse: Reuse) -> None:
         counts = Counter[str]()
         self._stores.commit(self._changes(paths, gone, force, reuse, counts))
+        self._templates.committed()
         self._counts.update(+counts)
 
     def _changes(
@@ -148,20 +151,23 @@ class NoteSync:
         entries = self._stores.entries
         removed = [entries.by_path[path] for path in gone if path in entries.by_path]
         unused = entries.unused_ids()
+        records = []
         for path in paths:
             old = entries.by_path.get(path)
             try:
-                record = reuse.applied(self._read(path, old, old.id if old else next(unused), force), old)
+                record = self._read(path, old, old.id if old else next(unused), force)
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                 self._folder.check()
                 if old:
                     removed.append(old)
                 continue
             if record.document or record.entry != old:
-                yield record
+                records.append(record)
                 if record.entry.is_note and (not old or old.revision != record.entry.revision):
                     counts["changed" if old else "added"] += 1
         counts["removed"] = sum(entry.is_note for entry in removed)
+        for record in self._templates.marked(records, removed):
+            yield reuse.applied(record, entries.by_path.get(record.entry.path))
         yield from (entry.id for entry in removed)
 
     def _read(self, path: str, old: Entry | None, doc_id: int, force: bool) -> Record:

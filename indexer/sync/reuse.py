@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from indexer.notes.chunk import Chunk, chunks_at, key_of
 from indexer.notes.kept_cuts import chunk_as_before
 from indexer.notes.lines import Span
 from indexer.notes.names import file_name
-from indexer.records import Entry, Record, as_note
+from indexer.records import Document, Entry, Record, as_embedded, with_chunks
 from indexer.stores.stores import Stores
 
 _FEW_CHUNKS = 3
@@ -21,6 +20,7 @@ _FEW_CHUNKS = 3
 class _Departed(NamedTuple):
     chunk_keys: bytes
     spans: list[Span]
+    packed_boilerplate: str
 
 
 class Reuse:
@@ -34,7 +34,10 @@ class Reuse:
         for path in gone:
             entry = stores.entries.by_path.get(path)
             if entry and entry.is_note and entry.chunks > _FEW_CHUNKS and file_name(path) in names:
-                self._departed[entry.revision] = _Departed(entry.chunk_keys, stores.catalogue.document(entry.id).spans)
+                document = stores.catalogue.document(entry.id)
+                self._departed[entry.revision] = _Departed(
+                    entry.chunk_keys, document.spans, document.packed_boilerplate
+                )
 
     def applied(self, record: Record, old: Entry | None) -> Record:
         """Return the record with its former cuts, if they spare more than a few embeddings."""
@@ -45,17 +48,15 @@ class Reuse:
         new = len(set(array("q", record.entry.chunk_keys)) - known)
         if new <= _FEW_CHUNKS or len(known) <= _FEW_CHUNKS:
             return record
-        chunks = self._cut_like(former, record.entry, record.document.text)
-        keys = array("q", [key_of(piece.text) for piece in chunks])
-        if len(set(keys) - known) >= new:
+        chunks = self._cut_like(former, record.entry, record.document)
+        if not chunks or len({key_of(piece.text) for piece in chunks} - known) >= new:
             return record
-        spans = array("i", [offset for piece in chunks for offset in (piece.start, piece.end)])
-        entry = replace(record.entry, chunk_keys=keys.tobytes())
-        return replace(record, entry=entry, document=replace(record.document, packed_spans=spans.tobytes()))
+        return with_chunks(record, record.document, chunks)
 
-    def _cut_like(self, former: Entry | _Departed, entry: Entry, text: str) -> list[Chunk]:
-        note = as_note(entry, text)
+    def _cut_like(self, former: Entry | _Departed, entry: Entry, document: Document) -> list[Chunk]:
+        note = as_embedded(entry, document)
         if isinstance(former, _Departed):
-            return chunks_at(note, former.spans)
+            # The former chunks passed over the boilerplate, which may be other text in another folder.
+            return chunks_at(note, former.spans) if former.packed_boilerplate == document.packed_boilerplate else []
         before = self._stores.catalogue.document(former.id)
         return chunk_as_before(note, [before.text[start:end] for start, end in before.spans])

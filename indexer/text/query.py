@@ -51,6 +51,8 @@ class WordQuery:
     """Phrases, like hints, only add to the score."""
     required: list[list[str]] = field(default_factory=list)
     """A file must hold each of these phrases as written."""
+    skips_boilerplate: bool = False
+    """Whether a term does not count in a file that has it in its boilerplate."""
     by_root: bool = False
     languages: tuple[str, ...] = ()
     """The stemmers of these languages are tried."""

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from indexer.embedding.base import Vectors
 from indexer.records import Entry
 from indexer.stores import vectors as vector_store
 from indexer.stores.matrix import Closeness, Ids
 from indexer.stores.vector_index import VectorIndex
+from indexer.view.columns import Flags
 from indexer.view.model import Model
 
 _ANN_CANDIDATES = 1000
@@ -21,7 +21,9 @@ _ANN_CANDIDATES = 1000
 class VectorView:
     """A view's vectors, which serve until a vector changes. Asking for a file outside the view raises KeyError."""
 
-    def __init__(self, index: VectorIndex, flags: NDArray[np.bool_], model: Model) -> None:
+    def __init__(self, index: VectorIndex, flags: Flags, model: Model, meaningless: Flags) -> None:
+        """The `meaningless` files are unrelated to every query."""
+        self._meaningless = meaningless
         self._index = index
         self._chunks = index.chunks
         self._flags = flags
@@ -98,7 +100,15 @@ class VectorView:
                 # If what is nearest lies outside the view, the index has told us nothing.
                 if matrix.size(near) >= _ANN_CANDIDATES // 2:
                     ranges = near
-        return matrix.compare(vector, ranges)
+        found = matrix.compare(vector, ranges)
+        unrelated = self._meaningless[found.ids] & (found.best != 0)
+        found.best[unrelated] = found.whole[unrelated] = self.model.unrelated
+        return found
+
+    def cosines(self, entry: Entry, vector: Vectors) -> Vectors:
+        """Return the cosine of each of a file's chunks with a vector. It is 0 for a chunk that has none yet."""
+        cosines = self.chunks(entry) @ vector
+        return np.where(cosines, self.model.unrelated, cosines) if self._meaningless[entry.id] else cosines
 
     def task_cosines(self, vector: Vectors) -> dict[int, Vectors]:
         """Return, by each note's id, the cosines of its tasks with a vector."""

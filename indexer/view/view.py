@@ -17,6 +17,7 @@ from indexer.apps.settings import AppSettings
 from indexer.filters import Filters, as_prefix
 from indexer.links.files import Files
 from indexer.links.graph import LinkGraph
+from indexer.notes.lines import blank
 from indexer.notes.names import fold
 from indexer.notes.values import Value as PropertyValue
 from indexer.records import Document, Entry, StoredLink, by_path
@@ -131,8 +132,8 @@ class View:
     def only(self, doc_ids: Iterable[int]) -> View:
         return self._narrow(self._flagged(doc_ids), self.set_aside)
 
-    def without(self, entry: Entry) -> View:
-        return self._narrow(~self._flagged([entry.id]), self.set_aside)
+    def without(self, doc_ids: Iterable[int]) -> View:
+        return self._narrow(~self._flagged(doc_ids), self.set_aside)
 
     @cached_property
     def set_aside(self) -> frozenset[int]:
@@ -172,7 +173,19 @@ class View:
         model = self.model
         if index is None or model is None:
             return None
-        return self.remember("vectors", lambda: VectorView(index, self._flags, model), vectors=True)
+        return self.remember("vectors", lambda: VectorView(index, self._flags, model, self.meaningless), vectors=True)
+
+    @cached_property
+    def unfilled(self) -> list[int]:
+        """The readable notes that are nothing but their template, whatever the filters."""
+        return self._whole.unfilled if self._whole else [entry.id for entry in self.entries if entry.is_unfilled]
+
+    @cached_property
+    def meaningless(self) -> NDArray[np.bool_]:
+        """This flags the unfilled notes that are named by a date. Any other has the meaning of its title."""
+        if self._whole:
+            return self._whole.meaningless
+        return self._flagged(doc_id for doc_id in self.unfilled if self[doc_id].is_named_by_date)
 
     @property
     def count(self) -> int:
@@ -291,7 +304,9 @@ class View:
 
     def vocabulary(self, entry: Entry) -> list[tuple[Term, float]]:
         """Return the commonest words of a file's start. Each has its count, and the share of files that hold it."""
-        simple = f"{entry.title.lower()} {self.document(entry).simple[:_VOCABULARY_CHARS]}"[:_VOCABULARY_CHARS]
+        document = self.document(entry)
+        boilerplate = [span for span in document.boilerplate.spans if span[0] < _VOCABULARY_CHARS]
+        simple = f"{entry.title.lower()} {blank(document.simple[:_VOCABULARY_CHARS], boilerplate)}"[:_VOCABULARY_CHARS]
         found = [(word, stem) for word, stem in tokens(simple) if word not in STOP_WORDS and len(word) > 1]
         spelled = {stem: word for word, stem in found}
         commonest = Counter(stem for _, stem in found).most_common(_VOCABULARY_STEMS)

@@ -12,6 +12,8 @@ from indexer.notes.decode import decode
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.lines import Lines, with_newlines
 from indexer.notes.parse import HIDDEN, parse
+from indexer.text.boilerplate import find_boilerplate, without_boilerplate
+from indexer.text.recurring import Spread, pieces_of
 
 SEEDED = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 MARKDOWN = [
@@ -54,6 +56,19 @@ def test_offsets_point_at_what_they_name_in_any_text(body, top, path):
         assert link.span[0] < link.target_span[0] < link.target_span[1] <= link.span[1] <= len(text)
         if link.style == "wiki":
             assert text[slice(*link.target_span)] == link.target
+
+
+@SEEDED
+@given(made_of(MARKDOWN), st.integers(1, 3))
+def test_runs_of_boilerplate_never_overlap_and_leave_a_chunk_to_embed(text, every):
+    note = parse("2026-03-01.md", text)
+    pieces = pieces_of(note)
+    boilerplate = find_boilerplate(note, pieces, dict.fromkeys(sorted(pieces.keys)[::every], Spread.MANY))
+
+    edges = [edge for run in boilerplate.runs for edge in run]
+    assert edges == sorted(set(edges))
+    assert all(0 <= start < end <= len(text) for start, end in boilerplate.spans)
+    assert all(piece.text.strip() for piece in chunk(without_boilerplate(note, boilerplate)))
 
 
 @SEEDED

@@ -73,7 +73,7 @@ class Search:
         """Return the similarity of each of a file's chunks, or None without vectors. The view may be a later one."""
         if self.plan.vector is None or (vectors := view.vectors) is None or vectors.model != self.model:
             return None
-        cosines = vectors.chunks(entry) @ self.plan.vector
+        cosines = vectors.cosines(entry, self.plan.vector)
         if not cosines.all():
             if not cosines.any():
                 return None
@@ -181,7 +181,7 @@ def _best_similarity(view: View, vector: Vectors) -> float:
 def search_like(view: View, entry: Entry, within: View, weights: Weights = WEIGHTS) -> Search:
     """Search with a whole note as the query, and leave that note out. `within` narrows where to look."""
     query = analyse_note(view, entry, weights)
-    others = within.without(entry)
+    others = within.without([entry.id, *view.unfilled]) if not entry.is_unfilled else within.only([])
     vector = centre = None
     if vectors := view.vectors:
         mean = vectors.mean(entry)

@@ -14,11 +14,15 @@ _SHORTEST_REST = 60
 
 
 def passage_starts(document: Document) -> list[int]:
-    """Return where each passage starts, and the one before ends. None crosses a heading, a chunk's edge or a page's."""
+    """Return where each passage starts, and the one before ends.
+
+    None crosses a heading, nor the edge of a chunk, a page or boilerplate.
+    """
     simple = document.simple
     starts = []
     edges = {0, len(simple), *(start for start, _ in document.spans), *document.pages}
     edges.update(heading[0] for heading in document.headings)
+    edges.update(edge for run in document.boilerplate.runs for edge in run)
     for start, end in pairwise(sorted(edges)):
         while True:
             starts.append(start)

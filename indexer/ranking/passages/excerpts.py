@@ -32,14 +32,25 @@ def line_around(document: Document, offset: int) -> str:
 
 
 def opening(document: Document, within: Span | None = None, size: int = EXCERPT_CHARS) -> str:
-    """Return the first prose of a note or of a part of it, below the headings that it starts with."""
+    """Return the first prose of a note or of a part of it, below the headings and boilerplate that it starts with."""
     simple = document.simple
     start, end = within or (0, len(simple))
+    start = _past_boilerplate(document, start, end)
     for offset, _, _ in document.headings:
         if start <= offset < end:
             below = simple.find("\n", offset, end) + 1
             if simple[start:offset].strip(HIDDEN + " \t\n") or not below or not simple[below:end].strip():
                 break
-            start = below
+            start = _past_boilerplate(document, below, end)
     first, last = around(document, (start, start), [], size, (start, end))
     return document.text[first:last]
+
+
+def _past_boilerplate(document: Document, start: int, end: int) -> int:
+    """Return where the written text begins, if the span opens with boilerplate and has more than that."""
+    for run_start, run_end in document.boilerplate.runs:
+        if start < run_end < end and not document.simple[start:run_start].strip(HIDDEN + " \t\n"):
+            return run_end
+        if run_start >= start:
+            break
+    return start

@@ -73,6 +73,8 @@ def body_start(document: Document) -> int:
 def searchable(document: Document, terms: Sequence[QueryTerm] = ()) -> str:
     """Return the simplified prose and properties, less a title or aliases that add none of the `terms`."""
     end = body_start(document) if document.simple.strip(HIDDEN + " \t\n") else len(document.text)
+    if document.boilerplate.fills_body:
+        end = document.boilerplate.runs[0][0]
     if not document.simple.startswith(HIDDEN) or not end:
         return document.simple
     body = document.simple[end:]
@@ -114,6 +116,18 @@ class _Layout:
             counts[:, column] = np.bincount(np.searchsorted(self.start, offsets, "right") - 1, minlength=len(counts))
         return counts
 
+    def boilerplate(self, sources: Sequence[Source]) -> NDArray[np.bool_]:
+        """Tell for each passage whether it is boilerplate."""
+        edges = [
+            offset + edge
+            for source, offset in zip(sources, self.offsets.tolist(), strict=False)
+            for run in source.document.boilerplate.runs
+            for edge in run
+        ]
+        # Within a run, an odd number of edges lies at or before an offset.
+        is_within: NDArray[np.bool_] = np.searchsorted(edges, self.start, "right") % 2 == 1
+        return is_within
+
     def lines(self) -> Groups:
         """Group the passages that are parts of one long line."""
         starts_a_line = [not start or self.text[start - 1] == "\n" for start, _ in self.spans]
@@ -144,6 +158,9 @@ def score_passages(
     owner = layout.source
     groups = Groups(owner if apart else np.zeros_like(owner))
     frequencies = layout.frequencies(terms)
+    is_boilerplate = layout.boilerplate(sources)
+    if is_boilerplate.any():
+        frequencies[is_boilerplate & ~_holds_most(frequencies, terms)] = 0
     evidence = _by_words(layout, frequencies, groups, terms, weights)
     if any(source.similarities is not None for source in sources):
         evidence += _by_meaning(layout, sources, groups, weights)
@@ -159,10 +176,16 @@ def score_passages(
     score = evidence + np.array([source.prior for source in sources])[owner]
     score += np.where(into_body >= 0, weights.opening * np.exp(-np.abs(into_body) / weights.opening_chars), 0)
     score += weights.fullness * np.log(layout.prose_sizes / PASSAGE_CHARS + 0.1)
-    # Properties are quoted for their words alone, and data that is no prose never.
+    # Properties and boilerplate are quoted for their words alone, and data that is no prose never.
     holds_words = frequencies.sum(axis=1) > 0
-    score[((into_body < 0) | (layout.prose_sizes <= 1)) & ~holds_words] = -np.inf
+    score[((into_body < 0) | is_boilerplate | (layout.prose_sizes <= 1)) & ~holds_words] = -np.inf
     return Passages(owner, start, layout.end - layout.offsets[owner], score, evidence, holds_words)
+
+
+def _holds_most(frequencies: Floats, terms: Sequence[QueryTerm]) -> NDArray[np.bool_]:
+    """Tell for each passage whether it holds most of the query's words, and so is itself what was asked for."""
+    holds_most: NDArray[np.bool_] = 2 * (frequencies > 0).sum(axis=1) > len(terms)
+    return holds_most
 
 
 def _by_words(

@@ -59,7 +59,8 @@ def around(
     found = [(passage[0] + at, passage[0] + at + len(term.letters)) for term in held for at in term.occurrences(part)]
     core = (min(found)[0], max(found)[1]) if found else (passage[0], passage[0])
     # A hit gives the page on which its snippet starts, which must be that of the match.
-    return _widen(document, core, size, document.pages_around(core, within or (0, len(document.simple))))
+    room = document.pages_around(core, within or (0, len(document.simple)))
+    return _widen(document, core, size, document.boilerplate.written_around(core[0], room))
 
 
 def _widen(document: Document, core: Span, size: int, within: Span) -> Span:

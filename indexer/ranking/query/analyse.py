@@ -218,4 +218,5 @@ def analyse_note(view: View, entry: Entry, weights: Weights) -> Query:
             scored.append((-damped.weight * idf, term.stem, damped))
     # Nobody typed these words, so there is no other spelling to allow for.
     boosts = weights.fields._replace(forms=0.0)
-    return Query(WordQuery(boosts, [term for _, _, term in sorted(scored)[: weights.analysis.note_terms]]))
+    terms = [term for _, _, term in sorted(scored)[: weights.analysis.note_terms]]
+    return Query(WordQuery(boosts, terms, skips_boilerplate=True))

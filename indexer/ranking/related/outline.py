@@ -12,7 +12,7 @@ import numpy as np
 
 from indexer.embedding.base import Vectors
 from indexer.notes.chunk import readable
-from indexer.notes.lines import Span
+from indexer.notes.lines import Span, blank, next_line
 from indexer.notes.parse import HIDDEN
 from indexer.ranking.weights import WEIGHTS
 from indexer.records import Document
@@ -39,7 +39,8 @@ def outline(
     is_short = spans and spans[-1][1] - spans[0][0] <= _SHORT_NOTE_CHARS
     if is_short and len(finer := _paragraphs(document)) > len(chunks):
         spans = finer
-        vectors = model.embed_passages([readable(document.text[slice(*span)]) or title for span in finer])
+        text = blank(document.text, document.boilerplate.spans)
+        vectors = model.embed_passages([readable(text[slice(*span)]) or title for span in finer])
     if threshold is None:
         threshold = _own_threshold(model, vectors)
     if not document.text.strip():
@@ -58,13 +59,16 @@ def _paragraphs(document: Document) -> list[Span]:
     start = document.spans[0][0]
     end = document.spans[-1][1]
     headings = {offset for offset, _, _ in document.headings}
+    written = document.written
     cuts = [start]
     for cut in sorted(headings | {found.end() for found in _PARAGRAPH_BREAK.finditer(text, start, end)}):
         below = max((offset for offset in headings if cuts[-1] <= offset < cut), default=None)
-        prose = document.simple[cuts[-1] : cut] if below is None else document.simple[below:cut].partition("\n")[2]
+        prose = written[cuts[-1] : cut] if below is None else written[next_line(document.simple, below) : cut]
         least_chars = 1 if cut in headings else _SHORT_PARAGRAPH_CHARS
         if cut < end and len(prose.strip(HIDDEN + " \t\n")) >= least_chars:
             cuts.append(cut)
+    if len(cuts) > 1 and not written[cuts[-1] : end].strip(HIDDEN + " \t\n"):
+        cuts.pop()
     return list(pairwise([*cuts, end]))
 
 

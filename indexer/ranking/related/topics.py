@@ -1,4 +1,4 @@
-"""Compare whole notes with each other. A note whose vectors are yet to come is like no other."""
+"""Compare whole notes with each other. One that waits for its vectors, or is only its template, is like no other."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from indexer.embedding.base import Vectors
 from indexer.records import Entry
 from indexer.text.times import DATE_PART
-from indexer.text.words import simplify
 from indexer.view.lease import Lease
 from indexer.view.model import Model
 from indexer.view.vectors import VectorView
@@ -38,7 +37,7 @@ class NoteVectors(NamedTuple):
     """A copy of what comparing notes needs, so that the comparing itself can be done outside the view."""
 
     notes: list[Entry]
-    """These are the notes that have vectors."""
+    """These are the notes that have vectors, and in which something was written."""
     rows: Vectors
     model: Model
 
@@ -50,7 +49,7 @@ def note_vectors(vectors: VectorView, notes: list[Entry], *, unit: bool) -> Note
     they are scaled so that each note is fully like itself. Either way, what all texts share is taken out first:
     plain mean vectors would make every long note look like every other.
     """
-    notes = list(filter(vectors.is_embedded, notes))
+    notes = [note for note in notes if vectors.is_embedded(note) and not note.is_unfilled]
     floor = max(vectors.model.unrelated, 0)
     rows = np.full((len(notes), vectors.model.dimensions + _BASELINES), floor**0.5, np.float32)
     rows[:, -1] = 0
@@ -82,6 +81,8 @@ def _similarities(rows: Vectors, others: Vectors) -> Vectors:
 
 def similarity(vectors: VectorView, one: Entry, other: Entry) -> float | None:
     """Return the similarity of two notes, from 0 for unrelated ones to 1."""
+    if one.is_unfilled or other.is_unfilled:
+        return 0.0
     notes, rows, _ = note_vectors(vectors, [one, other], unit=True)
     return float(_similarities(rows, rows)[0, 1].clip(0, 1)) if len(notes) == 2 else None
 
@@ -92,8 +93,9 @@ def nearest_others(notes: list[Entry], compared: NoteVectors) -> dict[int, Neigh
     A note whose nearest from the last call is still there is compared only with the notes that are new or changed.
     """
     among, rows, model = compared
+    unfilled = {note.id: Neighbour(None, 0.0) for note in notes if note.is_unfilled}
     if len(among) < 2:
-        return {note.id: Neighbour(None, 0.0) for note in among if note in notes}
+        return unfilled | {note.id: Neighbour(None, 0.0) for note in among if note in notes}
     keys = [hash((note.path, row.tobytes())) for note, row in zip(among, rows, strict=True)]
     wanted = {note.id for note in notes}
     places = [place for place, note in enumerate(among) if note.id in wanted]
@@ -103,7 +105,8 @@ def nearest_others(notes: list[Entry], compared: NoteVectors) -> dict[int, Neigh
     for place, other, alike in zip(rest.tolist(), *_nearest(rows[rest], rows, rest), strict=True):
         best[place] = (other, alike)
     last.outcome = _Comparison(set(keys), {keys[place]: (keys[other], alike) for place, (other, alike) in best.items()})
-    return {among[place].id: Neighbour(among[other], min(max(alike, 0), 1)) for place, (other, alike) in best.items()}
+    found = {among[place].id: Neighbour(among[other], min(max(alike, 0), 1)) for place, (other, alike) in best.items()}
+    return unfilled | found
 
 
 def _brought_up_to_date(
@@ -141,9 +144,9 @@ def _nearest(rows: Vectors, others: Vectors, itself: NDArray[np.int64] | None = 
 def cluster(notes: list[Entry], compared: NoteVectors, threshold: float) -> list[list[Entry]]:
     """Put every note in one group. A group starts with its most typical note, which the others are at least so like."""
     embedded, rows, _ = compared
-    days = [row for row, note in enumerate(embedded) if is_named_by_date(note)]
+    days = [row for row, note in enumerate(embedded) if note.is_named_by_date]
     if len(days) >= _LEAST_DAYS:
-        # Their titles and their template make any two daily notes alike, whatever happened on those days.
+        # Their titles and their usual phrases make any two daily notes alike, whatever happened on those days.
         sample = rows[days[:: len(days) // _SAMPLED_DAYS + 1]]
         shared = np.median(_similarities(sample, sample)[np.triu_indices(len(sample), 1)])
         rows[days, -1] = max(float(shared), 0) ** 0.5
@@ -158,7 +161,9 @@ def cluster(notes: list[Entry], compared: NoteVectors, threshold: float) -> list
     for group in groups.values():
         group.sort(key=lambda pair: -pair[0])
     grouped = [[embedded[row] for _, row in group] for group in groups.values()]
-    placed = {note.id for note in embedded}
+    if grouped and not threshold:  # Even a note that is like no other reaches that.
+        grouped[0] += [note for note in notes if note.is_unfilled]
+    placed = {note.id for group in grouped for note in group}
     return grouped + [[note] for note in notes if note.id not in placed]
 
 
@@ -177,13 +182,9 @@ def _centres(rows: Vectors, threshold: float) -> list[int]:
     return centres
 
 
-def is_named_by_date(note: Entry) -> bool:
-    return bool(note.stated_day) and not any(map(str.isalpha, DATE_PART.sub("", simplify(note.title))))
-
-
 def label(lease: Lease, group: list[Entry]) -> str:
     """Name a group by its most typical note that is not named by a date, else by the words that set it apart."""
-    if titled := next((note for note in group if not is_named_by_date(note)), None):
+    if titled := next((note for note in group if not note.is_named_by_date), None):
         return titled.title
     weights: defaultdict[str, float] = defaultdict(float)
     spelt = {}

@@ -1,0 +1,143 @@
+"""Find the lines of templates, by counting in how many notes of a folder each line stands.
+
+A line is a template's from a fixed count on. So one save changes the meaning of only as many other notes as that count,
+however large the folder, and the outcome does not depend on the order of the saves.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from cachetools import LRUCache
+
+from indexer.notes.chunk import chunks_at
+from indexer.notes.names import folder_of
+from indexer.records import Entry, Record, describe, fields_of, with_chunks
+from indexer.stores.matrix import Ids
+from indexer.stores.stores import Stores
+from indexer.text.boilerplate import find_boilerplate, is_unfilled, without_boilerplate
+from indexer.text.recurring import Pieces, Spread, pieces_of
+
+_KEPT_LINES = 1_000_000
+_SPREADS = list(Spread)
+
+
+class FolderLines(NamedTuple):
+    """The key of every line in a folder, in ascending order, and beside it the note that has it."""
+
+    keys: Ids
+    doc_ids: Ids
+
+    @classmethod
+    def of(cls, notes: Mapping[int, Sequence[int] | Ids]) -> FolderLines:
+        keys = np.concatenate([np.zeros(0, np.int64), *(np.asarray(own, np.int64) for own in notes.values())])
+        doc_ids = np.repeat(np.fromiter(notes, np.int64), [len(own) for own in notes.values()])
+        order = np.argsort(keys)
+        return cls(keys[order], doc_ids[order])
+
+    def after(self, changed: Mapping[int, Sequence[int]]) -> tuple[FolderLines, set[int]]:
+        """Return the lines once those notes have these keys, and the other notes in which a line's spread changes."""
+        added = FolderLines.of(changed)
+        stays = ~np.isin(self.doc_ids, list(changed))
+        keys = self.keys[stays]
+        places = np.searchsorted(keys, added.keys)
+        new = FolderLines(np.insert(keys, places, added.keys), np.insert(self.doc_ids[stays], places, added.doc_ids))
+        touched = np.concatenate([self.keys[~stays], added.keys])
+        crossed = np.unique(touched[self._levels(touched) != new._levels(touched)])
+        ranges = zip(np.searchsorted(new.keys, crossed), np.searchsorted(new.keys, crossed, "right"), strict=True)
+        holders = {doc_id for start, end in ranges for doc_id in new.doc_ids[start:end].tolist()}
+        return new, holders - changed.keys()
+
+    def _levels(self, keys: Ids) -> Ids:
+        """Return for each key how many of the spreads it reaches."""
+        counts = np.searchsorted(self.keys, keys, "right") - np.searchsorted(self.keys, keys)
+        return np.searchsorted(_SPREADS, counts, "right")
+
+    def spread(self, keys: list[int]) -> dict[int, Spread]:
+        """Return the spread of those of the keys that recur."""
+        levels = self._levels(np.array(keys, np.int64)).tolist()
+        return {key: _SPREADS[level - 1] for key, level in zip(keys, levels, strict=True) if level}
+
+
+class Templates:
+    """Marks the boilerplate of notes on their way into the stores. Use it under `Stores.changing`."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self._kept: LRUCache[str, FolderLines] = LRUCache(_KEPT_LINES, _size)
+        self._kept_as_of = stores.rebuilds
+        self._uncommitted: dict[str, FolderLines] = {}
+
+    def marked(self, records: list[Record], removed: list[Entry]) -> Iterator[Record]:
+        """Yield the records with their boilerplate, and then those of the other notes whose boilerplate they change."""
+        pieces = {record.entry.id: pieces_of(record.note) for record in records if record.note and record.entry.is_note}
+        changed: defaultdict[str, dict[int, list[int]]] = defaultdict(dict)
+        for entry in [*removed, *(record.entry for record in records if record.document)]:
+            if entry.is_note:
+                changed[folder_of(entry.path)][entry.id] = pieces[entry.id].keys if entry.id in pieces else []
+        self._uncommitted = {}
+        affected: set[int] = set()
+        for folder, notes in changed.items():
+            self._uncommitted[folder], others = self._take(folder).after(notes)
+            affected |= others
+        for record in records:
+            if record.entry.id in affected:  # Only its stamp has changed.
+                affected.remove(record.entry.id)
+                yield self._marked_again(record.entry) or record
+            else:
+                yield self._marked(record, pieces[record.entry.id]) if record.entry.id in pieces else record
+        yield from filter(None, (self._marked_again(self._stores.entries[doc_id]) for doc_id in sorted(affected)))
+
+    def committed(self) -> None:
+        """Say that the records of the last `marked` are stored."""
+        self._kept.update(self._uncommitted)
+        self._uncommitted = {}
+
+    def _take(self, folder: str) -> FolderLines:
+        """The folder is forgotten meanwhile, so that after a commit that fails it is read from the catalogue."""
+        if self._kept_as_of != self._stores.rebuilds:
+            self._kept_as_of = self._stores.rebuilds
+            self._kept.clear()
+        if folder in self._kept:
+            return self._kept.pop(folder)
+        stored = self._stores.catalogue.line_keys(folder)
+        return FolderLines.of({doc_id: np.frombuffer(packed, np.int64) for doc_id, packed in stored})
+
+    def _marked_again(self, entry: Entry) -> Record | None:
+        """Return the new record of a note that has not changed, or None if its boilerplate has not either."""
+        before = self._stores.catalogue.document(entry.id)
+        described = describe(entry, before.text)
+        assert described.note
+        record = self._marked(described, pieces_of(described.note))
+        assert record.document
+        is_same = (
+            record.document.packed_boilerplate == before.packed_boilerplate
+            and record.entry.is_unfilled == entry.is_unfilled
+        )
+        return None if is_same else record
+
+    def _marked(self, record: Record, pieces: Pieces) -> Record:
+        note = record.note
+        document = record.document
+        assert note and document
+        keys = pieces.keys
+        spread = self._uncommitted[folder_of(note.path)].spread(keys)
+        boilerplate = find_boilerplate(note, pieces, spread)
+        entry = replace(record.entry, is_unfilled=is_unfilled(note, boilerplate, pieces, spread))
+        record = replace(record, entry=entry, line_keys=array("q", keys).tobytes())
+        if not boilerplate.spans:
+            return record
+        recurring_keys = array("q", list(spread)).tobytes()
+        record = replace(record, fields=fields_of(note, boilerplate.spans), recurring_keys=recurring_keys)
+        document = replace(document, packed_boilerplate=boilerplate.packed())
+        # The cuts stay where they are, so that a chunk without boilerplate keeps its vector.
+        return with_chunks(record, document, chunks_at(without_boilerplate(note, boilerplate), document.spans))
+
+
+def _size(lines: FolderLines) -> int:
+    return min(len(lines.keys) + 1, _KEPT_LINES)

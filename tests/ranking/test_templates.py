@@ -1,0 +1,183 @@
+"""Only what was written gives a note its meaning."""
+
+import pytest
+
+from indexer import Index
+
+DAY = """---
+tags: [daily]
+type: journal
+created: {day}T09:30
+---
+# {day}
+
+<< [[2026-02-28]] | [[2026-04-01]] >>
+Written on {day} at 09:{number:02}
+
+## Habits
+- [{tick}] Drink two litres of water
+- [ ] Meditate for ten minutes
+
+Mood: {number}/10
+
+## What am I grateful for?
+
+**Today I learned:** {thought}
+
+## Captured
+```dataview
+LIST FROM "Inbox"
+```
+"""
+THOUGHTS = {
+    1: "A sourdough loaf is dense when its starter has not peaked.",
+    2: "Worn brake pads make a bicycle squeal on hills.",
+}
+OTHERS = {
+    "Bread.md": "Feed the starter flour and water, and bake when it has doubled.\n",
+    "Cycling.md": "Oil the chain, adjust the gears and change the brakes.\n",
+    "Wellness.md": "Drink water, meditate and be grateful: small habits lift the mood.\n",
+    "Tax.md": "File the return by January, with the receipts.\n",
+}
+
+
+def day(number, folder="Daily"):
+    name = f"2026-03-{number:02}"
+    text = DAY.format(day=name, number=number, tick=" x"[number % 2], thought=THOUGHTS.get(number, ""))
+    return {f"{folder}/{name}.md": text}
+
+
+def days(count, folder="Daily"):
+    return {path: text for number in range(1, count + 1) for path, text in day(number, folder).items()}
+
+
+def boilerplate(index, path):
+    with index.view() as view:
+        document = view.document(view.get(path))
+    return "".join(document.text[start:end] for start, end in document.boilerplate.spans)
+
+
+def keys(index):
+    with index.view() as view:
+        return {entry.path: (entry.chunk_keys, entry.is_unfilled) for entry in view.entries}
+
+
+def test_a_day_is_like_what_was_written_in_it_and_an_empty_one_is_like_no_other(box):
+    box.write(days(7) | OTHERS)
+    agent = box.agent(model="mini")
+    filled = {"Daily/2026-03-01.md", "Daily/2026-03-02.md"}
+
+    def like(path):
+        return agent.data("similar_notes", path=path, limit=20)["results"]
+
+    assert like("2026-03-01")[0]["path"] == "Bread.md"
+    back = like("Cycling")[0]
+    assert back["path"] == "Daily/2026-03-02.md"
+    assert back["snippet"] == f"## What am I grateful for?\n\n**Today I learned:** {THOUGHTS[2]}"
+    assert like("2026-03-05") == []
+    for hit in like("Wellness"):
+        assert not hit["path"].startswith("Daily") or (hit["path"] in filled and hit["matched"] == "meaning")
+    assert set(agent.found("staying hydrated", mode="semantic")) <= filled | OTHERS.keys()
+    assert agent.data("compare_notes", a="2026-03-05", b="2026-03-06")["similarity"] == 0
+
+    orphans = {row["path"]: row for row in agent.data("find_orphans", limit=20)["notes"]}
+    assert (orphans["Daily/2026-03-05.md"]["isolation"], orphans["Daily/2026-03-05.md"]["nearest"]) == (1, None)
+    assert orphans["Daily/2026-03-01.md"]["nearest"] == "Bread.md"
+    topics = {frozenset(topic["paths"]) for topic in agent.data("weekly_digest")["topics"]}
+    assert frozenset({"Daily/2026-03-05.md"}) in topics
+
+    context = agent.data("context_for_query", query="why is my loaf dense")["text"]
+    assert THOUGHTS[1] in context
+    assert not any(line in context for line in ("litres", "dataview", "Mood"))
+
+
+def test_boilerplate_is_still_found_and_quoted_by_its_words(box):
+    box.write(days(6) | OTHERS)
+    agent = box.agent()
+
+    hits = agent.data("search_notes", query="two litres")["results"]
+
+    assert {hit["path"] for hit in hits} == days(6).keys()
+    assert all("two litres" in hit["snippet"] for hit in hits)
+    assert "two litres" in agent.data("context_for_query", query="two litres")["text"]
+
+
+def test_lines_are_a_templates_from_the_fifth_note_of_one_folder_on(box):
+    box.write(days(4) | days(4, "Daily/Old"))
+    index = box.engine().index
+    first = "Daily/2026-03-01.md"
+    assert "litres" not in boilerplate(index, first)
+    assert boilerplate(index, first).startswith("## Captured")
+
+    box.write(day(5))
+    hidden = boilerplate(index, first)
+    assert all(text in hidden for text in ("litres", "Written on", "Mood: 1/10", "Today I learned"))
+    assert "sourdough" not in hidden
+    assert "litres" not in boilerplate(index, "Daily/Old/2026-03-01.md")
+
+    box.write(dict.fromkeys(day(5)))
+    assert "litres" not in boilerplate(index, first)
+
+
+def test_a_save_changes_no_other_note_of_a_large_folder_and_the_order_of_saves_leaves_no_trace(box, tmp_path):
+    for count in (3, 5, 19, 25):
+        box.write(days(count))
+        index = box.engine().index
+    before = keys(index)
+
+    box.write(day(26) | {"Daily/2026-03-07.md": "All was replaced.\n", "Daily/2026-03-08.md": None})
+
+    after = keys(index)
+    assert {path for path in before if before[path] != after.get(path)} == {f"Daily/2026-03-0{n}.md" for n in (7, 8)}
+    with Index(box.vault, tmp_path / "afresh", "none") as afresh:
+        afresh.sync()
+        assert keys(afresh) == after
+
+
+ESSAY = "".join(
+    f"Paragraph {n} tells at some length why the bees of the valley dance before they swarm in June.\n\n"
+    for n in range(9)
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(ESSAY + "Draft {n}", id="versions of one text"),
+        pytest.param("Ann: Yes.\nBob: No.\nAnn: Why?\nBob: Because of {n} things.\nAnn: I see.\n", id="a dialogue"),
+        pytest.param("Walked the dog.\n", id="one line"),
+        pytest.param("[[Machine learning]] #ai\n\nOn the number {n} alone.\n", id="a subject"),
+        pytest.param("## Kept {n}\n### Below {n}\n![](plot{n}.png)\n", id="a picture below two headings"),
+    ],
+)
+def test_text_that_recurs_for_another_reason_keeps_its_meaning(box, text):
+    box.write({f"Note {n}.md": text.format(n=n) for n in range(6)})
+
+    assert boilerplate(box.engine().index, "Note 1.md") == ""
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "![[Books.base#All]]\n",
+        "```tasks\nnot done\n```\n",
+        "- {{query (todo now)}}\n",
+        "#+BEGIN_QUERY\n{:q 1}\n#+END_QUERY\n",
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_query_block_and_its_heading_are_boilerplate_in_any_note(box, query, line_end):
+    unwritten = f"## List\n{query}".replace("\n", line_end)
+    box.write({"Shelf.md": f"My books.{line_end}{unwritten}## End{line_end}Fin"})
+
+    assert boilerplate(box.engine().index, "Shelf.md") == unwritten
+
+
+def test_a_note_with_properties_of_its_own_is_more_than_its_template(box):
+    book = "---\ntype: book\nauthor: {}\n---\n## Summary\n\n## Quotes\n"
+    authors = ["Frank Herbert", "Jane Austen", "Italo Calvino", "Toni Morrison", ""]
+    box.write({f"Books/{n}.md": book.format(author) for n, author in enumerate(authors)})
+    agent = box.agent()
+
+    assert [path for path, (_, is_unfilled) in keys(agent.engine.index).items() if is_unfilled] == ["Books/4.md"]
+    assert "Frank Herbert" in agent.data("search_notes", query="Herbert")["results"][0]["snippet"]
