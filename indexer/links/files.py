@@ -46,6 +46,10 @@ class Files:
     def entries(self) -> list[Entry]:
         return [entry for entry in self._snapshot.by_id if entry and self.has(entry.id)]
 
+    def resolve_anywhere(self, target: str) -> Entry | None:
+        path = self.resolver.resolve_anywhere(target)
+        return self._snapshot.by_path[path] if path else None
+
     def resolve(self, target: str, source: str, style: Style = "wiki") -> Entry | None:
         path = self.resolver.resolve(target, source, style)
         return self._snapshot.by_path[path] if path else None

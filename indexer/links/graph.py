@@ -11,6 +11,7 @@ from indexer.links.outcome import FileChange, Outcome
 from indexer.links.resolver import link_name
 from indexer.links.table import CopiedLinks, LinkTable
 from indexer.notes.links import OPTIONAL_STYLES, Style
+from indexer.notes.names import folder_of
 from indexer.records import Entry, StoredLink, by_path
 
 
@@ -89,13 +90,19 @@ class LinkGraph:
 
     def follow(self, links: Iterable[StoredLink]) -> list[tuple[StoredLink, Entry | None]]:
         """Pair each link with the file that it leads to."""
+        from_anywhere = cache(self.files.resolve_anywhere)
+        from_folder: dict[tuple[str, str, Style], Entry | None] = {}
 
-        @cache
-        def end_of(target: str, source: int, style: Style) -> Entry | None:
-            entry = self.files[source]
-            return self.resolve(target, entry.path, style) if target else entry
+        def end_of(link: StoredLink) -> Entry | None:
+            source = self.files[link.source]
+            if not link.target:
+                return source
+            key = (link.target, folder_of(source.path), link.style)
+            if key not in from_folder:
+                from_folder[key] = self.resolve(link.target, source.path, link.style)
+            return from_folder[key]
 
-        return [(link, end_of(link.target, link.source, link.style)) for link in links]
+        return [(link, from_anywhere(link.target) or end_of(link)) for link in links]
 
     def outgoing(self, entry: Entry) -> list[tuple[StoredLink, Entry | None]]:
         """Return a file's links in order, each with where it leads. A tag that has no page is no link."""

@@ -69,6 +69,8 @@ class Resolver:
     def resolve_path(self, target: str, source: str, style: Style = "wiki") -> str | None:
         """Resolve a link by the files' paths alone, without their link names."""
         name = link_name(target)
+        if not self._by_file_name.get(name):
+            return None
         namesakes = self._namesakes.get(name)
         if namesakes is None:
             namesakes = _Namesakes(self.named(target))
@@ -76,8 +78,19 @@ class Resolver:
                 self._namesakes[name] = namesakes
         return namesakes.choose(target, source, style)
 
+    def resolve_anywhere(self, target: str) -> str | None:
+        """Return the only file that has this bare name. A link to it leads there from any file, in any style."""
+        name = fold(without_suffix(target))
+        files = self._by_file_name.get(name)
+        if len(files) != 1 or not name:
+            return None
+        ((path, folded),) = files.items()
+        return path if folded.rpartition("/")[2] == name and not self._is_hidden(path) else None
+
     def _by_name(self, target: str) -> str | None:
-        paths = self._visible(self._by_link_name.get(fold(target)))
+        if not (named := self._by_link_name.get(fold(target))):
+            return None
+        paths = self._visible(named)
         return min(paths, key=lambda path: (fold(path), path), default=None)
 
     def _visible(self, paths: dict[str, str]) -> dict[str, str]:
@@ -142,11 +155,11 @@ class _Namesakes:
         suffix = fold(target.removeprefix(written))
         folder = folder_of(source)
         relative = posixpath.normpath(posixpath.join(folder, written))
+        if written.startswith(("./", "../")):
+            return self._at(relative, suffix)
         absolute = posixpath.normpath(written.lstrip("/"))
         if written.startswith("/"):
             return self._at(absolute, suffix)
-        if written.startswith(("./", "../")):
-            return self._at(relative, suffix)
         places = (relative, absolute) if style in ("markdown", "definition") else (absolute, relative)
         for place in places:
             if path := self._at(place, suffix):
@@ -164,7 +177,9 @@ class _Namesakes:
             return other_case, other_suffix, other_kind, path
 
         paths = self._by_folded.get(fold(place))
-        return min(paths, key=differences) if paths else None
+        if not paths:
+            return None
+        return paths[0] if len(paths) == 1 else min(paths, key=differences)
 
     def _nearest_to(self, tail: str) -> dict[str, str]:
         """Map each folder to the shortest path within it that ends in `tail`."""

@@ -16,9 +16,10 @@ from indexer.records import Entry, StoredLink
 
 _LEAST_CHARS = {0: 0, 1: 5, 2: 12}
 """For each edit distance, how long the words that differ must be for it to be a typo and not another word."""
+_MOST_EDITS = max(_LEAST_CHARS)
 _SHORTEST_START = 5
 _WORD = re.compile(r"[^\W_]+")
-_SEPARATOR = re.compile(r"[\s_./-]+")
+_NUMBER = re.compile(r"\d+")
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 
 
@@ -42,8 +43,20 @@ class Suggester:
         return dict(by_title)
 
     @cached_property
-    def _names(self) -> dict[str, str]:
-        return {name: _plain(name) for name in sorted(self._by_name)}
+    def _by_shape(self) -> dict[tuple[object, ...], dict[str, str]]:
+        """Each name with its plain form, by the length and the numbers of that."""
+        by_shape: dict[tuple[object, ...], dict[str, str]] = defaultdict(dict)
+        for name in self._by_name:
+            plain = _plain(name)
+            by_shape[len(plain), *_digits(plain)][name] = plain
+        return dict(by_shape)
+
+    def _names_near(self, name: str) -> list[str]:
+        """Return the names that `name` may be a typo of, the nearest first."""
+        plain = _plain(name)
+        lengths = range(len(plain) - _MOST_EDITS, len(plain) + _MOST_EDITS + 1)
+        groups = (self._by_shape.get((length, *_digits(plain)), {}) for length in lengths)
+        return [other for _, other in sorted(typo for group in groups for typo in _typos_away(name, group))]
 
     def likeliest(self, link: StoredLink, source: Entry) -> Entry | None:
         """Return the one other file that has the link's target as its name or alias, or whose name is a typo away."""
@@ -55,7 +68,7 @@ class Suggester:
 
         found = fitting(self._by_name.get(name, [])) or fitting(self._by_title.get(fold(target), []))
         if not found:
-            close = (fitting(self._by_name[other]) for other in _typos_away(name, self._names))
+            close = (fitting(self._by_name[other]) for other in self._names_near(name))
             found = next(filter(None, close), [])
         return found[0] if len(found) == 1 else None
 
@@ -65,7 +78,7 @@ def likeliest_heading(part: str, headings: list[str]) -> str | None:
     typed = _without_signs(part)
     by_heading = {heading: _without_signs(heading) for heading in headings}
     if close := _typos_away(typed, by_heading):
-        return close[0]
+        return close[0][1]
     longer = [heading for heading, words in by_heading.items() if words.startswith(typed)]
     fits = len(longer) == 1 and len(typed) >= _SHORTEST_START and _digits(typed) == _digits(by_heading[longer[0]])
     return longer[0] if fits else None
@@ -82,7 +95,8 @@ def _is_of_kind(entry: Entry, target: str) -> bool:
 
 def _plain(name: str) -> str:
     """Return a name with spaces between its words, and its numbers without leading zeros."""
-    return _LEADING_ZEROS.sub("", _SEPARATOR.sub(" ", name)).strip()
+    spaced = " ".join(name.replace("-", " ").replace("_", " ").replace(".", " ").replace("/", " ").split())
+    return _LEADING_ZEROS.sub("", spaced) if "0" in spaced else spaced
 
 
 def _without_signs(heading: str) -> str:
@@ -90,14 +104,14 @@ def _without_signs(heading: str) -> str:
 
 
 def _digits(name: str) -> list[str]:
-    return re.findall(r"\d+", name)
+    return _NUMBER.findall(name)
 
 
-def _typos_away(name: str, plain_names: dict[str, str]) -> list[str]:
-    """Return the keys of the plain names that `name` may be a typo of, the nearest first."""
+def _typos_away(name: str, plain_names: dict[str, str]) -> list[tuple[int, str]]:
+    """Return the distances and keys of the plain names that `name` may be a typo of, the nearest first."""
     typed = _plain(name)
-    near = process.extract(typed, plain_names, scorer=OSA.distance, score_cutoff=max(_LEAST_CHARS), limit=None)
-    return [key for other, _, key in near if _is_typo(typed, other)]
+    near = process.extract(typed, plain_names, scorer=OSA.distance, score_cutoff=_MOST_EDITS, limit=None)
+    return [(int(distance), key) for other, distance, key in near if _is_typo(typed, other)]
 
 
 def _is_typo(typed: str, other: str) -> bool:
