@@ -15,6 +15,7 @@ from brain.base.errors import BrainError, io_error
 _ABOUT_THE_COMMAND = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 # Someone waits for these at every use, so each loads only its own module.
 _LOADED_ALONE = {"search": "search", "similar": "search", "mcp": "agent", "call": "agent"}
+_LOADED_ALONE |= dict.fromkeys(("read", "tasks", "ask"), "read")
 
 
 def main(arguments: list[str] | None = None) -> None:

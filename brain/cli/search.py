@@ -1,5 +1,6 @@
 """The owner's search, over every note."""
 
+import re
 import shutil
 import sys
 import textwrap
@@ -12,9 +13,11 @@ from brain.base.envelope import unwrap
 from brain.base.errors import Code, Json
 from brain.base.replies import calls
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
-from brain.cli.output import count, print_json, remark, safe
+from brain.cli.output import count, end_without_match, print_json, print_paths, print_places, remark, safe
 from brain.client.session import Session
 from indexer.notes.names import is_note
+
+_BETWEEN_BLOCKS = re.compile(r"\n(?=[ \t]*(?:[\r\n#>|]|[-*+] |\d+[.)] ))")
 
 
 class Ranking(StrEnum):
@@ -51,6 +54,11 @@ def search(
     ] = False,
     regex: Annotated[bool, typer.Option("--regex", help="Lines that match this pattern, up to 20 of a note.")] = False,
     case_sensitive: Annotated[bool, typer.Option("--case-sensitive", help="With --exact or --regex.")] = False,
+    paths_only: Annotated[bool, typer.Option("--files-with-matches", "-l", help="Print only the paths.")] = False,
+    null: Annotated[bool, typer.Option("--null", "-0", help="With -l: end each path with NUL, for xargs -0.")] = False,
+    lines: Annotated[
+        bool, typer.Option("--lines", help="Print path:line:text for every match, of the very text unless --regex.")
+    ] = False,
     without: Annotated[list[str] | None, typer.Option(metavar="WORD", help="Not notes with this word.")] = None,
     sort: Annotated[Sort, typer.Option(case_sensitive=False, help="The order of the matches.")] = Sort.RELEVANCE,
     limit: Limit = None,
@@ -71,16 +79,69 @@ def search(
         modes.add(Ranking.REGEX)
     if len(modes) > 1:
         raise typer.BadParameter("Give only one of --mode, --exact and --regex.")
-    mode = next(iter(modes), mode)
+    mode = next(iter(modes), Ranking.EXACT if lines else mode)
+    is_exact = mode in (Ranking.EXACT, Ranking.REGEX)
+    if lines and (paths_only or not is_exact):
+        raise typer.BadParameter("--lines finds a text or a pattern. Give it without -l and --mode.")
+    if as_json and (lines or paths_only):
+        raise typer.BadParameter("Give --json without -l and --lines.")
+    if null and not paths_only:
+        raise typer.BadParameter("--null ends the paths of -l. Give that too.")
     arguments = {"query": text, "mode": mode.value, "sort": sort.value, "without": without, **filters}
     arguments["case_sensitive"] = case_sensitive
     with owner_session(vault) as session:
-        if mode in (Ranking.EXACT, Ranking.REGEX):
+        if lines or paths_only:
+            session.ask(calls.SYNCED)
+        if is_exact and (lines or paths_only):
+            _pipe_matches(session, arguments, with_lines=lines, null=null)
+            return
+        if is_exact:
             _show_lines(every_page(session, calls.SEARCH_NOTES, arguments, "results", limit, 50), as_json)
             return
         if mode != Ranking.KEYWORD:
             session.ask(calls.READY)
-        _show(session.call(calls.SEARCH_NOTES, arguments), text, as_json)
+        if paths_only:
+            _pipe_ranking(session.call(calls.SEARCH_NOTES, arguments | {"detail": "paths"}), null=null)
+        else:
+            _show(session.call(calls.SEARCH_NOTES, arguments), text, as_json)
+
+
+def _pipe_matches(session: Session, arguments: Json, *, with_lines: bool, null: bool) -> None:
+    wanted = {name: value for name, value in arguments.items() if name not in ("mode", "limit")}
+    is_regex = arguments["mode"] == Ranking.REGEX
+    found = session.ask(calls.MATCHES, **wanted, regex=is_regex, most=arguments["limit"], with_lines=with_lines)
+    files = found["files"]
+    if with_lines:
+        print_places((file["path"], line, text) for file in files for line, text in file["lines"])
+        for file in files:
+            if not file["lines"]:
+                remark(f"The text of {file['path']} matches across a line end.")
+    else:
+        print_paths((file["path"] for file in files), null=null)
+    for warning in found.get("warnings", ()):
+        remark(warning)
+    if len(files) < found["total"]:
+        remark(f"That is {len(files)} of {count(found['total'], 'file')}.")
+    if not files:
+        end_without_match("No note matches.")
+
+
+def _pipe_ranking(envelope: Json, *, null: bool) -> None:
+    paths = [hit["path"] for hit in calls.SEARCH_NOTES.data(envelope)["results"]]
+    print_paths(paths, null=null)
+    remark_on(envelope)
+    if envelope["page"].get("has_more"):
+        remark(f"Those are the best {len(paths)}. --limit gives more, and --exact every note with that very text.")
+    if not paths:
+        end_without_match("No note matches.")
+
+
+def remark_on(envelope: Json) -> None:
+    """Tell what an agent is told beside an answer: the words that are in no note, what may be missing, and warnings."""
+    if absent := envelope["data"].get("absent"):
+        remark(f"No note has the {'words' if absent[1:] else 'word'} {', '.join(absent)}.")
+    for notice in filter(None, [envelope.get("coverage", {}).get("reason"), *envelope.get("warnings", [])]):
+        remark(notice)
 
 
 @app.command(rich_help_panel=USE)
@@ -146,8 +207,11 @@ def _show_lines(envelope: Json, as_json: bool) -> None:
         notices.append(f"That is {len(data['results'])} of {count(data['total'], 'note')}.")
     if not data["total"]:
         notices.append("No note matches.")
-    for notice in filter(None, [*notices, envelope["coverage"].get("reason"), *envelope.get("warnings", [])]):
+    if any("lines_total" in hit for hit in data["results"]):
+        notices.append("--lines prints every match.")
+    for notice in notices:
         remark(notice)
+    remark_on(envelope)
 
 
 def _show(envelope: Json, query: str, as_json: bool) -> None:
@@ -159,7 +223,6 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
     if corrected:
         typer.secho(f"Also searched for: {safe(', '.join(corrected.values()))}\n", dim=True)
     searched = " ".join([query, *corrected.values()])
-    width = min(shutil.get_terminal_size().columns, 110) - 4
     for number, hit in enumerate(data["results"], 1):
         place = f"page {hit['page']}" if "page" in hit else f"line {hit['line_start']}"
         facts = [place]
@@ -171,13 +234,21 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
         section = f" › {hit['heading']}" if hit["heading"] not in ("", hit["title"]) else ""
         typer.echo(f"{number:>2}. {typer.style(safe(hit['title']), bold=True)}{safe(section)}")
         typer.echo(f"    {typer.style(safe(hit['path']), fg='cyan')}  {typer.style(' · '.join(facts), dim=True)}")
-        for line in textwrap.wrap(safe(" ".join(hit["snippet"].split())), max(width, 20)):
+        for line in _snippet_lines(hit["snippet"]):
             typer.echo(f"    {_highlighted(line, searched)}")
         typer.echo()
     if not data["results"]:
         typer.echo("No note matches. Try other words, or fewer filters.")
-    for notice in filter(None, [envelope["coverage"].get("reason"), *envelope.get("warnings", [])]):
-        remark(notice)
+    remark_on(envelope)
+
+
+def _snippet_lines(snippet: str) -> list[str]:
+    """A pipe gets a snippet on one line. A terminal gets its headings and items apart, and wrapped."""
+    if not sys.stdout.isatty():
+        return [safe(" ".join(snippet.split()))]
+    width = max(min(shutil.get_terminal_size().columns, 110) - 4, 20)
+    blocks = (safe(" ".join(block.split())) for block in _BETWEEN_BLOCKS.split(snippet))
+    return [line for block in blocks for line in textwrap.wrap(block, width)]
 
 
 def _highlighted(line: str, query: str) -> str:

@@ -128,8 +128,12 @@ def ask(services: Services, name: str, arguments: Json) -> Json:
     def answer() -> Json:
         if name not in services.owner_calls:
             raise BrainError(Code.UNKNOWN_TOOL, f"The engine has no call {name!r}. Run `brain stop`, and try again.")
+        arrived = services.index.moment()
         request = services.admit(OWNER, "owner", services.owner_calls[name], _clean(arguments))
+        request.arrived = arrived
         data = dispatch.run(services, request)
+        if reason := request.coverage.get("reason"):
+            request.warn(reason)
         if request.warnings:
             return success(data | {"warnings": request.warnings})
         return success(data)

@@ -85,6 +85,8 @@ ASKED = [
     ("status", {}),
     ("progress", {}),
     ("ready", {}),
+    ("synced", {}),
+    ("matches", {"query": "budget"}),
     ("folders", {}),
     ("reindex", {}),
     ("approvals", {}),

@@ -94,6 +94,18 @@ class Results(AboutQuery, Generic[AnyHit]):
     attachments_total: NotRequired[int]
 
 
+class FileMatches(TypedDict):
+    path: str
+    lines: list[tuple[int, str]]
+    """Each is a line's number and its text."""
+
+
+class Matches(TypedDict):
+    files: list[FileMatches]
+    total: int
+    warnings: NotRequired[list[str]]
+
+
 class Metadata(TypedDict):
     path: str
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
@@ -44,15 +45,7 @@ _PATTERN = re.compile(r"\\[dwsb]|\.[*+]|\[\w-\w[\w-]*\]|\{\d+,?\d*\}|\w\|\w|\w\*
 def exact_results(
     vault: Reader, query: str, filters: Filters, sort: Sort, detail: Detail, *, regex: bool, case_sensitive: bool
 ) -> AnyResults:
-    if not query:
-        raise BrainError(Code.INVALID_REQUEST, "`query` is empty. Give the text to find, or use list_notes.")
-    with _explaining_patterns():
-        pattern = Pattern(query, regex=regex, case_sensitive=case_sensitive)
-        files = vault.view.where(filters).entries
-        vault.depends_on(Needs(Part.TEXT | needed_to_sort(sort), filters, attachments=True))
-        found = matching(vault.lease, [entry for entry in files if entry.has_text], pattern)
-    if not found and not regex and _PATTERN.search(query):
-        vault.warn("The mode exact takes text as it is. For a pattern, use the mode regex.")
+    pattern, found = matching_files(vault, query, filters, sort, regex=regex, case_sensitive=case_sensitive)
     reply = _results(vault, [entry for entry in found if entry.is_note], sort, detail, pattern)
     if attachments := sorted(entry.path for entry in found if not entry.is_note):
         reply["attachments"] = attachments
@@ -60,8 +53,23 @@ def exact_results(
     return with_lists_cut(reply, "attachments")
 
 
+def matching_files(
+    vault: Reader, query: str, filters: Filters, sort: Sort, *, regex: bool, case_sensitive: bool
+) -> tuple[Pattern, list[Entry]]:
+    if not query:
+        raise BrainError(Code.INVALID_REQUEST, "`query` is empty. Give the text to find, or use list_notes.")
+    with explaining_patterns():
+        pattern = Pattern(query, regex=regex, case_sensitive=case_sensitive)
+        files = vault.view.where(filters).entries
+        vault.depends_on(Needs(Part.TEXT | needed_to_sort(sort), filters, attachments=True))
+        found = matching(vault.lease, [entry for entry in files if entry.has_text], pattern)
+    if not found and not regex and _PATTERN.search(query):
+        vault.warn("The mode exact takes text as it is. For a pattern, use the mode regex.")
+    return pattern, found
+
+
 @contextmanager
-def _explaining_patterns() -> Iterator[None]:
+def explaining_patterns() -> Iterator[None]:
     try:
         yield
     except BadPattern as error:
@@ -84,19 +92,25 @@ def _results(
 ) -> AnyResults:
     """`last` has the ids of the notes that come after all others."""
 
-    def order(note: Entry) -> SortKey:
-        if sort == "relevance":
-            return in_path_order(note.path)
-        return in_date_order(note.date, newest_first=sort == "newest")
+    order = partial(_order, sort)
 
     def listed(show: Callable[[Entry], AnyHit]) -> Results[AnyHit]:
         return {"results": Rows(notes, show, identity=lambda note: note.path, order=order), "total": len(notes)}
 
-    notes = sorted(notes, key=by_path)
-    notes.sort(key=lambda note: (note.id in last, order(note)))
+    notes = sorted(sorted_notes(notes, sort), key=lambda note: note.id in last)
     if detail == "paths":
         return listed(lambda note: _counted(vault, note, sort, pattern))
     return listed(lambda note: _hit(vault, note, pattern))
+
+
+def sorted_notes(notes: list[Entry], sort: Sort) -> list[Entry]:
+    return sorted(notes, key=lambda note: (_order(sort, note), by_path(note)))
+
+
+def _order(sort: Sort, note: Entry) -> SortKey:
+    if sort == "relevance":
+        return in_path_order(note.path)
+    return in_date_order(note.date, newest_first=sort == "newest")
 
 
 def _document(vault: Reader, note: Entry) -> Document:
@@ -108,7 +122,7 @@ def _document(vault: Reader, note: Entry) -> Document:
 def _counted(vault: Reader, note: Entry, sort: Sort, pattern: Pattern | None) -> PathHit:
     row = path_hit(note, sort)
     if pattern:
-        with _explaining_patterns():
+        with explaining_patterns():
             row["count"] = len(pattern.lines_in(_document(vault, note).text.encode()))
     return row
 
@@ -117,7 +131,7 @@ def _hit(vault: Reader, note: Entry, pattern: Pattern | None) -> Hit:
     document = _document(vault, note)
     hit = _with_opening(note, document)
     if pattern:
-        with _explaining_patterns():
+        with explaining_patterns():
             _show_matches(hit, document, pattern)
     if note.stated_day:
         hit["date"] = note.date.isoformat()
