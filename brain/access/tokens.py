@@ -20,10 +20,12 @@ from brain.base.errors import BrainError, Code, Json
 from brain.base.storage import CachedFile, Malformed, changing, read_json, read_own_json, write_json
 from indexer.notes.names import fold
 
-ACCESS_SECONDS = 3600
+ACCESS_SECONDS = 7 * 24 * 3600
+"""Some clients do not refresh reliably. Each request is checked in the store, so revoking does not wait for this."""
 GRANT_SECONDS = 90 * 24 * 3600
 """An OAuth grant ends when it has not been refreshed for this long."""
 MOST_TOKENS = 500
+_EARLIER_ACCESS_TOKENS = 15
 _LIMITS = frozenset({"id", "mode", "contexts", "vault", "expires"})
 _LATEST = 3e10
 _NAME = re.compile(r"\w[\w .@-]{0,39}(?<! )")
@@ -210,8 +212,9 @@ class Tokens:
         """Return the grant with fresh secrets of the same family, and those secrets."""
         now = self._clock()
         issued = Secrets(access=_secret(), refresh=f"{family}.{secrets.token_urlsafe(32)}")
-        # The access token before stays until it expires, so that a refresh cuts off no call that is under way.
-        previous = dict(list(token.hashes.items())[-1:])
+        # Earlier access tokens stay until they expire, so that a refresh cuts off no other call or process.
+        lasting = [(hashed, until) for hashed, until in token.hashes.items() if _lasts(until, now)]
+        previous = dict(lasting[-_EARLIER_ACCESS_TOKENS:])
         renewed = replace(
             token,
             expires=now + GRANT_SECONDS,

@@ -5,12 +5,13 @@ from __future__ import annotations
 from starlette.datastructures import Headers
 
 from brain.access.audit import record_refusal
-from brain.access.grants import check_access
+from brain.access.grants import Mode, check_access
 from brain.access.token_upgrade import upgrade_for_server
 from brain.access.tokens import Token, Tokens
 from brain.base.errors import BrainError, Code
 from brain.client.session import Session
 from brain.web.logins import Logins, Role
+from brain.web.oauth_clients import Clients
 from brain.web.public_url import PublicUrl
 from brain.web.replies import Refusal
 
@@ -40,6 +41,17 @@ class Agents:
         self._public = public
         self._is_open = is_open
         self._tokens = Tokens(session.places.config)
+        self._clients = Clients(self._tokens)
+
+    def allows_origins(self, bearer: str, origins: list[str]) -> bool:
+        """Whether a request from other sites may go on to `admit`. An OAuth client may come from its own."""
+        if self._public is None or self._logins.holds(bearer, Role.AGENT):
+            return False
+        token = self._stored(bearer)
+        if token is None:
+            return not self._is_open  # It gets only the challenge, with which OAuth begins.
+        client = self._clients.get(token.client_id)
+        return client is not None and all(map(client.has_origin, origins))
 
     def admit(self, bearer: str, headers: Headers) -> Token | None:
         """Return the stored token that a request carries, or None if it has a login or needs none. Raises Refusal."""
@@ -77,6 +89,8 @@ class Agents:
             parts.append('error="invalid_token"')
         if self._public:
             parts.append(f'resource_metadata="{self._public.metadata}"')
+            # A client asks for these, and the owner then chooses among them.
+            parts.append(f'scope="{" ".join(Mode)}"')
         fix = "The owner makes one with `brain token create NAME`. Send it as `Authorization: Bearer TOKEN`."
         challenge = {"WWW-Authenticate": f"Bearer {', '.join(parts)}".strip()}
         return Refusal(401, "login_required", f"{cause} {fix}", challenge)

@@ -23,7 +23,7 @@ from brain.web.controls import Controls
 from brain.web.guard import Guard
 from brain.web.hosts import Hosts, Mcp
 from brain.web.logins import Logins
-from brain.web.oauth.routes import OAuth
+from brain.web.oauth.routes import OAuth, with_cors_for_mcp
 from brain.web.permissions import Permissions
 from brain.web.public_url import PublicUrl
 from brain.web.records import Records
@@ -68,7 +68,8 @@ def build_app(
     app.router.redirect_slashes = False
 
     agents = None if mcp is Mcp.DISABLED else Agents(session, logins, public, is_open=mcp is Mcp.OPEN)
-    return Guard(app, hosts, logins, agents, stopping, frozenset(route.path for route in open_routes))
+    guard = Guard(app, hosts, logins, agents, stopping, frozenset(route.path for route in open_routes))
+    return with_cors_for_mcp(guard) if public else guard
 
 
 def console_routes(session: Session, mcp: Mcp) -> list[Route]:

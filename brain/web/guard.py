@@ -91,7 +91,7 @@ class Guard:
     """This is None when MCP is disabled."""
     stopping: Callable[[], bool]
     open_paths: frozenset[str] = frozenset()
-    """Further paths that need no login: those of OAuth, when it is on."""
+    """The paths of OAuth, when it is on. They need no login and go by no cookie, so any Origin may use them."""
     _logged: deque[float] = field(default_factory=lambda: deque(maxlen=LOGGED_REFUSALS), init=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -140,12 +140,15 @@ class Guard:
         if len(hosts) != 1 or not self.hosts.knows(hosts[0]):
             message = "This server does not answer to that Host. Use its own address, or start it with --allow-host."
             raise Refusal(403, "foreign_host", message)
-        if not all(self.hosts.trusts(origin, hosts[0]) for origin in request.headers.getlist("origin")):
-            raise Refusal(403, "foreign_origin", "Pages from another Origin may not use this server.")
         path = request.scope["path"]
+        if path in self.open_paths:
+            return
+        foreign = [origin for origin in request.headers.getlist("origin") if not self.hosts.trusts(origin, hosts[0])]
+        if foreign and not (for_mcp and self.agents and self.agents.allows_origins(bearer_token(request), foreign)):
+            raise Refusal(403, "foreign_origin", "Pages from another Origin may not use this server.")
         if for_mcp:
             self._admit_agent(request)
-        elif path.startswith("/static/") or path in _PUBLIC or path in self.open_paths:
+        elif path.startswith("/static/") or path in _PUBLIC:
             return
         elif not path.startswith("/api/"):
             raise Refusal(404, Code.NOT_FOUND, "There is nothing here. The console is at /, and MCP at /mcp.")

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx2
@@ -19,7 +20,8 @@ from brain.access.audit import read_log
 from brain.access.password import set_password
 from brain.access.tokens import GRANT_SECONDS, Token, Tokens
 from brain.base.errors import BrainError
-from brain.web.oauth import clients, provider
+from brain.web import oauth_clients
+from brain.web.oauth import provider, refreshes
 from brain.web.public_url import PublicUrl
 from tests.inprocess import bearer, engine_thread, web_thread
 from tests.programs import require
@@ -41,7 +43,15 @@ def tokens(box, monkeypatch):
 
 
 @pytest.fixture
-def web(box, tokens):
+def clock(monkeypatch):
+    """The time by which the grace of a refresh is counted. It stands still until a test moves `now`."""
+    clock = SimpleNamespace(now=0, time=lambda: clock.now)
+    monkeypatch.setattr(refreshes, "time", clock)
+    return clock
+
+
+@pytest.fixture
+def web(box, tokens, clock):
     with web_thread(box.session(), oauth=True) as web:
         yield web
 
@@ -128,7 +138,7 @@ def test_only_the_owner_consents_and_only_once(web, tokens):
     assert flow.exchange(request)["error"] == "invalid_grant"
 
     denied = web.post("/api/consent", json={"id": request, "mode": None}, headers=web.owner()).json()["redirect"]
-    assert denied.startswith(CALLBACK) and query(denied) == {"error": "access_denied", "state": "s&1"}
+    assert denied.startswith(CALLBACK) and query(denied) == {"error": "access_denied", "state": "s&1", "iss": web.url}
     assert web.post("/api/consent", json={"id": request, "mode": "read"}, headers=web.owner()).status_code == 404
     assert len(tokens.all()) == 1
 
@@ -155,7 +165,8 @@ def test_the_console_keeps_the_password_that_oauth_needs_and_tokens_work_without
 
 def test_a_bad_authorization_request_never_reaches_the_owner(web):
     flow = Flow(web)
-    near = [f"{CALLBACK}/", f"{CALLBACK}?x=1", f"{CALLBACK}2", CALLBACK.replace(":9", ":10"), "https://other.example/"]
+    near = [f"{CALLBACK}/", f"{CALLBACK}?x=1", f"{CALLBACK}2", "https://other.example/"]
+    near += [CALLBACK.replace(*change) for change in (("//", "//a@"), ("127.0.0.1", "localhost"), ("http", "https"))]
     for changes in [{"client_id": "unknown"}, *({"redirect_uri": uri} for uri in near)]:
         assert web.get(flow.address(**changes)).status_code == 400, changes
     for error, changes in (
@@ -169,6 +180,44 @@ def test_a_bad_authorization_request_never_reaches_the_owner(web):
     ):
         location = web.get(flow.address(**changes)).headers["location"]
         assert location.startswith(CALLBACK) and query(location)["error"] == error and "code" not in query(location)
+        assert query(location)["iss"] == web.url
+
+
+def test_a_loopback_redirect_may_have_any_port_and_no_other_may(web):
+    flow = Flow(web, redirect_uris=["http://127.0.0.1:33418", "https://app.example/redirect"])
+    flow.callback = "http://127.0.0.1:50123/"
+    assert flow.opens(flow.exchange(flow.code()))
+    assert web.get(flow.address(redirect_uri="https://app.example:8443/redirect")).status_code == 400
+
+
+def test_the_redirect_names_the_issuer_as_the_metadata_promises(web):
+    metadata = web.get("/.well-known/oauth-authorization-server").json()
+    answer = web.post("/api/consent", json={"id": Flow(web).ask(), "mode": "read"}, headers=web.owner()).json()
+    assert metadata["authorization_response_iss_parameter_supported"]
+    assert query(answer["redirect"])["iss"] == metadata["issuer"]
+
+
+def test_any_site_may_begin_oauth_and_a_grant_works_only_from_its_clients_own(box, web, tokens):
+    site = {"Origin": "https://app.example"}
+    for path in ("oauth-authorization-server", "oauth-protected-resource", "oauth-protected-resource/mcp"):
+        assert web.get(f"/.well-known/{path}", headers=site).headers["access-control-allow-origin"] == "*"
+    assert web.post("/register", json={"redirect_uris": [CALLBACK]}, headers=site).status_code == 201
+    assert web.post("/token", headers=site).headers["access-control-allow-origin"] == "*"
+    preflight = site | {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+    assert web.options("/mcp", headers=preflight).status_code == 200
+    assert web.options("/api/consent", headers=preflight).status_code == 403
+    challenge = web.mcp("", **site)
+    assert challenge.status_code == 401 and "WWW-Authenticate" in challenge.headers["access-control-expose-headers"]
+
+    flow = Flow(web, redirect_uris=["https://app.example/callback"])
+    granted = flow.exchange(flow.code())["access_token"]
+    assert web.mcp(granted, **site).status_code == 200
+    for other in ("https://other.example", "https://app.example:8443", "http://app.example", "null"):
+        assert web.mcp(granted, Origin=other).status_code == 403, other
+    login = web.post("/api/auth/login", json={"password": PASSWORD}).json()["token"]
+    for secret in (login, tokens.create(Token("laptop", vault=str(box.vault)))):
+        assert web.mcp(secret, **site).status_code == 403
+    assert web.post("/api/auth/login", json={"password": PASSWORD}, headers=site).status_code == 403
 
 
 def test_a_code_needs_its_client_verifier_redirect_and_resource_and_is_used_once(web, tokens, monkeypatch):
@@ -192,7 +241,7 @@ def test_a_code_needs_its_client_verifier_redirect_and_resource_and_is_used_once
     assert flow.exchange(flow.code())["error"] == "invalid_grant"
 
 
-def test_refresh_tokens_rotate_and_a_used_one_ends_the_grant(web, tokens):
+def test_refresh_tokens_rotate_and_one_that_is_replayed_after_the_grace_ends_the_grant(web, tokens, clock):
     flow, other = Flow(web), Flow(web)
     first = flow.exchange(flow.code())
     assert web.mcp(first["refresh_token"]).status_code == 401
@@ -200,16 +249,37 @@ def test_refresh_tokens_rotate_and_a_used_one_ends_the_grant(web, tokens):
     assert other.refresh(first)["error"] == "invalid_grant"
     assert flow.refresh(first, scope="write")["error"] == "invalid_scope"
     third = flow.refresh(second := flow.refresh(first))
-    assert [flow.opens(issued) for issued in (first, second, third)] == [False, True, True]
+    assert [flow.opens(issued) for issued in (first, second, third)] == [True, True, True]
+    assert len({issued["refresh_token"] for issued in (first, second, third)}) == 3
     assert not any(third[key] in tokens.file.read_text() for key in ("access_token", "refresh_token"))
 
+    clock.now += refreshes.GRACE_SECONDS - 1
+    assert flow.refresh(first) == third
+    clock.now += 2
     assert flow.refresh(first)["error"] == "invalid_grant"
     assert not flow.opens(third) and flow.refresh(third)["error"] == "invalid_grant" and not tokens.all()
 
 
-def test_an_access_token_lasts_an_hour_and_an_unused_grant_ninety_days(box, web):
+def test_refreshes_at_once_all_get_the_same_secrets(web, tokens, clock):
+    flow = Flow(web)
+    first = flow.exchange(flow.code())
+    with ThreadPoolExecutor(6) as pool:
+        second, *others = pool.map(flow.refresh, [first] * 6)
+    assert flow.opens(second) and others == [second] * 5
+    # A client that has saved one reply may refresh again before it saves the others.
+    assert flow.refresh(second) == second
+
+    clock.now += refreshes.GRACE_SECONDS + 1
+    third = flow.refresh(second)
+    assert flow.opens(third) and third["refresh_token"] != second["refresh_token"]
+    tokens.revoke("test")
+    assert flow.refresh(second)["error"] == "invalid_grant"
+
+
+def test_an_access_token_lasts_a_week_and_an_unused_grant_ninety_days(box, web):
     flow = Flow(web)
     issued = flow.exchange(flow.code())
+    assert issued["expires_in"] == 7 * 24 * 3600
     later = Tokens(box.places.config, lambda: time.time() + issued["expires_in"] + 1)
     assert later.find(issued["access_token"], box.vault) is None and (renewed := later.rotate(issued["refresh_token"]))
     assert Tokens(box.places.config, lambda: time.time() + 2 * GRANT_SECONDS).rotate(renewed.refresh) is None
@@ -250,6 +320,9 @@ def test_a_grant_is_no_more_than_was_asked_for_and_the_vault_allowed(box, web, t
 
 def test_registrations_are_checked_and_bounded(box, web, monkeypatch):
     unsafe = [
+        " JavaScript:alert(1)",
+        "ms-msdt:/id",
+        "ftp://other.example/",
         "javascript:alert(1)",
         "data:text/html,x",
         "file:///x",
@@ -258,16 +331,17 @@ def test_registrations_are_checked_and_bounded(box, web, monkeypatch):
     ]
     for uri in [*unsafe, "https://other.example/#x"]:
         assert register(web, redirect_uris=[CALLBACK, uri]).json()["error"] == "invalid_redirect_uri", uri
-    for uri in ("https://claude.ai/api/mcp/auth_callback", "http://[::1]:1/", "cursor://app/x", "org.example.app:/x"):
+    applications = ("cursor://app/x", "warp://mcp/oauth2callback", "kiro://x/y", "vscodium://x", "org.example.app:/x")
+    for uri in ("https://claude.ai/api/mcp/auth_callback", "http://[::1]:1/", *applications):
         assert register(web, redirect_uris=[uri]).status_code == 201, uri
     assert register(web, client_name="n" * 5000).json()["error"] == "invalid_client_metadata"
 
-    monkeypatch.setattr(clients, "MOST_UNUSED", 3)
+    monkeypatch.setattr(oauth_clients, "MOST_UNUSED", 3)
     granted, waiting = Flow(web), Flow(web)
     issued, request = granted.exchange(granted.code()), waiting.ask()
     for _ in range(6):
         register(web)
-    assert len(clients._read(box.places.config / "oauth-clients.json")) == 3 + 1
+    assert len(oauth_clients._read(box.places.config / "oauth-clients.json")) == 3 + 1
     answer = web.post("/api/consent", json={"id": request, "mode": "read"}, headers=web.owner()).json()
     assert granted.opens(granted.refresh(issued)) and waiting.opens(waiting.exchange(query(answer["redirect"])["code"]))
 

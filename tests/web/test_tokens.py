@@ -314,7 +314,8 @@ def test_a_token_of_yesterday_opens_a_server_started_since_behind_a_tunnel(box, 
     with http.stream("GET", "/mcp/sse", headers=tunnel | bearer(key)) as stream:
         assert stream.status_code == 200
     metadata = "https://notes.example.org/.well-known/oauth-protected-resource/mcp"
-    assert http.post("/mcp", headers=tunnel).headers["www-authenticate"] == f'Bearer resource_metadata="{metadata}"'
+    challenge = http.post("/mcp", headers=tunnel).headers["www-authenticate"]
+    assert challenge == f'Bearer resource_metadata="{metadata}", scope="read add write"'
     assert (
         http.get("/.well-known/oauth-authorization-server", headers=tunnel).json()["issuer"]
         == "https://notes.example.org"

@@ -25,7 +25,8 @@ from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from brain.access.grants import Allowance, Mode
 from brain.access.tokens import ACCESS_SECONDS, Secrets, Token, Tokens
 from brain.base.errors import BrainError, Code
-from brain.web.oauth.clients import Clients
+from brain.web.oauth.refreshes import Refreshes
+from brain.web.oauth_clients import Clients
 from brain.web.public_url import PublicUrl
 
 REQUEST_SECONDS = 600
@@ -65,6 +66,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         self._vault = vault
         self._tokens = tokens
         self._clients = Clients(tokens)
+        self._refreshes = Refreshes(tokens, vault)
         self._asked: TTLCache[str, Asked] = TTLCache(_MOST_WAITING, REQUEST_SECONDS)
         self._consents: TTLCache[str, _Consent] = TTLCache(_MOST_WAITING, REQUEST_SECONDS)
 
@@ -98,7 +100,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         client = asked.client
         params = asked.params
         if given is None:
-            return construct_redirect_uri(str(params.redirect_uri), error="access_denied", state=params.state)
+            return self._redirect(params, error="access_denied")
         await self.register_client(client)  # Other registrations may have pushed it out meanwhile.
         code = AuthorizationCode(
             **params.model_dump(include={"code_challenge", "redirect_uri", "redirect_uri_provided_explicitly"}),
@@ -117,7 +119,11 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
             scopes=tuple(code.scopes),
         )
         self._consents[code.code] = _Consent(code, grant)
-        return construct_redirect_uri(str(params.redirect_uri), code=code.code, state=params.state)
+        return self._redirect(params, code=code.code)
+
+    def _redirect(self, params: AuthorizationParams, **outcome: str) -> str:
+        """`iss` lets a client of several servers see which one answered (RFC 9207)."""
+        return construct_redirect_uri(str(params.redirect_uri), **outcome, state=params.state, iss=self._public.origin)
 
     async def load_authorization_code(
         self, client: OAuthClientInformationFull, authorization_code: str
@@ -153,7 +159,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         self, client: OAuthClientInformationFull, refresh_token: RefreshToken, scopes: list[str]
     ) -> OAuthToken:
         grant = self._grant_of(refresh_token.token)
-        issued = await to_thread.run_sync(self._tokens.rotate, refresh_token.token) if grant else None
+        issued = await to_thread.run_sync(self._refreshes.exchange, grant, refresh_token.token) if grant else None
         if not grant or not issued:
             raise TokenError("invalid_grant", "The refresh token was used before or has expired. Connect again.")
         return _answer(issued, grant)

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
+
 from anyio import to_thread
+from mcp.server.auth.handlers.authorize import AuthorizationHandler
+from mcp.server.auth.handlers.metadata import MetadataHandler
 from mcp.server.auth.handlers.token import TokenHandler
 from mcp.server.auth.middleware.client_auth import ClientAuthenticator
-from mcp.server.auth.routes import TOKEN_PATH, create_auth_routes, create_protected_resource_routes
+from mcp.server.auth.provider import construct_redirect_uri
+from mcp.server.auth.routes import (
+    AUTHORIZATION_PATH,
+    TOKEN_PATH,
+    build_metadata,
+    cors_middleware,
+    create_auth_routes,
+    create_protected_resource_routes,
+)
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
 from pydantic import AnyHttpUrl
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from brain.access.grants import Allowance, Mode, check_access
 from brain.access.tokens import Tokens
@@ -47,18 +61,30 @@ class OAuth:
         settings = AuthSettings.model_validate({"issuer_url": self._public.origin, "resource_server_url": None})
         issuer = settings.issuer_url
         scopes = [mode.value for mode in Mode]
-        metadata = create_protected_resource_routes(AnyHttpUrl(self._public.resource), [issuer], scopes, "brain")
+        options = (ClientRegistrationOptions(enabled=True), RevocationOptions(enabled=True))
+        about_server = build_metadata(issuer, None, *options)
+        about_server.authorization_response_iss_parameter_supported = True
+        about_resource = create_protected_resource_routes(AnyHttpUrl(self._public.resource), [issuer], scopes, "brain")
         return [
-            Route(TOKEN_PATH, self._token, methods=["POST"]),
-            *create_auth_routes(
-                self._provider, issuer, None, ClientRegistrationOptions(enabled=True), RevocationOptions(enabled=True)
-            ),
-            *metadata,
-            Route("/.well-known/oauth-protected-resource", metadata[0].endpoint, methods=["GET"]),
+            # The first route that fits is taken, so these three stand in for the SDK's.
+            _for_any_origin("/.well-known/oauth-authorization-server", MetadataHandler(about_server).handle, "GET"),
+            _for_any_origin(TOKEN_PATH, self._token, "POST"),
+            Route(AUTHORIZATION_PATH, self._authorize, methods=["GET", "POST"]),
+            *create_auth_routes(self._provider, issuer, None, *options),
+            *about_resource,
+            Route("/.well-known/oauth-protected-resource", about_resource[0].endpoint, methods=["GET", "OPTIONS"]),
         ]
 
     def owners_routes(self) -> list[Route]:
         return [Route(CONSENT_PATH, self._question), Route(CONSENT_PATH, self._decide, methods=["POST"])]
+
+    async def _authorize(self, request: Request) -> Response:
+        """Call the SDK's handler, and name the issuer in the refusals that it sends back to the client."""
+        answer: Response = await AuthorizationHandler(self._provider).handle(request)
+        location = answer.headers.get("location")
+        if location and not location.startswith(f"{self._public.origin}/consent#"):
+            answer.headers["location"] = construct_redirect_uri(location, iss=self._public.origin)
+        return answer
 
     async def _token(self, request: Request) -> Response:
         """Check `resource`, which the SDK's token handler takes but ignores, then call that handler."""
@@ -103,3 +129,20 @@ class OAuth:
         redirect = await self._provider.decide(decision.id, given)
         self._logins.end(request.headers.get(CONSENT_HEADER, ""), Role.CONSENT)
         return reply({"redirect": redirect})
+
+
+def _for_any_origin(path: str, handler: Callable[[Request], Awaitable[Response]], method: str) -> Route:
+    methods = [method, "OPTIONS"]
+    return Route(path, cors_middleware(handler, methods), methods=methods)
+
+
+def with_cors_for_mcp(guard: ASGIApp) -> ASGIApp:
+    """Let a browser show replies of `/mcp*` to other sites' pages. The guard decides, by the token, which get any."""
+    exposed = ["WWW-Authenticate", "Mcp-Session-Id"]
+    cors = CORSMiddleware(guard, ["*"], ["GET", "POST", "DELETE"], allow_headers=["*"], expose_headers=exposed)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        chosen = cors if scope.get("path", "").startswith("/mcp") else guard
+        await chosen(scope, receive, send)
+
+    return app

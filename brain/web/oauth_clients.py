@@ -1,12 +1,13 @@
-"""Registered clients. Anyone may register, so a registration opens nothing, and their number and size are bounded."""
+"""Registered OAuth clients. Anyone may register, so a registration opens nothing, and their number and size are bounded."""
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from mcp.server.auth.provider import RegistrationError
 from mcp.shared.auth import OAuthClientInformationFull
-from pydantic import AnyUrl, ValidationError
+from pydantic import AnyHttpUrl, AnyUrl, ValidationError
 
 from brain.access.tokens import Tokens
 from brain.base.errors import Json
@@ -16,8 +17,11 @@ from indexer.base.network import is_loopback
 MOST_UNUSED = 100
 """Beyond this many clients that have no grant, the oldest is forgotten."""
 CLIENT_BYTES = 4000
-# Other applications name their scheme after a domain of theirs, as RFC 8252 asks.
-_APPLICATIONS = ("cursor", "vscode", "vscode-insiders", "windsurf")
+# Any other scheme is taken for an application's own. These run code, open files, or reach a host or a person.
+_REFUSED_SCHEMES = re.compile(
+    r"javascript|vbscript|data|blob|about|view-source|jar|chrome|intent|content|file|filesystem|shell|search(-ms)?"
+    r"|ms-.*|s?ftps?|wss?|smb|afp|nfs|ssh|telnet|vnc|ldaps?|gopher|mailto|tel|sms|facetime.*|microsoft-edge"
+)
 _KEPT = {"client_id", "client_secret", "client_name", "redirect_uris", "grant_types", "token_endpoint_auth_method"}
 
 
@@ -27,6 +31,25 @@ class Client(OAuthClientInformationFull):
     def validate_scope(self, requested_scope: str | None) -> list[str] | None:
         """Accept any scope. The owner chooses what a client gets, so an unknown scope is no reason to refuse."""
         return (requested_scope or "").split() or None
+
+    def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
+        """Accept a registered URI, on loopback with any port (RFC 8252, 7.3): an app takes whichever is free."""
+        if redirect_uri and _is_local(redirect_uri) and _is_safe(redirect_uri):
+            wanted = _without_port(redirect_uri)
+            if any(_without_port(uri) == wanted for uri in self.redirect_uris or ()):
+                return redirect_uri
+        return super().validate_redirect_uri(redirect_uri)
+
+    def has_origin(self, origin: str) -> bool:
+        """Whether an Origin header names a site to which this client has its codes sent."""
+        try:
+            site = AnyHttpUrl(origin)
+        except ValidationError:
+            return False
+        return any(
+            (uri.scheme, uri.host) == (site.scheme, site.host) and (uri.port == site.port or _is_local(uri))
+            for uri in self.redirect_uris or ()
+        )
 
 
 class Clients:
@@ -71,5 +94,13 @@ def _is_safe(uri: AnyUrl) -> bool:
     if uri.fragment is not None or uri.username or uri.password:
         return False
     if uri.scheme == "http":
-        return is_loopback((uri.host or "").strip("[]"))
-    return uri.scheme in ("https", *_APPLICATIONS) or "." in uri.scheme
+        return _is_local(uri)
+    return not _REFUSED_SCHEMES.fullmatch(uri.scheme)
+
+
+def _is_local(uri: AnyUrl) -> bool:
+    return uri.scheme == "http" and is_loopback((uri.host or "").strip("[]"))
+
+
+def _without_port(uri: AnyUrl) -> tuple[str | None, ...]:
+    return uri.scheme, uri.host, uri.path or "/", uri.query
