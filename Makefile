@@ -20,7 +20,7 @@ TOUCH = $(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 WORKERS ?= 3
 PYTEST := $(BIN)/python -m pytest --quiet --numprocesses $(WORKERS) --dist worksteal
 
-.PHONY: demo bench install test quick trials lint types portable lock bundle
+.PHONY: demo bench install test quick trials lint types portable lock bundle plugin
 
 demo: install
 	$(BIN)/brain reindex --vault "$(VAULT)"
@@ -56,6 +56,9 @@ portable: .venv/developed
 
 bundle:
 	$(PYTHON) bundle/build.py dist/brain.mcpb
+
+plugin:
+	$(PYTHON) bundle/build.py dist/plugin
 
 # An environment that is there is taken as it is, as the old lock file may not fit pyproject.toml.
 lock: $(if $(wildcard .venv/developed),,.venv/developed)

@@ -1,4 +1,4 @@
-"""Registered OAuth clients. Anyone may register, so a registration opens nothing, and their number and size are bounded."""
+"""Registered OAuth clients. Anyone may register, so that opens nothing, and their number and size are bounded."""
 
 from __future__ import annotations
 
