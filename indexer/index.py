@@ -28,6 +28,7 @@ from indexer.status import IndexStatus, ModelStatus, Pending
 from indexer.stores.stores import Stores
 from indexer.sync.attachments import AttachmentSync
 from indexer.sync.notes import NoteSync
+from indexer.sync.reranking import Reranking
 from indexer.sync.upkeep import Upkeep
 from indexer.sync.vectors import VectorSync
 from indexer.sync.watch import Moment as Moment
@@ -87,10 +88,13 @@ class Index:
     def _start_model(self, settings: ModelSettings) -> None:
         self._upkeep.check_open()
         self._vectors = VectorSync(self._stores, self._upkeep, settings, self._may_send, self.counts)
+        self.reranking = Reranking(settings)
 
     def _stop_model(self) -> None:
         self._vectors.stop()
+        self.reranking.stop()
         self._vectors.join()
+        self.reranking.join()
 
     def use_model(self, settings: ModelSettings) -> None:
         """Load the model afresh, even if it is the same."""
@@ -203,6 +207,8 @@ class Index:
             done.append("The index was damaged, and was rebuilt from the notes.")
         if self.backlog.error:
             done.append("The model had failed, and is being loaded again.")
+        if self.reranking.status.error:
+            done.append("The reranker had failed, and the next context tries it again.")
         self.use_model(self._vectors.settings)
         return done
 
@@ -271,7 +277,8 @@ class Index:
 
     def close(self) -> None:
         self._stopping.set()
-        workers: list[Worker | VectorSync | Watcher] = [self._attachments.worker, self._upkeep.worker, self._vectors]
+        workers: list[Worker | VectorSync | Reranking | Watcher] = [self._attachments.worker, self._upkeep.worker]
+        workers += [self._vectors, self.reranking]
         if self._watcher:
             workers.append(self._watcher)
         for worker in workers:

@@ -52,6 +52,23 @@ class ModelStatus:
         return self.error or f"The model is not ready: {self.activity.text if self.activity else 'starting'}."
 
 
+class RerankerStatus(NamedTuple):
+    name: str
+    runtime: str
+    """It is empty while the reranker is not in memory."""
+    activity: str
+    """This tells what a first use is waiting for, such as the download."""
+    error: str
+
+    @property
+    def in_words(self) -> str:
+        if self.name == "none":
+            return "contexts get no second look"
+        if self.error:
+            return f"contexts come without it. {self.error}"
+        return self.activity or self.runtime or "it is loaded when a context needs it"
+
+
 @dataclass(frozen=True, slots=True)
 class IndexStatus:
     synced: bool

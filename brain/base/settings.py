@@ -16,7 +16,7 @@ from brain.base.places import Places, real_path
 from brain.base.storage import Malformed, check_version, read_text
 from brain.base.syntax import toml_fault
 from indexer.embedding.base import S3_VARIABLES, Endpoint, ModelSettings, UnknownModel
-from indexer.embedding.models import check_name, default_model, listed, named
+from indexer.embedding.models import check_name, default_model, listed, named, named_reranker
 
 _GUARDED_TOOLS = ("delete_note", "export_notes")
 
@@ -58,6 +58,7 @@ _TABLES: dict[str, tuple[type[Any], str]] = {
 class Settings:
     model: str = ""
     device: str = "cpu"
+    reranker: str = ""
     speech_model: str = ""
     guarded_tools: tuple[str, ...] = _GUARDED_TOOLS
     """These need the owner's approval: the built-in ones and the file's, less `unguarded_tools`."""
@@ -96,6 +97,7 @@ class Settings:
             shared_allows_http=bool(shared and shared.allow_http),
             # An endpoint's vectors may have cost money, and the owner may yet list this vault.
             keep_other_models=self.endpoint is not None and endpoint is None,
+            reranker=self.reranker,
         )
 
 
@@ -113,6 +115,22 @@ def _model_name(name: str, source: str) -> str:
     except UnknownModel as error:
         raise Fixable(Code.INVALID_REQUEST, str(error), f"It is set in {source}.") from None
     return name if name in ("", "auto", "none") else named(name).folder or name
+
+
+def _reranker_name(name: str, source: str) -> str:
+    if name.lower() in ("", "none"):
+        return name.lower()
+    try:
+        spec = named_reranker(name)
+    except UnknownModel as error:
+        raise Fixable(Code.INVALID_REQUEST, str(error), f"It is set in {source}.") from None
+    return spec.folder or spec.name
+
+
+def _folder_beside(path: Path, name: str) -> str:
+    """Return the whole path of a model's folder that the file at `path` names, or else the name."""
+    beside = path.parent / os.path.expanduser(name)
+    return str(beside) if name and beside.is_dir() else name
 
 
 def read_settings(places: Places) -> Settings:
@@ -138,10 +156,8 @@ def read_settings(places: Places) -> Settings:
             values[name] = shape(**_checked(path, _keys(path, table), shape, name))
         except ValueError as error:
             raise Malformed(path, str(error).rstrip(".")) from error
-    model = values.get("model", "")
-    if model and (beside := path.parent / os.path.expanduser(model)).is_dir():
-        model = str(beside)
-    values["model"] = _model_name(model, path.name)
+    values["model"] = _model_name(_folder_beside(path, values.get("model", "")), path.name)
+    values["reranker"] = _reranker_name(_folder_beside(path, values.get("reranker", "")), path.name)
     values["device"] = values.get("device", "cpu").lower()
     values["guarded_tools"] = _guarded(path, values.get("guarded_tools", ()), values.get("unguarded_tools", ()))
     return Settings(**values)

@@ -129,6 +129,7 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
         "Vault": state["vault"],
         "Index": f"{files}, {count(state['chunks'], 'passage')}; {state['index_error'] or _behind(state)}",
         "Model": f"{state['model']} ({running})",
+        "Reranker": f"{state['reranker']} ({state['reranker_state']})",
         "Text": sent,
         "Engine": f"process {state['pid']}, {state['watcher']}",
     }
@@ -137,7 +138,7 @@ def status(vault: VaultOption = None, as_json: JsonOption = False) -> None:
     if state["shared_at"]:
         rows["Vectors"] = f"are shared at {state['shared_at']}. {state['sharing_error']}".strip(" .")
     for name, value in rows.items():
-        typer.echo(f"{typer.style(name.ljust(8), bold=True)}{safe(value)}")
+        typer.echo(f"{typer.style(name.ljust(10), bold=True)}{safe(value)}")
     for notice in state["notices"]:
         typer.secho(f"! {safe(notice)}", fg="yellow")
     if state["problems"]:

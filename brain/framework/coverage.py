@@ -45,6 +45,8 @@ class Coverage:
     uses_vectors: bool = False
     failure: str = ""
     """Why the query could not be embedded."""
+    reranker: str = ""
+    """Why a context lacks the second look that it will soon get."""
     behind: Collection[str] = ()
     """The files and folders that had changed before the call, and were not yet synced when it began."""
     unseen: bool = False
@@ -81,7 +83,7 @@ class Coverage:
 
     def to_json(self) -> Json:
         vectors = f"By words alone. {self.failure}" if self.failure else self._vectors
-        passing = self._words or (vectors if self.uses_vectors else "")
+        passing = self._words or (vectors if self.uses_vectors else "") or self.reranker
         reason = f"{passing.rstrip('. ')}. {told(self.gaps)}".lstrip(". ") if self.gaps else passing.strip()
         if reason:
             return {"state": "partial", "reason": reason[:_REASON_CHARS]}

@@ -207,6 +207,9 @@ def _model(state: Status) -> Check:
     if state["fallback_reason"]:
         detail = f"{state['model']} runs on {state['runtime']}: {state['fallback_reason']}"
         return Check("model", "warning", detail, "Nothing is needed: results are the same, and indexing is slower.")
+    if state["reranker_error"]:
+        fix = 'Then run `brain doctor --repair`, or set reranker = "none". Contexts work without it.'
+        return Check("model", "warning", f"The reranker cannot be had. {state['reranker_error']}", fix)
     where = state["destination"] or state["runtime"]
     return Check("model", "ok", f"{state['model']}, on {where}" if where else "none: search uses words alone")
 

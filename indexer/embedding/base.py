@@ -139,6 +139,12 @@ class ModelSettings:
     """Whether an S3 server on another machine may be reached by plain HTTP."""
     keep_other_models: bool = False
     """Whether the stored vectors of every other model stay, and not only those of the last."""
+    reranker: str = ""
+    """The cross-encoder that rereads a context's passages: "" for the default, or "none"."""
+
+    @property
+    def has_model(self) -> bool:
+        return self.model != "none" or self.endpoint is not None
 
 
 class Embedder(Protocol):
@@ -171,6 +177,20 @@ class Embedder(Protocol):
 
     def close(self) -> None:
         """Stop at once, leaving no thread or process. Calls in progress raise."""
+
+
+class Reranker(Protocol):
+    """A loaded cross-encoder. Its methods are thread-safe and raise `EmbeddingError`."""
+
+    runtime: str
+    is_multilingual: bool
+    """Whether it knows languages other than English."""
+
+    def relevance(self, question: str, passages: Sequence[str]) -> Vectors:
+        """Return for each passage about 1 if it answers the question, and 0 if it is on another subject."""
+
+    def close(self) -> None:
+        """Stop, leaving no thread or process. Calls in progress raise."""
 
 
 def hashed_name(name: str, *facts: object) -> str:

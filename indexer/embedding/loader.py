@@ -1,13 +1,13 @@
-"""Loads the embedder that the settings name. Heavy libraries are imported only when a model is loaded."""
+"""Loads the embedder and the reranker that the settings name, and only then imports heavy libraries."""
 
 import threading
 from pathlib import Path
 
 import platformdirs
 
-from indexer.embedding.base import Activity, Embedder, ModelSettings, Report
+from indexer.embedding.base import Activity, Embedder, ModelSettings, Report, Reranker
 from indexer.embedding.cache import CachedModel
-from indexer.embedding.models import check_name, named
+from indexer.embedding.models import ModelSpec, check_name, named
 
 
 def cache_folder() -> Path:
@@ -30,3 +30,11 @@ def load(settings: ModelSettings, *, cancelled: threading.Event, report: Report)
     check_name(settings.model)
     device = settings.device.strip().lower()
     return LocalEmbedder(CachedModel(named(settings.model), cache_folder()), device, cancelled, report)
+
+
+def load_reranker(spec: ModelSpec, *, cancelled: threading.Event, report: Report) -> Reranker:
+    """Load a cross-encoder as `load` does an embedder. Only a step that takes seconds is reported."""
+    from indexer.embedding.reranker import open_reranker
+
+    # A folder of their own keeps a model that is named in both roles from replacing its other compiled form.
+    return open_reranker(CachedModel(spec, cache_folder() / "rerankers"), cancelled, report)

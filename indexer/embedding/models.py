@@ -75,7 +75,9 @@ def check_name(name: str) -> None:
 
 
 def named_reranker(name: str) -> ModelSpec:
-    """Resolve a name as `named` does, and raise `UnknownModel` unless it could be a reranker's."""
+    """Resolve a name as `named` does, and raise `UnknownModel` unless it could be a reranker's. "" is the default."""
+    if not name:
+        return by_role(RERANKER)
     names = ", ".join(spec.name for spec in listed() if spec.role == RERANKER)
     choices = f"Choose {names}, none, a cross-encoder's hub id such as owner/model, or an existing model folder."
     try:

@@ -8,7 +8,7 @@ import numpy as np
 
 from indexer.base.child import summary
 from indexer.embedding import probes
-from indexer.embedding.base import EmbeddingError, Vectors
+from indexer.embedding.base import Activity, EmbeddingError, Report, Reranker, Vectors
 from indexer.embedding.cache import MOST_DRIFT, REFERENCE_RUNTIME, CachedModel, Manifest
 from indexer.embedding.encoder import PairEncoder
 from indexer.embedding.pool import core_count
@@ -36,18 +36,17 @@ class _OnAllCores:
         self._threads.shutdown(cancel_futures=True)
 
 
-class Reranker:
-    """A loaded cross-encoder. Its methods are thread-safe and raise `EmbeddingError`."""
+class LocalReranker:
+    """A reranker whose scores are on the scale that the built-in questions give."""
 
     def __init__(self, model: _OnAllCores | ChildPairEncoder, manifest: Manifest) -> None:
         self._model = model
         self._scale = probes.scale_of(manifest.reference)
-        self.runtime = manifest.runtime
+        self.runtime = manifest.runtime if isinstance(model, _OnAllCores) else REFERENCE_RUNTIME
         abroad = self._scale.relevance(np.array([self._scale.answered_abroad], dtype=np.float32))
         self.is_multilingual = bool(abroad[0] >= _RELEVANCE_ABROAD)
 
     def relevance(self, question: str, passages: Sequence[str]) -> Vectors:
-        """Return for each passage about 1 if it answers the question, and 0 if it is on another subject."""
         pairs = [(printable(question), printable(passage)) for passage in passages]
         return self._scale.relevance(self._model.logits(pairs))
 
@@ -55,7 +54,7 @@ class Reranker:
         self._model.close()
 
 
-def open_compiled(cached: CachedModel, manifest: Manifest) -> Reranker | None:
+def _open_compiled(cached: CachedModel, manifest: Manifest) -> Reranker | None:
     """Return the compiled reranker, if there is one and it is still faithful with this CPU and onnxruntime."""
     if manifest.runtime == REFERENCE_RUNTIME:
         return None
@@ -65,9 +64,17 @@ def open_compiled(cached: CachedModel, manifest: Manifest) -> Reranker | None:
     except Exception:  # Compiling again either mends it or records the reason.
         return None
     found, expected = probes.scale_of(manifest.reference).relevance(logits)
-    return Reranker(_OnAllCores(encoder), manifest) if abs(found - expected) <= MOST_DRIFT else None
+    return LocalReranker(_OnAllCores(encoder), manifest) if abs(found - expected) <= MOST_DRIFT else None
 
 
-def open_in_child(cached: CachedModel, manifest: Manifest, cancelled: threading.Event) -> Reranker:
-    """Return a reranker that cannot be compiled, as sentence-transformers runs it. That takes seconds."""
-    return Reranker(ChildPairEncoder(cached.source, "cpu", cancelled), manifest)
+def open_reranker(cached: CachedModel, cancelled: threading.Event, report: Report) -> Reranker:
+    """Load the reranker from the cache, into which it is first downloaded and compiled if need be."""
+    manifest = cached.read()
+    if manifest and (reranker := _open_compiled(cached, manifest)):
+        return reranker
+    report(Activity(f"preparing {cached.spec.name}", lengthy=True))
+    if not manifest or manifest.runtime != REFERENCE_RUNTIME:
+        manifest = cached.build(cancelled, report, again=manifest is not None)
+    if reranker := _open_compiled(cached, manifest):
+        return reranker
+    return LocalReranker(ChildPairEncoder(cached.source, "cpu", cancelled), manifest)

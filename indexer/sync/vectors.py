@@ -62,7 +62,7 @@ class VectorSync:
         self.sharing: Sharing | None = None
         self._attaching = threading.Lock()
         """It is held from before searches see a model's vectors until their sharing has begun."""
-        self._is_enabled = settings.model != "none" or settings.endpoint is not None
+        self._is_enabled = settings.has_model
         self._activity = Activity("waiting for the notes to be read") if self._is_enabled else None
         self._last_model = stores.catalogue.fact("model")
         self._awaits_notes = settings.model == "auto"

@@ -33,6 +33,10 @@ class Status(Progress):
     withheld: int
     runtime: str
     fallback_reason: str
+    reranker: str
+    reranker_state: str
+    """This says in words what the reranker is doing."""
+    reranker_error: str
     destination: str | None
     shared_at: str
     not_served_by: list[str]

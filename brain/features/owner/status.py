@@ -68,6 +68,7 @@ def status(owner: Tracker) -> Status:
         index.synced.wait(1)
     behind = index.catch_up()
     notices = _notices(owner)
+    reranker = index.reranking.status
     with owner.vault() as vault:
         view = vault.view
         state = vault.status
@@ -84,6 +85,9 @@ def status(owner: Tracker) -> Status:
             "withheld": len(state.withheld),
             "runtime": state.model.runtime,
             "fallback_reason": state.model.fallback_reason,
+            "reranker": reranker.name,
+            "reranker_state": reranker.in_words,
+            "reranker_error": reranker.error,
             "destination": state.model.destination,
             "shared_at": state.model.settings.shared,
             "not_served_by": services.models.config.not_served_by(),

@@ -20,6 +20,7 @@ from brain.framework.request import Request
 from brain.framework.services import Services
 from indexer.apps.known import read_bookmarks
 from indexer.base.problems import ProblemKind
+from indexer.embedding.base import Reranker
 from indexer.filters import as_prefix
 from indexer.notes.names import NOTE_SUFFIX, fold, lineage, with_ancestors
 from indexer.queries.gaps import Gaps, Needs, Part, gaps, gaps_in, hiding
@@ -230,6 +231,18 @@ class Reader(Receiver):
         """Say that the answer is better with vectors, so that coverage tells when some are missing."""
         self._coverage.uses_vectors = True
         self._coverage.failure = failure
+
+    def reranker(self) -> Reranker | None:
+        """Return the reranker, if there is one. While it is being downloaded or compiled, coverage says so."""
+        self.release()
+        reranking = self._index.reranking
+        reranker = reranking.get()
+        if not reranker and (activity := reranking.status.activity):
+            self.lacks_second_look(f"The reranker is not ready: {activity}.")
+        return reranker
+
+    def lacks_second_look(self, reason: str) -> None:
+        self._coverage.reranker = f"The passages got no second look. {reason}"
 
     def needs_model(self) -> None:
         self.wants_vectors()

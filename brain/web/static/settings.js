@@ -42,6 +42,7 @@ function indexCard(status) {
     Vault: status.vault,
     Holds: [count(status.notes, "note"), count(status.attachments, "attachment"), count(status.chunks, "passage")].join(", "),
     Model: model === "none" ? "None, so search goes by words alone" : `${model}${running && ` (${running})`}`,
+    Reranker: `${status.reranker} (${status.reranker_state})`,
     "Your text": (destination ? `Is sent to ${destination}${kept}` : "Stays on this machine") + leftOut,
     Watcher: status.watcher.replace(/^./, (first) => first.toUpperCase()),
   };
