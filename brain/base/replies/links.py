@@ -74,6 +74,17 @@ class BrokenLinks(TypedDict):
     total: int
 
 
+class DuplicateGroup(TypedDict):
+    paths: list[str]
+    paths_total: NotRequired[int]
+    shared: float
+
+
+class Duplicates(TypedDict):
+    duplicates: list[DuplicateGroup]
+    total: int
+
+
 class Orphan(TypedDict):
     path: str
     title: str

@@ -10,6 +10,7 @@ from brain.base.errors import BrainError, Code
 from brain.base.replies import links as replies
 from brain.base.replies.merging import SortKey
 from brain.base.replies.search import Hit, RelatedHit, Results
+from brain.features.links.duplicates import duplicates
 from brain.features.links.mending import Mender
 from brain.features.links.targets import missing_targets
 from brain.features.links.unlinked import unlinked_mentions
@@ -134,9 +135,12 @@ def find_broken_links(
     return {"links": rows, "total": len(broken)}
 
 
-@tool(limit=(5, 50), finds=("results",))
-def find_related(vault: Reader, path: NotePath, scope: Folders = ()) -> Results[RelatedHit]:
-    """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding."""
+@tool(limit=(5, 50), finds=("results", "duplicates"))
+def find_related(vault: Reader, path: NotePath = "", scope: Folders = ()) -> Results[RelatedHit] | replies.Duplicates:
+    """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding.
+    With no path: the duplicates in the vault."""
+    if not path:
+        return duplicates(vault, Filters(scope))
     with vault.copying() as view:
         note = vault.find(path)
         graph = view.graph.around([note.path])
