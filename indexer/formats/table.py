@@ -77,6 +77,10 @@ class Format:
         """Whether it holds text of its own that a search finds."""
         return bool(self.origin) and self.indexed
 
+    def place_at(self, text: str, offset: int) -> str:
+        """Name the slide, the cell or the time at an offset of such a file's text. It is "" if there is none."""
+        return self.places.at(text, offset) if self.places else ""
+
     @property
     def is_picture(self) -> bool:
         """Whether an embed of it is shown as an image."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import textwrap
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from indexer.notes.lines import Span, blank, end_of_line, line_start, with_newli
 from indexer.notes.markdown import Structure
 from indexer.notes.markers import BLOCK_ID, FENCE_MARKER
 
+_HEADER_CHARS = 600
 _OPENING = re.compile(rf"({FENCE_MARKER.pattern})[ \t]*+(\S{{0,40}})")
 _QUOTE_MARKERS = re.compile(r"(?m)^(?:[ \t]*+> ?)+")
 
@@ -69,6 +71,15 @@ class Layout(NamedTuple):
 
     def fenced(self, *languages: str) -> list[Fence]:
         return [fence for fence in self.fences if fence.language in languages]
+
+    def header_above(self, text: str, offset: int) -> str:
+        """Return the header of the table in whose rows the offset lies, or ""."""
+        above = bisect_right(self.tables, offset, key=lambda table: table.start)
+        table = self.tables[above - 1] if above else None
+        if not table or not table.header_end <= offset < table.end:
+            return ""
+        header = text[table.start : table.header_end].partition("\n")[0].rstrip()
+        return header if len(header) <= _HEADER_CHARS else f"{header[:_HEADER_CHARS]}…"
 
     def packed(self) -> str:
         return json.dumps(self) if any(self) else ""

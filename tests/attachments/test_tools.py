@@ -166,7 +166,10 @@ def test_a_preview_gives_one_page_and_a_long_text_pages(box, agent):
     assert (seen["data"]["text"], seen["data"]["pages"]) == ("The deposit is returned within thirty days.", 2)
     assert len(seen["images"]) == 1
     assert "1 to 2" in agent.refused("invalid_request", "preview_file", path="Lease.pdf", page=3)["message"]
-    assert "preview_file" in agent.refused("invalid_request", "read_note", path="Lease.pdf")["message"]
+    assert "preview_file" in agent.refused("invalid_request", "read_note", path="Photo.png")["message"]
+    read = agent.data("read_note", path="Lease.pdf", line_start=3)
+    assert (read["content"], read["format"]) == ("The deposit is returned within thirty days.", "pdf")
+    assert "revision" not in read
     assert "read_note" in agent.refused("invalid_request", "preview_file", path="Flat")["message"]
 
     log, parts, cursor = "".join(f"línea {number}\n" for number in range(9000)), [], ""

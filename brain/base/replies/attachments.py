@@ -6,6 +6,8 @@ from typing import NotRequired, TypedDict
 class AboutFile(TypedDict):
     path: str
     kind: str
+    format: str
+    """Its suffix."""
     bytes: int
     mtime: int
     origin: NotRequired[str]

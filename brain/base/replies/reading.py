@@ -11,12 +11,21 @@ class AboutNote(TypedDict):
     title: str
     mtime: int
     properties: Json
+    format: NotRequired[str]
+    """The suffix of a file that is no note."""
+    origin: NotRequired[str]
 
 
-class NoteText(AboutNote, LineRange):
-    revision: str
-    content: str
+class Excerpt(AboutNote, LineRange):
+    revision: NotRequired[str]
+    """Only a note has one, as no other file can be written."""
     total_lines: int
+
+
+class NoteText(Excerpt):
+    content: str
+    header: NotRequired[str]
+    """The header of the document's table in whose rows the content starts."""
     continues: NotRequired[bool]
     """Among several notes, it says that the next row goes on with this one."""
 
@@ -27,9 +36,7 @@ class OutlineHeading(TypedDict):
     line: int
 
 
-class NoteOutline(AboutNote, LineRange):
-    revision: str
-    total_lines: int
+class NoteOutline(Excerpt):
     headings: list[OutlineHeading]
     headings_total: NotRequired[int]
     """Among several notes, a long outline is cut short."""

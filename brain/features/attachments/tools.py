@@ -18,10 +18,9 @@ from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import tool
 from brain.framework.rows import Rows, in_path_order
-from indexer.attachments.texts import FileText
 from indexer.filters import Filters
 from indexer.formats.opening import Unreadable
-from indexer.formats.table import Kind, format_of
+from indexer.formats.table import Kind, format_of, suffix_of
 from indexer.formats.text import tidy
 from indexer.queries.gaps import Needs, Part
 from indexer.records import Entry, by_path
@@ -47,6 +46,7 @@ def list_files(vault: Reader, scope: Folders = (), kind: Kind | None = None) -> 
         shown: ListedFile = {
             "path": entry.path,
             "kind": entry.kind,
+            "format": suffix_of(entry.path),
             "bytes": entry.stamp.size,
             "mtime": entry.mtime,
             "embedded_in": notes[:_SHOWN_NOTES],
@@ -74,15 +74,11 @@ def preview_file(
     if anchor and format_of(path[: anchor.start()]).paged:
         path = path[: anchor.start()] + path[anchor.end() :]
         page = page if page > 1 else int(anchor[1])
-    with vault.copying() as view:
+    with vault.copying():
         entry = attachment(vault, path)
-        document = view.document(entry)
-        vault.depends_on_file(entry, Part.TEXT)
-    found = FileText(document.text, entry.revision, entry.origin, document.pages, entry.problem)
+        found, _ = opening.text_of(vault, entry)
     preview = None
     try:
-        if entry.awaits_text or not entry.format.indexed:
-            found = opening.read_text(vault, entry)
         if entry.format.has_preview and opening.is_first_page(vault):
             preview = opening.show(vault, entry, page)
         elif page > max(len(found.pages), 1):
@@ -92,15 +88,13 @@ def preview_file(
             raise as_error(error, entry.path) from error
         vault.warn(f"There is no image of it. {error}")
     text = found.text_of(page)
-    if found.problem and not (text or preview):
-        raise BrainError(Code.IO_ERROR, f"The file cannot be used. {found.problem}", path=entry.path)
-    if found.problem:
-        vault.warn(found.problem)
-    elif not text and entry.format.recogniser:
-        vault.warn("No text is known for this. enrich_file, in the operations pack, or `brain enrich` can add some.")
+    if found.text and not (text or found.problem) and entry.format.recogniser:
+        vault.warn(opening.NO_TEXT_YET)
+    opening.tell_what_lacks(vault, entry, found, has_some=bool(text or preview))
     reply: FilePreview = {
         "path": entry.path,
         "kind": entry.kind,
+        "format": suffix_of(entry.path),
         "bytes": entry.stamp.size,
         "mtime": entry.mtime,
         "text": "",
@@ -131,7 +125,7 @@ def enrich_file(
     give a description to operation_continue."""
     with tracker.vault() as vault:
         entry = attachment(vault, path)
-    if entry.format.is_plain and entry.format.indexed:
+    if entry.format.is_plain and entry.format.indexed and not entry.format.is_document:
         raise BrainError(
             Code.INVALID_REQUEST, "The text of this kind of file is searchable as it is. Use search_notes."
         )

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 from pydantic import Field
 
-from brain.base.errors import BrainError, Code
+from brain.base.envelope import size_of
+from brain.base.errors import BrainError, Code, Json
 from brain.base.fitting import Room, with_lists_cut
 from brain.base.replies.reading import (
     AboutNote,
     Comparison,
     Completions,
     Content,
+    Excerpt,
     NoteOutline,
     NoteText,
     NoteTexts,
@@ -21,19 +23,20 @@ from brain.base.replies.reading import (
     UnreadNote,
 )
 from brain.edits.diff import DIFF_LINES, unified
+from brain.features.attachments import opening
 from brain.features.editing.daily import daily_note
 from brain.features.search.results import shown_properties
 from brain.framework.arguments import LATER, NAMES_FILE, PART, Daily, Names, NotePath
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import EVERY_SET, tool
 from brain.framework.rows import Rows
+from indexer.formats.table import suffix_of
 from indexer.notes.anchors import parts_named
 from indexer.notes.lines import Lines, Span
 from indexer.notes.names import fold
-from indexer.notes.parse import parse
 from indexer.queries import gaps
 from indexer.ranking.related.topics import similarity
-from indexer.records import Document, Entry
+from indexer.records import Document, Entry, as_note
 
 Line = Annotated[int | None, Field(ge=1)]
 _MOST_ROWS = 100
@@ -54,7 +57,7 @@ def read_note(
     line_end: Line = None,
     outline: Annotated[bool, LATER, Field(description="Only the headings, with their lines")] = False,
 ) -> NoteText | NoteOutline | NoteTexts:
-    """Read a note, or only one section or some lines of it (counted from 1, inclusive). A long note pages."""
+    """Read a note, document or PDF, or only a section or some lines (from 1, inclusive). A long one pages."""
     if len([given for given in (path, paths, daily) if given]) != 1:
         raise BrainError(Code.INVALID_REQUEST, "Give one of `path`, `paths` and `daily`.")
     if heading and (line_start or line_end):
@@ -71,7 +74,7 @@ def read_note(
             vault.warn("There is no heading. Read it by lines.")
         return part.outline(Rows(headings, lambda row: row, identity=lambda row: row, limit=_MOST_HEADINGS))
     start, end = part.span
-    first, last = vault.page.text_span(part.text[start:end], part.note.revision, beside=part.about)
+    first, last = vault.page.text_span(part.text[start:end], part.note.revision, beside=part.frame)
     part.count_as_seen(start + first, start + last)
     return part.reply(start + first, start + last)
 
@@ -81,31 +84,46 @@ class _Part:
 
     def __init__(self, vault: Reader, reference: str, heading: str, first: int | None, last: int | None) -> None:
         with vault.copying():
-            self.note = note = vault.note(reference)
-            self._document = document = vault.whole_text(note)
-            vault.depends_on_file(note, gaps.Part.PROPERTIES)
+            note = vault.find(reference)
+            if note.is_note:
+                document = vault.whole_text(note)
+                vault.depends_on_file(note, gaps.Part.PROPERTIES)
+            else:
+                note, document = opening.text_to_read(vault, note)
+        self.note = note
+        self._document = document
         self._seen = vault.seen
         self.text = document.text
         self._lines = Lines(document.text)
         self.span = _section(note, document, heading) if heading else _span(self._lines, first or 1, last)
         properties = shown_properties(vault, document)
         self.about: AboutNote = {"path": note.path, "title": note.title, "mtime": note.mtime, "properties": properties}
+        if not note.is_note:
+            self.about["format"] = suffix_of(note.path)
+        if note.origin:
+            self.about["origin"] = note.origin
+
+    @property
+    def frame(self) -> Json:
+        """What a reply holds beside its text, at the most."""
+        layout = self._document.layout
+        headers = [] if self.note.is_note else [layout.header_above(self.text, each.end - 1) for each in layout.tables]
+        return {**self.about, "header": max(headers, key=size_of)} if headers else dict(self.about)
+
+    def _excerpt(self, span: Span, *, completes_the_note: bool) -> Excerpt:
+        first, last = self._lines.around(span)
+        excerpt = cast(Excerpt, {**self.about, "line_start": first, "line_end": last, "total_lines": len(self._lines)})
+        if self.note.is_note:
+            excerpt["revision"] = self.note.revision + ("" if completes_the_note else PART)
+        return excerpt
 
     def reply(self, start: int, end: int) -> NoteText:
-        first, last = self._lines.around((start, end))
         # Only the pages before it lead to a later page.
-        completes_the_note = (self.span[0], end) == (0, len(self.text))
-        return {
-            "path": self.about["path"],
-            "title": self.about["title"],
-            "mtime": self.about["mtime"],
-            "properties": self.about["properties"],
-            "revision": self.note.revision + ("" if completes_the_note else PART),
-            "content": self.text[start:end],
-            "line_start": first,
-            "line_end": last,
-            "total_lines": len(self._lines),
-        }
+        excerpt = self._excerpt((start, end), completes_the_note=(self.span[0], end) == (0, len(self.text)))
+        reply = cast(NoteText, {**excerpt, "content": self.text[start:end]})
+        if not self.note.is_note and (header := self._document.layout.header_above(self.text, start)):
+            reply["header"] = header
+        return reply
 
     def headings(self) -> list[OutlineHeading]:
         start, end = self.span
@@ -116,21 +134,11 @@ class _Part:
         ]
 
     def outline(self, headings: list[OutlineHeading]) -> NoteOutline:
-        first, last = self._lines.around(self.span)
-        return {
-            "path": self.about["path"],
-            "title": self.about["title"],
-            "mtime": self.about["mtime"],
-            "properties": self.about["properties"],
-            "revision": self.note.revision + PART,
-            "line_start": first,
-            "line_end": last,
-            "total_lines": len(self._lines),
-            "headings": headings,
-        }
+        return cast(NoteOutline, {**self._excerpt(self.span, completes_the_note=False), "headings": headings})
 
     def count_as_seen(self, start: int, end: int) -> None:
-        self._seen.read(self.note, self._document, (start, end), asked_from=self.span[0])
+        if self.note.is_note:
+            self._seen.read(self.note, self._document, (start, end), asked_from=self.span[0])
 
 
 class _Row(NamedTuple):
@@ -157,7 +165,7 @@ def _rows(
         return
     start, end = part.span
     room = Room(_ROW_BYTES)
-    room.count(part.about)
+    room.count(part.frame)
     while (stop := room.text_end(part.text, start, end)) < end:
         beginning = part.reply(start, stop)
         beginning["continues"] = True
@@ -178,7 +186,7 @@ def _span(lines: Lines, first: int, last: int | None) -> Span:
 
 
 def _section(note: Entry, document: Document, heading: str) -> Span:
-    parsed = parse(note.path, document.text, note.dialect)
+    parsed = as_note(note, document.text)
     sections = parts_named(parsed, heading)
     if len(sections) > 1:
         lines = Lines(document.text)

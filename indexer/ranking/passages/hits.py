@@ -44,6 +44,10 @@ class Hit:
     page: int = 0
     origin: str = ""
     """This tells where an attachment's text came from."""
+    place: str = ""
+    """This names the slide, the cell or the time at which the snippet starts, in a file that has those."""
+    header: str = ""
+    """If the snippet starts in the rows of a document's table, this is the table's header."""
     date: datetime.date | None = None
     """It is that of the snippet's heading, else the note's, and None if only the last change dates it."""
     via: str = ""
@@ -111,6 +115,8 @@ def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
             *document.lines(span),
             page=document.page_at(span[0]),
             origin=entry.origin,
+            place=entry.format.place_at(document.text, span[0]),
+            header="" if entry.is_note else document.layout.header_above(document.text, span[0]),
             date=period.since if period else None,
             via=ranked.via.path if ranked.via else "",
         )
