@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.base.errors import Damaged, Store
-from indexer.notes.chunk import chunks_at, key_of
+from indexer.notes.chunk import chunk, chunks_at, key_of
 from indexer.notes.opening import OPENINGS_FROM, opening_key, opening_of
 from indexer.records import Document, Entry, as_embedded, as_note, task_texts
 from indexer.stores.stores import Stores
@@ -159,6 +159,8 @@ def _first_chunk(entry: Entry, document: Document, key: int) -> str:
 def _texts_of(entry: Entry, document: Document) -> dict[int, str]:
     note = as_embedded(entry, document)
     chunks = chunks_at(note, document.spans)
+    if len(document.spans) == 1:  # The one chunk of a note without prose is not made from its span.
+        chunks += chunk(note)
     texts = {key_of(text): text for text in [*(piece.text for piece in chunks), *task_texts(note)]}
     if not texts.keys() >= set(np.frombuffer(entry.chunk_keys + entry.task_keys, np.int64).tolist()):
         raise Damaged(Store.CATALOGUE, "a note's text does not match its keys", certain=True)

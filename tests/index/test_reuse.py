@@ -78,6 +78,12 @@ def test_the_chunks_at_kept_cuts_are_embedded(notes):
     assert 1 <= notes.sync()["embedded"] <= 3
 
 
+def test_a_note_of_properties_and_a_title_alone_is_embedded_like_any_other(notes):
+    notes.write({"Dune.md": "---\nauthor: Herbert\n---\n# Dune\n"})
+
+    assert notes.open("mini").wait(60)
+
+
 def test_a_save_goes_ahead_of_a_note_that_is_dated_in_the_future(notes):
     notes.write({"future.md": "Tomorrow", "old.md": "Yesterday"})
     os.utime(notes.vault / "future.md", (time.time() + 3600,) * 2)
