@@ -15,11 +15,12 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from benchmarks.findings import Cell, Findings
-from benchmarks.indexing import chunk_texts, embed_all
+from benchmarks.indexing import chunk_texts
 from benchmarks.latency import VAULT
 from benchmarks.peers import check, install
 from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError
+from benchmarks.stored import embed_all
 from indexer.embedding import loader
 from indexer.embedding.base import Embedder, ModelSettings, Vectors
 from indexer.embedding.cache import FIDELITY, CachedModel
@@ -100,6 +101,12 @@ def _worst(timed: _Timed, exact: _Timed) -> float:
     return float((timed.rows * exact.rows).sum(axis=1).min())
 
 
+def _has_bfloat16() -> bool:
+    """Whether the processor has instructions for it. Without them it is many times slower than float32."""
+    flags = Path("/proc/cpuinfo")
+    return flags.exists() and "bf16" in flags.read_text(encoding="utf-8")
+
+
 def embedders(run: Run) -> Findings:
     """Embedding, beside the fastest peers"""
     findings, waiting, rows, leads = Findings(), list(_PEERS), [], {}
@@ -116,6 +123,8 @@ def embedders(run: Run) -> Findings:
                     raise
                 say(f"  {error}")
                 findings.remarks.append(f"{_PEERS[backend]} cannot load {model}.")
+        if _has_bfloat16():
+            timed["sentence-transformers, PyTorch bfloat16"] = trial.theirs("torch bfloat16")
         exact = timed["sentence-transformers, PyTorch float32"] = trial.theirs("torch float32")
         with replace(run, model=model).embedder() as embedder:
             ours, runtime = trial.ours(embedder), embedder.runtime

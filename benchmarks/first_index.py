@@ -5,28 +5,26 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from statistics import fmean
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
-
 from benchmarks.findings import Cell, Findings
-from benchmarks.indexing import chunk_texts, embed_all, finished_vectors
-from benchmarks.kept import kept
+from benchmarks.indexing import chunk_texts, finished_vectors
 from benchmarks.latency import VAULT
 from benchmarks.metrics import DEPTH, ndcg
 from benchmarks.object_store import ObjectStore
 from benchmarks.product import Brain
+from benchmarks.rpc import wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError, JudgedSet, Notes, sample, write_notes
+from benchmarks.stored import embed_all, passage_vectors
 from indexer import Filters, Index
 from indexer.embedding import loader
 from indexer.embedding.base import Embedder, ModelSettings, Vectors
 from indexer.embedding.pool import core_count
-from indexer.notes.chunk import key_of
 from indexer.notes.opening import opening_of
 from indexer.ranking.notes.pipeline import Mode
 from indexer.ranking.notes.search import search_text
@@ -45,7 +43,7 @@ class _Replay:
         chunks = chunk_texts(notes)
         self._chunks = set(chunks)
         self._rates = [self._rate(list(map(opening_of, sample(chunks, 120)))), self._rate(sample(chunks, 60))]
-        self.chunk_seconds = self.unembedded_seconds = self._cost(chunks)
+        self.chunk_seconds = self._cost(chunks)
         self.clock = self._left_at = 0.0
 
     def _rate(self, texts: list[str]) -> float:
@@ -82,7 +80,6 @@ class _Replay:
         rows = self._rows(texts)
         if not self._over:
             self.clock += self._cost(texts)
-            self.unembedded_seconds -= self._cost([text for text in texts if text in self._chunks])
         self._left_at = time.thread_time()
         return rows
 
@@ -107,12 +104,6 @@ def _curve(run: Run, embedder: Embedder, judged: JudgedSet) -> tuple[float, dict
     """The score of words alone, and that of hybrid search at some moments, which are shares of the whole time."""
     finished, words, scores = finished_vectors(run, judged.corpus, judged.notes), list[float](), dict[float, float]()
 
-    def rows(texts: Sequence[str]) -> Vectors:
-        new = [text for text in texts if key_of(text) not in finished]
-        made = kept(run.work, embedder.identity, new, lambda some: [r.tobytes() for r in embed_all(embedder, some)])
-        finished.update((key_of(text), np.frombuffer(row, np.float32)) for text, row in zip(new, made, strict=True))
-        return np.stack([finished[key_of(text)] for text in texts])
-
     def look(index: Index) -> bool:
         if not words:
             words.append(_score(index, judged, "keyword"))
@@ -123,7 +114,8 @@ def _curve(run: Run, embedder: Embedder, judged: JudgedSet) -> tuple[float, dict
         return True
 
     say(f"  replaying the first index of {judged.name}")
-    replay, due = _Replay(run, embedder, judged.notes, rows), list(_LOOKS)
+    replay = _Replay(run, embedder, judged.notes, partial(passage_vectors, run.work, embedder, finished))
+    due = list(_LOOKS)
     replay.play(look)
     return words[0], {moment / replay.clock: score for moment, score in scores.items()}
 
@@ -153,23 +145,21 @@ def minutes(run: Run) -> Findings:
 def openings(run: Run) -> Findings:
     """Until every note has a vector"""
     name, notes = run.vault("ms-cpp-docs")
-    moments = []
+    with run.embedder():  # This compiles the model, which is done once for all vaults.
+        pass
+    with run.fresh(notes, run.fixed_model) as brain:
 
-    def look(index: Index) -> bool:
-        with index.view() as view:
-            moments.append(replay.clock)
-            return index.status(view).blank > 0
+        def is_opened() -> bool:
+            state = brain.status()
+            if state["model_error"]:
+                raise BenchmarkError(f"The first index failed: {state['model_error']}")
+            return state["stage"] in ("passages", "done") and not state["openings_pending"]
 
-    with run.embedder() as embedder:
-        anything = embedder.embed_query("No search is scored here.")
-        replay = _Replay(run, embedder, notes, lambda texts: np.tile(anything, (len(texts), 1)))
-        replay.play(look)
-    findings, whole = Findings(), moments[-1] + replay.unembedded_seconds
-    findings.judge(f"The whole first index of {name} against its first stage", whole / moments[-1], "at least", 15, "×")
-    findings.remarks.append(
-        f"{len(notes):,} notes: words after {moments[0]:.0f} s, a vector for every note after {moments[-1]:.0f} s, "
-        f"and all after {whole:,.0f} s, by the replay's clock on {core_count()} cores."
-    )
+        taken = wait_until(is_opened, "every note has a vector", limit=3600, pause=2)
+        chunks = brain.status()["chunks"]
+    findings = Findings()
+    row: dict[str, Cell] = {"": name, "notes": len(notes), "chunks": chunks, "seconds": round(taken)}
+    findings.table(f"From no index until each note has a first vector, with the model {run.fixed_model}", [row])
     return findings
 
 

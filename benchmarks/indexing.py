@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import time
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-
-from benchmarks.baselines import sentence_transformer, word_index
+from benchmarks.baselines import word_index
 from benchmarks.findings import Cell, Findings
 from benchmarks.latency import VAULT, phrases
 from benchmarks.metrics import seconds
@@ -17,14 +14,11 @@ from benchmarks.product import found
 from benchmarks.rpc import wait_until
 from benchmarks.run import Run
 from benchmarks.sets import BenchmarkError, Notes
-from indexer.embedding.base import Embedder, Vectors
-from indexer.embedding.long_texts import MAX_TOKENS
+from benchmarks.stored import stored_vectors
+from indexer.embedding.base import Vectors
 from indexer.notes.chunk import chunk
 from indexer.notes.decode import decode
 from indexer.notes.parse import parse
-from indexer.stores.vectors import connect
-
-_THEIR_BATCH = 32
 
 
 def chunk_texts(notes: Notes) -> list[str]:
@@ -32,75 +26,24 @@ def chunk_texts(notes: Notes) -> list[str]:
     return list(dict.fromkeys(piece.text for path, text in notes.items() for piece in chunk(parse(path, text))))
 
 
-def embed_all(embedder: Embedder, texts: list[str]) -> Vectors:
-    """In batches of the size that the engine hands over."""
-    starts = range(0, len(texts), embedder.batch)
-    return np.concatenate([embedder.embed_passages(texts[start : start + embedder.batch]) for start in starts])
-
-
 def finished_vectors(run: Run, name: str, notes: Notes) -> dict[int, Vectors]:
     """By key, from the notes' kept index, which is brought up to date first."""
     with run.indexed(name, notes) as brain:
-        folder = max(Path(brain.status()["index_folder"], "vectors").iterdir(), key=os.path.getmtime)
-    table = connect(folder).open_table(next(folder.glob("*.lance")).stem).to_arrow()
-    rows = table["vector"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
-    return dict(zip(table["key"].to_pylist(), rows, strict=True))
+        folder = brain.status()["index_folder"]
+    return stored_vectors(folder)
 
 
 def embedding(run: Run) -> Findings:
-    """Embedding, and a whole reindex"""
-    import torch
-
+    """A whole first index"""
     name, notes = run.vault(VAULT)
-    theirs = sentence_transformer(run.fixed_model)
-    texts = sorted(chunk_texts(notes), key=len)
-    tokens = {text: min(len(theirs.tokenizer.encode(text)), theirs.max_seq_length) for text in texts}
-    # Whole batches of like length, as sentence-transformers would form from all the texts, so it pads no more here.
-    batches = [texts[start : start + _THEIR_BATCH] for start in range(0, len(texts), _THEIR_BATCH)]
-    stride = max(len(batches) // run.count(5, 1), 1)
-    some = [text for batch in batches[stride // 2 :: stride] for text in batch]
-    some_tokens = sum(map(tokens.__getitem__, some))
-
-    with run.embedder() as embedder:
-        theirs.encode(some[:4])
-        embed_all(embedder, some[:4])
-        their_seconds = seconds(theirs.encode, some)
-        begun = time.perf_counter()
-        vectors = embed_all(embedder, some)
-        our_seconds, runtime = time.perf_counter() - begun, embedder.runtime
-    # Past the limit brain averages windows, where sentence-transformers does not.
-    whole = [row for row, text in enumerate(some) if tokens[text] < min(MAX_TOKENS, theirs.max_seq_length)]
-    exact = sentence_transformer(run.fixed_model, model_kwargs={"dtype": torch.float32})
-    exact.encode(some[:4])
-    begun = time.perf_counter()
-    reference = exact.encode_document(some, normalize_embeddings=True)[whole]
-    exact_seconds = time.perf_counter() - begun
-
-    with run.brain(name, notes) as brain:
-        brain.forget()
-        reindex_seconds = seconds(brain.reindex)
-    their_whole = their_seconds * sum(tokens.values()) / some_tokens
-
-    findings, theirs_named = Findings(), f"sentence-transformers ({next(theirs.parameters()).dtype})"
-    findings.judge("Embedding against sentence-transformers' defaults", their_seconds / our_seconds, "at least", 3, "×")
-    findings.judge("Worst cosine to float32", float((vectors[whole] * reference).sum(axis=1).min()), "at least", 0.995)
-    findings.judge(
-        f"A whole reindex of {name} against their embedding", their_whole / reindex_seconds, "at least", 2, "×"
-    )
-    rows: list[dict[str, Cell]] = [
-        {"": theirs_named, "tokens/s": some_tokens / their_seconds, f"all of {name}, s": their_whole},
-        {
-            "": "the same, told to use float32",
-            "tokens/s": some_tokens / exact_seconds,
-            f"all of {name}, s": their_whole * exact_seconds / their_seconds,
-        },
-        {"": f"brain ({runtime})", "tokens/s": some_tokens / our_seconds, f"all of {name}, s": reindex_seconds},
-    ]
-    findings.table(f"Model {run.fixed_model}", rows)
-    findings.remarks.append(
-        f"The rates are of {len(some):,} of the {len(texts):,} chunks. sentence-transformers' time for all is scaled "
-        "from its rate by tokens; brain's is one whole `brain reindex`, with the engine's start."
-    )
+    with run.embedder() as embedder:  # This compiles the model, which is done once for all vaults.
+        runtime = embedder.runtime
+    with run.fresh(notes, run.fixed_model) as brain:
+        taken = seconds(brain.reindex)
+        chunks = brain.status()["chunks"]
+    findings = Findings()
+    row: dict[str, Cell] = {"": name, "notes": len(notes), "chunks": chunks, "seconds": taken}
+    findings.table(f"`brain reindex` from no index, with the model {run.fixed_model} ({runtime})", [row])
     return findings
 
 

@@ -34,7 +34,7 @@ def lookups(run: Run) -> Findings:
         if is_beir(path) or not (sets := run.sets(path)):
             continue
         name, notes = sets[0].corpus, sets[0].notes
-        with run.indexed(name, notes) as brain, brain.connect() as client:
+        with run.indexed(name, sets[0].files) as brain, brain.connect() as client:
             for kind, queries in known_queries(notes, count).items():
                 depth = 1 if kind in (_TITLE, _ALIAS) else 5
                 right = [any(hit["path"] in q.relevant for hit in hits(client, q)[:depth]) for q in queries]

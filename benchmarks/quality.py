@@ -1,65 +1,47 @@
-"""How well brain ranks, beside BM25 alone, vectors alone and the usual recipe."""
+"""How well brain ranks, beside plain reciprocal rank fusion on the same model."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
 from statistics import fmean
 
-from benchmarks.baselines import Ranking, Recipe, bm25_rankings
 from benchmarks.findings import Cell, Findings
-from benchmarks.metrics import ndcg
-from benchmarks.product import hits
-from benchmarks.rpc import Json
-from benchmarks.run import Run, say
+from benchmarks.metrics import interval
+from benchmarks.questions import QUESTION_SETS
+from benchmarks.ranked import BM25, BRAIN, OWN_RRF, RRF, VECTORS, WORDS, Ranked, rank
+from benchmarks.run import Run
 from benchmarks.sets import DESCRIBED, JudgedSet, is_beir
 
 RETRIEVAL_SETS = ("cranfield", "scifact", "nfcorpus", "locomo")
+LANGUAGE_SETS = ("xquad-en", "xquad-de", "xquad-zh", "xquad-th")
 LINKED_VAULTS = ("jackyzha0-garden", "dendron-site", "foam-docs", "logseq-docs")
-BRAIN, WORDS, MEANING, PLAIN, RECIPE = "brain", "BM25 alone", "vectors alone", "plain Tantivy", "usual recipe"
-
-_MODES = {BRAIN: "hybrid", WORDS: "keyword", MEANING: "semantic"}
-_LANGUAGE_TARGETS = {"xquad-de": 0.965, "xquad-zh": 0.965, "xquad-th": 0.93}
-# From embeddings-benchmark/results: BM25, then all-MiniLM-L6-v2.
-_PUBLISHED = {"scifact": (0.687, 0.645), "nfcorpus": (0.321, 0.316)}
+_TUNED_ON = (*RETRIEVAL_SETS, *LANGUAGE_SETS, *LINKED_VAULTS, *QUESTION_SETS)
+_SYSTEMS = (BRAIN, OWN_RRF, RRF, WORDS, BM25, VECTORS)
+# From embeddings-benchmark/results: BM25, then granite-embedding-small-english-r2.
+_PUBLISHED = {"scifact": (0.687, 0.755), "nfcorpus": (0.321, 0.371)}
 
 
-@dataclass(frozen=True)
-class Ranked:
-    judged: JudgedSet
-    model: str
-    hits: list[list[Json]]
-    """brain's default answer to each query."""
-    rankings: dict[str, list[Ranking]]
+def untuned_sets(run: Run) -> list[JudgedSet]:
+    """Return the link sets of the C++ language reference. Never choose a weight or a rule by them."""
+    return run.sets(run.inputs("ms-cpp-docs")[0], within="cpp")
 
-    def scores(self, system: str, group: str = "") -> list[float]:
-        pairs = zip(self.rankings[system], self.judged.queries, strict=True)
-        return [ndcg(ranking, query.relevant) for ranking, query in pairs if group in ("", query.group)]
 
-    def score(self, system: str) -> float:
-        return fmean(self.scores(system))
+def tuned_on(judged: JudgedSet) -> str:
+    return "yes" if judged.corpus.removesuffix("-unlinked") in _TUNED_ON else "no"
 
 
 def retrieval(run: Run) -> Findings:
     """Ranking on judged sets"""
-    recipe, findings = Recipe(run.work), Findings()
-    ranked = _rank(run, recipe, filter(is_beir, run.inputs(*RETRIEVAL_SETS)))
-    if not ranked:
-        return findings
-    means = _tabulate(findings, "nDCG@10", ranked)
-    if sorted(one.judged.name for one in ranked) == sorted(RETRIEVAL_SETS):
-        findings.judge("Mean nDCG@10 of the four sets", means[BRAIN], "at least", 0.610)
-    _judge_each(findings, ranked)
+    findings = Findings()
+    ranked = [one for path in filter(is_beir, run.inputs(*RETRIEVAL_SETS)) for one in rank(run, run.sets(path))]
+    _tabulate(findings, {"": ranked})
     checks: list[dict[str, Cell]] = []
     for one in ranked:
-        if one.judged.name in _PUBLISHED and RECIPE in one.rankings and not run.queries:
-            pairs = zip(recipe.first_passage_rankings(one.judged), one.judged.queries, strict=True)
-            vectors = fmean(ndcg(ranking, query.relevant) for ranking, query in pairs)
-            words_published, vectors_published = _PUBLISHED[one.judged.name]
-            checks.append({"Set": one.judged.name, PLAIN: one.score(PLAIN), "published BM25": words_published})
-            checks[-1] |= {"all-MiniLM-L6-v2": vectors, "published all-MiniLM-L6-v2": vectors_published}
-    findings.table("The harness against published nDCG@10", checks)
+        if one.judged.name in _PUBLISHED and one.model == "english" and not run.queries:
+            words, vectors = _PUBLISHED[one.judged.name]
+            checks.append({"Set": one.judged.name, BM25: one.score(BM25), "published BM25": words})
+            checks[-1] |= {VECTORS: one.score(VECTORS), "published for the model": vectors}
+    findings.table("The baselines against published nDCG@10", checks)
     return findings
 
 
@@ -68,80 +50,92 @@ def languages(run: Run) -> Findings:
     findings = Findings()
     # Sets that are given by path are scored once, under `retrieval`.
     if not run.paths:
-        ranked = _rank(run, Recipe(run.work), run.inputs("xquad-en", *_LANGUAGE_TARGETS))
-        _tabulate(findings, "nDCG@10", ranked)
-        _judge_each(findings, ranked)
+        ranked = [one for path in run.inputs(*LANGUAGE_SETS) for one in rank(run, run.sets(path))]
+        # These are the same questions in each language, so a mean's interval would be too narrow.
+        _tabulate(findings, {one.judged.name: [one] for one in ranked})
     return findings
 
 
 def links(run: Run) -> Findings:
     """Ranking on real vaults' own links"""
     findings = Findings()
-    ranked = _rank(run, Recipe(run.work), [path for path in run.inputs(*LINKED_VAULTS) if not is_beir(path)])
-    if by_text := [one for one in ranked if one.judged.queries[0].text]:
-        means = _tabulate(findings, "Link text to its target, nDCG@10", by_text)
-        _tabulate(findings, "Only link texts that are not the target's name, title or alias", by_text, DESCRIBED)
-        if RECIPE in means:
-            findings.judge("Link text: lead over the usual recipe", means[BRAIN] - means[RECIPE], "at least", 0.05)
-        _judge_each(findings, by_text)
-    if by_note := [one for one in ranked if not one.judged.queries[0].text]:
-        means = _tabulate(findings, "Note to the notes it links to, by similar_notes, nDCG@10", by_note)
-        if RECIPE in means:
-            findings.judge("Linked notes: lead over the usual recipe", means[BRAIN] - means[RECIPE], "over", 0)
+    vaults = [run.sets(path) for path in run.inputs(*LINKED_VAULTS) if not is_beir(path)]
+    if not run.paths:
+        vaults.append(untuned_sets(run))
+    ranked = [one for sets in vaults if sets for one in rank(run, sets)]
+    by_text = [one for one in ranked if one.judged.queries[0].text]
+    kinds = {
+        "A link's text to its target": by_text,
+        "Only texts that are not the target's name": [
+            one.only([query.group == DESCRIBED for query in one.judged.queries]) for one in by_text
+        ],
+        "A note to those that it links to": [one for one in ranked if not one.judged.queries[0].text],
+    }
+    groups: dict[str, list[Ranked]] = {}
+    for kind, members in kinds.items():
+        for one in members:
+            if one.hits:
+                groups.setdefault(kind if tuned_on(one.judged) == "yes" or run.paths else f"{kind}, C++", []).append(
+                    one
+                )
+    _tabulate(findings, groups, ranked)
     return findings
 
 
-def _rank(run: Run, recipe: Recipe, paths: Iterable[Path]) -> list[Ranked]:
-    ranked = []
-    for sets in filter(None, map(run.sets, paths)):
-        with run.indexed(sets[0].corpus, sets[0].notes) as brain, brain.connect() as client:
-            model = str(brain.status()["model"])
-            for judged in sets:
-                modes = _MODES if judged.queries[0].text else {BRAIN: "hybrid"}
-                answers = {
-                    name: [hits(client, query, mode) for query in judged.queries] for name, mode in modes.items()
-                }
-                rankings = {name: [[hit["path"] for hit in row] for row in rows] for name, rows in answers.items()}
-                rankings[PLAIN] = bm25_rankings(judged)
-                if not run.quick:
-                    rankings[RECIPE] = recipe.rankings(judged)
-                ranked.append(one := Ranked(judged, model, answers[BRAIN], rankings))
-                say(f"  {judged.name}: " + ", ".join(f"{name} {one.score(name):.3f}" for name in rankings))
-    return ranked
+def _tabulate(findings: Findings, groups: dict[str, list[Ranked]], ranked: Sequence[Ranked] = ()) -> None:
+    """Add a row of leads for each group of sets, and the scores of each set. A group without a name lists its sets."""
+    ranked = ranked or [one for members in groups.values() for one in members]
+    if not ranked:
+        return
+    leads = []
+    for name, members in groups.items():
+        if not name:
+            leads += [_lead_row(one.judged.name, [one]) for one in members]
+        if name or len(members) > 1:
+            leads.append(_lead_row(name or "mean", members))
+    findings.table("nDCG@10, and brain's lead with its 95% interval", leads)
+    scores: list[dict[str, Cell]] = [
+        {"Set": one.judged.name, **{system: one.score(system) for system in _SYSTEMS if system in one.rankings}}
+        for one in ranked
+    ]
+    findings.table("nDCG@10 of every system", scores, "bars")
+    sizes = (
+        f"{one.judged.name} {len(one.judged.notes):,} notes, {len(one.hits):,} queries "
+        f"({len(one.held_out.hits):,} held out), model {one.model}"
+        for one in ranked
+    )
+    findings.remarks.append("Sets: " + "; ".join(sizes) + ".")
+    _judge(findings, ranked)
 
 
-def _tabulate(findings: Findings, title: str, ranked: Sequence[Ranked], group: str = "") -> dict[str, float]:
-    """Add a row for each set and one of means, in which each set weighs the same. Returns the means."""
-    counted = [one for one in ranked if one.scores(BRAIN, group)]
-    if not counted:
-        return {}
-    scores = [{system: fmean(one.scores(system, group)) for system in one.rankings} for one in counted]
-    means = {system: fmean(row[system] for row in scores) for system in scores[0]}
-    rows: list[dict[str, Cell]] = [{"Set": one.judged.name, **row} for one, row in zip(counted, scores, strict=True)]
-    findings.table(title, [*rows, {"Set": "mean", **means}] if len(rows) > 1 else rows, "" if group else "bars")
-    if not group:
-        sizes = (
-            f"{one.judged.name} {len(one.judged.notes):,} notes, {len(one.hits):,} queries, model {one.model}"
-            for one in counted
-        )
-        findings.remarks.append("Sets: " + "; ".join(sizes) + ".")
-    return means
+def _lead_row(name: str, members: Sequence[Ranked]) -> dict[str, Cell]:
+    """Set brain against each set's baseline. Each set weighs the same."""
+    pairs = [(one, one.baseline) for one in members]
+    held_out = [leads for one, baseline in pairs if len(leads := one.held_out.leads(baseline)) > 1]
+    return {
+        "Set": name,
+        "Tuned on": tuned_on(members[0].judged),
+        BRAIN: fmean(one.score(BRAIN) for one in members),
+        BM25 if members[0].baseline == BM25 else "Same model, RRF": fmean(one.score(base) for one, base in pairs),
+        "Lead": str(interval(one.leads(baseline) for one, baseline in pairs)),
+        "On the held-out third": str(interval(held_out)) if held_out else None,
+    }
 
 
-def _judge_each(findings: Findings, ranked: Sequence[Ranked]) -> None:
+def _judge(findings: Findings, ranked: Sequence[Ranked]) -> None:
     for one in ranked:
-        name, queries = one.judged.name, one.judged.queries
-        if name in _LANGUAGE_TARGETS:
-            findings.judge(f"nDCG@10 on {name}", one.score(BRAIN), "at least", _LANGUAGE_TARGETS[name])
-        if all(query.answer for query in queries) and name not in _LANGUAGE_TARGETS:
+        queries = one.judged.queries
+        if one.model != "multilingual" and all(query.answer for query in queries):
             pairs = zip(queries, one.hits, strict=True)
             held = fmean(bool(row) and _squeezed(q.answer) in _squeezed(row[0]["snippet"]) for q, row in pairs)
-            findings.judge(f"The top snippet holds the answer, {name}", 100 * held, "at least", 88, "%")
-    for baseline in (WORDS, PLAIN):
-        lead, name = min((one.score(BRAIN) - one.score(baseline), one.judged.name) for one in ranked)
-        findings.judge(f"Smallest lead over {baseline} ({name})", lead, "at least", 0)
-    empty = fmean(not row for one in ranked for row in one.hits)
-    findings.judge("Judged queries with no results", 100 * empty, "under", 1, "%")
+            findings.judge(f"The top snippet holds the answer, {one.judged.name}", 100 * held, "at least", 88, "%")
+    lead, baseline, name = min(
+        (one.score(BRAIN) - one.score(system), system, one.judged.name)
+        for one in ranked
+        for system in one.rankings
+        if system != BRAIN
+    )
+    findings.judge(f"The smallest lead over any other system ({baseline}, on {name})", lead, "at least", 0)
 
 
 def _squeezed(text: str) -> str:

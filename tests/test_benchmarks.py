@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import report
 from benchmarks.__main__ import main
-from benchmarks.baselines import bm25_rankings
+from benchmarks.baselines import bm25_rankings, fused
 from benchmarks.derived import derive
 from benchmarks.findings import Findings
 from benchmarks.held_out import is_held_out
@@ -17,7 +17,8 @@ from benchmarks.kept import kept
 from benchmarks.lookups import misspelt
 from benchmarks.metrics import interval, ndcg, p95, sign_test
 from benchmarks.questions import Question
-from benchmarks.sets import DESCRIBED, NAMED, BenchmarkError, link_sets, load, read_vault, write_notes
+from benchmarks.ranked import BRAIN, OWN_RRF, RRF, Ranked
+from benchmarks.sets import DESCRIBED, NAMED, BenchmarkError, JudgedSet, Query, link_sets, load, read_vault, write_notes
 
 
 def write_set(folder, corpus, queries, qrels):
@@ -60,6 +61,37 @@ def test_beir_documents_become_safely_named_notes_and_queries_keep_their_folder(
     assert (text, second) == ("# Rye\n\nBread.\n", ("two/b.md", "Bread bread.\n"))
     assert [query.relevant for query in judged.queries] == [{first: 2}]
     assert bm25_rankings(judged) == [[first]]
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "other"),
+    [
+        ("Katzen", "Die Katze ist auf dem Dach und sie schläft.", "Der Hund ist in der Küche."),
+        ("酸面包怎么做", "今天我烤了一个酸面包。", "自行车的链条需要上油。"),
+        ("ขนมปังทำอย่างไร", "วันนี้ฉันอบขนมปังเปรี้ยว", "โซ่จักรยานต้องหยอดน้ำมัน"),
+    ],
+)
+def test_the_bm25_baseline_suits_the_language(query, right, other):
+    judged = JudgedSet("set", "set", {"1.md": other, "2.md": right}, [Query(query, {"2.md": 1})])
+
+    assert bm25_rankings(judged) == [["2.md"]]
+
+
+def test_fusion_puts_a_note_of_both_lists_ahead_of_either_leader():
+    assert fused(["a", "both", "c"], ["b", "d", "both"]) == ["both", "a", "b", "d", "c"]
+
+
+def test_the_lead_is_over_the_better_fusion_and_the_held_out_third_is_scored_apart():
+    queries = [Query(f"question {number}", {"right.md": 1}) for number in range(30)]
+    judged = JudgedSet("set", "set", {}, queries)
+    found_unless_held_out = [[] if query.is_held_out else ["right.md"] for query in queries]
+    rankings = {BRAIN: [["right.md"]] * 30, RRF: [[]] * 30, OWN_RRF: found_unless_held_out}
+
+    ranked = Ranked(judged, "mini", [[]] * 30, rankings)
+
+    assert ranked.baseline == OWN_RRF
+    assert 0 < interval([ranked.leads(OWN_RRF)]).mean < 1
+    assert str(interval([ranked.held_out.leads(OWN_RRF)])) == "+1.000 ± 0.000"
 
 
 def test_a_bad_line_of_a_set_is_named(tmp_path):
@@ -202,12 +234,12 @@ def test_a_question_set_is_scored_through_mcp_and_shows_what_a_rule_is_worth(tmp
 def test_quick_quality_ranks_the_example_vault_through_mcp(tmp_path):
     results = quick(tmp_path, "quality")
 
-    by_text = results["links"]["tables"][0]
-    scores = dict(zip(by_text["columns"], by_text["rows"][0], strict=True))
-    assert min(scores[system] for system in ("brain", "BM25 alone", "vectors alone", "plain Tantivy")) > 0.5
+    by_text = results["links"]["tables"][1]
+    assert len(by_text["columns"]) == 7
+    assert min(by_text["rows"][0][1:]) > 0.5
     assert figures(results["lookups"])["An exact title comes first"] == 100
-    assert "links-1.png" in (tmp_path / "results/results.md").read_text(encoding="utf-8")
-    assert (tmp_path / "results/links-1.png").read_bytes().startswith(b"\x89PNG")
+    assert "links-2.png" in (tmp_path / "results/results.md").read_text(encoding="utf-8")
+    assert (tmp_path / "results/links-2.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.trial
