@@ -28,6 +28,7 @@ from benchmarks import (
     moves,
     peers,
     quality,
+    replies,
     report,
     scale,
 )
@@ -60,6 +61,7 @@ SECTIONS = {
         Section("quality", quality.links),
         Section("quality", lookups.lookups),
         Section("quality", evidence.evidence),
+        Section("quality", replies.replies),
         Section("quality", ablation.ablation, on_request=True),
         Section("speed", first_index.minutes),
         Section("speed", first_index.openings),

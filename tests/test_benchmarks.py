@@ -226,6 +226,8 @@ def test_a_question_set_is_scored_through_mcp_and_shows_what_a_rule_is_worth(tmp
     results = quick(tmp_path, "quality", str(folder), "--ablation", "--model", "none")
 
     assert results["evidence"]["tables"][0]["rows"][0] == ["set-dated", 1, 1, 1, 1]
+    _, as_json, as_text, as_paths, *evidence = results["replies"]["tables"][0]["rows"][0]
+    assert as_json > as_text > as_paths and evidence == [1, 1]
     lost = {row[0]: float(row[1].split()[0]) for row in results["ablation"]["tables"][0]["rows"]}
     assert lost["the query's period"] > 0.3 and lost["links"] == 0
 

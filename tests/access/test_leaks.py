@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from brain.client.text import as_text
 from brain.features import all_tools
 from brain.framework import gate
 
@@ -101,6 +102,7 @@ VALUES = {
     "base": ["Work/Every.base", "Work/Every.base#Ranked", "Work/Links.md", "Vaulted/Zebra.base", "Zebra.base"],
     "without": ["spring", "zebra"],
     "depth": [3],
+    "outline": [True],
     "scheduled_before": ["2027-01-01"],
     "rename": [{"status": "state"}],
     **dict.fromkeys(("prose_only", "group"), (True,)),
@@ -150,6 +152,7 @@ JOBS = {
 QUESTIONS = {
     "search_notes": [
         *({"query": query, "mode": mode} for query in ("zebra", "b.dget|quagga") for mode in ("exact", "regex")),
+        {"query": "budget", "mode": "exact", "detail": "paths"},
         {"query": "Plan", "mode": "exact", "case_sensitive": True, "sort": "newest"},
         *({"query": query} for query in ("tag:zebra budget", "path:Vaulted", "file:ledger budget", "tag:money")),
         *(
@@ -260,9 +263,10 @@ def compare(twins, tools, form=comparable):
     differences, answered = [], set()
     for tool in tools:
         for arguments in calls_of(tool):
-            one, other = (form(ask(each, tool, arguments)) for each in twins)
+            replies = [ask(each, tool, arguments) for each in twins]
+            one, other = map(form, replies)
             assert one.get("error", {}).get("code") != "internal", (tool.name, arguments)
-            if shows_marker(one, arguments) or one != other:
+            if any(shown_in_each_form(tool, arguments, replies[0])) or one != other:
                 differences.append(f"{tool.name} {arguments}\n  with:    {one}\n  without: {other}")
             answered |= {tool.name} if one["ok"] else set()
     assert not differences, "\n".join(differences)
@@ -270,7 +274,13 @@ def compare(twins, tools, form=comparable):
 
 
 def shows_marker(reply, arguments):
+    """`reply` is an envelope, or its text."""
     return MARKER in json.dumps(reply).lower() and MARKER not in json.dumps(arguments).lower()
+
+
+def shown_in_each_form(tool, arguments, reply):
+    """Equal envelopes make equal texts, so only those need to be compared."""
+    return [shows_marker(form, arguments) for form in (reply, as_text(tool.name, arguments, reply))]
 
 
 def test_no_reply_error_count_or_resource_depends_on_what_is_denied(twins):
@@ -280,7 +290,9 @@ def test_no_reply_error_count_or_resource_depends_on_what_is_denied(twins):
 
     # With nothing denied the same calls do show it, so the comparison below can fail.
     standard = [tool for tool in reading if tool.pack == "standard"]
-    loud = {t.name for t in standard if any(shows_marker(ask(full, t, given), given) for given in calls_of(t))}
+    loud = {
+        t.name for t in standard if any(all(shown_in_each_form(t, each, ask(full, t, each))) for each in calls_of(t))
+    }
     assert {tool.name for tool in standard} - loud == {"current_datetime", "list_contexts"}
 
     for each in twins:

@@ -6,6 +6,7 @@ from brain.access.grants import OWNER
 from brain.base.envelope import unwrap
 from brain.base.replies import calls
 from brain.base.replies.search import Hit, Results
+from brain.client.text import as_text
 from brain.features import all_tools, owner_calls
 from brain.framework import gate
 from tests.reply_types import misfits
@@ -105,6 +106,15 @@ ASKED = [
 ]
 
 
+def acted_on(data):
+    """Yield the paths, revisions and ids in a reply, all of which its text must have."""
+    for key, value in data.items():
+        if isinstance(value, str) and (key in ("path", "revision", "token", "id") or key.endswith("_id")):
+            yield value
+        elif isinstance(value, list):
+            yield from (each for row in value if isinstance(row, dict) for each in acted_on(row))
+
+
 def test_real_replies_of_every_tool_and_of_every_owners_call_are_of_their_types(box):
     box.write(NOTES)
     box.places.config.mkdir(parents=True)
@@ -116,7 +126,10 @@ def test_real_replies_of_every_tool_and_of_every_owners_call_are_of_their_types(
     def call(name, /, **arguments):
         tool = all_tools()[name]
         through = gate.read_resource if tool.resource else gate.call_tool
-        data = unwrap(through(engine.services, OWNER, "test", name, arguments))
+        envelope = through(engine.services, OWNER, "test", name, arguments)
+        data = unwrap(envelope)
+        text = as_text(name, arguments, envelope)
+        assert [each for each in acted_on(data) if each not in text] == [], (name, text)
         assert misfits(data, tool.reply_type) == [], name
         uncalled.discard(name)
         return data

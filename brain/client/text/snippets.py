@@ -15,9 +15,15 @@ from indexer.notes.names import fold
 
 TEN_HITS_BYTES = 2500
 _LEAST_BYTES = 60
+_USUAL_BYTES = 130
+_DISPENSABLE = ("via", "heading", "title")
+"""Where long names would leave the snippets less than the usual, these go, one after another."""
+_FIRST_CLAIM = 2.0
+"""It lets the first hit, which most often has the answer, stay whole."""
 _GRAM_BYTES = 4
 """Words are compared by their n-grams of UTF-8, which needs no stemmer and serves scripts without spaces too."""
-_WORD = re.compile(r"[!-~]{1,40}\s*|\S{1,12}\s*")
+_WORD = re.compile(r"\S{1,20}(?:\s+|$)|\S{1,8}")
+"""A longer run of characters, such as an address or a Chinese sentence, may be cut within."""
 _SENTENCE_END = re.compile(r"\n|[.?!。]\s*$")
 _STARTS_A_SENTENCE = 1.1
 """A part that starts a sentence counts so much more."""
@@ -30,12 +36,20 @@ def with_short_snippets(data: Json, query: str, *, beside: list[str]) -> Json:
     if not hits or not is_rows(hits) or not any("snippet" in hit for hit in hits):
         return data
     snippets = [_dense(hit.get("snippet", "")) for hit in hits]
-    frames = [hit | {"snippet": " "} for hit in hits]
-    taken = sum(_size(line) + len("\n") for line in [*beside, *layout.record(data | {"results": frames})])
-    room = TEN_HITS_BYTES * max(len(hits), 10) // 10 - taken
+    size = TEN_HITS_BYTES * max(len(hits), 10) // 10
+    for key in _DISPENSABLE:
+        if size - _frame_bytes(data, hits, beside) < _USUAL_BYTES * len(hits) < sum(map(_size, snippets)):
+            hits = [{name: item for name, item in hit.items() if name != key} for hit in hits]
+    room = size - _frame_bytes(data, hits, beside)
     weights = _gram_weights(query, snippets)
-    parts = [_best_part(text, size, weights) for text, size in zip(snippets, _shares(snippets, room), strict=True)]
+    parts = [_best_part(text, share, weights) for text, share in zip(snippets, _shares(snippets, room), strict=True)]
     return data | {"results": [hit | {"snippet": part} for hit, part in zip(hits, parts, strict=True)]}
+
+
+def _frame_bytes(data: Json, hits: list[Json], beside: list[str]) -> int:
+    """Count the bytes of all but the snippets."""
+    lines = [*beside, *layout.record(data | {"results": [hit | {"snippet": " "} for hit in hits]})]
+    return sum(_size(line) + len("\n") for line in lines)
 
 
 def _dense(snippet: str) -> str:
@@ -52,7 +66,7 @@ def _size(text: str) -> int:
 def _shares(snippets: list[str], room: int) -> list[int]:
     """Share the bytes out by rank. What a short snippet does not need goes to the others."""
     sizes = list(map(_size, snippets))
-    claims = [1 / math.sqrt(rank) for rank in range(1, len(sizes) + 1)]
+    claims = [_FIRST_CLAIM, *(1 / math.sqrt(rank) for rank in range(2, len(sizes) + 1))]
     open_claims = sum(claims)
     shares = {}
     for at in sorted(range(len(sizes)), key=lambda at: sizes[at] / claims[at]):
