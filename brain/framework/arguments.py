@@ -17,7 +17,8 @@ from brain.framework.conditions import conditions_from
 from indexer.base import limits
 from indexer.filters import Filters
 from indexer.notes.calendar_words import DAYS_FROM_TODAY
-from indexer.notes.dates import AmbiguousDate, read_date
+from indexer.notes.date_order import AmbiguousDate
+from indexer.notes.dates import read_date
 from indexer.notes.values import Condition
 
 _RELATIVE = re.compile(r"(?i)([+-]?)(\d{1,5}) ?([hdwmy])")

@@ -89,11 +89,20 @@ def doubts(view: View, conditions: tuple[Condition, ...]) -> Iterator[str]:
         elif condition.operator == "in" and any(map(_AS_TEXT.match, condition.wanted)):
             if not column.passing(condition).any():
                 yield f"In `properties`, text is compared as it is, and no note has this for {name[:50]!r}. {_HOW}"
+        elif condition.is_about_days and (unsure := int(column.ambiguous().sum())):
+            yield ambiguous_dates(name, unsure)
         elif condition.bounds and (odd := int(column.unordered(condition).sum())):
             yield (
                 f"In {odd} notes, {name[:50]!r} is not the same kind of value as its bound (number, date or text), "
                 "so they were left out. list_notes with `count_by` shows the values."
             )
+
+
+def ambiguous_dates(name: str, notes: int) -> str:
+    return (
+        f"In {notes} notes, {name[:50]!r} is a date whose parts could be swapped, as in 03/04/2026, and its other "
+        "values do not settle that. Those were taken as text, not as dates. They can be rewritten as YYYY-MM-DD."
+    )
 
 
 def unknown_property(argument: str, name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -12,7 +13,9 @@ from indexer.apps.dendron import Dendron
 from indexer.apps.logseq import Logseq
 from indexer.apps.obsidian import Obsidian
 from indexer.apps.settings import AppSettings
-from indexer.notes.dialect import Dialect
+from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.locales import WeekRule
+from indexer.notes.periods import PeriodFormat
 
 APPS: tuple[type[App], ...] = (Logseq, Dendron, Obsidian)
 """Obsidian is last, as people also open other apps' vaults in it."""
@@ -60,12 +63,16 @@ def backup_folders(folders: Iterable[str], settings: AppSettings, has_file: Call
             yield folder
 
 
-def pack_dialect(dialect: Dialect) -> tuple[str, str, str]:
+@cache
+def pack_dialect(dialect: Dialect) -> tuple[str, str]:
     """Return the form in which a dialect is stored and sent. `unpack_dialect` takes it as its arguments."""
-    return dialect.name, dialect.daily_format, dialect.journal_title
+    own = {name: value for name, value in vars(dialect).items() if value != getattr(PLAIN, name)}
+    return dialect.name, json.dumps(own)
 
 
 @cache
-def unpack_dialect(name: str, daily_format: str, journal_title: str) -> Dialect:
+def unpack_dialect(name: str, packed_fields: str) -> Dialect:
     app = next((app for app in APPS if app.name == name), Dialect)
-    return app(daily_format, journal_title)
+    stated = app(**json.loads(packed_fields))
+    formats = tuple(map(PeriodFormat._make, stated.period_formats))
+    return replace(stated, period_formats=formats, weeks=WeekRule._make(stated.weeks))

@@ -14,7 +14,7 @@ from indexer.apps.app import App, AppFiles
 from indexer.apps.settings import ISO_DAY, MOST_FILTERS, AppSettings, clean_path
 from indexer.base.patterns import literal
 from indexer.notes.markers import ITEM_MARKER
-from indexer.notes.moment import FORMAT_CHARS, format_moment, parse_day
+from indexer.notes.moment import FORMAT_CHARS, format_moment, from_ldml, parse_day
 from indexer.notes.names import name_of
 
 _FIRST_PAGE = "pages/contents.md"
@@ -26,7 +26,6 @@ _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|;.*')
 _FOLDERS = {"journals-directory": "journals", "pages-directory": "pages", "whiteboards-directory": "whiteboards"}
 """The settings that name a folder, with their defaults."""
 _CONFIG_TOKEN = re.compile(r'"(?P<string>(?:[^"\\]|\\.)*+)"|;.*|:(?P<key>[\w/.?-]+)|(?P<opening>\{)')
-_JAVA_TOKENS = {"yyyy": "YYYY", "yy": "YY", "dd": "DD", "do": "Do", "d": "D", "EEEE": "dddd", "EEE": "ddd", "E": "ddd"}
 
 
 class Logseq(App):
@@ -120,14 +119,14 @@ class Logseq(App):
         settings = replace(
             settings,
             excluded=(*settings.excluded, f"{cls.backup_folder}/", *hidden),
-            journal_title=_in_moment(_setting(config, "journal/page-title-format", "MMM do, yyyy")),
+            journal_title=from_ldml(_setting(config, "journal/page-title-format", "MMM do, yyyy")),
         )
         if settings.has_daily_settings:
             return settings
         return replace(
             settings,
             daily_folder=clean_path(_setting(config, "journals-directory", "journals")),
-            daily_format=_in_moment(_setting(config, "journal/file-name-format", "yyyy_MM_dd")),
+            daily_format=from_ldml(_setting(config, "journal/file-name-format", "yyyy_MM_dd")),
         )
 
 
@@ -145,7 +144,3 @@ def _hidden_paths(config: str) -> list[str]:
     hidden = re.search(r":hidden\s+\[([^\[\]]*)\]", config)
     written = re.findall(r'"([^"]+)"', hidden[1]) if hidden else []
     return list(filter(None, map(clean_path, written)))
-
-
-def _in_moment(java_format: str) -> str:
-    return re.sub("|".join(_JAVA_TOKENS), lambda token: _JAVA_TOKENS[token[0]], java_format)

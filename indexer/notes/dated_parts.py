@@ -9,8 +9,10 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from indexer.notes.calendar_words import DAY, MONTH_NAME, MONTHS, ORDINAL, YEAR, bare
-from indexer.notes.dates import AmbiguousDate, find_date
+from indexer.notes.calendar_words import DAY, MONTH_NAME, MONTHS, ORDINAL, YEAR, in_english
+from indexer.notes.date_order import AmbiguousDate
+from indexer.notes.dates import find_date
+from indexer.notes.locales import COMMON_LANGUAGES, LANGUAGES
 from indexer.notes.parse import Note, plain
 from indexer.notes.periods import Period, find_period, months
 
@@ -33,9 +35,13 @@ _FORMS = [
         rf"{_WEEKDAY}?{DAY}(?:{_TO}{_LAST_DAY})? (?:of |de )?{_MONTH}{_END}",
         rf"(?={_WEEKDAY}|\d+[a-z]{{2}}){_WEEKDAY}?(?:the )?{DAY}{_END}",
         rf"{_MONTH}{_END}",
-        rf"{YEAR}$",
+        rf"{YEAR}[年년]?$",
+        r"(?P<month>1[0-2]|0?[1-9])[月월](?: ?(?P<day>[0-3]?\d)[日일号]|$)",
     )
 ]
+_DAY_AND_A_WORD = re.compile(r"(?:\w+,? )?\d\d?\.? (?:de )?[^\s\d]+")
+"""Only in such a heading is a month looked for in every language."""
+_DATE_CHARS = 80
 
 
 class DatedPart(NamedTuple):
@@ -102,7 +108,7 @@ def _readings(note: Note) -> dict[int, _Reading]:
 
 
 def _read(text: str) -> _Reading:
-    simple = bare(text)
+    simple = in_english(text[:_DATE_CHARS], LANGUAGES if _DAY_AND_A_WORD.fullmatch(text) else COMMON_LANGUAGES)
     if found := next(filter(None, (form.match(simple) for form in _FORMS)), None):
         said = {name: MONTHS.get(value) or int(value) for name, value in found.groupdict().items() if value}
         return _Reading(**said)

@@ -9,8 +9,11 @@ from typing import ClassVar, NamedTuple
 
 from indexer.notes.frontmatter import Properties, texts
 from indexer.notes.lines import Span
+from indexer.notes.locales import ISO_WEEKS, WeekRule
 from indexer.notes.names import name_of
+from indexer.notes.periods import PeriodFormat
 
+FINISHED_MARKS = "xX-"
 TAG_WORD = r"""[^\s\x00-\x1f\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f\u3001-\u3003，！？：；（）'!"#$%&()*+,.:;<=>?@^`{|}~\[\]\\]+"""  # noqa: E501
 _TAG_OF_ONE_WORD = re.compile(r"#*+([^\s,]++)")
 _SPACED_TAG = re.compile(r"#*+([^\s,]++(?:[ \t\u00a0]++[^\s,#][^\s,]*+)*+)")
@@ -44,6 +47,12 @@ class Dialect:
     """The names of daily notes, in Moment's tokens. It is empty unless the vault has set a format."""
     journal_title: str = ""
     """The format in which links name a day, if that differs from the daily note's file name."""
+    period_formats: tuple[PeriodFormat, ...] = ()
+    """The names of weekly, monthly, quarterly and yearly notes, where the vault has set them."""
+    weeks: WeekRule = ISO_WEEKS
+    """The names of weekly notes count weeks so."""
+    finished_marks: str = FINISHED_MARKS
+    """A task is done, or given up, if its checkbox holds one of these."""
 
     name: ClassVar[str] = ""
     """The index stores this. Code never branches on it."""

@@ -12,7 +12,8 @@ from typing import TypeVar
 
 from indexer.base.problems import ProblemKind
 from indexer.notes.comments import find_comments, without_code
-from indexer.notes.dates import AmbiguousDate, date_in_path, read_date
+from indexer.notes.date_order import Order
+from indexer.notes.dating import dating_of
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.drawings import is_drawing, read_drawing
 from indexer.notes.frontmatter import Frontmatter, Properties, read_frontmatter, texts
@@ -22,8 +23,8 @@ from indexer.notes.layout import Layout, layout_of
 from indexer.notes.lines import Span, blank, with_newlines, without_line_ends
 from indexer.notes.links import Link, definitions, inline_link, property_links, wikilinks
 from indexer.notes.markdown import Structure, read_structure
-from indexer.notes.names import fold, name_of, without_suffix
-from indexer.notes.periods import Period, period_in_path
+from indexer.notes.names import fold, name_of
+from indexer.notes.periods import Period
 from indexer.notes.tasks import Task, read_task
 
 Item = TypeVar("Item")
@@ -85,6 +86,8 @@ class Note:
     """The tags, mentions and block references that the app reads as links."""
     referable_blocks: list[str] = field(default_factory=list)
     """The target, such as `((id))`, of each block that a block reference may name."""
+    numeric_date: str = ""
+    """See `Dating.numeric_date`."""
 
     @property
     def date(self) -> date | None:
@@ -95,8 +98,8 @@ class Note:
         return is_drawing(self.path, self.frontmatter)
 
 
-def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
-    """Read a note. This never fails: what cannot be understood is plain text."""
+def parse(path: str, text: str, dialect: Dialect = PLAIN, date_order: Order | None = None) -> Note:
+    """Read a note. This never fails: what cannot be understood is plain text. For `date_order`, see `dating_of`."""
     frontmatter = read_frontmatter(text)
     body_start = frontmatter.body_start
     source = with_newlines(text)
@@ -141,7 +144,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
 
     items = _outside(unseen, structure.items, lambda start: start)
     tasks = (read_task(source, start, dialect.task_keywords) for start in items)
-    period, date_problem = _period(path, frontmatter, dialect)
+    dating = dating_of(path, frontmatter.properties, dialect, date_order)
     # Dataview also reads a field in a comment, which is how people hide one.
     fields, more_fields = inline_fields(source, outside_code)
 
@@ -149,7 +152,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
     is_dense = structure.cut_short or more_links or more_fields
     has_problem = {
         ProblemKind.FRONTMATTER: frontmatter.problem,
-        ProblemKind.AMBIGUOUS_DATE: date_problem,
+        ProblemKind.AMBIGUOUS_DATE: dating.problem,
         ProblemKind.TOO_MANY_LINKS: more_links,
         ProblemKind.TOO_MANY_FIELDS: more_fields,
         ProblemKind.TOO_MUCH_MARKUP: structure.cut_short,
@@ -162,12 +165,12 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         title=_title(path, frontmatter, headings, prose, dialect),
         aliases=_aliases(frontmatter),
         tags=_tag_names([*stated_tags(frontmatter, dialect), *(tag[1] for tag in tags)]),
-        period=period,
+        period=dating.period,
         headings=headings,
         links=[link for link in links if link.target],
         tasks=[_tagged(task, tags) for task in tasks if task],
         code_blocks=structure.code_blocks,
-        problem=frontmatter.problem or (_TOO_DENSE if is_dense else date_problem),
+        problem=frontmatter.problem or (_TOO_DENSE if is_dense else dating.problem),
         problem_kinds=ProblemKind(sum(kind for kind, has_it in has_problem.items() if has_it)),
         own_links=[link for link in links if not link.target],
         comments=unseen,
@@ -179,6 +182,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN) -> Note:
         dialect=dialect,
         implied_links=implied_links,
         referable_blocks=referable_blocks(outside_code, dialect),
+        numeric_date=dating.numeric_date,
     )
 
 
@@ -280,27 +284,3 @@ def tag_name(written: str) -> str:
     """Return the name under which a tag is indexed, or "" for what only looks like one, such as #12."""
     name = fold(written.removeprefix("#")).strip("/")
     return "" if name.replace(".", "").isdigit() or len(name) > _LABEL_CHARS else name
-
-
-def dating_properties(properties: Properties) -> list[str]:
-    """Return the names of the properties that date a note. The first of them decides."""
-    names = {re.sub(r"[-_\s]", "", fold(name)): name for name in properties}
-    return [names[key] for key in ("date", "created", "datecreated") if key in names]
-
-
-def _period(path: str, frontmatter: Frontmatter, dialect: Dialect) -> tuple[Period | None, str]:
-    """Return the days that the note is of, and what is wrong with a property that was passed over."""
-    spelled = period_in_path(without_suffix(path))
-    # The property of a weekly note only tells when it was begun.
-    if spelled and spelled.is_all:
-        return spelled.period, ""
-    problem = ""
-    for name in dating_properties(frontmatter.properties):
-        try:
-            if found := next(filter(None, map(read_date, texts(frontmatter.properties[name]))), None):
-                return Period(found, found), problem
-        except AmbiguousDate as doubt:
-            problem = f"Its {name} {doubt} was skipped, as day and month could be swapped; write it as YYYY-MM-DD."
-    if day := date_in_path(without_suffix(path), dialect.daily_format):
-        return Period(day, day), problem
-    return spelled.period if spelled else None, problem

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-from indexer.notes.dates import AmbiguousDate, find_date
+from indexer.notes.date_order import AmbiguousDate
+from indexer.notes.dates import find_date
 from indexer.notes.markers import FENCE_MARKER, ITEM_MARKER
 
 _ITEM = rf"[ \t>]*{ITEM_MARKER}[ \t]+"

@@ -8,10 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from indexer.notes.dates import AmbiguousDate, read_date
+from indexer.notes.clock import lone_clock, read_clock, zoned_moment
+from indexer.notes.date_order import AmbiguousDate, NumericDate, Order
+from indexer.notes.dates import Stated, day_of, stated_by_value
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import texts
 from indexer.notes.links import whole_wikilink
@@ -21,8 +23,9 @@ ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": op
 OPERATORS = ("eq", "ne", *ORDERINGS, "in", "contains", "exists")
 
 _NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})", re.ASCII)
-_ISO = re.compile(r"\d{4}-(?:0[1-9]|1[0-2])(?:-\d\d(?!\d)(?:[T ]\d\d:\d\d(?::\d\d)?)?|(?!-?\d))", re.ASCII)
-_DATE_CHARS = 50
+_ISO = re.compile(r"\d{4}-(?:0[1-9]|1[0-2])(?:-\d\d(?!\d)|(?!-?\d))", re.ASCII)
+_VERSION = re.compile(r"(?!\d\d\.\d\d\.)\d\d?\.\d\d?\.\d\d")
+_DATE_CHARS = 70
 
 
 class Kind(IntEnum):
@@ -59,23 +62,47 @@ def normal(text: str) -> str:
     return " ".join(fold(text).split())
 
 
-def ordered(text: str) -> Ordered:
+def ordered(text: str, order: Order | None = None) -> Ordered:
+    """`order` is that of the dates among which the text stands."""
     if link := link_in(text):
         text = name_of(link[0])
     if _NUMBER.fullmatch(text):
         return Ordered(Kind.NUMBER, float(text))
-    if iso := _ISO.match(text):
-        return Ordered(Kind.DATE, iso[0].replace(" ", "T"))
+    iso = _ISO.match(text)
+    if iso and not (zoned_moment(text) and read_clock(text)):
+        return Ordered(Kind.DATE, iso[0] + _time_in(text[:_DATE_CHARS]) if len(text) > len(iso[0]) > 7 else iso[0])
     with suppress(AmbiguousDate):
-        if len(text) <= _DATE_CHARS and any(map(str.isdigit, text)) and (day := read_date(text)):
-            return Ordered(Kind.DATE, day.isoformat())
-    return Ordered(Kind.TEXT, normal(text))
+        if day := day_of(_stated(text), order):
+            return Ordered(Kind.DATE, day.isoformat() + _time_in(text))
+    clock = lone_clock(text)
+    return Ordered(Kind.TEXT, clock.isoformat() if clock else normal(text))
+
+
+def _stated(text: str) -> Stated | None:
+    is_short = len(text) <= _DATE_CHARS
+    return stated_by_value(text) if is_short and not _VERSION.fullmatch(text) else None
+
+
+@lru_cache(16384)
+def numeric_date_in(text: str) -> NumericDate | None:
+    """Return a value's date if it is one whose parts could stand in several orders."""
+    link = link_in(text)
+    stated = None if _NUMBER.fullmatch(text) else _stated(name_of(link[0]) if link else text)
+    return stated if isinstance(stated, NumericDate) else None
+
+
+def _time_in(text: str) -> str:
+    """Return the time of day as it follows an ISO date, or "" if there is none."""
+    clock = read_clock(text)
+    return f"T{clock.isoformat('seconds' if clock.second else 'minutes')}" if clock else ""
 
 
 class Value:
     """A property's value, or None for a note that lacks it."""
 
-    def __init__(self, stated: object) -> None:
+    def __init__(self, stated: object, order: Order | None = None) -> None:
+        """`order` is that of the dates that the property has in all notes."""
+        self._order = order
         self.stated = stated
         self.texts = texts(stated)
 
@@ -87,7 +114,7 @@ class Value:
 
     @cached_property
     def ordered(self) -> list[Ordered]:
-        return [ordered(text) for text in self.texts]
+        return [ordered(text, self._order) for text in self.texts]
 
 
 def _is_year(bound: Ordered) -> bool:
@@ -129,6 +156,11 @@ class Condition:
     def kinds(self) -> frozenset[tuple[Kind, bool]]:
         """Each bound's kind, and whether it is a year. `cannot_order` depends on nothing else."""
         return frozenset((bound.kind, _is_year(bound)) for _, bound in self._bounds)
+
+    @cached_property
+    def is_about_days(self) -> bool:
+        """Whether it matters which day a value means."""
+        return bool(self._days) or any(kind is not Kind.TEXT for kind, _ in self.kinds)
 
     def cannot_order(self, value: Value) -> bool:
         """Whether the value is of another kind than the bounds, as `7/10` is no number."""

@@ -14,8 +14,9 @@ from datetime import date, timedelta
 from itertools import islice
 from typing import NamedTuple
 
-from indexer.notes.calendar_words import DAY, DAYS_FROM_TODAY, MONTH_NAME, MONTHS, YEAR
+from indexer.notes.calendar_words import DAY, DAYS_FROM_TODAY, ENGLISH_WEEKDAYS, MONTH_NAME, MONTHS, YEAR
 from indexer.notes.periods import Period, months
+from indexer.text.foreign_times import Translation, translate
 from indexer.text.words import outside_quotes
 
 _YEARS_BACK = 30
@@ -31,19 +32,20 @@ class Time(NamedTuple):
     """The words may mean any of these periods, the likeliest first."""
     either: bool = False
     """This tells whether the readings are equally likely, as when day and month could be swapped."""
+    is_relative: bool = False
+    """This tells whether it is told from today, as "last week" is. In a note, the same words mean other days."""
 
 
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _COUNTS = {name: number for number, name in enumerate(_NUMBERS, 1)}
 _COUNTS |= {"a": 1, "an": 1, "a couple of": 2, "couple of": 2, "a few": 3, "few": 3}
 _NAMED_DAYS = {
     **DAYS_FROM_TODAY,
-    **dict.fromkeys(("tonight", "this morning", "this afternoon", "this evening", "heute", "hoy"), 0),
-    **dict.fromkeys(("last night", "gestern", "ayer"), -1),
-    **dict.fromkeys(("the day before yesterday", "day before yesterday", "vorgestern"), -2),
-    "the day after tomorrow": 2,
+    **dict.fromkeys(("tonight", "this morning", "this afternoon", "this evening"), 0),
+    "last night": -1,
+    **dict.fromkeys(("the day before yesterday", "day before yesterday"), -2),
+    **dict.fromkeys(("the day after tomorrow", "day after tomorrow"), 2),
 }
 _STEPS = {"this": 0, "last": -1, "previous": -1, "past": -1, "next": 1}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 31, "year": 365}
@@ -64,7 +66,7 @@ _COUNT = rf"(?P<count>\d{{1,3}}|{_any_of(_COUNTS)})"
 _SEASON = rf"(?P<season>{_any_of(_SEASONS)})"
 _STEP = r"(?P<step>this|last|previous|past|next)"
 _LEADS_TO_A_TIME = re.compile(
-    r"\b(?:in|im|en|on|during|since|until|till|before|after|between|from|through|throughout|around|as of"
+    r"\b(?:in|on|during|since|until|till|before|after|between|from|through|throughout|around|as of"
     r"|early|mid|late|\w+day,?|(?:beginning|start|middle|end|week|weekend|half|month|most) of)[ -](?:the )?$"
 )
 _PART = re.compile(
@@ -180,7 +182,7 @@ def _stretch(found: Found, today: date) -> list[Period]:
 
 
 def _weekday(found: Found, today: date) -> list[Period]:
-    ahead = _WEEKDAYS.index(found["weekday"]) - today.weekday()
+    ahead = ENGLISH_WEEKDAYS.index(found["weekday"]) - today.weekday()
     match found["step"]:
         case "this":
             days = ahead
@@ -211,8 +213,8 @@ _FORMS: list[tuple[str, Reader, bool]] = [
     (rf"{DAY}[ -]?(?:of |de )?{_MONTH},?[ -]?(?:de )?{YEAR}", _spelt_day, False),
     (rf"{_MONTH} (?:the )?{DAY},? ?{YEAR}", _spelt_day, False),
     (rf"{_MONTH},? (?:of |de )?{YEAR}", _spelt_month, False),
-    (rf"{DAY} (?:of |de )?(?!(?:may|mar|march|mars)\b){_MONTH}", _spelt_day, False),
-    (rf"(?!(?:may|mar|march|mars)\b){_MONTH} (?:the )?{DAY}", _spelt_day, False),
+    (rf"{DAY} (?:of |de )?(?!(?:may|mar|march)\b){_MONTH}", _spelt_day, False),
+    (rf"(?!(?:may|mar|march)\b){_MONTH} (?:the )?{DAY}", _spelt_day, False),
     (rf"(?=\d\d?(?:st|nd|rd|th) of ){DAY} of {_MONTH}", _spelt_day, False),
     (rf"{_MONTH} (?=\d\d?(?:st|nd|rd|th)){DAY}", _spelt_day, False),
     (rf"{DAY} (?:of |de )?{_MONTH}", _spelt_day, True),
@@ -228,7 +230,11 @@ _FORMS: list[tuple[str, Reader, bool]] = [
         lambda found, today: [_calendar(found["unit"], today, _STEPS[found["step"]])],
         False,
     ),
-    (rf"(?P<step>on|this|last|next) (?P<weekday>{_any_of(_WEEKDAYS)})(?! of (?!last|this|next))", _weekday, False),
+    (
+        rf"(?P<step>on|this|last|next) (?P<weekday>{_any_of(ENGLISH_WEEKDAYS)})(?! of (?!last|this|next))",
+        _weekday,
+        False,
+    ),
     (rf"{_SEASON} (?:of )?{YEAR}", _season, False),
     (rf"{_STEP} {_SEASON}", _season, False),
     (rf"(?P<step>last|next|this(?! may| march)) {_MONTH}", _spelt_month, False),
@@ -239,23 +245,30 @@ _FORMS: list[tuple[str, Reader, bool]] = [
         lambda found, _: [months(int(found["year"]), 1, 12)],
         True,
     ),
-    (rf"(?!mars|mar\b|mayo|julio|(?<=from )jan\b(?! to)){_MONTH}", _spelt_month, True),
+    (rf"(?!mar\b|(?<=from )jan\b(?! to)){_MONTH}", _spelt_month, True),
 ]
 _PATTERNS = [(re.compile(rf"(?<![\w./-]){form}(?![\w/]|[.-]\d)"), read, led) for form, read, led in _FORMS]
 _OF_THE_CALENDAR = re.compile(rf"\d{{4}}|\d[./]\d|q\d|\b(?:{_any_of([*MONTHS, *_SEASONS])})\b")
 _SHORT_WEEKDAYS = ("mon", "tue", "tues", "wed", "thu", "thurs", "fri", "sat", "sun")
-_DATE_WORDS = _any_of({*MONTHS, *_WEEKDAYS, *_SHORT_WEEKDAYS, "w", "week", "of"})
+_DATE_WORDS = _any_of({*MONTHS, *ENGLISH_WEEKDAYS, *_SHORT_WEEKDAYS, "w", "week", "of"})
 DATE_PART = re.compile(rf"\d+(?:st|nd|rd|th)?|(?<![a-z])(?:{_DATE_WORDS})(?![a-z])")
 """A number or a word with which simplified text may spell a day or a week."""
-_MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*MONTHS, *_NAMED_DAYS, *_STEPS, *_WEEKDAYS])}|ago|back)\b")
+_MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*MONTHS, *_NAMED_DAYS, *_STEPS, *ENGLISH_WEEKDAYS])}|ago|back)\b")
 
 
-def find_time(simple: str, today: date) -> Time | None:
-    """Find the time in a simplified query, outside its quotes. Two that are joined, as by "to", make one."""
-    text = outside_quotes(simple).replace("mid-", "mid ")
-    if not _MAY_HOLD_A_TIME.search(text):
+def find_time(simple: str, today: date, *, multilingual: bool = False) -> Time | None:
+    """Find the time in a simplified query, outside its quotes. `multilingual` says that not all notes are English."""
+    english = translate(outside_quotes(simple).replace("mid-", "mid "), multilingual=multilingual)
+    time = _find(english, today) if _MAY_HOLD_A_TIME.search(english.text) else None
+    if not time:
         return None
-    times = sorted(_times(text, today))
+    return time._replace(span=english.source(time.span), is_relative=is_relative(english.text[slice(*time.span)]))
+
+
+def _find(english: Translation, today: date) -> Time | None:
+    """Two times that are joined, as by "to", make one."""
+    text = english.text
+    times = sorted(_times(english, today))
     if not times:
         return None
     first = times[0]
@@ -269,15 +282,16 @@ def find_time(simple: str, today: date) -> Time | None:
     return _opened(text, _framed(text, _narrowed(text, best), times), today)
 
 
-def _times(text: str, today: date) -> Iterator[Time]:
+def _times(english: Translation, today: date) -> Iterator[Time]:
+    text = english.text
     taken: list[tuple[int, int]] = []
     for pattern, read, needs_lead in _PATTERNS:
         for found in islice(pattern.finditer(text), _MOST_OF_A_FORM):
             start, end = found.span()
             if any(start < last and first < end for first, last in taken):
                 continue
-            ends_a_range = any(_JOINS.fullmatch(text, last, start) for _, last in taken)
-            if needs_lead and not (ends_a_range or _LEADS_TO_A_TIME.search(text, max(start - 20, 0), start)):
+            is_sure = english.is_sure((start, end)) or any(_JOINS.fullmatch(text, last, start) for _, last in taken)
+            if needs_lead and not (is_sure or _LEADS_TO_A_TIME.search(text, max(start - 20, 0), start)):
                 continue
             with suppress(ValueError, OverflowError):  # No such day.
                 if readings := read(found, today):
@@ -322,7 +336,7 @@ def _framed(text: str, time: Time, times: list[Time]) -> Time:
             continue
         frame = other.readings[0]
         readings = time.readings
-        if text[slice(*time.span)].endswith(_WEEKDAYS) and (frame.until - frame.since).days == 6:
+        if text[slice(*time.span)].endswith(ENGLISH_WEEKDAYS) and (frame.until - frame.since).days == 6:
             readings = [_day(frame.since + timedelta((readings[0].since - frame.since).days % 7))]
         if inside := [period for period in readings if frame.holds(period.since)]:
             return Time((start, end), inside, time.either)

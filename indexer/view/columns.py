@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import threading
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -12,10 +13,13 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from indexer.notes.values import Condition, Value
+from indexer.notes.date_order import NumericDate, Order, shared_order
+from indexer.notes.frontmatter import texts
+from indexer.notes.values import Condition, Value, numeric_date_in
 
 Flags = NDArray[np.bool_]
 _KEPT_CONDITIONS = 50
+_MAYBE_NUMERIC_DATE = re.compile(r"(?<![\d-])\d\d?[-/._ ]{1,2}\d\d?[-/._ ]{1,2}\d\d")
 
 
 class Verdict(NamedTuple):
@@ -27,21 +31,21 @@ class Verdicts:
     """What recent conditions made of each value. This outlasts a save, so that only new values have to be read."""
 
     def __init__(self) -> None:
-        self._known: LRUCache[Condition, dict[str, Verdict]] = LRUCache(_KEPT_CONDITIONS)
+        self._known: LRUCache[tuple[Condition, Order | None], dict[str, Verdict]] = LRUCache(_KEPT_CONDITIONS)
         self._lock = threading.Lock()
 
-    def on(self, condition: Condition, packed_values: Collection[str]) -> Collection[Verdict]:
+    def on(self, condition: Condition, packed_values: Collection[str], order: Order | None) -> Collection[Verdict]:
         """Return the verdict on each of those distinct values, which are JSON."""
         with self._lock:
-            known = self._known.get(condition, {})
-        verdicts = {packed: known.get(packed) or _verdict(condition, packed) for packed in packed_values}
+            known = self._known.get((condition, order), {})
+        verdicts = {packed: known.get(packed) or _verdict(condition, packed, order) for packed in packed_values}
         with self._lock:
-            self._known[condition] = verdicts
+            self._known[condition, order] = verdicts
         return verdicts.values()
 
 
-def _verdict(condition: Condition, packed: str) -> Verdict:
-    value = Value(json.loads(packed))
+def _verdict(condition: Condition, packed: str, order: Order | None) -> Verdict:
+    value = Value(json.loads(packed), order)
     return Verdict(condition.holds(value), bool(condition.bounds and value.texts and condition.cannot_order(value)))
 
 
@@ -60,15 +64,34 @@ class Column:
 
     @cached_property
     def values(self) -> list[Value]:
-        return [Value(each) for each in json.loads(f"[{','.join(self._code_of)}]")]
+        return [Value(each, self._order) for each in json.loads(f"[{','.join(self._code_of)}]")]
+
+    @cached_property
+    def _numeric_dates(self) -> dict[int, list[NumericDate]]:
+        """The dates whose parts could stand in several orders, by the code of the value that holds them."""
+        likely = ((packed, code) for packed, code in self._code_of.items() if _MAYBE_NUMERIC_DATE.search(packed))
+        return {code: list(filter(None, map(numeric_date_in, texts(json.loads(packed))))) for packed, code in likely}
+
+    @cached_property
+    def _order(self) -> Order | None:
+        """Whether 05-03-2024 is in March or in May shows in the property's other values."""
+        return shared_order(date.readings for dates in self._numeric_dates.values() for date in dates)
+
+    def ambiguous(self) -> Flags:
+        """Return a flag for each file with a date whose parts could be swapped, which is compared as text."""
+        dated = {} if self._order else self._numeric_dates
+        return np.isin(self.codes, [code for code, dates in dated.items() if not all(date.usual for date in dates)])
+
+    def _verdicts_on(self, condition: Condition) -> Collection[Verdict]:
+        return self._verdicts.on(condition, self._code_of, self._order if condition.is_about_days else None)
 
     def passing(self, condition: Condition) -> Flags:
         """Return a flag for each file whose value meets the condition."""
-        return np.array([verdict.holds for verdict in self._verdicts.on(condition, self._code_of)])[self.codes]
+        return np.array([verdict.holds for verdict in self._verdicts_on(condition)])[self.codes]
 
     def unordered(self, condition: Condition) -> Flags:
         """Return a flag for each file whose value is not of the kind of the condition's bounds."""
-        return np.array([verdict.is_unordered for verdict in self._verdicts.on(condition, self._code_of)])[self.codes]
+        return np.array([verdict.is_unordered for verdict in self._verdicts_on(condition)])[self.codes]
 
     def counted(self, flags: Flags) -> Iterator[tuple[Value, int]]:
         """Yield each value, with the number of the flagged files that have it."""

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from indexer.notes import markdown
 from indexer.notes.chunk import CHUNK_BYTES, chunk, readable
-from indexer.notes.dates import AmbiguousDate, read_date
+from indexer.notes.date_order import AmbiguousDate
+from indexer.notes.dates import read_date
 from indexer.notes.decode import decode
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.lines import Lines, with_newlines

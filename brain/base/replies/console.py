@@ -40,13 +40,13 @@ class WholeFile(TypedDict):
     mtime: int
     problem: str
     revision: NotRequired[str]
-    dialect: NotRequired[tuple[str, str, str]]
+    dialect: NotRequired[tuple[str, str]]
     flowing: NotRequired[bool]
     text: NotRequired[str]
 
 
 class VaultDialect(TypedDict):
-    dialect: tuple[str, str, str]
+    dialect: tuple[str, str]
     """It is packed as the index stores it."""
 
 

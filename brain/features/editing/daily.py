@@ -15,9 +15,9 @@ from brain.framework.receivers.names import link_target
 from brain.framework.receivers.reader import Reader
 from indexer.apps.settings import AppSettings
 from indexer.notes.dates import date_in_path
+from indexer.notes.dating import dating_properties
 from indexer.notes.decode import decode
 from indexer.notes.names import NOTE_SUFFIX, fold, is_note, name_of, without_suffix
-from indexer.notes.parse import dating_properties
 from indexer.records import Entry
 
 MOST_TEMPLATES = 50

@@ -20,7 +20,7 @@ from indexer.records import Entry
 from indexer.text.query import Phrase, Term, WordQuery
 from indexer.text.recency import Recency, find_recency
 from indexer.text.stemmers import words_of
-from indexer.text.times import find_time, is_relative
+from indexer.text.times import find_time
 from indexer.text.tokens import tokens
 from indexer.text.words import QUOTED, STOP_WORDS, is_unspaced, lone_units, simplify
 from indexer.view.view import View
@@ -126,7 +126,7 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
 
 
 def _read_times(view: View, simple: str, all_tokens: Tokens, today: date, weights: TimeWeights) -> _Times:
-    time = find_time(simple, today)
+    time = find_time(simple, today, multilingual=view.words.multilingual)
     spans = [time.span] if time else []
     recency = None
     if intent := find_recency(blank(simple, spans)):
@@ -138,9 +138,9 @@ def _read_times(view: View, simple: str, all_tokens: Tokens, today: date, weight
         return _Times([], [], {}, recency, words, frozenset())
     periods = settle(view, time)
     typed = simple[slice(*time.span)]
-    dates = spellings(typed, periods)
+    dates = spellings(typed, time, periods)
     timely = timeliness(view, periods, dates, weights)
-    misleading = words.intersection(typed.split()) if timely and is_relative(typed) else frozenset()
+    misleading = words & {word for word, _ in tokens(typed)} if timely and time.is_relative else frozenset()
     return _Times(periods, dates, timely, recency, words, misleading)
 
 

@@ -11,7 +11,7 @@ from indexer.notes.periods import Period
 from indexer.ranking.weights import TimeWeights
 from indexer.records import Entry
 from indexer.text.recency import Recency
-from indexer.text.times import Time, is_relative
+from indexer.text.times import Time
 from indexer.text.tokens import tokens
 from indexer.view.view import View
 
@@ -71,9 +71,9 @@ def settle(view: View, time: Time) -> list[Period]:
     return readings if time.either else readings[:1]
 
 
-def spellings(typed: str, periods: list[Period]) -> list[str]:
+def spellings(typed: str, time: Time, periods: list[Period]) -> list[str]:
     """Return how notes may spell the time: as typed, if that is an absolute date, and each day in ISO form."""
-    is_date = not is_relative(typed) and len(tokens(typed)) > 1 and any(map(str.isdigit, typed))
+    is_date = not time.is_relative and len(tokens(typed)) > 1 and any(map(str.isdigit, typed))
     days = [str(period.since) for period in periods if period.since == period.until]
     return list(dict.fromkeys([typed, *days] if is_date else days))
 
