@@ -13,8 +13,6 @@ from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 
 _LOG_BYTES = 1_000_000
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
-"""At Python's 700, the rows of one large call are walked several times over before they are freed."""
 
 
 def main(vault: str, config: str, data: str, index: str, model: str) -> int:
@@ -36,7 +34,6 @@ def main(vault: str, config: str, data: str, index: str, model: str) -> int:
 
             with Engine(root, places=places, model=model, claimed=True) as engine:
                 gc.freeze()
-                gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
                 gc.enable()
                 Server(engine).serve(trim_log)
     except BrainError as error:
