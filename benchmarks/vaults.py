@@ -17,7 +17,7 @@ from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore_files import KEPT_FILE
 from indexer.notes.decode import decode
 from indexer.notes.names import is_note, is_within
-from indexer.sync.notes import read_file
+from indexer.sync.describing import read_file
 
 
 def is_vault(path: Path) -> bool:

@@ -278,13 +278,17 @@ class Fields(NamedTuple):
     """This is in the body too."""
 
 
+FieldTexts = dict[str, str]
+"""`Fields` as the word index takes them, by the names of its own fields."""
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     """All that is stored for one file. Without a document, only its entry changes."""
 
     entry: Entry
     document: Document | None = None
-    fields: Fields | None = None
+    fields: Fields | FieldTexts | None = None
     links: list[StoredLink] = field(default_factory=list)
     tasks: list[StoredTask] = field(default_factory=list)
     properties: list[StoredProperty] = field(default_factory=list)

@@ -18,6 +18,8 @@ import psutil
 
 Message = dict[str, Any]
 POLL_SECONDS = 0.05
+_BYTES_FOLLOW = b"#"
+"""A line that starts so counts the raw bytes that follow it, with their line end."""
 
 
 class ChildError(Exception):
@@ -71,7 +73,12 @@ class Child:
         assert self._process.stdout
         with self._process.stdout as lines:
             for line in lines:
-                self._lines.put(line)
+                if not line.startswith(_BYTES_FOLLOW):
+                    self._lines.put(line)
+                elif line.endswith(b"\n"):
+                    size = int(line.removeprefix(_BYTES_FOLLOW))
+                    data = lines.read(size)
+                    self._lines.put(data if len(data) == size else b"")
         self._lines.put(b"")
 
     @property
@@ -86,6 +93,13 @@ class Child:
 
     def receive(self, *stops: threading.Event, seconds: float = math.inf) -> Message:
         """Return the next message, unless one of `stops` is set or the time is up first. Raises ChildError."""
+        message: Message = json.loads(self.receive_bytes(*stops, seconds=seconds))
+        if "error" in message:
+            raise Refused(message["error"], message["kind"])
+        return message
+
+    def receive_bytes(self, *stops: threading.Event, seconds: float = math.inf) -> bytes:
+        """Like `receive`, for bytes that the child has sent in place of a message."""
         deadline = time.monotonic() + seconds
         line = None
         while line is None:
@@ -97,10 +111,7 @@ class Child:
         if not line.endswith(b"\n"):
             self._lines.put(b"")
             raise Died(self._cause_of_death())
-        message: Message = json.loads(line)
-        if "error" in message:
-            raise Refused(message["error"], message["kind"])
-        return message
+        return line[:-1]
 
     def _cause_of_death(self) -> str:
         code = self._process.wait()
@@ -224,14 +235,17 @@ def _follow(parent: int) -> None:
     os._exit(1)
 
 
-def serve(work: Callable[[Message, Callable[[Message], None]], None], *expected: type[Exception]) -> NoReturn:
+def serve(work: Callable[[Message, Callable[[Message | bytes], None]], None], *expected: type[Exception]) -> NoReturn:
     """In the child, run `work(job, send)` until it returns, raises an `expected` error, or the parent dies."""
     threading.Thread(target=_follow, args=(int(sys.argv[1]),), daemon=True).start()
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Libraries print.
 
-    def send(message: Message) -> None:
-        channel.write(json.dumps(message).encode() + b"\n")
+    def send(message: Message | bytes) -> None:
+        if isinstance(message, bytes):
+            channel.writelines([b"%s%d\n" % (_BYTES_FOLLOW, len(message) + 1), message, b"\n"])
+        else:
+            channel.write(json.dumps(message).encode() + b"\n")
         channel.flush()
 
     try:

@@ -19,7 +19,8 @@ CHUNK_BYTES = 1000
 _PREFIX_CHARS = 200
 _DESCRIBING = frozenset({"description", "desc", "summary", "subtitle"})
 _SEPARATORS = tuple(map(re.compile, (r"\n[ \t]*\n\s*", r"\n", r"(?<=[.!?]) +|(?<=[。！？])", r" +")))
-_NOISE = re.compile(r"https?://\S+|\[\[|\]\]|\*\*|[-=_|: ]{8,}")
+_ADDRESS = re.compile(r"https?://\S+")
+_RULE = re.compile(r"[-=_|: ][-=_|: ]{7,}")  # With one sign spelled out, the search can skip ahead to it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,10 @@ def key_of(text: str) -> int:
 
 def readable(prose: str) -> str:
     """Return prose as it is given to a model."""
-    return " ".join(_NOISE.sub(" ", prose.replace(HIDDEN, "")).split())
+    text = _ADDRESS.sub(HIDDEN, prose.replace(HIDDEN, ""))
+    for markup in ("[[", "]]", "**"):
+        text = text.replace(markup, HIDDEN)
+    return " ".join(_RULE.sub(" ", text).replace(HIDDEN, " ").split())
 
 
 def chunk(note: Note, size: int = CHUNK_BYTES) -> list[Chunk]:

@@ -8,10 +8,11 @@ import tantivy
 from tantivy import Query
 
 from indexer.notes.names import lineage
-from indexer.records import Entry, Fields
+from indexer.records import Entry, Fields, FieldTexts
 from indexer.text.forms import other_forms
 from indexer.text.language import Language
 from indexer.text.stemmers import COMPOUNDING, SHORTEST_COMPOUND, language_prefix, stemmer_for, stems_in, words_of
+from indexer.text.tokens import separated
 from indexer.text.words import roots, simplify, spaced
 
 PRESENT = "0present0"
@@ -41,29 +42,42 @@ def places_of(path: str) -> list[str]:
     return lineage(path)[:-1]
 
 
-def document_of(entry: Entry, fields: Fields) -> tantivy.Document:
-    simple = simplify(fields.body)
-    body = spaced(simple)
+def document_of(entry: Entry, fields: Fields | FieldTexts) -> tantivy.Document:
     document = tantivy.Document()
     document.add_integer("id", entry.id)
     for place in places_of(entry.path):
         document.add_text("places", place)
-    document.add_text("names", spaced(simplify("\n".join([*fields.names, PRESENT]))))
-    document.add_text("headings", spaced(simplify(fields.headings)))
-    document.add_text("body", body)
-    document.add_text("written", body)
+    for name, text in (field_texts(entry, fields) if isinstance(fields, Fields) else fields).items():
+        document.add_text(name, text)
+    return document
+
+
+def field_texts(entry: Entry, fields: Fields) -> FieldTexts:
+    """Return the words of each field, with spaces between them."""
+    simple = simplify(fields.body)
+    body = separated(spaced(simple))
+    texts = {
+        "names": _words("\n".join([*fields.names, PRESENT])),
+        "headings": _words(fields.headings),
+        "body": body,
+        "written": body,
+        "forms": separated(other_forms(fields.body, simple)),
+    }
     if fields.boilerplate:
-        document.add_text("boilerplate", spaced(simplify(fields.boilerplate)))
+        texts["boilerplate"] = _words(fields.boilerplate)
     if entry.language == Language.OTHER:
-        document.add_text("roots", " ".join(roots(simple)))
-    document.add_text("forms", other_forms(fields.body, simple))
+        texts["roots"] = " ".join(roots(simple))
     if entry.language != Language.ENGLISH and (language := stemmer_for(fields.body)):
         words = words_of(fields.body)
-        document.add_text("stems", " ".join([language_prefix(language), *stems_in(language, words)]))
+        texts["stems"] = " ".join([language_prefix(language), *stems_in(language, words)])
         if language in COMPOUNDING:
             long_words = {word for word in words if len(word) >= SHORTEST_COMPOUND}
-            document.add_text("compounds", simplify(" ".join(long_words)))
-    return document
+            texts["compounds"] = simplify(" ".join(long_words))
+    return texts
+
+
+def _words(text: str) -> str:
+    return separated(spaced(simplify(text)))
 
 
 def term_query(field: str, text: str) -> Query:

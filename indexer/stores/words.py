@@ -15,7 +15,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from indexer.base.errors import Damaged, Store
-from indexer.records import Entry, Fields
+from indexer.records import Entry, Fields, FieldTexts
 from indexer.stores.allowed import Allowed
 from indexer.stores.errors import translated
 from indexer.stores.idf import Idf, Snapshot
@@ -23,7 +23,7 @@ from indexer.stores.word_fields import SCHEMA, document_of, phrase_query, term_q
 from indexer.stores.word_queries import tantivy_query
 from indexer.text.query import WordQuery
 from indexer.text.stemmers import STEMMED_LANGUAGES, language_prefix
-from indexer.text.tokens import AS_WRITTEN, STEMMED
+from indexer.text.tokens import SEPARATED, SEPARATED_AND_STEMMED
 
 _MARKER = -1
 _HEAP_BYTES = 32_000_000
@@ -47,8 +47,8 @@ class Words:
         self._writer: tantivy.IndexWriter | None = None
         with translated(Store.WORDS):
             self._index = tantivy.Index(SCHEMA, path=str(folder))
-            self._index.register_tokenizer("stemmed", STEMMED)
-            self._index.register_tokenizer("written", AS_WRITTEN)
+            self._index.register_tokenizer("stemmed", SEPARATED_AND_STEMMED)
+            self._index.register_tokenizer("written", SEPARATED)
             self._index.config_reader("manual")
         self.publish()
 
@@ -87,7 +87,7 @@ class Words:
         with translated(Store.WORDS):
             self._writing().delete_documents_by_term("id", doc_id)
 
-    def add(self, entry: Entry, fields: Fields) -> None:
+    def add(self, entry: Entry, fields: Fields | FieldTexts) -> None:
         """Hand a file to Tantivy, which indexes it on a thread of its own."""
         with translated(Store.WORDS):
             self._writing().add_document(document_of(entry, fields))

@@ -2,38 +2,45 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
+from typing import NamedTuple
 
 from indexer.apps.known import SETTINGS_FILES
 from indexer.attachments.texts import FileTexts
 from indexer.base import limits
-from indexer.base.files import Stamp, open_regular
+from indexer.base.files import Stamp
 from indexer.base.problems import Problem, ProblemKind
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan
 from indexer.formats.table import format_of
-from indexer.notes.decode import decode, revision_of
-from indexer.notes.dialect import PLAIN, Dialect
+from indexer.notes.decode import revision_of
+from indexer.notes.dialect import Dialect
 from indexer.notes.names import file_name, folder_of, is_note, lineage, name_of
-from indexer.records import Document, Entry, Record, describe
+from indexer.records import Document, Entry, Record
 from indexer.stores.stores import Stores
+from indexer.sync.describing import described, read_file
+from indexer.sync.parsing import Draft, DueNote, Parsers
 from indexer.sync.reuse import Reuse
 from indexer.sync.templates import Templates
-
-log = logging.getLogger(__name__)
 
 # The first batch is small so that search answers early. Later ones grow, as every commit has a price.
 _FIRST_BATCH = 200
 _LARGEST_BATCH = 1000
 _BATCH_BYTES = 4_000_000
+
+
+class _Job(NamedTuple):
+    """How a batch is to be read."""
+
+    force: bool
+    reuse: Reuse
+    parsers: Parsers
 
 
 class NoteSync:
@@ -75,26 +82,38 @@ class NoteSync:
             self.waiting.update(path for path in due if path not in places)
             version = stores.version
             reuse = Reuse(stores, gone, due)
-        # Notes go first, since their links decide who may see an attachment.
-        due.sort(key=lambda path: (not is_note(path), -listing.files[path].mtime_ns))
-        for batch in _batches(due, listing):
-            if self._stopping.is_set():
-                return
-            with stores.changing:
-                if gone and (raced or version != stores.version):
-                    gone = list(set(gone) - scan(folder.root, ignore, gone).files.keys())
-                # Another sync may have met a new .brainignore meanwhile.
-                latest = folder.ignore
-                wanted = batch if latest is ignore else [path for path in batch if not latest.hides(path)]
-                self._commit(wanted, gone, force, reuse)
-            gone = []
-            self.waiting.difference_update(batch)
-            time.sleep(0)  # Let a waiting write have the lock.
+        batches = list(_batches(_in_order(due, listing), listing))
+        later = [self._to_parse(batch, listing, dialect, force) for batch in batches[1:]]
+        alone = Parsers([], dialect, self._stopping)  # The first batch does not wait for children to start.
+        with Parsers(later, dialect, self._stopping) as parsers:
+            for batch in batches:
+                if self._stopping.is_set():
+                    return
+                with stores.changing:
+                    if gone and (raced or version != stores.version):
+                        gone = list(set(gone) - scan(folder.root, ignore, gone).files.keys())
+                    # Another sync may have met a new .brainignore meanwhile.
+                    latest = folder.ignore
+                    wanted = batch if latest is ignore else [path for path in batch if not latest.hides(path)]
+                    self._commit(wanted, gone, _Job(force, reuse, alone if batch is batches[0] else parsers))
+                gone = []
+                self.waiting.difference_update(batch)
+                time.sleep(0)  # Let a waiting write have the lock.
         if "" in places:
             with stores.changing:
                 stores.catalogue.remember("root", folder.adopt())
                 folder.applied = ignore
                 folder.dialect = dialect
+
+    def _to_parse(self, paths: list[str], listing: Listing, dialect: Dialect, force: bool) -> list[DueNote]:
+        """Return the notes that will surely be parsed. One that has kept its size may only have been touched."""
+        notes = []
+        for path in filter(is_note, paths):
+            size = listing.files[path].size
+            old = self._stores.entries.by_path.get(path)
+            if force or not old or (old.stamp.size, old.dialect) != (size, dialect):
+                notes.append(DueNote(path, self._folder.location(path), size))
+        return notes
 
     def _outdated(self, listing: Listing, places: set[str], dialect: Dialect) -> list[str]:
         """Return the files that a scan saw, and that are to be read."""
@@ -139,38 +158,40 @@ class NoteSync:
         unseen = (path for path in known if path not in listing.files)
         return [path for path in unseen if scanned(path) or ignore.hides(path)]
 
-    def _commit(self, paths: list[str], gone: list[str], force: bool, reuse: Reuse) -> None:
+    def _commit(self, paths: list[str], gone: list[str], job: _Job) -> None:
         counts = Counter[str]()
-        self._stores.commit(self._changes(paths, gone, force, reuse, counts))
+        self._stores.commit(self._changes(paths, gone, job, counts))
         self._templates.committed()
         self._counts.update(+counts)
 
-    def _changes(
-        self, paths: list[str], gone: list[str], force: bool, reuse: Reuse, counts: Counter[str]
-    ) -> Iterator[Record | int]:
+    def _changes(self, paths: list[str], gone: list[str], job: _Job, counts: Counter[str]) -> Iterator[Record | int]:
         entries = self._stores.entries
         removed = [entries.by_path[path] for path in gone if path in entries.by_path]
         unused = entries.unused_ids()
         records = []
+        drafts = []
         for path in paths:
             old = entries.by_path.get(path)
             try:
-                record = self._read(path, old, old.id if old else next(unused), force)
+                record = self._read(path, old, old.id if old else next(unused), job)
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                 self._folder.check()
                 if old:
                     removed.append(old)
                 continue
-            if record.document or record.entry != old:
+            if isinstance(record, Draft):
+                drafts.append(record)
+            elif record.document or record.entry != old:
                 records.append(record)
-                if record.entry.is_note and (not old or old.revision != record.entry.revision):
-                    counts["changed" if old else "added"] += 1
+            if record.entry.is_note and (not old or old.revision != record.entry.revision):
+                counts["changed" if old else "added"] += 1
         counts["removed"] = sum(entry.is_note for entry in removed)
-        for record in self._templates.marked(records, removed):
-            yield reuse.applied(record, entries.by_path.get(record.entry.path))
+        for record in self._templates.marked(records, drafts, removed, job.parsers):
+            yield job.reuse.applied(record, entries.by_path.get(record.entry.path))
         yield from (entry.id for entry in removed)
 
-    def _read(self, path: str, old: Entry | None, doc_id: int, force: bool) -> Record:
+    def _read(self, path: str, old: Entry | None, doc_id: int, job: _Job) -> Record | Draft:
+        force = job.force
         location = self._folder.location(path)
         entry = Entry(doc_id, path, format_of(path).kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
         entry = replace(entry, dialect=self._folder.settings.dialect)
@@ -195,44 +216,22 @@ class NoteSync:
         entry = replace(entry, stamp=stamp, revision=revision_of(data))
         if old and (old.revision, old.dialect) == (entry.revision, entry.dialect) and not old.problem and not force:
             return Record(replace(old, stamp=stamp))
-        return _described(entry, data)
-
-
-def read_file(location: Path) -> tuple[bytes | None, Stamp]:
-    """Return a note's bytes, or None past the limit."""
-    with open_regular(location) as file:
-        stamp = Stamp.of(os.fstat(file.fileno())).to_keep()
-        return file.read() if stamp.size <= limits.NOTE_BYTES else None, stamp
-
-
-def _described(entry: Entry, data: bytes) -> Record:
-    text, encoding = decode(data)
-    if text.count("\x00", 0, 4096) > 8:
-        problem = "It holds binary data, or UTF-16 without a BOM, so only its name was indexed; save it as UTF-8."
-        return describe(replace(entry, problem=problem, problem_kinds=ProblemKind.BINARY), "")
-    if encoding.lossy:
-        fix = "so it may be garbled, and cannot be edited; save it again as UTF-8"
-        entry = replace(entry, problem=f"Some bytes are not valid Unicode. It was read as {encoding.codec}, {fix}.")
-    elif encoding.escaped:
-        problem = "Some stray bytes in it are not UTF-8, and were read as windows-1252; retype those that look wrong."
-        entry = replace(entry, problem=problem)
-    elif not encoding.is_unicode:
-        problem = f"It is not Unicode, and was read as {encoding.codec}; if accents look wrong, save it as UTF-8."
-        entry = replace(entry, problem=problem)
-    try:
-        return describe(entry, text)
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException:  # One bad note never stops the rest, even if the Markdown parser panics.
-        log.exception("Could not parse %r", entry.path)
-        problem = "It could not be parsed, so only its name was indexed; report this."
-        # The fault may lie in how the vault's app reads the name.
-        record = describe(replace(entry, problem=problem, problem_kinds=ProblemKind.UNPARSED, dialect=PLAIN), "")
-        return replace(record, entry=replace(record.entry, dialect=entry.dialect))
+        return job.parsers.draft(entry, data) or described(entry, data)
 
 
 def _outermost(places: set[str]) -> list[str]:
     return [place for place in places if places.isdisjoint(lineage(place)[1:])]
+
+
+def _in_order(paths: list[str], listing: Listing) -> list[str]:
+    """Notes go first, since their links decide who may see an attachment, and of them the newest.
+
+    After the first batch they go folder by folder, as a template's lines that are found late cost a second parse.
+    """
+    newest = sorted(paths, key=lambda path: (not is_note(path), -listing.files[path].mtime_ns))
+    ranks = {folder: rank for rank, folder in enumerate(dict.fromkeys(map(folder_of, newest)))}
+    rest = sorted(newest[_FIRST_BATCH:], key=lambda path: (not is_note(path), ranks[folder_of(path)]))
+    return newest[:_FIRST_BATCH] + rest
 
 
 def _batches(paths: list[str], listing: Listing) -> Iterator[list[str]]:

@@ -6,21 +6,19 @@ however large the folder, and the outcome does not depend on the order of the sa
 
 from __future__ import annotations
 
-from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 
-from indexer.notes.chunk import chunks_at
 from indexer.notes.names import folder_of
-from indexer.records import Entry, Record, describe, fields_of, with_chunks
+from indexer.records import Entry, Record, describe
 from indexer.stores.matrix import Ids
 from indexer.stores.stores import Stores
-from indexer.text.boilerplate import find_boilerplate, is_unfilled, without_boilerplate
+from indexer.sync.describing import with_boilerplate
+from indexer.sync.parsing import Draft, Parsers
 from indexer.text.recurring import Pieces, Spread, pieces_of
 
 _KEPT_LINES = 1_000_000
@@ -73,18 +71,23 @@ class Templates:
         self._kept_as_of = stores.rebuilds
         self._uncommitted: dict[str, FolderLines] = {}
 
-    def marked(self, records: list[Record], removed: list[Entry]) -> Iterator[Record]:
+    def marked(
+        self, records: list[Record], drafts: list[Draft], removed: list[Entry], parsers: Parsers
+    ) -> Iterator[Record]:
         """Yield the records with their boilerplate, and then those of the other notes whose boilerplate they change."""
         pieces = {record.entry.id: pieces_of(record.note) for record in records if record.note and record.entry.is_note}
         changed: defaultdict[str, dict[int, list[int]]] = defaultdict(dict)
         for entry in [*removed, *(record.entry for record in records if record.document)]:
             if entry.is_note:
                 changed[folder_of(entry.path)][entry.id] = pieces[entry.id].keys if entry.id in pieces else []
+        for draft in drafts:
+            changed[folder_of(draft.entry.path)][draft.entry.id] = draft.line_keys
         self._uncommitted = {}
         affected: set[int] = set()
         for folder, notes in changed.items():
             self._uncommitted[folder], others = self._take(folder).after(notes)
             affected |= others
+        yield from parsers.finish([(draft, self._spread(draft.entry, draft.line_keys)) for draft in drafts])
         for record in records:
             if record.entry.id in affected:  # Only its stamp has changed.
                 affected.remove(record.entry.id)
@@ -122,21 +125,10 @@ class Templates:
         return None if is_same else record
 
     def _marked(self, record: Record, pieces: Pieces) -> Record:
-        note = record.note
-        document = record.document
-        assert note and document
-        keys = pieces.keys
-        spread = self._uncommitted[folder_of(note.path)].spread(keys)
-        boilerplate = find_boilerplate(note, pieces, spread)
-        entry = replace(record.entry, is_unfilled=is_unfilled(note, boilerplate, pieces, spread))
-        record = replace(record, entry=entry, line_keys=array("q", keys).tobytes())
-        if not boilerplate.spans:
-            return record
-        recurring_keys = array("q", list(spread)).tobytes()
-        record = replace(record, fields=fields_of(note, boilerplate.spans), recurring_keys=recurring_keys)
-        document = replace(document, packed_boilerplate=boilerplate.packed())
-        # The cuts stay where they are, so that a chunk without boilerplate keeps its vector.
-        return with_chunks(record, document, chunks_at(without_boilerplate(note, boilerplate), document.spans))
+        return with_boilerplate(record, pieces, self._spread(record.entry, pieces.keys))
+
+    def _spread(self, entry: Entry, keys: list[int]) -> dict[int, Spread]:
+        return self._uncommitted[folder_of(entry.path)].spread(keys)
 
 
 def _size(lines: FolderLines) -> int:

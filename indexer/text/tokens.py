@@ -6,6 +6,7 @@ import re
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
+from indexer.notes.lines import end_of_line, line_start
 from indexer.text.language import Language, language_of
 from indexer.text.words import STOP_WORDS, UNSPACED, roots, simplify, simplify_in_place, spaced
 
@@ -17,6 +18,30 @@ STEMMED = (
     .filter(Filter.stemmer("english"))
     .build()
 )
+# The word index is given texts that `separated` has cut, which it splits at a fifth of the pattern's cost.
+SEPARATED = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.remove_long(130)).build()
+SEPARATED_AND_STEMMED = (
+    TextAnalyzerBuilder(Tokenizer.whitespace())
+    .filter(Filter.remove_long(130))
+    .filter(Filter.stemmer("english"))
+    .build()
+)
+_NEEDS_THE_PATTERN = re.compile(r"[^\x00-\x22\x24-\x2a\x2c-\x7f](?<![^a-z][#+])")
+"""It finds what is not ASCII, and a # or + after a letter."""
+_SIGNS_AS_SPACES = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
+
+
+def separated(text: str) -> str:
+    """Return the words that `AS_WRITTEN` finds, with only spaces between them. Most lines need no pattern for that."""
+    parts = []
+    done = 0
+    while found := _NEEDS_THE_PATTERN.search(text, done):
+        start = max(line_start(text, found.start()), done)
+        parts.append(text[done:start].encode().translate(_SIGNS_AS_SPACES).decode())
+        done = end_of_line(text, start)
+        parts += AS_WRITTEN.analyze(text[start:done])
+    parts.append(text[done:].encode().translate(_SIGNS_AS_SPACES).decode())
+    return " ".join(parts)
 
 
 def tokens(simple: str) -> list[tuple[str, str]]:

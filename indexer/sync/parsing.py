@@ -1,0 +1,199 @@
+"""When many notes are due, child processes parse them on all cores, ahead of the sync.
+
+A batch takes two exchanges. The children parse it and name its lines. The sync counts those in their folders, and says
+which recur. The children then mark the boilerplate, and send the finished records.
+"""
+
+from __future__ import annotations
+
+import gc
+import json
+import logging
+import pickle
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from indexer.apps.known import pack_dialect, unpack_dialect
+from indexer.base.child import Child, ChildError, Message, serve
+from indexer.base.files import Stamp
+from indexer.base.problems import ProblemKind
+from indexer.base.threads import core_count
+from indexer.formats.table import NOTE
+from indexer.notes.decode import revision_of
+from indexer.notes.dialect import Dialect
+from indexer.notes.names import name_of
+from indexer.records import Entry, Fields, Record, StoredLink, StoredProperty, StoredTask
+from indexer.stores.word_fields import field_texts
+from indexer.sync.describing import described, read_file, with_boilerplate
+from indexer.text.recurring import Pieces, Spread, pieces_of
+
+log = logging.getLogger(__name__)
+
+WORTH_CHILDREN = 3_000_000
+"""So much work, in bytes of notes, pays for the start of the children."""
+_BYTES_FOR_A_NOTE = 1500
+"""A note costs as much as this, whatever its length."""
+_BATCHES_AHEAD = 2
+_MOST_CHILDREN = 6
+"""The sync could not store what more of them would parse."""
+
+
+class DueNote(NamedTuple):
+    path: str
+    location: Path
+    size: int
+
+
+class Draft(NamedTuple):
+    """A note that a child has parsed, and holds until its boilerplate is known."""
+
+    entry: Entry
+    data: bytes
+    line_keys: list[int]
+
+
+class _Offer(NamedTuple):
+    child: Child
+    revision: str
+    line_keys: list[int]
+
+
+class Parsers:
+    """A child's work is used only if it is of the very bytes that the sync has read.
+
+    So a child that fails, or meets a changing file, costs time and nothing else.
+    For each batch in turn, call `draft` for any of its notes, and then `finish`.
+    """
+
+    def __init__(self, batches: Sequence[Sequence[DueNote]], dialect: Dialect, stopping: threading.Event) -> None:
+        self._dialect = dialect
+        self._stopping = stopping
+        self._unsent = deque(batches)
+        self._children: list[Child] = []
+        self._offers: dict[str, _Offer] | None = None
+        """What the children have parsed of the present batch, by path."""
+        work = sum(note.size + _BYTES_FOR_A_NOTE for batch in batches for note in batch)
+        if work >= WORTH_CHILDREN and core_count() > 1:
+            with suppress(OSError):
+                for _ in range(min(core_count(), _MOST_CHILDREN)):
+                    self._children.append(Child(__name__, {"dialect": pack_dialect(dialect)}))
+        # They stay one batch ahead, and so have work while the sync commits.
+        self._ask_to_parse()
+        self._ask_to_parse()
+
+    def draft(self, entry: Entry, data: bytes) -> Draft | None:
+        """Return the note as a draft, if a child has parsed that revision."""
+        offer = self._present_offers().get(entry.path)
+        if offer and (offer.revision, self._dialect) == (entry.revision, entry.dialect):
+            return Draft(entry, data, offer.line_keys)
+        return None
+
+    def finish(self, drafts: Sequence[tuple[Draft, dict[int, Spread]]]) -> Iterator[Record]:
+        """Yield the record of each draft, which comes with the spread of its recurring lines."""
+        offers = self._present_offers()
+        for child in self._children:
+            own = [(draft, spread) for draft, spread in drafts if offers[draft.entry.path].child is child]
+            child.send({"finish": [(draft.entry.path, list(spread.items())) for draft, spread in own]})
+        self._ask_to_parse()
+        self._offers = self._receive_offers()
+        left = {draft.entry.path: (draft, spread) for draft, spread in drafts}
+        for _, records in self._replies():
+            for record in records:
+                draft, _ = left.pop(record.entry.path)
+                yield _of_file(record, draft.entry)
+        for draft, spread in left.values():
+            record = described(draft.entry, draft.data)
+            yield with_boilerplate(record, pieces_of(record.note), spread) if record.note else record
+
+    def _ask_to_parse(self) -> None:
+        # Dealt out in the order of size, every child gets about as much.
+        notes = sorted(self._unsent.popleft(), key=lambda note: note.size) if self._unsent else []
+        for number, child in enumerate(self._children):
+            child.send({"parse": [(note.path, str(note.location)) for note in notes[number :: len(self._children)]]})
+
+    def _present_offers(self) -> dict[str, _Offer]:
+        if self._offers is None:
+            self._offers = self._receive_offers()
+        return self._offers
+
+    def _receive_offers(self) -> dict[str, _Offer]:
+        return {path: _Offer(child, *parsed) for child, reply in self._replies() for path, parsed in reply.items()}
+
+    def _replies(self) -> Iterator[tuple[Child, Any]]:
+        """Yield each child's next reply. If one fails, all are ended."""
+        try:
+            for child in self._children:
+                yield child, pickle.loads(child.receive_bytes(self._stopping))
+        except ChildError as error:
+            if not self._stopping.is_set():
+                log.warning("The notes are parsed on one core, as a child process %s", error)
+            self.close()
+
+    def close(self) -> None:
+        while self._children:
+            self._children.pop().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _of_file(record: Record, entry: Entry) -> Record:
+    """Give a child's record the id and the stamp that the sync has for its file."""
+    return replace(
+        record,
+        entry=replace(record.entry, id=entry.id, stamp=entry.stamp),
+        links=[StoredLink(entry.id, *link[1:]) for link in record.links],
+        tasks=[StoredTask(entry.id, *task[1:]) for task in record.tasks],
+        properties=[StoredProperty(entry.id, *row[1:]) for row in record.properties],
+    )
+
+
+def _answer(job: Message, send: Callable[[Message | bytes], None]) -> None:
+    """The child's main loop."""
+    dialect = unpack_dialect(*job["dialect"])
+    batches: deque[dict[str, tuple[Record, Pieces]]] = deque()
+    gc.disable()  # It would walk the notes that are held, over and over.
+    for line in sys.stdin.buffer:
+        request = json.loads(line)
+        if "parse" in request:
+            batch = {path: parsed for path, place in request["parse"] if (parsed := _parsed(path, place, dialect))}
+            batches.append(batch)
+            send(pickle.dumps({path: (record.entry.revision, pieces.keys) for path, (record, pieces) in batch.items()}))
+        else:
+            batch = batches.popleft()
+            send(pickle.dumps([_finished(*batch[path], spread) for path, spread in request["finish"]]))
+        gc.collect(0)
+
+
+def _parsed(path: str, location: str, dialect: Dialect) -> tuple[Record, Pieces] | None:
+    """A note that cannot be read or parsed is left to the sync, which reports it."""
+    try:
+        data, _ = read_file(Path(location))
+    except OSError:
+        return None
+    if data is None:
+        return None
+    entry = Entry(0, path, NOTE.kind, Stamp(0, 0, 0), name_of(path), revision_of(data), dialect=dialect)
+    record = described(entry, data)
+    if not record.note or record.entry.problem_kinds & ProblemKind.UNPARSED:
+        return None
+    return record, pieces_of(record.note)
+
+
+def _finished(record: Record, pieces: Pieces, spread: list[tuple[int, int]]) -> Record:
+    record = with_boilerplate(record, pieces, {key: Spread(count) for key, count in spread})
+    assert isinstance(record.fields, Fields)
+    return replace(record, note=None, fields=field_texts(record.entry, record.fields))
+
+
+if __name__ == "__main__":
+    serve(_answer)
