@@ -2,9 +2,10 @@
 # requires-python = ">=3.11,<3.15"
 # dependencies = []
 # ///
-"""What the bundle and the plugin start: `server.py CHANGES VAULT...`. Their settings cannot be spelled as options.
+"""What the bundle and the plugin start: `server.py CHANGES DOCUMENTS VAULT...`.
 
-uv runs it with no packages, so that it answers at once. BRAIN_ENVIRONMENT names the folder for brain's own.
+Their settings cannot be spelled as options. uv runs it with no packages, so that it answers at once.
+BRAIN_ENVIRONMENT names the folder for brain's own.
 """
 
 import os
@@ -20,9 +21,11 @@ from brain.mcp.instructions import instructions  # noqa: E402
 from installer.background import Install  # noqa: E402
 from installer.stand_in import serve  # noqa: E402
 
-changes, *vaults = sys.argv[1:]
+changes, documents, *vaults = sys.argv[1:]
 mode = "write" if changes == "true" else "read"
 words = ["mcp", "--mode", mode, "--replies", "text", *(f"--vault={vault}" for vault in vaults)]
+if documents == "true":
+    words.append("--documents")
 
 install = Install(Path(os.environ.get("BRAIN_ENVIRONMENT") or ROOT / "venv").absolute())
 serve(install, words, instructions(ToolSet.NOTES, [Path(vault).name for vault in vaults], ReplyForm.TEXT))

@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from brain.access.grants import Access, Allowance, Mode, same_folder
+from brain.access.grants import Access, Allowance, Grant, Mode, same_folder
 from brain.base.errors import BrainError, Code, Json
 from brain.base.storage import CachedFile, Malformed, changing, read_json, read_own_json, write_json
 from indexer.notes.names import fold
@@ -66,10 +66,12 @@ class Token:
     """The hash of the first half of all its refresh tokens, by which a used one is known again."""
     refresh: str = field(default="", repr=False)
     limits: Limits = Limits.FIXED
+    documents: bool = False
+    """Whether it may read the text of documents, where the vault allows that."""
 
     @property
     def ceiling(self) -> Allowance:
-        return Allowance(self.mode, self.contexts)
+        return Allowance(self.mode, self.contexts, self.documents)
 
     def opens(self, vault: Path) -> bool:
         if self.vault is None or self.limits is Limits.FLOATING:
@@ -77,10 +79,11 @@ class Token:
         return self.vault == str(vault) or same_folder(Path(self.vault), vault)
 
 
-def present_allowance(access: Access, vault: Path, asked: Mode | None = None) -> Allowance:
-    """A new token gets the vault's mode and contexts, even while access is off. `asked` is a server's --mode."""
-    entry = access.entry(vault) or Allowance(asked or Mode.READ)
-    return entry.within(Allowance(asked) if asked else None)
+def present_allowance(access: Access, vault: Path, served: Grant | None = None) -> Allowance:
+    """A new token gets what the vault allows, even while access is off. `served` has a server's own options."""
+    served = served or Grant()
+    entry = access.entry(vault) or Allowance(served.mode or Mode.READ, documents=served.documents)
+    return entry.at_most(served.mode)
 
 
 class Secrets(NamedTuple):
@@ -118,7 +121,12 @@ class Tokens:
         summaries: dict[str, Json] = {}
         for token in self.all():
             contexts = None if token.contexts is None else list(token.contexts)
-            rights = {"mode": token.mode.value, "contexts": contexts, "vault": token.vault}
+            rights = {
+                "mode": token.mode.value,
+                "contexts": contexts,
+                "vault": token.vault,
+                "documents": token.documents,
+            }
             summary = {
                 "name": token.name,
                 "kind": "oauth" if token.client_id else "token",

@@ -63,6 +63,8 @@ class Settings:
     guarded_tools: tuple[str, ...] = _GUARDED_TOOLS
     """These need the owner's approval: the built-in ones and the file's, less `unguarded_tools`."""
     unguarded_tools: tuple[str, ...] = ()
+    text_suffixes: tuple[str, ...] = ()
+    """Files of no known format are read as text if they have one of these suffixes, which are without the dot."""
     idle_minutes: float = 10.0
     endpoint: EndpointTable | None = None
     vectors: SharedPlace | None = None
@@ -160,7 +162,18 @@ def read_settings(places: Places) -> Settings:
     values["reranker"] = _reranker_name(_folder_beside(path, values.get("reranker", "")), path.name)
     values["device"] = values.get("device", "cpu").lower()
     values["guarded_tools"] = _guarded(path, values.get("guarded_tools", ()), values.get("unguarded_tools", ()))
+    values["text_suffixes"] = _suffixes(path, values.get("text_suffixes", ()))
     return Settings(**values)
+
+
+def _suffixes(path: Path, typed: tuple[str, ...]) -> tuple[str, ...]:
+    """`py`, `.py` and `*.py` are the same, and one item may hold several."""
+    suffixes = [word.removeprefix("*").removeprefix(".") for item in typed for word in re.findall(r"[^\s,;]+", item)]
+    for suffix in suffixes:
+        if not re.fullmatch(r"[\w+-]+", suffix):
+            fix = 'give what follows the last dot, as in ["py", "json"]'
+            raise Malformed(path, f"text_suffixes has {ascii(suffix)[:60]}, which is no suffix; {fix}")
+    return tuple(dict.fromkeys(suffixes))
 
 
 def _guarded(path: Path, added: tuple[str, ...], removed: tuple[str, ...]) -> tuple[str, ...]:

@@ -120,6 +120,7 @@ def _pipe_matches(session: Session, arguments: Json, *, with_lines: bool, null: 
         print_paths((file["path"] for file in files), null=null)
     for warning in found.get("warnings", ()):
         remark(warning)
+    _remark_on_unread(found["unread"])
     if len(files) < found["total"]:
         remark(f"That is {len(files)} of {count(found['total'], 'file')}.")
     if not files:
@@ -136,8 +137,14 @@ def _pipe_ranking(envelope: Json, *, null: bool) -> None:
         end_without_match("No note matches.")
 
 
+def _remark_on_unread(unread: int) -> None:
+    if unread:
+        remark(f"Not searched: {count(unread, 'file')} whose text brain lacks, such as pictures or other kinds.")
+
+
 def remark_on(envelope: Json) -> None:
     """Tell what an agent is told beside an answer: the words that are in no note, what may be missing, and warnings."""
+    _remark_on_unread(envelope["data"].get("unread", 0))
     if absent := envelope["data"].get("absent"):
         remark(f"No note has the {'words' if absent[1:] else 'word'} {', '.join(absent)}.")
     for notice in filter(None, [envelope.get("coverage", {}).get("reason"), *envelope.get("warnings", [])]):
@@ -202,7 +209,8 @@ def _show_lines(envelope: Json, as_json: bool) -> None:
             typer.echo(f"{path}:{line['line']}: {safe(line['text'].expandtabs(4))}")
         if "lines_total" in hit:
             remark(f"{hit['path']} has {count(hit['lines_total'] - len(hit['lines']), 'more line')} with a match.")
-    notices = [f"The text of {path} matches too." for path in data.get("attachments", ())]
+    shown = {hit["path"] for hit in data["results"]}
+    notices = [f"The text of {path} matches too." for path in data.get("attachments", ()) if path not in shown]
     if len(data["results"]) < data["total"]:
         notices.append(f"That is {len(data['results'])} of {count(data['total'], 'note')}.")
     if not data["total"]:
@@ -225,7 +233,7 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
     searched = " ".join([query, *corrected.values()])
     for number, hit in enumerate(data["results"], 1):
         place = f"page {hit['page']}" if "page" in hit else f"line {hit['line_start']}"
-        facts = [place]
+        facts = [place, hit["place"]] if "place" in hit else [place]
         if "date" in hit:
             facts.append(hit["date"])
         facts.append("words and meaning" if hit["matched"] == "both" else hit["matched"])

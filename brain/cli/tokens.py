@@ -3,6 +3,7 @@
 import re
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -53,7 +54,7 @@ def create(
     for root in roots:
         present = present_allowance(access, root)
         rights = Token(name.strip(), mode or present.mode, contexts or present.contexts, str(root), until)
-        wanted.append(rights)
+        wanted.append(replace(rights, documents=bool(present.documents)))
         got = present.within(rights.ceiling)
         loses_contexts = len(got.contexts or ()) < len(contexts or ())
         is_narrowed = got.mode != rights.mode or loses_contexts
@@ -131,7 +132,8 @@ def _about(summary: Json) -> str:
     for rights in summary["vaults"]:
         contexts = None if rights["contexts"] is None else tuple(rights["contexts"])
         may = describe(Allowance(Mode(rights["mode"]), contexts))
-        parts.append(f"opens {rights['vault'] or 'no vault yet'}, and may at most {may}")
+        documents = ", documents too" if rights["documents"] else ""
+        parts.append(f"opens {rights['vault'] or 'no vault yet'}, and may at most {may}{documents}")
     if summary["expires"]:
         verb = "expired" if summary["expired"] else "expires"
         parts.append(f"{verb} {summary['expires']}")

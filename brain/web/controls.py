@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from pydantic import Field
 from starlette.requests import Request
@@ -145,10 +145,10 @@ class Controls:
             raise BrainError(Code.CONFLICT, message)
         expires = time.time() + given.days * _DAY if given.days else None
         wanted = Token(given.name.strip(), given.mode, allowed.contexts, str(self._vault), expires)
-        return {"token": self._tokens.create(wanted)}
+        return {"token": self._tokens.create(replace(wanted, documents=bool(allowed.documents)))}
 
     def _for_new_token(self) -> Allowance:
-        return present_allowance(read_access(self._places), self._vault, self._session.grant.mode)
+        return present_allowance(read_access(self._places), self._vault, self._session.grant)
 
     def revoke_token(self, given: _Revocation) -> Json:
         return {"revoked": self._tokens.revoke(given.name).name}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from brain.access.grants import read_access
 from brain.access.tokens import Token, Tokens, present_allowance
 from brain.base.errors import Json
@@ -22,8 +24,9 @@ def make_first_token(session: Session, tokens: Tokens) -> str | None:
         return None
     secret = None
     if not tokens.for_vault(session.vault):
-        allowed = present_allowance(read_access(session.places), session.vault, session.grant.mode)
-        secret = tokens.create(Token(tokens.free_name(_NAME), allowed.mode, allowed.contexts, str(session.vault)))
+        allowed = present_allowance(read_access(session.places), session.vault, session.grant)
+        wanted = Token(tokens.free_name(_NAME), allowed.mode, allowed.contexts, str(session.vault))
+        secret = tokens.create(replace(wanted, documents=bool(allowed.documents)))
     marker.touch()
     return secret
 

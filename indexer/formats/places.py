@@ -19,6 +19,9 @@ class Places:
     def markers(self, text: str, start: int = 0) -> Iterator[re.Match[str]]:
         return re.compile(self.pattern, re.MULTILINE).finditer(text, start)
 
+    def removed_from(self, text: bytes) -> bytes:
+        return re.sub(self.pattern.encode(), b"", text, flags=re.MULTILINE)
+
     def at(self, text: str, offset: int) -> str:
         """Name the place that holds the offset, such as "slide 3". It is "" before the first."""
         pattern = re.compile(self.pattern, re.MULTILINE)

@@ -31,6 +31,7 @@ class Pattern:
 
     def __init__(self, query: str, *, regex: bool, case_sensitive: bool) -> None:
         self._is_text = not regex
+        self._size = len(unicodedata.normalize("NFD", query).encode(errors="replace"))
         if regex:
             size = _checked_size(query)
             compile_pattern(query)  # It must be valid alone, so that a stray bracket cannot pair with one of ours.
@@ -54,8 +55,24 @@ class Pattern:
 
     def occurs_in_file(self, entry: Entry, text: bytes) -> bool:
         """Nobody knows where the lines of a PDF or a picture break, so there text may run across them."""
-        reflows = self._is_text and entry.format.reflows
-        return self.occurs_in(text) or (reflows and self.occurs_in(b" ".join(text.split())))
+        return self.occurs_in(text) or (self._may_reflow(entry) and self.occurs_in(_reflowed(entry, text)))
+
+    def _may_reflow(self, entry: Entry) -> bool:
+        return self._is_text and entry.format.reflows
+
+    def lines_in_file(self, entry: Entry, text: bytes) -> list[tuple[int, bytes]]:
+        """Do as `lines_in` does. A match that runs across lines, where it may, comes with those lines as one."""
+        found = dict(self.lines_in(text))
+        if not self._may_reflow(entry) or self._extra_lines:
+            return list(found.items())
+        lines = [_reflowed(entry, line) for line in text.splitlines()]
+        for first, line in enumerate(lines):
+            if line and first + 1 not in found:
+                # A match in the rest alone belongs to a later line.
+                rest = _start_of(lines, first + 1, self._size)
+                if self._matches(line + b" " + rest) and not self._matches(rest):
+                    found[first + 1] = line + b" " + rest
+        return sorted(found.items())
 
     def _occurs_in(self, piece: bytes) -> bool:
         if not (self._anchored or self._matches(piece)):
@@ -130,6 +147,21 @@ def _joined(spans: list[Span]) -> list[Span]:
         else:
             joined.append((start, end))
     return joined
+
+
+def _reflowed(entry: Entry, text: bytes) -> bytes:
+    """Return the text on one line, without the times of subtitles."""
+    places = entry.format.places
+    return b" ".join((places.removed_from(text) if places else text).split())
+
+
+def _start_of(lines: list[bytes], first: int, size: int) -> bytes:
+    """Join the lines from that one on, up to so many bytes."""
+    joined = b""
+    while first < len(lines) and len(joined) < size:
+        joined = (joined + b" " + lines[first]).strip()
+        first += 1
+    return joined[:size].decode(errors="ignore").encode()
 
 
 def _either_form(text: str) -> str:

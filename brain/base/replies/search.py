@@ -34,6 +34,12 @@ class Hit(Found, LineRange):
     heading: str
     via: NotRequired[str]
     page: NotRequired[int]
+    place: NotRequired[str]
+    """The slide, the cell or the time at which the snippet starts."""
+    header: NotRequired[str]
+    """The header of the document's table in whose rows the snippet starts."""
+    format: NotRequired[str]
+    """The suffix of a file that is no note."""
     origin: NotRequired[str]
     lines: NotRequired[list[MatchingLine]]
     """Only the modes `exact` and `regex` give them."""
@@ -92,6 +98,8 @@ class Results(AboutQuery, Generic[AnyHit]):
     attachments: NotRequired[list[str]]
     """The files other than notes that an exact search matches."""
     attachments_total: NotRequired[int]
+    unread: NotRequired[int]
+    """How many files an exact search could not look through, as brain lacks some or all of their text."""
 
 
 class FileMatches(TypedDict):
@@ -103,6 +111,7 @@ class FileMatches(TypedDict):
 class Matches(TypedDict):
     files: list[FileMatches]
     total: int
+    unread: int
     warnings: NotRequired[list[str]]
 
 
@@ -121,6 +130,8 @@ class Source(LineRange):
     heading: str
     date: NotRequired[str]
     page: NotRequired[int]
+    place: NotRequired[str]
+    format: NotRequired[str]
     parts: NotRequired[list[list[int]]]
     """Each is a first and a last line."""
     also_in: NotRequired[list[str]]

@@ -15,6 +15,7 @@ from brain.framework.arguments import QueryText
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
 from indexer.filters import Filters
+from indexer.formats.table import suffix_of
 from indexer.queries.gaps import Needs, Part
 from indexer.ranking.notes.pipeline import Sort
 from indexer.ranking.passages.context import gather, shortlist
@@ -78,6 +79,10 @@ def _source(quotation: Quotation) -> Source:
         source["date"] = period.since.isoformat()
     if page := document.page_at(start):
         source["page"] = page
+    if place := entry.format.place_at(document.text, start):
+        source["place"] = place
+    if not entry.is_note:
+        source["format"] = suffix_of(entry.path)
     if len(parts) > 1:
         source["parts"] = [list(quotation.lines(part)) for part in parts]
     if quotation.also_in:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from brain.base.replies.common import Nothing
 from brain.base.replies.search import FileMatches, Matches
-from brain.features.search.exact import explaining_patterns, matching_files, sorted_notes
+from brain.features.search.exact import count_unread, explaining_patterns, matching_files, sorted_notes
 from brain.framework.arguments import Names, QueryText
 from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
@@ -48,5 +48,6 @@ def matches(
     }
     with explaining_patterns():
         for entry, text in vault.lease.texts(files if with_lines else ()):
-            files[entry.path]["lines"] = [(number, line.decode()) for number, line in pattern.lines_in(text)]
-    return {"files": list(files.values()), "total": len(found)}
+            lines = pattern.lines_in_file(entry, text)
+            files[entry.path]["lines"] = [(number, line.decode()) for number, line in lines]
+    return {"files": list(files.values()), "total": len(found), "unread": count_unread(vault, filters)}

@@ -18,7 +18,9 @@ from brain.features.search.results import needed_to_sort, path_hit
 from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Rows, in_date_order, in_path_order
 from indexer.base.patterns import BadPattern
+from indexer.base.problems import ProblemKind
 from indexer.filters import Filters
+from indexer.formats.table import suffix_of
 from indexer.notes.lines import Lines
 from indexer.queries.exact import SECONDS, Pattern, matching
 from indexer.queries.gaps import Needs, Part
@@ -46,11 +48,36 @@ def exact_results(
     vault: Reader, query: str, filters: Filters, sort: Sort, detail: Detail, *, regex: bool, case_sensitive: bool
 ) -> AnyResults:
     pattern, found = matching_files(vault, query, filters, sort, regex=regex, case_sensitive=case_sensitive)
-    reply = _results(vault, [entry for entry in found if entry.is_note], sort, detail, pattern)
+    reply = _results(vault, [entry for entry in found if _has_lines(entry)], sort, detail, pattern)
     if attachments := sorted(entry.path for entry in found if not entry.is_note):
         reply["attachments"] = attachments
-        vault.warn("`total` counts notes. The files in `attachments` match too; the mode keyword gives their pages.")
+    if not all(map(_has_lines, found)):
+        vault.warn("Some files in `attachments` match and are not in `total`; the mode keyword gives their pages.")
+    if unread := count_unread(vault, filters):
+        reply["unread"] = unread
     return with_lists_cut(reply, "attachments")
+
+
+def _has_lines(entry: Entry) -> bool:
+    """Whether the file's matches are given by line."""
+    return entry.is_note or (entry.format.is_document and entry.origin != "agent")
+
+
+def count_unread(vault: Reader, filters: Filters) -> int:
+    """Count the files that an exact search could not look through in full."""
+    with vault.copying() as view:
+        within = view.where(filters)
+        return within.remember("unread", lambda: sum(map(_is_unread, within.entries)))
+
+
+def _is_unread(entry: Entry) -> bool:
+    """Whether the file may say something that the index lacks."""
+    if entry.is_note:
+        return bool(entry.problem_kinds & (ProblemKind.TOO_LARGE | ProblemKind.BINARY | ProblemKind.UNPARSED))
+    # Of any other file, no text may mean that it is in pictures.
+    is_all_text = entry.format.is_plain and entry.format.indexed and not entry.format.is_document
+    is_read = is_all_text or entry.origin not in ("", "agent")
+    return entry.stamp.size > 0 and (bool(entry.problem) or not is_read)
 
 
 def matching_files(
@@ -123,7 +150,7 @@ def _counted(vault: Reader, note: Entry, sort: Sort, pattern: Pattern | None) ->
     row = path_hit(note, sort)
     if pattern:
         with explaining_patterns():
-            row["count"] = len(pattern.lines_in(_document(vault, note).text.encode()))
+            row["count"] = len(pattern.lines_in_file(note, _document(vault, note).text.encode()))
     return row
 
 
@@ -132,7 +159,7 @@ def _hit(vault: Reader, note: Entry, pattern: Pattern | None) -> Hit:
     hit = _with_opening(note, document)
     if pattern:
         with explaining_patterns():
-            _show_matches(hit, document, pattern)
+            _show_matches(hit, note, document, pattern)
     if note.stated_day:
         hit["date"] = note.date.isoformat()
     return hit
@@ -155,9 +182,9 @@ def _with_opening(note: Entry, document: Document) -> Hit:
     }
 
 
-def _show_matches(hit: Hit, document: Document, pattern: Pattern) -> None:
+def _show_matches(hit: Hit, note: Entry, document: Document, pattern: Pattern) -> None:
     """Give the hit its matching lines. The first of them takes the place of the note's opening."""
-    found = pattern.lines_in(document.text.encode())
+    found = pattern.lines_in_file(note, document.text.encode())
     shown = found[:_SHOWN_LINES]
     width = min(_LINE_CHARS, _NOTE_CHARS // max(len(shown), 1))
     lines: list[MatchingLine] = [{"line": number, "text": pattern.shown(line, width)} for number, line in shown]
@@ -165,10 +192,21 @@ def _show_matches(hit: Hit, document: Document, pattern: Pattern) -> None:
     hit["snippet"] = pattern.around_first(shown[0][1], _SNIPPET_CHARS) if shown else ""
     if document.headings:
         hit["heading"] = document.heading_at(Lines(document.text).span(first, first)[0])
+    if not note.is_note:
+        _show_place(hit, note, document, Lines(document.text).span(first, first)[0])
     hit["line_start"] = hit["line_end"] = first
     hit["lines"] = lines
     if len(found) > len(lines):
         hit["lines_total"] = len(found)
+
+
+def _show_place(hit: Hit, file: Entry, document: Document, offset: int) -> None:
+    hit["format"] = suffix_of(file.path)
+    hit["origin"] = file.origin
+    if place := file.format.place_at(document.text, offset):
+        hit["place"] = place
+    if header := document.layout.header_above(document.text, offset):
+        hit["header"] = header
 
 
 def read_operators(view: View, query: str, filters: Filters) -> tuple[str, Filters, Understood]:

@@ -12,6 +12,8 @@ from brain.base.replies.search import AboutQuery, AnyHit, PathHit, Period, Resul
 from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Keys, Paged, in_date_order
 from indexer.filters import Filters
+from indexer.formats.table import suffix_of
+from indexer.notes.names import is_note
 from indexer.queries.gaps import Needs, Part
 from indexer.ranking.notes.across_vaults import comparable_scores
 from indexer.ranking.notes.pipeline import Mode, Ranked, Sort
@@ -70,6 +72,12 @@ def _hit_row(hit: Hit) -> replies.Hit:
         row["via"] = hit.via
     if hit.page:
         row["page"] = hit.page
+    if hit.place:
+        row["place"] = hit.place
+    if hit.header:
+        row["header"] = hit.header
+    if not is_note(hit.path):
+        row["format"] = suffix_of(hit.path)
     if hit.origin:
         row["origin"] = hit.origin
     return row

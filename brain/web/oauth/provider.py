@@ -117,6 +117,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
             client_id=client.client_id,
             resource=self._public.resource,
             scopes=tuple(code.scopes),
+            documents=bool(given.documents),
         )
         self._consents[code.code] = _Consent(code, grant)
         return self._redirect(params, code=code.code)

@@ -98,7 +98,7 @@ class OAuth:
     def _offer(self, asked: Asked) -> Allowance:
         """Return the most that the owner can give."""
         session = self._session
-        return check_access(session.places, session.vault, session.grant).within(Allowance(asked.most))
+        return check_access(session.places, session.vault, session.grant).at_most(asked.most)
 
     async def _question(self, request: Request) -> Response:
         """Describe a request for the consent page."""
@@ -125,7 +125,7 @@ class OAuth:
                 raise BrainError(Code.INVALID_REQUEST, "Choose at least one context, or deny the request.")
             # A grant is what the page showed, even if the vault's entry is widened later.
             offer = self._offer(self._provider.asked(decision.id))
-            given = Allowance(decision.mode, decision.contexts).within(offer)
+            given = Allowance(decision.mode, decision.contexts, offer.documents).within(offer)
         redirect = await self._provider.decide(decision.id, given)
         self._logins.end(request.headers.get(CONSENT_HEADER, ""), Role.CONSENT)
         return reply({"redirect": redirect})

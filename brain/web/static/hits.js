@@ -9,7 +9,7 @@ const MOST_FILES = 10;
 const day = (iso) => new Date(`${iso}T12:00`).toLocaleDateString("en", { dateStyle: "medium" });
 
 export function hitRow(hit) {
-  const place = [...hit.path.split("/").slice(0, -1), hit.heading !== hit.title && hit.heading, hit.page && `page ${hit.page}`].filter(Boolean).join(" › ");
+  const place = [...hit.path.split("/").slice(0, -1), hit.heading !== hit.title && hit.heading, hit.page && `page ${hit.page}`, hit.place].filter(Boolean).join(" › ");
   const close = hit.matched !== "words" && hit.similarity > 0 && `${Math.round(hit.similarity * 100)}% similar`;
   const reasons = [close, hit.via && `linked from ${noteName(hit.via)}`].filter(Boolean).join(" · ");
   const why = !hit.lines && WHY[hit.matched] && h("p.why", null, h("span.chip", { class: hit.matched }, WHY[hit.matched]), reasons);
