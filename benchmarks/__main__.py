@@ -72,6 +72,7 @@ SECTIONS = {
         Section("speed", indexing.unchanged),
         Section("speed", indexing.words),
         Section("speed", latency.search),
+        Section("speed", latency.busy),
         Section("speed", latency.start),
         Section("speed", latency.freshness),
         Section("speed", peers.peers, on_request=True),

@@ -11,11 +11,12 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.findings import Findings
-from benchmarks.latency import VAULT, phrases, search_times, summary
+from benchmarks.latency import VAULT, search_times, summary
 from benchmarks.rpc import Client, Json
 from benchmarks.run import Run
 from benchmarks.scale import grown
 from benchmarks.sets import SEED, BenchmarkError, Notes
+from benchmarks.workload import phrases
 
 _PATTERNS = (r"\b\d{{3,}}\b|{}", r"^#+ .*{}", r"{}\w*\s+\w+", r"https?://\S*{}", r"(?:the|a) {}s?\b")
 

@@ -8,13 +8,14 @@ from statistics import median
 
 from benchmarks.baselines import word_index
 from benchmarks.findings import Cell, Findings
-from benchmarks.latency import VAULT, phrases
+from benchmarks.latency import VAULT
 from benchmarks.metrics import seconds
 from benchmarks.product import found
 from benchmarks.rpc import wait_until
 from benchmarks.run import Run
 from benchmarks.sets import BenchmarkError, Notes
 from benchmarks.stored import stored_vectors
+from benchmarks.workload import phrases
 from indexer.embedding.base import Vectors
 from indexer.notes.chunk import chunk
 from indexer.notes.decode import decode

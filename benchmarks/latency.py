@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import re
 import string
 import subprocess
 import sys
@@ -19,7 +18,9 @@ from benchmarks.metrics import p95, seconds
 from benchmarks.product import Brain, found, megabytes
 from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run
-from benchmarks.sets import SEED, BenchmarkError, Notes, sample, write_notes
+from benchmarks.sets import SEED, BenchmarkError, Notes, write_notes
+from benchmarks.workload import TIMED_SETS, Workload, about_queries, phrases, timed_queries, workload
+from indexer.embedding.base import Embedder
 
 VAULT = "til"
 Search = Callable[[str, str], list[str]]
@@ -28,19 +29,6 @@ Search = Callable[[str, str], list[str]]
 _BLOCK = 10
 _THINKING_SECONDS = 0.03
 _FOUND_WITHIN_SECONDS = 30
-
-
-def phrases(notes: Notes, count: int) -> list[str]:
-    """Runs of four to twelve words from the notes. They all differ, so that no cache answers for the search."""
-    chance, made = random.Random(SEED), dict[str, None]()
-    texts = [words for text in sample(list(notes.values()), 1000) if (words := re.findall(r"[^\W\d_]+", text))]
-    for _ in range(20 * count if texts else 0):
-        words = chance.choice(texts)
-        start = chance.randrange(max(len(words) - 12, 1))
-        made[" ".join(words[start : start + chance.randint(4, 12)])] = None
-        if len(made) == count:
-            return list(made)
-    raise BenchmarkError(f"The notes hold too few words for {count} different queries. Give a larger vault.")
 
 
 def search_times(client: Client, queries: Sequence[str], pause: float = 0) -> list[float]:
@@ -58,28 +46,54 @@ def summary(times: Sequence[float]) -> dict[str, Cell]:
 
 def search(run: Run) -> Findings:
     """Warm search"""
-    name, notes = run.vault(VAULT)
-    count = run.count(200, _BLOCK)
-    queries = phrases(notes, 3 * count + _BLOCK)
-    with run.indexed(name, notes) as brain, brain.connect() as client, run.embedder() as embedder:
-        chunks = brain.status()["chunks"]
-        matrix = np.random.default_rng(SEED).random((chunks, embedder.dimensions), dtype=np.float32)
-        search_times(client, queries[3 * count :])
-        warm, floor = [], []
+    searches, floors = list[float](), list[float]()
+    rows: list[dict[str, Cell]] = []
+    with run.embedder() as embedder:
+        for path in run.inputs(*TIMED_SETS):
+            asked = workload(path, run.count(100, _BLOCK))
+            taken, floor = _beside_floor(run, embedder, asked)
+            rows.append({"": asked.name, "notes": len(asked.notes), **_against(taken, floor)})
+            searches += taken
+            floors += floor
+    if len(rows) > 1:
+        rows.append({"": "all", **_against(searches, floors)})
+    findings = Findings()
+    findings.judge("Median hybrid search against the floor", median(searches) / median(floors), "at most", 2, "×")
+    findings.table(f"Milliseconds over stdio, {len(searches)} queries", rows)
+    return findings
+
+
+def _beside_floor(run: Run, embedder: Embedder, asked: Workload) -> tuple[list[float], list[float]]:
+    """Return the time of each search, and that of its embedding with one product."""
+    searches, floor = list[float](), list[float]()
+    with run.indexed(asked.name, asked.notes) as brain, brain.connect() as client:
+        matrix = np.random.default_rng(SEED).random((brain.status()["chunks"], embedder.dimensions), dtype=np.float32)
+        search_times(client, [f"to warm up {text}" for text in phrases(asked.notes, _BLOCK)])
         # In alternate blocks, so that a drift in the machine's speed touches both alike.
-        for block in (queries[start : start + _BLOCK] for start in range(0, count, _BLOCK)):
-            warm += search_times(client, block)
+        for start in range(0, len(asked.queries), _BLOCK):
+            block = asked.queries[start : start + _BLOCK]
+            searches += search_times(client, block)
             floor += [seconds(lambda text: matrix @ embedder.embed_query(text), query) for query in block]
             time.sleep(0.1)
-        idle = search_times(client, queries[count : 2 * count], _THINKING_SECONDS)
-        busy = _while_embedding(brain, client, notes, queries[2 * count : 3 * count], run.count(3000, 600))
+    return searches, floor
 
+
+def _against(searches: Sequence[float], floor: Sequence[float]) -> dict[str, Cell]:
+    return {**summary(searches), "floor": 1000 * median(floor), "times the floor": median(searches) / median(floor)}
+
+
+def busy(run: Run) -> Findings:
+    """Search during a bulk embedding"""
+    name, notes = run.vault(VAULT)
+    count = run.count(100, _BLOCK)
+    queries = timed_queries(run, notes, 2 * count + _BLOCK)
+    with run.indexed(name, notes) as brain, brain.connect() as client:
+        search_times(client, queries[2 * count :])
+        idle = search_times(client, queries[:count], _THINKING_SECONDS)
+        loaded = _while_embedding(brain, client, notes, queries[count : 2 * count], run.count(3000, 600))
     findings = Findings()
-    findings.judge("Median hybrid search against the floor", median(warm) / median(floor), "at most", 2, "×")
-    findings.judge("p95 during a bulk embedding against idle", p95(busy) / p95(idle), "at most", 3, "×")
-    rows = {"floor": floor, "search": warm, "with pauses, idle": idle, "with pauses, embedding": busy}
-    findings.table("Milliseconds over stdio", [{"": label, **summary(times)} for label, times in rows.items()], "bars")
-    findings.remarks.append(f"{name}: {len(notes):,} notes, {chunks:,} chunks; {count} queries, {len(busy)} when busy.")
+    findings.judge("p95 during a bulk embedding against idle", p95(loaded) / p95(idle), "at most", 3, "×")
+    findings.remarks.append(f"{name}: {len(idle)} queries when idle, {len(loaded)} when busy. {about_queries(run)}")
     return findings
 
 
@@ -111,7 +125,7 @@ def start(run: Run) -> Findings:
     name, notes = run.vault(VAULT)
     imports, handshakes, empty, commands, memory = [], [], [], [], []
     with run.indexed(name, notes) as brain:
-        for query in phrases(notes, run.count(9, 1)):
+        for query in timed_queries(run, notes, run.count(9, 1)):
             imports.append(sdk_import_seconds())
             with brain.connect() as client:
                 handshakes.append(client.handshake_seconds)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from benchmarks.faults.trials import WRITING, Premises
 from benchmarks.findings import Findings
-from benchmarks.latency import phrases
 from benchmarks.product import found
 from benchmarks.rpc import Client
 from benchmarks.run import Run
+from benchmarks.workload import phrases
 from indexer.notes.names import folder_of, lineage
 
 

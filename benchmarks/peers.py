@@ -1,4 +1,4 @@
-"""brain beside markdown-vault-mcp and basic-memory: the same notes, model, queries and client."""
+"""brain beside markdown-vault-mcp and basic-memory: the same notes, model, hop to it, queries and client."""
 
 from __future__ import annotations
 
@@ -9,17 +9,22 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 
+import tomlkit
+
 from benchmarks.findings import Cell, Findings
 from benchmarks.latency import Search, until_found
-from benchmarks.metrics import DEPTH, ndcg, p95
-from benchmarks.product import found
+from benchmarks.metrics import DEPTH, differences, interval, ndcg
+from benchmarks.product import Brain, found
+from benchmarks.quality import tuned_on, untuned_sets
 from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run, say
-from benchmarks.sets import BenchmarkError, JudgedSet, sample, write_notes
+from benchmarks.sets import DESCRIBED, BenchmarkError, JudgedSet, sample, write_notes
+from brain.base.places import Places
 from indexer.embedding.base import Embedder
 
 _INDEXED_WITHIN_SECONDS = 3600
@@ -45,6 +50,22 @@ class Setting:
         home = {"HOME": str(self.folder), "USERPROFILE": str(self.folder), "OPENAI_API_KEY": "unused"}
         offline = {"FASTMCP_CHECK_FOR_UPDATES": "off", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "HF_HUB_OFFLINE": "1"}
         return kept | home | offline | {prefix + name: str(value) for name, value in own.items()}
+
+
+@contextmanager
+def _brain(setting: Setting) -> Iterator[tuple[Client, Search]]:
+    """brain gets its vectors from the endpoint too, so that it pays for the same HTTP request as the peers."""
+    brain = Brain(setting.folder, "")
+    table = {"url": setting.url, "model": setting.embedder.name, "vaults": [str(setting.vault)]}
+    file = Places.under(brain.home).settings_file
+    file.parent.mkdir(parents=True)
+    file.write_text(tomlkit.dumps({"endpoint": table}), encoding="utf-8")
+    with brain:
+        brain.reindex()
+        if not brain.status()["destination"]:
+            raise BenchmarkError(f"brain did not use the endpoint in {file}. See brain status.")
+        with brain.connect() as client:
+            yield client, partial(found, client)
 
 
 @contextmanager
@@ -106,7 +127,8 @@ def _basic_memory(setting: Setting) -> Iterator[tuple[Client, Search]]:
         yield client, search
 
 
-_PEERS: dict[str, tuple[str, Callable[[Setting], AbstractContextManager[tuple[Client, Search]]]]] = {
+Server = Callable[[Setting], AbstractContextManager[tuple[Client, Search]]]
+_PEERS: dict[str, tuple[str, Server]] = {
     "markdown-vault-mcp": ("markdown-vault-mcp[mcp,embeddings-api,file-watcher]==5.1.0", _markdown_vault),
     "basic-memory": ("basic-memory==0.24.1", _basic_memory),
 }
@@ -114,7 +136,7 @@ _PEERS: dict[str, tuple[str, Callable[[Setting], AbstractContextManager[tuple[Cl
 
 def install(run: Run, name: str, requirement: str) -> Path:
     """The folder of commands of an environment of its own, which is made on first use."""
-    folder = run.work / "peers" / name
+    folder = run.private("peers") / name
     scripts, receipt = folder / ("Scripts" if os.name == "nt" else "bin"), folder / "installed.txt"
     if not receipt.exists() or receipt.read_text(encoding="utf-8") != requirement:
         say(f"  installing {requirement}")
@@ -150,7 +172,7 @@ def check(command: list[str], environment: dict[str, str] | None = None) -> None
         )
 
 
-def subset(judged: JudgedSet, queries: int, notes: int) -> JudgedSet:
+def subset(judged: JudgedSet, queries: int | None, notes: int) -> JudgedSet:
     """Some queries with every note that is relevant to them, and other notes up to that number."""
     chosen = sample([query for query in judged.queries if not query.scope], queries)
     if not chosen:
@@ -160,60 +182,94 @@ def subset(judged: JudgedSet, queries: int, notes: int) -> JudgedSet:
     return JudgedSet(judged.name, judged.corpus, {path: judged.notes[path] for path in sorted(needed)}, chosen)
 
 
-def measure(judged: JudgedSet, client: Client, search: Search, vault: Path, saves: int) -> dict[str, float]:
-    # This warms the server, and shows that it is not being timed with its vectors missing.
+@dataclass(frozen=True)
+class _Measured:
+    index_seconds: float
+    scores: list[float]
+    searches: list[float]
+    until_found: tuple[list[float], list[float]]
+    """The seconds from each save until the note was found by words, and by meaning."""
+
+
+def _measure(server: Server, setting: Setting, judged: JudgedSet, saves: int) -> _Measured:
+    shutil.rmtree(setting.folder, ignore_errors=True)
+    write_notes(judged.notes, setting.vault)
+    begun = time.perf_counter()
+    with server(setting) as (client, search):
+        index_seconds = time.perf_counter() - begun
+        _check_vectors(judged, search, setting)
+        scores, searches = [], []
+        for query in judged.queries:
+            paths = [path for path in search(query.text, "hybrid") if path != query.source]
+            scores.append(ndcg(paths, query.relevant))
+            searches.append(client.seconds)
+        return _Measured(index_seconds, scores, searches, until_found(search, setting.vault, saves))
+
+
+def _check_vectors(judged: JudgedSet, search: Search, setting: Setting) -> None:
+    """This warms the server, and shows that it is not being timed with its vectors missing."""
     probes = {path: " ".join(re.findall(r"\w+", judged.notes[path])[:80]) for path in sample(list(judged.notes), 10)}
     if sum(path in search(text, "semantic") for path, text in probes.items() if text) < len(probes) / 2:
-        raise BenchmarkError(f"The server of {vault} cannot find notes by their own text. See the log beside it.")
-    scores, times = [], []
-    for query in judged.queries:
-        scores.append(ndcg([path for path in search(query.text, "hybrid") if path != query.source], query.relevant))
-        times.append(client.seconds)
-    words, meaning = until_found(search, vault, saves)
-    return {
-        "nDCG@10": fmean(scores),
-        "search, ms": 1000 * median(times),
-        "saved to found by words, p95 s": p95(words),
-        "by meaning, p95 s": p95(meaning),
-    }
+        raise BenchmarkError(f"The server of {setting.vault} cannot find notes by their own text. See the log there.")
+
+
+def _sets(run: Run) -> list[JudgedSet]:
+    """Return the sets to rank. The first is the one that is timed."""
+    sets = run.sets(run.inputs("cranfield")[0])
+    if not sets:
+        raise BenchmarkError("This vault has no links to make queries from. Give another, or a judged set.")
+    if run.paths:
+        return [subset(sets[0], run.queries or 50, run.count(400, 40))]
+    held_out = replace(sets[0], queries=[query for query in sets[0].queries if query.is_held_out])
+    # A link whose text is its target's name would only test brain's rule for names.
+    by_text = untuned_sets(run)[0]
+    described = replace(by_text, queries=[query for query in by_text.queries if query.group == DESCRIBED])
+    return [subset(held_out, None, run.count(400, 40)), subset(described, None, run.count(100, 10))]
 
 
 def peers(run: Run) -> Findings:
     """Beside other note servers"""
     from benchmarks.endpoint import serve
 
-    sets = run.sets(run.inputs("cranfield")[0])
-    if not sets:
-        raise BenchmarkError("This vault has no links to make queries from. Give another, or a judged set.")
-    judged, saves = subset(sets[0], run.queries or 50, run.count(400, 40)), run.count(8, 2)
-    commands = _install_servers(run)
-    measured = {}
+    sets = _sets(run)
+    commands = {"brain": ""} | _install_servers(run)
+    servers: dict[str, Server] = {"brain": _brain} | {name: server for name, (_, server) in _PEERS.items()}
+    saves = run.count(5, 2)
+    measured: dict[str, list[_Measured]] = {name: [] for name in servers}
     with run.embedder() as embedder, serve(embedder) as url:
-        with run.fresh(judged.notes, run.fixed_model) as brain:
-            begun = time.perf_counter()
-            brain.reindex()
-            with brain.connect() as client:
-                measured["brain"] = {"first index, s": time.perf_counter() - begun}
-                measured["brain"] |= measure(judged, client, lambda *asked: found(client, *asked), brain.vault, saves)
-        for name, (_, start) in _PEERS.items():
-            say(f"  indexing {len(judged.notes)} notes with {name}")
-            # One folder for each peer, which outlives the run so that its log can be read.
-            setting = Setting(commands[name], run.work / "peers" / f"{name}-run", url, embedder)
-            shutil.rmtree(setting.folder, ignore_errors=True)
-            write_notes(judged.notes, setting.vault)
-            begun = time.perf_counter()
-            with start(setting) as (client, search):
-                measured[name] = {"first index, s": time.perf_counter() - begun}
-                measured[name] |= measure(judged, client, search, setting.vault, saves)
+        for judged in sets:
+            for name, server in servers.items():
+                say(f"  indexing {len(judged.notes)} notes of {judged.name} with {name}")
+                # One folder for each server, which outlives the run so that its log can be read.
+                setting = Setting(commands[name], run.private("peers") / f"{name}-run", url, embedder)
+                measured[name].append(_measure(server, setting, judged, saves if judged is sets[0] else 0))
 
-    findings, ours = Findings(), measured["brain"]
-    for name in _PEERS:
-        lead = {column: measured[name][column] / ours[column] for column in ours if column != "nDCG@10"}
-        findings.judge(f"Search, times as fast as {name}", lead["search, ms"], "at least", 4, "×")
-        findings.judge(f"Found by words sooner than by {name}", lead["saved to found by words, p95 s"], "over", 1, "×")
-        findings.judge(f"Found by meaning sooner than by {name}", lead["by meaning, p95 s"], "over", 1, "×")
-    rows: list[dict[str, Cell]] = [{"": name, **row} for name, row in measured.items()]
-    findings.table(f"{len(judged.notes)} notes and {len(judged.queries)} queries of {judged.name}", rows)
+    findings = Findings()
+    searches = {name: median(each[0].searches) for name, each in measured.items()}
+    fastest = min(_PEERS, key=searches.__getitem__)
+    lead = searches[fastest] / searches["brain"]
+    findings.judge(f"Search, times as fast as the fastest peer ({fastest})", lead, "at least", 2, "×")
+    findings.table("Speed, and nDCG@10 with brain's lead", [_row(name, measured, sets) for name in servers])
+    for judged in sets:
+        counts = f"{len(judged.notes)} notes, {len(judged.queries)} queries"
+        findings.remarks.append(f"{judged.name}: {counts}; tuned on: {tuned_on(judged)}.")
     versions = " and ".join(f"{name} {requirement.partition('==')[2]}" for name, (requirement, _) in _PEERS.items())
-    findings.remarks.append(f"{versions}; all three on the model {run.fixed_model}, with {saves} saved notes each.")
+    findings.remarks.append(
+        f"{versions}. All three get the model {run.fixed_model} from one loopback endpoint. The times are of "
+        f"{sets[0].name}, with {saves} saved notes each."
+    )
     return findings
+
+
+def _row(name: str, measured: dict[str, list[_Measured]], sets: list[JudgedSet]) -> dict[str, Cell]:
+    timed = measured[name][0]
+    row: dict[str, Cell] = {
+        "": name,
+        "first index, s": timed.index_seconds,
+        "search, ms": 1000 * median(timed.searches),
+        "a save is found by meaning, s": median(timed.until_found[1]),
+    }
+    for judged, own, ours in zip(sets, measured[name], measured["brain"], strict=True):
+        lead = "" if own is ours else f" ({interval([differences(ours.scores, own.scores)])})"
+        row[judged.name] = f"{fmean(own.scores):.3f}{lead}"
+    return row

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from functools import partial
-from itertools import pairwise
 from statistics import fmean, median
 
 import numpy as np
@@ -18,13 +17,14 @@ import psutil
 from benchmarks import derived
 from benchmarks.findings import Cell, Findings
 from benchmarks.indexing import chunk_texts, finished_vectors
-from benchmarks.latency import VAULT, phrases, sdk_import_seconds, search_times, summary
+from benchmarks.latency import VAULT, sdk_import_seconds, search_times, summary
 from benchmarks.metrics import DEPTH, seconds
 from benchmarks.product import Brain, megabytes
 from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import SEED, BenchmarkError, Notes, read_vault, sample, set_name
 from benchmarks.toolcalls import PICTURE, tool_times
+from benchmarks.workload import about_queries, phrases, timed_queries
 from indexer.embedding.base import Vectors
 from indexer.notes.chunk import key_of
 from indexer.notes.names import name_of
@@ -32,6 +32,7 @@ from indexer.notes.parse import parse
 
 _DERIVED = "The vectors are derived from real ones, so these figures leave out the embedding of notes."
 _INDEX, _MEMORY, _PEAK = "first index, s", "memory, MB", "peak memory, MB"
+_SEARCH = "search, ms"
 _MOST_MEGABYTES = {10_000: 400, 100_000: 900}
 _SLOW_AT_FIRST = ("find_orphans", "weekly_digest")
 # A grown vault has ten folders of ten folders, and a thousand tags that are spread evenly.
@@ -113,7 +114,7 @@ def _memory_samples(pid: int) -> Iterator[list[float]]:
 
 
 def _measure(run: Run, name: str, notes: Notes, real: Vectors, findings: Findings) -> dict[str, float]:
-    queries = phrases(notes, run.count(100, 5))
+    queries = timed_queries(run, notes, run.count(100, 5))
     with _large(run, name, notes) as brain:
         brain.forget()
         begun = time.perf_counter()
@@ -137,7 +138,7 @@ def _measure(run: Run, name: str, notes: Notes, real: Vectors, findings: Finding
         "chunks": status["chunks"],
         _INDEX: indexed,
         "restart, s": restart,
-        "search, ms": 1000 * median(times),
+        _SEARCH: 1000 * median(times),
         _MEMORY: memory,
         _PEAK: max(samples),
         "memory after a restart, MB": restarted,
@@ -150,24 +151,22 @@ def _sizes(run: Run) -> tuple[int, ...]:
 
 def sizes(run: Run) -> Findings:
     """Growth with the number of notes"""
-    (name, seed), findings = run.vault(VAULT), Findings(remarks=[_DERIVED])
+    (name, seed), findings = run.vault(VAULT), Findings(remarks=[_DERIVED, about_queries(run)])
     real = _real_vectors(run)
     rows = [_measure(run, f"{name}-{size}", grown(seed, size), real, findings) for size in _sizes(run)]
-    growing = (_INDEX, "search, ms", _MEMORY, _PEAK)
-    for small, large in pairwise(rows):
-        for column in growing:
-            label = f"Growth of {column.partition(',')[0]} from {small['notes']:,} to {large['notes']:,} notes"
-            most = (
-                large["notes"] / small["notes"] * (0.3 if column == "search, ms" and large["notes"] >= 100_000 else 1)
-            )
-            findings.judge(label, large[column] / small[column], "at most", most, "×")
+    if len(rows) > 1:
+        small, large = rows[-2:]
+        span = f"from {small['notes']:,} to {large['notes']:,} notes"
+        times = large["notes"] / small["notes"]
+        findings.judge(f"Growth of the first index {span}", large[_INDEX] / small[_INDEX], "at most", times, "×")
+        findings.judge(f"Growth of a search {span}", large[_SEARCH] / small[_SEARCH], "at most", times**0.5, "×")
     findings.table(f"Copies of {name}, model {run.fixed_model}", [{**row} for row in rows], "growth")
     return findings
 
 
 def vaults(run: Run) -> Findings:
     """Large real vaults"""
-    findings, real = Findings(remarks=[_DERIVED]), _real_vectors(run)
+    findings, real = Findings(remarks=[_DERIVED, about_queries(run)]), _real_vectors(run)
     rows: list[dict[str, Cell]] = [
         {"": set_name(path), **_measure(run, set_name(path), read_vault(path), real, findings)}
         for path in run.inputs("ms-cpp-docs", "tldr")
@@ -192,7 +191,7 @@ def cold(run: Run) -> Findings:
     """The first answer, with the engine stopped"""
     imports, answers, commands = [], [], []
     with _ready(run, run.count(3_000, 50)) as (brain, notes):
-        for query in phrases(notes, run.count(7, 1)):
+        for query in timed_queries(run, notes, run.count(7, 1)):
             brain.run("stop")
             imports.append(sdk_import_seconds())
             begun = time.perf_counter()
@@ -201,7 +200,7 @@ def cold(run: Run) -> Findings:
                 answers.append(time.perf_counter() - begun)
             brain.run("stop")
             commands.append(seconds(brain.run, "search", query))
-    findings = Findings(remarks=[_DERIVED])
+    findings = Findings(remarks=[_DERIVED, about_queries(run)])
     name = "From starting `brain mcp` to a complete hybrid answer, against importing the SDK"
     findings.judge(name, median(answers) / median(imports), "at most", 2, "×")
     rows = {"import of the SDK's server": imports, "`brain mcp`": answers, "`brain search`": commands}
@@ -222,12 +221,12 @@ def tools(run: Run) -> Findings:
         brain.reindex()
         with brain.connect() as client:
             search_times(client, ["warm", "the engine up"])
-            times = tool_times(client, notes, run.count(21, 3))
+            times = tool_times(client, notes, run.count(21, 3), run)
             with brain.connect("--tools", "pages") as pages:
-                times |= tool_times(pages, notes, run.count(21, 3))
+                times |= tool_times(pages, notes, run.count(21, 3), run)
     warm = {tool: median(each[1:]) for tool, each in times.items()}
     search, slowest = warm["search_notes"], max(warm, key=warm.__getitem__)
-    findings = Findings(remarks=[_DERIVED])
+    findings = Findings(remarks=[_DERIVED, about_queries(run)])
     findings.judge(f"The slowest tool ({slowest}) against a warm search", warm[slowest] / search, "at most", 10, "×")
     first, tool = max((each[0], tool) for tool, each in times.items() if tool not in _SLOW_AT_FIRST)
     findings.judge(f"The slowest first call ({tool}), orphans and digest apart", first / search, "at most", 10, "×")

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from benchmarks.latency import phrases
 from benchmarks.rpc import Client, Json
+from benchmarks.run import Run
 from benchmarks.sets import BenchmarkError, Notes, sample
+from benchmarks.workload import timed_queries
 from indexer.notes.parse import parse
 
 PICTURE = "benchmark-picture.png"
 
 
-def tool_times(client: Client, notes: Notes, repeats: int) -> dict[str, list[float]]:
+def tool_times(client: Client, notes: Notes, repeats: int, run: Run) -> dict[str, list[float]]:
     """Seconds for each call of each tool, with few arguments and other values on every call.
 
     The tools come from the server's own list, so one that is added later is timed too.
     """
     tools = client.tools()
     paths = sample(list(notes), 2 * repeats)
-    queries = iter(phrases(notes, len(tools) * repeats))
+    queries = iter(timed_queries(run, notes, len(tools) * repeats))
     times: dict[str, list[float]] = {}
     for turn in range(repeats):
         path, other = paths[turn % len(paths)], paths[-1 - turn % len(paths)]
