@@ -40,6 +40,8 @@ from indexer.embedding.base import EmbeddingError, UnknownModel
 from indexer.embedding.models import check_name, listed, named
 
 EXAMPLE_VAULT = Path(__file__).parents[1] / "examples" / "vault"
+PUBLISHED = Path(__file__).parent / "results"
+MANUAL = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ def _parser() -> argparse.ArgumentParser:
 def _add_places(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=_path, help="the results folder (default: results in the work folder)")
     parser.add_argument("--page", type=_path, help="the Markdown page for the tables (default: results.md in --out)")
+    parser.add_argument("--publish", action="store_true", help="write to benchmarks/results and docs/benchmarks.md")
     work = Path(platformdirs.user_cache_dir("brain-benchmarks"))
     parser.add_argument("--work", type=_path, default=work, help="where indexes are kept (default: %(default)s)")
 
@@ -258,11 +261,16 @@ def _publish(options: argparse.Namespace) -> int:
     page = options.page or _out(options) / "results.md"
     report.publish(_out(options), page, SECTIONS)
     say(f"Wrote {page}")
+    if options.publish:
+        report.quote(PUBLISHED, MANUAL)
     return 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if options.publish:
+        options.out = options.out or PUBLISHED
+        options.page = options.page or PUBLISHED / "README.md"
     try:
         return int(options.action(options))
     except (BenchmarkError, OSError) as error:

@@ -23,6 +23,7 @@ from brain.base.quoting import one_line
 from brain.base.version import VERSION
 
 START, END = "<!-- results: written by python -m benchmarks -->", "<!-- end of results -->"
+_QUOTATION = re.compile(r"^(<!-- table: (\w+) -->\n)\n*(?:\|.*\n)*", re.MULTILINE)
 _PACKAGES = ("lancedb", "tantivy", "onnxruntime", "sentence-transformers")
 
 
@@ -71,6 +72,19 @@ def publish(folder: Path, page: Path, order: Iterable[str]) -> None:
     page.parent.mkdir(parents=True, exist_ok=True)
     after = rest.partition(END)[2] or "\n"
     page.write_text(before + "\n\n".join([START, *parts, END]) + after, encoding="utf-8")
+
+
+def quote(folder: Path, page: Path) -> None:
+    """Put a section's first table below each line `<!-- table: SECTION -->` of a page, in place of the one there."""
+
+    def present(found: re.Match[str]) -> str:
+        file = folder / f"{found[2]}.json"
+        if not file.exists():
+            raise BenchmarkError(f"{page} quotes {found[2]}, which is not in {folder}. Measure it, or drop the table.")
+        table = json.loads(file.read_text(encoding="utf-8"))["tables"][0]
+        return f"{found[1]}\n{_table(table['columns'], table['rows'])}\n"
+
+    page.write_text(_QUOTATION.sub(present, page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 def markdown(result: Json, folder: Path | None = None, page: Path | None = None) -> str:

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from benchmarks import report
-from benchmarks.__main__ import main
+from benchmarks.__main__ import MANUAL, PUBLISHED, main
 from benchmarks.baselines import bm25_rankings, fused
 from benchmarks.derived import derive
 from benchmarks.findings import Findings
@@ -159,6 +159,20 @@ def test_a_rerun_section_replaces_only_its_own_part_of_the_page(tmp_path):
     assert "| Score one | 0.900 | at least 0.8 | met |" in text
     assert "| Score two | 0.700 | at least 0.8 | **missed** |" in text
     assert "0.500" not in text
+
+
+def test_the_manual_quotes_the_published_tables(tmp_path):
+    manual = MANUAL.read_text(encoding="utf-8")
+    page = tmp_path / "page.md"
+    page.write_text(manual + "\n<!-- table: retrieval -->\n\n| stale |\n\nAfter.\n", encoding="utf-8")
+
+    report.quote(PUBLISHED, page)
+
+    text = page.read_text(encoding="utf-8")
+    assert text.startswith(manual), "Run: python -m benchmarks report --publish"
+    assert text.removeprefix(manual).startswith("\n<!-- table: retrieval -->\n\n| Set |")
+    assert text.endswith("|\n\nAfter.\n")
+    assert "stale" not in text.removeprefix(manual)
 
 
 def test_missing_data_is_refused_with_the_fix(tmp_path, capsys):
