@@ -42,7 +42,7 @@ def replies(run: Run) -> Findings:
             }
         )
     if rows:
-        findings.judge("Ten hits as text, at their largest", largest, "at most", _TEN_HITS_BYTES, "bytes")
+        findings.judge("Ten hits as text, at their largest", largest, "at most", _TEN_HITS_BYTES, " bytes")
         findings.table("search_notes with each question: the mean reply, and the share of the evidence in it", rows)
     return findings
 

@@ -62,6 +62,8 @@ def test_each_kind_of_row_says_its_place_once_and_leaves_out_scores_and_defaults
         "7>[x] fire [[Kiln]] [[Gone]]",
     ]
     assert said(agent, "get_backlinks", path="Plan").endswith("outgoing:\n7, to Kiln.md\n7, target Gone, broken")
+    assert "properties" not in said(agent, "read_note", path="Plan")
+    assert 'properties {"date":"2026-03-01"}' in said(agent, "read_note", path="Plan", heading="Spring")
     assert said(agent, "read_note", path="Kiln", outline=True).endswith("\nheadings:\n1>## Use")
     assert re.search(r"\nKiln.md, saved 2024-06-1[56]\nPlan.md, title Spring, 2026-03-01$", said(agent, "list_notes"))
 

@@ -17,6 +17,8 @@ _ALWAYS_KEPT = ("path", "id", "approval_id", "operation_id")
 """An agent acts on these, so they stay though it has just sent them."""
 _SENT_AS = {"from": "path", "undone": "change_id"}
 _SPELLED_IN_A_TASK = ("due", "scheduled", "start", "done_on")
+_USUAL_ORIGINS = ("text", "document")
+"""A file's suffix tells these. Text from OCR or a transcript may be wrong, so its origin stays."""
 _HEADING_CHARS = 60
 
 
@@ -38,8 +40,11 @@ def _record(data: Json, sent: Json) -> Json:
     record = dict(data)
     _drop_repeated_names(record)
     _date(record, sent)
-    if "content" in record:
-        record.pop("properties", None)  # They are at the top of the note.
+    starts_the_note = record.get("line_start") == 1 and "revision" in record
+    if "content" in record and (starts_the_note or sent.get("cursor")):
+        record.pop("properties", None)  # They are at the top of the note, or came with the first page.
+    if record.get("origin") in _USUAL_ORIGINS:
+        del record["origin"]
     if record.get("diff") == "":
         record["identical"] = True
     for key, item in record.items():
