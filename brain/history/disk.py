@@ -7,6 +7,7 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,8 @@ from indexer.base.files import flush_folder, is_evicted, open_regular, retry_whi
 from indexer.notes.names import folder_of, lineage, with_ancestors
 
 _SAMPLE_BYTES = 64 * 1024
+_WRITERS = 16
+"""Each flush waits for the disk, which serves those that wait together in one go."""
 
 
 class WriteConflict(BrainError):
@@ -121,10 +124,9 @@ def applied(
 
     try:
         _make_folders(root, plan, made)
-        for step in plan.steps:
-            if not step.source or not step.target or step.before != step.after:
-                with unless_optional(step):
-                    spares[step.path] = _stage(root, step)
+        for step, error in _stage_all(root, plan.steps, spares):
+            with unless_optional(step):
+                raise error
         replaced = [(step, root / step.source) for step in plan.steps if step.source and step.path in spares]
         held = await_writers((file, spares[step.path]) for step, file in replaced)
         for step in (step for step in plan.steps if step.path not in missed):
@@ -218,6 +220,28 @@ def _check_displaced(step: Step, spare: Path, held: set[Path]) -> None:
 def _flush(root: Path, paths: list[str]) -> None:
     for folder in {folder_of(path) for path in paths}:
         flush_folder(root / folder)
+
+
+def _stage_all(root: Path, steps: list[Step], spares: dict[str, Path]) -> list[tuple[Step, Exception]]:
+    """Stage each step that has bytes to write, and add its file to `spares`. Returns those that failed."""
+    failures: list[tuple[Step, Exception]] = []
+
+    def stage_each(share: list[Step]) -> None:
+        for step in share:
+            try:
+                spares[step.path] = _stage(root, step)
+            except Exception as error:
+                failures.append((step, error))
+                if not step.again:
+                    return
+
+    writing = [step for step in steps if not step.source or not step.target or step.before != step.after]
+    if len(writing) <= _WRITERS:
+        stage_each(writing)
+        return failures
+    with ThreadPoolExecutor(_WRITERS, "staging") as pool:
+        list(pool.map(stage_each, (writing[first::_WRITERS] for first in range(_WRITERS))))
+    return failures
 
 
 def _stage(root: Path, step: Step) -> Path:

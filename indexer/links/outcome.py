@@ -19,6 +19,7 @@ from indexer.notes.dialect import Dialect
 from indexer.notes.links import OPTIONAL_STYLES, Link, Style
 from indexer.notes.names import is_note
 from indexer.notes.parse import parse
+from indexer.notes.reuse import reusable
 from indexer.records import Document, Entry, StoredLink, link_names_of
 
 Documents = Callable[[list[str]], Iterable[tuple[Entry, Document]]]
@@ -255,7 +256,7 @@ class Outcome:
 
     def _content(self, path: str, data: bytes) -> _Content:
         if (path, data) not in self._contents:
-            self._contents[path, data] = _read(path, decode(data)[0], self._dialect)
+            self._contents[path, data] = _read(path, data, self._dialect)
         return self._contents[path, data]
 
 
@@ -270,7 +271,24 @@ def _is_edit(step: FileChange) -> bool:
     return bool(step.target) and not step.carried and step.before != step.after
 
 
-def _read(path: str, text: str, dialect: Dialect) -> _Content:
+def with_effect(steps: Sequence[FileChange], dialect: Dialect) -> Sequence[FileChange]:
+    """Leave out the edits that change no link and nothing that a link may name. Call it with no view open.
+
+    Where files come or go, every step counts, as the same link may then lead elsewhere.
+    """
+    if any(step.source != step.target or step.carried for step in steps):
+        return steps
+
+    def has_effect(step: FileChange) -> bool:
+        path = step.target or ""
+        return _read(path, step.before, dialect) != _read(path, step.after, dialect)
+
+    return list(filter(has_effect, steps))
+
+
+@reusable
+def _read(path: str, data: bytes, dialect: Dialect) -> _Content:
+    text = decode(data)[0]
     if not is_note(path):
         cards = canvas_links(text) if format_of(path) is CANVAS else []
         return _Content(_addresses(cards))

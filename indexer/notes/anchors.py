@@ -37,6 +37,13 @@ class Anchors:
     def of(cls, note: Note) -> Anchors:
         return cls(note.text, (heading.text for heading in note.headings), note.layout)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Anchors) and self._all == other._all
+
+    @property
+    def _all(self) -> tuple[set[str], list[str], set[str]]:
+        return self._blocks, self.headings, self._named_in_html
+
     @cached_property
     def _named_in_html(self) -> set[str]:
         return {spelling(tagged or braced) for tagged, braced in _NAMED_ANCHOR.findall(self._text)}

@@ -25,6 +25,7 @@ from indexer.notes.links import Link, definitions, inline_link, property_links, 
 from indexer.notes.markdown import Structure, read_structure
 from indexer.notes.names import fold, name_of
 from indexer.notes.periods import Period
+from indexer.notes.reuse import reusable
 from indexer.notes.tasks import Task, read_task
 
 Item = TypeVar("Item")
@@ -98,6 +99,7 @@ class Note:
         return is_drawing(self.path, self.frontmatter)
 
 
+@reusable
 def parse(path: str, text: str, dialect: Dialect = PLAIN, date_order: Order | None = None) -> Note:
     """Read a note. This never fails: what cannot be understood is plain text. For `date_order`, see `dating_of`."""
     frontmatter = read_frontmatter(text)

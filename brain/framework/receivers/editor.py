@@ -28,10 +28,12 @@ from brain.history.plan import Plan, Step, action_of
 from indexer.apps.known import BOOKMARKS, PATH_SETTINGS
 from indexer.apps.settings import AppSettings
 from indexer.base.errors import Damaged
+from indexer.links.outcome import with_effect
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.names import is_note, lineage
 from indexer.notes.parse import Note, parse
+from indexer.notes.reuse import reusing
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +60,7 @@ class Editor(Receiver):
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             stack.enter_context(self._history.write_lock(self.request.report_progress))
+            stack.enter_context(reusing())
             self._index.disk.check()  # raises if the drive is away, whose mount point must stay empty
             self._reindex(self._history.journal.settle())
             self._take_rights()  # The wait may have been long.
@@ -127,9 +130,11 @@ class Editor(Receiver):
 
     def broken_by(self, steps: list[Step], heirs: Mapping[str, str] | None = None) -> list[str]:
         """Return the readable files with a link that those steps would break. `heirs` is as for `LinkGraph.after`."""
+        if not (relevant := with_effect(steps, self.settings.dialect)):
+            return []
         with self.vault() as vault:
             with vault.copying() as view:
-                outcome = view.graph.after(steps, heirs)
+                outcome = view.graph.after(relevant, heirs)
             return sorted({casualty.source for casualty in outcome.broken(vault.lease.documents)})
 
     def save_new(self, path: str, text: str, *, from_template: bool = False) -> Saved:

@@ -53,24 +53,34 @@ class Files:
         self._folder = tree.folder
         self._root = tree.folder.root
         self._vault = vault
+        self._located: dict[str, str] = {}
 
     def locate(self, path: str) -> str:
         """Return the real spelling of an exact path at which the caller may write."""
         located = self.readable(path)
-        try:
-            paths.locate(self._folder, self.rights.can_write, path)
-        except BrainError:
+        if not self._can_write(path, located):
             message = "You may read that folder, but not write in it. Choose another, or ask the owner."
-            raise BrainError(Code.PERMISSION_DENIED, message, path=located) from None
+            raise BrainError(Code.PERMISSION_DENIED, message, path=located)
         if located in self._folder.spellings:
             message = "The file's name is not valid Unicode, so it cannot be changed. Ask the owner to rename it."
             raise BrainError(Code.INVALID_REQUEST, message, path=located)
         disk.check_present(self._root, located)
         return located
 
+    def _can_write(self, path: str, located: str) -> bool:
+        """Both the path as it was given and the one that it leads to must be allowed."""
+        if path == located:
+            return self.rights.can_write(path)
+        try:
+            return bool(paths.locate(self._folder, self.rights.can_write, path))
+        except BrainError:
+            return False
+
     def readable(self, path: str) -> str:
         """Return the real spelling of an exact path that the caller may read."""
-        return paths.locate(self._folder, self.rights.can_read, path)
+        if path not in self._located:
+            self._located[path] = paths.locate(self._folder, self.rights.can_read, path)
+        return self._located[path]
 
     def may_exist(self, path: str) -> bool:
         """Whether something may be at a path. One that is out of reach counts as taken, whether or not it is."""

@@ -11,7 +11,7 @@ from brain.access.rights import Reach, Rights
 from brain.framework.services import Services
 from brain.history.plan import Plan
 from indexer.links.files import Files
-from indexer.links.outcome import Casualty, NewLink
+from indexer.links.outcome import Casualty, NewLink, with_effect
 from indexer.links.resolver import link_name
 from indexer.notes.names import is_note
 from indexer.view.lease import Lease
@@ -42,9 +42,10 @@ def watching_hidden_links(services: Services, rights: Rights, plan: Plan, change
 
 def _foresee(services: Services, can_read: Reach, plan: Plan) -> tuple[AgentLinks, list[Casualty]]:
     """Return what must be recorded of an agent's plan, and the links from or to denied files that it breaks."""
+    steps = with_effect(plan.steps, services.index.disk.settings.dialect)
     with Lease(services.index.views) as whole:
         graph = whole.view.graph
-        outcome = graph.after(plan.steps)
+        outcome = graph.after(steps)
         whole.release()
         restorable = services.rules.attachments.agent_links.get().removed if plan.undoes else frozenset()
         gained = (link for link in outcome.gained() if (link.source, link.end) not in restorable)
