@@ -156,6 +156,18 @@ class Work:
         old, new = self._renaming("heading")
         return self._reorganising("edit_note", path=f"{self._names['shelf']}/0.md", heading=old, new_heading=new)
 
+    def a_batch(self) -> AbstractContextManager[Done]:
+        old_folder, folder = self._renaming("shelf")
+        old_tag, tag = self._renaming("tag")
+        old_heading, heading = self._renaming("heading")
+        steps = [
+            ("move_note", {"path": old_folder, "to": folder}),
+            ("rename_tag", {"tag": old_tag, "to": tag}),
+            ("edit_note", {"old_text": old_heading, "new_text": heading}),
+        ]
+        given = [{"tool": tool, "arguments": arguments} for tool, arguments in steps]
+        return self._reorganising("apply_changes", steps=given, where={"scope": folder})
+
 
 def _versions(table: Path) -> set[Path]:
     return set(table.glob("_versions/*.manifest"))
@@ -238,6 +250,7 @@ def kills(run: Run) -> Findings:
         "a_folder_move": "the call succeeds, every file moves, and every link follows",
         "a_tag_rename": "the call succeeds, and every note has the new tag",
         "a_heading_rename": "the call succeeds, and every link follows",
+        "a_batch": "the call succeeds, and each of a move, a tag's rename and a replacement is made once",
     }
     with run.fresh(bulk, MODEL) as brain, brain.connect(*WRITING) as writer, brain.connect() as reader:
         work = Work(brain, writer, bulk)
@@ -249,7 +262,7 @@ def kills(run: Run) -> Findings:
                 with counted.one(f"SIGKILL during {kind.replace('_', ' ')}", demand), _reading(reader) as errors:
                     expect(any(killer.strike() for _ in range(30)), "The work was always over first.")
                     expect(not errors, f"An open client got {errors[:1]}")
-            if not run.quick or kind == "a_heading_rename":
+            if not run.quick or kind == "a_batch":
                 with counted.one(
                     "All the kills of one kind", "answers as a fresh index, with no rebuild or stray file"
                 ):

@@ -27,11 +27,12 @@ from benchmarks.faults.trials import (
 )
 from benchmarks.findings import Findings
 from benchmarks.product import Brain
-from benchmarks.rpc import Client
+from benchmarks.rpc import Client, Json
 from benchmarks.run import Run
 from benchmarks.sets import SEED
 
 _PAGE = 4096
+_BATCH_NOTES = 20
 
 
 def disk(run: Run) -> Findings:
@@ -53,28 +54,32 @@ def _full(place: Path, spare: int) -> Iterator[None]:
         ballast.unlink()
 
 
+def _batch(paths: list[str], line: str) -> list[Json]:
+    return [{"tool": "append_note", "arguments": {"path": path, "content": line}} for path in paths]
+
+
 def _write_until_refused(brain: Brain, client: Client, chance: random.Random) -> None:
     for _ in range(100):
         before, line = files(brain.vault), sentence(chance)
         old, new = chance.choice(sorted(before)), f"Folder-0/new-{chance.randrange(10**6)}.md"
-        tool, arguments = chance.choice(
-            [
-                ("append_note", {"path": old, "content": line}),
-                ("write_note", {"path": new, "content": line + " " * 3 * _PAGE}),
-                ("move_note", {"path": old, "to": new}),
-            ]
-        )
+        calls: list[tuple[str, Json]] = [
+            ("append_note", {"path": old, "content": line}),
+            ("write_note", {"path": new, "content": line + " " * 3 * _PAGE}),
+            ("move_note", {"path": old, "to": new}),
+            ("apply_changes", {"steps": _batch(sorted(before)[:_BATCH_NOTES], line)}),
+        ]
+        tool, arguments = chance.choice(calls)
         reply, after = attempt(client, tool, **arguments), files(brain.vault)
         expect(holding(client, WORDS[0]), "Search found nothing.")
         if not reply["ok"]:
             expect(reply["error"]["code"] == "io_error" and "space" in reply["error"]["message"], str(reply["error"]))
             expect(after == before, f"A refused {tool} changed a note.")
             return
-        applied = (
-            new in after and old not in after
-            if "to" in arguments
-            else after[arguments["path"]].count(line.encode()) == 1
-        )
+        written = sorted(before)[:_BATCH_NOTES] if "steps" in arguments else [str(arguments["path"])]
+        if "to" in arguments:
+            applied = new in after and old not in after
+        else:
+            applied = all(after[path].count(line.encode()) == 1 for path in written)
         expect(applied, f"An acknowledged {tool} was not applied once.")
     expect(False, "The disk never filled.")
 
@@ -97,6 +102,13 @@ def _disk(run: Run, namespace: Namespace) -> Findings:
                     with _full(place, chance.randrange(pages) * _PAGE):
                         _write_until_refused(brain, client, chance)
                     client.call("write_note", path="resumed.md", content=note(chance))
+        for _ in range(run.count(20, 1)):
+            with counted.one("The vault's disk fills during a batch", "it is refused, and no note is changed"):
+                before = files(vault)
+                with _full(vault, chance.randrange(1, _BATCH_NOTES) * _PAGE):
+                    reply = attempt(client, "apply_changes", steps=_batch(sorted(before)[:_BATCH_NOTES], "More."))
+                expect(reply.get("error", {}).get("code") == "io_error", str(reply))
+                expect(files(vault) == before and not [*vault.rglob(".brain-*")], "A refused batch left a trace.")
         for _ in range(run.count(5, 1)):
             with counted.one("The engine starts on a full disk", "an answer, or an error that names the disk"):
                 settle(client)

@@ -7,12 +7,13 @@ import os
 import random
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
 from benchmarks.faults.answers import holding, settle
 from benchmarks.faults.household import Household
-from benchmarks.faults.trials import WORDS, WRITING, Trials, attempt, expect, notes, save, soon
+from benchmarks.faults.trials import WORDS, WRITING, Trials, attempt, expect, files, notes, save, soon
 from benchmarks.findings import Findings
 from benchmarks.product import Brain
 from benchmarks.rpc import Client
@@ -25,6 +26,7 @@ from brain.base.places import Places
 RULES = {".brain/folder-meta.json": json.dumps({"version": 1, "mcp": {"Private": {"read": False}}})}
 HIDDEN = "no denied note is found at any moment, the others still are, and `brain status` tells the owner"
 _TRIALS_A_VAULT = 20
+_BATCH_SECONDS = 0.1
 
 
 def hidden(run: Run) -> Findings:
@@ -140,6 +142,9 @@ def neighbours(run: Run) -> Findings:
         for seconds in (0.5, 1.9, 2.1, 4)[run.count(0, 3) :]:
             with counted.one("A program keeps a note open during an append", "both texts are kept, or it is refused"):
                 _append_beside_a_logger(brain.vault / "Log.md", client, seconds)
+        for number in range(run.count(40, 3)):
+            with counted.one("A program saves a note during a batch", "its text is kept, and all notes change or none"):
+                _batch_beside_an_editor(brain.vault, client, chance, f"line{number}x")
         with counted.one("A note is replaced by iCloud's placeholder", "it is in `problems`, and is not made anew"):
             (brain.vault / "Log.md").rename(brain.vault / ".Log.md.icloud")
             expect(not attempt(client, "append_note", path="Log.md", content="x")["ok"], "The note was made anew.")
@@ -154,6 +159,22 @@ def neighbours(run: Run) -> Findings:
         with counted.one("The clock is wrong for one start and one change", "every change can still be undone"):
             _with_a_wrong_clock(run, days)
     return counted.findings()
+
+
+def _batch_beside_an_editor(vault: Path, client: Client, chance: random.Random, mark: str) -> None:
+    paths = sorted(path for path in files(vault) if path.startswith("Folder-"))
+    steps = [{"tool": "append_note", "arguments": {"path": path, "content": f"agent-{mark}"}} for path in paths]
+    saved = chance.choice(paths)
+    moment = chance.uniform(0, _BATCH_SECONDS)
+    with ThreadPoolExecutor(1) as pool:
+        batch = pool.submit(attempt, client, "apply_changes", steps=steps)
+        time.sleep(moment)
+        with (vault / saved).open("ab") as file:
+            file.write(f"\nowner-{mark}\n".encode())
+    after = files(vault)
+    counts = {after[path].count(f"agent-{mark}".encode()) for path in paths}
+    expect(counts == {1 if batch.result()["ok"] else 0}, "Only some notes were changed, or one twice.")
+    expect(f"owner-{mark}".encode() in after[saved], "The save was lost.")
 
 
 def _append_beside_a_logger(file: Path, client: Client, seconds: float) -> None:
