@@ -17,6 +17,7 @@ import platformdirs
 
 from benchmarks import (
     ablation,
+    batches,
     embedders,
     evidence,
     exact,
@@ -84,6 +85,7 @@ SECTIONS = {
         Section("scale", scale.tools),
         Section("scale", exact.exact),
         Section("scale", moves.moves),
+        Section("scale", batches.batches),
         Section("scale", scale.recall),
         *(Section("faults", measure, needs_notes=False) for measure in FAULTS),
         *(Section("faults", measure, on_request=True, needs_notes=False) for measure in ON_REQUEST),
