@@ -5,6 +5,7 @@ A file's rows lie side by side, in a row range. Methods that take `ranges` take 
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from indexer.embedding.base import Vectors
 from indexer.embedding.long_texts import unit
 from indexer.notes.opening import opening_key
+from indexer.stores import mapped
 
 Ids = NDArray[np.int64]
 _Item = TypeVar("_Item", bound=np.generic)
@@ -21,7 +23,7 @@ _SCALE = 32_000
 _AT_ONCE = 512
 _OPENING_ROWS = 2
 NARROW_FROM = 100_000
-"""Past this many rows, an index picks the few to compare. Rows are then 16-bit integers too, in half the memory."""
+"""Past this many rows, an index picks the few to compare. Rows are then 16-bit integers too, and on disk."""
 
 
 class Closeness(NamedTuple):
@@ -40,9 +42,12 @@ class Matrix:
     Until a file's first row comes, the vector of its opening may lie there, and counts in every comparison.
     """
 
-    def __init__(self, dimensions: int, capacity: int = 0) -> None:
-        kind = np.int16 if capacity > NARROW_FROM else np.float32
-        self._vectors: NDArray[Any] = np.zeros((capacity + capacity // 8 + 64, dimensions), kind)
+    def __init__(self, dimensions: int, capacity: int = 0, folder: Path | None = None, *, narrow: bool = False) -> None:
+        """Narrow rows lie in the `folder`. With `narrow`, rows are so however few they are."""
+        self._folder = folder
+        shape = (capacity + capacity // 8 + 64, dimensions)
+        narrow = narrow or capacity > NARROW_FROM
+        self._vectors: NDArray[Any] = mapped.zeros(shape, folder) if narrow else np.zeros(shape, np.float32)
         self._keys = np.zeros(len(self._vectors), np.int64)
         self._filled = np.zeros(len(self._vectors), np.bool_)
         self._used = 0
@@ -83,6 +88,18 @@ class Matrix:
     def _read(self, rows: Ids | slice) -> Vectors:
         return _widened(self._vectors[rows]) if self._narrow else self._vectors[rows]
 
+    def _release(self) -> None:
+        mapped.release(self._vectors)
+        mapped.release(self._means)
+
+    def _grown_table(self, table: NDArray[Any], needed: int) -> NDArray[Any]:
+        if not self._narrow:
+            return _grown(table, needed)
+        larger = mapped.zeros((needed + needed // 2, table.shape[1]), self._folder)
+        larger[: len(table)] = table
+        mapped.release(larger)
+        return larger
+
     def mean(self, doc_id: int) -> Vectors:
         """Return a file's unit mean vector, or zeros."""
         total: Vectors = self._read(self._rows(doc_id)).sum(axis=0)
@@ -104,6 +121,7 @@ class Matrix:
         summed = np.zeros(self._vectors.shape[1])
         for start in range(0, len(ranges), _AT_ONCE):
             summed += self._means_of(ranges[start : start + _AT_ONCE]).sum(axis=0, dtype=np.float64)
+            self._release()
         return summed.astype(np.float32)
 
     def missing(self, doc_id: int) -> list[int]:
@@ -177,11 +195,11 @@ class Matrix:
         row_range = self._range_count
         if end > NARROW_FROM and not self._narrow:
             wide = self._vectors
-            self._vectors = np.zeros(wide.shape, np.int16)
+            self._vectors = mapped.zeros(wide.shape, self._folder)
             for first in range(0, start, _AT_ONCE):
                 self._vectors[first : first + _AT_ONCE] = _narrowed(wide[first : first + _AT_ONCE])
         if end > len(self._keys):
-            self._vectors = _grown(self._vectors, end)
+            self._vectors = self._grown_table(self._vectors, end)
             self._keys = _grown(self._keys, end)
             self._filled = _grown(self._filled, end)
         if row_range == len(self._owners):
@@ -192,7 +210,7 @@ class Matrix:
             self._mean_at = _grown(self._mean_at, row_range)
         if len(keys) > 1:
             if self._means_used == len(self._means):
-                self._means = _grown(self._means, self._means_used)
+                self._means = self._grown_table(self._means, self._means_used)
             self._means[self._means_used] = 0
             self._mean_at[row_range] = self._means_used
             self._means_used += 1
@@ -248,6 +266,7 @@ class Matrix:
         changed = self._ranges_at(np.concatenate([rows, first]))
         for start in range(0, len(changed), _AT_ONCE):
             self._sum_up(changed[start : start + _AT_ONCE])
+        self._release()
 
     def _put(self, rows: Ids, wanted: Ids, keys: Ids, vectors: Vectors) -> Ids:
         """Give each row the vector of the key that it wants. Returns those for which there was one."""
@@ -308,6 +327,7 @@ class Matrix:
         if self._narrow:
             parts = np.array_split(rows, len(rows) // _AT_ONCE + 1)
             cosines = np.concatenate([self._read(part) @ query for part in parts])
+            self._release()
         elif len(rows) < self._used // 5:
             cosines = self._vectors[rows] @ query
         else:  # Picking rows out costs several times as much as multiplying them.

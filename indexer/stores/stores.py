@@ -16,7 +16,7 @@ from indexer.embedding.base import Embedder, Vectors
 from indexer.records import Record, as_note, fields_of
 from indexer.stores.catalogue import Catalogue
 from indexer.stores.entries import EntryTable
-from indexer.stores.matrix import Ids, Matrix
+from indexer.stores.matrix import NARROW_FROM, Ids, Matrix
 from indexer.stores.vector_index import VectorIndex
 from indexer.stores.vectors import VectorStore
 from indexer.stores.words import Marker, Words
@@ -170,7 +170,9 @@ class Stores:
         with self.lock.reading():
             before = {entry.id: entry for entry in self.entries.by_path.values()}
         rows = sum(entry.chunks for entry in before.values())
-        vectors = VectorIndex(embedder, store, Matrix(embedder.dimensions, rows), Matrix(embedder.dimensions))
+        chunks = Matrix(embedder.dimensions, rows, self.folder)
+        tasks = Matrix(embedder.dimensions, 0, self.folder, narrow=rows > NARROW_FROM)
+        vectors = VectorIndex(embedder, store, chunks, tasks)
         for entry in before.values():
             vectors.put(entry)
         for keys, loaded in store.load(quickly=quickly):

@@ -1,5 +1,7 @@
 """The vectors in memory, against a dictionary that does the same slowly."""
 
+import mmap
+
 import numpy as np
 import pytest
 
@@ -13,9 +15,11 @@ def vectors_of(keys):
 
 
 @pytest.mark.parametrize(("seed", "narrow_from", "slack"), [(0, 10**6, 0), (1, 10**6, 0), (2, 150, 5e-5)])
-def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(monkeypatch, seed, narrow_from, slack):
+def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(
+    monkeypatch, tmp_path, seed, narrow_from, slack
+):
     monkeypatch.setattr("indexer.stores.matrix.NARROW_FROM", narrow_from)
-    chance, matrix, keys_of, filled, placed = np.random.default_rng(seed), Matrix(4), {}, {}, 0
+    chance, matrix, keys_of, filled, placed = np.random.default_rng(seed), Matrix(4, folder=tmp_path), {}, {}, 0
     for _ in range(600):
         number = int(chance.integers(40))
         keys_of[number] = keys = chance.choice(np.arange(1, 30), chance.integers(7), replace=False)
@@ -33,6 +37,7 @@ def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(monkey
     flags, query = np.arange(40) % 2 == 0, vectors_of([99])[0]
     near = matrix.compare(query, matrix.ranges_within(flags))
     assert matrix._narrow == bool(slack) and matrix._used < placed / 2
+    assert isinstance(matrix._vectors.base, mmap.mmap) == bool(slack)
     assert all(np.allclose(matrix.vectors(number), rows, 0, slack) for number, rows in expected.items())
     assert matrix.incomplete == {number for number in expected if filled[number] != set(keys_of[number])}
     means = unit(np.stack([rows.sum(axis=0) for rows in expected.values()]))
@@ -43,3 +48,13 @@ def test_any_run_of_edits_keeps_each_files_rows_through_growth_and_sweeps(monkey
     assert dict(zip(near.ids.tolist(), near.best.tolist(), strict=True)) == pytest.approx(
         {number: (rows @ query).max() for number, rows in expected.items() if flags[number]}, abs=1e-6 + slack
     )
+
+
+def test_narrow_rows_stay_in_memory_where_no_file_can_be_made(tmp_path):
+    matrix = Matrix(4, folder=tmp_path / "missing", narrow=True)
+    keys = np.array([1, 2])
+
+    matrix.place(0, keys.tobytes())
+    matrix.fill([0], keys, vectors_of(keys))
+
+    assert matrix.vectors(0) == pytest.approx(vectors_of(keys), abs=5e-5)
