@@ -5,6 +5,7 @@ The SDK is among what is being installed, so this speaks the few messages itself
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -35,7 +36,7 @@ _RESULTS: dict[str, Json] = {
 _METHOD_NOT_FOUND = -32601
 _CALL_SECONDS = 15
 _POLL_SECONDS = 0.2
-_INSTALLED = "brain is installed. If its tools, such as search_notes, are not listed, the user must restart the client."
+_INSTALLED = "brain is installed. If tools such as search_notes do not appear soon, restart the client."
 
 
 class StandIn:
@@ -58,6 +59,7 @@ class StandIn:
 
     def serve(self) -> NoReturn:
         """Serve until the client closes its end."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         self._first_start.start()
         for line in sys.stdin.buffer:
             with self._routing:

@@ -69,6 +69,10 @@ def cancelled() -> BrainError:
 
 def io_error(error: OSError, doing: str) -> BrainError:
     """`doing` completes "Could not …". The system's own message is left out, as it names absolute paths."""
-    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    fix = "Free some disk space" if is_full else "Check the disk and permissions"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        fix = "Free some disk space"
+    elif error.errno == errno.ENAMETOOLONG:
+        fix = "Choose a shorter path"
+    else:
+        fix = "Check the disk and permissions"
     return BrainError(Code.IO_ERROR, f"Could not {doing}: {error.strerror or type(error).__name__}. {fix}, then retry.")

@@ -10,7 +10,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from brain.base.errors import BrainError, Code
 from indexer.notes.names import fold
+
+_FOLDER_BYTES = 460
+"""SQLite opens no path of more than 512 bytes. This leaves room for a file's name."""
+
+
+class NoHome(BrainError):
+    def __init__(self, fix: str = "Set HOME to a folder that you may write to.") -> None:
+        super().__init__(Code.IO_ERROR, f"This user has no home folder. {fix}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +40,12 @@ class Places:
         import platformdirs
 
         folders = platformdirs.PlatformDirs("brain", appauthor=False)
-        return cls(
-            folders.user_config_path / "config", folders.user_data_path / "data", folders.user_cache_path / "index"
-        )
+        try:
+            return cls(
+                folders.user_config_path / "config", folders.user_data_path / "data", folders.user_cache_path / "index"
+            )
+        except RuntimeError:
+            raise NoHome("Set BRAIN_HOME to a folder for brain's own files.") from None
 
     @property
     def access_file(self) -> Path:
@@ -61,6 +73,22 @@ class Places:
 
     def index_of(self, vault: Path) -> Path:
         return self.index / _folder_name(vault)
+
+    def check_length(self, vault: Path) -> None:
+        """Raise BrainError if the vault's databases would have paths that are too long to open."""
+        folders = (self.data_of(vault), self.index_of(vault))
+        excess = max(len(os.fsencode(os.path.realpath(folder))) for folder in folders) - _FOLDER_BYTES
+        if excess > 0:
+            message = f"The path of brain's own folder is {excess} bytes too long. Set BRAIN_HOME to a shorter one."
+            raise BrainError(Code.IO_ERROR, message)
+
+
+def home_folder() -> Path:
+    """Return the user's home folder. Raises NoHome."""
+    try:
+        return Path.home()
+    except RuntimeError:
+        raise NoHome from None
 
 
 def real_path(path: str | os.PathLike[str]) -> Path:

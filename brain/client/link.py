@@ -17,6 +17,7 @@ from typing import Any
 
 from brain.access.moved_vaults import follow_move
 from brain.base.address import CLAIMED, address_file, is_claimed, log_file
+from brain.base.downloads import download_variables
 from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Code, Json, io_error
 from brain.base.places import Places, real_path
@@ -24,6 +25,7 @@ from brain.base.settings import chosen_model, read_settings
 from brain.base.storage import Malformed, read_own_json
 from brain.base.version import VERSION
 from brain.client.control import Control
+from brain.client.environment import engine_environment
 from brain.client.relay import DETACHED
 from indexer.base.files import private_folder
 
@@ -32,8 +34,6 @@ STOP_SECONDS = 40
 _SILENT_SECONDS = 2.0
 _UNBLOCKED_BYTES = 8192
 _RELAYED = sys.platform == "win32"
-# The products are small, and BLAS threads would only take the model's cores. glibc trims only its first arena.
-_ENGINE_DEFAULTS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 
 
 class NotBegun(Exception):
@@ -136,10 +136,6 @@ class Link:
 
     def _spawn(self) -> subprocess.Popen[bytes]:
         places = self._places
-        package = str(Path(__file__).parents[2])
-        environment = _ENGINE_DEFAULTS | dict(os.environ)
-        if package not in sys.path[1:]:
-            environment["PYTHONPATH"] = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), package]))
         words = [self.vault, places.config, places.data, places.index, chosen_model()]
         relay = [sys.executable, "-P", "-m", "brain.client.relay", str(address_file(self._data))] if _RELAYED else []
         with open(log_file(private_folder(self._data)), "ab", opener=lambda n, flags: os.open(n, flags, 0o600)) as log:
@@ -151,7 +147,7 @@ class Link:
                 stdout=log,
                 stderr=log,
                 cwd=self._data.anchor,
-                env=environment,
+                env=engine_environment(places),
                 start_new_session=True,
                 creationflags=DETACHED,
             )
@@ -168,6 +164,7 @@ class Link:
         """Return a connection, and the engine's notice for the user. An engine of another release is replaced."""
         names = [name for name in read_settings(self._places).variables if name in os.environ]
         hello = {"client": self._client, "model": chosen_model(), "environment": {n: os.environ[n] for n in names}}
+        hello["downloads"] = download_variables()
         deadline = min(deadline, time.monotonic() + START_SECONDS)
         while time.monotonic() < deadline:
             address = self._address()

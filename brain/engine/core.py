@@ -46,6 +46,7 @@ class Engine:
         self.places = places or Places.find()
         if not self.root.is_dir():
             raise BrainError(Code.NOT_FOUND, f"The vault {self.root} is not a folder. Give the folder with the notes.")
+        self.places.check_length(self.root)
         self.data = self.places.data_of(self.root)
         self._seen = Seen()
         try:

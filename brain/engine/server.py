@@ -20,6 +20,7 @@ from typing import Any
 
 from brain.access.grants import Grant
 from brain.base.address import address_file
+from brain.base.downloads import adopt_download_variables
 from brain.base.envelope import REQUEST_BYTES, compact, failure, success
 from brain.base.errors import BrainError, Code, Json, cancelled
 from brain.base.seen import CallHashes
@@ -174,9 +175,18 @@ class Server:
         os.environ.update(hello["environment"])
         try:
             shared = any(client != hello["client"] for client, _ in self._clients)
+            self._follow_downloads(hello["downloads"], shared=shared)
             return success({"notice": self._engine.services.models.choose(hello["model"], shared=shared)})
         except BrainError as error:
             return failure(error)
+
+    def _follow_downloads(self, variables: dict[str, str], *, shared: bool) -> None:
+        """Download as a new client would, unless the present way works for other clients."""
+        has_failed = bool(self._engine.index.backlog.error)
+        if shared and not has_failed:
+            return
+        if adopt_download_variables(variables) and has_failed:
+            self._engine.services.models.reload()
 
 
 class _Caller:

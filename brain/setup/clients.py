@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from brain.access.grants import Mode
 from brain.base.errors import Json
+from brain.base.places import NoHome, home_folder
 from brain.base.quoting import command_line
 from brain.setup.launch import Launch, key_variables, launch, network_variables
 
@@ -37,7 +39,7 @@ class Client(StrEnum):
             case Client.CLAUDE_DESKTOP:
                 return _desktop_folder(sys.platform) / "claude_desktop_config.json"
             case Client.CURSOR:
-                return Path.home() / ".cursor" / "mcp.json"
+                return home_folder() / ".cursor" / "mcp.json"
 
     def entry(self, server: Launch) -> Json:
         """Return the server's entry, as this client's file takes it."""
@@ -88,7 +90,7 @@ def agent_prompt(vault: Path, *, every: bool = False, mode: Mode | None = None) 
 
 def folder_from(variable: str, under_home: str) -> Path:
     """Return the folder that a client's own variable names, else its usual one."""
-    return Path(os.environ.get(variable) or Path.home() / under_home).expanduser().absolute()
+    return Path(os.environ.get(variable) or home_folder() / under_home).expanduser().absolute()
 
 
 def _by_hand(client: Client, server: Launch) -> tuple[str, str]:
@@ -101,13 +103,16 @@ def _by_hand(client: Client, server: Launch) -> tuple[str, str]:
         add = ["codex", "mcp", "add", server.name, *variables]
     else:
         config = json.dumps({"mcpServers": {server.name: client.entry(server)}}, indent=2, ensure_ascii=False)
-        return f"Add to {client.config_file()}, then restart {client.label}", config
+        file: Path | str = "its list of servers"
+        with suppress(NoHome):
+            file = client.config_file()
+        return f"Add to {file}, then restart {client.label}", config
     return "Run in a terminal", command_line([*add, "--", *server.words])
 
 
 def _desktop_folder(platform: str) -> Path:
     if platform == "darwin":
-        return Path.home() / "Library/Application Support/Claude"
+        return home_folder() / "Library/Application Support/Claude"
     if platform != "win32":
         return folder_from("XDG_CONFIG_HOME", ".config") / "Claude"
     # Windows redirects the files of the packaged app to a folder of its own.

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from brain.access.grants import Mode, read_access
+from brain.base.downloads import NETWORK_VARIABLES
 from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Json
 from brain.base.places import Places, real_path
@@ -21,7 +22,6 @@ NAME = "brain"
 # Without these, a server that a client starts would look for the access file and the models in other folders.
 HOME_VARIABLES = ("BRAIN_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
 _FOLDER_VARIABLES = (*HOME_VARIABLES, "HF_HOME", "HF_HUB_CACHE")
-_NETWORK_VARIABLES = ("HF_ENDPOINT", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE")
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +92,7 @@ def _environment() -> dict[str, str]:
 
 def network_variables() -> dict[str, str]:
     """Return the variables of this shell by which a model is downloaded or an endpoint reached."""
-    return {name: value for name, value in sorted(os.environ.items()) if value and name.upper() in _NETWORK_VARIABLES}
+    return {name: value for name, value in sorted(os.environ.items()) if value and name.upper() in NETWORK_VARIABLES}
 
 
 def key_variables() -> list[str]:

@@ -21,7 +21,7 @@ from tomlkit.exceptions import TOMLKitError
 from brain.access.grants import Access, Mode, read_access
 from brain.access.moved_vaults import former_paths
 from brain.base.errors import BrainError, Code, Json, io_error
-from brain.base.places import Places, real_path
+from brain.base.places import NoHome, Places, real_path
 from brain.base.syntax import json_fault, toml_fault
 from brain.setup.clients import Client
 from brain.setup.entries import OwnEntry, own_entries, variables_of
@@ -72,7 +72,7 @@ def registered(client: Client, vault: Path) -> Json | None:
 
 def entries_for(client: Client, vault: Path, access: Access) -> list[OwnEntry]:
     """Return the client's entries that serve this vault. A file that cannot be read has none."""
-    with suppress(OSError, ValueError, RecursionError, KeyError, TypeError, AttributeError):
+    with suppress(OSError, ValueError, RecursionError, KeyError, TypeError, AttributeError, NoHome):
         text = decode(client.config_file().read_bytes())[0]
         servers = tomllib.loads(text)["mcp_servers"] if client is Client.CODEX else json.loads(text)["mcpServers"]
         return [entry for entry in own_entries(servers) if entry.serves(vault, access)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from brain.base.errors import io_error
+from brain.base.places import home_folder
 from brain.base.skills import shipped
 from brain.setup.clients import folder_from
 from indexer.base.files import write_atomically
@@ -29,7 +30,7 @@ def usual_folders() -> list[Path]:
 
     Claude Code reads the first. Codex and Cursor share the second.
     """
-    home = Path.home()
+    home = home_folder()
     claude = folder_from("CLAUDE_CONFIG_DIR", ".claude")
     shared = home / ".agents"
     traces = {

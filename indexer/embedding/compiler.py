@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 FORMS = (Precision(8, 8), Precision(7, 7), Precision(8, 32), Precision(7, 32), Precision(32, 32))
 # The worst text of a whole vault strays about twice as far as the worst of these few.
 LEAST_COSINE = 1 - (1 - FIDELITY) / 2
+# onnxruntime and torch report a lack of memory only in words.
+_OUT_OF_MEMORY = ("bad_alloc", "bad allocation", "allocate memory", "not enough memory")
 CHECKS = (*probes.PASSAGES, *probes.ODDITIES, "\n\n".join(probes.PASSAGES[:6]), "\n".join(probes.ODDITIES))
 
 
@@ -51,7 +53,8 @@ def _write_tokens(model: Any, table: Vectors, draft: Path) -> None:
     tokenizer = model.tokenizer.backend_tokenizer
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    tokenizer.save(str(draft / TOKENIZER), pretty=False)
+    # Its own `save` does not raise OSError, so a full disk would pass for a fault of the model.
+    (draft / TOKENIZER).write_bytes(tokenizer.to_str().encode())
     table.astype(np.float16).tofile(draft / TABLE)
 
 
@@ -101,6 +104,8 @@ def _keep_first_faithful(forms: Iterator[tuple[Precision, str]], draft: Path) ->
     except (OSError, MemoryError):
         raise  # A full disk or memory must not be remembered as a fault of the model.
     except Exception as error:  # Whatever stops the fast path, the reference still works.
+        if any(words in str(error) for words in _OUT_OF_MEMORY):
+            raise MemoryError(summary(error)) from error
         reason = f"the model cannot be compiled: {summary(error)}"
     for file in draft.iterdir():
         file.unlink()

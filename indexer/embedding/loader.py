@@ -5,14 +5,17 @@ from pathlib import Path
 
 import platformdirs
 
-from indexer.embedding.base import Activity, Embedder, ModelSettings, Report, Reranker
+from indexer.embedding.base import Activity, Embedder, EmbeddingError, ModelSettings, Report, Reranker
 from indexer.embedding.cache import CachedModel
 from indexer.embedding.models import ModelSpec, check_name, named
 
 
 def cache_folder() -> Path:
     """Return where downloaded and compiled models are kept, for all vaults."""
-    return Path(platformdirs.user_cache_dir("brain")) / "models"
+    try:
+        return Path(platformdirs.user_cache_dir("brain")) / "models"
+    except RuntimeError:
+        raise EmbeddingError("This user has no home folder for the model cache. Set HOME to a folder.") from None
 
 
 def load(settings: ModelSettings, *, cancelled: threading.Event, report: Report) -> Embedder:
