@@ -113,7 +113,7 @@ def _trial(run: Run, brain: Brain, model: str, queries: list[Query]) -> Trial:
         _prepare(run, brain, model)
     index_seconds = first_index_seconds(brain)
     status = brain.status()
-    with brain.connect() as client:
+    with brain.connect("--documents") as client:
         client.call("search_notes", query="a first search, which is not timed")
         answers = []
         for query in queries:

@@ -35,7 +35,7 @@ def judged_queries(run: Run, vault: Path, rows: list[Row]) -> list[Query]:
     faults = []
     with run.scratch() as folder, run.in_place(vault, "none", folder) as brain:
         wait_until(lambda: brain.status()["synced"], "the notes are read", limit=_READ_WITHIN_SECONDS, pause=0.2)
-        with brain.connect() as client:
+        with brain.connect("--documents") as client:
             for row in rows:
                 try:
                     query = _query(client, row)
