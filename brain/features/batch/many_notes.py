@@ -128,7 +128,6 @@ class _EditorOfMany(StepEditor):
 
     def _take_rights(self) -> None:
         super()._take_rights()
-        self._checked = self.files
         self.files = _UncheckedFiles(self.files.tree, self.rights, self.vault)
 
     def commit(
@@ -143,7 +142,7 @@ class _EditorOfMany(StepEditor):
         (step,) = plan.steps
         if not step.path or step.before == step.after:
             return reply
-        self._checked.check_open(self._checked.note_path(step.path), decode(step.before)[0])
+        self.files.check_open(self.files.note_path(step.path), decode(step.before)[0])
         self.edits.append(step)
         return super().commit(Plan([replace(step, keeps_date=True)]), reply)
 
