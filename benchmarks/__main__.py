@@ -18,6 +18,7 @@ import platformdirs
 from benchmarks import (
     ablation,
     batches,
+    documents,
     embedders,
     evidence,
     exact,
@@ -65,6 +66,7 @@ SECTIONS = {
         Section("quality", lookups.lookups),
         Section("quality", evidence.evidence),
         Section("quality", replies.replies),
+        Section("quality", documents.beside),
         Section("quality", ablation.ablation, on_request=True),
         Section("speed", first_index.minutes),
         Section("speed", first_index.openings),
@@ -74,6 +76,7 @@ SECTIONS = {
         Section("speed", embedders.gpu, on_request=True),
         Section("speed", indexing.unchanged),
         Section("speed", indexing.words),
+        Section("speed", documents.documents),
         Section("speed", latency.search),
         Section("speed", latency.busy),
         Section("speed", latency.start),

@@ -7,12 +7,12 @@ from importlib import import_module
 
 import pytest
 
+from benchmarks import office_files
 from indexer.formats import table
 from indexer.formats.documents.outline import outlined
 from indexer.formats.limits import Limits
 from indexer.formats.opening import Unreadable
 from indexer.formats.reading import Source
-from tests.attachments import documents
 
 ROWS = [["day", "payee", "cost"], ["2026-01-02", "Café Zebra", "4,50"], ["2026-01-03", "Mill", "12,00"]]
 TABLE = (
@@ -104,8 +104,8 @@ def test_passwords_are_left_out_of_any_document_and_the_rest_is_read():
     logins = [["Site", "Password"], ["Bank", "hunter2"]]
     page = "<p>Mill<table><tr><th>Site<th>Password<tr><td>Bank<td>hunter2</table>"
     made = {
-        ".xlsx": documents.xlsx({"Logins": logins, "Spending": ROWS}),
-        ".docx": documents.docx("Mill", logins),
+        ".xlsx": office_files.xlsx({"Logins": logins, "Spending": ROWS}),
+        ".docx": office_files.docx("Mill", logins),
         ".html": page,
     }
     for suffix, content in made.items():
@@ -119,7 +119,7 @@ def test_a_table_that_only_speaks_of_passwords_is_read():
 
 def test_a_word_file_reads_as_it_is_seen_with_no_escapes_or_emphasis():
     signs = "*stars* _under_ [a] `b` C:\\new <b> &amp; 2 * 3"
-    made = documents.docx(
+    made = office_files.docx(
         "! Lease", "The ^de^posit is ^my_own^.", signs, "# not a heading", [["a|b", "c"], ["1", "^2^"]]
     )
     grid = "| a\\|b | c |\n| --- | --- |\n| 1 | 2 |"
@@ -128,38 +128,39 @@ def test_a_word_file_reads_as_it_is_seen_with_no_escapes_or_emphasis():
 
 def test_other_texts_keep_their_headings_whatever_their_suffix_says():
     expected = "# Lease\n\nThe deposit\n"
-    assert text_of(".odt", documents.odt("Lease", "The deposit")) == expected
-    assert text_of(".docx", documents.odt("Lease", "The deposit")) == expected
-    assert text_of(".epub", documents.epub("Lease", "The deposit")) == expected
+    assert text_of(".odt", office_files.odt("Lease", "The deposit")) == expected
+    assert text_of(".docx", office_files.odt("Lease", "The deposit")) == expected
+    assert text_of(".epub", office_files.epub("Lease", "The deposit")) == expected
     assert text_of(".rtf", r"{\rtf1\ansi Caf\'e9 {\b au} lait\par}") == "Café au lait\n"
 
 
 def test_slides_are_numbered_in_the_order_of_the_show_and_empty_ones_count():
-    made = documents.pptx(("Aims", "Grow"), ("", ""), ("Costs", "Seed"))
+    made = office_files.pptx(("Aims", "Grow"), ("", ""), ("Costs", "Seed"))
     expected = "## Slide 1\n\n### Aims\n\nGrow\n\n## Slide 2\n\n## Slide 3\n\n### Costs\n\nSeed\n"
     assert text_of(".pptx", made) == expected
     assert (
-        text_of(".odp", documents.odp("Grow", "", "Seed")) == "## Slide 1\n\nGrow\n\n## Slide 2\n\n## Slide 3\n\nSeed\n"
+        text_of(".odp", office_files.odp("Grow", "", "Seed"))
+        == "## Slide 1\n\nGrow\n\n## Slide 2\n\n## Slide 3\n\nSeed\n"
     )
-    assert "slides are damaged" in read(".pptx", documents.pptx(("Aims", "Grow"), None)).shortfall
+    assert "slides are damaged" in read(".pptx", office_files.pptx(("Aims", "Grow"), None)).shortfall
 
 
 def test_a_sheet_has_its_name_its_title_and_the_rows_that_a_filter_hides():
-    made = documents.xlsx({"R&D": [["Spending"], [], *ROWS]}, filtered_out=[3])
+    made = office_files.xlsx({"R&D": [["Spending"], [], *ROWS]}, filtered_out=[3])
     assert text_of(".xlsx", made) == f"## R&D\n\nSpending\n\n{TABLE}"
-    assert text_of(".xlsx", documents.xlsx({"May": ROWS, "June": ROWS})) == f"## May\n\n{TABLE}\n## June\n\n{TABLE}"
-    assert text_of(".ods", documents.ods("May", ROWS)) == f"## May\n\n{TABLE}"
+    assert text_of(".xlsx", office_files.xlsx({"May": ROWS, "June": ROWS})) == f"## May\n\n{TABLE}\n## June\n\n{TABLE}"
+    assert text_of(".ods", office_files.ods("May", ROWS)) == f"## May\n\n{TABLE}"
 
 
 @pytest.mark.parametrize(
     ("suffix", "content", "cause"),
     [
         (".docx", b"not a zip", "damaged"),
-        (".docx", documents.docx("Cut off")[:-40], "damaged"),
-        (".xlsx", documents.zipped({"other.txt": "x"}), "damaged"),
+        (".docx", office_files.docx("Cut off")[:-40], "damaged"),
+        (".xlsx", office_files.zipped({"other.txt": "x"}), "damaged"),
         (".docx", b"%PDF-1.4\n", "rename it"),
-        (".odt", documents.odt("a", "b", encrypted=True), "encrypted"),
-        (".epub", documents.zipped({"a.xhtml": " " * 2_000_000}), "expands by more than 1 MB"),
+        (".odt", office_files.odt("a", "b", encrypted=True), "encrypted"),
+        (".epub", office_files.zipped({"a.xhtml": " " * 2_000_000}), "expands by more than 1 MB"),
         (".csv", bytes(range(8)) * 50, "binary"),
         (".ipynb", '{"cells": [', "not a valid notebook"),
         (".ipynb", "[1]", "not a valid notebook"),

@@ -1,8 +1,13 @@
-"""Makes the office files and e-books that the tests read."""
+"""Makes the office files and e-books that the benchmarks and the tests read."""
+
+from __future__ import annotations
 
 import io
 import zipfile
+from collections.abc import Container, Mapping, Sequence
 from xml.sax.saxutils import escape
+
+Rows = Sequence[Sequence[str]]
 
 OOXML = "http://schemas.openxmlformats.org"
 RELATION = f"{OOXML}/officeDocument/2006/relationships"
@@ -12,7 +17,7 @@ ODF = " ".join(
 )
 
 
-def zipped(parts):
+def zipped(parts: Mapping[str, str]) -> bytes:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in parts.items():
@@ -20,13 +25,13 @@ def zipped(parts):
     return file.getvalue()
 
 
-def _relations(kind, *targets):
+def _relations(kind: str, *targets: str) -> str:
     each = (f'<Relationship Id="r{n}" Type="{RELATION}/{kind}" Target="{to}"/>' for n, to in enumerate(targets))
     return f'<Relationships xmlns="{OOXML}/package/2006/relationships">{"".join(each)}</Relationships>'
 
 
-def _word_block(block):
-    if isinstance(block, list):
+def _word_block(block: str | Rows) -> str:
+    if not isinstance(block, str):
         rows = ("".join(f"<w:tc>{_word_block(cell)}</w:tc>" for cell in row) for row in block)
         return f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in rows)}</w:tbl>"
     style = '<w:pPr><w:outlineLvl w:val="0"/></w:pPr>' if block.startswith("! ") else ""
@@ -37,19 +42,19 @@ def _word_block(block):
     return f"<w:p>{style}{''.join(runs)}</w:p>"
 
 
-def docx(*blocks):
+def docx(*blocks: str | Rows) -> bytes:
     """A block is a list of rows, a heading after `! `, or a paragraph in which `^` turns bold on and off."""
     body = "".join(map(_word_block, blocks))
     document = f'<w:document xmlns:w="{OOXML}/wordprocessingml/2006/main"><w:body>{body}</w:body></w:document>'
     return zipped({"_rels/.rels": _relations("officeDocument", "word/document.xml"), "word/document.xml": document})
 
 
-def _shape(text, placeholder=""):
+def _shape(text: str, placeholder: str = "") -> str:
     about = f"<p:nvSpPr><p:nvPr>{placeholder}</p:nvPr></p:nvSpPr>"
     return f"<p:sp>{about}<p:txBody><a:p><a:r><a:t>{escape(text)}</a:t></a:r></a:p></p:txBody></p:sp>"
 
 
-def pptx(*slides):
+def pptx(*slides: tuple[str, str] | None) -> bytes:
     """A slide is its title and its text, or None for a part that is missing. The parts are numbered backwards."""
     spaces = f'xmlns:p="{OOXML}/presentationml/2006/main" xmlns:a="{OOXML}/drawingml/2006/main" xmlns:r="{RELATION}"'
     names = [f"slides/slide{len(slides) - n}.xml" for n in range(len(slides))]
@@ -66,7 +71,7 @@ def pptx(*slides):
     return zipped(parts)
 
 
-def xlsx(sheets, filtered_out=()):
+def xlsx(sheets: Mapping[str, Rows], filtered_out: Container[int] = ()) -> bytes:
     """`sheets` has the rows by each sheet's name, and `filtered_out` the places of the rows that are hidden."""
     spaces = f'xmlns="{OOXML}/spreadsheetml/2006/main" xmlns:r="{RELATION}"'
     names = [f"worksheets/sheet{n}.xml" for n in range(len(sheets))]
@@ -83,13 +88,13 @@ def xlsx(sheets, filtered_out=()):
     return zipped(parts)
 
 
-def _open_document(kind, body, more=None):
+def _open_document(kind: str, body: str, more: dict[str, str] | None = None) -> bytes:
     content = f"<office:document-content {ODF}><office:body><office:{kind}>{body}</office:{kind}></office:body>"
     parts = {"mimetype": f"application/vnd.oasis.opendocument.{kind}"}
     return zipped(parts | {"content.xml": f"{content}</office:document-content>"} | (more or {}))
 
 
-def odt(heading, text, *, encrypted=False):
+def odt(heading: str, text: str, *, encrypted: bool = False) -> bytes:
     manifest = (
         '<m:manifest xmlns:m="urn:oasis:names:tc:opendocument:xmlns:manifest:1.0"><m:encryption-data/></m:manifest>'
     )
@@ -97,7 +102,7 @@ def odt(heading, text, *, encrypted=False):
     return _open_document("text", body, {"META-INF/manifest.xml": manifest} if encrypted else None)
 
 
-def odp(*texts):
+def odp(*texts: str) -> bytes:
     frames = (f"<draw:frame><draw:text-box><text:p>{text}</text:p></draw:text-box></draw:frame>" for text in texts)
     pages = (
         f'<draw:page draw:name="a/b">{frame}</draw:page>' if text else "<draw:page/>"
@@ -106,13 +111,13 @@ def odp(*texts):
     return _open_document("presentation", "".join(pages))
 
 
-def ods(name, rows):
+def ods(name: str, rows: Rows) -> bytes:
     cells = ("".join(f"<table:table-cell><text:p>{cell}</text:p></table:table-cell>" for cell in row) for row in rows)
     data = "".join(f"<table:table-row>{row}</table:table-row>" for row in cells)
     return _open_document("spreadsheet", f'<table:table table:name="{name}">{data}</table:table>')
 
 
-def epub(heading, text):
+def epub(heading: str, text: str) -> bytes:
     container = '<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container"><rootfiles>'
     package = '<package xmlns="http://www.idpf.org/2007/opf"><metadata/><manifest>'
     item = '<item id="one" href="one.xhtml" media-type="application/xhtml+xml"/>'
