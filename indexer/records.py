@@ -26,6 +26,7 @@ from indexer.notes.layout import Layout
 from indexer.notes.lines import Lines, Span, blank, with_newlines
 from indexer.notes.links import Link, Style
 from indexer.notes.names import fold, folder_of, name_of
+from indexer.notes.packed_values import pack
 from indexer.notes.parse import HIDDEN, Note, parse, plain
 from indexer.notes.periods import Period
 from indexer.notes.time_of_day import time_of_day
@@ -400,7 +401,7 @@ def _properties(entry: Entry, note: Note) -> list[StoredProperty]:
     rows = {}
     for name, value in (stated | inline).items():
         key = fold(name).strip()
-        rows[key] = StoredProperty(entry.id, key, name, json.dumps(value), inline=name in inline)
+        rows[key] = StoredProperty(entry.id, key, name, pack(value), inline=name in inline)
     return list(rows.values())
 
 

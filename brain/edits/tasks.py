@@ -62,7 +62,7 @@ def _find(note: Note, line: int | None, quoted: str) -> Task:
     found = [task for task in having if not line or lines.at(task.start) == line]
     if not line and len(found) > 1:
         # The ticked occurrences of a recurring task have its text too.
-        found = [task for task in found if task.status not in "xX-"] or found
+        found = [task for task in found if task.status not in note.dialect.finished_marks] or found
     if len(found) == 1:
         return found[0]
     nearest = sorted((lines.at(task.start) for task in found or having), key=lambda at: abs(at - (line or 0)))
@@ -177,8 +177,10 @@ def ends_a_series(before: str, after: str, parse_text: Callable[[str], Note]) ->
         return False
 
     def count(text: str) -> tuple[int, int]:
-        statuses = [task.status for task in parse_text(text).tasks if task.recurs]
-        return sum(status not in "xX-" for status in statuses), sum(status in "xX" for status in statuses)
+        note = parse_text(text)
+        statuses = [task.status for task in note.tasks if task.recurs]
+        finished = [status for status in statuses if status in note.dialect.finished_marks]
+        return len(statuses) - len(finished), len(finished) - finished.count(_STATUS["cancelled"])
 
     (open_before, done_before), (open_after, done_after) = count(before), count(after)
     return open_after < open_before and done_after > done_before

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from brain.base.errors import BrainError, Code
 from indexer.notes.calendar_words import DAYS_FROM_TODAY
-from indexer.notes.moment import FORMAT_CHARS, format_moment
+from indexer.notes.moment import FORMAT_CHARS, Locale, format_moment
 
 if TYPE_CHECKING:
     from indexer.apps.settings import AppSettings
@@ -23,7 +23,7 @@ _UNITS = {"y": ("years", 1), "q": ("months", 3), "M": ("months", 1), "w": ("week
 _UNITS |= {"h": ("hours", 1), "m": ("minutes", 1)}
 
 
-def filled(template: str, title: str, moment: datetime, settings: AppSettings) -> str:
+def filled(template: str, title: str, moment: datetime, settings: AppSettings, locale: Locale | None = None) -> str:
     """Fill in the variables. {{yesterday}}, {{tomorrow}} and {{date+1d}} come from the Periodic Notes plugin."""
     import pendulum  # Slow to import.
 
@@ -36,7 +36,7 @@ def filled(template: str, title: str, moment: datetime, settings: AppSettings) -
             unit, size = _UNITS.get(found["unit"]) or _UNITS[found["unit"].lower()]
             shifted = shifted.add(**{unit: size * int(found["count"])})
         usual = {"date": settings.date_format, "time": settings.time_format}.get(name, settings.daily_format)
-        return format_moment(shifted, (found["format"] or "").strip() or usual)
+        return format_moment(shifted, (found["format"] or "").strip() or usual, locale or settings.locale)
 
     if len(_VARIABLE.findall(template)) > MOST_VARIABLES:
         raise BrainError(Code.TOO_LARGE, f"The template has over {MOST_VARIABLES:,} variables. Use a shorter one.")

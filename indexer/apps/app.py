@@ -12,6 +12,7 @@ from indexer.apps.settings import AppSettings
 from indexer.base.files import Stamp
 from indexer.notes.decode import decode
 from indexer.notes.dialect import Dialect
+from indexer.notes.frontmatter import Refused
 
 _MOST_BYTES = 2**20
 
@@ -40,11 +41,11 @@ class AppFiles:
                     return decode(opened.read(_MOST_BYTES))[0]
         return ""
 
-    def json_object(self, name: str) -> tuple[dict[str, Any], bool]:
+    def mapping(self, name: str, load: Callable[[str], Any] = json.loads) -> tuple[dict[str, Any], bool]:
         """Return a file's settings, and whether it is sound. One that is half written keeps what it last said."""
         try:
-            self._last_sound[name] = dict(json.loads(self.text(name)).items()) if self.has(name) else {}
-        except (ValueError, AttributeError, RecursionError):
+            self._last_sound[name] = dict(load(self.text(name)).items()) if self.has(name) else {}
+        except (ValueError, AttributeError, RecursionError, Refused):
             return self._last_sound.get(name, {}), False
         return self._last_sound[name], True
 

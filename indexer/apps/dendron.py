@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from indexer.apps.app import App, AppFiles
-from indexer.apps.settings import AppSettings
+from indexer.apps.settings import AppSettings, clean_format, clean_path
 from indexer.notes.dialect import TAG_WORD, Wikilink, WikilinkLayout
-from indexer.notes.frontmatter import Properties
+from indexer.notes.frontmatter import Properties, load_yaml
+from indexer.notes.moment import from_ldml
 from indexer.notes.names import fold, name_of
 
 _SCHEMA = "root.schema.yml"
@@ -17,6 +19,9 @@ _ROOT_NOTE = "root.md"
 _ROOT_PROPERTIES = re.compile(r"---\r?\n(?=(?s:.*?)^id: )(?=(?s:.*?)^desc:)", re.MULTILINE)
 _VAULT = re.compile(r"\Adendron://[^/]*/")
 _RANGE = re.compile(r"(?:,\d+|:#).*|\A\^(?:begin|end).*|\A[*>].*")
+_JOURNAL = {"dailyDomain": "daily", "name": "journal", "dateFormat": "y.MM.dd"}
+"""The settings that name a daily note, with their defaults."""
+_NOT_YAML = "It is not YAML of names and values, so its settings were not read; mend it."
 _HIERARCHIES = {"#": "tags.", "@": "user."}
 
 
@@ -79,9 +84,34 @@ class Dendron(App):
 
     @classmethod
     def read_settings(cls, files: AppFiles, settings: AppSettings) -> AppSettings:
+        stated, is_sound = files.mapping(cls.config, lambda text: load_yaml(text) or {})
+        if not is_sound:
+            settings = replace(settings, problems=(*settings.problems, (cls.config, _NOT_YAML)))
         if settings.has_daily_settings:
             return settings
-        return replace(settings, daily_format="[daily.journal.]YYYY.MM.DD")
+        # Before version 3 of the file, these settings stood at its top.
+        workspace = stated | _section(stated.get("workspace"))
+        journal = _section(workspace.get("journal"))
+        domain, name, day = (clean_format(journal.get(key)) or default for key, default in _JOURNAL.items())
+        return replace(
+            settings,
+            daily_folder=_notes_folder(workspace.get("vaults"), journal.get("dailyVault")),
+            daily_format=f"[{domain}.{name}.]{from_ldml(day)}",
+            broken_daily_settings="" if is_sound else cls.config,
+        )
+
+
+def _section(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _notes_folder(vaults: object, name: object) -> str:
+    """Return the folder with the notes of the vault of that name, or else of the first vault."""
+    known = list(map(_section, vaults)) if isinstance(vaults, list) else []
+    named = (each for each in known if name == (each.get("name") or name_of(clean_path(each.get("fsPath")))))
+    vault = next(named, known[0] if known else {})
+    steps = (vault.get("workspace"), vault.get("fsPath"), "notes" if vault.get("selfContained") is True else "")
+    return clean_path("/".join(map(clean_path, steps)))
 
 
 def _parent(path: str) -> str:

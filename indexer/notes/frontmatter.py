@@ -33,6 +33,12 @@ _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 
 
+class Numeral(str):
+    """A number without quotes that is kept as it is written, such as 4.50."""
+
+    __slots__ = ()
+
+
 class Refused(Exception):
     """A block cannot be read. The message says why, and holds none of its text."""
 
@@ -219,7 +225,9 @@ def scalar(text: str, *, quoted: bool) -> object:
     if number := _NUMBER.fullmatch(text):
         value = float(text) if number[1] else int(text)
         # A number that would not print as it was written, such as version 1.10, stays text.
-        return value if math.isfinite(value) and str(value) == text else text
+        if math.isfinite(value) and str(value) == text:
+            return value
+        return Numeral(text) if number[1] else text
     return text
 
 

@@ -34,6 +34,12 @@ class WeekRule(NamedTuple):
     january_day: int
     """The first week is the one that holds this day of January."""
 
+    def starting_on(self, weekday: int) -> WeekRule:
+        """Return the rule that Moment has once a plugin changes only its first day."""
+        # Moment counts from Sunday, and keeps the distance of the two numbers.
+        shift = (weekday + 1) % 7 - (self.first_weekday + 1) % 7
+        return WeekRule(weekday, self.january_day + shift)
+
 
 ISO_WEEKS = WeekRule(0, 4)
 AMERICAN_WEEKS = WeekRule(6, 1)

@@ -170,7 +170,7 @@ class _Unknown:
         return part in self._parts and self._may_hold(*_SIGNS.get(part, ("",)))
 
     def _property(self, name: str) -> bool:
-        return Part.PROPERTIES in self._parts and self._may_hold(fold(name).strip())
+        return Part.PROPERTIES in self._parts and self._may_hold(fold(name).strip().partition(".")[0])
 
     def is_needed(self, needs: Needs) -> bool:
         return any(map(self._part, needs.parts)) or any(map(self._property, needs.properties))

@@ -15,7 +15,7 @@ from indexer.notes.lines import Span, blank, with_newlines
 from indexer.notes.markers import ITEM_MARKER
 from indexer.notes.names import fold, name_of
 from indexer.notes.parse import Note
-from indexer.text.times import DATE_PART
+from indexer.text.times import without_date_words
 from indexer.text.words import simplify
 
 MARKERS = rf"(?:[ \t>]|{ITEM_MARKER}(?=\s|$)|#+(?=\s|$)|\[[^\]\n]\](?=\s|$))*+"
@@ -74,7 +74,7 @@ def pieces_of(note: Note) -> Pieces:
 
 def is_only_a_date(text: str) -> bool:
     """Whether a text has no word but those of a date."""
-    return not _LETTER.search(DATE_PART.sub("", simplify(text)))
+    return not _LETTER.search(without_date_words(simplify(text)))
 
 
 def _lines(flat: str, start: int, names: list[str]) -> Iterator[Piece]:
@@ -111,7 +111,7 @@ def _property_keys(note: Note, names: list[str]) -> Iterator[int]:
 
 def _is_a_moment(value: str) -> bool:
     """Whether a value is a date with at most the letters of a time, as in 2026-03-01T09:30Z or 9:30 pm."""
-    return bool(_DATE.search(value)) and len(_LETTER.findall(DATE_PART.sub("", simplify(value)))) <= 2
+    return bool(_DATE.search(value)) and len(_LETTER.findall(without_date_words(simplify(value)))) <= 2
 
 
 def _key(text: str, names: list[str]) -> int:
@@ -121,5 +121,5 @@ def _key(text: str, names: list[str]) -> int:
         if name in text and _LETTER.search(rest := text.replace(name, "")):
             text = rest
     if len(text) <= _DATED_CHARS and _DATE.search(text):
-        text = DATE_PART.sub("", simplify(text))
+        text = without_date_words(simplify(text))
     return key_of(" ".join(text.split()))

@@ -14,7 +14,8 @@ from datetime import date, timedelta
 from itertools import islice
 from typing import NamedTuple
 
-from indexer.notes.calendar_words import DAY, DAYS_FROM_TODAY, ENGLISH_WEEKDAYS, MONTH_NAME, MONTHS, YEAR
+from indexer.notes.calendar_words import DAY, DAYS_FROM_TODAY, ENGLISH_WEEKDAYS, MONTH_NAME, MONTHS, YEAR, in_english
+from indexer.notes.locales import COMMON_LANGUAGES
 from indexer.notes.periods import Period, months
 from indexer.text.foreign_times import Translation, translate
 from indexer.text.words import outside_quotes
@@ -251,8 +252,7 @@ _PATTERNS = [(re.compile(rf"(?<![\w./-]){form}(?![\w/]|[.-]\d)"), read, led) for
 _OF_THE_CALENDAR = re.compile(rf"\d{{4}}|\d[./]\d|q\d|\b(?:{_any_of([*MONTHS, *_SEASONS])})\b")
 _SHORT_WEEKDAYS = ("mon", "tue", "tues", "wed", "thu", "thurs", "fri", "sat", "sun")
 _DATE_WORDS = _any_of({*MONTHS, *ENGLISH_WEEKDAYS, *_SHORT_WEEKDAYS, "w", "week", "of"})
-DATE_PART = re.compile(rf"\d+(?:st|nd|rd|th)?|(?<![a-z])(?:{_DATE_WORDS})(?![a-z])")
-"""A number or a word with which simplified text may spell a day or a week."""
+_DATE_PART = re.compile(rf"\d+(?:st|nd|rd|th|[年月日년월일])?|(?<![a-z])(?:{_DATE_WORDS})(?![a-z])")
 _MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*MONTHS, *_NAMED_DAYS, *_STEPS, *ENGLISH_WEEKDAYS])}|ago|back)\b")
 
 
@@ -359,6 +359,12 @@ def _opened(text: str, time: Time, today: date) -> Time:
         return Period(since, period.until + reach if unit else max(today, since))
 
     return Time((found.start(), time.span[1]), list(map(side, time.readings)), time.either)
+
+
+def without_date_words(simple: str) -> str:
+    """Return simplified text without the numbers and words with which a day or a week may be spelled."""
+    rest = _DATE_PART.sub("", simple)
+    return _DATE_PART.sub("", in_english(rest, COMMON_LANGUAGES)) if any(map(str.isalpha, rest)) else rest
 
 
 def is_relative(spelt: str) -> bool:

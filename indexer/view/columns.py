@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import re
 import threading
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
+from indexer.base import limits
 from indexer.notes.date_order import NumericDate, Order, shared_order
 from indexer.notes.frontmatter import texts
+from indexer.notes.packed_values import nested_in, pack, unpack
 from indexer.notes.values import Condition, Value, numeric_date_in
 
 Flags = NDArray[np.bool_]
@@ -45,8 +46,20 @@ class Verdicts:
 
 
 def _verdict(condition: Condition, packed: str, order: Order | None) -> Verdict:
-    value = Value(json.loads(packed), order)
+    value = Value(unpack(packed), order)
     return Verdict(condition.holds(value), bool(condition.bounds and value.texts and condition.cannot_order(value)))
+
+
+def nested_column(outer: dict[int, str], path: str) -> dict[int, str]:
+    """Return what a folded path of names, such as `author.name`, leads to within each value of a property."""
+    names = [name.strip() for name in path.split(".", limits.YAML_DEPTH)]
+
+    @cache
+    def within(packed: str) -> str:
+        found = nested_in(unpack(packed), names)
+        return pack(found[0] if len(found) == 1 else found) if found else ""
+
+    return {doc_id: within(packed) for doc_id, packed in outer.items() if "{" in packed and within(packed)}
 
 
 class Column:
@@ -64,13 +77,13 @@ class Column:
 
     @cached_property
     def values(self) -> list[Value]:
-        return [Value(each, self._order) for each in json.loads(f"[{','.join(self._code_of)}]")]
+        return [Value(each, self._order) for each in unpack(f"[{','.join(self._code_of)}]")]
 
     @cached_property
     def _numeric_dates(self) -> dict[int, list[NumericDate]]:
         """The dates whose parts could stand in several orders, by the code of the value that holds them."""
         likely = ((packed, code) for packed, code in self._code_of.items() if _MAYBE_NUMERIC_DATE.search(packed))
-        return {code: list(filter(None, map(numeric_date_in, texts(json.loads(packed))))) for packed, code in likely}
+        return {code: list(filter(None, map(numeric_date_in, texts(unpack(packed))))) for packed, code in likely}
 
     @cached_property
     def _order(self) -> Order | None:

@@ -26,7 +26,7 @@ from indexer.stores.stores import Stores
 from indexer.text.query import Term
 from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS
-from indexer.view.columns import Column, Verdicts
+from indexer.view.columns import Column, Verdicts, nested_column
 from indexer.view.model import Model
 from indexer.view.tasks import TaskList
 from indexer.view.vectors import VectorView
@@ -288,10 +288,19 @@ class View:
         return self.remember(("column", key, inline), read)
 
     def values(self, name: str) -> Column:
-        """Return a property's values in all the notes that the reader may see, whatever the filters."""
+        """Return a property's values in all the notes that the reader may see, whatever the filters.
+
+        In a note that has no property of that very name, `meta.status` is the `status` within `meta`.
+        """
         whole = self._whole or self
         size = len(self._flags)
-        return whole.remember(("values", fold(name)), lambda: Column(whole.column(name), size, self._verdicts))
+        outer, _, inner = fold(name).strip().partition(".")
+
+        def column() -> Column:
+            nested = nested_column(whole.column(outer), inner) if inner else {}
+            return Column(nested | whole.column(name), size, self._verdicts)
+
+        return whole.remember(("values", fold(name)), column)
 
     def counted(self, name: str) -> Iterator[tuple[PropertyValue, int]]:
         """Give each value of a property, with the number of notes in this view that have it, from a copy."""

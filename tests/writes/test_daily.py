@@ -132,9 +132,9 @@ def test_a_date_that_the_template_was_stamped_with_does_not_date_the_day(box):
 
 
 def test_a_days_note_in_another_place_is_a_candidate(box):
-    box.write({"Daily/2023-09-12.md": "x", "Call 2023-09-12.md": "y", "Daily/2023-09-13.md": "z"})
+    box.write({"Visits/2023-09-12.md": "x", "Call 2023-09-12.md": "y", "Visits/2023-10-13.md": "z"})
     error = box.agent().refused("not_found", "read_note", daily="2023-09-12")
-    assert error["details"]["candidates"] == ["Daily/2023-09-12.md", "Call 2023-09-12.md"]
+    assert error["details"]["candidates"] == ["Visits/2023-09-12.md", "Call 2023-09-12.md"]
 
 
 @pytest.mark.parametrize("variable", ["{{tomorrow}}", "{{date+1y}}", "{{date+999q:gggg}}"])

@@ -20,7 +20,7 @@ from brain.edits.sections import find_heading, with_body, with_title
 from brain.edits.tasks import State
 from brain.edits.text import check_size, is_blank, overwritten, replaced
 from brain.features.editing import finishing, undo
-from brain.features.editing.daily import daily_path, day_at, day_of, from_daily_template, from_template, one_of
+from brain.features.editing.daily import daily_path_to_write, day_at, day_of, from_daily_template, from_template, one_of
 from brain.features.reorganising import reorganiser
 from brain.features.reorganising.linked_headings import with_headings
 from brain.framework.arguments import LATER, PART, Daily, DryRun, ExactPath, Names, Object, Revision, Template
@@ -129,7 +129,7 @@ def _path_and_day(editor: Editor, path: str, daily: str) -> tuple[str, date | No
         located = editor.files.note_path(path)
         return located, day_at(editor, located)
     day = day_of(daily, editor.now)
-    return editor.files.note_path(daily_path(editor.settings, editor.files.readable, day)), day
+    return editor.files.note_path(daily_path_to_write(editor, day)), day
 
 
 def _after_template(editor: Editor, path: str, start: str, content: str) -> str:
@@ -253,7 +253,7 @@ def update_properties(
     dialect = editor.settings.dialect
     tags = set.get("tags")
     if isinstance(tags, list) and not dialect.tags_hold_spaces and any(" " in tag for tag in texts(tags)):
-        editor.warn("A tag with a space in it is read as several. Join its words with -, as in to-visit.")
+        editor.warn("Obsidian takes a tag with a space in it for invalid. Join its words with -, as in to-visit.")
     text = with_names(editor.parse(note.path, note.text), rename) if rename else note.text
     if rename and text == note.text and not editor.is_one_of_many:
         editor.warn("The note has no property of an old name in `rename`.")

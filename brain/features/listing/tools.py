@@ -12,11 +12,12 @@ from brain.base.errors import BrainError, Code
 from brain.base.fitting import with_lists_cut
 from brain.base.replies.listing import ListedNote, Listing, Now, Tags, VaultStatus
 from brain.base.replies.merging import SortKey
+from brain.features.editing.daily import daily_path, templates
 from brain.features.listing.bases import base_rows
 from brain.features.listing.rows import fitted, note_row, problem_rows
 from brain.features.pages.page_tree import PageTree
 from brain.framework.arguments import NAMES_FILE, Folders, Names
-from brain.framework.conditions import unknown_property
+from brain.framework.conditions import ambiguous_dates, unknown_property
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
 from brain.framework.rows import FIRST, Counts, Rows, in_date_order, in_path_order
@@ -131,6 +132,8 @@ def _order_by(vault: Reader, order_by: str) -> Callable[[list[Entry]], list[Entr
 
     def by_property(notes: list[Entry]) -> list[Entry]:
         ranks = column.ranks(descending=descending)
+        if unsure := int(column.ambiguous()[[note.id for note in notes]].sum()):
+            vault.warn(ambiguous_dates(name, unsure))
         return sorted(notes, key=lambda note: ranks[note.id])
 
     return by_property
@@ -198,11 +201,11 @@ def vault_status(vault: Reader) -> VaultStatus:
         status = vault.status
         notes = len(view.notes)
         contexts = PageTree.of(vault).contexts
-        set_aside = [view[doc_id].path for doc_id in view.set_aside if view[doc_id].is_note]
+        template_paths = view.remember("templates", lambda: sorted(note.path for note in templates(vault)))
     today = vault.now.date()
     daily_note = None
     with suppress(BrainError):
-        daily_note = vault.locate(view.settings.daily_path(today))
+        daily_note = daily_path(vault, today)
     reply: VaultStatus = {
         "notes": notes,
         "pending": sum(status.pending),
@@ -213,6 +216,6 @@ def vault_status(vault: Reader) -> VaultStatus:
         "problems": Rows(problem_rows(status), lambda row: row, identity=lambda row: row["path"]),
         "today": today.isoformat(),
         "daily_note": daily_note,
-        "templates": sorted(filter(view.settings.is_template, set_aside)),
+        "templates": list(template_paths),
     }
     return with_lists_cut(reply, "templates")

@@ -17,7 +17,7 @@ from brain.framework.registry import tool
 from brain.framework.rows import Rows, in_path_order
 from indexer.filters import Filters
 from indexer.notes.frontmatter import Frontmatter
-from indexer.notes.parse import stated_tags, tag_name
+from indexer.notes.parse import TAG_KEYS, TAXONOMIES, stated_tags, tag_name
 from indexer.queries.gaps import Needs, Part
 from indexer.ranking.related.tasks import nearest_tasks
 from indexer.records import StoredTask
@@ -38,7 +38,7 @@ def _tag_test(view: View, tags: tuple[str, ...]) -> Callable[[StoredTask], bool]
     """Return a test of whether a task has all the tags, on its line or in its note's properties. It needs no view."""
     if not tags:
         return lambda task: True
-    columns = {name: view.column(name, inline=False) for name in ("tags", "tag")}
+    columns = {name: view.column(name, inline=False) for name in (*TAG_KEYS, TAXONOMIES)}
     dialect = view.settings.dialect
     has_all = Filters(tags=tags).tag_test()
 

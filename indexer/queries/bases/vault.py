@@ -12,7 +12,7 @@ from indexer.notes.links import whole_wikilink
 from indexer.notes.names import fold, folder_of, name_of
 from indexer.queries import gaps
 from indexer.queries.bases.functions import Functions, flat
-from indexer.queries.bases.values import Link, Tag, Value, as_date, as_number, equal, text_of
+from indexer.queries.bases.values import Link, Tag, Value, as_date, equal, text_of
 from indexer.records import Entry
 from indexer.view.view import View
 
@@ -62,9 +62,6 @@ class Vault:
         if isinstance(value, str):
             if whole_wikilink(value, entry.dialect):
                 return self.link(value, entry)
-            # The index keeps 4.50 as text, so that it is shown as it was written.
-            if re.fullmatch(r"-?[0-9]+\.[0-9]*0", value):
-                return as_number(value)
             return as_date(value, self._zone) or value
         return float(value) if type(value) is int else value
 

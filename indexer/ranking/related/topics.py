@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from indexer.embedding.base import Vectors
 from indexer.records import Entry
-from indexer.text.times import DATE_PART
+from indexer.text.times import without_date_words
 from indexer.view.lease import Lease
 from indexer.view.model import Model
 from indexer.view.vectors import VectorView
@@ -193,7 +193,7 @@ def label(lease: Lease, group: list[Entry]) -> str:
             present = view.get(note.path)
             vocabulary = view.vocabulary(present) if present else []
         for term, share in vocabulary:
-            if share and len(term.word) > 2 and DATE_PART.sub("", term.word).isalpha():
+            if share and len(term.word) > 2 and without_date_words(term.word).isalpha():
                 idf = math.log(1 / share + 0.01)
                 weights[term.stem] += (1 + math.log(term.weight)) * idf
                 spelt[term.stem] = term.word
