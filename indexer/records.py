@@ -18,6 +18,7 @@ from indexer.base.problems import ProblemKind
 from indexer.formats.table import NOTE, Format, format_of
 from indexer.notes.anchors import Anchors
 from indexer.notes.chunk import Chunk, chunk, key_of, readable
+from indexer.notes.date_order import Order
 from indexer.notes.dated_parts import DatedPart, dated_parts
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.fingerprint import attachment_fingerprint, fingerprint_of
@@ -68,6 +69,10 @@ class Entry:
     time_of_day: str = ""
     """The time that the note states on its day, as HH:MM, or "" if it states none."""
     dated_parts: tuple[DatedPart, ...] = ()
+    numeric_date: str = ""
+    """See `Dating.numeric_date`."""
+    date_order: Order | None = None
+    """The order in which that was read, if the notes beside it had to tell it."""
     dialect: Dialect = PLAIN
     language: int = Language.UNKNOWN
     origin: str = ""
@@ -183,10 +188,12 @@ class StoredTask(NamedTuple):
     priority: str = ""
     tags: str = ""
     """The tags on the task's lines, each followed by a line end."""
+    is_finished: bool = False
+    """Whether the vault's app counts its status as done or given up. SQLite gives this back as a number."""
 
     @property
     def done(self) -> bool:
-        return self.status in "xX-"
+        return bool(self.is_finished)
 
 
 class StoredProperty(NamedTuple):
@@ -309,7 +316,7 @@ def facet(key: str, value: str) -> str:
 def as_note(entry: Entry, text: str) -> Note:
     """A note is parsed. An attachment's text is plain prose, in which nothing is a tag, a task or a link."""
     if entry.is_note:
-        return parse(entry.path, text, entry.dialect)
+        return parse(entry.path, text, entry.dialect, entry.date_order)
     title = name_of(entry.path)
     return Note(entry.path, text, with_newlines(text), Frontmatter(), title, [], [], None, [], [], [], [], "")
 
@@ -374,6 +381,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         stated_length=note.period.days if note.period else 1,
         time_of_day=time_of_day(note),
         dated_parts=dated_parts(note),
+        numeric_date=note.numeric_date,
         language=int(language_of(simple[note.frontmatter.body_start :])),
         problem=entry.problem or note.problem,
         problem_kinds=entry.problem_kinds | note.problem_kinds,
@@ -425,6 +433,7 @@ def _tasks(entry: Entry, note: Note, lines: Lines) -> list[StoredTask]:
             line=lines.at(task.start),
             text=task.text[:_TASK_CHARS],
             status=task.status,
+            is_finished=task.status in note.dialect.finished_marks,
             due=str(task.due or ""),
             scheduled=str(task.scheduled or ""),
             start=str(task.starts or ""),

@@ -33,9 +33,12 @@ class NumericDate(NamedTuple):
 
     def day(self, order: Order | None = None) -> date:
         """Return the day that it means among dates of that order, or raise AmbiguousDate."""
-        if day := (order and self.readings.get(order)) or self.usual:
+        if day := self.day_if_sure(order):
             return day
         raise AmbiguousDate(self.written, self.readings)
+
+    def day_if_sure(self, order: Order | None) -> date | None:
+        return self.readings.get(order, self.usual) if order else self.usual
 
     def within(self, folders: Sequence[str]) -> NumericDate:
         """Keep the readings that fit the folders of a year and a month, as in `2024/03/05-03-2024`."""

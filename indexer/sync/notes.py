@@ -6,8 +6,9 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 from indexer.apps.known import SETTINGS_FILES
@@ -19,11 +20,13 @@ from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE
 from indexer.disk.scan import Listing, scan
 from indexer.formats.table import format_of
+from indexer.notes.date_order import Order
 from indexer.notes.decode import revision_of
 from indexer.notes.dialect import Dialect
 from indexer.notes.names import file_name, folder_of, is_note, lineage, name_of
 from indexer.records import Document, Entry, Record
 from indexer.stores.stores import Stores
+from indexer.sync.date_orders import misdated
 from indexer.sync.describing import described, read_file
 from indexer.sync.parsing import Draft, DueNote, Parsers
 from indexer.sync.reuse import Reuse
@@ -41,6 +44,7 @@ class _Job(NamedTuple):
     force: bool
     reuse: Reuse
     parsers: Parsers
+    date_orders: Mapping[str, Order | None] = MappingProxyType({})
 
 
 class NoteSync:
@@ -82,6 +86,7 @@ class NoteSync:
             self.waiting.update(path for path in due if path not in places)
             version = stores.version
             reuse = Reuse(stores, gone, due)
+            had_numeric_dates = self._has_numeric_dates([*due, *gone])
         batches = list(_batches(_in_order(due, listing), listing))
         later = [self._to_parse(batch, listing, dialect, force) for batch in batches[1:]]
         alone = Parsers([], dialect, self._stopping)  # The first batch does not wait for children to start.
@@ -99,11 +104,29 @@ class NoteSync:
                 gone = []
                 self.waiting.difference_update(batch)
                 time.sleep(0)  # Let a waiting write have the lock.
+        if "" in places or had_numeric_dates or self._has_numeric_dates(due):
+            self._settle_dates(alone)
         if "" in places:
             with stores.changing:
                 stores.catalogue.remember("root", folder.adopt())
                 folder.applied = ignore
                 folder.dialect = dialect
+
+    def _has_numeric_dates(self, paths: list[str]) -> bool:
+        return any(entry and entry.numeric_date for entry in map(self._stores.entries.by_path.get, paths))
+
+    def _settle_dates(self, parsers: Parsers) -> None:
+        """Read the notes again whose date means another day in the order that their folder shows by now."""
+        stores = self._stores
+        with stores.changing:
+            orders = misdated(stores.entries.by_path.values())
+        paths = list(orders)
+        for start in range(0, len(paths), _FIRST_BATCH):
+            if self._stopping.is_set():
+                return
+            with stores.changing:
+                batch = [path for path in paths[start : start + _FIRST_BATCH] if path in stores.entries.by_path]
+                self._commit(batch, [], _Job(True, Reuse(stores, [], batch), parsers, orders))
 
     def _to_parse(self, paths: list[str], listing: Listing, dialect: Dialect, force: bool) -> list[DueNote]:
         """Return the notes that will surely be parsed. One that has kept its size may only have been touched."""
@@ -194,7 +217,7 @@ class NoteSync:
         force = job.force
         location = self._folder.location(path)
         entry = Entry(doc_id, path, format_of(path).kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
-        entry = replace(entry, dialect=self._folder.settings.dialect)
+        entry = replace(entry, dialect=self._folder.settings.dialect, date_order=job.date_orders.get(path))
         try:
             entry = replace(entry, stamp=Stamp.of(os.lstat(location)))
             if not entry.is_note:

@@ -16,6 +16,8 @@ from indexer.notes.parse import parse
         ("gggg-[W]ww", "2024-W01"),
         ("GGGG-[W]WW Wo [Q]Q", "2023-W52 52nd Q4"),
         ("h:mm A kk Z", "12:05 AM 24 +00:00"),
+        ("yyyy-MM-DD y N YYYYYY", "2023-12-31 2023 AD +002023"),
+        ("l|ll|llll", "12/31/2023|Dec 31, 2023|Sun, Dec 31, 2023 12:05 AM"),
     ],
 )
 def test_moments_tokens_are_filled(pattern, spelled):
@@ -103,3 +105,28 @@ def test_the_app_is_known_by_its_own_files(notes, files, app, daily):
     notes.write(files)
     settings = notes.open().disk.settings
     assert (settings.app.name, settings.daily_path(date(2026, 3, 5))) == (app, daily)
+
+
+def test_a_task_is_done_if_the_tasks_plugin_counts_its_status_so(box):
+    types = {"S": "DONE", "~": "CANCELLED", "b": "NON_TASK", "X": "TODO", "/": "IN_PROGRESS"}
+    statuses = [{"symbol": symbol, "type": kind} for symbol, kind in types.items()]
+    box.write({".obsidian/plugins/obsidian-tasks-plugin/data.json": {"statusSettings": {"customStatuses": statuses}}})
+    box.write({"a.md": "".join(f"- [{mark}] Task\n" for mark in "S~bX/x-?")})
+    agent = box.agent()
+
+    def finished():
+        return "".join(task["status"] for task in agent.data("get_tasks", filter="done")["tasks"])
+
+    assert finished() == "S~bx-"
+    box.write({".obsidian/community-plugins.json": "[]"})
+    assert finished() == "Xx-"
+
+
+def test_weekly_notes_are_named_as_periodic_notes_says(box):
+    weekly = {"enabled": True, "folder": "Weeks", "format": "gggg-ww"}
+    box.write({".obsidian/plugins/periodic-notes/data.json": {"weekly": weekly}, "Weeks/2024-11.md": "x"})
+    box.write({".obsidian/plugins/calendar/data.json": {"weekStart": "sunday"}})
+    box.agent()
+    box.close()  # The formats must outlast a restart.
+
+    assert box.agent().data("list_notes")["notes"][0]["date"] == "2024-03-10"

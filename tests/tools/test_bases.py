@@ -117,7 +117,7 @@ def value(tmp_path_factory):
             ).view(0)
             with index.view() as files:
                 vault, this, row = (
-                    Vault(files, view.names, None),
+                    Vault(files, view.names, None, {"People/Ann.md": 1_700_000_000 * 10**9}.get),
                     files.get("People/Ann.md"),
                     files.get("Books/Tides.md"),
                 )
@@ -146,6 +146,12 @@ def value(tmp_path_factory):
         ('[date("2025-02-14") - date("2025-01-01"), duration("-90m")]', ["44 days", "-1 hour 30 minutes"]),
         ('[1, "2", "x", true].sum()', 3),
         ('duration("2M")', "2 months"),
+        ("[.5 + 1, this.file.ctime.year]", [1.5, 2023]),
+        (r"""["ab".replace(/(?<x>a)/, "$<x>$12$'"), "b".replace(/b/, "$<x>$1")]""", ["aa2bb", "$<x>$1"]),
+        (
+            r'["a\u00a0b".split(/\s/), "a\u00a0b".replace(/[\s,]/, "-"), /^\S+$/.matches("a\u2003")]',
+            [["a", "b"], "a-b", False],
+        ),
         ("[(2.5).round(), 2.3333.round(2), (-5).abs(), 2.1.ceil(), max(1, 3), number('3.4')]", [3, 2.33, 5, 3, 3, 3.4]),
         (
             '["a:b:c".replace(/:/, "-"), "a:b".replace(/(\\w):(\\w)/g, "$2$1"), "a:b:c".replace(":", "")]',
@@ -254,3 +260,12 @@ def test_a_base_matches_a_tag_as_the_filter_does(box):
     box.write({"Red.md": "#kırmızı/koyu", "Blue.md": "#mavi", "All.base": base + "\nviews: [{}]\n"})
     for asked in ({"tags": "KIRMIZI"}, {"base": "All.base"}):
         assert [row["path"] for row in box.agent().data("list_notes", **asked)["notes"]] == ["Red.md"]
+
+
+def test_a_quoted_number_stays_text(box):
+    view = {"views": [{"order": ["version", "price"]}]}
+    box.write({"a.md": '---\nversion: "1.10"\nprice: 1.10\n---\n', "All.base": view})
+
+    rows = box.agent().data("list_notes", base="All.base")["notes"]
+
+    assert next(row["properties"] for row in rows if row["path"] == "a.md") == {"version": "1.10", "price": 1.1}

@@ -59,3 +59,21 @@ def test_a_dot_reaches_a_nested_value(box):
     assert listed(agent, order_by="meta.rank") == "bac"
     assert agent.data("list_notes", count_by="meta.status")["counts"] == {"live": 2, "draft": 1}
     assert agent.data("list_notes", fields=["meta.rank"])["notes"][1]["properties"] == {"meta.rank": "1.50"}
+
+
+def test_a_notes_date_takes_the_order_that_its_folder_shows_for_as_long_as_it_does(box):
+    box.write({"a.md": "---\ndate: 05/03/2024\n---\n", "Log/04 03 2024.md": "x", "Other/25 03 2024.md": "x"})
+    agent = box.agent()
+
+    def dates():
+        return {note["path"]: note["date"] for note in agent.data("list_notes")["notes"] if "dated_by" not in note}
+
+    assert dates() == {"Other/25 03 2024.md": "2024-03-25"}
+
+    box.write({"b.md": "---\ndate: 04/25/2024\n---\n", "Log/13 03 2024.md": "x"})
+    assert (dates()["a.md"], dates()["Log/04 03 2024.md"]) == ("2024-05-03", "2024-03-04")
+    assert agent.call("list_notes", since="2024")["coverage"]["state"] == "complete"
+
+    box.write({"b.md": None})
+    assert "a.md" not in dates()
+    assert [problem["path"] for problem in agent.data("vault_status")["problems"]] == ["a.md"]

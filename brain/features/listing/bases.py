@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 from brain.base.errors import BrainError, Code
@@ -14,6 +15,7 @@ from brain.features.listing.rows import fitted, note_row
 from brain.framework.failures import as_error
 from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Rows
+from brain.history.metadata import dates_of
 from indexer.filters import Filters
 from indexer.formats.opening import Unreadable
 from indexer.formats.table import BY_SUFFIX
@@ -133,7 +135,7 @@ def _shown(vault: Reader, path: str, choice: _Choice, choices: list[_Choice], fi
     with vault.copying() as view:
         this = vault.find(path)
         files = view.where(filters).entries
-        known = Vault(view, definition.names, vault.now.tzinfo)
+        known = Vault(view, definition.names, vault.now.tzinfo, partial(_created, vault))
         for needs in needs_of(definition.names, filters):
             vault.depends_on(needs)
     table = Table(definition, known, this, vault.now)
@@ -163,6 +165,13 @@ def _shown(vault: Reader, path: str, choice: _Choice, choices: list[_Choice], fi
     vault.page.room.left -= _FAILURE_BYTES * _MOST_FAILURES
     reply["notes"] = Rows(rows, row, identity=lambda entry: entry.path, when_given=tell_of_guesses_and_failures)
     return reply
+
+
+def _created(vault: Reader, path: str) -> int | None:
+    """On Linux, every edit and every copy of a vault gives a file a new creation time, so it is not asked for."""
+    with suppress(OSError):
+        return dates_of(vault.services.index.disk.location(path).stat()).created
+    return None
 
 
 def _failures(table: Table) -> list[FailedExpression]:

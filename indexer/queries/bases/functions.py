@@ -106,21 +106,41 @@ def _replace(text: str, pattern: Value, replacement: Value) -> str:
         if text.count(old := text_of(pattern)) * len(new) > TEXT_CHARS:
             raise too_long()
         return text.replace(old, new)
-    # Every other part names what to put in: a group, the whole match or a dollar sign.
-    parts = re.split(r"\$([\d&$])", new)
+    # Every other part names what to put in: a group, the whole match, the text around it or a dollar sign.
+    parts = re.split(r"\$(\d\d?|[&$`']|<\w+>)", new)
     pieces: list[str] = []
     done = size = 0
     matches = pattern.pattern.finditer(text)
     for count, found in enumerate(matches if pattern.everywhere else islice(matches, 1)):
         _check_matches(count, text)
-        groups = {"$": "$", "&": found[0]} | {str(n): group or "" for n, group in enumerate(found.groups(), 1)}
-        added = [groups.get(part, f"${part}") if index % 2 else part for index, part in enumerate(parts)]
+        added = [_referred_to(part, found) if index % 2 else part for index, part in enumerate(parts)]
         size += sum(map(len, added)) + len(added)
         if size > TEXT_CHARS:
             raise too_long()
         pieces += [text[done : found.start()], *added]
         done = found.end()
     return "".join([*pieces, text[done:]])
+
+
+def _referred_to(reference: str, found: Any) -> str:
+    """Return the text that a dollar sign and what follows it stand for in a replacement, as in JavaScript."""
+    match reference:
+        case "$":
+            return "$"
+        case "&":
+            return str(found[0])
+        case "`":
+            return str(found.string[: found.start()])
+        case "'":
+            return str(found.string[found.end() :])
+    if reference.startswith("<"):
+        named = found.groupdict()
+        return (named.get(reference[1:-1]) or "") if named else f"${reference}"
+    # With fewer than twelve groups, $12 is the first and a 2.
+    for number in (reference, reference[0]):
+        if 1 <= int(number) <= len(found.groups()):
+            return (found[int(number)] or "") + reference[len(number) :]
+    return f"${reference}"
 
 
 def _check_matches(count: int, text: str) -> None:

@@ -23,6 +23,13 @@ _NUMBER = re.compile(r"\s*+[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:[eE][-+]?\d++)?\s*+
 _DURATION_PART = (
     r"\s*+([-+]?\d++(?:\.\d++)?)\s*+(years?|months?|weeks?|days?|hours?|minutes?|seconds?|[yMwdhms])(?![a-z])"
 )
+_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\.")
+_ESCAPE_OR_CLASS = re.compile(rf"{_ESCAPE.pattern}|\[(?:[^\]\\]|\\.)*+\]")
+_SPACES = r"\t-\r\x{feff}\p{Z}"
+_NO_SPACES = (
+    r"\x00-\x08\x0e-\x1f!-\x{9f}\x{a1}-\x{167f}\x{1681}-\x{1fff}\x{200b}-\x{2027}\x{202a}-\x{202e}\x{2030}-\x{205e}"
+    r"\x{2060}-\x{2fff}\x{3001}-\x{fefe}\x{ff00}-\x{10ffff}"
+)
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 MONTH_SECONDS = 86_400 * 365.2425 / 12
 _EXACT_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
@@ -45,6 +52,21 @@ class Tag(str):
     __slots__ = ()
 
 
+def _for_re2(found: re.Match[str]) -> str:
+    """Rewrite an escape or a class of JavaScript's. RE2's `\\s` knows only the spaces of ASCII."""
+    if found[0].startswith("["):
+        return _ESCAPE.sub(lambda escape: _escape_for_re2(escape[0]), found[0])
+    written = _escape_for_re2(found[0])
+    return f"[{written}]" if found[0] in (r"\s", r"\S") else written
+
+
+def _escape_for_re2(escape: str) -> str:
+    """Return an escape as it stands within a class."""
+    if escape.startswith(r"\u") and len(escape) > 2:
+        return rf"\x{{{escape[2:]}}}"
+    return {r"\s": _SPACES, r"\S": _NO_SPACES}.get(escape, escape)
+
+
 class Regex:
     """RE2 reads `\\w`, `\\d` and `\\b` as JavaScript does, and takes linear time. Raises ValueError."""
 
@@ -55,7 +77,7 @@ class Regex:
         inline = "".join(flag for flag in "ims" if flag in flags)
         options = re2.Options()
         options.log_errors = False
-        source = re.sub(r"\\u([0-9a-fA-F]{4})|\\.", lambda it: rf"\x{{{it[1]}}}" if it[1] else it[0], source)
+        source = _ESCAPE_OR_CLASS.sub(_for_re2, source)
         try:
             self.pattern = re2.compile(f"(?{inline}){source}" if inline else source, options)
         except re2.error as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from datetime import datetime, time, tzinfo
 
 from indexer.filters import Filters, as_prefix, has_tag
@@ -34,8 +34,12 @@ def needs_of(names: Set[str], filters: Filters) -> Iterator[gaps.Needs]:
 
 
 class Vault:
-    def __init__(self, view: View, names: Set[str], zone: tzinfo | None) -> None:
-        """`names` are all the words of the expressions, so that only what they may ask for is copied."""
+    def __init__(self, view: View, names: Set[str], zone: tzinfo | None, created: Callable[[str], int | None]) -> None:
+        """`names` are all the words of the expressions, so that only what they may ask for is copied.
+
+        `created` gives the time at which the file at a path was made, in nanoseconds, if that is known.
+        """
+        self._created = created
         self.files = view.graph.files
         self._zone = zone
         self._graph = view.copy_of_graph() if names & _NEED_LINKS else None
@@ -104,6 +108,8 @@ class Vault:
             case "mtime":
                 return datetime.fromtimestamp(entry.mtime / 1000, self._zone).replace(tzinfo=None)
             case "ctime":
+                if created := self._created(entry.path):
+                    return datetime.fromtimestamp(created / 10**9, self._zone).replace(tzinfo=None)
                 self.guessed_ctime = True
                 return datetime.combine(entry.date, time.min) if entry.stated_day else self.field(entry, "mtime")
             case "tags":
