@@ -66,7 +66,7 @@ SECTIONS = {
         Section("quality", lookups.lookups),
         Section("quality", evidence.evidence),
         Section("quality", replies.replies),
-        Section("quality", documents.beside),
+        Section("quality", documents.beside, on_request=True),
         Section("quality", ablation.ablation, on_request=True),
         Section("speed", first_index.minutes),
         Section("speed", first_index.openings),
