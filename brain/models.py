@@ -30,7 +30,8 @@ class ModelConfig:
         """Return the model settings for this vault. `chosen` is a model's name, as BRAIN_MODEL would give it."""
         settings = self.settings()
         serving = [table for table, listed in settings.served_vaults.items() if self._is_served(listed)]
-        return settings.model_settings(chosen, serving)
+        own = next((name for vault, name in settings.models if self._is_served((vault,))), "")
+        return settings.model_settings(chosen or own, serving)
 
     def not_served_by(self) -> list[str]:
         """Return the tables of config.toml that leave this vault out."""
@@ -38,7 +39,8 @@ class ModelConfig:
 
     def notices(self) -> list[str]:
         """Tell why a table leaves this vault out, where the owner may not have meant that."""
-        notices = []
+        missing = [vault for vault, _ in self.settings().models if not os.path.isdir(vault)]
+        notices = [f"[models] in config.toml names {vault}, which is no folder. Correct it." for vault in missing]
         for table in self.not_served_by():
             listed = self.settings().served_vaults[table]
             if listed is None:

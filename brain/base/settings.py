@@ -57,6 +57,8 @@ _TABLES: dict[str, tuple[type[Any], str]] = {
 @dataclass(frozen=True)
 class Settings:
     model: str = ""
+    models: tuple[tuple[Path, str], ...] = ()
+    """These vaults have a model of their own."""
     device: str = "cpu"
     reranker: str = ""
     speech_model: str = ""
@@ -86,7 +88,7 @@ class Settings:
     def model_settings(self, chosen: str = "", serving: Collection[str] = ()) -> ModelSettings:
         """Choose the model of a vault that the tables in `serving` serve.
 
-        `chosen` is BRAIN_MODEL, which goes ahead of the file's model and endpoint.
+        `chosen` is BRAIN_MODEL or the vault's own model, which goes ahead of the file's model and endpoint.
         """
         endpoint = self.endpoint if "endpoint" in serving and not chosen else None
         shared = self.vectors if "vectors" in serving else None
@@ -149,7 +151,9 @@ def read_settings(places: Places) -> Settings:
     check_version(path, stored)
     stored.pop("version", None)
     tables = {name: stored.pop(name) for name in _TABLES if name in stored}
+    models = _models(path, stored.pop("models", {}))
     values = _checked(path, stored, Settings)
+    values["models"] = models
     for name, table in tables.items():
         shape, needed = _TABLES[name]
         if not isinstance(table, dict):
@@ -164,6 +168,23 @@ def read_settings(places: Places) -> Settings:
     values["guarded_tools"] = _guarded(path, values.get("guarded_tools", ()), values.get("unguarded_tools", ()))
     values["text_suffixes"] = _suffixes(path, values.get("text_suffixes", ()))
     return Settings(**values)
+
+
+def _models(path: Path, table: object) -> tuple[tuple[Path, str], ...]:
+    example = 'as in "~/Notes" = "multilingual"'
+    if not isinstance(table, dict):
+        raise Malformed(path, f"models must be a table: write [models], then each vault with its model, {example}")
+    models: dict[Path, str] = {}
+    for typed, name in table.items():
+        if typed in {field.name for field in fields(Settings)}:
+            raise Malformed(path, f"{typed} stands below [models], which is for vaults; move it above that line")
+        vault = _vault(path, typed, "[models]")
+        if not isinstance(name, str) or not name.strip():
+            raise Malformed(path, f"[models] needs a model in quotes for {ascii(typed)[:60]}, {example}")
+        if vault in models:
+            raise Malformed(path, f"[models] has {ascii(typed)[:60]} twice, in different spellings; keep one")
+        models[vault] = _model_name(_folder_beside(path, name.strip()), f"[models] in {path.name}")
+    return tuple(models.items())
 
 
 def _suffixes(path: Path, typed: tuple[str, ...]) -> tuple[str, ...]:
@@ -204,7 +225,7 @@ def _checked(path: Path, table: Json, shape: type[Any], title: str = "") -> Json
 
 def _value(path: Path, key: str, value: object, default: object) -> object:
     if key == "vaults":
-        return tuple(_vault(path, item) for item in _texts(path, key, value, "paths"))
+        return tuple(_vault(path, item, key) for item in _texts(path, key, value, "paths"))
     if isinstance(default, tuple):
         return tuple(item.strip().lower() for item in _texts(path, key, value, "names"))
     if isinstance(default, bool):
@@ -223,10 +244,10 @@ def _texts(path: Path, key: str, value: object, kind: str) -> list[str]:
     raise Malformed(path, f"{key} must be a list of {kind} in quotes")
 
 
-def _vault(path: Path, typed: str) -> Path:
+def _vault(path: Path, typed: str, key: str) -> Path:
     # A relative path would name another folder for each program that reads the file.
     if "\x00" in typed or not os.path.isabs(os.path.expanduser(typed.strip())):
-        raise Malformed(path, f'vaults needs each vault\'s whole path, such as "~/Notes", not {ascii(typed)[:60]}')
+        raise Malformed(path, f'{key} needs each vault\'s whole path, such as "~/Notes", not {ascii(typed)[:60]}')
     return real_path(typed if os.path.isdir(typed) else typed.strip())
 
 

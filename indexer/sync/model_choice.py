@@ -8,8 +8,10 @@ from indexer.embedding.base import ModelSettings
 from indexer.text.language import Language
 
 # Shares of notes that are not in English. They lie apart, so that a vault near the line is not embedded over and over.
-_TO_MULTILINGUAL = 0.15
-_BACK_TO_ENGLISH = 0.05
+_TO_MULTILINGUAL = 0.04
+_BACK_TO_ENGLISH = 0.02
+_STRAY_NOTES = 1
+"""So few notes in other languages change no model, unless as few are in English."""
 
 
 def choose_model(settings: ModelSettings, languages: Counter[int], last: object, *, all_read: bool) -> str:
@@ -20,6 +22,10 @@ def choose_model(settings: ModelSettings, languages: Counter[int], last: object,
         return settings.model
     if last in ("english", "multilingual") and not all_read:
         return str(last)
-    share = languages[Language.OTHER] / max(languages[Language.OTHER] + languages[Language.ENGLISH], 1)
-    least = _BACK_TO_ENGLISH if last == "multilingual" else _TO_MULTILINGUAL
-    return "multilingual" if share >= least else "english"
+    others = languages[Language.OTHER]
+    english = languages[Language.ENGLISH]
+    share = others / max(others + english, 1)
+    if last == "multilingual":
+        return "multilingual" if share >= _BACK_TO_ENGLISH else "english"
+    is_stray = others <= _STRAY_NOTES < english
+    return "multilingual" if share >= _TO_MULTILINGUAL and not is_stray else "english"

@@ -222,9 +222,11 @@ def test_auto_follows_the_languages_of_the_vault_without_wavering(notes):
         stores.catalogue.remember("model", model)
         return model
 
-    assert [choice(german) for german in (0, 2, 4, 2, 0)] == [
+    assert [choice(german) for german in (0, 1, 2, 1, 0)] == [
         *("english", "english", "multilingual", "multilingual", "english")
     ]
+    notes.write({f"more/{number}.md": ENGLISH for number in range(77)})
+    assert [choice(german) for german in (3, 5, 3, 1)] == ["english", "multilingual", "multilingual", "english"]
 
 
 @pytest.mark.parametrize("mount_point", [False, True])
