@@ -13,7 +13,7 @@ from typing import Self
 from brain.access.folders import rule_key
 from brain.access.misspelt_keys import restriction
 from brain.base.errors import BrainError, Code, Json
-from brain.base.places import Places, real_path
+from brain.base.places import Places, path_checksum, real_path
 from brain.base.quoting import command_line
 from brain.base.storage import Malformed, changing, key_for, read_json, read_own_json, setting, write_json
 
@@ -122,6 +122,8 @@ class Access:
     vaults: dict[Path, Allowance] = field(default_factory=dict)
     only: tuple[Path, ...] | None = None
     """The vaults that were turned on one by one after all were off. None means every vault."""
+    forgotten: frozenset[str] = frozenset()
+    """The checksums of the paths whose entries `brain forget` removed. Such a vault is off while it has none."""
 
     def listed_as(self, vault: Path) -> Path | None:
         """Return the path under which the vault has its entry."""
@@ -132,6 +134,13 @@ class Access:
         return self.vaults[listed] if listed else None
 
     def is_on(self, vault: Path) -> bool:
+        return self.is_switched_on(vault) and not self.is_forgotten(vault)
+
+    def is_forgotten(self, vault: Path) -> bool:
+        return path_checksum(vault) in self.forgotten and self.listed_as(vault) is None
+
+    def is_switched_on(self, vault: Path) -> bool:
+        """Whether the switch for every vault, and the list of those that are on, admit this one."""
         if not self.enabled:
             return False
         if self.missing:
@@ -227,7 +236,11 @@ def _parse(path: Path, stored: Json) -> Access:
     if not isinstance(names, list | None):
         raise Malformed(path, '"onlyVaults" must be null or a list of paths')
     only = None if names is None else tuple(_vault(path, name) for name in names)
-    return Access(enabled=setting(path, stored, "enabled") is True, default=default, vaults=vaults, only=only)
+    forgotten = restriction(path, stored, "forgotten") or []
+    if not isinstance(forgotten, list):
+        raise Malformed(path, '"forgotten" must be the list that `brain forget` wrote')
+    enabled = setting(path, stored, "enabled") is True
+    return Access(enabled=enabled, default=default, vaults=vaults, only=only, forgotten=frozenset(map(str, forgotten)))
 
 
 def as_refusal(error: Malformed) -> BrainError:
@@ -304,6 +317,8 @@ def change_access(
             stored.pop(key_for(stored, "onlyVaults"), None)
         if turn_on:
             _turn_on(stored, _parse(places.access_file, stored), turn_on)
+            if vault is None and access.is_forgotten(turn_on):
+                vault = turn_on
         if vault:
             _set_entry(stored, access, vault, allowance or access.entry(vault) or Allowance())
         write_json(places.access_file, stored)
@@ -311,7 +326,7 @@ def change_access(
 
 
 def _turn_on(stored: Json, access: Access, vault: Path) -> None:
-    if not access.is_on(vault):
+    if not access.is_switched_on(vault):
         already_on = access.only if access.enabled and access.only else ()
         stored[key_for(stored, "enabled")] = True
         stored[key_for(stored, "onlyVaults")] = [str(path) for path in (*already_on, vault)]

@@ -151,14 +151,14 @@ def _from_first_release(places: Places, name: str) -> Json:
     return record
 
 
-def _file_with_entries(places: Places) -> Path:
+def file_with_entries(places: Places) -> Path:
     """Return the access file or, while that is missing, its copy, which says which vaults stay off."""
     return places.access_file if os.path.lexists(places.access_file) else places.kept_access_file
 
 
 def _known_paths(places: Places) -> list[str]:
     with suppress(Malformed):
-        stored = read_json(_file_with_entries(places)) or {}
+        stored = read_json(file_with_entries(places)) or {}
         others = stored.get(key_for(stored, "vaults"))
         names = [stored.get(key_for(stored, "notesDir"))]
         if isinstance(others, dict):
@@ -205,7 +205,7 @@ def _carry_entry(places: Places, earlier: _Earlier, vault: Path) -> None:
         return isinstance(name, str) and "\0" not in name and real_path(name) == real_path(path)
 
     with changing(places.config):
-        file = _file_with_entries(places)
+        file = file_with_entries(places)
         stored = read_json(file) or {}
         default = key_for(stored, "notesDir")
         vaults = key_for(stored, "vaults")

@@ -18,6 +18,10 @@ def address_file(data: Path) -> Path:
     return data / "engine.json"
 
 
+def lock_file(data: Path) -> Path:
+    return data / "engine.lock"
+
+
 def log_file(data: Path) -> Path:
     return data / "engine.log"
 
@@ -27,7 +31,7 @@ def claim(data: Path, patience: float = 1.0) -> Iterator[None]:
     """Hold the vault's lock, which the system frees however the process ends. Raises `busy` if another does."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(private_folder(data) / "engine.lock", mode=0o600, thread_local=False)
+    lock = FileLock(lock_file(private_folder(data)), mode=0o600, thread_local=False)
     try:
         lock.acquire(timeout=patience)
     except Timeout:

@@ -110,4 +110,8 @@ def real_path(path: str | os.PathLike[str]) -> Path:
 
 def _folder_name(vault: Path) -> str:
     label = re.sub(r"[^a-z0-9]+", "-", vault.name.lower())[:24].strip("-") or "vault"
-    return f"{label}-{hashlib.sha256(os.fsencode(os.path.normcase(vault))).hexdigest()[:12]}"
+    return f"{label}-{path_checksum(vault)}"
+
+
+def path_checksum(vault: Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(vault))).hexdigest()[:12]
