@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from brain.edits.links import Linker, Unlinkable
-from indexer.links.resolver import Resolver
+from indexer.links.resolver import Resolver, is_index
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.links import TAG_STYLES, Link
 from indexer.notes.names import fold, folder_of, is_note, is_within, name_of, without_suffix
@@ -68,6 +69,9 @@ class Relinker:
             return self._moves.get(old, link.target) if old and exact else self._moved_place(link.target)
         if link.style == "wiki" and (title := self._new_title(link, source)):
             return title
+        meant = self._before.resolve(link.target, source, link.style)
+        if meant and meant != old and is_index(meant):
+            return self._to_index(link, source, home, meant)
         if old is None:
             return self._rebased(link, source, home)
         new = self._moves.get(old, old)
@@ -82,6 +86,20 @@ class Relinker:
             raise Unlinkable(source)
         differs_only_in_case = fold(target) == fold(link.target) and name_of(old) == name_of(new)
         return link.target if differs_only_in_case and leads(link.target) else target
+
+    def _to_index(self, link: Link, source: str, home: str, old: str) -> str:
+        """A link to a folder goes on naming a folder for as long as the note that it opens is an index."""
+        new = self._moves.get(old, old)
+        slash = "/" if link.target.endswith("/") else ""
+        file = replace(link, target=posixpath.join(link.target, posixpath.basename(old)))
+        if link.style == "wiki":
+            file = replace(file, target=without_suffix(file.target))
+        to_file = list(_spellings(file, source, old, home, new))
+        to_folder = [(posixpath.dirname(target) or ".") + ending for target in to_file for ending in (slash, "/")]
+        for target in (link.target, *(to_folder if is_index(new) else ()), *to_file):
+            if self._after.resolve(target, home, link.style) == new:
+                return target
+        raise Unlinkable(source)
 
     def _new_title(self, link: Link, source: str) -> str | None:
         """Return what replaces a title that the move takes away, unless the link means another page by it."""

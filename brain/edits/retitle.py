@@ -19,7 +19,7 @@ from indexer.notes.parse import Note, plain
 from indexer.notes.sections import Sections, spelling, spellings
 
 _NUMBERED_SLUG = re.compile(r"(.+)-([1-9]\d{0,3})")
-_MARKUP = re.compile(r"</?[a-z][^<>]*>| \{#[^{}]*\}$| \^[\w-]+$")
+_MARKUP = re.compile(r"</?[a-z][^<>]*>| \^[\w-]+$")
 _NOT_IN_LINKS = re.compile(r'[#|^:\\\[\]`"]|%%')
 
 
@@ -71,6 +71,8 @@ class Retitler:
         position = _meant(self._before, link.part) if self._names_a_heading_here(link, source) else None
         if position is None or (self._only_broken and _meant(self._after, link.part) == position):
             return link.part
+        if self._before.anchored(link.part) == [position] and (anchor := self._after.headings[position].anchor):
+            return anchor
         if is_slug(link, self._before.headings[position].text, self._dialect):
             candidates = self._as_slugs(link.part, position)
         else:
@@ -92,7 +94,7 @@ class Retitler:
         slugs = []
         seen = Counter[str]()
         for heading in self._after.headings:
-            slug = slug_of(heading.text)
+            slug = heading.anchor or slug_of(heading.text)
             slugs.append(f"{slug}-{seen[slug]}" if seen[slug] else slug)
             seen[slug] += 1
         return slugs

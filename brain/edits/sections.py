@@ -11,6 +11,7 @@ from itertools import takewhile
 from brain.base.errors import BrainError, Code
 from brain.edits.text import SHOWN, line_end, with_lf
 from indexer.notes.anchors import parts_named
+from indexer.notes.attributes import without_attributes
 from indexer.notes.blocks import Block, read_body
 from indexer.notes.dialect import Dialect
 from indexer.notes.drawings import PLUGINS_PART
@@ -22,7 +23,7 @@ from indexer.notes.parse import Heading, Note
 _PLUGIN_SETTINGS = re.compile(r"%%\s*[\w-]+:settings\b")
 _CLOSING_TAG = re.compile(r"</(\w+)>")
 _BLANK_LINES = re.compile(r"\A\s*\n")
-_ANCHORS = re.compile(r"(?s)((?:<a [^<>]*+>(?:</a>)?[ \t]*+)*+).*?((?: <a [^<>]*+></a>| \{#[^{}]*+\}| \^[\w-]++)?)")
+_ANCHORS = re.compile(r"(?s)((?:<a [^<>]*+>(?:</a>)?[ \t]*+)*+).*?((?: <a [^<>]*+></a>| \^[\w-]++)?)")
 _TITLE = re.compile(r"#{1,6}(?:[ \t]+|$)(.*?)(?:[ \t]+#+)?[ \t]*$|(?s:(.*?))[ \t]*\n[ \t>]*[=-]+")
 
 
@@ -230,9 +231,12 @@ def with_title(note: Note, heading: Heading, title: str) -> str:
         last = len(written.lstrip())
     else:
         # Links may name the heading by an anchor in it.
-        ends = _ANCHORS.fullmatch(found[group])
+        own, _ = without_attributes(found[group])
+        ends = _ANCHORS.fullmatch(own)
         assert ends
         leading, trailing = ends.groups()
+        if without_attributes(title)[0] == title:
+            last -= len(found[group]) - len(own)
         if leading not in title:
             first += len(leading)
         if trailing not in title:

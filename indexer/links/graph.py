@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from indexer.apps.settings import AppSettings
 from indexer.links.files import Files
 from indexer.links.outcome import FileChange, Outcome
-from indexer.links.resolver import link_name
+from indexer.links.resolver import link_name, names_leading_to
 from indexer.links.table import CopiedLinks, LinkTable
 from indexer.notes.links import OPTIONAL_STYLES, Style
 from indexer.notes.names import folder_of
@@ -78,7 +78,7 @@ class LinkGraph:
     def _names(self, targets: Iterable[str]) -> set[str]:
         names = set()
         for target in targets:
-            names.add(link_name(target))
+            names |= names_leading_to(target)
             if entry := self.files.get(target):
                 names.update(map(link_name, entry.link_names))
         return names

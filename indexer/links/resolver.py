@@ -10,6 +10,8 @@ from indexer.notes.names import fold, folder_of, is_note, lineage, name_of, with
 
 _MOST_UNCACHED = 4
 """Up to this many files of one name are sorted again for each link, since a cache of every name would be large."""
+_INDEX_NAMES = ("index", "_index", "readme")
+"""A link to a folder opens the note of the first of these names in it."""
 
 
 def link_name(target: str) -> str:
@@ -17,11 +19,20 @@ def link_name(target: str) -> str:
     return fold(name_of(target.rstrip("/"))).strip()
 
 
+def is_index(path: str) -> bool:
+    return is_note(path) and link_name(path) in _INDEX_NAMES
+
+
+def names_leading_to(path: str) -> set[str]:
+    """Return the `link_name` of every link that might mean the file by its path, or by its folder's."""
+    return {link_name(path), link_name(folder_of(path)), "", ".", ".."} if is_index(path) else {link_name(path)}
+
+
 class Resolver:
     """Resolves links against a set of files, whatever order the files were added in.
 
     A link means a file by its path or name, as in Obsidian. Failing that, it means a file by one of its *link names*,
-    such as the title, aliases and block ids of a Logseq page.
+    such as the title, aliases and block ids of a Logseq page. A link to a folder means its index.
     """
 
     def __init__(
@@ -64,7 +75,23 @@ class Resolver:
 
     def resolve(self, target: str, source: str, style: Style = "wiki") -> str | None:
         """Return the path that a link in the file `source` leads to."""
-        return self.resolve_path(target, source, style) or self._by_name(target)
+        if target.endswith("/") and (index := self._index_of(target, source, style)):
+            return index
+        return (
+            self.resolve_path(target, source, style) or self._by_name(target) or self._index_of(target, source, style)
+        )
+
+    def _index_of(self, target: str, source: str, style: Style) -> str | None:
+        """Return the index of the folder whose exact path a link gives."""
+        names = [name for name in _INDEX_NAMES if self._by_file_name.get(name)]
+        if not names or style not in ("wiki", "markdown", "definition"):
+            return None
+        starts = [""] if target.startswith("/") else [f"/{folder_of(source)}/"]
+        if not target.startswith(("/", ".")):
+            starts.insert(0 if style == "wiki" else 1, "/")
+        folders = (posixpath.normpath(f"{start}{target}".lstrip("/") or ".") for start in starts)
+        paths = (self.resolve_path(f"/{folder}/{name}", source) for folder in folders for name in names)
+        return next(filter(None, paths), None)
 
     def resolve_path(self, target: str, source: str, style: Style = "wiki") -> str | None:
         """Resolve a link by the files' paths alone, without their link names."""

@@ -8,13 +8,20 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal
 
+from indexer.notes.attributes import ids_in
 from indexer.notes.blocks import read_body
 from indexer.notes.layout import Layout
 from indexer.notes.lines import Span, line_start, next_line, with_newlines
 from indexer.notes.parse import Note
-from indexer.notes.sections import Sections, spelling, spellings
+from indexer.notes.sections import Sections, spelling, spellings, without_braces
 
-_NAMED_ANCHOR = re.compile(r"""(?i)<[a-z][^<>]{0,300}?\s(?:name|id)\s*=\s*["']?([^\s"'<>]+)|\{\s*#([^\s{}]+)\s*\}""")
+_NAMED_ANCHOR = re.compile(
+    r"""(?i)<[a-z][^<>]{0,300}?\s(?:name|id)\s*=\s*["']?([^\s"'<>]+)|(?m:^)\(([\w:.-]++)\)= *+\r?(?m:$)"""
+)
+"""An anchor in HTML, or MyST's label above a heading."""
+# GitHub has an anchor for each line, and a browser finds the text after `:~:`.
+_MADE_BY_THE_SITE = re.compile(r"L\d++(?:C\d++)?(?:-L\d++(?:C\d++)?)?|:~:.*")
+_FOOTNOTE = re.compile(r"fn(?:ref)?[:-](.+)")
 _TOP = ("", "top")  # A browser takes these for the top of the page.
 
 
@@ -46,15 +53,22 @@ class Anchors:
 
     @cached_property
     def _named_in_html(self) -> set[str]:
-        return {spelling(tagged or braced) for tagged, braced in _NAMED_ANCHOR.findall(self._text)}
+        named = (tagged or label for tagged, label in _NAMED_ANCHOR.findall(self._text))
+        return set(map(spelling, [*named, *ids_in(self._text)]))
 
     def lacks(self, part: str) -> Literal["", "block", "heading"]:
         """Return the kind of a part that the note does not have, or "" if it has it."""
         if part.startswith("^"):
             return "" if part[1:].lower() in self._blocks else "block"
-        if spelling(part) in self._names or all(spelling(step) in self._names for step in part.split("#")):
+        if self._has_heading(part) or self._has_heading(without_braces(part)) or _MADE_BY_THE_SITE.fullmatch(part):
             return ""
-        return "" if spelling(part) in self._named_in_html else "heading"
+        name = part.partition(":~:")[0].removeprefix("user-content-")
+        if (footnote := _FOOTNOTE.fullmatch(name)) and f"[^{footnote[1]}]" in self._text:
+            return ""
+        return "" if spelling(name) in self._named_in_html or self._has_heading(name) else "heading"
+
+    def _has_heading(self, part: str) -> bool:
+        return spelling(part) in self._names or all(spelling(step) in self._names for step in part.split("#"))
 
 
 def parts_named(note: Note, part: str) -> list[Span]:

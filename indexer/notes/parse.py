@@ -11,6 +11,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from indexer.base.problems import ProblemKind
+from indexer.notes.attributes import without_attributes
 from indexer.notes.comments import find_comments, without_code
 from indexer.notes.date_order import Order
 from indexer.notes.dating import dating_of
@@ -26,6 +27,7 @@ from indexer.notes.markdown import Structure, read_structure
 from indexer.notes.names import fold, name_of
 from indexer.notes.periods import Period
 from indexer.notes.reuse import reusable
+from indexer.notes.site_blocks import with_site_blocks_open
 from indexer.notes.tasks import Task, read_task
 
 Item = TypeVar("Item")
@@ -50,6 +52,8 @@ class Heading:
     text: str
     start: int
     end: int
+    anchor: str = ""
+    """The id that the heading is given, as in `## Feed {#oats}`. It is no part of the text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +122,7 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN, date_order: Order | No
         frontmatter = replace(frontmatter, properties=page_properties(source, body_start) | frontmatter.properties)
 
     # Each kind of markup is looked for in a copy of the text, blanked where that kind does not count.
-    structure = read_structure(dialect.as_commonmark(source), body_start)
+    structure = read_structure(dialect.as_commonmark(with_site_blocks_open(source)), body_start)
     hidden += [found.span() for span in structure.html for found in _HTML_MARKUP.finditer(source, *span)]
     outside_code = without_code(source, body_start, structure, HIDDEN)
     comments = find_comments(outside_code, percent=has_percent_comments)
@@ -237,10 +241,14 @@ def _tagged(task: Task, tags: list[re.Match[str]]) -> Task:
 
 def read_heading(source: str, level: int, span: Span) -> Heading:
     text = _HEADING_MARKERS.sub("", source[span[0] : min(span[1], span[0] + _LABEL_CHARS)]).strip()
-    unclosed = text.rstrip("#")
-    if unclosed.endswith(" "):  # In "C#", the sign belongs to the text.
-        text = unclosed
-    return Heading(level, " ".join(text.split()), *span)
+    text, anchor = without_attributes(_unclosed(text))
+    return Heading(level, " ".join(_unclosed(text).split()), *span, anchor)
+
+
+def _unclosed(heading: str) -> str:
+    """Return a heading without the signs that may close it. In "C#", the sign belongs to the text."""
+    unclosed = heading.rstrip("#")
+    return unclosed.rstrip() if unclosed.endswith(" ") else heading
 
 
 def _title(path: str, frontmatter: Frontmatter, headings: list[Heading], prose: str, dialect: Dialect) -> str:

@@ -12,6 +12,7 @@ from indexer.notes.parse import Note, plain
 _HTML_TAG = re.compile(r"</?[a-z][^<>]*>")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _STEP_SEPARATOR = re.compile(r"#| > ")
+_BRACES_AT_THE_END = re.compile(r"(?<=\S) ?\\?\{[^{}]*+\}\Z")
 _LEVEL_MARKER = re.compile(r"\s*(#+)\s")
 
 
@@ -25,6 +26,11 @@ def spellings(heading: str) -> set[str]:
     return {spelling(heading), spelling(plain(heading)), spelling(plain(_HTML_TAG.sub("", heading)))}
 
 
+def without_braces(part: str) -> str:
+    """Obsidian takes a heading's attributes for its text, so its links have them too, but for their signs."""
+    return _BRACES_AT_THE_END.sub("", part)
+
+
 class Sections:
     """An index of one note's headings. A heading is known by its position in `Note.headings`."""
 
@@ -35,6 +41,7 @@ class Sections:
         self._by_name: dict[str, list[int]] = defaultdict(list)
         self._by_parent_and_name: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._texts_by_spelling: dict[str, dict[str, None]] = defaultdict(dict)
+        self._by_anchor = {heading.anchor: [at] for at, heading in enumerate(note.headings) if heading.anchor}
         self._found: dict[str, list[int]] = {}
         trail: list[int] = []
         for position, heading in enumerate(note.headings):
@@ -69,8 +76,14 @@ class Sections:
         `Parent#Name` or `## Name` picks among headings with the same text.
         """
         if name not in self._found:
-            self._found[name] = self._named(name) or self._spelled(name)
+            self._found[name] = self._named(name) or self.anchored(name) or self._spelled(name)
+        if not self._found[name] and without_braces(name) != name:
+            self._found[name] = self._named(without_braces(name)) or self._spelled(without_braces(name))
         return self._found[name]
+
+    def anchored(self, name: str) -> list[int]:
+        """Return the heading that has been given this id, if one has."""
+        return self._by_anchor.get(name.strip().removeprefix("#"), [])
 
     def _named(self, name: str) -> list[int]:
         found = set(self._by_name.get(fold(name.strip().lstrip("#").strip()), ()))

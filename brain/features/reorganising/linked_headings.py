@@ -14,7 +14,7 @@ from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.followers import Rewrite, Unwritable
 from brain.history.plan import Step
 from indexer.formats.table import is_writable
-from indexer.links.resolver import link_name
+from indexer.links.resolver import link_name, names_leading_to
 from indexer.notes.decode import decode
 from indexer.notes.parse import Note
 
@@ -57,13 +57,14 @@ def _with_links_to(editor: Editor, retitlers: dict[str, Retitler], rewrite: Rewr
     linking = reorganiser.linking(editor, retitlers) | retitlers.keys()
     by_name: dict[str, list[Retitler]] = {}
     for path, retitler in retitlers.items():
-        by_name.setdefault(link_name(path), []).append(retitler)
+        for name in names_leading_to(path):
+            by_name.setdefault(name, []).append(retitler)
 
     def rewrite_with_headings(path: str, text: str) -> str:
         links = Linker.read(path, text, editor.settings.dialect).links if path in linking else []
-        for name in sorted({link_name(link.target or path) for link in links if link.part}):
-            for retitler in by_name.get(name, ()):
-                text = retitler.rewrite(path, text)
+        names = sorted({link_name(link.target or path) for link in links if link.part})
+        for retitler in dict.fromkeys(retitler for name in names for retitler in by_name.get(name, ())):
+            text = retitler.rewrite(path, text)
         return rewrite(path, text)
 
     return linking, rewrite_with_headings

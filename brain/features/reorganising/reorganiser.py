@@ -16,7 +16,7 @@ from brain.framework.receivers.followers import Followers, Obstacle, Rewrite, Un
 from brain.history.plan import Step
 from indexer.apps.known import BOOKMARKS
 from indexer.base import limits
-from indexer.links.resolver import link_name
+from indexer.links.resolver import link_name, names_leading_to
 from indexer.notes.decode import decode
 from indexer.notes.html_links import HTML_ADDRESS, address
 
@@ -27,7 +27,7 @@ _LARGEST_CANVAS = 4 * limits.NOTE_BYTES
 
 def linking(editor: Editor, ends: Collection[str]) -> set[str]:
     """Return the files that may link to one of those paths. Only a link that shares a name with one can."""
-    names = set(map(link_name, ends))
+    names = {name for end in ends for name in names_leading_to(end)}
     with editor.vault() as vault:
         graph = vault.view.graph.around(ends)
     found = {graph.files[doc_id].path for doc_id in {link.source for link in graph.links_named(ends)}}
