@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -32,6 +33,9 @@ _WORD = re.compile(rf"[\w{_BREAK}-]+")
 _HYPHENATED_STARTS = frozenset({"well", "self", "non", "cross", "half", "quasi", "semi"})
 # The rows of dots in a table of contents would fill an agent's budget.
 _LEADERS = re.compile(r"(?:\. ?){6,}")
+_MOST_ANNOTATIONS = 2000
+_NO_COMMENTS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_WIDGET)
+_DRAWN_TEXTS = (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_STAMP)
 
 
 def read(source: Source) -> Text:
@@ -84,6 +88,40 @@ def _filled_in(pdf: pdfium.PdfDocument, index: int) -> pdfium.PdfPage:
     return pdf[index]
 
 
+def _annotated_text(pdf: pdfium.PdfDocument, index: int) -> str:
+    """Return a page's text, and after it what was typed onto the page or into a comment."""
+    with closing(pdf[index]) as page:
+        added = list(_annotations(page))
+        # Some programs store only how a text box or a stamp looks.
+        if not pdf.formenv and all(added):
+            return _with_comments(_text(page), added)
+        raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+    with closing(pdf[index]) as page:
+        return _with_comments(_text(page), added)
+
+
+def _with_comments(text: str, comments: list[str]) -> str:
+    # A highlight may repeat the words that it covers.
+    shown = " ".join(text.split()) if comments else ""
+    new = (comment for comment in dict.fromkeys(comments) if " ".join(comment.split()) not in shown)
+    return "\n\n".join([text, *new]).strip()
+
+
+def _annotations(page: pdfium.PdfPage) -> Iterator[str]:
+    """Yield the text of each visible annotation that has some. It is "" for a text box or a stamp that states none."""
+    for index in range(min(raw.FPDFPage_GetAnnotCount(page), _MOST_ANNOTATIONS)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        is_visible = not raw.FPDFAnnot_GetFlags(annotation) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW)
+        size = raw.FPDFAnnot_GetStringValue(annotation, b"Contents", None, 0)
+        buffer = (ctypes.c_ushort * (size // 2))()
+        raw.FPDFAnnot_GetStringValue(annotation, b"Contents", buffer, size)
+        raw.FPDFPage_CloseAnnot(annotation)
+        text = tidy(bytes(buffer)[:-2].decode("utf-16-le", "replace")).strip()
+        if is_visible and kind not in _NO_COMMENTS and (text or kind in _DRAWN_TEXTS):
+            yield text
+
+
 def _text(page: pdfium.PdfPage) -> str:
     with closing(page.get_textpage()) as layer:
         text = _LEADERS.sub("… ", _SOFT_HYPHENS.sub(_BREAK, layer.get_text_range()))
@@ -126,8 +164,7 @@ def _pages(pdf: pdfium.PdfDocument, limits: Limits) -> tuple[list[str], str]:
     for index in range(len(pdf)):
         text = ""
         try:
-            with closing(_filled_in(pdf, index)) as page:
-                text = _text(page)
+            text = _annotated_text(pdf, index)
         except pdfium.PdfiumError:
             shortfall = shortfall or f"Page {index + 1} is damaged and was left out; download or export it again."
         pages.append(text[:room])

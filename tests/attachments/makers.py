@@ -43,8 +43,13 @@ def _stream(data: bytes, entries: str = "") -> bytes:
     return f"<</Length {len(packed)}/Filter/FlateDecode{entries}>>\nstream\n".encode() + packed + b"\nendstream"
 
 
-def pdf(*pages: str | bytes | Image.Image, locked: bool = False, box: str = "0 0 612 400", field: str = "") -> bytes:
-    """Each page is lines of text, a raw content stream, or a scan. `field` is typed into a form on the last."""
+def pdf(
+    *pages: str | bytes | Image.Image, locked: bool = False, box: str = "0 0 612 400", field: str = "", annots: str = ""
+) -> bytes:
+    """Each page is lines of text, a raw content stream, or a scan.
+
+    `field` is typed into a form on the last, and `annots` are the dictionaries of its annotations.
+    """
     objects = [b"<</Type/Catalog/Pages 2 0 R>>", b"", b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
     kids = []
     for page in pages:
@@ -60,6 +65,8 @@ def pdf(*pages: str | bytes | Image.Image, locked: bool = False, box: str = "0 0
         entries = f"/MediaBox[{box}]/Resources<<{resources}>>/Contents {len(objects)} 0 R"
         objects.append(f"<</Type/Page/Parent 2 0 R{entries}>>".encode())
         kids.append(f"{len(objects)} 0 R")
+    if annots:
+        objects[-1] = objects[-1][:-2] + f"/Annots[{annots}]>>".encode()
     if field:
         widget, font = f"{len(objects) + 1} 0 R", "/DA(/F 14 Tf 0 g)"
         objects[-1] = objects[-1][:-2] + f"/Annots[{widget}]>>".encode()

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from brain.access import paths
 from brain.history import atomic_rename, displaced, metadata, writers
 from brain.history.store import Store
 from indexer.base import files
@@ -228,3 +229,11 @@ def test_on_macos_displaced_files_are_kept_within_limits(box, blind_to_writers, 
 
     assert len(list((box.engine().data / "displaced").iterdir())) == left
     assert [file.name for file in box.vault.iterdir()] == ["a.md"]
+
+
+def test_on_a_disk_that_ignores_case_a_folder_is_told_how_to_change_only_that(box, monkeypatch):
+    box.write({"work/a.md": "x"})
+    agent = box.agent("write")
+    monkeypatch.setattr(paths, "_as_on_disk", lambda root, path: path.replace("Work", "work"))
+
+    assert "another name" in agent.refused("conflict", "move_note", path="work", to="Work")["message"]

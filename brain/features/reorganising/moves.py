@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
@@ -96,10 +97,20 @@ def _destination(editor: Editor, source: str, to: str) -> str:
     elif target == source and fold(to) == fold(source):
         # A disk that ignores case answers a new spelling with the old one.
         target = f"{folder_of(source)}/{to.rpartition('/')[2]}".removeprefix("/")
+    if target == source and _differs_in_case(source, to):
+        message = "This disk ignores letter case, so a folder cannot change only that in one move."
+        raise BrainError(
+            Code.CONFLICT, f"{message} Move the folder to another name, and then to this one.", path=source
+        )
     if target == source:
         raise BrainError(Code.CONFLICT, "It is already at that path. Give another.", path=source)
     editor.files.check_vacant(target, leaving={source})
     return target
+
+
+def _differs_in_case(path: str, to: str) -> bool:
+    asked = to.removeprefix("./").rstrip("/")
+    return fold(asked) == fold(path) and unicodedata.normalize("NFC", asked) != unicodedata.normalize("NFC", path)
 
 
 def _other_folder(editor: Editor, source: str, to: str) -> str:
