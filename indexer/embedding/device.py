@@ -1,6 +1,7 @@
 """Runs a model on one of torch's devices. This imports torch, so only child processes use it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,13 @@ import torch
 
 from indexer.base.child import summary
 from indexer.embedding.base import EmbeddingError, Vectors
+from indexer.embedding.batches import Batched
 from indexer.embedding.compiler import CHECKS, LEAST_COSINE
 from indexer.embedding.reference import Reference
 
 _CPU_BATCH = 32
 _DEVICE_BATCH = 256
+_CHECK_BATCH = 4
 
 
 class OnDevice:
@@ -20,7 +23,7 @@ class OnDevice:
 
     def __init__(self, source: Path, device: str) -> None:
         self._exact = Reference(source)
-        self.running = self._exact
+        self.running: Batched | Reference = self._exact
         self.batch = _CPU_BATCH if device == "cpu" else _DEVICE_BATCH
         try:
             self._exact.model.to(device)
@@ -53,12 +56,13 @@ class OnDevice:
         return rows
 
 
-def _faithful_half(source: Path, device: str, expected: Vectors) -> Reference | None:
-    """Return the model in float16 on the device, or None if it fails there or strays from the expected vectors."""
+def _faithful_half(source: Path, device: str, expected: Vectors) -> Batched | Reference | None:
+    """Return the quickest form of the model in float16 that runs on the device and gives the expected vectors."""
     half = Reference(source, half=True)
-    try:
-        half.model.to(device)
-        cosines = (half.embed(CHECKS, "", batch_size=1) * expected).sum(axis=1)
-    except RuntimeError:  # Some devices lack an operation in float16.
-        return None
-    return half if cosines.min() >= LEAST_COSINE else None
+    for form in (Batched, lambda reference: reference):
+        with suppress(RuntimeError, AttributeError, KeyError, TypeError):  # The device or the model lacks something.
+            half.model.to(device)
+            running: Batched | Reference = form(half)
+            if (running.embed(CHECKS, "", batch_size=_CHECK_BATCH) * expected).sum(axis=1).min() >= LEAST_COSINE:
+                return running
+    return None

@@ -14,7 +14,7 @@ from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.embedding.long_texts import MAX_TOKENS, average_each, unit, windows
 from indexer.notes.names import printable
 
-_ORDINARY_CHARS = 4000
+ORDINARY_CHARS = 4000
 
 
 def _peaks(model: Any, run: Callable[[], object]) -> dict[Any, Vectors]:
@@ -90,7 +90,7 @@ class Reference:
 
         Tokenizing the texts one by one would take as long as a GPU takes to embed them.
         """
-        texts = [text for text in texts if len(text) <= _ORDINARY_CHARS]
+        texts = [text for text in texts if len(text) <= ORDINARY_CHARS]
         tokenizer = self.model.tokenizer
         if not texts or not callable(tokenizer):
             return {}

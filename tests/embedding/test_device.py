@@ -25,6 +25,7 @@ def test_a_device_runs_in_float16_and_gives_the_vectors_of_the_cpu(on_device, lo
 
     rows = model.embed(TEXTS, query=False)
 
+    assert type(model.running).__name__ == "Batched"
     assert (precision(model), rows.dtype) == ("torch.float16", np.float32)
     assert (rows * local.embed_passages(TEXTS)).sum(axis=1).min() > 0.99
 
