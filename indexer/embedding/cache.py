@@ -1,6 +1,7 @@
 """The folder of compiled models that all vaults share."""
 
 import contextlib
+import json
 import os
 import shutil
 import tempfile
@@ -19,7 +20,7 @@ from indexer.embedding.base import Activity, EmbeddingError, Report, Stopped, ha
 from indexer.embedding.child_errors import as_embedding_errors
 from indexer.embedding.models import ModelSpec
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 LIBRARIES = "libraries.txt"
 _COMPILED_WITH = ("brain", "onnx", "onnxruntime", "sentence-transformers", "tokenizers", "torch", "transformers")
@@ -87,6 +88,14 @@ def _libraries() -> bytes:
 
     found = {f"{name} {installed.version}\n" for name in _COMPILED_WITH for installed in distributions(name=name)}
     return "".join(sorted(found)).encode()
+
+
+def _is_another_releases(compiled: Path) -> bool:
+    """Whether a compiled model has another format. Two installed releases must not keep deleting each other's."""
+    try:
+        return bool(json.loads((compiled / MANIFEST).read_bytes())["version"] != FORMAT)
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
 
 
 def home_of(spec: ModelSpec, root: Path) -> Path:
@@ -163,7 +172,8 @@ class CachedModel:
                 while status := child.receive(cancelled).get("status"):
                     report(Activity(status, lengthy=True))
             for outdated in self._home.glob("compiled-*"):
-                shutil.rmtree(outdated, ignore_errors=True)
+                if outdated == self.folder or not _is_another_releases(outdated):
+                    shutil.rmtree(outdated, ignore_errors=True)
             retry_while_in_use(os.rename, draft, self.folder)
             flush_folder(self._home)
         finally:

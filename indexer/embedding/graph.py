@@ -5,6 +5,7 @@ attention and rotary kernels, and leaves the token table outside, to be mapped f
 """
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -117,15 +118,19 @@ class Graph:
             return self.op("QuickGelu", x, alpha=1.0, domain=FUSED)
         raise Unsupported(f"its activation is {name}")
 
-    def first_token(self, x: str) -> str:
-        return self.op("Slice", x, [0], [1], [1])
+    def first_tokens(self, x: str, count: int | None) -> str:
+        """Keep so many tokens at most. None keeps all."""
+        return x if count is None else self.op("Slice", x, [0], [count], [1])
+
+    def attention(self, query: str, key: str, value: str, heads: int, mask: str = "") -> str:
+        return self.op("Attention", query, key, value, mask, q_num_heads=heads, kv_num_heads=heads)
 
     def finish(self, output: str, width: int, output_width: int) -> ModelProto:
         tokens = helper.make_tensor_value_info("tokens", TensorProto.FLOAT, [1, "length", width])
         vector = helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, output_width])
         graph = helper.make_graph(self.nodes, "encoder", [tokens], [vector], self.constants)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
-        return helper.make_model(graph, opset_imports=versions, ir_version=8)
+        versions = [helper.make_opsetid("", 23), helper.make_opsetid(FUSED, 1)]
+        return helper.make_model(graph, opset_imports=versions, ir_version=11)
 
 
 def _bert(graph: Graph, model: Any, length: str, first_only: bool) -> str:
@@ -143,9 +148,9 @@ def _bert(graph: Graph, model: Any, length: str, first_only: bool) -> str:
         key = graph.linear(graph.smooth(x, heads.key), heads.key)
         value = graph.linear(graph.smooth(x, heads.value), heads.value, feeds=merge)
         if first_only and layer is model.encoder.layer[-1]:
-            x = graph.first_token(x)
+            x = graph.first_tokens(x, 1)
         query = graph.linear(graph.smooth(x, heads.query), heads.query)
-        mixed = graph.op("MultiHeadAttention", query, key, value, num_heads=config.num_attention_heads, domain=FUSED)
+        mixed = graph.attention(query, key, value, config.num_attention_heads)
         x = graph.op("Add", x, graph.linear(mixed, merge))
         x = graph.norm(x, layer.attention.output.LayerNorm)
         wide = graph.linear(graph.smooth(x, up), up)
@@ -153,6 +158,18 @@ def _bert(graph: Graph, model: Any, length: str, first_only: bool) -> str:
         x = graph.op("Add", x, graph.linear(graph.smooth(wide, down), down, spiky=True))
         x = graph.norm(x, layer.output.LayerNorm)
     return x
+
+
+def _tokens_needed(config: Any, first_only: bool) -> list[int | None]:
+    """Return how many of the first tokens count before each layer, and after the last. None stands for all.
+
+    If the first token alone is pooled, the sliding layers at the end see only as far as their windows add up to.
+    """
+    needed: list[int | None] = [1 if first_only else None]
+    for kind in reversed(config.layer_types[1:]):
+        after = needed[0]
+        needed.insert(0, after + config.sliding_window if after and kind == "sliding_attention" else None)
+    return [None, *needed]
 
 
 def _modernbert(graph: Graph, model: Any, length: str, first_only: bool) -> str:
@@ -171,21 +188,21 @@ def _modernbert(graph: Graph, model: Any, length: str, first_only: bool) -> str:
     sliding_mask = graph.op("Slice", window_mask, [0, 0], graph.op("Concat", length, length, axis=0), [2, 3])
 
     x = graph.norm("tokens", model.embeddings.norm)
-    for layer, kind in zip(model.layers, config.layer_types, strict=True):
+    needed = _tokens_needed(config, first_only)
+    for layer, kind, (reads, writes) in zip(model.layers, config.layer_types, pairwise(needed), strict=True):
         qkv = layer.attn.Wqkv
         normed = graph.smooth(x, qkv) if layer is model.layers[0] else graph.norm(x, layer.attn_norm, feeds=qkv)
         key = graph.linear(normed, qkv, slice(width, 2 * width))
         value = graph.linear(normed, qkv, slice(2 * width, None), feeds=layer.attn.Wo)
         mask = sliding_mask if kind == "sliding_attention" else ""
-        if first_only and layer is model.layers[-1]:
-            x = graph.first_token(x)
-            normed = graph.first_token(normed)
-            if mask:
-                mask = graph.op("Slice", mask, [0], [1], [2])
+        x = graph.first_tokens(x, writes)
+        normed = graph.first_tokens(normed, writes)
+        if mask and writes:
+            mask = graph.op("Slice", mask, [0, 0], [writes, reads or MAX_TOKENS], [2, 3])
         query = graph.linear(normed, qkv, slice(width))
         query = graph.op("RotaryEmbedding", query, *rotations[kind], domain=FUSED)
         key = graph.op("RotaryEmbedding", key, *rotations[kind], domain=FUSED)
-        mixed = graph.op("MultiHeadAttention", query, key, value, "", "", mask, num_heads=heads, domain=FUSED)
+        mixed = graph.attention(query, key, value, heads, mask)
         x = graph.op("Add", x, graph.linear(mixed, layer.attn.Wo))
         normed = graph.norm(x, layer.mlp_norm, feeds=layer.mlp.Wi)
         wide = graph.activation(graph.linear(normed, layer.mlp.Wi, slice(inner)), config.hidden_activation)
@@ -202,11 +219,11 @@ def write_graph(model: Any, pooling: str, precision: Precision, peaks: Mapping[A
     if pooling not in ("cls", "mean"):
         raise Unsupported(f"its pooling is {pooling}")
     graph = Graph(precision, peaks)
-    # With CLS pooling the last layer works out the first token only, and the mean of that one row is itself.
+    # With CLS pooling the last layer gives the first token only, and the mean of that one row is itself.
     first_only = pooling == "cls"
     length = graph.op("Shape", "tokens", start=1, end=2)
     states = writer(graph, model, length, first_only)
-    pooled = graph.op("ReduceMean", states, axes=[1], keepdims=0)
+    pooled = graph.op("ReduceMean", states, [1], keepdims=0)
     width = model.config.hidden_size
     return bytes(graph.finish(pooled, width, width).SerializeToString())
 
