@@ -190,6 +190,7 @@ class StoredTask(NamedTuple):
     """The tags on the task's lines, each followed by a line end."""
     is_finished: bool = False
     """Whether the vault's app counts its status as done or given up. SQLite gives this back as a number."""
+    recurs: str = ""
 
     @property
     def done(self) -> bool:
@@ -439,6 +440,7 @@ def _tasks(entry: Entry, note: Note, lines: Lines) -> list[StoredTask]:
             start=str(task.starts or ""),
             done_on=str(task.done_on or ""),
             priority=task.priority,
+            recurs=task.recurs,
             tags="".join(f"{tag}\n" for tag in task.tags),
         )
         for number, task in enumerate(note.tasks)

@@ -22,7 +22,7 @@ from indexer.notes.names import folder_of
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 17
+FORMAT = 18
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
@@ -32,7 +32,7 @@ CREATE TABLE documents (id INTEGER PRIMARY KEY, text TEXT, simple TEXT, spans, h
     boilerplate);
 CREATE TABLE links (id INTEGER, target TEXT, style TEXT, embed, line, start, part TEXT, label TEXT, name TEXT);
 CREATE TABLE tasks (id INTEGER, number, line, text TEXT, status TEXT, due TEXT, scheduled TEXT, start TEXT,
-    done_on TEXT, priority TEXT, tags TEXT, is_finished);
+    done_on TEXT, priority TEXT, tags TEXT, is_finished, recurs TEXT);
 CREATE TABLE properties (id INTEGER, key TEXT, name TEXT, value TEXT, inline, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE TABLE lines (id INTEGER PRIMARY KEY, folder TEXT, recurring_keys BLOB, keys BLOB);
 CREATE INDEX lines_in ON lines (folder);
@@ -175,7 +175,7 @@ class Catalogue:
                 ((*link, link_name(link.target)) for record in whole for link in record.links),
             )
             database.executemany(
-                "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (task for record in whole for task in record.tasks),
             )
             database.executemany(

@@ -133,6 +133,7 @@ ALWAYS = {
     "edit_note": {"old_text": "spring", "new_text": "autumn"},
     "delete_note": {"dry_run": True},
     "apply_changes": {"where": {}},
+    "find_related": {"path": "Work/Plan.md"},
     "rename_tag": {"to": "cash"},
 }
 JOBS = {
@@ -150,6 +151,7 @@ JOBS = {
 }
 """Whole calls, each tried with and without dry_run."""
 QUESTIONS = {
+    "find_related": [{}, {"scope": "Work"}],
     "search_notes": [
         *({"query": query, "mode": mode} for query in ("zebra", "b.dget|quagga") for mode in ("exact", "regex")),
         {"query": "budget", "mode": "exact", "detail": "paths"},

@@ -90,3 +90,10 @@ def test_done_since_goes_by_the_day_done_and_tells_of_tasks_without_one(box):
     reply = box.agent().call("get_tasks", done_since="2026-02")
     assert [task["line"] for task in reply["data"]["tasks"]] == [2]
     assert "left out: 1" in reply["warnings"][0]
+
+
+def test_a_task_tells_how_it_recurs(box):
+    text = "- [ ] A 🔁 every week on Friday 📅 2026-03-06\n- [ ] B\n- TODO C\n  SCHEDULED: <2026-03-06 Fri .+1w>\n"
+    box.write({"logseq/config.edn": "{}", "pages/T.md": text})
+    tasks = box.agent().data("get_tasks")["tasks"]
+    assert [task.get("recurs") for task in tasks] == ["every week on Friday", None, ".+1w"]

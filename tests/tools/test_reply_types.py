@@ -49,6 +49,8 @@ READS = [
     ("get_backlinks", {"path": "Plan", "depth": 2}),
     ("find_broken_links", {}),
     ("find_related", {"path": "Plan"}),
+    ("get_backlinks", {"path": "Plan", "unlinked": True}),
+    ("find_broken_links", {"group": True}),
     ("find_orphans", {}),
     ("get_profile", {"target": "Roadmap"}),
     ("get_profile", {"target": "budget"}),

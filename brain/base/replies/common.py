@@ -34,6 +34,7 @@ class Task(TypedDict):
     start: NotRequired[str]
     done_on: NotRequired[str]
     priority: NotRequired[str]
+    recurs: NotRequired[str]
     tags: NotRequired[list[str]]
     similarity: NotRequired[float]
     """Only `find_similar_tasks` gives it."""

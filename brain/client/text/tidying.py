@@ -16,7 +16,7 @@ _SCORES = ("score", "similarity", "matched")
 _ALWAYS_KEPT = ("path", "id", "approval_id", "operation_id")
 """An agent acts on these, so they stay though it has just sent them."""
 _SENT_AS = {"from": "path", "undone": "change_id"}
-_SPELLED_IN_A_TASK = ("due", "scheduled", "start", "done_on")
+_SPELLED_IN_A_TASK = ("due", "scheduled", "start", "done_on", "recurs")
 _USUAL_ORIGINS = ("text", "document")
 """A file's suffix tells these. Text from OCR or a transcript may be wrong, so its origin stays."""
 _HEADING_CHARS = 60

@@ -49,6 +49,8 @@ def task_row(tasks: TaskList, task: StoredTask) -> Task:
         row["done_on"] = task.done_on
     if task.priority:
         row["priority"] = task.priority
+    if task.recurs:
+        row["recurs"] = task.recurs
     if task.tags:
         row["tags"] = task.tags.splitlines()[:_TASK_TAGS]
     return row
