@@ -30,8 +30,8 @@ _WAYS = {
         "- Read: read_note, of several paths too. For a long note, ask for its outline, then a heading or lines.\n"
         "- Tables and counts of properties: list_notes. A person or project: get_profile. To-dos: get_tasks.\n"
         "- Change: prefer edit_note, append_note or update_properties to write_note, with the revision that you read "
-        "as base_revision. Read text before you replace it. undo_change reverts. An idempotency_key makes a retry "
-        "safe.\n"
+        "as base_revision. Read text before you replace it. Many changes: apply_changes. undo_change reverts. "
+        "An idempotency_key makes a retry safe.\n"
         "Filters mean in every tool what they mean in search_notes."
     ),
     ToolSet.PAGES: (
