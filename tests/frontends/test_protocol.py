@@ -83,6 +83,20 @@ def test_tools_have_titles_and_those_that_can_only_fail_are_not_listed_but_say_w
     box.agent().refused("permission_denied", "create_context", name="Fresh")
 
 
+async def test_a_model_that_the_settings_name_is_announced_and_brings_its_tools(box, monkeypatch):
+    monkeypatch.setattr(announce, "CHECK_SECONDS", 0.02)
+    monkeypatch.delenv("BRAIN_MODEL")
+    box.access(mode="read")
+    box.places.settings_file.write_text('model = "none"\n')
+    with engine_thread(box, model=""):
+        async with Client(build(box.session())) as client, client.listen(tools_list_changed=True) as events:
+            assert "similar_notes" not in listed_names(box)
+            box.places.settings_file.write_text('model = "mini"\n')
+            with anyio.fail_after(60):
+                assert type(await anext(aiter(events))).__name__ == "ToolsListChanged"
+            assert "similar_notes" in listed_names(box)
+
+
 @generations
 async def test_a_call_that_waits_reports_why_and_then_runs(box, engine, monkeypatch, mode):
     monkeypatch.setattr(calls, "PROGRESS_SECONDS", 0.05)

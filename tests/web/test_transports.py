@@ -34,6 +34,15 @@ async def call(client, tool, **arguments):
     return (await client.call_tool(tool, arguments)).structured_content
 
 
+async def test_a_server_gives_text_if_it_is_asked_to(box, serve):
+    box.write({"Kiln.md": "Bisque firing.\n"})
+    served = serve("serve", "--replies", "text")
+    async with connect(served, "streamable", served.agent()) as client:
+        read = await client.call_tool("read_note", {"path": "Kiln"})
+
+    assert read.structured_content is None and read.content[0].text.endswith("\n```\nBisque firing.\n```")
+
+
 @both_transports
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_a_client_with_a_token_gets_the_same_tools_rules_and_audit_as_on_stdio(served, transport, mode):

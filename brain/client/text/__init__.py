@@ -26,7 +26,7 @@ def as_text(tool: str, arguments: object, envelope: Json) -> str:
     sent = arguments if isinstance(arguments, dict) else {}
     lines = list(remarks.about(envelope))
     if not envelope["ok"]:
-        lines += layout.record(envelope["error"].get("details", {}))
+        lines += layout.record(tidied(envelope["error"].get("details", {}), {}))
     else:
         data = tidied({key: value for key, value in envelope["data"].items() if key not in remarks.KEYS}, sent)
         if tool == CONTEXT_FOR_QUERY:
