@@ -48,6 +48,8 @@ class FusionWeights(NamedTuple):
     semantic_for_one_word: float = 0.6
     semantic_for_similar: float = 0.85
     semantic_for_note: float = 0.65
+    coverage_power: float = 3.0
+    """Across languages, words count by this power of the share of the query that the best match by words holds."""
 
 
 class FeedbackWeights(NamedTuple):
@@ -116,6 +118,10 @@ class OrderRules(NamedTuple):
     """`nearest_place` holds once this share of the matches by words has vectors. The nearest of a few says little."""
     names_first: bool = True
     identifiers_first: bool = True
+    code_share: float = 0.6
+    """A file with only the code of a longer query goes ahead if it has this share of the best score."""
+    rare_code: int = 3
+    """It goes ahead in any case if no more files than this have that code, and the query is about little else."""
 
 
 class PassageWeights(NamedTuple):

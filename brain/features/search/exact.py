@@ -230,6 +230,6 @@ def read_operators(view: View, query: str, filters: Filters) -> tuple[str, Filte
 def check_words(vault: Reader, query: str) -> None:
     """Say so if a search by words cannot find what the query seems to ask for."""
     if _PATTERN.search(query):
-        vault.warn("This mode goes by words and ignores signs. For a pattern, use the mode regex.")
+        vault.warn("This mode takes signs as they are typed, not as a pattern. For a pattern, use the mode regex.")
     elif query.strip() and not any(map(str.isalnum, query)):
-        vault.warn("This mode goes by words and ignores most signs. To find signs, use the mode exact.")
+        vault.warn("This mode ranks notes. For every line with those signs, use the mode exact.")

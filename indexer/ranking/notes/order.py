@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from indexer.notes.names import fold, name_of
 from indexer.ranking.query.analyse import Query
+from indexer.ranking.weights import Weights
 from indexer.records import Entry
 from indexer.view.view import View
 
@@ -45,6 +47,34 @@ def named(view: View, query: Query, bm25: dict[int, float]) -> list[int]:
         return asked not in names, asked not in names[:2], -bm25.get(entry.id, 0)
 
     return [entry.id for entry in sorted(entries, key=distance)]
+
+
+def with_the_code(
+    view: View,
+    query: Query,
+    held: Mapping[str, list[str]],
+    bm25: dict[int, float],
+    scores: dict[int, float],
+    weights: Weights,
+) -> list[int]:
+    """Return the files that hold the query, or else its code, as it was typed. `held` has their literals by path."""
+    entries = [entry for entry in map(view.get, held) if entry]
+    if query.words.required:
+        entries = [entry for entry in entries if entry.id in bm25]
+    holders = Counter(literal for entry in entries for literal in held[entry.path])
+    least_score = weights.order.code_share * max(scores.values(), default=0.0)
+    other_words = query.words_beside_code
+
+    def is_meant(entry: Entry) -> bool:
+        if query.literals.whole in held[entry.path] or not other_words or scores.get(entry.id, 0) >= least_score:
+            return True
+        is_rare = min(holders[literal] for literal in held[entry.path]) <= weights.order.rare_code
+        return is_rare and other_words <= weights.analysis.identifier_company
+
+    def fit(entry: Entry) -> tuple[int, float, str]:
+        return -sum(map(len, held[entry.path])), -scores.get(entry.id, 0), entry.path
+
+    return [entry.id for entry in sorted(filter(is_meant, entries), key=fit)]
 
 
 def identified(

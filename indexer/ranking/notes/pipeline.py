@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from indexer.embedding.base import Vectors
 from indexer.ranking.notes import fuse, links, matching, order
+from indexer.ranking.notes.languages import trust_in_words
 from indexer.ranking.notes.retrieve import retrieve
 from indexer.ranking.query import periods
 from indexer.ranking.query.analyse import Query
@@ -35,6 +36,8 @@ class Plan(NamedTuple):
     sort: Sort = "relevance"
     identifier_counts: Mapping[str, int] = MappingProxyType({})
     """This tells by path how many of the query's identifiers a file holds whole."""
+    verbatim: Mapping[str, list[str]] = MappingProxyType({})
+    """This tells by path which of the query's literals a file holds."""
 
     @property
     def uses_words(self) -> bool:
@@ -49,6 +52,8 @@ class Ranked(NamedTuple):
     via: Entry | None = None
     """A link in this note made it rise."""
     is_first: bool = False
+    copy_of: Entry | None = None
+    """This note has the same name and text, and came earlier."""
 
 
 class _Fused(NamedTuple):
@@ -113,7 +118,6 @@ def rank_like(view: View, plan: Plan, centre: Vectors | None) -> Iterator[Ranked
 def _fuse(view: View, plan: Plan, bm25: Scores) -> _Fused:
     query = plan.query
     weights = plan.weights
-    semantic = _semantic_weight(plan)
     lexical = fuse.lexical_shares(bm25)
     # The notes of a time that was asked for are found even when no word matches.
     timely = [] if query.words.required else periods.timeliest(view, query.timely, weights.retrieval.pool)
@@ -121,6 +125,8 @@ def _fuse(view: View, plan: Plan, bm25: Scores) -> _Fused:
     if plan.vector is None or (vectors := view.vectors) is None:
         return _Fused(unscored | lexical, {})
     found = retrieve(vectors, plan.vector, lexical, weights.retrieval, also=timely)
+    semantic = _semantic_weight(plan)
+    semantic /= semantic + (1 - semantic) * trust_in_words(view, query, bm25, found, weights.fusion)
     similarity = found.similarity
     if plan.uses_words and weights.feedback.likeness:
         first_pass = fuse.fuse(similarity, found.lexical, semantic)
@@ -209,12 +215,15 @@ def _with_nearest(ranking: list[int], plan: Plan, fused: _Fused) -> list[int]:
 
 
 def _certain(view: View, plan: Plan, scores: Scores, bm25: Scores) -> list[int]:
-    """Return the files that go in front of all others: those that the query names, then those with its identifiers."""
+    """Return the files that go in front of all others: those that the query names, then those with its code."""
     rules = plan.weights.order
     certain = []
     if plan.uses_words and rules.names_first:
         certain += order.named(view, plan.query, bm25)
     if plan.uses_words and rules.identifiers_first:
+        certain += (
+            order.with_the_code(view, plan.query, plan.verbatim, bm25, scores, plan.weights) if plan.verbatim else []
+        )
         certain += order.identified(view, plan.query, plan.identifier_counts, bm25, scores)
     return certain
 

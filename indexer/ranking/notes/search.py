@@ -14,9 +14,11 @@ import numpy as np
 from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.embedding.long_texts import unit
 from indexer.filters import Filters
+from indexer.notes.names import file_name, fold
 from indexer.ranking.notes.identifiers import count_identifiers
 from indexer.ranking.notes.pipeline import Mode, Plan, Ranked, Scores, Sort, best_by_words, rank, rank_like
 from indexer.ranking.notes.retrieve import least_similarity
+from indexer.ranking.notes.verbatim import held_verbatim, possibly_verbatim
 from indexer.ranking.query.analyse import Query, analyse, analyse_note
 from indexer.ranking.query.periods import sharpness, timeliness_of_parts
 from indexer.ranking.query.spelling import respelled
@@ -48,11 +50,19 @@ class Search:
         return self.plan.query
 
     def ranking(self, *, set_aside: bool = True) -> Iterator[Ranked]:
-        """Yield every match, best first. Templates and excluded files come after all others, or not at all."""
+        """Yield every match, best first. Copies come last, and after them any templates and excluded files."""
         least = 0.0
+        originals: dict[tuple[str, str], Entry] = {}
+        copies = []
         for place, ranked in enumerate(self._rank(_in_use(self.view))):
             least = min(least, ranked.score)
-            yield ranked._replace(is_first=True) if place == 0 else ranked
+            entry = ranked.entry
+            original = originals.setdefault(_likeness(entry), entry) if self.plan.sort == "relevance" else entry
+            if original is entry:
+                yield ranked._replace(is_first=True) if place == 0 else ranked
+            else:
+                copies.append(ranked._replace(copy_of=original))
+        yield from (ranked._replace(score=least) for ranked in copies)
         if set_aside and self.view.set_aside:
             yield from (ranked._replace(score=least) for ranked in self._rank(_set_aside(self.view)))
 
@@ -91,6 +101,11 @@ class _ByWords(NamedTuple):
     bm25: Scores
 
 
+def _likeness(entry: Entry) -> tuple[str, str]:
+    """Return what the copies of a note have in common: its name and its text."""
+    return fold(file_name(entry.path)), entry.text_fingerprint or entry.path
+
+
 def _in_use(view: View) -> View:
     return view.in_use if view.set_aside else view
 
@@ -110,10 +125,10 @@ def search_text(
     today: date | None = None,
     weights: Weights = WEIGHTS,
 ) -> Search:
-    """Search for a text. Without a model, every mode goes by words. With `similar`, meaning weighs more."""
+    """Search for a text. Without a model, every mode goes by words. With `similar`, it is a draft."""
 
     def by_words(view: View) -> _ByWords:
-        query = analyse(view, text, today or date.today(), weights, strict=mode == "keyword")
+        query = analyse(view, text, today or date.today(), weights, strict=mode == "keyword", is_draft=similar)
         terms = query_terms(view, query, weights.analysis)
         return _ByWords(view, query, terms, best_by_words(_in_use(view), query, weights))
 
@@ -123,9 +138,13 @@ def search_text(
 
     # Reading notes and embedding happen outside the view.
     identifier_counts: Mapping[str, int] = {}
-    if found.query.identifiers and sort == "relevance":
-        parts = [found.view.in_use, _set_aside(found.view)] if found.view.set_aside else [found.view]
-        identifier_counts = count_identifiers(lease, parts, found.query.identifiers)
+    verbatim: Mapping[str, list[str]] = {}
+    if sort == "relevance":
+        possible = possibly_verbatim(found.view, found.query.literals.all)
+        if found.query.identifiers:
+            parts = [found.view.in_use, _set_aside(found.view)] if found.view.set_aside else [found.view]
+            identifier_counts = count_identifiers(lease, parts, found.query.identifiers)
+        verbatim = held_verbatim(lease, possible)
     meaning = _Meaning()
     if model and embedded:
         lease.release()
@@ -139,7 +158,7 @@ def search_text(
     vector = meaning.vector
     if vector is not None and meaning.least_similarity and _best_similarity(view, vector) < meaning.least_similarity:
         vector = None
-    plan = Plan(found.query, found.terms, vector, weights, mode, similar, sort, identifier_counts)
+    plan = Plan(found.query, found.terms, vector, weights, mode, similar, sort, identifier_counts, verbatim)
     in_use = _in_use(view)
 
     def rank_part(part: View) -> Iterator[Ranked]:

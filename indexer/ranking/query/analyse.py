@@ -13,6 +13,7 @@ from typing import NamedTuple
 from indexer.notes.lines import blank
 from indexer.notes.periods import Period
 from indexer.ranking.query.forms import variants
+from indexer.ranking.query.literals import Literals, literals_of
 from indexer.ranking.query.periods import settle, spellings, timeliness
 from indexer.ranking.query.spelling import corrections, misspellable
 from indexer.ranking.weights import AnalysisWeights, TimeWeights, Weights
@@ -44,10 +45,13 @@ class Query:
     text: str = ""
     identifiers: list[str] = field(default_factory=list)
     """These are words such as 2.8.1 or inv-204, if they are most of what was asked."""
+    literals: Literals = field(default_factory=Literals)
     corrections: dict[str, str] = field(default_factory=dict)
     is_one_word: bool = False
     absent: list[Term] = field(default_factory=list)
     """No file in view holds these telling words."""
+    is_foreign: bool = False
+    """Whether the files lack most of its words, as they would in another language."""
     periods: list[Period] = field(default_factory=list)
     dates: list[str] = field(default_factory=list)
     """A note's text may spell the periods so."""
@@ -56,6 +60,12 @@ class Query:
     recency: Recency | None = None
     time_words: frozenset[str] = frozenset()
     """These words spell the periods and the recency intent."""
+
+    @property
+    def words_beside_code(self) -> int:
+        """The number of its telling words that are in no part of its literals."""
+        in_code = {word for part in self.literals.parts for word, _ in tokens(simplify(part))}
+        return len({term.word for term in self.words.terms} - in_code - STOP_WORDS - _ASKING)
 
     @property
     def has_subject(self) -> bool:
@@ -74,6 +84,10 @@ class _Times(NamedTuple):
     misleading: frozenset[str]
     """These words, such as "yesterday", would mean another day in a note, and so are not searched for."""
 
+    @classmethod
+    def none(cls) -> _Times:
+        return cls([], [], {}, None, frozenset(), frozenset())
+
 
 class _Spellings(NamedTuple):
     """How the vault spells the words of a query that it lacks, or also has in other forms."""
@@ -83,11 +97,14 @@ class _Spellings(NamedTuple):
     absent: list[Term]
 
 
-def analyse(view: View, text: str, today: date, weights: Weights, *, strict: bool) -> Query:
-    """Read a text as a query in that view. With `strict`, quoted phrases are required."""
+def analyse(view: View, text: str, today: date, weights: Weights, *, strict: bool, is_draft: bool = False) -> Query:
+    """Read a text as a query in that view. With `strict`, quoted phrases are required.
+
+    A draft is what someone wrote, and asks for nothing: no time, identifier or code is read from it.
+    """
     simple = simplify(text)
     all_tokens = tokens(simple)
-    times = _read_times(view, simple, all_tokens, today, weights.time)
+    times = _Times.none() if is_draft else _read_times(view, simple, all_tokens, today, weights.time)
     telling = [token for token in all_tokens if token[0] not in STOP_WORDS and token[0] not in times.misleading]
     telling = telling or all_tokens
     units = lone_units(simple)
@@ -98,6 +115,7 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
     words = WordQuery(
         weights.fields,
         terms=terms,
+        skips_boilerplate=is_draft,
         by_root=view.words.multilingual,
         languages=view.words.languages,
         typed={simplify(word): word for word in words_of(text)},
@@ -113,10 +131,12 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
     return Query(
         words,
         text,
-        identifiers=identifiers if other_words <= weights.analysis.identifier_company else [],
+        identifiers=identifiers if other_words <= weights.analysis.identifier_company and not is_draft else [],
+        literals=Literals() if is_draft else literals_of(text),
         corrections={word: likeliest[0].word for word, likeliest in spelt.corrections.items()},
         is_one_word=len(terms) == 1 and not times.periods,
         absent=spelt.absent,
+        is_foreign=2 * (len(spelt.absent) + len(spelt.corrections)) > len(terms),
         periods=times.periods,
         dates=times.dates,
         timely=times.timely,

@@ -16,7 +16,7 @@ from indexer.text.forms import one_letter
 from indexer.text.query import Term, WordQuery
 from indexer.text.times import is_relative
 from indexer.text.tokens import tokens
-from indexer.text.words import is_unspaced, roots
+from indexer.text.words import is_unspaced, roots, simplify
 from indexer.view.view import View
 
 _MOST_TERMS = 16
@@ -61,7 +61,7 @@ def query_terms(view: View, query: Query, weights: AnalysisWeights) -> list[Quer
             if not _is_part_of_a_date(query, term.word):
                 terms |= {form.stem or form.letters: form for form in _forms(view, query.words, term)}
     highest_idf = max((term.idf for term in terms.values()), default=1.0)
-    for whole in (*query.identifiers, *query.dates):
+    for whole in (*query.identifiers, *query.dates, *map(simplify, query.literals.all)):
         terms[whole] = QueryTerm(whole, "", weights.whole_in_passage, highest_idf)
     return sorted(terms.values(), key=lambda term: -term.weight * term.idf)[:_MOST_TERMS]
 
