@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
 READS, CHANGES = (re.findall(r"(?m)^\|.* \| `(\w+)` \| `(.*)` \|$", part) for part in PAGE.split("## Change", 1))
-ANSWERS = ("text", "results", "mentions", "notes", "content", "counts", "tasks", "backlinks")
+ANSWERS = ("text", "results", "mentions", "notes", "content", "headings", "counts", "tasks", "backlinks")
 
 
 @pytest.fixture
