@@ -213,6 +213,14 @@ def test_yesterdays_note_is_found_by_no_word_and_ahead_of_one_that_says_yesterda
     assert agent.data("context_for_query", query="what did I do yesterday")["sources"][0]["path"] == day
 
 
+@pytest.mark.parametrize("query", ["lunch the day before yesterday", "lunch 2 days ago", "lunch 前天"])
+def test_a_days_own_note_comes_before_a_shorter_one_of_the_next_day(box, query):
+    lunches = {1: "Lunch was soup.", 2: "Lunch was rice." + " Then a long walk." * 9, 9: "Lunch was fish."}
+    box.write({f"{date.today() - timedelta(ago)}.md": text for ago, text in lunches.items()})
+
+    assert box.agent().found(query)[0] == f"{date.today() - timedelta(2)}.md"
+
+
 def test_a_note_that_spells_the_date_is_of_that_time_too(box):
     box.write({"2025-01-05.md": "The wedding is on 14 June 2025.", "2025-06-14.md": "Rain.", "2025-06-15.md": "Sun."})
 

@@ -161,3 +161,13 @@ def test_a_child_process_is_stopped_when_the_time_is_up():
 
     with pytest.raises(matcher.TooSlow):
         slow.matches(b"anbo" * 1_000_000)
+
+
+def test_a_pattern_that_is_written_for_another_program_gets_a_warning(agent):
+    def warning(pattern):
+        return " ".join(agent.call("search_notes", query=pattern, mode="regex").get("warnings", ()))
+
+    assert "slashes" in warning("/paid/i")
+    assert "grep" in warning(r"paid\|late")
+    assert "any one of those characters" in warning("[[Bills]]")
+    assert not any(map(warning, [r"\(twice\)", r"\[\[Gone\]\]", "[[:upper:]]aid", "absent|gone"]))

@@ -14,6 +14,7 @@ from brain.base.errors import BrainError, Code
 from brain.base.fitting import with_lists_cut
 from brain.base.replies.merging import SortKey
 from brain.base.replies.search import AnyHit, Hit, MatchingLine, PathHit, Results, Understood
+from brain.features.search.pattern_slips import slip_in
 from brain.features.search.results import needed_to_sort, path_hit
 from brain.framework.receivers.reader import Reader
 from brain.framework.rows import Rows, in_date_order, in_path_order
@@ -92,6 +93,8 @@ def matching_files(
         found = matching(vault.lease, [entry for entry in files if entry.has_text], pattern)
     if not found and not regex and _PATTERN.search(query):
         vault.warn("The mode exact takes text as it is. For a pattern, use the mode regex.")
+    if regex and (slip := slip_in(query, has_found=bool(found))):
+        vault.warn(slip)
     return pattern, found
 
 

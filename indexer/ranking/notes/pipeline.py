@@ -22,6 +22,7 @@ from indexer.view.view import View
 Mode = Literal["hybrid", "keyword", "semantic"]
 Sort = Literal["relevance", "newest", "oldest"]
 Scores = dict[int, float]
+_JUST_AHEAD = 1.01
 
 
 class Plan(NamedTuple):
@@ -157,6 +158,7 @@ def _with_time(view: View, plan: Plan, fused: _Fused) -> Scores:
         sharpness = periods.sharpness(query.timely)
         if query.has_subject:
             scores = periods.favoured(scores, shares, weights.period * sharpness, weights.period_anyway)
+            scores = _own_period_first(view, plan, scores) if plan.uses_words else scores
         else:
             scores = periods.favoured(scores, shares, weights.period_alone * sharpness)
     if query.recency and weights.recency and any(view[doc_id].stated_day for doc_id in scores):
@@ -166,6 +168,18 @@ def _with_time(view: View, plan: Plan, fused: _Fused) -> Scores:
         shares = periods.recency_shares(view, matches, query.recency, plan.weights.retrieval.pool)
         scores = periods.favoured(dict.fromkeys(shares, least) | scores, shares, weights.recency)
     return scores
+
+
+def _own_period_first(view: View, plan: Plan, scores: Scores) -> Scores:
+    """A note of other days does not lead, for being shorter, where one of the period holds as much of the query."""
+    timely = plan.query.timely
+    own = [doc_id for doc_id in scores if timely.get(doc_id) == 1]
+    top = max(scores.values(), default=0.0)
+    if not own or max(scores[doc_id] for doc_id in own) == top:
+        return scores
+    holders = matching.by_words(view, plan.query, plan.weights.real_match._replace(words_share=1.0))
+    best = _best_first(view, {doc_id: scores[doc_id] for doc_id in own if doc_id in holders})[:1]
+    return scores | dict.fromkeys(best, top * _JUST_AHEAD)
 
 
 def _real_matches(view: View, plan: Plan, fused: _Fused) -> tuple[set[int], set[int]]:
