@@ -20,7 +20,7 @@ def read(source: Source) -> Text:
 def decoded(data: bytes, declared: str = "") -> str:
     """Return the text of a file, as a note's is read. Raises Unreadable if it is none."""
     text = decode(data, declared)[0]
-    if text.count("\0") > len(text) // 100:
+    if text.count("\0") > max(len(text) // 100, 1):
         raise Unreadable("It holds binary data, not text; save it as UTF-8, or give it its proper suffix.")
     return text
 

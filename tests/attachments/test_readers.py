@@ -42,6 +42,7 @@ def text_of(suffix, content):
     [
         CSV,
         SEMICOLONS,
+        SEMICOLONS.replace("Café ", "Café\0"),
         SEMICOLONS.encode("windows-1252"),
         SEMICOLONS.replace(";", "\t").encode("utf-16"),
         SEMICOLONS.replace(";", " | ").replace("\r\n", "\r"),
@@ -61,6 +62,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved):
         ("Spending, by day\n", "Spending, by day"),
         ("Spending;;\n;;\n", "Spending"),
         ("Account;DE12\nOwner;Ann\n", "Account DE12\n\nOwner Ann"),
+        ("Details;;Values\n", "Details Values"),
         ("# Exported\n", "\\# Exported"),
     ],
 )

@@ -67,13 +67,20 @@ def _header_of(grid: list[Row]) -> int:
     sample = grid[:_SAMPLED_ROWS]
     fullest = max(sample, key=_filled)
     for place, row in enumerate(sample):
-        is_set_apart = sample[place + 1 : place + 2] == [[]]
+        if _filled(row) == _filled(fullest):
+            return place
+        below = sample[place + 1]
         # A cross table leaves its corner empty, and a merged cell its neighbours.
         spans_the_table = len(row) >= len(fullest) and 2 * _filled(row) >= _filled(fullest)
         is_nearly_full = 3 * _filled(row) > 2 * _filled(fullest)
-        if _filled(row) == _filled(fullest) or (not is_set_apart and (spans_the_table or is_nearly_full)):
+        groups_the_names_below = bool(row and row[0]) and _filled(below) == _filled(fullest) and _are_names(below)
+        if below and (spans_the_table or is_nearly_full) and not groups_the_names_below:
             return place
     return 0
+
+
+def _are_names(row: Row) -> bool:
+    return all(len(cell) <= _LONGEST_NAME and cell[0].isalpha() for cell in row if cell)
 
 
 def _squared(rows: list[Row]) -> list[Row]:
