@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from indexer.attachments.texts import FileTexts
+from indexer.attachments.texts import Choices, FileTexts
 from indexer.base.errors import Damaged, Store
 from indexer.base.problems import Problem
 from indexer.disk.folder import VaultFolder
@@ -53,6 +53,7 @@ class Index:
         *,
         data: Path | None = None,
         may_send: Callable[[str], bool] = everything,
+        choices: Choices | None = None,
     ) -> None:
         """`folder` is for the index and `data` for attachments' descriptions. `may_send` guards what is sent."""
         settings = ModelSettings(model) if isinstance(model, str) else model
@@ -72,6 +73,8 @@ class Index:
         self._notes = NoteSync(self.disk, stores, self.texts, self.counts, self._stopping)
         self._upkeep = Upkeep(self._notes, stores, self._stopping)
         self._attachments = AttachmentSync(self.disk, stores, self.texts, self._upkeep)
+        self.texts.choices = choices or Choices()
+        self._has_followed = False
         self._watcher: Watcher | None = None
         self._changing: frozenset[str] = frozenset()
         self.synced = self._upkeep.synced
@@ -102,6 +105,12 @@ class Index:
         with self._switching:
             self._stop_model()
             self._start_model(settings)
+
+    def follow(self, choices: Choices) -> None:
+        """Read the files as the owner has chosen. What was indexed against these choices is gone when this returns."""
+        if choices != self.texts.choices or not self._has_followed:
+            self._attachments.follow(choices)
+            self._has_followed = True
 
     def watch(self) -> None:
         """Sync now and on every change, in the background."""

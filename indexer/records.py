@@ -15,14 +15,15 @@ from indexer.attachments.mentioned import mentioned_attachments
 from indexer.attachments.near_links import nearly_linked
 from indexer.base.files import Stamp
 from indexer.base.problems import ProblemKind
-from indexer.formats.table import NOTE, Format, format_of
+from indexer.formats.documents.outline import outlined
+from indexer.formats.table import NOTE, SOURCE, Format, format_of
 from indexer.notes.anchors import Anchors
 from indexer.notes.chunk import Chunk, chunk, key_of, readable
 from indexer.notes.date_order import Order
 from indexer.notes.dated_parts import DatedPart, dated_parts
 from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.fingerprint import attachment_fingerprint, fingerprint_of
-from indexer.notes.frontmatter import Frontmatter, Properties, texts
+from indexer.notes.frontmatter import Properties, texts
 from indexer.notes.layout import Layout
 from indexer.notes.lines import Lines, Span, blank, with_newlines
 from indexer.notes.links import Link, Style
@@ -89,6 +90,8 @@ class Entry:
     """The folded names of the attachments that the note names like a link, where the parser reads none."""
     is_unfilled: bool = False
     """Whether the note is nothing but its template. It is then like no other."""
+    has_listed_suffix: bool = False
+    """Whether it is read as text because the owner has listed its suffix."""
 
     @property
     def is_note(self) -> bool:
@@ -96,7 +99,17 @@ class Entry:
 
     @property
     def format(self) -> Format:
-        return format_of(self.path)
+        return SOURCE if self.has_listed_suffix else format_of(self.path)
+
+    @property
+    def has_document_text(self) -> bool:
+        """Whether what the index has of the file, or will have, is only for those who may read documents."""
+        return not self.is_note and self.format.is_document and self.origin != "agent"
+
+    def unread(self) -> Entry:
+        """Return what is known of the file without opening it."""
+        bare = Entry(self.id, self.path, self.kind, self.stamp, name_of(self.path), dialect=self.dialect)
+        return replace(bare, date_order=self.date_order, has_listed_suffix=self.has_listed_suffix)
 
     @property
     def fingerprint(self) -> str:
@@ -315,11 +328,10 @@ def facet(key: str, value: str) -> str:
 
 
 def as_note(entry: Entry, text: str) -> Note:
-    """A note is parsed. An attachment's text is plain prose, in which nothing is a tag, a task or a link."""
+    """A note is parsed. Of an attachment's text, only the headings, tables and code are looked for."""
     if entry.is_note:
         return parse(entry.path, text, entry.dialect, entry.date_order)
-    title = name_of(entry.path)
-    return Note(entry.path, text, with_newlines(text), Frontmatter(), title, [], [], None, [], [], [], [], "")
+    return outlined(entry.path, text, entry.format)
 
 
 def as_embedded(entry: Entry, document: Document) -> Note:

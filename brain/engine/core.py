@@ -20,7 +20,7 @@ from brain.base.settings import chosen_model, read_settings
 from brain.base.storage import CachedFile
 from brain.features import all_tools, owner_calls
 from brain.framework import gate
-from brain.framework.services import Services
+from brain.framework.services import Services, file_choices
 from brain.history.history import History
 from brain.models import ModelConfig, ModelSwitch
 from brain.operations import Operations
@@ -110,9 +110,12 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
         model_config.model_settings(model),
         data=data,
         may_send=lambda path: bool(opened) and rules.may_leave(path, opened[0]),
+        choices=file_choices(settings, rules),
     )
     opened.append(stack.enter_context(index))
     stack.callback(history.close)
+    with suppress(OSError):  # A start needs no free space, and each call tries again.
+        index.follow(index.texts.choices)
     operations = Operations(data)
     stack.callback(operations.close)
     rules.note_folders(index)

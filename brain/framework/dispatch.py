@@ -20,6 +20,7 @@ _ATTEMPTS = 4
 
 def run(services: Services, request: Request) -> Json:
     """Run the handler and page its reply. This applies no safeguard, as the owner's calls need none."""
+    services.follow_choices()
     kind = request.tool.receiver
     receiver = Reader(services, request, answers=True) if kind is Reader else kind(services, request)
     with receiver:

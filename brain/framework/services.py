@@ -19,6 +19,7 @@ from brain.framework.request import Request
 from brain.history.history import History
 from brain.models import ModelSwitch
 from brain.operations import Operations
+from indexer.attachments.texts import Choices
 from indexer.index import Index
 
 
@@ -41,6 +42,11 @@ class Services:
     def rights(self, grant: Grant) -> Rights:
         """Return the grant's present rights. Raises permission_denied if the grant gets nothing."""
         return self.rules.rights(grant, self.index)
+
+    def follow_choices(self) -> None:
+        """Have the index read the files that config.toml and the access file now ask for."""
+        if choices := file_choices(self.settings, self.rules):
+            self.index.follow(choices)
 
     def offered(self, grant: Grant) -> list[Tool]:
         rights = self.rules.offer(grant)
@@ -73,3 +79,11 @@ class Services:
             return BrainError(Code.PERMISSION_DENIED, message)
         message = f"{tool.name} is in the {tool.pack} pack. The owner can start the server with --pack {tool.pack}."
         return BrainError(Code.PERMISSION_DENIED, message)
+
+
+def file_choices(settings: Callable[[], Settings], rules: Rules) -> Choices | None:
+    """Return what the owner has chosen, or None while a file that would tell is damaged. Others report that."""
+    try:
+        return Choices(frozenset(settings().text_suffixes), rules.opens_documents)
+    except BrainError:
+        return None

@@ -7,6 +7,7 @@ apps show. It leads nowhere, but the access rules must not take its file for one
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterable
 
 from indexer.formats.table import BY_SUFFIX
@@ -14,7 +15,7 @@ from indexer.notes.html_links import address
 from indexer.notes.links import Link
 from indexer.notes.names import fold, is_note
 
-_WITHOUT_FORMAT = ".doc .docx .xls .xlsx .ppt .pptx .odt .ods .odp .pages .numbers .rtf .csv .epub .eml .zip .7z"
+_WITHOUT_FORMAT = ".doc .xls .ppt .pages .numbers .zip .7z"
 """brain reads no text in such a file, but it lists the name and exports the file."""
 _SUFFIXES = "|".join(
     suffix.removeprefix(".") for suffix in (*BY_SUFFIX, *_WITHOUT_FORMAT.split()) if not is_note(f"name{suffix}")
@@ -24,6 +25,7 @@ _SUFFIX = re.compile(rf"\.(?:{_SUFFIXES})\b", re.IGNORECASE | re.ASCII)
 _UP_TO_NAME = re.compile(r""".*(?:\[\[|\]\(|[/\\"=<]|(?<!\w)'|:\s)""")
 _WEB_ADDRESS = re.compile(r"https?://[^\s()<>\"']*+$")
 _MOST_ADDRESS_CHARS = 500
+_SUFFIXES_IN_A_NAME = 3
 _MOST = 2000
 
 
@@ -32,15 +34,16 @@ def nearly_linked(text: str, links: Iterable[Link]) -> tuple[str, ...]:
     # A path with backslashes is parsed, but leads nowhere.
     linked_ends = {link.target_span[1] for link in links if "\\" not in link.target}
     names: set[str] = set()
-    previous_end = 0
+    # An address or a name may hold another suffix, as `.org`. Looking back past a few keeps the cost linear.
+    previous_ends = deque([0], maxlen=_SUFFIXES_IN_A_NAME)
     for suffix in _SUFFIX.finditer(text):
         if suffix.end() not in linked_ends:
-            start = max(previous_end, suffix.start() - _MOST_ADDRESS_CHARS)
+            start = max(previous_ends[0], suffix.start() - _MOST_ADDRESS_CHARS)
             if name := _name_at_end(text[start : suffix.end()].rpartition("\n")[2]):
                 names.add(name)
         if len(names) == _MOST:
             break
-        previous_end = suffix.end()
+        previous_ends.append(suffix.end())
     return tuple(sorted(names))
 
 

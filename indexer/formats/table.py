@@ -179,6 +179,7 @@ FORMATS = (
     ),
     IMAGE,
     replace(IMAGE, suffixes=".svg", recogniser=None, browser_type="image/svg+xml"),
+    *DOCUMENTS,
     AUDIO,
     replace(AUDIO, kind="video", suffixes=".mp4 .m4v .mov .mkv .webm .ogv .avi"),
 )

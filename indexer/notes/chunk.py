@@ -16,6 +16,8 @@ from indexer.notes.parse import HIDDEN, Heading, Note, plain
 
 # Sizes are UTF-8 bytes of prose: about four to a token in any script, and known before a model has loaded.
 CHUNK_BYTES = 1000
+_TABLE_CHUNKS = 100
+"""A larger table is cut into about so many parts, each embedded by its first rows. All of it would take hours."""
 _PREFIX_CHARS = 200
 _DESCRIBING = frozenset({"description", "desc", "summary", "subtitle"})
 _SEPARATORS = tuple(map(re.compile, (r"\n[ \t]*\n\s*", r"\n", r"(?<=[.!?]) +|(?<=[。！？])", r" +")))
@@ -46,7 +48,8 @@ def readable(prose: str) -> str:
 
 def chunk(note: Note, size: int = CHUNK_BYTES) -> list[Chunk]:
     """Every note has at least one chunk, and all of its prose is in one."""
-    return chunks_at(note, spans_within(note, (note.frontmatter.body_start, len(note.prose)), size), size)
+    span_size = max(size, len(note.prose) // _TABLE_CHUNKS) if note.is_table else size
+    return chunks_at(note, spans_within(note, (note.frontmatter.body_start, len(note.prose)), span_size), size)
 
 
 def chunks_at(note: Note, spans: Iterable[Span], size: int = CHUNK_BYTES) -> list[Chunk]:
@@ -59,7 +62,8 @@ def chunks_at(note: Note, spans: Iterable[Span], size: int = CHUNK_BYTES) -> lis
         above = bisect_right(starts, start) - 1
         prefix = trails[above] if above >= 0 else note.title[:_PREFIX_CHARS]
         skip = note.headings[above].end if above >= 0 else start
-        if body := readable(prose[max(start, skip) : end]):
+        stop = min(end, start + size + size // 4) if note.is_table else end
+        if body := readable(prose[max(start, skip) : stop]):
             chunks.append(Chunk(start, end, f"{prefix}\n{body}"))
     described = [value for key, value in note.frontmatter.properties.items() if fold(key) in _DESCRIBING]
     if not chunks:

@@ -93,6 +93,8 @@ class Note:
     """The target, such as `((id))`, of each block that a block reference may name."""
     numeric_date: str = ""
     """See `Dating.numeric_date`."""
+    is_table: bool = False
+    """Whether the file is a table or a workbook, of whose rows a sample is enough to embed."""
 
     @property
     def date(self) -> date | None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
+from indexer.formats.table import DOCUMENT_TEXT
 from indexer.notes.names import folder_of, with_ancestors
 from indexer.stores.entries import EntryTable
 from indexer.stores.word_fields import SCHEMA, places_of
@@ -70,14 +71,18 @@ class Allowed:
         """The fewest folders and files that cover every file that is not allowed, and none that is."""
         open_folders: set[str] = set()
         hidden: list[str] = []
+        # Documents lie scattered, so they have one place more that covers them all.
+        documents = self._entries.documents
+        covered = documents if not self.flags[list(documents)].any() else {}
         for entry, allowed in zip(self._entries.by_id, self.flags.tolist(), strict=True):
             if entry and allowed:
                 open_folders.add(folder_of(entry.path))
-            elif entry:
+            elif entry and entry.id not in covered:
                 hidden.append(entry.path)
         open_folders = {"", *with_ancestors(open_folders)}
         outermost = {path if folder_of(path) in open_folders else folder_of(path) for path in hidden}
-        return {next(place for place in places_of(path) if _is_top(place, open_folders)) for path in outermost}
+        places = {next(place for place in places_of(path) if _is_top(place, open_folders)) for path in outermost}
+        return places | {DOCUMENT_TEXT} if covered else places
 
 
 def _is_top(place: str, open_folders: set[str]) -> bool:

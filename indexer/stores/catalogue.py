@@ -22,7 +22,7 @@ from indexer.notes.names import folder_of
 from indexer.records import Document, Entry, Record, StoredLink, StoredTask
 from indexer.stores.errors import translated
 
-FORMAT = 18
+FORMAT = 19
 """Raise it with any change to what is stored or to how notes are parsed, chunked or cut into words."""
 
 _SCHEMA = """
@@ -50,6 +50,7 @@ _ENTRY_FIELDS = (
     *("stated_day", "dialect", "language", "origin", "awaits_text", "text_fingerprint", "problem", "problem_kinds"),
     *("referable_blocks", "nearly_linked", "stated_length", "dated_parts", "time_of_day"),
     *("is_unfilled", "numeric_date", "date_order"),
+    "has_listed_suffix",
 )
 _DOCUMENT_FIELDS = (
     "text",

@@ -20,10 +20,15 @@ class EntryTable:
         self.by_path: dict[str, Entry] = {}
         self._resolver = Resolver()
         self._snapshot: Snapshot | None = None
+        self._without_documents: Snapshot | None = None
         self.languages: Counter[int] = Counter()
+        self.document_languages: Counter[int] = Counter()
+        """The documents' part of `languages`."""
         self.awaiting_text: set[int] = set()
         self.troubled: set[int] = set()
         """The files with a problem."""
+        self.documents: dict[int, Entry] = {}
+        """Each file that has or awaits a document's text, as it is shown to those who may not read that."""
         self._labelled: dict[str, list[int]] = {}
         for entry in entries:
             self.put(entry)
@@ -57,6 +62,16 @@ class EntryTable:
             self._snapshot = Snapshot(self.by_id.copy(), self.by_path.copy(), self._resolver.copy())
         return self._snapshot
 
+    def without_documents(self) -> Snapshot:
+        """Return a snapshot in which no document has been opened."""
+        if self._without_documents is None:
+            by_id = self.by_id.copy()
+            by_path = self.by_path.copy()
+            for doc_id, unread in self.documents.items():
+                by_id[doc_id] = by_path[unread.path] = unread
+            self._without_documents = Snapshot(by_id, by_path, self.snapshot().resolver)
+        return self._without_documents
+
     def copy(self) -> EntryTable:
         """Return a table that can be changed apart from this one."""
         other = EntryTable([])
@@ -66,6 +81,8 @@ class EntryTable:
         other.languages = self.languages.copy()
         other.awaiting_text = self.awaiting_text.copy()
         other.troubled = self.troubled.copy()
+        other.documents = self.documents.copy()
+        other.document_languages = self.document_languages.copy()
         other._labelled = {name: doc_ids.copy() for name, doc_ids in self._labelled.items()}
         return other
 
@@ -75,8 +92,11 @@ class EntryTable:
             self._forget(old)
         self.by_id[entry.id] = self.by_path[entry.path] = entry
         self._resolver.add(entry.path, entry.link_names)
-        self._snapshot = None
+        self._snapshot = self._without_documents = None
         self.languages[entry.language] += 1
+        if entry.has_document_text:
+            self.documents[entry.id] = entry.unread()
+            self.document_languages[entry.language] += 1
         if entry.awaits_text:
             self.awaiting_text.add(entry.id)
         if entry.problem:
@@ -93,8 +113,10 @@ class EntryTable:
 
     def _forget(self, entry: Entry) -> None:
         self._resolver.remove(entry.path, entry.link_names)
-        self._snapshot = None
+        self._snapshot = self._without_documents = None
         self.languages[entry.language] -= 1
+        if self.documents.pop(entry.id, None):
+            self.document_languages[entry.language] -= 1
         self.awaiting_text.discard(entry.id)
         self.troubled.discard(entry.id)
         for name in _labels(entry):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import tantivy
 from tantivy import Query
 
+from indexer.formats.table import DOCUMENT_TEXT
 from indexer.notes.names import lineage
 from indexer.records import Entry, Fields, FieldTexts
 from indexer.text.forms import other_forms
@@ -47,6 +48,8 @@ def document_of(entry: Entry, fields: Fields | FieldTexts) -> tantivy.Document:
     document.add_integer("id", entry.id)
     for place in places_of(entry.path):
         document.add_text("places", place)
+    if entry.has_document_text:
+        document.add_text("places", DOCUMENT_TEXT)
     for name, text in (field_texts(entry, fields) if isinstance(fields, Fields) else fields).items():
         document.add_text(name, text)
     return document

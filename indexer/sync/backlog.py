@@ -118,6 +118,7 @@ class Backlog:
         chunks = vectors.chunks
         if as_of != self._as_of or not self._queue:
             self._queue = self._oldest_first([self._stores.entries[doc_id] for doc_id in vectors.incomplete])
+            self._queue.sort(key=lambda entry: not entry.has_document_text)  # Notes go ahead of documents.
             self._as_of = as_of
             self.withheld &= {entry.id for entry in self._queue}
             ranges = chunks.ranges_of(list(chunks.incomplete - self.withheld))

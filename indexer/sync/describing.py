@@ -1,4 +1,4 @@
-"""From a note's file to its record. The sync and its child processes both do this."""
+"""From a file to its record. The sync and its child processes both do this."""
 
 from __future__ import annotations
 
@@ -9,13 +9,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from indexer.attachments.texts import FileTexts
 from indexer.base import limits
 from indexer.base.files import Stamp, open_regular
 from indexer.base.problems import ProblemKind
+from indexer.formats.table import SOURCE
 from indexer.notes.chunk import chunks_at
 from indexer.notes.decode import decode
 from indexer.notes.dialect import PLAIN
-from indexer.records import Entry, Record, describe, fields_of, with_chunks
+from indexer.records import Document, Entry, Record, describe, fields_of, with_chunks
 from indexer.text.boilerplate import find_boilerplate, is_unfilled, without_boilerplate
 from indexer.text.recurring import Pieces, Spread
 
@@ -54,6 +56,13 @@ def described(entry: Entry, data: bytes) -> Record:
         # The fault may lie in how the vault's app reads the name.
         record = describe(replace(entry, problem=problem, problem_kinds=ProblemKind.UNPARSED, dialect=PLAIN), "")
         return replace(record, entry=replace(record.entry, dialect=entry.dialect))
+
+
+def awaiting_text(entry: Entry, texts: FileTexts) -> Record:
+    """Return the record of an attachment whose text, if it may have any, is yet to be read."""
+    awaits_text = texts.may_have_text(entry.path, entry.stamp.size)
+    is_listed = texts.format_of(entry.path) is SOURCE
+    return Record(replace(entry.unread(), awaits_text=awaits_text, has_listed_suffix=is_listed), Document())
 
 
 def with_boilerplate(record: Record, pieces: Pieces, spread: Mapping[int, Spread]) -> Record:

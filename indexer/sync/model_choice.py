@@ -12,6 +12,14 @@ _TO_MULTILINGUAL = 0.04
 _BACK_TO_ENGLISH = 0.02
 _STRAY_NOTES = 1
 """So few notes in other languages change no model, unless as few are in English."""
+_FEW_NOTES = 20
+_KNOWN = (Language.ENGLISH, Language.OTHER)
+
+
+def deciding_languages(of_all: Counter[int], of_documents: Counter[int]) -> Counter[int]:
+    """Documents count only in a folder with next to no notes, so that they never cost the notes their model."""
+    others = Counter[int]({language: of_all[language] - of_documents[language] for language in _KNOWN})
+    return of_all if others.total() < _FEW_NOTES else others
 
 
 def choose_model(settings: ModelSettings, languages: Counter[int], last: object, *, all_read: bool) -> str:

@@ -27,7 +27,7 @@ from indexer.notes.names import file_name, folder_of, is_note, lineage, name_of
 from indexer.records import Document, Entry, Record
 from indexer.stores.stores import Stores
 from indexer.sync.date_orders import misdated
-from indexer.sync.describing import described, read_file
+from indexer.sync.describing import awaiting_text, described, read_file
 from indexer.sync.parsing import Draft, DueNote, Parsers
 from indexer.sync.reuse import Reuse
 from indexer.sync.templates import Templates
@@ -223,7 +223,7 @@ class NoteSync:
             if not entry.is_note:
                 if old and old.stamp == entry.stamp and not force:
                     return Record(old)
-                return Record(replace(entry, awaits_text=self._texts.may_have_text(path, entry.stamp.size)), Document())
+                return awaiting_text(entry, self._texts)
             data, stamp = read_file(location)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             raise

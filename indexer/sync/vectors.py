@@ -24,7 +24,7 @@ from indexer.stores.cpu import lancedb_problem
 from indexer.stores.stores import Stores
 from indexer.stores.vector_index import VectorIndex
 from indexer.sync.backlog import Backlog, Batch
-from indexer.sync.model_choice import choose_model
+from indexer.sync.model_choice import choose_model, deciding_languages
 from indexer.sync.sharing import Sharing
 from indexer.sync.upkeep import Upkeep
 from indexer.sync.worker import AT_ONCE, Rest, Worker
@@ -86,7 +86,9 @@ class VectorSync:
     @property
     def _model(self) -> str:
         all_read = self._upkeep.synced.is_set()
-        return choose_model(self.settings, self._stores.entries.languages, self._last_model, all_read=all_read)
+        entries = self._stores.entries
+        languages = deciding_languages(entries.languages, entries.document_languages)
+        return choose_model(self.settings, languages, self._last_model, all_read=all_read)
 
     @property
     def status(self) -> ModelStatus:

@@ -13,6 +13,7 @@ from cachetools import LRUCache
 from indexer.apps.settings import AppSettings
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import Ignore
+from indexer.formats.table import DOCUMENT_TEXT
 from indexer.records import Document, Entry
 from indexer.stores.stores import Stores
 from indexer.view.columns import Verdicts
@@ -65,7 +66,11 @@ class Views:
 def _without(readable: Readable, ignore: Ignore | None) -> Readable:
     if ignore is None:
         return readable
-    return lambda path: readable(path) and not ignore.hides(path.removesuffix("/"), folder=path.endswith("/"))
+
+    def is_ignored(path: str) -> bool:
+        return path != DOCUMENT_TEXT and ignore.hides(path.removesuffix("/"), folder=path.endswith("/"))
+
+    return lambda path: readable(path) and not is_ignored(path)
 
 
 class Lease:

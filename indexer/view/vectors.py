@@ -16,6 +16,7 @@ from indexer.view.columns import Flags
 from indexer.view.model import Model
 
 _ANN_CANDIDATES = 1000
+_NO_FILE = -1
 
 
 class VectorView:
@@ -33,6 +34,10 @@ class VectorView:
         if not self._flags[doc_ids].all():
             raise KeyError("A file is outside the view.")
         return doc_ids
+
+    def _id_of(self, entry: Entry) -> int:
+        """A document that the reader may not read has no text for them, and so an id that has no vectors."""
+        return self._checked([entry.id])[0] if entry.has_text else _NO_FILE
 
     @cached_property
     def _ranges(self) -> Ids:
@@ -70,13 +75,11 @@ class VectorView:
 
     def chunks(self, entry: Entry) -> Vectors:
         """Return a row for each chunk, which is zero if its vector is yet to come. Copy it to keep it past the view."""
-        if not self._flags[entry.id]:
-            raise KeyError(entry.id)
-        return self._chunks.vectors(entry.id)
+        return self._chunks.vectors(self._id_of(entry))
 
     def mean(self, entry: Entry) -> Vectors:
         """Return a file's unit mean vector, or zeros."""
-        return self._chunks.mean(*self._checked([entry.id]))
+        return self._chunks.mean(self._id_of(entry))
 
     def means(self, doc_ids: list[int]) -> Vectors:
         return self._chunks.means(self._checked(doc_ids))

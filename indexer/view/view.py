@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,13 +16,15 @@ from numpy.typing import NDArray
 
 from indexer.apps.settings import AppSettings
 from indexer.filters import Filters, as_prefix
-from indexer.links.files import Files
+from indexer.formats.table import DOCUMENT_TEXT
+from indexer.links.files import Files, Snapshot
 from indexer.links.graph import LinkGraph
 from indexer.notes.lines import blank
 from indexer.notes.names import fold
 from indexer.notes.values import Value as PropertyValue
 from indexer.records import Document, Entry, StoredLink, by_path
 from indexer.stores.allowed import Allowed
+from indexer.stores.entries import EntryTable
 from indexer.stores.stores import Stores
 from indexer.text.query import Term
 from indexer.text.tokens import tokens
@@ -34,7 +37,7 @@ from indexer.view.words import WordView
 
 Value = TypeVar("Value")
 Readable = Callable[[str], bool]
-"""It tells whether a path may be read. A folder's path ends in a slash."""
+"""It tells whether a path may be read. A folder's path ends in a slash. See also DOCUMENT_TEXT."""
 _REMEMBERED = 24
 _VOCABULARY_CHARS = 20_000
 _VOCABULARY_STEMS = 300
@@ -81,6 +84,26 @@ class View:
         entries = self._stores.entries.by_id
         readable = self.readable
         return np.fromiter((entry is not None and readable(entry.path) for entry in entries), np.bool_, len(entries))
+
+    @cached_property
+    def _hides_documents(self) -> bool:
+        """Whether there are documents, and the reader is to see them as files that have no text."""
+        return bool(self._stores.entries.documents) and not self.readable(DOCUMENT_TEXT)
+
+    @cached_property
+    def _text_flags(self) -> NDArray[np.bool_]:
+        """This flags the files whose text, words and vectors are in view."""
+        if not self._hides_documents:
+            return self._flags
+        return self._flags & ~self._flagged(self._stores.entries.documents)
+
+    @property
+    def _table(self) -> EntryTable | Snapshot:
+        entries = self._stores.entries
+        return entries.without_documents() if self._hides_documents else entries
+
+    def _has_text_of(self, doc_id: int) -> bool:
+        return bool(self._text_flags[doc_id])
 
     def remember(self, key: Hashable, make: Callable[[], Value], *, vectors: bool = False) -> Value:
         """Work something out once for this view; with `vectors`, again whenever they have changed."""
@@ -158,7 +181,8 @@ class View:
 
     @cached_property
     def _allowed(self) -> Allowed:
-        return self._whole.words.allowing(self._flags) if self._whole else Allowed(self._flags, self._stores.entries)
+        flags = self._text_flags
+        return self._whole.words.allowing(flags) if self._whole else Allowed(flags, self._stores.entries)
 
     @property
     def model(self) -> Model | None:
@@ -173,7 +197,8 @@ class View:
         model = self.model
         if index is None or model is None:
             return None
-        return self.remember("vectors", lambda: VectorView(index, self._flags, model, self.meaningless), vectors=True)
+        flags = self._text_flags
+        return self.remember("vectors", lambda: VectorView(index, flags, model, self.meaningless), vectors=True)
 
     @cached_property
     def unfilled(self) -> list[int]:
@@ -187,10 +212,10 @@ class View:
             return self._whole.meaningless
         return self._flagged(doc_id for doc_id in self.unfilled if self[doc_id].is_named_by_date)
 
-    @property
+    @cached_property
     def count(self) -> int:
         """The number of notes and attachments."""
-        return self._allowed.count
+        return int(self._flags.sum())
 
     @cached_property
     def chunks(self) -> int:
@@ -206,19 +231,18 @@ class View:
 
     @cached_property
     def awaiting_text(self) -> int:
-        return len(list(filter(self.has, self._stores.entries.awaiting_text)))
+        return len(list(filter(self._has_text_of, self._stores.entries.awaiting_text)))
 
     @cached_property
     def troubled(self) -> list[Entry]:
         """The files with a problem, in the order of their paths."""
         entries = self._stores.entries
-        return sorted((entries[doc_id] for doc_id in entries.troubled if self.has(doc_id)), key=by_path)
+        return sorted((entries[doc_id] for doc_id in entries.troubled if self._has_text_of(doc_id)), key=by_path)
 
     @cached_property
     def entries(self) -> list[Entry]:
         """The notes and attachments, in no set order."""
-        table = self._stores.entries
-        return [table[doc_id] for doc_id in np.flatnonzero(self._flags).tolist()]
+        return list(filter(None, compress(self._table.by_id, self._flags.tolist())))
 
     @cached_property
     def notes(self) -> list[Entry]:
@@ -234,9 +258,10 @@ class View:
         return sorted((folder for folder in self._stores.folders if folder and self.readable(f"{folder}/")), key=fold)
 
     def __getitem__(self, doc_id: int) -> Entry:
-        if not self._flags[doc_id]:
+        entry = self._table.by_id[doc_id]
+        if entry is None or not self._flags[doc_id]:
             raise KeyError(doc_id)
-        return self._stores.entries[doc_id]
+        return entry
 
     def _checked(self, doc_ids: list[int]) -> list[int]:
         if not self._flags[doc_ids].all():
@@ -248,12 +273,13 @@ class View:
         return sorted(self._checked(doc_ids), key=lambda doc_id: entries[doc_id].path)
 
     def get(self, path: str) -> Entry | None:
-        entry = self._stores.entries.by_path.get(path)
+        entry = self._table.by_path.get(path)
         return entry if entry and self._flags[entry.id] else None
 
     def labelled(self, text: str) -> list[Entry]:
         """Return the files with this name, title or alias."""
-        return sorted((entry for entry in self._stores.entries.labelled(text) if self._flags[entry.id]), key=by_path)
+        found = self._stores.entries.labelled(text)
+        return sorted((self[entry.id] for entry in found if self._flags[entry.id]), key=by_path)
 
     def named_by(self, phrases: set[str]) -> dict[str, list[Entry]]:
         """Return the files by each phrase that is their name, title or alias. Phrases have the form of `label`."""
@@ -262,7 +288,8 @@ class View:
     @cached_property
     def graph(self) -> LinkGraph:
         """The links between the files in this view."""
-        files = Files(self._stores.entries.snapshot(), self._flags.item)
+        entries = self._stores.entries
+        files = Files(entries.without_documents() if self._hides_documents else entries.snapshot(), self._flags.item)
         return LinkGraph(files, lambda: self._stores.catalogue, self.settings, self.readable)
 
     def copy_of_graph(self) -> LinkGraph:
@@ -270,11 +297,12 @@ class View:
         return self.remember("graph", self.graph.copy)
 
     def document(self, entry: Entry) -> Document:
-        return self._stores.catalogue.document(self[entry.id].id)
+        doc_id = self[entry.id].id
+        return self._stores.catalogue.document(doc_id) if self._has_text_of(doc_id) else Document()
 
     def texts(self, doc_ids: Iterable[int]) -> dict[int, bytes]:
         """Return those files' texts in UTF-8, which is quicker than their documents."""
-        return dict(self._stores.catalogue.texts([doc_id for doc_id in doc_ids if self._flags[doc_id]]))
+        return dict(self._stores.catalogue.texts(list(filter(self._has_text_of, doc_ids))))
 
     def column(self, name: str, *, inline: bool = True) -> dict[int, str]:
         """Return a property's value as JSON, by the notes' ids. With `inline`, `key:: value` counts."""

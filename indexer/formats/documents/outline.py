@@ -75,7 +75,7 @@ def _grids(note: Note) -> Note:
     """brain wrote these tables itself. The Markdown parser would take seconds for the cells of a large one."""
     headings = [_heading(len(found[1]), found[2], found.span()) for found in _SHEET.finditer(note.prose)]
     tables = [Table(*found.span(), found.end(1)) for found in _GRID.finditer(note.prose)]
-    return replace(note, headings=headings, layout=Layout(tables=tables))
+    return replace(note, headings=headings, layout=Layout(tables=tables), is_table=True)
 
 
 def _heading(level: int, text: str, span: Span) -> Heading:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
+from indexer.notes.lines import Span
 from indexer.ranking.notes.pipeline import Ranked
 from indexer.ranking.notes.search import Search
 from indexer.ranking.passages.rereading import reread
@@ -45,9 +46,9 @@ class Hit:
     origin: str = ""
     """This tells where an attachment's text came from."""
     place: str = ""
-    """This names the slide, the cell or the time at which the snippet starts, in a file that has those."""
+    """This names the slide, the cell or the time of the match, in a file that has those."""
     header: str = ""
-    """If the snippet starts in the rows of a document's table, this is the table's header."""
+    """If the match is in the rows of a document's table, this is the table's header."""
     date: datetime.date | None = None
     """It is that of the snippet's heading, else the note's, and None if only the last change dates it."""
     via: str = ""
@@ -104,6 +105,7 @@ def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
         if ranked.by_words or (holds_words and plan.uses_words):
             matched = "both" if ranked.by_meaning else "words"
         period = entry.period_at(span[0])
+        match = span[0] if entry.is_note else _best_line(document, span, plan.terms)
         yield Hit(
             entry.path,
             entry.title,
@@ -115,11 +117,18 @@ def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
             *document.lines(span),
             page=document.page_at(span[0]),
             origin=entry.origin,
-            place=entry.format.place_at(document.text, span[0]),
-            header="" if entry.is_note else document.layout.header_above(document.text, span[0]),
+            place=entry.format.place_at(document.text, match),
+            header="" if entry.is_note else document.layout.header_above(document.text, match),
             date=period.since if period else None,
             via=ranked.via.path if ranked.via else "",
         )
+
+
+def _best_line(document: Document, span: Span, terms: list[QueryTerm]) -> int:
+    """Return where the span's line with the most of the query starts. A snippet may begin a cell or a cue earlier."""
+    lines = document.simple[span[0] : span[1]].split("\n")
+    shares = [sum(term.weight * term.idf for term in terms if term.is_in(line)) for line in lines]
+    return span[0] + sum(len(line) + 1 for line in lines[: shares.index(max(shares))])
 
 
 def _is_named_by(entry: Entry, terms: list[QueryTerm]) -> bool:
