@@ -26,7 +26,9 @@ def _summary(value: object, name: str = "", depth: int = 0) -> object:
     """Prepare a value for the log: hide secrets, replace notes' text with its size, and cut the rest."""
     if name.lower().endswith(_SECRETS):
         return "<hidden>"
-    if name in _BODIES or depth > 2 or (name == "arguments" and isinstance(value, str)):
+    if name == "steps" and isinstance(value, dict):
+        return _step(value)
+    if name in _BODIES or depth > 2 or (name in ("arguments", "steps") and isinstance(value, str)):
         try:
             return f"<{len(str(value).encode('utf-8', 'replace'))} bytes>"
         except RecursionError:
@@ -38,6 +40,13 @@ def _summary(value: object, name: str = "", depth: int = 0) -> object:
     if isinstance(value, str) and len(value) > _VALUE_CHARS:
         return value[:_VALUE_CHARS] + "…"
     return value
+
+
+def _step(step: Json) -> object:
+    """A step of a batch is logged as its tool and its paths."""
+    arguments = step.get("arguments")
+    named = {**step, **arguments} if isinstance(arguments, dict) else step
+    return {key: named[key][:_VALUE_CHARS] for key in ("tool", "path", "to") if isinstance(named.get(key), str)}
 
 
 def _result_count(envelope: Json) -> int:

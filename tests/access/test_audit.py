@@ -76,3 +76,11 @@ def test_a_log_that_cannot_be_written_costs_no_call(box, capsys):
     box.places.log_file.mkdir(parents=True)
     audit.record(box.places, "list_tags", {}, OK)
     assert "tool=list_tags ok=true" in capsys.readouterr().err
+
+
+def test_a_batch_is_logged_by_its_tools_and_paths_and_never_by_its_text(box, capsys):
+    steps = [{"tool": "write_note", "arguments": {"path": "a.md", "content": "secret"}}]
+    for given in (steps, json.dumps(steps), [json.dumps(steps[0])]):
+        audit.record(box.places, "apply_changes", {"steps": given}, OK)
+    said = capsys.readouterr().err
+    assert '{"steps":[{"tool":"write_note","path":"a.md"}]}' in said and "secret" not in said

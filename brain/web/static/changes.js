@@ -6,7 +6,7 @@ import { attempt, busyButton, card, copyable, count, empty, fill, filterBox, h, 
 const DONE = {
   write_note: "Wrote", append_note: "Appended to", edit_note: "Edited", update_properties: "Set properties of", move_note: "Moved",
   delete_note: "Deleted", undo_change: "Undid a change to", create_page: "Created", create_context: "Created",
-  undo: "Undid a change to", rename_tag: "Renamed a tag in",
+  undo: "Undid a change to", rename_tag: "Renamed a tag in", apply_changes: "Changed",
 };
 const MOST_FILES = 10, PAGE = 50;
 const LINE_KINDS = { "+": "added", "-": "removed", "@": "range" };
