@@ -30,10 +30,12 @@ _ENDINGS = {
 }
 """For each way to write a task's dates, this has how the day of its end is written."""
 _ENDED = re.compile(
-    r" *+(?:[✅❌]\ufe0f? *+\d{4}-\d\d-\d\d|[\[(](?:completion|cancelled) ?::[^\])]*+[\])]"
-    r"|@(?:done|cancelled)\([^)]*+\))"
+    r"(?<! ) *+(?:[✅❌]\ufe0f? *+\d{4}-\d\d-\d\d|[\[(](?:completion|cancelled) ?::[^\])]{0,200}+[\])]"
+    r"|@(?:done|cancelled)\([^)]{0,200}+\))"
 )
-_DEPENDENCIES = re.compile(r" *+(?:[🆔⛔]\ufe0f? *+[\w-]++(?: *+, *+[\w-]++)*+|[\[(](?:id|dependsOn) ?::[^\])]*+[\])])")
+_DEPENDENCIES = re.compile(
+    r"(?<! ) *+(?:[🆔⛔]\ufe0f? *+[\w-]++(?: *+, *+[\w-]++)*+|[\[(](?:id|dependsOn) ?::[^\])]{0,200}+[\])])"
+)
 _CREATED = re.compile(r"(➕\ufe0f? *+|\bcreated ?:: *+)\d{4}-\d\d-\d\d")
 _DELETES_ITSELF = re.compile(r"(?:🏁\ufe0f?|\bonCompletion ?::) *+delete\b")
 _WAITING_KEYWORD = {"DOING": "TODO", "IN-PROGRESS": "TODO", "NOW": "LATER"}

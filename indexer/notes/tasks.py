@@ -30,14 +30,13 @@ KANBAN_OR_REMINDER = _field(r"(?<![@\w])@\{", r"(?<![@\w])@\[\[", r"\(@(?=[\d\[]
 SCHEDULED = _field(r"[⏳⌛]\ufe0f?", r"\bscheduled ?::?")
 START = _field(r"🛫\ufe0f?", r"\bstart ?::", r"@start\(")
 _DONE = _field(r"✅\ufe0f?", r"\bcompletion ?::", r"@done\(", r"@completed\(")
-RULE = re.compile(r"(?:🔁\ufe0f?|[\[(]repeat ?::) *+((?:[A-Za-z0-9, !-](?![a-z]*+::))*+)")
+RULE = re.compile(r"(?:🔁\ufe0f?|[\[(]repeat ?::) *+((?:[A-Za-z0-9, !-](?![a-z]{0,20}+::)){0,200}+)")
 """The pattern captures how a task recurs, such as `every week on Friday`."""
 REPEATER = re.compile(
     r"(?:SCHEDULED|DEADLINE): *+<(?P<moment>(?P<day>\d{4}-\d\d-\d\d)(?: [^\W\d]++\.?)?(?: (?P<time>\d\d?:\d\d))?)"
     r" (?P<repeater>(?P<kind>\.\+|\+\+|\+)(?P<count>\d{1,4})(?P<unit>[hdwmy]))>"
 )
 """A date that recurs, in Logseq."""
-_RULE_CHARS = 200
 _PRIORITIES = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
 _PRIORITIES |= {"[#A]": "high", "[#B]": "medium", "[#C]": "low"}
 _PRIORITY = re.compile(rf"{'|'.join(map(re.escape, _PRIORITIES))}|(?i:\bpriority ?:: *(\w{{1,20}}))")
@@ -85,7 +84,7 @@ def _task(start: int, text: str, status: str, below: str, end: int) -> Task:
 def _recurrence(text: str) -> str:
     if found := RULE.search(text):
         # An empty rule is still a sign that the task was meant to come again.
-        return found[1].strip()[:_RULE_CHARS] or "unknown"
+        return found[1].strip() or "unknown"
     found = REPEATER.search(text)
     return found["repeater"] if found else ""
 
