@@ -69,14 +69,18 @@ class Places:
                 return written.replace(above, new, 1)
         return written
 
-    def may_be_named_in(self, data: bytes) -> bool:
-        """Test a note's text quickly, so that most notes need not be parsed."""
-        if _SCHEME.encode() in data:
-            return True
-        if not (b"::" in data or any(marker in data for marker in QUERY_MARKERS)):
-            data = data.partition(b"\n" + data[:3])[0] if data.startswith((b"---", b"+++")) else b""
-        text = data.decode(errors="replace").lower().replace("''", "'")
-        return any(name in text for name in self._names)
+    def may_be_named_in(self, excerpt: str) -> bool:
+        """Test a note's `naming_excerpt` quickly, so that most notes need not be parsed."""
+        return _SCHEME in excerpt or any(name in excerpt for name in self._names)
+
+
+def naming_excerpt(data: bytes) -> str:
+    """Return, in lower case, as much of a note's text as may name a path without a link."""
+    if _SCHEME.encode() in data:
+        return _SCHEME
+    if not (b"::" in data or any(marker in data for marker in QUERY_MARKERS)):
+        data = data.partition(b"\n" + data[:3])[0] if data.startswith((b"---", b"+++")) else b""
+    return data.decode(errors="replace").lower().replace("''", "'")
 
 
 class Mentions(Renaming):

@@ -27,6 +27,7 @@ VAULT = {
     "B.md": "Back to [A](A.md). word\r\n",
     "Deep/C.md": "## Part\n\nword [up](../B.md) #old/inner\n",
     "Deep/C/Child.md": "[[A#Top]] word\n",
+    "Uses.md": '---\nfolder: Deep\n---\n<a href="B.md">b</a>\n\n```dataview\nLIST FROM #old OR "Deep"\n```\n',
     "Deep/pic.png": b"\x89PNG",
     "Map.canvas": {"nodes": [{"type": "file", "file": "Deep/C.md"}]},
     ".obsidian/bookmarks.json": {"items": [{"path": "B.md"}]},
@@ -38,7 +39,7 @@ def any_step(chance):
     path, other = chance.sample(NOTES, 2)
     choices = [
         step("write_note", path=path, content=f"word [[{other[:-3]}]] #old\n", create_only=True),
-        step("append_note", path=path, content="More of [[B]]."),
+        step("append_note", path=path, content='More of [[B]] and <a href="/A.md">a</a>.'),
         step("edit_note", path=path, old_text="word", new_text="term"),
         step("edit_note", path=path, heading="Part", new_heading="Piece"),
         step("update_properties", path=path, set={"rank": 1}),

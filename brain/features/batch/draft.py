@@ -6,17 +6,19 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from brain.base.errors import BrainError, Code
 from brain.base.seen import CallHashes
 from brain.features.batch.planned_tree import PlannedTree
-from brain.framework.receivers.editor import ChangeReply, Editor
+from brain.framework.receivers.editor import ChangeReply, Editor, Excerpt
 from brain.framework.receivers.files import Files
 from brain.framework.receivers.followers import Followers, Obstacle
 from brain.framework.receivers.reader import Reader
 from brain.framework.request import Request
 from brain.framework.seen_text import SeenText
 from brain.history.plan import Plan, Step
+from indexer.notes.decode import decode
 from indexer.notes.names import is_note
 
 MOST_FILES = 20_000
@@ -49,6 +51,7 @@ class Draft:
         self.heirs: dict[str, str] = {}
         """This maps a deleted note's path on the disk to the planned path of the note that its links lead to."""
         self.checks: list[Callable[[], None]] = []
+        self._excerpts: dict[Callable[[bytes], Any], dict[str, Any]] = {}
         self._is_synced = False
         self._deadline = time.monotonic() + PLANNING_SECONDS
 
@@ -62,6 +65,20 @@ class Draft:
         if time.monotonic() > self._deadline:
             raise OverLimit(f"Planning took more than {PLANNING_SECONDS} seconds")
 
+    def excerpts(self, take: Callable[[bytes], Excerpt]) -> Mapping[str, Excerpt]:
+        if take not in self._excerpts:
+            self.sync()
+            self._excerpts[take] = dict(self.editor.excerpts(take))
+            self._take_again(take, Plan(self.tree.steps).paths)
+        return self._excerpts[take]
+
+    def _take_again(self, take: Callable[[bytes], object], paths: list[str]) -> None:
+        kept = self._excerpts[take]
+        for path in filter(is_note, paths):
+            kept.pop(path, None)
+            if (data := self.tree.read(path)) and (excerpt := take(decode(data)[0].encode(errors="replace"))):
+                kept[path] = excerpt
+
     def add(self, plan: Plan) -> None:
         self.views.change_folders(*self.tree.apply(plan))
         check_size(len(self.tree), self.tree.held_bytes)
@@ -73,6 +90,8 @@ class Draft:
             self.views.remove(path)
         for path in self.editor.shown(step.target for step in plan.steps if step.target):
             self._show(path)
+        for take in self._excerpts:
+            self._take_again(take, plan.paths)
 
     def _show(self, path: str) -> None:
         """Put a planned file into the views."""
@@ -105,6 +124,9 @@ class StepEditor(Editor):
             self._draft.sync()
             self._take_rights()
         return Reader(self.services, self.request, planned=self._draft.views)
+
+    def excerpts(self, take: Callable[[bytes], Excerpt]) -> Mapping[str, Excerpt]:
+        return self._draft.excerpts(take)
 
     def broken_by(self, steps: list[Step], heirs: Mapping[str, str] | None = None) -> list[str]:
         """A later step may mend what this one breaks, so the batch asks only about its end."""

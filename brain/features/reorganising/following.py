@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from brain.edits.bases import links_in_base, quoted_beside
 from brain.edits.cards import with_cards_rewritten
-from brain.edits.mentions import Mentions, Places
+from brain.edits.mentions import Mentions, Places, naming_excerpt
 from brain.edits.queries import QUERY_MARKERS, Renaming, follow_queries
 from brain.edits.relink import Relinker
 from brain.edits.retag import Retagger
@@ -45,7 +45,7 @@ class MoveRewriter:
         """Plan the edits of the files that stay. `ends` are the paths whose links may need one."""
         editor = self._editor
         paths = reorganiser.linking(editor, [*ends, *self._relinker.titles])
-        paths |= reorganiser.notes_where(editor, self.places.may_be_named_in)
+        paths |= {path for path, text in editor.excerpts(naming_excerpt).items() if self.places.may_be_named_in(text)}
         paths, self._rewrite = with_headings(editor, {*paths, *self._moves}, self._rewrite_but_for_headings)
         return reorganiser.followers(editor, {*paths, *PATH_SETTINGS} - self._moves.keys(), self._rewrite)
 
@@ -70,7 +70,7 @@ class MoveRewriter:
 
     def _with_mentions(self, path: str, text: str) -> str:
         # A note that moves may have relative paths to what stays.
-        if path not in self._moves and not self.places.may_be_named_in(text.encode(errors="replace")):
+        if path not in self._moves and not self.places.may_be_named_in(naming_excerpt(text.encode(errors="replace"))):
             return text
         vault = self._editor.services.root.as_posix()
         text, is_unsure = Mentions(self._editor.parse(path, text), self.places, self._relinker, vault).rewritten()
@@ -113,6 +113,10 @@ class _NewTag(Renaming):
         return self._retagger.renamed(name)
 
 
+def _folded_if_with_query(data: bytes) -> str:
+    return fold(data.decode(errors="replace")) if any(marker in data for marker in QUERY_MARKERS) else ""
+
+
 def tag_followers(
     editor: Editor, retagger: Retagger, holders: set[str], in_scope: Callable[[str], bool], *, everywhere: bool
 ) -> Followers:
@@ -122,11 +126,8 @@ def tag_followers(
     """
     unsure: set[str] = set()
 
-    def has_query(data: bytes) -> bool:
-        return any(marker in data for marker in QUERY_MARKERS) and retagger.old in fold(data.decode(errors="replace"))
-
     def with_queries(path: str, text: str) -> str:
-        if not has_query(text.encode(errors="replace")):
+        if retagger.old not in _folded_if_with_query(text.encode(errors="replace")):
             return text
         findings = follow_queries(editor.parse(path, text), _NewTag(retagger))
         if findings.is_unsure or (findings.edits and not everywhere):
@@ -144,7 +145,8 @@ def tag_followers(
     def names_old_tag(base: str) -> bool:
         return any(retagger.covers(name.lstrip("#")) for name in quoted_beside(base, "tag"))
 
-    others = reorganiser.notes_where(editor, has_query) | reorganiser.canvases(editor)
+    others = {path for path, text in editor.excerpts(_folded_if_with_query).items() if retagger.old in text}
+    others |= reorganiser.canvases(editor)
     paths = holders.union(filter(in_scope, others))
     linking, with_links = with_headings(editor, paths, rewrite)
     followers = reorganiser.followers(editor, linking, skipping(with_links))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
 from brain.base.errors import BrainError, Code
@@ -33,7 +33,7 @@ def linking(editor: Editor, ends: Collection[str]) -> set[str]:
     found = {graph.files[doc_id].path for doc_id in {link.source for link in graph.links_named(ends)}}
     # A canvas is indexed in the background, so the index may not know its links yet.
     found |= canvases(editor)
-    found |= {path for path, text in _texts(editor, found) if not names.isdisjoint(_in_html(text))}
+    found |= {path for path, linked in editor.excerpts(_in_html).items() if not names.isdisjoint(linked)}
     return found | {BOOKMARKS}
 
 
@@ -43,24 +43,12 @@ def canvases(editor: Editor) -> set[str]:
     return {entry.path for entry in entries if not entry.is_note and entry.format.has_links}
 
 
-def notes_where(editor: Editor, test: Callable[[bytes], bool]) -> set[str]:
-    """Return the notes whose text, in UTF-8, passes a test."""
-    return {path for path, text in _texts(editor) if test(text)}
-
-
-def _texts(editor: Editor, without: Container[str] = ()) -> Iterator[tuple[str, bytes]]:
-    """Yield each note's text. The view is held only while a batch is copied."""
-    with editor.vault() as vault:
-        paths = [note.path for note in vault.view.notes if note.path not in without]
-        yield from ((note.path, text) for note, text in vault.lease.texts(paths))
-
-
 def bases(editor: Editor, names_it: Callable[[str], bool]) -> set[str]:
     """Return the bases whose text passes that test, and the notes that hold such a base."""
     with editor.vault() as vault:
         entries = (entry for entry in vault.view.entries if entry.stamp.size <= limits.NOTE_BYTES)
         paths = [entry.path for entry in entries if entry.format.is_query]
-    holders = ((path, text.decode()) for path, text in _texts(editor) if _BASE_FENCE.search(text))
+    holders = editor.excerpts(_if_with_base).items()
     dialect = editor.settings.dialect
     found = {path for path, text in holders if any(map(names_it, base_blocks(path, text, dialect)))}
     for path in paths:
@@ -68,6 +56,10 @@ def bases(editor: Editor, names_it: Callable[[str], bool]) -> set[str]:
             if names_it(decode(editor.files.read(path))[0]):
                 found.add(path)
     return found
+
+
+def _if_with_base(text: bytes) -> str:
+    return text.decode() if _BASE_FENCE.search(text) else ""
 
 
 def followers(editor: Editor, paths: Iterable[str], rewrite: Rewrite) -> Followers:

@@ -38,6 +38,7 @@ from indexer.notes.reuse import reusing
 log = logging.getLogger(__name__)
 
 ChangeReply = TypeVar("ChangeReply", bound=Outcome)
+Excerpt = TypeVar("Excerpt")
 _SECTIONED_BYTES = 200_000
 """A longer note is not parsed again only to tell which of its sections the caller has seen."""
 
@@ -127,6 +128,15 @@ class Editor(Receiver):
         if places:
             self._index.sync(places)
         return Reader(self.services, self.request)
+
+    def excerpts(self, take: Callable[[bytes], Excerpt]) -> Mapping[str, Excerpt]:
+        """Return what a function takes from each note's text in UTF-8, unless that is empty.
+
+        A batch goes through the vault only once for each function, so that must depend on the text alone.
+        """
+        with self.vault() as vault:
+            paths = [note.path for note in vault.view.notes]
+            return {note.path: excerpt for note, text in vault.lease.texts(paths) if (excerpt := take(text))}
 
     def broken_by(self, steps: list[Step], heirs: Mapping[str, str] | None = None) -> list[str]:
         """Return the readable files with a link that those steps would break. `heirs` is as for `LinkGraph.after`."""
