@@ -28,6 +28,8 @@ LIST_IGNORED_SECONDS = 2.0
 CATCH_UP_SECONDS = 1.0
 """How long a sync may hold up the calls that came after its changes."""
 _RETRY_EVENTS_SECONDS = 30.0
+_RESTS_PER_LOOK = 300
+"""A periodic look is followed by a rest so many times as long, which keeps an idle engine under 1% of a core."""
 _IDLE_SECONDS = 0.1
 # A save is several events, and a checkout is many saves. A round waits for a pause in them, but not for long.
 _QUIET_SECONDS = 0.02
@@ -218,13 +220,14 @@ class Watcher:
             if places and not self._round(places, events):
                 return False
             if "" in places:
-                scan_at = time.monotonic() + max(FULL_SYNC_SECONDS, 50 * self._scan_seconds)
+                rest = _RESTS_PER_LOOK * self._scan_seconds if len(self._scan_times) > 1 else 0
+                scan_at = time.monotonic() + max(FULL_SYNC_SECONDS, rest)
                 with self._changed:
                     self._is_polled = events is not self._events
                 self.state = "watching"
             if (started := time.monotonic()) > list_at:
                 self._list_ignored(self._disk.ignored.folders | self.take_changed_ignored())
-                list_at = time.monotonic() + max(LIST_IGNORED_SECONDS, 100 * (time.monotonic() - started))
+                list_at = time.monotonic() + max(LIST_IGNORED_SECONDS, _RESTS_PER_LOOK * (time.monotonic() - started))
             self._wait_for_events(events)
         return True
 
