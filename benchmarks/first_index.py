@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import cache, partial
 from itertools import islice
 from statistics import fmean
@@ -21,6 +23,8 @@ from benchmarks.rpc import wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import BenchmarkError, JudgedSet, Notes, sample, write_notes
 from benchmarks.stored import embed_all, passage_vectors
+from brain import Engine
+from brain.base.places import Places
 from indexer import Filters, Index
 from indexer.embedding import loader
 from indexer.embedding.base import Embedder, ModelSettings, Vectors
@@ -34,7 +38,7 @@ _LOOKS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.24, 0.3, 0.4, 0.55, 0.7, 0.85)
 _EARLY = 0.25
 
 
-class _Replay:
+class Replay:
     """Takes the model's place in a real index. Its vectors are ready, and its clock is the time they would take."""
 
     def __init__(self, run: Run, embedder: Embedder, notes: Notes, rows: Callable[[Sequence[str]], Vectors]) -> None:
@@ -55,24 +59,25 @@ class _Replay:
     def _cost(self, texts: Sequence[str]) -> float:
         return sum(len(text) * self._rates[text in self._chunks] for text in texts)
 
-    def play(self, look: Callable[[Index], bool]) -> None:
+    def play(self, look: Callable[[Engine], bool]) -> None:
         """Index the notes. `look` is called before each batch, off the clock, and at the end; False ends it."""
-        with (
-            self._run.scratch() as folder,
-            Index(write_notes(self._notes, folder / "vault"), folder / "index", "none") as index,
-            patch.object(loader, "load", return_value=self),
-        ):
-            begun = time.process_time()
-            index.sync()
-            self._look: Callable[[], bool] = lambda: look(index)
-            self.clock, self._over = time.process_time() - begun, False
+        with ExitStack() as stack:
+            folder = stack.enter_context(self._run.scratch())
+            vault = write_notes(self._notes, folder / "vault")
+            begun = _processor_seconds()
+            engine = stack.enter_context(Engine(vault, places=Places.under(folder), model="none", watch=False))
+            self.clock = _processor_seconds() - begun
+            self._over = False
+            self._look: Callable[[], bool] = lambda: look(engine)
+            stack.enter_context(patch.object(loader, "load", return_value=self))
+            index = engine.index
             index.use_model(ModelSettings(self._run.fixed_model))
             while not self._over and not index.wait(0.001):
                 if error := index.backlog.error:
                     raise BenchmarkError(f"The first index failed: {error}")
                 time.sleep(0.3)
             if not self._over:
-                look(index)
+                look(engine)
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
         self.clock += time.thread_time() - self._left_at  # Parsing and storing, on the index's own thread.
@@ -90,6 +95,12 @@ class _Replay:
         return getattr(self._embedder, name)
 
 
+def _processor_seconds() -> float:
+    """With those of the child processes that have ended."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
 def _score(index: Index, judged: JudgedSet, mode: Mode) -> float:
     scores = []
     for query in judged.queries:
@@ -104,7 +115,8 @@ def _curve(run: Run, embedder: Embedder, judged: JudgedSet) -> tuple[float, dict
     """The score of words alone, and that of hybrid search at some moments, which are shares of the whole time."""
     finished, words, scores = finished_vectors(run, judged.corpus, judged.notes), list[float](), dict[float, float]()
 
-    def look(index: Index) -> bool:
+    def look(engine: Engine) -> bool:
+        index = engine.index
         if not words:
             words.append(_score(index, judged, "keyword"))
         passed = [share for share in due if replay.clock >= share * replay.chunk_seconds]
@@ -114,7 +126,7 @@ def _curve(run: Run, embedder: Embedder, judged: JudgedSet) -> tuple[float, dict
         return True
 
     say(f"  replaying the first index of {judged.name}")
-    replay = _Replay(run, embedder, judged.notes, partial(passage_vectors, run.work, embedder, finished))
+    replay = Replay(run, embedder, judged.notes, partial(passage_vectors, run.work, embedder, finished))
     due = list(_LOOKS)
     replay.play(look)
     return words[0], {moment / replay.clock: score for moment, score in scores.items()}
