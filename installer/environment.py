@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,8 +14,9 @@ from installer.lock import LOCK, ROOT, locked
 from installer.sources import pip_settings, uv_options, uv_variables
 
 TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
-# Python compiles a module at its first import. These are the ones that a client or a first search waits for.
-_FIRST_IMPORTS = "import brain.cli.app, brain.engine.core, brain.mcp.stdio, indexer.embedding.local, lancedb"
+_IMPORTS_OF_A_START = "brain.cli.app, brain.engine.core, brain.mcp.stdio, indexer.embedding.local, lancedb"
+# These are the largest parts of what sentence-transformers imports. They only save time, so they may fail.
+_IMPORTS_OF_A_FIRST_MODEL = ("torch._dynamo", "sklearn.metrics")
 _INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
 
 
@@ -39,55 +41,62 @@ class Environment:
         if not self.python.exists():
             report("creating the environment")
             self._create()
-        uv = _Uv(self.python, self._find_uv(report))
+        with_pip = self._python_with_pip()
+        uv = _Uv(self._find_uv(with_pip, report), self.python, pip_settings(with_pip))
         # PyPI's builds for macOS and Windows are for the CPU already.
         if torch_index and sys.platform == "linux" and not self._has_locked("torch"):
             report("installing torch")
             if not uv.install_cpu_torch(torch_index):
                 report(f"the CPU build of torch cannot be had from {torch_index}, so PyPI's larger one is installed")
         report("installing the packages")
-        uv.install("--editable", f".[{','.join(extras)}]" if extras else ".")
+        # The manual adds packages with pip.
+        uv.install("pip", "--editable", f".[{','.join(extras)}]" if extras else ".")
         report("compiling the modules")
-        _run([self.python, "-m", "compileall", "-q", "brain", "indexer"], "Compiling brain")
-        _run([self.python, "-c", _FIRST_IMPORTS], "Importing brain")
+        self._compile()
 
     def _create(self) -> None:
-        """The environment gets pip, which knows the user's mirror, and with which the manual adds packages."""
         if (self.folder / "pyvenv.cfg").exists():
             shutil.rmtree(self.folder)  # Its Python is gone, and its packages may not fit another.
-        uv = _uv_on_this_machine()
-        # Debian packs ensurepip apart from Python.
-        if uv and not find_spec("ensurepip"):
-            command = [uv, "venv", "--quiet", "--seed", "--allow-existing", "--python", sys.executable]
-        else:
-            command = [sys.executable, "-m", "venv"]
-        try:
-            _run([*command, self.folder], f"Creating {self.folder}")
-        except BaseException:
-            self.python.unlink(missing_ok=True)  # So the next try does not take it for finished.
-            raise
+        _run([sys.executable, "-m", "venv", "--without-pip", self.folder], f"Creating {self.folder}")
+
+    def _python_with_pip(self) -> Path:
+        """Return a Python whose pip knows the user's mirror, and can fetch uv. ensurepip is slow, so it comes last."""
+        if find_spec("pip"):
+            return Path(sys.executable)
+        # Debian packs both apart from Python. uv then does without.
+        if not self._has_locked("pip") and find_spec("ensurepip"):
+            _run([self.python, "-m", "ensurepip", "--default-pip"], "Installing pip")
+        return self.python
+
+    def _compile(self) -> None:
+        """Python compiles a module at its first import, on one core. Importing them now uses several."""
+        commands = [[str(self.python), "-c", f"import {name}"] for name in _IMPORTS_OF_A_FIRST_MODEL]
+        with ExitStack() as stack:
+            for command in commands:
+                stack.enter_context(subprocess.Popen(command, cwd=ROOT, env=_variables(), stderr=subprocess.DEVNULL))
+            _run([self.python, "-m", "compileall", "-q", "brain", "indexer"], "Compiling brain")
+            _run([self.python, "-c", f"import {_IMPORTS_OF_A_START}"], "Importing brain")
 
     def _has_locked(self, name: str) -> bool:
         """Whether any build of the locked version is installed. So a torch that the user chose for a GPU is kept."""
         packages = "Lib/site-packages" if sys.platform == "win32" else "lib/*/site-packages"
         return any(self.folder.glob(f"{packages}/{name}-{locked()[name]}[+.]*dist-info"))
 
-    def _find_uv(self, report: Callable[[str], None]) -> str:
+    def _find_uv(self, with_pip: Path, report: Callable[[str], None]) -> str:
         if self._has_locked("uv"):
             return str(self.programs / "uv")
         if found := _uv_on_this_machine():
             return found
         report("installing uv")
-        pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-        _run([self.python, *pip, f"uv=={locked()['uv']}"], "Installing uv")
+        pip = ["-m", "pip", "--python", str(self.python), "install", "--quiet", "--disable-pip-version-check"]
+        _run([with_pip, *pip, f"uv=={locked()['uv']}"], "Installing uv with pip")
         return str(self.programs / "uv")
 
 
 class _Uv:
     """Runs `uv pip install` for one environment, within the lock file and with pip's sources."""
 
-    def __init__(self, python: Path, uv: str) -> None:
-        settings = pip_settings(python)
+    def __init__(self, uv: str, python: Path, settings: dict[str, str]) -> None:
         self._variables = uv_variables(settings) | _variables()
         # uv cuts the value of these options at spaces, so the lock file goes by its bare name.
         pinned = ["--constraints", LOCK.name, "--build-constraints", LOCK.name]

@@ -19,6 +19,7 @@ from brain.base.skills import shipped
 from brain.base.version import VERSION
 from installer import stand_in
 from installer.background import Install
+from installer.lock import locked
 
 ROOT = Path(__file__).parents[2]
 # In place of uv: it waits for the test's verdict, and then lends the environment the packages of this one.
@@ -53,6 +54,10 @@ class Unpacked:
         self._uv.write_text(SLOW_UV.format(python=sys.executable, verdict=str(self._verdict), path=sys.path))
         self._uv.chmod(0o755)
         venv.create(self.install.environment.folder, symlinks=True)
+        # These spare the install its slow steps: fetching pip, and importing what only a model needs.
+        [packages] = self.install.environment.folder.glob("lib/*/site-packages")
+        for name in (f"pip-{locked()['pip']}.dist-info", "torch.py", "sklearn.py"):
+            (packages / name).touch()
 
     def finish_install(self, error=""):
         draft = self._verdict.with_name("draft")
