@@ -31,6 +31,7 @@ def uv_variables(settings: dict[str, str]) -> dict[str, str]:
         "UV_INSECURE_HOST": " ".join(settings.get("trusted-host", "").split()),
         "SSL_CERT_FILE": settings.get("cert", ""),
         "ALL_PROXY": settings.get("proxy", ""),
+        "UV_HTTP_TIMEOUT": settings.get("timeout", settings.get("default-timeout", "")).partition(".")[0],
     }
     if variables["UV_INDEX"]:
         # pip looks in all of its indexes, and uv by itself only in the first that knows a name.
