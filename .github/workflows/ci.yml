@@ -37,8 +37,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-          cache: pip
-          cache-dependency-path: constraints.txt
       - if: runner.os == 'Linux'
         run: sudo apt-get update -qq && sudo apt-get install -y -qq espeak-ng
       - if: runner.os == 'Windows'
@@ -54,6 +52,21 @@ jobs:
         with:
           python-version: "3.11"
       - run: make portable
+
+  container:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - name: Follow docs/container.md
+        run: |
+          printf 'NOTES=%s\nNOTES_OWNER=%s\n' "$PWD/examples/vault" "$(id -u):$(id -g)" > .env
+          docker compose run --rm brain access on --mode read
+          openssl rand -hex 16 | docker compose run --rm -T brain password --stdin
+          docker compose run --rm brain token create ci --json > /dev/null
+          docker compose up --detach --wait
+          docker compose exec -T brain brain reindex
+          docker compose exec -T brain brain doctor
 
   trials:
     if: github.event_name == 'schedule'
