@@ -54,7 +54,14 @@ def _listed(value: object) -> object:
 
 def _query(text: str) -> str:
     if len(text) > limits.QUERY_CHARS:
-        message = f"The query is over {limits.QUERY_CHARS:,} characters. Shorten it, or give similar_notes a path."
+        message = f"The query is over {limits.QUERY_CHARS:,} characters. Shorten it, or give it to similar_notes."
+        raise BrainError(Code.TOO_LARGE, message)
+    return text
+
+
+def _draft(text: str) -> str:
+    if len(text) > limits.DRAFT_CHARS:
+        message = f"The draft is over {limits.DRAFT_CHARS:,} characters. Give a part, or save it and give its path."
         raise BrainError(Code.TOO_LARGE, message)
     return text
 
@@ -69,6 +76,7 @@ Objects = Annotated[
 ]
 """The handler checks each item, so that its refusal can say which is wrong."""
 QueryText = Annotated[str, AfterValidator(_query)]
+DraftText = Annotated[str, AfterValidator(_draft)]
 NAMES_FILE = object()
 """This marker is for an argument that names a file. It is checked on disk first, and an approval holds for it."""
 NotePath = Annotated[str, NAMES_FILE, Field(description="Path, name, alias or [[link]]")]

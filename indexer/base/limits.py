@@ -6,3 +6,4 @@ YAML_DEPTH = 32
 YAML_VALUES = 50_000  # counted after aliases are expanded
 FOLDER_DEPTH = 64
 QUERY_CHARS = 10_000
+DRAFT_CHARS = 100_000

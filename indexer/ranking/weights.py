@@ -47,7 +47,6 @@ class FusionWeights(NamedTuple):
     semantic: float = 0.77
     semantic_for_one_word: float = 0.6
     semantic_for_similar: float = 0.85
-    semantic_for_note: float = 0.65
     coverage_power: float = 3.0
     """Across languages, words count by this power of the share of the query that the best match by words holds."""
 
@@ -183,6 +182,26 @@ class ContextWeights(NamedTuple):
     """They score this much less than the passage that names it."""
 
 
+class SimilarWeights(NamedTuple):
+    """How notes are ranked when a note or a draft is the query. Likeness is a cosine without the vault's centre."""
+
+    semantic: float = 0.65
+    names: float = 1.0
+    """One of the query's words counts this much in a note's name, as against 1 in its text."""
+    named: float = 0.1
+    """A note gains this much if the query holds its title or an alias."""
+    matters: int = 12
+    same_matter: float = 0.3
+    """A piece of the query that is less like every other matter than this is one of its own."""
+    least_for_matter: float = 0.25
+    """A matter is owed a hit near the top if some note is this like it."""
+    matter_share: float = 0.8
+    """A hit is about a matter if it has this share of the best likeness to it."""
+    unlike_allowance: float = 0.5
+    """A note loses its likeness to an unwanted one, less this share of its likeness to the query."""
+    slight_penalty: float = 0.1
+
+
 class RelatedWeights(NamedTuple):
     """The most that each tie between two notes adds to a score by meaning, which goes from 0 to 1."""
 
@@ -214,6 +233,7 @@ class Weights:
     passages: PassageWeights
     context: ContextWeights
     rereading: RereadingWeights
+    similar: SimilarWeights
     related: RelatedWeights
     topics: TopicWeights
 
@@ -231,6 +251,7 @@ WEIGHTS = Weights(
     PassageWeights(),
     ContextWeights(),
     RereadingWeights(),
+    SimilarWeights(),
     RelatedWeights(),
     TopicWeights(),
 )

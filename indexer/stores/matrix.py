@@ -32,8 +32,6 @@ class Closeness(NamedTuple):
     ids: Ids
     best: Vectors
     """The cosine of each file's nearest row."""
-    whole: Vectors
-    """The cosine of each file's mean vector."""
 
 
 class Matrix:
@@ -336,10 +334,7 @@ class Matrix:
 
     def compare(self, query: Vectors, ranges: Ids) -> Closeness:
         ids, starts, cosines = self.cosines(query, ranges)
-        if not len(ids):
-            return Closeness(ids, cosines, cosines)
-        whole = np.divide(np.add.reduceat(cosines, starts), self._lengths[ranges], dtype=np.float32)
-        return Closeness(ids, np.maximum.reduceat(cosines, starts), whole)
+        return Closeness(ids, np.maximum.reduceat(cosines, starts) if len(ids) else cosines)
 
 
 def _narrowed(vectors: Vectors) -> NDArray[np.int16]:

@@ -91,22 +91,32 @@ class VectorView:
 
     def closeness(self, vector: Vectors, also: Sequence[int] = ()) -> Closeness:
         """Compare each file with a vector. In a very large view, only LanceDB's candidates and `also` are compared."""
-        matrix = self._chunks
-        ranges = self._ranges
-        store = self._index.store
-        if self._rows > vector_store.EXACT_LIMIT and store.indexed:
-            keys = store.nearest(vector, _ANN_CANDIDATES * matrix.rows // self._rows)
-            if keys is not None:
-                near = matrix.among(
-                    np.concatenate([matrix.ranges_holding(keys), matrix.ranges_of(list(also))]), self._flags
-                )
-                # If what is nearest lies outside the view, the index has told us nothing.
-                if matrix.size(near) >= _ANN_CANDIDATES // 2:
-                    ranges = near
-        found = matrix.compare(vector, ranges)
+        found = self._chunks.compare(vector, self._ranges_near([vector], also))
         unrelated = self._meaningless[found.ids] & (found.best != 0)
-        found.best[unrelated] = found.whole[unrelated] = self.model.unrelated
+        found.best[unrelated] = self.model.unrelated
         return found
+
+    def row_cosines(self, queries: Vectors, centre: Vectors, also: Sequence[int]) -> tuple[Ids, Ids, Vectors]:
+        """Compare the files that `closeness` would with several queries, and in a last column with the centre.
+
+        Returns the files, where each one's rows start, and a row of cosines for every chunk.
+        """
+        return self._chunks.cosines(np.vstack([queries, centre]).T, self._ranges_near(list(queries), also))
+
+    def _ranges_near(self, queries: list[Vectors], also: Sequence[int]) -> Ids:
+        matrix = self._chunks
+        store = self._index.store
+        if self._rows <= vector_store.EXACT_LIMIT or not store.indexed:
+            return self._ranges
+        ranges = [matrix.ranges_of(list(also))]
+        for query in queries:
+            keys = store.nearest(query, _ANN_CANDIDATES * matrix.rows // self._rows)
+            if keys is None:
+                return self._ranges
+            ranges.append(matrix.ranges_holding(keys))
+        near = matrix.among(np.concatenate(ranges), self._flags)
+        # If what is nearest lies outside the view, the index has told us nothing.
+        return near if matrix.size(near) >= _ANN_CANDIDATES // 2 else self._ranges
 
     def cosines(self, entry: Entry, vector: Vectors) -> Vectors:
         """Return the cosine of each of a file's chunks with a vector. It is 0 for a chunk that has none yet."""

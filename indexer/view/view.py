@@ -27,8 +27,7 @@ from indexer.stores.allowed import Allowed
 from indexer.stores.entries import EntryTable
 from indexer.stores.stores import Stores
 from indexer.text.query import Term
-from indexer.text.tokens import tokens
-from indexer.text.words import STOP_WORDS
+from indexer.text.vocabulary import commonest_terms
 from indexer.view.columns import Column, Verdicts, nested_column
 from indexer.view.model import Model
 from indexer.view.tasks import TaskList
@@ -40,7 +39,6 @@ Readable = Callable[[str], bool]
 """It tells whether a path may be read. A folder's path ends in a slash. See also DOCUMENT_TEXT."""
 _REMEMBERED = 24
 _VOCABULARY_CHARS = 20_000
-_VOCABULARY_STEMS = 300
 
 
 def everything(path: str) -> bool:
@@ -344,12 +342,14 @@ class View:
         document = self.document(entry)
         boilerplate = [span for span in document.boilerplate.spans if span[0] < _VOCABULARY_CHARS]
         simple = f"{entry.title.lower()} {blank(document.simple[:_VOCABULARY_CHARS], boilerplate)}"[:_VOCABULARY_CHARS]
-        found = [(word, stem) for word, stem in tokens(simple) if word not in STOP_WORDS and len(word) > 1]
-        spelled = {stem: word for word, stem in found}
-        commonest = Counter(stem for _, stem in found).most_common(_VOCABULARY_STEMS)
-        terms = [Term(spelled[stem], stem, count) for stem, count in commonest]
-        shares = self._stores.words.frequencies((term.stem for term in terms), self._allowed)
-        return list(zip(terms, shares, strict=True))
+        terms = commonest_terms(simple)
+        return list(zip(terms, self.words.frequencies(term.stem for term in terms), strict=True))
+
+    @cached_property
+    def template_keys(self) -> bytes:
+        """The keys of the lines that a template put into the notes in view."""
+        flags = self._flags.tolist()
+        return b"".join({keys for doc_id, keys in self._stores.catalogue.recurring_keys() if flags[doc_id]})
 
     def links_saying(self, letters: str, sources: list[int], most: int) -> list[StoredLink]:
         """Return the first links of those notes whose label holds the letters, in the order of path and place."""

@@ -80,6 +80,10 @@ class WordView:
         """Return a stem's IDF among the readable files, whatever the filters."""
         return self._words.idf(stem, self._allowed)
 
+    def frequencies(self, stems: Iterable[str]) -> list[float]:
+        """Return the share of the readable files that hold each stem, whatever the filters."""
+        return self._words.frequencies(stems, self._allowed)
+
     def frequency(self, stem: str) -> float:
         """Return the share of the readable files that hold a stem, whatever the filters; but 0 if none in view does."""
         [share] = self._words.frequencies([stem], self._allowed)

@@ -4,7 +4,19 @@ from typing import Generic, TypeVar, cast
 
 from brain.base.envelope import unwrap
 from brain.base.errors import Json
-from brain.base.replies import attachments, changes, common, console, links, listing, operations, owner, reading, search
+from brain.base.replies import (
+    attachments,
+    changes,
+    common,
+    console,
+    links,
+    listing,
+    operations,
+    owner,
+    reading,
+    search,
+    similar,
+)
 
 Reply = TypeVar("Reply")
 
@@ -27,7 +39,7 @@ class OwnerCall(Call[Reply]):
 
 COMPLETE_PATH = ToolCall[reading.Completions]("vault://paths")
 CONTEXT_FOR_QUERY = ToolCall[search.Context]("context_for_query")
-FIND_RELATED = ToolCall[search.Results[search.RelatedHit]]("find_related")
+FIND_RELATED = ToolCall[search.Results[similar.RelatedHit]]("find_related")
 GET_BACKLINKS = ToolCall[links.Backlinks]("get_backlinks")
 GET_TASKS = ToolCall[common.Tasks]("get_tasks")
 LIST_NOTES = ToolCall[listing.Listing]("list_notes")
@@ -35,7 +47,7 @@ PREVIEW_FILE = ToolCall[attachments.FilePreview]("preview_file")
 READ_NOTE = ToolCall[reading.NoteText]("read_note")
 REPAIR = ToolCall[operations.OperationReport]("repair")
 SEARCH_NOTES = ToolCall[search.Results[search.Hit]]("search_notes")
-SIMILAR_NOTES = ToolCall[search.Results[search.Hit]]("similar_notes")
+SIMILAR_NOTES = ToolCall[search.Results[similar.SimilarHit]]("similar_notes")
 
 APPROVALS = OwnerCall[owner.Approvals]("approvals")
 BROWSE = OwnerCall[console.Browsed]("browse")

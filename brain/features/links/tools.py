@@ -9,14 +9,16 @@ from pydantic import Field
 from brain.base.errors import BrainError, Code
 from brain.base.replies import links as replies
 from brain.base.replies.merging import SortKey
-from brain.base.replies.search import Hit, RelatedHit, Results
+from brain.base.replies.search import Hit, Results
+from brain.base.replies.similar import RelatedHit
 from brain.features.links.duplicates import duplicates
 from brain.features.links.mending import Mender
 from brain.features.links.targets import missing_targets
 from brain.features.links.unlinked import unlinked_mentions
 from brain.features.listing.rows import dated_row, task_key, task_row
 from brain.features.search.results import extended_results, shown_properties
-from brain.framework.arguments import Folders, NotePath, Share
+from brain.features.search.similar import example_of, with_like
+from brain.framework.arguments import LATER, Folders, NotePath, Share
 from brain.framework.receivers.names import link_target, resembling
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import tool
@@ -29,6 +31,7 @@ from indexer.ranking.passages.excerpts import line_around, opening
 from indexer.ranking.passages.mentions import Mentions, namesakes
 from indexer.ranking.related.linked import Related, Ties
 from indexer.ranking.related.topics import nearest_others, note_vectors
+from indexer.ranking.similar.search import search_like
 from indexer.records import Document, Entry, StoredLink, by_path
 from indexer.view.view import View
 
@@ -136,25 +139,29 @@ def find_broken_links(
 
 
 @tool(limit=(5, 50), finds=("results", "duplicates"))
-def find_related(vault: Reader, path: NotePath = "", scope: Folders = ()) -> Results[RelatedHit] | replies.Duplicates:
-    """Notes related to this one by meaning, links and tags. Those with `linked` false are links worth adding.
-    With no path: the duplicates in the vault."""
+def find_related(
+    vault: Reader,
+    filters: Filters,
+    path: NotePath = "",
+    unlinked: Annotated[bool, LATER, Field(description="Only links worth adding")] = False,
+) -> Results[RelatedHit] | replies.Duplicates:
+    """Notes related to this one by meaning, links and tags. With no path: the duplicates in the vault."""
     if not path:
-        return duplicates(vault, Filters(scope))
+        return duplicates(vault, filters)
+    example = example_of(vault, path)
     with vault.copying() as view:
-        note = vault.find(path)
+        note = vault.find(example.entry.path)  # It may have been saved meanwhile.
         graph = view.graph.around([note.path])
     ties = Ties(graph, note)
-    view = vault.view
-    note = vault.find(note.path)  # It may have been saved meanwhile.
-    vault.needs_model()
-    vault.depends_on_file(note, Part.TEXT)
-    vault.depends_on(Needs(Part.TEXT, Filters(scope), set_aside=False))
-    related = Related(view, note, ties, view.where(Filters(scope)))
+    search = search_like(vault.lease, [example], filters)
+    vault.depends_on(Needs(Part.TEXT, filters, set_aside=False))
+    vault.wants_vectors(search.failure)
+    related = Related(vault.view, note, ties, search, unlinked=unlinked)
 
     def with_ties(hit: Hit, other: Entry) -> RelatedHit:
         shared = [tag for tag in note.tags if tag in other.tags]
-        return {**hit, "linked": other.path in ties.linked, "shared_tags": shared[:_SHOWN_TAGS]}
+        similar = with_like(vault, example, hit, other)
+        return {**similar, "linked": other.path in ties.linked, "shared_tags": shared[:_SHOWN_TAGS]}
 
     return extended_results(vault, related.search, related.ranking(), with_ties)
 

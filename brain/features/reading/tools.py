@@ -27,16 +27,15 @@ from brain.features.attachments import opening
 from brain.features.editing.daily import daily_note
 from brain.features.search.results import shown_properties
 from brain.framework.arguments import LATER, NAMES_FILE, PART, Daily, Names, NotePath
+from brain.framework.receivers.names import section_named
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import EVERY_SET, tool
 from brain.framework.rows import Rows
 from indexer.formats.table import suffix_of
-from indexer.notes.anchors import parts_named
 from indexer.notes.lines import Lines, Span
 from indexer.notes.names import fold
 from indexer.queries import gaps
 from indexer.ranking.related.topics import similarity
-from indexer.records import Document, Entry, as_note
 
 Line = Annotated[int | None, Field(ge=1)]
 _MOST_ROWS = 100
@@ -95,7 +94,7 @@ class _Part:
         self._seen = vault.seen
         self.text = document.text
         self._lines = Lines(document.text)
-        self.span = _section(note, document, heading) if heading else _span(self._lines, first or 1, last)
+        self.span = section_named(note, document, heading) if heading else _span(self._lines, first or 1, last)
         properties = shown_properties(vault, document)
         self.about: AboutNote = {"path": note.path, "title": note.title, "mtime": note.mtime, "properties": properties}
         if not note.is_note:
@@ -183,23 +182,6 @@ def _span(lines: Lines, first: int, last: int | None) -> Span:
         message = f"Those lines are not in the note, which has {len(lines)}. Keep line_start ≤ line_end within that."
         raise BrainError(Code.INVALID_REQUEST, message, total_lines=len(lines))
     return lines.span(first, min(last or len(lines), len(lines)))
-
-
-def _section(note: Entry, document: Document, heading: str) -> Span:
-    parsed = as_note(note, document.text)
-    sections = parts_named(parsed, heading)
-    if len(sections) > 1:
-        lines = Lines(document.text)
-        places = [dict(zip(("line_start", "line_end"), lines.around(span), strict=True)) for span in sections[:20]]
-        message = "Several sections have that heading. Write it as Parent#Child, or give a candidate's lines."
-        raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=places)
-    if not sections and heading.strip().lstrip("#").startswith("^"):
-        candidates = [f"^{name[:100]}" for name, _ in parsed.layout.block_ids[:100]]
-        raise BrainError(Code.NOT_FOUND, "The note has no such block. Use a candidate.", candidates=candidates)
-    if not sections:
-        candidates = [text for _, _, text in document.headings[:100]]
-        raise BrainError(Code.NOT_FOUND, "The note has no such heading. Use a candidate.", candidates=candidates)
-    return sections[0]
 
 
 @tool(name="vault://tree", resource=True, sets=EVERY_SET, stands_for=("list_notes", "list_pages"))

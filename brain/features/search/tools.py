@@ -8,15 +8,15 @@ from pydantic import Field
 
 from brain.base.errors import BrainError, Code
 from brain.base.replies.search import Address, Fetched, Hit, ResearchHit, Results
+from brain.base.replies.similar import SimilarHit
 from brain.features.search.exact import AnyResults, Detail, all_results, check_words, exact_results, read_operators
 from brain.features.search.results import extended_results, path_results, results, run_search
-from brain.framework.arguments import LATER, NAMES_FILE, Names, NotePath, QueryText
+from brain.features.search.similar import like_a_draft, like_a_note
+from brain.framework.arguments import LATER, NAMES_FILE, DraftText, Names, NotePath, QueryText
 from brain.framework.receivers.reader import Reader
 from brain.framework.registry import RESEARCH, tool
 from indexer.filters import Filters
-from indexer.queries.gaps import Needs, Part
 from indexer.ranking.notes.pipeline import Mode, Sort
-from indexer.ranking.notes.search import search_like
 from indexer.records import Entry
 from indexer.text.tokens import tokens
 from indexer.text.words import simplify
@@ -60,17 +60,23 @@ def search_notes(
 
 
 @tool(limit=(5, 50), needs_model=True, finds=("results",), joining="rows")
-def similar_notes(vault: Reader, filters: Filters, query: QueryText = "", path: NotePath = "") -> Results[Hit]:
-    """Find notes like a text (`query`) or like a whole note (`path`), mostly by meaning. Give one of the two."""
+def similar_notes(
+    vault: Reader,
+    filters: Filters,
+    query: DraftText = "",
+    path: NotePath = "",
+    heading: Annotated[str, LATER, Field(description="Only this section")] = "",
+    also: Annotated[Names, LATER, NAMES_FILE, Field(description="Like these notes too")] = (),
+    unlike: Annotated[Names, LATER, NAMES_FILE] = (),
+) -> Results[SimilarHit]:
+    """Find notes like a draft (`query`) or a note (`path`), by meaning. `like`: the lines that a hit resembles."""
     if bool(query) == bool(path):
         raise BrainError(Code.INVALID_REQUEST, "Give either `query` or `path`, but not both.")
-    note = vault.find(path) if path else None
-    vault.needs_model()
-    if note:
-        vault.depends_on_file(note, Part.TEXT)
-        vault.depends_on(Needs(Part.TEXT, filters, attachments=True))
-        return results(vault, search_like(vault.view, note, vault.view.where(filters)))
-    return results(vault, run_search(vault, query, filters, similar=True))
+    if path:
+        return like_a_note(vault, path, heading, also, unlike, filters)
+    if heading:
+        raise BrainError(Code.INVALID_REQUEST, "`heading` names a section of a note. Give it with `path`.")
+    return like_a_draft(vault, query, also, unlike, filters)
 
 
 def _address(entry: Entry) -> Address:

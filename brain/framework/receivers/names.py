@@ -1,4 +1,4 @@
-"""Which file a name, an alias or a [[link]] means."""
+"""Which file a name, an alias or a [[link]] means, and which of its sections a heading."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from collections.abc import Callable
 from rapidfuzz import fuzz, process
 
 from brain.base.errors import BrainError, Code
+from indexer.notes.anchors import parts_named
 from indexer.notes.dialect import Dialect
+from indexer.notes.lines import Lines, Span
 from indexer.notes.links import whole_wikilink
 from indexer.notes.names import fold, fold_loosely, folder_of, is_note, name_of, with_ancestors, without_suffix
-from indexer.records import Entry
+from indexer.records import Document, Entry, as_note
 from indexer.view.view import View
 
 _CANDIDATES = 20
@@ -81,6 +83,24 @@ def folders_like(view: View, folder: str) -> list[str]:
         folder[:200], sorted(folders - {""}), scorer=fuzz.WRatio, processor=fold, limit=5, score_cutoff=60
     )
     return [path for path, _, _ in close]
+
+
+def section_named(note: Entry, document: Document, heading: str) -> Span:
+    """Find the one section or block that a heading means. This parses the note, so no view should be open."""
+    parsed = as_note(note, document.text)
+    sections = parts_named(parsed, heading)
+    if len(sections) > 1:
+        lines = Lines(document.text)
+        places = [dict(zip(("line_start", "line_end"), lines.around(span), strict=True)) for span in sections[:20]]
+        message = "Several sections have that heading. Write it as Parent#Child, or give a candidate's lines."
+        raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=places)
+    if not sections and heading.strip().lstrip("#").startswith("^"):
+        candidates = [f"^{name[:100]}" for name, _ in parsed.layout.block_ids[:100]]
+        raise BrainError(Code.NOT_FOUND, "The note has no such block. Use a candidate.", candidates=candidates)
+    if not sections:
+        candidates = [text for _, _, text in document.headings[:100]]
+        raise BrainError(Code.NOT_FOUND, "The note has no such heading. Use a candidate.", candidates=candidates)
+    return sections[0]
 
 
 def link_target(reference: str, dialect: Dialect) -> str:

@@ -92,28 +92,12 @@ def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]
             yield Ranked(view[doc_id], score, by_words=True, by_meaning=doc_id in fused.related)
         else:
             yield Ranked(view[doc_id], score, doc_id in bm25, doc_id in fused.related, linked.via.get(doc_id))
-    yield from _tail(view, plan, bm25, set(ranking), min([0.0, *scores.values()]))
+    yield from tail(view, plan, bm25, set(ranking), min([0.0, *scores.values()]))
 
 
 def best_by_words(view: View, query: Query, weights: Weights) -> Scores:
     """Return the pool by BM25 and one file more, which tells whether there are others."""
     return view.words.search(query.words, weights.retrieval.pool + 1)
-
-
-def rank_like(view: View, plan: Plan, centre: Vectors | None) -> Iterator[Ranked]:
-    """Rank for a whole note as the query, which is compared with others by what sets them apart from `centre`."""
-    weights = plan.weights
-    bm25 = best_by_words(view, plan.query, weights)
-    scores = fuse.lexical_shares(bm25)
-    related: Scores = {}
-    if plan.vector is not None and centre is not None and (vectors := view.vectors):
-        found = retrieve(vectors, plan.vector, scores, weights.retrieval, by_mean=True)
-        similarity = fuse.centred(found.means, plan.vector, centre)
-        scores = fuse.scored(found, similarity, scores, weights.fusion.semantic_for_note)
-        related = _related(found)
-    for doc_id in _best_first(view, scores):
-        yield Ranked(view[doc_id], scores[doc_id], doc_id in bm25, doc_id in related)
-    yield from _tail(view, plan, bm25, set(scores), min([0.0, *scores.values()]))
 
 
 def _fuse(view: View, plan: Plan, bm25: Scores) -> _Fused:
@@ -178,7 +162,7 @@ def _own_period_first(view: View, plan: Plan, scores: Scores) -> Scores:
     if not own or max(scores[doc_id] for doc_id in own) == top:
         return scores
     holders = matching.by_words(view, plan.query, plan.weights.real_match._replace(words_share=1.0))
-    best = _best_first(view, {doc_id: scores[doc_id] for doc_id in own if doc_id in holders})[:1]
+    best = best_first(view, {doc_id: scores[doc_id] for doc_id in own if doc_id in holders})[:1]
     return scores | dict.fromkeys(best, top * _JUST_AHEAD)
 
 
@@ -191,14 +175,14 @@ def _real_matches(view: View, plan: Plan, fused: _Fused) -> tuple[set[int], set[
 
 def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> _Linked:
     weights = plan.weights.links
-    before = _best_first(view, scores)
+    before = best_first(view, scores)
     if plan.mode != "hybrid" or plan.similar or not scores:
         return _Linked(scores, before, {})
     by_text = links.by_link_text(view, plan.terms, list(bm25), weights) if weights.text else {}
     sources = {doc_id: source for doc_id, (_, source) in by_text.items()}
     shares = {doc_id: share for doc_id, (share, _) in by_text.items()}
     new = periods.favoured(scores, shares, weights.text)
-    votes, floor = links.votes(view, _best_first(view, new) if by_text else before, new, weights)
+    votes, floor = links.votes(view, best_first(view, new) if by_text else before, new, weights)
     if plan.query.is_one_word:  # One word asks for the notes that are about it, and not for their neighbours.
         votes = {doc_id: vote for doc_id, vote in votes.items() if doc_id in new}
     risen = links.raised(new, votes, floor, weights.rise) if weights.rise else {}
@@ -207,7 +191,7 @@ def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> _Linked
         return _Linked(scores, before, {})
     new |= risen
     old_place = {doc_id: place for place, doc_id in enumerate(before)}
-    after = _best_first(view, new)
+    after = best_first(view, new)
     via = {
         doc_id: view[sources[doc_id]]
         for place, doc_id in enumerate(after)
@@ -261,13 +245,13 @@ def _by_date(view: View, plan: Plan, fused: _Fused) -> Iterator[Ranked]:
         yield Ranked(entry, 1 - place / len(entries), entry.id in holders, entry.id in fused.related)
 
 
-def _tail(view: View, plan: Plan, bm25: Scores, given: set[int], score: float) -> Iterator[Ranked]:
+def tail(view: View, plan: Plan, bm25: Scores, given: set[int], score: float) -> Iterator[Ranked]:
     """Past the pool that was fused come the other matches by words, and the other notes of the query's time."""
     query = plan.query
     rest: Scores = {}
     if len(bm25) > plan.weights.retrieval.pool:
         rest = view.words.search(query.words)
-        for doc_id in _best_first(view, {doc_id: rest[doc_id] for doc_id in rest.keys() - given}):
+        for doc_id in best_first(view, {doc_id: rest[doc_id] for doc_id in rest.keys() - given}):
             yield Ranked(view[doc_id], score, by_words=True, by_meaning=False)
     if query.words.required:
         return
@@ -276,7 +260,7 @@ def _tail(view: View, plan: Plan, bm25: Scores, given: set[int], score: float) -
             yield Ranked(view[doc_id], score, by_words=False, by_meaning=False)
 
 
-def _best_first(view: View, scores: Scores) -> list[int]:
+def best_first(view: View, scores: Scores) -> list[int]:
     """Order files by score. Equal scores go by path, which is looked up only for those."""
     counts = Counter(scores.values())
     tied = view.in_path_order([doc_id for doc_id, score in scores.items() if counts[score] > 1])

@@ -18,29 +18,28 @@ _SHORTEST_KNOWN = 4
 
 
 def retrieve(
-    vectors: VectorView,
-    vector: Vectors,
-    lexical: dict[int, float],
-    weights: RetrievalWeights,
-    *,
-    by_mean: bool = False,
-    also: Collection[int] = (),
+    vectors: VectorView, vector: Vectors, lexical: dict[int, float], weights: RetrievalWeights, also: Collection[int]
 ) -> Candidates:
     """Return the files with vectors that match by words, are among the best by meaning, or are `also` wanted."""
     wanted = [*lexical, *also]
     near = vectors.closeness(vector, wanted)
     best = vectors.model.calibrated(near.best)
-    similarity = vectors.model.calibrated(near.whole) if by_mean else best
-    related = best >= max(weights.related, weights.related_share * best.max(initial=0))
-    least = np.partition(similarity, -weights.pool)[-weights.pool] if len(best) > weights.pool else -np.inf
-    chosen = np.isin(near.ids, wanted) | (related & (similarity >= least))
+    related = best >= least_related(best, weights)
+    least = np.partition(best, -weights.pool)[-weights.pool] if len(best) > weights.pool else -np.inf
+    chosen = np.isin(near.ids, wanted) | (related & (best >= least))
     # A file that still waits for its vectors has a cosine of exactly 0.
     chosen &= near.best != 0
     ids = near.ids[chosen].tolist()
     by_words = np.array([lexical.get(doc_id, 0) for doc_id in ids], np.float32)
     means = vectors.means(ids)
     embedded = vectors.embedded_shares(ids)
-    return Candidates(ids, by_words, similarity[chosen], best[chosen], related[chosen], means, embedded)
+    return Candidates(ids, by_words, best[chosen], best[chosen], related[chosen], means, embedded)
+
+
+def least_related(similarities: Vectors, weights: RetrievalWeights) -> Vectors:
+    """Return the similarity from which a file matches by meaning. A table of similarities gets one for each column."""
+    least: Vectors = np.maximum(weights.related, weights.related_share * similarities.max(axis=0, initial=0))
+    return least
 
 
 def least_similarity(model: Model, vector: Vectors, words: list[str], weights: RetrievalWeights) -> float:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,10 @@ from indexer.embedding.long_texts import unit
 from indexer.filters import Filters
 from indexer.notes.names import file_name, fold
 from indexer.ranking.notes.identifiers import count_identifiers
-from indexer.ranking.notes.pipeline import Mode, Plan, Ranked, Scores, Sort, best_by_words, rank, rank_like
+from indexer.ranking.notes.pipeline import Mode, Plan, Ranked, Scores, Sort, best_by_words, rank
 from indexer.ranking.notes.retrieve import least_similarity
 from indexer.ranking.notes.verbatim import held_verbatim, possibly_verbatim
-from indexer.ranking.query.analyse import Query, analyse, analyse_note
+from indexer.ranking.query.analyse import Query, analyse
 from indexer.ranking.query.periods import sharpness, timeliness_of_parts
 from indexer.ranking.query.spelling import respelled
 from indexer.ranking.query.terms import QueryTerm, query_terms
@@ -44,6 +44,8 @@ class Search:
     """The plan's vector is of this model."""
     failure: str = ""
     """This says why the query could not be embedded."""
+    matters: Vectors | None = None
+    """If the query is a text on several matters, this has a vector for each, and the nearest of them counts."""
 
     @property
     def query(self) -> Query:
@@ -52,19 +54,16 @@ class Search:
     def ranking(self, *, set_aside: bool = True) -> Iterator[Ranked]:
         """Yield every match, best first. Copies come last, and after them any templates and excluded files."""
         least = 0.0
-        originals: dict[tuple[str, str], Entry] = {}
-        copies = []
-        for place, ranked in enumerate(self._rank(_in_use(self.view))):
+        matches = self.matches_in_use()
+        for place, ranked in enumerate(copies_last(matches) if self.plan.sort == "relevance" else matches):
             least = min(least, ranked.score)
-            entry = ranked.entry
-            original = originals.setdefault(_likeness(entry), entry) if self.plan.sort == "relevance" else entry
-            if original is entry:
-                yield ranked._replace(is_first=True) if place == 0 else ranked
-            else:
-                copies.append(ranked._replace(copy_of=original))
-        yield from (ranked._replace(score=least) for ranked in copies)
+            yield ranked._replace(is_first=True) if place == 0 else ranked
         if set_aside and self.view.set_aside:
             yield from (ranked._replace(score=least) for ranked in self._rank(_set_aside(self.view)))
+
+    def matches_in_use(self) -> Iterator[Ranked]:
+        """Yield the matches that are not set aside, best first, with each copy where its score puts it."""
+        return self._rank(_in_use(self.view))
 
     def part_standing(self, entry: Entry) -> list[tuple[int, float]]:
         """Return where each dated part of a note starts, and what its passages gain by the query's time."""
@@ -83,7 +82,8 @@ class Search:
         """Return the similarity of each of a file's chunks, or None without vectors. The view may be a later one."""
         if self.plan.vector is None or (vectors := view.vectors) is None or vectors.model != self.model:
             return None
-        cosines = vectors.cosines(entry, self.plan.vector)
+        queries = [self.plan.vector] if self.matters is None else self.matters
+        cosines: Vectors = np.max([vectors.cosines(entry, query) for query in queries], axis=0)
         if not cosines.all():
             if not cosines.any():
                 return None
@@ -101,9 +101,20 @@ class _ByWords(NamedTuple):
     bm25: Scores
 
 
-def _likeness(entry: Entry) -> tuple[str, str]:
-    """Return what the copies of a note have in common: its name and its text."""
-    return fold(file_name(entry.path)), entry.text_fingerprint or entry.path
+def copies_last(ranking: Iterable[Ranked]) -> Iterator[Ranked]:
+    """Of the notes with one name and one text, all but the first are put off until the end."""
+    originals: dict[tuple[str, str], Entry] = {}
+    copies = []
+    least = 0.0
+    for ranked in ranking:
+        entry = ranked.entry
+        least = min(least, ranked.score)
+        original = originals.setdefault((fold(file_name(entry.path)), entry.text_fingerprint or entry.path), entry)
+        if original is entry:
+            yield ranked
+        else:
+            copies.append(ranked._replace(copy_of=original))
+    yield from (ranked._replace(score=least) for ranked in copies)
 
 
 def _in_use(view: View) -> View:
@@ -195,16 +206,3 @@ def _vector(model: Model, embedded: Future[Vectors], query: Query) -> Vectors:
 def _best_similarity(view: View, vector: Vectors) -> float:
     vectors = view.vectors
     return vectors.model.calibrated(float(vectors.closeness(vector).best.max(initial=0))) if vectors else 0.0
-
-
-def search_like(view: View, entry: Entry, within: View, weights: Weights = WEIGHTS) -> Search:
-    """Search with a whole note as the query, and leave that note out. `within` narrows where to look."""
-    query = analyse_note(view, entry, weights)
-    others = within.without([entry.id, *view.unfilled]) if not entry.is_unfilled else within.only([])
-    vector = centre = None
-    if vectors := view.vectors:
-        mean = vectors.mean(entry)
-        vector = mean if mean.any() else None
-        centre = vectors.centre
-    plan = Plan(query, query_terms(others, query, weights.analysis), vector, weights)
-    return Search(others, plan, partial(rank_like, plan=plan, centre=centre), view.model)

@@ -17,7 +17,6 @@ from indexer.ranking.query.literals import Literals, literals_of
 from indexer.ranking.query.periods import settle, spellings, timeliness
 from indexer.ranking.query.spelling import corrections, misspellable
 from indexer.ranking.weights import AnalysisWeights, TimeWeights, Weights
-from indexer.records import Entry
 from indexer.text.query import Phrase, Term, WordQuery
 from indexer.text.recency import Recency, find_recency
 from indexer.text.stemmers import words_of
@@ -228,15 +227,15 @@ def _is_telling(word: str) -> bool:
     return word not in STOP_WORDS and word not in _ASKING and not is_unspaced(word)
 
 
-def analyse_note(view: View, entry: Entry, weights: Weights) -> Query:
-    """Return a query of the words that set a note apart from the others, by TF-IDF."""
+def analyse_example(view: View, vocabulary: list[Term], weights: Weights) -> Query:
+    """Return a query of the words that set a text apart from the notes, by TF-IDF. Each term's weight is its count."""
     scored = []
-    for term, share in view.vocabulary(entry):
+    for term, share in zip(vocabulary, view.words.frequencies(term.stem for term in vocabulary), strict=True):
         if share:
             damped = term._replace(weight=1 + math.log(term.weight))
             idf = math.log(1 / share + 0.01)
             scored.append((-damped.weight * idf, term.stem, damped))
     # Nobody typed these words, so there is no other spelling to allow for.
-    boosts = weights.fields._replace(forms=0.0)
+    boosts = weights.fields._replace(forms=0.0, names=weights.similar.names)
     terms = [term for _, _, term in sorted(scored)[: weights.analysis.note_terms]]
     return Query(WordQuery(boosts, terms, skips_boilerplate=True))

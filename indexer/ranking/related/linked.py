@@ -11,7 +11,7 @@ from indexer.links.graph import LinkGraph
 from indexer.notes.links import IMPLIED_STYLES
 from indexer.ranking.notes.links import INDEX_LINKS
 from indexer.ranking.notes.pipeline import Ranked
-from indexer.ranking.notes.search import search_like
+from indexer.ranking.notes.search import Search, copies_last
 from indexer.records import Entry, by_path
 from indexer.view.view import View
 
@@ -32,20 +32,26 @@ class Ties:
 
 
 class Related:
-    def __init__(self, view: View, note: Entry, ties: Ties, within: View) -> None:
+    def __init__(self, view: View, note: Entry, ties: Ties, search: Search, *, unlinked: bool) -> None:
+        """`search` is for the notes like this one. With `unlinked`, those that are linked with it are left out."""
         self._view = view
         self._note = note
         self._ties = ties
-        self.search = search_like(view, note, within)
+        self._unwanted = ties.linked if unlinked else set()
+        self.search = search
 
     def _targets(self, source: Entry) -> set[str]:
         return {target.path for target in self._view.graph.cited(source, INDEX_LINKS)}
 
     def ranking(self) -> Iterator[Ranked]:
         """Yield the search's order, with its head sorted again by what links and tags add."""
-        rest = (ranked for ranked in self.search.ranking(set_aside=False) if ranked.entry.is_note)
+        return copies_last(self._with_ties())
+
+    def _with_ties(self) -> Iterator[Ranked]:
+        alike = self.search.matches_in_use()
+        rest = (ranked for ranked in alike if ranked.entry.is_note and ranked.entry.path not in self._unwanted)
         head = {ranked.entry.path: ranked for ranked in islice(rest, _CANDIDATES)}
-        others = map(self.search.view.in_use.get, self._ties.neighbours - head.keys())
+        others = map(self.search.view.in_use.get, self._ties.neighbours - head.keys() - self._unwanted)
         for other in sorted((entry for entry in others if entry and entry.is_note), key=by_path)[:_CANDIDATES]:
             head[other.path] = Ranked(other, 0.0, by_words=False, by_meaning=True)
         together = self._cited_together()

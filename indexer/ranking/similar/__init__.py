@@ -1,0 +1,1 @@
+"""Notes that are like a note, a part of one or a draft."""
