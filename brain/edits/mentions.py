@@ -79,6 +79,7 @@ def naming_excerpt(data: bytes) -> str:
     if _SCHEME.encode() in data:
         return _SCHEME
     if not (b"::" in data or any(marker in data for marker in QUERY_MARKERS)):
+        data = data.lstrip()
         data = data.partition(b"\n" + data[:3])[0] if data.startswith((b"---", b"+++")) else b""
     return data.decode(errors="replace").lower().replace("''", "'")
 

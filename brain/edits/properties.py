@@ -9,6 +9,7 @@ from contextlib import suppress
 import yaml
 
 from brain.base.errors import BrainError, Code, Json
+from brain.edits.nested_names import with_nested_names
 from brain.edits.text import Edit, line_end, splice, with_lf
 from brain.edits.toml_text import as_read_from_toml, with_toml_values
 from brain.edits.yaml_text import Node, as_json, as_read, inline, outline
@@ -33,6 +34,7 @@ def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
     dropped = set(map(spelled, unset))
     if "" in values or dropped & values.keys():
         raise BrainError(Code.INVALID_REQUEST, "A property has no name, or is in both set and unset. Correct that.")
+    values, dropped = with_nested_names(present, values, dropped)
     if front.is_toml:
         return _with_toml(text, front, values, dropped)
     read = {name: as_read(value) for name, value in values.items()}
@@ -42,7 +44,8 @@ def with_properties(text: str, values: Json, unset: Sequence[str] = ()) -> str:
     changed = {name: values[name] for name in read if name not in present or not _same(present[name], read[name])}
     for source in _forms(text[slice(*front.span)], present, ending):
         with suppress(yaml.YAMLError):
-            edits = [(span, new.replace("\n", ending)) for span, new in _edits(source, present, changed, dropped)]
+            planned = _edits(source, outline(source), present, changed, dropped)
+            edits = [(span, new.replace("\n", ending)) for span, new in planned]
             result = _with_block(text, front, splice(source, edits))
             after = read_frontmatter(result)
             if not after.problem and _canonical(after.properties) == _canonical(expected):
@@ -125,8 +128,8 @@ def _same(one: object, other: object) -> bool:
     return _canonical(one) == _canonical(other)
 
 
-def _edits(source: str, present: Json, changed: Json, dropped: set[str]) -> Iterator[Edit]:
-    top = outline(source)
+def _edits(source: str, top: Node, present: Json, changed: Json, dropped: set[str], end: int = 0) -> Iterator[Edit]:
+    """Change the mapping `top`. New names go at `end`, or else at the block's."""
     flat = with_newlines(source)
     entries = _named(source, top, present)
     if top.style == "{":
@@ -142,7 +145,8 @@ def _edits(source: str, present: Json, changed: Json, dropped: set[str]) -> Iter
         if name in last:
             yield from _replace(source, flat, *last[name], present.get(name), value)
     added = (_entry(_indent(source, top), name, value) for name, value in changed.items() if name not in last)
-    yield (len(source), len(source)), "".join(added)
+    end = end or len(source)
+    yield (end, end), "".join(added)
 
 
 def _in_braces(source: str, top: Node, entries: list[tuple[str, Node, Node]], changed: Json, dropped: set[str]) -> Edit:
@@ -190,6 +194,9 @@ def _replace(source: str, flat: str, key: Node, node: Node, old: object, value: 
     below = "\n" in flat[colon : node.start]
     if below and node.style == "-" and isinstance(old, list) and isinstance(value, list) and value:
         yield _relist(source, flat, node, old, value, quote)
+    elif node.style == ":" and isinstance(old, dict) and isinstance(value, dict) and old.keys() & value.keys():
+        changed = {name: item for name, item in value.items() if name not in old or not _same(old[name], item)}
+        yield from _edits(source, node, old, changed, old.keys() - value.keys(), next_line(flat, node.end))
     elif below:
         # The value lies below the key, whose line may end in a comment.
         yield (colon, colon), _after_colon(value, quote)

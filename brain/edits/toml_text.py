@@ -28,7 +28,8 @@ def with_toml_values(source: str, changed: Json, dropped: Collection[str]) -> st
         present = load_toml(source)
         _update(document, present, {name: new for name, new in (present | changed).items() if name not in dropped})
         return tomlkit.dumps(document)
-    except (TOMLKitError, RecursionError) as error:
+    # tomlkit can lose its way in a table whose keys are scattered.
+    except (TOMLKitError, LookupError, RecursionError) as error:
         message = "Those properties cannot be changed alone, as the TOML is too unusual. Use edit_note."
         raise BrainError(Code.INVALID_REQUEST, message) from error
 
@@ -44,13 +45,13 @@ def toml_string(text: str, *, literal: bool) -> str:
 
 
 def _update(table: MutableMapping[str, Any], old: Json, new: Json) -> None:
-    for name in old.keys() - new.keys():
-        del table[name]
     for name, value in new.items():
         if name not in old:
             table[name] = _item(value)
         elif not _is_same(old[name], value) and not _changed_within(table[name], old[name], value):
             table[name] = _item(value, like=table[name])
+    for name in old.keys() - new.keys():
+        del table[name]
 
 
 def _changed_within(written: Any, old: object, new: object) -> bool:

@@ -23,6 +23,8 @@ DAY = rf"(?P<day>[0-3]?\d){ORDINAL}?"
 LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0981-\u09d7\u0b82-\u0bd7\u0e31-\u0e4e])"
 WORD = rf"(?<!{LETTER}){LETTER}{{2,14}}+(?!{LETTER})"
 DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
+WEEKDAY_TOKENS = ("dddd", "ddd", "dd")
+"""These stand for a weekday's name in Moment's formats."""
 
 _SHORTEST_START = 3
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
@@ -69,8 +71,21 @@ def weekday_of(word: str) -> int:
     """Return the weekday that a word names in some language, in full or cut short, from 1 for Monday. Else it is 0."""
     name = bare(word).rstrip(".")
     english = (number for number, day in enumerate(ENGLISH_WEEKDAYS, 1) if len(name) > 1 and day.startswith(name))
-    tables = (_numbers(token, tier) for tier in (COMMON_LANGUAGES, LANGUAGES) for token in ("dddd", "ddd", "dd"))
+    tables = (_numbers(token, tier) for tier in (COMMON_LANGUAGES, LANGUAGES) for token in WEEKDAY_TOKENS)
     return next(english, 0) or next((table[name] for table in tables if name in table), 0)
+
+
+def names_weekday(word: str, weekday: int) -> bool:
+    """Whether a word is some language's name of a weekday, from 1 for Monday, however an app has cut it short."""
+    start = bare(word).rstrip(".")
+    if ENGLISH_WEEKDAYS[weekday - 1].startswith(start):
+        return True
+    lists = (
+        names for tier in (COMMON_LANGUAGES, LANGUAGES) for token in WEEKDAY_TOKENS for names in lists_for(token, tier)
+    )
+    # Thai and Hebrew may leave out the word for "day" in front.
+    known = (bare(names[weekday - 1]) for names in lists)
+    return any(name.startswith(start) or (not start.isascii() and name.endswith(start)) for name in known)
 
 
 def in_english(text: str, languages: tuple[str, ...]) -> str:

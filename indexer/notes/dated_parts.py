@@ -39,8 +39,8 @@ _FORMS = [
         r"(?P<month>1[0-2]|0?[1-9])[月월](?: ?(?P<day>[0-3]?\d)[日일号]|$)",
     )
 ]
-_DAY_AND_A_WORD = re.compile(r"(?:\w+,? )?\d\d?\.? (?:de )?[^\s\d]+")
-"""Only in such a heading is a month looked for in every language."""
+_DAY_AND_A_WORD = re.compile(r"(?:\w+,? )?\d\d?(?!\. [A-Z])\.? (?:de )?[^\s\d]+")
+"""Only in such a heading is a month looked for in every language. One such as "1. Setup" is a step."""
 _DATE_CHARS = 80
 
 

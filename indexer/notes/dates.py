@@ -18,35 +18,31 @@ Stated = date | NumericDate
 
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})([-/._ ]|\. )(\d{1,2})\2(\d{1,2})(?!\d)")
 _COMPACT = re.compile(r"(?<![^\W_])((?:19|20)\d\d)(\d\d)(\d\d)(?:T?\d{4}|T?\d{6}|\d{9})?(?![^\W_])")
-_EAST_ASIAN = re.compile(
-    rf"({HAN_OR_ARABIC}) ?[年년][ /]?({HAN_OR_ARABIC}) ?[月월][ /]?({HAN_OR_ARABIC})(?: ?[日일号號]|$)"
-)
-_EAST_ASIAN_YEAR_LAST = re.compile(rf"({HAN_OR_ARABIC})[月월] (\d\d?)[日일]?,? (\d{{4}})")
+# Patterns with large classes of letters stay text until they are used, as compiling them would slow every start.
+_EAST_ASIAN = rf"({HAN_OR_ARABIC}) ?[年년][ /]?({HAN_OR_ARABIC}) ?[月월][ /]?({HAN_OR_ARABIC})(?: ?[日일号號]|$)"
+_EAST_ASIAN_YEAR_LAST = rf"({HAN_OR_ARABIC})[月월] (\d\d?)[日일]?,? (\d{{4}})"
 _VIETNAMESE = re.compile(r"(?i)(?<!\d)(\d\d?) th(?:án)?g (\d\d?),? (?:năm )?(\d{4})(?!\d)")
 _ISO_WEEK_DAY = re.compile(rf"(?<!\d){YEAR}-?W(\d\d)-?([1-7])(?![^\W_])")
 
 _DAY = r"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th|er|\.?[º°ª]|\.|-?го|-е|:[ea]|[eèη]|de|ste)?"
 _MONTH = rf"(?P<month>{WORD})\.?"
-_ANY_YEAR = r"(?P<year>\d{4}|['’]?\d\d(?![:.]\d))(?![^\W_])"
+_ANY_YEAR = r"(?P<year>\d{4}|['’]?\d\d(?![:.]\d| ?[ap]m\b| (?-i:[a-z])))(?![^\W_])"
 _UNIX_TIME = r"(?:\d\d:\d\d(?::\d\d)? (?:[A-Z]{2,5} )?)?"
-_WITH_A_NAME = [
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        rf"{_DAY}[-_/ ]?(?:(?:de|of) |d['’])?{_MONTH},?[-_/ ]?(?:del? )?{_ANY_YEAR}",
-        rf"{_MONTH}[-_/ ]?{_DAY}(?:, ?|[-_/ ]){_UNIX_TIME}{_ANY_YEAR}",
-        rf"(?<!\d)(?P<year>\d{{4}})\.?[-_ ]?{_MONTH}[-_ ]?{_DAY}(?![^\W_])",
-    )
-]
+_WITH_A_NAME = (
+    rf"{_DAY}[-_/ ]?(?:(?:de|of) |d['’])?{_MONTH},?[-_/ ]?(?:del? )?{_ANY_YEAR}",
+    rf"{_MONTH}[-_/ ]?{_DAY}(?:, ?|[-_/ ]){_UNIX_TIME}{_ANY_YEAR}",
+    rf"(?<!\d)(?P<year>\d{{4}})\.?[-_ ]?{_MONTH}[-_ ]?{_DAY}(?![^\W_])",
+)
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/._]|\. |(?<=\d\d) (?=\d\d ))(\d\d?)\2(\d{4})(?!\d)")
 _SHORT_YEAR = re.compile(r"(?<![^\s(\[_])(\d\d?)([-/._])(\d\d?)\2(\d\d)(?![^\W_]|[-/.]\d+(?![:\d]))")
 _EIGHT_DIGITS = re.compile(r"(\d\d)()(\d\d)((?:19|20)\d\d)")
 _LEAST_SHORT_YEAR = 15
 """After other words, a smaller last number is more likely a version's, as in "Ubuntu 22.04.03"."""
-_IN_FOLDERS = re.compile(
+_IN_FOLDERS = (
     rf"(?<!\d)(\d{{4}})[-/](?:Q[1-4]/)?(?:(?:\1[-_. ]?)?(\d\d?)(?:[-_. ]+{WORD}\.?)?/|(\d\d)[-_.]|({WORD})\.?/)"
     r"(\d\d?(?:st|nd|rd|th)?(?![^/])|\d\d(?![^\W_]|[-_.]\d\d[-_.]\d))"
 )
-_WORDS = re.compile(rf"{LETTER}++(?:-feira)?")
+_WORDS = rf"{LETTER}++(?:-feira)?"
 _EPOCH = re.compile(r"[1-9]\d{9}(\d{3})?")
 _VALUE_CHARS = 100
 
@@ -104,15 +100,17 @@ def date_in_path(path: str, daily_format: str = "") -> date | None:
 
 def _across_folders(path: str) -> Stated | None:
     """Read a date whose year, and perhaps its month, is a folder: `2024/03/07`, `2024/March 7` or `2024年/3月/7日`."""
+    if not re.search(r"\d{4}", path):
+        return None
     *folders, name = path.split("/")
     year = next((folder for folder in reversed(folders) if re.fullmatch(YEAR, folder)), "")
     if year and (day := _with_a_name(f"{name} {year}", at_start=True)):
         return day
-    if spelled := _IN_FOLDERS.search(path):
+    if spelled := re.search(_IN_FOLDERS, path):
         year, month, joined_month, word, number = spelled.groups()
         in_month = int(month or joined_month or month_of(word, short_in=LANGUAGES))
         return valid_day(int(year), in_month, int(number.rstrip("stndrh")))
-    return _east_asian("/".join(path.split("/")[-3:]))
+    return None if path.isascii() else _east_asian("/".join(path.split("/")[-3:]))
 
 
 def _readings(text: str) -> Iterator[Stated | None]:
@@ -135,10 +133,10 @@ def _readings(text: str) -> Iterator[Stated | None]:
 
 
 def _east_asian(text: str) -> date | None:
-    if found := _EAST_ASIAN.search(text):
+    if found := re.search(_EAST_ASIAN, text):
         year, month, day = map(number_of, found.groups())
         return valid_day(full_year(year) if len(found[1]) == 2 else year, month, day)
-    if found := _EAST_ASIAN_YEAR_LAST.search(text):
+    if found := re.search(_EAST_ASIAN_YEAR_LAST, text):
         month, day, year = map(number_of, found.groups())
         return valid_day(year, month, day)
     return None
@@ -147,7 +145,7 @@ def _east_asian(text: str) -> date | None:
 def _with_a_name(text: str, *, at_start: bool = False) -> date | None:
     """Read a date whose month is a word. A short year, or a rare abbreviation, counts only if it opens the text."""
     for form in _WITH_A_NAME:
-        for found in form.finditer(text):
+        for found in re.finditer(form, text, re.IGNORECASE):
             year = int(found["year"].lstrip("'’"))
             is_short = len(found["year"]) < 4
             if not 1 <= int(found["day"]) <= 31:
@@ -171,4 +169,4 @@ def _rare_month(text: str, found: re.Match[str]) -> int:
 
 def _opens(text: str, found: re.Match[str]) -> bool:
     """Whether nothing but a weekday stands before a date."""
-    return all(map(weekday_of, _WORDS.findall(text, 0, found.start())))
+    return all(map(weekday_of, re.findall(_WORDS, text[: found.start()])))

@@ -18,7 +18,7 @@ Properties = dict[str, Any]
 
 _OPENING = re.compile(r"---[ \t]*(?:\r\n|\n|\r)")
 _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\n|\r|\Z)")
-_TOML_OPENING = re.compile(r"\+\+\+[ \t]*(?:\r\n|\n|\r)")
+_TOML_OPENING = re.compile(r"\s{0,200}+\+\+\+[ \t]*(?:\r\n|\n|\r)")
 _TOML_CLOSING = re.compile(r"(?<=[\r\n])\+\+\+[ \t]*(?:\r\n|\n|\r|\Z)")
 _TOML_PROPERTY = re.compile(r"""(?<![^\r\n])[ \t]*+[\w"'.-]++[ \t\u00a0]*+=""")
 _TOML_DEEP_KEY = re.compile(rf"""\.(?:[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.){{{limits.YAML_DEPTH}}}""")

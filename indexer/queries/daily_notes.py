@@ -11,6 +11,7 @@ from itertools import islice
 
 from indexer.apps.daily_habits import DailyFormat, Sample, formats_of, locale_of
 from indexer.apps.settings import AppSettings, daily_path, depends_on_locale
+from indexer.notes.calendar_words import WEEKDAY_TOKENS, names_weekday
 from indexer.notes.dates import date_in_path
 from indexer.notes.moment import Locale, parse_day, read_tokens
 from indexer.notes.names import fold, name_of, without_suffix
@@ -36,10 +37,17 @@ class DailyNotes:
         likely = [note.path for note in self._notes if any(year in note.path for year in years)]
         for each in filter(None, dict.fromkeys([self.format, self.habit])):
             within = [(path, tail) for path in likely if (tail := path_below(each.folder, path))]
-            exact = [path for path, tail in within if parse_day(tail, each.pattern, self._settings.locale.weeks) == day]
+            exact = [path for path, tail in within if self._spells(tail, each.pattern, day)]
             if found := exact or [path for path, tail in within if self._is_filed_otherwise(tail, day)]:
                 return found
         return []
+
+    def _spells(self, tail: str, pattern: str, day: date) -> bool:
+        """In the format `YYYY-MM-DD dddd`, "2024-03-07 Trip" is of that day too, but not its daily note."""
+        if parse_day(tail, pattern, self._settings.locale.weeks) != day:
+            return False
+        read = read_tokens(tail, pattern) or {}
+        return all(names_weekday(read[token], day.isoweekday()) for token in WEEKDAY_TOKENS if token in read)
 
     def _is_filed_otherwise(self, tail: str, day: date) -> bool:
         """Whether a note is named for the day alone, in an earlier format, or was put away in a folder by date."""
@@ -80,8 +88,9 @@ class DailyNotes:
         samples = []
         for note in self._latest:
             tail = path_below(daily_format.folder, note.path)
-            if (read := read_tokens(tail, daily_format.pattern)) and (day := parse_day(tail, daily_format.pattern)):
-                samples.append((day, read))
+            day = parse_day(tail, daily_format.pattern, self._settings.locale.weeks)
+            if day and self._spells(tail, daily_format.pattern, day):
+                samples.append((day, read_tokens(tail, daily_format.pattern) or {}))
             if len(samples) == _SAMPLES:
                 break
         return samples

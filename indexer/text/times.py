@@ -17,13 +17,12 @@ from typing import NamedTuple
 from indexer.notes.calendar_words import DAY, DAYS_FROM_TODAY, ENGLISH_WEEKDAYS, MONTH_NAME, MONTHS, YEAR, in_english
 from indexer.notes.locales import COMMON_LANGUAGES
 from indexer.notes.periods import Period, months
-from indexer.text.foreign_times import Translation, translate
+from indexer.text.foreign_times import translate
+from indexer.text.translation import MOST_OF_A_FORM, Translation
 from indexer.text.words import outside_quotes
 
 _YEARS_BACK = 30
 _A_LEAP_YEAR = 2000
-_MOST_OF_A_FORM = 50
-"""Each time is compared with all before it, so only so many in one form are read."""
 
 
 class Time(NamedTuple):
@@ -286,7 +285,7 @@ def _times(english: Translation, today: date) -> Iterator[Time]:
     text = english.text
     taken: list[tuple[int, int]] = []
     for pattern, read, needs_lead in _PATTERNS:
-        for found in islice(pattern.finditer(text), _MOST_OF_A_FORM):
+        for found in islice(pattern.finditer(text), MOST_OF_A_FORM):
             start, end = found.span()
             if any(start < last and first < end for first, last in taken):
                 continue

@@ -46,7 +46,7 @@ def test_a_name_states_its_day(name):
     "name",
     [
         *("iPhone 15 Pro 2023", "Top 10 list 2024", "Gen 2 2024", "Ubuntu 22.04.03", "Release 1.2.24", "v10.11.24"),
-        *("Long ago 2024", "Mart 2024 prices", "Chapter 1 2 2024", "Read 5 May 10 times", "192.168.10.11.24"),
+        *("Long ago 2024", "Mart 2024 prices", "Chapter 1 2 2024", "5 May 10 times", "192.168.10.11.24"),
     ],
 )
 def test_a_name_that_only_looks_dated_states_nothing(name):

@@ -131,7 +131,7 @@ def test_a_time_is_read_as_people_type_it(text, since, until):
         "trip to Mars", "version 2.10.24", "INV-2024", "port 2020", "C2065 error", "31.02.2024",
         'the song "Yesterday"', "a second chance", "in 2000 words", "email from Jan", "last Friday of term",
         "in the fall of Rome", "192.168.1.2020", "the last week of term",
-        "life on Mars", "long ago 2024", "iPad 11 Pro 2024", "目前天气", "每周一次", "租了3个月",
+        "life on Mars", "the 3 Mars missions", "long ago 2024", "iPad 11 Pro 2024", "目前天气", "每周一次", "租了3个月",
     ],
 )  # fmt: skip
 def test_no_date_is_seen_where_none_is_meant(text):

@@ -69,6 +69,7 @@ def test_a_new_daily_note_is_named_as_the_app_would_name_it(box, settings, other
         ({"format": "YYYY/MMMM/DD dddd"}, "2024/marzec/10 niedziela", "2024/marzec/10 things to do"),
         ({"format": "[W]ww/YYYY-MM-DD"}, "W10/2024-03-10", "Calls/2024-03-10"),
         ({"format": "YYYY-MM-DD HH.mm"}, "2024-03-10 07.45", "2024-03-10 Trip"),
+        ({"format": "YYYY-MM-DD ddd"}, "2024-03-10 vas", "2024-03-10 Trip"),
         ({"format": "GGGG-[W]WW-E"}, "2024-W10-7", "2024-W10-6"),
         ({"folder": "Days"}, "Days/2024/03/2024-03-10", "Days/Work/2024-03-10"),
         ({"folder": "Days"}, "Days/Archive/10 March 2024", "2024-03-10"),
@@ -113,6 +114,15 @@ def test_without_settings_the_journal_is_found_and_a_note_apart_from_it_is_told_
     reply = agent.call("append_note", daily="2023-10-01", content="x")
     assert reply["data"]["path"] == "2023-10-01.md"
     assert "'Daily/2023-10-01.md'" in reply["warnings"][0]
+
+
+def test_a_new_daily_note_beside_another_of_its_day_is_a_warning(box):
+    box.write({DAILY: {"folder": "Days"}, "Days/2024-03-07 Trip.md": "x"})
+
+    reply = box.agent("write").call("append_note", daily="2024-03-07", content="x")
+
+    assert reply["data"]["path"] == "Days/2024-03-07.md"
+    assert "same day" in reply["warnings"][0]
 
 
 def test_a_denied_journal_leaves_no_trace(box):

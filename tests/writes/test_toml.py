@@ -86,11 +86,16 @@ def test_prose_between_two_lines_of_plus_signs_stays_prose():
         ("a = 1\n", {"two words": {"k": "+++\n"}}, [], 'a = 1\n"two words" = {k = "+++\\n"}\n'),
         ("a = 1\nb = 2\n", {}, ["A", "absent"], "b = 2\n"),
         ("a = 1\n", {}, ["a"], ""),
+        ("[extra]\nb = 2 # kept\nc = 3\n", {"Extra.b": 5}, ["extra.c"], "[extra]\nb = 5 # kept\n"),
         ("", {"a": 1}, [], "a = 1\n"),
     ],
 )
 def test_a_property_changes_alone_and_the_block_stays_toml(block, values, unset, right, ending):
     assert with_properties(fenced(block, ending), values, unset) == fenced(right, ending)
+
+
+def test_blank_lines_may_stand_above_the_block_as_hugo_allows():
+    assert with_properties("\n" + fenced("a = 1\n"), {"a": 2}) == "\n" + fenced("a = 2\n")
 
 
 def test_null_is_refused_with_the_way_to_remove_a_property():

@@ -15,10 +15,11 @@ from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.names import link_target
 from brain.framework.receivers.reader import Reader
 from indexer.apps.settings import AppSettings, depends_on_locale
+from indexer.notes.dates import date_in_path
 from indexer.notes.dating import dating_properties
 from indexer.notes.decode import decode
 from indexer.notes.moment import parse_day
-from indexer.notes.names import NOTE_SUFFIX, fold, is_note, name_of
+from indexer.notes.names import NOTE_SUFFIX, fold, folder_of, is_note, name_of
 from indexer.queries.daily_notes import DailyNotes, is_named_for, path_below
 from indexer.records import Entry
 
@@ -116,11 +117,16 @@ def _warn_of_other_places(editor: Editor, notes: DailyNotes, path: str, day: dat
             "No setting says where daily notes go, so this one is at the root, apart from the vault's others. "
             f"To keep them together, move_note it to {usual[:200]!r}, where `daily` finds it too."
         )
-    elif any(is_named_for(other, day) for other in notes.dated(day)):
+    elif any(is_named_for(other, day) or _is_beside(other, path, day) for other in notes.dated(day)):
         editor.warn(
             "This daily note is new, but another is named for the same day. list_notes with `since` and `until` "
             "shows it. If you meant that one, undo this change, and give its path."
         )
+
+
+def _is_beside(other: str, path: str, day: date) -> bool:
+    """Whether a note lies in the same folder of daily notes, and its name has the day among other words."""
+    return bool(folder_of(path)) and folder_of(other) == folder_of(path) and date_in_path(name_of(other)) == day
 
 
 def day_at(editor: Editor, path: str) -> date | None:
