@@ -18,6 +18,7 @@ import platformdirs
 from benchmarks import (
     ablation,
     batches,
+    bilingual,
     documents,
     embedders,
     evidence,
@@ -34,6 +35,7 @@ from benchmarks import (
     replies,
     report,
     scale,
+    templates,
 )
 from benchmarks.faults.sections import FAULTS, ON_REQUEST
 from benchmarks.findings import Findings
@@ -63,7 +65,9 @@ SECTIONS = {
         Section("quality", models.models, on_request=True),
         Section("quality", quality.retrieval),
         Section("quality", quality.languages),
+        Section("quality", bilingual.bilingual),
         Section("quality", quality.links),
+        Section("quality", templates.templates),
         Section("quality", lookups.lookups),
         Section("quality", evidence.evidence),
         Section("quality", replies.replies),

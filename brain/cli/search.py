@@ -1,5 +1,6 @@
 """The owner's search, over every note."""
 
+import os
 import re
 import shutil
 import sys
@@ -12,6 +13,7 @@ import typer
 from brain.base.envelope import unwrap
 from brain.base.errors import Code, Json
 from brain.base.replies import calls
+from brain.base.replies.similar import Like
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
 from brain.cli.output import count, end_without_match, print_json, print_paths, print_places, remark, safe
 from brain.client.session import Session
@@ -153,8 +155,16 @@ def remark_on(envelope: Json) -> None:
 
 @app.command(rich_help_panel=USE)
 def similar(
-    query: Annotated[list[str], typer.Argument(metavar="QUERY-OR-PATH", help="A note's path or name, or any text.")],
+    query: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="QUERY-OR-PATH", help="A note's path or name, any text, a file outside the vault, or - for stdin."
+        ),
+    ],
     vault: VaultOption = None,
+    heading: Annotated[str | None, typer.Option(help="Only this section of the note.")] = None,
+    also: Annotated[list[str] | None, typer.Option(metavar="NOTE", help="Like this note too.")] = None,
+    unlike: Annotated[list[str] | None, typer.Option(metavar="NOTE", help="Not notes of this one's kind.")] = None,
     limit: Limit = None,
     scope: Scope = None,
     exclude: Exclude = None,
@@ -163,22 +173,37 @@ def similar(
     until: Until = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find notes like a note, or like a text."""
+    """Find notes like a note, a section or a draft."""
     text = " ".join(query)
     filters = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until, "limit": limit}
+    arguments = {"heading": heading, "also": also, "unlike": unlike, **filters}
     with owner_session(vault) as session:
         session.ask(calls.READY)
-        envelope = session.call(calls.SIMILAR_NOTES, {"path": text, **filters})
-        highlighted = ""
-        no_note = envelope.get("error", {}).get("code") in (
-            Code.NOT_FOUND,
-            Code.INVALID_REQUEST,
-            Code.PERMISSION_DENIED,
-        )
-        if no_note and not (is_note(text) or text.endswith("]]")):
-            envelope = session.call(calls.SIMILAR_NOTES, {"query": text, **filters})
-            highlighted = text
-        _show(envelope, highlighted, as_json)
+        draft = _draft_for(session, text, is_a_note=bool(heading))
+        asked = {"path": text} if draft is None else {"query": draft}
+        _show(session.call(calls.SIMILAR_NOTES, asked | arguments), text if draft == text else "", as_json)
+
+
+def _draft_for(session: Session, text: str, *, is_a_note: bool) -> str | None:
+    """Return the draft that the command's words stand for, or None if they name a file of the vault."""
+    from brain.cli.drafts import file_outside, read_draft  # Other commands need not load the decoder.
+
+    if text == "-":
+        return read_draft(sys.stdin.buffer)
+    file = file_outside(session.vault, text)
+    # A bare name may be that of a note, whatever lies in the working folder.
+    is_surely_outside = file is not None and os.path.basename(text) != text
+    if not is_surely_outside and _is_in_the_vault(session, text):
+        return None
+    if file:
+        with file.open("rb") as source:
+            return read_draft(source)
+    return None if is_a_note or is_note(text) or text.endswith("]]") else text
+
+
+def _is_in_the_vault(session: Session, text: str) -> bool:
+    error = session.call(calls.GET_BACKLINKS, {"path": text, "limit": 1}).get("error", {})
+    return error.get("code") not in (Code.NOT_FOUND, Code.INVALID_REQUEST, Code.PERMISSION_DENIED)
 
 
 def every_page(session: Session, tool: str, arguments: Json, rows: str, limit: int | None, page_size: int) -> Json:
@@ -223,7 +248,7 @@ def _show_lines(envelope: Json, as_json: bool) -> None:
 
 
 def _show(envelope: Json, query: str, as_json: bool) -> None:
-    data = calls.SEARCH_NOTES.data(envelope)
+    data = calls.SIMILAR_NOTES.data(envelope)
     if as_json:
         print_json(envelope)
         return
@@ -242,12 +267,21 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
         section = f" › {hit['heading']}" if hit["heading"] not in ("", hit["title"]) else ""
         typer.echo(f"{number:>2}. {typer.style(safe(hit['title']), bold=True)}{safe(section)}")
         typer.echo(f"    {typer.style(safe(hit['path']), fg='cyan')}  {typer.style(' · '.join(facts), dim=True)}")
+        if "like" in hit:
+            typer.secho(f"    like {safe(_part(hit['like']))}", dim=True)
         for line in _snippet_lines(hit["snippet"]):
             typer.echo(f"    {_highlighted(line, searched)}")
         typer.echo()
     if not data["results"]:
         typer.echo("No note matches. Try other words, or fewer filters.")
     remark_on(envelope)
+
+
+def _part(like: Like) -> str:
+    first = like["line_start"]
+    last = like["line_end"]
+    lines = f"your line {first}" if first == last else f"your lines {first}-{last}"
+    return f"{lines}, under {like['heading']}" if like["heading"] else lines
 
 
 def _snippet_lines(snippet: str) -> list[str]:

@@ -27,6 +27,13 @@ def test_reindex_search_similar_status_and_stop(box, monkeypatch):
     assert shown.startswith(" 1. Vet\n    Vet.md  line 1 · words and meaning")
     assert reported(box, "similar", "Vet.md")["data"]["results"][0]["path"] == "Kennel.md"
     assert reported(box, "similar", "boarding a hound")["data"]["results"][0]["path"] == "Kennel.md"
+    assert "\n    like your line 1\n" in box.run("similar", "Vet").stdout
+    draft = "We are boarding our hound while we travel. " * 300
+    assert box.run("similar", "-", stdin=draft).stdout.startswith(" 1. Kennel")
+    (namesake := box.vault.with_name("Kennel.md")).write_text(draft, encoding="utf-16")
+    assert box.run("similar", str(namesake)).stdout.startswith(" 1. Kennel")
+    assert "The draft is empty" in box.run("similar", "-").stderr
+    assert "No note has that path" in box.run("similar", "Vet", "--also", "Nowhere").stderr
 
     status = reported(box, "status")
     assert (status["notes"], status["pending"]) == (2, 0)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.frontends.test_text_replies import said
 from tests.ranking.test_templates import DAY, days
 
 NOTES = {
@@ -53,6 +54,10 @@ def test_a_missing_heading_or_a_denied_note_fails_as_in_read_note(agent, argumen
     link = f"[[{arguments['path']}#{arguments.get('heading', '')}]]"
     for name in ("also", "unlike"):
         assert agent.call("similar_notes", path="Tax", **{name: [link]})["error"]["code"] == expected["code"]
+
+
+def test_the_text_form_says_which_lines_a_hit_is_like(agent):
+    assert "lines 4-6 under Bike" in said(agent, "similar_notes", path="Log")
 
 
 def test_examples_for_and_against(agent):

@@ -66,6 +66,8 @@ def _row(list_name: str, data: Json, sent: Json) -> Json:
         _outgoing_link(row)
     if isinstance(row.get("group"), list | bool):
         row["group"] = compact(row["group"])  # It is a property's value, and neither rows nor a flag.
+    if isinstance(row.get("like"), dict):
+        row["like"] = _part(**row["like"])
     if "properties" in row:
         row["properties"] = {key: item for key, item in row["properties"].items() if item is not None}
     if "status" in row and "done" in row:
@@ -77,6 +79,11 @@ def _row(list_name: str, data: Json, sent: Json) -> Json:
     if isinstance(error := row.get("error"), dict):
         row |= {"error": error.get("code"), "message": error.get("message"), **error.get("details", {})}
     return _record(row, sent)
+
+
+def _part(heading: str, line_start: int, line_end: int) -> str:
+    lines = f"line {line_start}" if line_start == line_end else f"lines {line_start}-{line_end}"
+    return f"{lines} under {_cut(heading)}" if heading else lines
 
 
 def _outgoing_link(row: Json) -> None:

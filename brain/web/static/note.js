@@ -123,8 +123,10 @@ export function notePane(signal, address, moved) {
       h("li", null, h("a", { href: address({ note: path, line }) }, h("strong", null, title), h("span", null, about)));
     const section = (title, rows, none) =>
       h("section", { "aria-label": title }, h("h3", null, title), rows.length ? h("ul", null, rows) : h("p", null, none));
-    const why = ({ similarity, linked, shared_tags: tags }) =>
-      [similarity > 0 && `${Math.round(similarity * 100)}% similar`, linked && "linked", tags?.length && count(tags.length, "shared tag")].filter(Boolean).join(" · ");
+    const part = ({ heading, line_start: first, line_end: last }) =>
+      `like ${first === last ? `line ${first}` : `lines ${first}–${last}`} here${heading ? `, under ${heading}` : ""}`;
+    const why = ({ similarity, like, linked, shared_tags: tags }) =>
+      [similarity > 0 && `${Math.round(similarity * 100)}% similar`, like && part(like), linked && "linked", tags?.length && count(tags.length, "shared tag")].filter(Boolean).join(" · ");
     return h(
       "div", null,
       section(total > backlinks.length ? `Backlinks, ${backlinks.length} of ${total.toLocaleString("en")}` : "Backlinks", backlinks.map((from) => link(from.path, from.line, noteName(from.path), from.context)), "No note links here."),

@@ -36,6 +36,7 @@ def test_a_half_typed_word_finds_its_note_which_opens_with_its_links(page):
     expect(note.locator(".passage mark")).to_have_text("lukewarm")
     expect(note.get_by_label("Backlinks")).to_contain_text("Going away")
     expect(note.get_by_label("Related")).to_contain_text("Country loaf")
+    expect(note.get_by_label("Related")).to_contain_text("similar · like line")
 
     note.get_by_role("link", name="thin, crisp biscuits for cheese").click()
     expect(note.locator("header h2")).to_have_text("Discard crackers")

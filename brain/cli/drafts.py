@@ -1,0 +1,30 @@
+"""Read the draft that `brain similar` is given, on stdin or in a file outside the vault."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+from brain.base.errors import BrainError, Code
+from brain.base.places import real_path
+from indexer.base import limits
+from indexer.notes.decode import decode
+
+# No character takes more than four bytes, so a longer file is still too long for the tool, which says so.
+_MOST_BYTES = 4 * limits.DRAFT_CHARS + 8
+
+
+def file_outside(vault: Path, typed: str) -> Path | None:
+    """Return the file that was typed, if there is one and it lies outside the vault."""
+    try:
+        file = real_path(typed)
+        return file if file.is_file() and not file.is_relative_to(vault) else None
+    except (OSError, ValueError):  # A sentence may be too long for a file's name.
+        return None
+
+
+def read_draft(source: BinaryIO) -> str:
+    text, _ = decode(source.read(_MOST_BYTES))
+    if "\x00" in text:
+        raise BrainError(Code.INVALID_REQUEST, "The draft is not plain text. Save it as Markdown or text, in UTF-8.")
+    if not text.strip():
+        raise BrainError(Code.INVALID_REQUEST, "The draft is empty. Give some text, or a note's path.")
+    return text
