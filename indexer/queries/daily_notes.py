@@ -13,7 +13,8 @@ from indexer.apps.daily_habits import DailyFormat, Sample, formats_of, locale_of
 from indexer.apps.settings import AppSettings, daily_path, depends_on_locale
 from indexer.notes.calendar_words import WEEKDAY_TOKENS, names_weekday
 from indexer.notes.dates import date_in_path
-from indexer.notes.moment import Locale, parse_day, read_tokens
+from indexer.notes.locales import AMERICAN_WEEKS, ISO_WEEKS
+from indexer.notes.moment import Locale, parse_day, read_tokens, week_of
 from indexer.notes.names import fold, name_of, without_suffix
 from indexer.records import Entry
 
@@ -32,9 +33,9 @@ class DailyNotes:
 
     def of_day(self, day: date) -> list[str]:
         """Return the paths of the notes that are that day's own. Several are equally likely."""
-        # Every format has the year's last digits, though the first week may lie in the year before.
-        years = [f"{year % 100:02}" for year in (day.year - 1, day.year, day.year + 1)]
-        likely = [note.path for note in self._notes if any(year in note.path for year in years)]
+        # Every format has the last digits of the day's year, or of its week's.
+        years = {f"{year % 100:02}" for year in (day.year, week_of(day, ISO_WEEKS)[0], week_of(day, AMERICAN_WEEKS)[0])}
+        likely = sorted({note.path for year in years for note in self._notes if year in note.path})
         for each in filter(None, dict.fromkeys([self.format, self.habit])):
             within = [(path, tail) for path in likely if (tail := path_below(each.folder, path))]
             exact = [path for path, tail in within if self._spells(tail, each.pattern, day)]
@@ -51,7 +52,7 @@ class DailyNotes:
 
     def _is_filed_otherwise(self, tail: str, day: date) -> bool:
         """Whether a note is named for the day alone, in an earlier format, or was put away in a folder by date."""
-        if f"{day.day}" not in tail or date_in_path(tail, self._settings.dialect.daily_format) != day:
+        if str(day.day) not in tail or date_in_path(tail, self._settings.dialect.daily_format) != day:
             return False
         return any(not each.folder or _ARCHIVE.fullmatch(each.folder) for each in formats_of(tail, day))
 

@@ -65,8 +65,8 @@ def daily_path(vault: Reader, day: date) -> str:
                 return path
     notes = _daily_notes(vault)
     new = notes.new_path(datetime.combine(day, vault.now.timetz()))
-    existing = notes.of_day(day)
-    if new not in existing and len(existing) > 1:
+    existing = [new] if vault.view.get(new) else notes.of_day(day)
+    if len(existing) > 1:
         message = "Several notes could be that day's own. Give a candidate as `path`."
         raise BrainError(Code.AMBIGUOUS_TARGET, message, candidates=existing[:_MOST_CANDIDATES])
     try:
