@@ -15,10 +15,12 @@ from brain.base.errors import Code, Json
 from brain.base.replies import calls
 from brain.base.replies.similar import Like
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
+from brain.cli.drafts import file_outside, read_draft
 from brain.cli.output import count, end_without_match, print_json, print_paths, print_places, remark, safe
 from brain.client.session import Session
 from indexer.notes.names import is_note
 
+_NO_SUCH_NOTE = (Code.NOT_FOUND, Code.INVALID_REQUEST, Code.PERMISSION_DENIED)
 _BETWEEN_BLOCKS = re.compile(r"\n(?=[ \t]*(?:[\r\n#>|]|[-*+] |\d+[.)] ))")
 
 
@@ -179,31 +181,20 @@ def similar(
     arguments = {"heading": heading, "also": also, "unlike": unlike, **filters}
     with owner_session(vault) as session:
         session.ask(calls.READY)
-        draft = _draft_for(session, text, is_a_note=bool(heading))
-        asked = {"path": text} if draft is None else {"query": draft}
-        _show(session.call(calls.SIMILAR_NOTES, asked | arguments), text if draft == text else "", as_json)
-
-
-def _draft_for(session: Session, text: str, *, is_a_note: bool) -> str | None:
-    """Return the draft that the command's words stand for, or None if they name a file of the vault."""
-    from brain.cli.drafts import file_outside, read_draft  # Other commands need not load the decoder.
-
-    if text == "-":
-        return read_draft(sys.stdin.buffer)
-    file = file_outside(session.vault, text)
-    # A bare name may be that of a note, whatever lies in the working folder.
-    is_surely_outside = file is not None and os.path.basename(text) != text
-    if not is_surely_outside and _is_in_the_vault(session, text):
-        return None
-    if file:
-        with file.open("rb") as source:
-            return read_draft(source)
-    return None if is_a_note or is_note(text) or text.endswith("]]") else text
-
-
-def _is_in_the_vault(session: Session, text: str) -> bool:
-    error = session.call(calls.GET_BACKLINKS, {"path": text, "limit": 1}).get("error", {})
-    return error.get("code") not in (Code.NOT_FOUND, Code.INVALID_REQUEST, Code.PERMISSION_DENIED)
+        draft = read_draft(sys.stdin.buffer) if text == "-" else None
+        file = file_outside(session.vault, text)
+        # A bare name may be that of a note, whatever lies in the working folder.
+        if draft is None and not (file and os.path.basename(text) != text):
+            envelope = session.call(calls.SIMILAR_NOTES, {"path": text, **arguments})
+            is_no_note = envelope.get("error", {}).get("code") in _NO_SUCH_NOTE
+            can_only_be_a_note = heading or (not file and (is_note(text) or text.endswith("]]")))
+            if can_only_be_a_note or not is_no_note:
+                _show(envelope, "", as_json)
+                return
+        if draft is None and file:
+            with file.open("rb") as source:
+                draft = read_draft(source)
+        _show(session.call(calls.SIMILAR_NOTES, {"query": draft or text, **arguments}), "" if draft else text, as_json)
 
 
 def every_page(session: Session, tool: str, arguments: Json, rows: str, limit: int | None, page_size: int) -> Json:
