@@ -13,6 +13,7 @@ from indexer.notes.citations import CITATION, is_citation
 _QUOTED = ("snippet", "context", "text", "summary", "representative")
 _WHOLE = ("content", "diff")
 """An agent may copy from these, so they stay as they are."""
+_NOT_IN_A_CITATION = ("via", "also_in", "also_in_total")
 _LABELS = {"heading": "under", "date": ""}
 _OF_THE_NOTE = ("vault", "path", "title", "date", "saved")
 """The rows for several lines of one note share these."""
@@ -98,7 +99,7 @@ def _line(row: Json) -> list[str]:
 
 
 def context(data: Json) -> list[str]:
-    """Write a context. Its text has the citations, so of its `sources` only `also_in` is new."""
+    """Write a context. Its text has the citations, so of its `sources` only a few keys are new."""
     rest = dict(data)
     text = rest.pop("text", "")
     sources = iter(rest.pop("sources", ()))
@@ -110,6 +111,6 @@ def context(data: Json) -> list[str]:
         if lines and lines[-1] == ">":
             lines.pop()
         source: Json = next(sources, {}) if CITATION.match(line) else {}
-        copies = [_fact(key, source[key]) for key in ("also_in", "also_in_total") if key in source]
-        lines.append(", ".join([line, *copies]))
+        facts = [_fact(key, source[key]) for key in _NOT_IN_A_CITATION if key in source]
+        lines.append(", ".join([line, *facts]))
     return lines
