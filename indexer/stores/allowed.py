@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
-from indexer.formats.table import DOCUMENT_TEXT
 from indexer.notes.names import folder_of, with_ancestors
 from indexer.stores.entries import EntryTable
 from indexer.stores.word_fields import SCHEMA, places_of
@@ -24,7 +23,10 @@ class Allowed:
         """If filters have narrowed the files, `readable` has all that the reader may see."""
         self.flags = flags
         self.count = int(flags.sum())
-        self.everything = self.count == len(entries.by_path)
+        self.has_documents = bool(entries.documents) and bool(flags[list(entries.documents)].any())
+        """Without any, their shard is not searched, and so they need not be kept out."""
+        self._unsearched = {} if self.has_documents else entries.documents
+        self.everything = self.count + len(self._unsearched) == len(entries.by_path)
         self.languages: tuple[str, ...] | None = None
         self.holders: dict[tuple[str, str], int] = {}
         """How many of the files hold a term of a field, as far as that has been counted."""
@@ -71,18 +73,14 @@ class Allowed:
         """The fewest folders and files that cover every file that is not allowed, and none that is."""
         open_folders: set[str] = set()
         hidden: list[str] = []
-        # Documents lie scattered, so they have one place more that covers them all.
-        documents = self._entries.documents
-        covered = documents if not self.flags[list(documents)].any() else {}
         for entry, allowed in zip(self._entries.by_id, self.flags.tolist(), strict=True):
             if entry and allowed:
                 open_folders.add(folder_of(entry.path))
-            elif entry and entry.id not in covered:
+            elif entry and entry.id not in self._unsearched:
                 hidden.append(entry.path)
         open_folders = {"", *with_ancestors(open_folders)}
         outermost = {path if folder_of(path) in open_folders else folder_of(path) for path in hidden}
-        places = {next(place for place in places_of(path) if _is_top(place, open_folders)) for path in outermost}
-        return places | {DOCUMENT_TEXT} if covered else places
+        return {next(place for place in places_of(path) if _is_top(place, open_folders)) for path in outermost}
 
 
 def _is_top(place: str, open_folders: set[str]) -> bool:

@@ -9,58 +9,47 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from tantivy import Query, Searcher
+from tantivy import Query
 
 from indexer.stores.allowed import Allowed
 from indexer.stores.word_fields import PRESENT, phrase_query, term_query
+from indexer.stores.word_shard import Shard
 
 _MOST_KEPT = 20_000
 
 
-class Snapshot:
-    """One commit of the word index, with what Tantivy's own statistics count in it."""
-
-    def __init__(self, searcher: Searcher, markers: int) -> None:
-        """`markers` is the number of documents that stand for no file, replaced ones too."""
-        self.searcher = searcher
-        self.files = searcher.doc_freq("names", PRESENT)
-        self.documents = self.files + markers
-        self.replaced = self.files - max(searcher.num_docs - 1, 0)
-
-
 class Idf:
-    """Counts terms in the readable files, and weighs queries by those counts."""
+    """Counts terms in the readable files of some shards, and weighs the queries for one of them by those counts."""
 
-    def __init__(self, snapshot: Snapshot, readable: Allowed) -> None:
-        self._snapshot = snapshot
-        self._searcher = snapshot.searcher
+    def __init__(self, shards: Sequence[Shard], readable: Allowed, searched: Shard) -> None:
+        self._shards = shards
+        self._searched = searched
         self._readable = readable
-        self._counts_all = readable.everything and not snapshot.replaced
+        self._counts_all = readable.everything and len(shards) == 1 and not shards[0].replaced
         # With one more, a word that is in every file keeps a little weight.
         self._files = self.holders("names", PRESENT) + 1
 
     def holders(self, field: str, term: str) -> int:
         """Count the readable files that hold a term."""
         if self._counts_all:
-            return self._searcher.doc_freq(field, term)
+            return self._shards[0].searcher.doc_freq(field, term)
         known = self._readable.holders
         if (count := known.get((field, term))) is None:
             if len(known) > _MOST_KEPT:
                 known.clear()
-            count = known[field, term] = self._count(field, term)
+            count = known[field, term] = sum(self._count(shard, field, term) for shard in self._shards)
         return count
 
-    def _count(self, field: str, term: str) -> int:
-        if not (most := self._searcher.doc_freq(field, term)):
-            return 0
+    def _count(self, shard: Shard, field: str, term: str) -> int:
+        most = shard.searcher.doc_freq(field, term)
+        if not most or (self._readable.everything and not shard.replaced):
+            return most
         query = term_query(field, term)
         if self._readable.is_quick:
-            found: Any = self._searcher.search(self._readable.within(query), 1)
-            return int(found.count)
-        hits = self._searcher.search(query, most, count=False, order_by_field="id").hits
+            return shard.count(self._readable.within(query))
+        hits = shard.searcher.search(query, most, count=False, order_by_field="id").hits
         return int(self._readable.flags[[doc_id for doc_id, _ in hits]].sum())
 
     def share(self, stem: str) -> float:
@@ -83,7 +72,7 @@ class Idf:
             if not (holders := self.holders(field, word)):
                 return []
             right += _bm25_idf(holders, self._files)
-            tantivys += _bm25_idf(self._searcher.doc_freq(field, word), self._snapshot.documents)
+            tantivys += _bm25_idf(self._searched.searcher.doc_freq(field, word), self._searched.size)
         query = phrase_query(field, words, slop)
         if slop:
             # Words that are near each other count once. Tantivy's count depends on which is the rarer in all files.

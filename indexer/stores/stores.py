@@ -19,7 +19,7 @@ from indexer.stores.entries import EntryTable
 from indexer.stores.matrix import NARROW_FROM, Ids, Matrix
 from indexer.stores.vector_index import VectorIndex
 from indexer.stores.vectors import VectorStore
-from indexer.stores.words import Marker, Words
+from indexer.stores.words import FOLDERS, Marker, Words
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class Stores:
     def _open(self) -> None:
         private_folder(self.folder)
         self.catalogue = Catalogue(self.folder / "catalogue.sqlite")
-        self.words = Words(self.folder / "words")
+        self.words = Words(self.folder)
         self.entries = EntryTable(self.catalogue.entries())
         self._identity = self.catalogue.fact("identity")
         self._generation = self.catalogue.fact("generation")
@@ -70,11 +70,14 @@ class Stores:
         self._ahead = marker.ids if marker.generation > self._generation else []
         if self._ahead:
             self.commit([])
+        if self.words.documents != sum(self.entries[doc_id].has_text for doc_id in self.entries.documents):
+            raise Damaged(Store.WORDS, "those of the documents are out of step with the catalogue")
 
     def _start_again(self) -> None:
         """Drop the catalogue and the words. Vectors are keyed by content, and stay."""
         self.close()
-        shutil.rmtree(self.folder / "words", ignore_errors=True)
+        for name in FOLDERS:
+            shutil.rmtree(self.folder / name, ignore_errors=True)
         for file in self.folder.glob("catalogue.sqlite*"):
             file.unlink()
         self.rebuilds += 1

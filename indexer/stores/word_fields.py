@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import tantivy
 from tantivy import Query
 
-from indexer.formats.table import DOCUMENT_TEXT
 from indexer.notes.names import lineage
 from indexer.records import Entry, Fields, FieldTexts
 from indexer.text.forms import other_forms
@@ -18,6 +17,9 @@ from indexer.text.words import roots, simplify, spaced
 
 PRESENT = "0present0"
 """A word in every file's names, whose frequency tells how many files there are."""
+PADDING = "0padding0"
+_NOTE_WORDS = 300
+_NAME_WORDS = 3
 
 
 def _schema() -> tantivy.Schema:
@@ -43,16 +45,24 @@ def places_of(path: str) -> list[str]:
     return lineage(path)[:-1]
 
 
-def document_of(entry: Entry, fields: Fields | FieldTexts) -> tantivy.Document:
+def document_of(entry: Entry, texts: FieldTexts) -> tantivy.Document:
     document = tantivy.Document()
     document.add_integer("id", entry.id)
     for place in places_of(entry.path):
         document.add_text("places", place)
-    if entry.has_document_text:
-        document.add_text("places", DOCUMENT_TEXT)
-    for name, text in (field_texts(entry, fields) if isinstance(fields, Fields) else fields).items():
+    for name, text in texts.items():
         document.add_text(name, text)
     return document
+
+
+def padding_for(entry: Entry, texts: FieldTexts) -> list[tantivy.Document]:
+    """Return empty documents that keep the mean length beside a long file at that of a usual note.
+
+    BM25 then holds a book's length against it as it does a long note's. They share its id, and so go when it goes.
+    """
+    empty = tantivy.Document(names=" ".join([PADDING] * _NAME_WORDS))
+    empty.add_integer("id", entry.id)
+    return [empty] * (len(texts["body"].split()) // _NOTE_WORDS)
 
 
 def field_texts(entry: Entry, fields: Fields) -> FieldTexts:

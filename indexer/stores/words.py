@@ -4,32 +4,34 @@ from __future__ import annotations
 
 import json
 import math
-import struct
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tantivy
 from tantivy import Occur, Query
 
-from indexer.base.errors import Damaged, Store
+from indexer.base.errors import Store
 from indexer.records import Entry, Fields, FieldTexts
 from indexer.stores.allowed import Allowed
 from indexer.stores.errors import translated
-from indexer.stores.idf import Idf, Snapshot
-from indexer.stores.word_fields import SCHEMA, document_of, phrase_query, term_query
+from indexer.stores.idf import Idf
+from indexer.stores.word_fields import SCHEMA, document_of, field_texts, padding_for, phrase_query, term_query
 from indexer.stores.word_queries import tantivy_query
+from indexer.stores.word_shard import MARKER_ID, Shard
 from indexer.text.query import WordQuery
 from indexer.text.stemmers import STEMMED_LANGUAGES, language_prefix
-from indexer.text.tokens import SEPARATED, SEPARATED_AND_STEMMED
 
-_MARKER = -1
-_HEAP_BYTES = 32_000_000
+FOLDERS = ("words", "document-words")
 _SPARE_HITS = 16
+_MOST_COMPLETIONS = 2000
 _EQUAL = 1 - 2e-6
 """Scores this near each other differ by rounding alone, which depends on the files that are not allowed."""
+
+Queries = list[tuple[Shard, Query]]
+"""One question, as it is put to each shard."""
 
 
 class Marker(NamedTuple):
@@ -41,31 +43,31 @@ class Marker(NamedTuple):
 
 
 class Words:
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, exist_ok=True)
-        self._folder = folder
-        self._writer: tantivy.IndexWriter | None = None
-        with translated(Store.WORDS):
-            self._index = tantivy.Index(SCHEMA, path=str(folder))
-            self._index.register_tokenizer("stemmed", SEPARATED_AND_STEMMED)
-            self._index.register_tokenizer("written", SEPARATED)
-            self._index.config_reader("manual")
-        self.publish()
+    """Documents have a shard of their own. Tantivy keeps one mean length, which a book or a table would distort."""
+
+    def __init__(self, index_folder: Path) -> None:
+        with ExitStack() as stack:
+            self._main = Shard(index_folder / FOLDERS[0])
+            stack.callback(self._main.close)
+            self._documents = Shard(index_folder / FOLDERS[1])
+            stack.pop_all()
 
     def publish(self) -> None:
         """Let searches see the last commit."""
-        with translated(Store.WORDS):
-            self._index.reload()
-            self._take_snapshot()
-
-    def _take_snapshot(self) -> None:
-        self._searcher = self._index.searcher()
-        self._snapshot = Snapshot(self._searcher, self._searcher.doc_freq("id", _MARKER))
+        self._main.publish()
+        if self._documents.is_changed:
+            self._documents.publish()
 
     def marker(self) -> Marker | None:
+        searcher = self._main.searcher
         with translated(Store.WORDS):
-            hits = self._searcher.search(Query.term_query(SCHEMA, "id", _MARKER), 1).hits
-            return Marker(*json.loads(self._searcher.doc(hits[0][1])["marker"][0])) if hits else None
+            hits = searcher.search(Query.term_query(SCHEMA, "id", MARKER_ID), 1).hits
+            return Marker(*json.loads(searcher.doc(hits[0][1])["marker"][0])) if hits else None
+
+    @property
+    def documents(self) -> int:
+        """How many documents have their words here."""
+        return self._documents.live_files
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
@@ -73,36 +75,46 @@ class Words:
         try:
             yield
         except BaseException:
-            self._writer = None
+            self._main.abandon()
+            self._documents.abandon()
             raise
 
-    def _writing(self) -> tantivy.IndexWriter:
-        if self._writer is None:
-            self._writer = self._index.writer(_HEAP_BYTES, 1)
-            # What a killed writer left behind would make the next commit fail.
-            self._writer.garbage_collect_files()
-        return self._writer
-
     def remove(self, doc_id: int) -> None:
-        with translated(Store.WORDS):
-            self._writing().delete_documents_by_term("id", doc_id)
+        self._main.remove(doc_id)
+        if self._documents.may_hold(doc_id):
+            self._documents.remove(doc_id)
 
     def add(self, entry: Entry, fields: Fields | FieldTexts) -> None:
-        """Hand a file to Tantivy, which indexes it on a thread of its own."""
-        with translated(Store.WORDS):
-            self._writing().add_document(document_of(entry, fields))
+        texts = field_texts(entry, fields) if isinstance(fields, Fields) else fields
+        if entry.has_document_text:
+            self._documents.add(document_of(entry, texts), *padding_for(entry, texts))
+        else:
+            self._main.add(document_of(entry, texts))
 
     def commit(self, marker: Marker) -> None:
-        self.remove(_MARKER)
+        """The marker is committed first, so after a crash it names all that either shard may have."""
+        self._main.remove(MARKER_ID)
         document = tantivy.Document(marker=json.dumps(marker))
-        document.add_integer("id", _MARKER)
-        with translated(Store.WORDS):
-            self._writing().add_document(document)
-            self._writing().commit()
+        document.add_integer("id", MARKER_ID)
+        self._main.add(document)
+        self._main.commit()
+        if self._documents.is_changed:
+            self._documents.commit()
 
     def dead_share(self) -> float:
-        """Return the share of replaced files, which count in BM25's mean length until their segment is merged."""
-        return self._snapshot.replaced / max(self._snapshot.files, 1)
+        """Return the share of replaced notes, which count in BM25's mean length until their segment is merged."""
+        return self._main.replaced / max(self._main.files, 1)
+
+    def _shards(self, allowed: Allowed) -> list[Shard]:
+        return [self._main, self._documents] if allowed.has_documents else [self._main]
+
+    def _for_each(self, query: Query, allowed: Allowed) -> Queries:
+        return [(shard, query) for shard in self._shards(allowed)]
+
+    def _weighted(self, build: Callable[[Idf], Query], allowed: Allowed) -> Queries:
+        """Build a query for each shard, whose own IDF it must cancel."""
+        with translated(Store.WORDS):
+            return [(shard, build(self._idf(allowed, shard))) for shard in self._shards(allowed)]
 
     def frequencies(self, stems: Iterable[str], allowed: Allowed) -> list[float]:
         """Return the share of the readable files that hold each stem."""
@@ -113,8 +125,8 @@ class Words:
         with translated(Store.WORDS):
             return self._idf(allowed).of_body(stem)
 
-    def _idf(self, allowed: Allowed) -> Idf:
-        return Idf(self._snapshot, allowed.readable)
+    def _idf(self, allowed: Allowed, searched: Shard | None = None) -> Idf:
+        return Idf(self._shards(allowed.readable), allowed.readable, searched or self._main)
 
     def languages(self, allowed: Allowed) -> tuple[str, ...]:
         """Return the languages for which an allowed file was stemmed."""
@@ -122,10 +134,12 @@ class Words:
 
     def named_with(self, stems: Sequence[str], allowed: Allowed, limit: int) -> list[int]:
         """Files with all of those stems in their names, titles and aliases."""
-        with translated(Store.WORDS):
-            idf = self._idf(allowed)
+
+        def with_all(idf: Idf) -> Query:
             clauses = [(Occur.Must, clause) for stem in stems for clause in idf.scored("names", [stem])]
-        return list(self._top(Query.boolean_query(clauses), allowed, limit)) if len(clauses) == len(stems) else []
+            return Query.boolean_query(clauses) if len(clauses) == len(stems) else Query.empty_query()
+
+        return list(self._top(self._weighted(with_all, allowed), allowed, limit))
 
     def holds(self, stem: str, allowed: Allowed, within: Sequence[str] = ("body", "headings", "forms")) -> bool:
         """Whether an allowed file holds the stem: by default in its text, or in the name of its folder."""
@@ -137,20 +151,25 @@ class Words:
     def spelled(self, candidates: Iterable[str], allowed: Allowed) -> list[str]:
         """Return the candidates that an allowed file holds as written, most frequent first."""
         with translated(Store.WORDS):
-            known = [word for word in candidates if self._searcher.doc_freq("written", word)]
+            words = list(candidates)
+            searchers = [shard.searcher for shard in self._shards(allowed)]
+            known = [word for searcher in searchers for word in words if searcher.doc_freq("written", word)]
         counts = {word: self._count(term_query("written", word), allowed) for word in known}
-        return sorted((word for word in known if counts[word]), key=lambda word: (-counts[word], word))
+        return sorted((word for word in counts if counts[word]), key=lambda word: (-counts[word], word))
 
     def _count(self, query: Query, allowed: Allowed) -> int:
         with translated(Store.WORDS):
-            found: Any = self._searcher.search(allowed.within(query), 1)
-            return int(found.count)
+            return sum(shard.count(allowed.within(query)) for shard in self._shards(allowed))
 
     def starting(self, prefix: str, allowed: Allowed) -> list[str]:
         """Return the words of allowed files that start so, most frequent first."""
         with translated(Store.WORDS):
             within = allowed.within(Query.all_query())
-            return [word for word, _ in self._searcher.terms_with_prefix("written", prefix, within, limit=2000)]
+            counts = Counter[str]()
+            for shard in self._shards(allowed):
+                found = shard.searcher.terms_with_prefix("written", prefix, within, limit=_MOST_COMPLETIONS)
+                counts.update(dict(found))
+        return [word for word, _ in counts.most_common(_MOST_COMPLETIONS)]
 
     def has_near(self, word: str, allowed: Allowed) -> bool:
         """Whether an allowed file holds a word that is one edit away."""
@@ -158,76 +177,59 @@ class Words:
 
     def containing(self, words: Sequence[str], allowed: Allowed, limit: int) -> list[int]:
         """Return the files with that phrase as written, those that have it most densely first."""
-        return list(self._top(phrase_query("written", words), allowed, limit)) if words else []
+        return list(self._top(self._for_each(phrase_query("written", words), allowed), allowed, limit)) if words else []
 
     def search(self, query: WordQuery, allowed: Allowed, limit: int) -> dict[int, float]:
         """Return the best files' scores by id, best first."""
-        with translated(Store.WORDS):
-            built = tantivy_query(query, self._idf(allowed))
-        return self._top(built, allowed, limit)
+        return self._top(self._weighted(lambda idf: tantivy_query(query, idf), allowed), allowed, limit)
 
     def _any(self, query: Query, allowed: Allowed) -> bool:
+        queries = self._for_each(query, allowed)
         if not allowed.is_quick:
-            found = self._fetch(query, _SPARE_HITS)
+            found = _fetch(queries, _SPARE_HITS)
             is_held = any(allowed.flags[doc_id] for doc_id, _ in found)
             if is_held or len(found) < _SPARE_HITS:
                 return is_held
-        return bool(self._fetch(allowed.within(query), 1))
+        return bool(_fetch(_within(queries, allowed), 1))
 
-    def _top(self, query: Query, allowed: Allowed, limit: int) -> dict[int, float]:
+    def _top(self, queries: Queries, allowed: Allowed, limit: int) -> dict[int, float]:
         if not allowed.count:
             return {}
         wanted = limit + _SPARE_HITS
         # Matching a long list of ids is slow, so where most files are allowed, it is tried without.
-        if not allowed.is_quick and allowed.count > max(self._searcher.num_docs // 4, 200):
-            found = self._fetch(query, 4 * wanted)
+        files = sum(shard.live_files for shard, _ in queries)
+        if not allowed.is_quick and allowed.count > max(files // 4, 200):
+            found = _fetch(queries, 4 * wanted)
             kept = _levelled(hit for hit in found if allowed.flags[hit[0]])
             if len(found) < 4 * wanted or _goes_past(kept, limit):
                 return _cut(kept, limit, allowed)
         while True:
-            found = _levelled(self._fetch(allowed.within(query), wanted))
+            found = _levelled(_fetch(_within(queries, allowed), wanted))
             if len(found) < wanted or _goes_past(found, limit):
                 return _cut(found, limit, allowed)
             wanted *= 8
 
-    def _fetch(self, query: Query, limit: int) -> list[tuple[int, float]]:
-        with translated(Store.WORDS):
-            hits = self._searcher.search(query, max(limit, 1), count=False).hits
-            doc_ids = self._searcher.fast_field_values("id", [address for _, address in hits])
-            return [(int(doc_id or 0), hit[0]) for doc_id, hit in zip(doc_ids, hits, strict=True)]
-
     def check(self) -> None:
         """Open the files afresh and compare each with its checksum. Raises Damaged."""
-        self._finish_writing()
-        with translated(Store.WORDS):
-            tantivy.Index.open(str(self._folder)).searcher()
-            segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
-            for segment in segments:
-                for file in self._folder.glob(segment["segment_id"].replace("-", "") + ".*"):
-                    if file.suffix != ".del" and not _is_whole(file.read_bytes()):
-                        raise Damaged(Store.WORDS, f"{file.name} does not match its checksum", certain=True)
-
-    def _finish_writing(self) -> None:
-        writer = self._writer
-        self._writer = None
-        if writer:
-            with translated(Store.WORDS):
-                writer.wait_merging_threads()
+        self._main.check()
+        self._documents.check()
 
     def close(self) -> None:
         try:
-            self._finish_writing()
+            self._main.close()
         finally:
-            # Windows cannot delete a file that is still mapped.
-            self._index = tantivy.Index(SCHEMA)
-            self._take_snapshot()
+            self._documents.close()
 
 
-def _is_whole(data: bytes) -> bool:
-    """Whether a file matches its CRC-32. That is in a JSON footer, followed by its length and a magic number."""
-    end = len(data) - 8
-    start = end - struct.unpack_from("<I", data, end)[0] if end > 0 else -1
-    return start >= 0 and json.loads(data[start:end]).get("crc") == zlib.crc32(memoryview(data)[:start])
+def _within(queries: Queries, allowed: Allowed) -> Queries:
+    return [(shard, allowed.within(query)) for shard, query in queries]
+
+
+def _fetch(queries: Queries, limit: int) -> list[tuple[int, float]]:
+    """Return the best hits of all shards, best first."""
+    with translated(Store.WORDS):
+        found = [hit for shard, query in queries for hit in shard.fetch(query, limit)]
+    return sorted(found, key=lambda hit: -hit[1])[: max(limit, 1)] if len(queries) > 1 else found
 
 
 def _levelled(found: Iterable[tuple[int, float]]) -> list[tuple[int, float]]:

@@ -76,7 +76,10 @@ class Upkeep:
                 return
             for start in range(0, count, _REWORDED_AT_ONCE):
                 self.check_open()
-                stores.commit([], reworded=range(start, min(start + _REWORDED_AT_ONCE, count)))
+                doc_ids = range(start, min(start + _REWORDED_AT_ONCE, count))
+                # Replaced notes do nothing to the shard of the documents.
+                spared = () if least_dead is None else stores.entries.documents
+                stores.commit([], reworded=[doc_id for doc_id in doc_ids if doc_id not in spared])
                 time.sleep(0.001)  # Let a waiting save have the lock.
         except Damaged as damage:
             self.heal(damage, rebuilds)

@@ -1,6 +1,7 @@
 """Documents as an agent and the owner meet them."""
 
 import json
+import shutil
 
 import pytest
 
@@ -8,8 +9,8 @@ from benchmarks import office_files
 from brain.base.errors import BrainError
 from brain.base.settings import read_settings
 from indexer.attachments.extractor import Extractor
-from indexer.formats import table
 from indexer.stores.stores import Stores
+from indexer.stores.word_shard import Shard
 
 ROWS = [["item", "cost"], *([f"Seed tray {n}", str(n)] for n in range(200)), ["Walrus feed", "7"]]
 CELLS = [{"cell_type": "markdown", "source": "# Yield"}, {"cell_type": "code", "source": "print('walrus feed')"}]
@@ -184,5 +185,40 @@ def test_a_large_table_costs_few_vectors_and_its_last_row_is_found(box, agent):
     assert hit["snippet"].endswith("| Walrus | 7 |") and hit["line_end"] == 20_003
 
 
-def test_every_row_of_documents_is_in_the_table():
-    assert {suffix for suffix, row in table.BY_SUFFIX.items() if row.is_document} >= {name[1:] for name in EVERY_FORMAT}
+def test_a_large_table_neither_reorders_the_notes_nor_outranks_them(box, agent):
+    filler = " ".join(f"word{n}" for n in range(300))
+    box.write({"Short.md": "Walrus feed.", "Long.md": f"Walrus feed. {filler} Walrus feed.", "Other.md": "Oats."})
+    assert agent.found("walrus feed") == ["Short.md", "Long.md"]
+    rows = (f"{'Walrus feed' if n % 2000 == 0 else 'Seed tray'},{n}\n" for n in range(20_000))
+    box.write({"Big.csv": f"item,cost\n{''.join(rows)}"})
+    assert agent.found("walrus feed") == ["Short.md", "Long.md", "Big.csv"]
+
+
+def test_a_word_of_a_document_alone_is_respelled_and_goes_with_its_file(box, agent):
+    box.write({"Feed.csv": "item\nnarwhal\n", "A.md": "Oats."})
+    assert agent.found("narhwal") == agent.found("narwh") == ["Feed.csv"]
+    box.write({"Feed.csv": None})
+    box.write({"B.md": "Rye."})
+    assert agent.found("narwhal") == []
+
+
+def test_the_words_of_documents_come_back_after_a_failed_commit_or_a_lost_folder(box, agent, monkeypatch):
+    box.write({"Feed.csv": "item\nnarwhal\n", "Old.csv": "item\nwalrus\n"})
+    index = box.engine().index
+    commit = Shard.commit
+
+    def failing(shard):
+        if shard is index._stores.words._documents:
+            raise OSError("The disk is full.")
+        commit(shard)
+
+    (box.vault / "Old.csv").unlink()
+    with monkeypatch.context() as patched, pytest.raises(OSError, match="full"):
+        patched.setattr(Shard, "commit", failing)
+        index.sync()
+    box.close()
+    assert (box.agent().found("narwhal"), box.agent().found("walrus")) == (["Feed.csv"], [])
+    assert box.engine().index._stores.rebuilds == 0
+    box.close()
+    shutil.rmtree(index.folder / "document-words")
+    assert box.agent().found("narwhal") == ["Feed.csv"]
