@@ -16,6 +16,7 @@ RETRIEVAL_SETS = ("cranfield", "scifact", "nfcorpus", "locomo")
 LANGUAGE_SETS = ("xquad-en", "xquad-de", "xquad-zh", "xquad-th")
 LINKED_VAULTS = ("jackyzha0-garden", "dendron-site", "foam-docs", "logseq-docs")
 _TUNED_ON = (*RETRIEVAL_SETS, *LANGUAGE_SETS, *LINKED_VAULTS, *QUESTION_SETS)
+_LANGUAGE_QUERIES = 400
 _SYSTEMS = (BRAIN, OWN_RRF, RRF, WORDS, BM25, VECTORS)
 # From embeddings-benchmark/results: BM25, then granite-embedding-small-english-r2.
 _PUBLISHED = {"scifact": (0.687, 0.755), "nfcorpus": (0.321, 0.371)}
@@ -50,7 +51,8 @@ def languages(run: Run) -> Findings:
     findings = Findings()
     # Sets that are given by path are scored once, under `retrieval`.
     if not run.paths:
-        ranked = [one for path in run.inputs(*LANGUAGE_SETS) for one in rank(run, run.sets(path))]
+        sets = [judged for path in run.inputs(*LANGUAGE_SETS) for judged in run.sets(path)]
+        ranked = [one for judged in sets for one in rank(run, [judged.sampled(_LANGUAGE_QUERIES)])]
         # These are the same questions in each language, so a mean's interval would be too narrow.
         _tabulate(findings, {one.judged.name: [one] for one in ranked})
     return findings
@@ -119,6 +121,7 @@ def _lead_row(name: str, members: Sequence[Ranked]) -> dict[str, Cell]:
         BM25 if members[0].baseline == BM25 else "Same model, RRF": fmean(one.score(base) for one, base in pairs),
         "Lead": str(interval(one.leads(baseline) for one, baseline in pairs)),
         "On the held-out third": str(interval(held_out)) if held_out else None,
+        "Over the best baseline": str(interval(one.leads(one.best_baseline) for one in members)),
     }
 
 

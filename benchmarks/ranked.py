@@ -49,6 +49,11 @@ class Ranked:
         """The fusion that does better on this set. Without a model it is BM25."""
         return max((system for system in (RRF, OWN_RRF) if system in self.rankings), key=self.score, default=BM25)
 
+    @property
+    def best_baseline(self) -> str:
+        """Fusion can fall below one of its two lists, and then a lead over it says too much."""
+        return max((system for system in self.rankings if system not in (BRAIN, WORDS)), key=self.score)
+
     def leads(self, baseline: str) -> list[float]:
         """Return by how much brain beats the baseline on each query."""
         return differences(self.scores(BRAIN), self.scores(baseline))

@@ -17,7 +17,7 @@ from benchmarks.kept import kept
 from benchmarks.lookups import misspelt
 from benchmarks.metrics import interval, ndcg, p95, sign_test
 from benchmarks.questions import Question
-from benchmarks.ranked import BRAIN, OWN_RRF, RRF, Ranked
+from benchmarks.ranked import BM25, BRAIN, OWN_RRF, RRF, Ranked
 from benchmarks.sets import DESCRIBED, NAMED, BenchmarkError, JudgedSet, Query, link_sets, load, read_vault, write_notes
 
 
@@ -86,10 +86,11 @@ def test_the_lead_is_over_the_better_fusion_and_the_held_out_third_is_scored_apa
     judged = JudgedSet("set", "set", {}, queries)
     found_unless_held_out = [[] if query.is_held_out else ["right.md"] for query in queries]
     rankings = {BRAIN: [["right.md"]] * 30, RRF: [[]] * 30, OWN_RRF: found_unless_held_out}
+    rankings[BM25] = rankings[BRAIN]
 
     ranked = Ranked(judged, "mini", [[]] * 30, rankings)
 
-    assert ranked.baseline == OWN_RRF
+    assert (ranked.baseline, ranked.best_baseline) == (OWN_RRF, BM25)
     assert 0 < interval([ranked.leads(OWN_RRF)]).mean < 1
     assert str(interval([ranked.held_out.leads(OWN_RRF)])) == "+1.000 ± 0.000"
 
