@@ -111,11 +111,9 @@ def test_what_is_partial_weak_or_left_out_is_said_in_words():
     ]
 
 
-def test_a_hit_names_the_part_that_it_is_like_and_a_citation_the_note_that_led_to_it():
-    hit = {"path": "A.md", "score": 1.0, "like": {"heading": "Glazes", "line_start": 3, "line_end": 9}}
+def test_a_citation_names_the_note_that_led_to_it():
     context = {"text": "[1] A.md, lines 1-1\nClay.", "sources": [{"path": "A.md", "via": "B.md"}]}
 
-    assert as_text("similar_notes", {}, success({"results": [hit]})) == 'results:\nA.md, like "lines 3-9 Glazes"'
     assert as_text("context_for_query", {}, success(context)) == "[1] A.md, lines 1-1, via B.md\n>Clay."
 
 

@@ -70,8 +70,6 @@ def _row(list_name: str, data: Json, sent: Json) -> Json:
         row["like"] = _part(**row["like"])
     if "properties" in row:
         row["properties"] = {key: item for key, item in row["properties"].items() if item is not None}
-    if like := row.get("like"):
-        row["like"] = f"lines {like['line_start']}-{like['line_end']} {_cut(like['heading'])}".rstrip()
     if "status" in row and "done" in row:
         _task(row)
     if "level" in row and "text" in row:
