@@ -24,6 +24,8 @@ from brain.base.version import VERSION
 
 START, END = "<!-- results: written by python -m benchmarks -->", "<!-- end of results -->"
 _QUOTATION = re.compile(r"^(<!-- table: (\w+) -->\n)\n*(?:\|.*\n)*", re.MULTILINE)
+_INSTRUCTIONS = {"avx512_vnni": "AVX-512 VNNI", "avx_vnni": "AVX-VNNI", "avx2": "AVX2"}
+"""The best of these that a processor has decides how fast it embeds."""
 _PACKAGES = ("lancedb", "tantivy", "onnxruntime", "sentence-transformers")
 
 
@@ -32,6 +34,8 @@ def machine() -> str:
     with suppress(OSError, StopIteration):
         lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
         processor = next(line for line in lines if line.startswith("model name")).partition(":")[2].strip()
+        flags = next(line for line in lines if line.startswith("flags")).split()
+        processor += next(f" with {name}" for flag, name in _INSTRUCTIONS.items() if flag in flags)
     hardware = f"{processor}, {os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB"
     # An editable install's metadata keeps the version that brain had when it was installed.
     software = ", ".join([f"brain {VERSION}", *(f"{package} {version(package)}" for package in _PACKAGES)])
@@ -75,31 +79,41 @@ def publish(folder: Path, page: Path, order: Iterable[str]) -> None:
 
 
 def quote(folder: Path, page: Path) -> None:
-    """Put a section's first table below each line `<!-- table: SECTION -->` of a page, in place of the one there."""
+    """Put a section's first table below each line `<!-- table: SECTION -->` of a page, in place of the one there.
+
+    The name `missed` stands for the missed targets of all sections.
+    """
+    results = {file.stem: json.loads(file.read_text(encoding="utf-8")) for file in sorted(folder.glob("*.json"))}
+    missed = [
+        [name, *_figure_row(figure)[:3]]
+        for name, result in results.items()
+        for figure in result["figures"]
+        if not figure["met"]
+    ]
+    tables = {name: result["tables"][0] for name, result in results.items() if result["tables"]}
+    tables["missed"] = {"columns": ["Section", "Measure", "Figure", "Target"], "rows": missed}
 
     def present(found: re.Match[str]) -> str:
-        file = folder / f"{found[2]}.json"
-        if not file.exists():
-            raise BenchmarkError(f"{page} quotes {found[2]}, which is not in {folder}. Measure it, or drop the table.")
-        table = json.loads(file.read_text(encoding="utf-8"))["tables"][0]
+        table = tables.get(found[2], {"columns": [f"`{found[2]}` has not been measured"], "rows": []})
         return f"{found[1]}\n{_table(table['columns'], table['rows'])}\n"
 
     page.write_text(_QUOTATION.sub(present, page.read_text(encoding="utf-8")), encoding="utf-8")
+
+
+def _figure_row(figure: Json) -> list[str]:
+    return [
+        figure["name"],
+        _cell(figure["value"]) + figure["unit"],
+        f"{figure['comparison']} {figure['target']:.4g}{figure['unit']}",
+        "met" if figure["met"] else "**missed**",
+    ]
 
 
 def markdown(result: Json, folder: Path | None = None, page: Path | None = None) -> str:
     """Write a section for a page, with the plots that `folder` has. With no page it is for a terminal, and aligned."""
     parts = [f"### {result['title']}", verbatim(result["command"])]
     if result["figures"]:
-        rows = [
-            [
-                figure["name"],
-                _cell(figure["value"]) + figure["unit"],
-                f"{figure['comparison']} {figure['target']:.4g}{figure['unit']}",
-                "met" if figure["met"] else "**missed**",
-            ]
-            for figure in result["figures"]
-        ]
+        rows = list(map(_figure_row, result["figures"]))
         parts.append(_table(["Measure", "Figure", "Target", ""], rows, aligned=not page))
     for number, table in enumerate(result["tables"], 1):
         parts += [f"{table['title']}:", _table(table["columns"], table["rows"], aligned=not page)]
