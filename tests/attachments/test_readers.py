@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks import office_files
 from indexer.formats import table
+from indexer.formats.documents import packages
 from indexer.formats.documents.outline import outlined
 from indexer.formats.limits import Limits
 from indexer.formats.opening import Unreadable
@@ -144,6 +145,7 @@ def test_slides_are_numbered_in_the_order_of_the_show_and_empty_ones_count():
         text_of(".odp", office_files.odp("Grow", "", "Seed"))
         == "## Slide 1\n\nGrow\n\n## Slide 2\n\n## Slide 3\n\nSeed\n"
     )
+    assert text_of(".pptx", office_files.pptx(("", ""))) == ""
     assert "slides are damaged" in read(".pptx", office_files.pptx(("Aims", "Grow"), None)).shortfall
 
 
@@ -152,6 +154,17 @@ def test_a_sheet_has_its_name_its_title_and_the_rows_that_a_filter_hides():
     assert text_of(".xlsx", made) == f"## R&D\n\nSpending\n\n{TABLE}"
     assert text_of(".xlsx", office_files.xlsx({"May": ROWS, "June": ROWS})) == f"## May\n\n{TABLE}\n## June\n\n{TABLE}"
     assert text_of(".ods", office_files.ods("May", ROWS)) == f"## May\n\n{TABLE}"
+
+
+def test_a_sheet_that_is_too_large_for_the_converter_keeps_its_first_rows(monkeypatch):
+    monkeypatch.setattr(packages, "_SHEET_NODES", 500)
+    text = read(".xlsx", office_files.xlsx({"Log": [[f"row {n}"] for n in range(1000)]}))
+    assert "| row 50 |" in text.pages[0] and "row 999" not in text.pages[0] and "first rows" in text.shortfall
+
+
+def test_a_wide_header_over_short_rows_costs_no_more_than_the_file():
+    saved = "h," * 2000 + "\n" + "x\n" * 2000
+    assert len(text_of(".csv", saved)) < 5 * len(saved)
 
 
 @pytest.mark.parametrize(
@@ -187,7 +200,7 @@ def test_a_page_reads_as_a_browser_shows_it():
 
 def test_a_page_keeps_its_tables_of_data_and_drops_those_of_layout():
     inner = "<table><caption>Costs</caption><tr><th>a<th>b<th>c<tr><td rowspan=2>1<td colspan=2>2<tr><td>3<td>4</table>"
-    expected = "# Top\n\nCosts\n\n| a | b | c |\n| --- | --- | --- |\n| 1 | 2 |  |\n|  | 3 | 4 |\n"
+    expected = "# Top\n\nCosts\n\n| a | b | c |\n| --- | --- | --- |\n| 1 | 2 |\n|  | 3 | 4 |\n"
     assert text_of(".html", f"<table><tr><td><h1>Top</h1><tr><td>{inner}</table>") == expected
 
 

@@ -21,7 +21,7 @@ _SAMPLED_CHARS = 100_000
 
 
 def read(source: Source) -> Text:
-    text = decoded(source.file.read())
+    text = decoded(source.file.read()).lstrip("\r\n")
     csv.field_size_limit(len(text) + 1)
     if stated := _STATED_SEPARATOR.match(text):
         separator = stated[1]

@@ -93,10 +93,8 @@ def _squared(rows: list[Row]) -> list[Row]:
         unused -= {column for column, cell in enumerate(row) if cell}
     if unused:
         rows = [[cell for column, cell in enumerate(row) if column not in unused] for row in rows]
-    # Other rows are filled up only to the header's own length, so that one stray cell far out costs little.
-    named = len(rows[0])
-    header = rows[0] + [""] * (width - len(unused) - named)
-    return [header, *(row + [""] * (named - len(row)) for row in rows[1:])]
+    # Other rows may stay short in Markdown. Filling them up would cost the product of width and length.
+    return [rows[0] + [""] * (width - len(unused) - len(rows[0])), *rows[1:]]
 
 
 def _as_paragraph(title: str) -> str:

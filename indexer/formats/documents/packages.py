@@ -15,6 +15,8 @@ from indexer.formats.opening import Unreadable
 
 DAMAGED = "It is damaged, or not what its suffix says; open it in its own program, and save a fresh copy."
 
+_SHEET_NODES = 1_900_000
+"""The converter refuses XML of two million elements and texts."""
 _SLIDE_MARKER = f"slide{secrets.token_hex(8)}"
 _PPTX_SHAPE = (
     '<p:sp xmlns:p="http://schemas.openxmlformats.org/presentationml/2006/main" '
@@ -56,6 +58,8 @@ class Package:
         before, *slides = _MARKER_LINE.split(markdown)
         if len(slides) < self.slides:
             self.shortfall = "Some of its slides are damaged, and were skipped; save a fresh copy."
+        if not any(map(str.strip, slides)):
+            return before
         sections = (f"## Slide {number}\n\n{_TOP_HEADING.sub('### ', text)}" for number, text in enumerate(slides, 1))
         return "".join([before, *sections])
 
@@ -124,7 +128,20 @@ def _show_xlsx_rows(archive: zipfile.ZipFile, package: Package) -> dict[str, byt
     sheets = _parts_in(archive, "worksheets")
     if not all(part.rstrip().endswith((b"worksheet>", b"/>")) for part in sheets.values()):
         package.shortfall = "One of its sheets is cut short; save a fresh copy."
-    return {name: _HIDDEN_ROW.sub(rb"\1", part) for name, part in sheets.items() if b"hidden=" in part}
+    changed = {name: _HIDDEN_ROW.sub(rb"\1", part) for name, part in sheets.items() if b"hidden=" in part}
+    for name, part in (sheets | changed).items():
+        if start := _first_rows(part):
+            changed[name] = start
+            package.shortfall = "Only the first rows of a very large sheet are searchable; save it as CSV, or split it."
+    return changed
+
+
+def _first_rows(sheet: bytes) -> bytes:
+    """Return the start of a sheet that the converter would refuse for its size, or nothing if it fits."""
+    texts = sum(map(sheet.count, (b"</v>", b"</t>", b"</f>")))
+    nodes = sheet.count(b"<") - sheet.count(b"</") + texts
+    end = sheet.rfind(b"</row>", 0, len(sheet) * _SHEET_NODES // nodes) if nodes > _SHEET_NODES else -1
+    return sheet[:end] + b"</row></sheetData></worksheet>" if end > 0 else b""
 
 
 def _show_ods_rows(archive: zipfile.ZipFile, package: Package) -> dict[str, bytes]:
