@@ -77,7 +77,9 @@ class Matrix:
 
     def vectors(self, doc_id: int) -> Vectors:
         rows = self._rows(doc_id)
-        return self._read(rows) * self._filled[rows, None] if doc_id in self.opened else self._read(rows)
+        vectors = self._read(rows)
+        self._release()
+        return vectors * self._filled[rows, None] if doc_id in self.opened else vectors
 
     @property
     def _narrow(self) -> bool:
@@ -112,6 +114,7 @@ class Matrix:
         means = self._read(self._starts[ranges])
         several = self._sizes[ranges] > 1
         means[several] = _widened(self._means[self._mean_at[ranges[several]]])
+        self._release()
         return means
 
     def total(self, ranges: Ids) -> Vectors:
@@ -119,7 +122,6 @@ class Matrix:
         summed = np.zeros(self._vectors.shape[1])
         for start in range(0, len(ranges), _AT_ONCE):
             summed += self._means_of(ranges[start : start + _AT_ONCE]).sum(axis=0, dtype=np.float64)
-            self._release()
         return summed.astype(np.float32)
 
     def missing(self, doc_id: int) -> list[int]:
