@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from functools import partial
 from itertools import islice
 from statistics import fmean
+
+import numpy as np
 
 from benchmarks.findings import Cell, Findings
 from benchmarks.lookups import RARE_WORD, known_queries
@@ -20,6 +22,7 @@ from benchmarks.run import Run, say
 from benchmarks.sets import Notes, Query, is_question_set, read_vault, set_name
 from brain.base.places import Places
 from indexer import Filters, Index
+from indexer.embedding.base import Reranker, Vectors
 from indexer.ranking.notes.pipeline import rank
 from indexer.ranking.notes.search import Search, search_text
 from indexer.ranking.passages.context import gather, shortlist
@@ -49,6 +52,8 @@ RANKING_RULES = {
     "the days after it": _off("time", afterwards=0),
     "latest and first": _off("time", recency=0),
     "links": _off("links", rise=0),
+    "names count as links": _off("links", name=0),
+    "the newer of two comes first": _off("newer", leaders=0),
     "the text of links": _off("links", text=0),
 }
 PASSAGE_RULES = {
@@ -63,10 +68,34 @@ PASSAGE_RULES = {
     "scraps come late": _off("passages", fullness=0),
     "the first notes are quoted": _off("context", owed_notes=1),
     "a name leads to its note": _off("context", hop_leaders=0),
+    "the second look": _off("second_look", first=0, while_unsure=0),
+    "it reads on while answers come": _off("second_look", most=0),
+    "it counts for the passages near": _off("second_look", same_line=0, nearby=0),
+    "searching again for the next step": _off("again", passages=0),
+    "later passages on the same matter": _off("again", later_passages=0),
 }
 _QUERIES = 200
 Losses = dict[str, dict[str, list[float]]]
 """By rule and set, what each query loses without the rule."""
+
+
+class _Remembering:
+    """A reranker that reads each passage once for a question, as most rules leave most passages the same."""
+
+    def __init__(self, reranker: Reranker) -> None:
+        self._reranker = reranker
+        self._known: dict[tuple[str, str], float] = {}
+        self.runtime = reranker.runtime
+        self.is_multilingual = reranker.is_multilingual
+
+    def relevance(self, question: str, passages: Sequence[str]) -> Vectors:
+        if new := [passage for passage in passages if (question, passage) not in self._known]:
+            found = self._reranker.relevance(question, new).tolist()
+            self._known |= {(question, passage): relevance for passage, relevance in zip(new, found, strict=True)}
+        return np.array([self._known[question, passage] for passage in passages], dtype=np.float32)
+
+    def close(self) -> None:
+        self._known.clear()
 
 
 def ablation(run: Run) -> Findings:
@@ -85,8 +114,11 @@ def ablation(run: Run) -> Findings:
             if sets and sets[0].queries[0].source and (rare := known_queries(sets[0].notes, _QUERIES // 2)[RARE_WORD]):
                 scored = ((query, partial(_ndcg, query)) for query in rare)
                 _add(ranking, f"{set_name(path)}-rare-words", index, scored, RANKING_RULES)
+            reranker = (
+                _Remembering(loaded) if asked and index.reranking.wait() and (loaded := index.reranking.get()) else None
+            )
             for kind, questions in asked.kinds.items() if asked else ():
-                quoted = ((one.query, partial(_evidence, one)) for one in questions if one.evidence)
+                quoted = ((one.query, partial(_evidence, one, reranker)) for one in questions if one.evidence)
                 _add(passages, f"{path.name}-{kind}", index, quoted, PASSAGE_RULES)
         if sets and sets[0].queries[0].source:
             # The same queries with the links left in. No model, as that would embed each vault a second time.
@@ -143,9 +175,9 @@ def _ndcg(query: Query, search: Search, _: Lease) -> float:
     return ndcg([ranked.entry.path for ranked in islice(search.ranking(), DEPTH)], query.relevant)
 
 
-def _evidence(question: Question, search: Search, lease: Lease) -> float:
+def _evidence(question: Question, reranker: Reranker | None, search: Search, lease: Lease) -> float:
     gathered = gather(search, BYTES_PER_TOKEN * max(BUDGETS))
-    listed = shortlist(gathered, lease, _filters(question.query))
+    listed = shortlist(gathered, lease, _filters(question.query), reranker)
     shares = []
     for budget in BUDGETS:
         quotations = choose(listed, BYTES_PER_TOKEN * budget).quotations

@@ -37,6 +37,7 @@ from indexer.text.language import Language, language_of
 from indexer.text.recurring import is_only_a_date
 from indexer.text.words import simplify, simplify_in_place
 
+Moment = tuple[date, str]
 _FACETS = ("id", "order", "createdat", "title")
 """The properties that name and order pages. Others are fetched from the catalogue."""
 _FACET_CHARS = _LABEL_CHARS = 200
@@ -161,6 +162,24 @@ class Entry:
         if after and not runs_on and (period := self.dated_parts[after - 1].period):
             return period
         return self.period if self.stated_day else None
+
+    def moment_at(self, offset: int) -> Moment | None:
+        """Return when the text at an offset says that it was written: its first day, and any time of day."""
+        period = self.period_at(offset)
+        if period is None:
+            return None
+        return period.since, self.time_of_day if period == self.period else ""
+
+    @property
+    def own_moment(self) -> Moment | None:
+        """When the note as a whole says that it was written."""
+        return (self.date, self.time_of_day) if self.stated_day else None
+
+    @property
+    def latest_moment(self) -> Moment | None:
+        """The latest moment of any part of the note."""
+        moments = [(part.period.since, "") for part in self.dated_parts if part.period]
+        return max(filter(None, [*moments, self.own_moment]), default=None)
 
 
 def by_path(entry: Entry) -> tuple[str, str]:

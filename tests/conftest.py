@@ -99,6 +99,8 @@ class Box:
         if not self._engine:
             self._engine = Engine(self.vault, places=self.places, model=model, watch=False)
             self.sync()
+            if model == "mini":
+                assert self._engine.index.reranking.wait(600), self._engine.index.reranking.status
         return self._engine
 
     def close(self):

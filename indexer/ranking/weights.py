@@ -106,6 +106,24 @@ class LinkWeights(NamedTuple):
     text: float = 0.3
     """A note gains this share of the best score if a link calls it by just the query's words."""
     least_text_likeness: float = 0.3
+    name: float = 1.0
+    """A name in a leader's matching part counts as this much of a link."""
+    least_for_names: float = 0.3
+    """Names are looked for in the leaders whose vote has this strength."""
+
+
+class NewerWeights(NamedTuple):
+    """When a newer note goes in front of the first hit."""
+
+    leaders: int = 5
+    score_share: float = 0.75
+    """It needs this share of the first hit's score."""
+    likeness: float = 0.8
+    """Their matching chunks need this cosine, once the vault's mean vector is taken from both."""
+    likeness_of_answers: float = 0.5
+    """This does for a question of how things stand, which both answer."""
+    shared_words: float = 0.5
+    """Without vectors, their matching parts need this share of their words in common."""
 
 
 class OrderRules(NamedTuple):
@@ -176,7 +194,7 @@ class ContextWeights(NamedTuple):
     """So many of the notes that rank first give their best passage, however little evidence it has."""
     hop_leaders: int = 3
     """The names in so many of the best passages lead to their notes."""
-    hop_passages: int = 2
+    hop_passages: int = 3
     """A note that is named gives so many passages of its opening."""
     hop_gap: float = 0.4
     """They score this much less than the passage that names it."""
@@ -200,6 +218,77 @@ class SimilarWeights(NamedTuple):
     unlike_allowance: float = 0.5
     """A note loses its likeness to an unwanted one, less this share of its likeness to the query."""
     slight_penalty: float = 0.1
+
+
+class SecondLookWeights(NamedTuple):
+    """How far the reranker reads, and what it weighs. A relevance is 0 for another subject, and 1 for an answer."""
+
+    relevance: float = 2.2
+    """A passage's score gains this much of its relevance."""
+    same_line: float = 1.0
+    """It gains this share of the relevance of another passage of its line instead, if that is more."""
+    nearby: float = 0.7
+    """For another passage of its note the share is this."""
+    reach: float = 1500.0
+    """Both shares fall by a factor of e in this many characters."""
+    first: int = 16
+    """So many passages are always read."""
+    while_unsure: int = 32
+    """So many are read unless one has the relevance `sure`."""
+    sure: float = 0.7
+    for_each_answer: int = 16
+    """So many more are read for each further note that answers."""
+    at_once: int = 32
+    most: int = 128
+    shared_words: int = 6
+    """Those are the passages that best hold the question's words, and so many of the answers' commonest."""
+    good_share: float = 0.75
+    """A passage answers if it has this share of the best relevance."""
+    least_good: float = 0.3
+    """It must also reach this relevance."""
+    noise_share: float = 0.5
+    """A passage that gains this share of the best relevance is no noise."""
+
+
+class AgainWeights(NamedTuple):
+    """How a leading passage is searched with again, and where what it finds enters a context."""
+
+    leaders: int = 3
+    settled: float = 0.99
+    """So many leading notes are searched from, unless the best passage holds this share of the question's words."""
+    held_word: float = 0.5
+    """A word of the question that the leader holds weighs this much, and any other 1."""
+    words: int = 12
+    """So many of the leader's rarest words are added."""
+    notes: int = 3
+    passages: int = 4
+    later_within: int = 15
+    """A later note is on the same matter only if it comes within so many places."""
+    later_passages: int = 2
+    gap: float = 1.7
+    """The best passage that is found scores this much less than the leader."""
+    latest_place: int = 10
+    """It enters no lower than this place."""
+
+
+class LengthWeights(NamedTuple):
+    """How long a context is, in bytes, if the caller gives no budget."""
+
+    when_weak: int = 700
+    when_settled: int = 2000
+    usual: int = 4300
+    most: int = 8000
+    settled: float = 0.85
+    """One passage settles a question if it has this relevance, and no other note answers."""
+    for_each_answer: int = 400
+    """Each note that fits about as well as the best asks for so much."""
+    as_well: float = 0.85
+    """Those are the notes that answer, and those with this share of the best score."""
+    least_fit: float = 0.92
+    """Nothing fits well if the best relevance, the best similarity and the words' part add up to less."""
+    words: float = 0.5
+    """That part is this much of the share of the question's words that one leading note holds."""
+    similarity_without_vectors: float = 0.4
 
 
 class RelatedWeights(NamedTuple):
@@ -229,9 +318,13 @@ class Weights:
     time: TimeWeights
     real_match: RealMatchWeights
     links: LinkWeights
+    newer: NewerWeights
     order: OrderRules
     passages: PassageWeights
     context: ContextWeights
+    second_look: SecondLookWeights
+    again: AgainWeights
+    length: LengthWeights
     rereading: RereadingWeights
     similar: SimilarWeights
     related: RelatedWeights
@@ -247,9 +340,13 @@ WEIGHTS = Weights(
     TimeWeights(),
     RealMatchWeights(),
     LinkWeights(),
+    NewerWeights(),
     OrderRules(),
     PassageWeights(),
     ContextWeights(),
+    SecondLookWeights(),
+    AgainWeights(),
+    LengthWeights(),
     RereadingWeights(),
     SimilarWeights(),
     RelatedWeights(),

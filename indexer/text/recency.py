@@ -43,6 +43,7 @@ _QUESTION = (
     r"^\W*(?!how (?:to|do i|can i)\b)"
     r"(?:wh(?:at|en|ere|ich|o|y)|how|am|is|are|was|were|do|does|did|has|have|can|will|would|should)\b"
 )
+_PAST = re.compile(r"\b(?:did|was|were|had)(?:n['’]t)?\b")
 _NOUN = rf"(?!(?:{'|'.join(sorted(STOP_WORDS))})\b)\w"
 _CHANGING_THING = (
     r"(?:status|plan|goal|priorit(?:y|ie)|project|job|role|employer|address|salary|weight|price|budget|estimate"
@@ -74,6 +75,11 @@ _CUES: dict[Recency, list[re.Pattern[str]]] = {
         _cue("first", after=rf"{_QUESTION}.*?", before=r"\s*(?:[?,:]|- |$)"),
     ],
 }
+
+
+def asks_for_a_present_fact(simple: str) -> bool:
+    """Whether a simplified query is a question, other than how to do something, that is not in the past tense."""
+    return bool(re.match(_QUESTION, simple)) and not _PAST.search(simple)
 
 
 def find_recency(simple: str) -> RecencyIntent | None:

@@ -70,3 +70,8 @@ def highlights(query: str, text: str) -> list[tuple[int, int]]:
     if unspaced := sorted(UNSPACED.findall(asked), key=len, reverse=True):
         spans += [found.span() for found in re.finditer("|".join(unspaced), simple)]
     return sorted(spans)
+
+
+def telling_words(simple: str) -> dict[str, str]:
+    """Return a spelling for each stem of a simplified text, without stop words and single letters."""
+    return {stem: word for word, stem in tokens(simple) if word not in STOP_WORDS and len(word) > 1}

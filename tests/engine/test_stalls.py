@@ -70,8 +70,8 @@ NEED_AN_ID = {"approval_status", "operation_status", "operation_cancel", "operat
 """These tools are refused here. They open no view of notes."""
 UNCOUNTED = ("Catalogue.", "View.vocabulary")
 """Fetching rows is the copying itself, and a vocabulary is of a text's start alone."""
-QUICK_LOOKS = {"gather", "vocabulary"}
-"""These functions may look at a note's text within a view, as they need only its length or its start."""
+QUICK_LOOKS = {"gather", "leading_part", "vocabulary"}
+"""These functions may look at a note's text within a view, as they need only its length or a small part."""
 SAVES_IN_A_CALL = 2
 DEADLOCK_SECONDS = 300
 

@@ -69,3 +69,40 @@ def test_the_first_hits_of_a_search_are_in_the_context_however_weak(box):
 
     assert "New.md" in first
     assert set(first) <= set(paths(context(agent, query)))
+
+
+def test_a_leading_passage_is_searched_with_again(box):
+    box.write(
+        {
+            "Choir.md": CHOIR.format("a cellist of the Vanemuine"),
+            "Cellists.md": "The Vanemuine's cellist is from Tartu.",
+        }
+    )
+    box.write({"Bread.md": "Rye needs a long rise."})
+
+    reply = context(box.agent())
+
+    assert [(source["path"], source.get("via")) for source in reply["sources"]] == [
+        ("Choir.md", None),
+        ("Cellists.md", "Choir.md"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "is_followed"),
+    [("Ilse Varga", True), ("ilse varga", True), ("our Maestra", True), ("a maestra", False)],
+)
+def test_a_search_follows_a_name_as_it_does_a_link(box, written, is_followed):
+    box.write({"Choir.md": CHOIR.format(written), "People/Ilse Varga.md": f"---\naliases: [Maestra]\n---\n{OPENING}\n"})
+
+    hits = box.agent().data("search_notes", query=QUESTION)["results"]
+
+    named = [("People/Ilse Varga.md", "Choir.md")] if is_followed else []
+    assert [(hit["path"], hit.get("via")) for hit in hits] == [("Choir.md", None), *named]
+
+
+def test_a_search_follows_no_name_to_a_denied_note(box):
+    box.write({"Choir.md": CHOIR.format("Ilse Varga"), "Private/Ilse Varga.md": OPENING})
+    box.rules({"Private": {"read": False}})
+
+    assert box.agent().found(QUESTION) == ["Choir.md"]

@@ -135,9 +135,10 @@ def test_a_snippet_does_not_end_on_the_next_heading(box):
     assert hit["snippet"].endswith("It is so.")
 
 
-def test_a_match_in_the_properties_is_shown_there_unless_it_is_the_title(box):
+def test_properties_are_a_snippet_only_in_a_note_without_prose(box):
     box.write({"Book.md": "---\ntitle: Earthsea\nauthor: Ursula\n---\nA school for wizards.\n"})
-    for query, shown in (("ursula", "author: Ursula"), ("earthsea", "A school for wizards.")):
+    box.write({"Bare.md": "---\nauthor: Tove\n---\n"})
+    for query, shown in (("ursula", "A school"), ("earthsea", "A school"), ("tove", "author: Tove")):
         assert shown in box.agent().data("search_notes", query=query)["results"][0]["snippet"]
 
 

@@ -155,4 +155,4 @@ def test_a_citation_has_the_time_of_day_only_beside_another_note_of_that_day(box
     in_order = ["Soon.md, 2024-03-07 09:15", "Late.md, 2024-03-07 16:40", "Next.md, 2024-03-08"]
     assert cited(since="2024") == in_order
     assert set(cited(query="launch")) == set(in_order)
-    assert cited(query="late") == ["Late.md, 2024-03-07"]
+    assert cited(query="late", until="2024-03-07") == ["Late.md, 2024-03-07"]

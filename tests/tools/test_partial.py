@@ -164,7 +164,7 @@ def test_the_words_of_skipped_properties_are_found(box, agent):
 
     reply = agent.call("search_notes", query="herbert")
 
-    assert "Herbert" in reply["data"]["results"][0]["snippet"] and reply["coverage"] == {"state": "complete"}
+    assert reply["data"]["results"][0]["path"] == "b.md" and reply["coverage"] == {"state": "complete"}
 
 
 def test_a_note_that_another_filter_rules_out_leaves_an_answer_complete(box, agent):

@@ -6,6 +6,8 @@ from brain.base.replies.common import LineRange
 
 TOKEN_BYTES = 4
 """A context's `budget_tokens` counts so many bytes of its text as one token."""
+WHOLE_NOTES_TOKENS = 2000
+"""This is the budget of a context with no query, if the caller gives none."""
 
 
 class MatchingLine(TypedDict):
@@ -136,11 +138,14 @@ class Source(LineRange):
     """Each is a first and a last line."""
     also_in: NotRequired[list[str]]
     also_in_total: NotRequired[int]
+    via: NotRequired[str]
 
 
 class Context(AboutQuery):
     text: str
     sources: list[Source]
     truncated: bool
+    left_out: NotRequired[int]
+    weak: NotRequired[bool]
     total: NotRequired[int]
     """Only a call with no query gives it."""

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count
 
+from brain.base.cursors import invalid_cursor
 from brain.base.errors import Json
 from brain.base.replies.calls import CONTEXT_FOR_QUERY, SEARCH_NOTES
-from brain.base.replies.search import TOKEN_BYTES, Context
-from brain.client.vaults.asking import Asking, combined, found_any
+from brain.base.replies.search import TOKEN_BYTES, WHOLE_NOTES_TOKENS, Context
+from brain.client.vaults.asking import Asking, combined, found_any, next_cursor
 from brain.client.vaults.rows import goes_by_words, key_of, orders_in
 from brain.client.vaults.wholes import fitting_replies, next_pages
 from indexer.notes.citations import CITATION
@@ -20,21 +21,26 @@ _CITATION_BYTES = 6
 """Beside the vault's name, a citation gains so many."""
 
 
-def joined_context(asking: Asking, budget: int) -> Json:
-    """The vaults share the budget: by their part of the best hits or, with no query, equally."""
+def joined_context(asking: Asking, budget: int | None) -> Json:
+    """The vaults share the budget: by their part of the best hits or, with no query, equally.
+
+    With a query and no budget, each vault that has one of the best hits suits its length to the question.
+    """
     arguments = asking.without_cursor()
     shares = _shares(asking, arguments) if str(arguments.get("query") or "").strip() else {}
     searches = [SEARCH_NOTES.data(envelope) for envelope in asking.heard.values() if envelope["ok"]]
-    page = None
     if shares:
-        envelopes = _smallest_share_first(asking, arguments, shares, budget)
+        envelopes, page = _evidence(asking, arguments, shares, budget)
     else:
-        envelopes, page = next_pages(asking, arguments | {"budget_tokens": max(budget // len(asking.sessions), 1)})
+        each = max((budget or WHOLE_NOTES_TOKENS) // len(asking.sessions), 1)
+        envelopes, page = next_pages(asking, arguments | {"budget_tokens": each})
     contexts = {name: CONTEXT_FOR_QUERY.data(envelope) for name, envelope in envelopes.items()}
 
     # A vault that got no share may still hold a word that the others lack.
     absences = [{"absent": search.get("absent", [])} for search in searches]
     facts = combined([*contexts.values(), *absences])
+    if not all(context.get("weak") for context in contexts.values() if context["sources"]):
+        facts.pop("weak", None)
     numbers = count(1)
     texts = [_cited(name, context, numbers) for name, context in contexts.items()]
     is_vault_left_out = any(name not in contexts and asking.heard[name]["ok"] for name in shares)
@@ -61,8 +67,38 @@ def _shares(asking: Asking, arguments: Json) -> dict[str, float]:
     return dict(sorted(shares.items(), key=lambda share: -share[1]))
 
 
-def _smallest_share_first(asking: Asking, arguments: Json, shares: dict[str, float], budget: int) -> dict[str, Json]:
-    """Ask one vault after another, so that what a small share leaves goes to the larger ones."""
+def _evidence(
+    asking: Asking, arguments: Json, shares: dict[str, float], budget: int | None
+) -> tuple[dict[str, Json], Json | None]:
+    """Return the vaults' contexts, and the page. A cursor holds for each vault the arguments that go on with it."""
+    if (own := asking.resume()) is not None:
+        if not (isinstance(own, dict) and all(name in asking.sessions and isinstance(own[name], dict) for name in own)):
+            raise invalid_cursor()
+        replies = asking.ask({name: arguments | own[name] for name in own})
+    elif budget is None:
+        own = {name: {} for name, share in shares.items() if share}
+        replies = asking.ask(dict.fromkeys(own, arguments))
+    else:
+        own, replies = _smallest_share_first(asking, arguments, shares, budget)
+    asking.check()
+    fitting = {
+        name: reply for name, reply in replies.items() if reply["data"]["sources"] and not reply["data"].get("weak")
+    }
+    # Beside evidence, a vault in which nothing fits well is noise, and waits for the next page.
+    taken = fitting_replies(fitting if fitting and budget is None else replies)
+    waiting = {name: own[name] for name in replies if name not in taken}
+    going_on = {name: own[name] | {"cursor": at} for name, reply in taken.items() if (at := next_cursor(reply))}
+    return taken, asking.pause(going_on | waiting, more=bool(going_on or waiting))
+
+
+def _smallest_share_first(
+    asking: Asking, arguments: Json, shares: dict[str, float], budget: int
+) -> tuple[dict[str, Json], dict[str, Json]]:
+    """Ask one vault after another, so that what a small share leaves goes to the larger ones.
+
+    Returns each vault's own arguments, and its reply, the largest share first.
+    """
+    own: dict[str, Json] = {}
     envelopes: dict[str, Json] = {}
     waiting = list(shares)
     while waiting:
@@ -72,13 +108,13 @@ def _smallest_share_first(asking: Asking, arguments: Json, shares: dict[str, flo
             continue
         most_sources = 1 + tokens // _LEAST_TOKENS
         tokens -= most_sources * (len(name.encode()) + _CITATION_BYTES) // TOKEN_BYTES
-        if envelope := asking.ask({name: arguments | {"budget_tokens": max(tokens, 1)}}).get(name):
+        own[name] = {"budget_tokens": max(tokens, 1)}
+        if envelope := asking.ask({name: arguments | own[name]}).get(name):
             envelopes[name] = envelope
             # Its citations may yet get numbers of two digits.
             text = _cited(name, CONTEXT_FOR_QUERY.data(envelope), count(10))
             budget -= len(text.encode()) // TOKEN_BYTES + 1
-    asking.check()
-    return fitting_replies(dict(reversed(envelopes.items())))
+    return own, dict(reversed(envelopes.items()))
 
 
 def _cited(name: str, context: Context, numbers: Iterator[int]) -> str:

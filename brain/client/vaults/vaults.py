@@ -143,6 +143,8 @@ class Vaults:
             return wholes.each(asking)
         if joining == "context":
             field = fields["budget_tokens"]
+            if asking.arguments.get("budget_tokens") is None:
+                return joined_context(asking, None)
             return joined_context(asking, min(_number(asking, field, "budget_tokens"), field["maximum"]))
         if joining == "rows":
             return merged_rows(asking, _number(asking, fields["limit"], "limit", "k"), fields["limit"]["maximum"])
@@ -212,7 +214,7 @@ def sessions_of(served: Session | Vaults) -> dict[str, Session]:
 
 
 def _number(asking: Asking, field: Json, *names: str) -> int:
-    given = next((asking.arguments[name] for name in names if name in asking.arguments), field["default"])
+    given = next((asking.arguments[name] for name in names if name in asking.arguments), field.get("default"))
     if not (found := re.fullmatch(r"\s*0*([1-9][0-9]{0,17})(?:\.0*)?\s*", str(given))):
         message = f"`{names[0]}` must be a whole number from 1. Correct the call to {asking.tool}."
         raise BrainError(Code.INVALID_REQUEST, message)

@@ -1,13 +1,15 @@
-"""Let the notes that the leading hits link to rise behind them, and those that a link calls by the query's words."""
+"""Let the notes that the leading hits link to or name rise behind them, and those that a link calls by the query."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 from indexer.ranking.query.terms import QueryTerm
 from indexer.ranking.weights import LinkWeights
+from indexer.records import Entry
 from indexer.text.tokens import tokens
 from indexer.text.words import STOP_WORDS
 from indexer.view.view import View
@@ -25,7 +27,11 @@ class Vote(NamedTuple):
 
 
 def votes(
-    view: View, ranking: list[int], scores: dict[int, float], weights: LinkWeights
+    view: View,
+    ranking: list[int],
+    scores: dict[int, float],
+    named_by: Callable[[Entry], list[Entry]],
+    weights: LinkWeights,
 ) -> tuple[dict[int, Vote], float]:
     """Return each linked note's strongest vote, and the floor of the scores. A vote of the first hit has strength 1."""
     top = scores[ranking[0]]
@@ -35,9 +41,12 @@ def votes(
         return found, floor
     for source in ranking[: weights.leaders]:
         strength = math.exp(weights.focus * (scores[source] - top) / (top - floor))
-        for target in view.graph.cited(view[source], most=INDEX_LINKS):
+        targets = dict.fromkeys(view.graph.cited(view[source], most=INDEX_LINKS), strength)
+        if weights.name and strength >= weights.least_for_names:
+            targets = dict.fromkeys(named_by(view[source]), weights.name * strength) | targets
+        for target, vote in targets.items():
             if target.is_note and target.has_text and target.id != source:
-                found.setdefault(target.id, Vote(strength, source, scores[source]))
+                found.setdefault(target.id, Vote(vote, source, scores[source]))
     return found, floor
 
 

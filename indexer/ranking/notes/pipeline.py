@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import compress
 from types import MappingProxyType
 from typing import Literal, NamedTuple
@@ -11,6 +12,8 @@ from typing import Literal, NamedTuple
 from indexer.embedding.base import Vectors
 from indexer.ranking.notes import fuse, links, matching, order
 from indexer.ranking.notes.languages import trust_in_words
+from indexer.ranking.notes.naming import named_by_match
+from indexer.ranking.notes.newer import newer_first
 from indexer.ranking.notes.retrieve import retrieve
 from indexer.ranking.query import periods
 from indexer.ranking.query.analyse import Query
@@ -44,6 +47,12 @@ class Plan(NamedTuple):
     def uses_words(self) -> bool:
         return self.mode != "semantic" or self.vector is None
 
+    def share_held(self, simple: str) -> float:
+        """Return how much of the query a text holds. A rare word counts more, and one in no note as the rarest."""
+        worths = {term: term.weight * term.idf for term in self.terms}
+        total = sum(worths.values()) + len(self.query.absent) * max(worths.values(), default=1.0)
+        return sum(worth for term, worth in worths.items() if term.is_in(simple)) / total if total else 1.0
+
 
 class Ranked(NamedTuple):
     entry: Entry
@@ -51,7 +60,7 @@ class Ranked(NamedTuple):
     by_words: bool
     by_meaning: bool
     via: Entry | None = None
-    """A link in this note made it rise."""
+    """A link or a name in this note made it rise."""
     is_first: bool = False
     copy_of: Entry | None = None
     """This note has the same name and text, and came earlier."""
@@ -86,7 +95,10 @@ def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]
     linked = _with_links(view, plan, scores, bm25)
     scores = linked.scores
     certain = _certain(view, plan, scores, bm25)
-    ranking = order.in_front(_with_nearest(linked.best_first, plan, fused), certain)
+    ranking = _with_nearest(linked.best_first, plan, fused)
+    if not plan.similar:
+        ranking = newer_first(view, ranking, scores, plan.query, plan.terms, plan.vector, plan.weights.newer)
+    ranking = order.in_front(ranking, certain)
     for doc_id, score in zip(ranking, order.falling_scores(ranking, scores), strict=True):
         if doc_id in certain:
             yield Ranked(view[doc_id], score, by_words=True, by_meaning=doc_id in fused.related)
@@ -182,7 +194,8 @@ def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> _Linked
     sources = {doc_id: source for doc_id, (_, source) in by_text.items()}
     shares = {doc_id: share for doc_id, (share, _) in by_text.items()}
     new = periods.favoured(scores, shares, weights.text)
-    votes, floor = links.votes(view, best_first(view, new) if by_text else before, new, weights)
+    named_by = partial(named_by_match, view, plan.terms, plan.vector)
+    votes, floor = links.votes(view, best_first(view, new) if by_text else before, new, named_by, weights)
     if plan.query.is_one_word:  # One word asks for the notes that are about it, and not for their neighbours.
         votes = {doc_id: vote for doc_id, vote in votes.items() if doc_id in new}
     risen = links.raised(new, votes, floor, weights.rise) if weights.rise else {}

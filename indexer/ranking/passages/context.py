@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from indexer.embedding.base import Reranker
 from indexer.filters import Filters
-from indexer.notes.lines import Span
 from indexer.ranking.notes.search import Search
-from indexer.ranking.passages.hops import named_in, opening
+from indexer.ranking.passages.again import with_later, with_next_steps
+from indexer.ranking.passages.hops import with_named
+from indexer.ranking.passages.offers import Offer
 from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import Groups, Passages, Source, score_passages
+from indexer.ranking.passages.second_look import second_look
 from indexer.ranking.query.terms import QueryTerm
-from indexer.ranking.weights import Weights
 from indexer.view.lease import Lease
 
 _LEAST_GATHERED_CHARS = 100_000
 _MOST_GATHERED_CHARS = 2_000_000
 _LEAST_NOTES = 8
 _MOST_NOTES = 600
-_MOST_HOPS = 6
+_MOST_NOISE = 400
+"""A later stage may find more in so many of the best passages that seem to be noise."""
 
 
 class Gathered(NamedTuple):
@@ -29,21 +32,11 @@ class Gathered(NamedTuple):
 
     quotations: list[Quotation]
     sources: list[Source]
-    terms: list[QueryTerm]
-    weights: Weights
-    by_date: bool
+    search: Search
     more: bool
     """This tells whether further notes match."""
     linked: set[int]
     """These are the places of the leading sources that a link led to."""
-
-
-class Offer(NamedTuple):
-    """A passage that asks for room."""
-
-    quotation: Quotation
-    span: Span
-    score: float
 
 
 class Shortlist(NamedTuple):
@@ -53,6 +46,8 @@ class Shortlist(NamedTuple):
     terms: list[QueryTerm]
     more: bool
     """This tells whether anything else matches."""
+    similarity: float | None = None
+    """This is that of the nearest chunk, if there are vectors."""
 
 
 def gather(search: Search, budget: int) -> Gathered:
@@ -90,68 +85,66 @@ def gather(search: Search, budget: int) -> Gathered:
         quotations.append(Quotation(entry, document))
         sources.append(Source(document, search.similarities(search.view, entry), prior, standing, part_standing))
         chars += len(document.text)
-    return Gathered(quotations, sources, search.plan.terms, weights, search.plan.sort != "relevance", more, linked)
+    return Gathered(quotations, sources, search, more, linked)
 
 
-def shortlist(gathered: Gathered, lease: Lease, filters: Filters) -> Shortlist:
-    """Score the passages outside the view, and keep those that are worth reading."""
+def shortlist(gathered: Gathered, lease: Lease, filters: Filters, reranker: Reranker | None = None) -> Shortlist:
+    """Score the passages outside the view, take the further stages, and keep what is worth reading.
+
+    Only the reranker's `EmbeddingError` is raised.
+    """
+    search = gathered.search
+    plan = search.plan
     if not gathered.sources:
-        return Shortlist([], gathered.terms, gathered.more)
-    passages = score_passages(gathered.sources, gathered.terms, gathered.weights.passages)
-    order = _worth_reading(passages, gathered)
-    columns = (passages.source, passages.start, passages.end, passages.score.round(6))
-    offers = [
-        Offer(gathered.quotations[source], (start, end), score)
-        for source, start, end, score in zip(*(column[order].tolist() for column in columns), strict=True)
+        return Shortlist([], plan.terms, gathered.more)
+    passages = score_passages(gathered.sources, plan.terms, plan.weights.passages)
+    worth = _worth_reading(passages, gathered)
+    offers = _offers(passages, worth, gathered)
+    if plan.sort == "relevance":
+        if reranker:
+            offers = second_look(offers, gathered.quotations, plan, reranker)
+        offers = with_named(offers, lease, filters, plan.weights.context)
+        offers = with_next_steps(offers, search, lease, filters)
+    elif plan.sort == "newest":
+        offers = with_later(offers, search, lease, filters)
+    offers = [offer for offer in offers if offer.is_worth_reading]
+    offered = {(offer.quotation, offer.span[0]) for offer in offers}
+    with_words = zip(passages.source[passages.holds_words], passages.start[passages.holds_words], strict=True)
+    leaves_words = any((gathered.quotations[source], start) not in offered for source, start in with_words)
+    leaves_notes = not {quotation for quotation, _ in offered}.issuperset(gathered.quotations)
+    nearest = [float(source.similarities.max()) for source in gathered.sources if source.similarities is not None]
+    return Shortlist(offers, plan.terms, gathered.more or leaves_words or leaves_notes, max(nearest, default=None))
+
+
+def _offers(passages: Passages, worth: NDArray[np.bool_], gathered: Gathered) -> list[Offer]:
+    """Return the passages that are no noise and the best of the others, in the order in which they are given room."""
+    scores = passages.score.round(6)
+    order = np.argsort(-scores, kind="stable")
+    is_offered = worth.copy()
+    is_offered[order[:_MOST_NOISE]] = True
+    is_offered &= np.isfinite(scores)
+    if gathered.search.plan.sort != "relevance":
+        order = np.lexsort((-scores, passages.source))
+    order = order[is_offered[order]]
+    columns = (passages.source, passages.start, passages.end, scores, worth)
+    return [
+        Offer(gathered.quotations[source], (start, end), score, is_worth_reading)
+        for source, start, end, score, is_worth_reading in zip(*(each[order].tolist() for each in columns), strict=True)
     ]
-    if not gathered.by_date:
-        offers = _with_hops(offers, gathered, lease, filters)
-    offered = {offer.quotation for offer in offers}
-    leaves_words = np.delete(passages.holds_words, order).any()
-    leaves_notes = not offered.issuperset(gathered.quotations)
-    return Shortlist(offers, gathered.terms, bool(gathered.more or leaves_words or leaves_notes))
 
 
-def _with_hops(offers: list[Offer], gathered: Gathered, lease: Lease, filters: Filters) -> list[Offer]:
-    """Add the openings of the notes that the leading passages name, each a little below the passage."""
-    weights = gathered.weights.context
-    scores: dict[str, float] = {}
-    leaders = offers[: weights.hop_leaders]
-    texts = [leader.quotation.document.simple[slice(*leader.span)] for leader in leaders]
-    for leader, named in zip(leaders, named_in(texts, lease, filters), strict=True):
-        for entry in named:
-            if entry.path != leader.quotation.entry.path and len(scores) < _MOST_HOPS:
-                scores.setdefault(entry.path, leader.score - weights.hop_gap)
-    quotations = {quotation.entry.path: quotation for quotation in gathered.quotations}
-    for entry, document in lease.documents([path for path in scores if path not in quotations]):
-        quotations[entry.path] = Quotation(entry, document)
-    hops = [
-        Offer(quotations[path], span, score)
-        for path, score in scores.items()
-        if path in quotations
-        for span in opening(quotations[path].document, weights.hop_passages)
-    ]
-    best: dict[tuple[Quotation, Span], Offer] = {}
-    for offer in sorted([*offers, *hops], key=attrgetter("score"), reverse=True):
-        best.setdefault((offer.quotation, offer.span), offer)
-    return list(best.values())
-
-
-def _worth_reading(passages: Passages, gathered: Gathered) -> list[int]:
-    """Return the passages that are no noise, in the order in which they are given room."""
+def _worth_reading(passages: Passages, gathered: Gathered) -> NDArray[np.bool_]:
+    """Tell for each passage whether it is more than noise."""
+    plan = gathered.search.plan
+    weights = plan.weights.context
     evidence = np.where(np.isfinite(passages.score), passages.evidence, -np.inf)
     notes = Groups(passages.source)
     is_best = passages.score == notes.most(passages.score)[passages.source]
-    if gathered.by_date:
+    if plan.sort != "relevance":
         # Each note really matches, so its best passages are given, note by note.
-        worth = is_best | (
-            evidence > np.maximum(gathered.weights.context.by_date_share * notes.most(evidence), 0)[passages.source]
-        )
-        order = np.lexsort((-passages.score, passages.source))
+        worth = is_best | (evidence > np.maximum(weights.by_date_share * notes.most(evidence), 0)[passages.source])
     else:
         # A note may match by its name or by a link alone, and then its opening is all there is to give.
-        is_owed = np.isin(passages.source, [*range(gathered.weights.context.owed_notes), *gathered.linked])
-        worth = (evidence > max(gathered.weights.context.noise * evidence.max(), 0)) | (is_best & is_owed)
-        order = np.argsort(-passages.score.round(6), kind="stable")
-    worth &= np.isfinite(passages.score)
-    return list(order[worth[order]].tolist())
+        is_owed = np.isin(passages.source, [*range(weights.owed_notes), *gathered.linked])
+        worth = (evidence > max(weights.noise * evidence.max(), 0)) | (is_best & is_owed)
+    return np.asarray(worth, dtype=np.bool_)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from typing import NamedTuple
 
 from indexer.notes.lines import Span
 from indexer.ranking.passages.context import Shortlist
+from indexer.ranking.passages.offers import Offer
 from indexer.ranking.passages.quotation import Quotation, find_shared_days
 from indexer.ranking.passages.scoring import searchable
 from indexer.ranking.passages.snippets import around
@@ -17,6 +18,8 @@ from indexer.text.words import simplify_in_place
 _CITATION_BYTES = 22
 _PLACE_BYTES = 16
 _MOST_MISSES = 12
+LOOK_AHEAD = 30
+"""After a passage that has no room, one of so many later ones may still fit."""
 _SHORTEST_REPEAT = 20
 _SHORTEST_QUOTE = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -26,19 +29,35 @@ class Context(NamedTuple):
     quotations: list[Quotation]
     truncated: bool
     """This tells whether anything that matched was left out."""
+    given: set[int]
+    """These are the places on the shortlist of the offers that this page or an earlier one has given."""
 
 
-def choose(listed: Shortlist, budget: int) -> Context:
-    """Fill `budget` bytes with the best passages."""
+def choose(listed: Shortlist, budget: int, earlier: Set[int] = frozenset()) -> Context:
+    """Fill `budget` bytes with the best passages, other than those in the places that `earlier` pages gave."""
     filling = _Filling(listed, budget)
-    misses = 0
-    for offer in listed.offers:
-        if not filling.add(offer.quotation, offer.span):
-            misses += 1
-        if misses > _MOST_MISSES:
+    misses: list[int] = []
+    given = set(earlier)
+    for place in earlier:
+        filling.recall(listed.offers[place])
+    for place, offer in enumerate(listed.offers):
+        if len(misses) > _MOST_MISSES or (misses and place > misses[0] + LOOK_AHEAD):
             break
-    cut = filling.fit()
-    return Context(filling.quotations, listed.more or cut or misses > 0)
+        if place in earlier or filling.add(offer, place):
+            given.add(place)
+        else:
+            misses.append(place)
+    taken_back = filling.fit()
+    # A later repeat counted as given because of a line that may have been taken back.
+    given = {place for place in given if place in earlier or place < min(taken_back, default=len(listed.offers))}
+    is_cut = filling.has_shortened or len(given) < len(listed.offers)
+    return Context(filling.quotations, listed.more or is_cut, given)
+
+
+class _Added(NamedTuple):
+    quotation: Quotation
+    spans_before: int
+    place: int
 
 
 class _Filling:
@@ -49,22 +68,30 @@ class _Filling:
         self._budget = budget
         self._room = budget
         self.quotations: list[Quotation] = []
-        self._added: list[tuple[Quotation, int]] = []
-        self._said: dict[str, Quotation] = {}
-        self._shortened = False
+        self._added: list[_Added] = []
+        self._said: dict[str, Quotation | None] = {}
+        """Each line that has been given has its quotation, or None if that was on an earlier page."""
+        self.has_shortened = False
         for quotation in {offer.quotation for offer in listed.offers}:
             quotation.spans = []
             quotation.also_in = []
             quotation.shares_its_day = False
 
-    def add(self, quotation: Quotation, passage: Span) -> bool:
+    def recall(self, offer: Offer) -> None:
+        """Take the lines of an earlier page's passage as said."""
+        self._said |= {key: None for _, key in self._lines(offer.quotation, offer.span) if key}
+
+    def add(self, offer: Offer, place: int) -> bool:
         """Quote what is new in a passage. Returns False if there is no room for it."""
+        quotation = offer.quotation
+        passage = offer.span
         lines = list(self._lines(quotation, passage))
         repeats = [(span, self._said[key]) for span, key in lines if key in self._said]
         new = [(span, key) for span, key in lines if key not in self._said]
         for span, earlier in repeats:
             if (
-                earlier is not quotation
+                earlier
+                and earlier is not quotation
                 and quotation.entry.path not in earlier.also_in
                 and self._matches(quotation, span)
             ):
@@ -79,10 +106,11 @@ class _Filling:
             if not spans:
                 return False
             cost = self._room
-            self._shortened = True
+            self.has_shortened = True
         if not quotation.spans:
             self.quotations.append(quotation)
-        self._added.append((quotation, len(quotation.spans)))
+            quotation.via = offer.via
+        self._added.append(_Added(quotation, len(quotation.spans), place))
         quotation.spans += spans
         self._said |= {key: quotation for _, key in new if key}
         self._room -= cost
@@ -134,20 +162,21 @@ class _Filling:
             size -= max(excess // 4, 1)
         return []
 
-    def fit(self) -> bool:
-        """Costs are estimates, so take back the last passages until the text fits. Returns whether anything was cut."""
+    def fit(self) -> list[int]:
+        """Costs are estimates, so take back the last passages until the text fits. Returns their places."""
+        taken_back = []
         find_shared_days(self.quotations)
         sizes = {one: len(one.text(number).encode()) + 2 for number, one in enumerate(self.quotations, 1)}
         while sum(sizes.values()) - 2 > self._budget:
-            quotation, before = self._added.pop()
+            quotation, before, place = self._added.pop()
             del quotation.spans[before:]
             number = self.quotations.index(quotation) + 1
             sizes[quotation] = len(quotation.text(number).encode()) + 2 if before else 0
-            self._shortened = True
+            taken_back.append(place)
         self.quotations = [one for one in self.quotations if one.parts()]
         # A time whose fellow was taken back goes too. None is added, as the text must not grow.
         find_shared_days([one for one in self.quotations if one.shares_its_day])
-        return self._shortened
+        return taken_back
 
 
 def _joined(spans: list[Span]) -> list[Span]:

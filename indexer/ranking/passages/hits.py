@@ -17,7 +17,6 @@ from indexer.ranking.passages.scoring import Source
 from indexer.ranking.passages.snippets import snippets
 from indexer.ranking.query.terms import QueryTerm
 from indexer.records import Document, Entry
-from indexer.text.words import simplify
 from indexer.view.lease import Lease
 from indexer.view.view import View
 
@@ -52,7 +51,7 @@ class Hit:
     date: datetime.date | None = None
     """It is that of the snippet's heading, else the note's, and None if only the last change dates it."""
     via: str = ""
-    """A link in the note at this path made it rise."""
+    """A link or a name in the note at this path made it rise."""
 
 
 def hits_of(lease: Lease, search: Search, ranking: list[Ranked]) -> list[Hit]:
@@ -94,9 +93,7 @@ def _sources(lease: Lease, search: Search, ranking: list[Ranked]) -> Iterator[tu
 def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
     plan = search.plan
     sources = [source for _, source in batch]
-    # A note's own name needs no showing, and its opening says more than its title in the properties does.
-    properties = [ranked.by_words and not _is_named_by(ranked.entry, plan.terms) for ranked, _ in batch]
-    chosen = snippets(sources, plan.terms, SNIPPET_CHARS, plan.weights.passages, properties=properties)
+    chosen = snippets(sources, plan.terms, SNIPPET_CHARS, plan.weights.passages)
     for (ranked, source), (by_score, holds_words) in zip(batch, chosen, strict=True):
         entry = ranked.entry
         document = source.document
@@ -129,8 +126,3 @@ def _best_line(document: Document, span: Span, terms: list[QueryTerm]) -> int:
     lines = document.simple[span[0] : span[1]].split("\n")
     shares = [sum(term.weight * term.idf for term in terms if term.is_in(line)) for line in lines]
     return span[0] + sum(len(line) + 1 for line in lines[: shares.index(max(shares))])
-
-
-def _is_named_by(entry: Entry, terms: list[QueryTerm]) -> bool:
-    names = simplify(" ".join([entry.title, *entry.aliases]))
-    return all(term.letters in names for term in terms)

@@ -2,56 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import accumulate, islice, pairwise
+from itertools import islice, pairwise
 
 from indexer.filters import Filters
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
+from indexer.ranking.notes.naming import named_in
 from indexer.ranking.passages.cutting import passage_starts
+from indexer.ranking.passages.offers import Offer, merged
+from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import body_start
-from indexer.records import Document, Entry
-from indexer.text.words import STOP_WORDS, label
+from indexer.ranking.weights import ContextWeights
+from indexer.records import Document
 from indexer.view.lease import Lease
 
-_MOST_NAME_WORDS = 8
+_MOST_HOPS = 6
 
 
-def named_in(texts: list[str], lease: Lease, filters: Filters) -> list[list[Entry]]:
-    """Return for each text the notes whose name it holds as whole words. Only the look-up takes a view."""
-    runs = [_runs_of_words(text) for text in texts]
-    phrases = {phrase for in_text in runs for from_word in in_text for phrase in from_word}
+def with_named(offers: list[Offer], lease: Lease, filters: Filters, weights: ContextWeights) -> list[Offer]:
+    """Add the openings of the notes that the leading passages name, each a little below the passage."""
+    leaders = [(leader, leader.simple) for leader in offers[: weights.hop_leaders]]
+    naming: dict[str, Offer] = {}
     with lease.copying() as view:
-        bearers = view.where(filters).in_use.named_by(phrases)
-    return [list(_named(in_text, bearers)) for in_text in runs]
+        for leader, text in leaders:
+            for _, entry in named_in(view.where(filters).in_use, text):
+                if entry.path != leader.path:
+                    naming.setdefault(entry.path, leader)
+    found = []
+    for entry, document in lease.documents(list(naming)[:_MOST_HOPS]):
+        leader = naming[entry.path]
+        quotation = Quotation(entry, document)
+        for span in _opening(document, weights.hop_passages):
+            found.append(Offer(quotation, span, leader.score - weights.hop_gap, via=leader.path))
+    return merged(offers, found)
 
 
-def _runs_of_words(text: str) -> list[list[str]]:
-    """Return for each word the phrases that start with it, shortest first."""
-    words = label(text).split()
-    return [list(accumulate(words[at : at + _MOST_NAME_WORDS], "{} {}".format)) for at in range(len(words))]
-
-
-def _named(runs: list[list[str]], bearers: dict[str, list[Entry]]) -> Iterator[Entry]:
-    """Yield the note of each name. Of names that overlap, the first and longest counts."""
-    free_from = 0
-    for at, phrases in enumerate(runs):
-        name = next((phrase for phrase in reversed(phrases) if phrase in bearers), "")
-        if not name or at < free_from:
-            continue
-        words = name.split()
-        free_from = at + len(words)
-        # A name that several files have, such as README, means none of them in particular.
-        first, *others = bearers[name]
-        if first.is_note and not others and any(map(_is_telling, words)):
-            yield first
-
-
-def _is_telling(word: str) -> bool:
-    return word not in STOP_WORDS and not word.isdigit()
-
-
-def opening(document: Document, passages: int) -> list[Span]:
+def _opening(document: Document, passages: int) -> list[Span]:
     """Return the first passages of a note's body that hold prose."""
     body = body_start(document)
     spans = pairwise([*passage_starts(document), len(document.simple)])

@@ -27,6 +27,8 @@ class Quotation:
         self.spans: list[Span] = []
         self.also_in: list[str] = []
         """These files also have a line that is quoted here, which was left out of their quotations."""
+        self.via = ""
+        """A passage of the note at this path led to the best passage here."""
         self.shares_its_day = False
         """Another cited note is of the same day, so the citation has any time of day."""
 

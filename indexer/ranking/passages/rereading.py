@@ -5,14 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from indexer.embedding.base import EmbeddingError
-from indexer.notes.chunk import readable
 from indexer.notes.lines import Span
-from indexer.notes.parse import HIDDEN
-from indexer.ranking.notes.pipeline import Plan
 from indexer.ranking.notes.search import Search
+from indexer.ranking.passages.offers import prose_of
 from indexer.ranking.passages.scoring import Source, body_start, score_passages
 from indexer.ranking.passages.snippets import around
-from indexer.records import Document
 
 
 def reread(search: Search, source: Source, snippet: Span, size: int) -> Span:
@@ -26,7 +23,7 @@ def reread(search: Search, source: Source, snippet: Span, size: int) -> Span:
     # A snippet from the properties was chosen for a word of the query, and a short note is shown whole.
     if snippet[0] < body or len(document.text) - body <= size:
         return snippet
-    if not plan.query.has_subject or _share_held(document.simple[slice(*snippet)], plan) >= weights.settled:
+    if not plan.query.has_subject or plan.share_held(document.simple[slice(*snippet)]) >= weights.settled:
         return snippet
     passages = score_passages([source], plan.terms, plan.weights.passages, apart=True)
     in_prose = np.flatnonzero((passages.start >= body) & np.isfinite(passages.score))
@@ -36,22 +33,9 @@ def reread(search: Search, source: Source, snippet: Span, size: int) -> Span:
         return snippet
     try:
         # Unlike passages, queries never wait behind the indexing.
-        vectors = np.stack([search.model.embed_query(_prose(document, span)) for span in spans])
+        vectors = np.stack([search.model.embed_query(prose_of(document, span)) for span in spans])
     except EmbeddingError:
         return snippet
     likeness = search.model.calibrated(vectors @ plan.vector)
     best = int(np.argmax(likeness + weights.evidence * passages.evidence[likeliest]))
     return around(document, spans[best], plan.terms, size)
-
-
-def _prose(document: Document, span: Span) -> str:
-    """Return a passage without what the index leaves out, such as comments, so that no model is sent more."""
-    pairs = zip(document.text[slice(*span)], document.simple[slice(*span)], strict=True)
-    return readable("".join(written for written, simple in pairs if simple != HIDDEN))
-
-
-def _share_held(text: str, plan: Plan) -> float:
-    """Return how much of the query a text holds. A rare word counts more, and one that no note has as the rarest."""
-    worths = {term: term.weight * term.idf for term in plan.terms}
-    total = sum(worths.values()) + len(plan.query.absent) * max(worths.values(), default=1.0)
-    return sum(worth for term, worth in worths.items() if term.is_in(text)) / total if total else 1.0

@@ -21,24 +21,20 @@ _PROSE = re.compile(r"[^\s\x00]")
 
 
 def snippets(
-    sources: Sequence[Source],
-    terms: Sequence[QueryTerm],
-    size: int,
-    weights: PassageWeights,
-    *,
-    properties: Sequence[bool],
+    sources: Sequence[Source], terms: Sequence[QueryTerm], size: int, weights: PassageWeights
 ) -> Iterator[tuple[Span, bool]]:
     """Yield for each file a span of at most `size` characters, and whether its prose holds a word of the query.
 
-    A file's `properties` may be shown if they alone hold such a word. Scoring ten files at once costs little more than
-    scoring one, and no file's snippet depends on another's.
+    Properties are shown only for a file without prose. Scoring ten files at once costs little more than scoring one,
+    and no file's snippet depends on another's.
     """
     passages = score_passages(sources, terms, weights, apart=True)
     files = Groups(passages.source)
     body_starts = np.array([body_start(source.document) for source in sources])
     in_body = passages.start >= body_starts[files.of]
     in_prose = files.sums(passages.holds_words & in_body) > 0
-    from_properties = np.array(properties) & ~in_prose & (files.sums(passages.holds_words) > 0)
+    has_prose = files.sums(in_body & np.isfinite(passages.score)) > 0
+    from_properties = ~has_prose & (files.sums(passages.holds_words) > 0)
     eligible = np.where(from_properties[files.of], passages.holds_words, in_body)
     scores = np.where(eligible, np.maximum(passages.score, -1e9), -np.inf)
     leading = np.flatnonzero(scores == files.most(scores)[files.of])

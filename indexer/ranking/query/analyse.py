@@ -18,7 +18,7 @@ from indexer.ranking.query.periods import settle, spellings, timeliness
 from indexer.ranking.query.spelling import corrections, misspellable
 from indexer.ranking.weights import AnalysisWeights, TimeWeights, Weights
 from indexer.text.query import Phrase, Term, WordQuery
-from indexer.text.recency import Recency, find_recency
+from indexer.text.recency import Recency, asks_for_a_present_fact, find_recency
 from indexer.text.stemmers import words_of
 from indexer.text.times import find_time
 from indexer.text.tokens import tokens
@@ -65,6 +65,16 @@ class Query:
         """The number of its telling words that are in no part of its literals."""
         in_code = {word for part in self.literals.parts for word, _ in tokens(simplify(part))}
         return len({term.word for term in self.words.terms} - in_code - STOP_WORDS - _ASKING)
+
+    @property
+    def wants_the_latest(self) -> bool:
+        """Whether a later statement may outdate what it finds. It names no time, and does not ask for the first."""
+        return not self.periods and self.recency != "oldest"
+
+    @property
+    def asks_how_things_stand(self) -> bool:
+        """Whether it asks for the latest, or for a present fact. A later event outdates no earlier one."""
+        return self.recency == "newest" or asks_for_a_present_fact(simplify(self.text))
 
     @property
     def has_subject(self) -> bool:

@@ -88,8 +88,13 @@ def _forms(view: View, query: WordQuery, term: Term) -> list[QueryTerm]:
         return [QueryTerm(letters, "", weight, idf) for letters in spellings]
     if root:
         return [QueryTerm(word[: max(len(word) - 2, len(root[0]))], "", weight, idf)]
+    return [plain_term(word, stem, weight, idf)]
+
+
+def plain_term(word: str, stem: str, weight: float, idf: float) -> QueryTerm:
+    """Return the term that finds a word in the forms that share its English stem."""
     if is_unspaced(word) or not word.isalnum():
-        return [QueryTerm(word, "", weight, idf)]
+        return QueryTerm(word, "", weight, idf)
     # The stemmer ends "study" and "studies" alike in an i.
     shared = stem[:-1] if len(stem) > 3 and stem[-1] in "ie" else stem
-    return [QueryTerm(word[: Prefix.similarity(word, shared)] or word, stem, weight, idf)]
+    return QueryTerm(word[: Prefix.similarity(word, shared)] or word, stem, weight, idf)

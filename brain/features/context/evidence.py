@@ -1,0 +1,91 @@
+"""A context for a question: one page of its shortlist."""
+
+from collections.abc import Set
+from itertools import count
+
+from brain.base.cursors import checksum
+from brain.base.envelope import size_of
+from brain.base.replies.search import Context
+from brain.features.context.reply import reply_of
+from brain.features.search.results import run_search, tell_about_query
+from brain.framework.paging import Page
+from brain.framework.receivers.reader import Reader
+from indexer.embedding.base import EmbeddingError
+from indexer.filters import Filters
+from indexer.ranking.notes.pipeline import Sort
+from indexer.ranking.passages.context import Gathered, Shortlist, gather, shortlist
+from indexer.ranking.passages.filling import LOOK_AHEAD, choose
+from indexer.ranking.passages.length import count_left_out, is_weak, suited_length
+from indexer.ranking.passages.offers import Offer
+
+_SHRINK_BYTES = 50
+"""A budget that was too large falls by so much more than its proportion, so that each try gains something."""
+
+
+def evidence_for(vault: Reader, query: str, filters: Filters, sort: Sort, budget: int | None) -> Context:
+    """Quote the best passages in `budget` bytes, or in as many as suit the question."""
+    search = run_search(vault, query, filters, sort=sort, set_aside=False)
+    plan = search.plan
+    reply = reply_of([], truncated=False)
+    with vault.copying():
+        tell_about_query(vault, search, reply)
+        gathered = gather(search, budget or plan.weights.length.most)
+    listed = _shortlist(vault, gathered, filters)
+    offers = listed.offers
+    earlier = _resume(vault.page, offers)
+    if is_weak(listed, plan):
+        reply["weak"] = True
+    if not budget:
+        lengths = plan.weights.length
+        suited = lengths.when_weak if "weak" in reply else suited_length(offers, plan)
+        # Whoever asks for more has found the first page too short.
+        budget = max(suited, lengths.usual) if earlier else suited
+    room = vault.page.room
+    while True:
+        context = choose(listed, budget, earlier)
+        reply.update(reply_of(context.quotations, truncated=context.truncated))
+        # Escapes and sources take room in the reply that the budget does not count.
+        if not reply["sources"] or room.excess(reply) <= 0:
+            break
+        budget = min(budget, len(reply["text"].encode())) * room.left // size_of(reply) - _SHRINK_BYTES
+    if "weak" not in reply and (left_out := count_left_out(offers, context.given, plan)):
+        reply["left_out"] = left_out
+    is_stuck = context.given == earlier and context.truncated
+    if is_stuck:
+        vault.warn("No passage fits in `budget_tokens`. Raise it.")
+    _pause(vault.page, offers, context.given, more=len(context.given) < len(offers) and not is_stuck)
+    return reply
+
+
+def _shortlist(vault: Reader, gathered: Gathered, filters: Filters) -> Shortlist:
+    can_use_reranker = gathered.sources and gathered.search.plan.sort == "relevance"
+    try:
+        return shortlist(gathered, vault.lease, filters, vault.reranker() if can_use_reranker else None)
+    except EmbeddingError as error:
+        vault.lacks_second_look(str(error))
+        return shortlist(gathered, vault.lease, filters)
+
+
+def _pause(page: Page, offers: list[Offer], given: Set[int], *, more: bool) -> None:
+    """A cursor holds the first place that was not given, and a bit for each of the places after it that was."""
+    first = next(place for place in count() if place not in given)
+    bits = sum(1 << bit for bit in range(LOOK_AHEAD) if first + 1 + bit in given)
+    # An offset of 0 would stand for a first page, so both count from 1.
+    page.pause("at", first + 1, _checksum(offers, set(range(first))), more=more)
+    page.pause("and", bits + 1, _checksum(offers, _places(first, bits)), more=False)
+
+
+def _resume(page: Page, offers: list[Offer]) -> set[int]:
+    """Return the places that earlier pages gave."""
+    first = max(page.resume("at", lambda at: _checksum(offers, set(range(min(at - 1, len(offers)))))) - 1, 0)
+    bits = max(page.resume("and", lambda bits: _checksum(offers, _places(first, bits - 1))) - 1, 0)
+    return {place for place in range(len(offers)) if place < first} | _places(first, bits) & set(range(len(offers)))
+
+
+def _places(first: int, bits: int) -> set[int]:
+    return {first + 1 + bit for bit in range(LOOK_AHEAD) if bits >> bit & 1}
+
+
+def _checksum(offers: list[Offer], places: Set[int]) -> str:
+    chosen = [offer for place, offer in enumerate(offers) if place in places]
+    return checksum([(offer.path, offer.quotation.entry.revision, offer.span) for offer in chosen])

@@ -1,0 +1,57 @@
+"""How well a shortlist answers its question, and so how long a context it deserves."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+from indexer.ranking.notes.pipeline import Plan
+from indexer.ranking.passages.context import Shortlist
+from indexer.ranking.passages.offers import Offer
+from indexer.ranking.passages.second_look import answering, best_relevance, count_places
+from indexer.text.words import simplify
+
+_CITATION_BYTES = 60
+_LEADING_NOTES = 5
+
+
+def is_weak(listed: Shortlist, plan: Plan) -> bool:
+    """Whether nothing fits well. That takes the reranker's verdict, and neither meaning nor words may contradict it."""
+    weights = plan.weights.length
+    offers = listed.offers
+    if all(offer.relevance is None for offer in offers) or not plan.query.has_subject:
+        return False
+    notes = list(dict.fromkeys(offer.quotation for offer in offers))[:_LEADING_NOTES]
+    held = max(plan.share_held(f"{simplify(note.entry.title)} {note.document.simple}") for note in notes)
+    similarity = weights.similarity_without_vectors if listed.similarity is None else listed.similarity
+    return best_relevance(offers) + similarity + weights.words * held < weights.least_fit
+
+
+def suited_length(offers: list[Offer], plan: Plan) -> int:
+    """Return a budget in bytes: short if one passage settles the question, and long if many notes hold a part."""
+    weights = plan.weights.length
+    places = count_places([offers[place] for place in _as_good_as_the_best(offers, plan)])
+    is_settled = places == 1 and best_relevance(offers) >= weights.settled
+    length = max(weights.when_settled if is_settled else weights.usual, weights.for_each_answer * places)
+    # The first statement of a changed fact seems to settle the question, so what came later must have room.
+    later = next((place for place, offer in enumerate(offers) if offer.is_later), 0)
+    up_to_later = sum(_size(offer) for offer in offers[: later + 1])
+    return min(max(length, up_to_later), weights.most)
+
+
+def _size(offer: Offer) -> int:
+    return len(offer.quotation.document.text[slice(*offer.span)].encode()) + _CITATION_BYTES
+
+
+def count_left_out(offers: list[Offer], given: Set[int], plan: Plan) -> int:
+    """Count the notes that fit about as well as the best, and of which no passage is `given`."""
+    good = {offers[place].quotation for place in _as_good_as_the_best(offers, plan)}
+    return len(good - {offers[place].quotation for place in given})
+
+
+def _as_good_as_the_best(offers: list[Offer], plan: Plan) -> list[int]:
+    """Return the places of the offers that fit about as well as the best. In an order by date, all really match."""
+    if plan.sort != "relevance" or not offers:
+        return list(range(len(offers)))
+    answers = set(answering(offers, plan.weights.second_look))
+    least = plan.weights.length.as_well * offers[0].score
+    return [place for place, offer in enumerate(offers) if offer in answers or offer.score >= least]

@@ -1,0 +1,80 @@
+"""An offer is a passage that asks for room in a context. Each stage takes a list of them and returns another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from indexer.notes.chunk import readable
+from indexer.notes.lines import Span
+from indexer.notes.parse import HIDDEN
+from indexer.ranking.passages.quotation import Quotation
+from indexer.records import Document
+
+
+class Offer(NamedTuple):
+    quotation: Quotation
+    span: Span
+    score: float
+    is_worth_reading: bool = True
+    """Any other passage is noise, unless a later stage finds more in it."""
+    relevance: float | None = None
+    """This is the reranker's verdict, from 0 for another subject to about 1 for an answer, if it read the passage."""
+    via: str = ""
+    """A passage of the note at this path led to this one."""
+    is_later: bool = False
+    """It was written after the leading passage, on the same matter."""
+
+    @property
+    def path(self) -> str:
+        return self.quotation.entry.path
+
+    @property
+    def prose(self) -> str:
+        return prose_of(self.quotation.document, self.span)
+
+    @property
+    def simple(self) -> str:
+        return self.quotation.document.simple[slice(*self.span)]
+
+
+def prose_of(document: Document, span: Span) -> str:
+    """Return a passage without what the index leaves out, such as addresses, so that no model is sent more."""
+    text = document.text[slice(*span)]
+    simple = document.simple[slice(*span)]
+    if HIDDEN in simple:
+        text = "".join(written for written, simplified in zip(text, simple, strict=True) if simplified != HIDDEN)
+    return readable(text).strip()
+
+
+def best_first(offers: Iterable[Offer]) -> list[Offer]:
+    """Order the offers by score. A passage that comes twice keeps its higher score, and all that is known of it."""
+    best: dict[tuple[Quotation, Span], Offer] = {}
+    for offer in sorted(offers, key=attrgetter("score"), reverse=True):
+        key = (offer.quotation, offer.span)
+        if higher := best.get(key):
+            offer = higher._replace(
+                is_worth_reading=higher.is_worth_reading or offer.is_worth_reading,
+                relevance=offer.relevance if higher.relevance is None else higher.relevance,
+                is_later=higher.is_later or offer.is_later,
+            )
+        best[key] = offer
+    return list(best.values())
+
+
+def merged(offers: list[Offer], found: list[Offer]) -> list[Offer]:
+    """Add what a hop has found, and order all by score."""
+    return best_first([*offers, *under_one_citation(offers, found)]) if found else offers
+
+
+def under_one_citation(offers: list[Offer], found: list[Offer]) -> Iterator[Offer]:
+    """Yield the `found` passages with the quotations that their notes have among the `offers`.
+
+    A note that was saved between the two reads keeps the passages of the first.
+    """
+    quotations = {offer.path: offer.quotation for offer in offers}
+    for offer in found:
+        quotation = quotations.setdefault(offer.path, offer.quotation)
+        if quotation.entry.stamp == offer.quotation.entry.stamp:
+            yield offer._replace(quotation=quotation)

@@ -1,0 +1,117 @@
+"""The reranker's first use, its fidelity and its failures."""
+
+import socket
+import threading
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from benchmarks.faults.hub import environment, serving
+from brain.base.errors import BrainError
+from brain.base.settings import read_settings
+from indexer.embedding import loader, probes
+from indexer.embedding.base import ModelSettings, UnknownModel
+from indexer.embedding.cache import MOST_DRIFT, CachedModel
+from indexer.embedding.models import named_reranker
+from indexer.embedding.reranker import LocalReranker
+from indexer.embedding.worker import ChildPairEncoder
+from indexer.sync import reranking
+
+pytestmark = pytest.mark.slow
+NOTE = {"Tea.md": "Green tea is best steeped for two minutes."}
+QUESTION = "How long should green tea be steeped?"
+
+
+def load(name=""):
+    return closing(loader.load_reranker(named_reranker(name), cancelled=threading.Event(), report=print))
+
+
+@pytest.fixture(scope="module")
+def files():
+    with load():
+        return CachedModel(named_reranker(""), loader.cache_folder() / "rerankers")
+
+
+@pytest.fixture
+def agent(box, files, tmp_path, monkeypatch):
+    """An agent whose embedder is loaded, and whose reranker is yet to be downloaded."""
+    box.write(NOTE)
+    agent = box.agent(model="MINI")
+    monkeypatch.setattr(loader, "cache_folder", lambda: tmp_path / "cache")
+    return agent
+
+
+def use_hub(monkeypatch, port):
+    for name, value in environment(port).items():
+        monkeypatch.setenv(name, value)
+
+
+def test_the_compiled_reranker_agrees_with_sentence_transformers(files):
+    passages = [*probes.PASSAGES[:4], *probes.ODDITIES, "Tea \ud800 " * 2000, NOTE["Tea.md"]]
+    in_child = LocalReranker(ChildPairEncoder(files.source, "cpu", threading.Event()), files.read())
+
+    with load() as compiled, closing(in_child):
+        found = compiled.relevance(QUESTION, passages)
+
+        assert (compiled.runtime, in_child.runtime) == ("onnx int8", "sentence-transformers")
+        assert np.abs(found - in_child.relevance(QUESTION, passages)).max() <= 2 * MOST_DRIFT
+        assert found[-1] > 0.9 > 0.1 > found[:4].max()
+        assert not compiled.is_multilingual
+
+
+def test_no_call_waits_for_the_download(agent, files, monkeypatch):
+    with serving(files) as hub:
+        use_hub(monkeypatch, hub.port)
+        agent.call("search_notes", query=QUESTION)
+        assert not agent.engine.index.reranking.status.activity
+
+        agent.call("context_for_query", query=QUESTION)
+        assert hub.faulted.wait(120)
+        reply = agent.call("context_for_query", query=QUESTION)
+
+        assert NOTE["Tea.md"] in reply["data"]["text"]
+        assert reply["coverage"]["state"] == "partial"
+        assert "downloading cross-encoder/" in reply["coverage"]["reason"]
+
+
+def test_a_reranker_that_cannot_be_had_leaves_contexts_whole_and_the_status_says_why(agent, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        use_hub(monkeypatch, deaf.getsockname()[1])
+        assert not agent.engine.index.reranking.wait(120)
+
+    reply = agent.call("context_for_query", query=QUESTION)
+
+    assert NOTE["Tea.md"] in reply["data"]["text"]
+    assert reply["coverage"] == {"state": "complete"}
+    assert "Could not download cross-encoder/" in agent.engine.index.reranking.status.in_words
+
+
+def test_an_idle_reranker_leaves_memory_and_comes_back(files, monkeypatch):
+    monkeypatch.setattr(reranking, "IDLE_SECONDS", 0.2)
+    held = reranking.Reranking(ModelSettings("mini"))
+    try:
+        assert held.wait(120)
+        while held.status.runtime:
+            time.sleep(0.02)
+        monkeypatch.setattr(reranking, "IDLE_SECONDS", 600)
+        assert held.wait(120)
+    finally:
+        held.stop()
+        held.join()
+
+
+def test_an_embedding_model_is_refused_as_a_reranker(mini_files, empty_cache):
+    with pytest.raises(UnknownModel, match="cross-encoder"):
+        load(str(mini_files.source))
+
+
+@pytest.mark.parametrize(("typed", "told"), [("marco", "Unknown reranker 'marco'"), ("mini", "is no reranker")])
+def test_a_wrong_name_in_the_settings_is_refused_with_the_choices(box, typed, told):
+    box.places.config.mkdir(parents=True)
+    box.places.settings_file.write_text(f'reranker = "{typed}"', encoding="utf-8")
+
+    with pytest.raises(BrainError, match=f"{told}.*Choose ms-marco, none"):
+        read_settings(box.places)

@@ -1,0 +1,93 @@
+"""A later statement comes with the earlier one, and the newer of two like notes comes first."""
+
+import pytest
+
+DAYS = [
+    "Rain all day, so I sorted the photographs.",
+    "The address on the parcel was smudged, and the courier rang twice.",
+    "Listened to the mayor's address on the radio.",
+    "Changed the e-mail address for the newsletter.",
+    "A home for the hedgehog: two bricks and a slate.",
+    "Worked from home, and missed the post.",
+    "Must address the damp in the cellar.",
+]
+DIARY = {f"Daily/2024-11-{day:02}.md": text for day, text in enumerate(DAYS, 1)}
+OLD = "Home address is 14 Mill Lane."
+NEW = "We moved in to 3 Harbour Street today."
+LATER_DAYS = {"Daily/2024-12-10.md": "Baked rye bread; too dense.", "Daily/2024-12-20.md": "Practised scales."}
+
+
+def context(box, query="What is my home address?", model="mini", **arguments):
+    return box.agent(model=model).data("context_for_query", query=query, **arguments)
+
+
+@pytest.mark.parametrize("sort", ["relevance", "newest"])
+def test_a_later_statement_in_other_words_comes_too(box, sort):
+    box.write(DIARY | LATER_DAYS | {"Daily/2024-12-03.md": OLD, "Daily/2024-12-17.md": NEW})
+
+    text = context(box, sort=sort)["text"]
+
+    assert f"Daily/2024-12-03.md, lines 1-1\n{OLD}" in text
+    assert f"Daily/2024-12-17.md, lines 1-1\n{NEW}" in text
+    assert (text.index(NEW) < text.index(OLD)) == (sort == "newest")
+
+
+def test_a_later_statement_is_found_by_the_words_of_the_earlier_and_says_via(box):
+    box.write(
+        DIARY | {"2024-12-02.md": "The blog is hosted on Netlify.", "2024-12-14.md": "Left Netlify for Cloudflare."}
+    )
+
+    sources = context(box, "Where is the blog hosted?", model="none")["sources"]
+
+    assert [(one["path"], one.get("via")) for one in sources] == [
+        ("2024-12-02.md", None),
+        ("2024-12-14.md", "2024-12-02.md"),
+    ]
+
+
+def test_a_later_entry_of_the_same_log_comes_with_its_date(box):
+    days = [
+        f"## 2024-03-{day:02}\n\n{text}\n" for day, text in enumerate(["The blog is hosted on Netlify.", *DAYS * 2], 1)
+    ]
+    box.write({"Log.md": "\n".join([*days, "## 2024-04-01\n\nLeft Netlify for Cloudflare."])})
+
+    text = context(box, "Where is the blog hosted?", model="none")["text"]
+
+    assert "2024-04-01]\n## 2024-04-01\n\nLeft Netlify for Cloudflare." in text
+
+
+def test_a_denied_note_is_no_later_statement_and_no_step_of_a_hop(box):
+    box.write({"2024-12-02.md": "The blog is hosted on Netlify by Orla.", "Far.md": "Zanzibar is warm."})
+    box.rules({"Private": {"read": False}})
+    question = "Where is the blog's server hosted?"
+    alone = [context(box, question, model="none", sort=sort) for sort in ("relevance", "newest")]
+
+    box.write({"Private/2024-12-14.md": "Orla left Netlify for Zanzibar.", "Private/Orla.md": "See Far."})
+
+    assert [source["path"] for source in alone[0]["sources"]] == ["2024-12-02.md"]
+    assert [context(box, question, model="none", sort=sort) for sort in ("relevance", "newest")] == alone
+
+
+RATE = "The hourly rate that we charge new clients for design work is {} euros, with travel billed apart."
+
+
+@pytest.mark.parametrize("model", ["none", "mini"])
+def test_of_two_notes_that_say_nearly_the_same_the_newer_is_first(box, model):
+    box.write(DIARY | {"2023-01-05.md": RATE.format(70), "2024-02-05.md": RATE.format("now, after much talk, 85")})
+    agent = box.agent(model=model)
+
+    assert agent.found("hourly rate")[:2] == ["2024-02-05.md", "2023-01-05.md"]
+    assert agent.found("what was our original hourly rate")[0] == "2023-01-05.md"
+    assert agent.found("hourly rate in January 2023")[0] == "2023-01-05.md"
+
+
+def test_a_newer_note_does_not_pass_one_that_says_something_else_or_is_named_for_the_subject(box):
+    dated = "---\ndate: {}\n---\n{}".format
+    box.write(
+        {"Hourly rate card.md": dated("2020-01-01", RATE.format(70)), "Copy.md": dated("2024-01-01", RATE.format(85))}
+    )
+    box.write({"2020-03-01.md": "Kiln firing takes nine hours.", "2024-03-01.md": "Sold the kiln; firing was a bore."})
+    agent = box.agent()
+
+    assert agent.found("hourly rate")[0] == "Hourly rate card.md"
+    assert agent.found("kiln firing")[0] == "2020-03-01.md"
