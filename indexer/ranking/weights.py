@@ -206,6 +206,8 @@ class SimilarWeights(NamedTuple):
     semantic: float = 0.65
     names: float = 1.0
     """One of the query's words counts this much in a note's name, as against 1 in its text."""
+    least_words: float = 3.0
+    """A full match by words is worth at least so many times the query's most telling word."""
     named: float = 0.1
     """A note gains this much if the query holds its title or an alias."""
     matters: int = 12

@@ -1,4 +1,4 @@
-"""The text in a note that nobody wrote for it: a template's lines, empty headings and query blocks.
+"""The text in a note that nobody wrote for it: a template's lines, empty headings, query blocks and the like.
 
 Boilerplate is found by its words, and gives a note no meaning.
 """
@@ -17,16 +17,18 @@ from indexer.notes.lines import Span, blank, line_start, next_line, with_newline
 from indexer.notes.parse import HIDDEN, Heading, Note, plain
 from indexer.text.recurring import MARKERS, Piece, Pieces, Spread, is_only_a_date
 
-_QUERY_LANGUAGES = ("base", "dataview", "dataviewjs", "datacorejs", "datacorejsx", "query", "tasks")
+_QUERY_LANGUAGES = ("base", "dataview", "dataviewjs", "datacorejs", "datacorejsx", "query", "tasks", "toc", "tracker")
 _QUERY_LINE = re.compile(
     rf"(?m)^{MARKERS}(?:!\[\[[^\[\]\n]*?\.base(?:[#|][^\[\]\n]*+)?\]\]|\{{\{{query .*\}}\}}) *$"
     r"|^[ \t-]*+#\+BEGIN_QUERY *+(?:\n(?![ \t-]*+#\+(?:BEGIN|END)_QUERY).*+)*+\n[ \t]*+#\+END_QUERY"
+    r"|^%% (?:Begin|End) \w+ %% *$"  # These enclose a list that a plugin keeps.
 )
-_QUERY_SIGNS = (".base", "{{query", "#+BEGIN_QUERY")
+_QUERY_SIGNS = (".base", "{{query", "#+BEGIN_QUERY", "%% Begin ")
 _SIGN = r"[ \t\x00!-/:-@\\-_{-}«»←→·]"
 _LINK_TO_A_DAY = r"\[\[(?:[^\[\]\n]*/)?\d{4}-[\dWQ-]++(?:\|[^\[\]\n]*+)?\]\]"
 _FILLER_LINES = re.compile(rf"(?:{MARKERS}(?:{_SIGN}|{_LINK_TO_A_DAY})*+(?:\n|\Z))*+")
 """These lines say nothing: a rule, an empty checkbox, or the links to the days before and after."""
+_NAVIGATION = re.compile(rf"(?m)^(?:\w++:)?{_SIGN}*+{_LINK_TO_A_DAY}(?:{_SIGN}|{_LINK_TO_A_DAY})*+$")
 _TAGS_AND_LINKS = re.compile(rf"{MARKERS}(?:#\S++|\[\[[^\[\]]*+\]\]|[\s,])*+")
 _FEW_LINES = 2
 _MANY_LINES = 10
@@ -84,6 +86,8 @@ def find_boilerplate(note: Note, pieces: Pieces, spread: Mapping[int, Spread]) -
     heading_starts = {line_start(flat, heading.start) for heading in note.headings}
     lines = [piece.span for piece in recurring if not piece.is_label and piece.span[0] not in heading_starts]
     lines += _queries(note, flat)
+    if is_a_day(note):
+        lines += [found.span() for found in _NAVIGATION.finditer(flat, note.frontmatter.body_start)]
     empty = [span for span in _empty_headings(note, blank(flat, lines, HIDDEN)) if span[0] != title_start]
     if note.dialect.is_outline:  # There a heading is a block like any other, and may be all that it has to say.
         recurring_starts = {piece.span[0] for piece in recurring}

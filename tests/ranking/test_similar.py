@@ -81,6 +81,18 @@ def test_a_long_note_gets_a_hit_for_each_of_its_matters(box, agent):
     assert stars["like"]["heading"] == "Evening" and stars["similarity"] > 0.2
 
 
+def test_a_note_of_properties_alone_is_like_what_those_say(box, agent):
+    film = "---\ncreated: 2024-12-03\ndirector: {}\n---\n## Notes\n"
+    box.write(
+        {"One.md": film.format("Agnès Varda"), "Two.md": film.format("Agnès Varda"), "Six.md": film.format("Ozu")}
+    )
+
+    hit = agent.data("similar_notes", path="One")["results"][0]
+
+    assert (hit["path"], hit["matched"]) == ("Two.md", "both")
+    assert hit["like"] == {"heading": "", "line_start": 1, "line_end": 4}
+
+
 def test_a_draft_is_no_question_and_may_be_long_or_hold_a_template(box, agent):
     reply = agent.data("similar_notes", query="In December 2024 I first learned that a loaf needs a lively starter.")
     assert "understood" not in reply and reply["results"][0]["path"] in ("Sourdough.md", "Log.md")

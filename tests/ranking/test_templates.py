@@ -102,12 +102,19 @@ def test_boilerplate_is_still_found_and_quoted_by_its_words(box):
     assert "two litres" in agent.data("context_for_query", query="two litres")["text"]
 
 
+@pytest.mark.parametrize("question", ["my mood on 3 March 2026", "how was my mood before the sourdough loaf?"])
+def test_what_was_logged_in_a_templates_line_is_evidence(box, question):
+    box.write(days(6))
+
+    assert "Mood: " in box.agent().data("context_for_query", query=question)["text"]
+
+
 def test_lines_are_a_templates_from_the_fifth_note_of_one_folder_on(box):
     box.write(days(4) | days(4, "Daily/Old"))
     index = box.engine().index
     first = "Daily/2026-03-01.md"
     assert "litres" not in boilerplate(index, first)
-    assert boilerplate(index, first).startswith("## Captured")
+    assert all(text in boilerplate(index, first) for text in ("[[2026-02-28]]", "## Captured", "Inbox"))
 
     box.write(day(5))
     hidden = boilerplate(index, first)

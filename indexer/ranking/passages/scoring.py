@@ -160,7 +160,7 @@ def score_passages(
     frequencies = layout.frequencies(terms)
     is_boilerplate = layout.boilerplate(sources)
     if is_boilerplate.any():
-        frequencies[is_boilerplate & ~_holds_most(frequencies, terms)] = 0
+        frequencies[is_boilerplate & ~_is_asked_for(frequencies, terms, is_boilerplate, apart=apart)] = 0
     evidence = _by_words(layout, frequencies, groups, terms, weights)
     if any(source.similarities is not None for source in sources):
         evidence += _by_meaning(layout, sources, groups, weights)
@@ -182,10 +182,19 @@ def score_passages(
     return Passages(owner, start, layout.end - layout.offsets[owner], score, evidence, holds_words)
 
 
-def _holds_most(frequencies: Floats, terms: Sequence[QueryTerm]) -> NDArray[np.bool_]:
-    """Tell for each passage whether it holds most of the query's words, and so is itself what was asked for."""
-    holds_most: NDArray[np.bool_] = 2 * (frequencies > 0).sum(axis=1) > len(terms)
-    return holds_most
+def _is_asked_for(
+    frequencies: Floats, terms: Sequence[QueryTerm], is_boilerplate: NDArray[np.bool_], *, apart: bool
+) -> NDArray[np.bool_]:
+    """Tell for each passage whether it holds half of the query's words, or one that nothing but boilerplate has.
+
+    A habit or a weight is logged in a template's line. But that one file has a word nowhere else says little.
+    """
+    words = [column for column, term in enumerate(terms) if not any(map(str.isdigit, term.letters))]
+    holds = frequencies[:, words] > 0
+    is_asked_for: NDArray[np.bool_] = 2 * holds.sum(axis=1) >= holds.shape[1]
+    if apart:
+        return is_asked_for
+    return is_asked_for | holds[:, ~holds[~is_boilerplate].any(axis=0)].any(axis=1)
 
 
 def _by_words(

@@ -12,13 +12,14 @@ import numpy as np
 from indexer.base.files import Stamp
 from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.formats.table import NOTE
-from indexer.notes.chunk import Chunk, chunks_at
-from indexer.notes.frontmatter import Frontmatter
+from indexer.notes.chunk import Chunk, chunks_at, readable
+from indexer.notes.frontmatter import Frontmatter, texts
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
 from indexer.records import Document, Entry, as_embedded, describe
 from indexer.text.boilerplate import find_boilerplate
 from indexer.text.recurring import Spread, pieces_of
+from indexer.text.words import simplify
 from indexer.view.model import Model
 from indexer.view.view import View
 
@@ -50,8 +51,14 @@ class Example:
         return self.document.written
 
     @cached_property
+    def is_only_properties(self) -> bool:
+        return self.is_whole and (self.document.boilerplate.fills_body or not self.written.strip(HIDDEN + " \t\n"))
+
+    @cached_property
     def sample(self) -> str:
         """This is its simplified text or, if that is long, as much from every part of it."""
+        if self.is_only_properties:
+            return simplify(readable(" ".join(texts(self.document.properties))[:_SAMPLE_CHARS]))
         pieces = self.pieces[:: len(self.pieces) // _SAMPLED_PIECES + 1]
         is_long = sum(end - start for start, end in pieces) > _SAMPLE_CHARS
         most = _SAMPLE_CHARS // len(pieces) if is_long else _SAMPLE_CHARS

@@ -48,14 +48,17 @@ class _Hit(NamedTuple):
 
 def resemblance(lease: Lease, example: Example, entry: Entry, snippet: str) -> Resemblance:
     """Return the lines of the example that a hit's snippet is most like. The example must have pieces."""
+    document = example.document
+    if example.is_only_properties:
+        end = document.boilerplate.runs[0][0] if document.boilerplate.runs else len(document.text)
+        return Resemblance("", *document.lines(_trimmed(document.text, (0, end))))
     hit = _read(lease, example, entry, snippet)
     span = _section(example, _piece(example, hit), hit)
     paragraphs = _written_parts(example, span, (found.end() for found in _PARAGRAPH.finditer(example.written, *span)))
     if len(paragraphs) > 1:
         *_, second, best = sorted((_shared(example, paragraph, hit), paragraph) for paragraph in paragraphs)
-        if best[0] > _CLEAR_LEAD * second[0]:
+        if best[0] > _CLEAR_LEAD * second[0] and not _is_a_heading_alone(example, best[1]):
             span = best[1]
-    document = example.document
     return Resemblance(document.heading_at(span[0]), *document.lines(span))
 
 

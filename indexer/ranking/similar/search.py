@@ -88,7 +88,8 @@ def search_like(
 
 def _vocabulary(example: Example) -> list[Term]:
     has_title = example.is_whole and not example.entry.is_named_by_date
-    return commonest_terms(f"{simplify(example.entry.title) if has_title else ''} {example.sample}")
+    title = simplify(example.entry.title) if has_title else ""
+    return [term for term in commonest_terms(f"{title} {example.sample}") if not term.word.isdigit()]
 
 
 def _joined(queries: list[Query]) -> Query | None:
@@ -108,7 +109,8 @@ def _meanings(examples: Sequence[Example], vectors: VectorView, weights: Weights
 def _rank(view: View, asked: _Asked, plan: Plan) -> Iterator[Ranked]:
     weights = plan.weights
     bm25 = [best_by_words(view, query, weights) for query in asked.queries]
-    lexical = _like_all_by_words(bm25) if bm25 else {}
+    shares = [_shares(view, query, of_query, weights) for query, of_query in zip(asked.queries, bm25, strict=True)]
+    lexical = _like_all_by_words(shares) if shares else {}
     scores = dict(lexical)
     near = None
     if asked.wanted and (vectors := view.vectors):
@@ -135,8 +137,14 @@ def _with_each_matter(ranking: list[int], near: _Near, weights: Weights) -> list
     return order.in_front(ranking, [ranking[0], *(ids[row] for row in leaders)])
 
 
-def _like_all_by_words(bm25: list[Scores]) -> Scores:
-    shares = list(map(fuse.lexical_shares, bm25))
+def _shares(view: View, query: Query, bm25: Scores, weights: Weights) -> Scores:
+    """Return each BM25 score as a share of the best. A word or two in common is never a full match."""
+    rarest = max((term.weight * view.words.idf(term.stem) for term in query.words.terms), default=0.0)
+    full = max([weights.similar.least_words * rarest, *bm25.values()])
+    return {doc_id: score / full for doc_id, score in bm25.items()}
+
+
+def _like_all_by_words(shares: list[Scores]) -> Scores:
     ids = list({doc_id: None for each in shares for doc_id in each})
     joined = likeness.like_all([np.array([each.get(doc_id, 0) for doc_id in ids], np.float32) for each in shares])
     return dict(zip(ids, joined.tolist(), strict=True))
