@@ -54,7 +54,7 @@ def test_the_signs_of_a_sentence_are_no_code(query):
     assert literals_of(query).all == []
 
 
-def test_copies_come_after_all_other_notes(box):
+def test_copies_come_after_all_other_notes_and_are_quoted_once(box):
     pages = {f"Page {n}.md": f"# Step {n}\nCanary {n}.\n" + "The canary goes first.\n" * (3 - n) for n in range(3)}
     box.write({f"{folder}/{name}": text for folder in ("dist", "docs") for name, text in pages.items()})
     box.write({"Other/Page 0.md": "A canary is a small yellow bird that sings, and that miners once kept."})
@@ -64,3 +64,6 @@ def test_copies_come_after_all_other_notes(box):
 
     assert [hit["path"].partition("/")[0] for hit in hits] == [*["dist"] * 3, "Other", *["docs"] * 3]
     assert [hit["score"] for hit in hits] == sorted((hit["score"] for hit in hits), reverse=True)
+    sources = {source["path"]: source for source in agent.data("context_for_query", query="canary")["sources"]}
+    assert not [path for path in sources if path.startswith("docs/")]
+    assert "docs/Page 0.md" in sources["dist/Page 0.md"]["also_in"]

@@ -93,6 +93,14 @@ def test_a_note_of_properties_alone_is_like_what_those_say(box, agent):
     assert hit["like"] == {"heading": "", "line_start": 1, "line_end": 4}
 
 
+def test_of_two_equal_notes_the_one_that_is_named_comes_first(box, agent):
+    box.write(dict.fromkeys(("Peak Fell.md", "Fell Peak.md"), "A hill with a cairn."))
+
+    for named in ("Peak Fell", "Fell Peak"):
+        box.write({"Walk.md": f"We climbed {named} in the rain."})
+        assert like(agent, path="Walk")[0] == f"{named}.md"
+
+
 def test_a_draft_is_no_question_and_may_be_long_or_hold_a_template(box, agent):
     reply = agent.data("similar_notes", query="In December 2024 I first learned that a loaf needs a lively starter.")
     assert "understood" not in reply and reply["results"][0]["path"] in ("Sourdough.md", "Log.md")

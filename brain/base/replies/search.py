@@ -48,11 +48,6 @@ class Hit(Found, LineRange):
     lines_total: NotRequired[int]
 
 
-class RelatedHit(Hit):
-    linked: bool
-    shared_tags: list[str]
-
-
 class Address(TypedDict):
     """How ChatGPT's connectors name a note."""
 

@@ -101,19 +101,24 @@ class _ByWords(NamedTuple):
     bm25: Scores
 
 
-def copies_last(ranking: Iterable[Ranked]) -> Iterator[Ranked]:
-    """Of the notes with one name and one text, all but the first are put off until the end."""
+def with_copies_marked(ranking: Iterable[Ranked]) -> Iterator[Ranked]:
+    """Of the notes with one name and one text, all but the first are given as copies of that."""
     originals: dict[tuple[str, str], Entry] = {}
-    copies = []
-    least = 0.0
     for ranked in ranking:
         entry = ranked.entry
-        least = min(least, ranked.score)
         original = originals.setdefault((fold(file_name(entry.path)), entry.text_fingerprint or entry.path), entry)
-        if original is entry:
-            yield ranked
+        yield ranked if original is entry else ranked._replace(copy_of=original)
+
+
+def copies_last(ranking: Iterable[Ranked]) -> Iterator[Ranked]:
+    copies = []
+    least = 0.0
+    for ranked in with_copies_marked(ranking):
+        least = min(least, ranked.score)
+        if ranked.copy_of:
+            copies.append(ranked)
         else:
-            copies.append(ranked._replace(copy_of=original))
+            yield ranked
     yield from (ranked._replace(score=least) for ranked in copies)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from indexer.embedding.base import Reranker
 from indexer.filters import Filters
-from indexer.ranking.notes.search import Search
+from indexer.ranking.notes.search import Search, with_copies_marked
 from indexer.ranking.passages.again import with_later, with_next_steps
 from indexer.ranking.passages.hops import with_named
 from indexer.ranking.passages.offers import Offer
@@ -62,7 +63,11 @@ def gather(search: Search, budget: int) -> Gathered:
     chars = 0
     top = 0.0
     more = False
-    for ranked in search.ranking(set_aside=False):
+    copies: defaultdict[str, list[str]] = defaultdict(list)
+    for ranked in with_copies_marked(search.matches_in_use()):
+        if ranked.copy_of:
+            copies[ranked.copy_of.path].append(ranked.entry.path)
+            continue
         most_notes = _LEAST_NOTES if chars > enough else _MOST_NOTES
         if chars > _MOST_GATHERED_CHARS or len(sources) >= most_notes:
             more = True
@@ -85,6 +90,8 @@ def gather(search: Search, budget: int) -> Gathered:
         quotations.append(Quotation(entry, document))
         sources.append(Source(document, search.similarities(search.view, entry), prior, standing, part_standing))
         chars += len(document.text)
+    for quotation in quotations:
+        quotation.copies = copies.get(quotation.entry.path, [])
     return Gathered(quotations, sources, search, more, linked)
 
 

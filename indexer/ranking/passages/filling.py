@@ -74,7 +74,7 @@ class _Filling:
         self.has_shortened = False
         for quotation in {offer.quotation for offer in listed.offers}:
             quotation.spans = []
-            quotation.also_in = []
+            quotation.also_in = list(quotation.copies)
             quotation.shares_its_day = False
 
     def recall(self, offer: Offer) -> None:

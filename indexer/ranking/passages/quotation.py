@@ -25,6 +25,8 @@ class Quotation:
         self.entry = entry
         self.document = document
         self.spans: list[Span] = []
+        self.copies: list[str] = []
+        """These notes have the same name and text, and are not quoted."""
         self.also_in: list[str] = []
         """These files also have a line that is quoted here, which was left out of their quotations."""
         self.via = ""

@@ -15,6 +15,7 @@ from indexer.embedding.base import Vectors
 from indexer.embedding.long_texts import unit
 from indexer.filters import Filters
 from indexer.ranking.notes import fuse, order
+from indexer.ranking.notes.naming import named_in
 from indexer.ranking.notes.pipeline import Plan, Ranked, Scores, best_by_words, best_first, tail
 from indexer.ranking.notes.retrieve import least_related
 from indexer.ranking.notes.search import Search
@@ -31,6 +32,7 @@ from indexer.view.lease import Lease
 from indexer.view.vectors import VectorView
 from indexer.view.view import View
 
+_NAMING_CHARS = 4000
 _FOR_EACH_MATTER = 5
 
 
@@ -45,6 +47,8 @@ class _Asked(NamedTuple):
     """All that ranking needs of the examples."""
 
     queries: list[Query]
+    named: set[int]
+    """The examples hold the titles or aliases of these notes."""
     wanted: list[_Meaning]
     unwanted: list[_Meaning]
     centre: Vectors | None
@@ -74,10 +78,11 @@ def search_like(
     own = [entry.id for example in given if (entry := view.get(example.entry.path))]
     others = view.where(filters).without([*own, *view.unfilled]) if written else view.only([])
     queries = [analyse_example(view, vocabulary, weights) for vocabulary in vocabularies]
-    asked = _Asked(queries, [], [], None)
+    named = {entry.id for example in written for _, entry in named_in(view, example.sample[:_NAMING_CHARS])}
+    asked = _Asked(queries, named, [], [], None)
     vector = matters = None
     if (vectors := view.vectors) and (for_wanted := _meanings(written, vectors, weights)):
-        asked = _Asked(queries, for_wanted, _meanings(unwanted, vectors, weights), vectors.centre)
+        asked = _Asked(queries, named, for_wanted, _meanings(unwanted, vectors, weights), vectors.centre)
         vector = unit(np.sum([meaning.mean for meaning in for_wanted], axis=0))
         matters = np.concatenate([[vector], *(meaning.matters for meaning in for_wanted)])
     query = _joined(queries) or analyse_example(view, [], weights)
@@ -110,7 +115,8 @@ def _rank(view: View, asked: _Asked, plan: Plan) -> Iterator[Ranked]:
     weights = plan.weights
     bm25 = [best_by_words(view, query, weights) for query in asked.queries]
     shares = [_shares(view, query, of_query, weights) for query, of_query in zip(asked.queries, bm25, strict=True)]
-    lexical = _like_all_by_words(shares) if shares else {}
+    named = set(filter(view.has, asked.named))
+    lexical = dict.fromkeys(named, 0.0) | (_like_all_by_words(shares) if shares else {})
     scores = dict(lexical)
     near = None
     if asked.wanted and (vectors := view.vectors):
@@ -118,6 +124,8 @@ def _rank(view: View, asked: _Asked, plan: Plan) -> Iterator[Ranked]:
         scores = fuse.scored(near.found, near.found.similarity, lexical, weights.similar.semantic)
         for doc_id, penalty in zip(near.found.ids, near.penalty.tolist(), strict=True):
             scores[doc_id] -= penalty
+    for doc_id in named:
+        scores[doc_id] += weights.similar.named
     ranking = best_first(view, scores)
     if near and len(asked.wanted) == 1:
         ranking = _with_each_matter(ranking, near, weights)
