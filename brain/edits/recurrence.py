@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from datetime import date, datetime, time
 from typing import Literal
 
@@ -118,13 +119,13 @@ def _span(unit: str) -> relativedelta:
 
 def next_repeat(moment: datetime, kind: str, count: int, unit: str, now: datetime) -> datetime:
     """Follow a repeater: `+` goes on once, `++` as often as it takes to pass now, and `.+` counts from now."""
+    if not count:
+        raise ValueError(count)
     step = _span(_REPEATER_UNITS[unit]) * count
     if kind == ".+":
         return (now if unit == "h" else datetime.combine(now.date(), moment.time())) + step
-    steps = 1
-    if kind == "++":
-        # A step is at most this long, so the count starts just short of now.
-        steps = max((now - moment) // ((moment + step - moment) * 1.15), 1)
-        while moment + step * steps <= now:
-            steps += 1
-    return moment + step * steps
+    if kind == "+" or moment + step > now:
+        return moment + step
+    # Months differ in length, but no step is as short as half of the first.
+    most = 2 * ((now - moment) // (moment + step - moment)) + 2
+    return moment + step * bisect_right(range(most), now, key=lambda steps: moment + step * steps)

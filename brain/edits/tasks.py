@@ -163,7 +163,7 @@ def _next_moment(repeater: re.Match[str], now: datetime) -> str:
     try:
         moment = datetime.fromisoformat(repeater["day"]).replace(hour=int(hours), minute=int(minutes))
         following = next_repeat(moment, repeater["kind"], int(repeater["count"]), repeater["unit"], now)
-    except (ValueError, OverflowError, ZeroDivisionError):
+    except (ValueError, OverflowError):
         raise unfollowable("its repeater has no next day") from None
     return _stamp(following, has_time=bool(repeater["time"]) or repeater["unit"] == "h")
 

@@ -95,7 +95,9 @@ def test_a_task_that_is_opened_and_ticked_again_recurs_once():
     assert ticked(ticked(once, "open", line=2), line=2) == once
 
 
-@pytest.mark.parametrize(("repeater", "day"), [("+1w", "02-08 Sun"), ("++1w", "03-15 Sun"), (".+1m", "04-10 Fri")])
+@pytest.mark.parametrize(
+    ("repeater", "day"), [("+1w", "02-08 Sun"), ("++1w", "03-15 Sun"), ("++1m", "04-01 Wed"), (".+1m", "04-10 Fri")]
+)
 def test_logseq_keeps_a_repeating_task_open_and_logs_it(repeater, day):
     text = "- {} Bins\n  SCHEDULED: <2026-{} {}>{}\n- TODO Other\n"
     logged = '\n  :LOGBOOK:\n  * State "DONE" from "DOING" [2026-03-10 Tue 09:30]\n  :END:'
