@@ -48,7 +48,7 @@ VALUES = {
     "title": ["Fresh"],
     "old_text": ["once"],
     "tool": ["delete_note"],
-    "steps": [[{"tool": "append_note", "arguments": {"path": "Work/Hub.md", "content": "More."}}]],
+    "steps": [[{"tool": "edit_note", "arguments": {"old_text": "once", "new_text": "twice", "replace_all": True}}]],
     "arguments": [{"path": "Work/Hub.md"}],
 }
 """What to try for an argument of this name. One that is required and not named here gets a hostile note's path."""
@@ -62,6 +62,7 @@ ALWAYS = {
     "update_properties": {"set": {"paid": True}},
     "move_note": {"to": "Work/Moved.md"},
     "rename_tag": {"to": "cash"},
+    "apply_changes": {"where": {}},
     "create_page": {"parent_id": "Work/Hub.md"},
     "preview_file": {"path": "Work/Scan.txt"},
     "enrich_file": {"path": "Work/Photo.png", "describe": True},

@@ -128,6 +128,7 @@ def find_broken_links(
     if broken and (warning := graph.settings.dialect.missing_page_warning):
         vault.warn(warning)
     if group:
+        vault.release()
         return {"targets": missing_targets(broken), "total": len(broken)}
     rows = Rows(
         broken,
