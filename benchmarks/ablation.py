@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from functools import partial
 from itertools import islice
 from statistics import fmean
-
-import numpy as np
 
 from benchmarks.findings import Cell, Findings
 from benchmarks.lookups import RARE_WORD, known_queries
@@ -22,7 +20,7 @@ from benchmarks.run import Run, say
 from benchmarks.sets import Notes, Query, is_question_set, read_vault, set_name
 from brain.base.places import Places
 from indexer import Filters, Index
-from indexer.embedding.base import Reranker, Vectors
+from indexer.embedding.base import Reranker
 from indexer.ranking.notes.pipeline import rank
 from indexer.ranking.notes.search import Search, search_text
 from indexer.ranking.passages.context import gather, shortlist
@@ -79,25 +77,6 @@ Losses = dict[str, dict[str, list[float]]]
 """By rule and set, what each query loses without the rule."""
 
 
-class _Remembering:
-    """A reranker that reads each passage once for a question, as most rules leave most passages the same."""
-
-    def __init__(self, reranker: Reranker) -> None:
-        self._reranker = reranker
-        self._known: dict[tuple[str, str], float] = {}
-        self.runtime = reranker.runtime
-        self.is_multilingual = reranker.is_multilingual
-
-    def relevance(self, question: str, passages: Sequence[str]) -> Vectors:
-        if new := [passage for passage in passages if (question, passage) not in self._known]:
-            found = self._reranker.relevance(question, new).tolist()
-            self._known |= {(question, passage): relevance for passage, relevance in zip(new, found, strict=True)}
-        return np.array([self._known[question, passage] for passage in passages], dtype=np.float32)
-
-    def close(self) -> None:
-        self._known.clear()
-
-
 def ablation(run: Run) -> Findings:
     """Each rule, switched off in turn"""
     ranking: Losses = defaultdict(dict)
@@ -114,9 +93,7 @@ def ablation(run: Run) -> Findings:
             if sets and sets[0].queries[0].source and (rare := known_queries(sets[0].notes, _QUERIES // 2)[RARE_WORD]):
                 scored = ((query, partial(_ndcg, query)) for query in rare)
                 _add(ranking, f"{set_name(path)}-rare-words", index, scored, RANKING_RULES)
-            reranker = (
-                _Remembering(loaded) if asked and index.reranking.wait() and (loaded := index.reranking.get()) else None
-            )
+            reranker = index.reranking.get() if asked and index.reranking.wait() else None
             for kind, questions in asked.kinds.items() if asked else ():
                 quoted = ((one.query, partial(_evidence, one, reranker)) for one in questions if one.evidence)
                 _add(passages, f"{path.name}-{kind}", index, quoted, PASSAGE_RULES)

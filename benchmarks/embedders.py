@@ -97,6 +97,13 @@ class _Trial:
         return {"": name, "model": self.model, **rate, "worst cosine": _worst(timed, exact)}
 
 
+def tokens_per_second(run: Run, model: str) -> float:
+    """Return how fast brain embeds with a model on this machine now, on all cores."""
+    trial = _Trial(run, model, batches=run.count(8, 1))
+    with replace(run, model=model).embedder() as embedder:
+        return trial.tokens / trial.ours(embedder).seconds
+
+
 def _worst(timed: _Timed, exact: _Timed) -> float:
     return float((timed.rows * exact.rows).sum(axis=1).min())
 

@@ -22,6 +22,8 @@ class Question:
     """Its group is the kind of question."""
     evidence: list[str]
     """The lines that answer it, if they are known."""
+    outdated: tuple[str, ...] = ()
+    """These notes state the fact as it was before it changed."""
 
     def evidence_in(self, text: str, budget: int) -> float:
         """The share of the evidence that `text` quotes, out of as much as the budget in tokens could hold."""
@@ -54,7 +56,7 @@ def read_questions(folder: Path, most: int | None) -> QuestionSet:
     for row in map(json.loads, (folder / "questions.jsonl").read_bytes().splitlines()):
         query = Query(row["text"], dict.fromkeys(row["notes"], 1), row.get("scope", ""), group=row["kind"])
         lines = [notes[path].split("\n")[number - 1] for path, number in row.get("evidence", ())]
-        kinds.setdefault(query.group, []).append(Question(query, lines))
+        kinds.setdefault(query.group, []).append(Question(query, lines, tuple(row.get("outdated", ()))))
     return QuestionSet(set_name(folder), notes, {kind: sample(kinds[kind], most) for kind in sorted(kinds)})
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from cachetools import LRUCache
 
 from indexer.base.child import summary
 from indexer.embedding import probes
@@ -17,6 +18,8 @@ from indexer.notes.names import printable
 
 # A model that finds answers in other languages at least this relevant knows those languages.
 _RELEVANCE_ABROAD = 0.5
+# A next page, or the same question with a larger budget, has the same passages.
+_REMEMBERED_PAIRS = 1024
 
 
 class _OnAllCores:
@@ -41,6 +44,8 @@ class LocalReranker:
 
     def __init__(self, model: _OnAllCores | ChildPairEncoder, manifest: Manifest) -> None:
         self._model = model
+        self._remembering = threading.Lock()
+        self._logits: LRUCache[tuple[str, str], float] = LRUCache(_REMEMBERED_PAIRS)
         self._scale = probes.scale_of(manifest.reference)
         self.runtime = manifest.runtime if isinstance(model, _OnAllCores) else REFERENCE_RUNTIME
         abroad = self._scale.relevance(np.array([self._scale.answered_abroad], dtype=np.float32))
@@ -48,7 +53,13 @@ class LocalReranker:
 
     def relevance(self, question: str, passages: Sequence[str]) -> Vectors:
         pairs = [(printable(question), printable(passage)) for passage in passages]
-        return self._scale.relevance(self._model.logits(pairs))
+        with self._remembering:
+            logits = {pair: self._logits[pair] for pair in pairs if pair in self._logits}
+        if new := [pair for pair in dict.fromkeys(pairs) if pair not in logits]:
+            logits.update(zip(new, self._model.logits(new).tolist(), strict=True))
+            with self._remembering:
+                self._logits.update(logits)
+        return self._scale.relevance(np.array([logits[pair] for pair in pairs], dtype=np.float32))
 
     def close(self) -> None:
         self._model.close()

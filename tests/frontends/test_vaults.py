@@ -326,3 +326,20 @@ def test_an_operator_that_fits_one_vault_filters_them_all(both):
     found = data(both, "search_notes", query="tag:chores feed")
     assert [(row["vault"], row["path"]) for row in found["results"]] == [("Work", "Office/Kitchen rota.md")]
     assert data(both, "search_notes", query="tag:chores path:Food feed")["results"] == []
+
+
+@pytest.mark.parametrize("budget", [{}, {"budget_tokens": 150}])
+def test_the_pages_of_a_joined_context_give_every_vaults_passages_once(pair, both, budget):
+    for box, name in zip(pair, ("work", "home"), strict=True):
+        box.write(
+            {f"Quince {n}.md": f"Quince crate {name}-{n} is full. " + f"Jar {n} is sealed. " * 9 for n in range(25)}
+        )
+    texts = []
+    cursor = {}
+    while not texts or cursor:
+        reply = both.call("context_for_query", {"query": "quince crate", **budget, **cursor})
+        texts.append(reply["data"]["text"])
+        cursor = {"cursor": reply["page"]["next_cursor"]} if reply["page"]["has_more"] else {}
+
+    assert len(texts) > 1
+    assert ["".join(texts).count(f"{name}-{n} is") for name in ("work", "home") for n in range(25)] == [1] * 50

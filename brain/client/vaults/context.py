@@ -43,12 +43,11 @@ def joined_context(asking: Asking, budget: int | None) -> Json:
         facts.pop("weak", None)
     numbers = count(1)
     texts = [_cited(name, context, numbers) for name, context in contexts.items()]
-    is_vault_left_out = any(name not in contexts and asking.heard[name]["ok"] for name in shares)
     has_more = bool(page and page["has_more"])
     data = facts | {
         "text": "\n\n".join(filter(None, texts)),
         "sources": [{"vault": name, **source} for name, context in contexts.items() for source in context["sources"]],
-        "truncated": is_vault_left_out or has_more or any(context["truncated"] for context in contexts.values()),
+        "truncated": has_more or any(context["truncated"] for context in contexts.values()),
     }
     return asking.envelope(data, page, found=found_any(envelopes))
 
@@ -70,35 +69,53 @@ def _shares(asking: Asking, arguments: Json) -> dict[str, float]:
 def _evidence(
     asking: Asking, arguments: Json, shares: dict[str, float], budget: int | None
 ) -> tuple[dict[str, Json], Json | None]:
-    """Return the vaults' contexts, and the page. A cursor holds for each vault the arguments that go on with it."""
-    if (own := asking.resume()) is not None:
-        if not (isinstance(own, dict) and all(name in asking.sessions and isinstance(own[name], dict) for name in own)):
-            raise invalid_cursor()
-        replies = asking.ask({name: arguments | own[name] for name in own})
-    elif budget is None:
-        own = {name: {} for name, share in shares.items() if share}
-        replies = asking.ask(dict.fromkeys(own, arguments))
+    """Return the vaults' contexts, and the page.
+
+    A cursor holds a queue of the vaults that have more, with each one's own arguments. They get a later page in turn.
+    """
+    if (queue := asking.resume()) is not None:
+        own = _checked(queue, asking)
+        replies = asking.ask({name: arguments | own[name] for name in list(own)[:1]})
     else:
-        own, replies = _smallest_share_first(asking, arguments, shares, budget)
+        own = {name: _own_budget(name, budget) if budget else {} for name in shares}
+        if budget:
+            replies = _smallest_share_first(asking, arguments, shares, budget, own)
+        else:
+            replies = asking.ask({name: arguments for name, share in shares.items() if share})
     asking.check()
-    fitting = {
-        name: reply for name, reply in replies.items() if reply["data"]["sources"] and not reply["data"].get("weak")
-    }
-    # Beside evidence, a vault in which nothing fits well is noise, and waits for the next page.
+    # Beside evidence, a vault in which nothing fits well is noise, and waits for a later page.
+    fitting = {name: reply for name, reply in replies.items() if _fits_well(CONTEXT_FOR_QUERY.data(reply))}
     taken = fitting_replies(fitting if fitting and budget is None else replies)
-    waiting = {name: own[name] for name in replies if name not in taken}
+    waiting = {name: own[name] for name in own if name not in taken and name not in asking.errors()}
     going_on = {name: own[name] | {"cursor": at} for name, reply in taken.items() if (at := next_cursor(reply))}
-    return taken, asking.pause(going_on | waiting, more=bool(going_on or waiting))
+    return taken, asking.pause(waiting | going_on, more=bool(waiting or going_on))
+
+
+def _checked(queue: object, asking: Asking) -> dict[str, Json]:
+    """A cursor's checksum is no secret, so a caller can make one up with any content."""
+    if isinstance(queue, dict) and all(name in asking.sessions and isinstance(queue[name], dict) for name in queue):
+        return queue
+    raise invalid_cursor()
+
+
+def _fits_well(context: Context) -> bool:
+    return bool(context["sources"]) and not context.get("weak")
+
+
+def _own_budget(name: str, tokens: int) -> Json:
+    """Return the arguments with which a vault's text fits in so many tokens, once its name is in each citation."""
+    most_sources = 1 + tokens // _LEAST_TOKENS
+    tokens -= most_sources * (len(name.encode()) + _CITATION_BYTES) // TOKEN_BYTES
+    return {"budget_tokens": max(tokens, 1)}
 
 
 def _smallest_share_first(
-    asking: Asking, arguments: Json, shares: dict[str, float], budget: int
-) -> tuple[dict[str, Json], dict[str, Json]]:
+    asking: Asking, arguments: Json, shares: dict[str, float], budget: int, own: dict[str, Json]
+) -> dict[str, Json]:
     """Ask one vault after another, so that what a small share leaves goes to the larger ones.
 
-    Returns each vault's own arguments, and its reply, the largest share first.
+    The budget that each was asked with is put into `own`.
     """
-    own: dict[str, Json] = {}
     envelopes: dict[str, Json] = {}
     waiting = list(shares)
     while waiting:
@@ -106,15 +123,13 @@ def _smallest_share_first(
         name = waiting.pop()
         if waiting and tokens < _LEAST_TOKENS:
             continue
-        most_sources = 1 + tokens // _LEAST_TOKENS
-        tokens -= most_sources * (len(name.encode()) + _CITATION_BYTES) // TOKEN_BYTES
-        own[name] = {"budget_tokens": max(tokens, 1)}
+        own[name] = _own_budget(name, tokens)
         if envelope := asking.ask({name: arguments | own[name]}).get(name):
             envelopes[name] = envelope
             # Its citations may yet get numbers of two digits.
             text = _cited(name, CONTEXT_FOR_QUERY.data(envelope), count(10))
             budget -= len(text.encode()) // TOKEN_BYTES + 1
-    return own, dict(reversed(envelopes.items()))
+    return dict(reversed(envelopes.items()))
 
 
 def _cited(name: str, context: Context, numbers: Iterator[int]) -> str:

@@ -1,6 +1,7 @@
 """A context for a question: one page of its shortlist."""
 
 from collections.abc import Set
+from functools import partial
 from itertools import count
 
 from brain.base.cursors import checksum
@@ -18,6 +19,8 @@ from indexer.ranking.passages.filling import LOOK_AHEAD, choose
 from indexer.ranking.passages.length import count_left_out, is_weak, suited_length
 from indexer.ranking.passages.offers import Offer
 
+_MOST_PLACES = 1 << 13
+"""With the bits of `LOOK_AHEAD`, this fills an offset. Past so many passages a reply is `truncated` with no cursor."""
 _SHRINK_BYTES = 50
 """A budget that was too large falls by so much more than its proportion, so that each try gains something."""
 
@@ -67,25 +70,24 @@ def _shortlist(vault: Reader, gathered: Gathered, filters: Filters) -> Shortlist
 
 
 def _pause(page: Page, offers: list[Offer], given: Set[int], *, more: bool) -> None:
-    """A cursor holds the first place that was not given, and a bit for each of the places after it that was."""
+    """A cursor's offset is the first place that was not given, with a bit for each of the next places that was."""
     first = next(place for place in count() if place not in given)
     bits = sum(1 << bit for bit in range(LOOK_AHEAD) if first + 1 + bit in given)
-    # An offset of 0 would stand for a first page, so both count from 1.
-    page.pause("at", first + 1, _checksum(offers, set(range(first))), more=more)
-    page.pause("and", bits + 1, _checksum(offers, _places(first, bits)), more=False)
+    offset = bits * _MOST_PLACES + first
+    page.pause("at", offset, _checksum(offers, offset), more=more and first < _MOST_PLACES)
 
 
 def _resume(page: Page, offers: list[Offer]) -> set[int]:
     """Return the places that earlier pages gave."""
-    first = max(page.resume("at", lambda at: _checksum(offers, set(range(min(at - 1, len(offers)))))) - 1, 0)
-    bits = max(page.resume("and", lambda bits: _checksum(offers, _places(first, bits - 1))) - 1, 0)
-    return {place for place in range(len(offers)) if place < first} | _places(first, bits) & set(range(len(offers)))
+    return _places(offers, page.resume("at", partial(_checksum, offers)))
 
 
-def _places(first: int, bits: int) -> set[int]:
-    return {first + 1 + bit for bit in range(LOOK_AHEAD) if bits >> bit & 1}
+def _places(offers: list[Offer], offset: int) -> set[int]:
+    bits, first = divmod(offset, _MOST_PLACES)
+    ahead = (first + 1 + bit for bit in range(LOOK_AHEAD) if bits >> bit & 1)
+    return {place for place in (*range(first), *ahead) if place < len(offers)}
 
 
-def _checksum(offers: list[Offer], places: Set[int]) -> str:
-    chosen = [offer for place, offer in enumerate(offers) if place in places]
-    return checksum([(offer.path, offer.quotation.entry.revision, offer.span) for offer in chosen])
+def _checksum(offers: list[Offer], offset: int) -> str:
+    given = [offers[place] for place in sorted(_places(offers, offset))]
+    return checksum([(offer.path, offer.quotation.entry.revision, offer.span) for offer in given])

@@ -18,7 +18,7 @@ from indexer.text.words import simplify_in_place
 _CITATION_BYTES = 22
 _PLACE_BYTES = 16
 _MOST_MISSES = 12
-LOOK_AHEAD = 30
+LOOK_AHEAD = 18
 """After a passage that has no room, one of so many later ones may still fit."""
 _SHORTEST_REPEAT = 20
 _SHORTEST_QUOTE = 20
