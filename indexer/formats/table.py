@@ -77,9 +77,9 @@ class Format:
         """Whether it holds text of its own that a search finds."""
         return bool(self.origin) and self.indexed
 
-    def place_at(self, text: str, offset: int) -> str:
-        """Name the slide, the cell or the time at an offset of such a file's text. It is "" if there is none."""
-        return self.places.at(text, offset) if self.places else ""
+    def place_at(self, text: str, offset: int, end: int = 0) -> str:
+        """Name the slide, the cell or the time at an offset of such a file's text, or those up to `end`."""
+        return self.places.named(text, offset, max(offset, end - 1)) if self.places else ""
 
     @property
     def is_picture(self) -> bool:

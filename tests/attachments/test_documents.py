@@ -81,8 +81,10 @@ def test_every_format_is_found_quoted_with_its_place_and_read(box, agent):
     table_row = agent.data("context_for_query", query="walrus feed", scope=["a.csv"])["text"]
     assert "| item | cost |\n" in table_row and "| Walrus feed | 7 |" in table_row and "Seed tray 5 " not in table_row
     slide = agent.data("context_for_query", query="walrus feed", scope=["a.pptx"])
-    assert "Slide 2" in slide["text"] or "slide 2" in slide["text"]
-    assert slide["sources"][0]["format"] == "pptx"
+    assert slide["text"].startswith("[1] a.pptx, lines 9-11, slide 2\n")
+    assert (slide["sources"][0]["format"], slide["sources"][0]["place"]) == ("pptx", "slide 2")
+    cues = agent.data("context_for_query", query="walrus feed", scope=["a.vtt"])["text"]
+    assert cues.startswith("[1] a.vtt, lines 1-2, 00:01:05-00:01:06\n")
 
 
 def test_no_tool_writes_a_document(box, agent, contents):
@@ -113,6 +115,7 @@ def test_a_file_whose_text_is_not_read_says_so_and_is_counted(box, agent):
     assert (reply["data"]["total"], reply["data"]["unread"], reply["coverage"]["state"]) == (0, 2, "no_results")
     assert agent.data("search_notes", query="x", mode="regex", scope=["Models"])["unread"] == 1
     assert "text_suffixes" in agent.call("preview_file", path="x.blend")["warnings"][0]
+    assert "text_suffixes" in box.agent(tools="research").call("fetch", id="x.blend")["warnings"][0]
     assert "warnings" not in agent.call("preview_file", path="Empty.blend")
     for tool in ("read_note", "preview_file"):
         shown = agent.call(tool, path="Logins.csv")

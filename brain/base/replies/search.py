@@ -37,9 +37,9 @@ class Hit(Found, LineRange):
     via: NotRequired[str]
     page: NotRequired[int]
     place: NotRequired[str]
-    """The slide, the cell or the time at which the snippet starts."""
+    """The slide, the cell or the time of the match."""
     header: NotRequired[str]
-    """The header of the document's table in whose rows the snippet starts."""
+    """The header of the document's table that has the match, unless the snippet shows it."""
     format: NotRequired[str]
     """The suffix of a file that is no note."""
     origin: NotRequired[str]

@@ -25,6 +25,9 @@ _HEADING_CHARS = 60
 def tidied(data: Json, sent: Json) -> Json:
     """`sent` has the call's arguments."""
     fresh = {key: item for key, item in data.items() if not _is_echo(key, item, sent)}
+    if is_rows(hits := fresh.get("results")) and "attachments" in fresh:
+        shown = {hit.get("path") for hit in hits or ()}
+        fresh["attachments"] = [each for each in fresh["attachments"] if not isinstance(each, str) or each not in shown]
     return _record(fresh, sent)
 
 

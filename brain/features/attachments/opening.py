@@ -74,6 +74,11 @@ def text_to_read(vault: Reader, entry: Entry) -> tuple[Entry, Document]:
         raise BrainError(Code.INVALID_REQUEST, "That is an attachment, not a note. Use preview_file.", path=entry.path)
     if is_closed(vault, entry):
         raise BrainError(Code.INVALID_REQUEST, f"That is an attachment, not a note. {closed(vault)}", path=entry.path)
+    return whole_text(vault, entry)
+
+
+def whole_text(vault: Reader, entry: Entry) -> tuple[Entry, Document]:
+    """Return an attachment in the open view with whatever text it has, and tell the caller what that lacks."""
     found, document = text_of(vault, entry)
     tell_what_lacks(vault, entry, found, has_some=bool(found.text))
     entry = replace(entry, revision=found.revision, origin=found.origin)

@@ -23,7 +23,7 @@ def source_of(quotation: Quotation) -> Source:
         source["date"] = period.since.isoformat()
     if page := document.page_at(start):
         source["page"] = page
-    if place := entry.format.place_at(document.text, start):
+    if place := entry.format.place_at(document.text, start, end):
         source["place"] = place
     if not entry.is_note:
         source["format"] = suffix_of(entry.path)

@@ -9,6 +9,7 @@ from pydantic import Field
 from brain.base.errors import BrainError, Code
 from brain.base.replies.search import Address, Fetched, Hit, ResearchHit, Results
 from brain.base.replies.similar import SimilarHit
+from brain.features.attachments import opening
 from brain.features.search.exact import AnyResults, Detail, all_results, check_words, exact_results, read_operators
 from brain.features.search.results import extended_results, path_results, results, run_search
 from brain.features.search.similar import like_a_draft, like_a_note
@@ -99,7 +100,10 @@ def fetch(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="From 
     """Read a note's whole text. A long one comes in parts."""
     with vault.copying():
         entry = vault.find(id)
-        document = vault.whole_text(entry)
+        if entry.is_note or not entry.format.indexed:
+            document = vault.whole_text(entry)
+        else:
+            entry, document = opening.whole_text(vault, entry)
     reply: Fetched = {**_address(entry), "title": entry.title, "metadata": {"path": entry.path}, "text": ""}
     start, end = vault.page.text_span(document.text, entry.revision or str(entry.stamp.mtime_ns), beside=reply)
     vault.seen.read(entry, document, (start, end))

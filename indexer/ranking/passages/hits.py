@@ -47,7 +47,7 @@ class Hit:
     place: str = ""
     """This names the slide, the cell or the time of the match, in a file that has those."""
     header: str = ""
-    """If the match is in the rows of a document's table, this is the table's header."""
+    """If the match is in the rows of a document's table, this is its header, unless the snippet has that."""
     date: datetime.date | None = None
     """It is that of the snippet's heading, else the note's, and None if only the last change dates it."""
     via: str = ""
@@ -103,19 +103,21 @@ def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
             matched = "both" if ranked.by_meaning else "words"
         period = entry.period_at(span[0])
         match = span[0] if entry.is_note else _best_line(document, span, plan.terms)
+        snippet = document.text[span[0] : span[1]]
+        header = "" if entry.is_note else document.layout.header_above(document.text, match)
         yield Hit(
             entry.path,
             entry.title,
             round(ranked.score, 4),
             None if source.similarities is None else round(float(source.similarities.max()), 3),
             matched,
-            document.text[span[0] : span[1]],
+            snippet,
             document.heading_at(span[0]),
             *document.lines(span),
             page=document.page_at(span[0]),
             origin=entry.origin,
             place=entry.format.place_at(document.text, match),
-            header="" if entry.is_note else document.layout.header_above(document.text, match),
+            header="" if header in snippet else header,
             date=period.since if period else None,
             via=ranked.via.path if ranked.via else "",
         )

@@ -120,7 +120,7 @@ class Quotation:
             page = document.page_at(start)
             block = self.block_at(start)
             place = f"page {page}" if page else f"lines {first}-{last}"
-            if within := entry.format.place_at(document.text, start):
+            if within := entry.format.place_at(document.text, start, end):
                 place += f", {within}"
             period = entry.period_at(start, end)
             if period != cited:
