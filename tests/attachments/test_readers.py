@@ -83,6 +83,7 @@ def test_a_table_past_the_limit_keeps_its_first_whole_rows_and_says_so():
     text = read(".csv", "n,word\n" + "".join(f"{n},otter\n" for n in range(1000)), characters=500)
     assert text.pages[0].endswith(" | otter |\n") and 400 < len(text.pages[0]) <= 500
     assert "first 500 characters" in text.shortfall
+    assert read(".csv", f"a,{' ' * 50}b{' ' * 50}\n" * 20, characters=500).shortfall
 
 
 @pytest.mark.parametrize(
@@ -92,6 +93,7 @@ def test_a_table_past_the_limit_keeps_its_first_whole_rows_and_says_so():
         "folder,name,login_uri,login_password,login_totp",
         "Title;Website;Login Name;Password (old);Notes",
         "Titel\tAdresse\tName\tPasswort\tNotiz",
+        "title,,a,password,b",
         "My logins\n\nsite,a,b,MasterPassword,c",
         "day,a,b,c,d\n1,2,3,4,5\n\nsite,user,x,PWD,y",
     ],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from indexer.formats.documents.grids import HoldsPasswords, as_markdown
 from indexer.formats.limits import Limits
@@ -23,16 +23,29 @@ class Draft:
     def table(self, rows: Iterable[Sequence[str]]) -> str:
         """Return the rows as Markdown, or "" if they hold passwords."""
         try:
-            return as_markdown(rows, self._most)
+            return as_markdown(self._first(rows))
         except HoldsPasswords:
             self._withheld = _PASSWORDS
             return ""
+
+    def _first(self, rows: Iterable[Sequence[str]]) -> Iterator[Sequence[str]]:
+        """Yield rows until their text alone is past the limit, so that the rest of a huge table costs nothing."""
+        room = self._most
+        for row in rows:
+            if room < 0:
+                self._note_cut()
+                return
+            yield row
+            room -= sum(len(cell) + len(" | ") for cell in row if cell)
+
+    def _note_cut(self) -> None:
+        self.shortfall = f"Only its first {self._most:,} characters are searchable; split it."
 
     def finish(self, markdown: str) -> Text:
         """Return the text, cut to the limit."""
         if len(markdown) > self._most:
             markdown = markdown[: markdown.rfind("\n", self._most // 2, self._most) + 1 or self._most]
-            self.shortfall = f"Only its first {self._most:,} characters are searchable; split it."
+            self._note_cut()
         # Nobody types a no-break space into a search.
         text = tidy(markdown).replace("\xa0", " ").strip()
         return Text([f"{text}\n" if text else ""], self.shortfall, withheld=self._withheld)

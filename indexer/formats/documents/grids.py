@@ -26,12 +26,12 @@ class HoldsPasswords(Exception):
     """The table has a column for passwords."""
 
 
-def as_markdown(rows: Iterable[Sequence[str]], most_characters: int) -> str:
+def as_markdown(rows: Iterable[Sequence[str]]) -> str:
     """Return the table without its empty rows and columns. What stands above its header comes first, as text.
 
-    It stops reading rows once they hold more than `most_characters`. Raises HoldsPasswords.
+    Raises HoldsPasswords.
     """
-    grid = _cleaned(rows, most_characters)
+    grid = _cleaned(rows)
     if not any(grid):
         return ""
     header = _header_of(grid)
@@ -43,7 +43,7 @@ def as_markdown(rows: Iterable[Sequence[str]], most_characters: int) -> str:
     return "\n\n".join([*map(_as_paragraph, titles), "\n".join(lines)])
 
 
-def _cleaned(rows: Iterable[Sequence[str]], room: int) -> list[Row]:
+def _cleaned(rows: Iterable[Sequence[str]]) -> list[Row]:
     """Put each cell on one line, and drop the empty cells at a row's end. One empty row stands for a run of them."""
     grid: list[Row] = []
     for cells in rows:
@@ -52,9 +52,6 @@ def _cleaned(rows: Iterable[Sequence[str]], room: int) -> list[Row]:
             row.pop()
         if row or (grid and grid[-1]):
             grid.append(row)
-        room -= sum(map(len, row)) + len(" | ") * len(row)
-        if room < 0:
-            break
     return grid
 
 
@@ -113,7 +110,7 @@ def _holds_passwords(grid: list[Row], header: int) -> bool:
         if not _HINT.search(" ".join(row)):
             continue
         names = [" ".join(_SIGNS.sub(" ", fold(cell)).split()) if len(cell) <= _LONGEST_NAME else "" for cell in row]
-        is_header = place == header or any(map(_LOGIN_COLUMN.fullmatch, names))
+        is_header = place <= header or any(map(_LOGIN_COLUMN.fullmatch, names))
         columns = [column for column, name in enumerate(names) if _PASSWORD_COLUMN.fullmatch(name)]
         if is_header and any(lowest[column] > place for column in columns):
             return True

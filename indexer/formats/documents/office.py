@@ -41,7 +41,7 @@ def read(source: Source) -> Text:
     draft = Draft(source.limits)
     package = packages.prepared(data, kind or "", source.limits)
     markdown = package.with_places(_plain(_converted(package.data, kind), draft))
-    draft.shortfall = package.shortfall
+    draft.shortfall = draft.shortfall or package.shortfall
     return draft.finish(markdown)
 
 
