@@ -111,10 +111,15 @@ def test_what_is_partial_weak_or_left_out_is_said_in_words():
     ]
 
 
-def test_a_citation_names_the_note_that_led_to_it():
-    context = {"text": "[1] A.md, lines 1-1\nClay.", "sources": [{"path": "A.md", "via": "B.md"}]}
+def test_a_context_says_that_its_rest_is_weaker_only_if_the_best_came_first(box):
+    box.write({"Firing.md": "".join(f"The kiln reached {heat} degrees.\n" for heat in range(900, 990))})
+    agent = box.agent()
 
-    assert as_text("context_for_query", {}, success(context)) == "[1] A.md, lines 1-1, via B.md\n>Clay."
+    def more(**arguments):
+        return re.search(r"(?m)^More: (.*)cursor", said(agent, "context_for_query", budget_tokens=200, **arguments))[1]
+
+    assert more(query="kiln degrees") == "weaker passages; "
+    assert more(query="kiln degrees", sort="newest") == more(since="7d") == ""
 
 
 def test_a_reply_of_an_unknown_kind_loses_nothing():

@@ -24,7 +24,7 @@ def form_for(tools: ToolSet, asked: ReplyForm) -> ReplyForm:
 def as_text(tool: str, arguments: object, envelope: Json) -> str:
     """Write the reply to a call. What the caller sent in `arguments` is not repeated."""
     sent = arguments if isinstance(arguments, dict) else {}
-    lines = list(remarks.about(envelope))
+    lines = list(remarks.about(envelope, sent))
     if not envelope["ok"]:
         lines += layout.record(tidied(envelope["error"].get("details", {}), {}))
     else:

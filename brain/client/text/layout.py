@@ -13,7 +13,8 @@ from indexer.notes.citations import CITATION, is_citation
 _QUOTED = ("snippet", "context", "text", "summary", "representative")
 _WHOLE = ("content", "diff")
 """An agent may copy from these, so they stay as they are."""
-_NOT_IN_A_CITATION = ("via", "also_in", "also_in_total")
+_NOT_IN_A_CITATION = ("also_in", "also_in_total")
+"""A source's `via` is left out, as it would read like a link between two notes where there often is none."""
 _LABELS = {"heading": "under", "date": ""}
 _OF_THE_NOTE = ("vault", "path", "title", "date", "saved")
 """The rows for several lines of one note share these."""

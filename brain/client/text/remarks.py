@@ -13,8 +13,8 @@ KEYS = {*_ABOUT_THE_QUERY, "weak", "left_out", "truncated", "dry_run", "changed"
 """These keys of the data are told as remarks."""
 
 
-def about(envelope: Json) -> Iterator[str]:
-    remarks = _about_success(envelope) if envelope["ok"] else [_failure(envelope["error"])]
+def about(envelope: Json, sent: Json) -> Iterator[str]:
+    remarks = _about_success(envelope, sent) if envelope["ok"] else [_failure(envelope["error"])]
     return map(on_one_line, remarks)
 
 
@@ -23,7 +23,7 @@ def _failure(error: Json) -> str:
     return f"Error {error['code']}{retry}: {error['message']}"
 
 
-def _about_success(envelope: Json) -> Iterator[str]:
+def _about_success(envelope: Json, sent: Json) -> Iterator[str]:
     data = envelope["data"]
     coverage = envelope.get("coverage", {})
     if coverage.get("state") == "partial":
@@ -41,14 +41,18 @@ def _about_success(envelope: Json) -> Iterator[str]:
     for key, label in _ABOUT_THE_QUERY.items():
         if data.get(key):
             yield f"{label}: {value(data[key])}"
-    if more := _more(data, envelope.get("page", {}).get("next_cursor")):
+    if more := _more(data, envelope.get("page", {}).get("next_cursor"), sent):
         yield f"More: {more}"
 
 
-def _more(data: Json, cursor: str | None) -> str:
+def _more(data: Json, cursor: str | None, sent: Json) -> str:
     """Say what was left out, and how to get it."""
     how = f"cursor {cursor}" if cursor else "raise budget_tokens, or narrow"
     if left_out := data.get("left_out"):
         notes = "1 note matches" if left_out == 1 else f"{left_out} notes match"
         return f"{notes} about as well; {how}"
-    return how if cursor or data.get("truncated") else ""
+    if not (cursor or data.get("truncated")):
+        return ""
+    # Nearly every context has more. An agent should know that this is seldom worth a call.
+    is_best_first = data.get("sources") and "total" not in data and sent.get("sort") in (None, "relevance")
+    return f"weaker passages; {how}" if is_best_first else how
