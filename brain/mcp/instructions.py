@@ -26,7 +26,8 @@ _WAYS = {
         '- Answer a question: context_for_query, in plain words, with any time ("last week") left in. Where passages '
         "disagree, the later date usually holds. For the first or last time, set sort. To read a period, give since "
         "and until and no query.\n"
-        "- Find notes: search_notes. Mode exact or regex gives every match; detail paths, only the paths.\n"
+        "- Find notes: search_notes. Mode exact or regex gives every match, and costs least if you know a "
+        "rare word; detail paths gives only paths.\n"
         "- Read: read_note, of several paths too. For a long note, ask for its outline, then a heading or lines.\n"
         "- Tables and counts of properties: list_notes. A person or project: get_profile. To-dos: get_tasks.\n"
         "- Change: prefer edit_note, append_note or update_properties to write_note, with the revision that you read "
