@@ -1,23 +1,19 @@
-"""How much of a question's evidence one call brings, and in how many bytes, beside BM25 over the same chunks."""
+"""How much of a question's evidence one call brings, and in how many bytes, beside plain rankings of chunks."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
 from statistics import fmean
 
-from benchmarks.baselines import bm25_search, word_index
+from benchmarks.chunk_baselines import CHUNK_BM25, CHUNK_RRF, Quoting, chunk_baselines
 from benchmarks.contexts import QUESTIONS_OF_A_KIND, context, context_as_text, wait_for_reranker
 from benchmarks.findings import Cell, Comparison, Findings
 from benchmarks.metrics import interval
 from benchmarks.product import hits
-from benchmarks.questions import BUDGETS, BYTES_PER_TOKEN, QUESTION_SETS, Question, read_questions
+from benchmarks.questions import BUDGETS, QUESTION_SETS, Question, read_questions
 from benchmarks.rpc import Client
 from benchmarks.run import Run, say
-from benchmarks.sets import Notes, Query, is_question_set
-from indexer.notes.chunk import chunk
-from indexer.notes.names import is_within
-from indexer.notes.parse import parse
+from benchmarks.sets import is_question_set
 
 _DEPTH = 5
 _NOTES = "right notes in the first five"
@@ -25,7 +21,7 @@ _CURRENT = "the newer note is ahead"
 _BRIEF = "with no budget"
 _BYTES = "bytes"
 _WEAK = "called weak"
-_BY_BUDGET = [f"{system} at {budget:,}" for budget in BUDGETS for system in ("brain", "chunk BM25")]
+_BY_BUDGET = [f"{system} at {budget:,}" for budget in BUDGETS for system in ("brain", CHUNK_BM25, CHUNK_RRF)]
 _GROUPS = {
     "conversations": ("diary-", "meetings-", "assistant-"),
     "scattered facts": ("asides-",),
@@ -46,7 +42,6 @@ _TARGETS: tuple[tuple[str, str, Comparison, float], ...] = (
     ("all kinds", _WEAK, "at most", 0.05),
 )
 _MOST_LOST_BY_BREVITY = 0.07
-Quoting = Callable[[Query, int], str]
 Marks = dict[str, float]
 Judged = dict[str, list[tuple[Question, Marks]]]
 """Each kind has its questions, with their marks."""
@@ -58,16 +53,17 @@ def evidence(run: Run) -> Findings:
     judged: Judged = {}
     for path in filter(is_question_set, run.inputs(*QUESTION_SETS)):
         asked = read_questions(path, run.queries or QUESTIONS_OF_A_KIND)
-        baseline = chunk_bm25(asked.notes)
+        queries = [question.query for questions in asked.kinds.values() for question in questions]
         with (
             run.indexed(asked.name, asked.notes) as brain,
             brain.connect() as client,
             brain.connect("--replies", "text") as text_client,
         ):
+            baselines = chunk_baselines(run, asked.notes, queries, brain.status())
             for kind, questions in asked.kinds.items():
                 say(f"  {asked.name}-{kind}: {len(questions):,} questions")
                 wait_for_reranker(client, questions[0].query)
-                marked = [(question, _marks(client, text_client, baseline, question)) for question in questions]
+                marked = [(question, _marks(client, text_client, baselines, question)) for question in questions]
                 judged[f"{asked.name}-{kind}"] = marked
         counts = ", ".join(f"{len(questions):,} {kind}" for kind, questions in asked.kinds.items())
         findings.remarks.append(f"{asked.name}: {len(asked.notes):,} notes; questions: {counts}.")
@@ -82,20 +78,21 @@ def evidence(run: Run) -> Findings:
         lost = rows["all kinds"]["brain at 2,000"] - rows["all kinds"][_BRIEF]
         findings.judge("Evidence lost with no budget, against 2,000 tokens", lost, "at most", _MOST_LOST_BY_BREVITY)
     findings.table("The share of the evidence that is quoted within so many tokens", _table(rows, _BY_BUDGET), "bars")
-    findings.table("brain's lead over chunk BM25, with 95% intervals", _leads(judged))
+    findings.table("brain's lead over the better baseline of each kind, with 95% intervals", _leads(judged))
     findings.table("The whole reply as text, with no budget", _table(rows, [_BRIEF, _BYTES, _WEAK]))
     findings.table("search_notes", _table(rows, [_NOTES, _CURRENT]))
     return findings
 
 
-def _marks(client: Client, text_client: Client, baseline: Quoting, question: Question) -> Marks:
+def _marks(client: Client, text_client: Client, baselines: dict[str, Quoting], question: Question) -> Marks:
     query = question.query
     marks: Marks = {}
     if question.evidence:
         for budget in BUDGETS:
             data = context(client, query, budget_tokens=budget)
             marks[f"brain at {budget:,}"] = question.evidence_in(data["text"], budget)
-            marks[f"chunk BM25 at {budget:,}"] = question.evidence_in(baseline(query, budget), budget)
+            for system, quote in baselines.items():
+                marks[f"{system} at {budget:,}"] = question.evidence_in(quote(query, budget), budget)
         marks[_WEAK] = 1.0 if data.get("weak") else 0.0
         text = context_as_text(text_client, query)
         marks[_BRIEF] = question.evidence_in(text, BUDGETS[-1])
@@ -128,37 +125,26 @@ def _table(rows: dict[str, Marks], columns: list[str]) -> list[dict[str, Cell]]:
 def _leads(judged: Judged) -> list[dict[str, Cell]]:
     rows: list[dict[str, Cell]] = []
     for group, starts in _GROUPS.items():
+        kinds = [
+            [(question, marks) for question, marks in marked if question.evidence]
+            for kind, marked in judged.items()
+            if kind.startswith(starts)
+        ]
         for part, is_held_out in (("tuned on", False), ("held out", True)):
-            kinds = [
-                [marks for question, marks in marked if question.evidence and question.query.is_held_out == is_held_out]
-                for kind, marked in judged.items()
-                if kind.startswith(starts)
-            ]
-            if kinds := list(filter(None, kinds)):
-                row: dict[str, Cell] = {"Questions": f"{group}, {part}", "count": sum(map(len, kinds))}
-                rows.append(row | {f"at {budget:,}": _lead(kinds, budget) for budget in BUDGETS})
+            count = sum(question.query.is_held_out == is_held_out for kind in kinds for question, _ in kind)
+            if count:
+                row: dict[str, Cell] = {"Questions": f"{group}, {part}", "count": count}
+                for budget in BUDGETS:
+                    leads = [_lead(kind, budget, is_held_out=is_held_out) for kind in kinds if kind]
+                    row[f"at {budget:,}"] = str(interval(filter(None, leads)))
+                rows.append(row)
     return rows
 
 
-def _lead(kinds: list[list[Marks]], budget: int) -> str:
+def _lead(kind: list[tuple[Question, Marks]], budget: int, *, is_held_out: bool) -> list[float]:
+    """Return each question's lead over the baseline that does better on the whole kind."""
+    means = _means([marks for _, marks in kind])
+    columns = [column for system in (CHUNK_BM25, CHUNK_RRF) if (column := f"{system} at {budget:,}") in means]
+    theirs = max(columns, key=means.__getitem__)
     ours = f"brain at {budget:,}"
-    theirs = f"chunk BM25 at {budget:,}"
-    return str(interval([marks[ours] - marks[theirs] for marks in kind] for kind in kinds))
-
-
-def chunk_bm25(notes: Notes) -> Quoting:
-    """brain's own chunks, ranked by plain BM25 and given whole, each under its path, while they fit."""
-    chunks = [(path, text[one.start : one.end]) for path, text in notes.items() for one in chunk(parse(path, text))]
-    index = word_index((str(number), f"{path} {text}") for number, (path, text) in enumerate(chunks))
-
-    def quote(query: Query, budget: int) -> str:
-        room, given = BYTES_PER_TOKEN * budget, []
-        for path, text in (chunks[int(number)] for number in bm25_search(index, query.text, len(chunks))):
-            if is_within(path, query.scope) and room > 0:
-                given.append(f"{path}\n{text}\n\n".encode()[:room])
-                room -= len(given[-1])
-            if room <= 0:
-                break
-        return b"".join(given).decode(errors="ignore")
-
-    return quote
+    return [marks[ours] - marks[theirs] for question, marks in kind if question.query.is_held_out == is_held_out]
