@@ -14,11 +14,12 @@ from benchmarks.findings import Cell, Findings
 from benchmarks.metrics import DEPTH, sign_test
 from benchmarks.own_questions import judged_queries
 from benchmarks.product import Brain, hits
+from benchmarks.questions import read_questions
 from benchmarks.questions_file import read_rows
 from benchmarks.report import verbatim
 from benchmarks.rpc import wait_until
 from benchmarks.run import Run, say
-from benchmarks.sets import BenchmarkError, Query, sample, set_name, write_notes
+from benchmarks.sets import BenchmarkError, Query, is_question_set, sample, set_name, write_notes
 from benchmarks.stopwatch import first_index_seconds
 from indexer.embedding.base import EmbeddingError
 
@@ -66,11 +67,11 @@ def models(run: Run) -> Findings:
         if run.questions:
             _own_questions(run, path, run.questions, findings)
             continue
-        sets = [judged for judged in run.sets(path) if judged.queries[0].text]
-        if not sets:
+        sets = read_questions(path, run.queries).judged() if is_question_set(path) else run.sets(path)
+        queries = [query for judged in sets for query in judged.queries if query.text]
+        if not queries:
             raise BenchmarkError(f"{path} has no links to judge by. Write some questions, and give --questions.")
-        start = partial(run.brain, sets[0].corpus, sets[0].files)
-        _compare(run, sets[0].name, sets[0].queries, start, findings)
+        _compare(run, set_name(path), queries, partial(run.brain, sets[0].corpus, sets[0].files), findings)
     return findings
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from benchmarks.sets import BenchmarkError, read_vault
 from brain.base.places import Places
 from indexer import Index
 
+ROOT = Path(__file__).parents[1]
 CLEAN = [("Café, or tea?", ["Drinks"]), ("my bicycle", ["Bike.md"])]
 NOTES = {
     "Bread.md": "---\naliases: [Loaf]\n---\nFeed the sourdough.\n",
@@ -133,6 +135,21 @@ def test_options_that_cannot_work_are_refused_with_the_fix(tmp_path, monkeypatch
 
 
 @pytest.mark.slow
+def test_a_vault_is_judged_by_its_links_without_the_development_dependencies(box, tmp_path):
+    box.write({"Bread.md": "Feed the sourdough.\n", "Day.md": "Fed [the sourdough](Bread.md).\n"})
+    absent = ["matplotlib", "hypothesis", "playwright", "pytest"]
+    script = f"import runpy, sys; sys.modules.update(dict.fromkeys({absent}))\n"
+    script += "runpy.run_module('benchmarks', run_name='__main__')"
+    words = ["quality", box.vault, "--only", "links", "--model", "none", "--work", tmp_path / "work"]
+
+    done = subprocess.run([sys.executable, "-c", script, *words], cwd=ROOT, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    assert "| vault-link-text | 1.000 | 1.000" in done.stdout
+    assert ".png" not in (tmp_path / "work/results/results.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
 def test_every_wrong_row_is_named_before_anything_is_indexed(ask, tmp_path, capsys):
     rows = "fine,Bread\n\ntypo,Bred\nwhich,Plan\nignored,Keys\nnone,\n,Bike\nhalf,Bike; Boat\nfar,home/Plan,work\n"
 
@@ -154,7 +171,7 @@ def test_every_wrong_row_is_named_before_anything_is_indexed(ask, tmp_path, caps
 @pytest.mark.slow
 def test_models_stand_side_by_side_and_a_second_run_embeds_nothing(ask, box, tmp_path, capsys):
     if sys.platform != "win32":  # A symlink that leaves the vault makes every answer partial.
-        os.symlink(Path(__file__).parents[1] / "README.md", box.vault / "Outside.md")
+        os.symlink(ROOT / "README.md", box.vault / "Outside.md")
     rows = 'sourdough,loaf\nbicycle squeaks,"[[Bike]], [[home/Plan|plan]]"\nseason,"Salt, Fat"\nseason,Bread\n'
     rows += "roof,work/Plan; Bread\n"
 
