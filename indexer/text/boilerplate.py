@@ -30,12 +30,13 @@ _FILLER_LINES = re.compile(rf"(?:{MARKERS}(?:{_SIGN}|{_LINK_TO_A_DAY})*+(?:\n|\Z
 """These lines say nothing: a rule, an empty checkbox, or the links to the days before and after."""
 _NAVIGATION = re.compile(rf"(?m)^(?:\w++:)?{_SIGN}*+{_LINK_TO_A_DAY}(?:{_SIGN}|{_LINK_TO_A_DAY})*+$")
 _TAGS_AND_LINKS = re.compile(rf"{MARKERS}(?:#\S++|\[\[[^\[\]]*+\]\]|[\s,])*+")
+_SET_OFF = re.compile(r"[_>]|\*\S|%%|<!--")
 _FEW_LINES = 2
 _MANY_LINES = 10
 _LEAST_SHARE_OF_LINES = 0.2
 _LEAST_SHARE_OF_TEXT = 0.1
-_SENTENCE_CHARS = 80
-_MOST_SENTENCE_CHARS = 600
+_PROSE_CHARS = 60
+_MOST_PROSE_CHARS = 600
 
 
 class Boilerplate(NamedTuple):
@@ -82,7 +83,7 @@ def find_boilerplate(note: Note, pieces: Pieces, spread: Mapping[int, Spread]) -
     flat = with_newlines(note.text)
     title = _title_heading(note)
     title_start = line_start(flat, title.start) if title else -1
-    recurring = _of_a_template(flat, [piece for piece in pieces.body if piece.span[0] != title_start], spread)
+    recurring = _of_a_template(note, flat, [piece for piece in pieces.body if piece.span[0] != title_start], spread)
     heading_starts = {line_start(flat, heading.start) for heading in note.headings}
     lines = [piece.span for piece in recurring if not piece.is_label and piece.span[0] not in heading_starts]
     lines += _queries(note, flat)
@@ -132,20 +133,27 @@ def is_a_day(note: Note) -> bool:
     return note.period is not None and is_only_a_date(note.title)
 
 
-def _of_a_template(flat: str, pieces: list[Piece], spread: Mapping[int, Spread]) -> list[Piece]:
+def _of_a_template(note: Note, flat: str, pieces: list[Piece], spread: Mapping[int, Spread]) -> list[Piece]:
     """Return the recurring pieces, unless they look more like a coincidence or like versions of one text."""
-    recurring = [piece for piece in pieces if piece.key in spread]
-    sentences = {piece for piece in recurring if _size(piece) > _SENTENCE_CHARS and spread[piece.key] == Spread.MANY}
-    if sum(map(_size, sentences)) > _MOST_SENTENCE_CHARS:
+    with_loose = [piece for piece in pieces if piece.key in spread]
+    recurring = [piece for piece in with_loose if not piece.is_loose]
+    prose = {piece for piece in recurring if spread[piece.key] == Spread.MANY and _is_prose(flat, piece)}
+    if sum(map(_size, prose)) > _MOST_PROSE_CHARS and not is_a_day(note):
         return []
     lines = len({piece.span[0] for piece in recurring})
     all_lines = len({piece.span[0] for piece in pieces})
     if lines >= _MANY_LINES or (lines > _FEW_LINES and lines >= _LEAST_SHARE_OF_LINES * all_lines):
-        return recurring
-    text = sum(_size(piece) for piece in pieces if not piece.is_label)
+        return with_loose
+    text = sum(_size(piece) for piece in pieces if not (piece.is_label or piece.is_loose))
     is_much = sum(map(_size, recurring)) >= _LEAST_SHARE_OF_TEXT * text
     names_a_subject = all(_TAGS_AND_LINKS.fullmatch(flat, *piece.span) for piece in recurring)
     return recurring if is_much and all_lines > 1 and not names_a_subject else []
+
+
+def _is_prose(flat: str, piece: Piece) -> bool:
+    """A template's long lines are mostly questions, or are set off as quotations, comments or in italics."""
+    line = flat[slice(*piece.span)].strip()
+    return len(line) > _PROSE_CHARS and not _SET_OFF.match(line) and not line.endswith("?")
 
 
 def _size(piece: Piece) -> int:

@@ -28,6 +28,8 @@ _LABEL = re.compile(r"(?=[\W_]{0,8}+[^\W\d_])\|?[^:：?|\[]{1,80}+(?:::?(?=[\s*_
 _DATE = re.compile(r"[0-9](?:[0-9]{3}|:[0-9]{2}|[./-][0-9]{1,2}[./-][0-9]|(?:st|nd|rd|th)\b)")
 _LETTER = re.compile(r"[^\W\d_]")
 _MEASURE = re.compile(r"(?:[\W\d_]|(?<=\d) ?[^\W\d_]{1,7}+|\b[^\W\d_]\b)*+")
+_NUMBER = re.compile(r"[0-9]+")
+_NUMBERED_CHARS = 40
 _SHORTEST_NAME = 3
 _SPEECH_CHARS = 80
 _DATED_CHARS = 200
@@ -48,6 +50,8 @@ class Piece(NamedTuple):
     key: int
     is_label: bool = False
     """Whether something was written after it on its line."""
+    is_loose: bool = False
+    """Whether its key leaves out its numbers, as a template may count the days or the meetings."""
 
 
 class Pieces(NamedTuple):
@@ -90,6 +94,8 @@ def _lines(flat: str, start: int, names: list[str]) -> Iterator[Piece]:
             yield Piece(line.span(), _key(label, names))
             continue
         yield Piece(line.span(), _key(said, names))
+        if len(said) <= _NUMBERED_CHARS and (unnumbered := _NUMBER.sub("0", said)) != said:
+            yield Piece(line.span(), _key(unnumbered, names), is_loose=True)
         if label:
             yield Piece((line.start(), line.start(1) + len(label)), _key(label, names), is_label=True)
 

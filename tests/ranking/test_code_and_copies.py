@@ -7,7 +7,9 @@ from indexer.ranking.query.literals import literals_of
 CODE = {
     **{f"Branch {n}.md": f"Use git branch to list, and git branch -d to delete branch {n}.\n" for n in range(6)},
     "Back.md": "Go on.\n\n" + "Much else is said here first. " * 30 + "\n\nReturn with `git checkout @{-1}`.\n",
-    "Force.md": "Unmerged work needs `git branch -D`, so take care.\n",
+    "Force.md": "Try git branch -d.\n\n"
+    + "It may well refuse. " * 40
+    + "\n\nUnmerged work needs `git branch -D`, so take care.\n",
     "Chaining.md": "Write `user?.name` where it may be missing.\n",
     "Loose.md": "Here a == b converts its operands first, which surprises many people.\n",
     "Strict.md": "Here a === b.\n",
@@ -42,6 +44,7 @@ def test_the_snippet_shows_the_code_and_a_name_or_a_template_keeps_its_place(box
     agent = box.agent()
 
     assert "@{-1}" in agent.data("search_notes", query="@{-1}")["results"][0]["snippet"]
+    assert "git branch -D" in agent.data("search_notes", query="git branch -D")["results"][1]["snippet"]
     found = agent.found("git branch -D", limit=50)
     assert (found[:2], found[-1]) == (["Named.md", "Force.md"], "Templates/Git.md")
     assert "Force.md" not in agent.found("git branch -D", exclude=["Force.md"])

@@ -54,7 +54,7 @@ def days(count, folder="Daily"):
 def boilerplate(index, path):
     with index.view() as view:
         document = view.document(view.get(path))
-    return "".join(document.text[start:end] for start, end in document.boilerplate.spans)
+    return "\n".join(document.text[start:end] for start, end in document.boilerplate.spans)
 
 
 def keys(index):
@@ -178,6 +178,25 @@ def test_a_query_block_and_its_heading_are_boilerplate_in_any_note(box, query, l
     box.write({"Shelf.md": f"My books.{line_end}{unwritten}## End{line_end}Fin"})
 
     assert boilerplate(box.engine().index, "Shelf.md") == unwritten
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "".join(
+            f"## Part {k}\n_Take a moment to think about area {k} of your life, and how it has been going._\n"
+            for k in range(9)
+        ),
+        "Meeting {n} of the year\nAgenda\n1. Round of updates\n2. Any other business\n",
+        "Stimmung: {n}/10\r\nWofür bin ich heute dankbar?\r\n> [!tip] Trinke genug Wasser\r\n",
+        "## 今日计划\n- [ ] 喝两升水\n- [ ] 冥想十分钟\n心情：{n}\n",
+    ],
+    ids=["long prompts", "a counter", "German with CRLF", "Chinese"],
+)
+def test_all_of_a_template_is_boilerplate_and_nothing_else(box, template):
+    box.write({f"Note {n}.md": f"{template.format(n=n)}Own words on {'abcde'[n]}." for n in range(5)})
+
+    assert boilerplate(box.engine().index, "Note 1.md").split() == template.format(n=1).split()
 
 
 def test_a_note_with_properties_of_its_own_is_more_than_its_template(box):

@@ -51,14 +51,14 @@ class Search:
     def query(self) -> Query:
         return self.plan.query
 
-    def ranking(self, *, set_aside: bool = True) -> Iterator[Ranked]:
+    def ranking(self) -> Iterator[Ranked]:
         """Yield every match, best first. Copies come last, and after them any templates and excluded files."""
         least = 0.0
         matches = self.matches_in_use()
         for place, ranked in enumerate(copies_last(matches) if self.plan.sort == "relevance" else matches):
             least = min(least, ranked.score)
             yield ranked._replace(is_first=True) if place == 0 else ranked
-        if set_aside and self.view.set_aside:
+        if self.view.set_aside:
             yield from (ranked._replace(score=least) for ranked in self._rank(_set_aside(self.view)))
 
     def matches_in_use(self) -> Iterator[Ranked]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
+from indexer.notes.lines import Span
 from indexer.text.tokens import tokens
 from indexer.text.words import is_unspaced, simplify
 from indexer.view.lease import Lease
@@ -33,6 +34,12 @@ def held_verbatim(lease: Lease, possible: dict[str, list[str]]) -> dict[str, lis
         if found := [literal for literal in likely if patterns[literal].search(text)]:
             held[entry.path] = found
     return held
+
+
+def place_of(text: str, literals: list[str]) -> Span | None:
+    """Return where a text first has the longest of the literals that it holds."""
+    found = _whole(max(literals, key=len)).search(text)
+    return found.span() if found else None
 
 
 def _whole(literal: str) -> re.Pattern[str]:

@@ -12,9 +12,10 @@ from typing import Literal
 from indexer.notes.lines import Span
 from indexer.ranking.notes.pipeline import Ranked
 from indexer.ranking.notes.search import Search
+from indexer.ranking.notes.verbatim import place_of
 from indexer.ranking.passages.rereading import reread
 from indexer.ranking.passages.scoring import Source
-from indexer.ranking.passages.snippets import snippets
+from indexer.ranking.passages.snippets import around, snippets
 from indexer.ranking.query.terms import QueryTerm
 from indexer.records import Document, Entry
 from indexer.view.lease import Lease
@@ -98,6 +99,7 @@ def _hits(search: Search, batch: list[tuple[Ranked, Source]]) -> Iterator[Hit]:
         entry = ranked.entry
         document = source.document
         span = reread(search, source, by_score, SNIPPET_CHARS) if ranked.is_first else by_score
+        span = _with_the_code(search, entry, document, span)
         matched: Matched = "meaning"
         if ranked.by_words or (holds_words and plan.uses_words):
             matched = "both" if ranked.by_meaning else "words"
@@ -128,3 +130,12 @@ def _best_line(document: Document, span: Span, terms: list[QueryTerm]) -> int:
     lines = document.simple[span[0] : span[1]].split("\n")
     shares = [sum(term.weight * term.idf for term in terms if term.is_in(line)) for line in lines]
     return span[0] + sum(len(line) + 1 for line in lines[: shares.index(max(shares))])
+
+
+def _with_the_code(search: Search, entry: Entry, document: Document, snippet: Span) -> Span:
+    """Move a snippet to the query's code if it lacks that. Passages are scored without regard to letter case."""
+    literals = search.plan.verbatim.get(entry.path)
+    if not literals or place_of(document.text[slice(*snippet)], literals):
+        return snippet
+    place = place_of(document.text, literals)
+    return around(document, place, search.plan.terms, SNIPPET_CHARS) if place else snippet
