@@ -139,7 +139,7 @@ def embedders(run: Run) -> Findings:
         faithful = {name: each.seconds for name, each in timed.items() if _worst(each, exact) >= FIDELITY}
         leads[f"{min(faithful, key=faithful.__getitem__)}, on {model}"] = min(faithful.values()) / ours.seconds
     for name, lead in leads.items():
-        findings.judge(f"Against the fastest faithful peer ({name})", lead, "at least", 1.2, "×")
+        findings.judge(f"Against the fastest faithful peer ({name})", lead, "at least", 1.7, "×")
     findings.table(f"{len(trial.texts)} chunks of {run.vault(VAULT)[0]}", rows)
     return findings
 
@@ -154,7 +154,7 @@ def gpu(run: Run) -> Findings:
         ours = trial.ours(embedder)
     half, exact = trial.theirs("torch float16", "cuda"), trial.theirs("torch float32", "cuda")
     findings = Findings()
-    findings.judge("Against sentence-transformers in float16", half.seconds / ours.seconds, "at least", 0.9, "×")
+    findings.judge("Against sentence-transformers in float16", half.seconds / ours.seconds, "at least", 1, "×")
     findings.judge("Worst cosine to float32", _worst(ours, exact), "at least", FIDELITY)
     timed = {"sentence-transformers, float32": exact, "sentence-transformers, float16": half, "brain": ours}
     findings.table(f"{len(trial.texts):,} chunks", [trial.row(name, each, exact) for name, each in timed.items()])

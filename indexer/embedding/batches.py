@@ -9,8 +9,10 @@ from tokenizers import Tokenizer
 
 from indexer.embedding.base import Vectors
 from indexer.embedding.long_texts import average_each, unit, windows
-from indexer.embedding.reference import ORDINARY_CHARS, Reference
+from indexer.embedding.reference import ORDINARY_CHARS, PairReference, Reference
 from indexer.notes.names import printable
+
+_PAIRS_AT_ONCE = 256
 
 
 class Batched:
@@ -56,3 +58,25 @@ class Batched:
         arrays = {"input_ids": padded, "attention_mask": mask.astype(np.int64)}
         features = {name: torch.from_numpy(array).to(self.model.device) for name, array in arrays.items()}
         return self.model(features)["sentence_embedding"]
+
+
+class BatchedPairs:
+    """The same for a cross-encoder of the BERT kind."""
+
+    def __init__(self, reference: PairReference) -> None:
+        self._classifier = reference.model[0].auto_model
+        self._tokenizer = Tokenizer.from_str(reference.model.tokenizer.backend_tokenizer.to_str())
+        self._tokenizer.enable_padding(pad_id=reference.model.tokenizer.pad_token_id)
+        self._tokenizer.enable_truncation(reference.limit)
+
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
+        starts = range(0, len(pairs), _PAIRS_AT_ONCE)
+        with torch.inference_mode():
+            found = torch.cat([self._infer(pairs[start : start + _PAIRS_AT_ONCE]) for start in starts])
+        return np.asarray(found.float().cpu().numpy(), dtype=np.float32)
+
+    def _infer(self, pairs: Sequence[tuple[str, str]]) -> Any:
+        encoded = self._tokenizer.encode_batch_fast(list(map(tuple, pairs)))
+        rows = np.array([(pair.ids, pair.attention_mask, pair.type_ids) for pair in encoded], np.int64)
+        ids, mask, types = torch.from_numpy(rows).to(self._classifier.device).unbind(1)
+        return self._classifier(input_ids=ids, attention_mask=mask, token_type_ids=types).logits[:, 0]

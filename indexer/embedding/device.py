@@ -8,14 +8,18 @@ import numpy as np
 import torch
 
 from indexer.base.child import summary
+from indexer.embedding import probes
 from indexer.embedding.base import EmbeddingError, Vectors
-from indexer.embedding.batches import Batched
+from indexer.embedding.batches import Batched, BatchedPairs
+from indexer.embedding.cache import MOST_DRIFT
 from indexer.embedding.compiler import CHECKS, LEAST_COSINE
-from indexer.embedding.reference import Reference
+from indexer.embedding.reference import PairReference, Reference
 
 _CPU_BATCH = 32
 _DEVICE_BATCH = 256
 _CHECK_BATCH = 4
+_LACKS = (RuntimeError, AttributeError, KeyError, TypeError)
+"""These are raised when a device or a model lacks what a quicker form needs."""
 
 
 class OnDevice:
@@ -60,9 +64,26 @@ def _faithful_half(source: Path, device: str, expected: Vectors) -> Batched | Re
     """Return the quickest form of the model in float16 that runs on the device and gives the expected vectors."""
     half = Reference(source, half=True)
     for form in (Batched, lambda reference: reference):
-        with suppress(RuntimeError, AttributeError, KeyError, TypeError):  # The device or the model lacks something.
+        with suppress(*_LACKS):
             half.model.to(device)
             running: Batched | Reference = form(half)
             if (running.embed(CHECKS, "", batch_size=_CHECK_BATCH) * expected).sum(axis=1).min() >= LEAST_COSINE:
                 return running
     return None
+
+
+def reranker_on(source: Path, device: str) -> BatchedPairs | PairReference:
+    """Return a cross-encoder on a device. Off the CPU it runs in float16, if that passes a compiled one's check."""
+    exact = PairReference(source)
+    if device == "cpu":
+        return exact
+    expected = exact.logits(probes.PAIRS)
+    scale = probes.scale_of(expected.tolist())
+    with suppress(*_LACKS):
+        half = PairReference(source, half=True)
+        half.model.to(device)
+        batched = BatchedPairs(half)
+        if np.abs(scale.relevance(batched.logits(probes.PAIRS)) - scale.relevance(expected)).max() <= MOST_DRIFT:
+            return batched
+    exact.model.to(device)
+    return exact

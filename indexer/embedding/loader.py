@@ -35,9 +35,9 @@ def load(settings: ModelSettings, *, cancelled: threading.Event, report: Report)
     return LocalEmbedder(CachedModel(named(settings.model), cache_folder()), device, cancelled, report)
 
 
-def load_reranker(spec: ModelSpec, *, cancelled: threading.Event, report: Report) -> Reranker:
+def load_reranker(spec: ModelSpec, device: str = "cpu", *, cancelled: threading.Event, report: Report) -> Reranker:
     """Load a cross-encoder as `load` does an embedder. Only a step that takes seconds is reported."""
     from indexer.embedding.reranker import open_reranker
 
     # A folder of their own keeps a model that is named in both roles from replacing its other compiled form.
-    return open_reranker(CachedModel(spec, cache_folder() / "rerankers"), cancelled, report)
+    return open_reranker(CachedModel(spec, cache_folder() / "rerankers"), device.strip().lower(), cancelled, report)

@@ -101,8 +101,8 @@ class Reference:
 class PairReference:
     """The cross-encoder that compiled forms are checked against, and that runs when none will do."""
 
-    def __init__(self, source: Path) -> None:
-        self.model = _loaded(CrossEncoder, source, "a cross-encoder")
+    def __init__(self, source: Path, *, half: bool = False) -> None:
+        self.model = _loaded(CrossEncoder, source, "a cross-encoder", half=half)
         self.limit = int(min(self.model.max_seq_length or MAX_TOKENS, MAX_TOKENS))
         self.model.max_seq_length = self.limit
 

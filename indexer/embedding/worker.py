@@ -63,13 +63,11 @@ class ChildPairEncoder(_ChildModel):
 
 def _loaded(job: Message) -> Callable[[Message], Vectors]:
     """Load the job's model, and return what answers a request with it."""
-    from indexer.embedding.device import OnDevice
-    from indexer.embedding.reference import PairReference
+    from indexer.embedding.device import OnDevice, reranker_on
 
     source = Path(job["source"])
     if job["role"] == RERANKER:
-        reranker = PairReference(source)
-        reranker.model.to(job["device"])
+        reranker = reranker_on(source, job["device"])
         return lambda request: reranker.logits(request["pairs"])
     embedder = OnDevice(source, job["device"])
     return lambda request: embedder.embed(request["texts"], query=request["query"])

@@ -25,6 +25,7 @@ class Reranking:
     def __init__(self, settings: ModelSettings) -> None:
         is_off = settings.reranker == "none" or not settings.has_model
         self._spec = None if is_off else named_reranker(settings.reranker)
+        self._device = settings.device
         self._changed = threading.Condition()
         self._loaded: Reranker | None = None
         self._activity: Activity | None = None
@@ -84,7 +85,9 @@ class Reranking:
         loaded = None
         error = ""
         try:
-            loaded = loader.load_reranker(self._spec, cancelled=self._worker.stopping, report=self._report)
+            loaded = loader.load_reranker(
+                self._spec, self._device, cancelled=self._worker.stopping, report=self._report
+            )
         except Exception as failure:  # Whatever went wrong, contexts work without it.
             error = _explain(failure)
         with self._changed:

@@ -24,8 +24,8 @@ NOTE = {"Tea.md": "Green tea is best steeped for two minutes."}
 QUESTION = "How long should green tea be steeped?"
 
 
-def load(name=""):
-    return closing(loader.load_reranker(named_reranker(name), cancelled=threading.Event(), report=print))
+def load(name="", device="cpu"):
+    return closing(loader.load_reranker(named_reranker(name), device, cancelled=threading.Event(), report=print))
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +59,22 @@ def test_the_compiled_reranker_agrees_with_sentence_transformers(files):
         assert np.abs(found - in_child.relevance(QUESTION, passages)).max() <= 2 * MOST_DRIFT
         assert found[-1] > 0.9 > 0.1 > found[:4].max()
         assert not compiled.is_multilingual
+
+
+def test_the_cpu_answers_until_a_device_is_ready_and_after_it_has_failed(files):
+    passages = [*probes.PASSAGES[:2], "Tea " * 600, NOTE["Tea.md"]]
+    pairs = [(QUESTION, passage) for passage in passages]
+
+    with load(device="cpu:0") as reranker:  # To brain, that is a device like any other.
+        model = reranker._model
+        at_once = model.logits(pairs)
+        model.starting.join()
+        on_device = model.worker.logits(pairs)
+        assert model.logits(pairs).tolist() == on_device.tolist() != at_once.tolist()
+        assert on_device == pytest.approx(at_once, abs=0.5)
+
+        model.worker.close()
+        assert (model.logits(pairs).tolist(), model.worker) == (at_once.tolist(), None)
 
 
 def test_no_call_waits_for_the_download(agent, files, monkeypatch):
