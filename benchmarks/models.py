@@ -103,7 +103,11 @@ def _compare(run: Run, name: str, queries: list[Query], start: Starter, findings
     if not trials:
         return
     best = max(trials, key=lambda trial: trial.merit)
-    findings.table(f"{len(queries):,} questions on {verbatim(name)}", [_summary(trial, best) for trial in trials])
+    rows = [_summary(trial) for trial in trials]
+    if len(trials) > 1:
+        for row, trial in zip(rows, trials, strict=True):
+            row["Against the leader"] = _verdict(trial, best)
+    findings.table(f"{len(queries):,} questions on {verbatim(name)}", rows)
     for trial in trials:
         _tabulate_misses(findings, trial, is_own=bool(run.questions))
     findings.remarks += _conclusions(trials, best)
@@ -147,17 +151,22 @@ def _is_surely_worse(trial: Trial, best: Trial) -> bool:
     return lower > higher and sign_test(higher, lower) < _SIGNIFICANCE
 
 
-def _summary(trial: Trial, best: Trial) -> dict[str, Cell]:
-    count = len(trial.answers)
+def _verdict(trial: Trial, best: Trial) -> str:
+    if trial is best:
+        return "leads"
     higher, lower = _duel(trial, best)
     verdict = "worse" if _is_surely_worse(trial, best) else "within the noise"
+    return f"{verdict}: {higher} higher, {lower} lower"
+
+
+def _summary(trial: Trial) -> dict[str, Cell]:
+    count = len(trial.answers)
     return {
         "Model": verbatim(trial.model),
         "Right note first": f"{trial.within(1):,} of {count:,}",
         "In the first five": f"{trial.within(5):,} of {count:,}",
         "First index, s": trial.index_seconds,
         "A search, ms": 1000 * median(answer.seconds for answer in trial.answers),
-        "Against the leader": "leads" if trial is best else f"{verdict}: {higher} higher, {lower} lower",
     }
 
 

@@ -23,7 +23,7 @@ from brain.base.quoting import one_line
 from brain.base.version import VERSION
 
 START, END = "<!-- results: written by python -m benchmarks -->", "<!-- end of results -->"
-_QUOTATION = re.compile(r"^(<!-- table: (\w+) -->\n)\n*(?:\|.*\n)*", re.MULTILINE)
+_QUOTATION = re.compile(r"^(<!-- table: (\w+) -->\n)(?:\n(?:\|.*\n)+)?", re.MULTILINE)
 _INSTRUCTIONS = {"avx512_vnni": "AVX-512 VNNI", "avx_vnni": "AVX-VNNI", "avx2": "AVX2"}
 """The best of these that a processor has decides how fast it embeds."""
 _PACKAGES = ("lancedb", "tantivy", "onnxruntime", "sentence-transformers")

@@ -165,14 +165,16 @@ def test_a_rerun_section_replaces_only_its_own_part_of_the_page(tmp_path):
 def test_the_manual_quotes_the_published_tables(tmp_path):
     manual = MANUAL.read_text(encoding="utf-8")
     page = tmp_path / "page.md"
-    page.write_text(manual + "\n<!-- table: retrieval -->\n\n| stale |\n\nAfter.\n", encoding="utf-8")
+    page.write_text(
+        manual + "\n<!-- table: retrieval -->\n\n| stale |\n\n<!-- table: new -->\n\nAfter.\n", encoding="utf-8"
+    )
 
     report.quote(PUBLISHED, page)
 
     text = page.read_text(encoding="utf-8")
     assert text.startswith(manual), "Run: python -m benchmarks report --publish"
     assert text.removeprefix(manual).startswith("\n<!-- table: retrieval -->\n\n| Set |")
-    assert text.endswith("|\n\nAfter.\n")
+    assert text.endswith("|\n\n<!-- table: new -->\n\n| `new` has not been measured |\n| --- |\n\nAfter.\n")
     assert "stale" not in text.removeprefix(manual)
 
 
