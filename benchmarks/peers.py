@@ -224,7 +224,7 @@ def _sets(run: Run) -> list[JudgedSet]:
     # A link whose text is its target's name would only test brain's rule for names.
     by_text = untuned_sets(run)[0]
     described = replace(by_text, queries=[query for query in by_text.queries if query.group == DESCRIBED])
-    return [subset(held_out, None, run.count(400, 40)), subset(described, None, run.count(100, 10))]
+    return [subset(held_out, None, run.count(400, 40)), subset(described, 100, run.count(100, 10))]
 
 
 def peers(run: Run) -> Findings:
