@@ -12,8 +12,9 @@ from pathlib import Path
 from indexer.base.errors import Damaged, Store
 from indexer.base.files import private_folder
 from indexer.base.locks import SharedLock
+from indexer.describe import as_note, fields_of
 from indexer.embedding.base import Embedder, Vectors
-from indexer.records import Record, as_note, fields_of
+from indexer.records import Record
 from indexer.stores.catalogue import Catalogue
 from indexer.stores.entries import EntryTable
 from indexer.stores.matrix import NARROW_FROM, Ids, Matrix

@@ -12,10 +12,11 @@ from dataclasses import replace
 from indexer.attachments.texts import ONLY_DESCRIBED, Choices, FileText, FileTexts
 from indexer.base.errors import Damaged, explain
 from indexer.base.problems import ProblemKind
+from indexer.describe import describe
 from indexer.disk.folder import VaultFolder
 from indexer.formats.table import SOURCE
 from indexer.notes.names import printable
-from indexer.records import Document, Entry, Record, StoredLink, describe
+from indexer.records import Document, Entry, Record, StoredLink
 from indexer.stores.stores import Stores
 from indexer.sync.describing import awaiting_text
 from indexer.sync.upkeep import Upkeep

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.base.errors import Damaged, Store
+from indexer.describe import as_embedded, as_note, task_texts
 from indexer.notes.chunk import chunk, chunks_at, key_of
 from indexer.notes.opening import OPENINGS_FROM, opening_key, opening_of
-from indexer.records import Document, Entry, as_embedded, as_note, task_texts
+from indexer.records import Document, Entry
 from indexer.stores.stores import Stores
 from indexer.stores.vector_index import VectorIndex
 

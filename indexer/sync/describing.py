@@ -13,11 +13,12 @@ from indexer.attachments.texts import FileTexts
 from indexer.base import limits
 from indexer.base.files import Stamp, open_regular
 from indexer.base.problems import ProblemKind
+from indexer.describe import describe, fields_of, with_chunks
 from indexer.formats.table import SOURCE
 from indexer.notes.chunk import chunks_at
 from indexer.notes.decode import decode
 from indexer.notes.dialect import PLAIN
-from indexer.records import Document, Entry, Record, describe, fields_of, with_chunks
+from indexer.records import Document, Entry, Record
 from indexer.text.boilerplate import find_boilerplate, is_unfilled, without_boilerplate
 from indexer.text.recurring import Pieces, Spread
 

@@ -6,11 +6,12 @@ from array import array
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from indexer.describe import as_embedded, with_chunks
 from indexer.notes.chunk import Chunk, chunks_at, key_of
 from indexer.notes.kept_cuts import chunk_as_before
 from indexer.notes.lines import Span
 from indexer.notes.names import file_name
-from indexer.records import Document, Entry, Record, as_embedded, with_chunks
+from indexer.records import Document, Entry, Record
 from indexer.stores.stores import Stores
 
 _FEW_CHUNKS = 3

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache
 
+from indexer.describe import describe
 from indexer.notes.names import folder_of
-from indexer.records import Entry, Record, describe
+from indexer.records import Entry, Record
 from indexer.stores.matrix import Ids
 from indexer.stores.stores import Stores
 from indexer.sync.describing import with_boilerplate

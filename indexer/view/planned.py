@@ -13,11 +13,12 @@ from typing import Any
 
 from indexer.base import limits
 from indexer.base.files import Stamp
+from indexer.describe import describe
 from indexer.disk.folder import VaultFolder
 from indexer.formats.table import format_of
 from indexer.notes.decode import decode, revision_of
 from indexer.notes.names import name_of
-from indexer.records import Document, Entry, Record, describe
+from indexer.records import Document, Entry, Record
 from indexer.stores.catalogue import Catalogue
 from indexer.stores.stores import Stores
 from indexer.view.lease import Views

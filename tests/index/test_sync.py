@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from indexer import records
+from indexer import describe
 from indexer.base import limits
 from indexer.base.errors import VaultAway
 from indexer.embedding.base import ModelSettings
@@ -32,12 +32,12 @@ def test_added_changed_and_removed_notes_are_counted_and_searched(notes):
 
 
 def test_one_bad_note_never_stops_the_rest(notes, monkeypatch):
-    def parse(path, text, dialect, usual=records.parse):
+    def parse(path, text, *rest, usual=describe.parse):
         if "explode" in text:
             raise BaseException("a panic in the parser")
-        return usual(path, text, dialect)
+        return usual(path, text, *rest)
 
-    monkeypatch.setattr(records, "parse", parse)
+    monkeypatch.setattr(describe, "parse", parse)
     monkeypatch.setattr(limits, "NOTE_BYTES", 50_000)
     bad = {
         "binary.md": bytes(range(256)) * 64,

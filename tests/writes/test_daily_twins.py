@@ -7,8 +7,9 @@ import pytest
 from indexer.apps.app import AppFiles
 from indexer.apps.known import read_settings
 from indexer.base.files import Stamp
+from indexer.describe import describe
 from indexer.queries.daily_notes import DailyNotes
-from indexer.records import Entry, describe
+from indexer.records import Entry
 
 DAILY = ".obsidian/daily-notes.json"
 PERIODIC = ".obsidian/plugins/periodic-notes/data.json"

@@ -12,10 +12,11 @@ from brain.framework.failures import as_error
 from brain.framework.receivers.reader import Reader
 from indexer.attachments.texts import FileText, Preview
 from indexer.base.problems import ProblemKind
+from indexer.describe import describe
 from indexer.formats.opening import Unreadable
 from indexer.index import Index
 from indexer.queries.gaps import Part
-from indexer.records import Document, Entry, describe
+from indexer.records import Document, Entry
 
 NO_TEXT_YET = "No text is known for this. enrich_file, in the operations pack, or `brain enrich` can add some."
 

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from rapidfuzz import fuzz, process
 
 from brain.base.errors import BrainError, Code
+from indexer.describe import as_note
 from indexer.notes.anchors import parts_named
 from indexer.notes.dialect import Dialect
 from indexer.notes.lines import Lines, Span
 from indexer.notes.links import whole_wikilink
 from indexer.notes.names import fold, fold_loosely, folder_of, is_note, name_of, with_ancestors, without_suffix
-from indexer.records import Document, Entry, as_note
+from indexer.records import Document, Entry
 from indexer.view.view import View
 
 _CANDIDATES = 20

@@ -10,13 +10,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from indexer.base.files import Stamp
+from indexer.describe import as_embedded, describe
 from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.formats.table import NOTE
 from indexer.notes.chunk import Chunk, chunks_at, readable
 from indexer.notes.frontmatter import Frontmatter, texts
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
-from indexer.records import Document, Entry, as_embedded, describe
+from indexer.records import Document, Entry
 from indexer.text.boilerplate import find_boilerplate
 from indexer.text.recurring import Spread, pieces_of
 from indexer.text.words import simplify
