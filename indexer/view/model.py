@@ -39,6 +39,11 @@ class Model:
         """The typical cosine of unrelated texts."""
         return self._embedder.unrelated
 
+    @property
+    def is_local(self) -> bool:
+        """Whether text stays on this machine. Only then may a call embed passages, as the owner's may be denied."""
+        return self._embedder.destination is None
+
     def knows(self, word: str) -> bool:
         return self._embedder.knows(word)
 

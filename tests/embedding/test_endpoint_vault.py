@@ -137,6 +137,8 @@ def test_what_agents_may_not_read_is_not_sent_until_they_may(box, server, hidden
     engine.call("compare_notes", {"a": secret, "b": "Bread"}, OWNER)
     for tool in ("context_for_query", "find_similar_tasks"):
         engine.call(tool, {"query": "top up my savings"}, OWNER)
+    # The note leaves a word of this question open, so its passage is searched with again.
+    assert secret in json.dumps(engine.call("context_for_query", {"query": "which bank has my savings"}, OWNER))
     for tool in ("weekly_digest", "find_orphans"):
         engine.call(tool, {}, OWNER)
     assert not server.saw("zebrafund")

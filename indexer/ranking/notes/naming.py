@@ -18,13 +18,16 @@ _INSIDE_A_SENTENCE = re.compile(r"(?<=[\w,;] )[^\W\da-z]\w*")
 
 
 def named_in(view: View, text: str) -> Iterator[tuple[str, Entry]]:
-    """Yield each name in a short text, with its note. Of names that overlap, the first and longest counts."""
+    """Yield each name in a short text, with its note. Of names that overlap, the longest counts."""
     words = label(text).split()
     bearers = view.named_by(_phrases(words))
-    if not bearers:
-        return
-    longest_first = "|".join(map(re.escape, sorted(bearers, key=len, reverse=True)))
-    for name in dict.fromkeys(re.findall(rf"(?<!\S)(?:{longest_first})(?!\S)", " ".join(words))):
+    rest = f" {' '.join(words)} "
+    places = {}
+    for name in sorted(bearers, key=lambda name: (-len(name), name)):
+        if (at := rest.find(f" {name} ")) >= 0:
+            places[name] = at
+            rest = rest.replace(f" {name} ", f" {'.' * len(name)} ")
+    for name in sorted(places, key=places.__getitem__):
         # A name that several files have, such as README, means none of them in particular.
         first, *others = bearers[name]
         if first.is_note and not others and any(map(_is_telling, name.split())):

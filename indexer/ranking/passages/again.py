@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from indexer.view.lease import Lease
 from indexer.view.view import View
 
 _JUST_BEHIND = 1e-4
+_BEFORE_AN_ITEM = re.compile(r"\n(?=[-*+] |\d+\. )|\n\n|(?<=[.!?])\n")
 
 
 class _Found(NamedTuple):
@@ -37,7 +39,7 @@ class _Found(NamedTuple):
 
 
 def with_next_steps(offers: list[Offer], search: Search, lease: Lease, filters: Filters) -> list[Offer]:
-    """Add what the leading passages lead on to, if they leave the question open, and what came after the first."""
+    """Add what the leading passages lead on to, if they leave the question open, and later statements."""
     weights = search.plan.weights.again
     best_of_note: dict[str, Offer] = {}
     for offer in offers[: 2 * weights.leaders]:
@@ -47,11 +49,12 @@ def with_next_steps(offers: list[Offer], search: Search, lease: Lease, filters: 
         return offers
     first = leaders[0]
     is_open = search.plan.share_held(f"{simplify(first.quotation.entry.title)} {first.simple}") < weights.settled
+    first_dated = next((leader for leader in leaders if _may_have_changed(leader, search.query)), None)
     passed_over = {leader.path for leader in leaders} if is_open else None
     least_score = offers[: weights.latest_place][-1].score
     found: list[Offer] = []
     for leader in leaders:
-        wants_later = leader is first and _may_have_changed(leader, search.query)
+        wants_later = leader is first_dated
         if is_open or wants_later:
             entry_score = max(leader.score - weights.gap, least_score) - _JUST_BEHIND
             for kind in _search_from(leader, search, lease, filters, passed_over, wants_later=wants_later):
@@ -78,6 +81,8 @@ def _search_from(
     """Search with the question and the leader together. Next steps are wanted unless `passed_over` is None."""
     weights = search.plan.weights.again
     since = leader.quotation.entry.moment_at(leader.span[0])
+    if wants_later:
+        leader = _on_the_matter(leader, search.plan)
     words = telling_words(leader.simple)
     vector = _vector(leader, search)
 
@@ -114,10 +119,22 @@ def _search_from(
     return _Found(next_steps, [offer._replace(is_later=True) for offer in updates])
 
 
+def _on_the_matter(leader: Offer, plan: Plan) -> Offer:
+    """Narrow a passage to the item or paragraph that holds most of the question. A day's others are unrelated."""
+    text = leader.simple
+    edges = [0, *(found.end() for found in _BEFORE_AN_ITEM.finditer(text)), len(text)]
+    start, end = max(pairwise(edges), key=lambda item: plan.share_held(text[slice(*item)]))
+    if not plan.share_held(text[start:end]):
+        return leader
+    return leader._replace(span=(leader.span[0] + start, leader.span[0] + end))
+
+
 def _vector(leader: Offer, search: Search) -> Vectors | None:
     """Return the vector between the question's and the leader's. Without one, words do."""
     if search.model is None or search.plan.vector is None:
         return None
+    if not search.model.is_local:
+        return search.plan.vector
     try:
         return unit(search.plan.vector + search.model.embed_query(leader.prose))
     except EmbeddingError:

@@ -20,6 +20,8 @@ def reread(search: Search, source: Source, snippet: Span, size: int) -> Span:
     body = body_start(document)
     if search.model is None or plan.vector is None or plan.similar or source.similarities is None:
         return snippet
+    if not search.model.is_local:
+        return snippet
     # A snippet from the properties was chosen for a word of the query, and a short note is shown whole.
     if snippet[0] < body or len(document.text) - body <= size:
         return snippet
