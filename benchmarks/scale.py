@@ -33,7 +33,7 @@ from indexer.notes.parse import parse
 _DERIVED = "The vectors are derived from real ones, so these figures leave out the embedding of notes."
 _INDEX, _MEMORY, _PEAK = "first index, s", "memory, MB", "peak memory, MB"
 _SEARCH = "search, ms"
-_MOST_MEGABYTES = {10_000: 400, 100_000: 900}
+_MOST_MEGABYTES = {10_000: 350, 100_000: 600}
 _SLOW_AT_FIRST = ("find_orphans", "weekly_digest")
 # A grown vault has ten folders of ten folders, and a thousand tags that are spread evenly.
 _FILTERS: dict[str, dict[str, list[str]]] = {

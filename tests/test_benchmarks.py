@@ -229,7 +229,7 @@ def test_link_sets_keep_the_settings_of_the_app_and_leave_out_its_old_copies(tmp
 
 
 @pytest.mark.slow
-def test_a_question_set_is_scored_through_mcp_and_shows_what_a_rule_is_worth(tmp_path):
+def write_questions(tmp_path):
     notes = {f"2025-0{month}-03.md": f"Saw the dentist about tooth {month} today.\n" for month in range(1, 10)}
     asked = [
         {"text": f"dentist in {name} 2025", "kind": "dated", "notes": [path], "evidence": [[path, 1]]}
@@ -239,6 +239,11 @@ def test_a_question_set_is_scored_through_mcp_and_shows_what_a_rule_is_worth(tmp
     rows = "\n".join(json.dumps({"path": path, "text": text}) for path, text in notes.items())
     (folder / "notes.jsonl.gz").write_bytes(gzip.compress(rows.encode()))
     (folder / "questions.jsonl").write_text("\n".join(map(json.dumps, asked)))
+    return folder
+
+
+def test_a_question_set_is_scored_through_mcp_and_shows_what_a_rule_is_worth(tmp_path):
+    folder = write_questions(tmp_path)
 
     results = quick(tmp_path, "quality", str(folder), "--ablation", "--model", "none")
 
@@ -247,6 +252,16 @@ def test_a_question_set_is_scored_through_mcp_and_shows_what_a_rule_is_worth(tmp
     assert as_json > as_text > as_paths and evidence == [1, 1]
     lost = {row[0]: float(row[1].split()[0]) for row in results["ablation"]["tables"][0]["rows"]}
     assert lost["the query's period"] > 0.3 and lost["links"] == 0
+
+
+@pytest.mark.trial
+def test_a_contexts_evidence_is_scored_from_the_words_on(tmp_path):
+    results = quick(tmp_path, "speed", str(write_questions(tmp_path)), "--only", "first_minute", "--model", "mini")
+
+    shares, clocks = results["first_minute"]["tables"]
+    _, _, words_are_in, _, all_vectors = clocks["rows"][0]
+    assert shares["rows"][0] == ["set-dated", 1, 1, 1]
+    assert words_are_in < all_vectors
 
 
 @pytest.mark.trial
