@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from functools import partial
@@ -24,7 +24,7 @@ from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import SEED, BenchmarkError, Notes, read_vault, sample, set_name
 from benchmarks.toolcalls import PICTURE, tool_times
-from benchmarks.workload import about_queries, phrases, timed_queries
+from benchmarks.workload import about_queries, answering_notes, phrases, timed_queries
 from indexer.embedding.base import Vectors
 from indexer.notes.chunk import key_of
 from indexer.notes.names import name_of
@@ -34,6 +34,7 @@ _DERIVED = "The vectors are derived from real ones, so these figures leave out t
 _INDEX, _MEMORY, _PEAK = "first index, s", "memory, MB", "peak memory, MB"
 _SEARCH = "search, ms"
 _MOST_MEGABYTES = {10_000: 350, 100_000: 600}
+_TIMED_APART = "context_for_query"
 _SLOW_AT_FIRST = ("find_orphans", "weekly_digest")
 # A grown vault has ten folders of ten folders, and a thousand tags that are spread evenly.
 _FILTERS: dict[str, dict[str, list[str]]] = {
@@ -44,8 +45,11 @@ _FILTERS: dict[str, dict[str, list[str]]] = {
 }
 
 
-def grown(seed: Notes, size: int) -> Notes:
-    """Numbered copies of the seed's notes, with tags, dates, links and tasks. Titles differ, so every chunk does."""
+def grown(seed: Notes, size: int, bodies: Sequence[str] = ()) -> Notes:
+    """Numbered copies of the seed's notes, with tags, dates, links and tasks. Titles differ, so every chunk does.
+
+    The first notes have `bodies` in place of the seed's text.
+    """
     chance = random.Random(SEED)
     parsed = [parse(path, seed[path]) for path in chance.sample(list(seed), len(seed))]
     names = [f"{name_of(parsed[number % len(parsed)].path)}-{number}" for number in range(size)]
@@ -53,6 +57,8 @@ def grown(seed: Notes, size: int) -> Notes:
     for number, name in enumerate(names):
         note, day = parsed[number % len(parsed)], date(2020, 1, 1) + timedelta(chance.randrange(2000))
         body = note.text[note.frontmatter.body_start :].lstrip().removeprefix(f"# {note.title}\n").strip()
+        if number < len(bodies):
+            body = bodies[number].strip()
         links = ", ".join(f"[[{other}]]" for other in chance.choices(names, k=2))
         task = f"\n- [ ] Revise {note.title} {number} 📅 {day}\n" if chance.random() < 0.2 else ""
         notes[f"area-{number % 10}/shelf-{number // 10 % 10}/{name}.md"] = (
@@ -153,7 +159,8 @@ def sizes(run: Run) -> Findings:
     """Growth with the number of notes"""
     (name, seed), findings = run.vault(VAULT), Findings(remarks=[_DERIVED, about_queries(run)])
     real = _real_vectors(run)
-    rows = [_measure(run, f"{name}-{size}", grown(seed, size), real, findings) for size in _sizes(run)]
+    answers = answering_notes(run)
+    rows = [_measure(run, f"{name}-{size}", grown(seed, size, answers), real, findings) for size in _sizes(run)]
     if len(rows) > 1:
         small, large = rows[-2:]
         span = f"from {small['notes']:,} to {large['notes']:,} notes"
@@ -179,7 +186,7 @@ def vaults(run: Run) -> Findings:
 def _ready(run: Run, size: int) -> Iterator[tuple[Brain, Notes]]:
     """A grown vault whose index is complete, on an engine that is not changed in any way."""
     name, seed = run.vault(VAULT)
-    notes = grown(seed, size)
+    notes = grown(seed, size, answering_notes(run))
     with _large(run, f"{name}-{size}", notes) as brain:
         with _deriving(run, brain, _real_vectors(run)) as pid:
             if brain.reindex()["chunks_embedded"]:
@@ -221,14 +228,17 @@ def tools(run: Run) -> Findings:
         brain.reindex()
         with brain.connect() as client:
             search_times(client, ["warm", "the engine up"])
-            times = tool_times(client, notes, run.count(21, 3), run)
+            queries = iter(timed_queries(run, notes, run.count(300, 50)))
+            times = tool_times(client, notes, run.count(21, 3), queries)
             with brain.connect("--tools", "pages") as pages:
-                times |= tool_times(pages, notes, run.count(21, 3), run)
+                times |= tool_times(pages, notes, run.count(21, 3), queries)
     warm = {tool: median(each[1:]) for tool, each in times.items()}
-    search, slowest = warm["search_notes"], max(warm, key=warm.__getitem__)
+    judged = [tool for tool in times if tool != _TIMED_APART]
+    search = warm["search_notes"]
+    slowest = max(judged, key=warm.__getitem__)
     findings = Findings(remarks=[_DERIVED, about_queries(run)])
     findings.judge(f"The slowest tool ({slowest}) against a warm search", warm[slowest] / search, "at most", 10, "×")
-    first, tool = max((each[0], tool) for tool, each in times.items() if tool not in _SLOW_AT_FIRST)
+    first, tool = max((times[tool][0], tool) for tool in judged if tool not in _SLOW_AT_FIRST)
     findings.judge(f"The slowest first call ({tool}), orphans and digest apart", first / search, "at most", 10, "×")
     rows: list[dict[str, Cell]] = [
         {
@@ -240,6 +250,7 @@ def tools(run: Run) -> Findings:
         for tool, each in times.items()
     ]
     findings.table(f"{len(notes):,} notes", rows)
+    findings.remarks.append(f"{_TIMED_APART} runs a reranker, so the section `contexts` judges it, and these do not.")
     return findings
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import re
-from dataclasses import replace
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,8 @@ from benchmarks.sets import (
 )
 
 TIMED_SETS = ("cranfield", "diary", "people", "hops")
+_OF_EACH_SET = 100
+_ANSWERED = 150
 
 
 class Workload(NamedTuple):
@@ -31,6 +33,8 @@ class Workload(NamedTuple):
     notes: Notes
     queries: list[str]
     """They all differ, so that no cache answers for the search."""
+    answers: dict[str, str]
+    """This has the text of a right note for each query that has one."""
 
 
 def workload(path: Path, count: int) -> Workload:
@@ -38,30 +42,44 @@ def workload(path: Path, count: int) -> Workload:
     if is_question_set(path):
         asked = read_questions(path, None)
         notes = asked.notes
-        texts = [question.query.text for kind in asked.kinds.values() for question in kind]
+        queries = [question.query for kind in asked.kinds.values() for question in kind]
     elif is_beir(path):
         judged = read_beir(path)
         notes = judged.notes
-        texts = [query.text for query in judged.queries]
+        queries = judged.queries
     else:
         notes = read_vault(path)
-        texts = phrases(notes, count)
-    return Workload(set_name(path), notes, sample(list(dict.fromkeys(texts)), count))
+        return Workload(set_name(path), notes, phrases(notes, count), {})
+    answers = {query.text: notes.get(next(iter(query.relevant)), "") for query in queries}
+    return Workload(set_name(path), notes, sample(list(answers), count), answers)
 
 
 def timed_queries(run: Run, notes: Notes, count: int) -> list[str]:
-    """Return different queries for any vault: the standard sets' questions in turns, or without those, its phrases."""
-    if not run.data:
-        return phrases(notes, count)
-    each = [workload(path, count).queries for path in replace(run, paths=()).inputs(*TIMED_SETS)]
-    return [text for turn in zip_longest(*each) for text in turn if text][:count]
+    """Return different queries for any vault: the standard sets' questions, or without those, the vault's phrases."""
+    return list(_standard(run.data))[:count] if run.data else phrases(notes, count)
+
+
+def answering_notes(run: Run) -> list[str]:
+    """Return the texts that answer the first of the `timed_queries`.
+
+    A vault needs them, as a search whose words settle nothing takes a slower path to its first snippet.
+    """
+    return list(dict.fromkeys(list(_standard(run.data).values())[:_ANSWERED])) if run.data else []
+
+
+@cache
+def _standard(data: Path) -> dict[str, str]:
+    """Return the standard sets' questions in turns, each with its answer."""
+    sets = [workload(path, _OF_EACH_SET) for path in Run(Path(), data).inputs(*TIMED_SETS)]
+    turns = zip_longest(*([(text, one.answers[text]) for text in one.queries] for one in sets))
+    return dict(pair for turn in turns for pair in turn if pair)
 
 
 def about_queries(run: Run) -> str:
     """Tell the reader of a result what `timed_queries` were."""
     if not run.data:
         return "The queries are phrases of the notes."
-    return f"The queries are the questions of {', '.join(TIMED_SETS)}, which were asked about other notes."
+    return f"The queries are the questions of {', '.join(TIMED_SETS)}."
 
 
 def phrases(notes: Notes, count: int) -> list[str]:
