@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -28,21 +30,26 @@ _kept: ContextVar[_Kept | None] = ContextVar("kept", default=None)
 def reusing() -> Iterator[None]:
     """Within this block, and on this thread, a `reusable` function is run once for the same arguments."""
     token = _kept.set(_Kept())
+    was_collecting = gc.isenabled()
+    gc.disable()  # The collector would walk the kept notes, and the whole index, over and over.
     try:
         yield
     finally:
         _kept.reset(token)
+        if was_collecting:
+            gc.enable()
 
 
 def reusable(read: Callable[Given, Read]) -> Callable[Given, Read]:
     """Mark a pure function of a note's text, whose result no caller changes."""
+    defaults = tuple(parameter.default for parameter in inspect.signature(read).parameters.values())
 
     @wraps(read)
     def reused(*args: Given.args, **kwargs: Given.kwargs) -> Read:
         kept = _kept.get()
         if kept is None or kwargs:
             return read(*args, **kwargs)
-        key = (read, args)
+        key = (read, args + defaults[len(args) :])
         if key in kept.results:
             earlier: Read = kept.results[key]
             return earlier
