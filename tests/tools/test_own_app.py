@@ -49,7 +49,10 @@ def test_broken_links_come_with_their_reason_and_a_suggestion(box):
     box.write(SETTINGS | {"Atlas.md": atlas, "Plan.md": plan, "doc.pdf": b"", "Work/Far.md": "[[Zeppelin]]"})
     agent = box.agent()
 
-    assert [tuple(row.values())[1:] for row in agent.data("find_broken_links", exclude="Work")["links"]] == [
+    rows = agent.data("find_broken_links", exclude="Work")["links"]
+    fixes = [row.pop("fix")["new_text"] for row in rows if "fix" in row]
+    assert fixes == ["[[Atlas#Open costs]]", "[[Atlas]]", "[[Atlas]]"]
+    assert [tuple(row.values())[1:] for row in rows] == [
         (2, "Atlas#Open cost", "heading", "Atlas#Open costs"),
         (3, "Atlas#^gone", "block"),
         (4, "Atlass", "note", "Atlas.md"),
