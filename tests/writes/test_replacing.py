@@ -16,6 +16,7 @@ def edited(box, text, tool="edit_note", **arguments):
 SPARED = [
     "[[tea]] ![[tea]] [[A#tea]] [[#tea]] ![[a.png|tea]] [x](tea.md) [x](https://x.org/tea 'tea') <img src='tea.png'>",
     "https://x.org/tea www.tea.org tea@x.org <https://tea.org> `tea` $tea$ $$tea$$ #tea {{tea}} <% tea %> [^tea]",
+    "tea.com docs.tea.io example.org/green/tea?tea=1",
     "```tea\ntea\n```",
     "    tea",
     "> [!tea] Note\n\nA line. ^tea",
