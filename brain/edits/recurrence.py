@@ -21,6 +21,7 @@ _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5}
 _FILLERS = ("on", "the", "in", "of")
 _RULE = re.compile(r"every(?: (?P<interval>[1-9]\d{0,3}|other))?(?: (?P<unit>day|week|month|year)s?\b)?(?P<rest>.*)")
 _PLACE = re.compile(r"(?:(?P<nth>\d\d?)(?:st|nd|rd|th)|(?P<word>first|second|third|fourth|fifth))")
+_AND = re.compile(r"[,&/]")
 _WHEN_DONE = " when done"
 _REPEATER_UNITS = {"h": "hour", "d": "day", "w": "week", "m": "month", "y": "year"}
 
@@ -32,7 +33,7 @@ def unfollowable(cause: str) -> BrainError:
 
 def next_day(rule: str, reference: date, today: date) -> date:
     """Return the first day of the rule after the task's own day, or with `when done` after today."""
-    words = " ".join(rule.lower().replace(",", " and ").split())
+    words = " ".join(_AND.sub(" and ", rule.lower().rstrip(".!")).split())
     after = today if words.endswith(_WHEN_DONE) else reference
     try:
         found = _first_after(words.removesuffix(_WHEN_DONE), datetime.combine(after, time.min))

@@ -34,8 +34,10 @@ _ENDED = re.compile(
     r"|@(?:done|cancelled)\([^)]{0,200}+\))"
 )
 _DEPENDENCIES = re.compile(
-    r"(?<! ) *+(?:[🆔⛔]\ufe0f? *+[\w-]++(?: *+, *+[\w-]++)*+|[\[(](?:id|dependsOn) ?::[^\])]{0,200}+[\])])"
+    r"(?<! ) *+(?:[🆔⛔]\ufe0f? *+[\w-]++(?: *+, *+[\w-]++)*+(?! *+\w)"
+    r"|[\[(](?:id|dependsOn) ?::[^\])]{0,200}+[\])])"
 )
+"""Where more words follow, the sign is part of the description."""
 _CREATED = re.compile(r"(➕\ufe0f? *+|\bcreated ?:: *+)\d{4}-\d\d-\d\d")
 _DELETES_ITSELF = re.compile(r"(?:🏁\ufe0f?|\bonCompletion ?::) *+delete\b")
 _WAITING_KEYWORD = {"DOING": "TODO", "IN-PROGRESS": "TODO", "NOW": "LATER"}
@@ -117,8 +119,8 @@ def _with_ending(line: str, state: State, today: date) -> str:
 
 def _next_occurrence(text: str, task: Task, today: date) -> str:
     """All dates keep their distance from the first that the task has of due, scheduled and start."""
-    dates = [found for field in (DUE, SCHEDULED, START, KANBAN_OR_REMINDER) for found in field.finditer(text)]
-    written = [_ISO_DAY.match(text, found.start(1)) for found in dates]
+    fields = [found for field in (DUE, SCHEDULED, START, KANBAN_OR_REMINDER) for found in field.finditer(text)]
+    written = [_ISO_DAY.match(text, found.start(1)) for found in fields if not _is_description(found)]
     try:
         days = {found.span(): date.fromisoformat(found[0]) for found in written if found}
         if not all(written):
@@ -130,6 +132,11 @@ def _next_occurrence(text: str, task: Task, today: date) -> str:
         raise unfollowable("one of its dates is no day in the form 2026-03-31") from None
     text = _CREATED.sub(lambda created: f"{created[1]}{today}", _DEPENDENCIES.sub("", _ENDED.sub("", text)))
     return "\n".join(BLOCK_ID.sub("", line).rstrip() for line in text.split("\n"))
+
+
+def _is_description(field: re.Match[str]) -> bool:
+    """Whether what looks like a date's field is only words before the rule, as in `⏰ wake early 🔁 every day`."""
+    return not any(map(str.isdigit, field[1])) and RULE.search(field.string, field.start(1)) is not None
 
 
 def _keyword_edits(note: Note, task: Task, state: State, now: datetime) -> list[Edit]:

@@ -30,8 +30,11 @@ KANBAN_OR_REMINDER = _field(r"(?<![@\w])@\{", r"(?<![@\w])@\[\[", r"\(@(?=[\d\[]
 SCHEDULED = _field(r"[⏳⌛]\ufe0f?", r"\bscheduled ?::?")
 START = _field(r"🛫\ufe0f?", r"\bstart ?::", r"@start\(")
 _DONE = _field(r"✅\ufe0f?", r"\bcompletion ?::", r"@done\(", r"@completed\(")
-RULE = re.compile(r"(?:🔁\ufe0f?|[\[(]repeat ?::) *+((?:[A-Za-z0-9, !-](?![a-z]{0,20}+::)){0,200}+)")
-"""The pattern captures how a task recurs, such as `every week on Friday`."""
+RULE = re.compile(r"(?:🔁\ufe0f?|[\[(]repeat ?::) *+((?:[\w,.;&+/ \t\u00a0!\u2013\u2014-](?![a-z]{0,20}+::)){0,200}+)")
+"""The pattern captures how a task recurs, such as `every week on Friday`.
+
+It takes more signs than a rule may have, so that no rule is followed in part, as `every week on Mon/Thu` would be.
+"""
 REPEATER = re.compile(
     r"(?:SCHEDULED|DEADLINE): *+<(?P<moment>(?P<day>\d{4}-\d\d-\d\d)(?: [^\W\d]++\.?)?(?: (?P<time>\d\d?:\d\d))?)"
     r" (?P<repeater>(?P<kind>\.\+|\+\+|\+)(?P<count>\d{1,4})(?P<unit>[hdwmy]))>"

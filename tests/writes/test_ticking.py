@@ -52,7 +52,7 @@ def test_a_rule_gives_its_next_day(rule, after, expected):
     [
         *("every", "weekly", "every 0 days", "every day for 3 times", "every week until May 3", "every full moon"),
         *("every February on the 30th 📅 2026-02-01", "every day 📅 2026-02-30", "every day 📅 3 March 2026"),
-        *("📅 2026-03-01", "jede Woche 📅 2026-03-01"),
+        *("📅 2026-03-01", "jede Woche 📅 2026-03-01", "every week; Fridays", "every day 📅 tomorrow"),
     ],
 )
 def test_a_recurrence_that_cannot_be_followed_is_refused(rest):
@@ -82,6 +82,16 @@ def test_a_recurrence_that_cannot_be_followed_is_refused(rest):
             "done",
             "- [ ] A [repeat:: every week] [due:: 2026-03-08]\n"
             "- [x] A [repeat:: every week] [due:: 2026-03-01] [completion:: 2026-03-10]",
+        ),
+        *(
+            (f"- [ ] {task} 📅 2026-03-02", "done", f"- [ ] {task} 📅 {day}\n- [x] {task} 📅 2026-03-02 ✅ 2026-03-10")
+            for task, day in {
+                "A 🔁 every week on Mon/Thu": "2026-03-05",
+                "A 🔁 every month on the 2nd & 15th": "2026-03-15",
+                "A 🔁 every\u00a0week\u00a0on Friday.": "2026-03-06",
+                "⏰ Check the deadline: see contract 🔁 every day": "2026-03-03",
+                "⛔ Never skip it 🔁 every day": "2026-03-03",
+            }.items()
         ),
         ("- [ ] A 🔁 every day 🏁 delete 📅 2026-03-01\n", "done", "- [ ] A 🔁 every day 🏁 delete 📅 2026-03-02\n"),
     ],
@@ -128,3 +138,16 @@ def test_the_tool_follows_the_plugins_settings_and_never_ends_a_series_in_silenc
     as_text = agent.call("edit_note", path="T.md", old_text="[ ]", new_text="[x]", dry_run=True)
     assert "recurring" in as_text["warnings"][0]
     assert "series" in agent.call("edit_note", path="T.md", line=4, task="cancelled")["warnings"][0]
+
+
+def test_a_batch_never_ticks_the_task_that_a_recurrence_has_moved_onto_a_line(box):
+    box.write({"T.md": "- [ ] First\r\n- [ ] Rent 🔁 every day\r\n- [ ] Gas\r\n- [ ] Water\r\n"})
+    agent = box.agent("write", "operations")
+
+    def ticks(*tasks):
+        return [{"tool": "edit_note", "arguments": {"path": "T.md", "task": "done", **task}} for task in tasks]
+
+    refusal = agent.refused("ambiguous_target", "apply_changes", steps=ticks({"line": 2}, {"line": 4}))
+    assert refusal["details"]["step"] == 2
+    agent.data("apply_changes", steps=ticks({"line": 4}, {"line": 2}, {"line": 1}, {"old_text": "Gas"}))
+    assert [row["line"] for row in agent.data("get_tasks", filter="open")["tasks"]] == [2]

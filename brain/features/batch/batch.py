@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import cast
 
 from brain.base.errors import BrainError, Code, Json
@@ -13,6 +13,7 @@ from brain.features.batch import many_notes
 from brain.features.batch.draft import Draft, StepEditor
 from brain.features.batch.preview import with_diff
 from brain.features.batch.steps import BatchStep, blaming, read_steps, read_where
+from brain.features.batch.ticks import Ticks
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.followers import why_skipped
 from indexer.apps.known import PATH_SETTINGS
@@ -38,6 +39,7 @@ def apply(editor: Editor, given: list[object], where: Json | None) -> Applied:
 def _replies(draft: Draft, steps: list[BatchStep], where: Json) -> Iterator[Json]:
     """Steps for many notes that follow each other share their notes, so one may remove what `where` goes by."""
     notes: list[Entry] | None = None
+    ticks = Ticks()
     unseen_at = 0
     try:
         for step in steps:
@@ -48,7 +50,7 @@ def _replies(draft: Draft, steps: list[BatchStep], where: Json) -> Iterator[Json
                     yield from many_notes.run_on_each(draft, step.request, notes)
                 else:
                     notes = None
-                    yield _run(draft, step)
+                    yield _run(draft, step, ticks)
             if draft.seen.refusal and not unseen_at:
                 unseen_at = step.number
     except BrainError:
@@ -59,13 +61,15 @@ def _replies(draft: Draft, steps: list[BatchStep], where: Json) -> Iterator[Json
             raise draft.seen.refusal
 
 
-def _run(draft: Draft, step: BatchStep) -> Json:
+def _run(draft: Draft, step: BatchStep, ticks: Ticks) -> Json:
     request = step.request
     needs_settings = request.arguments.get("daily") or request.arguments.get("template")
     if needs_settings and any(map(draft.tree.step_of, PATH_SETTINGS)):
         message = "An earlier step moves what the app's settings name. Put this step before that one."
         raise BrainError(Code.CONFLICT, message)
-    return request.tool.run(StepEditor(draft, request), request.arguments, request.now)
+    editor = StepEditor(draft, request)
+    with ticks.checking(editor) if request.arguments.get("task") else nullcontext():
+        return request.tool.run(editor, request.arguments, request.now)
 
 
 def _commit(editor: Editor, draft: Draft, counts: Counter[str]) -> Applied:
