@@ -8,6 +8,7 @@ from urllib.parse import quote
 from brain.edits.relink import relative
 from indexer.apps.settings import AppSettings
 from indexer.notes.names import without_suffix
+from indexer.notes.parse import Note
 
 _NOT_IN_ADDRESS = re.compile(r"[\s%#()<>]")
 
@@ -26,6 +27,11 @@ def new_link(settings: AppSettings, source: str, path: str, label: str, *, is_un
     if settings.markdown_links:
         return f"[{label}]({_NOT_IN_ADDRESS.sub(lambda found: quote(found[0]), target)})", target
     return settings.dialect.wikilink(without_suffix(target), label), without_suffix(target)
+
+
+def fitted_link(note: Note, offset: int, link: str) -> str:
+    """Return a link as it must be written at that place. In a table, a bare `|` would end the cell."""
+    return link.replace("|", "\\|") if any(table.start <= offset < table.end for table in note.layout.tables) else link
 
 
 def plain_link(source: str, path: str, label: str) -> str:

@@ -18,6 +18,7 @@ _LEAST_CHARS = {0: 0, 1: 5, 2: 12}
 """For each edit distance, how long the words that differ must be for it to be a typo and not another word."""
 _MOST_EDITS = max(_LEAST_CHARS)
 _SHORTEST_START = 5
+_LONGEST_FIRST_NAME = 7
 _WORD = re.compile(r"[^\W_]+")
 _NUMBER = re.compile(r"\d+")
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
@@ -82,6 +83,22 @@ def likeliest_heading(part: str, headings: list[str]) -> str | None:
     longer = [heading for heading, words in by_heading.items() if words.startswith(typed)]
     fits = len(longer) == 1 and len(typed) >= _SHORTEST_START and _digits(typed) == _digits(by_heading[longer[0]])
     return longer[0] if fits else None
+
+
+def may_be_another_name(target: str, file: Entry) -> bool:
+    """Whether a link differs from a file's name at a word's edge, as Maria does from Mario, or Julia from Julian.
+
+    People link to notes that they have yet to write, so such a file is worth a suggestion, but is no sure mend.
+    """
+    ours, theirs = (_plain(fold(name_of(path))).split() for path in (target, file.path))
+    differing = [sorted(pair, key=len) for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
+    if len(ours) != len(theirs) or len(differing) != 1:
+        return False
+    shorter, longer = differing[0]
+    if len(shorter) == len(longer):
+        return shorter[1:] == longer[1:] or shorter[:-1] == longer[:-1]
+    is_plural_or_doubled = longer[-1] in ("s", shorter[-1])
+    return longer[:-1] == shorter and len(longer) <= _LONGEST_FIRST_NAME and not is_plural_or_doubled
 
 
 def _is_of_kind(entry: Entry, target: str) -> bool:

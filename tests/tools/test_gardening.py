@@ -34,6 +34,26 @@ def test_every_fix_of_a_broken_link_mends_it(box):
     assert not any("fix" in row for row in left)
 
 
+def test_a_name_that_may_be_another_gets_a_suggestion_but_no_fix(box):
+    box.write({f"{name}.md": "" for name in ("Mario Rossi", "Julian", "Harry", "Recipes", "Sourdough")})
+    box.write({"A.md": "[[Maria Rossi]] [[Julia]] [[Larry]] [[Recipe]] [[Sourdoug]]"})
+    rows = box.agent("write").data("find_broken_links")["links"]
+    assert all("suggestion" in row for row in rows)
+    assert [row["target"] for row in rows if "fix" in row] == ["Recipe", "Sourdoug"]
+
+
+def test_the_fix_of_a_link_to_an_alias_keeps_its_words(box):
+    text = "See {0} and [[{1}|this]].\n\n| {2} |\n|-|\n"
+    box.write({"Atlas.md": "---\naliases: [The map]\n---\n## Key\n", ".obsidian/app.json": {}})
+    box.write({"A.md": text.format("[[the map]]", "The map", "[[The map#Key]]")})
+    agent = box.agent("write")
+
+    apply(agent, agent.data("find_broken_links")["links"])
+
+    assert text_of(box, "A.md") == text.format("[[Atlas|the map]]", "Atlas", "[[Atlas#Key\\|The map]]")
+    assert agent.data("find_broken_links")["links"] == []
+
+
 def test_broken_links_are_counted_by_what_they_lack(box):
     box.write({"A.md": "[[Zed]] [[zed#Top]] [[B#Gone]] [[Alone]] [[#Here]]", "In/B.md": "[z](../Zed.md) [[B#gone]]"})
     grouped = box.agent().data("find_broken_links", group=True)

@@ -51,7 +51,7 @@ def test_broken_links_come_with_their_reason_and_a_suggestion(box):
 
     rows = agent.data("find_broken_links", exclude="Work")["links"]
     fixes = [row.pop("fix")["new_text"] for row in rows if "fix" in row]
-    assert fixes == ["[[Atlas#Open costs]]", "[[Atlas]]", "[[Atlas]]"]
+    assert fixes == ["[[Atlas#Open costs]]", "[[Atlas]]", "[[Atlas|The map]]"]
     assert [tuple(row.values())[1:] for row in rows] == [
         (2, "Atlas#Open cost", "heading", "Atlas#Open costs"),
         (3, "Atlas#^gone", "block"),

@@ -9,16 +9,18 @@ from typing import NamedTuple
 from brain.base.errors import BrainError
 from brain.base.replies.links import Fix
 from brain.edits.links import Linker
+from brain.edits.new_links import fitted_link
 from brain.edits.relink import relative
 from brain.edits.retitle import is_slug, linkable, slug_of
 from brain.features.links.fixes import Fixer
 from indexer.links.broken import BrokenLink
 from indexer.links.graph import LinkGraph
 from indexer.links.outcome import Documents, stored_anchors
-from indexer.links.suggestions import Suggester, likeliest_heading
+from indexer.links.suggestions import Suggester, likeliest_heading, may_be_another_name
 from indexer.notes.lines import Span
 from indexer.notes.links import Link
-from indexer.notes.names import is_note, name_of, without_suffix
+from indexer.notes.names import fold, is_note, name_of, without_suffix
+from indexer.notes.parse import Note, parse
 from indexer.records import Entry, StoredLink
 
 _MOST_CHARS = 1000
@@ -41,7 +43,12 @@ class _ReadNote:
     def _fixer(self) -> Fixer:
         return Fixer(self.linker.path, self.linker.text)
 
-    def fix(self, link: Link, suggestion: str | None) -> Fix | None:
+    @cached_property
+    def _note(self) -> Note:
+        return parse(self.linker.path, self.linker.text, self.linker.dialect)
+
+    def fix(self, link: Link, suggestion: str | None, *, keeps_words: bool = False) -> Fix | None:
+        """With `keeps_words`, a wikilink that has no label gets its old target as one, and reads as before."""
         if not suggestion:
             return None
         links = self.linker.links
@@ -49,6 +56,10 @@ class _ReadNote:
         near = links[max(at - _NEAR_LINKS, 0) : at + _NEAR_LINKS]
         quoted = self._quoted(link)
         mended = self.linker.excerpt(quoted, [(self.linker.address_span(link), suggestion)])
+        dialect = self.linker.dialect
+        if keeps_words and link.style == "wiki" and not (link.label or link.embed or dialect.links_by_title):
+            labelled = dialect.wikilink(suggestion, self.linker.text[slice(*link.target_span)])
+            mended = fitted_link(self._note, link.span[0], labelled)
         return self._fixer.fix((quoted, mended), list(map(self._quoted, near)))
 
     def _quoted(self, link: Link) -> Span:
@@ -99,11 +110,13 @@ class Mender:
             if file:
                 target = self._target_for(file, link, source)
                 suggestion = self._respelled(linker, link, target, link.part)
-                if not (suggestion and _has_part(file, link.part, documents)):
+                is_alias = fold(link.target) in map(fold, (file.title, *file.aliases))
+                is_sure = is_alias or not may_be_another_name(link.target, file)
+                if not (suggestion and is_sure and _has_part(file, link.part, documents)):
                     return Mend(written, suggestion)
-                if (shorter := self._as_people_write(target, link, file, source)) != target:
-                    return Mend(written, suggestion, read.fix(link, self._respelled(linker, link, shorter, link.part)))
-                return Mend(written, suggestion, read.fix(link, suggestion))
+                shorter = self._as_people_write(target, link, file, source)
+                address = suggestion if shorter == target else self._respelled(linker, link, shorter, link.part)
+                return Mend(written, suggestion, read.fix(link, address, keeps_words=is_alias))
             if heading:
                 part = slug_of(heading) if is_slug(link, heading, self._dialect) else linkable(heading)
                 suggestion = self._respelled(linker, link, link.target, part) if part else None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from brain.base.replies import links as replies
-from brain.edits.new_links import new_link, plain_link
+from brain.edits.new_links import fitted_link, new_link, plain_link
 from brain.edits.prose import Prose
 from brain.edits.text import with_lf
 from brain.features.links.fixes import Fixer
@@ -99,8 +99,7 @@ def _link(graph: LinkGraph, note: Note, span: Span, subject: Entry) -> str | Non
     else:
         is_unique = len(graph.named(subject.path)) == 1
         forms = [new_link(graph.settings, note.path, subject.path, written, is_unique=is_unique)[0]]
-    if any(table.start <= span[0] < table.end for table in note.layout.tables):
-        forms = [form.replace("|", "\\|") for form in forms]
+    forms = [fitted_link(note, span[0], form) for form in forms]
     before = note.text[max(span[0] - 1, 0) : span[0]]
     for form in (*forms, plain_link(note.path, subject.path, written)):
         # An exclamation mark in front would make it an embed.
