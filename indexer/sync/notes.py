@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import accumulate, groupby
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ from indexer.sync.templates import Templates
 _FIRST_BATCH = 200
 _LARGEST_BATCH = 1000
 _BATCH_BYTES = 4_000_000
+_BATCHES_FOR_A_FOLDER = 3
+"""A batch may be so many times as large, to hold a whole folder."""
 
 
 class _Job(NamedTuple):
@@ -258,16 +261,31 @@ def _in_order(paths: list[str], listing: Listing) -> list[str]:
 
 
 def _batches(paths: list[str], listing: Listing) -> Iterator[list[str]]:
-    """Split the paths into batches. There is at least one, though it may be empty."""
+    """Split the paths into batches, between folders where that can be. There is at least one, though it may be empty.
+
+    In a folder that is split, the lines of the later notes have many of the earlier ones parsed again.
+    """
+
+    def share_of(path: str) -> float:
+        """Return how much of an ordinary batch a file takes."""
+        size = listing.files[path].size if is_note(path) else 0
+        return max(1 / _LARGEST_BATCH, size / _BATCH_BYTES)
+
+    used_before = accumulate(map(share_of, paths[: _FIRST_BATCH - 1]), initial=0.0)
+    first = sum(used < 1 for used in used_before)
+    yield paths[:first]
     batch: list[str] = []
-    size = _FIRST_BATCH
-    room = _BATCH_BYTES
-    for path in paths:
-        if len(batch) >= size or room <= 0:
-            yield batch
-            batch = []
-            size = _LARGEST_BATCH
-            room = _BATCH_BYTES
-        batch.append(path)
-        room -= listing.files[path].size if is_note(path) else 0
-    yield batch
+    used = 0.0
+    for _, group in groupby(paths[first:], folder_of):
+        folder = list(group)
+        is_full = used + sum(map(share_of, folder)) > 1
+        for path in folder:
+            if batch and (is_full or used >= _BATCHES_FOR_A_FOLDER):
+                yield batch
+                batch = []
+                used = 0.0
+            is_full = False
+            batch.append(path)
+            used += share_of(path)
+    if batch:
+        yield batch
