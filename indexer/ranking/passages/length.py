@@ -29,13 +29,26 @@ def is_weak(listed: Shortlist, plan: Plan) -> bool:
 def suited_length(offers: list[Offer], plan: Plan) -> int:
     """Return a budget in bytes: short if one passage settles the question, and long if many notes hold a part."""
     weights = plan.weights.length
-    places = count_places([offers[place] for place in _as_good_as_the_best(offers, plan)])
-    is_settled = places == 1 and best_relevance(offers) >= weights.settled
-    length = max(weights.when_settled if is_settled else weights.usual, weights.for_each_answer * places)
-    # The first statement of a changed fact seems to settle the question, so what came later must have room.
-    later = next((place for place, offer in enumerate(offers) if offer.is_later), 0)
-    up_to_later = sum(_size(offer) for offer in offers[: later + 1])
-    return min(max(length, up_to_later), weights.most)
+    if _is_settled(offers, plan):
+        length = weights.when_settled
+    else:
+        is_unsure = 0 < best_relevance(offers) < plan.weights.second_look.sure
+        places = count_places([offers[place] for place in _as_good_as_the_best(offers, plan)])
+        length = max(weights.when_unsure if is_unsure else weights.usual, weights.for_each_answer * places)
+    if plan.query.asks_how_things_stand:
+        # The first statement of a changed fact seems to settle the question, so what came later must have room.
+        later = next((place for place, offer in enumerate(offers) if offer.is_later), 0)
+        length = max(length, sum(map(_size, offers[: later + 1])))
+    return min(length, weights.most)
+
+
+def _is_settled(offers: list[Offer], plan: Plan) -> bool:
+    """Whether the first passage clearly answers, and no other note comes near it."""
+    weights = plan.weights.length
+    relevance = offers[0].relevance if offers else None
+    if relevance is None or relevance < weights.settled:
+        return False
+    return count_places([offer for offer in offers if (offer.relevance or 0.0) >= weights.rival * relevance]) == 1
 
 
 def _size(offer: Offer) -> int:
