@@ -300,11 +300,13 @@ def change_access(
     turn_on: Path | None = None,
     vault: Path | None = None,
     allowance: Allowance | None = None,
+    setting_up: bool = False,
 ) -> Access:
     """Change what is given, and keep all else. A missing file is written as it was last read, with access off.
 
     `enabled` is the switch for every vault, and `turn_on` turns on that vault alone. `vault` gets an entry, with
-    `allowance`. The first vault to get one becomes the default.
+    `allowance`. While there is no default vault, the first to get an entry becomes it. One that has an entry does so
+    only when `setting_up`, since the default's text may go to an endpoint.
     """
     with changing(places.config):
         access = read_access(places)
@@ -320,7 +322,9 @@ def change_access(
             if vault is None and access.is_forgotten(turn_on):
                 vault = turn_on
         if vault:
-            _set_entry(stored, access, vault, allowance or access.entry(vault) or Allowance())
+            becomes_default = access.default is None and (setting_up or access.entry(vault) is None)
+            allowance = allowance or access.entry(vault) or Allowance()
+            _set_entry(stored, access, vault, allowance, becomes_default=becomes_default)
         write_json(places.access_file, stored)
         return read_access(places)
 
@@ -332,15 +336,16 @@ def _turn_on(stored: Json, access: Access, vault: Path) -> None:
         stored[key_for(stored, "onlyVaults")] = [str(path) for path in (*already_on, vault)]
 
 
-def _set_entry(stored: Json, access: Access, vault: Path, allowance: Allowance) -> None:
+def _set_entry(stored: Json, access: Access, vault: Path, allowance: Allowance, *, becomes_default: bool) -> None:
     entry = stored  # The default vault's entry is the top level of the file.
     key = key_for(stored, "vaults")
     others = stored.get(key) or {}
     stored[key] = others
-    if access.default is None:
+    name = next((name for name in others if same_folder(real_path(name.strip()), vault)), str(vault))
+    if becomes_default:
         stored[key_for(stored, "notesDir")] = str(vault)
-    elif not _among([access.default], vault):
-        name = next((name for name in others if same_folder(real_path(name.strip()), vault)), str(vault))
+        others.pop(name, None)  # An owner who narrowed this second entry would change nothing.
+    elif access.default is None or not _among([access.default], vault):
         entry = others.setdefault(name, {})
     entry[key_for(entry, "mode")] = allowance.mode.value
     entry[key_for(entry, "allowedContexts")] = None if allowance.contexts is None else list(allowance.contexts)

@@ -15,6 +15,8 @@ from indexer.notes.names import fold
 
 _FOLDER_BYTES = 460
 """SQLite opens no path of more than 512 bytes. This leaves room for a file's name."""
+VAULT_FOLDER = re.compile(r"[a-z0-9-]{1,24}-[0-9a-f]{12}")
+"""It matches the name of a vault's folder under data/ and index/."""
 
 
 class NoHome(BrainError):

@@ -101,4 +101,5 @@ def _report(done: "Forgotten", *, history: bool) -> None:
     if done.tokens:
         typer.echo(f"These tokens no longer open it: {safe(', '.join(done.tokens))}.")
     if done.was_default:
-        typer.echo("It was the default vault. The next that you give to `brain setup` takes its place.")
+        typer.echo("It was the default vault. The next that you give to `brain setup` takes its place,")
+        typer.echo("also for a client that names no vault, and for an [endpoint] or [vectors] that lists no `vaults`.")

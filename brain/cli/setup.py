@@ -71,7 +71,7 @@ def setup(
     before = read_access(places)
     allowance = before.entry(root) or Allowance(documents=True)
     allowance = replace(allowance, mode=mode or allowance.mode)
-    access = change_access(places, turn_on=root, vault=root, allowance=allowance)
+    access = change_access(places, turn_on=root, vault=root, allowance=allowance, setting_up=True)
     report: Json = {"vault": str(root), "default": access.default == root, "mode": allowance.mode.value}
     clients = list(dict.fromkeys(client or ()))
     entry_mode = mode if clients else None

@@ -14,7 +14,7 @@ from brain.access.removal import remove_entry
 from brain.access.tokens import Tokens
 from brain.base.address import address_file, claim, lock_file
 from brain.base.errors import BrainError, Code, io_error
-from brain.base.places import Places, real_path
+from brain.base.places import VAULT_FOLDER, Places, real_path
 from brain.client.link import Link
 
 _LEAVING_SECONDS = 30
@@ -47,7 +47,9 @@ def held_vaults(places: Places) -> list[Held]:
     """Return every vault that has an entry, an index or data, the largest first."""
     set_up = last_known_access(places).vaults
     paths = {places.data_of(vault).name: vault for vault in (*remembered_vaults(places), *set_up)}
-    folders = {folder.name for root in (places.data, places.index) for folder in root.glob("*/") if folder.is_dir()}
+    # BRAIN_HOME may be a folder whose data/ also has the user's own files.
+    found = (folder for root in (places.data, places.index) for folder in root.glob("*/"))
+    folders = {folder.name for folder in found if VAULT_FOLDER.fullmatch(folder.name) and folder.is_dir()}
     held = [
         Held(name, paths.get(name), paths.get(name) in set_up, _size(places.index / name), _size(places.data / name))
         for name in sorted(folders | paths.keys())

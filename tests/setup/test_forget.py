@@ -95,6 +95,25 @@ def test_an_index_whose_vault_is_unknown_is_removed_by_its_name(used, forget):
     assert forget()["vaults"] == []
 
 
+def test_a_folder_of_the_users_under_brains_home_is_no_vaults_data(used, forget):
+    note = used.places.data / "notes" / "Mine.md"
+    note.parent.mkdir()
+    note.write_text("Mine.")
+    assert "notes" not in [row["name"] for row in forget()["vaults"]]
+    assert not forget("notes", "--history")["ok"] and note.exists()
+
+
+def test_another_vault_becomes_the_default_only_when_it_is_set_up_and_then_has_one_entry(used, forget):
+    other = used.home.with_name("other")
+    other.mkdir()
+    forget(used.vault)
+    assert change_access(used.places, vault=other, allowance=Allowance(Mode.READ)).default is None
+
+    access = change_access(used.places, vault=other, setting_up=True)
+    assert access.default == other and access.vaults == {other: Allowance(Mode.READ)}
+    assert json.loads(used.places.access_file.read_text())["vaults"] == {}
+
+
 def test_a_wrong_path_or_a_damaged_access_file_removes_nothing(used, forget):
     for typed in (used.vault / "Work", "", "..", used.places.index):
         assert not forget(typed, "--history")["ok"]
