@@ -1,6 +1,7 @@
 """Where packages come from. uv reads none of pip's settings, so a mirror that pip knows is handed on to it."""
 
 import ast
+import os
 import subprocess
 from pathlib import Path
 
@@ -29,7 +30,9 @@ def uv_variables(settings: dict[str, str]) -> dict[str, str]:
         "UV_INDEX": " ".join(settings.get("extra-index-url", "").split()),
         "UV_FIND_LINKS": ",".join(settings.get("find-links", "").split()),
         "UV_INSECURE_HOST": " ".join(settings.get("trusted-host", "").split()),
-        "SSL_CERT_FILE": settings.get("cert", ""),
+        "SSL_CERT_FILE": settings.get("cert") or os.environ.get("REQUESTS_CA_BUNDLE", ""),
+        # Like pip, trust the system's certificates too. A company's proxy or mirror has its own there.
+        "UV_TLS_CA_STORE": "system,bundled",
         "ALL_PROXY": settings.get("proxy", ""),
         "UV_HTTP_TIMEOUT": settings.get("timeout", settings.get("default-timeout", "")).partition(".")[0],
     }

@@ -26,3 +26,9 @@ def test_pips_files_and_variables_become_uvs(tmp_path, monkeypatch):
     assert variables["UV_INDEX"] == "https://more.example/simple"
     assert variables["UV_FIND_LINKS"] == "/one,/two"
     assert uv_options(settings) == ["--no-index"]
+
+
+def test_uv_trusts_the_certificates_that_pip_does(monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "company.pem")
+    assert uv_variables({}) == {"SSL_CERT_FILE": "company.pem", "UV_TLS_CA_STORE": "system,bundled"}
+    assert uv_variables({"cert": "mirror.pem"})["SSL_CERT_FILE"] == "mirror.pem"
