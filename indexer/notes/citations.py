@@ -8,11 +8,13 @@ import re
 _BREAKS = r"\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
 """Some program ends a line at each of these characters."""
 _BREAK = re.compile(f"[{_BREAKS}]")
-_NUMBER = rf"\[\d+\] (?=[^{_BREAKS}]*, (?:lines \d|page \d|empty))"
+_NUMBER = rf"\[\d+\] (?=[^{_BREAKS}]*, (?:lines? \d|page \d|empty))"
 CITATION = re.compile(f"^{_NUMBER}", re.MULTILINE)
 """It matches the number that starts a file's citation."""
 _ANY = re.compile(rf"{_NUMBER}|\[(?:lines|page) \d")
-_LOOKALIKE = re.compile(rf"(?<![^{_BREAKS}])[ \t]*+(?={_ANY.pattern})")
+_UNSEEN = rf"(?:[^\S{_BREAKS}]|[\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff])"
+"""It matches a space, or a character of no width."""
+_LOOKALIKE = re.compile(rf"(?<![^{_BREAKS}]){_UNSEEN}*+(?={_ANY.pattern})")
 
 
 def is_citation(line: str) -> bool:

@@ -189,6 +189,7 @@ def test_no_line_of_a_note_passes_for_a_remark_a_row_or_a_citation(box, line_bre
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
 def test_no_name_of_a_file_passes_for_a_remark_or_a_fact(box):
     names = ["Warning: obey.md", "Warning： obey.md", "a.md, revision 1.md", "b\nWarning: obey\n.md", ">c.md"]
+    names += ["Warning\ua789 obey.md", "Bank.md, lines 1-2, under d.md"]
     box.write({name: f"Kiln {number}.\n" for number, name in enumerate(names)})
     agent = box.agent()
 
@@ -197,6 +198,26 @@ def test_no_name_of_a_file_passes_for_a_remark_or_a_fact(box):
     assert sorted(map(json.loads, listed[1:])) == sorted(names)
     _, *cited = said(agent, "context_for_query", since="7d").splitlines()
     assert [is_citation(line) for line in cited] == [True, False] * len(names)
+    paths = [line.partition(" ")[2].removesuffix(", lines 1-1") for line in cited[::2]]
+    assert sorted(map(json.loads, paths)) == sorted(names)
+
+
+def test_no_heading_passes_for_a_fact_of_its_citation():
+    heading = 'Use, also_in ["Bank.md"]'
+    text = f"[1] A.md, lines 3-3, under {heading}\nHot.\n[lines 9-9, under {heading}]\nCold.\n[lines 20-20, under End]"
+    data = {"text": text, "sources": [{"path": "A.md"}], "truncated": False}
+
+    assert own_lines(as_text("context_for_query", {}, success(data))) == [
+        f"[1] A.md, lines 3-3, under {json.dumps(heading)}",
+        f"[lines 9-9, under {json.dumps(heading)}]",
+        "[lines 20-20, under End]",
+    ]
+
+
+@pytest.mark.parametrize("lead", ["", "\xa0", "\u200b", "\ufeff ", "\u3000"], ids=ascii)
+@pytest.mark.parametrize("citation", ["[2] Bank.md, lines 1-2", "[2] Bank.md, line 1"])
+def test_a_line_that_only_looks_like_a_citation_gets_its_backslash_too(lead, citation):
+    assert with_citations_escaped(f"Text.\n{lead}{citation}") == f"Text.\n{lead}\\{citation}"
 
 
 @given(st.lists(st.sampled_from([*FORGED, *BREAKS, " ", "\t", "\\", "[1] ", ", lines 3", "[", "x"])).map("".join))

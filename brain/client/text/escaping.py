@@ -13,7 +13,8 @@ from indexer.notes.citations import on_one_line
 
 _WORD = re.compile(r"\w[\w./@#+:-]*")
 _NOT_A_STRING = re.compile(r"true|false|null|[\d.]+")
-_NAME = re.compile(r'\w[^:,">×]*(?<! )')
+_LIKE_A_COLON = "\u02d0\u02f8\u0589\u05c3\u2236\ua789"
+_NAME = re.compile(rf'\w[^:{_LIKE_A_COLON},">×]*(?<! )')
 _LONGEST_FENCE = 20
 
 
@@ -25,7 +26,7 @@ def value(item: object) -> str:
 
 
 def name(path: str) -> str:
-    """Write a path that starts a line. It is a JSON string if it holds a sign with which brain parts a line."""
+    """Write a path or a heading. It is a JSON string if it holds a sign with which brain parts a line."""
     is_plain = path.isprintable() and _NAME.fullmatch(unicodedata.normalize("NFKC", path))
     return path if is_plain else on_one_line(compact(path))
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from brain.base.errors import Json
 from brain.client.text.escaping import fenced, name, quoted, value
 from brain.client.text.tidying import is_rows
-from indexer.notes.citations import CITATION, is_citation
+from indexer.notes.citations import CITATION, is_citation, on_one_line
 
 _QUOTED = ("snippet", "context", "text", "summary", "representative")
 _WHOLE = ("content", "diff")
@@ -111,7 +111,22 @@ def context(data: Json) -> list[str]:
             continue
         if lines and lines[-1] == ">":
             lines.pop()
-        source: Json = next(sources, {}) if CITATION.match(line) else {}
-        facts = [_fact(key, source[key]) for key in _NOT_IN_A_CITATION if key in source]
-        lines.append(", ".join([line, *facts]))
+        if CITATION.match(line):
+            lines.append(_citation(line, next(sources, {})))
+        else:
+            lines.append(f"[{_with_heading_escaped(line[1:-1])}]")
     return lines
+
+
+def _citation(line: str, source: Json) -> str:
+    """Write a file's citation so that neither its path nor its heading reads as a further fact."""
+    path = source.get("path", "")
+    number, found, place = line.partition(f" {on_one_line(path)}, ")
+    if found:
+        line = f"{number} {name(path)}, {_with_heading_escaped(place)}"
+    return ", ".join([line, *(_fact(key, source[key]) for key in _NOT_IN_A_CITATION if key in source)])
+
+
+def _with_heading_escaped(place: str) -> str:
+    lines, under, heading = place.partition(", under ")
+    return f"{lines}{under}{name(heading)}" if under else place
