@@ -23,7 +23,7 @@ from brain.web.controls import Controls
 from brain.web.guard import Guard
 from brain.web.hosts import Hosts, Mcp
 from brain.web.logins import Logins
-from brain.web.oauth.routes import OAuth, with_cors_for_mcp
+from brain.web.oauth.routes import OAuth
 from brain.web.permissions import Permissions
 from brain.web.public_url import PublicUrl
 from brain.web.records import Records
@@ -58,8 +58,8 @@ def build_app(
     if mcp is not Mcp.DISABLED:
         routes += transports.routes()
     open_routes = []
-    if public:
-        oauth = OAuth(public, session, logins)
+    oauth = OAuth(public, session, logins) if public else None
+    if oauth:
         consent_page = Route("/consent", _fixed((_STATIC / "consent.html").read_bytes(), "text/html"))
         open_routes = [*oauth.open_routes(), consent_page]
         routes += [*open_routes, *oauth.owners_routes()]
@@ -69,7 +69,7 @@ def build_app(
 
     agents = None if mcp is Mcp.DISABLED else Agents(session, logins, public, is_open=mcp is Mcp.OPEN)
     guard = Guard(app, hosts, logins, agents, stopping, frozenset(route.path for route in open_routes))
-    return with_cors_for_mcp(guard) if public else guard
+    return oauth.around(guard) if oauth else guard
 
 
 def console_routes(session: Session, mcp: Mcp) -> list[Route]:

@@ -21,7 +21,7 @@ from brain.access.password import set_password
 from brain.access.tokens import GRANT_SECONDS, Token, Tokens
 from brain.base.errors import BrainError
 from brain.web import oauth_clients
-from brain.web.oauth import provider, refreshes
+from brain.web.oauth import challenges, provider, refreshes
 from brain.web.public_url import PublicUrl
 from tests.inprocess import bearer, engine_thread, web_thread
 from tests.programs import require
@@ -44,9 +44,18 @@ def tokens(box, monkeypatch):
 
 @pytest.fixture
 def clock(monkeypatch):
-    """The time by which the grace of a refresh is counted. It stands still until a test moves `now`."""
-    clock = SimpleNamespace(now=0, time=lambda: clock.now)
+    """The time by which the grace of a refresh is counted. It stands still until a test moves `now`.
+
+    `waits` has the seconds for which each 401 would have been held.
+    """
+    clock = SimpleNamespace(now=0, time=lambda: clock.now, waits=[])
+
+    async def sleep(seconds):
+        clock.waits.append(seconds)
+
     monkeypatch.setattr(refreshes, "time", clock)
+    monkeypatch.setattr(challenges, "monotonic", clock.time)
+    monkeypatch.setattr(challenges, "sleep", sleep)
     return clock
 
 
@@ -274,6 +283,21 @@ def test_refreshes_at_once_all_get_the_same_secrets(web, tokens, clock):
     assert flow.opens(third) and third["refresh_token"] != second["refresh_token"]
     tokens.revoke("test")
     assert flow.refresh(second)["error"] == "invalid_grant"
+
+
+def test_the_refusals_that_cross_a_refresh_are_held_until_one_moment(web, clock):
+    flow = Flow(web)
+    first = flow.exchange(flow.code())
+    assert flow.refresh({"refresh_token": "made.up"})["error"] == "invalid_grant"
+    assert web.mcp("stale").status_code == 401
+
+    for clock.now in (10, 10.25):
+        assert flow.opens(flow.refresh(first))
+        assert web.mcp("stale").status_code == 401
+    clock.now = 10 + challenges.HOLD_SECONDS
+    assert web.mcp("stale").status_code == 401
+
+    assert clock.waits == [0, challenges.HOLD_SECONDS, challenges.HOLD_SECONDS - 0.25, 0]
 
 
 def test_an_access_token_lasts_a_week_and_an_unused_grant_ninety_days(box, web):

@@ -25,6 +25,7 @@ from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from brain.access.grants import Allowance, Mode
 from brain.access.tokens import ACCESS_SECONDS, Secrets, Token, Tokens
 from brain.base.errors import BrainError, Code
+from brain.web.oauth.challenges import Challenges
 from brain.web.oauth.refreshes import Refreshes
 from brain.web.oauth_clients import Clients
 from brain.web.public_url import PublicUrl
@@ -61,10 +62,11 @@ class _Consent:
 class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken, AccessToken]):
     """The authorization server. Requests and codes live in memory, and are touched only on the event loop."""
 
-    def __init__(self, public: PublicUrl, vault: Path, tokens: Tokens) -> None:
+    def __init__(self, public: PublicUrl, vault: Path, tokens: Tokens, challenges: Challenges) -> None:
         self._public = public
         self._vault = vault
         self._tokens = tokens
+        self._challenges = challenges
         self._clients = Clients(tokens)
         self._refreshes = Refreshes(tokens, vault)
         self._asked: TTLCache[str, Asked] = TTLCache(_MOST_WAITING, REQUEST_SECONDS)
@@ -159,6 +161,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
     async def exchange_refresh_token(
         self, client: OAuthClientInformationFull, refresh_token: RefreshToken, scopes: list[str]
     ) -> OAuthToken:
+        self._challenges.hold()
         grant = self._grant_of(refresh_token.token)
         issued = await to_thread.run_sync(self._refreshes.exchange, grant, refresh_token.token) if grant else None
         if not grant or not issued:

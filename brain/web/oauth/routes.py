@@ -34,6 +34,7 @@ from brain.base.replies import calls
 from brain.client.session import Session
 from brain.web.guard import CONSENT_HEADER, CONSENT_PATH
 from brain.web.logins import Logins, Role
+from brain.web.oauth.challenges import Challenges
 from brain.web.oauth.provider import Asked, Provider
 from brain.web.public_url import PublicUrl
 from brain.web.replies import Body, read_body, reply
@@ -53,7 +54,8 @@ class OAuth:
         self._public = public
         self._session = session
         self._logins = logins
-        self._provider = Provider(public, session.vault, Tokens(session.places.config))
+        self._challenges = Challenges()
+        self._provider = Provider(public, session.vault, Tokens(session.places.config), self._challenges)
         self._exchange = TokenHandler(self._provider, ClientAuthenticator(self._provider))
 
     def open_routes(self) -> list[Route]:
@@ -77,6 +79,10 @@ class OAuth:
 
     def owners_routes(self) -> list[Route]:
         return [Route(CONSENT_PATH, self._question), Route(CONSENT_PATH, self._decide, methods=["POST"])]
+
+    def around(self, guard: ASGIApp) -> ASGIApp:
+        """Return the guard with what OAuth clients need of `/mcp*`."""
+        return _with_cors_for_mcp(self._challenges.around(guard))
 
     async def _authorize(self, request: Request) -> Response:
         """Call the SDK's handler, and name the issuer in the refusals that it sends back to the client."""
@@ -136,7 +142,7 @@ def _for_any_origin(path: str, handler: Callable[[Request], Awaitable[Response]]
     return Route(path, cors_middleware(handler, methods), methods=methods)
 
 
-def with_cors_for_mcp(guard: ASGIApp) -> ASGIApp:
+def _with_cors_for_mcp(guard: ASGIApp) -> ASGIApp:
     """Let a browser show replies of `/mcp*` to other sites' pages. The guard decides, by the token, which get any."""
     exposed = ["WWW-Authenticate", "Mcp-Session-Id"]
     cors = CORSMiddleware(guard, ["*"], ["GET", "POST", "DELETE"], allow_headers=["*"], expose_headers=exposed)
