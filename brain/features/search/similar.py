@@ -63,7 +63,7 @@ def example_of(vault: Reader, reference: str, heading: str = "") -> Example:
         example = section_of(example, section_named(entry, example.document, heading))
     if entry.has_text and not example.pieces:
         what = "that section of " if heading else ""
-        vault.warn(f"Nothing is written in {what}{entry.path} beyond a template, so it is like no note.")
+        vault.warn(f"Nothing is written in {what}{reference!r} beyond a template, so it is like no note.")
     return example
 
 
