@@ -16,7 +16,7 @@ STANDARD = {
     "find_broken_links",
 }
 CHANGING = {"write_note", "append_note", "edit_note", "update_properties", "move_note", "delete_note", "undo_change"}
-CHANGING |= {"rename_tag"}
+CHANGING |= {"rename_tag", "apply_changes"}
 CREATING = {"create_page", "create_context"}
 OPERATING = {"export_notes", "approval_request", "approval_status", "enrich_file"}
 OPERATING |= {"operation_status", "operation_cancel", "operation_continue"}
