@@ -96,7 +96,7 @@ class Pattern:
         text = line.decode().strip()
         if len(text) <= width:
             return text
-        ends = self._match_ends(text, most=max(width // _LEAST_SHOWN_CHARS, 1))
+        ends = self._match_ends(line.decode(), most=max(width // _LEAST_SHOWN_CHARS, 1))
         parts = [_around(text, ends[0], width)]
         if ends[-1] > parts[0][1]:
             parts = _joined([_around(text, end, width // len(ends)) for end in ends])
@@ -109,23 +109,32 @@ class Pattern:
         text = line.decode().strip()
         if len(text) <= width:
             return text
-        start, end = _around(text, self._match_ends(text, most=1)[0], width)
+        start, end = _around(text, self._match_ends(line.decode(), most=1)[0], width)
         return text[start:end]
 
-    def _match_ends(self, text: str, most: int) -> list[int]:
-        """Find where the first matches end. Those just after another are passed over, as its part shows them."""
-        ends = [self._match_end(text)]
+    def _match_ends(self, line: str, most: int) -> list[int]:
+        """Find where the first matches end, counted from the end of the indentation, which a match may include.
+
+        Those just after another are passed over, as its part shows them.
+        """
+        ends = [self._match_end(line)]
         while len(ends) < most:
             start = ends[-1] + _LEAST_SHOWN_CHARS // 4
-            rest = text[start:]
+            rest = line[start:]
             if not rest or not self._matches(rest.encode()):
                 break
             ends.append(start + self._match_end(rest))
-        return ends
+        indentation = len(line) - len(line.lstrip())
+        return [end - indentation for end in ends]
 
     def _match_end(self, text: str) -> int:
         """The matcher only says whether there is a match, so look for the shortest beginning that has one."""
-        return bisect_left(range(len(text)), True, key=lambda length: self._matches(text[:length].encode()))
+
+        def has_match(length: int) -> bool:
+            # A cut can make a match for `\b` or `$`. One that is real outlasts the next character.
+            return self._matches(text[:length].encode()) and self._matches(text[: length + 1].encode())
+
+        return bisect_left(range(len(text)), True, key=has_match)
 
 
 def _around(text: str, middle: int, width: int) -> Span:

@@ -52,6 +52,17 @@ def test_a_long_line_shows_its_match_and_many_lines_are_counted(agent, box, ever
     assert all(hit["lines_total"] == 30 and "x needle y" in hit["lines"][-1]["text"] for hit in hits)
 
 
+@pytest.mark.parametrize("pattern", [r"\bcat\b", r"cat$", r"^\s+- cat"])
+def test_a_long_line_shows_the_match_of_a_pattern_that_looks_at_what_is_beside_it(pattern):
+    found = Pattern(pattern, regex=True, case_sensitive=False)
+    for count in range(100, 150):
+        filler = "category " * count
+        lines = [f"{filler}- cat {filler}", f"{filler}- cat", f"    - cat {filler}"]
+        matching = [line for line in map(str.encode, lines) if found.occurs_in(line)]
+        assert matching
+        assert all("- cat" in found.around_first(line, 400) and "- cat" in found.shown(line, 240) for line in matching)
+
+
 def test_a_long_line_gives_whole_words_around_each_of_its_first_matches(agent, box):
     filler = "Nothing happened for a while. " * 40
     answer = "We then drove on for most of the afternoon, " * 5 + "and slept in Leek."
