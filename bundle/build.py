@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 _FILES = ("README.md", "LICENSE", "models.txt", "pyproject.toml", "constraints.txt", "bundle/server.py")
 _PACKAGES = ("brain", "indexer", "installer")
-_PLUGIN_FILES = (".claude-plugin/plugin.json", ".claude-plugin/marketplace.json")
+_PLUGIN_FILES = (".claude-plugin/plugin.json", ".claude-plugin/marketplace.json", "bundle/hook.py")
 
 
 def sources() -> list[Path]:

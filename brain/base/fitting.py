@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar, cast
 
 from brain.base.envelope import size_of
@@ -65,6 +65,17 @@ def fitting_end(text: str, start: int, most: int, stop: int, excess: Callable[[i
         if end == start:
             return None
         end = max(end - max(too_many // _WIDEST_CHARACTER, 1), start)
+
+
+def joined_within(room: Room, texts: Iterable[str]) -> tuple[str, int]:
+    """Join as many texts as fit, and count those. If the first is too long, its start is given."""
+    pieces: list[str] = []
+    for text in texts:
+        if room.excess(text) > 0:
+            return "".join(pieces) or text[: room.text_end(text, 0, len(text))], len(pieces)
+        pieces.append(text)
+        room.count(text)
+    return "".join(pieces), len(pieces)
 
 
 def with_lists_cut(reply: Reply, *names: str) -> Reply:

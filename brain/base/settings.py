@@ -62,6 +62,8 @@ class Settings:
     device: str = "cpu"
     reranker: str = ""
     speech_model: str = ""
+    conventions: str = ""
+    """The note that a briefing quotes."""
     guarded_tools: tuple[str, ...] = _GUARDED_TOOLS
     """These need the owner's approval: the built-in ones and the file's, less `unguarded_tools`."""
     unguarded_tools: tuple[str, ...] = ()

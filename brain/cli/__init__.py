@@ -7,20 +7,26 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 from brain.base.errors import BrainError, io_error
+from brain.cli.hook_guard import never_in_the_way
 
 _ABOUT_THE_COMMAND = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 # Someone waits for these at every use, so each loads only its own module.
-_LOADED_ALONE = {"search": "search", "similar": "search", "mcp": "agent", "call": "agent"}
+_LOADED_ALONE = {"search": "search", "similar": "search", "mcp": "agent", "call": "agent", "hook": "hook"}
 _LOADED_ALONE |= dict.fromkeys(("read", "tasks", "ask"), "read")
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. This is the one place where errors become messages and an exit status."""
     words = sys.argv[1:] if arguments is None else arguments
+    with never_in_the_way() if words[:2] == ["hook", "start"] else nullcontext():
+        _run(words)
+
+
+def _run(words: list[str]) -> None:
+    """Run a command. This is the one place where errors become messages and an exit status."""
     with _without_collecting():
         from brain.access.token_upgrade import upgrade_tokens
         from brain.base.places import Places

@@ -52,6 +52,16 @@ def hunks(old_text: str, new_text: str, lines_before: int = 0) -> Iterator[str]:
         yield from _prefixed(" ", old[done : done + after])
 
 
+def added_lines(old_text: str, new_text: str) -> Iterator[int]:
+    """Yield the number, from 1, of each line that is new or changed."""
+    old = [line.rstrip("\r\n") for line in _LINE.findall(old_text)]
+    new = [line.rstrip("\r\n") for line in _LINE.findall(new_text)]
+    start = shared_start(old, new)
+    end = shared_start(old[start:][::-1], new[start:][::-1])
+    for change in _changes(old[start : len(old) - end], new[start : len(new) - end]):
+        yield from range(start + change.new_start + 1, start + change.new_end + 1)
+
+
 def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
     """Count the items that the two have in common before they first differ."""
     differing = (at for at, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs)

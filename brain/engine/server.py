@@ -152,10 +152,10 @@ class Server:
         name = request["name"]
         arguments = request["arguments"]
         hashes = CallHashes(request.get("seen", ()))
-        if kind == "resource":
-            return hashes.added_to(gate.read_resource(services, grant, caller, name, arguments, hashes))
         offset, zone_name = request["zone"]
         zone = timezone(timedelta(seconds=offset), zone_name) if zone_name else None
+        if kind == "resource":
+            return hashes.added_to(gate.read_resource(services, grant, caller, name, arguments, hashes, zone))
         envelope = gate.call_tool(
             services,
             grant,

@@ -125,11 +125,11 @@ def read_bound(name: str, text: str, now: datetime) -> date:
     return date(year, month, monthrange(year, month)[1])
 
 
-def _earliest_save(text: str, now: datetime) -> datetime:
-    """Read `modified_since`. It is cut to the minute, so that the pages of one list share their filters."""
+def read_earliest(name: str, text: str, now: datetime) -> datetime:
+    """Read a bound in time. A span is cut to the minute, so that the pages of one list share their filters."""
     if _RELATIVE.fullmatch(text.strip()):
-        return read_moment("modified_since", text, now).replace(second=0, microsecond=0)
-    day = read_bound("modified_since", text, now)
+        return read_moment(name, text, now).replace(second=0, microsecond=0)
+    day = read_bound(name, text, now)
     with suppress(ValueError):
         moment = datetime.fromisoformat(text.strip())
         return moment.replace(tzinfo=moment.tzinfo or now.tzinfo)
@@ -146,7 +146,7 @@ def filters_from(values: Json, now: datetime) -> Filters:
         raise BrainError(Code.INVALID_REQUEST, "`since` is later than `until`. Swap them.")
     conditions = read_conditions(values.pop("properties"), now)
     saved_text = values.pop("modified_since")
-    saved = _earliest_save(saved_text, now) if saved_text else None
+    saved = read_earliest("modified_since", saved_text, now) if saved_text else None
     return Filters(
         values.pop("scope"), values.pop("exclude"), values.pop("tags"), since, until, conditions, modified_since=saved
     )

@@ -83,13 +83,19 @@ def _coverage(request: Request, data: Json) -> Json:
 
 
 def read_resource(
-    services: Services, grant: Grant, caller: str, name: str, arguments: Json, hashes: CallHashes | None = None
+    services: Services,
+    grant: Grant,
+    caller: str,
+    name: str,
+    arguments: Json,
+    hashes: CallHashes | None = None,
+    zone: tzinfo | None = None,
 ) -> Json:
     def answer() -> Json:
         _await_notes(services, grant)
         if not (tool := services.tools.get(name)) or not tool.resource:
             raise BrainError(Code.NOT_FOUND, "There is no such resource. Use vault://tree or vault://note/<path>.")
-        request = services.admit(grant, caller, tool, _clean(arguments))
+        request = services.admit(grant, caller, tool, _clean(arguments), zone)
         request.hashes = hashes or request.hashes
         return success(dispatch.run_guarded(services, request))
 

@@ -27,7 +27,7 @@ BOTH = NOTES + PAGES
 EVERY_SET = tuple(ToolSet)
 
 _SYNONYMS = {"k": "limit", "folder": "scope"}
-_OF_ONE_VAULT = ("daily", "approval_id", "operation_id")
+_OF_ONE_VAULT = ("daily", "approval_id", "operation_id", "change_id")
 """These arguments name something that only one vault has, as those that name a file do."""
 _CONFIG = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 TOOLS: dict[str, Tool] = {}

@@ -184,7 +184,8 @@ def record(db: Connection, root: Path, change_id: str, plan: Plan, made: list[st
     """Add a pending change. `made` are the folders that it creates."""
     folders = [json.dumps(made), json.dumps(plan.prune), json.dumps(landmarks_of(root, plan))]
     number = db.execute(
-        "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, 'pending', ?, ?, ?, ?)",
+        "INSERT INTO changes (id, at, caller, tool, state, undoes, made, pruned, landmarks) "
+        "VALUES (?, ?, ?, ?, 'pending', ?, ?, ?, ?)",
         (change_id, time.time(), caller, tool, plan.undoes, *folders),
     ).lastrowid
     _add_files(db, root, number, plan.steps)
@@ -236,6 +237,10 @@ def dates_to_restore(db: Connection, change: Change) -> dict[str | None, Dates |
 
 def set_state(db: Connection, change_id: str, state: str) -> None:
     db.execute("UPDATE changes SET state = ? WHERE id = ?", (state, change_id))
+
+
+def mark_hidden(db: Connection, change_id: str) -> None:
+    db.execute("UPDATE changes SET hidden = 1 WHERE id = ?", (change_id,))
 
 
 def drop(db: Connection, change_id: str) -> None:
@@ -329,9 +334,13 @@ def last_writer(db: Connection, change: Change, root: Path, path: str) -> str | 
     return None
 
 
+def undone_by(db: Connection, change_id: str) -> str | None:
+    undo = db.execute(_LATEST_UNDO, (change_id,)).fetchone()
+    return undo["id"] if undo and undo["takes_back"] else None
+
+
 def _change(db: Connection, row: Row) -> Change:
     files = db.execute("SELECT * FROM files WHERE change = ? ORDER BY rowid", (row["number"],)).fetchall()
-    undo = db.execute(_LATEST_UNDO, (row["id"],)).fetchone()
     landmarks = json.loads(dict(row).get("landmarks") or "{}")
     return Change(
         id=row["id"],
@@ -340,7 +349,7 @@ def _change(db: Connection, row: Row) -> Change:
         tool=row["tool"],
         state=row["state"],
         undoes=row["undoes"],
-        undone_by=undo["id"] if undo and undo["takes_back"] else None,
+        undone_by=undone_by(db, row["id"]),
         made=json.loads(row["made"]),
         pruned=json.loads(row["pruned"]),
         files=[FileRecord(*columns) for _, *columns in files],

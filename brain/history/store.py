@@ -33,7 +33,8 @@ CREATE TABLE changes (
     undoes TEXT,
     made TEXT NOT NULL,  -- JSON: folders created
     pruned TEXT NOT NULL,  -- JSON: folders removed if left empty
-    landmarks TEXT  -- JSON: what each folder that lost a file is known by
+    landmarks TEXT,  -- JSON: what each folder that lost a file is known by
+    hidden INTEGER  -- 1 if agents could not read one of its paths at the time
 );
 CREATE INDEX changes_by_time ON changes (at);
 CREATE INDEX pending_changes ON changes (state) WHERE state = 'pending';
@@ -158,11 +159,12 @@ def _version(db: sqlite3.Connection) -> int:
 
 
 def _migrate(db: sqlite3.Connection) -> None:
-    """Add the dates and landmarks that version 1 lacks. Reads do without this, so that they work on a full disk."""
+    """Add the columns that version 1 lacks. Reads do without this, so that they work on a full disk."""
     if _version(db) < VERSION:
         db.execute("ALTER TABLE files ADD COLUMN modified INTEGER")
         db.execute("ALTER TABLE files ADD COLUMN created INTEGER")
         db.execute("ALTER TABLE changes ADD COLUMN landmarks TEXT")
+        db.execute("ALTER TABLE changes ADD COLUMN hidden INTEGER")
         db.execute(f"PRAGMA user_version = {VERSION}")
 
 

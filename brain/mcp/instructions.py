@@ -23,6 +23,7 @@ _HOW_TO_READ = {
 _WAYS = {
     ToolSet.NOTES: (
         "These are the user's Markdown notes. One call does each job:\n"
+        "- Start: get_briefing tells the user's conventions, recent notes and due tasks.\n"
         '- Answer a question: context_for_query, in plain words, with any time ("last week") left in. Where passages '
         "disagree, the later date usually holds. For the first or last time, set sort. To read a period, give since "
         "and until and no query.\n"
@@ -31,8 +32,8 @@ _WAYS = {
         "- Read: read_note, of several paths too. For a long note, ask for its outline, then a heading or lines.\n"
         "- Tables and counts of properties: list_notes. A person or project: get_profile. To-dos: get_tasks.\n"
         "- Change: prefer edit_note, append_note or update_properties to write_note, with the revision that you read "
-        "as base_revision. Read text before you replace it. Many changes: apply_changes. undo_change reverts. "
-        "An idempotency_key makes a retry safe.\n"
+        "as base_revision. Read text before you replace it. Many changes: apply_changes. undo_change reverts, "
+        "and list_changes finds its id. An idempotency_key makes a retry safe.\n"
         "Filters mean in every tool what they mean in search_notes."
     ),
     ToolSet.PAGES: (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import date
 from functools import cache, cached_property
 
 from indexer.links.files import Files
@@ -21,6 +22,11 @@ class TaskList:
         place_of = cache(lambda doc_id: by_path(self.files[doc_id]))
         tasks = [task for task in self._rows if has(task.source)]
         return sorted(tasks, key=lambda task: (place_of(task.source), task.number))
+
+    def open_and_due_by(self, day: date) -> list[StoredTask]:
+        """Return the open tasks that are due on that day or earlier, in no set order."""
+        last = day.isoformat()
+        return [task for task in self._rows if "" < task.due <= last and not task.done and self.files.has(task.source)]
 
     def path_of(self, task: StoredTask) -> str:
         return self.files[task.source].path

@@ -11,6 +11,7 @@ from brain.base.replies import (
     console,
     links,
     listing,
+    memory,
     operations,
     owner,
     reading,
@@ -41,6 +42,7 @@ COMPLETE_PATH = ToolCall[reading.Completions]("vault://paths")
 CONTEXT_FOR_QUERY = ToolCall[search.Context]("context_for_query")
 FIND_RELATED = ToolCall[search.Results[similar.RelatedHit]]("find_related")
 GET_BACKLINKS = ToolCall[links.Backlinks]("get_backlinks")
+GET_BRIEFING = ToolCall[memory.Briefing]("get_briefing")
 GET_TASKS = ToolCall[common.Tasks]("get_tasks")
 LIST_NOTES = ToolCall[listing.Listing]("list_notes")
 PREVIEW_FILE = ToolCall[attachments.FilePreview]("preview_file")
@@ -48,6 +50,7 @@ READ_NOTE = ToolCall[reading.NoteText]("read_note")
 REPAIR = ToolCall[operations.OperationReport]("repair")
 SEARCH_NOTES = ToolCall[search.Results[search.Hit]]("search_notes")
 SIMILAR_NOTES = ToolCall[search.Results[similar.SimilarHit]]("similar_notes")
+START_BRIEFING = ToolCall[memory.Briefing]("vault://briefing")
 
 APPROVALS = OwnerCall[owner.Approvals]("approvals")
 BROWSE = OwnerCall[console.Browsed]("browse")

@@ -9,8 +9,20 @@ class PlannedFile(TypedDict):
     to: NotRequired[str]
 
 
+class DeadLink(TypedDict):
+    path: str
+    line: int
+    target: str
+
+
+class SimilarPlace(TypedDict):
+    path: str
+    line: int
+    text: str
+
+
 class Outcome(TypedDict, total=False):
-    """What `Editor.commit` adds to a reply. A list that was cut short has its full length beside it."""
+    """What `Editor.commit` and the feedback add to a reply. A list that was cut short has its full length beside it."""
 
     change_id: str
     changed: bool
@@ -20,6 +32,9 @@ class Outcome(TypedDict, total=False):
     files_total: int
     broken: list[str]
     broken_total: int
+    dead_links: list[DeadLink]
+    dead_links_total: int
+    similar: list[SimilarPlace]
     updated: list[str]
     updated_total: int
     skipped: list[str]

@@ -9,7 +9,7 @@ from __future__ import annotations
 from brain.access.grants import ToolSet
 from brain.base.envelope import REPLY_BYTES, ReplyForm, compact
 from brain.base.errors import Json
-from brain.base.replies.calls import CONTEXT_FOR_QUERY
+from brain.base.replies.calls import CONTEXT_FOR_QUERY, GET_BRIEFING
 from brain.client.text import layout, remarks
 from brain.client.text.snippets import with_short_snippets
 from brain.client.text.tidying import tidied
@@ -29,6 +29,8 @@ def as_text(tool: str, arguments: object, envelope: Json) -> str:
         lines += layout.record(tidied(envelope["error"].get("details", {}), {}))
     else:
         data = tidied({key: value for key, value in envelope["data"].items() if key not in remarks.KEYS}, sent)
+        if tool == GET_BRIEFING:
+            data.pop("sources", None)  # The text names each.
         if tool == CONTEXT_FOR_QUERY:
             lines += layout.context(data)
         else:

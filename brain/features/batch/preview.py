@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from brain.base.envelope import REPLY_BYTES, size_of
-from brain.base.fitting import Room
+from brain.base.fitting import Room, joined_within
 from brain.base.replies.changes import Applied
 from brain.framework.receivers.editor import Editor
 from brain.history.patch import Patch
@@ -12,28 +12,13 @@ from indexer.notes.names import is_note
 
 _MOST_BYTES = 16_000
 _ENVELOPE_BYTES = 3000
-_FULL_AT_BYTES = 200
 
 
 def with_diff(editor: Editor, reply: Applied, steps: list[Step]) -> Applied:
     """Add the diffs of as many files as fit. If the first is too long, its start is shown."""
     room = Room(min(_MOST_BYTES, REPLY_BYTES - _ENVELOPE_BYTES - size_of(reply)))
-    pieces: list[str] = []
-    shown = 0
-    for step in steps:
-        if pieces and room.left < _FULL_AT_BYTES:
-            break
-        diff = _diff(step)
-        if room.excess(diff) <= 0:
-            pieces.append(diff)
-            if _shows_all(step):
-                shown += 1
-        elif not pieces:
-            pieces.append(diff[: room.text_end(diff, 0, len(diff))])
-        else:
-            break
-        room.count(pieces[-1])
-    reply["diff"] = "".join(pieces)
+    reply["diff"], whole = joined_within(room, map(_diff, steps))
+    shown = sum(map(_shows_all, steps[:whole]))
     if shown < len(steps):
         reply["diff_left_out"] = len(steps) - shown
         editor.warn(

@@ -7,12 +7,14 @@ from pydantic import Field
 from brain.access.grants import Mode, Pack
 from brain.base.replies.changes import Applied
 from brain.features.batch import batch
+from brain.features.feedback.remarks import with_feedback
 from brain.framework.arguments import ApprovalId, Object, Objects
 from brain.framework.receivers.editor import Editor
 from brain.framework.registry import tool
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
+@with_feedback
 def apply_changes(
     editor: Editor,
     steps: Annotated[Objects, Field(description="Each is {tool, arguments}")],

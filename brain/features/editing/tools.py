@@ -21,6 +21,7 @@ from brain.edits.tasks import State
 from brain.edits.text import check_size, is_blank, overwritten, replaced
 from brain.features.editing import finishing, undo
 from brain.features.editing.daily import daily_path_to_write, day_at, day_of, from_daily_template, from_template, one_of
+from brain.features.feedback.remarks import with_feedback
 from brain.features.reorganising import reorganiser
 from brain.features.reorganising.linked_headings import with_headings
 from brain.framework.arguments import LATER, PART, Daily, DryRun, ExactPath, Names, Object, Revision, Template
@@ -38,6 +39,7 @@ _EmptyingApproval = Annotated[str, Field(description="To empty a note")]
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
+@with_feedback
 def write_note(
     editor: Editor,
     path: ExactPath = "",
@@ -89,6 +91,7 @@ def _names_revision(base_revision: str) -> bool:
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE)
+@with_feedback
 def append_note(
     editor: Editor,
     content: str,
@@ -143,6 +146,7 @@ def _after_template(editor: Editor, path: str, start: str, content: str) -> str:
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True)
+@with_feedback
 def edit_note(
     editor: Editor,
     path: ExactPath,
@@ -236,6 +240,7 @@ def _rename_heading(
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.WRITE, destructive=True, idempotent=True)
+@with_feedback
 def update_properties(
     editor: Editor,
     path: ExactPath,

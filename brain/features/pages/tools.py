@@ -18,6 +18,7 @@ from brain.edits.append import appended
 from brain.edits.names import check_name, safe_name
 from brain.edits.new_links import new_link, plain_link
 from brain.edits.properties import with_properties
+from brain.features.feedback.remarks import with_feedback
 from brain.features.pages.page_tree import PageTree
 from brain.features.search.results import extended_results, run_search
 from brain.framework.arguments import NAMES_FILE, DryRun, QueryText
@@ -104,6 +105,7 @@ def get_page(vault: Reader, id: Annotated[str, NAMES_FILE, Field(description="A 
 
 
 @tool(pack=Pack.OPERATIONS, mode=Mode.ADD, sets=BOTH)
+@with_feedback
 def create_page(
     editor: Editor,
     title: Annotated[str, Field(max_length=TITLE_CHARS)],

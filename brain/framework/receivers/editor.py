@@ -10,6 +10,7 @@ from functools import cached_property
 from sqlite3 import Connection
 from typing import Self, TypeVar, cast
 
+from brain.access import agent_locks
 from brain.base.errors import BrainError, Code, Json
 from brain.base.fitting import Reply, with_lists_cut
 from brain.base.replies.changes import Outcome, PlannedFile, Saved
@@ -57,6 +58,8 @@ class Editor(Receiver):
         self._history = services.history
         self.safeguards = Safeguards(services, request, asking=asking)
         self.dry_run = bool(request.arguments.get("dry_run"))
+        self.committed: list[Step] = []
+        """The steps that this call has applied."""
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -225,6 +228,9 @@ class Editor(Receiver):
         made = disk.missing_folders(self._root, plan)
         change_id = changes.new_id()
         outcome["change_id"] = change_id
+        is_hidden = self._is_hidden_from_agents(plan)
+        if not self.rights.owner:
+            agent_locks.record(self.services.data, (step.after for step in steps if not step.carried))
 
         def remember(db: Connection) -> None:
             # A connection whose reply was lost has seen its own change all the same.
@@ -233,6 +239,8 @@ class Editor(Receiver):
 
         def settle_safeguards(db: Connection) -> None:
             self.safeguards.spend(db, change_id)
+            if is_hidden:
+                changes.mark_hidden(db, change_id)
             remember(db)
 
         def give_up_followers(db: Connection, left_out: list[str]) -> None:
@@ -252,7 +260,15 @@ class Editor(Receiver):
                 change_id, plan, caller=caller, tool=tool, on_record=settle_safeguards, on_amend=give_up_followers
             )
             self._reindex(self.shown([*plan.paths, *made, *plan.prune]))
+        self.committed = shown_steps
         return answer()
+
+    def _is_hidden_from_agents(self, plan: Plan) -> bool:
+        """Whether the owner changes a place that the folder rules deny. Opening it later must not show the change."""
+        if not self.rights.owner:
+            return False
+        rules = self.services.rules.folders(self._index)
+        return not all(rules.decide(path, "read").allowed for path in (*self.shown(plan.paths), *plan.prune))
 
     def _follow_what_is_seen(self, plan: Plan) -> None:
         if plan.undoes:
