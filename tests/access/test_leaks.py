@@ -295,7 +295,8 @@ def test_no_reply_error_count_or_resource_depends_on_what_is_denied(twins):
     loud = {
         t.name for t in standard if any(all(shown_in_each_form(t, each, ask(full, t, each))) for each in calls_of(t))
     }
-    assert {tool.name for tool in standard} - loud == {"current_datetime", "list_contexts"}
+    # These vaults have no history. tests/memory/test_list_changes.py has the ways in which that could leak.
+    assert {tool.name for tool in standard} - loud == {"current_datetime", "list_contexts", "list_changes"}
 
     for each in twins:
         each.rules({"Work/Hidden": {"read": False}})
