@@ -6,6 +6,7 @@ from brain.access.grants import OWNER
 from brain.base.envelope import unwrap
 from brain.base.replies import calls
 from brain.base.replies.search import Hit, Results
+from brain.chats.spool import temporary_spool
 from brain.client.text import as_text
 from brain.features import all_tools, owner_calls
 from brain.framework import gate
@@ -165,6 +166,8 @@ def test_real_replies_of_every_tool_and_of_every_owners_call_are_of_their_types(
     latest = ask("history")["changes"][0]["id"]
     ask("change", id=latest)
     ask("undo", id=latest)
+    with temporary_spool(box.home) as spool:
+        ask("import_chats", spool=str(spool.folder), into="Chats", dry_run=True)
     ask("forget_changes", days=30)
     ask("follow_operation", operation_id=ask("enrich_vault")["operation_id"], wait=25)
     assert (uncalled, unasked) == (set(), set())

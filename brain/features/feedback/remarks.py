@@ -72,7 +72,9 @@ def _repeats(editor: Editor, additions: list[Addition]) -> list[SimilarPlace]:
     for addition in additions:
         for number, twin in addition.repeats():
             told.append(f"line {number} repeats line {twin}")
-            places.append({"path": addition.note.path, "line": twin, "text": addition.lines[twin - 1].strip()[:_TEXT_CHARS]})
+            places.append(
+                {"path": addition.note.path, "line": twin, "text": addition.lines[twin - 1].strip()[:_TEXT_CHARS]}
+            )
     if told:
         more = f", and {len(told) - _MOST_NAMED_LINES} more do so" if told[_MOST_NAMED_LINES:] else ""
         which = ", ".join(told[:_MOST_NAMED_LINES])
