@@ -76,7 +76,11 @@ def with_boilerplate(record: Record, pieces: Pieces, spread: Mapping[int, Spread
     record = replace(record, entry=entry, line_keys=array("q", pieces.keys).tobytes())
     if not boilerplate.spans:
         return record
-    recurring_keys = array("q", list(spread)).tobytes()
+    prompts = set(boilerplate.prompts)
+    hidden = (
+        piece for piece in pieces.body if piece.span in prompts or boilerplate.skipped(piece.span[0]) > piece.span[0]
+    )
+    recurring_keys = array("q", sorted({piece.key for piece in hidden} & spread.keys())).tobytes()
     record = replace(record, fields=fields_of(note, boilerplate.spans), recurring_keys=recurring_keys)
     document = replace(document, packed_boilerplate=boilerplate.packed())
     # The cuts stay where they are, so that a chunk without boilerplate keeps its vector.

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.frontends.test_text_replies import said
-from tests.ranking.test_templates import DAY, days
+from tests.ranking.test_templates import DAY, ESSAY, days
 
 NOTES = {
     "Log.md": "## Bread\nThe loaf was dense, as the starter had not peaked.\n\n"
@@ -111,6 +111,12 @@ def test_a_draft_is_no_question_and_may_be_long_or_hold_a_template(box, agent):
     draft = DAY.format(day="2026-05-01", number=1, tick=" ", thought="Jupiter has many moons.")
     assert like(agent, query=draft)[0] == "Stars.md"
     assert like(agent, query=draft.replace("Jupiter has many moons.", "")) == []
+
+
+def test_a_draft_finds_its_own_earlier_versions(box, agent):
+    box.write({f"Essays/Version {n}.md": f"{ESSAY}Draft {n}\n\n## To do\n" for n in range(5)})
+
+    assert like(agent, query=ESSAY)[0].startswith("Essays/")
 
 
 def test_find_related_takes_the_filters_and_can_give_only_new_links(agent):

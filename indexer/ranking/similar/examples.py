@@ -122,7 +122,7 @@ def draft_of(text: str, template_keys: bytes) -> Example:
     spread = dict.fromkeys(set(pieces.keys).intersection(array("q", template_keys)), Spread.VERY_MANY)
     boilerplate = find_boilerplate(record.note, pieces, spread)
     document = replace(record.document, packed_boilerplate=boilerplate.packed())
-    return Example(record.entry, document, [] if boilerplate.fills_body else document.spans)
+    return Example(record.entry, document, [] if boilerplate.fills_body or not text.strip() else document.spans)
 
 
 def with_vectors(draft: Example, model: Model | None) -> Example:
