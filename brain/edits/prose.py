@@ -23,7 +23,6 @@ from indexer.notes.parse import HIDDEN, Note
 _NOT_PROSE = {
     "://": r"(?<![\w+.-])[A-Za-z][\w+.-]{0,30}://[^\s<>\"]++",
     "www.": r"\bwww\.[^\s<>\"]++",
-    ".": r"(?<![\w.@-])(?:[\w-]{1,63}+\.){1,8}(?:com|org|net|edu|gov|io)\b(?:/[^\s<>\"]*+)?",
     "@": r"(?<![\w.+-])(?:mailto:)?[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++",
     "](": r"(?<=\])\((?:<[^<>\n]*+>|[^\s()]*+)\)",
     "][": r"(?<=\])\[[^\[\]\n]{1,200}+\]",
@@ -41,6 +40,9 @@ _NOT_PROSE = {
 }
 """Addresses, labels, templates' code, maths and the names of inline fields, each by a sign that it cannot lack."""
 _PATTERNS = {sign: re.compile(pattern) for sign, pattern in _NOT_PROSE.items()}
+_DOMAIN_AND_PATH = re.compile(r'\.(?:com|org|net|edu|gov|io)\b(?:/[^\s<>"]*+)?')
+_HOST_BACKWARDS = re.compile(r"[\w-][\w.-]*+")
+_HOST_CHARS = 253
 _BRACKETED = re.compile(r"\[([^\[\]\n]{1,200}+)\](?![(\[])")
 _DEFINED = re.compile(r"(?m)^ {0,3}\[([^\[\]\n]{1,200}+)\]:")
 _FIELD_VALUE = re.compile(r"(?m)^[ \t]*+(?:- )?([\w-]++)::(.*)")
@@ -74,6 +76,7 @@ class Prose:
         found += [link.span for link in note.links if link.style == "wiki" and not link.label]
         found += self._wikilinks()
         found += [each.span() for sign, it in _PATTERNS.items() if sign in note.text for each in it.finditer(note.text)]
+        found += _bare_addresses(note.text)
         if "^" in note.text:
             found += [block_id.span() for block_id in BLOCK_ID.finditer(note.text)]
         if defined := set(map(fold, _DEFINED.findall(note.text))):
@@ -155,6 +158,14 @@ class Prose:
                 yield whole, inline(value, leaf.style, nested=is_nested)
             else:
                 yield from own
+
+
+def _bare_addresses(text: str) -> Iterator[Span]:
+    """Find each address that has no scheme by its domain. To try a pattern at every word would be slow."""
+    for found in _DOMAIN_AND_PATH.finditer(text):
+        dot = found.start()
+        if host := _HOST_BACKWARDS.match(text[max(dot - _HOST_CHARS, 0) : dot][::-1]):
+            yield dot - host.end(), found.end()
 
 
 def _scalars(node: Node, *, is_nested: bool) -> Iterator[tuple[Node, bool]]:
