@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -37,6 +37,9 @@ from indexer.sync.worker import UNTIL_WOKEN, Worker
 from indexer.view.lease import Lease, Views
 from indexer.view.planned import PlannedViews
 from indexer.view.view import View, everything
+
+_LARGE_CHANGE = 100
+"""While a change of so many files is saved, the watcher waits."""
 
 
 class Index:
@@ -167,8 +170,11 @@ class Index:
         There is one such block at a time. A single file is never half changed.
         """
         self._changing = frozenset(paths if len(paths) > 1 else ())
+        # The watcher would race the block for the files, and parse again what the change has parsed.
+        watcher = self._watcher if len(paths) >= _LARGE_CHANGE else None
         try:
-            yield
+            with watcher.paused() if watcher else nullcontext():
+                yield
         finally:
             self._changing = frozenset()
 

@@ -6,8 +6,8 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,6 +84,7 @@ class Watcher:
         """How many rounds have ended."""
         self._busy_since: float | None = None
         self._idle_since: float | None = None
+        self._paused_since: float | None = None
 
     def moment(self) -> Moment | None:
         """This moment in the queue of events, if there is one. Taken early, it spares `catch_up` its wait."""
@@ -116,8 +117,8 @@ class Watcher:
             deadline = time.monotonic() + CATCH_UP_SECONDS
             self._changed.notify_all()
             while self._rounds < last_round and events is self._events:
-                if self._busy_since:
-                    deadline = min(deadline, self._busy_since + CATCH_UP_SECONDS)
+                if held_up_since := self._busy_since or self._paused_since:
+                    deadline = min(deadline, held_up_since + CATCH_UP_SECONDS)
                 if time.monotonic() >= deadline:
                     return {place for place in behind & (self._due | self._syncing) if not self._is_hidden(place)}
                 self._changed.wait(deadline - time.monotonic())
@@ -141,6 +142,18 @@ class Watcher:
             places = self._changed_ignored
             self._changed_ignored = set()
         return places
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Begin no round on events within the block. They are kept, and to a call it is like one long round."""
+        with self._changed:
+            self._paused_since = time.monotonic()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._paused_since = None
+                self._changed.notify_all()
 
     def start(self) -> None:
         self._thread = start(self._run)
@@ -210,6 +223,7 @@ class Watcher:
         scan_at = list_at = 0.0
         while not self._is_stopping and self._identity() == identity:
             with self._changed:
+                self._changed.wait_for(lambda: not self._paused_since or self._is_stopping)
                 if self._failure:
                     raise self._failure
                 self._collect(events)

@@ -391,3 +391,16 @@ def test_an_answer_is_partial_while_a_change_that_its_caller_may_read_is_not_syn
     finally:
         release.set()
     assert states == ["complete", "partial"]
+
+
+def test_the_watcher_waits_for_a_large_change_and_loses_no_save_meanwhile(watched, monkeypatch):
+    index = watched.open(watch=True)
+    monkeypatch.setattr(watch, "CATCH_UP_SECONDS", 0.3)
+    paths = [f"{number}.md" for number in range(100)]
+    index.catch_up()
+
+    with index.changing(paths):
+        watched.write({"b.md": "damson"})
+        assert index.catch_up() & {"b.md", ""}
+
+    watched.finds("damson", "b.md")
