@@ -56,9 +56,13 @@ def read_text(vault: Reader, entry: Entry) -> FileText:
 
 
 def text_of(vault: Reader, entry: Entry) -> tuple[FileText, Document]:
-    """Return what a file in the open view says, and the index's copy. One that the index lacks is read now."""
+    """Return what a file in the open view says, and the index's copy. One that the index lacks is read now.
+
+    The view is released.
+    """
     document = vault.view.document(entry)
     vault.depends_on_file(entry, Part.TEXT)
+    vault.release()
     if entry.awaits_text or not entry.format.indexed:
         try:
             return read_text(vault, entry), Document()
