@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 from email.message import EmailMessage
 from importlib import import_module
 
@@ -64,6 +65,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved):
         ("Spending;;\n;;\n", "Spending"),
         ("Account;DE12\nOwner;Ann\n", "Account DE12\n\nOwner Ann"),
         ("Details;;Values\n", "Details Values"),
+        ("Statement\n\nAccount:;DE12;EUR\nPeriod:;May;2026\n\n", "Statement\n\nAccount: DE12 EUR\n\nPeriod: May 2026"),
         ("# Exported\n", "\\# Exported"),
     ],
 )
@@ -77,6 +79,36 @@ def test_odd_tables_lose_no_cell():
     assert text_of(".csv", "a,b\nx|y,2\n").endswith("| x\\|y | 2 |\n")
     assert text_of(".tsv", 'a\tb\n"open\t1\nnext\t2\n').endswith("\n| next | 2 |\n")
     assert text_of(".csv", "") == text_of(".csv", ",,\n") == ""
+
+
+@pytest.mark.parametrize("rest", ["", "Clay,mud\n"])
+def test_a_comma_that_was_not_quoted_does_not_make_its_row_the_header(rest):
+    text = text_of(".csv", f"term,meaning\nGlaze,glass\nKiln,an oven, for pots, mostly\n{rest}")
+    assert text.startswith("| term | meaning |") and "| Kiln | an oven | for pots | mostly |" in text
+
+
+def test_a_list_of_one_column_keeps_its_commas():
+    assert text_of(".csv", "name\nLee, Ann\nBo\n") == "| name |\n| --- |\n| Lee, Ann |\n| Bo |\n"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".html", ".eml", ".srt", ".ipynb", ".org"])
+@pytest.mark.parametrize("size", [300, 30_000])
+def test_encrypted_bytes_under_the_suffix_of_a_text_are_a_problem(suffix, size):
+    with pytest.raises(Unreadable, match="encrypted"):
+        read(suffix, random.Random(1).randbytes(size).replace(b"\0", b"x"))
+
+
+def test_a_text_with_many_of_a_few_control_characters_is_read():
+    assert "otter" in text_of(".org", "\x1b[1mo\bo\x1b[0m\x01otter\x1f\x0c\r\n" * 100)
+
+
+def test_typeset_spaces_hyphens_and_ligatures_read_as_they_are_typed():
+    assert text_of(".html", "10&#x202f;000 non&#x2011;stop Brot&shy;korb ﬁnal") == "10 000 non-stop Brotkorb final\n"
+
+
+def test_a_notebook_needs_no_kernel():
+    cells = [{"cell_type": "markdown", "source": "Otter"}]
+    assert "Otter" in text_of(".ipynb", json.dumps({"cells": cells, "metadata": {"language_info": None}}))
 
 
 def test_a_table_past_the_limit_keeps_its_first_whole_rows_and_says_so():
@@ -94,6 +126,9 @@ def test_a_table_past_the_limit_keeps_its_first_whole_rows_and_says_so():
         "Title;Website;Login Name;Password (old);Notes",
         "Titel\tAdresse\tName\tPasswort\tNotiz",
         "title,,a,password,b",
+        "site;a;user;PW;b",
+        "site,a,login,pass,b",
+        "Titel,a,b,Passwörter,c",
         "My logins\n\nsite,a,b,MasterPassword,c",
         "day,a,b,c,d\n1,2,3,4,5\n\nsite,user,x,PWD,y",
     ],
@@ -119,6 +154,7 @@ def test_passwords_are_left_out_of_any_document_and_the_rest_is_read():
 
 
 def test_a_table_that_only_speaks_of_passwords_is_read():
+    assert "Ann" in text_of(".csv", "student,pass\nAnn,yes\n")
     assert "Reset" in text_of(".csv", "task,password changed\nReset password,May\nPassword,June\nLast,July\n")
 
 

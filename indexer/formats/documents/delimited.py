@@ -7,7 +7,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 from indexer.formats.documents.draft import Draft
 from indexer.formats.reading import Source, Text
@@ -47,5 +47,8 @@ def _rows(text: str, separator: str, *, strict: bool = False) -> Iterator[list[s
 
 def _agreeing_rows(sample: str, separator: str) -> int:
     """Count the rows that this separator cuts into the commonest number of cells, if that is more than one."""
-    widths = Counter(len(row) for row in islice(_rows(sample, separator), _SAMPLED_ROWS) if len(row) > 1)
-    return max(widths.values(), default=0)
+    widths = [len(row) for row in islice(_rows(sample, separator), _SAMPLED_ROWS) if row]
+    # In a list of one column, a value here and there may have a comma.
+    if len(widths) > 2 and all(min(neighbours) == 1 for neighbours in pairwise(widths)):
+        return 0
+    return max(Counter(width for width in widths if width > 1).values(), default=0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from indexer.formats.documents.grids import HoldsPasswords, as_markdown
@@ -10,6 +11,13 @@ from indexer.formats.reading import Text
 from indexer.formats.text import tidy
 
 _PASSWORDS = "A table in it has a column for passwords, and is not read. To search it, save a copy without that column."
+_AS_TYPED = {
+    **dict.fromkeys("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{FIGURE SPACE}", " "),
+    **dict.fromkeys("\N{HYPHEN}\N{NON-BREAKING HYPHEN}", "-"),
+    **dict.fromkeys("\N{SOFT HYPHEN}\N{ZERO WIDTH SPACE}\N{WORD JOINER}", ""),
+    **{ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄ"},
+}
+"""Nobody types these characters into a search."""
 
 
 class Draft:
@@ -46,6 +54,7 @@ class Draft:
         if len(markdown) > self._most:
             markdown = markdown[: markdown.rfind("\n", self._most // 2, self._most) + 1 or self._most]
             self._note_cut()
-        # Nobody types a no-break space into a search.
-        text = tidy(markdown).replace("\xa0", " ").strip()
+        for typeset, typed in _AS_TYPED.items():
+            markdown = markdown.replace(typeset, typed)
+        text = tidy(markdown).strip()
         return Text([f"{text}\n" if text else ""], self.shortfall, withheld=self._withheld)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from indexer.notes.names import fold
@@ -12,11 +13,13 @@ Row = list[str]
 _SAMPLED_ROWS = 50
 _LONGEST_NAME = 40
 _PASSWORD = (
-    "pass ?(?:word|phrase|code)|passwd|pwd|passwort|kennwort|mot de passe|contraseña|senha|palavra passe|wachtwoord|"
-    "lösenord|passord|adgangskode|salasana|hasło|heslo|jelszó|şifre|"
+    "pass ?(?:word|phrase|code)|passwd|pwd|passw(?:ort|örter)|kennw(?:ort|örter)|mot de passe|contraseña|senha|"
+    "palavra passe|wachtwoord|lösenord|passord|adgangskode|salasana|hasło|heslo|jelszó|şifre|"
     "пароль|密码|密碼|パスワード|비밀번호"
 )
-_HINT = re.compile(_PASSWORD.replace(" ?", " ").replace(" ", ".?"), re.IGNORECASE)
+_SHORT_NAMES = ("pw", "pass")
+"""These name a column for passwords only beside one for logins."""
+_HINT = re.compile("|".join([_PASSWORD.replace(" ?", " ").replace(" ", ".?"), *_SHORT_NAMES]), re.IGNORECASE)
 _PASSWORD_COLUMN = re.compile(rf"(?:\w+ ){{0,2}}\w*(?:{_PASSWORD})s?(?: ?\d| \w*(?:text|value|hash))?")
 _LOGIN_COLUMN = re.compile(r"(?:\w+ )?(?:user ?(?:name|id)?|login|account|e ?mail|ur[li]|web ?site|benutzer\w*)")
 _SIGNS = re.compile(r"\([^()]*\)|[\W_]")
@@ -61,19 +64,46 @@ def _filled(row: Row) -> int:
 
 def _header_of(grid: list[Row]) -> int:
     """Return the place of the first row that is about as full as any. A title or a bank's preamble is narrower."""
-    sample = grid[:_SAMPLED_ROWS]
+    preamble = _labelled_preamble(grid)
+    sample = grid[preamble : preamble + _SAMPLED_ROWS]
     fullest = max(sample, key=_filled)
+    usual_width = _width_after(sample, fullest)
     for place, row in enumerate(sample):
         if _filled(row) == _filled(fullest):
-            return place
+            return preamble + place
         below = sample[place + 1]
+        # A separator that was not quoted makes one row wider than its header.
+        if below and 1 < _filled(row) == len(row) == usual_width and _are_names(row):
+            return preamble + place
         # A cross table leaves its corner empty, and a merged cell its neighbours.
         spans_the_table = len(row) >= len(fullest) and 2 * _filled(row) >= _filled(fullest)
         is_nearly_full = 3 * _filled(row) > 2 * _filled(fullest)
         groups_the_names_below = bool(row and row[0]) and _filled(below) == _filled(fullest) and _are_names(below)
         if below and (spans_the_table or is_nearly_full) and not groups_the_names_below:
-            return place
+            return preamble + place
+    return preamble
+
+
+def _labelled_preamble(grid: list[Row]) -> int:
+    """Return where the table starts after lines such as `Account:, 123` and an empty row. Without those it is 0."""
+    start = 0
+    is_labelled = False
+    for place, row in enumerate(grid[:_SAMPLED_ROWS]):
+        if not row:
+            start = place + 1 if is_labelled else 0
+        elif row[0].endswith(":") and not row[-1].endswith(":"):
+            is_labelled = True
+        elif _filled(row) > 1:
+            return start
     return 0
+
+
+def _width_after(rows: list[Row], fullest: Row) -> int:
+    """Return the commonest number of cells in the rows below the fullest, or above it if it is the last."""
+    others = [row for row in rows if row and row is not fullest]
+    below = [row for row in rows[rows.index(fullest) + 1 :] if row]
+    widths = Counter(map(len, below or others))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def _are_names(row: Row) -> bool:
@@ -110,8 +140,12 @@ def _holds_passwords(grid: list[Row], header: int) -> bool:
         if not _HINT.search(" ".join(row)):
             continue
         names = [" ".join(_SIGNS.sub(" ", fold(cell)).split()) if len(cell) <= _LONGEST_NAME else "" for cell in row]
-        is_header = place <= header or any(map(_LOGIN_COLUMN.fullmatch, names))
-        columns = [column for column, name in enumerate(names) if _PASSWORD_COLUMN.fullmatch(name)]
-        if is_header and any(lowest[column] > place for column in columns):
+        has_logins = any(map(_LOGIN_COLUMN.fullmatch, names))
+        columns = [
+            column
+            for column, name in enumerate(names)
+            if _PASSWORD_COLUMN.fullmatch(name) or (has_logins and name in _SHORT_NAMES)
+        ]
+        if (place <= header or has_logins) and any(lowest[column] > place for column in columns):
             return True
     return False

@@ -37,7 +37,8 @@ def _blocks(notebook: Json, draft: Draft) -> Iterator[str]:
     # Before version 4, cells lay in worksheets.
     cells = [cell for sheet in notebook.get("worksheets", [notebook]) for cell in sheet["cells"]]
     about = notebook.get("metadata") or {}
-    language = about.get("language_info", {}).get("name") or about.get("kernelspec", {}).get("language") or ""
+    kernel = about.get("kernelspec") or {}
+    language = (about.get("language_info") or {}).get("name") or kernel.get("language") or ""
     for number, cell in enumerate(cells, 1):
         text = _joined(cell.get("source") or cell.get("input"))
         if cell.get("cell_type") == "code":
