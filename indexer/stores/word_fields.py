@@ -15,9 +15,10 @@ from indexer.text.stemmers import COMPOUNDING, SHORTEST_COMPOUND, language_prefi
 from indexer.text.tokens import separated
 from indexer.text.words import roots, simplify, spaced
 
-PRESENT = "0present0"
+# No word of a text or a query has an underscore, so none can be taken for these two.
+PRESENT = "_present_"
 """A word in every file's names, whose frequency tells how many files there are."""
-PADDING = "0padding0"
+PADDING = "_padding_"
 _NOTE_WORDS = 300
 _NAME_WORDS = 3
 
@@ -70,7 +71,7 @@ def field_texts(entry: Entry, fields: Fields) -> FieldTexts:
     simple = simplify(fields.body)
     body = separated(spaced(simple))
     texts = {
-        "names": _words("\n".join([*fields.names, PRESENT])),
+        "names": _words("\n".join(fields.names)) + f" {PRESENT}",
         "headings": _words(fields.headings),
         "body": body,
         "written": body,

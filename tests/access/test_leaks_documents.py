@@ -1,4 +1,4 @@
-"""Two vaults have documents of the same names and sizes. While those are closed, no answer tells the vaults apart."""
+"""Two vaults have documents of the same names and sizes. While those are closed or denied, the answers are alike."""
 
 import os
 from contextlib import ExitStack
@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks import office_files
 from brain.features import all_tools
+from indexer.stores.word_fields import PADDING, PRESENT
 from tests.access import test_leaks as leaks
 
 DOCUMENTS = {
@@ -71,3 +72,15 @@ def test_no_write_shows_a_closed_document(twins):
         one, other = (leaks.comparable(leaks.ask(each, all_tools()[name], arguments)) for each in twins)
         assert one == other and not leaks.shows_marker(one, arguments), (name, arguments)
     assert (full.vault / "Work/Diary.org").read_bytes() == DOCUMENTS["Work/Diary.org"]
+
+
+def test_a_denied_document_makes_no_word_commoner_and_its_padding_is_never_found(box):
+    box.write({"a.org": "A zebra.", "b.org": "A quagga.", "c.md": "A zebra.", "d.md": "A quagga."})
+    box.write({"Secret/Diary.org": "The zebra and the otter. " * 200})
+    box.access(documents=True)
+    box.rules({"Secret": {"read": False}})
+    agent = box.agent()
+
+    scores = {hit["path"]: hit["score"] for hit in agent.data("search_notes", query="zebra quagga")["results"]}
+    assert len(scores) == 4 and (scores["a.org"], scores["c.md"]) == (scores["b.org"], scores["d.md"])
+    assert [agent.found(query) for query in ("otter", "otte", PADDING, PRESENT)] == [[], [], [], []]
