@@ -127,6 +127,14 @@ def test_the_snippet_is_the_passage_that_answers_and_lies_in_its_lines(box, newl
     assert hit["snippet"] in newline.join(text.split("\n")[hit["line_start"] - 1 : hit["line_end"]])
 
 
+@pytest.mark.parametrize(("query", "word"), [("kilns", "kiln"), ("running", "runs"), ("Kindes", "Kindesalter")])
+def test_the_snippet_has_the_form_that_was_found_in_a_vault_of_another_language(box, query, word):
+    padding = "Das ist nicht der Ofen, und er steht auch nicht im Keller.\n\n" * 30
+    box.write({"Haus.md": f"{padding}Hier ist {word} zu lesen.\n\n{padding}"})
+    (hit,) = box.agent().data("search_notes", query=query)["results"]
+    assert word in hit["snippet"]
+
+
 def test_a_snippet_does_not_end_on_the_next_heading(box):
     box.write(
         {"House.md": "## Service\n\nThe warranty ends in June. " + "It is so. " * 35 + "\n\n## Roof\n\n" + "x" * 300}

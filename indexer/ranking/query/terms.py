@@ -33,6 +33,8 @@ class QueryTerm(NamedTuple):
     """It is empty if the letters count wherever they stand."""
     weight: float
     idf: float
+    root: str = ""
+    """Whatever starts with this counts too, though its stem differs."""
 
     def occurrences(self, simple: str) -> Iterator[int]:
         """Yield the offsets of the term in a simplified text."""
@@ -40,7 +42,8 @@ class QueryTerm(NamedTuple):
         stem = self.stem
         at = simple.find(letters)
         while at >= 0:
-            if not stem or ((word := _REST_OF_WORD.match(simple, at)) and _stem_of(word[0]) == stem):
+            has_root = bool(self.root) and simple.startswith(self.root, at)
+            if not stem or has_root or ((word := _REST_OF_WORD.match(simple, at)) and _stem_of(word[0]) == stem):
                 yield at
             at = simple.find(letters, at + len(letters))
 
@@ -86,9 +89,12 @@ def _forms(view: View, query: WordQuery, term: Term) -> list[QueryTerm]:
         start = word[: max(Prefix.similarity(word, stem), 3)]
         spellings = [start] if share else [start, one_letter(start)]
         return [QueryTerm(letters, "", weight, idf) for letters in spellings]
-    if root:
-        return [QueryTerm(word[: max(len(word) - 2, len(root[0]))], "", weight, idf)]
-    return [plain_term(word, stem, weight, idf)]
+    plain = plain_term(word, stem, weight, idf)
+    if not root:
+        return [plain]
+    start = word[: max(len(word) - 2, len(root[0]))]
+    # An English stem may be shorter than the root, as "kiln" is for "kilns".
+    return [plain._replace(root=start) if len(plain.letters) < len(start) else QueryTerm(start, "", weight, idf)]
 
 
 def plain_term(word: str, stem: str, weight: float, idf: float) -> QueryTerm:
