@@ -34,6 +34,7 @@ _WITH_A_NAME = (
     rf"(?<!\d)(?P<year>\d{{4}})\.?[-_ ]?{_MONTH}[-_ ]?{_DAY}(?![^\W_])",
 )
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/._]|\. |(?<=\d\d) (?=\d\d ))(\d\d?)\2(\d{4})(?!\d)")
+_SPACED = re.compile(r"(?<!\d)(\d\d?)( )(\d\d?) ((?:19|20)\d\d)(?!\d)")
 _SHORT_YEAR = re.compile(r"(?<![^\s(\[_])(\d\d?)([-/._])(\d\d?)\2(\d\d)(?![^\W_]|[-/.]\d+(?![:\d]))")
 _EIGHT_DIGITS = re.compile(r"(\d\d)()(\d\d)((?:19|20)\d\d)")
 _LEAST_SHORT_YEAR = 15
@@ -124,6 +125,8 @@ def _readings(text: str) -> Iterator[Stated | None]:
             yield date.fromisocalendar(int(year), int(week), int(weekday))
     yield _with_a_name(text)
     yield from map(numeric_date, _YEAR_LAST.finditer(text))
+    # After other words, as in "Chapter 1 2 2024", single digits between spaces are no date.
+    yield from (numeric_date(found) for found in _SPACED.finditer(text) if _opens(text, found))
     for found in _SHORT_YEAR.finditer(text):
         is_padded = len(found[1]) == len(found[3]) == 2
         if _opens(text, found) or (int(found[4]) >= _LEAST_SHORT_YEAR and (is_padded or found[2] != ".")):

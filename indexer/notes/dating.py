@@ -11,7 +11,10 @@ from indexer.notes.dates import Stated, day_of, stated_by_path, stated_by_value
 from indexer.notes.dialect import Dialect
 from indexer.notes.frontmatter import Properties, texts
 from indexer.notes.names import fold, without_suffix
-from indexer.notes.periods import Period, period_in_path
+from indexer.notes.periods import Period, find_period, period_in_path
+
+_PERIOD_CHARS = 40
+_QUARTER_DAYS = 92
 
 
 class Dating(NamedTuple):
@@ -48,7 +51,17 @@ def dating_of(path: str, properties: Properties, dialect: Dialect, order: Order 
             continue
         assert day
         return Dating(Period(day, day), problem, numeric_date)
-    return Dating(spelled.period if spelled else None, problem, numeric_date)
+    return Dating(spelled.period if spelled else _stated_period(properties, dialect), problem, numeric_date)
+
+
+def _stated_period(properties: Properties, dialect: Dialect) -> Period | None:
+    """Return the week, month or quarter of a property such as `date: 2024-03`. A year alone is mostly a book's."""
+    for name in dating_properties(properties):
+        for value in texts(properties[name]):
+            spelled = find_period(value[:_PERIOD_CHARS].strip("[]"), dialect.weeks)
+            if spelled and spelled.is_all and spelled.period.days <= _QUARTER_DAYS:
+                return spelled.period
+    return None
 
 
 def _stated_dates(path: str, properties: Properties, dialect: Dialect) -> Iterator[tuple[str, Stated]]:

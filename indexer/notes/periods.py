@@ -84,11 +84,13 @@ _FORMS = [
         rf"{_WEEK}{_GAP}(?:of )?{YEAR}",
         rf"{YEAR}{_GAP}{_QUARTER}",
         rf"{_QUARTER}{_GAP}{YEAR}",
-        rf"{YEAR}{_GAP}(?:\d\d?[-_. ]+)?{_NAMED_MONTH}",
+        rf"{YEAR}{_GAP}(?:(?P<number>\d\d?)[-_. ]+)?{_NAMED_MONTH}",
         rf"{_NAMED_MONTH}{_GAP}(?:de )?{YEAR}",
         rf"{YEAR}[年년][ /]?(?P<month>{HAN_OR_ARABIC})[月월](?! ?\d)",
         rf"{YEAR}{_GAP}m{_MONTH}",
         rf"^{_MONTH}[-_. ]{YEAR}$",
+        # Before 2013, such digits could be a day's, with a short year.
+        rf"^(?P<year>20(?:1[3-9]|[23]\d)){_MONTH}$",
         # After a word, such digits are as often an invoice's or a version's. Dendron's names end in them.
         rf"^{YEAR}[-_./ ]{_MONTH}(?![-_./]\d)",
         rf"(?<=[a-z]\.){YEAR}\.{_MONTH}$",
@@ -150,6 +152,9 @@ def _period(parts: dict[str, str], weeks: WeekRule, *, is_all: bool) -> Period |
         return months(year, 3 * int(parts["quarter"]) - 2, 3)
     if "name" in parts:
         month = _month_named(parts["name"], is_all=is_all)
+        # "2024/03 March" is that month, and "2024/27 March" a day.
+        if int(parts.get("number") or month) != month:
+            return None
     elif "month" in parts:
         month = number_of(parts["month"])
     else:

@@ -35,7 +35,10 @@ class DailyNotes:
         """Return the paths of the notes that are that day's own. Several are equally likely."""
         # Every format has the last digits of the day's year, or of its week's.
         years = {f"{year % 100:02}" for year in (day.year, week_of(day, ISO_WEEKS)[0], week_of(day, AMERICAN_WEEKS)[0])}
-        likely = sorted({note.path for year in years for note in self._notes if year in note.path})
+        with_the_year = {note.path for year in years for note in self._notes if year in note.path}
+        # In Arabic, Hindi and some other languages, the app writes their own digits.
+        ordinal = day.toordinal()
+        likely = sorted(with_the_year | {note.path for note in self._notes if note.stated_day == ordinal})
         for each in filter(None, dict.fromkeys([self.format, self.habit])):
             within = [(path, tail) for path in likely if (tail := path_below(each.folder, path))]
             exact = [path for path, tail in within if self._spells(tail, each.pattern, day)]

@@ -36,6 +36,7 @@ def test_a_property_states_its_day(written):
         *("2024/March/2024-Mar-27", "Mar 27th, 2024", "Mar-27-2024", "27_Mar_2024", "27 maaliskuuta 2024"),
         *("2024/März/27", "2024/03 Maart/27", "2024/3/27", "2024/March 27", "2024/Q1/03/27", "2024/2024-03/27"),
         *("2024年/3月/27日", "2024年03月27日 星期三", "scratch.2024.03.27.091502", "2024/03/24-03-27"),
+        *("27 3 2024", "Wed 27 3 2024 Call", "2024/27 March", "2024/27. März"),
     ],
 )
 def test_a_name_states_its_day(name):
@@ -59,11 +60,23 @@ def test_a_name_that_only_looks_dated_states_nothing(name):
     ("name", "period"),
     [
         *((name, "2024-03") for name in ("maart 2024", "Март 2024", "2024年3月", "03-2024", "2024-M03", "2024/Q1/03")),
+        *((name, "2024-03") for name in ("202403", "2024/03 March")),
         *((name, "2024-03-11 to 2024-03-17") for name in ("2024 KW11", "2024/03/W11", "2024年第11周")),
     ],
 )
 def test_a_name_states_its_week_or_month(name, period):
     assert str(parse(f"{name}.md", "Text.").period) == period
+
+
+@pytest.mark.parametrize(
+    ("written", "period"),
+    [("2024-03", "2024-03"), ("März 2024", "2024-03"), ("[[2024-W11]]", "2024-03-11 to 2024-03-17"), ("2024", "None")],
+)
+def test_a_property_states_its_week_or_month(written, period):
+    text = f'---\ndate: "{written}"\n---\n'
+
+    assert str(parse("Review.md", text).period) == period
+    assert parse("2024-03-27.md", text).period == (DAY, DAY)
 
 
 @pytest.mark.parametrize(

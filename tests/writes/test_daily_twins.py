@@ -72,6 +72,7 @@ def test_a_new_daily_note_is_named_as_the_app_would_name_it(box, settings, other
         ({"format": "YYYY-MM-DD HH.mm"}, "2024-03-10 07.45", "2024-03-10 Trip"),
         ({"format": "YYYY-MM-DD ddd"}, "2024-03-10 vas", "2024-03-10 Trip"),
         ({"format": "GGGG-[W]WW-E"}, "2024-W10-7", "2024-W10-6"),
+        ({"folder": "Days"}, "Days/٢٠٢٤-٠٣-١٠", "Days/٢٠٢٤-٠٣-١١"),
         ({"folder": "Days"}, "Days/2024/03/2024-03-10", "Days/Work/2024-03-10"),
         ({"folder": "Days"}, "Days/Archive/10 March 2024", "2024-03-10"),
         ({}, "Calendar/Daily notes/2024-03-10", "Meetings/2024-03-10"),
