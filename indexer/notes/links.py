@@ -31,7 +31,8 @@ _BRACKETED = r"\((?:[^\s()]|\([^\s()]*+\))*+\)"
 _DESTINATION = rf"(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^\s()\\]++|\\.|{_BRACKETED})*+))"
 _TITLE = r"""(?:\s++(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\([^()]*+\)))?"""
 _INLINE_TAIL = re.compile(rf"\]\(\s*+{_DESTINATION}{_TITLE}\s*+\)")
-_DEFINITION = re.compile(rf"(?m)^ {{0,3}}\[(?P<label>[^\^\[\]\n][^\[\]\n]*)\]:[ \t]*+{_DESTINATION}{_TITLE}[ \t]*+$")
+# It may stand in a list item, a quotation or an admonition. Indented code has been blanked before.
+_DEFINITION = re.compile(rf"(?m)^[ \t>]*+\[(?P<label>[^\^\[\]\n][^\[\]\n]*)\]:[ \t]*+{_DESTINATION}{_TITLE}[ \t]*+$")
 _IN_PROPERTY = re.compile(rf"""(?<=["'])\[(?P<label>[^\[\]\n]*)\]\({_DESTINATION}\)(?=["'])""")
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|\(\(|\[\[")  # the last two: Logseq's ((block id)), [[page]]
 _QUERY = re.compile(r"\A\?.*|\?[\w.%\[\]-]++=.*|(?<=\.\w{2})\?.*|(?<=\.\w{3})\?.*|(?<=/)\?.*")

@@ -13,6 +13,8 @@ from indexer.notes.parse import parse
     "block",
     [
         '!!! tip "More"\n\n    [a](hens.md)\n\n        [code](no.md)\n',
+        "!!! note\n\n    See [a].\n\n    [a]: hens.md\n\n        [code]: no.md\n",
+        "> [!note]\n> See [a].\n>\n> [a]: hens.md\n\n    [code]: no.md\n",
         "???+ note\n\n\t[a](hens.md)\n",
         '=== "Tab"\n\n    !!! warning\n\n        ```\n        [code](no.md)\n        ```\n\n        [[hens.md]]\n',
         "- Item\n\n    !!! note\n\n        [a](hens.md)\n",
