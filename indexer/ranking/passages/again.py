@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -13,14 +13,15 @@ import numpy as np
 from indexer.embedding.base import EmbeddingError, Vectors
 from indexer.embedding.long_texts import unit
 from indexer.filters import Filters
-from indexer.ranking.notes.pipeline import Plan, rank
+from indexer.ranking.notes.pipeline import Plan, Ranked, rank
 from indexer.ranking.notes.search import Search
 from indexer.ranking.passages.offers import Offer, merged, under_one_citation
 from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import Source, score_passages
 from indexer.ranking.query.analyse import Query
 from indexer.ranking.query.terms import query_terms
-from indexer.records import Entry
+from indexer.ranking.weights import AgainWeights
+from indexer.records import Entry, Moment
 from indexer.text.query import Term, WordQuery
 from indexer.text.tokens import telling_words
 from indexer.text.words import simplify
@@ -31,92 +32,116 @@ _JUST_BEHIND = 1e-4
 _BEFORE_AN_ITEM = re.compile(r"\n(?=[-*+] |\d+\. )|\n\n|(?<=[.!?])\n")
 
 
-class _Found(NamedTuple):
-    """What one more search has found, best first."""
+class _NextSteps(NamedTuple):
+    """The goal of finding passages in other notes than the leading ones."""
 
-    next_steps: list[Offer]
-    later: list[Offer]
+    leading_paths: set[str]
+
+    def wants(self, entry: Entry) -> bool:
+        return entry.path not in self.leading_paths
+
+    def chosen(self, offers: Iterable[Offer], weights: AgainWeights) -> list[Offer]:
+        return list(islice(offers, weights.passages))
+
+
+class _Later(NamedTuple):
+    """The goal of finding passages that were written after a moment."""
+
+    since: Moment
+
+    def wants(self, entry: Entry) -> bool:
+        return self._is_later(entry.latest_moment)
+
+    def chosen(self, offers: Iterable[Offer], weights: AgainWeights) -> list[Offer]:
+        later = (offer._replace(is_later=True) for offer in offers if self._is_later(offer.moment))
+        return list(islice(later, weights.later_passages))
+
+    def _is_later(self, moment: Moment | None) -> bool:
+        return moment is not None and moment > self.since
+
+
+_Goal = _NextSteps | _Later
 
 
 def with_next_steps(offers: list[Offer], search: Search, lease: Lease, filters: Filters) -> list[Offer]:
     """Add what the leading passages lead on to, if they leave the question open, and later statements."""
-    weights = search.plan.weights.again
-    best_of_note: dict[str, Offer] = {}
-    for offer in offers[: 2 * weights.leaders]:
-        best_of_note.setdefault(offer.path, offer)
-    leaders = list(best_of_note.values())[: weights.leaders]
-    if not (leaders and search.query.has_subject):
+    if not (offers and search.query.has_subject):
         return offers
-    first = leaders[0]
-    is_open = search.plan.share_held(f"{simplify(first.quotation.entry.title)} {first.simple}") < weights.settled
-    first_dated = next((leader for leader in leaders if _may_have_changed(leader, search.query)), None)
-    passed_over = {leader.path for leader in leaders} if is_open else None
+    weights = search.plan.weights.again
+    leaders = _leaders(offers, weights)
+    for_all: list[_Goal] = []
+    if _leaves_open(leaders[0], search.plan):
+        for_all.append(_NextSteps({leader.path for leader in leaders}))
+    first_dated = next((leader for leader in leaders if leader.moment), None)
     least_score = offers[: weights.latest_place][-1].score
     found: list[Offer] = []
     for leader in leaders:
-        wants_later = leader is first_dated
-        if is_open or wants_later:
-            entry_score = max(leader.score - weights.gap, least_score) - _JUST_BEHIND
-            for kind in _search_from(leader, search, lease, filters, passed_over, wants_later=wants_later):
-                found += [offer._replace(score=entry_score - (kind[0].score - offer.score)) for offer in kind]
+        goals = for_all
+        if leader is first_dated and leader.moment and search.query.wants_the_latest:
+            goals = [*for_all, _Later(leader.moment)]
+            leader = _on_the_matter(leader, search.plan)
+        entry_score = max(leader.score - weights.gap, least_score) - _JUST_BEHIND
+        for passages in _search_from(leader, goals, search, lease, filters):
+            found += _entering_at(entry_score, passages)
     return merged(offers, found)
 
 
 def with_later(offers: list[Offer], search: Search, lease: Lease, filters: Filters) -> list[Offer]:
     """Put what came after the first offer, on the same matter, in front of offers that are newest first."""
-    if not offers or not _may_have_changed(offers[0], search.query):
+    if not (offers and offers[0].moment and search.query.wants_the_latest):
         return offers
-    later = _search_from(offers[0], search, lease, filters, None, wants_later=True).later
-    later.sort(key=lambda offer: offer.quotation.entry.moment_at(offer.span[0]) or (), reverse=True)
+    leader = _on_the_matter(offers[0], search.plan)
+    [later] = _search_from(leader, [_Later(offers[0].moment)], search, lease, filters)
+    later.sort(key=lambda offer: offer.moment or (), reverse=True)
     return [*under_one_citation(offers, later), *offers]
 
 
-def _may_have_changed(leader: Offer, query: Query) -> bool:
-    return query.wants_the_latest and leader.quotation.entry.moment_at(leader.span[0]) is not None
+def _leaders(offers: list[Offer], weights: AgainWeights) -> list[Offer]:
+    """Return the best passage of each of the leading notes."""
+    best_of_note: dict[str, Offer] = {}
+    for offer in offers[: 2 * weights.leaders]:
+        best_of_note.setdefault(offer.path, offer)
+    return list(best_of_note.values())[: weights.leaders]
+
+
+def _leaves_open(leader: Offer, plan: Plan) -> bool:
+    """Whether the passage and its note's title lack some of the question's words."""
+    text = f"{simplify(leader.quotation.entry.title)} {leader.simple}"
+    return plan.share_held(text) < plan.weights.again.settled
+
+
+def _entering_at(score: float, offers: list[Offer]) -> list[Offer]:
+    """Give the first offer this score, and keep the others as far behind it as they were."""
+    return [offer._replace(score=score - (offers[0].score - offer.score)) for offer in offers]
 
 
 def _search_from(
-    leader: Offer, search: Search, lease: Lease, filters: Filters, passed_over: set[str] | None, *, wants_later: bool
-) -> _Found:
-    """Search with the question and the leader together. Next steps are wanted unless `passed_over` is None."""
+    leader: Offer, goals: list[_Goal], search: Search, lease: Lease, filters: Filters
+) -> list[list[Offer]]:
+    """Search once with the question and the leader together. Return the passages for each goal, best first."""
+    if not goals:
+        return []
     weights = search.plan.weights.again
-    since = leader.quotation.entry.moment_at(leader.span[0])
-    if wants_later:
-        leader = _on_the_matter(leader, search.plan)
     words = telling_words(leader.simple)
     vector = _vector(leader, search)
-
-    def is_later(entry: Entry, offset: int) -> bool:
-        moment = entry.moment_at(offset)
-        return bool(since and moment and moment > since)
-
-    def has_later_part(entry: Entry) -> bool:
-        return entry.latest_moment is not None and since is not None and entry.latest_moment > since
-
     with lease.copying() as whole:
         view = whole.where(filters).in_use
         plan = _plan(view, leader, words, vector if view.model == search.model else None, search)
         ranking = list(islice(rank(view, plan), weights.later_within))
-        onward = [one for one in ranking if passed_over is not None and one.entry.path not in passed_over]
-        later = [one for one in ranking if wants_later and has_later_part(one.entry)]
-        again = replace(search, plan=plan)
-        top = ranking[0].score if ranking else 0.0
-        copies = {
-            one.entry: Source(
-                view.document(one.entry),
-                again.similarities(view, one.entry),
-                plan.weights.passages.note_rank * one.score / top if top > 0 else 0.0,
-            )
-            for one in [*onward[: weights.notes], *later[: weights.notes]]
-        }
+        copies = [_copies_for(goal, ranking, view, replace(search, plan=plan)) for goal in goals]
+    return [goal.chosen(_passages_of(own, plan, leader), weights) for goal, own in zip(goals, copies, strict=True)]
 
-    def best(chosen: list[Entry], count: int, fits: Callable[[Entry, int], bool]) -> list[Offer]:
-        offers = _passages_of({entry: copies[entry] for entry in chosen[: weights.notes]}, plan, leader)
-        return list(islice((offer for offer in offers if fits(offer.quotation.entry, offer.span[0])), count))
 
-    next_steps = best([one.entry for one in onward], weights.passages, lambda *_: True)
-    updates = best([one.entry for one in later], weights.later_passages, is_later)
-    return _Found(next_steps, [offer._replace(is_later=True) for offer in updates])
+def _copies_for(goal: _Goal, ranking: list[Ranked], view: View, search: Search) -> dict[Entry, Source]:
+    """Copy the best files that the goal wants."""
+    weights = search.plan.weights
+    wanted = [ranked for ranked in ranking if goal.wants(ranked.entry)]
+    copies = {}
+    for ranked in wanted[: weights.again.notes]:
+        top = ranking[0].score
+        prior = weights.passages.note_rank * ranked.score / top if top > 0 else 0.0
+        copies[ranked.entry] = Source(view.document(ranked.entry), search.similarities(view, ranked.entry), prior)
+    return copies
 
 
 def _on_the_matter(leader: Offer, plan: Plan) -> Offer:

@@ -10,7 +10,7 @@ from indexer.notes.chunk import readable
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
 from indexer.ranking.passages.quotation import Quotation
-from indexer.records import Document
+from indexer.records import Document, Moment
 
 
 class Offer(NamedTuple):
@@ -29,6 +29,11 @@ class Offer(NamedTuple):
     @property
     def path(self) -> str:
         return self.quotation.entry.path
+
+    @property
+    def moment(self) -> Moment | None:
+        """When the passage says that it was written."""
+        return self.quotation.entry.moment_at(self.span[0])
 
     @property
     def prose(self) -> str:
