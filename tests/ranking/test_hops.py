@@ -27,6 +27,17 @@ def test_a_title_or_an_alias_in_a_leading_passage_leads_to_its_note(box, name):
     assert not reply["truncated"]
 
 
+def test_a_name_in_a_leading_property_leads_to_its_note(box):
+    box.write({"Choir.md": "---\nconductor: Ilse Varga\n---\nWe meet on Tuesdays.", "People/Ilse Varga.md": OPENING})
+
+    reply = context(box.agent())
+
+    assert [(one["path"], one.get("via")) for one in reply["sources"]] == [
+        ("Choir.md", None),
+        ("People/Ilse Varga.md", "Choir.md"),
+    ]
+
+
 def test_only_a_whole_and_telling_name_of_one_note_is_followed(box):
     box.write({"Choir.md": CHOIR.format("Ilse Varga of Readme 2019")})
     box.write({f"{name}.md": f"Note {len(name)}." for name in ("Ilse", "Var", "The", "2019", "a/Readme", "bb/Readme")})

@@ -99,6 +99,20 @@ def test_a_question_that_nothing_answers_gets_a_short_and_weak_context(box):
     assert len(context(box, question, budget_tokens=1000)["text"]) > 700
 
 
+MAREK = "---\nphone: 0113 496 0123\nemployer: Northwind Shipping\n---\nWe met at the climbing gym.\n"
+
+
+@pytest.mark.parametrize("question", ["Who works at Northwind Shipping?", "Northwind", "0113 496 0123"])
+def test_an_answer_in_a_property_is_read_and_is_not_weak(box, read, question):
+    box.write({"Marek Novak.md": MAREK, "Chat.md": chat(0, "")})
+
+    reply = context(box, question)
+
+    assert reply["sources"][0]["path"] == "Marek Novak.md"
+    assert any("phone: 0113 496 0123 employer: Northwind Shipping" in passage for passage in read)
+    assert "weak" not in reply
+
+
 def test_the_reranker_sees_no_denied_note(box, read):
     box.write({"Open.md": "I spent $3 on coffee.", "Hidden/Cost.md": "PRIVATE: I spent $9 on coffee."})
     box.rules({"Hidden": {"read": False}})

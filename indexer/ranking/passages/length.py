@@ -7,6 +7,7 @@ from collections.abc import Set
 from indexer.ranking.notes.pipeline import Plan
 from indexer.ranking.passages.context import Shortlist
 from indexer.ranking.passages.offers import Offer
+from indexer.ranking.passages.scoring import searchable
 from indexer.ranking.passages.second_look import answering, best_relevance, count_places
 from indexer.text.words import simplify
 
@@ -21,7 +22,7 @@ def is_weak(listed: Shortlist, plan: Plan) -> bool:
     if all(offer.relevance is None for offer in offers) or not plan.query.has_subject:
         return False
     notes = list(dict.fromkeys(offer.quotation for offer in offers))[:_LEADING_NOTES]
-    held = max(plan.share_held(f"{simplify(note.entry.title)} {note.document.simple}") for note in notes)
+    held = max(plan.share_held(f"{simplify(note.entry.title)} {searchable(note.document)}") for note in notes)
     similarity = weights.similarity_without_vectors if listed.similarity is None else listed.similarity
     return best_relevance(offers) + similarity + weights.words * held < weights.least_fit
 

@@ -11,6 +11,7 @@ from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
 from indexer.ranking.passages.quotation import Quotation
 from indexer.records import Document, Moment
+from indexer.text.words import simplify_in_place
 
 
 class Offer(NamedTuple):
@@ -37,11 +38,18 @@ class Offer(NamedTuple):
 
     @property
     def prose(self) -> str:
-        return prose_of(self.quotation.document, self.span)
+        """The passage as a model reads it."""
+        return readable(self._properties) or prose_of(self.quotation.document, self.span)
 
     @property
     def simple(self) -> str:
-        return self.quotation.document.simple[slice(*self.span)]
+        return simplify_in_place(self._properties) or self.quotation.document.simple[slice(*self.span)]
+
+    @property
+    def _properties(self) -> str:
+        """The passage as written, if it has no prose. Properties have none, and are offered for their words."""
+        has_prose = self.quotation.document.simple[slice(*self.span)].strip(HIDDEN + " \t\n")
+        return "" if has_prose else self.quotation.flat[slice(*self.span)]
 
 
 def prose_of(document: Document, span: Span) -> str:
