@@ -137,7 +137,14 @@ def test_access_changes_hold_for_a_connection_that_is_open(box):
     run(box, "access", "show", "--mode", "read", status=2)
     shown = report(box, "access", "on", "--all-contexts")
     assert shown["vaults"] == [
-        {"path": str(box.vault), "default": True, "enabled": True, "mode": "write", "allowedContexts": None}
+        {
+            "path": str(box.vault),
+            "default": True,
+            "enabled": True,
+            "mode": "write",
+            "allowedContexts": None,
+            "documents": False,
+        }
     ]
     assert found(session) == sorted(NOTES)
 
