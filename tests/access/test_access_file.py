@@ -13,7 +13,7 @@ STANDARD = {
     *("search_notes", "similar_notes", "context_for_query", "read_note", "list_notes", "get_backlinks", "list_tags"),
     *("get_tasks", "find_related", "find_similar_tasks", "semantic_outline", "find_orphans", "weekly_digest"),
     *("compare_notes", "get_profile", "list_files", "preview_file", "current_datetime", "vault_status"),
-    "find_broken_links",
+    *("find_broken_links", "get_briefing", "list_changes"),
 }
 CHANGING = {"write_note", "append_note", "edit_note", "update_properties", "move_note", "delete_note", "undo_change"}
 CHANGING |= {"rename_tag", "apply_changes"}

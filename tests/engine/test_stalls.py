@@ -48,7 +48,7 @@ VALUES = {
     "title": ["Fresh"],
     "old_text": ["once"],
     "tool": ["delete_note"],
-    "steps": [[{"tool": "edit_note", "arguments": {"old_text": "once", "new_text": "twice", "replace_all": True}}]],
+    "steps": [[{"tool": "edit_note", "arguments": {"old_text": "once", "new_text": "once!", "replace_all": True}}]],
     "arguments": [{"path": "Work/Hub.md"}],
 }
 """What to try for an argument of this name. One that is required and not named here gets a hostile note's path."""
