@@ -113,6 +113,17 @@ def test_an_answer_in_a_property_is_read_and_is_not_weak(box, read, question):
     assert "weak" not in reply
 
 
+def test_a_row_of_a_long_table_is_read_under_its_header(box, read):
+    rows = [f"| item{number} | Town{number} | {number} |" for number in range(40)]
+    box.write({"Hire.md": "\n".join(["| name | city | price |", "|---|---|---|", *rows, "| kayak | Bergen | 900 |"])})
+
+    reply = context(box, "What does the kayak cost?")
+
+    assert "| kayak | Bergen | 900 |" in reply["text"]
+    assert len(read) > 1
+    assert {passage.count("price") for passage in read} == {1}
+
+
 def test_the_reranker_sees_no_denied_note(box, read):
     box.write({"Open.md": "I spent $3 on coffee.", "Hidden/Cost.md": "PRIVATE: I spent $9 on coffee."})
     box.rules({"Hidden": {"read": False}})

@@ -9,9 +9,10 @@ from itertools import islice
 import numpy as np
 
 from indexer.embedding.base import Reranker
+from indexer.notes.layout import Table
 from indexer.notes.lines import Span
 from indexer.ranking.notes.pipeline import Plan
-from indexer.ranking.passages.offers import Offer, best_first
+from indexer.ranking.passages.offers import Offer, best_first, prose_of
 from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import Source, score_passages
 from indexer.ranking.query.analyse import Query
@@ -23,6 +24,7 @@ from indexer.text.words import STOP_WORDS, simplify
 
 _QUESTION_CHARS = 400
 _TITLE_CHARS = 100
+_HEADER_CHARS = 200
 _TELLING_LEADERS = 5
 _UNSHARED_WORD = 0.3
 """A word of the question that no answer holds keeps this much of its weight."""
@@ -42,8 +44,7 @@ def second_look(offers: list[Offer], quotations: list[Quotation], plan: Plan, re
     waiting = (offer for offer in offers if offer.quotation in known)
 
     def judged(batch: list[Offer]) -> list[Offer]:
-        texts = [f"{offer.quotation.entry.title[:_TITLE_CHARS]}\n{offer.prose}" for offer in batch]
-        relevances = reranker.relevance(question, texts).clip(0).tolist() if batch else []
+        relevances = reranker.relevance(question, list(map(_to_read, batch))).clip(0).tolist() if batch else []
         return [offer._replace(relevance=relevance) for offer, relevance in zip(batch, relevances, strict=True)]
 
     read = judged(list(islice(waiting, weights.first)))
@@ -57,6 +58,16 @@ def second_look(offers: list[Offer], quotations: list[Quotation], plan: Plan, re
             break
         read += judged([Offer(quotation, span, least_score, is_worth_reading=False) for quotation, span in alike])
     return _rescored(best_first([*offers, *read]), weights)
+
+
+def _to_read(offer: Offer) -> str:
+    """Return the passage under its note's title. A table's rows say little without its header, so they get that too."""
+    quotation = offer.quotation
+    lines = [quotation.entry.title[:_TITLE_CHARS]]
+    block = quotation.block_at(offer.span[0])
+    if isinstance(block, Table) and block.start < offer.span[0]:
+        lines.append(prose_of(quotation.document, (block.start, block.header_end))[:_HEADER_CHARS])
+    return "\n".join([*lines, offer.prose])
 
 
 def _without_relative_time(query: Query) -> str:
