@@ -77,9 +77,8 @@ def links(run: Run) -> Findings:
     for kind, members in kinds.items():
         for one in members:
             if one.hits:
-                groups.setdefault(kind if tuned_on(one.judged) == "yes" or run.paths else f"{kind}, C++", []).append(
-                    one
-                )
+                is_untuned = not run.paths and tuned_on(one.judged) == "no"
+                groups.setdefault(f"{kind}, C++" if is_untuned else kind, []).append(one)
     _tabulate(findings, groups, ranked)
     return findings
 

@@ -84,7 +84,8 @@ def about_queries(run: Run) -> str:
 
 def phrases(notes: Notes, count: int) -> list[str]:
     """Runs of four to twelve words from the notes. They all differ, so that no cache answers for the search."""
-    chance, made = random.Random(SEED), dict[str, None]()
+    chance = random.Random(SEED)
+    made: dict[str, None] = {}
     texts = [words for text in sample(list(notes.values()), 1000) if (words := re.findall(r"[^\W\d_]+", text))]
     for _ in range(20 * count if texts else 0):
         words = chance.choice(texts)
