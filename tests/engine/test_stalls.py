@@ -69,8 +69,8 @@ ALWAYS = {
 }
 NEED_AN_ID = {"approval_status", "operation_status", "operation_cancel", "operation_continue"}
 """These tools are refused here. They open no view of notes."""
-UNCOUNTED = ("Catalogue.", "View.vocabulary")
-"""Fetching rows is the copying itself, and a vocabulary is of a text's start alone."""
+UNCOUNTED = ("Catalogue.", "View.vocabulary", "named_by_match")
+"""Fetching rows is the copying itself, a vocabulary is of a text's start alone, and names are of 500 characters."""
 QUICK_LOOKS = {"gather", "leading_part", "vocabulary"}
 """These functions may look at a note's text within a view, as they need only its length or a small part."""
 SAVES_IN_A_CALL = 2

@@ -37,7 +37,7 @@ def test_every_command_is_in_the_manual_and_every_link_there_leads_somewhere():
         for target, anchor in re.findall(r"\]\(<?(?!https?:)([^)#>]*)#?([^)>]*)>?\)", prose):
             linked = (page.parent / target).resolve() if target else page
             assert linked.exists(), f"{page.name} links to {target}"
-            headings = re.findall(r"(?m)^#+ (.*)", pages.get(linked, ""))
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text(encoding="utf-8") if anchor else "")
             assert not anchor or anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 

@@ -58,3 +58,15 @@ def test_a_budget_that_holds_nothing_gives_no_cursor(box):
 
     assert not envelope["page"]["has_more"]
     assert envelope["warnings"] == ["No passage fits in `budget_tokens`. Raise it."]
+
+
+def test_without_a_reranker_only_a_question_far_from_every_note_is_weak(box):
+    box.places.config.mkdir(parents=True)
+    box.places.settings_file.write_text('reranker = "none"', encoding="utf-8")
+    box.write(NOTES | {"Letters.md": "Start each line of the label with a capital."})
+    agent = box.agent(model="MINI")
+
+    assert agent.data("context_for_query", query="Which currency and time zone does the capital of Mongolia use?")[
+        "weak"
+    ]
+    assert "weak" not in agent.data("context_for_query", query="How was the fruit crop?")

@@ -55,4 +55,6 @@ def _more(data: Json, cursor: str | None, sent: Json) -> str:
         return ""
     # Nearly every context has more. An agent should know that this is seldom worth a call.
     is_best_first = data.get("sources") and "total" not in data and sent.get("sort") in (None, "relevance")
-    return f"weaker passages; {how}" if is_best_first else how
+    if is_best_first:
+        return f"weaker passages; {how}" if cursor else ""  # With no cursor the rest is noise, which no budget brings.
+    return how

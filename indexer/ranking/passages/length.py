@@ -16,13 +16,15 @@ _LEADING_NOTES = 5
 
 
 def is_weak(listed: Shortlist, plan: Plan) -> bool:
-    """Whether nothing fits well. That takes the reranker's verdict, and neither meaning nor words may contradict it."""
+    """Whether nothing fits well. Meaning and words may contradict the reranker, and without it need far less."""
     weights = plan.weights.length
     offers = listed.offers
-    if all(offer.relevance is None for offer in offers) or not plan.query.has_subject:
+    if not (offers and plan.query.has_subject):
         return False
     notes = list(dict.fromkeys(offer.quotation for offer in offers))[:_LEADING_NOTES]
     held = max(plan.share_held(f"{simplify(note.entry.title)} {searchable(note.document)}") for note in notes)
+    if all(offer.relevance is None for offer in offers):
+        return listed.similarity is not None and listed.similarity + weights.words * held < weights.least_fit_unread
     similarity = weights.similarity_without_vectors if listed.similarity is None else listed.similarity
     return best_relevance(offers) + similarity + weights.words * held < weights.least_fit
 
