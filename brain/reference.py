@@ -60,6 +60,7 @@ Tools that take *filters* take all of these. Every one that is given must hold, 
 A note's date is its `date` or `created` property, else a date in its file name, else the day of its last change.
 A weekly, monthly, quarterly or yearly note fits any time that overlaps its period.
 """
+_IN_A_URI = ("path", "query")
 
 
 def reference() -> str:
@@ -82,7 +83,9 @@ def reference() -> str:
         parts += ["\n".join(_section(tool)) + "\n" for tool in group]
     rows = []
     for listing in (tool.listing for tool in tools if tool.resource):
-        uri = "/".join([listing["name"], *(f"<{name}>" for name in listing["inputSchema"]["properties"])])
+        uri = "/".join(
+            [listing["name"], *(f"<{name}>" for name in listing["inputSchema"]["properties"] if name in _IN_A_URI)]
+        )
         rows.append(f"| `{uri}` | {listing['description']} |")
     return "\n".join([*parts, "## Resources\n", "| URI | Holds |", "|---|---|", *rows, ""])
 

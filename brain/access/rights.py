@@ -36,11 +36,19 @@ class Reach:
     """The `rule_key` of each attachment that lies in an open place, but that only denied files link to."""
     documents: bool = True
     """Whether the text of documents may be read. Without that, they are attachments like any that has no text."""
+    _is_unbounded: bool = field(init=False, compare=False)
+    """Each view asks about every file, so the usual case is settled once."""
+
+    def __post_init__(self) -> None:
+        has_rules = self.folders.problem or self.folders.restricts
+        object.__setattr__(self, "_is_unbounded", self.contexts is None and not (self.hidden or has_rules))
 
     def __call__(self, path: str) -> bool:
         """Whether the path may be read. A folder's path must end in a slash."""
         if path == DOCUMENT_TEXT:
             return self.documents
+        if self._is_unbounded:
+            return True
         if self.hidden and not is_note(path) and rule_key(path) in self.hidden:
             return False
         return self.allows_place(path)

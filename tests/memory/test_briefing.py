@@ -61,6 +61,13 @@ def test_a_briefing_keeps_to_its_budget_and_says_what_is_cut(box, budget):
         assert "Call Ann" in briefing["text"] and "> Schreibe kurz" in briefing["text"]
 
 
+def test_where_no_setting_places_daily_notes_the_others_show_it(box):
+    box.write({f"Daily/{day(-2)}.md": "Rain.", f"Daily/{day(-1)}.md": "Sun."})
+    assert f'belongs at "Daily/{day(0)}.md"' in box.agent().data("get_briefing")["text"]
+    box.write({f"Daily/{day(0)}.md": "Fog."})
+    assert f'note is "Daily/{day(0)}.md"' in box.agent().data("get_briefing")["text"]
+
+
 def test_a_budget_in_which_nothing_fits_is_refused(box):
     box.agent().refused("invalid_request", "get_briefing", budget_tokens=1)
 

@@ -183,3 +183,13 @@ def test_the_plugin_names_the_skills_and_asks_for_each_setting_that_it_uses():
     words = " ".join(plugin["mcpServers"]["brain"]["args"])
     assert set(re.findall(r"user_config\.(\w+)", words)) == plugin["userConfig"].keys()
     assert (ROOT / re.findall(r"ROOT}/(\S+)", words)[0]).is_file()
+
+
+def test_the_plugins_hook_is_silent_and_installs_nothing_before_the_server_has(tmp_path):
+    subprocess.run([sys.executable, ROOT / "bundle/build.py", tmp_path / "plugin"], check=True)
+    [hook] = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())["hooks"]["SessionStart"][0]["hooks"]
+    script, *words = hook["args"][hook["args"].index("--script") + 1 :]
+    script = script.replace("${CLAUDE_PLUGIN_ROOT}", str(tmp_path / "plugin"))
+    words = [re.sub(r"\$\{.*}", lambda _: str(tmp_path / "data"), word) for word in words]
+    done = subprocess.run([sys.executable, "-S", script, *words], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "") and not (tmp_path / "data").exists()

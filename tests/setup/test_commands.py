@@ -233,18 +233,19 @@ def test_repair_mends_a_wrecked_index_and_closes_open_folders(box):
 def test_skills_go_where_the_client_looks_and_an_edited_one_is_kept(box, user_home):
     (user_home / ".codex").mkdir()
     first = report(box, "skills", "install")["skills"]
-    assert [Path(skill["file"]).parents[1] for skill in first] == [user_home / ".agents/skills"] * 3
+    assert [Path(skill["file"]).parents[1] for skill in first] == [user_home / ".agents/skills"] * 4
     Path(first[0]["file"]).write_text("mine", encoding="utf-8")
 
     second = report(box, "skills", "install", user_home / ".agents/skills")["skills"]
 
-    assert [skill["state"] for skill in second] == ["updated", "unchanged", "unchanged"]
+    assert [skill["state"] for skill in second] == ["updated", "unchanged", "unchanged", "unchanged"]
     assert Path(second[0]["backup"]).read_text(encoding="utf-8") == "mine"
 
 
 def test_skills_name_only_tools_and_arguments_that_exist():
     arguments = {name for tool in all_tools().values() for name in tool.listing["inputSchema"]["properties"]}
     known = {*all_tools(), *arguments, "revision", "absent", "truncated", "skipped", "broken"}
+    known |= {"dead_links", "similar", "undone"}
     for folder in (files("brain") / "skills").iterdir():
         text = (folder / "SKILL.md").read_text(encoding="utf-8")
         assert text.startswith(f"---\nname: {folder.name}\ndescription: ")

@@ -2,49 +2,28 @@
 
 from __future__ import annotations
 
-import heapq
 import json
-from collections import Counter
-from collections.abc import Callable
-from datetime import date, datetime, timedelta
-from functools import partial
-from itertools import chain
-from typing import NamedTuple
+from datetime import date, datetime
 
 from brain.base.errors import BrainError
 from brain.base.quoting import one_line
 from brain.base.replies.memory import Briefing
 from brain.base.replies.search import TOKEN_BYTES
-from brain.features.editing.daily import daily_path
 from brain.features.memory.conventions import find_conventions, is_owners_alone
 from brain.features.memory.parts import Line, Part, fitted
+from brain.features.memory.survey import DAYS_AHEAD, DailyNote, survey_of
 from brain.framework.receivers.reader import Reader
 from indexer.filters import Filters
 from indexer.notes.names import fold
 from indexer.queries import gaps
 from indexer.records import Entry, StoredTask
-from indexer.view.tasks import TaskList
-from indexer.view.view import View
 
 MOST_TOKENS = 4000
-_DAYS_AHEAD = 7
 _TOKENS_FOR_A_ROW = 75
 """A list has a row for so many tokens of the budget. Beyond that, it would be noise."""
 _LEAST_ROWS = 3
-_MOST_ROWS = MOST_TOKENS // _TOKENS_FOR_A_ROW
 _NAME_CHARS = 60
 _TASK_CHARS = 120
-
-
-class _Survey(NamedTuple):
-    """What the briefing tells of the whole vault, or of the scope."""
-
-    notes: int
-    latest: list[Entry]
-    due: list[tuple[str, StoredTask]]
-    """Each task is paired with its note's path. The nearest to today come first."""
-    folders: list[tuple[str, int]]
-    tags: list[tuple[str, int]]
 
 
 def brief(vault: Reader, budget_tokens: int, scope: tuple[str, ...], *, is_for_hook: bool) -> Briefing:
@@ -56,13 +35,13 @@ def brief(vault: Reader, budget_tokens: int, scope: tuple[str, ...], *, is_for_h
     rows = max(budget_tokens // _TOKENS_FOR_A_ROW, _LEAST_ROWS)
     today = vault.now.date()
     vault.depends_on(gaps.Needs(gaps.Part.TASKS, Filters(scope), set_aside=False))
-    survey = vault.lease.worked_out(("briefing", scope, today), partial(_gather, scope=scope, today=today))
+    survey = survey_of(vault.lease, scope, vault.now)
     parts = [
         Part(Line(f"Today is {today:%A}, {today}. Notes{' in scope' if scope else ''}: {survey.notes:,}."), []),
         _conventions(vault, budget, is_for_hook=is_for_hook),
         _tasks(survey.due, today, rows, is_for_hook=is_for_hook),
         _latest(survey.latest[:rows], vault.now),
-        _daily_note(vault, today),
+        _daily_note(vault, survey.daily_note),
         _counts("Main folders", survey.folders[:rows]),
         None if is_for_hook else _counts("Main tags", survey.tags[:rows]),
     ]
@@ -73,43 +52,6 @@ def brief(vault: Reader, budget_tokens: int, scope: tuple[str, ...], *, is_for_h
         "sources": [{"path": path} for path in paths],
         "truncated": is_cut,
     }
-
-
-def _gather(view: View, scope: tuple[str, ...], today: date) -> Callable[[], _Survey]:
-    within = view.where(Filters(scope)).in_use
-    # Within one folder, the main folders are those below it.
-    depth = scope[0].strip("/").count("/") + 1 if len(scope) == 1 and scope[0].strip("/") else 0
-    return partial(_survey, within.entries, within.tasks, depth, today)
-
-
-def _survey(entries: list[Entry], tasks: TaskList, depth: int, today: date) -> _Survey:
-    notes = [entry for entry in entries if entry.is_note]
-    # A wrong clock must not keep a note at the top for years.
-    horizon = datetime.combine(today + timedelta(2), datetime.min.time()).timestamp() * 1e9
-    saved = (note for note in notes if note.stamp.mtime_ns < horizon and not note.is_unfilled)
-    latest = heapq.nlargest(_MOST_ROWS, saved, key=lambda note: (note.stamp.mtime_ns, note.path))
-    folders = Counter[str]()
-    for folder, count in Counter([note.path.rpartition("/")[0] for note in notes]).items():
-        steps = folder.split("/")
-        if folder and len(steps) > depth:
-            folders["/".join(steps[: depth + 1])] += count
-    tags = Counter(chain.from_iterable([note.tags for note in notes]))
-    return _Survey(len(notes), latest, _due(tasks, today), _commonest(folders), _commonest(tags))
-
-
-def _commonest(counts: Counter[str]) -> list[tuple[str, int]]:
-    return heapq.nsmallest(_MOST_ROWS, counts.items(), key=lambda pair: (-pair[1], pair[0]))
-
-
-def _due(tasks: TaskList, today: date) -> list[tuple[str, StoredTask]]:
-    """What was due years ago must not crowd out this week, so the nearest come first."""
-    due = [(tasks.path_of(task), task) for task in tasks.open_and_due_by(today + timedelta(_DAYS_AHEAD))]
-
-    def nearest_first(pair: tuple[str, StoredTask]) -> tuple[timedelta, str, str, int]:
-        path, task = pair
-        return abs(date.fromisoformat(task.due) - today), task.due, path, task.line
-
-    return sorted(due, key=nearest_first)
 
 
 def _conventions(vault: Reader, budget: int, *, is_for_hook: bool) -> Part | None:
@@ -129,7 +71,7 @@ def _tasks(due: list[tuple[str, StoredTask]], today: date, rows: int, *, is_for_
     if not due:
         return None
     overdue = sum(task.due < today.isoformat() for _, task in due)
-    title = f"Open tasks: {overdue:,} overdue, {len(due) - overdue:,} due within {_DAYS_AHEAD} days."
+    title = f"Open tasks: {overdue:,} overdue, {len(due) - overdue:,} due within {DAYS_AHEAD} days."
     lines = []
     for path, task in due[:rows]:
         text = "" if is_for_hook else f": {one_line(_cut(task.text, _TASK_CHARS))}"
@@ -141,26 +83,32 @@ def _latest(notes: list[Entry], now: datetime) -> Part | None:
     lines = []
     for note in notes:
         day = datetime.fromtimestamp(max(note.mtime / 1000, 0), now.tzinfo).date()
-        title = "" if fold(note.title) in fold(note.path) else f", titled {_quoted(_cut(note.title, _NAME_CHARS))}"
+        title = (
+            "" if _letters(note.title) in _letters(note.path) else f", titled {_quoted(_cut(note.title, _NAME_CHARS))}"
+        )
         lines.append(Line(f"- {day} {_quoted(note.path)}{title}", note.path))
     return Part(Line("Changed last:"), lines, "list_notes with modified_since has more.") if lines else None
 
 
-def _daily_note(vault: Reader, today: date) -> Part | None:
+def _daily_note(vault: Reader, note: DailyNote | None) -> Part | None:
+    if note is None:
+        return None
+    if note.exists:
+        return Part(Line(f"Today's daily note is {_quoted(note.path)}.", note.path), [])
     try:
-        path = daily_path(vault, today)
+        vault.locate(note.path)
     except BrainError:
         return None
-    with vault.copying() as view:
-        exists = view.get(path) is not None
-    if exists:
-        return Part(Line(f"Today's daily note is {_quoted(path)}.", path), [])
-    return Part(Line(f"Today's daily note would be {_quoted(path)}."), [])
+    return Part(Line(f"Today has no daily note yet. It belongs at {_quoted(note.path)}."), [])
 
 
 def _counts(title: str, counts: list[tuple[str, int]]) -> Part | None:
     named = ", ".join(f"{_quoted(_cut(name, _NAME_CHARS))} {count:,}" for name, count in counts)
     return Part(Line(f"{title}: {named}."), []) if counts else None
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, fold(text)))
 
 
 def _cut(text: str, most: int) -> str:

@@ -20,7 +20,7 @@ def get_briefing(vault: Reader, budget_tokens: Annotated[int, Field(ge=1)] = 600
 
 @tool(name="vault://briefing", resource=True, stands_for=("get_briefing",))
 def start_briefing(vault: Reader, budget_tokens: Annotated[int, Field(ge=1)] = 600, scope: Folders = ()) -> Briefing:
-    """The briefing for a client's start hook, which quotes no text that an agent can write."""
+    """The briefing of `brain hook start`, as JSON. It quotes no text that an agent can write."""
     if not vault.status.synced:
         raise BrainError(Code.BUSY, "The notes are still being read. Try again shortly.")
     vault.check_folders(refuse=True)

@@ -32,12 +32,12 @@ _EMBEDDED_PAIRS = 3
 _SENTENCE_CHARS = 400
 _LINE_CHARS = 3000
 _LEAST_TERMS = 2
-_LEAST_OVERLAP = 0.2
+_LEAST_OVERLAP = 0.15
 """A pair that shares less than this of its words' weight is not worth embedding."""
 _SURE_OVERLAP = 0.7
 """A pair that shares this much needs no model."""
-_LEAST_LIKENESS = 0.5
-"""This is the least mean of a pair's overlap and its calibrated cosine."""
+_LEAST_SIMILARITY = 0.65
+"""Sentences that only share a subject seldom reach this calibrated cosine. Some that contradict each other miss it."""
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]{3}[.!?])\s+|(?<=[。！？])")
 _MARKERS = re.compile(r"[\s>]*+(?:(?:[-*+]|\d+[.)])\s++(?:\[.\]\s++)?)?")
 _ADDRESS = re.compile(r"\]\([^()]*\)")
@@ -184,7 +184,8 @@ def _confirmed(pairs: list[_Pair], model: Model | None, most: int) -> list[_Pair
     texts = list(dict.fromkeys(statement.text for pair in doubtful for statement in (pair.new, pair.old)))
     vectors = dict(zip(texts, model.embed_passages(list(map(_prose, texts))), strict=True))
 
-    def likeness(pair: _Pair) -> float:
-        return (pair.overlap + model.similarity(float(vectors[pair.new.text] @ vectors[pair.old.text]))) / 2
+    def similarity(pair: _Pair) -> float:
+        return model.similarity(float(vectors[pair.new.text] @ vectors[pair.old.text]))
 
-    return sure + sorted((pair for pair in doubtful if likeness(pair) >= _LEAST_LIKENESS), key=likeness, reverse=True)
+    close = [pair for pair in doubtful if similarity(pair) >= _LEAST_SIMILARITY]
+    return sure + sorted(close, key=similarity, reverse=True)
