@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import io
 import os
+import shlex
 import sys
 import tempfile
 import time
@@ -263,12 +264,21 @@ def _keep(run: Run, printed: list[str]) -> None:
 
 def _command(name: str, options: argparse.Namespace) -> str:
     """How to take this measure again, without the paths of this machine."""
-    words = ["python -m benchmarks", SECTIONS[name].command, *map(set_name, options.paths), "--only", name]
-    words += ["--data DATA"] * bool(options.data and not options.paths) + ["--quick"] * options.quick
-    words += ["--questions", options.questions.name] if options.questions else []
-    words += [f"--model {model}" for model in options.model]
-    words += [f"--{option} {value}" for option in ("split", "queries") if (value := getattr(options, option))]
-    return " ".join([*words, *(["--sizes", *map(str, options.sizes)] if options.sizes else [])])
+    words = ["python", "-m", "benchmarks", SECTIONS[name].command, *map(set_name, options.paths), "--only", name]
+    if options.data and not options.paths:
+        words += ["--data", "DATA"]
+    if options.quick:
+        words.append("--quick")
+    if options.questions:
+        words += ["--questions", options.questions.name]
+    for model in options.model:
+        words += ["--model", model]
+    for option in ("split", "queries"):
+        if value := getattr(options, option):
+            words += [f"--{option}", str(value)]
+    if options.sizes:
+        words += ["--sizes", *map(str, options.sizes)]
+    return shlex.join(words)
 
 
 def _out(options: argparse.Namespace) -> Path:

@@ -135,6 +135,18 @@ def test_options_that_cannot_work_are_refused_with_the_fix(tmp_path, monkeypatch
 
 
 @pytest.mark.slow
+def test_the_printed_command_quotes_a_name_for_the_shell(box, tmp_path, capsys):
+    box.write({"Bread.md": "Feed the sourdough.\n"})
+    file = tmp_path / "my questions; new.csv"
+    file.write_text("text,notes\nsourdough,Bread\n", encoding="utf-8")
+    options = ["--questions", str(file), "--model", "none", "--work", str(tmp_path / "work")]
+
+    assert main(["quality", str(box.vault), *options]) == 0
+
+    assert "quality vault --only models --questions 'my questions; new.csv' --model none`" in capsys.readouterr().out
+
+
+@pytest.mark.slow
 def test_a_vault_is_judged_by_its_links_without_the_development_dependencies(box, tmp_path):
     box.write({"Bread.md": "Feed the sourdough.\n", "Day.md": "Fed [the sourdough](Bread.md).\n"})
     absent = ["matplotlib", "hypothesis", "playwright", "pytest"]
