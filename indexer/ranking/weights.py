@@ -291,7 +291,7 @@ class LengthWeights(NamedTuple):
     """Those are the notes that answer, and those with this share of the best score."""
     least_fit: float = 0.92
     """Nothing fits well if the best relevance, the best similarity and the words' part add up to less."""
-    least_fit_unread: float = 0.35
+    least_fit_unread: float = 0.25
     """This holds for the last two where the reranker has read nothing."""
     words: float = 0.5
     """The words' part is this much of the share of the question's words that one leading note holds."""

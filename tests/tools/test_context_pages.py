@@ -66,7 +66,5 @@ def test_without_a_reranker_only_a_question_far_from_every_note_is_weak(box):
     box.write(NOTES | {"Letters.md": "Start each line of the label with a capital."})
     agent = box.agent(model="MINI")
 
-    assert agent.data("context_for_query", query="Which currency and time zone does the capital of Mongolia use?")[
-        "weak"
-    ]
+    assert agent.data("context_for_query", query="When does the tax year of Mongolian banks start?")["weak"]
     assert "weak" not in agent.data("context_for_query", query="How was the fruit crop?")
