@@ -1,5 +1,6 @@
 """Read the draft that `brain similar` is given, on stdin or in a file outside the vault."""
 
+import os
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,13 +13,21 @@ from indexer.notes.decode import decode
 _MOST_BYTES = 4 * limits.DRAFT_CHARS + 8
 
 
-def file_outside(vault: Path, typed: str) -> Path | None:
-    """Return the file that was typed, if there is one and it lies outside the vault."""
+def typed_file(typed: str) -> Path | None:
+    """Return the file that was typed, if there is one."""
     try:
         file = real_path(typed)
-        return file if file.is_file() and not file.is_relative_to(vault) else None
+        return file if file.is_file() else None
     except (OSError, ValueError):  # A sentence may be too long for a file's name.
         return None
+
+
+def check_not_a_missing_file(typed: str) -> None:
+    """Refuse a mistyped file name, whose letters would otherwise be taken for the draft."""
+    path = os.path.expanduser(typed)
+    has_suffix = os.path.splitext(path)[1][1:].isalnum()
+    if has_suffix and os.path.isdir(os.path.dirname(path)) and not os.path.exists(path):
+        raise BrainError(Code.NOT_FOUND, f"There is no file or note {typed!r}. Check its path.")
 
 
 def read_draft(source: BinaryIO) -> str:

@@ -15,7 +15,7 @@ from brain.base.errors import Code, Json
 from brain.base.replies import calls
 from brain.base.replies.similar import Like
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
-from brain.cli.drafts import file_outside, read_draft
+from brain.cli.drafts import check_not_a_missing_file, read_draft, typed_file
 from brain.cli.output import count, end_without_match, print_json, print_paths, print_places, remark, safe
 from brain.client.session import Session
 from indexer.notes.names import is_note
@@ -182,15 +182,22 @@ def similar(
     with owner_session(vault) as session:
         session.ask(calls.READY)
         draft = read_draft(sys.stdin.buffer) if text == "-" else None
-        file = file_outside(session.vault, text)
+        file = typed_file(text)
+        has_folder = os.path.basename(text) != text
+        if file and file.is_relative_to(session.vault):
+            # The shell completes a path from the working folder, which need not be the vault's root.
+            if has_folder and not (session.vault / text).is_file():
+                text = str(file)
+            file = None
         # A bare name may be that of a note, whatever lies in the working folder.
-        if draft is None and not (file and os.path.basename(text) != text):
+        if draft is None and not (file and has_folder):
             envelope = session.call(calls.SIMILAR_NOTES, {"path": text, **arguments})
             is_no_note = envelope.get("error", {}).get("code") in _NO_SUCH_NOTE
             can_only_be_a_note = heading or (not file and (is_note(text) or text.endswith("]]")))
             if can_only_be_a_note or not is_no_note:
                 _show(envelope, "", as_json)
                 return
+            check_not_a_missing_file(text)
         if draft is None and file:
             with file.open("rb") as source:
                 draft = read_draft(source)

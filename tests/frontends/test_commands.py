@@ -32,6 +32,10 @@ def test_reindex_search_similar_status_and_stop(box, monkeypatch):
     assert box.run("similar", "-", stdin=draft).stdout.startswith(" 1. Kennel")
     (namesake := box.vault.with_name("Kennel.md")).write_text(draft, encoding="utf-16")
     assert box.run("similar", str(namesake)).stdout.startswith(" 1. Kennel")
+    assert "There is no file or note" in box.run("similar", str(namesake.with_name("draft.txt"))).stderr
+    with monkeypatch.context() as elsewhere:
+        elsewhere.chdir(box.vault.parent)
+        assert box.run("similar", f"{box.vault.name}/Vet.md").stdout.startswith(" 1. Kennel")
     assert "The draft is empty" in box.run("similar", "-").stderr
     assert "No note has that path" in box.run("similar", "Vet", "--also", "Nowhere").stderr
 
