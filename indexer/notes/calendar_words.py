@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from calendar import LocaleTextCalendar
+from datetime import date
 from functools import cache
 
 from indexer.notes.locales import COMMON_LANGUAGES, LANGUAGES, lists_for
@@ -98,6 +99,14 @@ def in_english(text: str, languages: tuple[str, ...]) -> str:
         return ENGLISH_WEEKDAYS[weekday - 1] if weekday else word[0]
 
     return _WORD.sub(translated, bare(text))
+
+
+def is_weekday_of(word: str, day: date) -> bool:
+    """Whether a word is the full name of that day's weekday, in a common language or, if it is not ASCII, in any."""
+    name = bare(word)
+    if name in ENGLISH_WEEKDAYS:
+        return name == ENGLISH_WEEKDAYS[day.weekday()]
+    return _numbers("dddd", COMMON_LANGUAGES if word.isascii() else LANGUAGES).get(name) == day.isoweekday()
 
 
 @cache

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from datetime import date
 from enum import IntEnum
 from itertools import islice
 from typing import NamedTuple
 
+from indexer.notes.calendar_words import WORD, is_weekday_of
 from indexer.notes.chunk import key_of
 from indexer.notes.frontmatter import texts
 from indexer.notes.lines import Span, blank, with_newlines
@@ -28,6 +30,11 @@ _LABEL = re.compile(r"(?=[\W_]{0,8}+[^\W\d_])\|?[^:：?|\[]{1,80}+(?:::?(?=[\s*_
 _DATE = re.compile(r"[0-9](?:[0-9]{3}|:[0-9]{2}|[./-][0-9]{1,2}[./-][0-9]|(?:st|nd|rd|th)\b)")
 _LETTER = re.compile(r"[^\W\d_]")
 _MEASURE = re.compile(r"(?:[\W\d_]|(?<=\d) ?[^\W\d_]{1,7}+|\b[^\W\d_]\b)*+")
+_ONE_WORD = re.compile(rf"[\W_]*+({WORD})[\W_]*+")
+_EMPTY_SLOT = re.compile(
+    rf"[| ]*+\d\d?:\d\d(?: ?[-–] ?\d\d?:\d\d)?[-|: ]*+(?=\n{MARKERS}[| ]*+\d\d?:\d\d|\n++#|\n*+\Z)"
+)
+"""This is an hour of a day's plan with nothing written beside it or below it."""
 _NUMBER = re.compile(r"[0-9]+")
 _NUMBERED_CHARS = 40
 _SHORTEST_NAME = 3
@@ -72,7 +79,7 @@ def pieces_of(note: Note) -> Pieces:
     names = [name for name in dict.fromkeys([note.title, name_of(note.path)]) if len(name) >= _SHORTEST_NAME]
     outside_blocks = blank(flat, blocks)
     body = [Piece(span, _key(flat[slice(*span)], names)) for span in blocks[:_MOST_LINES]]
-    body += _lines(outside_blocks, note.frontmatter.body_start, names)
+    body += _lines(outside_blocks, note.frontmatter.body_start, names, note.date)
     return Pieces(body, list(_property_keys(note, names)))
 
 
@@ -81,16 +88,20 @@ def is_only_a_date(text: str) -> bool:
     return not _LETTER.search(without_date_words(simplify(text)))
 
 
-def _lines(flat: str, start: int, names: list[str]) -> Iterator[Piece]:
+def _lines(flat: str, start: int, names: list[str], day: date | None) -> Iterator[Piece]:
     lines = list(islice(_LINE.finditer(flat, start), _MOST_LINES))
     labels = [found[0] if (found := _LABEL.match(line[1])) else "" for line in lines]
     uses = Counter(labels)
     for line, label in zip(lines, labels, strict=True):
         said = line[1]
         value = said[len(label) :]
+        if _EMPTY_SLOT.match(flat, line.start(1)):
+            yield Piece(line.span(), key_of(said.rstrip()))
+            continue
         if not _LETTER.search(said) or _is_speech(label, value, uses[label]):
             continue
-        if label and _MEASURE.fullmatch(value):  # "Mood: 7" and "Mood:" are one line of a template.
+        # "Mood: 7" and "Mood:" are one line of a template, and so are "Day: Monday" and "Day: Tuesday".
+        if (label and _MEASURE.fullmatch(value)) or _is_the_weekday(value, day):
             yield Piece(line.span(), _key(label, names))
             continue
         yield Piece(line.span(), _key(said, names))
@@ -98,6 +109,12 @@ def _lines(flat: str, start: int, names: list[str]) -> Iterator[Piece]:
             yield Piece(line.span(), _key(unnumbered, names), is_loose=True)
         if label:
             yield Piece((line.start(), line.start(1) + len(label)), _key(label, names), is_label=True)
+
+
+def _is_the_weekday(value: str, day: date | None) -> bool:
+    """Whether a value is only the weekday of the note's own day, which a template fills in."""
+    word = _ONE_WORD.fullmatch(value)
+    return bool(day and word and is_weekday_of(word[1], day))
 
 
 def _is_speech(label: str, value: str, uses: int) -> bool:
@@ -111,7 +128,9 @@ def _is_speech(label: str, value: str, uses: int) -> bool:
 def _property_keys(note: Note, names: list[str]) -> Iterator[int]:
     for name, value in list(note.frontmatter.properties.items())[:_MOST_LINES]:
         said = " ".join(texts(value))[:_MOST_LINES]
-        if fold(name) not in _STOCK_PROPERTIES and _LETTER.search(said) and not _is_a_moment(said):
+        if fold(name) in _STOCK_PROPERTIES or not _LETTER.search(said):
+            continue
+        if not (_is_a_moment(said) or _is_the_weekday(said, note.date)):
             yield _key(f"{name}: {said}", names)
 
 

@@ -251,7 +251,10 @@ _PATTERNS = [(re.compile(rf"(?<![\w./-]){form}(?![\w/]|[.-]\d)"), read, led) for
 _OF_THE_CALENDAR = re.compile(rf"\d{{4}}|\d[./]\d|q\d|\b(?:{_any_of([*MONTHS, *_SEASONS])})\b")
 _SHORT_WEEKDAYS = ("mon", "tue", "tues", "wed", "thu", "thurs", "fri", "sat", "sun")
 _DATE_WORDS = _any_of({*MONTHS, *ENGLISH_WEEKDAYS, *_SHORT_WEEKDAYS, "w", "week", "of"})
-_DATE_PART = re.compile(rf"\d+(?:st|nd|rd|th|[年月日년월일])?|(?<![a-z])(?:{_DATE_WORDS})(?![a-z])")
+_EAST_ASIAN_WEEKDAY = r"(?:星期|[周週])[一二三四五六日天]|[月火水木金土日](?:曜日?|(?=[)）]))|[월화수목금토일]요일"
+_DATE_PART = re.compile(
+    rf"\d+(?:st|nd|rd|th|[年月日년월일])?|(?<![a-z])(?:{_DATE_WORDS})(?![a-z])|{_EAST_ASIAN_WEEKDAY}"
+)
 _MAY_HOLD_A_TIME = re.compile(rf"\d|\b(?:{_any_of([*MONTHS, *_NAMED_DAYS, *_STEPS, *ENGLISH_WEEKDAYS])}|ago|back)\b")
 
 

@@ -199,6 +199,36 @@ def test_all_of_a_template_is_boilerplate_and_nothing_else(box, template):
     assert boilerplate(box.engine().index, "Note 1.md").split() == template.format(n=1).split()
 
 
+@pytest.mark.parametrize(
+    ("opening", "weekdays"),
+    [
+        ("*{weekday}*", "Monday Tuesday Wednesday Thursday Friday"),
+        ("Day of the week:: {weekday}", "Monday Tuesday Wednesday Thursday Friday"),
+        ("---\nwochentag: {weekday}\n---", "Montag Dienstag Mittwoch Donnerstag Freitag"),
+        ("День: {weekday}", "Понедельник Вторник Среда Четверг Пятница"),
+        ("写于 {name} {weekday}", "星期一 星期二 星期三 星期四 星期五"),
+        ("## Plan\n- [ ] 08:00\n- [ ] 09:00 - 10:00\n- [ ] 12:00 Lunch\n- [ ] 13:00", "- - - - -"),
+    ],
+    ids=["a weekday", "a field", "a property", "Russian", "Chinese", "the hours of a plan"],
+)
+def test_a_day_with_only_its_weekday_or_empty_hours_is_nothing_but_its_template(box, opening, weekdays):
+    for number, weekday in enumerate(weekdays.split(), 2):
+        name = f"2026-03-0{number}"
+        written = "Sunday" if number == 2 else ""
+        text = f"{opening}\n## Habits\n- [ ] Drink water\n- [ ] Meditate\n## Notes\n{written}"
+        box.write({f"{name}.md": text.format(name=name, weekday=weekday)})
+
+    filled = [path for path, (_, is_unfilled) in keys(box.engine().index).items() if not is_unfilled]
+
+    assert filled == ["2026-03-02.md"]
+
+
+def test_an_hour_with_something_written_below_it_is_no_boilerplate(box):
+    box.write({f"{n}.md": f"- [ ] Drink water\n- [ ] Meditate\n- 09:00\n  - Met {'abcde'[n]}" for n in range(5)})
+
+    assert boilerplate(box.engine().index, "1.md") == "- [ ] Drink water\n- [ ] Meditate\n"
+
+
 def test_a_note_with_properties_of_its_own_is_more_than_its_template(box):
     book = "---\ntype: book\nauthor: {}\n---\n## Summary\n\n## Quotes\n"
     authors = ["Frank Herbert", "Jane Austen", "Italo Calvino", "Toni Morrison", ""]
