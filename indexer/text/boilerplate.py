@@ -103,6 +103,12 @@ def find_boilerplate(note: Note, pieces: Pieces, spread: Mapping[int, Spread]) -
     return Boilerplate(runs, prompts, fills_body=bool(runs) and not _has_body(note, blank(flat, runs, HIDDEN)))
 
 
+def only_queries(note: Note) -> Boilerplate:
+    """Return the boilerplate of an outline, whose headings are all that it has to say."""
+    flat = with_newlines(note.text)
+    return Boilerplate(_runs(flat, _queries(note, flat)))
+
+
 def is_unfilled(note: Note, boilerplate: Boilerplate, pieces: Pieces, spread: Mapping[int, Spread]) -> bool:
     """Whether a note is nothing but its template, or is a day on which nothing was written."""
     if any(key not in spread for key in pieces.properties):

@@ -113,6 +113,12 @@ def test_a_draft_is_no_question_and_may_be_long_or_hold_a_template(box, agent):
     assert like(agent, query=draft.replace("Jupiter has many moons.", "")) == []
 
 
+def test_a_draft_that_is_an_outline_is_like_what_its_headings_say(agent):
+    outline = "# Plan\n## The moons of Jupiter\n## Choosing a telescope\n```dataview\nLIST FROM #sourdough\n```\n"
+
+    assert like(agent, query=outline)[0] == "Stars.md"
+
+
 def test_a_draft_finds_its_own_earlier_versions(box, agent):
     box.write({f"Essays/Version {n}.md": f"{ESSAY}Draft {n}\n\n## To do\n" for n in range(5)})
 

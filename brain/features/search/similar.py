@@ -47,7 +47,7 @@ def like_a_draft(
     else:
         search = _search(vault, with_vectors(draft, model), also, unlike, filters)
     if not draft.pieces:
-        vault.warn("The draft is nothing but a template, and so is like no note.")
+        vault.warn("The draft is empty or nothing but a template, so it is like no note.")
     return extended_results(vault, search, search.ranking(), lambda hit, entry: cast(SimilarHit, hit))
 
 

@@ -18,7 +18,7 @@ from indexer.notes.frontmatter import Frontmatter, texts
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
 from indexer.records import Document, Entry
-from indexer.text.boilerplate import find_boilerplate
+from indexer.text.boilerplate import find_boilerplate, only_queries
 from indexer.text.recurring import Spread, pieces_of
 from indexer.text.words import simplify
 from indexer.view.model import Model
@@ -121,6 +121,9 @@ def draft_of(text: str, template_keys: bytes) -> Example:
     pieces = pieces_of(record.note)
     spread = dict.fromkeys(set(pieces.keys).intersection(array("q", template_keys)), Spread.VERY_MANY)
     boilerplate = find_boilerplate(record.note, pieces, spread)
+    is_an_outline = boilerplate.fills_body and record.note.headings and not spread
+    if is_an_outline:
+        boilerplate = only_queries(record.note)
     document = replace(record.document, packed_boilerplate=boilerplate.packed())
     return Example(record.entry, document, [] if boilerplate.fills_body or not text.strip() else document.spans)
 
