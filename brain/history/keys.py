@@ -54,6 +54,13 @@ class Key:
         row = (self._stored, self.request, expires, change_id, json.dumps(paths), json.dumps(reply))
         db.execute("INSERT OR IGNORE INTO keys VALUES (?, ?, ?, ?, ?, ?)", row)
 
+    def extend(self, db: Connection, more: Json, more_paths: list[str]) -> None:
+        """Add to the stored reply what was worked out after the change."""
+        if earlier := self.recall(db):
+            reply, paths = earlier
+            row = (json.dumps([*paths, *more_paths]), json.dumps(reply | more), self._stored)
+            db.execute("UPDATE keys SET paths = ?, reply = ? WHERE key = ?", row)
+
     @property
     def _stored(self) -> str:
         return fingerprint(self.text)[:32]

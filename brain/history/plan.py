@@ -62,6 +62,19 @@ class Plan:
         """Every file that the steps touch, at either end."""
         return list(dict.fromkeys(path for step in self.steps for path in (step.source, step.target) if path))
 
+    def created_in_parts(self, part_bytes: int) -> list[list[str]]:
+        """Split the paths of the new files into parts of about that size. The last, unfilled part is left out."""
+        parts: list[list[str]] = [[]]
+        size = 0
+        for step in self.steps:
+            if not step.source:
+                parts[-1].append(step.path)
+                size += len(step.after)
+            if size >= part_bytes:
+                parts.append([])
+                size = 0
+        return parts[:-1]
+
 
 def action_of(source: str | None, target: str | None) -> str:
     if not source:

@@ -19,6 +19,7 @@ _MOST_CHARS = 20_000_000
 
 @dataclass
 class _Kept:
+    most_chars: int
     results: dict[object, Any] = field(default_factory=dict)
     chars: int = 0
 
@@ -27,9 +28,9 @@ _kept: ContextVar[_Kept | None] = ContextVar("kept", default=None)
 
 
 @contextmanager
-def reusing() -> Iterator[None]:
+def reusing(most_chars: int = _MOST_CHARS) -> Iterator[None]:
     """Within this block, and on this thread, a `reusable` function is run once for the same arguments."""
-    token = _kept.set(_Kept())
+    token = _kept.set(_Kept(most_chars))
     was_collecting = gc.isenabled()
     gc.disable()  # The collector would walk the kept notes, and the whole index, over and over.
     try:
@@ -56,7 +57,7 @@ def reusable(read: Callable[Given, Read]) -> Callable[Given, Read]:
         result = read(*args, **kwargs)
         # The notes are gone through in the same order each time, so dropping the oldest would lose them all.
         kept.chars += sum(len(given) for given in args if isinstance(given, str | bytes))
-        if kept.chars <= _MOST_CHARS:
+        if kept.chars <= kept.most_chars:
             kept.results[key] = result
         return result
 

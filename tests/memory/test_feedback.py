@@ -69,6 +69,15 @@ def test_a_property_and_a_page_get_feedback_too(box):
     assert write(box, "create_page", title="B", context="Work", text="See [[Lost]].")[0]["broken"] == ["Work/B.md"]
 
 
+def test_a_repeated_call_gets_the_same_feedback_unless_its_place_has_been_denied(box):
+    box.write({"Private/Likes.md": SHORT})
+    arguments = {"path": "A.md", "content": f"{SHORT}\n- [[Lost]]", "idempotency_key": "one"}
+    first, _ = write(box, **arguments)
+    assert first["similar"] and first["dead_links"] and write(box, **arguments)[0] == first
+    box.rules({"Private": {"read": False}})
+    box.agent("write").refused("permission_denied", "append_note", **arguments)
+
+
 def test_a_batch_is_judged_by_its_end(box):
     contents = {"A.md": "See [[B]] and [[C]]. The boiler is serviced in May.", "B.md": "The boiler is serviced in May."}
     steps = [{"tool": "write_note", "arguments": {"path": path, "content": text}} for path, text in contents.items()]

@@ -40,6 +40,7 @@ def with_feedback(handler: Handler) -> Handler:
             editor.let_others_write()
             try:
                 _remark(editor, reply)
+                _store(editor, reply)
             except Exception:
                 # The change stands, so an error here would invite the caller to make it twice.
                 log.exception("The feedback on a write failed")
@@ -64,6 +65,14 @@ def _remark(editor: Editor, reply: Outcome) -> None:
         distinct.setdefault((place["path"], place["line"]), place)
     if distinct:
         reply["similar"] = list(distinct.values())[:_MOST_PLACES]
+
+
+def _store(editor: Editor, reply: Outcome) -> None:
+    """A call that is repeated with its idempotency key must get the same reply."""
+    key = editor.safeguards.key
+    if key and not key.automatic and reply.keys() & {"similar", "dead_links"}:
+        with editor.services.history.store.transaction(write=True) as db:
+            key.extend(db, dict(reply), [place["path"] for place in reply.get("similar", ())])
 
 
 def _repeats(editor: Editor, additions: list[Addition]) -> list[SimilarPlace]:

@@ -23,6 +23,7 @@ from brain.history.disk import WriteConflict
 from brain.history.metadata import Dates
 from brain.history.plan import Plan, Step
 from indexer.notes.names import NOTE_SUFFIX, fold, folder_of
+from indexer.notes.reuse import reusing
 
 _NAMED_NOTES = 2
 
@@ -54,7 +55,8 @@ def import_chats(editor: Editor, spool: str, into: str, dry_run: bool = False) -
         editor.warn(f"Skipped {len(names):,}, as {reason} The first: {'; '.join(names[:_NAMED_NOTES])}.")
     outcome: Outcome = {}
     if steps and not dry_run:
-        outcome = editor.commit(Plan(steps), outcome)
+        with reusing(most_chars=0):  # Only the index parses these notes, so keeping them would waste memory.
+            outcome = editor.commit(Plan(steps), outcome)
     reply: Imported = {
         "created": counts["created"],
         "updated": counts["updated"],

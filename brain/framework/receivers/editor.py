@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from sqlite3 import Connection
 from typing import Self, TypeVar, cast
 
@@ -40,6 +41,8 @@ log = logging.getLogger(__name__)
 
 ChangeReply = TypeVar("ChangeReply", bound=Outcome)
 Excerpt = TypeVar("Excerpt")
+_BYTES_OF_A_SYNC = 1_500_000
+"""New notes are indexed so many bytes at a time. One sync of a large import would take several times the memory."""
 _SECTIONED_BYTES = 200_000
 """A longer note is not parsed again only to tell which of its sections the caller has seen."""
 
@@ -259,7 +262,11 @@ class Editor(Receiver):
             journal.commit(
                 change_id, plan, caller=caller, tool=tool, on_record=settle_safeguards, on_amend=give_up_followers
             )
-            self._reindex(self.shown([*plan.paths, *made, *plan.prune]))
+            parts = plan.created_in_parts(_BYTES_OF_A_SYNC)
+            for part in parts:
+                self._reindex(self.shown(part))
+            indexed = set(chain.from_iterable(parts))
+            self._reindex(self.shown(path for path in (*plan.paths, *made, *plan.prune) if path not in indexed))
         self.committed = shown_steps
         return answer()
 

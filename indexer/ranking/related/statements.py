@@ -179,7 +179,7 @@ def _confirmed(pairs: list[_Pair], model: Model | None, most: int) -> list[_Pair
     """Keep the pairs whose words settle it, and those of the next few that the model finds close too."""
     sure = [pair for pair in pairs if pair.overlap >= _SURE_OVERLAP]
     doubtful = pairs[len(sure) :][:_EMBEDDED_PAIRS]
-    if len(sure) >= most or not (doubtful and model):
+    if len(sure) >= most or not (doubtful and model and model.is_local):
         return sure
     texts = list(dict.fromkeys(statement.text for pair in doubtful for statement in (pair.new, pair.old)))
     vectors = dict(zip(texts, model.embed_passages(list(map(_prose, texts))), strict=True))
