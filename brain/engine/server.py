@@ -210,12 +210,15 @@ class _Caller:
 
 
 def _next_request(connection: Any) -> Json:
-    """An empty message cancels a call. Here it has come too late, and is passed over."""
-    message = b""
-    while not message:
-        message = connection.recv_bytes(REQUEST_BYTES)
-    request: Json = json.loads(message)
-    return request
+    """Wait for a request that can be read."""
+    while True:
+        # An empty message cancels a call. Here it has come too late, and is passed over.
+        if message := connection.recv_bytes(REQUEST_BYTES):
+            try:
+                return dict(json.loads(message))
+            except RecursionError:
+                refusal = BrainError(Code.INVALID_REQUEST, "The arguments nest too deeply. Send flatter ones.")
+                connection.send_bytes(compact(failure(refusal)).encode())
 
 
 def _new_address() -> str:

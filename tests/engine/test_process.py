@@ -5,6 +5,7 @@ import json
 import shutil
 import socket
 import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -170,6 +171,21 @@ def test_arguments_of_any_depth_are_refused_and_cost_no_engine(box):
 
     assert codes <= {"too_large", "invalid_request"}
     assert engine_of(session) == engine
+
+
+def test_a_client_that_nests_deeper_than_the_engine_can_read_is_refused(box):
+    session = box.session()
+    nested = []
+    for _ in range(1500):
+        nested = [nested]
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(5000)  # Some libraries do so.
+    try:
+        envelope = session.call("search_notes", {"query": "a", "properties": {"a": nested}})
+    finally:
+        sys.setrecursionlimit(usual)
+
+    assert envelope["error"]["code"] in ("too_large", "invalid_request")
 
 
 def test_an_engine_stays_while_its_address_cannot_be_read_for_a_moment(tmp_path, monkeypatch):

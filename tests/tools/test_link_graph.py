@@ -151,7 +151,7 @@ def test_an_edit_that_takes_a_name_from_a_logseq_page_lists_the_links_that_used_
         ("[[Palette]]", "[[Other]]", False),
         ("#Keys", "#Mouse", False),
         ("[[Palette]]", "the palette", False),
-        ("Wanted", "Wished", False),
+        ("Wanted", "Wished", True),
     ],
 )
 def test_an_edit_that_breaks_the_notes_own_links_says_so(box, old, new, breaks):

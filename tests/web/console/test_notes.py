@@ -121,7 +121,7 @@ def test_the_agents_view_holds_in_embeds_and_bases_outlasts_back_and_is_not_logg
     page.keyboard.type("mortga")
     expect(page.locator(".hits")).to_contain_text("mortgage")
     page.wait_for_url("**q=mortga*")
-    page.locator(".hits a", has_text="Money").click()
+    page.locator(".hits a", has_text="mortgage").click()
     note = page.get_by_role("article")
     expect(note).to_contain_text("emergency fund")
     open_note(page, "Scratch/Outer.md")
