@@ -7,6 +7,7 @@ import random
 import subprocess
 import time
 import zipfile
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
@@ -157,7 +158,7 @@ def _import(run: Run, seed: Notes, count: int) -> tuple[float, float, float]:
 
 
 def _export(seed: Notes, count: int, target: Path) -> Path:
-    bodies = cycle(text[read_frontmatter(text).body_start :].strip() or "Go on." for text in seed.values())
+    bodies = _distinct_bodies(seed)
     with (
         zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         archive.open("conversations.json", "w") as file,
@@ -167,6 +168,17 @@ def _export(seed: Notes, count: int, target: Path) -> Path:
             file.write(json.dumps(_conversation(number, list(islice(bodies, _MESSAGES)))).encode())
         file.write(b"]")
     return target
+
+
+def _distinct_bodies(seed: Notes) -> Iterator[str]:
+    """Yield the notes without end, each line with two random words. Copies would be taken for a template's lines."""
+    chance = random.Random(_SEED)
+    words = sorted({word for text in seed.values() for word in text.split() if word.isalpha()})
+    for text in cycle(seed.values()):
+        lines = (text[read_frontmatter(text).body_start :].strip() or "Go on.").splitlines()
+        yield "\n".join(
+            " ".join([line, *chance.choices(words, k=2)]) if line and "```" not in line else line for line in lines
+        )
 
 
 def _conversation(number: int, texts: list[str]) -> Json:

@@ -6,6 +6,8 @@ from brain.base.errors import Json
 from brain.chats.conversation import Conversation, Message, branch_to, local_time, seconds_of, text_in
 
 _SHOWN_BLOCKS = ("text", "voice_note")
+_IS_USER = {"human": True, "user": True, "assistant": False}
+_UNSEEN_SENDERS = ("system", "tool")
 
 
 def read(record: Json) -> Conversation:
@@ -36,7 +38,8 @@ def _shown_branch(record: Json) -> list[Json]:
 
 
 def _message(message: Json) -> Message | None:
-    if message.get("sender") not in ("human", "assistant"):
+    sender = str(message.get("sender") or message.get("role")).strip().lower()
+    if sender in _UNSEEN_SENDERS:
         return None
     blocks = message.get("content")
     if blocks and isinstance(blocks, list):
@@ -45,4 +48,5 @@ def _message(message: Json) -> Message | None:
         text = "\n\n".join(filter(None, texts))
     else:
         text = text_in(message, "text", "content")
-    return Message(message["sender"] == "human", text, local_time(message.get("created_at"))) if text else None
+    # An unknown sender raises, so that the conversation is counted as damaged, and not saved with a gap.
+    return Message(_IS_USER[sender], text, local_time(message.get("created_at"))) if text else None

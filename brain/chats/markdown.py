@@ -30,7 +30,7 @@ _END = "\n\nend"
 
 
 def as_note_text(message: str) -> str:
-    text = _CONTROLS.sub("", with_lf(message)).strip("\n").rstrip()
+    text = without_controls(with_lf(message)).strip("\n").rstrip()
     structure = read_structure(text + _END, 0)
     # HTML hides the Markdown within it, so what is code shows only once that is escaped.
     if structure.html:
@@ -39,6 +39,10 @@ def as_note_text(message: str) -> str:
     closing = _closing_fence(text, structure)
     edits = [*_escapes(text, structure), *_lower_headings(text, structure), *_plain_fences(text, structure)]
     return splice(text, sorted(edits)) + closing
+
+
+def without_controls(text: str) -> str:
+    return _CONTROLS.sub("", text)
 
 
 def _escapes(text: str, structure: Structure) -> list[tuple[Span, str]]:

@@ -15,7 +15,7 @@ from brain.chats import chatgpt, claude
 from brain.chats.conversation import Conversation
 from brain.chats.exports import ZIP_FAULTS, ExportFile, refusal
 from brain.chats.json_source import JsonSource
-from brain.chats.markdown import as_note_text
+from brain.chats.markdown import as_note_text, without_controls
 
 _WRAPPED = re.compile(rb'"conversations"\s*:\s*\[')
 _MANIFEST = re.compile(rb'"https://[^"]*"')
@@ -87,7 +87,7 @@ def _conversation(record: object, tally: Tally) -> Conversation | None:
     opening = f"{began} {conversation.title} {messages[0].text}"
     return conversation._replace(
         id=_plain_id(conversation.id, opening),
-        title=" ".join(conversation.title.split())[:_TITLE_CHARS],
+        title=" ".join(without_controls(conversation.title).split())[:_TITLE_CHARS],
         began=began,
         messages=messages,
     )

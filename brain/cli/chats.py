@@ -1,12 +1,14 @@
 """Bring conversations with assistants into the vault."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from brain.base.errors import BrainError
 from brain.base.replies import calls
 from brain.base.replies.memory import Imported
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app, owner_session
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 
     from brain.chats.reading import Tally
     from brain.chats.spool import Spool
+    from brain.client.session import Session
+
+_LOOK_SECONDS = 0.5
 
 
 @app.command("import", rich_help_panel=CHANGES)
@@ -40,8 +45,8 @@ def import_chats(
         session.link.start()
         with temporary_spool(session.places.data_of(session.vault)) as spool:
             tallies = _read([export.expanduser() for export in exports], spool, bar)
-            bar.add_task(f"Saving and indexing {count(len(spool), 'conversation')}", total=None)
-            done = session.ask(calls.IMPORT_CHATS, spool=str(spool.folder), into=into, dry_run=dry_run)
+            with _showing_saves(session, len(spool), bar):
+                done = session.ask(calls.IMPORT_CHATS, spool=str(spool.folder), into=into, dry_run=dry_run)
     done["skipped"] += sum(tally.empty + tally.damaged + tally.unknown + len(tally.cut_short) for tally in tallies)
     if warnings := [*_warnings(tallies), *done.get("warnings", ())]:
         done["warnings"] = warnings
@@ -65,6 +70,30 @@ def _read(exports: list[Path], spool: "Spool", bar: "Progress") -> list["Tally"]
             for conversation in conversations_in(export, own_files, tallies[-1], lambda size: bar.advance(task, size)):
                 spool.add(conversation)
     return tallies
+
+
+@contextmanager
+def _showing_saves(session: "Session", conversations: int, bar: "Progress") -> Iterator[None]:
+    """The engine answers only at the end, so the bar goes by how many files its index has gained."""
+    task = bar.add_task(f"Saving {count(conversations, 'conversation')}", total=None)
+    ended = threading.Event()
+
+    def follow() -> None:
+        with suppress(BrainError):
+            before = session.ask(calls.PROGRESS)["files"]
+            while not ended.wait(_LOOK_SECONDS):
+                if (gained := session.ask(calls.PROGRESS)["files"] - before) > 0:
+                    bar.update(task, completed=gained, total=conversations)
+
+    if not bar.disable:
+        threading.Thread(target=follow, daemon=True).start()
+    try:
+        yield
+    except KeyboardInterrupt:
+        remark("A save that has begun is finished all the same. `brain history` then has it.")
+        raise
+    finally:
+        ended.set()
 
 
 def _warnings(tallies: list["Tally"]) -> Iterator[str]:

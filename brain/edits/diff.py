@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from indexer.notes.lines import with_newlines
+
 CONTEXT = 3
 DIFF_LINES = 20_000
 """Memory grows with the product of the two lengths, which may be at most the square of this."""
@@ -54,8 +56,8 @@ def hunks(old_text: str, new_text: str, lines_before: int = 0) -> Iterator[str]:
 
 def added_lines(old_text: str, new_text: str) -> Iterator[int]:
     """Yield the number, from 1, of each line that is new or changed."""
-    old = [line.rstrip("\r\n") for line in _LINE.findall(old_text)]
-    new = [line.rstrip("\r\n") for line in _LINE.findall(new_text)]
+    old = list(map(str.rstrip, with_newlines(old_text).split("\n")))
+    new = list(map(str.rstrip, with_newlines(new_text).split("\n")))
     start = shared_start(old, new)
     end = shared_start(old[start:][::-1], new[start:][::-1])
     for change in _changes(old[start : len(old) - end], new[start : len(new) - end]):

@@ -116,7 +116,14 @@ def test_every_packing_and_encoding_gives_the_same_conversations(read, tmp_path)
 def test_a_damaged_conversation_is_counted_and_the_rest_go_on(read):
     circle = chatgpt("Round", key="c3")
     circle["mapping"]["root"]["parent"] = "n0"
-    records = [{"mapping": 7}, claude("text"), None, chatgpt(), chatgpt("Half \ud83d, \udc00 and \0 stay out"), circle]
+    records = [
+        {"mapping": 7},
+        claude({"sender": "new kind", "text": "Lost"}),
+        None,
+        chatgpt(),
+        chatgpt("Half \ud83d, \udc00 and \0 stay out"),
+        circle,
+    ]
     tally = Tally()
     found = texts(read(json.dumps([*records, chatgpt("Cut off")]).encode()[:-30], tally=tally))
     assert found[0].startswith("Half ") and found[0].endswith("stay out") and found[1:] == ["Round"]

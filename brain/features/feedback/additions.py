@@ -28,6 +28,15 @@ def gist(line: str) -> str:
     return text[numbering.end() :] if numbering else text
 
 
+def _lines_among(text: str, gists: set[str]) -> list[tuple[int, str]]:
+    """Return the number and the gist of each line that has one of those gists."""
+    lines = list(enumerate(fold(with_newlines(text)).split("\n"), 1))
+    if len(gists) == 1:  # It is the usual case, and a word rules out most lines at little cost.
+        word = max(next(iter(gists)).split(), key=len)
+        lines = [(number, line) for number, line in lines if word in line]
+    return [(number, line_gist) for number, line in lines if (line_gist := gist(line)) in gists]
+
+
 class Sent:
     """The text in a call's arguments. It tells the caller's lines from a template's, and from links that followed."""
 
@@ -71,9 +80,8 @@ class Addition:
     def lines(self) -> list[str]:
         return with_newlines(self.note.text).split("\n")
 
-    @cached_property
-    def _gists(self) -> list[str]:
-        return list(map(gist, fold(with_newlines(self.note.text)).split("\n")))
+    def _gist(self, number: int) -> str:
+        return gist(fold(self.lines[number - 1]))
 
     @cached_property
     def changed(self) -> frozenset[int]:
@@ -83,7 +91,7 @@ class Addition:
     @cached_property
     def written(self) -> list[int]:
         """The numbers of those that the caller wrote."""
-        return [number for number in sorted(self.changed) if self.sent.wrote(self._gists[number - 1])]
+        return [number for number in sorted(self.changed) if self.sent.wrote(self._gist(number))]
 
     @cached_property
     def _heading_lines(self) -> list[int]:
@@ -104,32 +112,33 @@ class Addition:
     @cached_property
     def prose(self) -> list[int]:
         """The numbers of the written lines that say something: no code, property, heading or rule."""
-        worded = (number for number in self.written if any(map(str.isalpha, self._gists[number - 1])))
+        worded = (number for number in self.written if any(map(str.isalpha, self._gist(number))))
         return [number for number in worded if number not in self._not_prose]
 
     def repeats(self) -> list[tuple[int, int]]:
         """Pair each written line that the note had already with the line that says it too."""
         if not (self.before and self.prose):
             return []
-        wanted = {self._gists[number - 1] for number in self.prose}
+        wanted = {self._gist(number) for number in self.prose}
         earlier: dict[str, list[int]] = {}
-        for number, line_gist in enumerate(self._gists, 1):
-            if line_gist in wanted and number not in self.changed and number not in self._not_prose:
+        present = _lines_among(self.note.text, wanted)
+        for number, line_gist in present:
+            if number not in self.changed and number not in self._not_prose:
                 earlier.setdefault(line_gist, []).append(number)
         if not earlier:
             return []
         # A line that was only moved is there no more often than it was.
-        gained = Counter(self._gists)
-        gained.subtract(map(gist, fold(with_newlines(self.before)).split("\n")))
-        added = (number for number in self.prose if gained[self._gists[number - 1]] > 0)
-        twins = ((number, self._twin(number, earlier.get(self._gists[number - 1], []))) for number in added)
+        gained = Counter(line_gist for _, line_gist in present)
+        gained.subtract(line_gist for _, line_gist in _lines_among(self.before, wanted))
+        added = (number for number in self.prose if gained[self._gist(number)] > 0)
+        twins = ((number, self._twin(number, earlier.get(self._gist(number), []))) for number in added)
         return [(number, twin) for number, twin in twins if twin]
 
     def _twin(self, number: int, others: list[int]) -> int | None:
         """Return the nearest of the other lines, if it is a repetition there."""
         after = bisect_right(others, number)
         nearest = others[max(after - 1, 0) : after + 1]
-        if len(self._gists[number - 1]) < _SHORT_LINE_CHARS:
+        if len(self._gist(number)) < _SHORT_LINE_CHARS:
             section = bisect_right(self._heading_lines, number)
             nearest = [other for other in nearest if bisect_right(self._heading_lines, other) == section]
         return next(iter(nearest), None)

@@ -37,7 +37,6 @@ def with_feedback(handler: Handler) -> Handler:
         reply = handler(editor, **arguments)
         # A batch's step commits nothing. A replacement in many notes states nothing new.
         if editor.committed and arguments.get("where") is None:
-            editor.let_others_write()
             try:
                 _remark(editor, reply)
                 _store(editor, reply)
@@ -57,6 +56,7 @@ def _remark(editor: Editor, reply: Outcome) -> None:
         Addition(decode(step.before)[0], editor.parse(step.path, decode(step.after)[0]), sent) for step in steps
     ]
     additions = [addition for addition in additions if addition.written]
+    editor.let_others_write()  # Not before, as the notes that the change has parsed go with the lock.
     repeats = _repeats(editor, additions)
     _add_dead_links(editor, reply, additions)
     places = [*repeats, *_namesakes(editor, additions), *_places_alike(editor, additions)]

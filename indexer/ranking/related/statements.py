@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from indexer.notes.chunk import readable
@@ -130,12 +131,13 @@ def _candidates(
     unread = [*document.boilerplate.spans, *((fence.start, fence.end) for fence in document.layout.fences)]
     body_start = line_start(flat, document.spans[0][0]) if document.spans else 0
     headings = {heading[0] for heading in document.headings}
+    numbers = _line_numbers(flat, scores) if passed_over else {}
     taken = 0
     # Of equal lines the later comes first, as it is the one that holds.
     for start in sorted(scores, key=lambda start: (-scores[start], -start)):
         if start < body_start or start in headings or _is_within(start, unread):
             continue
-        if passed_over and flat.count("\n", 0, start) + 1 in passed_over:
+        if passed_over and numbers[start] in passed_over:
             continue
         yield from ((start, statement) for statement in statements_in(flat[start : end_of_line(flat, start)]))
         taken += 1
@@ -156,6 +158,13 @@ def _lines_with(simple: str, flat: str, letters: str) -> Iterator[int]:
             return
         end = line_start(flat, found)
         yield end
+
+
+def _line_numbers(flat: str, starts: Collection[int]) -> dict[int, int]:
+    numbers = {0: 1}
+    for earlier, start in pairwise(sorted({0, *starts})):
+        numbers[start] = numbers[earlier] + flat.count("\n", earlier, start)
+    return numbers
 
 
 def _is_within(offset: int, spans: list[Span]) -> bool:
