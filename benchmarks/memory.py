@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import re
 import subprocess
 import time
 import zipfile
@@ -25,9 +26,11 @@ from benchmarks.scale import grown
 from benchmarks.sets import Notes
 from indexer.notes.frontmatter import read_frontmatter
 
+_FIRST_WORD = re.compile(r"\w+")
 _SEED = 7
 _MESSAGES = 12
 _SAMPLE_SECONDS = 0.05
+_REST_SECONDS = 0.2
 _HOOK_SECONDS = 2
 
 
@@ -74,6 +77,7 @@ def feedback(run: Run) -> Findings:
     with run.indexed(name, notes) as brain, brain.connect(*WRITING) as client:
         client.call("search_notes", query="a first search loads the model")
         for sentence in sentences:
+            time.sleep(_REST_SECONDS)
             searches.append(_seconds(client, "search_notes", query=sentence))
             # Code gets no feedback, and costs the same to save.
             plain = _write_and_undo(client, f"```\n{sentence}\n```")
@@ -125,6 +129,7 @@ def _after_a_save(client: Client, tool: str, **arguments: object) -> float:
 
 
 def _write_and_undo(client: Client, content: str) -> float:
+    time.sleep(_REST_SECONDS)  # The vectors of the last change must not count as this one's cost.
     change_id = client.call("write_note", path="Fresh.md", content=content)["data"]["change_id"]
     seconds = client.seconds
     client.call("undo_change", change_id=change_id)
@@ -174,11 +179,13 @@ def _distinct_bodies(seed: Notes) -> Iterator[str]:
     """Yield the notes without end, each line with two random words. Copies would be taken for a template's lines."""
     chance = random.Random(_SEED)
     words = sorted({word for text in seed.values() for word in text.split() if word.isalpha()})
+
+    def varied(line: str) -> str:
+        return _FIRST_WORD.sub(lambda found: " ".join([*chance.choices(words, k=2), found[0]]), line, count=1)
+
     for text in cycle(seed.values()):
         lines = (text[read_frontmatter(text).body_start :].strip() or "Go on.").splitlines()
-        yield "\n".join(
-            " ".join([line, *chance.choices(words, k=2)]) if line and "```" not in line else line for line in lines
-        )
+        yield "\n".join(line if "```" in line else varied(line) for line in lines)
 
 
 def _conversation(number: int, texts: list[str]) -> Json:

@@ -29,7 +29,6 @@ _NOTES = 6
 _LINES_OF_A_NOTE = 4
 _PLACES_OF_A_WORD = 200
 _WORDS_LOOKED_FOR = 12
-_EMBEDDED_PAIRS = 3
 _SENTENCE_CHARS = 400
 _LINE_CHARS = 3000
 _LEAST_TERMS = 2
@@ -187,11 +186,12 @@ def _best_pair(new: Sequence[Statement], old: Statement, weights: dict[str, floa
 def _confirmed(pairs: list[_Pair], model: Model | None, most: int) -> list[_Pair]:
     """Keep the pairs whose words settle it, and those of the next few that the model finds close too."""
     sure = [pair for pair in pairs if pair.overlap >= _SURE_OVERLAP]
-    doubtful = pairs[len(sure) :][:_EMBEDDED_PAIRS]
-    if len(sure) >= most or not (doubtful and model and model.is_local):
+    doubtful = pairs[len(sure) : most]
+    if not (doubtful and model and model.is_local):
         return sure
-    texts = list(dict.fromkeys(statement.text for pair in doubtful for statement in (pair.new, pair.old)))
-    vectors = dict(zip(texts, model.embed_passages(list(map(_prose, texts))), strict=True))
+    texts = {statement.text for pair in doubtful for statement in (pair.new, pair.old)}
+    # As queries they go ahead of the backlog, which the write has just added to.
+    vectors = {text: model.embed_query(_prose(text)) for text in texts}
 
     def similarity(pair: _Pair) -> float:
         return model.similarity(float(vectors[pair.new.text] @ vectors[pair.old.text]))
