@@ -34,6 +34,7 @@ _LINE_CHARS = 3000
 _LEAST_TERMS = 2
 _LEAST_OVERLAP = 0.15
 """A pair that shares less than this of its words' weight is not worth embedding."""
+_SHARE_OF_THE_BEST = 0.45
 _SURE_OVERLAP = 0.7
 """A pair that shares this much needs no model."""
 _LEAST_SIMILARITY = 0.65
@@ -186,7 +187,8 @@ def _best_pair(new: Sequence[Statement], old: Statement, weights: dict[str, floa
 def _confirmed(pairs: list[_Pair], model: Model | None, most: int) -> list[_Pair]:
     """Keep the pairs whose words settle it, and those of the next few that the model finds close too."""
     sure = [pair for pair in pairs if pair.overlap >= _SURE_OVERLAP]
-    doubtful = pairs[len(sure) : most]
+    # Each embedding costs nearly half a search, so a pair far behind the best is not tried.
+    doubtful = [pair for pair in pairs[len(sure) : most] if pair.overlap >= _SHARE_OF_THE_BEST * pairs[0].overlap]
     if not (doubtful and model and model.is_local):
         return sure
     texts = {statement.text for pair in doubtful for statement in (pair.new, pair.old)}
