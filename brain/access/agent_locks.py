@@ -14,10 +14,16 @@ from indexer.notes.names import fold
 _FILE_NAME = "locked-by-agents.txt"
 
 
-def record(data: Path, written: Iterable[bytes]) -> None:
-    """Remember those of the texts that are locked. It comes before the write, and outlasts the history."""
-    revisions = [revision_of(text) for text in written if _is_locked(decode(text)[0])]
-    if revisions:
+def record(data: Path, texts: Iterable[tuple[bytes, bytes]], *, by_owner: bool) -> None:
+    """Remember the locked notes whose text is an agent's. It comes before the write, and outlasts the history.
+
+    `texts` has each note's text before and after the change.
+    """
+    locked = [(before, after) for before, after in texts if _is_locked(decode(after)[0])]
+    if by_owner:
+        # The owner's move or renamed tag rewrites notes that they have never read.
+        locked = [(before, after) for before, after in locked if is_recorded(data, revision_of(before))]
+    if revisions := [revision_of(after) for _, after in locked]:
         with (private_folder(data) / _FILE_NAME).open("a", encoding="ascii") as file:
             file.write("".join(f"{revision}\n" for revision in revisions))
 

@@ -232,8 +232,8 @@ class Editor(Receiver):
         change_id = changes.new_id()
         outcome["change_id"] = change_id
         is_hidden = self._is_hidden_from_agents(plan)
-        if not self.rights.owner:
-            agent_locks.record(self.services.data, (step.after for step in steps if not step.carried))
+        texts = ((step.before, step.after) for step in steps if not step.carried)
+        agent_locks.record(self.services.data, texts, by_owner=self.rights.owner)
 
         def remember(db: Connection) -> None:
             # A connection whose reply was lost has seen its own change all the same.
