@@ -27,6 +27,7 @@ def test_a_line_that_is_there_already_is_named_and_written_all_the_same(box, aga
     ("before", "content"),
     [
         ("```\nreturn the value at once\n```\n", "```\nreturn the value at once\n```"),
+        ("- +5 points for Ann\n", "- -5 points for Ann"),
         ("a\n\n---\n\nb\n", "---"),
         ("## Monday\n- None\n\n## Tuesday\n", "- None"),
         ("- [x] Water the plants\n", "- [ ] Water the plants"),

@@ -16,16 +16,16 @@ from indexer.notes.parse import Note
 
 _PARTS_OF_LINES = ("new_text", "set")
 _TEXT_ARGUMENTS = ("content", "text", *_PARTS_OF_LINES)
-_NUMBERING = re.compile(r"\d+[.)] ")
+_MARKERS = re.compile(r"(?:> ?|[-*+](?: |$))*+(?:\d+[.)] )?")
+"""A sign with no space after it is no bullet: -5 is not +5."""
 _SHORT_LINE_CHARS = 20
 """A shorter line, such as "None", may stand once under each heading."""
 
 
 def gist(line: str) -> str:
     """Return a folded line without what does not change its sense: its bullet, its spacing and its full stop."""
-    text = " ".join(line.split()).lstrip("-*+> ").rstrip(".!。 ")
-    numbering = _NUMBERING.match(text)
-    return text[numbering.end() :] if numbering else text
+    text = " ".join(line.split()).rstrip(".!。 ")
+    return _MARKERS.sub("", text, count=1)
 
 
 def _lines_among(text: str, gists: set[str]) -> list[tuple[int, str]]:
