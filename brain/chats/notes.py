@@ -43,7 +43,8 @@ def continued_note(text: str, conversation: Conversation) -> str:
     progress = str(read_frontmatter(text).properties.get(_PROGRESS_PROPERTY, ""))
     count, checksum, *last = progress.split()
     ended = "".join(last)
-    if _checksum(conversation.messages[: int(count)]) == checksum:
+    has_times = any(message.at for message in conversation.messages)
+    if not has_times or _checksum(conversation.messages[: int(count)]) == checksum:
         new = conversation.messages[int(count) :]
     else:
         # An earlier message was edited, which starts another branch; or this export is the older one.

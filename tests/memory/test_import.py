@@ -166,6 +166,32 @@ def test_a_message_adds_no_task_tag_link_or_speaker_and_its_code_stays_as_it_is(
     assert code in text and "`#ok`" in text and "\\[[Ann]]" in text and "dataviewjs" not in text and "<%" not in text
 
 
+def test_a_message_links_to_no_file_and_keeps_its_links_to_the_web_and_its_footnotes():
+    kept = "[c](https://example.org/a.md) [^1]\n\n[w]: https://example.org\n\n[^1]: Ibid."
+    text = as_note_text(f"[a](./README.md) [b](#usage) [d][r]\n\n> [r]: docs/a.md\n\n{kept}")
+    note = parse("a.md", text)
+    assert not (note.links or note.own_links) and text.endswith(kept)
+
+
+def test_a_formula_gets_no_backslash_and_makes_no_link():
+    text = as_note_text("If $a<b$ and $R[[x]]$, then $f[n](y)$ holds, but not a<b>.")
+    assert text == "If $a< b$ and $R[ [x]]$, then $f[n] (y)$ holds, but not a\\<b>."
+
+
+def test_inline_code_is_no_script_for_dataview():
+    assert as_note_text("Try `$= dv.x()` or `a $= b`.") == "Try `\u200b$= dv.x()` or `a $= b`."
+
+
+def test_a_later_export_with_no_times_adds_its_messages_though_an_earlier_one_differs(box, bring):
+    def untimed(*said):
+        return claude(*({"sender": "human", "text": text} for text in said))
+
+    bring(untimed("One", "Two"))
+    assert bring(untimed("One", "Retried", "Three"))["updated"] == 1
+    [file] = (box.vault / "Chats").iterdir()
+    assert file.read_text().endswith("Two\n\n### User\n\nThree\n")
+
+
 @pytest.mark.parametrize(
     "title", ["../../x", 'a: "b" #c [[d]]\n---\nlocked: true', "CON", "長" * 200, "2020-01-01", "."]
 )
