@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 from indexer import Filters, Index
+from indexer.ranking.notes.search import search_text
+from indexer.view.lease import Lease
 
 PETS = {
     "Vet.md": "The puppy gets her rabies injection on Tuesday.\n",
@@ -88,3 +90,10 @@ def test_the_nearest_note_is_not_buried_by_many_that_share_a_word_and_a_topic(bo
     hits = box.agent(model="mini").data("search_notes", query="group that fixes bikes", limit=20)["results"]
     nearest = max(hits, key=lambda hit: hit["similarity"])
     assert nearest["path"] == "Thursdays.md" and hits.index(nearest) < 3
+
+
+@pytest.mark.parametrize(("query", "is_foreign"), [("telescpoe", False), ("Fernrohr Sterne beobachten", True)])
+def test_one_misspelt_word_is_no_other_language(index, query, is_foreign):
+    """The words of a foreign query count for little, which would bury the one note that has the word."""
+    with Lease(index.views) as lease:
+        assert search_text(lease, query, Filters()).query.is_foreign == is_foreign

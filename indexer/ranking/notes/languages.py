@@ -11,6 +11,7 @@ from indexer.ranking.notes.fuse import Candidates
 from indexer.ranking.query.analyse import Query
 from indexer.ranking.weights import FusionWeights
 from indexer.text.language import Language
+from indexer.text.query import Term
 from indexer.view.view import View
 
 
@@ -38,12 +39,19 @@ def _may_differ(view: View, one: int, other: int) -> bool:
     return view.only([one]).words.languages != view.only([other]).words.languages
 
 
+def _as_meant(query: Query) -> list[Term]:
+    """Return the terms with each typo's likeliest spelling in its place, and without the other spellings."""
+    respelled = set(query.corrections.values())
+    typed = [term for term in query.words.terms if term.weight >= 1 and term.word not in query.corrections]
+    return [*typed, *(term for term in query.words.terms if term.word in respelled)] or query.words.terms
+
+
 def _coverage(holder: View, query: Query) -> float:
     """Return how much of the query the view's one file holds, with each word weighted by its IDF."""
     words = query.words
     total = 0.0
     held = 0.0
-    for term in words.terms:
+    for term in words.terms if query.is_foreign else _as_meant(query):
         worth = term.weight * holder.words.idf(term.stem)
         total += worth
         if holder.words.search(replace(words, terms=[term], hints=[], phrases=[], required=[]), 1):

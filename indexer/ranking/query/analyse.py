@@ -145,13 +145,20 @@ def analyse(view: View, text: str, today: date, weights: Weights, *, strict: boo
         corrections={word: likeliest[0].word for word, likeliest in spelt.corrections.items()},
         is_one_word=len(terms) == 1 and not times.periods,
         absent=spelt.absent,
-        is_foreign=2 * (len(spelt.absent) + len(spelt.corrections)) > len(terms),
+        is_foreign=_is_foreign(spelt, terms),
         periods=times.periods,
         dates=times.dates,
         timely=times.timely,
         recency=times.recency,
         time_words=times.words,
     )
+
+
+def _is_foreign(spelt: _Spellings, terms: list[Term]) -> bool:
+    """Words of another language often lie near one of the vault's by chance. One such word alone is a typo."""
+    lacking = len(spelt.absent) + len(spelt.corrections)
+    is_one_typo = lacking == len(spelt.corrections) == 1
+    return 2 * lacking > len(terms) and not is_one_typo
 
 
 def _read_times(view: View, simple: str, all_tokens: Tokens, today: date, weights: TimeWeights) -> _Times:
