@@ -26,6 +26,7 @@ from benchmarks.run import Run, say
 from benchmarks.sets import DESCRIBED, BenchmarkError, JudgedSet, sample, write_notes
 from brain.base.places import Places
 from indexer.embedding.base import Embedder
+from indexer.notes.parse import parse
 
 _INDEXED_WITHIN_SECONDS = 3600
 _SYSTEM_VARIABLES = ("PATH", "SYSTEMROOT", "TEMP", "TMP", "LANG")
@@ -208,7 +209,10 @@ def _measure(server: Server, setting: Setting, judged: JudgedSet, saves: int) ->
 
 def _check_vectors(judged: JudgedSet, search: Search, setting: Setting) -> None:
     """This warms the server, and shows that it is not being timed with its vectors missing."""
-    probes = {path: " ".join(re.findall(r"\w+", judged.notes[path])[:80]) for path in sample(list(judged.notes), 10)}
+    # Not every server embeds frontmatter, and one ranks long notes down, so the probes are short notes' prose.
+    prose = {path: parse(path, text).prose for path, text in judged.notes.items()}
+    shortest = sorted(prose, key=lambda path: len(prose[path]))[:10]
+    probes = {path: " ".join(re.findall(r"\w+", prose[path])[:80]) for path in shortest}
     if sum(path in search(text, "semantic") for path, text in probes.items() if text) < len(probes) / 2:
         raise BenchmarkError(f"The server of {setting.vault} cannot find notes by their own text. See the log there.")
 
