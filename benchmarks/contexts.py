@@ -9,7 +9,7 @@ from statistics import fmean, median
 from benchmarks.embedders import tokens_per_second
 from benchmarks.findings import Cell, Findings
 from benchmarks.metrics import p95, seconds
-from benchmarks.product import Brain, megabytes
+from benchmarks.product import Brain, megabytes, reply_text
 from benchmarks.questions import QUESTION_SETS, read_questions
 from benchmarks.rpc import Client, Json
 from benchmarks.run import Run
@@ -22,20 +22,8 @@ _SHORT_BYTES = 1200
 _DOWNLOAD_SECONDS = 600
 
 
-def _scope(query: Query) -> Json:
-    return {"scope": [query.scope]} if query.scope else {}
-
-
 def context(client: Client, query: Query, **arguments: object) -> Json:
-    return dict(client.call("context_for_query", query=query.text, **_scope(query), **arguments)["data"])
-
-
-def context_as_text(client: Client, query: Query) -> str:
-    """Return the whole reply that a client with `--replies text` gets, with no budget."""
-    result = client.request("tools/call", name="context_for_query", arguments={"query": query.text, **_scope(query)})
-    if result.get("isError"):
-        raise BenchmarkError(f"context_for_query failed on {query.text[:200]!r}: {result['content'][0]['text'][:400]}")
-    return str(result["content"][0]["text"])
+    return dict(client.call("context_for_query", **query.arguments, **arguments)["data"])
 
 
 def wait_for_reranker(client: Client, query: Query) -> None:
@@ -115,4 +103,4 @@ def unanswerable(run: Run) -> Findings:
 def _is_short_and_weak(client: Client, text_client: Client, query: Query) -> bool:
     data = context(client, query)
     says_so = bool(data.get("weak")) or not data["sources"]
-    return says_so and len(context_as_text(text_client, query).encode()) < _SHORT_BYTES
+    return says_so and len(reply_text(text_client, "context_for_query", query).encode()) < _SHORT_BYTES

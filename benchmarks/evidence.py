@@ -6,10 +6,10 @@ from collections import defaultdict
 from statistics import fmean
 
 from benchmarks.chunk_baselines import CHUNK_BM25, CHUNK_RRF, Quoting, chunk_baselines
-from benchmarks.contexts import QUESTIONS_OF_A_KIND, context, context_as_text, wait_for_reranker
+from benchmarks.contexts import QUESTIONS_OF_A_KIND, context, wait_for_reranker
 from benchmarks.findings import Cell, Comparison, Findings
 from benchmarks.metrics import interval
-from benchmarks.product import hits
+from benchmarks.product import hits, reply_text
 from benchmarks.questions import BUDGETS, QUESTION_SETS, Question, read_questions
 from benchmarks.rpc import Client
 from benchmarks.run import Run, say
@@ -94,7 +94,7 @@ def _marks(client: Client, text_client: Client, baselines: dict[str, Quoting], q
             for system, quote in baselines.items():
                 marks[f"{system} at {budget:,}"] = question.evidence_in(quote(query, budget), budget)
         marks[_WEAK] = 1.0 if data.get("weak") else 0.0
-        text = context_as_text(text_client, query)
+        text = reply_text(text_client, "context_for_query", query)
         marks[_BRIEF] = question.evidence_in(text, BUDGETS[-1])
         marks[_BYTES] = len(text.encode())
     if query.group != "passage":

@@ -66,9 +66,7 @@ def _replay(run: Run, embedder: Embedder, asked: QuestionSet, shares: dict[str, 
 
 
 def _evidence(engine: Engine, question: Question) -> float:
-    query = question.query
-    scope = {"scope": [query.scope]} if query.scope else {}
-    reply = engine.call("context_for_query", {"query": query.text, "budget_tokens": _BUDGET, **scope})
+    reply = engine.call("context_for_query", {**question.query.arguments, "budget_tokens": _BUDGET})
     if not reply["ok"]:
         raise BenchmarkError(f"A context failed: {reply['error']['message']}")
     return question.evidence_in(reply["data"]["text"], _BUDGET)

@@ -144,6 +144,15 @@ def hits(
     return [hit for hit in reply["data"].get("results", []) if hit["path"] != query.source][:depth]
 
 
+def reply_text(client: Client, tool: str, query: Query, **more: object) -> str:
+    """Return the whole text of a tool's reply to the query, as that client gets it."""
+    result = client.request("tools/call", name=tool, arguments=query.arguments | more)
+    text: str = result["content"][0]["text"]
+    if result.get("isError"):
+        raise BenchmarkError(f"{tool} failed on {query.text[:200]!r}: {text[:400]}")
+    return text
+
+
 def found(client: Client, text: str, mode: str) -> list[str]:
     """The paths for a query, whatever state the index is in."""
     return [hit["path"] for hit in client.call("search_notes", query=text, mode=mode)["data"].get("results", [])]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from statistics import fmean
 
 from benchmarks.findings import Cell, Findings
+from benchmarks.product import reply_text
 from benchmarks.questions import BUDGETS, QUESTION_SETS, Question, read_questions
-from benchmarks.rpc import Client
 from benchmarks.run import Run
-from benchmarks.sets import BenchmarkError, is_question_set
+from benchmarks.sets import is_question_set
 
 _TEN_HITS_BYTES = 2500
 _QUESTIONS_OF_A_KIND = 30
@@ -27,9 +27,11 @@ def replies(run: Run) -> Findings:
             brain.connect() as json_client,
             brain.connect("--replies", "text") as text_client,
         ):
-            as_json = [_reply(json_client, question) for question in questions]
-            as_text = [_reply(text_client, question) for question in questions]
-            as_paths = [_reply(text_client, question, detail="paths") for question in questions]
+            as_json = [reply_text(json_client, "search_notes", question.query) for question in questions]
+            as_text = [reply_text(text_client, "search_notes", question.query) for question in questions]
+            as_paths = [
+                reply_text(text_client, "search_notes", question.query, detail="paths") for question in questions
+            ]
         largest = max(largest, *map(_size, as_text))
         rows.append(
             {
@@ -45,16 +47,6 @@ def replies(run: Run) -> Findings:
         findings.judge("Ten hits as text, at their largest", largest, "at most", _TEN_HITS_BYTES, " bytes")
         findings.table("search_notes with each question: the mean reply, and the share of the evidence in it", rows)
     return findings
-
-
-def _reply(client: Client, question: Question, **more: str) -> str:
-    query = question.query
-    scope = {"scope": [query.scope]} if query.scope else {}
-    result = client.request("tools/call", name="search_notes", arguments={"query": query.text, **scope, **more})
-    text: str = result["content"][0]["text"]
-    if result.get("isError"):
-        raise BenchmarkError(f"search_notes failed on {query.text[:200]!r}: {text[:400]}")
-    return text
 
 
 def _size(text: str) -> int:

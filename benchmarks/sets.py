@@ -50,6 +50,11 @@ class Query:
     group: str = ""
 
     @property
+    def arguments(self) -> dict[str, object]:
+        """A tool is asked the query with these."""
+        return {"query": self.text, "scope": [self.scope]} if self.scope else {"query": self.text}
+
+    @property
     def is_held_out(self) -> bool:
         return is_held_out(self.text or self.source)
 
