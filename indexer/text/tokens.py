@@ -72,6 +72,11 @@ def highlights(query: str, text: str) -> list[tuple[int, int]]:
     return sorted(spans)
 
 
+def telling_tokens(simple: str) -> list[tuple[str, str]]:
+    """Return each word of a simplified text with its stem, without stop words and single letters."""
+    return [(word, stem) for word, stem in tokens(simple) if word not in STOP_WORDS and len(word) > 1]
+
+
 def telling_words(simple: str) -> dict[str, str]:
-    """Return a spelling for each stem of a simplified text, without stop words and single letters."""
-    return {stem: word for word, stem in tokens(simple) if word not in STOP_WORDS and len(word) > 1}
+    """Return a spelling for each stem of a simplified text's telling tokens."""
+    return {stem: word for word, stem in telling_tokens(simple)}
