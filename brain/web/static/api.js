@@ -78,7 +78,10 @@ export function watchSetting(route, signal, show) {
   return (change) => {
     unsaved++;
     queue = queue.then(async () => {
-      await attempt(typeof change === "function" ? change : () => api("PATCH", route, { body: change }), "Saved. It holds from the agents' next call.");
+      await attempt(
+        typeof change === "function" ? change : () => api("PATCH", route, { body: change }),
+        "Saved. It holds from the agents' next call.",
+      );
       if (--unsaved) return;
       reload();
       dispatchEvent(new Event("settings-changed"));
@@ -95,7 +98,10 @@ export function watch(route, signal, show, seconds = 3, query = () => null) {
     clearTimeout(timer);
     const own = next();
     if (shown === undefined || !document.hidden) {
-      const [content, error] = await get(route, query(), own).then((found) => [found], (failure) => [null, failure]);
+      const [content, error] = await get(route, query(), own).then(
+        (found) => [found],
+        (failure) => [null, failure],
+      );
       if (own.aborted) return;
       const state = error?.message ?? JSON.stringify(content);
       if (state !== shown) show(content, error);

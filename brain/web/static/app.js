@@ -59,30 +59,63 @@ function showSignIn(status, problem) {
       password.select();
     }
   }
-  const form = h("form", { onsubmit }, h("label.field", null, "Password", password), h("button.primary", null, "Sign in"));
-  const hint = [status?.passwordSet ? "Or open" : "Open", " the one-time link that ", h("code", null, "brain serve"), " printed."];
+  const form = h(
+    "form",
+    { onsubmit },
+    h("label.field", null, "Password", password),
+    h("button.primary", null, "Sign in"),
+  );
+  const hint = [
+    status?.passwordSet ? "Or open" : "Open",
+    " the one-time link that ",
+    h("code", null, "brain serve"),
+    " printed.",
+  ];
   document.title = "Sign in · brain";
-  fill(root, h("main.sign-in", null, logo(), h("h1", null, "Sign in to brain"), message, status?.passwordSet && form, status && h("p", null, hint)));
+  fill(
+    root,
+    h(
+      "main.sign-in",
+      null,
+      logo(),
+      h("h1", null, "Sign in to brain"),
+      message,
+      status?.passwordSet && form,
+      status && h("p", null, hint),
+    ),
+  );
   password.focus();
 }
 
 function showConsole(signal) {
   const [main, vault, state, waiting] = [h("main", { tabindex: -1 }), h("small"), h("div.state"), h("b.waiting")];
   const links = Object.entries(PAGES).map(([name, [label, picture]]) =>
-    h("a", { href: `#/${name}`, "data-page": name }, icon(picture), h("span", null, label), name === "changes" && waiting),
+    h(
+      "a",
+      { href: `#/${name}`, "data-page": name },
+      icon(picture),
+      h("span", null, label),
+      name === "changes" && waiting,
+    ),
   );
   const brand = h("div.brand", null, logo(), h("div", null, h("strong", null, "brain"), vault));
   const skip = h("button.skip", { onclick: () => main.focus() }, "Skip to the page");
-  fill(root, h("div.shell", null, skip, h("aside", null, brand, h("nav", { "aria-label": "Pages" }, links), state), main));
+  fill(
+    root,
+    h("div.shell", null, skip, h("aside", null, brand, h("nav", { "aria-label": "Pages" }, links), state), main),
+  );
 
   const refresh = watch("overview", signal, (overview, error) => {
-    if (error) return fill(state, h("a", { href: "#/settings", title: error.message }, h("i.dot.bad"), "Not connected"));
+    if (error)
+      return fill(state, h("a", { href: "#/settings", title: error.message }, h("i.dot.bad"), "Not connected"));
     fill(vault, overview.vault);
     fill(waiting, overview.approvals > 0 && [overview.approvals, h("span.unseen", null, " waiting for approval")]);
     let agents = `Agents may ${overview.mode}${overview.contexts ? ` in ${count(overview.contexts.length, "context")}` : ""}`;
     if (overview.contexts?.length === 0) agents = "Agents see nothing";
     if (!overview.mode) agents = "Agents are off";
-    const index = overview.pending ? `Indexing, ${overview.pending.toLocaleString("en")} to go` : `${count(overview.notes, "note")} indexed`;
+    const index = overview.pending
+      ? `Indexing, ${overview.pending.toLocaleString("en")} to go`
+      : `${count(overview.notes, "note")} indexed`;
     fill(
       state,
       h("a", { href: "#/agents" }, h("i.dot", { class: overview.mode && "good" }), agents),

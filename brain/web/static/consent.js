@@ -31,16 +31,38 @@ function signIn() {
       password.select();
     }
   }
-  const form = h("form", { onsubmit }, h("label.field", null, "Password", password), h("button.primary", null, "Sign in"));
+  const form = h(
+    "form",
+    { onsubmit },
+    h("label.field", null, "Password", password),
+    h("button.primary", null, "Sign in"),
+  );
   const about = h("p", null, "A client asks to use your notes. You decide on the next page.");
-  fill(root, h("main.sign-in", null, h("img.logo", { src: "/static/icon.svg", alt: "" }), h("h1", null, "Sign in to brain"), message, form, about));
+  fill(
+    root,
+    h(
+      "main.sign-in",
+      null,
+      h("img.logo", { src: "/static/icon.svg", alt: "" }),
+      h("h1", null, "Sign in to brain"),
+      message,
+      form,
+      about,
+    ),
+  );
   password.focus();
 }
 
 function ask({ client, redirect, destination, vault, modes, contexts }) {
   const message = h("div.stack");
   const choice = (mode) =>
-    h("label.choice", null, h("input", { type: "radio", name: "mode", value: mode, checked: mode === "read" }), h("strong", null, MODES[mode][0]), h("span", null, MODES[mode][1]));
+    h(
+      "label.choice",
+      null,
+      h("input", { type: "radio", name: "mode", value: mode, checked: mode === "read" }),
+      h("strong", null, MODES[mode][0]),
+      h("span", null, MODES[mode][1]),
+    );
   const choices = h("div.choices", null, modes.map(choice));
   const picks = h("div.stack");
   const pick = (name) => h("label.pick", null, h("input", { type: "checkbox", value: name }), name);
@@ -53,7 +75,15 @@ function ask({ client, redirect, destination, vault, modes, contexts }) {
     const body = { id, mode: allow ? checked(choices)[0] : null, contexts: picks.firstChild && checked(picks) };
     try {
       const answer = await api("POST", "consent", { body, consentKey });
-      fill(root, h("main.sign-in", null, h("h1", null, allow ? "Connected" : "Denied"), h("p", null, "You can close this page.")));
+      fill(
+        root,
+        h(
+          "main.sign-in",
+          null,
+          h("h1", null, allow ? "Connected" : "Denied"),
+          h("p", null, "You can close this page."),
+        ),
+      );
       location.replace(answer.redirect);
     } catch (error) {
       if (error.code === "login_required") return signIn();
@@ -61,22 +91,48 @@ function ask({ client, redirect, destination, vault, modes, contexts }) {
     }
   }
 
-  const buttons = h("div.row", null, h("button.primary", { onclick: () => decide(true) }, "Allow"), h("button", { onclick: () => decide(false) }, "Deny"));
+  const buttons = h(
+    "div.row",
+    null,
+    h("button.primary", { onclick: () => decide(true) }, "Allow"),
+    h("button", { onclick: () => decide(false) }, "Deny"),
+  );
   const content = [
     card(
-      "Who asks", null,
+      "Who asks",
+      null,
       h("p", null, "It calls itself ", h("strong", null, h("bdi", null, client)), ". Any client can choose any name."),
       h("p", null, "Access goes to ", h("strong", null, destination), ", at this address:"),
       h("pre.code.wrapped", null, redirect),
     ),
     card(
-      "What it gets", null,
+      "What it gets",
+      null,
       h("fieldset", null, h("legend", null, "It may"), choices),
       h("fieldset", null, h("legend", null, "It sees"), reach, picks),
-      h("p.about", null, "Hidden folders stay hidden, and it never gets the console. ", h("code", null, "brain token revoke"), " ends its access."),
+      h(
+        "p.about",
+        null,
+        "Hidden folders stay hidden, and it never gets the console. ",
+        h("code", null, "brain token revoke"),
+        " ends its access.",
+      ),
     ),
   ];
-  fill(root, h("main", null, page(["Connect a client to ", vault, "?"], "Allow this only if you have just started it yourself.", content, message, buttons)));
+  fill(
+    root,
+    h(
+      "main",
+      null,
+      page(
+        ["Connect a client to ", vault, "?"],
+        "Allow this only if you have just started it yourself.",
+        content,
+        message,
+        buttons,
+      ),
+    ),
+  );
 }
 
 // Back must not bring a page that is still signed in.

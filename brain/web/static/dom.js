@@ -102,27 +102,52 @@ export async function busy(control, action) {
 }
 
 export const busyButton = (label, action, attributes) =>
-  h("button", { type: "button", ...attributes, onclick: ({ currentTarget, detail }) => detail > 1 || busy(currentTarget, action) }, label);
+  h(
+    "button",
+    {
+      type: "button",
+      ...attributes,
+      onclick: ({ currentTarget, detail }) => detail > 1 || busy(currentTarget, action),
+    },
+    label,
+  );
 
 export function copyButton(label, text, kind = "") {
-  return h("button", { type: "button", class: kind, onclick: () => attempt(() => copy(text), "Copied") }, icon("copy"), label);
+  return h(
+    "button",
+    { type: "button", class: kind, onclick: () => attempt(() => copy(text), "Copied") },
+    icon("copy"),
+    label,
+  );
 }
 
-export const copyable = (text) => h("div.copyable", null, h("pre.code", { tabindex: 0 }, text), copyButton("Copy", text));
+export const copyable = (text) =>
+  h("div.copyable", null, h("pre.code", { tabindex: 0 }, text), copyButton("Copy", text));
 
 async function copy(text) {
-  if (!navigator.clipboard) throw new Error("The browser copies only on localhost or HTTPS. Select the text to copy it.");
+  if (!navigator.clipboard)
+    throw new Error("The browser copies only on localhost or HTTPS. Select the text to copy it.");
   await navigator.clipboard.writeText(text);
 }
 
 export function toggle(label, attributes) {
-  return h("label.switch", null, h("input", { type: "checkbox", role: "switch", ...attributes }), h("span", null, label));
+  return h(
+    "label.switch",
+    null,
+    h("input", { type: "checkbox", role: "switch", ...attributes }),
+    h("span", null, label),
+  );
 }
 
 /** A row of radio buttons. `options` maps each value to its label. */
 export function segments(name, options, chosen, onchange) {
   const option = ([value, label]) =>
-    h("label", null, h("input", { type: "radio", name, value, checked: value === chosen, "data-key": `${name}:${value}` }), label);
+    h(
+      "label",
+      null,
+      h("input", { type: "radio", name, value, checked: value === chosen, "data-key": `${name}:${value}` }),
+      label,
+    );
   const attributes = { role: "radiogroup", "aria-label": name, onchange: (event) => onchange(event.target.value) };
   return h("div.segments", attributes, Object.entries(options).map(option));
 }
@@ -138,7 +163,8 @@ export const page = (title, about, ...content) =>
 export const card = (title, action, ...content) =>
   h("section.card", { "aria-label": title }, h("header", null, h("h2", null, title), action), content);
 
-export const empty = (name, title, about) => h("div.empty", null, icon(name), h("strong", null, title), h("p", null, about));
+export const empty = (name, title, about) =>
+  h("div.empty", null, icon(name), h("strong", null, title), h("p", null, about));
 
 /** A message from the server, whose commands stand in backticks. */
 export const sentence = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", null, part) : part));

@@ -2,12 +2,19 @@
 
 const linesOf = (block) => block.dataset.lines.split(" ").map(Number);
 const textOf = (block) => block.textContent.slice(0, 200);
-const innermost = (root) => [...root.querySelectorAll("[data-lines]")].filter((block) => !block.querySelector("[data-lines]"));
+const innermost = (root) =>
+  [...root.querySelectorAll("[data-lines]")].filter((block) => !block.querySelector("[data-lines]"));
 
 /** The outermost blocks that lie within those lines, or else the innermost that touch them. */
 export function passage(root, first, last) {
-  const touching = [...root.querySelectorAll("[data-lines]")].filter((block) => linesOf(block)[0] <= last && linesOf(block)[1] >= first);
-  const fitting = new Set(touching.filter((block) => linesOf(block)[0] >= first || !touching.some((inner) => inner !== block && block.contains(inner))));
+  const touching = [...root.querySelectorAll("[data-lines]")].filter(
+    (block) => linesOf(block)[0] <= last && linesOf(block)[1] >= first,
+  );
+  const fitting = new Set(
+    touching.filter(
+      (block) => linesOf(block)[0] >= first || !touching.some((inner) => inner !== block && block.contains(inner)),
+    ),
+  );
   return [...fitting].filter((block) => !fitting.has(block.parentElement.closest("[data-lines]")));
 }
 
@@ -19,8 +26,12 @@ export function placeKeeper(scroller, content) {
   const hold = (move, place) => ((held = { move, place }), settle());
   new ResizeObserver(settle).observe(content);
   // When the height has changed, it is the browser that scrolled.
-  scroller.addEventListener("scroll", () => height === scroller.scrollHeight && Math.abs(scroller.scrollTop - expected) > 2 && (held = null));
-  for (const event of ["pointerdown", "keydown", "wheel"]) scroller.addEventListener(event, () => (held = null), { passive: true });
+  scroller.addEventListener(
+    "scroll",
+    () => height === scroller.scrollHeight && Math.abs(scroller.scrollTop - expected) > 2 && (held = null),
+  );
+  for (const event of ["pointerdown", "keydown", "wheel"])
+    scroller.addEventListener(event, () => (held = null), { passive: true });
 
   return {
     /** Plain data, which the browser's history can keep. */
@@ -30,7 +41,9 @@ export function placeKeeper(scroller, content) {
       if (held) return held.place;
       const blocks = scroller.scrollTop ? innermost(content).filter((block) => block.checkVisibility()) : [];
       const block = blocks.find((each) => below(each) + each.offsetHeight > 0) ?? blocks.at(-1);
-      return block ? { line: linesOf(block)[0], text: textOf(block), offset: below(block) } : { top: scroller.scrollTop };
+      return block
+        ? { line: linesOf(block)[0], text: textOf(block), offset: below(block) }
+        : { top: scroller.scrollTop };
     },
     /** Go to the block with the same text, or else to the one that is now at its line. */
     restore(place) {

@@ -8,7 +8,9 @@ import { notePane } from "./note.js";
 
 const MODES = { hybrid: "Both", keyword: "Words", semantic: "Meaning", exact: "Exact", regex: "Regex" };
 const AS_AGENT = "brain-as-agent";
-const PAUSE_MS = 120, NEW_SEARCH_MS = 3000, PAGE = 20;
+const PAUSE_MS = 120,
+  NEW_SEARCH_MS = 3000,
+  PAGE = 20;
 const isLiteral = (mode) => mode === "exact" || mode === "regex";
 
 export function searchPage(signal) {
@@ -19,7 +21,9 @@ export function searchPage(signal) {
   let followed, listed, drawn, implied, timer, behind, opening, seekingBox;
 
   const address = (changes) => {
-    const kept = Object.entries({ ...state, heading: "", line: "", page: "", source: "", ...changes }).filter(([, value]) => value);
+    const kept = Object.entries({ ...state, heading: "", line: "", page: "", source: "", ...changes }).filter(
+      ([, value]) => value,
+    );
     return `#/search?${new URLSearchParams(kept)}`;
   };
   const go = (changes) => (location.hash = address({ note: "", shown: "", ...changes }));
@@ -37,8 +41,14 @@ export function searchPage(signal) {
   }
 
   const box = h("input", {
-    type: "search", placeholder: "Search your notes", "aria-label": "Search your notes", maxlength: 2000,
-    autocomplete: "off", spellcheck: "false", "data-first": true, onblur: () => (typedAt = 0),
+    type: "search",
+    placeholder: "Search your notes",
+    "aria-label": "Search your notes",
+    maxlength: 2000,
+    autocomplete: "off",
+    spellcheck: "false",
+    "data-first": true,
+    onblur: () => (typedAt = 0),
     oninput() {
       clearTimeout(timer);
       opening = false;
@@ -47,16 +57,35 @@ export function searchPage(signal) {
   });
   const modes = segments("Match by", MODES, "hybrid", (mode) => go({ mode: mode === "hybrid" ? "" : mode }));
   const matchCase = toggle("Match case", { onchange: ({ target }) => go({ case: target.checked ? 1 : "" }) });
-  const asAgent = toggle("As an agent", { onchange: ({ target }) => (sessionStorage.removeItem(AS_AGENT), amend({ view: target.checked ? "agent" : "" })) });
-  const order = h("select", { "aria-label": "Order", onchange: () => go({ sort: order.value }) }, ["", "newest", "oldest", "name"].map((value) => h("option", { value })));
+  const asAgent = toggle("As an agent", {
+    onchange: ({ target }) => (sessionStorage.removeItem(AS_AGENT), amend({ view: target.checked ? "agent" : "" })),
+  });
+  const order = h(
+    "select",
+    { "aria-label": "Order", onchange: () => go({ sort: order.value }) },
+    ["", "newest", "oldest", "name"].map((value) => h("option", { value })),
+  );
   const filters = filterPanel(signal, address);
-  const narrow = h("button.narrow", { "aria-controls": "filters", "aria-expanded": "false", onclick: () => (narrow.ariaExpanded = narrow.ariaExpanded === "false") }, icon("folder"), "Filters");
+  const narrow = h(
+    "button.narrow",
+    {
+      "aria-controls": "filters",
+      "aria-expanded": "false",
+      onclick: () => (narrow.ariaExpanded = narrow.ariaExpanded === "false"),
+    },
+    icon("folder"),
+    "Filters",
+  );
   const [summary, list, more] = [h("div.summary", { role: "status" }), h("ol.hits"), h("div.more")];
   const results = h("div.results", null, list, more);
   const pane = notePane(signal, address, (path) => (state.note ? amend({ note: path }) : ((implied = path), choose())));
   const tools = h(
-    "div.tools", null,
-    h("div.box", null, icon("search"), box, h("kbd", null, "/")), modes, h("div.row", null, narrow, order, matchCase, asAgent), filters.chips,
+    "div.tools",
+    null,
+    h("div.box", null, icon("search"), box, h("kbd", null, "/")),
+    modes,
+    h("div.row", null, narrow, order, matchCase, asAgent),
+    filters.chips,
   );
   const finder = h("div.finder", { onkeydown }, tools, filters.element, summary, results);
   const element = h("div.search", { onclick }, h("h1.unseen", null, "Search"), finder, pane.element);
@@ -132,7 +161,12 @@ export function searchPage(signal) {
       if (!again || error.code) {
         hits = [];
         fill(summary);
-        fill(more, error.code === "permission_denied" ? empty("lock", "Agents see nothing", sentence(error.message)) : [notice(error.message), busyButton("Try again", load)]);
+        fill(
+          more,
+          error.code === "permission_denied"
+            ? empty("lock", "Agents see nothing", sentence(error.message))
+            : [notice(error.message), busyButton("Try again", load)],
+        );
       }
     }
     results.ariaBusy = null;
@@ -159,7 +193,9 @@ export function searchPage(signal) {
     filters.follow(state);
     if (!listed || state.view !== before.view) filters.load();
     const asked = listed;
-    listed = JSON.stringify(["q", "mode", "case", "view", "folder", "tags", "since", "until", "sort"].map((name) => state[name]));
+    listed = JSON.stringify(
+      ["q", "mode", "case", "view", "folder", "tags", "since", "until", "sort"].map((name) => state[name]),
+    );
     if (listed !== asked || state.shown !== before.shown) load();
     else if (drawn === listed) choose();
   }
@@ -172,7 +208,7 @@ export function searchPage(signal) {
     const usual = !searching ? "Recently changed" : isLiteral(state.mode) ? "By path" : "Best match";
     [usual, "Newest", "Oldest", "By name"].forEach((label, at) => (order.options[at].text = label));
     order.options[3].hidden = searching;
-    order.value = searching && state.sort === "name" ? "" : state.sort ?? "";
+    order.value = searching && state.sort === "name" ? "" : (state.sort ?? "");
   }
 
   function focusBox() {

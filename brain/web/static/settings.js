@@ -1,7 +1,21 @@
 // The state of the index, the password, and how the console looks.
 
 import { becomeOwner, get, signOut, watch } from "./api.js";
-import { attempt, busy, card, count, fill, h, noteAddress, notice, page, redraw, segments, sentence, toast } from "./dom.js";
+import {
+  attempt,
+  busy,
+  card,
+  count,
+  fill,
+  h,
+  noteAddress,
+  notice,
+  page,
+  redraw,
+  segments,
+  sentence,
+  toast,
+} from "./dom.js";
 
 const THEME = "brain-theme";
 
@@ -12,9 +26,17 @@ export function applyTheme(theme = localStorage.getItem(THEME) ?? "auto") {
 
 export function settingsPage(signal) {
   const [index, password] = [h("div.stack"), h("div.stack")];
-  watch("status", signal, (status, error) => {
-    redraw(index, error ? notice(error.message) : [status.notices.map(notice), indexCard(status), problemsCard(status)]);
-  }, 2);
+  watch(
+    "status",
+    signal,
+    (status, error) => {
+      redraw(
+        index,
+        error ? notice(error.message) : [status.notices.map(notice), indexCard(status), problemsCard(status)],
+      );
+    },
+    2,
+  );
 
   const showPassword = () =>
     get("auth/status", null, signal).then(
@@ -23,9 +45,20 @@ export function settingsPage(signal) {
     );
   showPassword();
 
-  const themes = segments("Theme", { auto: "System", light: "Light", dark: "Dark" }, localStorage.getItem(THEME), applyTheme);
-  const browser = card("This browser", null, h("div.row.spread", null, themes, h("button", { onclick: () => attempt(signOut) }, "Sign out")));
-  return { element: page("Settings", "The state of the index, and who may open this console.", index, password, browser) };
+  const themes = segments(
+    "Theme",
+    { auto: "System", light: "Light", dark: "Dark" },
+    localStorage.getItem(THEME),
+    applyTheme,
+  );
+  const browser = card(
+    "This browser",
+    null,
+    h("div.row.spread", null, themes, h("button", { onclick: () => attempt(signOut) }, "Sign out")),
+  );
+  return {
+    element: page("Settings", "The state of the index, and who may open this console.", index, password, browser),
+  };
 }
 
 function indexCard(status) {
@@ -37,26 +70,40 @@ function indexCard(status) {
   else if (pending || !synced) state = h("span.chip.busy", null, "Indexing");
   const running = [status.activity || status.runtime, status.fallback_reason].filter(Boolean).join("; ");
   const kept = withheld ? `, except ${count(withheld, "file")} that agents may not read` : "";
-  const leftOut = status.not_served_by.map((table) => `. This vault is not one of those that [${table}] serves`).join("");
+  const leftOut = status.not_served_by
+    .map((table) => `. This vault is not one of those that [${table}] serves`)
+    .join("");
   const facts = {
     Vault: status.vault,
-    Holds: [count(status.notes, "note"), count(status.attachments, "attachment"), count(status.chunks, "passage")].join(", "),
+    Holds: [count(status.notes, "note"), count(status.attachments, "attachment"), count(status.chunks, "passage")].join(
+      ", ",
+    ),
     Model: model === "none" ? "None, so search goes by words alone" : `${model}${running && ` (${running})`}`,
     Reranker: `${status.reranker} (${status.reranker_state})`,
     "Your text": (destination ? `Is sent to ${destination}${kept}` : "Stays on this machine") + leftOut,
     Watcher: status.watcher.replace(/^./, (first) => first.toUpperCase()),
   };
   return card(
-    "Index", state,
+    "Index",
+    state,
     h("p.figure", null, h("strong", null, done.toLocaleString("en")), ` of ${count(total, "file")} indexed`),
     h("progress", { max: total || 1, value: total ? done : 1, "aria-label": "Files indexed" }),
-    h("dl.facts", null, Object.entries(facts).map(([name, value]) => h("div", null, h("dt", null, name), h("dd", null, value)))),
+    h(
+      "dl.facts",
+      null,
+      Object.entries(facts).map(([name, value]) => h("div", null, h("dt", null, name), h("dd", null, value))),
+    ),
   );
 }
 
 function problemsCard({ problems, problems_total: total }) {
-  const row = ({ path, reason }) => h("li", null, h("a", { href: noteAddress(path), "data-key": path }, path), h("p.about", null, sentence(reason)));
-  const shown = h("span.chip.busy", null, total > problems.length ? `${problems.length} of ${total.toLocaleString("en")}` : total);
+  const row = ({ path, reason }) =>
+    h("li", null, h("a", { href: noteAddress(path), "data-key": path }, path), h("p.about", null, sentence(reason)));
+  const shown = h(
+    "span.chip.busy",
+    null,
+    total > problems.length ? `${problems.length} of ${total.toLocaleString("en")}` : total,
+  );
   return total > 0 && card("Notes with problems", shown, h("ul.problems", null, problems.map(row)));
 }
 
@@ -66,9 +113,14 @@ function passwordCard(isSet, done) {
   const [message, submit] = [h("div"), h("button.primary", null, isSet ? "Change password" : "Set password")];
   async function save(password) {
     try {
-      if (password !== null && password !== repeated.value) throw new Error("The two new passwords differ. Type them again.");
+      if (password !== null && password !== repeated.value)
+        throw new Error("The two new passwords differ. Type them again.");
       await becomeOwner("PUT", "password", { current: current.value, password });
-      toast(password === null ? "Password removed. All other logins and OAuth grants have ended." : "Password saved. All other logins have ended.");
+      toast(
+        password === null
+          ? "Password removed. All other logins and OAuth grants have ended."
+          : "Password saved. All other logins have ended.",
+      );
       done();
     } catch (error) {
       fill(message, notice(error.message));
@@ -76,17 +128,41 @@ function passwordCard(isSet, done) {
   }
   const labelled = (label, input) => h("label.field", null, label, input);
   const about = isSet
-    ? ["It opens this console, so keep it to yourself. Give agents ", h("a", { href: "#/agents" }, "a token"), ". Changing or removing it ends every login and OAuth grant. Tokens do not depend on it."]
-    : ["Without one, the console opens only by its one-time link. Give agents ", h("a", { href: "#/agents" }, "a token"), ", never the password."];
+    ? [
+        "It opens this console, so keep it to yourself. Give agents ",
+        h("a", { href: "#/agents" }, "a token"),
+        ". Changing or removing it ends every login and OAuth grant. Tokens do not depend on it.",
+      ]
+    : [
+        "Without one, the console opens only by its one-time link. Give agents ",
+        h("a", { href: "#/agents" }, "a token"),
+        ", never the password.",
+      ];
   return card(
-    "Password", h("span.chip", { class: isSet && "both" }, isSet ? "Set" : "Not set"), h("p.about", null, about),
+    "Password",
+    h("span.chip", { class: isSet && "both" }, isSet ? "Set" : "Not set"),
+    h("p.about", null, about),
     h(
-      "form.stack", { onsubmit: (event) => (event.preventDefault(), busy(submit, () => save(chosen.value))) },
-      h("div.fields", null, isSet && labelled("Current password", current), labelled("New password", chosen), labelled("Repeat it", repeated)),
+      "form.stack",
+      { onsubmit: (event) => (event.preventDefault(), busy(submit, () => save(chosen.value))) },
+      h(
+        "div.fields",
+        null,
+        isSet && labelled("Current password", current),
+        labelled("New password", chosen),
+        labelled("Repeat it", repeated),
+      ),
       message,
       h(
-        "div.row", null, submit,
-        isSet && h("button", { type: "button", onclick: () => current.reportValidity() && busy(submit, () => save(null)) }, "Remove password"),
+        "div.row",
+        null,
+        submit,
+        isSet &&
+          h(
+            "button",
+            { type: "button", onclick: () => current.reportValidity() && busy(submit, () => save(null)) },
+            "Remove password",
+          ),
       ),
     ),
   );
