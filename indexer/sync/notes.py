@@ -18,7 +18,7 @@ from indexer.base import limits
 from indexer.base.files import Stamp
 from indexer.base.problems import Problem, ProblemKind
 from indexer.disk.folder import VaultFolder
-from indexer.disk.ignore import IGNORE_FILE
+from indexer.disk.ignore import IGNORE_FILE, Ignore
 from indexer.disk.scan import Listing, scan
 from indexer.formats.table import format_of
 from indexer.notes.date_order import Order
@@ -50,6 +50,18 @@ class _Job(NamedTuple):
     date_orders: Mapping[str, Order | None] = MappingProxyType({})
 
 
+class _Found(NamedTuple):
+    """What a scan saw, and by which rules."""
+
+    listing: Listing
+    ignore: Ignore
+    dialect: Dialect
+    gone: list[str]
+    """The indexed files that it did not see."""
+    version: int | None
+    """The version of the stores for which that holds, or None if they changed during the scan."""
+
+
 class NoteSync:
     def __init__(
         self, folder: VaultFolder, stores: Stores, texts: FileTexts, counts: Counter[str], stopping: threading.Event
@@ -60,6 +72,10 @@ class NoteSync:
         self._counts = counts
         self._stopping = stopping
         self._templates = Templates(stores)
+        self._large_sync = threading.RLock()
+        """Syncs of several batches take turns, or each would start children and parse the same notes."""
+        self._is_reading_all = False
+        """Whether such a sync of the whole vault is under way."""
         self.waiting: set[str] = set()
         """Files that are known to differ from the index."""
         self.problems: dict[str, Problem] = {}
@@ -69,7 +85,8 @@ class NoteSync:
         """Look at or below each place. A note named outright is read even if it looks unchanged; `force` reads all."""
         folder = self._folder
         places = set(places)
-        is_new = folder.check()
+        # One note that is read or saved during a first index does not wait for all the others.
+        is_new = folder.check() and not self._is_reading_all
         ignore = folder.read_ignore()
         dialect = folder.read_settings().dialect
         sifted = folder.applied in (None, ignore) and folder.dialect in (None, dialect)
@@ -91,22 +108,23 @@ class NoteSync:
             reuse = Reuse(stores, gone, due)
             had_numeric_dates = self._has_numeric_dates([*due, *gone])
         batches = list(_batches(_in_order(due, listing), listing))
-        later = [self._to_parse(batch, listing, dialect, force) for batch in batches[1:]]
-        alone = Parsers([], dialect, self._stopping)  # The first batch does not wait for children to start.
-        with Parsers(later, dialect, self._stopping) as parsers:
-            for batch in batches:
-                if self._stopping.is_set():
-                    return
-                with stores.changing:
-                    if gone and (raced or version != stores.version):
-                        gone = list(set(gone) - scan(folder.root, ignore, gone).files.keys())
-                    # Another sync may have met a new .brainignore meanwhile.
-                    latest = folder.ignore
-                    wanted = batch if latest is ignore else [path for path in batch if not latest.hides(path)]
-                    self._commit(wanted, gone, _Job(force, reuse, alone if batch is batches[0] else parsers))
-                gone = []
-                self.waiting.difference_update(batch)
-                time.sleep(0)  # Let a waiting write have the lock.
+        found = _Found(listing, ignore, dialect, gone, None if raced else version)
+        alone = Parsers([], dialect, self._stopping)
+        if len(batches) == 1:
+            self._commit_batches(batches, found, _Job(force, reuse, alone))
+        elif self._large_sync.acquire(blocking=False):
+            try:
+                self._is_reading_all = "" in places
+                self._commit_batches(batches, found, _Job(force, reuse, alone))
+            finally:
+                self._is_reading_all = False
+                self._large_sync.release()
+        else:
+            with self._large_sync:
+                self.run(places, force=force)
+            return
+        if self._stopping.is_set():
+            return
         if "" in places or had_numeric_dates or self._has_numeric_dates(due):
             self._settle_dates(alone)
         if "" in places:
@@ -114,6 +132,29 @@ class NoteSync:
                 stores.catalogue.remember("root", folder.adopt())
                 folder.applied = ignore
                 folder.dialect = dialect
+
+    def _commit_batches(self, batches: list[list[str]], found: _Found, first_job: _Job) -> None:
+        """The first batch does not wait for children to start."""
+        folder = self._folder
+        stores = self._stores
+        gone = found.gone
+        later = [self._to_parse(batch, found.listing, found.dialect, first_job.force) for batch in batches[1:]]
+        job = first_job
+        with Parsers(later, found.dialect, self._stopping) as parsers:
+            for batch in batches:
+                if self._stopping.is_set():
+                    return
+                with stores.changing:
+                    if gone and found.version != stores.version:
+                        gone = list(set(gone) - scan(folder.root, found.ignore, gone).files.keys())
+                    # Another sync may have met a new .brainignore meanwhile.
+                    latest = folder.ignore
+                    wanted = batch if latest is found.ignore else [path for path in batch if not latest.hides(path)]
+                    self._commit(wanted, gone, job)
+                gone = []
+                job = first_job._replace(parsers=parsers)
+                self.waiting.difference_update(batch)
+                time.sleep(0)  # Let a waiting write have the lock.
 
     def _has_numeric_dates(self, paths: list[str]) -> bool:
         return any(entry and entry.numeric_date for entry in map(self._stores.entries.by_path.get, paths))

@@ -2,12 +2,14 @@
 
 import os
 import sqlite3
+import threading
 
 import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from indexer import Index
 from indexer.sync import parsing
 from indexer.text.tokens import AS_WRITTEN, SEPARATED, separated
 
@@ -79,6 +81,38 @@ def test_children_give_the_index_that_one_process_gives(in_small_batches, monkey
     assert len(drafted) >= (10 if mishap == "a child dies" else 40)
     assert set(psutil.Process().children()) <= children
     assert together == stored(notes, "alone")
+
+
+def test_during_a_first_index_one_note_is_synced_at_once_and_a_second_whole_sync_waits(in_small_batches, monkeypatch):
+    notes = in_small_batches
+    start = parsing.Parsers.__init__
+    started = []
+    is_held = threading.Event()
+    may_go_on = threading.Event()
+
+    def start_and_hold(parsers, batches, *rest):
+        start(parsers, batches, *rest)
+        if batches:
+            started.append(parsers)
+        if started == [parsers]:
+            is_held.set()
+            may_go_on.wait(120)
+
+    monkeypatch.setattr(parsing.Parsers, "__init__", start_and_hold)
+    with Index(notes.vault, notes.folder, "none") as index:
+        index.watch()
+        assert is_held.wait(120)
+        second = threading.Thread(target=index.sync)
+        second.start()
+        index.sync(["Work/7.md"])
+        with index.view() as view:
+            paths = [entry.path for entry in view.entries]
+        may_go_on.set()
+        second.join()
+
+        assert paths == ["Work/7.md"]
+        assert index.wait(120)
+        assert (len(started), index.counts["added"]) == (1, len(FILES) - 1)
 
 
 @given(st.text(st.sampled_from("acZ9+#_- \n\x00é\u0301图🙂")) | st.text())
