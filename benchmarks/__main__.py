@@ -150,6 +150,7 @@ def _add_measuring(parser: argparse.ArgumentParser, names: list[str]) -> None:
     add("--queries", type=_positive, help="sample this many queries from each set")
     add("--sizes", type=_positive, nargs="+", default=[], help="numbers of notes (default: 1000 10000 100000)")
     add("--peer-python", default=sys.executable, help="a Python 3.12 or later, for the peers' environments")
+    add("--other-brain", type=_path, help="the `brain` command of another version, which `words` times too")
     _add_places(parser)
     parser.set_defaults(action=partial(_measure, names), also=[], questions=None)
 
@@ -233,6 +234,7 @@ def _run(options: argparse.Namespace) -> Run:
         queries=options.queries or (10 if options.quick else None),
         sizes=tuple(sorted(set(options.sizes))),
         peer_python=options.peer_python,
+        other_brain=options.other_brain and options.other_brain.absolute(),
         quick=options.quick,
     )
 
@@ -276,6 +278,8 @@ def _command(name: str, options: argparse.Namespace) -> str:
     for option in ("split", "queries"):
         if value := getattr(options, option):
             words += [f"--{option}", str(value)]
+    if options.other_brain and name == "words":
+        words += ["--other-brain", "COMMAND"]
     if options.sizes:
         words += ["--sizes", *map(str, options.sizes)]
     return shlex.join(words)

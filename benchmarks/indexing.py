@@ -10,7 +10,7 @@ from benchmarks.baselines import word_index
 from benchmarks.findings import Cell, Findings
 from benchmarks.latency import VAULT
 from benchmarks.metrics import seconds
-from benchmarks.product import found
+from benchmarks.product import Brain, found
 from benchmarks.rpc import wait_until
 from benchmarks.run import Run
 from benchmarks.sets import BenchmarkError, Notes
@@ -51,30 +51,44 @@ def embedding(run: Run) -> Findings:
 def words(run: Run) -> Findings:
     """From nothing to a search by words"""
     name, notes = run.vault("ms-cpp-docs")
-    query, floors, times = phrases(notes, 1)[0], [], []
+    floors, times, others = [], [], []
     with run.fresh(notes) as brain:
         for _ in range(run.count(3, 1)):
             with run.scratch() as folder:
                 floors.append(seconds(_feed_tantivy, brain.vault, list(notes), folder))
-            begun = time.perf_counter()
-            with brain.connect() as client:
-                wait_until(
-                    lambda: client.call("vault_status")["data"]["notes"] >= len(notes),
-                    "every note is indexed",
-                    limit=900,
-                    pause=0.1,
-                )
-                if not found(client, query, "keyword"):
-                    raise BenchmarkError(f"Every note is counted, yet the words {query!r} find nothing.")
-                times.append(time.perf_counter() - begun)
-            brain.forget()
+            times.append(_seconds_until_words(brain, notes))
+            if run.other_brain:
+                with run.scratch() as folder, brain.twin(folder, run.other_brain) as other:
+                    others.append(_seconds_until_words(other, notes))
     findings = Findings()
     findings.judge(f"{name} searchable by words, against the floor", median(times) / median(floors), "at most", 4, "×")
     findings.remarks.append(
         f"{len(notes):,} notes: {median(times):.1f} s from starting `brain mcp`, and {median(floors):.1f} s "
         f"to read and parse them and feed Tantivy directly. Medians of {len(times)}."
     )
+    if others:
+        release = other.release()
+        findings.judge(f"The same, against {release}", median(times) / median(others), "at most", 0.5, "×")
+        findings.remarks.append(f"{release} took {median(others):.1f} s, in turns with it.")
     return findings
+
+
+def _seconds_until_words(brain: Brain, notes: Notes) -> float:
+    """Time a first start, and leave no index behind."""
+    query = phrases(notes, 1)[0]
+    begun = time.perf_counter()
+    with brain.connect() as client:
+        wait_until(
+            lambda: client.call("vault_status")["data"]["notes"] >= len(notes),
+            "every note is indexed",
+            limit=900,
+            pause=0.1,
+        )
+        if not found(client, query, "keyword"):
+            raise BenchmarkError(f"Every note is counted, yet the words {query!r} find nothing.")
+        taken = time.perf_counter() - begun
+    brain.forget()
+    return taken
 
 
 def _feed_tantivy(vault: Path, paths: list[str], folder: Path) -> None:

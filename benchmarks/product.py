@@ -31,8 +31,9 @@ def say(line: str) -> None:
 class Brain:
     """The vault in `folder`/vault, with a BRAIN_HOME of its own. Leaving the `with` block stops its engine."""
 
-    def __init__(self, folder: Path, model: str) -> None:
-        executable = shutil.which("brain", path=Path(sys.executable).parent)
+    def __init__(self, folder: Path, model: str, command: Path | None = None) -> None:
+        """`command` is the `brain` of another installation."""
+        executable = str(command) if command else shutil.which("brain", path=Path(sys.executable).parent)
         if not executable:
             raise BenchmarkError(f"There is no brain command beside {sys.executable}. Install the project there.")
         self._executable, self.vault, self.home = executable, folder / "vault", folder / "home"
@@ -46,6 +47,10 @@ class Brain:
         if done.returncode:
             raise BenchmarkError(f"brain {words[0]} failed: {(done.stderr or done.stdout)[-600:]}")
         return done.stdout
+
+    def release(self) -> str:
+        """Its name and version."""
+        return subprocess.run([self._executable, "--version"], capture_output=True, encoding="utf-8").stdout.strip()
 
     def reindex(self, *, show_progress: bool = False) -> Json:
         """On a terminal the progress is brain's own bar. Elsewhere it is a line now and then."""
@@ -90,9 +95,9 @@ class Brain:
         """Its words and its environment."""
         return [self._executable, *words, "--vault", str(self.vault)], self._environment
 
-    def twin(self, folder: Path) -> Brain:
+    def twin(self, folder: Path, command: Path | None = None) -> Brain:
         """The same vault and model, with a BRAIN_HOME in another folder."""
-        other = Brain(folder, self._environment["BRAIN_MODEL"])
+        other = Brain(folder, self._environment["BRAIN_MODEL"], command)
         other.vault = self.vault
         return other
 

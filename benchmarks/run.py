@@ -36,6 +36,8 @@ class Run:
     queries: int | None = None
     sizes: tuple[int, ...] = ()
     peer_python: str = sys.executable
+    other_brain: Path | None = None
+    """The command of another version, which `words` times too."""
     quick: bool = False
 
     def count(self, full: int, quick: int) -> int:
