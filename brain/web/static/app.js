@@ -4,37 +4,53 @@ import { activityPage } from "./activity.js";
 import { agentsPage } from "./agents.js";
 import { becomeOwner, get, KEY, watch } from "./api.js";
 import { changesPage } from "./changes.js";
-import { count, fill, h, icon, notice } from "./dom.js";
+import { byId, count, fill, h, icon, redraw, refreshTimes, sentence } from "./dom.js";
 import { foldersPage } from "./folders.js";
 import { searchPage } from "./search.js";
 import { applyTheme, settingsPage } from "./settings.js";
+import { drawSignIn, logo } from "./sign-in.js";
 
-// Each page takes a signal that fires when it is left, and returns `{element, follow?, focusBox?}`.
+/**
+ * A page that is being shown.
+ * @typedef {object} Page
+ * @property {HTMLElement} element
+ * @property {(address: URLSearchParams) => void} [follow] It hears of the address, at first and at each change.
+ * @property {() => void} [focusBox] It puts the keyboard into the page's search box.
+ */
+
+/**
+ * The pages by their name in the address. `open` gets a signal that fires when its page is left.
+ * @type {Record<string, {label: string, icon: string, open: (signal: AbortSignal) => Page}>}
+ */
 const PAGES = {
-  search: ["Search", "search", searchPage],
-  agents: ["Agents", "agents", agentsPage],
-  folders: ["Folders", "folder", foldersPage],
-  activity: ["Activity", "activity", activityPage],
-  changes: ["Changes", "changes", changesPage],
-  settings: ["Settings", "settings", settingsPage],
+  search: { label: "Search", icon: "search", open: searchPage },
+  agents: { label: "Agents", icon: "agents", open: agentsPage },
+  folders: { label: "Folders", icon: "folder", open: foldersPage },
+  activity: { label: "Activity", icon: "activity", open: activityPage },
+  changes: { label: "Changes", icon: "changes", open: changesPage },
+  settings: { label: "Settings", icon: "settings", open: settingsPage },
 };
 
 const LEFT_AT = "brain-left-at";
-const root = document.getElementById("app");
-const logo = () => h("img.logo", { src: "/static/icon.svg", alt: "" });
+const LINK = "#link=";
+const root = byId("app");
 let visit = new AbortController();
 
 async function start() {
   visit.abort();
-  const { signal } = (visit = new AbortController());
-  addEventListener("hashchange", () => location.hash.startsWith("#link=") && start(), { signal });
-  let problem;
-  if (location.hash.startsWith("#link=")) {
-    const link = location.hash.slice("#link=".length);
-    history.replaceState(null, "", `/${localStorage.getItem(LEFT_AT) ?? ""}`);
-    await becomeOwner("POST", "auth/console", { link }).catch((error) => (problem = error.message));
+  visit = new AbortController();
+  const { signal } = visit;
+  addEventListener("hashchange", () => location.hash.startsWith(LINK) && start(), { signal });
+  let problem = "";
+  function noteProblem(error) {
+    problem = error.message;
   }
-  const status = await get("auth/status").catch((error) => ((problem = error.message), null));
+  if (location.hash.startsWith(LINK)) {
+    const link = location.hash.slice(LINK.length);
+    history.replaceState(null, "", `/${localStorage.getItem(LEFT_AT) ?? ""}`);
+    await becomeOwner("POST", "auth/console", { link }).catch(noteProblem);
+  }
+  const status = await get("auth/status").catch(noteProblem);
   if (signal.aborted) return;
   if (status?.owner) {
     localStorage.removeItem(LEFT_AT);
@@ -47,98 +63,54 @@ async function start() {
 }
 
 function showSignIn(status, problem) {
-  const message = h("div", null, problem && notice(problem));
-  const password = h("input", { type: "password", autocomplete: "current-password", required: true });
-  async function onsubmit(event) {
-    event.preventDefault();
-    try {
-      await becomeOwner("POST", "auth/console", { password: password.value });
-      start();
-    } catch (error) {
-      fill(message, notice(error.message));
-      password.select();
-    }
+  async function signIn(password) {
+    await becomeOwner("POST", "auth/console", { password });
+    start();
   }
-  const form = h(
-    "form",
-    { onsubmit },
-    h("label.field", null, "Password", password),
-    h("button.primary", null, "Sign in"),
-  );
-  const hint = [
-    status?.passwordSet ? "Or open" : "Open",
-    " the one-time link that ",
-    h("code", null, "brain serve"),
-    " printed.",
-  ];
+  const opening = status?.passwordSet ? "Or open" : "Open";
+  const hint = status && sentence(`${opening} the one-time link that \`brain serve\` printed.`);
   document.title = "Sign in · brain";
-  fill(
-    root,
-    h(
-      "main.sign-in",
-      null,
-      logo(),
-      h("h1", null, "Sign in to brain"),
-      message,
-      status?.passwordSet && form,
-      status && h("p", null, hint),
-    ),
-  );
-  password.focus();
+  drawSignIn(root, { signIn: status?.passwordSet && signIn, hint, problem });
 }
 
 function showConsole(signal) {
-  const [main, vault, state, waiting] = [h("main", { tabindex: -1 }), h("small"), h("div.state"), h("b.waiting")];
-  const links = Object.entries(PAGES).map(([name, [label, picture]]) =>
-    h(
-      "a",
-      { href: `#/${name}`, "data-page": name },
-      icon(picture),
-      h("span", null, label),
-      name === "changes" && waiting,
-    ),
-  );
+  const main = h("main", { tabindex: -1 });
+  const vault = h("small");
+  const state = h("div.state");
+  const waiting = h("b.waiting");
+  const links = Object.entries(PAGES).map(([name, page]) => {
+    const attributes = { href: `#/${name}`, "data-page": name };
+    return h("a", attributes, icon(page.icon), h("span", null, page.label), name === "changes" && waiting);
+  });
   const brand = h("div.brand", null, logo(), h("div", null, h("strong", null, "brain"), vault));
   const skip = h("button.skip", { onclick: () => main.focus() }, "Skip to the page");
-  fill(
-    root,
-    h("div.shell", null, skip, h("aside", null, brand, h("nav", { "aria-label": "Pages" }, links), state), main),
-  );
+  const sidebar = h("aside", null, brand, h("nav", { "aria-label": "Pages" }, links), state);
+  fill(root, h("div.shell", null, skip, sidebar, main));
 
   const refresh = watch("overview", signal, (overview, error) => {
-    if (error)
-      return fill(state, h("a", { href: "#/settings", title: error.message }, h("i.dot.bad"), "Not connected"));
-    fill(vault, overview.vault);
-    fill(waiting, overview.approvals > 0 && [overview.approvals, h("span.unseen", null, " waiting for approval")]);
-    let agents = `Agents may ${overview.mode}${overview.contexts ? ` in ${count(overview.contexts.length, "context")}` : ""}`;
-    if (overview.contexts?.length === 0) agents = "Agents see nothing";
-    if (!overview.mode) agents = "Agents are off";
-    const index = overview.pending
-      ? `Indexing, ${overview.pending.toLocaleString("en")} to go`
-      : `${count(overview.notes, "note")} indexed`;
-    fill(
-      state,
-      h("a", { href: "#/agents" }, h("i.dot", { class: overview.mode && "good" }), agents),
-      h("a", { href: "#/settings" }, h("i.dot", { class: overview.pending ? "busy" : "good" }), index),
-      overview.problems > 0 && h("a", { href: "#/settings" }, h("i.dot.busy"), count(overview.problems, "problem")),
-    );
+    if (error) return redraw(state, h("a", { href: "#/settings", title: error.message }, dot("bad"), "Not connected"));
+    redraw(vault, overview.vault);
+    redraw(waiting, overview.approvals > 0 && [overview.approvals, h("span.unseen", null, " waiting for approval")]);
+    redraw(state, stateLinks(overview));
     dispatchEvent(new Event("index-advanced"));
   });
   watch("version", signal, (found) => found && dispatchEvent(new Event("vault-changed")), 1);
 
+  /** @type {Page & {name: string, stay: AbortController} | undefined} */
   let current;
   let lastSearch = "#/search";
   function route() {
-    if (location.hash.startsWith("#link=")) return;
-    const [, asked, query] = /^(?:#\/(\w*)\??(.*))?/.exec(location.hash);
+    if (location.hash.startsWith(LINK)) return;
+    const [, asked = "", query = ""] = /^#\/(\w*)\??(.*)/.exec(location.hash) ?? [];
     const name = Object.hasOwn(PAGES, asked) ? asked : "search";
     if (current?.name !== name) {
       current?.stay.abort();
       const stay = new AbortController();
-      current = { name, stay, ...PAGES[name][2](AbortSignal.any([signal, stay.signal])) };
+      current = { name, stay, ...PAGES[name].open(AbortSignal.any([signal, stay.signal])) };
       fill(main, current.element).scrollTo(0, 0);
-      (main.querySelector("[data-first]") ?? main).focus();
-      document.title = `${PAGES[name][0]} · brain`;
+      const first = main.querySelector("[data-first]");
+      (first instanceof HTMLElement ? first : main).focus();
+      document.title = `${PAGES[name].label} · brain`;
       for (const link of links) link.ariaCurrent = link.dataset.page === name ? "page" : null;
     }
     current.follow?.(new URLSearchParams(query));
@@ -151,7 +123,7 @@ function showConsole(signal) {
     const typing = event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select");
     if ((event.key === "/" && !typing) || (event.key === "k" && (event.ctrlKey || event.metaKey))) {
       event.preventDefault();
-      if (current.focusBox) current.focusBox();
+      if (current?.focusBox) current.focusBox();
       else location.hash = lastSearch;
     }
   }
@@ -163,5 +135,25 @@ function showConsole(signal) {
   route();
 }
 
+const dot = (kind) => h("i.dot", { class: kind });
+
+/** The lines at the foot of the sidebar: what agents may do, how far the index is, and how many problems there are. */
+function stateLinks(overview) {
+  const { mode, notes, pending, problems } = overview;
+  const index = pending ? `Indexing, ${pending.toLocaleString("en")} to go` : `${count(notes, "note")} indexed`;
+  return [
+    h("a", { href: "#/agents" }, dot(mode && "good"), accessInWords(overview)),
+    h("a", { href: "#/settings" }, dot(pending ? "busy" : "good"), index),
+    problems > 0 && h("a", { href: "#/settings" }, dot("busy"), count(problems, "problem")),
+  ];
+}
+
+function accessInWords({ mode, contexts }) {
+  if (!mode) return "Agents are off";
+  if (!contexts) return `Agents may ${mode}`;
+  return contexts.length ? `Agents may ${mode} in ${count(contexts.length, "context")}` : "Agents see nothing";
+}
+
 applyTheme();
+setInterval(refreshTimes, 20_000);
 start();

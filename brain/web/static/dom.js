@@ -1,5 +1,6 @@
 // Everything on the page is built here, from elements and text nodes. No string is ever parsed as HTML.
 
+const SVG = "http://www.w3.org/2000/svg";
 const ICONS = {
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM20 20l-4-4",
   agents: "M9 3v5M15 3v5M6 8h12v4a6 6 0 0 1-12 0zM12 18v3",
@@ -17,52 +18,181 @@ const ICONS = {
   check: "M5 12.5l4.5 4.5L19 7.5",
 };
 
-/** `h("a.quiet", {href, onclick}, ...children)`. False and null attributes and children are left out. */
+/**
+ * What an element may hold. Lists nest, and false, null, undefined and "" are left out.
+ * @typedef {Node | string | number | boolean | null | undefined | readonly unknown[]} Child
+ */
+
+/**
+ * The type of element that a selector such as "input.wide" makes.
+ * @template {string} Selector
+ * @typedef {(Selector extends `${infer Tag}.${string}` ? Tag : Selector) extends infer Name
+ *   ? Name extends keyof HTMLElementTagNameMap ? HTMLElementTagNameMap[Name] : HTMLElement
+ *   : never} ElementOf
+ */
+
+/** @type {WeakMap<Node, {selector: string, listeners: [string, EventListener][]}>} */
+const madeWith = new WeakMap();
+
+/**
+ * Make an element, as in `h("a.quiet", {href, onclick}, "Open")`. False and null attributes are left out.
+ * @template {string} Selector
+ * @param {Selector} selector
+ * @param {Record<string, any> | null} [attributes]
+ * @param {...Child} children
+ * @returns {ElementOf<Selector>}
+ */
 export function h(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
+  /** @type {[string, EventListener][]} */
+  const listeners = [];
   for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    if (name.startsWith("on")) listeners.push([name.slice(2), value]);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
+  for (const [type, listener] of listeners) element.addEventListener(type, listener);
   if (classes.length) element.classList.add(...classes);
-  return fill(element, children);
+  madeWith.set(element, { selector, listeners });
+  return /** @type {ElementOf<Selector>} */ (fill(element, children));
 }
 
+/**
+ * Replace all that an element holds. What a poll draws goes through `redraw` or `reconcile` instead.
+ * @template {Element} Parent
+ * @param {Parent} element
+ * @param {...Child} children
+ */
 export function fill(element, ...children) {
   element.replaceChildren();
-  for (const child of children.flat(Infinity)) if (child || child === 0) element.append(child);
+  for (const child of nodesOf(children)) element.append(child);
   return element;
 }
 
-/** Like `fill`, but the keyboard stays on the control with the same `data-key`. */
-export function redraw(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
-  fill(element, children);
-  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+/**
+ * @param {any[]} children
+ * @returns {ChildNode[]}
+ */
+function nodesOf(children) {
+  const present = children.flat(Infinity).filter((child) => child || child === 0);
+  return present.map((child) => (child instanceof Node ? /** @type {ChildNode} */ (child) : new Text(child)));
 }
 
-const keys = new WeakMap();
-
-/** Give `parent` one child for each item. A child whose item has the same key as before is not touched. */
-export function reconcile(parent, items, key, make) {
-  const old = Map.groupBy([...parent.childNodes], (child) => keys.get(child));
-  const children = items.map((item) => {
-    const own = key(item);
-    const child = old.get(own)?.shift() ?? make(item);
-    keys.set(child, own);
-    return child;
+/**
+ * Make an element hold these children, by changing the ones that it has. So a click that is under way, the focus,
+ * typed text and open `<details>` all outlast the call.
+ *
+ * A child is paired with an old one of the same selector and `data-key`, so each row of a list needs a key.
+ * The old element stays and takes over the new one's listeners, which must therefore go by `event.currentTarget`.
+ * @param {Element} element
+ * @param {...Child} children
+ */
+export function redraw(element, ...children) {
+  const old = Map.groupBy(element.childNodes, identityOf);
+  const wanted = nodesOf(children).map((child) => {
+    const counterpart = old.get(identityOf(child))?.shift();
+    return counterpart ? update(counterpart, child) : child;
   });
-  for (const stale of [...old.values()].flat()) stale.remove();
+  arrange(element, wanted);
+}
+
+/** @param {Node} node */
+const dataKeyOf = (node) => (node instanceof HTMLElement ? node.dataset.key : undefined);
+
+/** @param {Node} node */
+const identityOf = (node) => `${madeWith.get(node)?.selector ?? node.nodeName} ${dataKeyOf(node) ?? ""}`;
+
+// The user or `busy` sets these, so a redraw knows nothing of them.
+const LIVE_ATTRIBUTES = new Set(["open", "aria-busy", "aria-disabled"]);
+
+/**
+ * Make a node like another of its kind, and return it.
+ * @param {ChildNode} node
+ * @param {ChildNode} model
+ */
+function update(node, model) {
+  if (node === model) return node;
+  if (!(node instanceof Element && model instanceof Element)) {
+    if (node.nodeValue !== model.nodeValue) node.nodeValue = model.nodeValue;
+    return node;
+  }
+  for (const name of new Set([...node.getAttributeNames(), ...model.getAttributeNames()])) {
+    const value = model.getAttribute(name);
+    if (LIVE_ATTRIBUTES.has(name) || value === node.getAttribute(name)) continue;
+    if (value === null) node.removeAttribute(name);
+    // The content security policy forbids setting a style as an attribute.
+    else if (name === "style" && node instanceof HTMLElement) node.style.cssText = value;
+    else node.setAttribute(name, value);
+  }
+  if (node instanceof HTMLInputElement) node.checked = model.hasAttribute("checked");
+  const made = madeWith.get(model);
+  if (made) {
+    for (const [type, listener] of madeWith.get(node)?.listeners ?? []) node.removeEventListener(type, listener);
+    for (const [type, listener] of made.listeners) node.addEventListener(type, listener);
+    madeWith.set(node, made);
+  }
+  redraw(node, [...model.childNodes]);
+  return node;
+}
+
+/**
+ * Give a parent exactly these children, without moving those that are in place.
+ * @param {Element} parent
+ * @param {ChildNode[]} children
+ */
+function arrange(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.childNodes]) if (!wanted.has(child)) child.remove();
   let at = parent.firstChild;
   for (const child of children) {
-    if (child === at) at = at.nextSibling;
-    else parent.insertBefore(child, at);
+    if (child === at) {
+      at = child.nextSibling;
+    } else if (at && child.contains(document.activeElement)) {
+      // An element that is moved loses the focus, so those in front of it make way.
+      while (at && at !== child) {
+        const next = at.nextSibling;
+        at.remove();
+        at = next;
+      }
+      at = child.nextSibling;
+    } else {
+      parent.insertBefore(child, at);
+    }
   }
 }
 
+/** @type {WeakMap<Node, unknown>} */
+const itemKeys = new WeakMap();
+
+/**
+ * Give a parent one child for each item. An item whose key is as before is not drawn again, which suits long lists.
+ * Any other is made anew, and updates the old child with the same `data-key`, if there is one, as `redraw` does.
+ * @template Item
+ * @param {Element} parent
+ * @param {readonly Item[]} items
+ * @param {(item: Item) => unknown} key
+ * @param {(item: Item) => ChildNode} make
+ */
+export function reconcile(parent, items, key, make) {
+  const old = Map.groupBy(parent.childNodes, (child) => itemKeys.get(child));
+  const keys = items.map((item) => key(item));
+  const unchanged = keys.map((each) => old.get(each)?.shift());
+  const outdated = Map.groupBy([...old.values()].flat().filter(dataKeyOf), identityOf);
+
+  function drawn(item) {
+    const child = make(item);
+    const counterpart = outdated.get(identityOf(child))?.shift();
+    return counterpart ? update(counterpart, child) : child;
+  }
+
+  const children = items.map((item, at) => unchanged[at] ?? drawn(item));
+  for (const [at, child] of children.entries()) itemKeys.set(child, keys[at]);
+  arrange(parent, children);
+}
+
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const svg = document.createElementNS(SVG, "svg");
+  const path = document.createElementNS(SVG, "path");
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.setAttribute("aria-hidden", "true");
   svg.classList.add("icon");
@@ -71,10 +201,13 @@ export function icon(name) {
   return svg;
 }
 
+/** Return an element that the page's HTML has. */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
 let toastTimer;
 
 export function toast(message, { failed = false } = {}) {
-  const box = document.getElementById("toast");
+  const box = byId("toast");
   fill(box, h("p", { class: failed && "failed" }, icon(failed ? "warning" : "check"), message));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill(box), failed ? 9000 : 2500);
@@ -93,24 +226,21 @@ export async function attempt(action, done) {
 /** Run `action` with `control` disabled, so that a second click cannot run it twice. */
 export async function busy(control, action) {
   if (control.ariaDisabled) return;
-  control.ariaDisabled = control.ariaBusy = "true";
+  control.ariaDisabled = "true";
+  control.ariaBusy = "true";
   try {
     await action();
   } finally {
-    control.ariaDisabled = control.ariaBusy = null;
+    control.ariaDisabled = null;
+    control.ariaBusy = null;
   }
 }
 
-export const busyButton = (label, action, attributes) =>
-  h(
-    "button",
-    {
-      type: "button",
-      ...attributes,
-      onclick: ({ currentTarget, detail }) => detail > 1 || busy(currentTarget, action),
-    },
-    label,
-  );
+/** Make a button that runs `action` once, even at a double click. */
+export function busyButton(label, action, attributes) {
+  const onclick = ({ currentTarget, detail }) => detail > 1 || busy(currentTarget, action);
+  return h("button", { type: "button", ...attributes, onclick }, label);
+}
 
 export function copyButton(label, text, kind = "") {
   return h(
@@ -175,17 +305,29 @@ export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${
 
 const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
+/** Show a moment as "3 minutes ago", or as its date if it is over a week away. */
 export function when(moment) {
   const date = new Date(moment);
   if (Number.isNaN(date.getTime())) return h("time");
-  const minutes = Math.round((date - Date.now()) / 60000);
+  return h("time.relative", { datetime: date.toISOString(), title: date.toLocaleString() }, inWords(date));
+}
+
+/** Bring each time that `when` has drawn up to date. */
+export function refreshTimes() {
+  for (const time of document.querySelectorAll("time.relative")) {
+    redraw(time, inWords(new Date(time.getAttribute("datetime") ?? "")));
+  }
+}
+
+/** @param {Date} date */
+function inWords(date) {
+  const minutes = Math.round((date.getTime() - Date.now()) / 60000);
   const size = Math.abs(minutes);
-  let text = date.toLocaleDateString("en", { dateStyle: "medium" });
-  if (size < 1) text = "just now";
-  else if (size < 60) text = RELATIVE.format(minutes, "minute");
-  else if (size < 24 * 60) text = RELATIVE.format(Math.round(minutes / 60), "hour");
-  else if (size < 7 * 24 * 60) text = RELATIVE.format(Math.round(minutes / 1440), "day");
-  return h("time", { datetime: date.toISOString(), title: date.toLocaleString() }, text);
+  if (size < 1) return "just now";
+  if (size < 60) return RELATIVE.format(minutes, "minute");
+  if (size < 24 * 60) return RELATIVE.format(Math.round(minutes / 60), "hour");
+  if (size < 7 * 24 * 60) return RELATIVE.format(Math.round(minutes / 1440), "day");
+  return date.toLocaleDateString("en", { dateStyle: "medium" });
 }
 
 export const noteAddress = (note, more) => `#/search?${new URLSearchParams({ note, ...more })}`;

@@ -118,7 +118,7 @@ export function foldersPage(signal) {
       cell(folder, "read"),
       cell(folder, "write"),
     ];
-    return h("tr", { class: (!folder.read || folder.outside) && "denied" }, cells);
+    return h("tr", { class: (!folder.read || folder.outside) && "denied", "data-key": path }, cells);
   }
 
   /** A folder that is closed names the folders within it that their own rules keep open. */
@@ -174,7 +174,9 @@ export function foldersPage(signal) {
     const reset = {
       "aria-label": `${label}: inherit again`,
       title: "Set on this folder. Click to inherit again.",
-      onclick: () => (box.focus(), save({ folder: folder.path, flag, value: null })),
+      onclick: ({ currentTarget }) => (
+        currentTarget.parentNode.querySelector("input").focus(), save({ folder: folder.path, flag, value: null })
+      ),
     };
     let source = h("small", { title: from }, from == null ? "default" : `from ${from ? nameOf(from) : "the vault"}`);
     if (withheld && !moot) source = h("small", { title: folder.renamed_from }, `was ${nameOf(folder.renamed_from)}`);

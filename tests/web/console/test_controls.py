@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -19,26 +18,17 @@ PAGES = ["Search", "Agents", "Folders", "Activity", "Changes", "Settings"]
 
 
 def test_access_mode_and_contexts_hold_from_the_agents_next_call(page, served):
-    @contextmanager
-    def saved():
-        """The card is then drawn anew, which would swallow a click that is under way."""
-        old = page.get_by_role("switch", name="Agent access").element_handle()
-        yield
-        old.wait_for_element_state("hidden")
-
     agent = served.box.session()
     visit(page, "Agents")
-    with saved():
-        page.get_by_role("radio", name="Read Search").click()
+    page.get_by_role("radio", name="Read Search").click()
     page.get_by_label("Chosen contexts").click()
     expect(page.get_by_role("checkbox")).to_have_count(4)
-    with saved():
-        # Both clicks come before either is saved.
-        page.get_by_role("checkbox", name=re.compile("Kitchen|Reading")).evaluate_all("all => all.map(b => b.click())")
+    # Both clicks come before either is saved.
+    page.get_by_role("checkbox", name=re.compile("Kitchen|Reading")).evaluate_all("all => all.map(b => b.click())")
+    expect(page.locator(".state")).to_contain_text("Agents may read in 2 contexts")
     status = agent.call("vault_status")["data"]
     assert (status["mode"], status["contexts"]) == ("read", ["Kitchen", "Reading"])
 
-    expect(page.locator(".state")).to_contain_text("Agents may read in 2 contexts")
     page.get_by_label("The whole vault").click()
     expect(page.get_by_role("checkbox")).to_have_count(0)
     page.get_by_label("Chosen contexts").click()
