@@ -23,7 +23,7 @@ from brain.base.quoting import one_line
 from brain.base.version import VERSION
 
 START, END = "<!-- results: written by python -m benchmarks -->", "<!-- end of results -->"
-_QUOTATION = re.compile(r"^(<!-- table: (\w+) -->\n)(?:\n(?:\|.*\n)+)?", re.MULTILINE)
+_QUOTATION = re.compile(r"^(<!-- table: (\w+)(?:, last (\d+))? -->\n)(?:\n(?:\|.*\n)+)?", re.MULTILINE)
 _INSTRUCTIONS = {"avx512_vnni": "AVX-512 VNNI", "avx_vnni": "AVX-VNNI", "avx2": "AVX2"}
 """The best of these that a processor has decides how fast it embeds."""
 _PACKAGES = ("lancedb", "tantivy", "onnxruntime", "sentence-transformers")
@@ -81,7 +81,7 @@ def publish(folder: Path, page: Path, order: Iterable[str]) -> None:
 def quote(folder: Path, page: Path) -> None:
     """Put a section's first table below each line `<!-- table: SECTION -->` of a page, in place of the one there.
 
-    The name `missed` stands for the missed targets of all sections.
+    The name `missed` stands for the missed targets of all sections. `SECTION, last 2` takes only the last two rows.
     """
     results = {file.stem: json.loads(file.read_text(encoding="utf-8")) for file in sorted(folder.glob("*.json"))}
     missed = [
@@ -95,7 +95,8 @@ def quote(folder: Path, page: Path) -> None:
 
     def present(found: re.Match[str]) -> str:
         table = tables.get(found[2], {"columns": [f"`{found[2]}` has not been measured"], "rows": []})
-        return f"{found[1]}\n{_table(table['columns'], table['rows'])}\n"
+        rows = table["rows"][-int(found[3]) :] if found[3] else table["rows"]
+        return f"{found[1]}\n{_table(table['columns'], rows)}\n"
 
     page.write_text(_QUOTATION.sub(present, page.read_text(encoding="utf-8")), encoding="utf-8")
 

@@ -178,6 +178,14 @@ def test_the_manual_quotes_the_published_tables(tmp_path):
     assert "stale" not in text.removeprefix(manual)
 
 
+def test_a_page_may_quote_only_the_last_rows_of_a_table(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("<!-- table: retrieval, last 1 -->\n", encoding="utf-8")
+    report.quote(PUBLISHED, page)
+    rows = page.read_text(encoding="utf-8").splitlines()[2:]
+    assert [row.split()[1] for row in rows] == ["Set", "---", "mean"]
+
+
 def test_missing_data_is_refused_with_the_fix(tmp_path, capsys):
     assert main(["quality", "--work", str(tmp_path)]) == 1
     assert "Give --data" in capsys.readouterr().err
