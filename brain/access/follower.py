@@ -1,4 +1,7 @@
-"""A restriction follows its files into a new folder, and holds there until the owner gives that folder a rule."""
+"""A restriction follows its files into a new folder, and holds there until the owner gives that folder a rule.
+
+Notes are known by their text, because git and sync clients keep no inode, and systems reuse inodes.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
 """Which texts a connection has seen, as only those may be replaced.
 
 The engine names each text by a short hash. The front end keeps the hashes, so they outlast an engine and end
-with the connection.
+with the connection. A write that needs a hash is refused and names it, and a front end that has it sends the write
+again.
 """
 
 from __future__ import annotations

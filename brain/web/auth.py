@@ -100,7 +100,10 @@ def _token(login: Login) -> Json:
 
 
 def _as_owner(request: Request, login: Login) -> Response:
-    """Return the reply that logs the owner in: half of the token is in a cookie, and half in the body for the page."""
+    """Return the reply that logs the owner in: half of the token is in a cookie, and half in the body for the page.
+
+    A cookie alone would not do, as a browser sends it to every port of the host.
+    """
     half = len(login.token) // 2
     response = reply({"key": login.token[half:]})
     secure = request.headers.get("origin", "").startswith("https:")

@@ -1,7 +1,8 @@
 """Cut an edited note where it was cut before.
 
 Chunks are packed from the start, so one new line at the top of a log would move every later cut, and all of the log
-would be embedded again.
+would be embedded again. Cuts that follow from the text alone would need no memory of earlier ones, but would outdate
+the stored vectors of every long note.
 """
 
 from __future__ import annotations

@@ -1,7 +1,8 @@
 """Find the lines of templates, by counting in how many notes of a folder each line stands.
 
 A line is a template's from a fixed count on. So one save changes the meaning of only as many other notes as that count,
-however large the folder, and the outcome does not depend on the order of the saves.
+however large the folder, and the outcome does not depend on the order of the saves. Access goes by folder, so
+counting within one keeps denied notes from shaping readable ones.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
 """Find the time that a query speaks of: "yesterday", "in October", "on 3 June 2023", "10.01.2024".
 
 A name of a month or a number counts only where its company makes it a date, so "may" and "march" stay words.
+The grammar is brain's own because dateparser takes "we", "may" and "50%" for dates.
 """
 
 from __future__ import annotations

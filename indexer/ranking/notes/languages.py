@@ -1,6 +1,7 @@
 """How far a query's matches by words can be trusted where the right note may be in another language.
 
 BM25 is scaled to its best hit, so a note that shares only "the" or "der" with the query would get full marks.
+Within one language, weighing words by even the square of this share cost up to 0.037 nDCG@10.
 """
 
 from __future__ import annotations
