@@ -1,4 +1,4 @@
-# `brain serve` for one vault. docs/container.md tells how to run it.
+# `brain serve` for one vault. docs/install.md tells how to run it.
 FROM python:3.11-slim-bookworm
 
 WORKDIR /opt/brain

@@ -1,4 +1,4 @@
-# docs/container.md tells how to set the password and make a token.
+# docs/install.md tells how to set the password and make a token.
 name: brain
 
 services:

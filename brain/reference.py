@@ -23,7 +23,7 @@ mode both allow it; see [access](access.md). [Reading](reading.md) and [writing]
 ## Replies
 
 Each reply is one envelope, as `structuredContent` and as JSON text of at most 32 KB. Unused keys are left out.
-With `--replies text`, it is [plain text](replies.md) instead.
+With `--replies text`, it is [plain text](reading.md#replies-as-text) instead.
 
 ```json
 {"protocol": "brain/1", "ok": true, "data": {}, "page": {"has_more": true, "next_cursor": "…"},

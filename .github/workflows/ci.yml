@@ -58,7 +58,7 @@ jobs:
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v4
-      - name: Follow docs/container.md
+      - name: Follow the container's steps in docs/install.md
         run: |
           printf 'NOTES=%s\nNOTES_OWNER=%s\n' "$PWD/examples/vault" "$(id -u):$(id -g)" > .env
           docker compose run --rm brain access on --mode read

@@ -1,1 +1,1 @@
-"""Faults, brought on the installed product from outside. The method is in docs/reliability.md."""
+"""Faults, brought on the installed product from outside. The method is in benchmarks/README.md."""
