@@ -93,8 +93,14 @@ class Index:
 
     def _start_model(self, settings: ModelSettings) -> None:
         self._upkeep.check_open()
-        self._vectors = VectorSync(self._stores, self._upkeep, settings, self._may_send, self.counts)
         self.reranking = Reranking(settings)
+        self._vectors = VectorSync(
+            self._stores, self._upkeep, settings, self._may_send, self.counts, self._prepare_reranker
+        )
+
+    def _prepare_reranker(self) -> bool:
+        """An index that does not watch is opened for one job, which may need no reranker."""
+        return self._watcher is not None and self.reranking.prepare()
 
     def _stop_model(self) -> None:
         self._vectors.stop()

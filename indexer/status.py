@@ -65,7 +65,7 @@ class RerankerStatus(NamedTuple):
         if self.name == "none":
             return "contexts get no second look"
         if self.error:
-            return f"contexts come without it. {self.error}"
+            return f"contexts come without it. {self.error}" + (f" Now {self.activity}." if self.activity else "")
         return self.activity or self.runtime or "it is loaded when a context needs it"
 
 

@@ -39,5 +39,10 @@ def load_reranker(spec: ModelSpec, device: str = "cpu", *, cancelled: threading.
     """Load a cross-encoder as `load` does an embedder. Only a step that takes seconds is reported."""
     from indexer.embedding.reranker import open_reranker
 
+    return open_reranker(cached_reranker(spec), device.strip().lower(), cancelled, report)
+
+
+def cached_reranker(spec: ModelSpec) -> CachedModel:
+    """Return a cross-encoder's place in the cache."""
     # A folder of their own keeps a model that is named in both roles from replacing its other compiled form.
-    return open_reranker(CachedModel(spec, cache_folder() / "rerankers"), device.strip().lower(), cancelled, report)
+    return CachedModel(spec, cache_folder() / "rerankers")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from contextlib import suppress
 
 from indexer.base.errors import explain
 from indexer.embedding import loader
@@ -16,6 +17,8 @@ from indexer.sync.worker import UNTIL_WOKEN, Rest, Worker
 IDLE_SECONDS = 300.0
 RETRY_SECONDS = 300.0
 """After a failure, the first need that comes so much later tries again. An offline machine thus does no idle work."""
+HEAD_START_SECONDS = 60.0
+"""A download that takes longer does not hold up the embedding."""
 _MOST_WAIT_SECONDS = 10.0
 
 
@@ -33,6 +36,7 @@ class Reranking:
         self._error = ""
         self._failed_at = 0.0
         self._needed_at = 0.0
+        self._prepared_at: float | None = None
         self._worker = Worker(self._step, _explain, self._unload)
         if self._spec:
             self._worker.start(UNTIL_WOKEN)
@@ -40,7 +44,7 @@ class Reranking:
     @property
     def status(self) -> RerankerStatus:
         with self._changed:
-            activity = self._activity.text if self._activity and not self._error else ""
+            activity = self._activity.text if self._activity else ""
             runtime = self._loaded.runtime if self._loaded else ""
             return RerankerStatus(self._spec.name if self._spec else "none", runtime, activity, self._error)
 
@@ -57,6 +61,17 @@ class Reranking:
             self._need()
             self._changed.wait_for(lambda: not self._activity, timeout)
             return self._loaded is not None
+
+    def prepare(self) -> bool:
+        """Have the reranker downloaded and compiled, once, if the cache lacks it. Says whether to let that go first."""
+        with self._changed:
+            if self._prepared_at is None:
+                self._prepared_at = time.monotonic()
+                with suppress(EmbeddingError, OSError):  # The first context meets the same fault, and reports it.
+                    if self._spec and not loader.cached_reranker(self._spec).folder.exists():
+                        self._need()
+            is_under_way = self._activity is not None and not self._error
+            return is_under_way and time.monotonic() < self._prepared_at + HEAD_START_SECONDS
 
     def _need(self) -> None:
         self._needed_at = time.monotonic()

@@ -31,12 +31,13 @@ from indexer.sync.worker import AT_ONCE, Rest, Worker
 
 log = logging.getLogger(__name__)
 
-_AWAIT_NOTES_SECONDS = 0.05
+_AWAIT_SECONDS = 0.05
 _MODEL_CHANGED_SECONDS = 1.0
 _MOST_MENDINGS = 3
 _IDLE_SECONDS = 2.0
 _FILES_AT_ONCE = 2000
 _FEW_CHUNKS = 16
+FEW_NOTES = 100
 # Vectors that no note has stay for a while, and some for good, as notes come back by undo, by a move or from git.
 _SPARE_VECTORS = 1000
 _SPARE_SECONDS = 30.0
@@ -52,7 +53,10 @@ class VectorSync:
         settings: ModelSettings,
         may_send: Callable[[str], bool],
         counts: Counter[str],
+        prepare_reranker: Callable[[], bool],
     ) -> None:
+        """`prepare_reranker` is called once the words and the model are there. Many notes wait while it is true."""
+        self._prepare_reranker = prepare_reranker
         self._stores = stores
         self._upkeep = upkeep
         self._may_send = may_send
@@ -139,14 +143,18 @@ class VectorSync:
     def _step(self) -> Rest:
         """Load the right model if another or none is loaded, and work off one batch."""
         if self._awaits_notes and not self._upkeep.synced.is_set():
-            return _AWAIT_NOTES_SECONDS
+            return _AWAIT_SECONDS
         self._awaits_notes = False
         rebuilds = self._stores.rebuilds
         try:
             vectors = self._stores.vectors
             if vectors and (self._model != self._last_model or vectors.embedder.outdated):
                 self._retire()
-            return self._work(self._stores.vectors or self._load())
+            vectors = self._stores.vectors or self._load()
+            # Words with a second look answer better than the vectors of a first few notes.
+            if self._upkeep.synced.is_set() and self._prepare_reranker() and len(vectors.incomplete) > FEW_NOTES:
+                return _AWAIT_SECONDS
+            return self._work(vectors)
         except ModelChanged:
             self._loaded.close()
             self._worker.stopping.wait(_MODEL_CHANGED_SECONDS)

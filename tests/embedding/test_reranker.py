@@ -11,13 +11,14 @@ import pytest
 from benchmarks.faults.hub import environment, serving
 from brain.base.errors import BrainError
 from brain.base.settings import read_settings
+from indexer import Index
 from indexer.embedding import loader, probes
 from indexer.embedding.base import ModelSettings, UnknownModel
 from indexer.embedding.cache import MOST_DRIFT, CachedModel
 from indexer.embedding.models import named_reranker
 from indexer.embedding.reranker import LocalReranker
 from indexer.embedding.worker import ChildPairEncoder
-from indexer.sync import reranking
+from indexer.sync import reranking, vectors
 
 pytestmark = pytest.mark.slow
 NOTE = {"Tea.md": "Green tea is best steeped for two minutes."}
@@ -31,7 +32,7 @@ def load(name="", device="cpu"):
 @pytest.fixture(scope="module")
 def files():
     with load():
-        return CachedModel(named_reranker(""), loader.cache_folder() / "rerankers")
+        return loader.cached_reranker(named_reranker(""))
 
 
 @pytest.fixture
@@ -92,7 +93,34 @@ def test_no_call_waits_for_the_download(agent, files, monkeypatch):
         assert "downloading cross-encoder/" in reply["coverage"]["reason"]
 
 
-def test_a_reranker_that_cannot_be_had_leaves_contexts_whole_and_the_status_says_why(agent, monkeypatch):
+def test_a_first_start_fetches_the_reranker_after_the_words_and_ahead_of_the_vectors(
+    box, files, mini_files, tmp_path, monkeypatch
+):
+    box.write(NOTE)
+    missing = CachedModel(files.spec, tmp_path / "cache")
+    monkeypatch.setattr(loader, "cached_reranker", lambda _: missing)
+    monkeypatch.setattr(vectors, "FEW_NOTES", 0)
+    monkeypatch.setattr(reranking, "HEAD_START_SECONDS", 600)
+    with serving(files) as hub, Index(box.vault, tmp_path / "index", "none") as index:
+        use_hub(monkeypatch, hub.port)
+        index.watch()
+        assert index.synced.wait(120)
+        index.use_model(ModelSettings("mini"))
+
+        assert hub.faulted.wait(120)
+        assert [hit.path for hit in index.search("tea", mode="keyword")] == ["Tea.md"]
+        assert not index.counts["embedded"]
+
+        monkeypatch.setattr(reranking, "HEAD_START_SECONDS", 0)
+        assert index.wait(120)
+
+
+@pytest.mark.parametrize("settings", [ModelSettings("none"), ModelSettings("mini", reranker="none")])
+def test_a_reranker_that_is_off_is_not_fetched(settings, empty_cache):
+    assert not reranking.Reranking(settings).prepare()
+
+
+def test_a_reranker_that_cannot_be_had_leaves_contexts_whole_until_it_is_tried_again(agent, files, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         use_hub(monkeypatch, deaf.getsockname()[1])
@@ -103,6 +131,11 @@ def test_a_reranker_that_cannot_be_had_leaves_contexts_whole_and_the_status_says
     assert NOTE["Tea.md"] in reply["data"]["text"]
     assert reply["coverage"] == {"state": "complete"}
     assert "Could not download cross-encoder/" in agent.engine.index.reranking.status.in_words
+
+    monkeypatch.setattr(reranking, "RETRY_SECONDS", 0)
+    with serving(files) as hub:
+        use_hub(monkeypatch, hub.port)
+        assert agent.call("context_for_query", query=QUESTION)["coverage"]["state"] == "partial"
 
 
 def test_an_idle_reranker_leaves_memory_and_comes_back(files, monkeypatch):

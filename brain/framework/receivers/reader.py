@@ -236,10 +236,12 @@ class Reader(Receiver):
         """Return the reranker, if there is one. While it is being downloaded or compiled, coverage says so."""
         self.release()
         reranking = self._index.reranking
-        reranker = reranking.get()
-        if not reranker and (activity := reranking.status.activity):
-            self.lacks_second_look(f"The reranker is not ready: {activity}.")
-        return reranker
+        if reranker := reranking.get():
+            return reranker
+        status = reranking.status
+        if status.activity:
+            self.lacks_second_look(f"The reranker is not ready: {status.activity}.")
+        return reranking.get() if status.runtime else None  # It has arrived this moment.
 
     def lacks_second_look(self, reason: str) -> None:
         self._coverage.reranker = f"The passages got no second look. {reason}"
