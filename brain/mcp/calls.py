@@ -37,14 +37,20 @@ class Calls:
 
     async def run_with_progress(self, context: ServerRequestContext[Any], work: Callable[[Control], Result]) -> Result:
         control = Control()
-        reporting = asyncio.create_task(_report(context, control))
+        reporting: list[asyncio.Task[None]] = []
+        # Most calls end before their first report, and a timer costs them less than a task.
+        timer = asyncio.get_running_loop().call_later(
+            PROGRESS_SECONDS, lambda: reporting.append(asyncio.create_task(_report(context, control)))
+        )
         try:
             return await self.run(lambda: work(control))
         except asyncio.CancelledError:
             control.cancel()
             raise
         finally:
-            reporting.cancel()
+            timer.cancel()
+            for task in reporting:
+                task.cancel()
 
 
 async def _report(context: ServerRequestContext[Any], control: Control) -> None:
@@ -53,5 +59,5 @@ async def _report(context: ServerRequestContext[Any], control: Control) -> None:
     The SDK sends nothing to a client that has not asked.
     """
     for seconds in count(PROGRESS_SECONDS, PROGRESS_SECONDS):
-        await asyncio.sleep(PROGRESS_SECONDS)
         await context.session.report_progress(seconds, message=control.progress or "Working")
+        await asyncio.sleep(PROGRESS_SECONDS)

@@ -55,6 +55,7 @@ def build(
         on_get_prompt=_get_prompt if has_prompts else None,
         on_completion=handlers.complete,
     )
+    server.middleware.clear()  # The SDK's own traces each message for an exporter, and brain has none.
     server.announce(handlers.sessions)
     return server
 
