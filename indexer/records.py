@@ -23,6 +23,7 @@ from indexer.notes.lines import Span, blank, with_newlines
 from indexer.notes.links import Style
 from indexer.notes.names import fold, name_of
 from indexer.notes.parse import HIDDEN, Note
+from indexer.notes.passages import passage_starts
 from indexer.notes.periods import Period
 from indexer.text.boilerplate import Boilerplate
 from indexer.text.language import Language
@@ -32,6 +33,8 @@ Moment = tuple[date, str]
 FACETS = ("id", "order", "createdat", "title")
 """The properties that name and order pages. Others are fetched from the catalogue."""
 _FACET_CHARS = 200
+_FEW_CHUNKS = 20
+_FEW_BYTES = 20_000
 # Not every system turns a time outside these into a date.
 _EARLIEST_SECONDS = 86_400
 _LATEST_SECONDS = 32_000_000_000
@@ -121,6 +124,11 @@ class Entry:
     @property
     def chunks(self) -> int:
         return len(self.chunk_keys) // 8
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the file's text is small enough to be kept in memory, or to be read in case it is needed."""
+        return self.chunks <= _FEW_CHUNKS and self.stamp.size <= _FEW_BYTES
 
     def first_value(self, name: str) -> str:
         """Return the folded first value of a property in FACETS, or "" if there is none."""
@@ -268,6 +276,14 @@ class Document:
     @cached_property
     def boilerplate(self) -> Boilerplate:
         return Boilerplate.unpacked(self.packed_boilerplate)
+
+    @cached_property
+    def passage_starts(self) -> list[int]:
+        """Where each passage starts. None crosses a heading, nor the edge of a chunk, a page or boilerplate."""
+        edges = [start for start, _ in self.spans]
+        edges += [heading[0] for heading in self.headings]
+        edges += [edge for run in self.boilerplate.runs for edge in run]
+        return passage_starts(self.simple, [*edges, *self.pages])
 
     @property
     def written(self) -> str:

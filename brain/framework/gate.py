@@ -15,8 +15,10 @@ from brain.framework import dispatch
 from brain.framework.failures import as_error
 from brain.framework.request import Request
 from brain.framework.services import Services
+from indexer.base import limits
 from indexer.base.errors import Damaged
 from indexer.notes.names import printable
+from indexer.view.model import PendingQuery
 
 FIRST_SYNC_SECONDS = 3.0
 """How long a call waits for the notes to be read, before it answers from what there is."""
@@ -41,12 +43,13 @@ def call_tool(
     A front end takes out its `images`, and the `orders` of its lists, which it gets if it is `merging` vaults.
     """
 
-    def answer() -> Json:
+    def answer(pending_query: PendingQuery | None) -> Json:
         arrived = services.index.moment()
         _await_notes(services, grant)
         cleaned = _clean(arguments)
         request = services.admit(grant, caller, services.tool(grant, name), cleaned, zone)
         request.arrived = arrived
+        request.pending_query = pending_query
         request.report_progress = report_progress
         request.merging = merging
         page = request.page  # A cursor that is not valid is refused before any work.
@@ -69,8 +72,31 @@ def call_tool(
             envelope["orders"] = page.orders
         return envelope
 
+    def answer_with_early_query() -> Json:
+        pending_query = _begin_query(services, name, arguments)
+        try:
+            return answer(pending_query)
+        finally:
+            if pending_query:
+                pending_query.vector.cancel()  # Refused calls must not queue up ahead of others.
+
     only_reads = name in services.tools and services.tools[name].read_only
-    return _enveloped(services, answer, repeatable=only_reads)
+    return _enveloped(services, answer_with_early_query, repeatable=only_reads)
+
+
+def _begin_query(services: Services, name: str, arguments: object) -> PendingQuery | None:
+    """Start to embed the call's query, which takes longer than all that the gate does.
+
+    The call is not authorised yet, so only a model on this machine gets the text.
+    """
+    tool = services.tools.get(name)
+    model = services.index.views.model
+    if not (tool and tool.embeds and model and model.is_local and isinstance(arguments, dict)):
+        return None
+    query = arguments.get("query")
+    if not (isinstance(query, str) and query.strip() and len(query) <= limits.QUERY_CHARS):
+        return None
+    return model.begin_query(query) if tool.embeds(arguments) else None
 
 
 def _coverage(request: Request, data: Json) -> Json:

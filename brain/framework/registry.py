@@ -57,6 +57,8 @@ class Tool:
     idempotent: bool = True
     needs_model: bool = False
     """Whether it can only fail with the model `none`. It is then not listed."""
+    embeds: Callable[[Json], bool] | None = None
+    """This tells from arguments that are not yet validated whether the handler will embed the `query` as it is."""
     explains_filters: bool = False
     """Whether its schema describes each filter. The other tools leave that to these, which keeps `tools/list` small."""
     tells_coverage: bool = True

@@ -13,6 +13,7 @@ from brain.base.seen import CallHashes
 from brain.framework.paging import Page
 from brain.framework.registry import Tool
 from indexer.index import Moment
+from indexer.view.model import PendingQuery
 
 _NOT_IN_CURSOR = ("cursor", "limit", "approval_id", "idempotency_key")
 """These arguments may differ from one page to the next."""
@@ -35,6 +36,8 @@ class Request:
     """Whether the front end merges this reply's rows with those of other vaults."""
     arrived: Moment | None = None
     """When the call came, among the vault's file events. A reader waits for the saves before that."""
+    pending_query: PendingQuery | None = None
+    """The gate began to embed this when the call came."""
     hashes: CallHashes = field(default_factory=CallHashes)
     report_progress: Callable[[str], None] = field(default=lambda progress: None)
     """A waiting handler calls this often, with a message or "". It raises if the caller has cancelled the call."""

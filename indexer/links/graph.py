@@ -28,6 +28,7 @@ class LinkGraph:
         self.settings = settings
         self._table = table
         self._readable = readable
+        self._cited: dict[tuple[int, int | None], list[Entry]] = {}
 
     def copy(self) -> LinkGraph:
         """Return a graph of all the links, which outlasts the view."""
@@ -110,10 +111,16 @@ class LinkGraph:
         followed = self.follow(sorted(links, key=by_place))
         return [(link, end) for link, end in followed if end or link.style not in OPTIONAL_STYLES]
 
-    def cited(self, entry: Entry, most: int | None = None) -> list[Entry]:
+    def cited(self, entry: Entry, most: int | None = None) -> Sequence[Entry]:
         """Return where a file links to, for ranking. Implied links do not count, nor any of more than `most`."""
-        links = self._table().links_from(self.files[entry.id].id, -1 if most is None else most + 1, implied=False)
-        if most is not None and len(links) > most:
+        key = (self.files[entry.id].id, most)
+        if key not in self._cited:
+            self._cited[key] = self._read_cited(*key)
+        return self._cited[key]
+
+    def _read_cited(self, doc_id: int, most: int | None) -> list[Entry]:
+        links = self._table().links_from(doc_id, -1 if most is None else most + 1, implied=False)
+        if not links or (most is not None and len(links) > most):
             return []
         return [end for _, end in self.follow(sorted(self._visible(links), key=by_place)) if end]
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from indexer.links.files import Snapshot
 from indexer.links.resolver import Resolver
 from indexer.notes.names import name_of
 from indexer.records import Entry
 from indexer.text.words import label
+
+_MOST_NAME_WORDS = 8
 
 
 class EntryTable:
@@ -30,6 +33,8 @@ class EntryTable:
         self.documents: dict[int, Entry] = {}
         """Each file that has or awaits a document's text, as it is shown to those who may not read that."""
         self._labelled: dict[str, list[int]] = {}
+        self._most_words: dict[str, int] = {}
+        """No short label that starts with the word has more words than this."""
         for entry in entries:
             self.put(entry)
         self._free = [doc_id for doc_id, entry in enumerate(self.by_id) if entry is None]
@@ -52,9 +57,13 @@ class EntryTable:
         """Return the files with this name, title or alias, whatever its case, accents and punctuation."""
         return [self[doc_id] for doc_id in self._labelled.get(label(text), ())]
 
-    def labels_among(self, phrases: set[str]) -> set[str]:
-        """Return those of the phrases, given in the form of `label`, that are some file's name, title or alias."""
-        return self._labelled.keys() & phrases
+    def labels_among(self, words: list[str]) -> set[str]:
+        """Return the short runs of the words, given in the form of `label`, that are a file's name, title or alias."""
+        runs = set(words)
+        for start, word in enumerate(words):
+            if word in self._most_words:
+                runs.update(accumulate(words[start : start + self._most_words[word]], "{} {}".format))
+        return self._labelled.keys() & runs
 
     def snapshot(self) -> Snapshot:
         """Return a copy that later changes leave alone."""
@@ -84,6 +93,7 @@ class EntryTable:
         other.documents = self.documents.copy()
         other.document_languages = self.document_languages.copy()
         other._labelled = {name: doc_ids.copy() for name, doc_ids in self._labelled.items()}
+        other._most_words = self._most_words.copy()
         return other
 
     def put(self, entry: Entry) -> None:
@@ -103,6 +113,9 @@ class EntryTable:
             self.troubled.add(entry.id)
         for name in _labels(entry):
             self._labelled.setdefault(name, []).append(entry.id)
+            words = name.split()
+            if 1 < len(words) <= _MOST_NAME_WORDS:
+                self._most_words[words[0]] = max(len(words), self._most_words.get(words[0], 0))
 
     def remove(self, doc_id: int) -> None:
         entry = self[doc_id]

@@ -17,6 +17,7 @@ from indexer.formats.table import DOCUMENT_TEXT
 from indexer.records import Document, Entry
 from indexer.stores.stores import Stores
 from indexer.view.columns import Verdicts
+from indexer.view.model import Model
 from indexer.view.view import Readable, Value, View, everything
 
 _KEPT = 8
@@ -43,6 +44,11 @@ class Views:
     @property
     def rebuilds(self) -> int:
         return self._stores.rebuilds
+
+    @property
+    def model(self) -> Model | None:
+        """The model as it is now. A view that is opened later may have another."""
+        return Model.of(self._stores)
 
     @contextmanager
     def open(self, rights: Callable[[], Readable]) -> Iterator[View]:

@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from indexer.base.locks import SharedLock
 from indexer.embedding.base import Embedder, Vectors
+from indexer.stores.stores import Stores
 
 Cosines = TypeVar("Cosines", float, Vectors)
 Value = TypeVar("Value")
+# The model releases the interpreter, so it runs side by side with the rest of a search.
+_QUERY_POOL = ThreadPoolExecutor(8, "query")
+
+
+class PendingQuery(NamedTuple):
+    """A query that is being embedded on another thread."""
+
+    model: Model
+    text: str
+    vector: Future[Vectors]
 
 
 @dataclass(frozen=True)
@@ -18,6 +30,12 @@ class Model:
     _embedder: Embedder
     _lock: SharedLock
     _remembered: dict[str, Any] = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, stores: Stores) -> Model | None:
+        """Return None until the model is loaded."""
+        index = stores.vectors
+        return cls(index.embedder, stores.lock, index.remembered) if index else None
 
     def remember(self, key: str, make: Callable[[], Value]) -> Value:
         """Work something out once for as long as the model is loaded. All readers share it."""
@@ -49,6 +67,12 @@ class Model:
 
     def embed_query(self, text: str) -> Vectors:
         return self._outside_views().embed_query(text)
+
+    def begin_query(self, text: str, begun: PendingQuery | None = None) -> PendingQuery:
+        """Start to embed a query, unless this model has `begun` with that very text."""
+        if begun and begun.model == self and begun.text == text:
+            return begun
+        return PendingQuery(self, text, _QUERY_POOL.submit(self.embed_query, text))
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
         return self._outside_views().embed_passages(texts)

@@ -6,7 +6,7 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress
 from typing import Any, TypeVar
 
@@ -39,6 +39,7 @@ Readable = Callable[[str], bool]
 """It tells whether a path may be read. A folder's path ends in a slash. See also DOCUMENT_TEXT."""
 _REMEMBERED = 24
 _VOCABULARY_CHARS = 20_000
+_KEPT_DOCUMENTS = 128
 
 
 def everything(path: str) -> bool:
@@ -185,9 +186,7 @@ class View:
     @property
     def model(self) -> Model | None:
         """The model, which like `vectors` is None until it is loaded."""
-        stores = self._stores
-        index = stores.vectors
-        return Model(index.embedder, stores.lock, index.remembered) if index else None
+        return Model.of(self._stores)
 
     @property
     def vectors(self) -> VectorView | None:
@@ -279,9 +278,9 @@ class View:
         found = self._stores.entries.labelled(text)
         return sorted((self[entry.id] for entry in found if self._flags[entry.id]), key=by_path)
 
-    def named_by(self, phrases: set[str]) -> dict[str, list[Entry]]:
-        """Return the files by each phrase that is their name, title or alias. Phrases have the form of `label`."""
-        return {name: files for name in self._stores.entries.labels_among(phrases) if (files := self.labelled(name))}
+    def named_by(self, words: list[str]) -> dict[str, list[Entry]]:
+        """Return the files by each run of the words that is their name, title or alias, in the form of `label`."""
+        return {name: files for name in self._stores.entries.labels_among(words) if (files := self.labelled(name))}
 
     @cached_property
     def graph(self) -> LinkGraph:
@@ -295,8 +294,17 @@ class View:
         return self.remember("graph", self.graph.copy)
 
     def document(self, entry: Entry) -> Document:
-        doc_id = self[entry.id].id
-        return self._stores.catalogue.document(doc_id) if self._has_text_of(doc_id) else Document()
+        entry = self[entry.id]
+        if not self._has_text_of(entry.id):
+            return Document()
+        return self._kept_document(entry.id) if entry.is_short else self._stores.catalogue.document(entry.id)
+
+    @cached_property
+    def _kept_document(self) -> Callable[[int], Document]:
+        """This fetches a document by its id. The latest are kept, with all that has been worked out for them."""
+        if self._whole:
+            return self._whole._kept_document  # noqa: SLF001
+        return lru_cache(_KEPT_DOCUMENTS)(self._stores.catalogue.document)
 
     def texts(self, doc_ids: Iterable[int]) -> dict[int, bytes]:
         """Return those files' texts in UTF-8, which is quicker than their documents."""

@@ -220,3 +220,15 @@ def test_vaults_takes_the_place_of_the_default_and_a_vault_left_out_keeps_its_ve
     configure(box, server, listed)
     assert box.agent(model="").found(BY_MEANING)[0] == "Garage/Bike.md"
     assert box.engine().index.counts["embedded"] == 0
+
+
+def test_the_query_of_a_refused_call_does_not_reach_the_endpoint(box, server):
+    agent = box.agent(model="")
+    box.access(enabled=False)
+
+    agent.refused("permission_denied", "search_notes", query="quince jam")
+    box.access()
+    agent.found("walrus tusks")
+
+    assert server.saw("walrus")
+    assert not server.saw("quince")

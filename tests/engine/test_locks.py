@@ -96,3 +96,23 @@ def test_a_waiting_writer_goes_ahead_of_new_readers_but_not_of_one_that_reads_ag
             take(lock.writing, "deadlock")
 
     assert order == ["same reader", "writer", "new reader"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "embedded"),
+    [
+        ({"query": "bicycle chain"}, ["bicycle chain"]),
+        ({"query": "file:b.md bicycle chain"}, [" bicycle chain"]),
+        ({"query": "bicycle chain", "mode": "keyword"}, []),
+        ({"query": "bicycle chain", "mode": "exact"}, []),
+    ],
+)
+def test_a_search_gives_the_model_its_query_once_and_only_if_it_needs_a_vector(box, monkeypatch, arguments, embedded):
+    box.write(NOTES)
+    agent = box.agent(model="mini")
+    texts = []
+    usual = LocalEmbedder.embed_query
+    monkeypatch.setattr(LocalEmbedder, "embed_query", lambda model, text: texts.append(text) or usual(model, text))
+
+    assert agent.found(**arguments)[0] == "b.md"
+    assert texts == embedded

@@ -212,6 +212,10 @@ def _show_place(hit: Hit, file: Entry, document: Document, offset: int) -> None:
         hit["header"] = header
 
 
+def may_have_operators(query: str) -> bool:
+    return any(found[1] for found in _OPERATOR.finditer(query))
+
+
 def read_operators(view: View, query: str, filters: Filters) -> tuple[str, Filters, Understood]:
     """Take each `tag:x`, `path:x` and `file:x` that fits some file out of the query, and add it to the filters."""
     understood: Understood = {}

@@ -40,7 +40,10 @@ def run_search(
 
     `set_aside` is whether the caller will give templates and excluded files too.
     """
-    search = search_text(vault.lease, query, filters, mode, similar=similar, sort=sort, today=vault.now.date())
+    begun = vault.request.pending_query
+    search = search_text(
+        vault.lease, query, filters, mode, similar=similar, sort=sort, today=vault.now.date(), begun=begun
+    )
     vault.depends_on(Needs(Part.TEXT | needed_to_sort(sort), filters, attachments=True, set_aside=set_aside))
     if mode != "keyword":
         vault.wants_vectors(search.failure)

@@ -6,11 +6,19 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from brain.base.errors import BrainError, Code
+from brain.base.errors import BrainError, Code, Json
 from brain.base.replies.search import Address, Fetched, Hit, ResearchHit, Results
 from brain.base.replies.similar import SimilarHit
 from brain.features.attachments import opening
-from brain.features.search.exact import AnyResults, Detail, all_results, check_words, exact_results, read_operators
+from brain.features.search.exact import (
+    AnyResults,
+    Detail,
+    all_results,
+    check_words,
+    exact_results,
+    may_have_operators,
+    read_operators,
+)
 from brain.features.search.results import extended_results, path_results, results, run_search
 from brain.features.search.similar import like_a_draft, like_a_note
 from brain.framework.arguments import LATER, NAMES_FILE, DraftText, Names, NotePath, QueryText
@@ -25,7 +33,11 @@ from indexer.text.words import simplify
 _MOST_UNWANTED = 50
 
 
-@tool(limit=(10, 50), finds=("results", "attachments"), joining="rows", explains_filters=True)
+def _embeds_query(arguments: Json) -> bool:
+    return arguments.get("mode") in (None, "hybrid", "semantic") and not may_have_operators(arguments["query"])
+
+
+@tool(limit=(10, 50), finds=("results", "attachments"), joining="rows", explains_filters=True, embeds=_embeds_query)
 def search_notes(
     vault: Reader,
     query: Annotated[QueryText, Field(description="Words, a question or a title; tag:x, path:x, file:x filter")],
@@ -88,7 +100,7 @@ def _research_hit(hit: Hit, entry: Entry) -> ResearchHit:
     return {**hit, **_address(entry)}
 
 
-@tool(sets=RESEARCH, limit=(10, 50), finds=("results",), joining="rows")
+@tool(sets=RESEARCH, limit=(10, 50), finds=("results",), joining="rows", embeds=lambda arguments: True)
 def search(vault: Reader, query: QueryText) -> Results[ResearchHit]:
     """Find the user's notes by words and meaning. Each result has its best passage, and the id to fetch."""
     found = run_search(vault, query, Filters())

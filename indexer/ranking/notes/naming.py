@@ -12,7 +12,6 @@ from indexer.records import Entry
 from indexer.text.words import STOP_WORDS, is_unspaced, label
 from indexer.view.view import View
 
-_MOST_NAME_WORDS = 8
 _MOST_NAMES = 4
 _INSIDE_A_SENTENCE = re.compile(r"(?<=[\w,;] )[^\W\da-z]\w*")
 
@@ -20,7 +19,7 @@ _INSIDE_A_SENTENCE = re.compile(r"(?<=[\w,;] )[^\W\da-z]\w*")
 def named_in(view: View, text: str) -> Iterator[tuple[str, Entry]]:
     """Yield each name in a short text, with its note. Of names that overlap, the longest counts."""
     words = label(text).split()
-    bearers = view.named_by(_phrases(words))
+    bearers = view.named_by(words)
     rest = f" {' '.join(words)} "
     places = {}
     for name in sorted(bearers, key=lambda name: (-len(name), name)):
@@ -32,16 +31,6 @@ def named_in(view: View, text: str) -> Iterator[tuple[str, Entry]]:
         first, *others = bearers[name]
         if first.is_note and not others and any(map(_is_telling, name.split())):
             yield name, first
-
-
-def _phrases(words: list[str]) -> set[str]:
-    """Return every run of words that is short enough to be a name."""
-    phrases = set(words)
-    runs = words
-    for length in range(1, _MOST_NAME_WORDS):
-        runs = list(map(" ".join, zip(runs, words[length:], strict=False)))
-        phrases.update(runs)
-    return phrases
 
 
 def _is_telling(word: str) -> bool:

@@ -47,6 +47,10 @@ class Plan(NamedTuple):
     def uses_words(self) -> bool:
         return self.mode != "semantic" or self.vector is None
 
+    @property
+    def follows_links(self) -> bool:
+        return self.mode == "hybrid" and self.sort == "relevance" and not self.similar
+
     def share_held(self, simple: str) -> float:
         """Return how much of the query a text holds. A rare word counts more, and one in no note as the rarest."""
         worths = {term: term.weight * term.idf for term in self.terms}
@@ -66,6 +70,13 @@ class Ranked(NamedTuple):
     """This note has the same name and text, and came earlier."""
 
 
+class WordMatches(NamedTuple):
+    """What a ranking takes from the words alone, and so can be found before the query has its vector."""
+
+    bm25: Scores
+    by_link_text: dict[int, tuple[float, int]]
+
+
 class _Fused(NamedTuple):
     scores: Scores
     related: Scores
@@ -81,18 +92,19 @@ class _Linked(NamedTuple):
     """This has, for each note that rose in the order, the note that links to it."""
 
 
-def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]:
-    """Yield every match, best first. `bm25` has the best by words, if they are known already."""
+def rank(view: View, plan: Plan, matches: WordMatches | None = None) -> Iterator[Ranked]:
+    """Yield every match, best first. `matches` has those by words, if they are known already."""
     if not plan.uses_words:
-        bm25 = {}
-    elif bm25 is None:
-        bm25 = best_by_words(view, plan.query, plan.weights)
+        matches = WordMatches({}, {})
+    elif matches is None:
+        matches = word_matches(view, plan)
+    bm25 = matches.bm25
     fused = _fuse(view, plan, bm25)
     if plan.sort != "relevance":
         yield from _by_date(view, plan, fused)
         return
     scores = _with_time(view, plan, fused)
-    linked = _with_links(view, plan, scores, bm25)
+    linked = _with_links(view, plan, scores, matches.by_link_text)
     scores = linked.scores
     certain = _certain(view, plan, scores, bm25)
     ranking = _with_nearest(linked.best_first, plan, fused)
@@ -105,6 +117,14 @@ def rank(view: View, plan: Plan, bm25: Scores | None = None) -> Iterator[Ranked]
         else:
             yield Ranked(view[doc_id], score, doc_id in bm25, doc_id in fused.related, linked.via.get(doc_id))
     yield from tail(view, plan, bm25, set(ranking), min([0.0, *scores.values()]))
+
+
+def word_matches(view: View, plan: Plan) -> WordMatches:
+    bm25 = best_by_words(view, plan.query, plan.weights)
+    weights = plan.weights.links
+    if not (plan.follows_links and weights.text):
+        return WordMatches(bm25, {})
+    return WordMatches(bm25, links.by_link_text(view, plan.terms, list(bm25), weights))
 
 
 def best_by_words(view: View, query: Query, weights: Weights) -> Scores:
@@ -185,12 +205,11 @@ def _real_matches(view: View, plan: Plan, fused: _Fused) -> tuple[set[int], set[
     return holders, holders | matching.by_meaning(fused.related, weights, beside_words=bool(holders))
 
 
-def _with_links(view: View, plan: Plan, scores: Scores, bm25: Scores) -> _Linked:
+def _with_links(view: View, plan: Plan, scores: Scores, by_text: dict[int, tuple[float, int]]) -> _Linked:
     weights = plan.weights.links
     before = best_first(view, scores)
-    if plan.mode != "hybrid" or plan.similar or not scores:
+    if not (plan.follows_links and scores):
         return _Linked(scores, before, {})
-    by_text = links.by_link_text(view, plan.terms, list(bm25), weights) if weights.text else {}
     sources = {doc_id: source for doc_id, (_, source) in by_text.items()}
     shares = {doc_id: share for doc_id, (share, _) in by_text.items()}
     new = periods.favoured(scores, shares, weights.text)

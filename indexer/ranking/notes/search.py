@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,21 +17,22 @@ from indexer.embedding.long_texts import unit
 from indexer.filters import Filters
 from indexer.notes.names import file_name, fold
 from indexer.ranking.notes.identifiers import count_identifiers
-from indexer.ranking.notes.pipeline import Mode, Plan, Ranked, Scores, Sort, best_by_words, rank
+from indexer.ranking.notes.links import INDEX_LINKS
+from indexer.ranking.notes.pipeline import Mode, Plan, Ranked, Sort, WordMatches, rank, word_matches
 from indexer.ranking.notes.retrieve import least_similarity
 from indexer.ranking.notes.verbatim import held_verbatim, possibly_verbatim
 from indexer.ranking.query.analyse import Query, analyse
 from indexer.ranking.query.periods import sharpness, timeliness_of_parts
 from indexer.ranking.query.spelling import respelled
-from indexer.ranking.query.terms import QueryTerm, query_terms
+from indexer.ranking.query.terms import query_terms
 from indexer.ranking.weights import WEIGHTS, Weights
-from indexer.records import Entry
+from indexer.records import Document, Entry
 from indexer.view.lease import Lease
-from indexer.view.model import Model
+from indexer.view.model import Model, PendingQuery
 from indexer.view.view import View
 
-# Tantivy and the model both release the interpreter, so they run side by side.
-_QUERY_POOL = ThreadPoolExecutor(8, "query")
+_LIKELY_HITS = 20
+_LIKELY_LEADERS = 10
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Search:
         if self.plan.vector is None or (vectors := view.vectors) is None or vectors.model != self.model:
             return None
         queries = [self.plan.vector] if self.matters is None else self.matters
-        cosines: Vectors = np.max([vectors.cosines(entry, query) for query in queries], axis=0)
+        cosines = reduce(np.maximum, (vectors.cosines(entry, query) for query in queries))
         if not cosines.all():
             if not cosines.any():
                 return None
@@ -96,9 +98,9 @@ class _ByWords(NamedTuple):
     """What one view's words say of a query."""
 
     view: View
-    query: Query
-    terms: list[QueryTerm]
-    bm25: Scores
+    plan: Plan
+    """It has no vector yet."""
+    matches: WordMatches
 
 
 def with_copies_marked(ranking: Iterable[Ranked]) -> Iterator[Ranked]:
@@ -140,29 +142,35 @@ def search_text(
     sort: Sort = "relevance",
     today: date | None = None,
     weights: Weights = WEIGHTS,
+    begun: PendingQuery | None = None,
 ) -> Search:
-    """Search for a text. Without a model, every mode goes by words. With `similar`, it is a draft."""
+    """Search for a text. Without a model, every mode goes by words. With `similar`, it is a draft.
+
+    The caller may have `begun` to embed it.
+    """
 
     def by_words(view: View) -> _ByWords:
         query = analyse(view, text, today or date.today(), weights, strict=mode == "keyword", is_draft=similar)
-        terms = query_terms(view, query, weights.analysis)
-        return _ByWords(view, query, terms, best_by_words(_in_use(view), query, weights))
+        plan = Plan(query, query_terms(view, query, weights.analysis), None, weights, mode, similar, sort)
+        return _ByWords(view, plan, word_matches(_in_use(view), plan))
 
     model = lease.view.model if mode != "keyword" and text.strip() else None
-    embedded = _QUERY_POOL.submit(model.embed_query, text) if model else None
+    embedded = model.begin_query(text, begun).vector if model else None
     found = by_words(lease.view.where(filters))
 
     # Reading notes and embedding happen outside the view.
     identifier_counts: Mapping[str, int] = {}
     verbatim: Mapping[str, list[str]] = {}
     if sort == "relevance":
-        possible = possibly_verbatim(found.view, found.query.literals.all)
-        if found.query.identifiers:
+        possible = possibly_verbatim(found.view, found.plan.query.literals.all)
+        if identifiers := found.plan.query.identifiers:
             parts = [found.view.in_use, _set_aside(found.view)] if found.view.set_aside else [found.view]
-            identifier_counts = count_identifiers(lease, parts, found.query.identifiers)
+            identifier_counts = count_identifiers(lease, parts, identifiers)
         verbatim = held_verbatim(lease, possible)
     meaning = _Meaning()
     if model and embedded:
+        if lease.view.where(filters) is found.view:
+            _read_ahead(lease, found, embedded.done)
         lease.release()
         meaning = _meaning(model, embedded, found, weights)
 
@@ -174,14 +182,32 @@ def search_text(
     vector = meaning.vector
     if vector is not None and meaning.least_similarity and _best_similarity(view, vector) < meaning.least_similarity:
         vector = None
-    plan = Plan(found.query, found.terms, vector, weights, mode, similar, sort, identifier_counts, verbatim)
+    plan = found.plan._replace(vector=vector, identifier_counts=identifier_counts, verbatim=verbatim)
     in_use = _in_use(view)
 
     def rank_part(part: View) -> Iterator[Ranked]:
-        # BM25 is known already for the files in use, but not for those that are set aside.
-        return rank(part, plan, found.bm25 if part is in_use else None)
+        # The matches by words are known already for the files in use, but not for those that are set aside.
+        return rank(part, plan, found.matches if part is in_use else None)
 
     return Search(view, plan, rank_part, model, meaning.failure)
+
+
+def _read_ahead(lease: Lease, found: _ByWords, has_vector: Callable[[], bool]) -> None:
+    """Use the wait for the model: the best files by words are likely hits, and the view keeps what is read of them."""
+    view = _in_use(found.view)
+    documents: list[Document] = []
+    for place, doc_id in enumerate(islice(found.matches.bm25, _LIKELY_HITS)):
+        if has_vector():
+            break
+        entry = view[doc_id]
+        if entry.is_short:
+            documents.append(view.document(entry))
+        if found.plan.follows_links and place < _LIKELY_LEADERS:
+            view.graph.cited(entry, INDEX_LINKS)
+    lease.release()
+    for document in documents:
+        if not has_vector():
+            _ = document.passage_starts
 
 
 class _Meaning(NamedTuple):
@@ -193,10 +219,10 @@ class _Meaning(NamedTuple):
 
 def _meaning(model: Model, embedded: Future[Vectors], found: _ByWords, weights: Weights) -> _Meaning:
     try:
-        vector = _vector(model, embedded, found.query)
-        if found.bm25:
+        vector = _vector(model, embedded, found.plan.query)
+        if found.matches.bm25:
             return _Meaning(vector)
-        words = [term.word for term in found.query.words.terms]
+        words = [term.word for term in found.plan.query.words.terms]
         return _Meaning(vector, least_similarity(model, vector, words, weights.retrieval))
     except EmbeddingError as error:
         return _Meaning(failure=str(error))

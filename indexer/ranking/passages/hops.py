@@ -8,7 +8,6 @@ from indexer.filters import Filters
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
 from indexer.ranking.notes.naming import named_in
-from indexer.ranking.passages.cutting import passage_starts
 from indexer.ranking.passages.offers import Offer, merged
 from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import body_start
@@ -40,6 +39,6 @@ def with_named(offers: list[Offer], lease: Lease, filters: Filters, weights: Con
 def _opening(document: Document, passages: int) -> list[Span]:
     """Return the first passages of a note's body that hold prose."""
     body = body_start(document)
-    spans = pairwise([*passage_starts(document), len(document.simple)])
+    spans = pairwise([*document.passage_starts, len(document.simple)])
     in_body = (span for span in spans if span[0] >= body)
     return list(islice((span for span in in_body if document.simple[slice(*span)].strip(HIDDEN + " \t\n")), passages))

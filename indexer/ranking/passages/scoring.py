@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from indexer.embedding.base import Vectors
 from indexer.notes.lines import with_newlines
 from indexer.notes.parse import HIDDEN
-from indexer.ranking.passages.cutting import PASSAGE_CHARS, passage_starts
+from indexer.notes.passages import PASSAGE_CHARS
 from indexer.ranking.query.terms import QueryTerm
 from indexer.ranking.weights import PassageWeights
 from indexer.records import Document
@@ -92,7 +92,7 @@ class _Layout:
 
     def __init__(self, sources: Sequence[Source], terms: Sequence[QueryTerm]) -> None:
         texts = [searchable(source.document, terms) for source in sources]
-        starts = [passage_starts(source.document) for source in sources]
+        starts = [source.document.passage_starts for source in sources]
         counts = np.array([len(own) for own in starts])
         ends = np.cumsum(counts)
         self.text = "\n".join(texts)

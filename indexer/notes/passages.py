@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
-
-from indexer.records import Document
 
 PASSAGE_CHARS = 160
 LONGEST_PASSAGE_CHARS = 400
@@ -13,17 +12,10 @@ _SENTENCE_END = re.compile(r"[.!?][\"')\]]? |[。！？]")
 _SHORTEST_REST = 60
 
 
-def passage_starts(document: Document) -> list[int]:
-    """Return where each passage starts, and the one before ends.
-
-    None crosses a heading, nor the edge of a chunk, a page or boilerplate.
-    """
-    simple = document.simple
+def passage_starts(simple: str, edges: Iterable[int]) -> list[int]:
+    """Return where each passage starts, and the one before ends. None crosses one of the `edges`."""
     starts = []
-    edges = {0, len(simple), *(start for start, _ in document.spans), *document.pages}
-    edges.update(heading[0] for heading in document.headings)
-    edges.update(edge for run in document.boilerplate.runs for edge in run)
-    for start, end in pairwise(sorted(edges)):
+    for start, end in pairwise(sorted({0, len(simple), *edges})):
         while True:
             starts.append(start)
             most = start + LONGEST_PASSAGE_CHARS
