@@ -91,14 +91,16 @@ def names_weekday(word: str, weekday: int) -> bool:
 
 def in_english(text: str, languages: tuple[str, ...]) -> str:
     """Return a short text in bare form, with English for each full name of a month or weekday in those languages."""
+    english = _english_names(languages)
+    return _WORD.sub(lambda word: english.get(word[0], word[0]), bare(text))
 
-    def translated(word: re.Match[str]) -> str:
-        if month := month_of(word[0], full_in=languages):
-            return ENGLISH_MONTHS[month - 1]
-        weekday = _numbers("dddd", languages).get(word[0])
-        return ENGLISH_WEEKDAYS[weekday - 1] if weekday else word[0]
 
-    return _WORD.sub(translated, bare(text))
+@cache
+def _english_names(languages: tuple[str, ...]) -> dict[str, str]:
+    """Map the full names of months and weekdays in those languages to the English ones."""
+    weekdays = {name: ENGLISH_WEEKDAYS[day - 1] for name, day in _numbers("dddd", languages).items()}
+    months = _numbers("MMMM", languages) | MONTHS
+    return weekdays | {name: ENGLISH_MONTHS[month - 1] for name, month in months.items()}
 
 
 def is_weekday_of(word: str, day: date) -> bool:

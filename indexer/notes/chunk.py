@@ -12,7 +12,7 @@ from itertools import pairwise
 from indexer.notes.frontmatter import texts
 from indexer.notes.lines import Span
 from indexer.notes.names import fold, name_of
-from indexer.notes.parse import HIDDEN, Heading, Note, plain
+from indexer.notes.parse import HIDDEN, Note, plain
 
 # Sizes are UTF-8 bytes of prose: about four to a token in any script, and known before a model has loaded.
 CHUNK_BYTES = 1000
@@ -23,6 +23,7 @@ _DESCRIBING = frozenset({"description", "desc", "summary", "subtitle"})
 _SEPARATORS = tuple(map(re.compile, (r"\n[ \t]*\n\s*", r"\n", r"(?<=[.!?]) +|(?<=[。！？])", r" +")))
 _ADDRESS = re.compile(r"https?://\S+")
 _RULE = re.compile(r"[-=_|: ][-=_|: ]{7,}")  # With one sign spelled out, the search can skip ahead to it.
+_RULE_SIGNS_AS_SPACES = bytes.maketrans(b"-=_|:", b"     ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,9 @@ def readable(prose: str) -> str:
     text = _ADDRESS.sub(HIDDEN, prose.replace(HIDDEN, ""))
     for markup in ("[[", "]]", "**"):
         text = text.replace(markup, HIDDEN)
-    return " ".join(_RULE.sub(" ", text).replace(HIDDEN, " ").split())
+    if b" " * 8 in text.encode(errors="replace").translate(_RULE_SIGNS_AS_SPACES):  # The pattern stops at each space.
+        text = _RULE.sub(" ", text)
+    return " ".join(text.replace(HIDDEN, " ").split())
 
 
 def chunk(note: Note, size: int = CHUNK_BYTES) -> list[Chunk]:
@@ -78,11 +81,15 @@ def chunks_at(note: Note, spans: Iterable[Span], size: int = CHUNK_BYTES) -> lis
 
 def _trails(note: Note) -> list[str]:
     trails = []
-    trail: list[Heading] = []
+    levels = [0]
+    names = [note.title]
     for heading in note.headings:
-        trail = [*(above for above in trail if above.level < heading.level), heading]
-        names = dict.fromkeys([note.title, *(plain(above.text) for above in trail)])
-        trails.append(" > ".join(filter(None, names))[: _PREFIX_CHARS + len(note.title)])
+        while levels[-1] >= heading.level:
+            levels.pop()
+            names.pop()
+        levels.append(heading.level)
+        names.append(plain(heading.text))
+        trails.append(" > ".join(filter(None, dict.fromkeys(names)))[: _PREFIX_CHARS + len(note.title)])
     return trails
 
 

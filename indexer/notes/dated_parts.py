@@ -9,7 +9,7 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from indexer.notes.calendar_words import DAY, MONTH_NAME, MONTHS, ORDINAL, YEAR, in_english
+from indexer.notes.calendar_words import DAY, MONTH_NAME, MONTHS, ORDINAL, YEAR, in_english, month_of
 from indexer.notes.date_order import AmbiguousDate
 from indexer.notes.dates import find_date
 from indexer.notes.locales import COMMON_LANGUAGES, LANGUAGES
@@ -41,6 +41,7 @@ _FORMS = [
 ]
 _DAY_AND_A_WORD = re.compile(r"(?:\w+,? )?\d\d?(?!\. [A-Z])\.? (?:de )?[^\s\d]+")
 """Only in such a heading is a month looked for in every language. One such as "1. Setup" is a step."""
+_ONLY_WORDS = re.compile(r"[^A-Za-z0-9]*+([A-Za-z]++)\D*+")
 _DATE_CHARS = 80
 
 
@@ -79,6 +80,8 @@ class _Reading(NamedTuple):
 
 def dated_parts(note: Note) -> tuple[DatedPart, ...]:
     """Return each place at which the date changes. A subheading has the date of the heading above it."""
+    if not any(_may_be_a_date(plain(heading.text)) for heading in note.headings[:_MOST_HEADINGS]):
+        return ()
     readings = _readings(note)
     years = _missing_years(readings, note.period)
     parts = [DatedPart(0, 0, 0)]
@@ -107,7 +110,15 @@ def _readings(note: Note) -> dict[int, _Reading]:
     return readings
 
 
+def _may_be_a_date(text: str) -> bool:
+    """Most headings have no digit and open with no month, which is quick to see."""
+    words = _ONLY_WORDS.fullmatch(text) if text.isascii() else None
+    return not words or bool(month_of(words[1], full_in=COMMON_LANGUAGES))
+
+
 def _read(text: str) -> _Reading:
+    if not _may_be_a_date(text):
+        return _Reading()
     simple = in_english(text[:_DATE_CHARS], LANGUAGES if _DAY_AND_A_WORD.fullmatch(text) else COMMON_LANGUAGES)
     if found := next(filter(None, (form.match(simple) for form in _FORMS)), None):
         said = {name: MONTHS.get(value) or int(value) for name, value in found.groupdict().items() if value}

@@ -54,7 +54,7 @@ class Lines:
 
     def __init__(self, text: str) -> None:
         self._length = len(text)
-        self._starts = [0, *(found.end() for found in re.finditer("\n", with_newlines(text)))]
+        self._starts = [0, *map(re.Match.end, re.finditer("\n", with_newlines(text)))]
         if len(self._starts) > 1 and self._starts[-1] == len(text):
             self._starts.pop()
 

@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import lru_cache
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -196,7 +197,12 @@ def parse(path: str, text: str, dialect: Dialect = PLAIN, date_order: Order | No
 
 def plain(text: str) -> str:
     """Return a heading or title without its inline markup."""
-    return " ".join(_INLINE_MARKUP.sub("", text[:_LABEL_CHARS]).split())
+    return _without_markup(text[:_LABEL_CHARS])
+
+
+@lru_cache(1024)  # Trails, dates and anchors all ask for each heading of a note.
+def _without_markup(label: str) -> str:
+    return " ".join(_INLINE_MARKUP.sub("", label).split())
 
 
 def _outside(spans: list[Span], items: list[Item], offset: Callable[[Item], int]) -> list[Item]:

@@ -23,7 +23,7 @@ def spelling(heading: str) -> str:
 
 def spellings(heading: str) -> set[str]:
     """Return a heading's spellings with and without its markup."""
-    return {spelling(heading), spelling(plain(heading)), spelling(plain(_HTML_TAG.sub("", heading)))}
+    return set(map(spelling, {heading, plain(heading), plain(_HTML_TAG.sub("", heading))}))
 
 
 def without_braces(part: str) -> str:

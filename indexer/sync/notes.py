@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, groupby
 from types import MappingProxyType
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from indexer.base.problems import Problem, ProblemKind
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE, Ignore
 from indexer.disk.scan import Listing, scan
-from indexer.formats.table import format_of
+from indexer.formats.table import NOTE, format_of
 from indexer.notes.date_order import Order
 from indexer.notes.decode import revision_of
 from indexer.notes.dialect import Dialect
@@ -260,27 +261,30 @@ class NoteSync:
     def _read(self, path: str, old: Entry | None, doc_id: int, job: _Job) -> Record | Draft:
         force = job.force
         location = self._folder.location(path)
-        entry = Entry(doc_id, path, format_of(path).kind, old.stamp if old else Stamp(0, 0, 0), name_of(path))
-        entry = replace(entry, dialect=self._folder.settings.dialect, date_order=job.date_orders.get(path))
+        dialect = self._folder.settings.dialect
+        kind = format_of(path).kind
+        date_order = job.date_orders.get(path)
+        with_stamp = partial(Entry, doc_id, path, kind, title=name_of(path), dialect=dialect, date_order=date_order)
+        stamp = old.stamp if old else Stamp(0, 0, 0)
         try:
-            entry = replace(entry, stamp=Stamp.of(os.lstat(location)))
-            if not entry.is_note:
-                if old and old.stamp == entry.stamp and not force:
+            stamp = Stamp.of(os.lstat(location))
+            if kind != NOTE.kind:
+                if old and old.stamp == stamp and not force:
                     return Record(old)
-                return awaiting_text(entry, self._texts)
+                return awaiting_text(with_stamp(stamp), self._texts)
             data, stamp = read_file(location)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             raise
         except OSError as error:
             # It may be a cloud file that is not on this disk for now, so what was indexed of it stays.
             problem = f"It cannot be read ({error.strerror}); check its permissions, or that it is downloaded."
-            kept = replace(old or entry, stamp=entry.stamp.unsure())
+            kept = replace(old or with_stamp(stamp), stamp=stamp.unsure())
             return Record(replace(kept, problem=problem, problem_kinds=ProblemKind.UNREADABLE))
         self._counts["read"] += 1
         if data is None:
             problem = f"It is larger than {limits.NOTE_BYTES // 2**20} MB and was not indexed; split it."
-            return Record(replace(entry, stamp=stamp, problem=problem, problem_kinds=ProblemKind.TOO_LARGE), Document())
-        entry = replace(entry, stamp=stamp, revision=revision_of(data))
+            return Record(with_stamp(stamp, problem=problem, problem_kinds=ProblemKind.TOO_LARGE), Document())
+        entry = with_stamp(stamp, revision=revision_of(data))
         if old and (old.revision, old.dialect) == (entry.revision, entry.dialect) and not old.problem and not force:
             return Record(replace(old, stamp=stamp))
         return job.parsers.draft(entry, data) or described(entry, data)

@@ -39,7 +39,7 @@ WORTH_CHILDREN = 3_000_000
 """So much work, in bytes of notes, pays for the start of the children."""
 _BYTES_FOR_A_NOTE = 1500
 """A note costs as much as this, whatever its length."""
-_BATCHES_AHEAD = 2
+_REQUESTS_PER_COLLECTION = 20
 _MOST_CHILDREN = 6
 """The sync could not store what more of them would parse."""
 
@@ -62,6 +62,25 @@ class _Offer(NamedTuple):
     child: Child
     revision: str
     line_keys: list[int]
+
+
+class _Finished(NamedTuple):
+    """A record as a child sends it. Its rows are plain tuples without their source, which pickle far faster."""
+
+    record: Record
+    links: list[tuple[Any, ...]]
+    tasks: list[tuple[Any, ...]]
+    properties: list[tuple[Any, ...]]
+
+    def of_file(self, entry: Entry) -> Record:
+        """Return the record with the id and the stamp that the sync has for its file."""
+        return replace(
+            self.record,
+            entry=replace(self.record.entry, id=entry.id, stamp=entry.stamp),
+            links=[StoredLink(entry.id, *row) for row in self.links],
+            tasks=[StoredTask(entry.id, *row) for row in self.tasks],
+            properties=[StoredProperty(entry.id, *row) for row in self.properties],
+        )
 
 
 class Parsers:
@@ -103,10 +122,10 @@ class Parsers:
         self._ask_to_parse()
         self._offers = self._receive_offers()
         left = {draft.entry.path: (draft, spread) for draft, spread in drafts}
-        for _, records in self._replies():
-            for record in records:
-                draft, _ = left.pop(record.entry.path)
-                yield _of_file(record, draft.entry)
+        for _, reply in self._replies():
+            for finished in map(_Finished._make, reply):
+                draft, _ = left.pop(finished.record.entry.path)
+                yield finished.of_file(draft.entry)
         for draft, spread in left.values():
             record = described(draft.entry, draft.data)
             yield with_boilerplate(record, pieces_of(record.note), spread) if record.note else record
@@ -146,23 +165,12 @@ class Parsers:
         self.close()
 
 
-def _of_file(record: Record, entry: Entry) -> Record:
-    """Give a child's record the id and the stamp that the sync has for its file."""
-    return replace(
-        record,
-        entry=replace(record.entry, id=entry.id, stamp=entry.stamp),
-        links=[StoredLink(entry.id, *link[1:]) for link in record.links],
-        tasks=[StoredTask(entry.id, *task[1:]) for task in record.tasks],
-        properties=[StoredProperty(entry.id, *row[1:]) for row in record.properties],
-    )
-
-
 def _answer(job: Message, send: Callable[[Message | bytes], None]) -> None:
     """The child's main loop."""
     dialect = unpack_dialect(*job["dialect"])
     batches: deque[dict[str, tuple[Record, Pieces]]] = deque()
     gc.disable()  # It would walk the notes that are held, over and over.
-    for line in sys.stdin.buffer:
+    for number, line in enumerate(sys.stdin.buffer, 1):
         request = json.loads(line)
         if "parse" in request:
             batch = {path: parsed for path, place in request["parse"] if (parsed := _parsed(path, place, dialect))}
@@ -170,8 +178,9 @@ def _answer(job: Message, send: Callable[[Message | bytes], None]) -> None:
             send(pickle.dumps({path: (record.entry.revision, pieces.keys) for path, (record, pieces) in batch.items()}))
         else:
             batch = batches.popleft()
-            send(pickle.dumps([_finished(*batch[path], spread) for path, spread in request["finish"]]))
-        gc.collect(0)
+            send(pickle.dumps([tuple(_finished(*batch[path], spread)) for path, spread in request["finish"]]))
+        if number % _REQUESTS_PER_COLLECTION == 0:
+            gc.collect(0)
 
 
 def _parsed(path: str, location: str, dialect: Dialect) -> tuple[Record, Pieces] | None:
@@ -189,10 +198,16 @@ def _parsed(path: str, location: str, dialect: Dialect) -> tuple[Record, Pieces]
     return record, pieces_of(record.note)
 
 
-def _finished(record: Record, pieces: Pieces, spread: list[tuple[int, int]]) -> Record:
+def _finished(record: Record, pieces: Pieces, spread: list[tuple[int, int]]) -> _Finished:
     record = with_boilerplate(record, pieces, {key: Spread(count) for key, count in spread})
     assert isinstance(record.fields, Fields)
-    return replace(record, note=None, fields=field_texts(record.entry, record.fields))
+    fields = field_texts(record.entry, record.fields)
+    return _Finished(
+        replace(record, note=None, fields=fields, links=[], tasks=[], properties=[]),
+        [link[1:] for link in record.links],
+        [task[1:] for task in record.tasks],
+        [row[1:] for row in record.properties],
+    )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import re
 from enum import IntEnum
 
 _SAMPLE = 1500
-_WORD = re.compile(r"(?<![\w./-])[a-z]{1,7}(?![\w/=-])")
+_WORD = re.compile(r"(?<![\w./-])[a-z]{1,7}+(?![\w/=-])")
 _NOT_LATIN = re.compile(r"[\u0400-\u1cff\u3041-\ud7a3]|[α-ω](?=[α-ω])")
 _LATIN = re.compile(r"[a-z]")
 _ENGLISH = frozenset(

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from enum import IntEnum
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -95,10 +96,10 @@ def _lines(flat: str, start: int, names: list[str], day: date | None) -> Iterato
     for line, label in zip(lines, labels, strict=True):
         said = line[1]
         value = said[len(label) :]
-        if _EMPTY_SLOT.match(flat, line.start(1)):
+        if ":" in said and _EMPTY_SLOT.match(flat, line.start(1)):
             yield Piece(line.span(), key_of(said.rstrip()))
             continue
-        if not _LETTER.search(said) or _is_speech(label, value, uses[label]):
+        if not _LETTER.search(said) or (label and _is_speech(label, value, uses[label])):
             continue
         # "Mood: 7" and "Mood:" are one line of a template, and so are "Day: Monday" and "Day: Tuesday".
         if (label and _MEASURE.fullmatch(value)) or _is_the_weekday(value, day):
@@ -113,8 +114,7 @@ def _lines(flat: str, start: int, names: list[str], day: date | None) -> Iterato
 
 def _is_the_weekday(value: str, day: date | None) -> bool:
     """Whether a value is only the weekday of the note's own day, which a template fills in."""
-    word = _ONE_WORD.fullmatch(value)
-    return bool(day and word and is_weekday_of(word[1], day))
+    return bool(day and (word := _ONE_WORD.fullmatch(value)) and is_weekday_of(word[1], day))
 
 
 def _is_speech(label: str, value: str, uses: int) -> bool:
@@ -145,6 +145,11 @@ def _key(text: str, names: list[str]) -> int:
         # A line that is the name alone would otherwise recur in every note.
         if name in text and _LETTER.search(rest := text.replace(name, "")):
             text = rest
-    if len(text) <= _DATED_CHARS and _DATE.search(text):
+    return _key_of_short(text) if len(text) <= _DATED_CHARS else key_of(" ".join(text.split()))
+
+
+@lru_cache(4096)  # In a folder, many short lines come again and again.
+def _key_of_short(text: str) -> int:
+    if _DATE.search(text):
         text = without_date_words(simplify(text))
     return key_of(" ".join(text.split()))
