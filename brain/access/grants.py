@@ -67,7 +67,7 @@ class Grant:
         ceiling = None
         if limits := sent["ceiling"]:
             contexts = None if limits["contexts"] is None else tuple(limits["contexts"])
-            ceiling = Allowance(Mode(limits["mode"]), contexts, limits["documents"])
+            ceiling = Allowance(Mode(limits["mode"]), contexts, limits["documents"], token_id=limits["token_id"])
         return cls(mode, pack, ToolSet(sent["tools"]), sent["named"], sent["owner"], ceiling, sent["documents"])
 
 
@@ -84,6 +84,8 @@ class Allowance:
     documents: bool | None = None
     """Whether agents may read the text of documents. None means that the owner has not said, and so they may not."""
     mode_is_invalid: bool = field(default=False, compare=False)
+    token_id: str | None = field(default=None, compare=False)
+    """The id of the token whose limits these are."""
 
     def reaches(self, folder: str) -> bool:
         """Whether the folder is in an allowed context. The root is in none."""
@@ -98,7 +100,8 @@ class Allowance:
         if self.contexts is not None and ceiling.contexts is not None:
             allowed = set(map(rule_key, ceiling.contexts))
             contexts = tuple(name for name in self.contexts if rule_key(name) in allowed)
-        return Allowance(self.at_most(ceiling.mode).mode, contexts, self.documents and ceiling.documents)
+        documents = self.documents and ceiling.documents
+        return Allowance(self.at_most(ceiling.mode).mode, contexts, documents, token_id=self.token_id)
 
     def at_most(self, mode: Mode | None) -> Allowance:
         """Return this allowance with no higher mode than that, if one is given."""

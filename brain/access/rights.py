@@ -14,6 +14,7 @@ from brain.access.grants import Allowance, Grant, Mode, Pack, ToolSet, as_refusa
 from brain.access.look import Written
 from brain.access.nested import NestedVaults
 from brain.access.notices import Notices
+from brain.access.tokens import Tokens
 from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 from brain.base.quoting import command_line
@@ -98,6 +99,7 @@ class Rules:
         self._follower = Follower(places.data_of(root) / traces.FILE_NAME, written)
         self._nested = NestedVaults(root, places)
         self.attachments = HiddenAttachments(places.data_of(root))
+        self.tokens = Tokens(places.config)
 
     def folders(self, index: Index) -> FolderRules:
         """Return the vault's own rules, those of the vaults around and within it, and those that followed a folder."""

@@ -15,6 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from brain.access.ended_tokens import EndedTokens
 from brain.access.grants import Access, Allowance, Grant, Mode, same_folder
 from brain.base.errors import BrainError, Code, Json
 from brain.base.storage import CachedFile, Malformed, changing, read_json, read_own_json, write_json
@@ -71,7 +72,7 @@ class Token:
 
     @property
     def ceiling(self) -> Allowance:
-        return Allowance(self.mode, self.contexts, self.documents)
+        return Allowance(self.mode, self.contexts, self.documents, token_id=self.id)
 
     def opens(self, vault: Path) -> bool:
         if self.vault is None or self.limits is Limits.FLOATING:
@@ -100,6 +101,7 @@ class Tokens:
         self.file = config / "tokens.json"
         self._clock = clock
         self._stored = CachedFile(self.file, self._read)
+        self._ended = EndedTokens(config)
 
     def all(self) -> tuple[Token, ...]:
         return self._stored.get()
@@ -148,6 +150,25 @@ class Tokens:
             if secret_holds and _lasts(token.expires, now) and token.opens(vault):
                 return token
         return None
+
+    def is_valid(self, token_id: str) -> bool:
+        """Whether a token is neither revoked nor expired. A damaged file revokes none."""
+        try:
+            return any(token.id == token_id and _lasts(token.expires, self._clock()) for token in self.all())
+        except Malformed:
+            return True
+
+    def identify(self, secret: str, vault: Path) -> tuple[str, str] | None:
+        """Return the name of a secret's token, and what keeps it from opening the vault, if anything does."""
+        hashed = _hash(secret)
+        known = [token for token in self.all() if hashed in token.hashes]
+        if not known:
+            name = self._ended.name_of(hashed)
+            return (name, "has been revoked") if name else None
+        if self.find(secret, vault):
+            return known[0].name, ""
+        is_for_vault = any(token.opens(vault) for token in known)
+        return known[0].name, "has expired" if is_for_vault else "is not for this vault"
 
     def free_name(self, stem: str) -> str:
         return _free_name(list(self.all()), stem)
@@ -246,6 +267,9 @@ class Tokens:
             yield tokens
             if tuple(tokens) != before:
                 write_json(self.file, {"tokens": list(map(asdict, tokens))})
+                kept = {token.id for token in tokens}
+                ended = [token for token in before if token.id not in kept]
+                self._ended.add({hashed: token.name for token in ended for hashed in token.hashes})
 
     def _read(self) -> tuple[Token, ...]:
         stored = read_json(self.file)

@@ -17,9 +17,10 @@ from brain.access.grants import INVALID_MODE, Access, Allowance, Mode, change_ac
 from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places, real_path
 from brain.base.replies import calls
+from brain.base.wording import count
 from brain.cli import complete
 from brain.cli.app import ACCESS, JsonOption, VaultOption, app, chosen_vault, owner_session, vault_for_rules
-from brain.cli.output import count, print_json, remark, safe
+from brain.cli.output import print_json, remark, safe
 from brain.setup.folders import explain, find_context, find_folder, outline
 
 _MAY = {Mode.READ: "read", Mode.ADD: "read and add pages", Mode.WRITE: "read and write"}

@@ -15,8 +15,9 @@ import typer
 from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 from brain.base.quoting import one_line
+from brain.base.wording import count
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app, chosen_vault
-from brain.cli.output import count, print_json, safe
+from brain.cli.output import print_json, safe
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -34,7 +35,8 @@ def approvals(vault: VaultOption = None, as_json: JsonOption = False) -> None:
 
     root, store = _open(vault)
     with store.transaction() as db:
-        waiting = pending(db)
+        requests = pending(db)
+    waiting = [approval for approval in requests if not _why_lapsed(approval, root)]
     if as_json:
         print_json({"approvals": [approval.in_full() for approval in waiting]})
         return
@@ -59,12 +61,14 @@ def approve(approval_id: IdArgument, vault: VaultOption = None) -> None:
         approval = find(db, approval_id)
     if approval.status != "pending":
         raise BrainError(Code.APPROVAL_INVALID, f"That request is already {approval.status}. See `brain approvals`.")
+    _check_not_lapsed(approval, root)
     with _terminal() as (keyboard, screen):
         print(*_described(approval, root), "", "Type yes to approve: ", sep="\n", end="", file=screen, flush=True)
         answer = keyboard.readline()
     if answer.strip().lower() != "yes":
         message = f"Not approved. The request still waits; `brain reject {approval.id}` refuses it."
         raise BrainError(Code.APPROVAL_REQUIRED, message)
+    _check_not_lapsed(approval, root)  # The owner may have taken a while.
     with store.transaction(write=True) as db:
         decide(db, approval.id, "approved")
     typer.echo("Approved, once, for 60 minutes. Tell the agent to repeat its call.")
@@ -86,6 +90,18 @@ def _open(vault: str | None) -> "tuple[Path, Store]":
 
     root = chosen_vault(vault)
     return root, Store(Places.find().data_of(root))
+
+
+def _why_lapsed(approval: "Approval", root: "Path") -> str:
+    from brain.access.tokens import Tokens
+
+    return approval.why_lapsed(root, Tokens(Places.find().config).is_valid)
+
+
+def _check_not_lapsed(approval: "Approval", root: "Path") -> None:
+    if cause := _why_lapsed(approval, root):
+        message = f"That request has lapsed, as {cause}. There is nothing to decide unless the agent asks again."
+        raise BrainError(Code.APPROVAL_INVALID, message)
 
 
 def _described(approval: "Approval", root: "Path") -> list[str]:

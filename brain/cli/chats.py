@@ -11,8 +11,9 @@ import typer
 from brain.base.errors import BrainError
 from brain.base.replies import calls
 from brain.base.replies.memory import Imported
+from brain.base.wording import count
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app, owner_session
-from brain.cli.output import count, print_json, remark, safe
+from brain.cli.output import print_json, remark, safe
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from brain.base.places import Places
+from brain.base.wording import count
 from brain.cli.app import CARE, JsonOption, VaultOption, app
-from brain.cli.output import count, print_json, safe
+from brain.cli.output import print_json, safe
 
 _COLOURS = {"ok": "green", "repaired": "green", "warning": "yellow", "fault": "red", "skipped": None}
 

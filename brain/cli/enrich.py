@@ -7,8 +7,9 @@ import typer
 from brain.base.errors import BrainError, Code
 from brain.base.replies import calls
 from brain.base.replies.operations import EnrichedVault, OperationReport
+from brain.base.wording import count
 from brain.cli.app import CARE, JsonOption, VaultOption, app, owner_session
-from brain.cli.output import count, print_json, remark, safe
+from brain.cli.output import print_json, remark, safe
 
 if TYPE_CHECKING:
     from brain.client.session import Session

@@ -8,8 +8,9 @@ import typer
 
 from brain.base.replies import calls
 from brain.base.replies.owner import ChangeInFull, PastChange
+from brain.base.wording import count
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app, owner_session
-from brain.cli.output import count, print_json, remark, safe
+from brain.cli.output import print_json, remark, safe
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -43,6 +44,8 @@ def history(
     elif in_full:
         for change in in_full:
             _show(change)
+            for step in change["steps"]:
+                typer.echo(f"  {safe(step)}")
             _show_diffs(change)
     elif listed:
         for summary in listed:
@@ -95,11 +98,8 @@ def _why_not_undoable(change: PastChange) -> str:
 
 
 def _show(change: PastChange) -> None:
-    targets = {target for _, target in change["moves"]}
-    first, *others = [path for path in change["paths"] if path not in targets] or change["paths"]
-    more = f" and {len(others):,} more" if others else ""
     when = change["at"][:16].replace("T", " ")
-    what = f"{when}  {safe(change['caller'])}  {change['tool']}  {safe(first)}{more}"
+    what = f"{when}  {safe(change['caller'])}  {change['tool']}  {safe(change['description'])}"
     state = "" if change["can_undo"] else f"  ({_why_not_undoable(change)})"
     typer.echo(f"{typer.style(change['id'], bold=True)}  {what}{state}")
 

@@ -12,8 +12,9 @@ from brain.base.places import Places
 from brain.base.replies import calls, owner
 from brain.base.replies.common import Problem
 from brain.base.storage import Malformed
+from brain.base.wording import count
 from brain.cli.app import CARE, JsonOption, VaultOption, app, chosen_vault, owner_session
-from brain.cli.output import count, print_json, remark, safe
+from brain.cli.output import print_json, remark, safe
 
 if TYPE_CHECKING:
     from brain.client.session import Session

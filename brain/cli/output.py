@@ -15,6 +15,7 @@ import typer
 from brain.base.envelope import failure
 from brain.base.errors import BrainError
 from brain.base.quoting import one_line
+from brain.base.wording import count as count
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -99,9 +100,3 @@ def complain(error: BrainError, *, as_json: bool) -> None:
     names = error.details.get("candidates") or error.details.get("paths", [])
     for name in names[:10]:
         typer.echo(f"  {safe(name)}", err=True)
-
-
-def count(number: int, thing: str) -> str:
-    """Return the number with its noun, such as "1 note" or "1,200 notes"."""
-    noun = thing if number == 1 else f"{thing}s"
-    return f"{number:,} {noun}"

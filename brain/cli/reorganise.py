@@ -6,9 +6,10 @@ import typer
 
 from brain.base.replies import calls
 from brain.base.replies.changes import Outcome
+from brain.base.wording import count
 from brain.cli.app import CHANGES, JsonOption, VaultOption, app, owner_session
 from brain.cli.help import Commands
-from brain.cli.output import count, print_json, remark, safe
+from brain.cli.output import print_json, remark, safe
 
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="List the files, and change nothing.")]
 

@@ -13,10 +13,11 @@ from brain.base.errors import BrainError, Code, Json
 from brain.base.places import Places, real_path
 from brain.base.quoting import command_line
 from brain.base.replies import calls
+from brain.base.wording import count
 from brain.cli.access import describe
 from brain.cli.app import CONNECT, JsonOption, app, owner_session
 from brain.cli.index import reindex_with_progress, show_problems
-from brain.cli.output import count, print_json, remark, safe
+from brain.cli.output import print_json, remark, safe
 from brain.setup.clients import Client, agent_prompt, instructions
 
 if TYPE_CHECKING:

@@ -62,7 +62,9 @@ class Safeguards:
             if self._approval_id:
                 approvals.check(db, self._approval_id, self._payload, self._command)
                 return
-            approval = approvals.request(db, self._payload, self._request.caller)
+            ceiling = self._request.grant.ceiling
+            token = ceiling.token_id if ceiling else None
+            approval = approvals.request(db, self._payload, self._request.caller, token)
         raise approvals.Required(approval, self._command, self._reason)
 
     def spend(self, db: Connection, change_id: str) -> None:

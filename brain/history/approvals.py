@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from pathlib import Path
 from sqlite3 import Connection, Row
 
 from brain.base.errors import BrainError, Code, Json
 from brain.base.replies.changes import ApprovalStatus
-from brain.base.replies.owner import WaitingApproval
-from brain.history.changes import DAY, new_id
+from brain.base.replies.owner import Approvals, WaitingApproval
+from brain.history import disk
+from brain.history.atomic_rename import is_listed
+from brain.history.changes import CLOCK_STEP, DAY, new_id
 from brain.history.keys import fingerprint
+from indexer.notes.decode import revision_of
 
 VALID_SECONDS = 60 * 60
 MOST_PENDING = 100
@@ -52,6 +57,20 @@ class Approval:
     caller: str
     status: str
     payload: Payload
+    token: str | None = None
+    """The id of the token that asked, if one did."""
+
+    def why_lapsed(self, root: Path, is_token_valid: Callable[[str], bool]) -> str:
+        """Say why the call would fail even if it were approved, or return "" if it would not."""
+        if self.token and not is_token_valid(self.token):
+            return "its token has been revoked or has expired"
+        sources = {file["path"] for file in self.payload.files}
+        for file in self.payload.files:
+            if not _is_as_asked(file, root, self.at):
+                return f"{file['path']} has changed since"
+            if "to" in file and file["to"] not in sources and is_listed(root / file["to"]):
+                return f"{file['to']} has been taken since"
+        return ""
 
     def summary(self) -> ApprovalStatus:
         return {"approval_id": self.id, "status": self.status, "expires_at": timestamp(self.expires)}
@@ -87,19 +106,25 @@ def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
 
 
-def request(db: Connection, payload: Payload, caller: str) -> Approval:
-    """Ask for an approval. Asking again for one that is still open gives the same one."""
+def request(db: Connection, payload: Payload, caller: str, token: str | None = None) -> Approval:
+    """Ask for an approval. Asking again for one that is still open gives the same one.
+
+    A pending request lapses with its token, so another token gets one of its own.
+    """
     now = time.time()
     db.execute("DELETE FROM approvals WHERE expires < ?", (now - DAY,))
-    still_open = "SELECT * FROM approvals WHERE digest = ? AND status IN ('pending', 'approved') AND expires > ?"
-    if row := db.execute(still_open, (payload.fingerprint, now)).fetchone():
+    still_open = (
+        "SELECT * FROM approvals WHERE digest = ? AND expires > ? "
+        "AND (status = 'approved' OR (status = 'pending' AND token IS ?))"
+    )
+    if row := db.execute(still_open, (payload.fingerprint, now, token)).fetchone():
         return _approval(row)
     waiting = db.execute("SELECT count(*) FROM approvals WHERE status = 'pending' AND expires > ?", (now,))
     if waiting.fetchone()[0] >= MOST_PENDING:
         raise BrainError(Code.BUSY, f"{MOST_PENDING} approvals are waiting. Ask the owner to run `brain approvals`.")
-    approval = Approval(new_id(), now, now + VALID_SECONDS, caller, "pending", payload)
-    values = (approval.id, now, approval.expires, caller, payload.fingerprint, json.dumps(asdict(payload)))
-    db.execute("INSERT INTO approvals VALUES (?, ?, ?, ?, 'pending', NULL, ?, ?)", values)
+    approval = Approval(new_id(), now, now + VALID_SECONDS, caller, "pending", payload, token)
+    values = (approval.id, now, approval.expires, caller, payload.fingerprint, json.dumps(asdict(payload)), token)
+    db.execute("INSERT INTO approvals VALUES (?, ?, ?, ?, 'pending', NULL, ?, ?, ?)", values)
     return approval
 
 
@@ -114,6 +139,39 @@ def find(db: Connection, approval_id: str, missing: Code = Code.NOT_FOUND) -> Ap
 def pending(db: Connection) -> list[Approval]:
     rows = db.execute("SELECT * FROM approvals WHERE status = 'pending' AND expires > ? ORDER BY at", (time.time(),))
     return [_approval(row) for row in rows]
+
+
+def sorted_out(requests: list[Approval], root: Path, is_token_valid: Callable[[str], bool]) -> Approvals:
+    """Tell the requests that need a decision from those that have lapsed."""
+    found: Approvals = {"approvals": [], "lapsed": []}
+    for each in requests:
+        if cause := each.why_lapsed(root, is_token_valid):
+            found["lapsed"].append({"id": each.id, "caller": each.caller, "tool": each.payload.tool, "cause": cause})
+        else:
+            found["approvals"].append(each.in_full())
+    return found
+
+
+def _is_as_asked(file: Json, root: Path, asked_at: float) -> bool:
+    """Whether one of a payload's files still has its revision."""
+    location = root / file["path"]
+    if not file["revision"]:
+        return not is_listed(location)
+    try:
+        if not location.is_file():
+            return False
+        status = location.stat()
+        # The console asks every few seconds, so a file that nothing has touched is not read.
+        if max(status.st_mtime, status.st_ctime) < asked_at - CLOCK_STEP:
+            return True
+        if file["revision"] == f"{status.st_size}-{status.st_mtime_ns}":  # An attachment that is only read.
+            return True
+        if file["revision"] == revision_of(disk.read(location, carried=True) or b""):  # One that only moves.
+            return True
+        with location.open("rb") as opened:
+            return bool(file["revision"] == hashlib.file_digest(opened, "sha256").hexdigest())
+    except OSError:
+        return True  # It may be readable again when the call is made.
 
 
 def decide(db: Connection, approval_id: str, status: str) -> None:
@@ -156,4 +214,4 @@ def _approval(row: Row) -> Approval:
     lapsed = row["status"] in ("pending", "approved") and row["expires"] <= time.time()
     status = "expired" if lapsed else row["status"]
     payload = Payload(**json.loads(row["payload"]))
-    return Approval(row["id"], row["at"], row["expires"], row["caller"], status, payload)
+    return Approval(row["id"], row["at"], row["expires"], row["caller"], status, payload, dict(row).get("token"))

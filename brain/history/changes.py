@@ -15,6 +15,7 @@ from sqlite3 import Connection, Row
 from brain.base.errors import BrainError, Code
 from brain.history import disk
 from brain.history.atomic_rename import is_listed
+from brain.history.descriptions import Deed, describe, describe_undo
 from brain.history.landmarks import Landmark, landmarks_of
 from brain.history.metadata import Dates, dates_of
 from brain.history.patch import Patch
@@ -24,7 +25,7 @@ from indexer.notes.names import NOTE_SUFFIX, fold, is_within
 KEPT_DAYS = 30
 MOST_BYTES = 1024**3
 DAY = 24 * 3600
-_CLOCK_STEP = 2  # seconds, on the coarsest file system
+CLOCK_STEP = 2  # seconds, on the coarsest file system
 # Undos of a change, and undos of those, alternately take it back and make it again. The latest says how it stands.
 _LATEST_UNDO = """
 WITH RECURSIVE undos(id, number, takes_back) AS (
@@ -94,8 +95,18 @@ class FileRecord:
 
     def as_left(self, root: Path) -> bytes | None:
         """Return the file's bytes if it is still as this step left it, else None. A deleted file's bytes are empty."""
-        if self.source and self.source != self.target and is_listed(root / self.source):
-            return None
+        return None if self._is_source_taken(root) else self._at_target(root)
+
+    def paths_in_the_way(self, root: Path) -> list[str]:
+        """Return those of the step's two paths that are not as it left them."""
+        taken = self.source if self._is_source_taken(root) else None
+        changed = self.target if self._at_target(root) is None else None
+        return [path for path in (taken, changed) if path]
+
+    def _is_source_taken(self, root: Path) -> bool:
+        return bool(self.source and self.source != self.target and is_listed(root / self.source))
+
+    def _at_target(self, root: Path) -> bytes | None:
         present = disk.read(root / self.target, carried=self.carried) if self.target else b""
         return present if present is not None and digest(present) == self.after else None
 
@@ -116,6 +127,11 @@ class Change:
     pruned: list[str]
     files: list[FileRecord]
     landmarks: dict[str, Landmark]
+    description: str
+
+    @property
+    def title(self) -> str:
+        return self.description.partition("\n")[0]
 
     def returning_to(self, folders: Mapping[str, str]) -> Change:
         """Return a copy whose undo returns files to renamed folders.
@@ -139,19 +155,15 @@ class Change:
     def changed_since(self, root: Path) -> list[str]:
         """Return the paths that are not as this change left them."""
         if self.files:
-            return [file.path for file in self.files if file.as_left(root) is None]
-        made = {root / name for name in self.made}
-
-        def is_gone_or_filled(folder: Path) -> bool:
-            return not folder.is_dir() or not made.issuperset(folder.iterdir())
-
-        changed = [name for name in self.made if is_gone_or_filled(root / name)]
+            return [path for file in self.files for path in file.paths_in_the_way(root)]
+        gone = [name for name in self.made if not (root / name).is_dir()]
+        within = (f"{name}/{child.name}" for name in self.made if name not in gone for child in (root / name).iterdir())
         returned = [name for name in self.pruned if (root / name).exists()]
-        return changed + returned
+        return gone + sorted(set(within).difference(self.made)) + returned
 
     def came_after(self, mtime: float) -> bool:
         """Whether the change was made clearly later than this modification time, in seconds."""
-        return mtime < self.at - _CLOCK_STEP
+        return mtime < self.at - CLOCK_STEP
 
     def reversal(self, root: Path) -> Plan:
         """Return the plan that restores every file, unless one has changed since."""
@@ -173,7 +185,7 @@ class Change:
             kept = bool(file.target) and self.came_after((root / file.path).stat().st_mtime)
             restored = file.undo(present)
             steps.append(Step(file.target, file.source, present, restored, file.mode, file.carried, kept, file.dates))
-        return Plan(steps, make=self.pruned, prune=self.made, undoes=self.id)
+        return Plan(steps, make=self.pruned, prune=self.made, undoes=self.id, description=describe_undo(self.title))
 
 
 def new_id() -> str:
@@ -184,9 +196,9 @@ def record(db: Connection, root: Path, change_id: str, plan: Plan, made: list[st
     """Add a pending change. `made` are the folders that it creates."""
     folders = [json.dumps(made), json.dumps(plan.prune), json.dumps(landmarks_of(root, plan))]
     number = db.execute(
-        "INSERT INTO changes (id, at, caller, tool, state, undoes, made, pruned, landmarks) "
-        "VALUES (?, ?, ?, ?, 'pending', ?, ?, ?, ?)",
-        (change_id, time.time(), caller, tool, plan.undoes, *folders),
+        "INSERT INTO changes (id, at, caller, tool, state, undoes, made, pruned, landmarks, description) "
+        "VALUES (?, ?, ?, ?, 'pending', ?, ?, ?, ?, ?)",
+        (change_id, time.time(), caller, tool, plan.undoes, *folders, plan.description),
     ).lastrowid
     _add_files(db, root, number, plan.steps)
     # Dropping old changes to make room would let a runaway agent erase the way back from its own work.
@@ -300,17 +312,21 @@ def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[
     """List the latest changes, newest first.
 
     With `path`, they are those to that folder, or to that note under any earlier name.
-    Each of the `words` must be in a change's paths, tool, caller or id.
+    Each of the `words` must be in a change's description, paths, tool, caller or id, or be its state.
     """
     wanted = {fold(path.strip("/")), fold(path) + NOTE_SUFFIX}
     changes: list[Change] = []
+    with_an_undo = set()
     for row in db.execute("SELECT * FROM changes WHERE state != 'pending' ORDER BY number DESC"):
         if len(changes) >= limit:
             break
         ends = db.execute("SELECT source, target FROM files WHERE change = ?", (row["number"],)).fetchall()
         folded = [(fold(source or target), fold(target or source)) for source, target in ends]
         paths = [end for pair in folded for end in pair]
-        searched = fold(" ".join([row["id"], row["tool"], row["caller"], *paths]))
+        with_an_undo.add(row["undoes"])
+        is_undone = row["id"] in with_an_undo and undone_by(db, row["id"])
+        states = ["undone" if is_undone else "", "interrupted" if row["state"] == "interrupted" else ""]
+        searched = fold(" ".join([row["id"], row["tool"], row["caller"], _description(row, ends), *states, *paths]))
         if not all(word in searched for word in fold(words).split()):
             continue
         is_wanted = any(is_within(end, place) for end in paths for place in wanted)
@@ -318,20 +334,6 @@ def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[
             changes.append(_change(db, row))
             wanted |= {source for source, target in folded if target in wanted}
     return changes
-
-
-def last_writer(db: Connection, change: Change, root: Path, path: str) -> str | None:
-    """Return the id of the later change that left a file as it is. None if something else has changed it since."""
-    later = (
-        "SELECT id FROM changes JOIN files ON change = number WHERE ? IN (source, target) AND state != 'pending' "
-        "AND number > (SELECT number FROM changes WHERE id = ?) ORDER BY number DESC"
-    )
-    for (change_id,) in db.execute(later, (path, change.id)).fetchall():
-        found = find(db, change_id)
-        if not found.undone_by and not found.undoes:
-            own = (file for file in found.files if path in (file.source, file.target))
-            return change_id if all(file.as_left(root) is not None for file in own) else None
-    return None
 
 
 def undone_by(db: Connection, change_id: str) -> str | None:
@@ -354,7 +356,17 @@ def _change(db: Connection, row: Row) -> Change:
         pruned=json.loads(row["pruned"]),
         files=[FileRecord(*columns) for _, *columns in files],
         landmarks={folder: Landmark(*stored) for folder, stored in landmarks.items()},
+        description=_description(row, files),
     )
+
+
+def _description(row: Row, files: list[Row]) -> str:
+    """A change from before version 3 has none stored, and is described by its files alone."""
+    stored: str | None = dict(row).get("description")
+    if stored:
+        return stored
+    ends = [(file["source"], file["target"]) for file in files]
+    return describe(Deed(row["tool"], {}, ends, json.loads(row["made"]), json.loads(row["pruned"])))
 
 
 def _verified(data: bytes, expected: bytes) -> bytes:

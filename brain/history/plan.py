@@ -56,6 +56,8 @@ class Plan:
     undoes: str | None = None
     whole: bool = False
     """Whether the folders to remove move whole, so that no file may stay behind in them."""
+    description: str = ""
+    """What the change does, in words for the owner. If it is empty, the commit describes the call."""
 
     @property
     def paths(self) -> list[str]:

@@ -17,7 +17,7 @@ from indexer.base import versioned
 from indexer.base.files import flush_folder, private_folder, stage
 
 FILE_NAME = "history.sqlite"
-VERSION = 2
+VERSION = 3
 _WAIT_SECONDS = 20
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
@@ -34,7 +34,8 @@ CREATE TABLE changes (
     made TEXT NOT NULL,  -- JSON: folders created
     pruned TEXT NOT NULL,  -- JSON: folders removed if left empty
     landmarks TEXT,  -- JSON: what each folder that lost a file is known by
-    hidden INTEGER  -- 1 if agents could not read one of its paths at the time
+    hidden INTEGER,  -- 1 if agents could not read one of its paths at the time
+    description TEXT  -- what it did, in words
 );
 CREATE INDEX changes_by_time ON changes (at);
 CREATE INDEX pending_changes ON changes (state) WHERE state = 'pending';
@@ -68,11 +69,21 @@ CREATE TABLE approvals (
     status TEXT NOT NULL,  -- pending, approved, rejected or used
     change TEXT,
     digest TEXT NOT NULL,
-    payload TEXT NOT NULL  -- JSON
+    payload TEXT NOT NULL,  -- JSON
+    token TEXT  -- the id of the token that asked, if one did
 );
 COMMIT;
 """
 _TABLES = {"changes", "files", "keys", "approvals"}
+_COLUMNS_OF_VERSION = {
+    2: [
+        ("files", "modified INTEGER"),
+        ("files", "created INTEGER"),
+        ("changes", "landmarks TEXT"),
+        ("changes", "hidden INTEGER"),
+    ],
+    3: [("changes", "description TEXT"), ("approvals", "token TEXT")],
+}
 
 
 class Store:
@@ -159,13 +170,11 @@ def _version(db: sqlite3.Connection) -> int:
 
 
 def _migrate(db: sqlite3.Connection) -> None:
-    """Add the columns that version 1 lacks. Reads do without this, so that they work on a full disk."""
-    if _version(db) < VERSION:
-        db.execute("ALTER TABLE files ADD COLUMN modified INTEGER")
-        db.execute("ALTER TABLE files ADD COLUMN created INTEGER")
-        db.execute("ALTER TABLE changes ADD COLUMN landmarks TEXT")
-        db.execute("ALTER TABLE changes ADD COLUMN hidden INTEGER")
-        db.execute(f"PRAGMA user_version = {VERSION}")
+    """Add the columns that an older version lacks. Reads do without this, so that they work on a full disk."""
+    for version in range(max(_version(db), 1) + 1, VERSION + 1):
+        for table, column in _COLUMNS_OF_VERSION[version]:
+            db.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
+        db.execute(f"PRAGMA user_version = {version}")
 
 
 def _configured(db: sqlite3.Connection, schema: str = "") -> sqlite3.Connection:

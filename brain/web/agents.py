@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from starlette.datastructures import Headers
 
 from brain.access.audit import record_refusal
@@ -95,6 +97,12 @@ class Agents:
         challenge = {"WWW-Authenticate": f"Bearer {', '.join(parts)}".strip()}
         return Refusal(401, "login_required", f"{cause} {fix}", challenge)
 
-    def log_refusal(self, message: str) -> None:
+    def log_refusal(self, message: str, bearer: str) -> None:
+        """The log is the owner's, so it may say more about a token than its bearer is told."""
+        client = "http"
+        with suppress(BrainError):
+            if known := self._tokens.identify(bearer, self._session.vault):
+                client, fault = known
+                message = f"The token {client} {fault}." if fault else message
         error = BrainError(Code.PERMISSION_DENIED, message).to_json()
-        record_refusal(self._session.places, error, client="http", vault=str(self._session.vault))
+        record_refusal(self._session.places, error, client=client, vault=str(self._session.vault))

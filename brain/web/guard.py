@@ -109,7 +109,7 @@ class Guard:
             return
         except (Refusal, BrainError) as refusal:
             if for_mcp and self.agents and self._may_log():
-                await anyio.to_thread.run_sync(self.agents.log_refusal, refusal.message)
+                await anyio.to_thread.run_sync(self.agents.log_refusal, refusal.message, bearer_token(request))
             await failure(refusal)(scope, receive, outgoing)
             return
         unread: list[Message] = [{"type": "http.request", "body": body}]

@@ -320,3 +320,38 @@ def test_a_token_of_yesterday_opens_a_server_started_since_behind_a_tunnel(box, 
         http.get("/.well-known/oauth-authorization-server", headers=tunnel).json()["issuer"]
         == "https://notes.example.org"
     )
+
+
+def test_the_log_names_a_refused_token_and_says_why_but_its_bearer_is_not_told(box, web, tokens):
+    secrets = {
+        "laptop": tokens.create(Token("laptop", vault=str(box.vault))),
+        "phone": tokens.create(Token("phone", vault=str(box.vault), expires=1)),
+        "tablet": tokens.create(Token("tablet", vault=str(box.home))),
+    }
+    tokens.revoke("laptop")
+    answers = {web.mcp(secret).text for secret in (*secrets.values(), "brain_guessed")}
+    assert len(answers) == 1
+    logged = [(entry["client"], json.loads(entry["detail"])["reason"]) for entry in reversed(read_log(box.places))]
+    assert logged[:3] == [
+        ("laptop", "The token laptop has been revoked."),
+        ("phone", "The token phone has expired."),
+        ("tablet", "The token tablet is not for this vault."),
+    ]
+    assert logged[3][0] == "http"
+    assert not any(secrets["laptop"] in file.read_text() for file in box.places.config.glob("*.json"))
+
+
+def test_a_request_for_approval_lapses_with_its_token_and_not_with_a_namesake(box, web, tokens):
+    def ask(session):
+        return session.call("delete_note", {"path": "Work/Plan.md"}, caller="app")["error"]["details"]["approval_id"]
+
+    token = tokens.find(tokens.create(Token("app", vault=str(box.vault))), box.vault)
+    by_token, over_stdio = ask(box.session().within(token.ceiling)), ask(box.session())
+    assert len(box.engine().ask("approvals")["approvals"]) == 2
+    tokens.revoke("app")
+    tokens.create(Token("app", vault=str(box.vault)))
+    found = box.engine().ask("approvals")
+    assert [each["id"] for each in found["approvals"]] == [over_stdio]
+    assert [(each["id"], each["cause"]) for each in found["lapsed"]] == [
+        (by_token, "its token has been revoked or has expired")
+    ]

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import brain.cli.approvals
+from brain.base.errors import BrainError
 from brain.framework import gate
 
 
@@ -150,3 +152,30 @@ def test_an_export_holds_the_approved_notes_and_their_attachments_byte_for_byte(
         assert {name: archive.read(name) for name in archive.namelist()} == files
     agent.refused("approval_invalid", "export_notes", **call)
     agent.refused("permission_denied", "approval_request", tool="delete_note", arguments={"path": "Other.md"})
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "saved", "cause"),
+    [
+        ("delete_note", {"path": "Kept.md"}, {"Kept.md": "Edited."}, "Kept.md has changed since"),
+        ("export_notes", {"paths": ["Kept.md"]}, {"Kept.md": None}, "Kept.md has changed since"),
+        ("write_note", {"path": "New.md", "content": "x"}, {"New.md": "Mine."}, "New.md has changed since"),
+        ("move_note", {"path": "film.mp4", "to": "clip.mp4"}, {"clip.mp4": b"1"}, "clip.mp4 has been taken since"),
+    ],
+)
+def test_nobody_is_asked_about_a_request_whose_files_have_changed(box, guard, tool, arguments, saved, cause):
+    files = {"Kept.md": "Kept.", "film.mp4": b"0"}
+    box.access(mode="write")
+    guard(tool)
+    box.write(files)
+    agent = box.agent()
+    ticket = agent.refused("approval_required", tool, **arguments)["details"]["approval_id"]
+    box.write(files)  # Saved again, but the same.
+    assert [each["id"] for each in box.engine().ask("approvals")["approvals"]] == [ticket]
+
+    box.write(saved)
+    found = box.engine().ask("approvals")
+    assert (found["approvals"], [each["cause"] for each in found["lapsed"]]) == ([], [cause])
+    assert agent.data("approval_status", approval_id=ticket)["status"] == "expired"
+    with pytest.raises(BrainError, match=f"lapsed, as {cause}"):
+        brain.cli.approvals.approve(ticket, str(box.vault))

@@ -75,7 +75,7 @@ def test_the_owner_sees_who_changed_what_and_undoes_it(box):
     listed = json.loads(box.run("history", "--path", "New.md", "--json").stdout)["changes"]
     assert [(change["id"], change["can_undo"]) for change in listed] == [(move, True), (first, False)]
     shown = box.run("history", first).stdout
-    assert "Scribe  edit_note  Old.md" in shown and "-two\n+2\\u001b[2J\n" in shown
+    assert "Scribe  edit_note  Replaced “two” with “2\\u001b[2J” in Old.md" in shown and "-two\n+2\\u001b[2J\n" in shown
 
     assert [box.run("undo", change).returncode for change in (first, move, first)] == [1, 0, 0]
     assert (box.vault / "Old.md").read_text() == "one\ntwo\n"
@@ -87,6 +87,6 @@ def test_the_history_suits_a_pipe_and_a_refused_undo_names_its_obstacle(box):
     assert box.run("move", "A", "B").returncode == 0
     for spelling in ("./B", "B/one.md", str(box.vault / "B")):
         (line,) = box.run("history", "--path", spelling).stdout.splitlines()
-        assert line.endswith("A/one.md and 1 more")
+        assert line.endswith("Moved the folder A to B, with 2 files")
     box.write({"B/two.md": "changed"})
     assert "B/two.md" in box.run("undo", line.split()[0]).stderr

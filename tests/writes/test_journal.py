@@ -189,7 +189,7 @@ def test_an_optional_edit_is_redone_on_a_save_or_left_out(
 
 def newer(file):
     with closing(sqlite3.connect(file)) as db:
-        db.execute("PRAGMA user_version = 3")
+        db.execute("PRAGMA user_version = 99")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The replies of the owner's calls about the index, the folders and the history."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from brain.base.errors import Json
 from brain.base.replies.common import Problem
@@ -87,6 +87,8 @@ class PastChange(TypedDict):
     at: str
     caller: str
     tool: str
+    description: str
+    """What it did, in one line."""
     paths: list[str]
     moves: list[tuple[str | None, str | None]]
     can_undo: bool
@@ -104,11 +106,16 @@ FileDiff = TypedDict("FileDiff", {"path": str, "action": str, "from": str | None
 
 class Obstacle(TypedDict):
     path: str
+    state: Literal["gone", "edited", "new"]
+    """It is `new` if something lies where the change left nothing."""
     by: str | None
-    """The id of the change that wrote the file, if one did."""
+    """The id of the later change that left it so, if one did."""
+    by_description: str | None
 
 
 class ChangeInFull(PastChange):
+    steps: list[str]
+    """What each step did, for a batch of several."""
     files: list[FileDiff]
     changed_since: list[Obstacle]
     """The files that are in the way of an undo."""
@@ -125,5 +132,14 @@ class WaitingApproval(TypedDict):
     files: list[Json]
 
 
+class LapsedApproval(TypedDict):
+    id: str
+    caller: str
+    tool: str
+    cause: str
+
+
 class Approvals(TypedDict):
     approvals: list[WaitingApproval]
+    lapsed: list[LapsedApproval]
+    """The requests that are still within their hour, but that no approval could help."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from brain.base.errors import BrainError, Code, Json
 from brain.base.replies.changes import ApprovalStatus
 from brain.framework.dispatch import named_files
@@ -47,4 +49,8 @@ def status(vault: Reader, approval_id: str) -> ApprovalStatus:
     if not tool or not tool.is_offered(rights) or not all(map(rights.can_read, approval.payload.paths)):
         message = "That approval is for something outside your rights. Ask the owner."
         raise BrainError(Code.PERMISSION_DENIED, message)
+    tokens = vault.services.rules.tokens
+    if approval.status == "pending" and approval.why_lapsed(vault.services.root, tokens.is_valid):
+        # The owner is not asked about it, so the agent would wait in vain.
+        approval = replace(approval, status="expired")
     return approval.summary()

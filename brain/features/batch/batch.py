@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from typing import cast
 
 from brain.base.errors import BrainError, Code, Json
@@ -16,6 +17,7 @@ from brain.features.batch.steps import BatchStep, blaming, read_steps, read_wher
 from brain.features.batch.ticks import Ticks
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.followers import why_skipped
+from brain.history.descriptions import Deed, describe_batch
 from indexer.apps.known import PATH_SETTINGS
 from indexer.records import Entry
 
@@ -47,7 +49,9 @@ def _replies(draft: Draft, steps: list[BatchStep], where: Json) -> Iterator[Json
                 draft.check_time()
                 if step.is_for_many:
                     notes = many_notes.fitting_notes(draft, where) if notes is None else notes
+                    first = len(draft.deeds)
                     yield from many_notes.run_on_each(draft, step.request, notes)
+                    draft.deeds[first:] = _as_one(draft.deeds[first:])
                 else:
                     notes = None
                     yield _run(draft, step, ticks)
@@ -59,6 +63,12 @@ def _replies(draft: Draft, steps: list[BatchStep], where: Json) -> Iterator[Json
     if draft.seen.refusal:
         with blaming(unseen_at):
             raise draft.seen.refusal
+
+
+def _as_one(deeds: list[Deed]) -> list[Deed]:
+    """Join what one step has done to each of many notes."""
+    files = [file for deed in deeds for file in deed.files]
+    return [deeds[0]._replace(files=files)] if deeds else []
 
 
 def _run(draft: Draft, step: BatchStep, ticks: Ticks) -> Json:
@@ -87,6 +97,7 @@ def _commit(editor: Editor, draft: Draft, counts: Counter[str]) -> Applied:
         editor.warn(f"The files in `skipped` may still need the change: {why_skipped(draft.skipped)}.")
     shown = [step for step in steps if editor.is_shown(step.path)]
     broken = [path for path in editor.broken_by(shown, draft.heirs) if path not in draft.skipped]
+    plan = replace(plan, description=describe_batch(draft.deeds, len(shown)))
     reply = editor.commit(plan, reply, draft.skipped, broken=broken)
     for check in draft.checks:
         editor.once_saved(check)

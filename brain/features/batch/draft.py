@@ -17,6 +17,7 @@ from brain.framework.receivers.followers import Followers, Obstacle
 from brain.framework.receivers.reader import Reader
 from brain.framework.request import Request
 from brain.framework.seen_text import SeenText
+from brain.history.descriptions import Deed
 from brain.history.plan import Plan, Step
 from indexer.notes.decode import decode
 from indexer.notes.names import is_note
@@ -51,6 +52,8 @@ class Draft:
         self.heirs: dict[str, str] = {}
         """This maps a deleted note's path on the disk to the planned path of the note that its links lead to."""
         self.checks: list[Callable[[], None]] = []
+        self.deeds: list[Deed] = []
+        """What each commit has done. A step for many notes commits once for each."""
         self._excerpts: dict[Callable[[bytes], Any], dict[str, Any]] = {}
         self._is_synced = False
         self._deadline = time.monotonic() + PLANNING_SECONDS
@@ -154,6 +157,8 @@ class StepEditor(Editor):
             self._draft.editor.safeguards.guard_like(self.safeguards)
         self._follow_what_is_seen(plan)
         self._draft.add(plan)
+        if plan.steps or plan.make or plan.prune:
+            self._draft.deeds.append(self.deed(plan))
         if followers:
             self._draft.skipped |= followers.skipped
         return reply

@@ -17,15 +17,15 @@ from brain.history import approvals as approval_records
 from brain.history import changes as records
 from brain.history.approvals import timestamp
 from brain.history.changes import Change
+from brain.history.obstacles import obstacles
 from brain.history.plan import action_of
-
-_MOST_OBSTACLES = 10
 
 
 @owner_call
 def approvals(owner: Tracker) -> Approvals:
     with owner.services.history.store.transaction() as db:
-        return {"approvals": [approval.in_full() for approval in approval_records.pending(db)]}
+        pending = approval_records.pending(db)
+    return approval_records.sorted_out(pending, owner.services.root, owner.services.rules.tokens.is_valid)
 
 
 @owner_call
@@ -55,11 +55,10 @@ def history(owner: Tracker, limit: Annotated[int, Field(ge=1)] = 50, path: str =
 def change(owner: Tracker, id: str) -> ChangeInFull:
     """Describe one change with its diffs, and the files that are in the way of its undo."""
     root = owner.services.root
-    obstacles: list[Obstacle] = []
+    in_the_way: list[Obstacle] = []
     with owner.services.history.store.transaction() as db, suppress(OSError):
         past = records.find(db, id)
-        for path in past.changed_since(root)[:_MOST_OBSTACLES]:
-            obstacles.append({"path": path, "by": records.last_writer(db, past, root, path)})
+        in_the_way = obstacles(db, past, root)
     files: list[FileDiff] = [
         {
             "path": file.path,
@@ -69,7 +68,8 @@ def change(owner: Tracker, id: str) -> ChangeInFull:
         }
         for file in past.files
     ]
-    return {**_summary(owner, past), "files": files, "changed_since": obstacles}
+    steps = past.description.split("\n")[1:]
+    return {**_summary(owner, past), "steps": steps, "files": files, "changed_since": in_the_way}
 
 
 @owner_call
@@ -88,6 +88,7 @@ def _summary(owner: Tracker, past: Change) -> PastChange:
         "at": timestamp(past.at),
         "caller": past.caller,
         "tool": past.tool,
+        "description": past.title,
         "paths": past.paths,
         "moves": [(file.source, file.target) for file in past.files if action_of(file.source, file.target) == "move"],
         "can_undo": can_undo,

@@ -26,6 +26,7 @@ from brain.framework.request import Request
 from brain.framework.safeguards import Safeguards
 from brain.framework.services import Services
 from brain.history import changes, disk, keys
+from brain.history.descriptions import Deed, describe
 from brain.history.plan import Plan, Step, action_of
 from indexer.apps.known import BOOKMARKS, PATH_SETTINGS
 from indexer.apps.settings import AppSettings
@@ -229,6 +230,7 @@ class Editor(Receiver):
         self.safeguards.authorise(list(map(_described, shown_steps)))
         self._follow_what_is_seen(plan)
         made = disk.missing_folders(self._root, plan)
+        plan = replace(plan, description=plan.description or describe(self.deed(plan)))
         change_id = changes.new_id()
         outcome["change_id"] = change_id
         is_hidden = self._is_hidden_from_agents(plan)
@@ -269,6 +271,11 @@ class Editor(Receiver):
             self._reindex(self.shown(path for path in (*plan.paths, *made, *plan.prune) if path not in indexed))
         self.committed = shown_steps
         return answer()
+
+    def deed(self, plan: Plan) -> Deed:
+        """Return this call, with what the plan does to the files that the owner sees."""
+        files = [(step.source, step.target) for step in plan.steps if self.is_shown(step.path)]
+        return Deed(self.request.tool.name, self.request.arguments, files, plan.make, plan.prune)
 
     def _is_hidden_from_agents(self, plan: Plan) -> bool:
         """Whether the owner changes a place that the folder rules deny. Opening it later must not show the change."""
