@@ -164,6 +164,8 @@ class PassageWeights(NamedTuple):
     opening_chars: float = 600.0
     fullness: float = 0.1
     """This is added for each e-fold of a passage's length, so that scraps come late."""
+    fullness_in_a_snippet: float = 0.05
+    """A snippet is widened to its size, so there a full passage must not outweigh the note's opening."""
     least_prose: float = 0.7
     """The words of a passage count less if a smaller share of it than this is prose."""
     k1: float = 1.2
@@ -179,6 +181,8 @@ class RereadingWeights(NamedTuple):
     """The model reads so many of the note's best passages."""
     evidence: float = 0.3
     """This much of a passage's evidence so far is added to its likeness to the query."""
+    evidence_by_chance: float = 0.05
+    """Only this much is added if no note holds half of the query's words."""
 
 
 class ContextWeights(NamedTuple):

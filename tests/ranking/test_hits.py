@@ -64,3 +64,34 @@ def test_the_first_hits_snippet_goes_by_meaning_where_no_word_settles_it(box, qu
 
     assert answer in first["snippet"]
     assert "piano" not in first["snippet"]
+
+
+BIKE = (
+    "# Bike\n\nThe steel tourer has done 6,000 km, mostly to the allotment and back. The chain skips under load in the "
+    "two smallest sprockets, and the gauge shows it stretched, so the cassette has to go with it.\n\n## Office\n\n"
+    "The insurance papers are in the blue folder on the top shelf, behind the atlas. The frame number is written on a "
+    "slip of card in the same folder, along with the receipt and the address of the shop that sold it to us.\n"
+)
+
+
+def test_one_word_in_common_does_not_choose_the_snippet_of_a_query_in_other_words(box):
+    box.write({"Bike.md": BIKE})
+
+    first = box.agent(model="mini").data("search_notes", query="my bicycle gears slip")["results"][0]
+
+    assert "The chain skips" in first["snippet"]
+
+
+def test_a_note_that_matches_by_its_name_alone_is_shown_from_its_start(box):
+    items = "".join(f"- Item number {number} goes into the side pocket of the large green bag\n" for number in range(5))
+    opening = "It must weigh under nine kilos. This is for the [[Coast to Coast walk|hike across England]] in June."
+    box.write({"Rucksack.md": f"{opening}\n\n{items}"})
+
+    assert box.agent().data("search_notes", query="rucksack")["results"][0]["snippet"].startswith("It must weigh")
+
+
+@pytest.mark.parametrize("body", ["![[dal.png]]", "## Books\n\n![[Books.base#Author]]", "- https://example.org/a"])
+def test_matching_properties_are_the_snippet_of_a_note_of_only_embeds_headings_and_addresses(box, body):
+    box.write({"Dal.md": f"---\ndiet: vegetarian\n---\n{body}\n"})
+
+    assert "diet: vegetarian" in box.agent().data("search_notes", query="vegetarian")["results"][0]["snippet"]

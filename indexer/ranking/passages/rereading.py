@@ -25,7 +25,10 @@ def reread(search: Search, source: Source, snippet: Span, size: int) -> Span:
     # A snippet from the properties was chosen for a word of the query, and a short note is shown whole.
     if snippet[0] < body or len(document.text) - body <= size:
         return snippet
-    if not plan.query.has_subject or plan.share_held(document.simple[slice(*snippet)]) >= weights.settled:
+    # Whoever asks in other words than the notes use shares the remaining words with a passage by chance.
+    in_other_words = len(plan.query.absent) >= len(plan.terms)
+    is_settled = not in_other_words and plan.share_held(document.simple[slice(*snippet)]) >= weights.settled
+    if is_settled or not plan.query.has_subject:
         return snippet
     passages = score_passages([source], plan.terms, plan.weights.passages, apart=True)
     in_prose = np.flatnonzero((passages.start >= body) & np.isfinite(passages.score))
@@ -39,5 +42,6 @@ def reread(search: Search, source: Source, snippet: Span, size: int) -> Span:
     except EmbeddingError:
         return snippet
     likeness = search.model.calibrated(vectors @ plan.vector)
-    best = int(np.argmax(likeness + weights.evidence * passages.evidence[likeliest]))
+    evidence_weight = weights.evidence_by_chance if in_other_words and plan.terms else weights.evidence
+    best = int(np.argmax(likeness + evidence_weight * passages.evidence[likeliest]))
     return around(document, spans[best], plan.terms, size)

@@ -18,6 +18,8 @@ from indexer.records import Document
 
 _BREAK = re.compile(r"\n|(?<!\n\d)(?<!\n\d\d)[.!?][\"')\]]? |[。！？]")
 _PROSE = re.compile(r"[^\s\x00]")
+_SAYS_NOTHING = re.compile(r"(?:\s++|#{1,6} .*+|!\[\[.*?\]\]|!\[.*?\]\(.*?\)|https?://\S++|[-*+] )*+")
+"""It matches a run of headings, embeds and addresses."""
 
 
 def snippets(
@@ -28,13 +30,15 @@ def snippets(
     Properties are shown only for a file without prose. Scoring ten files at once costs little more than scoring one,
     and no file's snippet depends on another's.
     """
-    passages = score_passages(sources, terms, weights, apart=True)
+    passages = score_passages(sources, terms, weights._replace(fullness=weights.fullness_in_a_snippet), apart=True)
     files = Groups(passages.source)
     body_starts = np.array([body_start(source.document) for source in sources])
     in_body = passages.start >= body_starts[files.of]
     in_prose = files.sums(passages.holds_words & in_body) > 0
     has_prose = files.sums(in_body & np.isfinite(passages.score)) > 0
     from_properties = ~has_prose & (files.sums(passages.holds_words) > 0)
+    for index in np.flatnonzero(has_prose & ~in_prose & (files.sums(passages.holds_words) > 0)):
+        from_properties[index] = _SAYS_NOTHING.fullmatch(sources[index].document.text, body_starts[index]) is not None
     eligible = np.where(from_properties[files.of], passages.holds_words, in_body)
     scores = np.where(eligible, np.maximum(passages.score, -1e9), -np.inf)
     leading = np.flatnonzero(scores == files.most(scores)[files.of])
