@@ -1,7 +1,6 @@
 """The owner's search, over every note."""
 
 import os
-import re
 import shutil
 import sys
 import textwrap
@@ -21,7 +20,6 @@ from brain.client.session import Session
 from indexer.notes.names import is_note
 
 _NO_SUCH_NOTE = (Code.NOT_FOUND, Code.INVALID_REQUEST, Code.PERMISSION_DENIED)
-_BETWEEN_BLOCKS = re.compile(r"\n(?=[ \t]*(?:[\r\n#>|]|[-*+] |\d+[.)] ))")
 
 
 class Ranking(StrEnum):
@@ -107,7 +105,7 @@ def search(
         if paths_only:
             _pipe_ranking(session.call(calls.SEARCH_NOTES, arguments | {"detail": "paths"}), null=null)
         else:
-            _show(session.call(calls.SEARCH_NOTES, arguments), text, as_json)
+            _show(session, session.call(calls.SEARCH_NOTES, arguments), text, as_json)
 
 
 def _pipe_matches(session: Session, arguments: Json, *, with_lines: bool, null: bool) -> None:
@@ -195,13 +193,14 @@ def similar(
             is_no_note = envelope.get("error", {}).get("code") in _NO_SUCH_NOTE
             can_only_be_a_note = heading or (not file and (is_note(text) or text.endswith("]]")))
             if can_only_be_a_note or not is_no_note:
-                _show(envelope, "", as_json)
+                _show(session, envelope, "", as_json)
                 return
             check_not_a_missing_file(text)
         if draft is None and file:
             with file.open("rb") as source:
                 draft = read_draft(source)
-        _show(session.call(calls.SIMILAR_NOTES, {"query": draft or text, **arguments}), "" if draft else text, as_json)
+        envelope = session.call(calls.SIMILAR_NOTES, {"query": draft or text, **arguments})
+        _show(session, envelope, "" if draft else text, as_json)
 
 
 def every_page(session: Session, tool: str, arguments: Json, rows: str, limit: int | None, page_size: int) -> Json:
@@ -245,7 +244,7 @@ def _show_lines(envelope: Json, as_json: bool) -> None:
     remark_on(envelope)
 
 
-def _show(envelope: Json, query: str, as_json: bool) -> None:
+def _show(session: Session, envelope: Json, query: str, as_json: bool) -> None:
     data = calls.SIMILAR_NOTES.data(envelope)
     if as_json:
         print_json(envelope)
@@ -254,7 +253,9 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
     if corrected:
         typer.secho(f"Also searched for: {safe(', '.join(corrected.values()))}\n", dim=True)
     searched = " ".join([query, *corrected.values()])
-    for number, hit in enumerate(data["results"], 1):
+    passages = [(hit["path"], hit["line_start"], hit["snippet"]) for hit in data["results"]]
+    previews = session.ask(calls.PREVIEWS, passages=passages, query=searched)["previews"]
+    for number, (hit, preview) in enumerate(zip(data["results"], previews, strict=True), 1):
         place = f"page {hit['page']}" if "page" in hit else f"line {hit['line_start']}"
         facts = [place, hit["place"]] if "place" in hit else [place]
         if "date" in hit:
@@ -267,7 +268,7 @@ def _show(envelope: Json, query: str, as_json: bool) -> None:
         typer.echo(f"    {typer.style(safe(hit['path']), fg='cyan')}  {typer.style(' · '.join(facts), dim=True)}")
         if "like" in hit:
             typer.secho(f"    like {safe(_part(hit['like']))}", dim=True)
-        for line in _snippet_lines(hit["snippet"]):
+        for line in _wrapped(safe(preview)):
             typer.echo(f"    {_highlighted(line, searched)}")
         typer.echo()
     if not data["results"]:
@@ -282,13 +283,11 @@ def _part(like: Like) -> str:
     return f"{lines}, under {like['heading']}" if like["heading"] else lines
 
 
-def _snippet_lines(snippet: str) -> list[str]:
-    """A pipe gets a snippet on one line. A terminal gets its headings and items apart, and wrapped."""
+def _wrapped(preview: str) -> list[str]:
+    """A pipe gets a preview on one line, and a terminal wrapped."""
     if not sys.stdout.isatty():
-        return [safe(" ".join(snippet.split()))]
-    width = max(min(shutil.get_terminal_size().columns, 110) - 4, 20)
-    blocks = (safe(" ".join(block.split())) for block in _BETWEEN_BLOCKS.split(snippet))
-    return [line for block in blocks for line in textwrap.wrap(block, width)]
+        return [preview]
+    return textwrap.wrap(preview, max(min(shutil.get_terminal_size().columns, 110) - 4, 20))
 
 
 def _highlighted(line: str, query: str) -> str:

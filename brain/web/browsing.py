@@ -8,9 +8,7 @@ from contextlib import suppress
 from brain.base.errors import BrainError, Json
 from brain.base.replies import calls
 from brain.base.replies.search import Hit
-from brain.web.rendering.blocks import summary
 from brain.web.viewpoint import Viewpoint
-from indexer.notes.dialect import Dialect
 from indexer.text.tokens import highlights
 
 _HITS = 20
@@ -59,9 +57,11 @@ def search(asked: Viewpoint) -> Json:
     else:
         assumed = [*query.split()[-1:], *corrected]
         instead = f"{typed} "  # The space keeps the last word from being completed.
-    dialect = asked.dialect()
+    passages = [(hit["path"], hit["line_start"], hit["snippet"]) for hit in data["results"]]
+    previews = asked.ask(calls.PREVIEWS, passages=passages, query=searched)["previews"]
     hits = [
-        _literal_hit(hit, query, mode) if "lines" in hit else _hit(hit, searched, dialect) for hit in data["results"]
+        _literal_hit(hit, query, mode) if "lines" in hit else _hit(hit, preview, searched)
+        for hit, preview in zip(data["results"], previews, strict=True)
     ]
     return {
         "total": data.get("total"),
@@ -85,8 +85,9 @@ def neighbours(asked: Viewpoint) -> Json:
     `related` is null while those cannot be found, as without a model.
     """
     links = asked.call(calls.GET_BACKLINKS, path=asked["path"])
-    dialect = asked.dialect()
-    backlinks = [{**link, "context": summary(link["context"], dialect)} for link in links["backlinks"]]
+    lines = [(link["path"], link["line"], link["context"]) for link in links["backlinks"]]
+    previews = asked.ask(calls.PREVIEWS, passages=lines, are_links=True)["previews"]
+    backlinks = [{**link, "context": preview} for link, preview in zip(links["backlinks"], previews, strict=True)]
     related = None
     with suppress(BrainError):
         related = asked.call(calls.FIND_RELATED, path=asked["path"])["results"]
@@ -118,8 +119,7 @@ def _finished(asked: Viewpoint, query: str) -> tuple[str, bool]:
     return query[: -len(last[0])] + found["word"], found["sure"]
 
 
-def _hit(hit: Hit, query: str, dialect: Dialect) -> Json:
-    snippet = summary(hit["snippet"], dialect)
+def _hit(hit: Hit, snippet: str, query: str) -> Json:
     first_match = min((start for start, _ in highlights(query, snippet)), default=0)
     snippet = _starting_near(snippet, first_match)
     return {**hit, "snippet": snippet, "words": matched_words(query, f"{hit['title']}\n{snippet}")}

@@ -102,6 +102,8 @@ ASKED = [
     ("vault_dialect", {}),
     ("finish_word", {"prefix": "budg"}),
     ("outline", {}),
+    ("previews", {"passages": [["Work/Plan.md", 1, "A budget."]], "query": "budget"}),
+    ("best_fit", {"query": "budget", "blocks": ["A loaf.", "A budget."], "by_meaning": True}),
     ("browse", {"order": "newest", "most": 5}),
     ("whole_file", {"path": "Work/Plan.md"}),
     ("link_targets", {"links": [["Plan", "", "wiki"], ["Nothing", "", "wiki"]]}),

@@ -2,13 +2,14 @@
 
 import pytest
 
-from brain.web.rendering.blocks import render, summary
+from brain.web.rendering.blocks import render
 from brain.web.rendering.nodes import elements, text_of
 from brain.web.rendering.prose import value_nodes
 from indexer.apps.dendron import Dendron
 from indexer.apps.logseq import Logseq
 from indexer.apps.obsidian import Obsidian
 from indexer.notes.parse import parse
+from indexer.notes.plain import plain_line
 
 BLOCK = "((63bc6201-53b1-47a4-834f-83934b69ad49))"
 MIXED = f"""# Plans
@@ -43,11 +44,11 @@ def test_a_dendron_link_shows_its_label_in_a_note_a_property_and_a_snippet():
     text = "[[the label|proj.plan]] and [[dendron://notes/a.b]]"
     assert links(render(text, Dendron())) == [("proj.plan", "the label"), ("a.b", "a.b")]
     assert links(value_nodes("see", "[[the label|proj.plan]]", Dendron())) == [("proj.plan", "the label")]
-    assert summary(text, Dendron()) == "the label and a.b"
+    assert plain_line(text, Dendron(), bool) == "the label and a.b"
 
 
 def test_a_snippet_from_deep_in_an_outline_is_prose():
-    assert summary("- a\n\t\t\t\t- see **[[b]]**", Logseq()) == "a see b"
+    assert plain_line("- a\n\t\t\t\t- see **[[b]]**", Logseq(), bool) == "a · see b"
 
 
 @pytest.mark.slow

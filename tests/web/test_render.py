@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brain.web.rendering.blocks import render, summary
+from brain.web.rendering.blocks import render
 from brain.web.rendering.nodes import DEPTH, elements, text_of
 from brain.web.rendering.prose import value_nodes
 from indexer.notes.dialect import PLAIN
@@ -160,18 +160,6 @@ def test_a_property_is_shown_whole_with_its_links():
     assert text_of(nodes) == 'c and https://example.org/x. x 0 false {"k": "é"}'
     links = [each[1].get("target") or each[1]["href"] for each in elements(nodes) if each[0] == "a"]
     assert links == ["A", "https://example.org/x"]
-
-
-@pytest.mark.parametrize(
-    ("passage", "line"),
-    [
-        ("# Title\nSee **[[Note|this]]**.\n## More\n- [ ] task", "See this. More › task"),
-        ("## Only a heading", "Only a heading"),
-        ("| [[Starter\\|Levain]] | 100 g |\n|---|--:|", "Levain · 100 g"),
-    ],
-)
-def test_a_passage_is_summed_up_as_one_plain_line(passage, line):
-    assert summary(passage, PLAIN) == line
 
 
 @pytest.mark.parametrize(

@@ -58,3 +58,11 @@ class LinkTargets(TypedDict):
 class Image(TypedDict):
     data: str
     mimeType: str
+
+
+class Previews(TypedDict):
+    previews: list[str]
+
+
+class BestFit(TypedDict):
+    place: int | None

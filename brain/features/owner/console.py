@@ -62,7 +62,7 @@ def vault_version(owner: Tracker) -> VaultVersion:
 @owner_call
 def finish_word(owner: Tracker, prefix: str, as_agent: bool = False) -> FinishedWord:
     """Complete a word. That is not `sure` if the prefix may be a whole word, as "cat" is beside "categories"."""
-    with _vault(owner, as_agent) as vault:
+    with vault_as(owner, as_agent) as vault:
         model = vault.view.model
         sure = len(prefix) >= _SURE_FROM and not (model and model.knows(prefix.lower()))
         return {"word": completion(vault.view, prefix), "sure": sure}
@@ -71,7 +71,7 @@ def finish_word(owner: Tracker, prefix: str, as_agent: bool = False) -> Finished
 @owner_call
 def outline(owner: Tracker, as_agent: bool = False) -> Outline:
     """List every folder and tag, each with the number of notes in and below it."""
-    with _vault(owner, as_agent) as vault:
+    with vault_as(owner, as_agent) as vault:
         view = vault.view
         return view.remember("outline", lambda: _outline(view))
 
@@ -101,7 +101,7 @@ def browse(
     as_agent: bool = False,
 ) -> Browsed:
     """List the notes and bases that pass the filters."""
-    with _vault(owner, as_agent) as vault:
+    with vault_as(owner, as_agent) as vault:
         entries = vault.view.where(filters).entries
     files = sorted((each for each in entries if each.is_note or each.format.is_query), key=by_path)
 
@@ -118,7 +118,7 @@ def browse(
 @owner_call
 def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: bool = False) -> WholeFile:
     """Give a note with its text, or an attachment without. A note that has moved is found by its `revision`."""
-    with _vault(owner, as_agent) as vault:
+    with vault_as(owner, as_agent) as vault:
         moved = []
         if revision and not vault.view.get(path):
             moved = [note for note in vault.view.notes if note.revision == revision]
@@ -134,21 +134,21 @@ def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: boo
 
 @owner_call
 def vault_dialect(owner: Tracker) -> VaultDialect:
-    """Name the dialect in which the console is to read snippets and properties."""
+    """Name the dialect in which the console is to read the cells of a base."""
     return {"dialect": pack_dialect(owner.services.index.disk.settings.dialect)}
 
 
 @owner_call
 def link_targets(owner: Tracker, links: list[tuple[str, str, Style]], as_agent: bool = False) -> LinkTargets:
     """Resolve links, each given as its target, source and style."""
-    with _vault(owner, as_agent) as vault:
+    with vault_as(owner, as_agent) as vault:
         files = [vault.view.graph.resolve(*link) for link in links]
     return {"files": [(file.path, file.mtime) if file else None for file in files]}
 
 
 @owner_call
 def svg(owner: Tracker, path: FilePath, as_agent: bool = False) -> Image:
-    with _vault(owner, as_agent) as vault:
+    with vault_as(owner, as_agent) as vault:
         entry = attachment(vault, path)
     path = entry.path
     if not entry.format.browser_type:
@@ -160,5 +160,6 @@ def svg(owner: Tracker, path: FilePath, as_agent: bool = False) -> Image:
         raise as_error(error, path) from error
 
 
-def _vault(owner: Tracker, as_agent: bool) -> Reader:
-    return Reader(owner.services, replace(owner.request, grant=Grant() if as_agent else OWNER))
+def vault_as(owner: Tracker, as_agent: bool, *, answers: bool = False) -> Reader:
+    """Return a reader under the owner's or the agents' rules. One that `answers` works out its request's coverage."""
+    return Reader(owner.services, replace(owner.request, grant=Grant() if as_agent else OWNER), answers=answers)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate, dropwhile
+from itertools import accumulate
 from typing import Any
 
 import pyromark
@@ -14,15 +14,12 @@ from brain.web.rendering import extensions, html
 from brain.web.rendering.footnotes import link_footnotes
 from brain.web.rendering.maths import maths
 from brain.web.rendering.nodes import (
-    AFTER_HEADING,
     DEPTH,
-    HEADINGS,
     WITH_LINES,
     Element,
     Node,
     elements,
     link,
-    plain_text,
     text_of,
     wikilink,
 )
@@ -31,6 +28,7 @@ from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.lines import Span, with_newlines
 from indexer.notes.markdown import read_structure, with_maths_whole
 from indexer.notes.names import printable
+from indexer.notes.plain import named
 
 _OPTIONS = (
     pyromark.Options.ENABLE_TABLES
@@ -51,7 +49,6 @@ _TAGS = {
     "Strong": "strong",
     "Strikethrough": "del",
 }
-_TABLE_ROW = re.compile(r"(?m)^\|(?:[-:| ]+$|(.*)\|$)")
 _LONGEST_JOINED_TEXT = 4000
 
 
@@ -66,10 +63,10 @@ def render(text: str, dialect: Dialect, hidden: Iterable[Span] = (), *, flowing:
     tree = _Tree(dialect)
     events: Any = pyromark.events_with_range(_for_the_parser(body.decode()), options=_OPTIONS)
     for event, place in events:
-        kind, value = _named(event)
+        kind, value = named(event)
         start, end = place["start"], place["end"]
         if kind == "Start":
-            kind, value = _named(value)
+            kind, value = named(value)
             if kind in ("Link", "Image") and isinstance(value["link_type"], dict):
                 tree.open_wikilink(body[start:end].decode(errors="replace"))
             else:
@@ -86,16 +83,6 @@ def render(text: str, dialect: Dialect, hidden: Iterable[Span] = (), *, flowing:
             tree.add(_leaf(kind, value))
     link_footnotes(tree.root[2:])
     return tree.root[2:]
-
-
-def summary(passage: str, dialect: Dialect) -> str:
-    """Return a passage as one line of plain text, without the headings that open it."""
-    # A passage may hold rows without their table's header, and those are no table to the parser.
-    without_rows = _TABLE_ROW.sub(lambda row: (row[1] or "").replace(" | ", " · "), passage.strip())
-    blocks = render(dialect.as_commonmark(without_rows), dialect)
-    prose = list(dropwhile(lambda block: isinstance(block, list) and block[0] in HEADINGS, blocks))
-    words = "".join(map(plain_text, prose or blocks)).split()
-    return " ".join(words).removesuffix(AFTER_HEADING)
 
 
 def _for_the_parser(text: str) -> str:
@@ -205,11 +192,6 @@ def _finish_preformatted(element: Element) -> None:
         element[:] = ["div", {"lines": element[1]["lines"]}, *shown]
     for child in elements(element[2:]):
         extensions.take_size(child)
-
-
-def _named(item: Any) -> tuple[str, Any]:
-    """The parser gives an event or a tag as its name, or as a dict from its name to its value."""
-    return (item, None) if isinstance(item, str) else next(iter(item.items()))
 
 
 def _element(kind: str, value: Any, dialect: Dialect) -> Element:
