@@ -36,8 +36,9 @@ def snippets(
     in_body = passages.start >= body_starts[files.of]
     in_prose = files.sums(passages.holds_words & in_body) > 0
     has_prose = files.sums(in_body & np.isfinite(passages.score)) > 0
-    from_properties = ~has_prose & (files.sums(passages.holds_words) > 0)
-    for index in np.flatnonzero(has_prose & ~in_prose & (files.sums(passages.holds_words) > 0)):
+    only_in_properties = ~in_prose & (files.sums(passages.holds_words) > 0)
+    from_properties = ~has_prose & only_in_properties
+    for index in np.flatnonzero(has_prose & only_in_properties).tolist():
         from_properties[index] = _SAYS_NOTHING.fullmatch(sources[index].document.text, body_starts[index]) is not None
     eligible = np.where(from_properties[files.of], passages.holds_words, in_body)
     scores = np.where(eligible, np.maximum(passages.score, -1e9), -np.inf)
