@@ -39,6 +39,7 @@ from benchmarks import (
     report,
     scale,
     templates,
+    tools,
 )
 from benchmarks.faults.sections import FAULTS, ON_REQUEST
 from benchmarks.findings import Findings
@@ -97,7 +98,7 @@ SECTIONS = {
         Section("scale", scale.cold),
         Section("scale", scale.sizes),
         Section("scale", scale.vaults),
-        Section("scale", scale.tools),
+        Section("scale", tools.tools),
         Section("scale", exact.exact),
         Section("scale", moves.moves),
         Section("scale", batches.batches),

@@ -20,6 +20,7 @@ from benchmarks.sets import BenchmarkError, Query
 from brain.base.places import Places
 
 _PROGRESS_SECONDS = 10
+_NOTHING_FOUND = 1
 _ONLY_GAPS = "Something may be missing"
 """So begins the reason of a partial answer when nothing is pending, and only some file has a lasting problem."""
 
@@ -41,10 +42,10 @@ class Brain:
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith("BRAIN_")}
         self._environment |= {"BRAIN_HOME": str(self.home), "BRAIN_MODEL": model}
 
-    def run(self, *words: str) -> str:
+    def run(self, *words: str, may_find_nothing: bool = False) -> str:
         command = [self._executable, *words, "--vault", str(self.vault)]
         done = subprocess.run(command, env=self._environment, capture_output=True, encoding="utf-8", input="")
-        if done.returncode:
+        if done.returncode and not (may_find_nothing and done.returncode == _NOTHING_FOUND):
             raise BenchmarkError(f"brain {words[0]} failed: {(done.stderr or done.stdout)[-600:]}")
         return done.stdout
 

@@ -7,6 +7,7 @@ import queue
 import subprocess
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,11 +17,37 @@ from benchmarks.sets import BenchmarkError
 
 Json = dict[str, Any]
 
-_REPLY_SECONDS = 600
+PROTOCOL_VERSION = "2025-06-18"
+REPLY_SECONDS = 600
 
 
-class Client:
-    """Starts a server and shakes hands. `seconds` is how long the last reply took to arrive."""
+class Caller(ABC):
+    """An MCP client on any transport."""
+
+    seconds: float
+    """How long the last reply took to arrive."""
+
+    @abstractmethod
+    def request(self, method: str, **params: object) -> Json: ...
+
+    def initialize(self) -> None:
+        hello = {"name": "benchmarks", "version": "1"}
+        self.request("initialize", protocolVersion=PROTOCOL_VERSION, capabilities={}, clientInfo=hello)
+
+    def call(self, tool: str, **arguments: object) -> Json:
+        """The tool's structured result. A failure raises, so that it is never timed or scored as an answer."""
+        result = self.request("tools/call", name=tool, arguments=arguments)
+        if result.get("isError"):
+            raise BenchmarkError(f"{tool} failed on {str(arguments)[:200]}: {str(result.get('content'))[:400]}")
+        return dict(result.get("structuredContent") or json.loads(result["content"][0]["text"]))
+
+    def tools(self) -> dict[str, Json]:
+        """Each tool's input schema."""
+        return {tool["name"]: tool["inputSchema"] for tool in self.request("tools/list")["tools"]}
+
+
+class Client(Caller):
+    """Starts a server and shakes hands."""
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], log: Path) -> None:
         self._log, self._sent = log, 0
@@ -33,8 +60,7 @@ class Client:
             )
         threading.Thread(target=self._listen, daemon=True).start()
         try:
-            hello = {"name": "benchmarks", "version": "1"}
-            self.request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=hello)
+            self.initialize()
             self.handshake_seconds = time.perf_counter() - start
             self._send(method="notifications/initialized")
         except BaseException:
@@ -62,7 +88,7 @@ class Client:
         self._send(id=self._sent, method=method, params=params)
         while True:
             try:
-                line, arrived = self._lines.get(timeout=_REPLY_SECONDS)
+                line, arrived = self._lines.get(timeout=REPLY_SECONDS)
             except queue.Empty:
                 line = b""
             if not line:
@@ -73,17 +99,6 @@ class Client:
                     raise BenchmarkError(f"The server refused {method}: {reply['error']}")
                 self.seconds = arrived - start
                 return dict(reply["result"])
-
-    def call(self, tool: str, **arguments: object) -> Json:
-        """The tool's structured result. A failure raises, so that it is never timed or scored as an answer."""
-        result = self.request("tools/call", name=tool, arguments=arguments)
-        if result.get("isError"):
-            raise BenchmarkError(f"{tool} failed on {str(arguments)[:200]}: {str(result.get('content'))[:400]}")
-        return dict(result.get("structuredContent") or json.loads(result["content"][0]["text"]))
-
-    def tools(self) -> dict[str, Json]:
-        """Each tool's input schema."""
-        return {tool["name"]: tool["inputSchema"] for tool in self.request("tools/list")["tools"]}
 
     def close(self) -> None:
         assert self.process.stdin

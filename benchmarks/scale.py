@@ -1,4 +1,4 @@
-"""Large vaults: time, memory, every read tool, and the recall of the ANN index. Their vectors are derived."""
+"""Large vaults: time, memory, and the recall of the ANN index. Their vectors are derived."""
 
 from __future__ import annotations
 
@@ -23,19 +23,16 @@ from benchmarks.product import Brain, megabytes
 from benchmarks.rpc import Client, wait_until
 from benchmarks.run import Run, say
 from benchmarks.sets import SEED, BenchmarkError, Notes, read_vault, sample, set_name
-from benchmarks.toolcalls import PICTURE, tool_times
 from benchmarks.workload import about_queries, answering_notes, phrases, timed_queries
 from indexer.embedding.base import Vectors
 from indexer.notes.chunk import key_of
 from indexer.notes.names import name_of
 from indexer.notes.parse import parse
 
-_DERIVED = "The vectors are derived from real ones, so these figures leave out the embedding of notes."
+DERIVED = "The vectors are derived from real ones, so these figures leave out the embedding of notes."
 _INDEX, _MEMORY, _PEAK = "first index, s", "memory, MB", "peak memory, MB"
 _SEARCH = "search, ms"
 _MOST_MEGABYTES = {10_000: 350, 100_000: 600}
-_TIMED_APART = "context_for_query"
-_SLOW_AT_FIRST = ("find_orphans", "weekly_digest")
 # A grown vault has ten folders of ten folders, and a thousand tags that are spread evenly.
 _FILTERS: dict[str, dict[str, list[str]]] = {
     "no filter": {},
@@ -157,7 +154,7 @@ def _sizes(run: Run) -> tuple[int, ...]:
 
 def sizes(run: Run) -> Findings:
     """Growth with the number of notes"""
-    (name, seed), findings = run.vault(VAULT), Findings(remarks=[_DERIVED, about_queries(run)])
+    (name, seed), findings = run.vault(VAULT), Findings(remarks=[DERIVED, about_queries(run)])
     real = _real_vectors(run)
     answers = answering_notes(run)
     rows = [_measure(run, f"{name}-{size}", grown(seed, size, answers), real, findings) for size in _sizes(run)]
@@ -173,7 +170,7 @@ def sizes(run: Run) -> Findings:
 
 def vaults(run: Run) -> Findings:
     """Large real vaults"""
-    findings, real = Findings(remarks=[_DERIVED, about_queries(run)]), _real_vectors(run)
+    findings, real = Findings(remarks=[DERIVED, about_queries(run)]), _real_vectors(run)
     rows: list[dict[str, Cell]] = [
         {"": set_name(path), **_measure(run, set_name(path), read_vault(path), real, findings)}
         for path in run.inputs("ms-cpp-docs", "tldr")
@@ -183,21 +180,27 @@ def vaults(run: Run) -> Findings:
 
 
 @contextmanager
-def _ready(run: Run, size: int) -> Iterator[tuple[Brain, Notes]]:
-    """A grown vault whose index is complete, on an engine that is not changed in any way."""
-    name, seed = run.vault(VAULT)
-    notes = grown(seed, size, answering_notes(run))
-    with _large(run, f"{name}-{size}", notes) as brain:
+def with_derived_vectors(run: Run, name: str, notes: Notes) -> Iterator[Brain]:
+    """A vault whose index is complete, on an engine that is not changed in any way."""
+    with _large(run, name, notes) as brain:
         with _deriving(run, brain, _real_vectors(run)) as pid:
             if brain.reindex()["chunks_embedded"]:
                 _until_at_rest(run, pid)
+        yield brain
+
+
+@contextmanager
+def grown_vault(run: Run, size: int) -> Iterator[tuple[Brain, Notes]]:
+    name, seed = run.vault(VAULT)
+    notes = grown(seed, size, answering_notes(run))
+    with with_derived_vectors(run, f"{name}-{size}", notes) as brain:
         yield brain, notes
 
 
 def cold(run: Run) -> Findings:
     """The first answer, with the engine stopped"""
     imports, answers, commands = [], [], []
-    with _ready(run, run.count(3_000, 50)) as (brain, notes):
+    with grown_vault(run, run.count(3_000, 50)) as (brain, notes):
         for query in timed_queries(run, notes, run.count(7, 1)):
             brain.run("stop")
             imports.append(sdk_import_seconds())
@@ -207,7 +210,7 @@ def cold(run: Run) -> Findings:
                 answers.append(time.perf_counter() - begun)
             brain.run("stop")
             commands.append(seconds(brain.run, "search", query))
-    findings = Findings(remarks=[_DERIVED, about_queries(run)])
+    findings = Findings(remarks=[DERIVED, about_queries(run)])
     name = "From starting `brain mcp` to a complete hybrid answer, against importing the SDK"
     findings.judge(name, median(answers) / median(imports), "at most", 2, "×")
     rows = {"import of the SDK's server": imports, "`brain mcp`": answers, "`brain search`": commands}
@@ -219,47 +222,12 @@ def _is_complete(client: Client, query: str) -> bool:
     return bool(client.call("search_notes", query=query)["coverage"]["state"] == "complete")
 
 
-def tools(run: Run) -> Findings:
-    """Every read tool"""
-    from PIL import Image
-
-    with _ready(run, run.sizes[-1] if run.sizes else run.count(10_000, 50)) as (brain, notes):
-        Image.linear_gradient("L").resize((1024, 768)).save(brain.vault / PICTURE)
-        brain.reindex()
-        with brain.connect() as client:
-            search_times(client, ["warm", "the engine up"])
-            queries = iter(timed_queries(run, notes, run.count(300, 50)))
-            times = tool_times(client, notes, run.count(21, 3), queries)
-            with brain.connect("--tools", "pages") as pages:
-                times |= tool_times(pages, notes, run.count(21, 3), queries)
-    warm = {tool: median(each[1:]) for tool, each in times.items()}
-    judged = [tool for tool in times if tool != _TIMED_APART]
-    search = warm["search_notes"]
-    slowest = max(judged, key=warm.__getitem__)
-    findings = Findings(remarks=[_DERIVED, about_queries(run)])
-    findings.judge(f"The slowest tool ({slowest}) against a warm search", warm[slowest] / search, "at most", 10, "×")
-    first, tool = max((times[tool][0], tool) for tool in judged if tool not in _SLOW_AT_FIRST)
-    findings.judge(f"The slowest first call ({tool}), orphans and digest apart", first / search, "at most", 10, "×")
-    rows: list[dict[str, Cell]] = [
-        {
-            "Tool": tool,
-            "first call, ms": 1000 * each[0],
-            "median, ms": 1000 * warm[tool],
-            "searches": warm[tool] / search,
-        }
-        for tool, each in times.items()
-    ]
-    findings.table(f"{len(notes):,} notes", rows)
-    findings.remarks.append(f"{_TIMED_APART} runs a reranker, so the section `contexts` judges it, and these do not.")
-    return findings
-
-
 def recall(run: Run) -> Findings:
     """Recall of the ANN index"""
-    findings = Findings(remarks=[_DERIVED])
+    findings = Findings(remarks=[DERIVED])
     if run.quick and not run.sizes:
         return findings
-    with _ready(run, _sizes(run)[-1]) as (brain, notes):
+    with grown_vault(run, _sizes(run)[-1]) as (brain, notes):
         queries = phrases(notes, run.queries or 25)
         brain.reindex()
         approximate, chunks = _semantic(brain, queries), brain.status()["chunks"]

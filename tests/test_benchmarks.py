@@ -293,8 +293,13 @@ def test_quick_speed_finds_saved_notes_and_sees_that_an_unchanged_vault_is_not_r
 
 
 @pytest.mark.trial
-def test_quick_scale_calls_every_read_tool_on_derived_vectors(tmp_path):
+def test_quick_scale_calls_every_tool_through_every_interface(tmp_path):
     results = quick(tmp_path, "scale", "--only", "tools")
 
     timed = {row[0] for row in results["tools"]["tables"][0]["rows"]}
     assert {"search_notes", "similar_notes by path", "read_note", "vault_status"} <= timed
+    real = results["tools"]["tables"][1]
+    cells = {row[0]: dict(zip(real["columns"], row, strict=True)) for row in real["rows"]}
+    assert all(cells[tool][column] > 0 for tool in ("read_note", "move_note") for column in ("stdio", "HTTP"))
+    assert cells["the console's search"]["HTTP"] > 0
+    assert cells["`brain search`"]["process"] > 0
