@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.kept import kept
 from indexer.embedding.base import Embedder, Vectors
 from indexer.notes.chunk import key_of
-from indexer.stores.vectors import connect
+from indexer.stores.vector_table import connect
 
 
 def embed_all(embedder: Embedder, texts: list[str]) -> Vectors:

@@ -57,8 +57,14 @@ class Index:
         data: Path | None = None,
         may_send: Callable[[str], bool] = everything,
         choices: Choices | None = None,
+        resident: bool = False,
     ) -> None:
-        """`folder` is for the index and `data` for attachments' descriptions. `may_send` guards what is sent."""
+        """`folder` is for the index and `data` for attachments' descriptions. `may_send` guards what is sent.
+
+        A `resident` index stays open for hours. It fetches the reranker unasked, and runs LanceDB in a child process
+        that leaves when it is idle.
+        """
+        self._is_resident = resident
         settings = ModelSettings(model) if isinstance(model, str) else model
         check_name(settings.model)
         self.root = Path(os.path.realpath(vault))
@@ -95,12 +101,14 @@ class Index:
         self._upkeep.check_open()
         self.reranking = Reranking(settings)
         self._vectors = VectorSync(
-            self._stores, self._upkeep, settings, self._may_send, self.counts, self._prepare_reranker
+            self._stores,
+            self._upkeep,
+            settings,
+            self._may_send,
+            self.counts,
+            self.reranking,
+            resident=self._is_resident,
         )
-
-    def _prepare_reranker(self) -> bool:
-        """An index that does not watch is opened for one job, which may need no reranker."""
-        return self._watcher is not None and self.reranking.prepare()
 
     def _stop_model(self) -> None:
         self._vectors.stop()

@@ -49,12 +49,13 @@ class Engine:
         self.places.check_length(self.root)
         self.data = self.places.data_of(self.root)
         self._seen = Seen()
+        model = chosen_model() if model is None else model
         try:
             with ExitStack() as stack:
                 if not claimed:
                     follow_move(self.places, self.root)
                     stack.enter_context(claim(self.data))
-                self.services = _open(stack, self.root, self.places, chosen_model() if model is None else model)
+                self.services = _open(stack, self.root, self.places, model, resident=watch)
                 self.index = self.services.index
                 if watch:
                     self.index.watch()
@@ -96,7 +97,7 @@ class Engine:
         self.close()
 
 
-def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
+def _open(stack: ExitStack, root: Path, places: Places, model: str, *, resident: bool) -> Services:
     data = places.data_of(root)
     settings = CachedFile(places.settings_file, lambda: read_settings(places)).get
     model_config = ModelConfig(root, places, settings)
@@ -111,6 +112,7 @@ def _open(stack: ExitStack, root: Path, places: Places, model: str) -> Services:
         data=data,
         may_send=lambda path: bool(opened) and rules.may_leave(path, opened[0]),
         choices=file_choices(settings, rules),
+        resident=resident,
     )
     opened.append(stack.enter_context(index))
     stack.callback(history.close)

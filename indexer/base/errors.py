@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from enum import StrEnum
+from functools import partial
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,11 @@ class Damaged(Exception):
         super().__init__(f"{store}: {why}")
         self.store = store
         self.certain = certain
+        self._why = str(why)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A child process sends this error to its parent."""
+        return partial(Damaged, certain=self.certain), (self.store, self._why)
 
 
 class VaultAway(OSError):

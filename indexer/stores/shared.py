@@ -12,7 +12,7 @@ import numpy as np
 
 from indexer.base.network import travels_unencrypted
 from indexer.embedding.base import S3_VARIABLES, Vectors
-from indexer.stores.vectors import Keys, as_arrays, as_table, connect, schema_of
+from indexer.stores.vector_table import Keys, as_arrays, as_table, connect, schema_of
 
 _FORMAT = 1
 _ROWS_AT_ONCE = 4096

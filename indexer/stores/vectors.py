@@ -5,76 +5,58 @@ from __future__ import annotations
 import math
 import os
 import shutil
-import warnings
-from collections import deque
-from collections.abc import Collection, Iterator
-from datetime import timedelta
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from indexer.base.errors import Damaged, Store
 from indexer.base.files import private_folder
 from indexer.embedding.base import Vectors
 from indexer.stores import snapshot
 from indexer.stores.errors import translated
+from indexer.stores.table_process import TableProcess
+from indexer.stores.vector_table import NAME, ROWS_AT_ONCE, Keys, Table
 
-Keys = NDArray[np.int64]
+Result = TypeVar("Result")
 
-_TABLE = "vectors-1"
-_CACHE_BYTES = 16 * 2**20
-_INDEX_CACHE_BYTES = 128 * 2**20
-_ROWS_AT_ONCE = 4096
 COMPACT_AFTER = 64
 _PROBED_SHARE = 0.8
 """Clustering is random. With half of the clusters probed, an unlucky one costs a twentieth of the recall."""
 EXACT_LIMIT = 100_000
 """Up to this many chunks every vector is compared; past it, LanceDB's index picks which."""
-
-
-def connect(place: Path | str, storage_options: dict[str, str] | None = None) -> Any:
-    os.environ.setdefault("LANCEDB_LOG", "error")
-    warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than=0")  # `nearest` allows for it.
-    # Importing it takes seconds, which no search waits for.
-    import lancedb
-
-    session = lancedb.Session(index_cache_size_bytes=_INDEX_CACHE_BYTES, metadata_cache_size_bytes=_CACHE_BYTES)
-    return lancedb.connect(place, session=session, storage_options=storage_options or None)
-
-
-def schema_of(dimensions: int) -> Any:
-    import pyarrow as pa
-
-    return pa.schema([("key", pa.int64()), ("vector", pa.list_(pa.float32(), dimensions))])
-
-
-def as_table(keys: Keys, vectors: Vectors) -> Any:
-    import pyarrow as pa
-
-    column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel(), pa.float32()), vectors.shape[1])
-    return pa.table([pa.array(keys), column], schema=schema_of(vectors.shape[1]))
-
-
-def as_arrays(batch: Any, dimensions: int) -> tuple[Keys, Vectors]:
-    return batch["key"].to_numpy(), batch["vector"].flatten().to_numpy().reshape(-1, dimensions)
+IDLE_SECONDS = 300.0
+"""A child that was started for an edit stays so long after its last work, as more edits are likely."""
 
 
 class VectorStore:
     """The table of one model. One thread writes; `nearest` may be called from any."""
 
-    def __init__(self, folder: Path, dimensions: int) -> None:
+    def __init__(self, folder: Path, dimensions: int, *, in_child: bool = False) -> None:
+        """With `in_child`, LanceDB runs in a child process, unless the table has an index that searches ask."""
         self.folder = folder
         self._dimensions = dimensions
+        self._in_child = in_child
+        self._table: Table | TableProcess | None = None
         self.keys: set[int] = set()
-        """The keys that are stored. Until the table is open, they come from a snapshot, which may lack some."""
-        self.is_open = False
+        """The keys that are stored. Until the table has been read, they come from a snapshot, which may lack some."""
+        self.was_read = False
         self.indexed = False
         self._appends = 0
+        self._used_at = 0.0
+        self._idle_seconds = 0.0
         os.utime(private_folder(folder))
-        if any(table.stem != _TABLE for table in folder.glob("*.lance")):
+        if any(table.stem != NAME for table in folder.glob("*.lance")):
             raise Damaged(Store.VECTORS, "another format", certain=True)
+
+    @property
+    def is_open(self) -> bool:
+        table = self._table
+        return table.is_running if isinstance(table, TableProcess) else table is not None
 
     def load(self, *, quickly: bool = False) -> Iterator[tuple[Keys, Vectors]]:
         """Read all vectors, a part at a time. With `quickly`, a snapshot serves instead, and the table stays closed."""
@@ -83,83 +65,100 @@ class VectorStore:
             yield copy.keys, copy.vectors
             return
         stored = set[int]()
-        with translated(Store.VECTORS):
-            database = connect(private_folder(self.folder))
-            schema = schema_of(self._dimensions)
-            if (self.folder / f"{_TABLE}.lance").exists():
-                self._table = database.open_table(_TABLE)
-            else:
-                self._table = database.create_table(_TABLE, schema=schema)
-            if self._table.schema != schema:
-                raise Damaged(Store.VECTORS, "another format", certain=True)
-            for batch in self._table.search().limit(None).to_batches(_ROWS_AT_ONCE):
-                keys, vectors = as_arrays(batch, self._dimensions)
-                stored.update(keys.tolist())
-                yield keys, vectors
-            self._appends = len(self._table.list_versions())
-            self.indexed = bool(self._table.list_indices())
-        self.keys = stored
-        self.is_open = True
+        with self._opening(stored):
+            while rows := self._run(Table.next_rows):
+                stored.update(rows[0].tolist())
+                yield rows
 
     def open(self) -> None:
         """Open the table, as every other use needs. It is read whole, which shows that it is sound."""
         if not self.is_open:
-            deque(self.load(), maxlen=0)
+            self._idle_seconds = IDLE_SECONDS
+            stored = set[int]()
+            with self._opening(stored):
+                stored.update(self._run(Table.remaining_keys))
+
+    @contextmanager
+    def _opening(self, stored: set[int]) -> Iterator[None]:
+        """The block puts the table's keys into `stored`. If it fails, the table stays closed."""
+        self.close()
+        is_searched = any(self.folder.glob(f"{NAME}.lance/_indices/*"))
+        kind = TableProcess if self._in_child and not is_searched else Table
+        self._table = kind(private_folder(self.folder), self._dimensions)
+        try:
+            self._run(Table.open)
+            yield
+            self._appends = self._run(Table.versions)
+            self.indexed = self._run(Table.is_indexed)
+        except BaseException:
+            self.close()
+            raise
+        self.keys = stored
+        self.was_read = True
+
+    def _run(self, method: Callable[[Table], Result]) -> Result:
+        table = self._table
+        assert table
+        self._used_at = time.monotonic()
+        if isinstance(table, TableProcess):
+            return table.run(method)
+        with translated(Store.VECTORS):
+            return method(table)
 
     def close(self) -> None:
         """Let go of the table, so that `open` reads it again."""
-        self.is_open = False
+        table = self._table
+        self._table = None
+        self.indexed = False
+        if isinstance(table, TableProcess):
+            table.close()
+
+    def end_idle_child(self) -> None:
+        if isinstance(self._table, TableProcess) and time.monotonic() >= self._used_at + self._idle_seconds:
+            self.close()
 
     def stored(self) -> Keys:
         return np.fromiter(self.keys, np.int64, len(self.keys))
 
     def get(self, keys: Collection[int]) -> tuple[Keys, Vectors]:
-        with translated(Store.VECTORS):
-            found = self._table.search().where(_among(keys)).limit(None).to_arrow().combine_chunks().to_batches()
-            if not found or set(found[0]["key"].to_pylist()) != set(keys):
-                raise Damaged(Store.VECTORS, "rows are missing")
-            return as_arrays(found[0], self._dimensions)
+        return self._run(partial(Table.get, keys=keys))
 
     def add(self, keys: Keys, vectors: Vectors) -> None:
         # LanceDB would go on appending to a table whose earlier files are gone.
         if not self.folder.exists():
             raise Damaged(Store.VECTORS, "their folder was removed", certain=True)
-        with translated(Store.VECTORS):
-            self._table.add(as_table(keys, vectors))
+        self._run(partial(Table.add, keys=keys, vectors=vectors))
         self.keys.update(keys.tolist())
         self._appends += 1
 
     def compact_if_due(self) -> None:
         # Compaction rewrites the table, so a larger one waits longer for it.
-        if self._appends >= COMPACT_AFTER + len(self.keys) // 500:
+        if self.is_open and self._appends >= COMPACT_AFTER + len(self.keys) // 500:
             self._compact()
 
     def drop(self, keys: set[int]) -> None:
         unwanted = list(keys)
-        for start in range(0, len(unwanted), _ROWS_AT_ONCE):
-            part = unwanted[start : start + _ROWS_AT_ONCE]
-            with translated(Store.VECTORS):
-                self._table.delete(_among(part))
+        for start in range(0, len(unwanted), ROWS_AT_ONCE):
+            part = unwanted[start : start + ROWS_AT_ONCE]
+            self._run(partial(Table.delete, keys=part))
             self.keys.difference_update(part)
+        self.keys = self.keys.copy()  # A set keeps the room of what has left it.
         self._compact()
 
     def _compact(self) -> None:
         # Without room for a second copy it fails, and appending can still go on.
         self._appends = 0
-        with translated(Store.VECTORS):
-            # The engine is the only writer, so files of no version can only be what a crash left.
-            self._table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
+        self._run(Table.compact)
 
     def build_index(self) -> None:
         """Cluster the vectors for `nearest`. Later ones join the clusters at each compaction."""
-        from lancedb.index import IvfRq
-
         self._compact()
-        with translated(Store.VECTORS):
-            # One bit for each dimension is enough to pick candidates, and spares a second copy in memory.
-            config = IvfRq(distance_type="dot", num_partitions=self._clusters, max_iterations=10, sample_rate=64)
-            self._table.create_index("vector", config=config)
-        self.indexed = True
+        self._run(partial(Table.build_index, clusters=self._clusters))
+        if isinstance(self._table, TableProcess):
+            self.close()
+            self.open()
+        else:
+            self.indexed = True
 
     @property
     def _clusters(self) -> int:
@@ -167,18 +166,14 @@ class VectorStore:
 
     def nearest(self, vector: Vectors, count: int) -> Keys | None:
         """Return the keys of roughly the nearest vectors, or None if a compaction or the disk got in the way."""
+        table = self._table
+        if not isinstance(table, Table):
+            return None
         try:
             with translated(Store.VECTORS):
-                query: Any = self._table.search(vector)
-                query = query.distance_type("dot").select(["key", "_distance"]).limit(count)
-                found = query.nprobes(math.ceil(self._clusters * _PROBED_SHARE)).to_arrow()
-                return np.asarray(found["key"].to_numpy(), dtype=np.int64)
+                return table.nearest(vector, count, math.ceil(self._clusters * _PROBED_SHARE))
         except (Damaged, OSError):
             return None
-
-
-def _among(keys: Collection[int]) -> str:
-    return f"key IN ({', '.join(map(str, keys))})"
 
 
 def drop_table(folder: Path) -> None:

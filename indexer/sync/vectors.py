@@ -25,6 +25,7 @@ from indexer.stores.stores import Stores
 from indexer.stores.vector_index import VectorIndex
 from indexer.sync.backlog import Backlog, Batch
 from indexer.sync.model_choice import choose_model, deciding_languages
+from indexer.sync.reranking import Reranking
 from indexer.sync.sharing import Sharing
 from indexer.sync.upkeep import Upkeep
 from indexer.sync.worker import AT_ONCE, Rest, Worker
@@ -53,10 +54,13 @@ class VectorSync:
         settings: ModelSettings,
         may_send: Callable[[str], bool],
         counts: Counter[str],
-        prepare_reranker: Callable[[], bool],
+        reranking: Reranking,
+        *,
+        resident: bool,
     ) -> None:
-        """`prepare_reranker` is called once the words and the model are there. Many notes wait while it is true."""
-        self._prepare_reranker = prepare_reranker
+        """For `resident`, see `Index`."""
+        self._reranking = reranking
+        self._is_resident = resident
         self._stores = stores
         self._upkeep = upkeep
         self._may_send = may_send
@@ -69,7 +73,8 @@ class VectorSync:
         self._is_enabled = settings.has_model
         self._activity = Activity("waiting for the notes to be read") if self._is_enabled else None
         self._last_model = stores.catalogue.fact("model")
-        self._awaits_notes = settings.model == "auto"
+        self._awaits_notes = settings.model == "auto" or not stores.entries.by_path
+        """The notes' language chooses the model, and in a first index the words get every core."""
         self._loaded = ExitStack()
         """Unloads the model."""
         self._folder: Path | None = None
@@ -151,10 +156,7 @@ class VectorSync:
             if vectors and (self._model != self._last_model or vectors.embedder.outdated):
                 self._retire()
             vectors = self._stores.vectors or self._load()
-            # Words with a second look answer better than the vectors of a first few notes.
-            if self._upkeep.synced.is_set() and self._prepare_reranker() and len(vectors.incomplete) > FEW_NOTES:
-                return _AWAIT_SECONDS
-            return self._work(vectors)
+            return _AWAIT_SECONDS if self._lets_reranker_go_first(vectors) else self._work(vectors)
         except ModelChanged:
             self._loaded.close()
             self._worker.stopping.wait(_MODEL_CHANGED_SECONDS)
@@ -171,6 +173,11 @@ class VectorSync:
             self._loaded.close()
             raise
         return AT_ONCE
+
+    def _lets_reranker_go_first(self, vectors: VectorIndex) -> bool:
+        """Words with a second look answer better than the vectors of a first few notes."""
+        is_due = self._is_resident and self._upkeep.synced.is_set()
+        return is_due and self._reranking.prepare() and len(vectors.incomplete) > FEW_NOTES
 
     def _report(self, activity: Activity) -> None:
         self._activity = activity
@@ -189,7 +196,10 @@ class VectorSync:
             self._report(Activity(f"loading the vectors of {name}"))
             self._folder = stores.folder / "vectors" / embedder.identity
             loaded.callback(stores.detach)
-            store = vector_store.VectorStore(self._folder, embedder.dimensions)
+            # Sharing imports LanceDB here in any case.
+            in_child = self._is_resident and not settings.shared
+            store = vector_store.VectorStore(self._folder, embedder.dimensions, in_child=in_child)
+            loaded.callback(store.close)
             # A second loading is for a repair or another model, and reads LanceDB itself while that has a table.
             quickly = not stores.vector_version or self._lost_table
             with self._attaching:
@@ -214,7 +224,7 @@ class VectorSync:
         """Unload the model, and leave a snapshot for the next start."""
         with self._loaded:
             vectors = self._stores.vectors
-            if vectors and (vectors.store.is_open or self._has_unsaved):
+            if vectors and (vectors.store.was_read or self._has_unsaved):
                 self._leave_snapshot(vectors)
 
     def _mend(self, damage: Damaged, rebuilds: int) -> None:
@@ -268,7 +278,7 @@ class VectorSync:
     def _asks_stores_first(self, vectors: VectorIndex, batch: Batch) -> bool:
         """Whether LanceDB or the shared store is asked for the batch's vectors first. The batch is then taken again."""
         many = len(batch.texts) >= min(vectors.embedder.batch, _FEW_CHUNKS)
-        if not vectors.store.is_open and (batch.stored or many):
+        if not vectors.store.is_open and (batch.stored or (many and not vectors.store.was_read)):
             self._has_unsaved = True  # `_save` then opens LanceDB.
             return True
         return bool(batch.texts and self.sharing and self.sharing.wait_for_pull(many=many))
@@ -353,6 +363,8 @@ class VectorSync:
         if vectors.chunks.rows > vector_store.EXACT_LIMIT and not vectors.store.indexed and vectors.store.keys:
             vectors.store.build_index()
             release_freed_memory()
+        if not self._crowded_since:
+            vectors.store.end_idle_child()
 
 
 def _explain(error: Exception) -> str:

@@ -101,11 +101,9 @@ def test_a_first_start_fetches_the_reranker_after_the_words_and_ahead_of_the_vec
     monkeypatch.setattr(loader, "cached_reranker", lambda _: missing)
     monkeypatch.setattr(vectors, "FEW_NOTES", 0)
     monkeypatch.setattr(reranking, "HEAD_START_SECONDS", 600)
-    with serving(files) as hub, Index(box.vault, tmp_path / "index", "none") as index:
+    with serving(files) as hub, Index(box.vault, tmp_path / "index", "mini", resident=True) as index:
         use_hub(monkeypatch, hub.port)
-        index.watch()
-        assert index.synced.wait(120)
-        index.use_model(ModelSettings("mini"))
+        index.sync()
 
         assert hub.faulted.wait(120)
         assert [hit.path for hit in index.search("tea", mode="keyword")] == ["Tea.md"]

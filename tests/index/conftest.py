@@ -13,9 +13,9 @@ class Notes:
         self.write, self.vault, self.folder = box.write, box.vault, box.home / "index"
         self.index, self._stack = None, stack
 
-    def open(self, model="none", *, watch=False):
+    def open(self, model="none", *, watch=False, resident=False):
         self.close()
-        self.index = self._stack.enter_context(Index(self.vault, self.folder, model))
+        self.index = self._stack.enter_context(Index(self.vault, self.folder, model, resident=resident))
         if watch:
             self.index.watch()
             self.eventually(lambda: self.index._watcher.state != "starting" and self.index.synced.is_set())

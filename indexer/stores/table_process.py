@@ -1,0 +1,63 @@
+"""A table of vectors in a child process. LanceDB takes over 150 MB once it is imported, and only an exit frees them."""
+
+from __future__ import annotations
+
+import base64
+import errno
+import json
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from indexer.base.child import Child, ChildError, Message, serve
+from indexer.base.errors import Damaged, Store
+from indexer.embedding.native import release_freed_memory
+from indexer.stores.errors import translated
+from indexer.stores.vector_table import Table
+
+Result = TypeVar("Result")
+
+
+class TableProcess:
+    """One thread uses it."""
+
+    def __init__(self, folder: Path, dimensions: int) -> None:
+        self._child = Child(__name__, {"folder": str(folder), "dimensions": dimensions})
+
+    @property
+    def is_running(self) -> bool:
+        return self._child.running
+
+    def run(self, method: Callable[[Table], Result]) -> Result:
+        """Call a method of the child's table. Raises Damaged or OSError."""
+        self._child.send({"call": base64.b64encode(pickle.dumps(method)).decode()})
+        try:
+            reply: Result | Damaged | OSError = pickle.loads(self._child.receive_bytes())
+        except ChildError as error:
+            raise OSError(errno.EIO, f"the process that stores them {error}") from error
+        if isinstance(reply, Damaged | OSError):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        self._child.close()
+
+
+def _answer(job: Message, send: Callable[[Message | bytes], None]) -> None:
+    """The child's main loop."""
+    table = Table(Path(job["folder"]), job["dimensions"])
+    for line in sys.stdin.buffer:
+        method = pickle.loads(base64.b64decode(json.loads(line)["call"]))
+        try:
+            with translated(Store.VECTORS):
+                reply = method(table)
+        except (Damaged, OSError) as error:
+            reply = error
+        send(pickle.dumps(reply))
+        release_freed_memory()
+
+
+if __name__ == "__main__":
+    serve(_answer)
