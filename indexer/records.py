@@ -279,10 +279,11 @@ class Document:
 
     @cached_property
     def passage_starts(self) -> list[int]:
-        """Where each passage starts. None crosses a heading, nor the edge of a chunk, a page or boilerplate."""
+        """Where each passage starts. None crosses a heading, a prompt, or the edge of a chunk, page or boilerplate."""
         edges = [start for start, _ in self.spans]
         edges += [heading[0] for heading in self.headings]
         edges += [edge for run in self.boilerplate.runs for edge in run]
+        edges += [start for start, end in self.boilerplate.prompts if self.text.startswith(("\r", "\n"), end)]
         return passage_starts(self.simple, [*edges, *self.pages])
 
     @property

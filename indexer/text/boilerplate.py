@@ -8,13 +8,14 @@ from __future__ import annotations
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from operator import itemgetter
 from typing import NamedTuple
 
 from indexer.notes.lines import Span, blank, line_start, next_line, with_newlines
 from indexer.notes.parse import HIDDEN, Heading, Note, plain
+from indexer.notes.prompts import is_prompt
 from indexer.text.recurring import MARKERS, Piece, Pieces, Spread, is_only_a_date
 
 _QUERY_LANGUAGES = ("base", "dataview", "dataviewjs", "datacorejs", "datacorejsx", "query", "tasks", "toc", "tracker")
@@ -45,7 +46,7 @@ class Boilerplate(NamedTuple):
     runs: Sequence[Span] = ()
     """These run over whole lines, with the blank ones below them."""
     prompts: Sequence[Span] = ()
-    """These are a template's headings and labels under which something was written. They are still worth quoting."""
+    """These are a template's headings, labels and questions that were answered. They are still worth quoting."""
     fills_body: bool = False
     """Whether nothing else was written in the note's body."""
 
@@ -86,6 +87,8 @@ def find_boilerplate(note: Note, pieces: Pieces, spread: Mapping[int, Spread]) -
     recurring = _of_a_template(note, flat, [piece for piece in pieces.body if piece.span[0] != title_start], spread)
     heading_starts = {line_start(flat, heading.start) for heading in note.headings}
     lines = [piece.span for piece in recurring if not piece.is_label and piece.span[0] not in heading_starts]
+    not_written = {len(flat), *heading_starts, *(piece.span[0] for piece in recurring)}
+    lines = [span for span in lines if not _is_answered(flat, span, not_written)]
     lines += _queries(note, flat)
     if is_a_day(note):
         lines += [found.span() for found in _NAVIGATION.finditer(flat, note.frontmatter.body_start)]
@@ -101,6 +104,11 @@ def find_boilerplate(note: Note, pieces: Pieces, spread: Mapping[int, Spread]) -
     in_runs = Boilerplate(runs)
     prompts = sorted({piece.span for piece in recurring if in_runs.skipped(piece.span[0]) == piece.span[0]})
     return Boilerplate(runs, prompts, fills_body=bool(runs) and not _has_body(note, blank(flat, runs, HIDDEN)))
+
+
+def _is_answered(flat: str, line: Span, not_written: Set[int]) -> bool:
+    """Whether a line is a prompt, and the next that says anything starts at none of the offsets `not_written`."""
+    return is_prompt(flat[slice(*line)]) and _past_filler(flat, next_line(flat, line[1] - 1)) not in not_written
 
 
 def only_queries(note: Note) -> Boilerplate:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from indexer.notes.lines import Span
+from indexer.notes.prompts import is_prompt
 from indexer.ranking.passages.context import Shortlist
 from indexer.ranking.passages.offers import Offer
 from indexer.ranking.passages.quotation import Quotation, find_shared_days
@@ -23,6 +24,7 @@ LOOK_AHEAD = 18
 _SHORTEST_REPEAT = 20
 _SHORTEST_QUOTE = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_NEXT_PARAGRAPH = re.compile(r"\s*+(?:(?!\n *\n).){1,400}", re.DOTALL)
 
 
 class Context(NamedTuple):
@@ -125,6 +127,9 @@ class _Filling:
             return
         for line in found:
             key = " ".join(line[0].lower().split())
+            if is_prompt(key):
+                # A template's question is a repeat only together with its answer.
+                key += " ".join(_answer_below(quotation.flat, line.end()).lower().split())
             is_whole = len(key) >= _SHORTEST_REPEAT or len(found) == 1
             yield line.span(), key if is_whole and not key.startswith(("#", "|")) else ""
 
@@ -177,6 +182,11 @@ class _Filling:
         # A time whose fellow was taken back goes too. None is added, as the text must not grow.
         find_shared_days([one for one in self.quotations if one.shares_its_day])
         return taken_back
+
+
+def _answer_below(flat: str, offset: int) -> str:
+    found = _NEXT_PARAGRAPH.match(flat, offset)
+    return found[0] if found else ""
 
 
 def _joined(spans: list[Span]) -> list[Span]:
