@@ -198,10 +198,16 @@ class ContextWeights(NamedTuple):
     """So many of the notes that rank first give their best passage, however little evidence it has."""
     hop_leaders: int = 3
     """The names in so many of the best passages lead to their notes."""
-    hop_passages: int = 3
+    hop_passages: int = 4
     """A note that is named gives so many passages of its opening."""
     hop_gap: float = 0.4
     """They score this much less than the passage that names it."""
+    first_person: float = 0.6
+    """For a question about the asker, a passage gains up to this much for being in the first person."""
+    many_notes: int = 3
+    """With so many notes on the subject, a passage's items that bear on the question come before its others."""
+    rest_gap: float = 1.5
+    """Those others score this much less."""
 
 
 class SimilarWeights(NamedTuple):
@@ -244,6 +250,8 @@ class SecondLookWeights(NamedTuple):
     sure: float = 0.7
     for_each_answer: int = 16
     """So many more are read for each further note that answers."""
+    while_new: int = 4
+    """At least so many more are read if the last ones brought another note on the subject."""
     at_once: int = 32
     most: int = 128
     shared_words: int = 6

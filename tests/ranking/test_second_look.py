@@ -77,7 +77,16 @@ def test_one_answer_ends_the_reading_early_and_keeps_the_context_short(box, read
 
     assert reply["sources"][0]["path"] == "Tea.md"
     assert len(reply["text"]) <= 2000
-    assert 0 < len(read) <= 16
+    assert 0 < len(read) <= 20
+
+
+def test_after_one_answer_a_few_passages_that_are_like_it_are_read_too(box, read):
+    others = {f"Walk {n}.md": f"The path to hut number {n} is long and muddy." for n in range(40)}
+    box.write(others | {"Tea.md": "Green tea is best steeped for two minutes, at 80 degrees."})
+
+    context(box, "How long should green tea be steeped?")
+
+    assert len(read) == 20
 
 
 def test_many_answers_make_it_read_on(box, read):

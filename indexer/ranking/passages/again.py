@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from indexer.embedding.long_texts import unit
 from indexer.filters import Filters
 from indexer.ranking.notes.pipeline import Plan, Ranked, rank
 from indexer.ranking.notes.search import Search
+from indexer.ranking.passages.items import on_the_matter
 from indexer.ranking.passages.offers import Offer, merged, under_one_citation
 from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import Source, score_passages
@@ -29,7 +29,6 @@ from indexer.view.lease import Lease
 from indexer.view.view import View
 
 _JUST_BEHIND = 1e-4
-_BEFORE_AN_ITEM = re.compile(r"\n(?=[-*+] |\d+\. )|\n\n|(?<=[.!?])\n")
 
 
 class _NextSteps(NamedTuple):
@@ -79,7 +78,7 @@ def with_next_steps(offers: list[Offer], search: Search, lease: Lease, filters: 
         goals = for_all
         if leader is first_dated and leader.moment and search.query.wants_the_latest:
             goals = [*for_all, _Later(leader.moment)]
-            leader = _on_the_matter(leader, search.plan)
+            leader = on_the_matter(leader, search.plan)
         entry_score = max(leader.score - weights.gap, least_score) - _JUST_BEHIND
         for passages in _search_from(leader, goals, search, lease, filters):
             found += _entering_at(entry_score, passages)
@@ -90,7 +89,7 @@ def with_later(offers: list[Offer], search: Search, lease: Lease, filters: Filte
     """Put what came after the first offer, on the same matter, in front of offers that are newest first."""
     if not (offers and offers[0].moment and search.query.wants_the_latest):
         return offers
-    leader = _on_the_matter(offers[0], search.plan)
+    leader = on_the_matter(offers[0], search.plan)
     [later] = _search_from(leader, [_Later(offers[0].moment)], search, lease, filters)
     later.sort(key=lambda offer: offer.moment or (), reverse=True)
     return [*under_one_citation(offers, later), *offers]
@@ -142,16 +141,6 @@ def _copies_for(goal: _Goal, ranking: list[Ranked], view: View, search: Search) 
         prior = weights.passages.note_rank * ranked.score / top if top > 0 else 0.0
         copies[ranked.entry] = Source(view.document(ranked.entry), search.similarities(view, ranked.entry), prior)
     return copies
-
-
-def _on_the_matter(leader: Offer, plan: Plan) -> Offer:
-    """Narrow a passage to the item or paragraph that holds most of the question. A day's others are unrelated."""
-    text = leader.simple
-    edges = [0, *(found.end() for found in _BEFORE_AN_ITEM.finditer(text)), len(text)]
-    start, end = max(pairwise(edges), key=lambda item: plan.share_held(text[slice(*item)]))
-    if not plan.share_held(text[start:end]):
-        return leader
-    return leader._replace(span=(leader.span[0] + start, leader.span[0] + end))
 
 
 def _vector(leader: Offer, search: Search) -> Vectors | None:

@@ -10,14 +10,18 @@ from numpy.typing import NDArray
 
 from indexer.embedding.base import Reranker
 from indexer.filters import Filters
+from indexer.ranking.notes.pipeline import Plan
 from indexer.ranking.notes.search import Search, with_copies_marked
 from indexer.ranking.passages.again import with_later, with_next_steps
 from indexer.ranking.passages.hops import with_named
-from indexer.ranking.passages.offers import Offer
+from indexer.ranking.passages.items import with_asides_first
+from indexer.ranking.passages.offers import Offer, best_first
 from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import Groups, Passages, Source, score_passages
 from indexer.ranking.passages.second_look import second_look
 from indexer.ranking.query.terms import QueryTerm
+from indexer.text.person import first_person_share, is_about_the_asker
+from indexer.text.words import simplify
 from indexer.view.lease import Lease
 
 _LEAST_GATHERED_CHARS = 100_000
@@ -108,13 +112,14 @@ def shortlist(gathered: Gathered, lease: Lease, filters: Filters, reranker: Rera
     worth = _worth_reading(passages, gathered)
     offers = _offers(passages, worth, gathered)
     if plan.sort == "relevance":
+        offers = _with_own_statements_first(offers, plan)
         if reranker:
             offers = second_look(offers, gathered.quotations, plan, reranker)
         offers = with_named(offers, lease, filters, plan.weights.context)
         offers = with_next_steps(offers, search, lease, filters)
     elif plan.sort == "newest":
         offers = with_later(offers, search, lease, filters)
-    offers = [offer for offer in offers if offer.is_worth_reading]
+    offers = with_asides_first([offer for offer in offers if offer.is_worth_reading], plan)
     offered = {(offer.quotation, offer.span[0]) for offer in offers}
     with_words = zip(passages.source[passages.holds_words], passages.start[passages.holds_words], strict=True)
     leaves_words = any((gathered.quotations[source], start) not in offered for source, start in with_words)
@@ -138,6 +143,18 @@ def _offers(passages: Passages, worth: NDArray[np.bool_], gathered: Gathered) ->
         Offer(gathered.quotations[source], (start, end), score, is_worth_reading)
         for source, start, end, score, is_worth_reading in zip(*(each[order].tolist() for each in columns), strict=True)
     ]
+
+
+def _with_own_statements_first(offers: list[Offer], plan: Plan) -> list[Offer]:
+    """A question about the asker is answered by what they said of themselves, and less by advice to them."""
+    if not is_about_the_asker(simplify(plan.query.text)):
+        return offers
+
+    def gain(offer: Offer) -> float:
+        is_code = offer.quotation.touches_block(offer.span)
+        return 0.0 if is_code else plan.weights.context.first_person * first_person_share(offer.simple)
+
+    return best_first(offer._replace(score=offer.score + gain(offer)) for offer in offers)
 
 
 def _worth_reading(passages: Passages, gathered: Gathered) -> NDArray[np.bool_]:

@@ -6,9 +6,9 @@ from collections.abc import Set
 
 from indexer.ranking.notes.pipeline import Plan
 from indexer.ranking.passages.context import Shortlist
-from indexer.ranking.passages.offers import Offer
+from indexer.ranking.passages.offers import Offer, count_places
 from indexer.ranking.passages.scoring import searchable
-from indexer.ranking.passages.second_look import answering, best_relevance, count_places
+from indexer.ranking.passages.second_look import answering, best_relevance
 from indexer.text.words import simplify
 
 _CITATION_BYTES = 60

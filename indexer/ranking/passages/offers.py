@@ -76,6 +76,11 @@ def best_first(offers: Iterable[Offer]) -> list[Offer]:
     return list(best.values())
 
 
+def count_places(offers: list[Offer]) -> int:
+    """Count the notes of the offers. Each dated part of a log counts as one."""
+    return len({(offer.quotation, offer.quotation.entry.period_at(offer.span[0])) for offer in offers})
+
+
 def merged(offers: list[Offer], found: list[Offer]) -> list[Offer]:
     """Add what a hop has found, and order all by score."""
     return best_first([*offers, *under_one_citation(offers, found)]) if found else offers

@@ -12,7 +12,7 @@ from indexer.embedding.base import Reranker
 from indexer.notes.layout import Table
 from indexer.notes.lines import Span
 from indexer.ranking.notes.pipeline import Plan
-from indexer.ranking.passages.offers import Offer, best_first, prose_of
+from indexer.ranking.passages.offers import Offer, best_first, count_places, prose_of
 from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import Source, score_passages
 from indexer.ranking.query.analyse import Query
@@ -52,10 +52,12 @@ def second_look(offers: list[Offer], quotations: list[Quotation], plan: Plan, re
         read += judged(list(islice(waiting, weights.while_unsure - weights.first)))
     # What is read from here on was chosen by other words, so its own score says little.
     least_score = min((offer.score for offer in islice(waiting, weights.first)), default=None)
-    while least_score is not None and (room := _room(read, weights)) > 0:
+    earlier: list[Offer] = []
+    while least_score is not None and (room := _room(read, earlier, weights)) > 0:
         alike = _like_the_answers(read, quotations, plan, room)
         if not alike:
             break
+        earlier = list(read)
         read += judged([Offer(quotation, span, least_score, is_worth_reading=False) for quotation, span in alike])
     return _rescored(best_first([*offers, *read]), weights)
 
@@ -96,14 +98,20 @@ def answering(offers: list[Offer], weights: SecondLookWeights) -> list[Offer]:
     return [offer for offer in offers if (offer.relevance or 0.0) >= least]
 
 
-def count_places(offers: list[Offer]) -> int:
-    """Count the notes of the offers. Each dated part of a log counts as one."""
-    return len({(offer.quotation, offer.quotation.entry.period_at(offer.span[0])) for offer in offers})
+def fitting(offers: list[Offer], weights: SecondLookWeights) -> list[Offer]:
+    """Return the offers that the reranker finds to be on the subject."""
+    return [offer for offer in offers if (offer.relevance or 0.0) >= weights.least_good]
 
 
-def _room(read: list[Offer], weights: SecondLookWeights) -> int:
-    """Return how many passages to read next. The more notes answer, the more there may be."""
+def _room(read: list[Offer], earlier: list[Offer], weights: SecondLookWeights) -> int:
+    """Return how many passages to read next, where `earlier` had been read before the last of these rounds.
+
+    The more notes answer, the more there may be. And one that seems to settle the question may only state a goal,
+    so a few more are read for as long as they bring new notes on the subject.
+    """
     depth = weights.first + weights.for_each_answer * (count_places(answering(read, weights)) - 1)
+    if count_places(fitting(read, weights)) > count_places(fitting(earlier, weights)):
+        depth = max(depth, len(read) + weights.while_new)
     return min(min(depth, weights.most) - len(read), weights.at_once)
 
 
