@@ -40,6 +40,7 @@ from indexer.view.view import View, everything
 
 _LARGE_CHANGE = 100
 """While a change of so many files is saved, the watcher waits."""
+_SHARE_FOR_LOOKING = 0.05
 
 
 class Index:
@@ -284,13 +285,16 @@ class Index:
         deadline = None if timeout is None else time.monotonic() + timeout
         while True:
             behind = self.catch_up()
+            begun = time.thread_time()
             with self.view() as view:
                 status = self.status(view)
+            # A look costs more the more is pending, and must not take the time from the work that it waits for.
+            pause = 0.02 + (time.thread_time() - begun) / _SHARE_FOR_LOOKING
             if status.complete and not behind:
                 return True
             failed = status.error or (status.synced and not status.working and not behind)
             is_late = deadline is not None and time.monotonic() > deadline
-            if failed or is_late or self._stopping.wait(0.02):
+            if failed or is_late or self._stopping.wait(pause):
                 return False
 
     def share(self, cancelled: threading.Event | None = None) -> None:

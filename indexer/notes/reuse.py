@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
+
+from indexer.base.collector import collector_paused
 
 Given = ParamSpec("Given")
 Read = TypeVar("Read")
@@ -31,14 +32,11 @@ _kept: ContextVar[_Kept | None] = ContextVar("kept", default=None)
 def reusing(most_chars: int = _MOST_CHARS) -> Iterator[None]:
     """Within this block, and on this thread, a `reusable` function is run once for the same arguments."""
     token = _kept.set(_Kept(most_chars))
-    was_collecting = gc.isenabled()
-    gc.disable()  # The collector would walk the kept notes, and the whole index, over and over.
     try:
-        yield
+        with collector_paused():
+            yield
     finally:
         _kept.reset(token)
-        if was_collecting:
-            gc.enable()
 
 
 def reusable(read: Callable[Given, Read]) -> Callable[Given, Read]:

@@ -295,6 +295,9 @@ class Matrix:
         self.blank.difference_update(owners.tolist())
         self.opened.difference_update(owners[self._filled[starts]].tolist())
         self.incomplete.difference_update(owners[whole].tolist())
+        if not self.incomplete:
+            for files in (self.incomplete, self.blank, self.opened):
+                files.clear()  # An emptied set keeps its room.
 
     def ranges_within(self, flags: NDArray[np.bool_]) -> Ids:
         owners = self._owners[: self._range_count]

@@ -16,11 +16,13 @@ from typing import NamedTuple
 from indexer.apps.known import SETTINGS_FILES
 from indexer.attachments.texts import FileTexts
 from indexer.base import limits
+from indexer.base.collector import collector_paused
 from indexer.base.files import Stamp
 from indexer.base.problems import Problem, ProblemKind
 from indexer.disk.folder import VaultFolder
 from indexer.disk.ignore import IGNORE_FILE, Ignore
 from indexer.disk.scan import Listing, scan
+from indexer.embedding.native import release_freed_memory
 from indexer.formats.table import NOTE, format_of
 from indexer.notes.date_order import Order
 from indexer.notes.decode import revision_of
@@ -117,6 +119,7 @@ class NoteSync:
             try:
                 self._is_reading_all = "" in places
                 self._commit_batches(batches, found, _Job(force, reuse, alone))
+                self._give_memory_back()
             finally:
                 self._is_reading_all = False
                 self._large_sync.release()
@@ -145,7 +148,7 @@ class NoteSync:
             for batch in batches:
                 if self._stopping.is_set():
                     return
-                with stores.changing:
+                with stores.changing, collector_paused():
                     if gone and found.version != stores.version:
                         gone = list(set(gone) - scan(folder.root, found.ignore, gone).files.keys())
                     # Another sync may have met a new .brainignore meanwhile.
@@ -156,6 +159,13 @@ class NoteSync:
                 job = first_job._replace(parsers=parsers)
                 self.waiting.difference_update(batch)
                 time.sleep(0)  # Let a waiting write have the lock.
+
+    def _give_memory_back(self) -> None:
+        with self._stores.changing:
+            self._templates.forget()
+            if not self.waiting:
+                self.waiting.clear()  # An emptied set keeps its room.
+        release_freed_memory()
 
     def _has_numeric_dates(self, paths: list[str]) -> bool:
         return any(entry and entry.numeric_date for entry in map(self._stores.entries.by_path.get, paths))

@@ -103,6 +103,10 @@ class Templates:
         self._kept.update(self._uncommitted)
         self._uncommitted = {}
 
+    def forget(self) -> None:
+        """Free the folders' lines. The next change in a folder reads them from the catalogue."""
+        self._kept.clear()
+
     def _take(self, folder: str) -> FolderLines:
         """The folder is forgotten meanwhile, so that after a commit that fails it is read from the catalogue."""
         if self._kept_as_of != self._stores.rebuilds:
