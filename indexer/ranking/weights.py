@@ -290,14 +290,14 @@ class LengthWeights(NamedTuple):
 
     when_weak: int = 700
     when_settled: int = 2000
-    usual: int = 4400
+    usual: int = 4200
     when_unsure: int = 6000
     """This is for a question that the reranker finds no clear answer to, though something fits."""
     most: int = 8000
     settled: float = 0.88
-    rival: float = 0.85
+    rival: float = 0.7
     """One passage settles a question if it has that relevance, and no other note has this share of it."""
-    for_each_answer: int = 300
+    for_each_answer: int = 200
     """Each note that fits about as well as the best asks for so much."""
     as_well: float = 0.85
     """Those are the notes that answer, and those with this share of the best score."""
