@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 import yaml
 
 from brain.edits.links import Unlinkable
-from brain.edits.queries import QUERY_MARKERS, Findings, Renaming, follow_queries
+from brain.edits.queries import Findings, Renaming, follow_queries
 from brain.edits.relink import Relinker
 from brain.edits.text import splice
 from brain.edits.toml_text import toml_string
@@ -74,11 +74,11 @@ class Places:
         return _SCHEME in excerpt or any(name in excerpt for name in self._names)
 
 
-def naming_excerpt(data: bytes) -> str:
+def naming_excerpt(data: bytes, *, has_query: bool) -> str:
     """Return, in lower case, as much of a note's text as may name a path without a link."""
     if _SCHEME.encode() in data:
         return _SCHEME
-    if not (b"::" in data or any(marker in data for marker in QUERY_MARKERS)):
+    if not (has_query or b"::" in data):
         data = data.lstrip()
         data = data.partition(b"\n" + data[:3])[0] if data.startswith((b"---", b"+++")) else b""
     return data.decode(errors="replace").lower().replace("''", "'")

@@ -10,9 +10,7 @@ from brain.edits.text import Edit
 from indexer.notes.lines import Span
 from indexer.notes.parse import Note
 
-QUERY_MARKERS = (b"dataview", b"`=", b"`$=", b"`tasks", b"~tasks", b"`query", b"~query")
-"""A note without any of these has no query."""
-
+_AFTER_A_BACKTICK = re.compile(rb"`(?:\$?=|tasks|query)")
 _LINK = r"\[\[(?P<link>[^\[\]|#\n]++)[^\[\]\n]*+\]\]"
 _TAG = r"#(?P<tag>[^\s\"'`\\!#$%&()*+,.:;<=>?@^{|}~\[\]]++)"
 # A dot or a hyphen before a word makes it a part of a field's name, as in `mail.from`.
@@ -37,6 +35,12 @@ _ABOUT_PLACES = re.compile(r"(?i)folder|path|link|dv\.page")
 _UNWRITABLE = re.compile(r"""["\\`]|\$\{""")
 _UNLINKABLE = re.compile(r"[\[\]|#^]")
 _NEAR = 80
+
+
+def may_hold_query(data: bytes) -> bool:
+    """Test a note's text in UTF-8 quickly, so that most notes need not be parsed."""
+    has_tilde_fence = b"~" in data and (b"~tasks" in data or b"~query" in data)
+    return has_tilde_fence or b"dataview" in data or _AFTER_A_BACKTICK.search(data) is not None
 
 
 class Renaming:

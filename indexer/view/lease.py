@@ -22,7 +22,7 @@ from indexer.view.view import Readable, Value, View, everything
 
 _KEPT = 8
 _FILES_AT_ONCE = 1000
-_BYTES_AT_ONCE = 400_000
+_BYTES_AT_ONCE = 1_500_000
 
 
 class Views:

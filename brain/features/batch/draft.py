@@ -68,7 +68,7 @@ class Draft:
         if time.monotonic() > self._deadline:
             raise OverLimit(f"Planning took more than {PLANNING_SECONDS} seconds")
 
-    def excerpts(self, take: Callable[[bytes], Excerpt]) -> Mapping[str, Excerpt]:
+    def excerpts(self, take: Callable[[bytes], Excerpt | None]) -> Mapping[str, Excerpt]:
         if take not in self._excerpts:
             self.sync()
             self._excerpts[take] = dict(self.editor.excerpts(take))
@@ -128,7 +128,7 @@ class StepEditor(Editor):
             self._take_rights()
         return Reader(self.services, self.request, planned=self._draft.views)
 
-    def excerpts(self, take: Callable[[bytes], Excerpt]) -> Mapping[str, Excerpt]:
+    def excerpts(self, take: Callable[[bytes], Excerpt | None]) -> Mapping[str, Excerpt]:
         return self._draft.excerpts(take)
 
     def broken_by(self, steps: list[Step], heirs: Mapping[str, str] | None = None) -> list[str]:

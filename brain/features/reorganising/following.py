@@ -6,14 +6,15 @@ from collections.abc import Callable
 
 from brain.edits.bases import links_in_base, quoted_beside
 from brain.edits.cards import with_cards_rewritten
-from brain.edits.mentions import Mentions, Places, naming_excerpt
-from brain.edits.queries import QUERY_MARKERS, Renaming, follow_queries
+from brain.edits.mentions import Mentions, Places
+from brain.edits.queries import Renaming, follow_queries
 from brain.edits.relink import Relinker
 from brain.edits.retag import Retagger
 from brain.edits.text import splice
 from brain.features.reorganising import reorganiser
 from brain.features.reorganising.hierarchies import new_targets
 from brain.features.reorganising.linked_headings import with_headings
+from brain.features.reorganising.traces import Traces, traces_in
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.followers import Followers, Obstacle, Rewrite, skipping
 from indexer.apps.known import BOOKMARKS, PATH_SETTINGS, with_moved_paths
@@ -45,7 +46,7 @@ class MoveRewriter:
         """Plan the edits of the files that stay. `ends` are the paths whose links may need one."""
         editor = self._editor
         paths = reorganiser.linking(editor, [*ends, *self._relinker.titles])
-        paths |= {path for path, text in editor.excerpts(naming_excerpt).items() if self.places.may_be_named_in(text)}
+        paths |= {path for path, traces in editor.excerpts(traces_in).items() if self._may_name_a_place(traces)}
         paths, self._rewrite = with_headings(editor, {*paths, *self._moves}, self._rewrite_but_for_headings)
         return reorganiser.followers(editor, {*paths, *PATH_SETTINGS} - self._moves.keys(), self._rewrite)
 
@@ -68,9 +69,12 @@ class MoveRewriter:
             text = with_cards_rewritten(text, lambda card: self._with_mentions(path, card), addresses=True)
         return self._relinker.rewrite(path, text)
 
+    def _may_name_a_place(self, traces: Traces | None) -> bool:
+        return traces is not None and self.places.may_be_named_in(traces.naming)
+
     def _with_mentions(self, path: str, text: str) -> str:
         # A note that moves may have relative paths to what stays.
-        if path not in self._moves and not self.places.may_be_named_in(naming_excerpt(text.encode(errors="replace"))):
+        if path not in self._moves and not self._may_name_a_place(traces_in(text.encode(errors="replace"))):
             return text
         vault = self._editor.services.root.as_posix()
         text, is_unsure = Mentions(self._editor.parse(path, text), self.places, self._relinker, vault).rewritten()
@@ -113,10 +117,6 @@ class _NewTag(Renaming):
         return self._retagger.renamed(name)
 
 
-def _folded_if_with_query(data: bytes) -> str:
-    return fold(data.decode(errors="replace")) if any(marker in data for marker in QUERY_MARKERS) else ""
-
-
 def tag_followers(
     editor: Editor, retagger: Retagger, holders: set[str], in_scope: Callable[[str], bool], *, everywhere: bool
 ) -> Followers:
@@ -126,8 +126,11 @@ def tag_followers(
     """
     unsure: set[str] = set()
 
+    def may_query_the_tag(traces: Traces | None) -> bool:
+        return traces is not None and retagger.old in traces.with_query
+
     def with_queries(path: str, text: str) -> str:
-        if retagger.old not in _folded_if_with_query(text.encode(errors="replace")):
+        if not may_query_the_tag(traces_in(text.encode(errors="replace"))):
             return text
         findings = follow_queries(editor.parse(path, text), _NewTag(retagger))
         if findings.is_unsure or (findings.edits and not everywhere):
@@ -145,7 +148,7 @@ def tag_followers(
     def names_old_tag(base: str) -> bool:
         return any(retagger.covers(name.lstrip("#")) for name in quoted_beside(base, "tag"))
 
-    others = {path for path, text in editor.excerpts(_folded_if_with_query).items() if retagger.old in text}
+    others = {path for path, traces in editor.excerpts(traces_in).items() if may_query_the_tag(traces)}
     others |= reorganiser.canvases(editor)
     paths = holders.union(filter(in_scope, others))
     linking, with_links = with_headings(editor, paths, rewrite)

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
 from brain.base.errors import BrainError, Code
 from brain.edits.bases import base_blocks
 from brain.edits.text import encoded
+from brain.features.reorganising.traces import traces_in
 from brain.framework.receivers.editor import Editor
 from brain.framework.receivers.files import is_app_file
 from brain.framework.receivers.followers import Followers, Obstacle, Rewrite, Unwritable
 from brain.history.plan import Step
 from indexer.apps.known import BOOKMARKS
 from indexer.base import limits
-from indexer.links.resolver import link_name, names_leading_to
+from indexer.links.resolver import names_leading_to
 from indexer.notes.decode import decode
-from indexer.notes.html_links import HTML_ADDRESS, address
 
-# It only spares parsing the notes that cannot hold a base.
-_BASE_FENCE = re.compile(rb"(?:```|~~~)[ \t]*base")
 _LARGEST_CANVAS = 4 * limits.NOTE_BYTES
 
 
@@ -33,7 +30,7 @@ def linking(editor: Editor, ends: Collection[str]) -> set[str]:
     found = {graph.files[doc_id].path for doc_id in {link.source for link in graph.links_named(ends)}}
     # A canvas is indexed in the background, so the index may not know its links yet.
     found |= canvases(editor)
-    found |= {path for path, linked in editor.excerpts(_in_html).items() if not names.isdisjoint(linked)}
+    found |= {path for path, traces in editor.excerpts(traces_in).items() if not names.isdisjoint(traces.in_html)}
     return found | {BOOKMARKS}
 
 
@@ -48,7 +45,7 @@ def bases(editor: Editor, names_it: Callable[[str], bool]) -> set[str]:
     with editor.vault() as vault:
         entries = (entry for entry in vault.view.entries if entry.stamp.size <= limits.NOTE_BYTES)
         paths = [entry.path for entry in entries if entry.format.is_query]
-    holders = editor.excerpts(_if_with_base).items()
+    holders = ((path, traces.with_base) for path, traces in editor.excerpts(traces_in).items() if traces.with_base)
     dialect = editor.settings.dialect
     found = {path for path, text in holders if any(map(names_it, base_blocks(path, text, dialect)))}
     for path in paths:
@@ -56,10 +53,6 @@ def bases(editor: Editor, names_it: Callable[[str], bool]) -> set[str]:
             if names_it(decode(editor.files.read(path))[0]):
                 found.add(path)
     return found
-
-
-def _if_with_base(text: bytes) -> str:
-    return text.decode() if _BASE_FENCE.search(text) else ""
 
 
 def followers(editor: Editor, paths: Iterable[str], rewrite: Rewrite) -> Followers:
@@ -99,11 +92,3 @@ def _check_follower(editor: Editor, path: str, text: str) -> None:
     if os.path.realpath(file) != os.fspath(file):
         raise Unwritable(Obstacle.CLOSED)
     editor.files.check_open(path, "")
-
-
-def _in_html(text: bytes) -> set[str]:
-    """Return the names that a note's HTML may link to."""
-    lower = text.lower()
-    if b"src=" not in lower and b"href=" not in lower:
-        return set()
-    return {link_name(address(found[2])) for found in HTML_ADDRESS.finditer(text.decode(errors="replace"))}

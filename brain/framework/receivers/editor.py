@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from sqlite3 import Connection
-from typing import Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from brain.access import agent_locks
 from brain.base.errors import BrainError, Code, Json
@@ -64,6 +64,7 @@ class Editor(Receiver):
         self.dry_run = bool(request.arguments.get("dry_run"))
         self.committed: list[Step] = []
         """The steps that this call has applied."""
+        self._excerpts: dict[object, dict[str, Any]] = {}
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -136,14 +137,16 @@ class Editor(Receiver):
             self._index.sync(places)
         return Reader(self.services, self.request)
 
-    def excerpts(self, take: Callable[[bytes], Excerpt]) -> Mapping[str, Excerpt]:
+    def excerpts(self, take: Callable[[bytes], Excerpt | None]) -> Mapping[str, Excerpt]:
         """Return what a function takes from each note's text in UTF-8, unless that is empty.
 
-        A batch goes through the vault only once for each function, so that must depend on the text alone.
+        A call goes through the vault only once for each function, so that must depend on the text alone.
         """
-        with self.vault() as vault:
-            paths = [note.path for note in vault.view.notes]
-            return {note.path: excerpt for note, text in vault.lease.texts(paths) if (excerpt := take(text))}
+        if take not in self._excerpts:
+            with self.vault() as vault:
+                texts = vault.lease.texts([note.path for note in vault.view.notes])
+                self._excerpts[take] = {note.path: excerpt for note, text in texts if (excerpt := take(text))}
+        return self._excerpts[take]
 
     def broken_by(self, steps: list[Step], heirs: Mapping[str, str] | None = None) -> list[str]:
         """Return the readable files with a link that those steps would break. `heirs` is as for `LinkGraph.after`."""
