@@ -23,8 +23,8 @@ Shingles = NDArray[np.uint32]
 LEAST_SHARE = 0.5
 _SHINGLE_WORDS = 3
 _LEAST_SHINGLES = 3
-_WORD = re.compile(r"[^\W_]+")
-_ASCII_WORD = re.compile(rb"[a-z0-9]+")
+_SIGN_BEYOND_ASCII = re.compile(r"[^\x00-\x7f\w]")
+_WITHOUT_SIGNS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
 # Two notes are compared if both hashes of some band agree. At the least share, 1 pair in 300 has no such band; at
 # two thirds, 1 in a million.
 _BANDS = 48
@@ -41,15 +41,19 @@ class Duplicates(NamedTuple):
 
 
 def shingles_of(document: Document) -> Shingles:
-    # In a script without spaces, each character counts as a word.
-    text = UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", document.written)
-    words = _ASCII_WORD.findall(text.encode()) if text.isascii() else map(str.encode, _WORD.findall(text))
-    hashes = np.array(list(map(zlib.crc32, words)), np.uint64)
+    text = document.written
+    if not text.isascii():
+        # In a script without spaces, each character counts as a word.
+        text = _SIGN_BEYOND_ASCII.sub(" ", UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text))
+    words = text.encode().translate(_WITHOUT_SIGNS).split()
+    hashes = np.fromiter(map(zlib.crc32, words), np.uint64, len(words))
     count = max(len(hashes) - _SHINGLE_WORDS + 1, 0)
     joined = np.zeros(count, np.uint64)
     for place in range(_SHINGLE_WORDS):
         joined = (joined + hashes[place : place + count]) * np.uint64(0x9E3779B97F4A7C15)
-    return np.unique((joined >> np.uint64(32)).astype(np.uint32))
+    # np.unique takes several times as long.
+    shingles = np.sort((joined >> np.uint64(32)).astype(np.uint32))
+    return np.concatenate([shingles[:1], shingles[1:][shingles[1:] != shingles[:-1]]])
 
 
 def find_duplicates(notes: Iterable[tuple[Entry, Document]], templates: Iterable[Document]) -> list[Duplicates]:
