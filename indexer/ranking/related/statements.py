@@ -192,8 +192,9 @@ def _confirmed(pairs: list[_Pair], model: Model | None, most: int) -> list[_Pair
     if not (doubtful and model and model.is_local):
         return sure
     texts = {statement.text for pair in doubtful for statement in (pair.new, pair.old)}
-    # As queries they go ahead of the backlog, which the write has just added to.
-    vectors = {text: model.embed_query(_prose(text)) for text in texts}
+    # As queries they run side by side, ahead of the backlog, which the write has just added to.
+    pending = {text: model.begin_query(_prose(text)) for text in texts}
+    vectors = {text: each.vector.result() for text, each in pending.items()}
 
     def similarity(pair: _Pair) -> float:
         return model.similarity(float(vectors[pair.new.text] @ vectors[pair.old.text]))
