@@ -30,9 +30,16 @@ class DailyNotes:
     def __init__(self, settings: AppSettings, notes: Sequence[Entry]) -> None:
         self._settings = settings
         self._notes = notes
+        self._latest_asked: tuple[date, list[str]] | None = None
 
     def of_day(self, day: date) -> list[str]:
         """Return the paths of the notes that are that day's own. Several are equally likely."""
+        known = self._latest_asked
+        if known is None or known[0] != day:
+            known = self._latest_asked = (day, self._find(day))
+        return known[1].copy()
+
+    def _find(self, day: date) -> list[str]:
         # Every format has the last digits of the day's year, or of its week's.
         years = {f"{year % 100:02}" for year in (day.year, week_of(day, ISO_WEEKS)[0], week_of(day, AMERICAN_WEEKS)[0])}
         with_the_year = {note.path for year in years for note in self._notes if year in note.path}
