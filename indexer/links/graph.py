@@ -34,6 +34,10 @@ class LinkGraph:
         """Return a graph of all the links, which outlasts the view."""
         return self._of(self._table().links())
 
+    def doubtful(self) -> LinkGraph:
+        """Return a graph that outlasts the view, and has the links that may be broken. Most others are left out."""
+        return self._of(self._table().links_other_than(self.files.resolver.sole_names()))
+
     def around(self, targets: Collection[str]) -> LinkGraph:
         """Return a graph that outlasts the view, and has only the links from and to those paths or names."""
         table = self._table()

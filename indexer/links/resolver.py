@@ -108,7 +108,13 @@ class Resolver:
     def resolve_anywhere(self, target: str) -> str | None:
         """Return the only file that has this bare name. A link to it leads there from any file, in any style."""
         name = fold(without_suffix(target))
-        files = self._by_file_name.get(name)
+        return self._only_file(name, self._by_file_name.get(name))
+
+    def sole_names(self) -> list[str]:
+        """Return the folded names that `resolve_anywhere` finds a file for."""
+        return [name for name, files in self._by_file_name.items() if self._only_file(name, files)]
+
+    def _only_file(self, name: str, files: dict[str, str]) -> str | None:
         if len(files) != 1 or not name:
             return None
         ((path, folded),) = files.items()
@@ -135,6 +141,9 @@ class _PathGroups:
     def get(self, key: str) -> dict[str, str]:
         """Return the group's paths, each with its folded form without a note's suffix."""
         return self._groups.get(key, {})
+
+    def items(self) -> Iterable[tuple[str, dict[str, str]]]:
+        return self._groups.items()
 
     def add(self, key: str, path: str) -> None:
         self._changeable(key)[path] = fold(without_suffix(path))

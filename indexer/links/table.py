@@ -24,6 +24,9 @@ class LinkTable(Protocol):
     def links_named(self, names: Collection[str]) -> list[StoredLink]:
         """Return the links whose target has one of those keys of `link_name`."""
 
+    def links_other_than(self, names: Collection[str]) -> list[StoredLink]:
+        """Return every link, but perhaps not one that has no part, and whose whole target is one of those names."""
+
 
 class CopiedLinks:
     """A `LinkTable` in memory. It is indexed at its first use, which is after the view has been closed."""
@@ -40,6 +43,9 @@ class CopiedLinks:
 
     def links_named(self, names: Collection[str]) -> list[StoredLink]:
         return [link for name in names for link in self._by_name.get(name, ())]
+
+    def links_other_than(self, names: Collection[str]) -> list[StoredLink]:
+        return self._links
 
     @cached_property
     def _by_source(self) -> dict[int, list[StoredLink]]:

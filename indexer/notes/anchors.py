@@ -15,10 +15,8 @@ from indexer.notes.lines import Span, line_start, next_line, with_newlines
 from indexer.notes.parse import Note
 from indexer.notes.sections import Sections, spelling, spellings, without_braces
 
-_NAMED_ANCHOR = re.compile(
-    r"""(?i)<[a-z][^<>]{0,300}?\s(?:name|id)\s*=\s*["']?([^\s"'<>]+)|(?m:^)\(([\w:.-]++)\)= *+\r?(?m:$)"""
-)
-"""An anchor in HTML, or MyST's label above a heading."""
+_HTML_ANCHOR = re.compile(r"""<(?i:[a-z][^<>]{0,300}?\s(?:name|id))\s*=\s*["']?([^\s"'<>]+)""")
+_MYST_LABEL = re.compile(r"(?m)^\(([\w:.-]++)\)= *+\r?$")
 # GitHub has an anchor for each line, and a browser finds the text after `:~:`.
 _MADE_BY_THE_SITE = re.compile(r"L\d++(?:C\d++)?(?:-L\d++(?:C\d++)?)?|:~:.*")
 _FOOTNOTE = re.compile(r"fn(?:ref)?[:-](.+)")
@@ -53,8 +51,8 @@ class Anchors:
 
     @cached_property
     def _named_in_html(self) -> set[str]:
-        named = (tagged or label for tagged, label in _NAMED_ANCHOR.findall(self._text))
-        return set(map(spelling, [*named, *ids_in(self._text)]))
+        labels = _MYST_LABEL.findall(self._text) if ")=" in self._text else []
+        return set(map(spelling, [*_HTML_ANCHOR.findall(self._text), *labels, *ids_in(self._text)]))
 
     def lacks(self, part: str) -> Literal["", "block", "heading"]:
         """Return the kind of a part that the note does not have, or "" if it has it."""

@@ -9,7 +9,8 @@ _ATTRIBUTE = r"""[#.][^\s{}*]++|[\w-]++=(?:"[^"{}\n]*+"|'[^'{}\n]*+'|[^\s{}]++)|
 # MDX escapes the brace, or puts the id in a comment.
 ATTRIBUTES = rf"\\?\{{(?::|/\*)?[ \t]*+(?:(?:{_ATTRIBUTE})[ \t]*+){{1,20}}(?:\*/|:)?\}}"
 """A pattern for one list of attributes."""
-_LIST = re.compile(ATTRIBUTES)
+# A search for a pattern that starts with a plain character is many times as quick.
+_LIST = re.compile(ATTRIBUTES.removeprefix(r"\\?"))
 _AT_THE_END = re.compile(rf"{ATTRIBUTES}\Z")
 _ID = re.compile(r"""(?<![^\s{:*])(?:#|id=["']?)([^\s{}"'*\\]+)""")
 _SURELY_A_LIST = re.compile(r"\\?\{(?::| \.|\.[a-z]|-\})")

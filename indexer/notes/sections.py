@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 from indexer.notes.lines import Span
 from indexer.notes.names import fold
@@ -21,9 +22,10 @@ def spelling(heading: str) -> str:
     return _NOT_A_LETTER.sub("", fold(heading))
 
 
-def spellings(heading: str) -> set[str]:
+@lru_cache(maxsize=1024)
+def spellings(heading: str) -> frozenset[str]:
     """Return a heading's spellings with and without its markup."""
-    return set(map(spelling, {heading, plain(heading), plain(_HTML_TAG.sub("", heading))}))
+    return frozenset(map(spelling, {heading, plain(heading), plain(_HTML_TAG.sub("", heading))}))
 
 
 def without_braces(part: str) -> str:

@@ -133,6 +133,11 @@ class Catalogue:
     def links(self) -> list[StoredLink]:
         return list(map(StoredLink._make, self._rows(_ALL_LINKS)))
 
+    def links_other_than(self, names: Collection[str]) -> list[StoredLink]:
+        is_a_name = "lower(target) IN (name, name || '.md') AND name IN (SELECT value FROM json_each(?))"
+        statement = f"{_ALL_LINKS} WHERE part != '' OR NOT ({is_a_name})"
+        return list(map(StoredLink._make, self._rows(statement, json.dumps(list(names)))))
+
     def column(self, key: str, *, inline: bool) -> list[tuple[int, str]]:
         """List each note with the property of that folded name, and its value as JSON."""
         return self._rows("SELECT id, value FROM properties WHERE key = ? AND inline <= ?", key, inline)

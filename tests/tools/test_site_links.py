@@ -86,3 +86,15 @@ def test_a_link_to_a_folder_follows_its_index(moves, right):
     relinker = Relinker(Resolver(["d/a.md", "d/hens/index.md"]), moves)
 
     assert relinker.rewrite("d/a.md", "[x](hens/) [y](/d/hens) [[d/hens]]") == right
+
+
+def test_only_the_names_that_lead_to_no_readable_file_are_broken_however_they_are_spelled(box):
+    links = "[[Rye]] [[rye.md]] [[Ähre]] [[Twin]] [[Hidden]] [[Rye#Crust]] [[Spelt]] "
+    links += "[x](Rye.md) [x](Sp%65lt.md) [x](Oat.md)"
+    others = dict.fromkeys(("Food/Rye.md", "ähre.md", "A/Twin.md", "B/Twin.md", "Private/Hidden.md"), "Text.")
+    box.write({"Index.md": links, **others})
+    box.rules({"Private": {"read": False}})
+
+    rows = box.agent().data("find_broken_links")["links"]
+
+    assert [row["target"] for row in rows] == ["Hidden", "Rye#Crust", "Spelt", "Sp%65lt.md", "Oat.md"]

@@ -17,6 +17,7 @@ from indexer.links.broken import BrokenLink
 from indexer.links.graph import LinkGraph
 from indexer.links.outcome import Documents, stored_anchors
 from indexer.links.suggestions import Suggester, likeliest_heading, may_be_another_name
+from indexer.notes.dialect import Dialect
 from indexer.notes.lines import Span
 from indexer.notes.links import Link
 from indexer.notes.names import fold, is_note, name_of, without_suffix
@@ -35,17 +36,34 @@ class Mend(NamedTuple):
 
 
 class _ReadNote:
-    def __init__(self, linker: Linker) -> None:
-        self.linker = linker
-        self.by_start = {link.span[0]: link for link in linker.links}
+    """A note's text, which is parsed only if that is needed."""
+
+    def __init__(self, path: str, text: str, dialect: Dialect) -> None:
+        self.path = path
+        self._text = text
+        self._dialect = dialect
+
+    @cached_property
+    def linker(self) -> Linker:
+        return Linker.read(self.path, self._text, self._dialect)
+
+    @cached_property
+    def by_start(self) -> dict[int, Link]:
+        return {link.span[0]: link for link in self.linker.links}
+
+    def spells(self, stored: StoredLink, address: str) -> bool:
+        """Whether a Markdown link surely has that address as it is, with nothing encoded."""
+        return stored.style == "markdown" and self._text.startswith(
+            f"]({address})", self._text.find("](", stored.start)
+        )
 
     @cached_property
     def _fixer(self) -> Fixer:
-        return Fixer(self.linker.path, self.linker.text)
+        return Fixer(self.path, self._text)
 
     @cached_property
     def _note(self) -> Note:
-        return parse(self.linker.path, self.linker.text, self.linker.dialect)
+        return parse(self.path, self._text, self._dialect)
 
     def fix(self, link: Link, suggestion: str | None, *, keeps_words: bool = False) -> Fix | None:
         """With `keeps_words`, a wikilink that has no label gets its old target as one, and reads as before."""
@@ -100,10 +118,11 @@ class Mender:
             return Mend(decoded, _address(target, heading or stored.part))
         if not (file or heading) and stored.style in ("wiki", "block"):
             return Mend(decoded)  # Such a link is not encoded, so its note need not be parsed.
-        found = self._find(source, stored, documents)
-        if found is None:
+        read = self._read(source, documents)
+        if read is None or (not (file or heading) and read.spells(stored, decoded)):
             return Mend(decoded)
-        read, link = found
+        if (link := read.by_start.get(stored.start)) is None:
+            return Mend(decoded)
         linker = read.linker
         try:
             written = linker.text[slice(*linker.address_span(link))]
@@ -125,15 +144,15 @@ class Mender:
             return Mend(decoded)
         return Mend(written)
 
-    def _find(self, source: Entry, stored: StoredLink, documents: Documents) -> tuple[_ReadNote, Link] | None:
-        """Find a stored link in its note's text, unless the note has been saved again meanwhile."""
+    def _read(self, source: Entry, documents: Documents) -> _ReadNote | None:
+        """Return a link's note, unless it has been saved again meanwhile."""
         read = self._last_read
-        if read is None or read.linker.path != source.path:
+        if read is None or read.path != source.path:
             texts = [document.text for entry, document in documents([source.path]) if entry.revision == source.revision]
             if not texts:
                 return None
-            read = self._last_read = _ReadNote(Linker.read(source.path, texts[0], self._dialect))
-        return (read, read.by_start[stored.start]) if stored.start in read.by_start else None
+            read = self._last_read = _ReadNote(source.path, texts[0], self._dialect)
+        return read
 
     def _target_for(self, file: Entry, link: Link, source: Entry) -> str:
         """Name a file in the way that the vault's app follows in a link of this style."""

@@ -99,7 +99,7 @@ def find_broken_links(
 ) -> replies.BrokenLinks:
     """Links to a missing note, heading or block. A row's `fix` is the arguments of an edit_note."""
     with vault.copying() as view:
-        graph = view.copy_of_graph()
+        graph = view.remember("doubtful links", view.graph.doubtful)
         folders = view.folders
         sources = {entry.id for entry in view.where(filters).entries}
         mender = view.remember("mender", lambda: Mender(graph))
