@@ -15,8 +15,9 @@ from brain.base.quoting import one_line
 from brain.base.replies import calls
 from brain.base.replies.listing import Listing
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
+from brain.cli.filters import with_filters
 from brain.cli.output import print_json, remark, safe
-from brain.cli.search import Exclude, Scope, Since, Tags, Until, every_page
+from brain.cli.search import every_page
 
 _TESTS = {"=": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "~": "contains"}
 _WHERE = re.compile(r"(.+?)\s*(!=|>=|<=|[=<>~])\s*(.*)", re.DOTALL)
@@ -36,6 +37,7 @@ class Order(StrEnum):
 
 
 @app.command("list", rich_help_panel=USE)
+@with_filters
 def list_notes(
     vault: VaultOption = None,
     where: Annotated[
@@ -51,11 +53,8 @@ def list_notes(
     view: Annotated[str | None, typer.Option(metavar="NAME", help="Which view of the base.")] = None,
     sort: Annotated[Order, typer.Option(case_sensitive=False, help="By date, the newest come first.")] = Order.PATH,
     limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="How many rows; all by default.")] = None,
-    scope: Scope = None,
-    exclude: Exclude = None,
-    tags: Tags = None,
-    since: Since = None,
-    until: Until = None,
+    *,
+    filters: Json,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -64,8 +63,7 @@ def list_notes(
         raise typer.BadParameter("Give either --csv or --json, but not both.")
     typed = ",".join(fields or ()).split(",")
     names = [name.strip() for name in typed if name.strip()]
-    arguments: Json = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until}
-    arguments |= {"properties": _properties(where or []), "fields": names, "sort": sort.value}
+    arguments = filters | {"properties": _properties(where or []), "fields": names, "sort": sort.value}
     arguments |= {"order_by": order_by, "count_by": count_by, "base": base, "view": view}
     with owner_session(vault) as session:
         envelope = every_page(session, calls.LIST_NOTES, arguments, "counts" if count_by else "notes", limit, 500)

@@ -11,8 +11,9 @@ from brain.base.errors import BrainError, Json
 from brain.base.replies import calls
 from brain.base.replies.common import Task
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
+from brain.cli.filters import with_filters
 from brain.cli.output import complain, end_without_match, print_exactly, print_json, print_places, remark
-from brain.cli.search import Exclude, Scope, Since, Tags, Until, every_page, remark_on
+from brain.cli.search import every_page, remark_on
 from brain.client.session import Session
 
 _LINES = re.compile(r"(\d+)?([:-])?(\d+)?")
@@ -69,6 +70,7 @@ def _text(session: Session, arguments: Json) -> str:
 
 
 @app.command(rich_help_panel=USE)
+@with_filters
 def tasks(
     vault: VaultOption = None,
     done: Annotated[bool, typer.Option("--done", help="Those that are done, in place of the open ones.")] = False,
@@ -77,19 +79,15 @@ def tasks(
     scheduled_before: Annotated[str | None, typer.Option(metavar="DATE", help="The same, by that date.")] = None,
     done_since: Annotated[str | None, typer.Option(metavar="DATE", help="Done from this day on, or in 7d.")] = None,
     limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="How many; all by default.")] = None,
-    scope: Scope = None,
-    exclude: Exclude = None,
-    tags: Tags = None,
-    since: Since = None,
-    until: Until = None,
+    *,
+    filters: Json,
     as_json: JsonOption = False,
 ) -> None:
     """List the open tasks, each as path:line:text."""
     if done and every:
         raise typer.BadParameter("Give either --done or --all, but not both.")
     state = "done" if done or done_since else "open"
-    arguments: Json = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until}
-    arguments |= {"due_before": due_before, "scheduled_before": scheduled_before, "done_since": done_since}
+    arguments = filters | {"due_before": due_before, "scheduled_before": scheduled_before, "done_since": done_since}
     arguments["filter"] = "all" if every else state
     with owner_session(vault) as session:
         session.ask(calls.SYNCED)
@@ -114,20 +112,17 @@ def _task_text(task: Task) -> str:
 
 
 @app.command(rich_help_panel=USE)
+@with_filters
 def ask(
     question: Annotated[list[str], typer.Argument(help="In plain words.")],
     vault: VaultOption = None,
     budget_tokens: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most to print.")] = None,
-    scope: Scope = None,
-    exclude: Exclude = None,
-    tags: Tags = None,
-    since: Since = None,
-    until: Until = None,
+    *,
+    filters: Json,
     as_json: JsonOption = False,
 ) -> None:
     """Print the passages that best answer a question, with their citations."""
-    arguments: Json = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until}
-    arguments |= {"query": " ".join(question), "budget_tokens": budget_tokens}
+    arguments = filters | {"query": " ".join(question), "budget_tokens": budget_tokens}
     with owner_session(vault) as session:
         session.ask(calls.SYNCED)
         session.ask(calls.READY)

@@ -15,6 +15,7 @@ from brain.base.replies import calls
 from brain.base.replies.similar import Like
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
 from brain.cli.drafts import check_not_a_missing_file, read_draft, typed_file
+from brain.cli.filters import with_filters
 from brain.cli.output import count, end_without_match, print_json, print_paths, print_places, remark, safe
 from brain.client.session import Session
 from indexer.notes.names import is_note
@@ -37,14 +38,10 @@ class Sort(StrEnum):
 
 
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=1, max=50, help="How many notes to show.")]
-Scope = Annotated[list[str] | None, typer.Option(metavar="FOLDER", help="Only in this folder.")]
-Exclude = Annotated[list[str] | None, typer.Option(metavar="FOLDER", help="Not in this folder.")]
-Tags = Annotated[list[str] | None, typer.Option("--tag", help="Only notes with this tag.")]
-Since = Annotated[str | None, typer.Option(metavar="DATE", help="From this date on: 2026-03-31, or 7d.")]
-Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to this date.")]
 
 
 @app.command(rich_help_panel=USE)
+@with_filters
 def search(
     query: Annotated[list[str], typer.Argument(help="Plain words or a question.")],
     vault: VaultOption = None,
@@ -64,16 +61,12 @@ def search(
     without: Annotated[list[str] | None, typer.Option(metavar="WORD", help="Not notes with this word.")] = None,
     sort: Annotated[Sort, typer.Option(case_sensitive=False, help="The order of the matches.")] = Sort.RELEVANCE,
     limit: Limit = None,
-    scope: Scope = None,
-    exclude: Exclude = None,
-    tags: Tags = None,
-    since: Since = None,
-    until: Until = None,
+    *,
+    filters: Json,
     as_json: JsonOption = False,
 ) -> None:
     """Search your notes by words and meaning."""
     text = " ".join(query)
-    filters = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until, "limit": limit}
     modes = {mode} - {Ranking.HYBRID}
     if exact:
         modes.add(Ranking.EXACT)
@@ -89,7 +82,7 @@ def search(
         raise typer.BadParameter("Give --json without -l and --lines.")
     if null and not paths_only:
         raise typer.BadParameter("--null ends the paths of -l. Give that too.")
-    arguments = {"query": text, "mode": mode.value, "sort": sort.value, "without": without, **filters}
+    arguments = {"query": text, "mode": mode.value, "sort": sort.value, "without": without, "limit": limit, **filters}
     arguments["case_sensitive"] = case_sensitive
     with owner_session(vault) as session:
         if lines or paths_only:
@@ -154,6 +147,7 @@ def remark_on(envelope: Json) -> None:
 
 
 @app.command(rich_help_panel=USE)
+@with_filters
 def similar(
     query: Annotated[
         list[str],
@@ -166,17 +160,13 @@ def similar(
     also: Annotated[list[str] | None, typer.Option(metavar="NOTE", help="Like this note too.")] = None,
     unlike: Annotated[list[str] | None, typer.Option(metavar="NOTE", help="Not notes of this one's kind.")] = None,
     limit: Limit = None,
-    scope: Scope = None,
-    exclude: Exclude = None,
-    tags: Tags = None,
-    since: Since = None,
-    until: Until = None,
+    *,
+    filters: Json,
     as_json: JsonOption = False,
 ) -> None:
     """Find notes like a note, a section or a draft."""
     text = " ".join(query)
-    filters = {"scope": scope, "exclude": exclude, "tags": tags, "since": since, "until": until, "limit": limit}
-    arguments = {"heading": heading, "also": also, "unlike": unlike, **filters}
+    arguments = {"heading": heading, "also": also, "unlike": unlike, "limit": limit, **filters}
     with owner_session(vault) as session:
         session.ask(calls.READY)
         draft = read_draft(sys.stdin.buffer) if text == "-" else None

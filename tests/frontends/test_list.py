@@ -34,3 +34,18 @@ def test_csv_keeps_ordinary_text_and_disarms_formulas_and_control_characters(box
 
     assert [row[1] for row in csv.reader(io.StringIO(printed))] == ["v", *expected.values()]
     assert '"a\t=1;=2"' in printed
+
+
+def test_each_command_takes_the_same_filters(box):
+    note = "---\ndate: {}\ntags: [{}]\n---\n- [ ] Buy rye flour.\n"
+    wanted = note.format("2024-05-01", "food")
+    box.write({"Home/Right.md": wanted, "Home/Old/Excluded.md": wanted, "Work/Elsewhere.md": wanted})
+    box.write({"Home/Early.md": note.format("2023-05-01", "food"), "Home/Late.md": note.format("2025-05-01", "food")})
+    box.write({"Home/Untagged.md": note.format("2024-05-01", "other")})
+    filters = ["--scope", "Home", "--exclude", "Home/Old", "--tag", "food"]
+    filters += ["--since", "2024-01-01", "--until", "2024-12-31"]
+
+    commands = {"results": ["search", "rye"], "notes": ["list"], "tasks": ["tasks"], "sources": ["ask", "rye"]}
+    for rows, words in commands.items():
+        reply = json.loads(box.run(*words, *filters, "--json").stdout)
+        assert [row["path"] for row in reply["data"][rows]] == ["Home/Right.md"]
