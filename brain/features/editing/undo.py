@@ -12,6 +12,7 @@ from brain.history import changes
 from brain.history.changes import Change
 from brain.history.landmarks import Landmark
 from brain.history.plan import Plan
+from indexer.links.outcome import with_effect
 from indexer.notes.decode import revision_of
 from indexer.notes.names import folder_of, lineage
 
@@ -50,7 +51,9 @@ def take_back(editor: Editor, change_id: str) -> Undone:
         reply["path"] = first.path
         if not first.carried:
             reply["revision"] = revision_of(first.after if first.target else first.before)
-    editor.sync()
+    # A look at the whole vault costs far more than the rest, and most edits touch no link.
+    if plan.make or plan.prune or with_effect(steps, editor.settings.dialect):
+        editor.sync()
     casualties = sorted(set(editor.broken_by(steps)).difference(plan.paths))
     with editor.vault() as vault:
         linking = list(map(vault.view.get, casualties))
