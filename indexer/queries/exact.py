@@ -58,7 +58,7 @@ class Pattern:
         return self.occurs_in(text) or (self._may_reflow(entry) and self.occurs_in(_reflowed(entry, text)))
 
     def _may_reflow(self, entry: Entry) -> bool:
-        return self._is_text and entry.format.reflows
+        return self._is_text and not entry.is_note and entry.format.reflows
 
     def lines_in_file(self, entry: Entry, text: bytes) -> list[tuple[int, bytes]]:
         """Do as `lines_in` does. A match that runs across lines, where it may, comes with those lines as one."""

@@ -143,7 +143,8 @@ class Lease:
         """Do as `documents` does, with only the texts in UTF-8, which is quicker."""
 
         def copy(view: View, entries: list[Entry]) -> list[tuple[Entry, bytes]]:
-            return [(view[doc_id], text) for doc_id, text in view.texts(entry.id for entry in entries).items()]
+            by_id = {entry.id: entry for entry in entries}
+            return [(by_id[doc_id], text) for doc_id, text in view.texts(by_id).items()]
 
         for batch in self.batches(paths, copy):
             yield from batch
@@ -173,8 +174,9 @@ class Lease:
 def _next_batch(view: View, waiting: deque[str]) -> list[Entry]:
     batch: list[Entry] = []
     size = 0
-    while waiting and len(batch) < _FILES_AT_ONCE and size < _BYTES_AT_ONCE:
-        if entry := view.get(waiting.popleft()):
-            batch.append(entry)
-            size += entry.stamp.size
+    for entry in view.at(waiting.popleft() for _ in range(len(waiting))):
+        batch.append(entry)
+        size += entry.stamp.size
+        if len(batch) == _FILES_AT_ONCE or size >= _BYTES_AT_ONCE:
+            break
     return batch

@@ -273,6 +273,11 @@ class View:
         entry = self._table.by_path.get(path)
         return entry if entry and self._flags[entry.id] else None
 
+    def at(self, paths: Iterable[str]) -> Iterator[Entry]:
+        """Yield the files at those paths that are in view. For many, this is quicker than `get`."""
+        flags = self._flags
+        return (entry for entry in map(self._table.by_path.get, paths) if entry and flags[entry.id])
+
     def labelled(self, text: str) -> list[Entry]:
         """Return the files with this name, title or alias."""
         found = self._stores.entries.labelled(text)
@@ -308,7 +313,7 @@ class View:
 
     def texts(self, doc_ids: Iterable[int]) -> dict[int, bytes]:
         """Return those files' texts in UTF-8, which is quicker than their documents."""
-        return dict(self._stores.catalogue.texts(list(filter(self._has_text_of, doc_ids))))
+        return dict(self._stores.catalogue.texts(list(filter(self._text_flags.item, doc_ids))))
 
     def column(self, name: str, *, inline: bool = True) -> dict[int, str]:
         """Return a property's value as JSON, by the notes' ids. With `inline`, `key:: value` counts."""
