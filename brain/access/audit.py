@@ -28,6 +28,8 @@ def _summary(value: object, name: str = "", depth: int = 0) -> object:
         return "<hidden>"
     if name == "steps" and isinstance(value, dict):
         return _step(value)
+    if name == "where" and depth == 1:
+        depth = 0  # A batch's filters are logged as a search's are.
     if name in _BODIES or depth > 2 or (name in ("arguments", "steps") and isinstance(value, str)):
         try:
             return f"<{len(str(value).encode('utf-8', 'replace'))} bytes>"

@@ -92,6 +92,16 @@ class Allowance:
         context = rule_key(folder.partition("/")[0])
         return self.contexts is None or (context != "" and context in map(rule_key, self.contexts))
 
+    def missing_contexts(self, vault: Path) -> list[str]:
+        """Return the allowed contexts that are no folders, as after a rename. None is known while the vault is away."""
+        if not self.contexts:
+            return []
+        try:
+            present = {rule_key(item.name) for item in vault.iterdir() if item.is_dir()}
+        except OSError:
+            return []
+        return [name for name in self.contexts if rule_key(name) not in present]
+
     def within(self, ceiling: Allowance | None) -> Allowance:
         """Return the allowance that is left when this one is capped by another."""
         if ceiling is None:

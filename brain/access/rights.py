@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from brain.access.follower import Follower
 from brain.access.grants import Allowance, Grant, Mode, Pack, ToolSet, as_refusal, read_access
 from brain.access.look import Written
 from brain.access.nested import NestedVaults
-from brain.access.notices import Notices
+from brain.access.notices import Notice, Notices, withheld_files
 from brain.access.tokens import Tokens
 from brain.base.errors import BrainError, Code
 from brain.base.places import Places
@@ -135,12 +136,19 @@ class Rules:
     @property
     def followed(self) -> dict[str, str]:
         """Each folder that is restricted without a rule in the vault, with the folder that it came from."""
-        origins = {}
+        origins: dict[str, str] = {}
         for flag in FLAGS:
-            for path, hold in self._follower.trail(flag).holds.items():
-                if path == hold.folder and not self._has_rule(path):
-                    origins[path] = hold.origin
+            origins |= {path: origin for path, origin in self.origins(flag).items() if not self._has_rule(path)}
         return origins
+
+    def origins(self, flag: Flag) -> dict[str, str]:
+        """Return each folder that has taken this restriction over, with the folder that it came from."""
+        return {path: hold.origin for path, hold in self._follower.trail(flag).holds.items() if path == hold.folder}
+
+    @property
+    def withheld_files(self) -> Counter[str]:
+        """How many files each open folder has that are hidden, because they came from a hidden one."""
+        return withheld_files(self._follower.trail("read").holds)
 
     def hidden_files_that_left(self, folder: str) -> list[str]:
         """Return the paths that denied files had in a folder before they left it."""
@@ -150,7 +158,7 @@ class Rules:
     def _has_rule(self, folder: str) -> bool:
         return rule_key(folder) in self._folders.get().rules
 
-    def notices(self, index: Index) -> list[str]:
+    def notices(self, index: Index) -> list[Notice]:
         """List what the owner should know of the folder permissions."""
         problem = self.folders(index).problem
         own = self._folders.get()
@@ -159,13 +167,22 @@ class Rules:
             folders = view.folders if index.synced.is_set() else None
         notices = Notices(self._root, self.command)
         return [
-            *notices.of_files(problem, own, index.disk),
-            *notices.of_other_vaults(self._nested.rules(index.disk.ignore_files.inner_vaults)),
-            *notices.of_holds(holds, own),
-            *self._attachment_notices(index),
+            *notices.of_rules_file(problem, own),
+            *map(Notice, notices.of_ignore_files(index.disk)),
+            *map(Notice, notices.of_other_vaults(self._nested.rules(index.disk.ignore_files.inner_vaults))),
+            *notices.of_holds({} if problem else holds, own, index.disk.ignore),
+            *self._context_notices(notices),
+            *map(Notice, self._attachment_notices(index)),
             *self._document_notices(index),
             *(notices.of_stray_rules(own, folders, holds) if folders is not None else ()),
         ]
+
+    def _context_notices(self, notices: Notices) -> list[Notice]:
+        try:
+            allowance = self._access.get().entry(self._root) or Allowance()
+            return list(notices.of_contexts(allowance, self.tokens.for_vault(self._root)))
+        except Malformed:
+            return []
 
     def _attachment_notices(self, index: Index) -> list[str]:
         try:
@@ -175,7 +192,7 @@ class Rules:
         hidden = self._hidden(Reach(_keys(allowance), self.folders(index)), index)
         return self.attachments.notices(hidden) if index.synced.is_set() else []
 
-    def _document_notices(self, index: Index) -> list[str]:
+    def _document_notices(self, index: Index) -> list[Notice]:
         """Tell of the documents that agents cannot read, unless the owner has chosen that."""
         try:
             entry = self._access.get().entry(self._root)
@@ -192,7 +209,8 @@ class Rules:
         fix = f"Allow it with `{command}` or in the console, or say --no-documents."
         if entry is None:
             fix = f"Start their server with --documents, or run `{command}`."
-        return [f"Agents cannot read the text of {these} (office files, tables, pages, mail and the like). {fix}"]
+        text = f"Agents cannot read the text of {these} (office files, tables, pages, mail and the like)."
+        return [Notice(text, fix, "agents")]
 
     @property
     def opens_documents(self) -> bool:

@@ -1,4 +1,4 @@
-"""Say in words what a change did, for the owner. A description is one line; a batch adds one for each step."""
+"""Say in words what a change did, for the owner. A description is one line; a long batch adds one for each step."""
 
 from __future__ import annotations
 
@@ -57,17 +57,13 @@ def describe(deed: Deed) -> str:
 
 
 def describe_batch(steps: list[Deed], files: int) -> str:
-    """Return a line for the whole batch, followed by a line for each step if it has several."""
+    """Return a line for the whole batch, followed by one for each step if they are too many to name there."""
     lines = list(map(describe, steps))
-    if len(lines) <= 1:
-        return "".join(lines)
     if len(lines) <= _NAMED_STEPS:
-        title = "; ".join([lines[0], *(line[:1].lower() + line[1:] for line in lines[1:])])
-    else:
-        tools = Counter(step.tool for step in steps).most_common()
-        kinds = [count(number, _STEP_NOUNS[tool]) for tool, number in tools]
-        title = f"Made {_listed(kinds)} in {count(files, 'file')}"
-    return "\n".join([title, *lines])
+        return "; ".join([*lines[:1], *(line[:1].lower() + line[1:] for line in lines[1:])])
+    tools = Counter(step.tool for step in steps).most_common()
+    kinds = [count(number, _STEP_NOUNS[tool]) for tool, number in tools]
+    return "\n".join([f"Made {_listed(kinds)} in {count(files, 'file')}", *lines])
 
 
 def describe_undo(title: str) -> str:

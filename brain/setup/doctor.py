@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from brain.access.folders import read_rules, rule_key, rules_file
+from brain.access.folders import read_rules, rules_file
 from brain.access.grants import DAMAGE_FIX, INVALID_MODE, OWNER, read_access
 from brain.access.which_vault import Source, find_vault
 from brain.base.address import log_file
@@ -112,11 +112,10 @@ def _access(places: Places, vault: Path | None) -> Check:
     change = command_line(["brain", "access", "on", "--vault", str(vault)])
     if entry.mode_is_invalid:
         return Check("access", "warning", INVALID_MODE, f"Run `{change} --mode MODE`.")
-    present = {rule_key(item.name) for item in os.scandir(vault) if item.is_dir()}
     fix = f"Run `{change}` with --context FOLDER or --all-contexts."
     if entry.contexts == ():
         return Check("access", "warning", "No context is allowed, so agents see nothing.", fix)
-    if missing := [name for name in entry.contexts or () if rule_key(name) not in present]:
+    if missing := entry.missing_contexts(vault):
         return Check("access", "warning", f"These allowed contexts are no folders: {', '.join(missing)}.", fix)
     return Check("access", "ok", f"on, mode {entry.mode}, {', '.join(entry.contexts or ['all contexts'])}")
 

@@ -14,10 +14,11 @@ from brain.access.grants import Allowance, Mode, change_access, check_access, re
 from brain.access.tokens import Token, Tokens, present_allowance
 from brain.base.errors import BrainError, Code, Json
 from brain.base.replies import calls
-from brain.base.replies.owner import Status
+from brain.base.replies.owner import ConsoleNotice, ConsoleStatus
 from brain.client.session import Session
 from brain.setup.clients import agent_prompt, instructions
 from brain.setup.launch import launch
+from brain.web.briefing import briefing_route
 from brain.web.hosts import Mcp
 from brain.web.replies import Body, route
 
@@ -58,35 +59,45 @@ class Controls:
         shown = (self.overview, self.status, self.access, self.clients, self.tokens)
         return [
             *(route(f"/api/{handler.__name__}", handler) for handler in shown),
+            briefing_route(self._session),
             route("/api/access", self.set_access, "PATCH", _AccessChange),
             route("/api/tokens", self.create_token, "POST", _NewToken),
             route("/api/tokens", self.revoke_token, "DELETE", _Revocation),
         ]
 
     def overview(self, request: Request) -> Json:
-        state = self._session.ask(calls.STATUS)
-        allowed = None
+        found = self._session.ask(calls.CONSOLE_STATUS)
+        state = found["status"]
         approvals = 0
-        with suppress(BrainError):
-            allowed = check_access(self._places, self._vault, self._session.grant)
         with suppress(BrainError):
             approvals = len(self._session.ask(calls.APPROVALS)["approvals"])
         return {
             "vault": self._vault.name,
-            "mode": allowed.mode if allowed else None,
-            "contexts": allowed.contexts if allowed else None,
+            **self._what_agents_get(),
+            "locked_out": bool(found["rules_problem"]),
             "notes": state["notes"],
             "pending": state["pending"],
-            "problems": len(state["problems"]) + len(_notices(state)),
+            "problems": len(state["problems"]) + len(_notices(found)),
             "approvals": approvals,
         }
 
+    def _what_agents_get(self) -> Json:
+        """Return the mode, or None while access is off, and the chosen contexts that are there."""
+        try:
+            allowed = check_access(self._places, self._vault, self._session.grant)
+        except BrainError:
+            return {"mode": None, "contexts": None}
+        missing = allowed.missing_contexts(self._vault)
+        present = allowed.contexts and [name for name in allowed.contexts if name not in missing]
+        return {"mode": allowed.mode, "contexts": present}
+
     def status(self, request: Request) -> Json:
-        state = self._session.ask(calls.STATUS)
+        found = self._session.ask(calls.CONSOLE_STATUS)
+        state = found["status"]
         problems = {"problems": state["problems"][:_MOST_PROBLEMS], "problems_total": len(state["problems"])}
         # `brain` need not be on the PATH, nor find its files without this server's variables.
         program = launch(self._vault).command()
-        notices = [text.replace("`brain ", f"`{program} ") for text in _notices(state)]
+        notices = [{**each, "text": each["text"].replace("`brain ", f"`{program} ")} for each in _notices(found)]
         return state | problems | {"notices": notices}
 
     def access(self, request: Request) -> Json:
@@ -100,11 +111,15 @@ class Controls:
             notices.append("This vault is not set up, so each client's own `--mode` holds. Choose one here for all.")
         elif asked and not asked.covers(entry.mode):
             notices.append(f"This server was started with `--mode {asked}`, so its own agents get no more than that.")
-        folders = [folder["path"] for folder in self._session.ask(calls.FOLDERS)["folders"]]
+        listing = self._session.ask(calls.FOLDERS)
+        if listing["problem"]:
+            notices.append(f"Agents can read nothing, as {listing['problem']}")
+        folders = [folder["path"] for folder in listing["folders"]]
         return {
             "enabled": access.is_on(self._vault),
             "mode": entry.mode if access.entry(self._vault) else None,
             "allowedContexts": entry.contexts,
+            "missingContexts": entry.missing_contexts(self._vault),
             "documents": bool(entry.documents),
             "contexts": [folder for folder in folders if folder and "/" not in folder],
             "notices": notices,
@@ -133,7 +148,11 @@ class Controls:
         with suppress(BrainError):
             most = self._for_new_token().mode
         modes = [mode for mode in Mode if most.covers(mode)]
-        return {"tokens": self._tokens.summaries(), "modes": modes, "mcp": self._mcp, "vault": str(self._vault)}
+        missing = {
+            each.name: each.ceiling.missing_contexts(self._vault) for each in self._tokens.for_vault(self._vault)
+        }
+        tokens = [{**token, "missing_contexts": missing.get(token["name"], [])} for token in self._tokens.summaries()]
+        return {"tokens": tokens, "modes": modes, "mcp": self._mcp, "vault": str(self._vault)}
 
     def create_token(self, given: _NewToken) -> Json:
         allowed = self._for_new_token()
@@ -157,5 +176,6 @@ class Controls:
         return read_access(self._places).entry(self._vault) or Allowance()
 
 
-def _notices(state: Status) -> list[str]:
-    return list(filter(None, [state["index_error"], state["model_error"], *state["notices"]]))
+def _notices(found: ConsoleStatus) -> list[ConsoleNotice]:
+    errors = filter(None, [found["status"]["index_error"], found["status"]["model_error"]])
+    return [*(ConsoleNotice(text=error, page=None) for error in errors), *found["notices"]]

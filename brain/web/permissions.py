@@ -5,13 +5,13 @@ from __future__ import annotations
 from starlette.requests import Request
 from starlette.routing import Route
 
-from brain.access.folders import FLAGS, Flag, Rule, change_rule, read_rules, rule_key
+from brain.access.folders import FLAGS, Flag, Rule, change_rule, change_rules, read_rules, rule_key
 from brain.access.grants import Allowance, read_access
 from brain.base.errors import BrainError, Code, Json
 from brain.base.replies import calls
-from brain.base.replies.owner import FolderRights
 from brain.client.session import Session
 from brain.web.replies import Body, route
+from indexer.notes.names import lineage
 
 
 class _RuleChange(Body):
@@ -53,7 +53,14 @@ class Permissions:
             own = rules.rules.get(rule_key(row["path"]), Rule(""))
             is_outside = not (entry or Allowance()).reaches(row["path"])
             rows.append({**row, "own": {flag: getattr(own, flag) for flag in FLAGS}, "outside": is_outside})
-        strays = [rule._asdict() for rule in rules.rules.values() if self._is_stray(rule, listing["folders"])]
+        known = {rule_key(row["path"]): row["path"] for row in listing["folders"]}
+        heirs = {rule_key(old): row["path"] for row in listing["folders"] for old in row["origins"].values() if old}
+        strays = [
+            {**rule._asdict(), "heir": _heir(key, heirs, known)}
+            for key, rule in rules.rules.items()
+            # A folder that .brainignore hides has no row, but is still there.
+            if key not in known and not (self._vault / rule.folder.strip("/")).exists()
+        ]
         return {
             **listing,
             "folders": rows,
@@ -63,11 +70,6 @@ class Permissions:
             "mode": entry.mode if entry else None,
         }
 
-    def _is_stray(self, rule: Rule, rows: list[FolderRights]) -> bool:
-        """Whether a rule's folder is gone. A folder that .brainignore hides has no row, but is still there."""
-        key = rule_key(rule.folder)
-        return not (self._vault / rule.folder.strip("/")).exists() and all(rule_key(row["path"]) != key for row in rows)
-
     def set_rule(self, given: _RuleChange) -> Json:
         change_rule(self._places, self._vault, given.folder, {given.flag: given.value})
         return {"ok": True}
@@ -76,16 +78,28 @@ class Permissions:
         rule = read_rules(self._vault, self._places).rules.get(rule_key(given.rule))
         if not rule:
             raise BrainError(Code.NOT_FOUND, "That rule is no longer there.")
+        changes: dict[str, dict[Flag, bool | None]] = {rule.folder: dict.fromkeys(FLAGS)}
         if given.to is not None:
-            known = {rule_key(row["path"]) for row in self._session.ask(calls.FOLDERS)["folders"]}
-            if rule_key(given.to) not in known - {"", rule_key(rule.folder)}:
+            known = {rule_key(row["path"]): row["path"] for row in self._session.ask(calls.FOLDERS)["folders"]}
+            if rule_key(given.to) not in known.keys() - {"", rule_key(rule.folder)}:
                 raise BrainError(Code.NOT_FOUND, "The vault has no such folder. Choose one from the list.")
-            flags = {flag: getattr(rule, flag) for flag in FLAGS if getattr(rule, flag) is not None}
-            change_rule(self._places, self._vault, given.to, flags)
-        change_rule(self._places, self._vault, rule.folder, dict.fromkeys(FLAGS))
+            moved = {flag: getattr(rule, flag) for flag in FLAGS if getattr(rule, flag) is not None}
+            changes[known[rule_key(given.to)]] = moved
+        change_rules(self._places, self._vault, changes)
         return {"ok": True}
 
     def rewrite(self, request: Request) -> Json:
         """Put the rules that are in force back into their file."""
         change_rule(self._places, self._vault, "", {})
         return {"ok": True}
+
+
+def _heir(gone: str, heirs: dict[str, str], known: dict[str, str]) -> str | None:
+    """Return the present path of a folder that is gone, if it or one above it is known to have been renamed.
+
+    `heirs` has the new path for each old one, and `known` has every folder. Both go by `rule_key`, as `gone` does.
+    """
+    for above in lineage(gone):
+        if above in heirs:
+            return known.get(rule_key(heirs[above]) + gone.removeprefix(above))
+    return None

@@ -44,6 +44,7 @@ class Records:
             if query.get("failed") and entry["ok"]:
                 return False
             text = fold(" ".join(str(entry.get(key, "")) for key in ("tool", "client", "detail", "error")))
+            text += " changed" if entry.get("change") else ""  # The word that the page shows for it.
             return all(word in text for word in words)
 
         # A connection that was turned away may have named no vault.
@@ -53,11 +54,14 @@ class Records:
 
     def changes(self, request: Request) -> Json:
         most = whole_number(request.query_params, "shown", _PAGE)
-        found = self._session.ask(calls.HISTORY, limit=most + 1, words=request.query_params.get("q", ""))["changes"]
+        words = request.query_params.get("q", "")
+        found = self._session.ask(calls.CHANGE_TITLES, limit=most + 1, words=words)["changes"]
         return {"changes": found[:most], "more": len(found) > most}
 
     def change(self, request: Request) -> Json:
-        return dict(self._session.ask(calls.CHANGE, id=request.query_params.get("id", "")))
+        query = request.query_params
+        most_files = whole_number(query, "shown", _PAGE)
+        return dict(self._session.ask(calls.CHANGE, id=query.get("id", ""), most_files=most_files))
 
     def undo(self, given: _Undo) -> Json:
         return dict(self._session.ask(calls.UNDO, id=given.id))
@@ -70,5 +74,5 @@ class Records:
                 verb: server.command(verb, approval_id, "--vault", str(self._vault)) for verb in ("approve", "reject")
             }
 
-        waiting = self._session.ask(calls.APPROVALS)["approvals"]
-        return {"approvals": [{**approval, **commands(approval["id"])} for approval in waiting]}
+        found = self._session.ask(calls.APPROVALS)
+        return {**found, "approvals": [{**approval, **commands(approval["id"])} for approval in found["approvals"]]}

@@ -400,3 +400,22 @@ def test_a_renamed_folder_whose_notes_are_all_in_the_cloud_does_not_show_their_n
     (box.vault / "Private").rename(box.vault / "Diary")
     box.sync()
     assert (folders(box), agent.data("vault_status")["problems"]) == ({"Open"}, [])
+
+
+@pytest.mark.parametrize("old_rule", ["kept", "removed"])
+def test_a_folder_that_is_renamed_and_back_is_never_withheld_from_itself(box, agent, old_rule):
+    change_rule(box.places, box.vault, "Open", {"write": False})
+    for old, new in (("Private", "Diary"), ("Diary", "Private")):
+        folders(box)
+        (box.vault / old).rename(box.vault / new)
+        box.sync()
+        assert folders(box) == {"Open"}
+        if old_rule == "removed":
+            change_rule(box.places, box.vault, old, {"read": None})
+            assert not told(box, "renamed")
+    for name in SECRETS:
+        (box.vault / "Private" / name).rename(box.vault / "Private" / f"Day {name}")
+    box.sync()
+    assert folders(box) == {"Open"}
+    change_rule(box.places, box.vault, "Private", {"read": None})
+    assert not told(box, "Private was renamed to Private")

@@ -409,3 +409,19 @@ def test_the_consent_page_asks_for_the_password_and_shows_the_clients_name_as_te
         assert flow.opens(flow.exchange(query(page.url)["code"]))
         assert page.context.cookies() == [] and faults == []
     assert [(token.mode, token.contexts) for token in tokens.all()] == [("read", ("Work",))]
+
+
+@pytest.mark.slow
+def test_while_access_is_off_the_consent_page_can_only_deny(box, web, tokens):
+    flow = Flow(web, redirect_uris=[f"{web.url}/health"])
+    box.access(enabled=False)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=require("chromium"), args=OFFLINE).new_page()
+        page.goto(web.url + flow.address())
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("Agent access is off")
+        expect(page.get_by_role("button")).to_have_text(["Check again", "Deny"])
+        page.get_by_role("button", name="Deny").click()
+        page.wait_for_url(f"{flow.callback}?*")
+        assert query(page.url)["error"] == "access_denied"

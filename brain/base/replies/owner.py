@@ -63,6 +63,19 @@ class Reindexed(TypedDict):
     problems: list[Problem]
 
 
+class ConsoleNotice(TypedDict):
+    text: str
+    page: str | None
+    """The page of the console that settles it. Without one, the text says what to do."""
+
+
+class ConsoleStatus(TypedDict):
+    status: Status
+    notices: list[ConsoleNotice]
+    rules_problem: str
+    """Why the folder rules cannot be used, so that agents read nothing."""
+
+
 class FolderRights(TypedDict):
     path: str
     notes: int
@@ -71,6 +84,10 @@ class FolderRights(TypedDict):
     read_source: str | None
     write_source: str | None
     renamed_from: str | None
+    origins: dict[str, str]
+    """For "read" and "write": the folder whose restriction came here with its notes, if one did."""
+    withheld_files: int
+    """How many of its files are hidden one by one, as they came from a hidden folder."""
 
 
 class Folders(TypedDict):
@@ -82,19 +99,26 @@ class Forgotten(TypedDict):
     forgotten: int
 
 
-class PastChange(TypedDict):
+class ChangeTitle(TypedDict):
     id: str
     at: str
     caller: str
     tool: str
     description: str
     """What it did, in one line."""
+    undone: bool
+    interrupted: bool
+
+
+class ChangeTitles(TypedDict):
+    changes: list[ChangeTitle]
+
+
+class PastChange(ChangeTitle):
     paths: list[str]
     moves: list[tuple[str | None, str | None]]
     can_undo: bool
-    undone: bool
     undoes: str | None
-    interrupted: bool
 
 
 class History(TypedDict):
@@ -115,8 +139,10 @@ class Obstacle(TypedDict):
 
 class ChangeInFull(PastChange):
     steps: list[str]
-    """What each step did, for a batch of several."""
+    """What each step did, for a batch with more than its description names."""
     files: list[FileDiff]
+    files_total: int
+    undone_by: str | None
     changed_since: list[Obstacle]
     """The files that are in the way of an undo."""
 

@@ -6,7 +6,17 @@ from typing import Annotated
 from pydantic import Field
 
 from brain.base.replies.changes import Moved, Retagged, Undone
-from brain.base.replies.owner import Approvals, ChangeInFull, FileDiff, Forgotten, History, Obstacle, PastChange
+from brain.base.replies.owner import (
+    Approvals,
+    ChangeInFull,
+    ChangeTitle,
+    ChangeTitles,
+    FileDiff,
+    Forgotten,
+    History,
+    Obstacle,
+    PastChange,
+)
 from brain.features.editing.undo import take_back
 from brain.features.reorganising import tools as reorganising
 from brain.framework.arguments import Folders
@@ -19,6 +29,8 @@ from brain.history.approvals import timestamp
 from brain.history.changes import Change
 from brain.history.obstacles import obstacles
 from brain.history.plan import action_of
+
+_Count = Annotated[int, Field(ge=1)]
 
 
 @owner_call
@@ -45,14 +57,21 @@ def rename_tag(editor: Editor, tag: str, to: str, scope: Folders = (), dry_run: 
 
 
 @owner_call
-def history(owner: Tracker, limit: Annotated[int, Field(ge=1)] = 50, path: str = "", words: str = "") -> History:
+def history(owner: Tracker, limit: _Count = 50, path: str = "", words: str = "") -> History:
     with owner.services.history.store.transaction() as db:
         changes = records.recent(db, limit, path, words)
     return {"changes": [_summary(owner, past) for past in changes]}
 
 
 @owner_call
-def change(owner: Tracker, id: str) -> ChangeInFull:
+def change_titles(owner: Tracker, limit: _Count, words: str) -> ChangeTitles:
+    """List changes without looking at their files, which a page that asks every few seconds cannot afford."""
+    with owner.services.history.store.transaction() as db:
+        return {"changes": list(map(_title, records.recent(db, limit, words=words)))}
+
+
+@owner_call
+def change(owner: Tracker, id: str, most_files: _Count | None = None) -> ChangeInFull:
     """Describe one change with its diffs, and the files that are in the way of its undo."""
     root = owner.services.root
     in_the_way: list[Obstacle] = []
@@ -66,10 +85,16 @@ def change(owner: Tracker, id: str) -> ChangeInFull:
             "from": file.source,
             "diff": file.patch.diff(file.source, file.target),
         }
-        for file in past.files
+        for file in past.files[:most_files]
     ]
-    steps = past.description.split("\n")[1:]
-    return {**_summary(owner, past), "steps": steps, "files": files, "changed_since": in_the_way}
+    return {
+        **_summary(owner, past),
+        "steps": past.description.split("\n")[1:],
+        "files": files,
+        "files_total": len(past.files),
+        "undone_by": past.undone_by,
+        "changed_since": in_the_way,
+    }
 
 
 @owner_call
@@ -84,15 +109,21 @@ def _summary(owner: Tracker, past: Change) -> PastChange:
     except OSError:
         can_undo = False
     return {
+        **_title(past),
+        "paths": past.paths,
+        "moves": [(file.source, file.target) for file in past.files if action_of(file.source, file.target) == "move"],
+        "can_undo": can_undo,
+        "undoes": past.undoes,
+    }
+
+
+def _title(past: Change) -> ChangeTitle:
+    return {
         "id": past.id,
         "at": timestamp(past.at),
         "caller": past.caller,
         "tool": past.tool,
         "description": past.title,
-        "paths": past.paths,
-        "moves": [(file.source, file.target) for file in past.files if action_of(file.source, file.target) == "move"],
-        "can_undo": can_undo,
         "undone": bool(past.undone_by),
-        "undoes": past.undoes,
         "interrupted": past.state == "interrupted",
     }

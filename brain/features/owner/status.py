@@ -5,8 +5,10 @@ import time
 from collections import Counter
 from dataclasses import replace
 
+from brain.access.folders import FLAGS
+from brain.access.notices import Notice
 from brain.base.replies.common import Nothing
-from brain.base.replies.owner import FolderRights, Folders, Progress, Status
+from brain.base.replies.owner import ConsoleStatus, FolderRights, Folders, Progress, Status
 from brain.base.version import VERSION
 from brain.features.listing.rows import problem_rows
 from brain.framework.receivers.tracker import Tracker
@@ -62,6 +64,22 @@ def _progress(view: View, state: IndexStatus) -> Progress:
 
 @owner_call
 def status(owner: Tracker) -> Status:
+    return _status(owner)[0]
+
+
+@owner_call
+def console_status(owner: Tracker) -> ConsoleStatus:
+    """Give the status, and each notice with the page that settles it in place of a command."""
+    state, notices = _status(owner)
+    services = owner.services
+    return {
+        "status": state,
+        "notices": [{"text": notice.text, "page": notice.page} for notice in notices],
+        "rules_problem": "" if services.index.error else services.rules.folders(services.index).problem,
+    }
+
+
+def _status(owner: Tracker) -> tuple[Status, list[Notice]]:
     services = owner.services
     index = services.index
     if not index.error:
@@ -74,7 +92,7 @@ def status(owner: Tracker) -> Status:
         state = vault.status
         unread = max(state.pending.words, len(behind))
         state = replace(state, pending=state.pending._replace(words=unread))
-        return {
+        found: Status = {
             **_progress(view, state),
             "vault": str(services.root),
             "pid": os.getpid(),
@@ -96,19 +114,25 @@ def status(owner: Tracker) -> Status:
             "index_folder": str(index.folder),
             "data_folder": str(services.data),
             "problems": problem_rows(state),
-            "notices": notices,
+            "notices": [notice.in_full for notice in notices],
             "git_ignored": index.disk.ignored.notes_by_git,
             "renamed_folders": services.rules.followed,
         }
+    return found, notices
 
 
-def _notices(owner: Tracker) -> list[str]:
+def _notices(owner: Tracker) -> list[Notice]:
+    services = owner.services
+    damage = list(map(Notice, services.history.problems() + services.operations.damaged))
+    if services.index.error:
+        return damage
+    return [*damage, *services.rules.notices(services.index), *map(Notice, _notices_of_settings(owner))]
+
+
+def _notices_of_settings(owner: Tracker) -> list[str]:
     services = owner.services
     index = services.index
-    notices = services.history.problems() + services.operations.damaged
-    if index.error:
-        return notices
-    notices += services.rules.notices(index)
+    notices = []
     if hidden := index.disk.ignored.notes_by_git:
         notes = "1 note" if hidden == 1 else f"{hidden:,} notes"
         notices.append(f".gitignore hides {notes}. To bring one back, name it after a `!` in .brainignore.")
@@ -131,6 +155,8 @@ def folders(owner: Tracker) -> Folders:
         rules = owner.services.rules.folders(owner.services.index)
         counts = Counter(above for note in vault.view.notes for above in lineage(folder_of(note.path)))
         followed = owner.services.rules.followed
+        origins = {flag: owner.services.rules.origins(flag) for flag in FLAGS}
+        withheld_files = owner.services.rules.withheld_files
         rows: list[FolderRights] = []
         for folder in ["", *vault.view.folders]:
             read = rules.decide(folder, "read")
@@ -143,6 +169,8 @@ def folders(owner: Tracker) -> Folders:
                 "read_source": read.source,
                 "write_source": write.source,
                 "renamed_from": followed.get(folder),
+                "origins": {flag: held[folder] for flag, held in origins.items() if folder in held},
+                "withheld_files": withheld_files[folder],
             }
             rows.append(row)
         return {"folders": rows, "problem": rules.problem}

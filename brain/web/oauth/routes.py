@@ -109,19 +109,22 @@ class OAuth:
     async def _question(self, request: Request) -> Response:
         """Describe a request for the consent page."""
         asked = self._provider.asked(request.query_params.get("id", ""))
-        offer = self._offer(asked)
         redirect = asked.params.redirect_uri
-        folders = (await to_thread.run_sync(self._session.ask, calls.FOLDERS))["folders"]
-        contexts = [folder["path"] for folder in folders if folder["path"] and "/" not in folder["path"]]
         question = {
             "client": one_line((asked.client.client_name or "").strip()[:80]) or "A client with no name",
             "redirect": str(redirect),
             "destination": redirect.host if redirect.scheme in ("http", "https") else f"{redirect.scheme}:",
             "vault": self._session.vault.name,
-            "modes": [mode for mode in Mode if offer.mode.covers(mode)],
-            "contexts": contexts if offer.contexts is None else offer.contexts,
         }
-        return reply(question)
+        try:
+            offer = self._offer(asked)
+        except BrainError as error:
+            # The client still waits, so the owner must be able to turn it away.
+            return reply({**question, "modes": [], "contexts": [], "obstacle": error.message})
+        folders = (await to_thread.run_sync(self._session.ask, calls.FOLDERS))["folders"]
+        contexts = [folder["path"] for folder in folders if folder["path"] and "/" not in folder["path"]]
+        modes = [mode for mode in Mode if offer.mode.covers(mode)]
+        return reply({**question, "modes": modes, "contexts": list(filter(offer.reaches, contexts))})
 
     async def _decide(self, request: Request) -> Response:
         decision = await read_body(request, _Decision)

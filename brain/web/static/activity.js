@@ -1,72 +1,94 @@
 // What agents have asked for, newest first.
 
+import { addressFilter } from "./address-filter.js";
 import { watch } from "./api.js";
-import { busyButton, count, empty, fill, filterBox, h, notice, page, reconcile, segments, when } from "./dom.js";
+import { busyButton, count, empty, h, notice, page, reconcile, redraw, segments, when } from "./dom.js";
 
 const PAGE = 50;
+const OUTCOMES = { all: "All", failed: "Refused or failed" };
+const ABOUT =
+  "Calls from agents to this vault, over stdio and HTTP. The log keeps the latest few thousand of all your vaults.";
 
 export function activityPage(signal) {
-  const [calls, end] = [h("ol.calls"), h("div.end")];
-  let query = {};
+  const calls = h("ol.calls");
+  const end = h("div.end");
+  const outcomes = h("div");
+  let shown = PAGE;
 
-  const reload = watch(
-    "activity",
-    signal,
-    (found, error) => {
-      const { entries = [], total = 0 } = found ?? {};
-      reconcile(calls, entries, (entry) => JSON.stringify([entry, when(entry.at).textContent]), row);
-      const older =
-        total > entries.length && busyButton("Show older calls", () => ask({ shown: entries.length + 4 * PAGE }));
-      if (error) fill(end, notice(error.message));
-      else if (total)
-        fill(end, h("p.about", null, `${older ? `${entries.length} of ` : ""}${count(total, "call")}`), older);
-      else if (query.q || query.failed)
-        fill(end, empty("activity", "No such call", "No call in the log fits the filter."));
-      else
-        fill(end, empty("activity", "No calls yet", "Each call that an agent makes shows up here, refused ones too."));
-    },
-    2,
-    () => query,
-  );
-  const ask = (changes) => ((query = { ...query, shown: null, ...changes }), reload());
+  const texts = { label: "Filter calls", placeholder: "Filter by tool, client, text or error" };
+  const filter = addressFilter("activity", texts, () => {
+    shown = PAGE;
+    drawOutcomes();
+    reload();
+  });
+  const query = () => ({ q: filter.get("q"), failed: filter.get("failed"), shown });
+  const reload = watch("activity", signal, draw, 2, query);
 
-  const outcomes = segments("Show", { all: "All", failed: "Refused or failed" }, "all", (value) =>
-    ask({ failed: value === "failed" ? 1 : null }),
-  );
-  const tools = h(
-    "div.row",
-    null,
-    filterBox("Filter calls", "Filter by tool, client, text or error", (q) => ask({ q })),
-    outcomes,
-  );
-  const about =
-    "Calls from agents to this vault, over stdio and HTTP. The log keeps the latest few thousand of all your vaults.";
-  return { element: page("Activity", about, tools, h("div.card.flush", null, calls, end)) };
+  function drawOutcomes() {
+    const choose = (value) => filter.set("failed", value === "failed" ? "1" : "");
+    redraw(outcomes, segments("Show", OUTCOMES, filter.get("failed") ? "failed" : "all", choose));
+  }
+
+  function draw(found, error) {
+    reconcile(calls, found?.entries ?? [], (entry) => JSON.stringify(entry), row);
+    redraw(end, error ? notice(error.message) : ending(found));
+  }
+
+  function ending({ entries, total }) {
+    if (total > entries.length) {
+      const part = h("p.about", null, `${entries.length} of ${count(total, "call")}`);
+      return [part, busyButton("Show older calls", showOlder)];
+    }
+    if (total) return h("p.about", null, count(total, "call"));
+    if (filter.get("q") || filter.get("failed")) {
+      return empty("activity", "No such call", "No call in the log fits the filter.");
+    }
+    return empty("activity", "No calls yet", "Each call that an agent makes shows up here, refused ones too.");
+  }
+
+  function showOlder() {
+    shown += 4 * PAGE;
+    return reload();
+  }
+
+  drawOutcomes();
+  const tools = h("div.row", null, filter.element, outcomes);
+  return { element: page("Activity", ABOUT, tools, h("div.card.flush", null, calls, end)), follow: filter.follow };
 }
 
-function row({ at, tool, client, ok, error, detail, results, change }) {
-  const done = change
-    ? h("a", { href: `#/changes?q=${encodeURIComponent(change)}` }, "Changed")
-    : Number.isInteger(results) && count(results, "result");
-  const outcome = ok ? done : h("span.chip.bad", null, String(error ?? "failed").replaceAll("_", " "));
-  const who = h("span.who", null, h("code", null, tool), h("small", null, client));
+function row(entry) {
+  const { at, tool, client, ok, detail } = entry;
   return h(
     "li",
     null,
     h("i.dot", { class: ok ? "good" : "bad" }),
-    who,
+    h("span.who", null, h("code", null, tool), h("small", null, client)),
     h("span.detail", null, spelledOut(detail)),
-    h("span.outcome", null, outcome),
+    h("span.outcome", null, outcome(entry)),
     when(at),
   );
+}
+
+function outcome({ ok, error, results, change }) {
+  if (!ok) return h("span.chip.bad", null, String(error ?? "failed").replaceAll("_", " "));
+  if (change) return h("a", { href: `#/changes?q=${encodeURIComponent(change)}` }, "Changed");
+  return Number.isInteger(results) && count(results, "result");
+}
+
+/** Write an argument without JSON's quotes. A step of a batch is its tool and its paths. */
+function inWords(value) {
+  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  if (value === null || typeof value !== "object") return String(value);
+  if (value.tool) return [value.tool, value.path, value.to && `to ${value.to}`].filter(Boolean).join(" ");
+  const pairs = Object.entries(value).map(([name, inner]) => `${name}: ${inWords(inner)}`);
+  return `{${pairs.join("; ")}}`;
 }
 
 /** The log holds the arguments as JSON, which is cut short if they are long. */
 function spelledOut(detail) {
   try {
-    const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
     return Object.entries(JSON.parse(detail)).map(([name, value]) =>
-      h("span", null, h("small", null, `${name} `), h("bdi", null, shown(value)), " "),
+      h("span", null, h("small", null, `${name} `), h("bdi", null, inWords(value)), " "),
     );
   } catch {
     return detail;

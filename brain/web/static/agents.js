@@ -1,20 +1,17 @@
 // Whether agents may connect, what they may do, and how to connect one.
 
 import { get, watchSetting } from "./api.js";
+import { briefingCard } from "./briefing.js";
 import { card, copyable, copyButton, fill, h, notice, page, redraw, segments, sentence, toggle } from "./dom.js";
+import { MODES, modeChoice } from "./modes.js";
 import { tokensCard } from "./tokens.js";
 
-export const MODES = {
-  read: ["Read", "Search and read. Nothing changes."],
-  add: ["Add", "Also create pages and contexts."],
-  write: ["Write", "Also edit and move notes. Every change can be undone."],
-};
-
 const LAST_CONTEXTS = "brain-last-contexts";
-const remember = (contexts) => localStorage.setItem(LAST_CONTEXTS, JSON.stringify(contexts));
+const ABOUT = "Decide what agents may do with this vault, then connect one.";
 
 export function agentsPage(signal) {
-  const [settings, connect] = [h("div.stack"), h("div.stack")];
+  const settings = h("div.stack");
+  const connect = h("div.stack");
 
   const save = watchSetting("access", signal, (access, error) => {
     redraw(settings, error ? notice(error.message) : [access.notices.map(notice), accessCard(access, save)]);
@@ -24,104 +21,66 @@ export function agentsPage(signal) {
     (found) => fill(connect, clientsCard(found), promptCard(found.prompt)),
     (error) => fill(connect, notice(error.message)),
   );
-  return {
-    element: page(
-      "Agents",
-      "Decide what agents may do with this vault, then connect one.",
-      settings,
-      connect,
-      tokensCard(signal, MODES),
-    ),
-  };
+  return { element: page("Agents", ABOUT, settings, connect, briefingCard(signal), tokensCard(signal)) };
 }
 
-function accessCard({ enabled, mode, allowedContexts: allowed, contexts, documents }, save) {
-  const choice = ([value, [label, about]]) => {
-    const input = h("input", {
-      type: "radio",
-      name: "mode",
-      checked: value === mode,
-      "data-key": value,
-      onchange: () => save({ mode: value }),
-    });
-    return h("label.choice", null, input, h("strong", null, label), h("span", null, about));
-  };
-  const context = (name) => {
-    function onchange({ target }) {
-      const allowedContexts = [...target.closest(".picks").querySelectorAll(":checked")].map((box) => box.value);
-      remember(allowedContexts);
-      save({ allowedContexts });
-    }
-    return h(
-      "label.pick",
-      null,
-      h("input", {
-        type: "checkbox",
-        value: name,
-        checked: allowed.includes(name),
-        "data-key": `context:${name}`,
-        onchange,
-      }),
-      name,
-    );
-  };
-  if (allowed) remember(allowed);
-  const ticked = () =>
-    JSON.parse(localStorage.getItem(LAST_CONTEXTS) ?? "[]").filter((name) => contexts.includes(name));
-  const reach = segments(
-    "Contexts",
-    { all: "The whole vault", some: "Chosen contexts" },
-    allowed ? "some" : "all",
-    (value) => save({ allowedContexts: value === "all" ? null : ticked() }),
-  );
-  const about = allowed
-    ? "A context is a top-level folder. Notes at the vault's root stay hidden."
-    : "Except for the folders that you hide.";
+const fieldset = (legend, ...content) => h("fieldset", { "data-key": legend }, h("legend", null, legend), content);
+
+function accessCard(access, save) {
+  const { enabled, mode, documents } = access;
   const power = toggle(enabled ? "On" : "Off", {
     checked: enabled,
     "aria-label": "Agent access",
-    "data-key": "enabled",
     onchange: (event) => save({ enabled: event.target.checked }),
   });
+  const aboutPower = enabled
+    ? "Turning this off refuses every agent, in all your vaults."
+    : "Every agent is refused. Turning this on opens this vault alone, with the settings below.";
+  const modes = Object.keys(MODES).map((each) => modeChoice(each, each === mode));
   const readsDocuments = toggle("Documents", {
     checked: documents,
-    "data-key": "documents",
     onchange: (event) => save({ documents: event.target.checked }),
   });
+  const aboutDocuments = "Office files, tables, saved pages, mail and the like. Tokens made before keep what they had.";
   return card(
     "Access",
     power,
-    h(
-      "p.about",
-      null,
-      enabled
-        ? "Turning this off refuses every agent, in all your vaults."
-        : "Every agent is refused. Turning this on opens this vault alone, with the settings below.",
-    ),
-    h("fieldset", null, h("legend", null, "Agents may"), h("div.choices", null, Object.entries(MODES).map(choice))),
-    h(
-      "fieldset",
-      null,
-      h("legend", null, "Agents see"),
-      h("div.row", null, reach, h("p.about", null, about)),
-      allowed && h("div.picks", null, [...new Set([...contexts, ...allowed])].map(context)),
-    ),
-    h(
-      "fieldset",
-      null,
-      h("legend", null, "Agents also read"),
-      h(
-        "div.row",
-        null,
-        readsDocuments,
-        h(
-          "p.about",
-          null,
-          "Office files, tables, saved pages, mail and the like. Tokens made before keep what they had.",
-        ),
-      ),
-    ),
+    h("p.about", null, aboutPower),
+    fieldset("Agents may", h("div.choices", { onchange: (event) => save({ mode: event.target.value }) }, modes)),
+    fieldset("Agents see", contextsChoice(access, save)),
+    fieldset("Agents also read", h("div.row", null, readsDocuments, h("p.about", null, aboutDocuments))),
   );
+}
+
+/** The browser remembers the chosen contexts, so that a look at "The whole vault" does not lose them. */
+function contextsChoice({ allowedContexts: allowed, contexts, missingContexts: missing }, save) {
+  const remember = (names) => localStorage.setItem(LAST_CONTEXTS, JSON.stringify(names));
+  const remembered = () => JSON.parse(localStorage.getItem(LAST_CONTEXTS) ?? "[]").filter((n) => contexts.includes(n));
+  if (allowed) remember(allowed);
+
+  function onchange({ currentTarget }) {
+    const allowedContexts = [...currentTarget.querySelectorAll(":checked")].map((box) => box.value);
+    remember(allowedContexts);
+    save({ allowedContexts });
+  }
+
+  function pick(name) {
+    const box = h("input", { type: "checkbox", value: name, checked: allowed.includes(name) });
+    const flaw = missing.includes(name) && h("span.chip.bad", null, "no such folder");
+    return h("label.pick", { "data-key": name }, box, name, flaw);
+  }
+
+  const options = { all: "The whole vault", some: "Chosen contexts" };
+  const choose = (value) => save({ allowedContexts: value === "all" ? null : remembered() });
+  const about = allowed
+    ? "A context is a top-level folder. Notes at the vault's root stay hidden."
+    : ["Except for the ", h("a", { href: "#/folders" }, "folders that you hide"), "."];
+  const advice = `There is no folder ${missing.join(" or ")}. If it was renamed, agents see it again once you tick its new name.`;
+  return [
+    h("div.row", null, segments("Contexts", options, allowed ? "some" : "all", choose), h("p.about", null, about)),
+    allowed && h("div.picks", { onchange }, [...new Set([...contexts, ...allowed])].map(pick)),
+    missing.length > 0 && notice(advice),
+  ];
 }
 
 function clientsCard({ clients }) {

@@ -78,9 +78,12 @@ function showConsole(signal) {
   const vault = h("small");
   const state = h("div.state");
   const waiting = h("b.waiting");
+  // A phone has no room for the sidebar's foot, so there the link to Settings counts the problems.
+  const troubles = h("b.waiting.on-phone");
+  const badges = { changes: waiting, settings: troubles };
   const links = Object.entries(PAGES).map(([name, page]) => {
     const attributes = { href: `#/${name}`, "data-page": name };
-    return h("a", attributes, icon(page.icon), h("span", null, page.label), name === "changes" && waiting);
+    return h("a", attributes, icon(page.icon), h("span", null, page.label), badges[name]);
   });
   const brand = h("div.brand", null, logo(), h("div", null, h("strong", null, "brain"), vault));
   const skip = h("button.skip", { onclick: () => main.focus() }, "Skip to the page");
@@ -91,6 +94,7 @@ function showConsole(signal) {
     if (error) return redraw(state, h("a", { href: "#/settings", title: error.message }, dot("bad"), "Not connected"));
     redraw(vault, overview.vault);
     redraw(waiting, overview.approvals > 0 && [overview.approvals, h("span.unseen", null, " waiting for approval")]);
+    redraw(troubles, overview.problems > 0 && [overview.problems, h("span.unseen", null, " to look at")]);
     redraw(state, stateLinks(overview));
     dispatchEvent(new Event("index-advanced"));
   });
@@ -139,19 +143,22 @@ const dot = (kind) => h("i.dot", { class: kind });
 
 /** The lines at the foot of the sidebar: what agents may do, how far the index is, and how many problems there are. */
 function stateLinks(overview) {
-  const { mode, notes, pending, problems } = overview;
+  const { notes, pending, problems } = overview;
   const index = pending ? `Indexing, ${pending.toLocaleString("en")} to go` : `${count(notes, "note")} indexed`;
   return [
-    h("a", { href: "#/agents" }, dot(mode && "good"), accessInWords(overview)),
+    // The list grows upwards, so the line that comes and goes is the first, and moves no other.
+    problems > 0 && h("a", { href: "#/settings", "data-key": "problems" }, dot("busy"), count(problems, "problem")),
+    accessLink(overview),
     h("a", { href: "#/settings" }, dot(pending ? "busy" : "good"), index),
-    problems > 0 && h("a", { href: "#/settings" }, dot("busy"), count(problems, "problem")),
   ];
 }
 
-function accessInWords({ mode, contexts }) {
-  if (!mode) return "Agents are off";
-  if (!contexts) return `Agents may ${mode}`;
-  return contexts.length ? `Agents may ${mode} in ${count(contexts.length, "context")}` : "Agents see nothing";
+function accessLink({ mode, contexts, locked_out: isLockedOut }) {
+  const link = (page, kind, text) => h("a", { href: `#/${page}` }, dot(kind), text);
+  if (!mode) return link("agents", null, "Agents are off");
+  if (isLockedOut) return link("folders", "bad", "Agents see nothing");
+  if (contexts?.length === 0) return link("agents", "bad", "Agents see nothing");
+  return link("agents", "good", `Agents may ${mode}${contexts ? ` in ${count(contexts.length, "context")}` : ""}`);
 }
 
 applyTheme();

@@ -18,6 +18,7 @@ import {
 } from "./dom.js";
 
 const THEME = "brain-theme";
+const PAGE_NAMES = { agents: "Agents", folders: "Folders" };
 
 export function applyTheme(theme = localStorage.getItem(THEME) ?? "auto") {
   localStorage.setItem(THEME, theme);
@@ -25,14 +26,15 @@ export function applyTheme(theme = localStorage.getItem(THEME) ?? "auto") {
 }
 
 export function settingsPage(signal) {
-  const [index, password] = [h("div.stack"), h("div.stack")];
+  const index = h("div.stack");
+  const password = h("div.stack");
   watch(
     "status",
     signal,
     (status, error) => {
       redraw(
         index,
-        error ? notice(error.message) : [status.notices.map(notice), indexCard(status), problemsCard(status)],
+        error ? notice(error.message) : [status.notices.map(advice), indexCard(status), problemsCard(status)],
       );
     },
     2,
@@ -61,13 +63,17 @@ export function settingsPage(signal) {
   };
 }
 
+/** A notice that a page can settle leads there. */
+function advice({ text, page }) {
+  const element = notice(text);
+  if (page) element.lastElementChild?.append(" ", h("a", { href: `#/${page}` }, `Open ${PAGE_NAMES[page]}`));
+  return element;
+}
+
 function indexCard(status) {
-  const { files, files_pending: unread, pending, synced, model, destination, withheld } = status;
+  const { files, files_pending: unread, pending, model, destination, withheld } = status;
   const total = Math.max(files + unread, pending);
   const done = total - pending;
-  let state = h("span.chip.both", null, "Up to date");
-  if (status.index_error || status.model_error) state = h("span.chip.bad", null, "Stopped");
-  else if (pending || !synced) state = h("span.chip.busy", null, "Indexing");
   const running = [status.activity || status.runtime, status.fallback_reason].filter(Boolean).join("; ");
   const kept = withheld ? `, except ${count(withheld, "file")} that agents may not read` : "";
   const leftOut = status.not_served_by
@@ -79,13 +85,13 @@ function indexCard(status) {
       ", ",
     ),
     Model: model === "none" ? "None, so search goes by words alone" : `${model}${running && ` (${running})`}`,
-    Reranker: `${status.reranker} (${status.reranker_state})`,
+    Reranker: status.reranker === "none" ? "None" : `${status.reranker} (${status.reranker_state})`,
     "Your text": (destination ? `Is sent to ${destination}${kept}` : "Stays on this machine") + leftOut,
     Watcher: status.watcher.replace(/^./, (first) => first.toUpperCase()),
   };
   return card(
     "Index",
-    state,
+    indexState(status),
     h("p.figure", null, h("strong", null, done.toLocaleString("en")), ` of ${count(total, "file")} indexed`),
     h("progress", { max: total || 1, value: total ? done : 1, "aria-label": "Files indexed" }),
     h(
@@ -96,9 +102,15 @@ function indexCard(status) {
   );
 }
 
+function indexState(status) {
+  if (status.index_error || status.model_error) return h("span.chip.bad", null, "Stopped");
+  if (status.pending || !status.synced) return h("span.chip.busy", null, "Indexing");
+  return h("span.chip.both", null, "Up to date");
+}
+
 function problemsCard({ problems, problems_total: total }) {
   const row = ({ path, reason }) =>
-    h("li", null, h("a", { href: noteAddress(path), "data-key": path }, path), h("p.about", null, sentence(reason)));
+    h("li", { "data-key": path }, h("a", { href: noteAddress(path) }, path), h("p.about", null, sentence(reason)));
   const shown = h(
     "span.chip.busy",
     null,
@@ -109,8 +121,18 @@ function problemsCard({ problems, problems_total: total }) {
 
 function passwordCard(isSet, done) {
   const field = (autocomplete, minlength) => h("input", { type: "password", autocomplete, minlength, required: true });
-  const [current, chosen, repeated] = [field("current-password"), field("new-password", 8), field("new-password", 8)];
-  const [message, submit] = [h("div"), h("button.primary", null, isSet ? "Change password" : "Set password")];
+  const current = field("current-password");
+  const chosen = field("new-password", 8);
+  const repeated = field("new-password", 8);
+  const message = h("div");
+  const submit = h("button.primary", null, isSet ? "Change password" : "Set password");
+
+  function onsubmit(event) {
+    event.preventDefault();
+    busy(submit, () => save(chosen.value));
+  }
+
+  /** @param {string | null} password Null removes it. */
   async function save(password) {
     try {
       if (password !== null && password !== repeated.value)
@@ -144,7 +166,7 @@ function passwordCard(isSet, done) {
     h("p.about", null, about),
     h(
       "form.stack",
-      { onsubmit: (event) => (event.preventDefault(), busy(submit, () => save(chosen.value))) },
+      { onsubmit },
       h(
         "div.fields",
         null,

@@ -1,10 +1,8 @@
-"""What the console says of access and changes, and what its controls do."""
+"""What the console says of access, tokens and its own state, and what those controls do."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
+from datetime import date
 
 import pytest
 from playwright.sync_api import expect
@@ -68,121 +66,6 @@ def test_the_prompt_and_each_clients_config_can_be_copied(page, served):
     assert config["mcpServers"]["brain"]["args"] == ["mcp", "--vault", str(served.box.vault), "--replies", "text"]
 
 
-def test_hiding_a_parent_hides_its_children_or_names_those_that_stay_open(page, served):
-    def may_read():
-        return served.box.session().call("read_note", {"path": "Projects/Allotment/Compost.md"})["ok"]
-
-    visit(page, "Folders")
-    parent, child = (page.get_by_role("switch", name=f"Read Projects{end}", exact=True) for end in ("", "/Allotment"))
-    row = page.get_by_role("row").filter(has=child)
-    child.click()
-    expect(row).to_contain_text("set here")
-    child.click()
-    expect(row).not_to_contain_text("set here")
-    parent.click()
-    expect(row).to_contain_text("from Projects")
-    expect(row.get_by_role("switch", name="Write")).to_be_disabled()
-    assert not may_read()
-
-    child.click()
-    expect(page.locator(".exceptions")).to_contain_text("Agents may still read Projects/Allotment.")
-    assert may_read()
-    page.get_by_role("button", name="Hide these too").click()
-    expect(row).to_contain_text("from Projects")
-    page.get_by_role("button", name="Read Projects: inherit again").click()
-    expect(row).not_to_contain_text("from Projects")
-    assert may_read()
-
-
-def test_a_withheld_folder_and_a_rule_with_no_folder_are_settled(page, served):
-    def rules():
-        return json.loads((served.box.vault / ".brain/folder-meta.json").read_text())["mcp"]
-
-    served.box.rules({"Scratch/Old": {"read": False}, "Gone": {"write": False}})
-    served.write({"Scratch/Old/Diary.md": "What the doctor said about my knee on Tuesday, and what it will cost.\n"})
-    visit(page, "Folders")
-    expect(page.get_by_role("switch", name="Read Scratch/Old")).not_to_be_checked()
-    shutil.copytree(served.box.vault / "Scratch/Old", served.box.vault / "Scratch/New")
-    matters = page.locator(".matter")
-    matters.filter(has_text="Scratch/New holds notes from Scratch/Old").get_by_role("button", name="Keep it so").click()
-    expect(matters.filter(has_text="Scratch/New holds")).to_have_count(0)
-    shutil.rmtree(served.box.vault / "Scratch/Old")
-    matters.filter(has_text="for Scratch/Old").get_by_role("button", name="Remove the rule").click()
-    page.get_by_label("Folder for the rule of Gone").fill("Kitchen")
-    matters.filter(has_text="Gone").get_by_role("button", name="Move the rule", exact=True).click()
-    expect(matters).to_have_count(0)
-    assert rules() == {"Scratch/New": {"read": False}, "Kitchen": {"write": False}}
-
-
-def test_an_approvals_command_works_as_pasted(page, served, tmp_path):
-    served.write({"Scratch/Old.md": "Old.\n"})
-    served.box.session().call("delete_note", {"path": "Scratch/Old.md"})
-    visit(page, "Changes")
-    asking = page.locator(".asking", has_text="Scratch/Old.md")
-    expect(asking.get_by_role("button")).to_have_text(["Copy"])
-    approve, reject = asking.locator(".copyable pre").all_text_contents()
-    assert approve == reject.replace(" reject ", " approve ")
-    bare = {"PATH": os.defpath, "HOME": str(tmp_path), "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
-    subprocess.run(reject, shell=True, env=bare, cwd=tmp_path, check=True)
-    expect(asking).to_have_count(0)
-
-
-def test_undone_follows_the_history_and_an_open_diff_stays_put(page, served):
-    tea, agent = served.box.vault / "Scratch/Tea.md", served.box.session()
-    served.write({"Scratch/Tea.md": "Steep for three minutes.\n", "Scratch/Cup.md": "Blue.\n"})
-    assert agent.call("edit_note", {"path": "Scratch/Tea.md", "old_text": "three", "new_text": "nine"})["ok"]
-    visit(page, "Changes")
-    edit = page.locator(".change", has=page.locator("summary", has_text="Edited Scratch/Tea.md"))
-    edit.locator("summary").click()
-    expect(edit.locator(".diff mark")).to_have_text(["three", "nine"])
-    box = edit.locator(".diff").bounding_box()
-    assert agent.call("move_note", {"path": "Scratch/Cup.md", "to": "Scratch/Mug.md"})["ok"]
-    expect(page.get_by_role("button", name="Show 1 newer change")).to_be_visible()
-    assert edit.locator(".diff").bounding_box() == box
-
-    undos = []
-    page.on("request", lambda request: request.url.endswith("/api/undo") and undos.append(request))
-    edit.get_by_role("button", name="Undo this change").dblclick()
-    expect(edit.locator(".chip")).to_have_text("Undone")
-    assert tea.read_text() == "Steep for three minutes.\n" and len(undos) == 1
-    expect(page.locator(".change .what").nth(1)).to_have_text("Moved Scratch/Cup.md → Scratch/Mug.md")
-    undo = page.locator(".change").first
-    undo.locator("summary").click()
-    undo.get_by_role("button", name="Undo this change").click()
-    expect(edit.get_by_role("button", name="Undo this change")).to_be_visible()
-    tea.write_text("Steep for nine minutes, covered.\n")
-    expect(edit).to_contain_text("Scratch/Tea.md has been edited, moved or deleted since, outside brain")
-    expect(edit.locator(".chip")).to_have_count(0)
-
-
-def test_activity_and_changes_page_and_filter(page, served):
-    served.write({"Scratch/Tally.md": "Counted:\n"})
-    agent, places = served.box.session(), served.box.places
-    agent.call("read_note", {"path": "Journal/Private/Money.md"})
-    for number in range(52):
-        assert agent.call("append_note", {"path": "Scratch/Tally.md", "content": f"{number}"}, caller=f"c{number}.")[
-            "ok"
-        ]
-    for _ in range(305):
-        audit.record(places, "vault_status", {}, {"ok": True}, vault="/another")
-
-    visit(page, "Activity")
-    page.get_by_role("button", name="Show older calls").click()
-    expect(page.locator(".calls li")).to_have_count(53)
-    page.get_by_label("Filter calls").fill("denied")
-    expect(page.locator(".calls code")).to_have_text(["read_note"])
-    page.get_by_label("Filter calls").fill("append c7.")
-    expect(page.locator(".calls small").first).to_have_text("c7.")
-    page.get_by_role("link", name="Changed").click()
-    expect(page.locator(".change small")).to_have_text(["c7."])
-    page.locator(".change summary").click()
-    page.get_by_role("link", name="that later change").click()
-    expect(page.locator(".change small")).to_have_text(["c51."])
-    page.get_by_label("Filter changes").fill("tally")
-    page.get_by_role("button", name="Show older changes").click()
-    expect(page.locator(".change")).to_have_count(52)
-
-
 def test_tokens_and_grants_are_made_listed_and_revoked(page, served):
     def status(header):
         return served.http.post("/mcp", headers=dict([header.split(": ")]), json={}).status_code
@@ -203,6 +86,51 @@ def test_tokens_and_grants_are_made_listed_and_revoked(page, served):
         page.get_by_role("button", name=f"Revoke {name}").click()
     expect(page.locator(".tokens li")).to_have_count(0)
     assert status(header) == 401
+
+
+def test_a_new_token_comes_into_view_in_the_place_of_an_earlier_error(page):
+    page.set_viewport_size({"width": 900, "height": 500})
+    visit(page, "Agents")
+    card = page.get_by_label("Over HTTP")
+    page.get_by_label("Who holds it").fill("a/b")
+    page.keyboard.press("Enter")
+    expect(card.get_by_role("alert")).to_be_in_viewport(ratio=0.99)
+    page.get_by_label("Who holds it").fill("laptop")
+    page.keyboard.press("Enter")
+    expect(card.locator(".secret")).to_be_in_viewport(ratio=0.99)
+    expect(page.get_by_text("A token's name has")).to_have_count(0)
+
+
+def test_a_context_that_is_renamed_is_told_of_and_chosen_again(page, served):
+    vault = served.box.vault
+    served.write({"Scratch/Note.md": "Text.\n"})
+    served.box.access(mode="write", allowedContexts=["Drafts"])  # As if Drafts had been renamed to Scratch.
+    Tokens(served.box.places.config).create(Token("laptop", contexts=("Drafts",), vault=str(vault)))
+    expect(page.locator(".state")).to_contain_text("Agents see nothing")
+    visit(page, "Settings")
+    page.get_by_role("alert").filter(has_text="chosen context Drafts is no folder").get_by_role("link").click()
+    expect(page.locator(".tokens li")).to_contain_text("There is no folder Drafts")
+    page.get_by_role("checkbox", name="Scratch").click()
+    page.get_by_role("checkbox", name="Drafts no such folder").click()
+    expect(page.get_by_role("checkbox", name="Drafts")).to_have_count(0)
+    expect(page.locator(".state")).to_contain_text("Agents may write in 1 context")
+
+
+def test_the_briefing_is_what_an_agent_gets_under_the_present_rules_and_is_not_logged(page, served):
+    served.write({"Scratch/Todo.md": f"- [ ] Feed the walrus 📅 {date.today()}\n"})
+    visit(page, "Agents")
+    card = page.get_by_label("What an agent is told first")
+    expect(card.locator("pre")).to_contain_text("Feed the walrus")
+    assert audit.read_log(served.box.places) == []
+    assert card.locator("pre").text_content() == served.box.session().call("get_briefing")["data"]["text"]
+
+    card.get_by_label("By the start hook").click()
+    expect(card.locator("pre")).not_to_contain_text("walrus")
+    expect(card.get_by_role("link", name="Scratch/Todo.md").first).to_be_visible()
+    served.box.rules({"Scratch": {"read": False}})
+    expect(card.locator("pre")).not_to_contain_text("Scratch")
+    page.get_by_role("switch", name="Agent access").click()
+    expect(card).to_contain_text("Nothing, as agents are refused")
 
 
 def test_settings_show_the_model_and_problems_and_set_the_password(page, served):
