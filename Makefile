@@ -20,7 +20,10 @@ TOUCH = $(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 WORKERS ?= 3
 PYTEST := $(BIN)/python -m pytest --quiet --numprocesses $(WORKERS) --dist worksteal
 
-.PHONY: demo bench install test quick trials lint types portable lock bundle plugin
+# Biome and tsc check the console's JavaScript. They need Node, which nothing else does.
+NODE := $(shell $(PYTHON) -c "import shutil; print(shutil.which('npm') and shutil.which('node') or '')")
+
+.PHONY: demo bench install test quick trials lint lint-js types portable lock bundle plugin
 
 demo: install
 	$(BIN)/brain reindex --vault "$(VAULT)"
@@ -45,6 +48,15 @@ lint: .venv/developed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
+ifeq ($(NODE),)
+lint-js:
+	@echo "Skipped Biome and tsc, which check the console's JavaScript: they need Node and npm."
+else
+lint-js: node_modules/.package-lock.json
+	npx --no -- biome check --error-on-warnings .
+	npx --no -- tsc
+endif
+
 types: .venv/developed
 	$(BIN)/mypy
 
@@ -68,6 +80,9 @@ lock: $(if $(wildcard .venv/developed),,.venv/developed)
 	@$(PYTHON) -c "import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit('brain needs Python 3.11 to 3.14. Name one, as in: make PYTHON=python3.12')"
 	$(PYTHON) $(INSTALL)
 	$(TOUCH)
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
 
 .venv/developed: .venv/installed
 	$(BIN)/python $(INSTALL) --extra dev --extra media

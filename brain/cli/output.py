@@ -15,7 +15,6 @@ import typer
 from brain.base.envelope import failure
 from brain.base.errors import BrainError
 from brain.base.quoting import one_line
-from brain.base.wording import count as count
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 

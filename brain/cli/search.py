@@ -13,10 +13,11 @@ from brain.base.envelope import unwrap
 from brain.base.errors import Code, Json
 from brain.base.replies import calls
 from brain.base.replies.similar import Like
+from brain.base.wording import count
 from brain.cli.app import USE, JsonOption, VaultOption, app, owner_session
 from brain.cli.drafts import check_not_a_missing_file, read_draft, typed_file
 from brain.cli.filters import with_filters
-from brain.cli.output import count, end_without_match, print_json, print_paths, print_places, remark, safe
+from brain.cli.output import end_without_match, print_json, print_paths, print_places, remark, safe
 from brain.client.session import Session
 from indexer.notes.names import is_note
 
