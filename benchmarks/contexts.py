@@ -44,6 +44,7 @@ def contexts(run: Run) -> Findings:
         asked = read_questions(path, run.queries or _TIMED_OF_A_KIND)
         with run.indexed(asked.name, asked.notes) as brain, brain.connect() as client:
             queries = {kind: [question.query for question in questions] for kind, questions in asked.kinds.items()}
+            run.wait_for_rest(brain.status()["pid"])
             before = _memory_without_reranker(brain, client, [query for each in queries.values() for query in each])
             wait_for_reranker(client, Query("what is this about", {}))
             for kind, each in queries.items():

@@ -171,3 +171,14 @@ def megabytes(pid: int) -> float:
         with suppress(psutil.NoSuchProcess):
             total += member.memory_info().rss
     return total / 1e6
+
+
+def cpu_seconds(pid: int) -> float:
+    """The CPU time that a process and its children have taken."""
+    process = psutil.Process(pid)
+    total = 0.0
+    for member in [process, *process.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            times = member.cpu_times()
+            total += times.user + times.system + times.children_user + times.children_system
+    return total

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from pathlib import Path
 
 from benchmarks import vaults
 from benchmarks.kept import digest
-from benchmarks.product import Brain
+from benchmarks.product import Brain, cpu_seconds
 from benchmarks.product import say as say
+from benchmarks.rpc import wait_until
 from benchmarks.sets import BenchmarkError, JudgedSet, Notes, load, read_vault, set_name, write_notes
 from brain.base.places import Places, real_path
 from indexer.base.files import private_folder
@@ -42,6 +44,17 @@ class Run:
 
     def count(self, full: int, quick: int) -> int:
         return quick if self.quick else full
+
+    def wait_for_rest(self, pid: int) -> None:
+        """An engine and its child tidy up after indexing, and build the ANN index, which would spoil a measure."""
+        window = 0.1 if self.quick else 3.0
+
+        def is_at_rest() -> bool:
+            before = cpu_seconds(pid)
+            time.sleep(window)
+            return abs(cpu_seconds(pid) - before) < window / 5
+
+        wait_until(is_at_rest, "the engine rests", limit=900, pause=0)
 
     def inputs(self, *standard: str) -> list[Path]:
         """The paths that were given, else the standard inputs of those names."""

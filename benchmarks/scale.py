@@ -71,12 +71,6 @@ def _real_vectors(run: Run) -> Vectors:
     return np.stack([vectors[key] for key in sample(sorted(map(key_of, chunk_texts(seed))), 2000)])
 
 
-def _until_at_rest(run: Run, pid: int) -> None:
-    """An engine tidies up after indexing, and builds the ANN index, which would be timed along with the searches."""
-    engine = psutil.Process(pid)
-    wait_until(lambda: engine.cpu_percent(run.count(3, 0) or 0.1) < 20, "the engine rests", limit=900, pause=0)
-
-
 @contextmanager
 def _deriving(run: Run, brain: Brain, real: Vectors) -> Iterator[int]:
     """Start an engine that derives its vectors, and give its process id."""
@@ -124,7 +118,7 @@ def _measure(run: Run, name: str, notes: Notes, real: Vectors, findings: Finding
         with _deriving(run, brain, real) as pid, _memory_samples(pid) as samples:
             brain.reindex()
             indexed, status = time.perf_counter() - begun, brain.status()
-            _until_at_rest(run, pid)
+            run.wait_for_rest(pid)
             with brain.connect() as client:
                 times = search_times(client, queries)
             samples.append(memory := megabytes(pid))
@@ -185,7 +179,7 @@ def with_derived_vectors(run: Run, name: str, notes: Notes) -> Iterator[Brain]:
     with _large(run, name, notes) as brain:
         with _deriving(run, brain, _real_vectors(run)) as pid:
             if brain.reindex()["chunks_embedded"]:
-                _until_at_rest(run, pid)
+                run.wait_for_rest(pid)
         yield brain
 
 
