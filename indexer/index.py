@@ -167,9 +167,12 @@ class Index:
         """Where the system tells of no changes, have the vault looked at now. False if that takes too long."""
         return self._watcher.look_if_polled() if self._watcher else True
 
-    def sync(self, paths: Iterable[str] = ("",), *, force: bool = False) -> None:
-        """Bring those files and folders up to date in words. Raises OSError, or VaultAway if the vault is."""
-        is_begun = self._stores.entries.by_path or self.synced.is_set() or self._watcher
+    def sync(self, paths: Iterable[str] = ("",), *, force: bool = False, with_unread: bool = False) -> None:
+        """Bring those files and folders up to date in words. Raises OSError, or VaultAway if the vault is.
+
+        `with_unread` takes in the whole vault, unless that has been read once.
+        """
+        is_begun = self.synced.is_set() or (not with_unread and (self._stores.entries.by_path or self._watcher))
         places = list(map(self._place, paths)) if is_begun else [""]
         for listener in self.before_sync:
             listener()

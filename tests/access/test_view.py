@@ -93,3 +93,21 @@ def test_a_guarded_tool_is_not_open_as_a_resource(box):
     refused = gate.read_resource(services, box.grant(), "test", "vault://note", {"path": "a.md"})
 
     assert refused["error"]["code"] == "permission_denied" and "read_note" in refused["error"]["message"]
+
+
+@pytest.mark.parametrize("has_rules", [False, True])
+def test_a_note_that_is_read_during_the_first_sync_waits_for_the_others_only_under_rules(box, monkeypatch, has_rules):
+    monkeypatch.setattr(gate, "FIRST_SYNC_SECONDS", 0)
+    box.write({"Secret/plan.md": "The plan."})
+    if has_rules:
+        box.rules({"Secret": {"read": False}})
+    agent = box.agent()
+    index = agent.engine.index
+    index.synced.clear()
+    for name in ("asked.md", "other.md"):
+        (box.vault / name).write_text("Not indexed yet.", encoding="utf-8")
+
+    assert agent.call("read_note", path="asked.md")["ok"]
+
+    with index.view() as view:
+        assert (view.get("other.md") is not None) == has_rules

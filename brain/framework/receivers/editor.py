@@ -91,7 +91,7 @@ class Editor(Receiver):
 
     def sync(self, places: Iterable[str] = ("",)) -> None:
         """A denied folder may just have been renamed, or a denied note saved, which shows only in the index."""
-        self._index.sync(places)
+        self._index.sync(places, with_unread=True)
         self._take_rights()
 
     def _stale_places(self, references: list[str]) -> list[str]:

@@ -125,7 +125,9 @@ class Reader(Receiver):
             entry = self.view.get(path := self.locate(asked))
             if self._index.disk.stamp(path) != (entry.stamp if entry else None):
                 self.lease.close()
-                self._index.sync([path])
+                # It may take the notes beside it to tell that its folder is a denied one under a new name.
+                hides_any = self.rights.can_read.hides_files or bool(self._index.disk.ignore.files)
+                self._index.sync([path], with_unread=hides_any)
 
     def check_folders(self, *, refuse: bool = False) -> None:
         """A mistyped folder would otherwise read as "nothing there", or leave in what was meant to be left out."""
