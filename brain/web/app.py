@@ -16,7 +16,7 @@ from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Code, io_error
 from brain.client.session import Session
 from brain.mcp.server import build
-from brain.web import browsing, reading
+from brain.web import asking, bases, browsing, reading
 from brain.web.agents import Agents
 from brain.web.auth import auth_routes
 from brain.web.controls import Controls
@@ -74,7 +74,7 @@ def build_app(
 
 def console_routes(session: Session, mcp: Mcp) -> list[Route]:
     return [
-        *viewing_routes(session, *_BROWSING, reading.note, reading.base, reading.picture),
+        *viewing_routes(session, *_BROWSING, reading.note, reading.picture, bases.base, asking.evidence),
         *Controls(session, mcp).routes(),
         *Permissions(session).routes(),
         *Records(session).routes(),
@@ -84,9 +84,9 @@ def console_routes(session: Session, mcp: Mcp) -> list[Route]:
 def _static_routes() -> list[Route]:
     """Return a route for each static file, so that no part of a request is ever made into a path."""
     routes = []
-    for file in _STATIC.iterdir():
+    for file in _STATIC.rglob("*"):
         if kind := _TYPES.get(file.suffix):
-            path = "/" if file.name == "index.html" else f"/static/{file.name}"
+            path = "/" if file.name == "index.html" else f"/static/{file.relative_to(_STATIC).as_posix()}"
             routes.append(Route(path, _fixed(file.read_bytes(), kind)))
     return routes
 

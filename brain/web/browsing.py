@@ -9,14 +9,18 @@ from brain.base.errors import BrainError, Json
 from brain.base.replies import calls
 from brain.base.replies.search import Hit
 from brain.web.viewpoint import Viewpoint
-from indexer.text.tokens import highlights
+from indexer.formats.table import format_of
+from indexer.text.tokens import highlights, telling_words
+from indexer.text.words import simplify
 
 _HITS = 20
-_LINES = 3
 _LEAD_IN = 50
 """How many characters of a snippet are shown before its first match."""
+SENTENCE_END = re.compile(r"[.!?·›] |[。！？]")
 _HALF_TYPED = re.compile(r"(?<!\S)[^\W\d_]{2,30}\Z")
-_LITERAL = ("exact", "regex")
+_LEAST_SIMILARITY = 0.3
+"""A note that shares no word with the query, and is less similar than this, is on another subject."""
+LITERAL_MODES = ("exact", "regex")
 
 
 def version(asked: Viewpoint) -> Json:
@@ -35,16 +39,30 @@ def notes(asked: Viewpoint) -> Json:
 
 
 def search(asked: Viewpoint) -> Json:
-    """The hits for what has been typed so far, whose last word may be completed first."""
-    typed = asked["q"]
-    mode = asked["mode"] or "hybrid"
-    finished, sure = _finished(asked, typed) if mode in ("hybrid", "keyword") else ("", False)
-    query = finished if finished and sure else typed
+    """Return the hits for what has been typed so far."""
     arguments = _filters(asked)
     if asked["sort"] in ("newest", "oldest"):
         arguments["sort"] = asked["sort"]
-    if mode in _LITERAL and asked["case"]:
-        arguments["case_sensitive"] = True
+    return _literal(asked, arguments) if asked["mode"] in LITERAL_MODES else _ranked(asked, arguments)
+
+
+def _literal(asked: Viewpoint, arguments: Json) -> Json:
+    unfolded = list(filter(None, asked["unfolded"].split("\n")))
+    most = asked.number("shown", _HITS)
+    found = asked.ask(calls.FIND_LINES, **literal_arguments(asked), **arguments, unfolded=unfolded, most=most)
+    return {**found, "searched": asked["q"], "more": found["total"] > most}
+
+
+def literal_arguments(asked: Viewpoint) -> Json:
+    return {"query": asked["q"], "regex": asked["mode"] == "regex", "case_sensitive": bool(asked["case"])}
+
+
+def _ranked(asked: Viewpoint, arguments: Json) -> Json:
+    """Search by words, meaning or both. The query's last word may be completed first."""
+    typed = asked["q"]
+    mode = asked["mode"] or "hybrid"
+    finished, sure = ("", False) if mode == "semantic" else _finished(asked, typed)
+    query = finished if finished and sure else typed
     envelope = asked.rows(
         calls.SEARCH_NOTES, "results", asked.number("shown", _HITS), query=query, mode=mode, limit=_HITS, **arguments
     )
@@ -57,19 +75,18 @@ def search(asked: Viewpoint) -> Json:
     else:
         assumed = [*query.split()[-1:], *corrected]
         instead = f"{typed} "  # The space keeps the last word from being completed.
-    passages = [(hit["path"], hit["line_start"], hit["snippet"]) for hit in data["results"]]
-    previews = asked.ask(calls.PREVIEWS, passages=passages, query=searched)["previews"]
-    hits = [
-        _literal_hit(hit, query, mode) if "lines" in hit else _hit(hit, preview, searched)
-        for hit, preview in zip(data["results"], previews, strict=True)
-    ]
+    absent = data.get("absent", [])
+    named = asked.ask(calls.FILES_NAMED, query=typed, **_filters(asked))["paths"]
+    by_meaning_alone = not (named or "understood" in data) and all(
+        hit["matched"] == "meaning" for hit in data["results"]
+    )
     return {
+        "hits": _with_named_files(_previewed(asked, data["results"], searched, absent), named, query),
         "total": data.get("total"),
         "understood": data.get("understood"),
-        "absent": data.get("absent"),
-        "attachments": data.get("attachments"),
-        "attachments_total": data.get("attachments_total"),
-        "hits": hits,
+        "absent": [word for word in absent if not highlights(word, " ".join(named))],
+        "by_meaning_alone": by_meaning_alone,
+        "weak": by_meaning_alone and all((hit["similarity"] or 0) < _LEAST_SIMILARITY for hit in data["results"]),
         "searched": searched,
         "assumed": assumed,
         "instead": instead,
@@ -77,6 +94,33 @@ def search(asked: Viewpoint) -> Json:
         "behind": envelope.get("coverage", {}).get("reason"),
         "warnings": envelope.get("warnings", []),
     }
+
+
+def _previewed(asked: Viewpoint, hits: list[Hit], query: str, absent: list[str]) -> list[Json]:
+    """Return the hits with previews for their snippets, and the words to mark in those."""
+    passages = [(hit["path"], hit["line_start"], hit["snippet"]) for hit in hits]
+    previews = asked.ask(calls.PREVIEWS, passages=passages, query=query)["previews"]
+    # If half of the query's words are in no note, the others match by chance, and do not show where the answer is.
+    if 2 * len(absent) < len(telling_words(simplify(query))):
+        previews = [_from_first_match(preview, query) for preview in previews]
+    return [
+        {**hit, "snippet": preview, "words": matched_words(query, f"{hit['title']}\n{preview}")}
+        for hit, preview in zip(hits, previews, strict=True)
+    ]
+
+
+def _with_named_files(hits: list[Json], paths: list[str], query: str) -> list[Json]:
+    """Put the files that were found by name in front, but after a first hit whose title has a word of the query."""
+    found = {hit["path"] for hit in hits}
+    rows = [_named_file(path, query) for path in paths if path not in found]
+    place = 1 if hits and highlights(query, hits[0]["title"]) else 0
+    return [*hits[:place], *rows, *hits[place:]]
+
+
+def _named_file(path: str, query: str) -> Json:
+    name = path.rpartition("/")[2]
+    about = "A base: a table of notes." if format_of(path).is_query else ""
+    return {"path": path, "title": name, "snippet": about, "matched": "name", "words": matched_words(query, name)}
 
 
 def neighbours(asked: Viewpoint) -> Json:
@@ -119,29 +163,12 @@ def _finished(asked: Viewpoint, query: str) -> tuple[str, bool]:
     return query[: -len(last[0])] + found["word"], found["sure"]
 
 
-def _hit(hit: Hit, snippet: str, query: str) -> Json:
-    first_match = min((start for start, _ in highlights(query, snippet)), default=0)
-    snippet = _starting_near(snippet, first_match)
-    return {**hit, "snippet": snippet, "words": matched_words(query, f"{hit['title']}\n{snippet}")}
-
-
-def _literal_hit(hit: Hit, query: str, mode: str) -> Json:
-    """Return a hit of an exact or regex search, with its first few lines."""
-    # The engine says which lines a pattern matches, but not where in them, so only exact text can be highlighted.
-    words = [query] if mode == "exact" else []
-    lines = []
-    for line in hit["lines"][:_LINES]:
-        first_match = line["text"].lower().find(query.lower())
-        lines.append({**line, "text": _starting_near(line["text"], first_match, _LEAD_IN // 4)})
-    total = hit.get("lines_total", len(hit["lines"]))
-    return {**hit, "lines": lines, "other_lines": total - len(lines), "words": words}
-
-
-def _starting_near(snippet: str, first: int, lead_in: int = _LEAD_IN) -> str:
-    """Return the snippet from shortly before its first match, as the list shows only a few lines of each passage."""
-    if first < lead_in * 2:
-        return snippet
-    cut = first - lead_in
-    space = snippet.find(" ", cut, first)
-    start = cut if space < 0 else space + 1
-    return "…" + snippet[start:]
+def _from_first_match(preview: str, query: str) -> str:
+    """Return a preview from shortly before its first match, as the list shows only a few lines of each."""
+    first = min((start for start, _ in highlights(query, preview)), default=0)
+    if first < 2 * _LEAD_IN:
+        return preview
+    if ends := list(SENTENCE_END.finditer(preview, first - 2 * _LEAD_IN, first)):
+        return preview[ends[-1].end() :]
+    start = preview.find(" ", first - _LEAD_IN, first) + 1 or first - _LEAD_IN
+    return f"…{preview[start:]}"

@@ -1,14 +1,18 @@
-"""The console's routes for showing one file: a note, a part that another embeds, a base, or an attachment."""
+"""The console's routes for showing one file: a note, a part that another embeds, a document or an attachment."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
+from brain.access.paths import denied
 from brain.base.envelope import unwrap
 from brain.base.errors import BrainError, Code, Json
 from brain.base.replies import calls
-from brain.base.replies.listing import ListedNote
-from brain.web.browsing import matched_words
+from brain.base.replies.console import WholeFile
+from brain.web import marking
+from brain.web.browsing import LITERAL_MODES
+from brain.web.marking import LineRange, Marks
+from brain.web.rendering import documents
 from brain.web.rendering.blocks import render
 from brain.web.rendering.nodes import Element, Node, elements
 from brain.web.rendering.prose import value_nodes
@@ -16,73 +20,140 @@ from brain.web.viewpoint import Viewpoint
 from indexer.apps.known import unpack_dialect
 from indexer.formats.table import format_of
 from indexer.notes.anchors import parts_named
-from indexer.notes.dialect import Dialect
 from indexer.notes.inline_fields import page_properties_span
-from indexer.notes.lines import Lines, with_newlines
-from indexer.notes.names import NOTE_SUFFIX
+from indexer.notes.lines import Lines, Span, end_of_line, line_start, with_newlines
 from indexer.notes.parse import Note, parse
 
 _AT_ONCE = 300_000
 """How many characters are shown beyond the place that is asked for."""
-_HIGHLIGHTED_CHARS = 30_000
-"""How far into a note the query's words are looked for."""
-_ROWS = 50
+_BEFORE = 30_000
+"""Of a sheet or a plain text, so many are shown before a place that lies further in than that."""
+_HIDDEN = "You can read it, and agents cannot. The page Folders shows what they may read."
 
 
 def note(asked: Viewpoint) -> Json:
-    """Return a note or an attachment, as a tree of elements.
+    """Return a file as a tree of elements, with what to mark in it.
 
-    `part` gives the lines of `heading`; with `only`, the tree has no others. A long note is cut short, and `rest` is
-    then the first line that was left out.
+    It opens at `heading`, or at the lines from `line` to `to`, which are a hit's snippet if `hit` is set. `passage`
+    gives the lines to mark, and `sentence` any part of them that answers. A long text is cut short, and `rest` is then
+    the first line that was left out.
     """
-    file = asked.ask(calls.WHOLE_FILE, path=asked["path"], revision=asked["revision"])
+    file = _whole_file(asked)
+    about = {"path": file["path"], "title": file["title"], "mtime": file["mtime"], "problem": file["problem"]}
     if "text" not in file:
-        return {**file, **_attachment(asked, file["path"])}
-    text = file.pop("text")
-    parsed = parse(file["path"], text, unpack_dialect(*file.pop("dialect")))
+        return about | _attachment(asked, file["path"])
+    if "revision" not in file:
+        warnings = [warning for warning in file.get("warnings", []) if warning != file["problem"]]
+        return about | _document(asked, file["path"], file["text"]) | {"warnings": warnings}
+    return about | _note(asked, file)
+
+
+def _whole_file(asked: Viewpoint) -> WholeFile:
+    """An agent is not told whether a hidden file exists, but the owner who looks as one is."""
+    try:
+        return asked.ask(calls.WHOLE_FILE, path=asked["path"], revision=asked["revision"])
+    except BrainError as error:
+        if asked.session.grant.owner or not (error.code == Code.NOT_FOUND or error.message == denied().message):
+            raise
+    asked.session.ask(calls.WHOLE_FILE, path=asked["path"])
+    raise BrainError(Code.PERMISSION_DENIED, _HIDDEN)
+
+
+def _note(asked: Viewpoint, file: WholeFile) -> Json:
+    """With `only`, the tree has nothing but the part that `heading` names."""
+    text = file["text"]
+    parsed = parse(file["path"], text, unpack_dialect(*file["dialect"]))
     lines = Lines(text)
     part = next(iter(parts_named(parsed, asked["heading"])), None) if asked["heading"] else None
     if asked["heading"] and not part and asked["only"]:
         raise BrainError(Code.NOT_FOUND, "That note has no such heading or block.")
-    start, stop = part if part and asked["only"] else (0, len(text))
-    through = min(asked.number("through", 1), len(lines))
-    wanted_offset, _ = lines.span(through, through)
+    wanted = _wanted_lines(asked, lines)
     if part:
-        wanted_offset = max(wanted_offset, part[0])
-    line_break = text.find("\n", wanted_offset + _AT_ONCE)
-    end = stop if line_break < 0 else min(stop, line_break + 1)
-    tree = _source(text[:end]) if asked["source"] else _body(parsed, start, end, flowing=file["flowing"])
+        first, last = lines.around(part)
+        wanted = (first, last if asked["heading"].startswith("^") else first)
+    start, stop = part if part and asked["only"] else (0, len(text))
+    end = min(stop, _end(asked, text, lines, wanted))
+    marks = marking.marks_in(asked, file["path"], text, _offset(lines, wanted))
+    if asked["source"]:
+        tree = documents.as_written(text[:end])
+    else:
+        comments = marking.hidden_comments(text, list(parsed.comments), marks, wanted)
+        tree = _body(parsed, (start, end), comments, flowing=file["flowing"])
     properties = {} if asked["source"] or asked["only"] else parsed.frontmatter.properties
     values = [(name, value_nodes(name, value, parsed.dialect)) for name, value in properties.items()]
-    trees = [tree, *(nodes for _, nodes in values)]
-    _resolve(asked, [(file["path"], nodes) for nodes in trees])
-    return {
-        **file,
-        "tree": tree,
+    resolve_links(asked, [(file["path"], nodes) for nodes in [tree, *(nodes for _, nodes in values)]])
+    return _shown(asked, tree, marks, wanted) | {
+        "revision": file["revision"],
         "properties": values,
-        "part": lines.around(part) if part else None,
+        "has_source": True,
+        "lacks_heading": bool(asked["heading"]) and not part,
         "rest": lines.at(end) if end < stop else None,
-        "words": matched_words(asked["q"], text[:_HIGHLIGHTED_CHARS]) if asked["q"] else [],
     }
 
 
-def base(asked: Viewpoint) -> Json:
-    """Show one view of the base that the file at `path` is, holds or embeds."""
-    if not asked["path"]:
-        raise BrainError(Code.INVALID_REQUEST, "Give the `path` of a base, or of a note that holds one.")
-    envelope = asked.rows(
-        calls.LIST_NOTES, "notes", asked.number("shown", _ROWS), base=asked["path"], view=asked["name"], limit=_ROWS
-    )
-    data = calls.LIST_NOTES.data(envelope)
-    dialect = asked.dialect()
-    rows = [_base_row(row, dialect) for row in data["notes"]]
-    trees = []
-    for row in rows:
-        trees += [(row["path"], nodes) for nodes in row["cells"].values()]
-        trees.append((row["path"], row["group"] or []))
-    _resolve(asked, trees)
-    about = {key: data.get(key) for key in ("view", "views", "total", "labels", "summaries")}
-    return about | {"rows": rows, "more": envelope["more"], "warnings": envelope.get("warnings", [])}
+def _document(asked: Viewpoint, path: str, text: str) -> Json:
+    """Return a file's text as agents read it, with its headings and tables if it marks them as Markdown does."""
+    markup = None if asked["source"] else format_of(path).markup
+    lines = Lines(text)
+    wanted = _wanted_lines(asked, lines)
+    offset = _offset(lines, wanted)
+    end = _end(asked, text, lines, wanted)
+    first_line = 1
+    if markup in ("markdown", "mail"):
+        tree = documents.as_markdown(text[:end])
+        resolve_links(asked, [(path, tree)])
+    else:
+        # A sheet may have more rows than a browser can hold.
+        first_line = lines.at(offset - _BEFORE) if offset > _AT_ONCE else 1
+        start, _ = lines.span(first_line, first_line)
+        if markup == "grids":
+            tree = documents.as_grids(text[start:end], first_line, _header_above(text, start))
+        else:
+            tree = documents.as_written(text[start:end], first_line)
+    return _shown(asked, tree if text else [], marking.marks_in(asked, path, text, offset), wanted) | {
+        "is_converted": format_of(path).origin == "document",
+        "has_source": format_of(path).markup in ("markdown", "mail", "grids"),
+        "first_line": first_line,
+        "rest": lines.at(end) if end < len(text) else None,
+    }
+
+
+def _header_above(text: str, offset: int) -> str:
+    """Return the header of the grid in whose rows the line at the offset lies, or ""."""
+    rule = text.rfind("\n| --- |", 0, end_of_line(text, offset))
+    is_in_rows = rule >= 0 and text.find("\n\n", rule, offset + 1) < 0
+    return text[line_start(text, rule) : rule] if is_in_rows else ""
+
+
+def _wanted_lines(asked: Viewpoint, lines: Lines) -> LineRange | None:
+    if not asked["line"]:
+        return None
+    first = min(asked.number("line", 1), len(lines))
+    return first, min(max(asked.number("to", first), first), len(lines))
+
+
+def _offset(lines: Lines, wanted: LineRange | None) -> int:
+    return lines.span(*wanted)[0] if wanted else 0
+
+
+def _end(asked: Viewpoint, text: str, lines: Lines, wanted: LineRange | None) -> int:
+    """Return where the shown text ends: well beyond the wanted lines, and the line `through` which it has been read."""
+    last = min(max(asked.number("through", 1), wanted[1] if wanted else 1), len(lines))
+    return text.find("\n", lines.span(last, last)[0] + _AT_ONCE) + 1 or len(text)
+
+
+def _shown(asked: Viewpoint, tree: list[Node], marks: Marks, wanted: LineRange | None) -> Json:
+    passage = wanted
+    sentence = ""
+    if wanted and asked["hit"] and asked["mode"] not in LITERAL_MODES:
+        passage, sentence = marking.answer_in(asked, tree, wanted) or (None, "")
+    return {
+        "tree": tree,
+        "marks": marks.to_json(),
+        "passage": passage,
+        "sentence": sentence,
+        "match_is_in_source": bool(wanted and marking.is_out_of_sight(tree, wanted[0], marks)),
+    }
 
 
 def picture(asked: Viewpoint) -> Json:
@@ -101,13 +172,14 @@ def picture(asked: Viewpoint) -> Json:
     return {"src": f"data:{images[0]['mimeType']};base64,{images[0]['data']}"}
 
 
-def _body(parsed: Note, start: int, end: int, *, flowing: bool) -> list[Node]:
-    """Return the tree of a note's text from `start` to `end`.
+def _body(parsed: Note, shown: Span, comments: list[Span], *, flowing: bool) -> list[Node]:
+    """Return the tree of a span of a note, without those comments.
 
     Properties that could not be read are shown as written.
     """
+    start, end = shown
     frontmatter = parsed.frontmatter
-    hidden = [(0, max(start, frontmatter.body_start)), *parsed.comments]
+    hidden = [(0, max(start, frontmatter.body_start)), *comments]
     # A page's properties are shown above it, as frontmatter is.
     if fields := page_properties_span(with_newlines(parsed.text), frontmatter.body_start, parsed.dialect):
         hidden.append(fields)
@@ -118,15 +190,8 @@ def _body(parsed: Note, start: int, end: int, *, flowing: bool) -> list[Node]:
         if name := bases.get(block[1]["lines"][0]):
             block[:] = ["base", {"name": name, "lines": block[1]["lines"]}]
     if frontmatter.problem and not start and frontmatter.body_start:
-        return [*_source(parsed.text[: frontmatter.body_start]), *tree]
+        return [*documents.as_written(parsed.text[: frontmatter.body_start]), *tree]
     return tree
-
-
-def _source(text: str) -> list[Node]:
-    """Return the tree that shows a text as it was written, line by line."""
-    lines = with_newlines(text).removesuffix("\n").split("\n")
-    rows = (["div", {"lines": [number, number]}, f"{line}\n"] for number, line in enumerate(lines, 1))
-    return [["pre", {"class": "source"}, *rows]]
 
 
 def _attachment(asked: Viewpoint, path: str) -> Json:
@@ -140,34 +205,20 @@ def _attachment(asked: Viewpoint, path: str) -> Json:
     if "image" in file:
         tree.append(["img", {"path": path, "page": file.get("page"), "mtime": file["mtime"]}])
     if file["text"]:
-        tree.append(["pre", {"class": "html"}, file["text"]])
+        tree.append(["pre", {"class": "source"}, file["text"]])
     if envelope.get("page", {}).get("has_more"):
         tree.append(["p", {"class": "about"}, "The text goes on. Search finds all of it; its own program shows it."])
     return {
         "tree": tree,
-        "properties": [[key, [file.get(key)]] for key in ("kind", "origin") if key in file],
+        "marks": marking.marks_in(asked, path, file["text"]).to_json(),
         "page": file.get("page"),
         "pages": file.get("pages"),
+        # A picture without text lacks nothing.
+        "warnings": [] if "image" in file else envelope.get("warnings", []),
     }
 
 
-def _base_row(row: ListedNote, dialect: Dialect) -> Json:
-    """Return a row of a base, with its values as trees. `group` is false if the view has no groups."""
-    group: list[Node] | bool = False
-    if "group" in row:
-        group = value_nodes("", row["group"], dialect) or ["None"]
-    cells = {name: _cell(row, name, value, dialect) for name, value in row["properties"].items()}
-    return {"path": row["path"], "group": group, "cells": cells}
-
-
-def _cell(row: ListedNote, name: str, value: object, dialect: Dialect) -> list[Node]:
-    if name in ("file.name", "file.basename", "file.path"):
-        label = str(value).removesuffix(NOTE_SUFFIX) if name == "file.name" else str(value)
-        return [["a", {"path": row["path"]}, label]]
-    return value_nodes(name, value, dialect)
-
-
-def _resolve(asked: Viewpoint, trees: Iterable[tuple[str, list[Node]]]) -> None:
+def resolve_links(asked: Viewpoint, trees: Iterable[tuple[str, list[Node]]]) -> None:
     """Give each link the `path` that it leads to from its source, among the files that this viewpoint may read."""
     links: dict[tuple[str, str, str], list[Element]] = {}
     for source, tree in trees:

@@ -15,6 +15,7 @@ from brain.base.replies import calls
 from brain.base.replies.calls import OwnerCall, Reply, ToolCall
 from brain.client.session import Session
 from brain.web.replies import route, whole_number
+from brain.web.wording import for_the_owner
 from indexer.apps.known import unpack_dialect
 from indexer.notes.dialect import Dialect
 
@@ -27,6 +28,8 @@ class Viewpoint:
 
     session: Session
     query: Mapping[str, str]
+    agents: Session
+    """The session with the agents' rules, whatever the request's `view`."""
 
     def __getitem__(self, name: str) -> str:
         return self.query.get(name, "")
@@ -61,17 +64,17 @@ class Viewpoint:
     def _rows(self, tool: str, key: str, most: int, arguments: Json) -> Json:
         first = self.session.call(tool, arguments)
         rows = unwrap(first)[key]
-        cursor = _next_cursor(first)
+        cursor = next_cursor(first)
         while cursor and len(rows) < most:
             envelope = self.session.call(tool, arguments | {"cursor": cursor})
             rows += unwrap(envelope)[key]
-            cursor = _next_cursor(envelope)
+            cursor = next_cursor(envelope)
         more = bool(cursor) or len(rows) > most
         del rows[most:]
         return first | {"more": more}
 
 
-def _next_cursor(envelope: Json) -> str | None:
+def next_cursor(envelope: Json) -> str | None:
     cursor: str | None = envelope.get("page", {}).get("next_cursor")
     return cursor
 
@@ -86,8 +89,19 @@ def viewing_routes(served: Session, *handlers: Callable[[Viewpoint], Json]) -> l
         def answer(request: Request) -> Json:
             query = request.query_params
             session = agent if query.get("view") == "agent" else owner
-            return handler(Viewpoint(session, query))
+            try:
+                return _reworded(handler(Viewpoint(session, query, agent)))
+            except BrainError as error:
+                raise BrainError(error.code, for_the_owner(error.message)) from error
 
         return route(f"/api/{handler.__name__}", answer)
 
     return list(map(viewing, handlers))
+
+
+def _reworded(reply: Json) -> Json:
+    if reply.get("behind"):
+        reply["behind"] = for_the_owner(reply["behind"])
+    if "warnings" in reply:
+        reply["warnings"] = list(map(for_the_owner, reply["warnings"]))
+    return reply

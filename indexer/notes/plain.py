@@ -24,6 +24,9 @@ _QUERY_LANGUAGES = ("base", "dataview", "dataviewjs", "query", "tasks")
 _INDENT = re.compile(r"(?m)^[ \t]+")
 _TABLE_ROW = re.compile(r"(?m)^\|(?:[-:| ]+$|(.*?)\|?[ \t]*$)")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
+_FIELD = re.compile(r"(?m)^(?:[-*+] )?(\w[\w.-]*)::(?: +(.*)|$)")
+_SHORTEST_PROSE = 60
+"""A field's value of so many characters is prose, such as a description."""
 _ADDRESS = re.compile(r"https?://(?:www\.)?([^\s/?#]+)\S*")
 _LEAD = re.compile(r"^(?:\[.\]|\[![\w|-]+\][+-]?|\[\^[^\]]+\]:) ")
 _LEFTOVERS = re.compile(r"\[\^[^\]\s]+\]|!?\[\[|\]\]|\]\(\S*|\*\*|(?<!\s)==|==(?!\s)|%%|<!--|-->")
@@ -44,6 +47,21 @@ def plain_line(markdown: str, dialect: Dialect, is_wanted: Wanted) -> str:
     # A piece from deep in a list would be code to the parser, and rows without their header no table.
     source = _INDENT.sub("", with_labels(BLOCK_ID.sub("", source), dialect))
     source = _TABLE_ROW.sub(_as_paragraph, source)
+    if dialect.block_reference:
+        source = dialect.block_reference.sub("", source)
+
+    def says_something(field: re.Match[str]) -> bool:
+        return is_wanted(field[0]) or len(field[2] or "") >= _SHORTEST_PROSE
+
+    with_few_fields = _FIELD.sub(lambda field: _as_item(field) if says_something(field) else "", source)
+    return _prose(with_few_fields, is_wanted) or _prose(_FIELD.sub(_as_item, source), is_wanted)
+
+
+def _as_item(field: re.Match[str]) -> str:
+    return f"- {field[1]}: {field[2]}\n" if field[2] else ""
+
+
+def _prose(source: str, is_wanted: Wanted) -> str:
     blocks = [block for block in _blocks(source, is_wanted) if block.text]
     prose = [place for place, block in enumerate(blocks) if not block.is_heading]
     if not prose:

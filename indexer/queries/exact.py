@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import compress, count
 
-from indexer.base.patterns import BadPattern, compile_pattern, literal
+from indexer.base.patterns import BadPattern, Matcher, compile_pattern, literal
 from indexer.notes.lines import Span
 from indexer.queries.matcher import YieldingMatcher
 from indexer.records import Entry
+from indexer.text.matches import match_finder
 from indexer.view.lease import Lease
 
 PATTERN_CHARS = 1000
@@ -23,14 +25,20 @@ _WORD_CHARS = 20
 # Whatever could match a line end, or tell a line from a whole text. A pattern without any needs no look at each line.
 _MAY_CROSS_LINES = re.compile(r"\\[sWDxuUpPtrafvB]|\[\^|\[:|\(\?[a-zA-Z-]*[sx]|[\x00-\x1f]")
 _ANCHORED = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*[mR]")
+_AT_LINE_START = re.compile(r"(?<![\[\\])\^|\\A")
+_QUOTE_MARKERS = re.compile(rb"(?m)^[ \t>]+")
 _STRUCTURE = re.compile(r"\\[pPxuU]\{[^{}]*\}|\\.|\[(?:\\.|[^\\\]])*+\]|\{\s*(?:\d+\s*,\s*)?(\d+)[\s,]*\}|.", re.DOTALL)
 
 
 class Pattern:
     """A text or a regular expression to find. Text may span lines, and an expression may not. Raises BadPattern."""
 
-    def __init__(self, query: str, *, regex: bool, case_sensitive: bool) -> None:
+    def __init__(self, query: str, *, regex: bool, case_sensitive: bool, across_lines: bool = False) -> None:
+        """With `across_lines`, a space in a text also matches a line end of a note."""
         self._is_text = not regex
+        self._across_lines = across_lines and not regex and " " in query
+        self._words = query.split()
+        self._at_line_start = regex and bool(_AT_LINE_START.search(query))
         self._size = len(unicodedata.normalize("NFD", query).encode(errors="replace"))
         if regex:
             size = _checked_size(query)
@@ -43,7 +51,8 @@ class Pattern:
             source = r"(?:\r\n|\n|\r)".join(map(_either_form, lines))
             self._extra_lines = len(lines) - 1
         flags = "mR" if case_sensitive else "mRi"
-        self._matcher = YieldingMatcher(f"(?{flags}){source}", size, SECONDS)
+        self._source = f"(?{flags}){source}"
+        self._matcher = YieldingMatcher(self._source, size, SECONDS)
         self._matches = self._matcher.matches
         self._anchored = regex and bool(_ANCHORED.search(query))
         self._by_line = regex and bool(self._anchored or _MAY_CROSS_LINES.search(query) or self._matches(b""))
@@ -55,10 +64,17 @@ class Pattern:
 
     def occurs_in_file(self, entry: Entry, text: bytes) -> bool:
         """Nobody knows where the lines of a PDF or a picture break, so there text may run across them."""
-        return self.occurs_in(text) or (self._may_reflow(entry) and self.occurs_in(_reflowed(entry, text)))
+        if self.occurs_in(text):
+            return True
+        return self._may_reflow(entry) and self._has_longest_word(text) and self.occurs_in(_reflowed(entry, text))
+
+    @cached_property
+    def _has_longest_word(self) -> Matcher:
+        """This spares most files the joining of their lines."""
+        return compile_pattern(f"(?i){_either_form(max(self._words, key=len, default=''))}")
 
     def _may_reflow(self, entry: Entry) -> bool:
-        return self._is_text and not entry.is_note and entry.format.reflows
+        return self._across_lines if entry.is_note else self._is_text and entry.format.reflows
 
     def lines_in_file(self, entry: Entry, text: bytes) -> list[tuple[int, bytes]]:
         """Do as `lines_in` does. A match that runs across lines, where it may, comes with those lines as one."""
@@ -112,6 +128,16 @@ class Pattern:
         start, end = _around(text, self._match_ends(line.decode(), most=1)[0], width)
         return text[start:end]
 
+    def spans_in(self, line: str) -> list[Span]:
+        """Return where the matches lie in a short line."""
+        spans = self._find_spans(line)
+        # The finder takes the end of each match for the start of a line.
+        return spans[:1] if self._at_line_start else spans
+
+    @cached_property
+    def _find_spans(self) -> Callable[[str], list[Span]]:
+        return match_finder(self._source)
+
     def _match_ends(self, line: str, most: int) -> list[int]:
         """Find where the first matches end, counted from the end of the indentation, which a match may include.
 
@@ -159,7 +185,9 @@ def _joined(spans: list[Span]) -> list[Span]:
 
 
 def _reflowed(entry: Entry, text: bytes) -> bytes:
-    """Return the text on one line, without the times of subtitles."""
+    """Return the text on one line, without the times of subtitles and the markers of a note's quotations."""
+    if entry.is_note and b">" in text:
+        text = _QUOTE_MARKERS.sub(b"", text)
     places = entry.format.places
     return b" ".join((places.removed_from(text) if places else text).split())
 

@@ -19,6 +19,6 @@ def test_the_wheel_ships_the_models_list_the_console_and_the_skills(tmp_path):
     subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         shipped = set(wheel.namelist())
-    files = [*ROOT.glob("brain/web/static/*"), *ROOT.glob("brain/skills/*/*")]
+    files = [*ROOT.glob("brain/web/static/**/*.*"), *ROOT.glob("brain/skills/*/*")]
     assert shipped >= {"indexer/embedding/models.txt", *(file.relative_to(ROOT).as_posix() for file in files)}
     assert {name.partition("/")[0] for name in shipped if ".dist-info" not in name} == {"brain", "indexer"}

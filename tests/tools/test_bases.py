@@ -64,6 +64,7 @@ def test_a_view_filters_sorts_groups_limits_and_sums_up(box):
         ["B", "A", "A", None],
     )
     assert shelves["summaries"] == {"rating": 7.3, "shelf": 2, "read": "2025-03-01"}
+    assert shelves["summary_names"] == {"rating": "rounded", "shelf": "Unique", "read": "Latest"}
     assert names(agent.data("list_notes", base="Books.base", view="Some shelves")) == "Next Salt Tides"
     assert names(agent.data("list_notes", base="Books.base", tags="sea")) == "Tides"
     assert agent.data("preview_file", path="Books.base")["text"] == VAULT["Books.base"]

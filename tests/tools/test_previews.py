@@ -22,6 +22,8 @@ def holds_otter(text):
         ("![a view](a.png) ![an otter](b.png) ![[c.png]] <b>swims</b>", "an otter swims"),
         ("Seen %%in private%% and %%an otter%%", "Seen and an otter"),
         ("```dataview\nLIST\n```\n```sh\nrm **/a == b\n```", "rm **/a == b"),
+        ("- type:: [[Tool]]\n  eats:: otter\n- It swims\n  id:: 63bc", "eats: otter · It swims"),
+        ("type:: [[Tool]]\nsize:: 3", "type: Tool · size: 3"),
         ("cut** within [[Some no", "cut within Some no"),
         ("If a == b then $x_1 * y_1$", "If a == b then $x_1 * y_1$"),
         ("## Books\n\n![[Books.base]]\n\nhttps://example.org/a", ""),
@@ -69,13 +71,20 @@ def test_properties_read_as_words_with_the_querys_first_and_a_backlink_names_its
     ]
 
 
-def test_the_block_that_answers_is_found_by_meaning_or_by_words(box):
+def test_the_prose_after_a_passage_that_starts_in_code_is_prose(box):
+    box.write({"Code.md": "```sh\nls\npwd\n```\n\nSee [the manual](https://example.org).\n"})
+
+    passage = ["Code.md", 3, "pwd\n```\n\nSee [the manual](https://example.org)."]
+    assert box.engine().ask("previews", passages=[passage])["previews"] == ["pwd · See the manual."]
+
+
+def test_the_sentence_that_answers_is_found_by_meaning_or_by_words(box):
     box.write({"Any.md": "Text."})
     engine = box.engine("mini")
-    blocks = ["Wear: jacket, fleece and wool socks", "The rucksack must weigh under nine kilos.", "Sleep: tent"]
+    sentences = ["Wear: jacket, fleece and wool socks", "The rucksack must weigh under nine kilos.", "Sleep: tent"]
 
     def place(query, by_meaning):
-        return engine.ask("best_fit", query=query, blocks=blocks, by_meaning=by_meaning)["place"]
+        return engine.ask("best_fit", query=query, sentences=sentences, by_meaning=by_meaning)["place"]
 
     assert place("how heavy can my backpack be", True) == 1
     assert place("wool tents and socks", False) == 0

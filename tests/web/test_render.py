@@ -97,7 +97,7 @@ def test_endless_nesting_is_flattened_and_keeps_its_text():
 
 PIECES = ["[", "]", "(", ")", "[[", "]]", "!", "<", ">", "\n", "\n\n", "- ", "> ", "[!a]", "[x] ", "`", "|", "#", "=="]
 MORE_PIECES = ["$", "%%", "[^a]", ": ", "^a", "<b>", "</b>", "<a href=", "<img src=", " onclick=x", "|-|", "<div>"]
-ATTRIBUTES = "lines class start href target heading style tag kind open status line title source display width"
+ATTRIBUTES = "lines class start href target heading style tag kind open status line title display width"
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -108,7 +108,7 @@ ATTRIBUTES = "lines class start href target heading style tag kind open status l
 )
 def test_any_text_renders_and_no_link_runs_code(pieces):
     for element in elements(shown("".join(pieces))):
-        assert element[0].startswith("m") or set(element[1]) <= set(ATTRIBUTES.split())
+        assert set(element[1]) <= set(ATTRIBUTES.split())
         assert element[1].get("href", "https://").lower().startswith(("http://", "https://", "mailto:"))
 
 
@@ -125,8 +125,8 @@ def test_every_line_keeps_its_break_unless_the_vault_lets_lines_flow():
     ("source", "text"),
     [
         ("Price $20/$30 and US$5", None),
-        ("$\\nosuch{x}$ and $" + "x" * 5000 + "$", None),
-        ("$\\sin x<\\text{\\&lt;}$", "sin\u2061x<&lt;"),
+        ("$\\sin x<\\text{\\&lt;}$", "\\sin x<\\text{\\&lt;}"),
+        ("a ^[b *c* [d] ==e==] f] ^[g", "a b c [d] e f] ^[g"),
         ("a == b and c == d, x^2, 50%% of", None),
         ("a <b>open and a </i>stray, List<T>", None),
         ("`%%code%% ^id`", "%%code%% ^id"),
@@ -153,11 +153,24 @@ def test_sizes_alignments_and_footnotes():
     assert links == [("1", 9), ("2", 7), ("2.", 5), ("1.", 5)]
 
 
+def test_an_inline_footnote_holds_its_emphasis_and_links():
+    asides = [each for each in elements(shown("Yes^[see *[[Bread]]*, p. 3] and no")) if each[0] == "small"]
+    assert [text_of(each[2:]) for each in asides] == ["see Bread, p. 3"]
+    assert [each[0] for each in elements(asides)] == ["small", "em", "a"]
+
+
+def test_the_markdown_between_the_tags_of_a_fold_lies_within_it():
+    inner = "<details open><summary>Two</summary>\n\n- b\n\n</details>"
+    tree = shown(f"<details>\n<summary>One</summary>\n\n*a*\n\n{inner}\n\nc\n\n</details>\n\nd\n\n</details>")
+    folds = [(each[1]["open"], "".join(text_of(each[2:]).split())) for each in elements(tree) if each[0] == "details"]
+    assert folds == [(False, "OneaTwobc"), (True, "Twob")]
+
+
 def test_a_property_is_shown_whole_with_its_links():
     nodes = value_nodes(
         "see", ["[[A#b|c]] and https://example.org/x.", "[x](javascript:y)", 0, False, {"k": "é"}], PLAIN
     )
-    assert text_of(nodes) == 'c and https://example.org/x. x 0 false {"k": "é"}'
+    assert text_of(nodes) == "c and https://example.org/x. x 0 false k é"
     links = [each[1].get("target") or each[1]["href"] for each in elements(nodes) if each[0] == "a"]
     assert links == ["A", "https://example.org/x"]
 

@@ -29,11 +29,12 @@ class BrowsedFile(TypedDict):
 class Browsed(TypedDict):
     hits: list[BrowsedFile]
     total: int
-    bases: int
+    notes: int
+    """So many of the `total` are notes."""
 
 
 class WholeFile(TypedDict):
-    """Only a note has the keys that are not required."""
+    """Only a note or a document has the keys that are not required."""
 
     path: str
     title: str
@@ -43,6 +44,7 @@ class WholeFile(TypedDict):
     dialect: NotRequired[tuple[str, str]]
     flowing: NotRequired[bool]
     text: NotRequired[str]
+    warnings: NotRequired[list[str]]
 
 
 class VaultDialect(TypedDict):
@@ -66,3 +68,33 @@ class Previews(TypedDict):
 
 class BestFit(TypedDict):
     place: int | None
+
+
+class MarkedLine(TypedDict):
+    line: int
+    parts: list[str]
+    """Every second part is a match."""
+    page: NotRequired[int]
+
+
+class FileLines(TypedDict):
+    path: str
+    title: str
+    date: NotRequired[str]
+    lines: list[MarkedLine]
+    lines_total: int
+
+
+class FoundLines(TypedDict):
+    hits: list[FileLines]
+    total: int
+    notes: int
+    """So many of the `total` are notes."""
+    unread: int
+    behind: str | None
+    """Why the answer may be partial."""
+    warnings: NotRequired[list[str]]
+
+
+class NamedFiles(TypedDict):
+    paths: list[str]

@@ -34,6 +34,8 @@ class Listing(TypedDict):
     views: NotRequired[list[str]]
     labels: NotRequired[Json]
     summaries: NotRequired[Json]
+    summary_names: NotRequired[Json]
+    """What each summary is, such as Average."""
     failures: NotRequired[list[FailedExpression]]
 
 

@@ -145,6 +145,7 @@ def _shown(vault: Reader, path: str, choice: _Choice, choices: list[_Choice], fi
         reply["labels"] = fitted(vault, definition.labels)
     if summaries := table.summaries(rows):
         reply["summaries"] = fitted(vault, summaries)
+        reply["summary_names"] = fitted(vault, definition.summary_names)
 
     def row(entry: Entry) -> ListedNote:
         shown = note_row(entry)

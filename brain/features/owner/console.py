@@ -21,7 +21,7 @@ from brain.base.replies.console import (
     VaultVersion,
     WholeFile,
 )
-from brain.features.attachments.opening import attachment, location_of
+from brain.features.attachments.opening import attachment, is_closed, location_of, whole_text
 from brain.framework.arguments import FilePath, NotePath
 from brain.framework.failures import as_error
 from brain.framework.receivers.reader import Reader
@@ -100,24 +100,23 @@ def browse(
     most: int,
     as_agent: bool = False,
 ) -> Browsed:
-    """List the notes and bases that pass the filters."""
+    """List the notes, documents and bases that pass the filters."""
     with vault_as(owner, as_agent) as vault:
         entries = vault.view.where(filters).entries
-    files = sorted((each for each in entries if each.is_note or each.format.is_query), key=by_path)
+    files = sorted((each for each in entries if each.format.has_text or each.format.is_query), key=by_path)
 
     def row(file: Entry) -> BrowsedFile:
-        if order in ("newest", "oldest"):
+        if order in ("newest", "oldest") or filters.since or filters.until:
             return {"path": file.path, "title": file.title, "date": file.date.isoformat()}
         return {"path": file.path, "title": file.title, "mtime": file.mtime}
 
     shown = sorted(files, key=_ORDERS[order])[:most]
-    bases = [file for file in files if not file.is_note]
-    return {"hits": list(map(row, shown)), "total": len(files), "bases": len(bases)}
+    return {"hits": list(map(row, shown)), "total": len(files), "notes": sum(file.is_note for file in files)}
 
 
 @owner_call
 def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: bool = False) -> WholeFile:
-    """Give a note with its text, or an attachment without. A note that has moved is found by its `revision`."""
+    """Give a note or a document with its text, or another file without. A moved note is found by its `revision`."""
     with vault_as(owner, as_agent) as vault:
         moved = []
         if revision and not vault.view.get(path):
@@ -129,6 +128,10 @@ def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: boo
             file["dialect"] = pack_dialect(entry.dialect)
             file["flowing"] = vault.view.settings.strict_line_breaks
             file["text"] = vault.whole_text(entry).text
+        elif is_closed(vault, entry):
+            raise BrainError(Code.PERMISSION_DENIED, "Agents may not read documents. The page Agents has the switch.")
+        elif entry.format.has_text and not (entry.format.paged or entry.format.has_links):
+            file["text"] = whole_text(vault, entry)[1].text
         return file
 
 

@@ -21,7 +21,7 @@ from indexer.text.words import simplify
 
 _MOST_EMBEDS = 3
 _MOST_READ = 12
-"""The model reads so many blocks of a passage."""
+"""The model reads so many sentences of a passage."""
 _WORDS_WEIGHT = 0.5
 _PROPERTY_NAME = re.compile(r"""(?m)^["']?([^\s#:=-][^\r\n:=]*?)["']?[ \t]*[:=]""")
 
@@ -51,18 +51,32 @@ def _preview(entry: Entry, document: Document, line: int, text: str, query: str,
     def is_wanted(hidden: str) -> bool:
         return bool(highlights(query, hidden))
 
+    text = _opening_fence(document, line) + text
     if not entry.is_note:
         is_markdown = entry.format.markup in ("markdown", "mail", "grids")
         return (is_markdown and plain_line(text, entry.dialect, is_wanted)) or " ".join(text.split())
     head = document.text[: read_frontmatter(document.text).body_start]
     head_lines = Lines(head)
     if head and line <= head_lines.at(len(head) - 1):
-        names = _PROPERTY_NAME.findall(head, 0, head_lines.span(line, line)[1])
-        return _properties(entry, document, is_wanted, only=names[-1] if is_link and names else "")
+        if is_link and (names := _PROPERTY_NAME.findall(head, 0, head_lines.span(line, line)[1])):
+            return _properties(entry, document, is_wanted, only=names[-1])
+        body = document.text[len(head) : len(head) + SNIPPET_CHARS]
+        return joined([_properties(entry, document, is_wanted), _embeds(body, entry)])
     if prose := plain_line(text, entry.dialect, is_wanted):
         return prose
     properties = "" if is_link else _properties(entry, document, is_wanted)
     return joined([_embeds(text, entry), properties]) or plain_line(text.replace("#", ""), entry.dialect, bool)
+
+
+def _opening_fence(document: Document, line: int) -> str:
+    """Return what opens the block of code in which a line lies. Without it, the closing fence would open one."""
+    if not document.layout.fences:
+        return ""
+    lines = Lines(document.text)
+    line = min(line, len(lines))
+    offset, _ = lines.span(line, line)
+    around = (fence for fence in document.layout.fences if fence.content_start <= offset < fence.end)
+    return next((document.text[fence.start : fence.content_start] for fence in around), "")
 
 
 def _properties(entry: Entry, document: Document, is_wanted: Wanted, only: str = "") -> str:
@@ -88,18 +102,18 @@ def _embeds(text: str, entry: Entry) -> str:
 
 
 @owner_call
-def best_fit(owner: Tracker, query: str, blocks: list[str], by_meaning: bool, as_agent: bool = False) -> BestFit:
-    """Find which block of a hit's passage answers the query best. That is None if nothing tells them apart."""
+def best_fit(owner: Tracker, query: str, sentences: list[str], by_meaning: bool, as_agent: bool = False) -> BestFit:
+    """Find which sentence of a hit's passage answers the query best. That is None if nothing tells them apart."""
     with vault_as(owner, as_agent) as vault:
         model = vault.view.model
     asked = max(len(telling_words(simplify(query))), 1)
     # Squared, so that one word in common with a long query counts for little.
-    scores = [_WORDS_WEIGHT * (_words_held(query, block) / asked) ** 2 for block in blocks]
+    scores = [_WORDS_WEIGHT * (_words_held(query, sentence) / asked) ** 2 for sentence in sentences]
     if by_meaning and model and model.is_local:
         with suppress(EmbeddingError):
             vector = model.embed_query(query)
-            for place in sorted(range(len(blocks)), key=lambda place: -scores[place])[:_MOST_READ]:
-                scores[place] += model.similarity(float(model.embed_query(blocks[place][:SNIPPET_CHARS]) @ vector))
+            for place in sorted(range(len(sentences)), key=lambda place: -scores[place])[:_MOST_READ]:
+                scores[place] += model.similarity(float(model.embed_query(sentences[place][:SNIPPET_CHARS]) @ vector))
     best = max(scores, default=0.0)
     return {"place": scores.index(best) if best else None}
 

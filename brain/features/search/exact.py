@@ -82,12 +82,19 @@ def _is_unread(entry: Entry) -> bool:
 
 
 def matching_files(
-    vault: Reader, query: str, filters: Filters, sort: Sort, *, regex: bool, case_sensitive: bool
+    vault: Reader,
+    query: str,
+    filters: Filters,
+    sort: Sort,
+    *,
+    regex: bool,
+    case_sensitive: bool,
+    across_lines: bool = False,
 ) -> tuple[Pattern, list[Entry]]:
     if not query:
         raise BrainError(Code.INVALID_REQUEST, "`query` is empty. Give the text to find, or use list_notes.")
     with explaining_patterns():
-        pattern = Pattern(query, regex=regex, case_sensitive=case_sensitive)
+        pattern = Pattern(query, regex=regex, case_sensitive=case_sensitive, across_lines=across_lines)
         files = vault.view.where(filters).entries
         vault.depends_on(Needs(Part.TEXT | needed_to_sort(sort), filters, attachments=True))
         found = matching(vault.lease, [entry for entry in files if entry.has_text], pattern)

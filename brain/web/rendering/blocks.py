@@ -12,7 +12,6 @@ import pyromark
 
 from brain.web.rendering import extensions, html
 from brain.web.rendering.footnotes import link_footnotes
-from brain.web.rendering.maths import maths
 from brain.web.rendering.nodes import (
     DEPTH,
     WITH_LINES,
@@ -81,8 +80,9 @@ def render(text: str, dialect: Dialect, hidden: Iterable[Span] = (), *, flowing:
             tree.add(f"${value}$")  # Prices, as in $20/$30.
         else:
             tree.add(_leaf(kind, value))
-    link_footnotes(tree.root[2:])
-    return tree.root[2:]
+    blocks = html.folded(tree.root[2:])
+    link_footnotes(blocks)
+    return blocks
 
 
 def _for_the_parser(text: str) -> str:
@@ -173,7 +173,7 @@ class _Tree:
             extensions.drop_block_id(element)
         if not any(around[0] in ("a", "img", "embed") for around in (element, *self._open)):
             element[2:] = decorated(element[2:], self._dialect)
-        element[2:] = html.paired(element[2:])
+        element[2:] = html.folded(html.paired(element[2:]))
         for child in element[2:]:
             extensions.take_size(child)
 
@@ -188,8 +188,9 @@ class _Tree:
 
 def _finish_preformatted(element: Element) -> None:
     """A block of HTML is shown as elements if it is harmless, and else as its source."""
-    if element[1].get("class") == "html" and (shown := html.block(text_of(element[2:]))) is not None:
-        element[:] = ["div", {"lines": element[1]["lines"]}, *shown]
+    source = text_of(element[2:])
+    if element[1].get("class") == "html" and (shown := html.block(source)) is not None:
+        element[:] = ["div", {"lines": element[1]["lines"], **html.unpaired_folds(source)}, *shown]
     for child in elements(element[2:]):
         extensions.take_size(child)
 
@@ -219,7 +220,7 @@ def _leaf(kind: str, value: Any) -> Node:
         case "Code":
             return ["code", {}, value]
         case "InlineMath" | "DisplayMath":
-            return maths(value, display=kind == "DisplayMath")
+            return ["math", {"display": kind == "DisplayMath"}, value]
         case "FootnoteReference":
             return ["sup", {"name": value}]
         case "Rule":

@@ -7,10 +7,12 @@ import re
 from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
 from bs4.element import NavigableString, PageElement
 
-from brain.web.rendering.nodes import DEPTH, Element, Node, link
+from brain.web.rendering.nodes import DEPTH, Element, Node, elements, link
 from indexer.notes.dialect import PLAIN
 
-_SAME = "kbd sub sup u ins del em strong small code span p div ul ol li table tr th td blockquote pre br hr"
+_SAME = (
+    "kbd sub sup u ins del em strong small code span p div ul ol li table tr th td blockquote pre br hr details summary"
+)
 _TAGS = {tag: tag for tag in (*_SAME.split(), "h1", "h2", "h3", "h4", "h5", "h6", "thead", "tbody", "caption")} | {
     "b": "strong",
     "i": "em",
@@ -18,14 +20,14 @@ _TAGS = {tag: tag for tag in (*_SAME.split(), "h1", "h2", "h3", "h4", "h5", "h6"
     "strike": "del",
     "cite": "em",
     "tt": "code",
-    "summary": "strong",
     **dict.fromkeys(("font", "abbr", "time", "mark"), "span"),
-    **dict.fromkeys(("center", "details", "figure", "figcaption", "section", "aside"), "div"),
+    **dict.fromkeys(("center", "figure", "figcaption", "section", "aside"), "div"),
 }
 _TOKEN = re.compile(r"<(/?)([a-zA-Z][a-zA-Z0-9]*)(?=[\s/>])")
 _EMPTY = ("br", "hr", "img")
 _MOST_CHARS = 100_000
 _MOST_OPEN = 5
+_UNPAIRED = "unpaired_folds"
 
 
 class _Unsupported(Exception):
@@ -67,6 +69,27 @@ def paired(children: list[Node]) -> list[Node]:
     return done
 
 
+def unpaired_folds(html: str) -> dict[str, int]:
+    """Return an attribute for `folded`: how many more `<details>` a block of HTML opens than it closes."""
+    excess = sum(-1 if closes else 1 for closes, name in _TOKEN.findall(html) if name.lower() == "details")
+    return {_UNPAIRED: excess} if excess else {}
+
+
+def folded(blocks: list[Node]) -> list[Node]:
+    """A `<details>` with Markdown in it opens in one block and closes in a later one. Move those between into it."""
+    done: list[Node] = []
+    opened = [done]
+    for each in blocks:
+        excess = each[1].pop(_UNPAIRED, 0) if isinstance(each, list) else 0
+        opened[-1].append(each)
+        if excess > 0:
+            folds = [element for element in elements([each]) if element[0] == "details"]
+            opened += folds[-excess:][: _MOST_OPEN + 1 - len(opened)]
+        elif excess < 0:
+            del opened[max(len(opened) + excess, 1) :]
+    return done
+
+
 def _node(node: PageElement, depth: int) -> Node:
     if type(node) is NavigableString:
         return str(node)
@@ -82,5 +105,7 @@ def _node(node: PageElement, depth: int) -> Node:
         return [*(link(str(node["href"]), PLAIN) if node.get("href") else ["span", {}]), *children]
     if node.name not in _TAGS:
         raise _Unsupported
+    if node.name == "details":
+        return ["details", {"open": node.has_attr("open")}, *children]
     spans = {name: str(node[name]) for name in ("colspan", "rowspan") if node.get(name)}
     return [_TAGS[node.name], {"class": "highlight"} if node.name == "mark" else spans, *children]

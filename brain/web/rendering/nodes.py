@@ -19,7 +19,6 @@ DEPTH = 40
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 WITH_LINES = HEADINGS | {"p", "pre", "li", "tr", "div"}
 """These elements say which lines of the note they come from."""
-AFTER_HEADING = " ›"
 
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _SAFE_URL = re.compile(r"(?i)(?:https?://|mailto:)[^\s\x00-\x1f]+")
@@ -37,14 +36,10 @@ def text_of(nodes: Iterable[Node]) -> str:
 
 
 def plain_text(node: Node) -> str:
-    """Return a node's text for reading on one line: blocks stand apart, and a formula is its source."""
+    """Return a node's text for reading on one line, with its blocks apart."""
     if isinstance(node, str):
         return node
-    if node[0] == "math":
-        return str(node[1]["source"])
     text = "".join(map(plain_text, node[2:]))
-    if node[0] in HEADINGS:
-        text += AFTER_HEADING
     apart = node[0] in WITH_LINES or node[0] in ("br", "td", "th") or node[1].get("class") in ("title", "aside")
     return f" {text} " if apart else text
 

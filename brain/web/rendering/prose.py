@@ -13,10 +13,10 @@ from indexer.notes.parse import tag_name
 
 _URL = r"(?P<url>\bhttps?://[^\s<>]{0,2000}[^\s<>.,;:!?)'\"])"
 _HIGHLIGHT = r"==(?P<highlight>[^=\s][^=]{0,500})=="
-_ASIDE = r"\^\[(?P<aside>[^\[\]]{1,2000})\]"
 _WIKILINK = r"!?\[\[(?P<wiki>[^\[\]\n]{1,1000})\]\]"
 _MARKDOWN_LINK = r"\[(?P<label>[^\[\]\n]{1,500})\]\((?P<address>[^\s()]{1,2000})\)"
 _IN_VALUES = re.compile(f"{_WIKILINK}|{_MARKDOWN_LINK}|{_URL}")
+_BRACKET = re.compile(r"(\^?\[|\])")
 _HIGHLIGHT_START = re.compile(r"(?<![=\w])==(?=[^=\s]|\Z)")
 _HIGHLIGHT_END = re.compile(r"(?<![=\s])==(?!=)")
 
@@ -30,7 +30,7 @@ def decorated(children: list[Node], dialect: Dialect) -> list[Node]:
             nodes[-1:] = [nodes[-1][:-1], tag]
         else:
             nodes.append(child)
-    return _highlighted(nodes)
+    return _with_asides(_highlighted(nodes))
 
 
 def value_nodes(name: str, value: object, dialect: Dialect, *, is_item: bool = False) -> list[Node]:
@@ -38,8 +38,14 @@ def value_nodes(name: str, value: object, dialect: Dialect, *, is_item: bool = F
     if isinstance(value, list):
         items = [["span", {"class": "item"}, *value_nodes(name, item, dialect, is_item=True)] for item in value]
         return [node for item in items for node in (" ", item)][1:]
+    if isinstance(value, dict):
+        rows: list[Node] = [
+            ["div", {}, ["span", {"class": "key"}, str(key)], " ", *value_nodes(str(key), item, dialect)]
+            for key, item in value.items()
+        ]
+        return [["div", {"class": "nested"}, *rows]]
     if not isinstance(value, str):
-        return [] if value is None else [json.dumps(value, ensure_ascii=False)]
+        return [] if value is None else [json.dumps(value)]
     if name.lower() in ("tag", "tags", "file.tags") and (tag := tag_name(value)):
         is_one_tag = [value[slice(*span)] for span in dialect.tags_in(value, is_item=is_item)] == [value.lstrip("#")]
         return [["a", {"tag": tag}, value]] if is_one_tag else [value]
@@ -50,7 +56,7 @@ def value_nodes(name: str, value: object, dialect: Dialect, *, is_item: bool = F
 def _in_prose(dialect: Dialect) -> re.Pattern[str]:
     own = {"tag": dialect.tag_pattern, "mention": dialect.mention_pattern, "block": dialect.block_reference}
     named = [f"(?P<{name}>{pattern.pattern})" for name, pattern in own.items() if pattern]
-    return re.compile("|".join([_HIGHLIGHT, _ASIDE, *named, _URL]))
+    return re.compile("|".join([_HIGHLIGHT, *named, _URL]))
 
 
 def _bracketed_tag(before: Node, element: Element, dialect: Dialect) -> Element | None:
@@ -81,8 +87,6 @@ def _element(found: dict[str, str], dialect: Dialect) -> Element | None:
             return ["a", {"href": url}, url]
         case {"highlight": text}:
             return ["span", {"class": "highlight"}, *decorated([text], dialect)]
-        case {"aside": text}:
-            return ["small", {"class": "aside"}, *decorated([text], dialect)]
         case {"wiki": inner}:
             return [*wikilink(inner, dialect), dialect.split_wikilink(inner).label or inner]
         case {"label": label, "address": address}:
@@ -108,4 +112,28 @@ def _highlighted(nodes: list[Node]) -> list[Node]:
         if isinstance(node, str) and (start := _HIGHLIGHT_START.search(node)):
             opened = (len(done), node[: start.start()], node[start.end() :])
         done.append(node)
+    return done
+
+
+def _with_asides(nodes: list[Node]) -> list[Node]:
+    """Make an element of each inline footnote, `^[like this]`. It may hold other elements, and brackets."""
+    if not any(isinstance(node, str) and "^[" in node for node in nodes):
+        return nodes
+    done: list[Node] = []
+    start = 0
+    depth = 0
+    for node in nodes:
+        for piece in _BRACKET.split(node) if isinstance(node, str) else [node]:
+            if piece == "^[" and not depth:
+                start = len(done)
+                depth = 1
+            elif piece in ("^[", "[") and depth:
+                depth += 1
+            elif piece == "]" and depth:
+                depth -= 1
+                if not depth:
+                    done[start:] = [["small", {"class": "aside"}, *done[start + 1 :]]]
+                    continue
+            if piece:
+                done.append(piece)
     return done

@@ -3,6 +3,7 @@
 import { activityPage } from "./activity.js";
 import { agentsPage } from "./agents.js";
 import { becomeOwner, get, KEY, watch } from "./api.js";
+import { askPage } from "./ask.js";
 import { changesPage } from "./changes.js";
 import { byId, count, fill, h, icon, redraw, refreshTimes, sentence } from "./dom.js";
 import { foldersPage } from "./folders.js";
@@ -24,6 +25,7 @@ import { drawSignIn, logo } from "./sign-in.js";
  */
 const PAGES = {
   search: { label: "Search", icon: "search", open: searchPage },
+  ask: { label: "Ask", icon: "ask", open: askPage },
   agents: { label: "Agents", icon: "agents", open: agentsPage },
   folders: { label: "Folders", icon: "folder", open: foldersPage },
   activity: { label: "Activity", icon: "activity", open: activityPage },

@@ -3,6 +3,7 @@
 const SVG = "http://www.w3.org/2000/svg";
 const ICONS = {
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM20 20l-4-4",
+  ask: "M4 5h16v11h-9l-5 4v-4H4zM8 9h8M8 12.5h5",
   agents: "M9 3v5M15 3v5M6 8h12v4a6 6 0 0 1-12 0zM12 18v3",
   folder: "M3 7a2 2 0 0 1 2-2h4l2 2.5h8a2 2 0 0 1 2 2V17a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2z",
   activity: "M3 12h4l3-7 4 14 3-7h4",

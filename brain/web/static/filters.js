@@ -1,143 +1,126 @@
 // Narrowing the list: the folder tree, the tags and the dates, and a chip for each filter that is on.
 
-import { get, newestOnly } from "./api.js";
-import { fill, h, icon, parentOf, redraw, sentence } from "./dom.js";
+import { newestOnly } from "./api.js";
+import { h, icon, parentOf, redraw, sentence } from "./dom.js";
+import { load } from "./loading.js";
+import { NEW_LIST } from "./search-controls.js";
 
 const MOST_SIBLINGS = 100;
-const tagsOf = (state) => state.tags?.split(",").filter(Boolean) ?? [];
-const without = (state, tag) =>
-  tagsOf(state)
-    .filter((other) => other !== tag)
-    .join(",");
+const NO_OUTLINE = { folders: [], tags: [] };
 
+/**
+ * @param {AbortSignal} signal
+ * @param {import("./address.js").Address} address
+ */
 export function filterPanel(signal, address) {
   const next = newestOnly(signal);
-  let [state, outline] = [{}, { folders: [], tags: [] }];
-  const narrowed = (changes) => address({ ...changes, note: "", shown: "" });
-
-  // A year that is being typed passes through 0002, 0020 and 0202.
-  const onchange = ({ target: { name, value } }) =>
-    value.startsWith("0") || (location.hash = narrowed({ [name]: value }));
-  const day = (name) => h("input", { type: "date", name, onchange });
-  const [since, until] = [day("since"), day("until")];
-  const find = h("input", {
-    type: "text",
-    placeholder: "Find a folder or tag",
-    "aria-label": "Find a folder or tag",
-    oninput: () => draw(),
-  });
-  const trees = {
-    folders: tree(
-      "Folders",
-      (path) => state.folder === path,
-      (path, on) => narrowed({ folder: on ? "" : path }),
-    ),
-    tags: tree(
-      "Tags",
-      (tag) => tagsOf(state).includes(tag),
-      (tag, on) => narrowed({ tags: on ? without(state, tag) : [...tagsOf(state), tag].join(",") }),
-    ),
-  };
-  const dates = h(
-    "section",
-    { "aria-label": "Dates" },
-    h("h2", null, "Dates"),
-    h("label", null, "From", since),
-    h("label", null, "To", until),
-  );
+  const narrowed = (changes) => address.link({ ...NEW_LIST, ...changes });
+  const chosenTags = () => address.state.tags?.split(",").filter(Boolean) ?? [];
+  const isChosenFolder = (folder) => address.state.folder === folder;
+  const isChosenTag = (tag) => chosenTags().includes(tag);
+  const folders = tree("Folders", isChosenFolder, (folder) => narrowed({ folder: !isChosenFolder(folder) && folder }));
+  const tags = tree("Tags", isChosenTag, togglingTag);
+  const since = h("input", { type: "date", name: "since", onchange: chooseDay });
+  const until = h("input", { type: "date", name: "until", onchange: chooseDay });
+  const prompt = "Find a folder or tag";
+  const find = h("input", { type: "text", placeholder: prompt, "aria-label": prompt, oninput: drawTrees });
+  const days = [h("label", null, "From", since), h("label", null, "To", until)];
+  const dates = h("section", { "aria-label": "Dates" }, h("h2", null, "Dates"), days);
   const problem = h("p.about");
-  const element = h(
-    "div.filters",
-    { id: "filters" },
-    dates,
-    h("div.box", null, find),
-    problem,
-    trees.folders.element,
-    trees.tags.element,
-  );
+  const parts = [dates, h("div.box", null, find), problem, folders.element, tags.element];
+  const element = h("div.filters", { id: "filters" }, parts);
   const chips = h("div.chips");
+  /** @type {typeof NO_OUTLINE | undefined} */
+  let outline;
 
-  function draw() {
-    for (const [name, each] of Object.entries(trees)) each.draw(outline[name], find.value.trim().toLowerCase());
+  function togglingTag(tag) {
+    const others = chosenTags().filter((other) => other !== tag);
+    return narrowed({ tags: (isChosenTag(tag) ? others : [...others, tag]).join(",") });
   }
 
-  function follow(now) {
-    state = now;
-    for (const input of [since, until]) if (input !== document.activeElement) input.value = state[input.name] ?? "";
-    const chip = (label, changes) =>
-      h("a.chip.both", { href: narrowed(changes), "aria-label": `Remove the filter ${label}` }, label, " ×");
-    fill(
-      chips,
-      state.folder && chip(`${state.folder}/`, { folder: "" }),
-      tagsOf(state).map((tag) => chip(`#${tag}`, { tags: without(state, tag) })),
-      state.since && chip(`from ${state.since}`, { since: "" }),
-      state.until && chip(`to ${state.until}`, { until: "" }),
-    );
-    draw();
+  function chooseDay({ target }) {
+    // A year that is being typed passes through 0002, 0020 and 0202.
+    if (!target.value.startsWith("0")) address.go({ ...NEW_LIST, [target.name]: target.value });
   }
 
-  async function load() {
-    const own = next();
-    try {
-      outline = await get("outline", { view: state.view }, own);
-      fill(problem);
-    } catch (error) {
-      if (own.aborted) return;
-      outline = { folders: [], tags: [] };
-      fill(problem, sentence(error.message));
+  function drawTrees() {
+    const wanted = find.value.trim().toLowerCase();
+    folders.draw(outline?.folders ?? [], wanted);
+    tags.draw(outline?.tags ?? [], wanted);
+  }
+
+  /** Show the address's state. `before` is the one that was shown last. */
+  function follow(before) {
+    const { state } = address;
+    for (const input of [since, until]) {
+      // A field with half a date in it has no value, and setting one would wipe what has been typed.
+      const value = state[input.name] ?? "";
+      if (input.value !== value && state[input.name] !== before[input.name]) input.value = value;
     }
-    draw();
+    redraw(
+      chips,
+      state.folder && chip(`${state.folder}/`, narrowed({ folder: "" })),
+      chosenTags().map((tag) => chip(`#${tag}`, togglingTag(tag))),
+      state.since && chip(`from ${state.since}`, narrowed({ since: "" })),
+      state.until && chip(`to ${state.until}`, narrowed({ until: "" })),
+    );
+    drawTrees();
+    if (!outline || state.view !== before.view) reload();
   }
 
-  return { element, chips, follow, load };
+  async function reload() {
+    const own = next();
+    const answer = await load("outline", { view: address.state.view }, own).catch((error) => error);
+    if (own.aborted) return;
+    outline = answer instanceof Error ? NO_OUTLINE : answer;
+    redraw(problem, answer instanceof Error && sentence(answer.message));
+    drawTrees();
+  }
+
+  return { element, chips, follow, reload };
 }
 
-/** Names that nest at their slashes, each a link. */
-function tree(title, isOn, link) {
+function chip(label, href) {
+  return h("a.chip.both", { href, "aria-label": `Remove the filter ${label}`, "data-key": label }, label, " ×");
+}
+
+/** Names that nest at their slashes, each a link that switches its filter. */
+function tree(title, isOn, linkTo) {
   const element = h("section", { "aria-label": title });
   const toggled = new Map();
-  let drawn;
 
+  /** Draw the names, each with its number of notes. With a `wanted` text, those that hold it stand in one list. */
   function draw(names, wanted) {
     const children = Map.groupBy(names, ([name]) => parentOf(name));
     const chosen = names.map(([name]) => name).filter(isOn);
     const isOpen = (name) => toggled.get(name) ?? chosen.some((each) => `${each}/`.startsWith(`${name}/`));
+
+    function twist(name) {
+      function onclick() {
+        toggled.set(name, !isOpen(name));
+        draw(names, wanted);
+      }
+      const attributes = { "aria-expanded": String(isOpen(name)), "aria-label": `Within ${name}`, onclick };
+      return h("button.twist", attributes, icon("chevron"));
+    }
+
     function item([name, notes]) {
-      const onclick = () => (toggled.set(name, !isOpen(name)), draw(names, wanted));
-      const twist = {
-        "aria-expanded": String(isOpen(name)),
-        "aria-label": `Within ${name}`,
-        "data-key": `open:${name}`,
-        onclick,
-      };
       const branches = !wanted && children.has(name);
       const label = h("span", null, wanted ? name : name.split("/").pop());
-      const own = h(
-        "a",
-        { href: link(name, isOn(name)), "aria-current": isOn(name) && "true", "data-key": name, title: name },
-        label,
-        h("small", null, notes.toLocaleString("en")),
-      );
-      return h(
-        "li",
-        null,
-        h("div", null, branches ? h("button.twist", twist, icon("chevron")) : h("span.twist"), own),
-        branches && isOpen(name) && list(children.get(name)),
-      );
+      const attributes = { href: linkTo(name), "aria-current": isOn(name) && "true", title: name };
+      const link = h("a", attributes, label, h("small", null, notes.toLocaleString("en")));
+      const row = h("div", null, branches ? twist(name) : h("span.twist"), link);
+      return h("li", { "data-key": name }, row, branches && isOpen(name) && list(children.get(name)));
     }
-    const list = (rows) =>
-      h(
-        "ul",
-        null,
-        rows.slice(0, MOST_SIBLINGS).map(item),
-        rows.length > MOST_SIBLINGS &&
-          h("li.about", null, `${(rows.length - MOST_SIBLINGS).toLocaleString("en")} more; find them by name`),
-      );
+
+    function list(rows) {
+      const others = rows.length - MOST_SIBLINGS;
+      const hint = others > 0 && h("li.about", null, `${others.toLocaleString("en")} more; find them by name`);
+      return h("ul", null, rows.slice(0, MOST_SIBLINGS).map(item), hint);
+    }
+
     const top = wanted ? names.filter(([name]) => name.toLowerCase().includes(wanted)) : (children.get("") ?? []);
-    // Drawing the same again would swallow a click that is under way.
-    const state = JSON.stringify([names, wanted, [...toggled], link("", false), chosen]);
-    if (state !== drawn) redraw(element, top.length > 0 && [h("h2", null, title), list(top)]);
-    drawn = state;
+    redraw(element, top.length > 0 && [h("h2", null, title), list(top)]);
   }
 
   return { element, draw };

@@ -1,84 +1,159 @@
-// A row of the list, and what is said above the list.
+// The list of hits or notes that the address asks for.
 
-import { count, empty, h, icon, noteName, sentence, when } from "./dom.js";
-import { marked } from "./prose.js";
+import { newestOnly } from "./api.js";
+import { count, h, noteName, redraw, when } from "./dom.js";
+import { load } from "./loading.js";
+import { marked, markedParts } from "./marks.js";
+import { isSearching } from "./search-controls.js";
+import { day, listFailure, nothingFound, summaryOf } from "./summary.js";
 
-const WHY = { words: "Words", meaning: "Meaning", both: "Words and meaning" };
-const ORDERS = { newest: "Newest first", oldest: "Oldest first", name: "By name" };
-const MOST_FILES = 10;
-const day = (iso) => new Date(`${iso}T12:00`).toLocaleDateString("en", { dateStyle: "medium" });
+const WHY = { words: "Words", meaning: "Meaning", both: "Words and meaning", name: "Name" };
+/** These parts of the address say which list it is, and those after them how much of it is shown. */
+const QUESTION = ["q", "mode", "case", "view", "folder", "tags", "since", "until", "sort"];
+const EXTENT = ["shown", "unfolded"];
+const MORE_HITS = 40;
 
-export function hitRow(hit) {
-  const place = [
-    ...hit.path.split("/").slice(0, -1),
-    hit.heading !== hit.title && hit.heading,
-    hit.page && `page ${hit.page}`,
-    hit.place,
-  ]
-    .filter(Boolean)
-    .join(" › ");
-  const close = hit.matched !== "words" && hit.similarity > 0 && `${Math.round(hit.similarity * 100)}% similar`;
-  const reasons = [close, hit.via && `linked from ${noteName(hit.via)}`].filter(Boolean).join(" · ");
-  const why =
-    !hit.lines &&
-    WHY[hit.matched] &&
-    h("p.why", null, h("span.chip", { class: hit.matched }, WHY[hit.matched]), reasons);
+const pick = (state, names) => Object.fromEntries(names.map((name) => [name, state[name]]));
+
+/**
+ * @param {AbortSignal} signal
+ * @param {import("./address.js").Address} address
+ * @param {(isNewList: boolean) => Promise<void>} onlisted It hears of each answer, and calls `draw`.
+ */
+export function hitList(signal, address, onlisted) {
+  const summary = h("div.summary", { role: "status" });
+  const rows = h("ol.hits");
+  const below = h("div.more");
+  const element = h("div.results", null, rows, below);
+  const next = newestOnly(signal);
+  const query = () => pick(address.state, [...QUESTION, ...EXTENT]);
+  const question = () => JSON.stringify(pick(address.state, QUESTION));
+  const isCurrent = () => answered === question();
+  /** @type {any} */
+  let found = { hits: [] };
+  let asked = "";
+  let answered = "";
+
+  async function reload() {
+    const own = next();
+    const isNewList = !isCurrent();
+    asked = JSON.stringify(query());
+    if (isNewList) element.ariaBusy = "true";
+    const answer = await load(isSearching(address.state) ? "search" : "notes", query(), own).catch((error) => error);
+    if (own.aborted) return;
+    if (!(answer instanceof Error)) show(answer);
+    // While the server is away, a list that has been shown stays.
+    else if (isNewList || "code" in answer) showFailure(answer);
+    element.ariaBusy = null;
+    if (isNewList) element.scrollTop = 0;
+    answered = question();
+    await onlisted(isNewList);
+  }
+
+  function show(answer) {
+    found = answer;
+    redraw(summary, summaryOf(found, address));
+    const onclick = () => address.amend({ shown: found.hits.length + MORE_HITS });
+    if (found.hits.length) redraw(below, found.more && h("button", { onclick }, "Show more"));
+    else redraw(below, nothingFound(address.state));
+  }
+
+  function showFailure(error) {
+    found = { hits: [] };
+    redraw(summary);
+    redraw(below, listFailure(error, reload));
+  }
+
+  const paths = () => found.hits.map((hit) => hit.path);
+  const currentLink = () => rows.querySelector("[aria-current]");
+
+  return {
+    summary,
+    element,
+    reload,
+    paths,
+    currentLink,
+    /** Whether the hits are those of the address's question. */
+    isCurrent,
+    isBehind: () => Boolean(found.behind),
+    /** Return the note to open unasked. A note on another subject is none. */
+    first: () => (found.weak ? undefined : paths()[0]),
+    /** @returns {HTMLElement} */
+    linkTo: (path) => /** @type {HTMLElement} */ (rows.children[paths().indexOf(path)].firstChild),
+    pathAt: (node) => node.closest("li")?.dataset.key,
+    /** Load the list if the address asks for another or a longer one, and return whether it does. */
+    follow() {
+      const differs = asked !== JSON.stringify(query());
+      if (differs) reload();
+      return differs;
+    },
+    /** Draw the rows, with that of the open note as the current one. */
+    draw(openPath) {
+      const was = currentLink();
+      redraw(
+        rows,
+        found.hits.map((hit) => hitRow(hit, hit.path === openPath, address)),
+      );
+      if (currentLink() !== was) currentLink()?.scrollIntoView({ block: "nearest" });
+    },
+    /** Return what the note's pane needs to mark a note's matches, and to open it at its hit. */
+    foundIn(path) {
+      const hit = found.hits.find((each) => each.path === path);
+      if (!hit || !found.searched) return {};
+      const search = { q: found.searched, ...pick(address.state, ["mode", "case"]) };
+      const [first] = hit.lines ?? [];
+      if (first) return { search, hit: { line: first.line, page: first.page } };
+      return { search, hit: { line: hit.line_start, to: hit.line_end, page: hit.page, preview: hit.snippet } };
+    },
+  };
+}
+
+function hitRow(hit, isOpen, address) {
   const date = hit.date ? h("time", { datetime: hit.date }, day(hit.date)) : hit.mtime && when(hit.mtime);
-  const head = h("div.head", null, h("strong", { dir: "auto" }, marked(hit.title, hit.marks)), date);
-  const line = ({ line: number, text }) =>
-    h("p.line", { dir: "auto" }, h("small", null, number), h("span", null, marked(text, hit.marks)));
-  const snippet = hit.lines
-    ? [hit.lines.map(line), hit.other_lines > 0 && h("p.why", null, `and ${count(hit.other_lines, "more line")}`)]
-    : hit.snippet && h("p.snippet", { dir: "auto" }, marked(hit.snippet, hit.marks));
-  return h("li", null, h("a", null, head, place && h("p.place", null, place), snippet, why));
+  const link = h(
+    "a.hit",
+    { href: address.link({ note: hit.path }), "aria-current": isOpen && "true" },
+    h("div.head", null, h("strong", { dir: "auto" }, marked(hit.title, hit)), date),
+    placeOf(hit),
+    hit.snippet && h("p.snippet", { dir: "auto" }, marked(hit.snippet, hit)),
+    whyFound(hit),
+  );
+  return h("li", { "data-key": hit.path }, link, hit.lines && matchingLines(hit, address));
 }
 
-export function summaryOf(found, state, address) {
-  const { hits, total, bases, more, assumed, instead, absent, attachments } = found;
-  const searching = Boolean(state.q?.trim());
-  let heading = `${ORDERS[state.sort] ?? "Recently changed"}, of ${count(total - bases, "note")}${bases ? ` and ${count(bases, "base")}` : ""}`;
-  if (searching)
-    heading =
-      total == null
-        ? `${more ? (state.sort ? "The first " : "The best ") : ""}${count(hits.length, "note")}`
-        : count(total, "note");
-  const other = instead && [
-    ". Search for ",
-    h("a", { href: address({ q: instead, note: "" }) }, instead.trim().split(/\s+/).pop()),
-    " instead",
+function placeOf({ path, title, heading, page, place }) {
+  const steps = [...path.split("/").slice(0, -1), heading !== title && heading, page && `page ${page}`, place];
+  const text = steps.filter(Boolean).join(" › ");
+  return text && h("p.place", null, text);
+}
+
+function whyFound({ matched, similarity, via }) {
+  const reasons = [
+    matched !== "words" && similarity > 0 && `${Math.round(similarity * 100)}% similar`,
+    via && `linked from ${noteName(via)}`,
   ];
-  const file = (path, at) => [at > 0 && ", ", h("a", { href: address({ note: path }) }, noteName(path))];
+  const chip = h("span.chip", { class: matched }, WHY[matched]);
+  return matched && h("p.why", null, chip, reasons.filter(Boolean).join(" · "));
+}
+
+/** Return a link to each matching line that the server has sent, and one that shows the others. */
+function matchingLines({ path, lines, lines_total: total }, address) {
+  function lineLink({ line, page, parts }) {
+    const href = address.link(page ? { note: path, page } : { note: path, line });
+    const number = h("small", null, page ? `p. ${page}` : line);
+    const { state } = address;
+    const isOpen = state.note === path && (page ? state.page === `${page}` : state.line === `${line}`);
+    return h("a.line", { href, class: isOpen && "open", dir: "auto" }, number, h("span", null, markedParts(parts)));
+  }
+  const unfolded = address.state.unfolded?.split("\n") ?? [];
+  const others = count(total - lines.length, "more line");
+  const unfold = () => address.amend({ unfolded: [...unfolded, path].join("\n") });
+  const fold = () => address.amend({ unfolded: unfolded.filter((other) => other !== path).join("\n") });
+  const isUnfolded = unfolded.includes(path);
   return [
-    h("p", null, heading, assumed?.length > 0 && [", searching for ", h("strong", null, assumed.join(", "))], other),
-    state.view && h("p.seen", null, icon("eye"), "Only what agents may read"),
-    found.understood && h("p.understood", null, "Understood: ", h("strong", null, understood(found.understood))),
-    absent?.length > 0 && h("p.understood", null, "In no note: ", h("strong", null, absent.join(", "))),
-    attachments &&
-      h(
-        "p.understood",
-        null,
-        `Also in ${count(found.attachments_total ?? attachments.length, "attachment")}: `,
-        attachments.slice(0, MOST_FILES).map(file),
-        attachments.length > MOST_FILES && ", …",
-      ),
-    [found.behind, ...(found.warnings ?? [])].map((text) => text && h("p.behind", null, sentence(text))),
+    lines.map(lineLink),
+    isUnfolded && total > lines.length && h("p.why", null, `The note has ${others}.`),
+    isUnfolded && h("button.unfold", { onclick: fold }, "Show fewer lines"),
+    !isUnfolded && total > lines.length && h("button.unfold", { onclick: unfold }, `Show ${others}`),
   ];
-}
-
-function understood({ since, until, or, prefer, ...filters }) {
-  const span = (from, to) => (from === to ? day(from) : `${day(from)} to ${day(to)}`);
-  const time = since && `notes of ${span(since, until)}${or ? ` or ${span(or.since, or.until)}` : ""} rank higher`;
-  const others = Object.entries(filters).map(([name, value]) => `${name} ${[value].flat().join(", ")}`);
-  return [time, prefer && `the ${prefer} rank higher`, ...others].filter(Boolean).join("; ");
-}
-
-export function nothing({ q, view, folder, tags, since, until }) {
-  if (folder || tags || since || until) return empty("search", "Nothing matches", "Try without one of the filters.");
-  if (q?.trim())
-    return empty(
-      "search",
-      "Nothing matches",
-      view ? "Agents would find nothing for this." : "Try other words, or fewer.",
-    );
-  return empty("note", "No notes", view ? "Agents may read no note." : "Markdown files in the vault show up here.");
 }

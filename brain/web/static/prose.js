@@ -1,229 +1,131 @@
 // Elements from the tree that the server sends: text, maths, pictures, embedded notes and bases.
 
-import { get } from "./api.js";
-import { busyButton, count, fill, h, noteName, reconcile, sentence } from "./dom.js";
+import { baseTable } from "./bases.js";
+import { h, reconcile } from "./dom.js";
+import { keepDrawn, load, whenNear } from "./loading.js";
+import { marked } from "./marks.js";
+import { formula } from "./maths.js";
 
-const TAGS = new Set(
-  "p blockquote details summary pre code kbd ul ol li table caption thead tbody tr th td em strong small del ins u span div sub sup br hr h1 h2 h3 h4 h5 h6".split(
-    " ",
-  ),
-);
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
+const TAGS = new Set([
+  ..."p blockquote summary pre div br hr h1 h2 h3 h4 h5 h6 ul ol li table caption thead tbody tr th td".split(" "),
+  ..."code kbd em strong small del ins u span sub sup".split(" "),
+]);
 const DEEPEST_EMBED = 4;
-const ROWS = 50;
-
-/** The text, with each of the `words` in a `mark`. With `inWords`, they also count as a part of a longer word. */
-export function marked(text, { words, inWords, matchCase } = {}) {
-  if (!words?.length) return text;
-  const pattern = (word) => {
-    const literal = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-    return inWords || UNSPACED.test(word) ? literal : `(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`;
-  };
-  const any = new RegExp(
-    `(${words
-      .toSorted((a, b) => b.length - a.length)
-      .map(pattern)
-      .join("|")})`,
-    matchCase ? "u" : "iu",
-  );
-  return text.split(any).map((part, at) => (at % 2 ? h("mark", null, part) : part));
-}
+const FOLD_KEY_CHARS = 200;
 
 /**
- * Draw a tree into `parent`. Blocks that have not changed stay as they are, with their pictures and folds.
- * `context` has the `address` function, the `view`, the `marks`, the `scroller`, the note's `path`, and the `trail` of embeds.
+ * What a tree is drawn for.
+ * @typedef {object} Context
+ * @property {string} path The file that the tree is of.
+ * @property {string[]} trail The open note, and then each embed on the way to this tree.
+ * @property {(place: object) => string} linkTo It spells the address of a note, or of a place in one.
+ * @property {string} [view] It is "agent" under the agents' rules.
+ * @property {import("./marks.js").Marks | null} marks
+ * @property {HTMLElement} scroller
+ * @property {{get: (key: string) => any, set: (key: string, value: unknown) => void}} memory
+ *   What the reader has unfolded or chosen in the note.
+ */
+
+/**
+ * Draw a tree into `parent`. Blocks that have not changed stay as they are, with their pictures.
+ * @param {HTMLElement} parent
+ * @param {any[]} tree
+ * @param {Context} context
  */
 export function drawTree(parent, tree, context) {
-  const shared = JSON.stringify([context.address({ note: context.path }), context.marks]);
+  const shared = JSON.stringify([context.linkTo({ note: context.path }), context.marks]);
   const key = (node) => shared + JSON.stringify(node, (name, value) => (name === "lines" ? 0 : value));
   reconcile(parent, tree, key, (node) => h("div", null, build(node, context)).firstChild ?? h("span"));
+  // A block that has only moved is kept, so lines are given out afterwards.
   if (context.trail.length === 1) {
     const lines = tree.flatMap(linesIn);
-    parent.querySelectorAll("[data-lines]").forEach((block, at) => (block.dataset.lines = lines[at].join(" ")));
+    for (const [at, block] of [...parent.querySelectorAll("[data-lines]")].entries()) {
+      block.setAttribute("data-lines", lines[at].join(" "));
+    }
   }
 }
 
-/** Have what is embedded in `parent` catch up with the vault. */
-export const refreshEmbeds = (parent) =>
-  Promise.all([...parent.querySelectorAll(".embed")].map((embed) => embed.refresh?.()));
+function linesIn(node) {
+  if (typeof node === "string") return [];
+  const inner = node.slice(2).flatMap(linesIn);
+  return node[1].lines ? [node[1].lines, ...inner] : inner;
+}
 
-const linesIn = (node) =>
-  typeof node === "string" ? [] : [...(node[1].lines ? [node[1].lines] : []), ...node.slice(2).flatMap(linesIn)];
+const textOf = (node) => (typeof node === "string" ? node : node.slice(2).map(textOf).join(""));
 
+/**
+ * Make what a node shows. A node is a string, or `[tag, attributes, ...children]`.
+ * @param {any} node
+ * @param {Context} context
+ */
 export function build(node, context) {
   if (typeof node === "string") return marked(node, context.marks);
   const [tag, attributes, ...nodes] = node;
-  const { lines, start, href, path, heading, line, title, open, colspan, rowspan, kind, status } = attributes;
-  const placed = { "data-lines": lines && context.trail.length === 1 && "" };
-  if (tag === "math") return mathml(["math", { display: attributes.display }, ...nodes]);
-  if (tag === "img") return picture(attributes, nodes.join(""), context);
+  const placed = { "data-lines": Boolean(attributes.lines) && context.trail.length === 1 };
+  if (tag === "math") return formula(textOf(node), attributes.display);
+  if (tag === "img") return picture(attributes, textOf(node), context);
+  if (tag === "time") return time(attributes.datetime);
   if (tag === "base") return h("div", placed, table(attributes.name, context));
   const children = nodes.map((child) => build(child, context));
-  if (tag === "embed" && path) return embed(attributes, children, context);
-  if (tag === "a" && href)
-    return h(
-      "a.outside",
-      { href, class: attributes.class, title: href, target: "_blank", rel: "noopener noreferrer" },
-      nodes.length ? children : href,
-    );
-  if (tag === "a" && attributes.tag)
-    return h("a.tag", { href: context.address({ q: "", note: "", folder: "", tags: attributes.tag }) }, children);
-  if (tag === "a" && path)
-    return h("a", { href: context.address({ note: path, heading, line }), title: title ?? path }, children);
-  if (tag === "a" || tag === "embed")
-    return h(
-      "span.unlinked",
-      { title: context.view ? "No such note, or hidden from agents" : "No such note" },
-      children,
-    );
-  return h(
-    TAGS.has(tag) ? tag : "span",
-    {
-      class: attributes.class,
-      start,
-      title,
-      open,
-      colspan,
-      rowspan,
-      "data-kind": kind,
-      "data-status": status,
-      ...placed,
-    },
-    children,
-  );
+  if (tag === "embed" && attributes.path) return embed(attributes, children, context);
+  if (tag === "a" || tag === "embed") return link(attributes, children, context);
+  const { start, title, colspan, rowspan, kind, status } = attributes;
+  const shown = { class: attributes.class, start, title, colspan, rowspan, "data-kind": kind, "data-status": status };
+  if (tag === "details") return h("details", { ...shown, ...folding(node, context) }, children);
+  return h(TAGS.has(tag) ? tag : "span", { ...shown, ...placed }, children);
 }
 
-function mathml(node) {
-  if (typeof node === "string") return node;
-  const [tag, { style, ...attributes }, ...children] = node;
-  const element = document.createElementNS("http://www.w3.org/1998/Math/MathML", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  // The content security policy forbids the attribute.
-  if (style) element.style.cssText = style;
-  return fill(element, children.map(mathml));
+function link({ href, tag, path, heading, line, title, class: kind }, children, context) {
+  if (href) {
+    const outside = { href, class: kind, title: href, target: "_blank", rel: "noopener noreferrer" };
+    return h("a.outside", outside, children.length ? children : href);
+  }
+  if (tag) return h("a.tag", { href: `#/search?${new URLSearchParams({ tags: tag })}` }, children);
+  if (path) return h("a", { href: context.linkTo({ note: path, heading, line }), title: title ?? path }, children);
+  return h("span.unlinked", { title: context.view ? "No such note, or hidden from agents" : "No such note" }, children);
 }
 
-/** A note may hold any number of pictures and embeds, so each is fetched when the reader comes near it. */
-function whenNear(element, { scroller }, load) {
-  const observer = new IntersectionObserver(
-    (seen) => seen.some((each) => each.isIntersecting) && (observer.disconnect(), load()),
-    { root: scroller, rootMargin: "1500px" },
-  );
-  observer.observe(element);
-  return element;
+/** Return the attributes of a fold, which is as the reader left it. It is known by its text. */
+function folding(node, { memory, trail }) {
+  const key = `fold ${trail} ${textOf(node).slice(0, FOLD_KEY_CHARS)}`;
+  const isOpen = () => memory.get(key) ?? Boolean(node[1].open);
+  return { open: isOpen(), ontoggle: ({ target }) => target.open === isOpen() || memory.set(key, target.open) };
+}
+
+function time(datetime) {
+  return h("time", { datetime }, new Date(datetime).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" }));
 }
 
 function picture({ path, target, page, width }, description, context) {
   const alt = description || target || path;
   const holder = h("span.unlinked", { title: path || "No such file" }, alt);
-  const load = () =>
-    get("picture", { path, page, view: context.view }).then(
+  function show() {
+    load("picture", { path, page, view: context.view }).then(
       ({ src }) => holder.replaceWith(h("img", { src, alt, width })),
-      (error) => (holder.title = error.message),
+      (error) => holder.setAttribute("title", error.message),
     );
-  return path ? whenNear(holder, context, load) : holder;
-}
-
-/** An element that `draw` fills from `load`, and again when the vault has changed. */
-function live(element, context, load, draw) {
-  let drawn,
-    asked = 0;
-  async function refresh() {
-    const turn = ++asked;
-    const [found, error] = await load().then(
-      (content) => [content],
-      (failure) => [null, failure],
-    );
-    const state = error?.message ?? JSON.stringify(found);
-    if (turn !== asked || state === drawn) return;
-    drawn = state;
-    if (error) fill(element.lastChild, h("p.about", null, sentence(error.message)));
-    else draw(found);
   }
-  return whenNear(element, context, () => (element.refresh = refresh)());
+  if (path) whenNear(holder, context.scroller, show);
+  return holder;
 }
 
 function embed({ path, heading }, label, context) {
   const page = /^page=(\d+)/.exec(heading)?.[1];
-  const link = h(
-    "a",
-    { href: context.address({ note: path, heading: page ? "" : heading, page }), title: path },
-    label.length ? label : path,
-  );
+  const href = context.linkTo({ note: path, heading: page ? "" : heading, page });
+  const source = h("a", { href, title: path }, label.length ? label : path);
   const step = `${path}#${heading}`;
-  if (context.trail.includes(step) || context.trail.length > DEEPEST_EMBED) return link;
+  if (context.trail.includes(step) || context.trail.length > DEEPEST_EMBED) return source;
   // An embedded base is about the note that holds it.
-  if (/\.base$/i.test(path)) return table([path.split("/").pop(), heading].filter(Boolean).join("#"), context, link);
+  if (/\.base$/i.test(path)) return table([path.split("/").pop(), heading].filter(Boolean).join("#"), context, source);
   const body = h("div.body");
   const inner = { ...context, path, trail: [...context.trail, step] };
-  const load = () => get("note", { path, heading, page, only: 1, view: context.view });
-  return live(h("div.embed", null, h("div.source-of", null, link), body), context, load, ({ tree, rest }) => {
+  const ask = () => load("note", { path, heading, page, only: 1, view: context.view });
+  keepDrawn(body, context.scroller, ask, ({ tree, rest }) => {
     drawTree(body, rest ? [...tree, ["a", { path, line: rest }, "Read on in that note"]] : tree, inner);
   });
+  return h("div.embed", null, h("div.source-of", null, source), body);
 }
 
-function table(name, context, link) {
-  const [body, tabs] = [h("div.body"), h("div.source-of", null, link)];
-  let shown = ROWS;
-  const cell = (nodes) => nodes.map((node) => build(node, context));
-  const load = () => get("base", { path: context.path, name, shown, view: context.view });
-  const element = live(
-    h("div.embed.base", null, tabs, body),
-    context,
-    load,
-    ({ view, views, total, labels, summaries, rows, more, warnings }) => {
-      const holder = view.slice(0, view.indexOf("#") + 1);
-      const options = views
-        .filter((each) => each.startsWith(holder))
-        .map((each) => h("option", { value: each, selected: each === view }, each.slice(holder.length)));
-      const onchange = ({ target }) => ((name = target.value), (shown = ROWS), element.refresh());
-      fill(
-        tabs,
-        link,
-        h("select", { "aria-label": "View of the base", onchange }, options),
-        h("span", null, count(total, "result")),
-      );
-      const columns = Object.keys(rows[0]?.cells ?? {});
-      const linked = columns.some((column) => /^file\.(name|basename|path)$/.test(column));
-      const row = ({ path, cells, group }, at) => [
-        group &&
-          JSON.stringify(group) !== JSON.stringify(rows[at - 1]?.group) &&
-          h("tr.group", null, h("th", { colspan: columns.length + !linked }, cell(group))),
-        h(
-          "tr",
-          null,
-          !linked && h("td", null, h("a", { href: context.address({ note: path }) }, noteName(path))),
-          columns.map((column) => h("td", null, cell(cells[column] ?? []))),
-        ),
-      ];
-      const title = (column) =>
-        labels?.[column] ?? (column === "file.name" ? "Name" : column.replace(/^(note|formula)\./, ""));
-      const head = h(
-        "tr",
-        null,
-        !linked && h("th", null, "Note"),
-        columns.map((column) => h("th", null, title(column))),
-      );
-      fill(
-        body,
-        rows.length > 0 && h("table", null, head, rows.map(row)),
-        Object.entries(summaries ?? {}).map(([column, value]) =>
-          h(
-            "p.about",
-            null,
-            `${title(column)}: ${
-              typeof value === "object"
-                ? Object.entries(value ?? {})
-                    .flat()
-                    .join(" ")
-                : value
-            }`,
-          ),
-        ),
-        warnings.map((warning) => h("p.about", null, sentence(warning))),
-        more && busyButton("Show more rows", () => ((shown += 4 * ROWS), element.refresh())),
-      );
-    },
-  );
-  return element;
+function table(name, context, source) {
+  return baseTable(name, context, (nodes) => nodes.map((node) => build(node, context)), source);
 }

@@ -61,6 +61,8 @@ class Definition:
     limit: int | None = None
     summaries: list[tuple[Expression, Expression]] = field(default_factory=list)
     """Each column comes with the formula that sums it up."""
+    summary_names: dict[str, str] = field(default_factory=dict)
+    """The name of each such column's formula, such as Average."""
     formulas: dict[str, Node] = field(default_factory=dict)
     """These are only the formulas that the view uses, so that a fault in another does not stop it."""
     names: set[str] = field(default_factory=set)
@@ -107,7 +109,9 @@ class _Reader:
         for name, summary in _mapping(view.get("summaries"), "summaries").items():
             if str(summary) not in known:
                 raise BaseError("A view names a summary that does not exist.", summary=str(summary)[:200])
-            read.summaries.append((self._column(name), self._expression(known[str(summary)])))
+            column = self._column(name)
+            read.summaries.append((column, self._expression(known[str(summary)])))
+            read.summary_names[column.text] = str(summary)[:200]
         described = {
             _column_name(name): about for name, about in _mapping(settings.get("properties"), "properties").items()
         }
