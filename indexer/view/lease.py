@@ -22,7 +22,9 @@ from indexer.view.view import Readable, Value, View, everything
 
 _KEPT = 8
 _FILES_AT_ONCE = 1000
-_BYTES_AT_ONCE = 1_500_000
+_BYTES_AT_ONCE = 400_000
+_TEXT_BYTES_AT_ONCE = 1_500_000
+"""A text in UTF-8 takes far less memory and time than its document."""
 
 
 class Views:
@@ -126,12 +128,14 @@ class Lease:
         yield self.view
         self.release()
 
-    def batches(self, paths: Iterable[str], copy: Callable[[View, list[Entry]], Value]) -> Iterator[Value]:
+    def batches(
+        self, paths: Iterable[str], copy: Callable[[View, list[Entry]], Value], most_bytes: int = _BYTES_AT_ONCE
+    ) -> Iterator[Value]:
         """Yield what `copy` takes from each batch of those files that are still there. No view is open meanwhile."""
         waiting = deque(paths)
         while waiting:
             with self.copying() as view:
-                copied = copy(view, _next_batch(view, waiting))
+                copied = copy(view, _next_batch(view, waiting, most_bytes))
             yield copied
 
     def documents(self, paths: Iterable[str]) -> Iterator[tuple[Entry, Document]]:
@@ -146,7 +150,7 @@ class Lease:
             by_id = {entry.id: entry for entry in entries}
             return [(by_id[doc_id], text) for doc_id, text in view.texts(by_id).items()]
 
-        for batch in self.batches(paths, copy):
+        for batch in self.batches(paths, copy, _TEXT_BYTES_AT_ONCE):
             yield from batch
 
     def document(self, entry: Entry) -> Document | None:
@@ -171,12 +175,12 @@ class Lease:
         self.close()
 
 
-def _next_batch(view: View, waiting: deque[str]) -> list[Entry]:
+def _next_batch(view: View, waiting: deque[str], most_bytes: int) -> list[Entry]:
     batch: list[Entry] = []
     size = 0
     for entry in view.at(waiting.popleft() for _ in range(len(waiting))):
         batch.append(entry)
         size += entry.stamp.size
-        if len(batch) == _FILES_AT_ONCE or size >= _BYTES_AT_ONCE:
+        if len(batch) == _FILES_AT_ONCE or size >= most_bytes:
             break
     return batch
