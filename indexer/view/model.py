@@ -74,6 +74,10 @@ class Model:
             return begun
         return PendingQuery(self, text, _QUERY_POOL.submit(self.embed_query, text))
 
+    def embed_queries(self, texts: Sequence[str]) -> list[Vectors]:
+        """Embed a few texts side by side. Unlike passages, they never wait behind the indexing."""
+        return list(_QUERY_POOL.map(self._outside_views().embed_query, texts))
+
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
         return self._outside_views().embed_passages(texts)
 

@@ -37,8 +37,7 @@ def reread(search: Search, source: Source, snippet: Span, size: int) -> Span:
     if len(spans) < 2:
         return snippet
     try:
-        # Unlike passages, queries never wait behind the indexing.
-        vectors = np.stack([search.model.embed_query(prose_of(document, span)) for span in spans])
+        vectors = np.stack(search.model.embed_queries([prose_of(document, span) for span in spans]))
     except EmbeddingError:
         return snippet
     likeness = search.model.calibrated(vectors @ plan.vector)

@@ -191,10 +191,8 @@ def _confirmed(pairs: list[_Pair], model: Model | None, most: int) -> list[_Pair
     doubtful = [pair for pair in pairs[len(sure) : most] if pair.overlap >= _SHARE_OF_THE_BEST * pairs[0].overlap]
     if not (doubtful and model and model.is_local):
         return sure
-    texts = {statement.text for pair in doubtful for statement in (pair.new, pair.old)}
-    # As queries they run side by side, ahead of the backlog, which the write has just added to.
-    pending = {text: model.begin_query(_prose(text)) for text in texts}
-    vectors = {text: each.vector.result() for text, each in pending.items()}
+    texts = list({statement.text for pair in doubtful for statement in (pair.new, pair.old)})
+    vectors = dict(zip(texts, model.embed_queries(list(map(_prose, texts))), strict=True))
 
     def similarity(pair: _Pair) -> float:
         return model.similarity(float(vectors[pair.new.text] @ vectors[pair.old.text]))
