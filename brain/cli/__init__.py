@@ -17,6 +17,7 @@ _ABOUT_THE_COMMAND = ("--help", "-h", "--version", "--install-completion", "--sh
 # Someone waits for these at every use, so each loads only its own module.
 _LOADED_ALONE = {"search": "search", "similar": "search", "mcp": "agent", "call": "agent", "hook": "hook"}
 _LOADED_ALONE |= dict.fromkeys(("read", "tasks", "ask"), "read")
+_LOADED_ALONE |= {"list": "notes", "status": "index", "history": "history"}
 
 
 def main(arguments: list[str] | None = None) -> None:
