@@ -39,6 +39,7 @@ _NOTE_CHARS = 4800
 """The lines of one hit share so many characters, so that it always fits in a reply."""
 _MOST_OPERATORS = 10
 _SNIPPET_CHARS = 400
+_WITHOUT_TEXT = ProblemKind.TOO_LARGE | ProblemKind.BINARY | ProblemKind.UNPARSED
 _OPERATOR = re.compile(r'(?<!\S)(tag|path|file):(?:"([^"]+)"|([^\s"]+))|"[^"]*"')
 _FILTER_FIELDS = {"tag": "tags", "path": "in_path", "file": "in_name"}
 _REPLY_KEYS: dict[str, Literal["tags", "path", "file"]] = {"tag": "tags", "path": "path", "file": "file"}
@@ -74,7 +75,7 @@ def count_unread(vault: Reader, filters: Filters) -> int:
 def _is_unread(entry: Entry) -> bool:
     """Whether the file may say something that the index lacks."""
     if entry.is_note:
-        return bool(entry.problem_kinds & (ProblemKind.TOO_LARGE | ProblemKind.BINARY | ProblemKind.UNPARSED))
+        return bool(entry.problem and entry.problem_kinds & _WITHOUT_TEXT)
     # Of any other file, no text may mean that it is in pictures.
     is_all_text = entry.format.is_plain and entry.format.indexed and not entry.format.is_document
     is_read = is_all_text or entry.origin not in ("", "agent")
