@@ -45,6 +45,16 @@ def test_a_later_statement_is_found_by_the_words_of_the_earlier_and_says_via(box
     ]
 
 
+def test_a_later_note_that_matches_by_chance_does_not_crowd_out_the_later_statement(box):
+    chance = "\n\n".join(f"## Part {n}\n\nRead of Netlify, and of how Netlify began." for n in range(3))
+    box.write(DIARY | {"2024-12-02.md": "The blog is hosted on Netlify.", "2024-12-05.md": chance})
+    box.write({"2024-12-14.md": "After much thought about the cost and the speed, left Netlify for Cloudflare."})
+
+    sources = context(box, "Where is the blog hosted?", model="none", sort="newest")["sources"]
+
+    assert sources[0]["path"] == "2024-12-14.md"
+
+
 def test_a_later_entry_of_the_same_log_comes_with_its_date(box):
     days = [
         f"## 2024-03-{day:02}\n\n{text}\n" for day, text in enumerate(["The blog is hosted on Netlify.", *DAYS * 2], 1)

@@ -52,8 +52,12 @@ class _Later(NamedTuple):
         return self._is_later(entry.latest_moment)
 
     def chosen(self, offers: Iterable[Offer], weights: AgainWeights) -> list[Offer]:
-        later = (offer._replace(is_later=True) for offer in offers if self._is_later(offer.moment))
-        return list(islice(later, weights.later_passages))
+        """Return the best passage of each of some notes or days, since the first may match by chance."""
+        best: dict[tuple[str, Moment | None], Offer] = {}
+        for offer in offers:
+            if self._is_later(offer.moment):
+                best.setdefault((offer.path, offer.moment), offer._replace(is_later=True))
+        return list(best.values())[: weights.later_passages]
 
     def _is_later(self, moment: Moment | None) -> bool:
         return moment is not None and moment > self.since
