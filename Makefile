@@ -43,7 +43,7 @@ quick: .venv/developed
 trials: .venv/developed
 	$(PYTEST) -m trial
 
-lint: .venv/developed
+lint: .venv/developed lint-js
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -37,6 +37,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      - uses: actions/setup-node@v4 # For Biome and tsc in `make lint`.
+        with:
+          node-version: "22"
       - if: runner.os == 'Linux'
         run: sudo apt-get update -qq && sudo apt-get install -y -qq espeak-ng
       - if: runner.os == 'Windows'

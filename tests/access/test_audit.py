@@ -84,3 +84,5 @@ def test_a_batch_is_logged_by_its_tools_and_paths_and_never_by_its_text(box, cap
         audit.record(box.places, "apply_changes", {"steps": given}, OK)
     said = capsys.readouterr().err
     assert '{"steps":[{"tool":"write_note","path":"a.md"}]}' in said and "secret" not in said
+    audit.record(box.places, "apply_changes", {"where": {"scope": ["Work"]}}, OK)
+    assert '{"where":{"scope":["Work"]}}' in capsys.readouterr().err
