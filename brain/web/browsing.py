@@ -165,7 +165,9 @@ def _finished(asked: Viewpoint, query: str) -> tuple[str, bool]:
 
 def _from_first_match(preview: str, query: str) -> str:
     """Return a preview from shortly before its first match, as the list shows only a few lines of each."""
-    first = min((start for start, _ in highlights(query, preview)), default=0)
+    starts = (start for start, _ in highlights(query, preview))
+    # A tag says nothing of the text around it.
+    first = next((start for start in starts if not preview[:start].rpartition(" ")[2].startswith("#")), 0)
     if first < 2 * _LEAD_IN:
         return preview
     if ends := list(SENTENCE_END.finditer(preview, first - 2 * _LEAD_IN, first)):

@@ -81,12 +81,17 @@ def test_the_prose_after_a_passage_that_starts_in_code_is_prose(box):
 def test_the_sentence_that_answers_is_found_by_meaning_or_by_words(box):
     box.write({"Any.md": "Text."})
     engine = box.engine("mini")
-    sentences = ["Wear: jacket, fleece and wool socks", "The rucksack must weigh under nine kilos.", "Sleep: tent"]
+    sentences = [
+        "Wear: jacket, fleece and wool socks",
+        "The rucksack must weigh under nine kilos.",
+        "Sleep: tent",
+        "Heavy",
+    ]
 
     def place(query, by_meaning):
         return engine.ask("best_fit", query=query, sentences=sentences, by_meaning=by_meaning)["place"]
 
-    assert place("how heavy can my backpack be", True) == 1
+    assert place("how heavy can my backpack be on the long walk", True) == 1
     assert place("wool tents and socks", False) == 0
     assert place("walrus", False) is None
 

@@ -23,6 +23,8 @@ _MOST_EMBEDS = 3
 _MOST_READ = 12
 """The model reads so many sentences of a passage."""
 _WORDS_WEIGHT = 0.5
+_FULL_SENTENCE_CHARS = 30
+"""The meaning of a shorter text counts for less, as a lone word is close to any query that has it."""
 _PROPERTY_NAME = re.compile(r"""(?m)^["']?([^\s#:=-][^\r\n:=]*?)["']?[ \t]*[:=]""")
 
 
@@ -113,7 +115,9 @@ def best_fit(owner: Tracker, query: str, sentences: list[str], by_meaning: bool,
         with suppress(EmbeddingError):
             vector = model.embed_query(query)
             for place in sorted(range(len(sentences)), key=lambda place: -scores[place])[:_MOST_READ]:
-                scores[place] += model.similarity(float(model.embed_query(sentences[place][:SNIPPET_CHARS]) @ vector))
+                sentence = sentences[place][:SNIPPET_CHARS]
+                similarity = model.similarity(float(model.embed_query(sentence) @ vector))
+                scores[place] += similarity * min(len(sentence) / _FULL_SENTENCE_CHARS, 1)
     best = max(scores, default=0.0)
     return {"place": scores.index(best) if best else None}
 

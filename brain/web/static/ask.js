@@ -95,7 +95,12 @@ function sizeOf({ replies }) {
   const files = new Set(passages.map((passage) => passage.path));
   const tokens = replies.reduce((sum, reply) => sum + reply.tokens, 0);
   const size = h("strong", null, `About ${count(tokens, "token")}`);
-  return passages.length > 0 && [size, `: ${count(passages.length, "passage")} of ${count(files.size, "note")}`];
+  return (
+    passages.length > 0 && [
+      size,
+      `: ${count(passages.length, "passage")} of ${count(files.size, "note")}, word for word`,
+    ]
+  );
 }
 
 function evidence(answer, address) {

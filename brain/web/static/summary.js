@@ -20,7 +20,7 @@ export function summaryOf(found, address) {
       otherWord && [". Search for ", otherWord, " instead"],
     ),
     address.state.view && agentsOnly(),
-    unread > 0 && h("p.understood", null, `Not searched: ${count(unread, "file")} without text, such as pictures`),
+    unread > 0 && h("p.understood", null, `Not searched: ${count(unread, "file")} such as pictures and bases`),
     remarksOn(found),
   ];
 }

@@ -117,14 +117,14 @@ def test_a_save_swallows_neither_a_click_nor_the_focus(page, served):
     expect(row).to_be_focused()
     expect(note.locator(".prose")).to_contain_text("again")
 
-    # The clock stands, as a press of more than a second is no click.
     held = []
     page.route("**/api/note?*", lambda route: held.append(route))
     with page.expect_request("**/api/note?*"):
         served.write({"Scratch/One.md": "A numbat, again see [[Two]]. Or not.\n"})
     note.locator(".prose a").hover()
-    page.clock.install()
-    page.clock.pause_at(2_000_000_000)
+    # The clock stands, as a press of more than a second is no click.
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
     page.mouse.down()
     with page.expect_event("requestfinished", lambda request: "/api/note?" in request.url):
         page.unroute("**/api/note?*")
