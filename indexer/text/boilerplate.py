@@ -87,11 +87,12 @@ def find_boilerplate(note: Note, pieces: Pieces, spread: Mapping[int, Spread]) -
     recurring = _of_a_template(note, flat, [piece for piece in pieces.body if piece.span[0] != title_start], spread)
     heading_starts = {line_start(flat, heading.start) for heading in note.headings}
     lines = [piece.span for piece in recurring if not piece.is_label and piece.span[0] not in heading_starts]
-    not_written = {len(flat), *heading_starts, *(piece.span[0] for piece in recurring)}
-    lines = [span for span in lines if not _is_answered(flat, span, not_written)]
-    lines += _queries(note, flat)
+    generated = _queries(note, flat)
     if is_a_day(note):
-        lines += [found.span() for found in _NAVIGATION.finditer(flat, note.frontmatter.body_start)]
+        generated += [found.span() for found in _NAVIGATION.finditer(flat, note.frontmatter.body_start)]
+    not_written = {len(flat), *heading_starts, *(piece.span[0] for piece in recurring)}
+    not_written |= {line_start(flat, start) for start, _ in generated}
+    lines = [span for span in lines if not _is_answered(flat, span, not_written)] + generated
     empty = [span for span in _empty_headings(note, blank(flat, lines, HIDDEN)) if span[0] != title_start]
     if note.dialect.is_outline:  # There a heading is a block like any other, and may be all that it has to say.
         recurring_starts = {piece.span[0] for piece in recurring}

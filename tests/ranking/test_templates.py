@@ -223,6 +223,16 @@ def test_a_day_with_only_its_weekday_or_empty_hours_is_nothing_but_its_template(
     assert filled == ["2026-03-02.md"]
 
 
+def test_a_query_below_a_prompt_is_no_answer_to_it(box):
+    filters = "".join(f"path does not include Archive/{year}\n" for year in range(2018, 2026))
+    for number in range(1, 6):
+        query = f"```tasks\ndue before 2026-04-0{number}\n{filters}```\n"
+        prompts = "What went well?\n\nWhat did I learn?\n\n**Due within a month:**\n"
+        box.write({f"2026-03-0{number}.md": prompts + query})
+
+    assert [is_unfilled for _, is_unfilled in keys(box.engine().index).values()] == [True] * 5
+
+
 def test_an_hour_with_something_written_below_it_is_no_boilerplate(box):
     box.write({f"{n}.md": f"- [ ] Drink water\n- [ ] Meditate\n- 09:00\n  - Met {'abcde'[n]}" for n in range(5)})
 
