@@ -1,5 +1,7 @@
 """A context for a question whose answer lies in single lines of many notes, or in what the asker said."""
 
+import re
+
 import pytest
 
 from indexer.text.person import first_person_share, is_about_the_asker
@@ -12,17 +14,18 @@ def context(box, query, model="mini", **arguments):
     return box.agent(model=model).data("context_for_query", query=query, **arguments)["text"]
 
 
-def days(entry):
+def days(entry, marker="- ", end="\n", prices=PRICES, name="Day {}.md"):
     return {
-        f"Day {n}.md": f"- Rehearsed bar {n} of the motet with the tenors, who still come in too early\n"
-        f"{entry.format(price)}\n"
-        f"- Sowed row {n} of the broad beans, and netted them against the pigeons\n"
-        for n, price in enumerate(PRICES)
+        name.format(n): f"{marker}Rehearsed bar {n} of the motet with the tenors, who still come in too early{end}"
+        f"{entry.format(price)}{end}"
+        f"{marker}Sowed row {n} of the broad beans, and netted them against the pigeons{end}"
+        for n, price in enumerate(prices, 1)
     }
 
 
-def test_each_notes_own_item_gets_room_before_the_items_around_it(box):
-    box.write(days("- Spent {} on coffee"))
+@pytest.mark.parametrize(("marker", "end"), [("- ", "\n"), ("1) ", "\n"), ("", "\r\n\r\n"), ("", ".\r\n")])
+def test_each_notes_own_item_gets_room_before_the_items_around_it(box, marker, end):
+    box.write(days(marker + "Spent {} on coffee", marker, end))
 
     short = context(box, COFFEE, budget_tokens=150)
     long = context(box, COFFEE, budget_tokens=2000)
@@ -45,6 +48,30 @@ def test_an_item_keeps_the_answer_that_it_leads_in_to(box, entry):
     text = context(box, COFFEE, budget_tokens=260)
 
     assert [price for price in PRICES if price not in text] == []
+
+
+SAME_PRICES = ["$3.50", "$3.50", "$3.50", "$2.10", "$2.10", "$4.00"]
+
+
+@pytest.mark.parametrize("is_one_log", [False, True])
+def test_the_same_entry_on_another_day_is_given_again_and_on_one_page_only(box, is_one_log):
+    diary = days("- Spent {} on coffee today", prices=SAME_PRICES, name="2026-03-0{}.md")
+    log = "".join(f"## {name.removesuffix('.md')}\n{text}" for name, text in diary.items())
+    box.write({"Log.md": log} if is_one_log else diary)
+    agent = box.agent(model="mini")
+
+    pages = [agent.call("context_for_query", query=COFFEE, budget_tokens=70)]
+    while cursor := pages[-1]["page"].get("next_cursor"):
+        pages.append(agent.call("context_for_query", query=COFFEE, budget_tokens=70, cursor=cursor))
+
+    assert len(pages) > 1
+    assert sorted(re.findall(r"\$\S+", "\n".join(page["data"]["text"] for page in pages))) == sorted(SAME_PRICES)
+
+
+def test_a_task_that_is_carried_from_day_to_day_is_given_once(box):
+    box.write(days("- [ ] Descale the coffee machine", prices=range(3), name="2026-03-0{}.md"))
+
+    assert context(box, "descale", model="none").count("Descale") == 1
 
 
 MOODS = ["tired and flat", "cheerful", "anxious about the review", "calm", "restless", "very good", "low", "fine"]
@@ -85,6 +112,17 @@ def test_a_question_about_the_asker_puts_their_own_words_before_advice(box):
 
     assert context(box, "Which strings are on my guitar?", model="none").startswith("[1] Chat.md")
     assert context(box, "How do I put strings on a guitar?", model="none").startswith("[1] Advice.md")
+
+
+def test_the_word_i_of_another_language_is_not_the_first_person(box):
+    box.write(
+        {
+            "Cykel.md": "Cykeln står i källaren, och det är kedjan som ska bytas.",
+            "Dag.md": "Det regnade i går och i dag, och jag satt i köket i timmar med en bok som cykeln står på.",
+        }
+    )
+
+    assert context(box, "Var i huset står cykeln?", model="none").startswith("[1] Cykel.md")
 
 
 @pytest.mark.parametrize(

@@ -151,8 +151,10 @@ def _with_own_statements_first(offers: list[Offer], plan: Plan) -> list[Offer]:
         return offers
 
     def gain(offer: Offer) -> float:
-        is_code = offer.quotation.touches_block(offer.span)
-        return 0.0 if is_code else plan.weights.context.first_person * first_person_share(offer.simple)
+        # In code "i" is a variable, and in many languages it is another word.
+        if offer.quotation.touches_block(offer.span) or not offer.quotation.may_be_english:
+            return 0.0
+        return plan.weights.context.first_person * first_person_share(offer.simple)
 
     return best_first(offer._replace(score=offer.score + gain(offer)) for offer in offers)
 

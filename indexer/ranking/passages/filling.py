@@ -1,4 +1,4 @@
-"""Fill a budget with the best passages of a shortlist, and say no line twice."""
+"""Fill a budget with the best passages of a shortlist, and say nothing twice."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ LOOK_AHEAD = 18
 _SHORTEST_REPEAT = 20
 _SHORTEST_QUOTE = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_OPEN_TASK = "[ ]"
 _NEXT_PARAGRAPH = re.compile(r"\s*+(?:(?!\n *\n).){1,400}", re.DOTALL)
 
 
@@ -121,17 +122,18 @@ class _Filling:
     @staticmethod
     def _lines(quotation: Quotation, passage: Span) -> Iterator[tuple[Span, str]]:
         """Yield each line with the key by which a repeat is known. A short line or a heading has none."""
-        found = list(_LINE.finditer(quotation.flat, *passage))
         if quotation.touches_block(passage):
             yield passage, " ".join(quotation.flat[slice(*passage)].split())
             return
+        found = list(_LINE.finditer(quotation.flat, *passage))
         for line in found:
             key = " ".join(line[0].lower().split())
             if is_prompt(key):
                 # A template's question is a repeat only together with its answer.
                 key += " ".join(_answer_below(quotation.flat, line.end()).lower().split())
             is_whole = len(key) >= _SHORTEST_REPEAT or len(found) == 1
-            yield line.span(), key if is_whole and not key.startswith(("#", "|")) else ""
+            has_key = key and is_whole and not key.startswith(("#", "|"))
+            yield line.span(), key + _day_of_entry(quotation, line) if has_key else ""
 
     def _matches(self, quotation: Quotation, span: Span) -> bool:
         part = simplify_in_place(quotation.flat[slice(*span)])
@@ -182,6 +184,19 @@ class _Filling:
         # A time whose fellow was taken back goes too. None is added, as the text must not grow.
         find_shared_days([one for one in self.quotations if one.shares_its_day])
         return taken_back
+
+
+def _day_of_entry(quotation: Quotation, line: re.Match[str]) -> str:
+    """Return the day of a line in a diary or a log, where the same words on another day tell of another event.
+
+    A template's line has none, nor has an open task, which is carried from day to day.
+    """
+    entry = quotation.entry
+    start = line.start()
+    period = entry.period_at(start)
+    is_in_a_diary = period and (entry.is_named_by_date or period != entry.period)
+    is_carried_over = _OPEN_TASK in line[0] or quotation.document.boilerplate.skipped(start) > start
+    return f" {period}" if is_in_a_diary and not is_carried_over else ""
 
 
 def _answer_below(flat: str, offset: int) -> str:

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from indexer.notes.lines import Span
+from indexer.notes.markers import ITEM_MARKER
 from indexer.notes.prompts import is_prompt
 from indexer.ranking.notes.pipeline import Plan
 from indexer.ranking.passages.offers import Offer, best_first, count_places
 from indexer.ranking.passages.second_look import fitting
 
-_BEFORE_AN_ITEM = re.compile(r"(?:\n(?=[-*+] |\d+\. )|\n\n|(?<=[.!?])\n)\n*(?=\S)")
-_LIST_ITEM = re.compile(r"[-*+] |\d+\. ")
+_LIST_ITEM = re.compile(rf"{ITEM_MARKER} ")
+_LINE_END = r"(?: *+\n)"  # The CR of a CRLF has become a space.
+_BEFORE_AN_ITEM = re.compile(rf"(?:\n(?={ITEM_MARKER} )|(?:\n|(?<=[.!?。])){_LINE_END}++(?=\S))")
 
 
 def on_the_matter(offer: Offer, plan: Plan) -> Offer:

@@ -12,6 +12,7 @@ from indexer.notes.layout import Fence, Table
 from indexer.notes.lines import Lines, Span, with_newlines
 from indexer.notes.periods import Period
 from indexer.records import Document, Entry
+from indexer.text.language import Language
 
 _SMALL_BLOCK = 600
 """Code or a table of up to so many characters is quoted whole."""
@@ -41,6 +42,10 @@ class Quotation:
     @cached_property
     def _lines(self) -> Lines:
         return Lines(self.flat)
+
+    @property
+    def may_be_english(self) -> bool:
+        return self.entry.language != Language.OTHER
 
     def block_at(self, offset: int) -> Block | None:
         layout = self.document.layout

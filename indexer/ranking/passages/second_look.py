@@ -36,9 +36,9 @@ def second_look(offers: list[Offer], quotations: list[Quotation], plan: Plan, re
     if not plan.query.has_subject:
         return offers
     if not reranker.is_multilingual:
-        if _is_foreign(plan.query) or not all(_is_english(offer.quotation) for offer in offers[:_TELLING_LEADERS]):
+        if _is_foreign(plan.query) or not all(offer.quotation.may_be_english for offer in offers[:_TELLING_LEADERS]):
             return offers
-        quotations = list(filter(_is_english, quotations))
+        quotations = [quotation for quotation in quotations if quotation.may_be_english]
     question = _without_relative_time(plan.query)[:_QUESTION_CHARS]
     known = set(quotations)
     waiting = (offer for offer in offers if offer.quotation in known)
@@ -82,10 +82,6 @@ def _is_foreign(query: Query) -> bool:
     language = language_of(simplify(query.text))
     # A few words tell no language, but those of another one are mostly in no note.
     return language == Language.OTHER or (language == Language.UNKNOWN and query.is_foreign)
-
-
-def _is_english(quotation: Quotation) -> bool:
-    return quotation.entry.language != Language.OTHER
 
 
 def best_relevance(offers: list[Offer]) -> float:
