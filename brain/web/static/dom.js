@@ -125,7 +125,7 @@ function update(node, model) {
     else if (name === "style" && node instanceof HTMLElement) node.style.cssText = value;
     else node.setAttribute(name, value);
   }
-  if (node instanceof HTMLInputElement) node.checked = model.hasAttribute("checked");
+  if (node instanceof HTMLInputElement && model instanceof HTMLInputElement) node.checked = model.checked;
   const made = madeWith.get(model);
   if (made) {
     for (const [type, listener] of madeWith.get(node)?.listeners ?? []) node.removeEventListener(type, listener);

@@ -42,13 +42,13 @@ def test_access_mode_and_contexts_hold_from_the_agents_next_call(page, served):
 
 
 def test_a_switch_opens_documents_to_agents(page, served):
-    (served.box.vault / "Costs.csv").write_text("item\nwalrus\n", encoding="utf-8")
+    served.write({"Scratch/Costs.csv": "item\nwalrus\n"})
     agent = served.box.session()
-    assert not agent.call("read_note", {"path": "Costs.csv"})["ok"]
+    assert not agent.call("read_note", {"path": "Scratch/Costs.csv"})["ok"]
     visit(page, "Agents")
     with page.expect_response(lambda response: response.request.method == "PATCH"):
         page.get_by_role("switch", name="Documents").click()
-    assert "walrus" in agent.call("read_note", {"path": "Costs.csv"})["data"]["content"]
+    assert "walrus" in agent.call("read_note", {"path": "Scratch/Costs.csv"})["data"]["content"]
 
 
 def test_the_prompt_and_each_clients_config_can_be_copied(page, served):

@@ -81,7 +81,7 @@ def test_a_rename_is_settled_in_one_click_and_its_new_name_is_offered_to_the_rul
     matters.filter(has_text="to Scratch/Job/Talks").get_by_role("button", name="Move the rule there").click()
     expect(matters).to_have_count(0)
     assert rules(served) == {"Scratch/Job": {"read": False}, "Scratch/Job/Talks": {"read": True}}
-    expect(page.locator(".state")).not_to_contain_text("problem")
+    assert not any("Scratch/Work" in notice for notice in served.box.session().ask("status")["notices"])
 
     page.get_by_role("switch", name="Read Scratch/Job", exact=True).click()
     expect(page.get_by_role("switch", name="Write Scratch/Job", exact=True)).to_be_enabled()
