@@ -153,13 +153,17 @@ class Change:
         return list(dict.fromkeys(ends)) or [*self.made, *self.pruned]
 
     def changed_since(self, root: Path) -> list[str]:
-        """Return the paths that are not as this change left them."""
+        """Return the paths that are not as this change left them. Agents see these, so all are its own paths."""
         if self.files:
             return [path for file in self.files for path in file.paths_in_the_way(root)]
-        gone = [name for name in self.made if not (root / name).is_dir()]
-        within = (f"{name}/{child.name}" for name in self.made if name not in gone for child in (root / name).iterdir())
+        made = {root / name for name in self.made}
+
+        def is_gone_or_filled(folder: Path) -> bool:
+            return not folder.is_dir() or not made.issuperset(folder.iterdir())
+
+        changed = [name for name in self.made if is_gone_or_filled(root / name)]
         returned = [name for name in self.pruned if (root / name).exists()]
-        return gone + sorted(set(within).difference(self.made)) + returned
+        return changed + returned
 
     def came_after(self, mtime: float) -> bool:
         """Whether the change was made clearly later than this modification time, in seconds."""

@@ -25,7 +25,7 @@ ORDER BY number
 def obstacles(db: Connection, change: Change, root: Path) -> list[Obstacle]:
     """Describe the first few paths that are not as the change left them."""
     found: list[Obstacle] = []
-    for path in change.changed_since(root)[:_MOST]:
+    for path in _paths_in_the_way(change, root)[:_MOST]:
         later = _last_writer(db, change, root, path)
         obstacle: Obstacle = {
             "path": path,
@@ -35,6 +35,18 @@ def obstacles(db: Connection, change: Change, root: Path) -> list[Obstacle]:
         }
         found.append(obstacle)
     return found
+
+
+def _paths_in_the_way(change: Change, root: Path) -> list[str]:
+    """Of a new folder that is no longer empty, it is the contents that are in the way."""
+    paths = []
+    for path in change.changed_since(root):
+        if path in change.made and (root / path).is_dir():
+            within = (f"{path}/{child.name}" for child in sorted((root / path).iterdir()))
+            paths += [child for child in within if child not in change.made]
+        else:
+            paths.append(path)
+    return paths
 
 
 def _state(change: Change, root: Path, path: str) -> Literal["gone", "edited", "new"]:

@@ -139,3 +139,5 @@ def test_what_was_put_into_a_new_folder_blocks_its_undo(box, agent):
     made = box.agent(tools="pages").data("create_context", name="Trips")["change_id"]
     write = agent.data("write_note", path="Trips/Rome/Day.md", content="x")["change_id"]
     assert in_the_way(box, made) == [("Trips/Rome", "new", write)]
+    box.rules({"Trips/Rome": {"read": False}})
+    assert "Rome" not in str(agent.refused("conflict", "undo_change", change_id=made))
