@@ -10,10 +10,12 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """The collector would walk the block's objects, and with them the whole index, over and over."""
-    was_collecting = gc.isenabled()
+    # Only the thread that finds it on may switch it, or it could stay off for good.
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_collecting:
-            gc.enable()
+        gc.enable()
