@@ -85,6 +85,11 @@ class Child:
     def running(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def is_silent(self) -> bool:
+        """Whether `receive` would wait."""
+        return self._lines.empty()
+
     def send(self, message: Message) -> None:
         assert self._process.stdin
         with contextlib.suppress(OSError, ValueError):  # `receive` says why the child is gone.

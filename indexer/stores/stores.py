@@ -154,12 +154,11 @@ class Stores:
     def _apply(self, records: Sequence[Record], removed: Sequence[int]) -> None:
         for doc_id in removed:
             self.entries.remove(doc_id)
-            if self.vectors:
-                self.vectors.remove(doc_id)
-        for entry in (record.entry for record in records):
+        entries = [record.entry for record in records]
+        for entry in entries:
             self.entries.put(entry)
-            if self.vectors:
-                self.vectors.put(entry)
+        if self.vectors:
+            self.vectors.change(entries, list(removed))
         self.version += 1
 
     def set_folders(self, folders: frozenset[str]) -> None:
@@ -180,8 +179,7 @@ class Stores:
         for entry in before.values():
             vectors.put(entry)
         for keys, loaded in store.load(quickly=quickly):
-            vectors.chunks.fill(None, keys, loaded)
-            vectors.tasks.fill(None, keys, loaded)
+            vectors.fill(None, keys, loaded)
         with self.lock.writing():
             for doc_id in before:
                 if not self.entries.get(doc_id):
@@ -202,8 +200,7 @@ class Stores:
         """Give those files the vectors of these keys, unless another model has been loaded meanwhile."""
         with self.lock.writing():
             if self.vectors is vectors:
-                vectors.chunks.fill(doc_ids, keys, rows)
-                vectors.tasks.fill(doc_ids, keys, rows)
+                vectors.fill(doc_ids, keys, rows)
                 self.vector_version += 1
 
     def close(self) -> None:

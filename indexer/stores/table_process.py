@@ -15,7 +15,7 @@ from indexer.base.child import Child, ChildError, Message, serve
 from indexer.base.errors import Damaged, Store
 from indexer.embedding.native import release_freed_memory
 from indexer.stores.errors import translated
-from indexer.stores.vector_table import Table
+from indexer.stores.vector_table import Table, import_lancedb
 
 Result = TypeVar("Result")
 
@@ -25,6 +25,11 @@ class TableProcess:
 
     def __init__(self, folder: Path, dimensions: int) -> None:
         self._child = Child(__name__, {"folder": str(folder), "dimensions": dimensions})
+        self._has_greeted = False
+
+    @property
+    def is_starting(self) -> bool:
+        return not self._has_greeted and self._child.is_silent
 
     @property
     def is_running(self) -> bool:
@@ -32,8 +37,11 @@ class TableProcess:
 
     def run(self, method: Callable[[Table], Result]) -> Result:
         """Call a method of the child's table. Raises Damaged or OSError."""
-        self._child.send({"call": base64.b64encode(pickle.dumps(method)).decode()})
         try:
+            if not self._has_greeted:
+                self._child.receive()
+                self._has_greeted = True
+            self._child.send({"call": base64.b64encode(pickle.dumps(method)).decode()})
             reply: Result | Damaged | OSError = pickle.loads(self._child.receive_bytes())
         except ChildError as error:
             raise OSError(errno.EIO, f"the process that stores them {error}") from error
@@ -47,6 +55,8 @@ class TableProcess:
 
 def _answer(job: Message, send: Callable[[Message | bytes], None]) -> None:
     """The child's main loop."""
+    import_lancedb()
+    send({"ready": True})
     table = Table(Path(job["folder"]), job["dimensions"])
     for line in sys.stdin.buffer:
         method = pickle.loads(base64.b64decode(json.loads(line)["call"]))

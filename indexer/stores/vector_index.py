@@ -12,6 +12,9 @@ from indexer.records import Entry
 from indexer.stores.matrix import Ids, Matrix
 from indexer.stores.vectors import VectorStore
 
+_MOST_MOVED = 200
+"""The vectors of more files would be a large copy, while readers wait."""
+
 
 @dataclass(frozen=True, eq=False)
 class VectorIndex:
@@ -39,6 +42,22 @@ class VectorIndex:
         task_keys, tasks = self.tasks.held(doc_ids, known)
         keys, first = np.unique(np.concatenate([chunk_keys, task_keys]), return_index=True)
         return keys, np.concatenate([chunks, tasks])[first]
+
+    def change(self, entries: list[Entry], removed: list[int]) -> None:
+        """Files that have moved take their vectors along, and so do not wait for LanceDB to start."""
+        may_have_moved = entries and 0 < len(removed) <= _MOST_MOVED
+        moved = self.held(removed, np.zeros(0, np.int64)) if may_have_moved else None
+        for doc_id in removed:
+            self.remove(doc_id)
+        for entry in entries:
+            self.put(entry)
+        if moved:
+            self.fill([entry.id for entry in entries], *moved)
+
+    def fill(self, doc_ids: list[int] | None, keys: Ids, rows: Vectors) -> None:
+        """Give those files, or all, the vectors that they lack of these keys."""
+        self.chunks.fill(doc_ids, keys, rows)
+        self.tasks.fill(doc_ids, keys, rows)
 
     def put(self, entry: Entry) -> None:
         self.chunks.place(entry.id, entry.chunk_keys)

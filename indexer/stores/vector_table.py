@@ -23,12 +23,17 @@ _CACHE_BYTES = 16 * 2**20
 _INDEX_CACHE_BYTES = 128 * 2**20
 
 
-def connect(place: Path | str, storage_options: dict[str, str] | None = None) -> Any:
+def import_lancedb() -> Any:
+    """This takes seconds, which no search waits for."""
     os.environ.setdefault("LANCEDB_LOG", "error")
     warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than=0")  # `nearest` allows for it.
-    # Importing it takes seconds, which no search waits for.
     import lancedb
 
+    return lancedb
+
+
+def connect(place: Path | str, storage_options: dict[str, str] | None = None) -> Any:
+    lancedb = import_lancedb()
     session = lancedb.Session(index_cache_size_bytes=_INDEX_CACHE_BYTES, metadata_cache_size_bytes=_CACHE_BYTES)
     return lancedb.connect(place, session=session, storage_options=storage_options or None)
 

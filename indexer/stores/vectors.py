@@ -42,6 +42,8 @@ class VectorStore:
         self._dimensions = dimensions
         self._in_child = in_child
         self._table: Table | TableProcess | None = None
+        self._started: TableProcess | None = None
+        """This child has yet to open the table."""
         self.keys: set[int] = set()
         """The keys that are stored. Until the table has been read, they come from a snapshot, which may lack some."""
         self.was_read = False
@@ -70,6 +72,16 @@ class VectorStore:
                 stored.update(rows[0].tolist())
                 yield rows
 
+    def prepare(self) -> bool:
+        """Start the child, if `open` needs one. Returns whether `open` would not have to wait for its start."""
+        if not (self.is_open or self._started) and self._wants_child:
+            self._started = TableProcess(self.folder, self._dimensions)
+        return not (self._started and self._started.is_starting)
+
+    @property
+    def _wants_child(self) -> bool:
+        return self._in_child and not any(self.folder.glob(f"{NAME}.lance/_indices/*"))
+
     def open(self) -> None:
         """Open the table, as every other use needs. It is read whole, which shows that it is sound."""
         if not self.is_open:
@@ -81,10 +93,12 @@ class VectorStore:
     @contextmanager
     def _opening(self, stored: set[int]) -> Iterator[None]:
         """The block puts the table's keys into `stored`. If it fails, the table stays closed."""
+        private_folder(self.folder)
+        self.prepare()
+        child = self._started
+        self._started = None
         self.close()
-        is_searched = any(self.folder.glob(f"{NAME}.lance/_indices/*"))
-        kind = TableProcess if self._in_child and not is_searched else Table
-        self._table = kind(private_folder(self.folder), self._dimensions)
+        self._table = child or Table(self.folder, self._dimensions)
         try:
             self._run(Table.open)
             yield
@@ -107,11 +121,12 @@ class VectorStore:
 
     def close(self) -> None:
         """Let go of the table, so that `open` reads it again."""
-        table = self._table
+        children = [table for table in (self._table, self._started) if isinstance(table, TableProcess)]
         self._table = None
+        self._started = None
         self.indexed = False
-        if isinstance(table, TableProcess):
-            table.close()
+        for child in children:
+            child.close()
 
     def end_idle_child(self) -> None:
         if isinstance(self._table, TableProcess) and time.monotonic() >= self._used_at + self._idle_seconds:

@@ -259,7 +259,9 @@ class VectorSync:
     def _work(self, vectors: VectorIndex) -> Rest:
         if self._worker.stopping.is_set():
             return AT_ONCE
-        self._save(vectors)
+        # While the child starts, further edits are embedded. After a failure, only a success may clear the error.
+        if self._has_unsaved and (vectors.store.prepare() or self._worker.error or self._mendings):
+            self._save(vectors)
         batch = self.backlog.take(vectors)
         if self._asks_stores_first(vectors, batch):
             self.backlog.retry()
@@ -279,7 +281,7 @@ class VectorSync:
         """Whether LanceDB or the shared store is asked for the batch's vectors first. The batch is then taken again."""
         many = len(batch.texts) >= min(vectors.embedder.batch, _FEW_CHUNKS)
         if not vectors.store.is_open and (batch.stored or (many and not vectors.store.was_read)):
-            self._has_unsaved = True  # `_save` then opens LanceDB.
+            self._save(vectors)
             return True
         return bool(batch.texts and self.sharing and self.sharing.wait_for_pull(many=many))
 
@@ -300,9 +302,7 @@ class VectorSync:
         self.wake()
 
     def _save(self, vectors: VectorIndex) -> None:
-        """Open LanceDB if it is wanted, and store the vectors that only the matrix has."""
-        if not self._has_unsaved:
-            return
+        """Open LanceDB, and store the vectors that only the matrix has."""
         self._has_unsaved = False
         store = vectors.store
         lock = self._stores.lock

@@ -2,13 +2,20 @@
 
 import psutil
 
-from indexer.stores import vectors
+from indexer.base.child import Child
+from indexer.stores import table_process, vectors
 
 NOTES = {"a.md": "Feed the sourdough starter.", "b.md": "Oil the bicycle chain."}
 
 
 def children():
     return [child for child in psutil.Process().children() if "indexer.stores.table_process" in child.cmdline()]
+
+
+def suspended_child(module, job):
+    child = Child(module, job)
+    psutil.Process(child._process.pid).suspend()
+    return child
 
 
 def test_the_child_leaves_and_comes_back_and_no_vector_is_lost_with_it(notes):
@@ -23,12 +30,44 @@ def test_the_child_leaves_and_comes_back_and_no_vector_is_lost_with_it(notes):
     (child,) = children()
     child.kill()
     notes.eventually(lambda: not store.is_open)
-    notes.write({"a.md": None, "Kitchen/a.md": NOTES["a.md"]})
+    notes.write({"Kitchen/a.md": NOTES["a.md"]})
     assert notes.sync()["embedded"] == 0
 
     notes.close()
     assert not children()
     next(notes.folder.glob("vectors/*/snapshot*")).unlink()
+    assert notes.open("mini").counts["embedded"] == 0
+
+
+def test_saves_and_moves_are_found_by_meaning_while_the_child_starts(notes, monkeypatch):
+    notes.write(NOTES)
+    notes.open("mini")
+    monkeypatch.setattr(table_process, "Child", suspended_child)
+    store = notes.open("mini", resident=True)._stores.vectors.store
+
+    notes.write({"c.md": "A telescope shows Jupiter."})
+    notes.sync()
+    notes.eventually(children)
+    notes.write({"d.md": "Prune the roses in March.", "b.md": None, "Garage/b.md": NOTES["b.md"]})
+
+    assert notes.sync()["embedded"] == 1
+    assert [notes.found(query, "semantic")[0] for query in ("flowers", "cycling")] == ["d.md", "Garage/b.md"]
+    children()[0].resume()
+    notes.eventually(lambda: len(store.keys) == 4)
+
+
+def test_a_child_that_is_still_starting_ends_with_the_index_and_loses_no_vector(notes, monkeypatch):
+    notes.write(NOTES)
+    notes.open("mini")
+    monkeypatch.setattr(table_process, "Child", suspended_child)
+    notes.open("mini", resident=True)
+    notes.write({"c.md": "A telescope shows Jupiter."})
+    notes.sync()
+    notes.eventually(children)
+
+    notes.close()
+
+    assert not children()
     assert notes.open("mini").counts["embedded"] == 0
 
 
