@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from benchmarks.faults.answers import answers, expect_answers, settle
 from benchmarks.faults.hub import environment, serving
-from benchmarks.faults.trials import MODEL, WORDS, Premises, Trials, expect, notes
+from benchmarks.faults.trials import MODEL, WORDS, Premises, Trials, expect, notes, soon
 from benchmarks.findings import Findings
 from benchmarks.run import Run
 from benchmarks.sets import SEED
@@ -45,5 +45,6 @@ def download(run: Run) -> Findings:
                     hub.fault = "hang up"
                     expect_answers(client, right)
                     expect(hub.faulted.is_set(), "The hub did not hang up.")
-                    expect(not [*cache.rglob("*.incomplete"), *cache.rglob("draft-*")], "A partial file was left.")
+                    # The engine may still be fetching the reranker.
+                    soon(lambda: not [*cache.rglob("*.incomplete"), *cache.rglob("draft-*")], "no partial file is left")
     return counted.findings()
