@@ -111,3 +111,16 @@ def test_a_note_that_is_read_during_the_first_sync_waits_for_the_others_only_und
 
     with index.view() as view:
         assert (view.get("other.md") is not None) == has_rules
+
+
+def test_a_write_finds_a_template_that_the_first_sync_has_not_reached(box, monkeypatch):
+    monkeypatch.setattr(gate, "FIRST_SYNC_SECONDS", 0)
+    box.write({"old.md": "Indexed already."})
+    agent = box.agent(mode="write")
+    agent.engine.index.synced.clear()
+    (box.vault / "Templates").mkdir()
+    (box.vault / "Templates/Meeting.md").write_text("## Decisions\n", encoding="utf-8")
+
+    agent.data("write_note", path="Monday.md", template="Meeting")
+
+    assert (box.vault / "Monday.md").read_text(encoding="utf-8") == "## Decisions\n"

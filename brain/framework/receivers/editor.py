@@ -134,7 +134,7 @@ class Editor(Receiver):
             with suppress(BrainError):
                 places.append(self.files.readable(place))
         if places:
-            self._index.sync(places)
+            self._index.sync(places, with_unread=True)
         return Reader(self.services, self.request)
 
     def excerpts(self, take: Callable[[bytes], Excerpt | None]) -> Mapping[str, Excerpt]:
