@@ -109,7 +109,10 @@ def find_boilerplate(note: Note, pieces: Pieces, spread: Mapping[int, Spread]) -
 
 def _is_answered(flat: str, line: Span, not_written: Set[int]) -> bool:
     """Whether a line is a prompt, and the next that says anything starts at none of the offsets `not_written`."""
-    return is_prompt(flat[slice(*line)]) and _past_filler(flat, next_line(flat, line[1] - 1)) not in not_written
+    # A line that is filler itself asks nothing, and each of many would look past all the others.
+    if not (is_prompt(flat[slice(*line)]) and _is_written(flat, line)):
+        return False
+    return _past_filler(flat, next_line(flat, line[1] - 1)) not in not_written
 
 
 def only_queries(note: Note) -> Boilerplate:

@@ -233,6 +233,14 @@ def test_a_query_below_a_prompt_is_no_answer_to_it(box):
     assert [is_unfilled for _, is_unfilled in keys(box.engine().index).values()] == [True] * 5
 
 
+def test_a_line_that_only_links_to_a_day_is_no_prompt(box):
+    links = "[[2026-01-01|Before]]:\n" * 3
+    box.write({f"{name}.md": f"{links}Own words on {name}." for name in "abcde"})
+
+    with box.engine().index.view() as view:
+        assert view.document(view.get("a.md")).boilerplate.runs == [(0, len(links))]
+
+
 def test_an_hour_with_something_written_below_it_is_no_boilerplate(box):
     box.write({f"{n}.md": f"- [ ] Drink water\n- [ ] Meditate\n- 09:00\n  - Met {'abcde'[n]}" for n in range(5)})
 
