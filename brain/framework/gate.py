@@ -15,7 +15,6 @@ from brain.framework import dispatch
 from brain.framework.failures import as_error
 from brain.framework.request import Request
 from brain.framework.services import Services
-from indexer.base import limits
 from indexer.base.errors import Damaged
 from indexer.notes.names import printable
 from indexer.view.model import PendingQuery
@@ -23,6 +22,8 @@ from indexer.view.model import PendingQuery
 FIRST_SYNC_SECONDS = 3.0
 """How long a call waits for the notes to be read, before it answers from what there is."""
 ARGUMENT_DEPTH = 40
+_EARLY_QUERY_CHARS = 500
+"""A longer query gains little from an early start, and would keep a core busy long after a refusal."""
 
 
 def call_tool(
@@ -73,7 +74,7 @@ def call_tool(
         return envelope
 
     def answer_with_early_query() -> Json:
-        pending_query = _begin_query(services, name, arguments)
+        pending_query = _begin_query(services, grant, name, arguments)
         try:
             return answer(pending_query)
         finally:
@@ -84,19 +85,21 @@ def call_tool(
     return _enveloped(services, answer_with_early_query, repeatable=only_reads)
 
 
-def _begin_query(services: Services, name: str, arguments: object) -> PendingQuery | None:
+def _begin_query(services: Services, grant: Grant, name: str, arguments: object) -> PendingQuery | None:
     """Start to embed the call's query, which takes longer than all that the gate does.
 
-    The call is not authorised yet, so only a model on this machine gets the text.
+    The folder rules and the arguments are not checked yet, so only a model on this machine gets the text.
     """
     tool = services.tools.get(name)
     model = services.index.views.model
     if not (tool and tool.embeds and model and model.is_local and isinstance(arguments, dict)):
         return None
     query = arguments.get("query")
-    if not (isinstance(query, str) and query.strip() and len(query) <= limits.QUERY_CHARS):
+    if not (isinstance(query, str) and len(query) <= _EARLY_QUERY_CHARS and query.strip() and query.isprintable()):
         return None
-    return model.begin_query(query) if tool.embeds(arguments) else None
+    if not (tool.embeds(arguments) and tool.is_offered(services.rules.offer(grant))):
+        return None
+    return model.begin_query(query)
 
 
 def _coverage(request: Request, data: Json) -> Json:

@@ -10,6 +10,7 @@ from brain.history import approvals
 from indexer.base.locks import SharedLock
 from indexer.embedding.local import LocalEmbedder
 from indexer.sync import backlog
+from indexer.view.model import Model
 
 NOTES = {
     "a.md": "# Bread\n\nFeed the sourdough starter on Fridays, with rye flour.\n\n## Stars\n\n- [ ] Clean the lens\n"
@@ -116,3 +117,26 @@ def test_a_search_gives_the_model_its_query_once_and_only_if_it_needs_a_vector(b
 
     assert agent.found(**arguments)[0] == "b.md"
     assert texts == embedded
+
+
+@pytest.mark.parametrize(
+    ("enabled", "code", "tool", "arguments"),
+    [
+        (False, "permission_denied", "search_notes", {"query": "bicycle chain"}),
+        (True, "unknown_tool", "search", {"query": "bicycle chain"}),
+        (True, "invalid_request", "search_notes", {"query": "bicycle chain " * 700, "sort": "by colour"}),
+        (True, "invalid_request", "search_notes", {"query": "bicycle \ud800", "sort": "by colour"}),
+    ],
+    ids=["access is off", "another tool set", "a long query", "half a character"],
+)
+def test_the_model_starts_no_work_for_such_a_refused_call(box, monkeypatch, enabled, code, tool, arguments):
+    box.write(NOTES)
+    agent = box.agent(model="mini")
+    box.access(enabled=enabled)
+    begun = []
+    usual = Model.begin_query
+    monkeypatch.setattr(Model, "begin_query", lambda model, text: begun.append(text) or usual(model, text))
+
+    agent.refused(code, tool, **arguments)
+
+    assert begun == []
