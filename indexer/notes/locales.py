@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from indexer.base.collector import collector_paused
+
 ENGLISH = "en"
 COMMON_LANGUAGES = ("de", "fr", "es")
 """Their names of months are tried first, and are trusted among other words."""
@@ -46,6 +48,7 @@ AMERICAN_WEEKS = WeekRule(6, 1)
 
 
 @cache
+@collector_paused()
 def names_in(language: str) -> NameLists:
     """Return the names of months and weekdays in a language that Babel knows."""
     from babel import Locale, localedata
