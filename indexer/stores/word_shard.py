@@ -98,7 +98,7 @@ class Shard:
 
     def check(self) -> None:
         """Open the files afresh and compare each with its checksum. Raises Damaged."""
-        self._finish_writing()
+        self.finish_writing()
         with translated(Store.WORDS):
             tantivy.Index.open(str(self._folder)).searcher()
             segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
@@ -107,7 +107,8 @@ class Shard:
                     if file.suffix != ".del" and not _is_whole(file.read_bytes()):
                         raise Damaged(Store.WORDS, f"{file.name} does not match its checksum", certain=True)
 
-    def _finish_writing(self) -> None:
+    def finish_writing(self) -> None:
+        """Wait for Tantivy's merges, and let go of the writer."""
         writer = self._writer
         self._writer = None
         if writer:
@@ -116,7 +117,7 @@ class Shard:
 
     def close(self) -> None:
         try:
-            self._finish_writing()
+            self.finish_writing()
         finally:
             # Windows cannot delete a file that is still mapped.
             self._index = tantivy.Index(SCHEMA)

@@ -105,6 +105,10 @@ class Words:
         """Return the share of replaced notes, which count in BM25's mean length until their segment is merged."""
         return self._main.replaced / max(self._main.files, 1)
 
+    def await_merges(self) -> None:
+        """Call it between commits. The next one publishes what was merged."""
+        self._main.finish_writing()
+
     def _shards(self, allowed: Allowed) -> list[Shard]:
         return [self._main, self._documents] if allowed.has_documents else [self._main]
 

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _DEAD_WORDS = 0.2
 _REWORDED_AT_ONCE = 300
+_SEGMENTS_OF_A_MERGE = 8
 
 
 class Upkeep:
@@ -81,8 +82,26 @@ class Upkeep:
                 spared = () if least_dead is None else stores.entries.documents
                 stores.commit([], reworded=[doc_id for doc_id in doc_ids if doc_id not in spared])
                 time.sleep(0.001)  # Let a waiting save have the lock.
+            if least_dead is not None:
+                self._merge_words(least_dead)
         except Damaged as damage:
             self.heal(damage, rebuilds)
+
+    def _merge_words(self, least_dead: float) -> None:
+        """Drop the old words that a merge amid a refresh has put beside new ones, or the refresh would be due again.
+
+        Tantivy merges only of its own accord, once there are enough segments. Each commit of a note adds one.
+        """
+        stores = self._stores
+        with stores.changing:
+            notes = [entry.id for entry in stores.entries.by_path.values() if entry.is_note and entry.has_text]
+        for doc_id in notes[: _SEGMENTS_OF_A_MERGE + 1]:
+            self.check_open()
+            if stores.words.dead_share() <= least_dead:
+                return
+            with stores.changing:
+                stores.words.await_merges()
+                stores.commit([], reworded=[doc_id])
 
     def _tidy(self) -> Rest:
         self.refresh_words(_DEAD_WORDS)

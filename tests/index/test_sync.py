@@ -11,6 +11,7 @@ from indexer.base import limits
 from indexer.base.errors import VaultAway
 from indexer.embedding.base import ModelSettings
 from indexer.sync import notes as sync
+from indexer.sync import upkeep
 from indexer.sync import vectors as backlog
 from indexer.sync.model_choice import choose_model
 
@@ -302,3 +303,17 @@ def test_a_journal_of_the_year_one_stops_nothing(notes):
     notes.write({"logseq/config.edn": "{}", "journals/0001_01_01.md": "- medlar", "pages/a.md": "- quince"})
     notes.open()
     assert notes.found("quince") + notes.found("medlar") == ["pages/a.md", "journals/0001_01_01.md"]
+
+
+@pytest.mark.parametrize("count", [110, 140])
+def test_a_refresh_of_the_words_leaves_no_other_due(notes, monkeypatch, count):
+    monkeypatch.setattr(upkeep, "_REWORDED_AT_ONCE", 10)
+    notes.write({f"{number}.md": f"quince {number}" for number in range(count)})
+    notes.open()
+    notes.write({f"{number}.md": f"a medlar {number}" for number in range(30)})
+    notes.sync()
+
+    notes.index.refresh_words(0.02)
+
+    assert notes.index._stores.words.dead_share() <= 0.02
+    assert notes.found("medlar 7")[0] == "7.md"
