@@ -38,6 +38,8 @@ def tools(run: Run) -> Findings:
     findings.remarks += [
         f"On the copies: {about_queries(run)} On real vaults they are phrases of the notes.",
         f"{_TIMED_APART} runs a reranker, so the section `contexts` judges it, and these do not.",
+        "The target for first calls leaves out `find_orphans`, `weekly_digest` and `find_related` for duplicates, "
+        "whose first call goes through the whole vault. The table has their times, which may be far over that target.",
     ]
     return findings
 
