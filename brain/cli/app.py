@@ -33,22 +33,17 @@ ACCESS = "Access"
 CHANGES = "Changes"
 CARE = "Index"
 
+
+def vault_option(help_text: str) -> object:
+    """Return `--vault` under all of its names."""
+    return typer.Option("--vault", "--vault-dir", "--notes-dir", metavar="DIR", help=help_text)
+
+
+OR_THE_FIRST = "Default: BRAIN_VAULT, else the one set up first."
 _OR_HERE = "Default: BRAIN_VAULT, else the vault that you are in, else the one set up first."
-VaultOption = Annotated[str | None, typer.Option("--vault", "--vault-dir", "--notes-dir", metavar="DIR", help=_OR_HERE)]
-VaultsOption = Annotated[
-    list[str] | None,
-    typer.Option("--vault", "--vault-dir", "--notes-dir", metavar="DIR", help=f"May be repeated. {_OR_HERE}"),
-]
-ServedVaultsOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--vault",
-        "--vault-dir",
-        "--notes-dir",
-        metavar="DIR",
-        help="May be repeated. Default: BRAIN_VAULT, else the one set up first.",
-    ),
-]
+VaultOption = Annotated[str | None, vault_option(_OR_HERE)]
+VaultsOption = Annotated[list[str] | None, vault_option(f"May be repeated. {_OR_HERE}")]
+ServedVaultsOption = Annotated[list[str] | None, vault_option(f"May be repeated. {OR_THE_FIRST}")]
 AllVaultsOption = Annotated[bool, typer.Option("--all-vaults", help="Every vault that is set up.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ModeOption = Annotated[Mode | None, typer.Option(case_sensitive=False, help="At most what the access file allows.")]

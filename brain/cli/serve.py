@@ -13,6 +13,7 @@ from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Code
 from brain.cli.app import (
     CONNECT,
+    OR_THE_FIRST,
     DocumentsOption,
     ModeOption,
     PackOption,
@@ -20,6 +21,7 @@ from brain.cli.app import (
     ToolsOption,
     agent_sessions,
     app,
+    vault_option,
 )
 from brain.cli.output import remark, safe
 
@@ -29,16 +31,7 @@ if TYPE_CHECKING:
 
 @app.command(rich_help_panel=CONNECT)
 def serve(
-    vault: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--vault",
-            "--vault-dir",
-            "--notes-dir",
-            metavar="DIR",
-            help="Default: BRAIN_VAULT, else the one set up first.",
-        ),
-    ] = None,
+    vault: Annotated[list[str] | None, vault_option(OR_THE_FIRST)] = None,
     host: Annotated[str, typer.Option(help="The address to listen on. Beyond loopback, set a password.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 3000,
     allow_host: Annotated[
