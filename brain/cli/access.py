@@ -19,7 +19,16 @@ from brain.base.places import Places, real_path
 from brain.base.replies import calls
 from brain.base.wording import count
 from brain.cli import complete
-from brain.cli.app import ACCESS, JsonOption, VaultOption, app, chosen_vault, owner_session, vault_for_rules
+from brain.cli.app import (
+    ACCESS,
+    JsonOption,
+    VaultOption,
+    app,
+    chosen_vault,
+    owner_session,
+    vault_for_rules,
+    vault_option,
+)
 from brain.cli.output import print_json, remark, safe
 from brain.setup.folders import explain, find_context, find_folder, outline
 
@@ -233,9 +242,7 @@ def log(
     tool: Annotated[
         str | None, typer.Option(metavar="NAME", autocompletion=complete.tools, help="Only calls of this tool.")
     ] = None,
-    vault: Annotated[
-        str | None, typer.Option("--vault", "--vault-dir", "--notes-dir", metavar="DIR", help="Default: every vault.")
-    ] = None,
+    vault: Annotated[str | None, vault_option("Default: every vault.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show what agents have called, the latest last."""
