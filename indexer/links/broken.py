@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from indexer.base.collector import collector_paused
 from indexer.links.graph import LinkGraph, by_place
 from indexer.links.outcome import Documents, stored_anchors
 from indexer.notes.links import OPTIONAL_STYLES
@@ -23,6 +24,7 @@ class BrokenLink(NamedTuple):
     """The headings that the target has instead."""
 
 
+@collector_paused()
 def broken_links(graph: LinkGraph, folders: Iterable[str], documents: Documents) -> list[BrokenLink]:
     """Return the broken links in the order of path and line. `folders` are the vault's, to which a link may lead."""
     folded_folders = {".", *map(fold, folders)}

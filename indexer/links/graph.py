@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
 from indexer.apps.settings import AppSettings
+from indexer.base.collector import collector_paused
 from indexer.links.files import Files
 from indexer.links.outcome import FileChange, Outcome
 from indexer.links.resolver import link_name, names_leading_to
@@ -34,6 +35,7 @@ class LinkGraph:
         """Return a graph of all the links, which outlasts the view."""
         return self._of(self._table().links())
 
+    @collector_paused()
     def doubtful(self) -> LinkGraph:
         """Return a graph that outlasts the view, and has the links that may be broken. Most others are left out."""
         return self._of(self._table().links_other_than(self.files.resolver.sole_names()))
