@@ -100,7 +100,8 @@ def _document(asked: Viewpoint, path: str, text: str) -> Json:
     end = _end(asked, text, lines, wanted)
     first_line = 1
     if markup in ("markdown", "mail"):
-        tree = documents.as_markdown(text[:end])
+        show = documents.as_markdown if format_of(path).is_written_in_markdown else documents.as_converted
+        tree = show(text[:end])
         resolve_links(asked, [(path, tree)])
     else:
         # A sheet may have more rows than a browser can hold.

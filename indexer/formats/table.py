@@ -56,6 +56,8 @@ class Format:
     is_document: bool = False
     """Whether its text is kept from a reader who may not read documents."""
     markup: Markup | None = None
+    is_written_in_markdown: bool = False
+    """Whether its author wrote that markup. If a reader did, a `*` or a `$` in its prose is only that sign."""
     places: Places | None = None
     paged: bool = False
     reflows: bool = False
@@ -147,7 +149,9 @@ DOCUMENTS = (
     PAGE,
     replace(PAGE, suffixes=".csv .tsv", reader="indexer.formats.documents.delimited", markup="grids"),
     replace(PAGE, suffixes=".eml", reader="indexer.formats.documents.mail", markup="mail", reflows=True),
-    replace(PAGE, suffixes=".ipynb", reader="indexer.formats.documents.notebook", places=CELLS),
+    replace(
+        PAGE, suffixes=".ipynb", reader="indexer.formats.documents.notebook", places=CELLS, is_written_in_markdown=True
+    ),
     replace(
         PAGE,
         suffixes=".vtt .srt",
@@ -156,7 +160,7 @@ DOCUMENTS = (
         places=TIMES,
         reflows=True,
     ),
-    replace(SOURCE, suffixes=".qmd", markup="markdown"),
+    replace(SOURCE, suffixes=".qmd", markup="markdown", is_written_in_markdown=True),
     replace(SOURCE, suffixes=".org", markup="org"),
     replace(SOURCE, suffixes=".rst", markup="rst"),
     replace(SOURCE, suffixes=".tex", markup="tex"),

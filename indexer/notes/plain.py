@@ -30,6 +30,7 @@ _SHORTEST_PROSE = 60
 _ADDRESS = re.compile(r"https?://(?:www\.)?([^\s/?#]+)\S*")
 _LEAD = re.compile(r"^(?:\[.\]|\[![\w|-]+\][+-]?|\[\^[^\]]+\]:) ")
 _LEFTOVERS = re.compile(r"\[\^[^\]\s]+\]|!?\[\[|\]\]|\]\(\S*|\*\*|(?<!\s)==|==(?!\s)|%%|<!--|-->")
+_INLINE_FOOTNOTE = re.compile(r" ?\^\[([^\[\]]+)\]")
 _HTML_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _SENTENCE_ENDS = tuple(".!?:;,…。！？›")
 
@@ -109,7 +110,7 @@ def _blocks(source: str, is_wanted: Wanted) -> Iterator[_Block]:
         tag, about = named(value) if kind in ("Start", "End") else ("", None)
         if tag in _BLOCKS:
             if language not in _QUERY_LANGUAGES or is_wanted(text):
-                shown = text if tag == "CodeBlock" and kind == "End" else _LEFTOVERS.sub("", _LEAD.sub("", text))
+                shown = text if tag == "CodeBlock" and kind == "End" else _without_markup(text)
                 is_heading = tag == "Heading" and kind == "End"
                 yield _Block(without_addresses(" ".join(shown.split()), is_wanted), is_heading)
             text = ""
@@ -120,6 +121,11 @@ def _blocks(source: str, is_wanted: Wanted) -> Iterator[_Block]:
             text = text[:picture_start]
         else:
             text += _text_of(kind, value)
+
+
+def _without_markup(text: str) -> str:
+    """Take out the markup that the parser does not know, or that the piece's edge has cut."""
+    return _LEFTOVERS.sub("", _INLINE_FOOTNOTE.sub(r" (\1)", _LEAD.sub("", text)))
 
 
 def _text_of(kind: str, value: Any) -> str:

@@ -24,6 +24,7 @@ def holds_otter(text):
         ("```dataview\nLIST\n```\n```sh\nrm **/a == b\n```", "rm **/a == b"),
         ("- type:: [[Tool]]\n  eats:: otter\n- It swims\n  id:: 63bc", "eats: otter · It swims"),
         ("type:: [[Tool]]\nsize:: 3", "type: Tool · size: 3"),
+        ("It swims^[in *cold* water] daily", "It swims (in cold water) daily"),
         ("cut** within [[Some no", "cut within Some no"),
         ("If a == b then $x_1 * y_1$", "If a == b then $x_1 * y_1$"),
         ("## Books\n\n![[Books.base]]\n\nhttps://example.org/a", ""),

@@ -1,5 +1,8 @@
 """What the console's routes find, mark and say. The browser's part is in `console/`."""
 
+from html import escape
+from unittest.mock import ANY
+
 import pytest
 
 from brain.web.rendering.nodes import elements, text_of
@@ -149,6 +152,25 @@ def test_a_document_opens_as_text_at_its_hit(served, get):
         assert {each[0] for each in elements(opened["tree"])} == DOCUMENTS[hit["title"]][1]
     assert "2*3*4|5" in text_of(get("note", path="Scratch/sheet.csv")["tree"])
     assert "may not read documents" in get("note", path="Scratch/page.html", view="agent")["error"]["message"]
+
+
+def test_the_signs_in_a_documents_prose_are_not_read_as_markup(served, get):
+    prose = r"A quoll: 2*3*4, _x_, ~~y~~, $a+$b, <b>tag</b>, &lt;, \\host\_dir"
+    more = "[[Compost]] ![[Compost]] a==b or c==d, x^[1] ^2"
+    page = f"<p>{escape(prose)}</p><p>{more}</p><pre>a*b</pre><p><code>c*d</code> <a href='https://a.org/_'>e</a></p>"
+    mail = f"Subject: Sums\n\n{prose}\n\n{more}\n"
+    served.write({"Scratch/sums.html": page, "Scratch/sums.eml": mail, "Scratch/sums.qmd": "A *stress*.\n"})
+
+    hits = get("search", q="quoll ", mode="keyword")["hits"]
+    assert [prose in hit["snippet"] for hit in hits] == [True, True]
+    assert get("note", path="Scratch/sums.eml")["tree"][-2:] == [["p", ANY, prose], ["p", ANY, more]]
+    assert get("note", path="Scratch/sums.html")["tree"] == [
+        ["p", ANY, prose],
+        ["p", ANY, more],
+        ["pre", ANY, "a*b\n"],
+        ["p", ANY, ["code", {}, "c*d"], " ", ["a", {"href": "https://a.org/_"}, "e"]],
+    ]
+    assert get("note", path="Scratch/sums.qmd")["tree"] == [["p", ANY, "A ", ["em", {}, "stress"], "."]]
 
 
 def test_a_large_sheet_opens_around_its_line_under_its_header(served, get):

@@ -9,6 +9,7 @@ from brain.features.owner.console import vault_as
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import owner_call
 from indexer.embedding.base import EmbeddingError
+from indexer.formats.documents.escaping import with_prose_escaped
 from indexer.formats.table import format_of
 from indexer.notes.frontmatter import read_frontmatter, texts
 from indexer.notes.lines import Lines
@@ -56,7 +57,8 @@ def _preview(entry: Entry, document: Document, line: int, text: str, query: str,
     text = _opening_fence(document, line) + text
     if not entry.is_note:
         is_markdown = entry.format.markup in ("markdown", "mail", "grids")
-        return (is_markdown and plain_line(text, entry.dialect, is_wanted)) or " ".join(text.split())
+        markdown = text if entry.format.is_written_in_markdown else with_prose_escaped(text)
+        return (is_markdown and plain_line(markdown, entry.dialect, is_wanted)) or " ".join(text.split())
     head = document.text[: read_frontmatter(document.text).body_start]
     head_lines = Lines(head)
     if head and line <= head_lines.at(len(head) - 1):

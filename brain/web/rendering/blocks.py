@@ -51,15 +51,18 @@ _TAGS = {
 _LONGEST_JOINED_TEXT = 4000
 
 
-def render(text: str, dialect: Dialect, hidden: Iterable[Span] = (), *, flowing: bool = False) -> list[Node]:
+def render(
+    text: str, dialect: Dialect, hidden: Iterable[Span] = (), *, flowing: bool = False, extended: bool = True
+) -> list[Node]:
     """Show all but the `hidden` spans. Blocks carry `lines`, the first and last line of `text` that they come from.
 
-    Each line keeps its break, as in Obsidian, unless `flowing`.
+    Each line keeps its break, as in Obsidian, unless `flowing`. Highlights, tags, block ids and inline footnotes are
+    read only if it is `extended`.
     """
     lines = _lines_without(dialect.as_nested_commonmark(with_newlines(text)), hidden)
     body = b"".join(lines)
     line_starts = [0, *accumulate(map(len, lines[:-1]))]
-    tree = _Tree(dialect)
+    tree = _Tree(dialect, extended=extended)
     events: Any = pyromark.events_with_range(_for_the_parser(body.decode()), options=_OPTIONS)
     for event, place in events:
         kind, value = named(event)
@@ -107,9 +110,10 @@ def _lines_without(text: str, hidden: Iterable[Span]) -> list[bytes]:
 
 
 class _Tree:
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, *, extended: bool) -> None:
         self.root: Element = ["div", {}]
         self._dialect = dialect
+        self._extended = extended
         self._open = [self.root]
         self._too_deep = 0
         self._cell = "td"
@@ -164,7 +168,11 @@ class _Tree:
             element[2:] = [label]
         if element[0] == "pre":
             _finish_preformatted(element)
-            return
+        elif self._extended:
+            self._extend(element)
+
+    def _extend(self, element: Element) -> None:
+        """Read what notes apps add to Markdown."""
         if element[0] == "li":
             extensions.show_task(element, self._dialect)
         elif element[0] == "blockquote":

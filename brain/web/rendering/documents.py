@@ -8,7 +8,8 @@ from itertools import groupby
 
 from brain.web.rendering.blocks import render
 from brain.web.rendering.nodes import Element, Node
-from indexer.notes.dialect import Dialect
+from indexer.formats.documents.escaping import with_prose_escaped
+from indexer.notes.dialect import PLAIN, Dialect
 from indexer.notes.frontmatter import read_frontmatter
 from indexer.notes.lines import with_newlines
 
@@ -33,6 +34,11 @@ def as_markdown(text: str) -> list[Node]:
     body_start = read_frontmatter(text).body_start
     head = as_written(text[:body_start]) if body_start else []
     return [*head, *render(text, _DocumentDialect(), [(0, body_start)])]
+
+
+def as_converted(text: str) -> list[Node]:
+    """Show the headings, lists, tables and web links that a reader has marked, and all else as it stands."""
+    return render(with_prose_escaped(text), PLAIN, extended=False)
 
 
 def as_grids(text: str, first_line: int = 1, header: str = "") -> list[Node]:

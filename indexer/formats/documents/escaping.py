@@ -1,0 +1,30 @@
+"""A converted document marks its blocks and web links as Markdown does, but its prose is plain text."""
+
+from __future__ import annotations
+
+import re
+
+from indexer.notes.lines import with_newlines
+from indexer.notes.markdown import read_structure
+
+_CODE = r"(?<!`)(?P<ticks>`{1,3}+)[^`\n]++(?P=ticks)(?!`)"
+_EQUATION = r"^\$\$\n[^$]{1,4000}+\$\$$"
+_WEB_LINK = r"(?<!!)\[(?=[^\[\]\n]{1,500}\]\((?:https?://|mailto:))"
+_READERS_ESCAPE = r"^\\[-#<=`~]|\\\|"
+_BULLET = r"^ {0,20}\* "
+_SIGN = re.compile(rf"(?m){_CODE}|{_EQUATION}|{_WEB_LINK}|{_READERS_ESCAPE}|{_BULLET}|(?P<sign>[\\*_~$<&\[])")
+
+
+def with_prose_escaped(text: str) -> str:
+    """Return Markdown with the same lines, in which `2*3*4`, `<name>` and `$5+$x` mean just that."""
+    text = with_newlines(text)
+    pieces = []
+    done = 0
+    for start, end in read_structure(text, 0).code_blocks:
+        pieces += [_escaped(text[done:start]), text[start:end]]
+        done = end
+    return "".join([*pieces, _escaped(text[done:])])
+
+
+def _escaped(prose: str) -> str:
+    return _SIGN.sub(lambda found: f"\\{found[0]}" if found["sign"] else found[0], prose)
