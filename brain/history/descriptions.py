@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from posixpath import commonpath
 from typing import NamedTuple
 
 from brain.base.errors import Json
+from brain.base.quoting import one_line
 from brain.base.wording import count
 from indexer.notes.names import folder_of, is_within
 
@@ -17,6 +19,8 @@ _NAMED_PROPERTIES = 4
 _NAMED_STEPS = 3
 _UNDID = "Undid: "
 _REDID = "Redid: "
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""An agent chooses the words that are quoted. With these it could break the line, or turn the rest of it around."""
 _STEP_NOUNS = {
     "write_note": "write",
     "append_note": "addition",
@@ -52,7 +56,8 @@ class Deed(NamedTuple):
 def describe(deed: Deed) -> str:
     """Return a sentence such as "Renamed the tag #draft to #review in 12 files"."""
     words = _WORDS.get(deed.tool, _changed)(deed)
-    line = words.replace("\n", " ").encode(errors="replace").decode()
+    escaped = _CONTROLS.sub(lambda control: one_line(control[0]), words.replace("\n", " "))
+    line = escaped.encode(errors="replace").decode()
     return line[:1].upper() + line[1:]
 
 

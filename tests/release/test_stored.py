@@ -37,6 +37,18 @@ def test_settings_the_password_and_the_log(box, replies):
     assert [entry["tool"] for entry in read_log(box.places)][-2:] == ["move_note", "append_note"]
 
 
+def test_the_owner_reads_the_whole_history_before_and_after_its_migration(box, replies):
+    ask = box.engine().ask
+    stored = [ask("change", id=change["id"]) for change in ask("history")["changes"]]
+    descriptions = {change["id"]: change["description"] for change in stored}
+    assert descriptions[replies["append"]["change_id"]] == "Appended to Work/Plan.md"
+    assert descriptions[replies["move"]["change_id"]].startswith("Moved ")
+
+    box.agent().data("write_note", path="Later.md", content="The first write migrates the history.")
+
+    assert [ask("change", id=change["id"]) for change in ask("history")["changes"][1:]] == stored
+
+
 def test_history_keys_and_approvals(box, replies):
     agent = box.agent()
     assert (

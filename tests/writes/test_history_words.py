@@ -47,6 +47,11 @@ CALLS = [
         {"path": "Work/Plan.md", "set": {"size": 3}, "unset": ["owner"]},
         "Set “size” to 3 and removed the property “owner” in Work/Plan.md",
     ),
+    (
+        "update_properties",
+        {"path": "Work/Plan.md", "set": {"size": "\N{RIGHT-TO-LEFT OVERRIDE}\r4"}},
+        r"Set “size” to “\u202e\r4” in Work/Plan.md",
+    ),
     ("rename_tag", {"tag": "#draft", "to": "review"}, "Renamed the tag #draft to #review in 2 files"),
     ("move_note", {"path": "New.md", "to": "Box/New.md"}, "Moved New.md to Box/New.md"),
     (
