@@ -82,6 +82,20 @@ def test_one_word_in_common_does_not_choose_the_snippet_of_a_query_in_other_word
     assert "The chain skips" in first["snippet"]
 
 
+@pytest.mark.parametrize("name", ["server7", "server12"])
+def test_the_snippet_has_the_numbered_name_that_was_asked_for(box, name):
+    rows = (f"The rack in the cellar was dusted and its fans were checked, as was server{n}." for n in range(30))
+    # With a second language, words are also found by their first letters.
+    box.write(
+        {
+            "Racks.md": "\n\n".join(rows),
+            "Keller.md": "Der Keller ist nicht trocken, und wir müssen ihn für die Geräte lüften.",
+        }
+    )
+
+    assert f"{name}." in box.agent().data("search_notes", query=name)["results"][0]["snippet"]
+
+
 def test_a_note_that_matches_by_its_name_alone_is_shown_from_its_start(box):
     items = "".join(f"- Item number {number} goes into the side pocket of the large green bag\n" for number in range(5))
     opening = "It must weigh under nine kilos. This is for the [[Coast to Coast walk|hike across England]] in June."

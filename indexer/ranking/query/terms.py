@@ -79,7 +79,9 @@ def _forms(view: View, query: WordQuery, term: Term) -> list[QueryTerm]:
     word, stem, weight = term
     share = view.words.frequency(stem)
     idf = math.log(1 + 1 / (share + 0.001))
-    root = roots(word) if query.by_root else []
+    # A numbered name has no other forms: "server12" is not "server13".
+    is_numbered = bool(share) and any(map(str.isdigit, word))
+    root = roots(word) if query.by_root and not is_numbered else []
     may_be_within = not share or len(word) >= _SHORTEST_WITHIN
     is_within = may_be_within and view.words.holds_in_another_form(stem)
     if not (share or root or is_within) and (not query.languages or is_unspaced(word)):
