@@ -233,7 +233,10 @@ def _show_connecting(report: Json, *, several: bool) -> None:
     for step in report["instructions"]:
         if step["name"] in failed or not report["clients"]:
             _block(f"{step['title']} (or add --client {step['name']})", f"{step['where']}:", step["text"])
-    _block("Any agent", "Paste this prompt:", report["prompt"])
+    if len(failed) < len(report["clients"]):
+        _block("Any other agent", "Only if you want to connect one more, paste this prompt:", report["prompt"])
+    else:
+        _block("Any agent", "Paste this prompt:", report["prompt"])
     if "all_vaults" in report:
         lead = "One server can search them all, with one set of tools. Each vault keeps its own rules:"
         _block("You have several vaults", lead, report["all_vaults"])
@@ -241,6 +244,7 @@ def _show_connecting(report: Json, *, several: bool) -> None:
     next_steps = [
         (["search", "any question", *named], "try it yourself"),
         (["perms", "FOLDER", "--read", "deny", *named], "hide a folder from agents"),
+        (["serve", *named], "open the console in your browser"),
         (["skills", "install"], "teach agents to cite, review and edit"),
         (["doctor", *named], "if something does not work"),
     ]

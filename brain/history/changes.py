@@ -173,7 +173,8 @@ class Change:
         """Return the plan that restores every file, unless one has changed since."""
         if changed := self.changed_since(root):
             if self.undone_by:
-                raise BrainError(Code.CONFLICT, "That change has already been undone.", undone_by=self.undone_by)
+                message = f"That change has already been undone. To make it again, undo {self.undone_by}."
+                raise BrainError(Code.CONFLICT, message, undone_by=self.undone_by)
             raise BrainError(
                 Code.CONFLICT,
                 "Files of that change have changed since, so nothing was restored. Undo the later changes first, or "

@@ -112,11 +112,9 @@ def _access(places: Places, vault: Path | None) -> Check:
     change = command_line(["brain", "access", "on", "--vault", str(vault)])
     if entry.mode_is_invalid:
         return Check("access", "warning", INVALID_MODE, f"Run `{change} --mode MODE`.")
-    fix = f"Run `{change}` with --context FOLDER or --all-contexts."
     if entry.contexts == ():
+        fix = f"Run `{change}` with --context FOLDER or --all-contexts."
         return Check("access", "warning", "No context is allowed, so agents see nothing.", fix)
-    if missing := entry.missing_contexts(vault):
-        return Check("access", "warning", f"These allowed contexts are no folders: {', '.join(missing)}.", fix)
     return Check("access", "ok", f"on, mode {entry.mode}, {', '.join(entry.contexts or ['all contexts'])}")
 
 

@@ -55,6 +55,7 @@ def checks(box, *words, status):
 async def test_a_newcomer_is_connected_by_one_command(box, tmp_path):
     printed = run(box, "setup", box.vault, "--client", "cursor").stdout
     assert "4 notes, searchable by words" in printed and "Restart Cursor" in printed
+    assert "Only if you want to connect one more" in printed and "brain serve" in printed
 
     entry = json.loads(Client.CURSOR.config_file().read_bytes())["mcpServers"]["brain"]
     server = StdioServerParameters(command=entry["command"], args=entry["args"], env=entry["env"], cwd=tmp_path)
@@ -198,6 +199,16 @@ def test_the_log_shows_calls_and_refusals_as_plain_text(box):
     assert "permission_denied" in second
     for options in (["--refused"], ["-n", 1], ["--tool", "read_note"]):
         assert [entry["tool"] for entry in report(box, "log", *options)["entries"]] == ["read_note"]
+
+
+def test_the_doctor_names_a_context_that_is_no_folder_once(box):
+    box.access(allowedContexts=["Renamed"])
+    (warning,) = [
+        check
+        for check in checks(box, "--vault", box.vault, status=0).values()
+        if check["state"] != "ok" and "Renamed" in check["detail"]
+    ]
+    assert "The chosen context Renamed is no folder" in warning["detail"]
 
 
 def test_the_doctor_names_a_fix_for_each_fault(box):

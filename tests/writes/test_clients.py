@@ -90,3 +90,7 @@ def test_the_history_suits_a_pipe_and_a_refused_undo_names_its_obstacle(box):
         assert line.endswith("Moved the folder A to B, with 2 files")
     box.write({"B/two.md": "changed"})
     assert "B/two.md" in box.run("undo", line.split()[0]).stderr
+
+    box.write({"B/two.md": "y"})
+    undo = json.loads(box.run("undo", line.split()[0], "--json").stdout)["change_id"]
+    assert f"To make it again, undo {undo}." in box.run("undo", line.split()[0]).stderr
