@@ -317,7 +317,7 @@ def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[
     """List the latest changes, newest first.
 
     With `path`, they are those to that folder, or to that note under any earlier name.
-    Each of the `words` must be in a change's description, paths, tool, caller or id, or be its state.
+    Each of the `words` must be in a change's description, paths, tool, caller or id, or be a label that the console gives it.
     """
     wanted = {fold(path.strip("/")), fold(path) + NOTE_SUFFIX}
     changes: list[Change] = []
@@ -330,8 +330,12 @@ def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[
         paths = [end for pair in folded for end in pair]
         with_an_undo.add(row["undoes"])
         is_undone = row["id"] in with_an_undo and undone_by(db, row["id"])
-        states = ["undone" if is_undone else "", "interrupted" if row["state"] == "interrupted" else ""]
-        searched = fold(" ".join([row["id"], row["tool"], row["caller"], _description(row, ends), *states, *paths]))
+        labels = [
+            "undone" if is_undone else "",
+            "interrupted" if row["state"] == "interrupted" else "",
+            "batch" if row["tool"] == "apply_changes" else "",
+        ]
+        searched = fold(" ".join([row["id"], row["tool"], row["caller"], _description(row, ends), *labels, *paths]))
         if not all(word in searched for word in fold(words).split()):
             continue
         is_wanted = any(is_within(end, place) for end in paths for place in wanted)

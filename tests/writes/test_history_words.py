@@ -88,6 +88,7 @@ def test_a_batch_is_one_change_that_names_its_steps(box, agent):
     ]
     named = ["Created N0.md", "Created N1.md", "Created N2.md", "Moved N0.md to Zero.md"]
     assert box.engine().ask("change", id=change)["steps"] == named
+    assert described(box, words="Batch") == described(box)
     assert described(box, words="moved N0") == ["Made 3 writes and 1 move in 3 files"]
 
 

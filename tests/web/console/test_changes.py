@@ -58,6 +58,16 @@ def test_undone_follows_the_history_and_an_open_diff_stays_put(page, served):
     expect(edit.locator(".chip")).to_have_count(0)
 
 
+def test_on_a_phone_a_refused_calls_tool_keeps_to_one_line(page, served):
+    served.box.session().call("read_note", {"path": "Journal/Private/Money.md"})
+    page.set_viewport_size({"width": 320, "height": 700})
+
+    visit(page, "Activity")
+
+    tool = page.locator(".calls li", has_text="permission denied").first.locator(".who code")
+    assert tool.bounding_box()["height"] < 24
+
+
 def test_activity_and_changes_page_and_filter(page, served):
     served.write({"Scratch/Tally.md": "Counted:\n"})
     agent, places = served.box.session(), served.box.places
