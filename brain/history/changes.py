@@ -317,7 +317,7 @@ def recent(db: Connection, limit: int, path: str = "", words: str = "") -> list[
     """List the latest changes, newest first.
 
     With `path`, they are those to that folder, or to that note under any earlier name.
-    Each of the `words` must be in a change's description, paths, tool, caller or id, or be a label that the console gives it.
+    Each of the `words` must be in a change's description, paths, tool, caller or id, or be one of its labels.
     """
     wanted = {fold(path.strip("/")), fold(path) + NOTE_SUFFIX}
     changes: list[Change] = []

@@ -155,7 +155,7 @@ def test_a_document_opens_as_text_at_its_hit(served, get):
 
 
 def test_the_signs_in_a_documents_prose_are_not_read_as_markup(served, get):
-    prose = r"A quoll: 2*3*4, _x_, ~~y~~, $a+$b, <b>tag</b>, &lt;, \\host\_dir"
+    prose = r"A quoll: 2*3*4, _x_, ~y~, $a+$b, <b>tag</b>, &lt;, \\host\_dir"
     more = "[[Compost]] ![[Compost]] a==b or c==d, x^[1] ^2"
     page = f"<p>{escape(prose)}</p><p>{more}</p><pre>a*b</pre><p><code>c*d</code> <a href='https://a.org/_'>e</a></p>"
     mail = f"Subject: Sums\n\n{prose}\n\n{more}\n"

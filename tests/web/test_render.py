@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from brain.web.rendering.blocks import render
+from brain.web.rendering.documents import as_converted
 from brain.web.rendering.nodes import DEPTH, elements, text_of
 from brain.web.rendering.prose import value_nodes
 from indexer.notes.dialect import PLAIN
@@ -19,6 +20,12 @@ def shown(source):
 
 def attributes(source, tag):
     return [element[1] for element in elements(shown(source)) if element[0] == tag]
+
+
+def test_a_document_keeps_the_struck_text_and_footnotes_that_its_reader_marks():
+    tree = as_converted("It costs ~~nine~~ ten[^1], [^2].\n\n[^1]: With tax.\n")
+    assert [text_of([each]) for each in elements(tree) if each[0] in ("del", "sup")][:2] == ["nine", "1"]
+    assert "[^2]" in text_of(tree) and "[^1]" not in text_of(tree)
 
 
 def test_html_in_a_note_stays_text():

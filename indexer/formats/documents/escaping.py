@@ -1,4 +1,4 @@
-"""A converted document marks its blocks and web links as Markdown does, but its prose is plain text."""
+"""A converted document marks its blocks, web links, footnotes and struck text in Markdown. The rest is plain text."""
 
 from __future__ import annotations
 
@@ -10,9 +10,12 @@ from indexer.notes.markdown import read_structure
 _CODE = r"(?<!`)(?P<ticks>`{1,3}+)[^`\n]++(?P=ticks)(?!`)"
 _EQUATION = r"^\$\$\n[^$]{1,4000}+\$\$$"
 _WEB_LINK = r"(?<!!)\[(?=[^\[\]\n]{1,500}\]\((?:https?://|mailto:))"
+_FOOTNOTE = r"\[\^\d{1,6}\]"
+_STRIKE = r"(?<!~)~~(?!~)"
 _READERS_ESCAPE = r"^\\[-#<=`~]|\\\|"
 _BULLET = r"^ {0,20}\* "
-_SIGN = re.compile(rf"(?m){_CODE}|{_EQUATION}|{_WEB_LINK}|{_READERS_ESCAPE}|{_BULLET}|(?P<sign>[\\*_~$<&\[])")
+_MARKUP = (_CODE, _EQUATION, _WEB_LINK, _FOOTNOTE, _STRIKE, _READERS_ESCAPE, _BULLET)
+_SIGN = re.compile(rf"(?m){'|'.join(_MARKUP)}|(?P<sign>[\\*_~$<&\[])")
 
 
 def with_prose_escaped(text: str) -> str:
