@@ -17,6 +17,9 @@ _HEADER_CHARS = 600
 _OPENING = re.compile(rf"({FENCE_MARKER.pattern})[ \t]*+(\S{{0,40}})")
 _QUOTE_MARKERS = re.compile(r"(?m)^(?:[ \t]*+> ?)+")
 
+QUERY_LANGUAGES = ("base", "dataview", "dataviewjs", "datacorejs", "datacorejsx", "query", "tasks", "toc", "tracker")
+"""An app shows other notes in the place of a fenced block in one of these."""
+
 
 class Fence(NamedTuple):
     """A fenced block of code, or a plugin's block such as a base. It runs over whole lines."""

@@ -10,6 +10,7 @@ import pyromark
 
 from indexer.notes.comments import find_comments
 from indexer.notes.dialect import Dialect
+from indexer.notes.layout import QUERY_LANGUAGES
 from indexer.notes.lines import blank, with_newlines
 from indexer.notes.links import wikilinks
 from indexer.notes.markers import BLOCK_ID
@@ -20,7 +21,6 @@ Wanted = Callable[[str], bool]
 
 _OPTIONS = pyromark.Options.ENABLE_MATH | pyromark.Options.ENABLE_STRIKETHROUGH
 _BLOCKS = ("Paragraph", "Heading", "Item", "CodeBlock", "HtmlBlock")
-_QUERY_LANGUAGES = ("base", "dataview", "dataviewjs", "query", "tasks")
 _INDENT = re.compile(r"(?m)^[ \t]+")
 _TABLE_ROW = re.compile(r"(?m)^\|(?:[-:| ]+$|(.*?)\|?[ \t]*$)")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
@@ -109,7 +109,7 @@ def _blocks(source: str, is_wanted: Wanted) -> Iterator[_Block]:
         kind, value = named(event)
         tag, about = named(value) if kind in ("Start", "End") else ("", None)
         if tag in _BLOCKS:
-            if language not in _QUERY_LANGUAGES or is_wanted(text):
+            if language not in QUERY_LANGUAGES or is_wanted(text):
                 shown = text if tag == "CodeBlock" and kind == "End" else _without_markup(text)
                 is_heading = tag == "Heading" and kind == "End"
                 yield _Block(without_addresses(" ".join(shown.split()), is_wanted), is_heading)

@@ -13,12 +13,12 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import NamedTuple
 
+from indexer.notes.layout import QUERY_LANGUAGES
 from indexer.notes.lines import Span, blank, line_start, next_line, with_newlines
 from indexer.notes.parse import HIDDEN, Heading, Note, plain
 from indexer.notes.prompts import is_prompt
 from indexer.text.recurring import MARKERS, Piece, Pieces, Spread, is_only_a_date
 
-_QUERY_LANGUAGES = ("base", "dataview", "dataviewjs", "datacorejs", "datacorejsx", "query", "tasks", "toc", "tracker")
 _QUERY_LINE = re.compile(
     rf"(?m)^{MARKERS}(?:!\[\[[^\[\]\n]*?\.base(?:[#|][^\[\]\n]*+)?\]\]|\{{\{{query .*\}}\}}) *$"
     r"|^[ \t-]*+#\+BEGIN_QUERY *+(?:\n(?![ \t-]*+#\+(?:BEGIN|END)_QUERY).*+)*+\n[ \t]*+#\+END_QUERY"
@@ -189,7 +189,7 @@ def _opens(note: Note, heading: Heading) -> bool:
 
 def _queries(note: Note, flat: str) -> list[Span]:
     """Return the blocks and lines in whose place an app shows other notes."""
-    spans = [(fence.start, fence.end) for fence in note.layout.fenced(*_QUERY_LANGUAGES)]
+    spans = [(fence.start, fence.end) for fence in note.layout.fenced(*QUERY_LANGUAGES)]
     if any(sign in flat for sign in _QUERY_SIGNS):
         outside_code = blank(flat, [(fence.start, fence.end) for fence in note.layout.fences])
         spans += [found.span() for found in _QUERY_LINE.finditer(outside_code, note.frontmatter.body_start)]
