@@ -181,8 +181,10 @@ class RereadingWeights(NamedTuple):
     """The model reads so many of the note's best passages."""
     evidence: float = 0.3
     """This much of a passage's evidence so far is added to its likeness to the query."""
+    by_chance: float = 0.5
+    """If a word of the query is in no note, a snippet may hold up to this share of the words by chance."""
     evidence_by_chance: float = 0.05
-    """Only this much is added if no note holds half of the query's words."""
+    """Only this much of the evidence is added then."""
 
 
 class ContextWeights(NamedTuple):

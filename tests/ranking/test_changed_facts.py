@@ -91,6 +91,13 @@ def test_of_two_notes_that_say_nearly_the_same_the_newer_is_first(box, model):
     assert agent.found("hourly rate in January 2023")[0] == "2023-01-05.md"
 
 
+def test_a_newer_note_that_only_a_link_has_raised_does_not_pass_the_note_that_links_to_it(box):
+    place = "stands in the cold hall cupboard, beside the old router, and draws nine watts"
+    box.write(DIARY | {"2024-01-05.md": f"The server {place}. [[2024-02-05]]", "2024-02-05.md": f"The lamp {place}."})
+
+    assert box.agent().found("server watts")[:2] == ["2024-01-05.md", "2024-02-05.md"]
+
+
 def test_a_newer_note_does_not_pass_one_that_says_something_else_or_is_named_for_the_subject(box):
     dated = "---\ndate: {}\n---\n{}".format
     box.write(

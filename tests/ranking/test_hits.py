@@ -74,8 +74,9 @@ BIKE = (
 )
 
 
-def test_one_word_in_common_does_not_choose_the_snippet_of_a_query_in_other_words(box):
-    box.write({"Bike.md": BIKE})
+@pytest.mark.parametrize("others", [{}, {"Tents.md": "A shop for camping gear, with tents and stoves."}])
+def test_one_word_in_common_does_not_choose_the_snippet_of_a_query_in_other_words(box, others):
+    box.write({"Bike.md": BIKE} | others)
 
     first = box.agent(model="mini").data("search_notes", query="my bicycle gears slip")["results"][0]
 

@@ -103,13 +103,14 @@ def rank(view: View, plan: Plan, matches: WordMatches | None = None) -> Iterator
     if plan.sort != "relevance":
         yield from _by_date(view, plan, fused)
         return
-    scores = _with_time(view, plan, fused)
-    linked = _with_links(view, plan, scores, matches.by_link_text)
+    own_scores = _with_time(view, plan, fused)
+    linked = _with_links(view, plan, own_scores, matches.by_link_text)
     scores = linked.scores
     certain = _certain(view, plan, scores, bm25)
     ranking = _with_nearest(linked.best_first, plan, fused)
     if not plan.similar:
-        ranking = newer_first(view, ranking, scores, plan.query, plan.terms, plan.vector, plan.weights.newer)
+        # A note that only a link has raised does not outdate the note that links to it.
+        ranking = newer_first(view, ranking, own_scores, plan.query, plan.terms, plan.vector, plan.weights.newer)
     ranking = order.in_front(ranking, certain)
     for doc_id, score in zip(ranking, order.falling_scores(ranking, scores), strict=True):
         if doc_id in certain:

@@ -26,8 +26,9 @@ def reread(search: Search, source: Source, snippet: Span, size: int) -> Span:
     if snippet[0] < body or len(document.text) - body <= size:
         return snippet
     # Whoever asks in other words than the notes use shares the remaining words with a passage by chance.
-    in_other_words = len(plan.query.absent) >= len(plan.terms)
-    is_settled = not in_other_words and plan.share_held(document.simple[slice(*snippet)]) >= weights.settled
+    held = plan.share_held(document.simple[slice(*snippet)])
+    in_other_words = bool(plan.query.absent) and held <= weights.by_chance
+    is_settled = not in_other_words and held >= weights.settled
     if is_settled or not plan.query.has_subject:
         return snippet
     passages = score_passages([source], plan.terms, plan.weights.passages, apart=True)
