@@ -68,7 +68,7 @@ def words(run: Run) -> Findings:
     )
     if others:
         release = other.release()
-        findings.judge(f"The same, against {release}", median(times) / median(others), "at most", 0.5, "×")
+        findings.judge(f"Searchable by words, against {release}", median(times) / median(others), "at most", 0.5, "×")
         findings.remarks.append(f"{release} took {median(others):.1f} s, in turns with it.")
     return findings
 
