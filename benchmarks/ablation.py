@@ -20,7 +20,6 @@ from benchmarks.run import Run, say
 from benchmarks.sets import Notes, Query, is_question_set, read_vault, set_name
 from brain.base.places import Places
 from indexer import Filters, Index
-from indexer.embedding.base import Reranker
 from indexer.ranking.notes.pipeline import rank
 from indexer.ranking.notes.search import Search, search_text
 from indexer.ranking.passages.context import gather, shortlist
@@ -96,9 +95,10 @@ def ablation(run: Run) -> Findings:
             if sets and sets[0].queries[0].source and (rare := known_queries(sets[0].notes, _QUERIES // 2)[RARE_WORD]):
                 scored = ((query, partial(_ndcg, query)) for query in rare)
                 _add(ranking, f"{set_name(path)}-rare-words", index, scored, RANKING_RULES)
-            reranker = index.reranking.get() if asked and index.reranking.wait() else None
+            if asked:
+                index.reranking.wait()
             for kind, questions in asked.kinds.items() if asked else ():
-                quoted = ((one.query, partial(_evidence, one, reranker)) for one in questions if one.evidence)
+                quoted = ((one.query, partial(_evidence, one, index)) for one in questions if one.evidence)
                 _add(passages, f"{path.name}-{kind}", index, quoted, PASSAGE_RULES)
         if sets and sets[0].queries[0].source:
             # The same queries with the links left in. No model, as that would embed each vault a second time.
@@ -155,9 +155,10 @@ def _ndcg(query: Query, search: Search, _: Lease) -> float:
     return ndcg([ranked.entry.path for ranked in islice(search.ranking(), DEPTH)], query.relevant)
 
 
-def _evidence(question: Question, reranker: Reranker | None, search: Search, lease: Lease) -> float:
+def _evidence(question: Question, index: Index, search: Search, lease: Lease) -> float:
     gathered = gather(search, BYTES_PER_TOKEN * max(BUDGETS))
-    listed = shortlist(gathered, lease, _filters(question.query), reranker)
+    # The reranker is asked for each time, as one that seems idle is freed.
+    listed = shortlist(gathered, lease, _filters(question.query), index.reranking.get())
     shares = []
     for budget in BUDGETS:
         quotations = choose(listed, BYTES_PER_TOKEN * budget).quotations
