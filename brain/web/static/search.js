@@ -44,7 +44,11 @@ export function searchPage(signal) {
   }
 
   function onlisted(isNewList) {
-    if (isNewList) implied = undefined;
+    if (isNewList) {
+      implied = undefined;
+      // The link to the note just left is about to go with its list, and would take the focus along.
+      layout.turn(null);
+    }
     const shown = showChosen();
     if (opensFirstHit && !controls.isTyping()) open(list.paths()[0]);
     return shown;

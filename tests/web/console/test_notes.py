@@ -305,6 +305,8 @@ def test_a_hit_is_in_sight_below_many_pictures_and_at_the_end_of_a_long_note(pag
 
 
 def test_on_a_phone_the_keys_work_and_the_focus_returns(page):
+    # The search below then replaces a list whose note is open.
+    page.wait_for_url(lambda url: "note=" in url)
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto("/#/search?q=sourdough+")
     hits, note, box = page.locator(".hit"), page.get_by_role("article"), page.get_by_role("searchbox")
