@@ -55,9 +55,11 @@ class _Later(NamedTuple):
         """Return the best passage of each of some notes or days, since the first may match by chance."""
         best: dict[tuple[str, Moment | None], Offer] = {}
         for offer in offers:
+            if len(best) == weights.later_passages:
+                break
             if self._is_later(offer.moment):
                 best.setdefault((offer.path, offer.moment), offer._replace(is_later=True))
-        return list(best.values())[: weights.later_passages]
+        return list(best.values())
 
     def _is_later(self, moment: Moment | None) -> bool:
         return moment is not None and moment > self.since
