@@ -20,9 +20,11 @@ export function searchPage(signal) {
   const pane = notePane(signal, address, { backLabel: "Results", hint: "Pick one from the list.", moved });
   const { box } = controls;
   const finder = h("div.finder", { onkeydown }, controls.element, filters.element, list.summary, list.element);
-  const layout = panes("Search", address, { finder, box, note: pane.element }, () => showChosen({ afresh: true }));
+  const layout = panes("Search", address, { finder, box, note: pane.element }, reopen);
   /** This note is open beside a list while the address names none. */
   let implied;
+  /** The address names a note that the page opened, and not the reader. */
+  let isUnasked = false;
   let opensFirstHit = false;
 
   function chosenPath() {
@@ -36,11 +38,26 @@ export function searchPage(signal) {
     // Which note was changed last is not for long, so there the address has to say which is open.
     if (path && !address.state.note && !isSearching(address.state) && !controls.isTyping()) {
       address.rewrite({ note: path });
+      isUnasked = true;
     }
     layout.turn(list.currentLink());
     list.draw(path);
     if (path) await pane.show({ path, view: address.state.view, ...list.foundIn(path) }, options);
     else pane.close();
+  }
+
+  function reopen() {
+    isUnasked = false;
+    showChosen({ afresh: true });
+  }
+
+  function onresize() {
+    // On a narrow screen a note covers the search, which only the reader may choose.
+    if (isUnasked && !wide.matches) {
+      address.rewrite({ note: "" });
+      layout.turn(null);
+    }
+    showChosen();
   }
 
   function onlisted(isNewList) {
@@ -63,6 +80,7 @@ export function searchPage(signal) {
   function open(path) {
     opensFirstHit = false;
     if (!path) return;
+    isUnasked = false;
     address.go({ note: path });
     pane.element.focus();
   }
@@ -95,6 +113,7 @@ export function searchPage(signal) {
   function follow(query) {
     const before = address.state;
     address.follow(query);
+    isUnasked = false;
     keepAgentsView(address);
     controls.follow(before);
     filters.follow(before);
@@ -104,7 +123,7 @@ export function searchPage(signal) {
   const refresh = coalesced(() => Promise.all([filters.reload(), list.reload()]));
   addEventListener("vault-changed", refresh, { signal });
   addEventListener("index-advanced", () => list.isBehind() && refresh(), { signal });
-  wide.addEventListener("change", () => showChosen(), { signal });
+  wide.addEventListener("change", onresize, { signal });
   box.addEventListener("input", () => {
     opensFirstHit = false;
   });

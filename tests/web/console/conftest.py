@@ -16,7 +16,7 @@ def browser():
 
 @pytest.fixture
 def page(browser, served):
-    """Signed in by the link. No script may fail, break the policy or load anything from elsewhere."""
+    """Signed in, with the first note open. No script may fail, break the policy or load anything from elsewhere."""
     faults = []
     with browser.new_context(base_url=served.url, permissions=["clipboard-read", "clipboard-write"]) as context:
         page = context.new_page()
@@ -24,6 +24,8 @@ def page(browser, served):
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith((served.url, "data:")) or faults.append(request.url))
         page.goto(served.link())
+        # A test that began while the page was loading would start from one state or another, by chance.
+        expect(page.get_by_role("article").get_by_label("Backlinks")).to_be_attached()
         expect(page.get_by_role("searchbox")).to_be_focused()
         yield page
     assert faults == []

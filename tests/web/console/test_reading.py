@@ -94,7 +94,7 @@ def test_back_and_reload_keep_a_fold_a_bases_view_and_its_rows(page, served):
 
 def test_the_page_opens_no_note_on_another_subject_and_its_address_names_the_open_one(page):
     note, box = page.get_by_role("article"), page.get_by_role("searchbox")
-    page.wait_for_url("**note=*")
+    assert "note=" in page.url
     page.get_by_role("button", name="Filters").click()
     since = page.get_by_label("From", exact=True)
     since.fill("2026-03-05")
