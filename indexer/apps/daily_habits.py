@@ -45,6 +45,19 @@ class DailyFormat(NamedTuple):
         return _JOURNAL_WORD.search(bare(f"{self.folder}/{self.pattern}")) is not None
 
 
+def may_be_only_a_day(name: str) -> bool:
+    """Rule out most other names without reading a date in them, which may load the months of every language.
+
+    A day's name has words for a month and a weekday at most, and a short form begins as its full one does.
+    """
+    words = (bare(word) for _, _, word in _PIECE.findall(name) if word)
+    return len({word[:1] for word in words if not _is_fixed_text(word)}) <= 2
+
+
+def _is_fixed_text(bare_word: str) -> bool:
+    return bare_word in _JOINING_WORDS or _JOURNAL_WORD.fullmatch(bare_word) is not None
+
+
 def formats_of(path: str, day: date) -> list[DailyFormat]:
     """Return the formats that give a day this path, which has no suffix. There are none if its name says more."""
     *folders, name = path.split("/")
@@ -66,7 +79,7 @@ def _choices(step: str, day: date) -> list[list[str]]:
     has_a_token = False
     for piece in _PIECE.finditer(step):
         text = piece[0]
-        if bare(text) in _JOINING_WORDS or _JOURNAL_WORD.fullmatch(bare(text)) or not piece.lastgroup:
+        if _is_fixed_text(bare(text)) or not piece.lastgroup:
             choices.append([f"[{text}]" if piece.lastgroup else text])
             continue
         before = bare(step[: piece.start()]).rstrip(" -_")

@@ -9,7 +9,7 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import islice
 
-from indexer.apps.daily_habits import DailyFormat, Sample, formats_of, locale_of
+from indexer.apps.daily_habits import DailyFormat, Sample, formats_of, locale_of, may_be_only_a_day
 from indexer.apps.settings import AppSettings, daily_path, depends_on_locale
 from indexer.notes.calendar_words import WEEKDAY_TOKENS, names_weekday
 from indexer.notes.dates import date_in_path
@@ -62,7 +62,9 @@ class DailyNotes:
 
     def _is_filed_otherwise(self, tail: str, day: date) -> bool:
         """Whether a note is named for the day alone, in an earlier format, or was put away in a folder by date."""
-        if str(day.day) not in tail or date_in_path(tail, self._settings.dialect.daily_format) != day:
+        if str(day.day) not in tail or not may_be_only_a_day(name_of(tail)):
+            return False
+        if date_in_path(tail, self._settings.dialect.daily_format) != day:
             return False
         return any(not each.folder or _ARCHIVE.fullmatch(each.folder) for each in formats_of(tail, day))
 
@@ -126,7 +128,9 @@ class DailyNotes:
     def _named_for_their_day(self) -> Iterator[tuple[date, list[DailyFormat]]]:
         numbered = (note.path for note in self._latest if any(map(str.isdigit, name_of(note.path))))
         for path in islice(numbered, _MOST_LOOKED_AT):
-            day = None if self._settings.sets_aside(path) else date_in_path(without_suffix(path))
+            if not may_be_only_a_day(name_of(path)) or self._settings.sets_aside(path):
+                continue
+            day = date_in_path(without_suffix(path))
             if day and (formats := formats_of(without_suffix(path), day)):
                 yield day, formats
 

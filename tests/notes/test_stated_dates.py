@@ -6,6 +6,7 @@ from datetime import date
 
 import pytest
 
+from indexer.apps.daily_habits import formats_of, may_be_only_a_day
 from indexer.notes.dated_parts import dated_parts
 from indexer.notes.dialect import Dialect
 from indexer.notes.locales import AMERICAN_WEEKS
@@ -130,3 +131,28 @@ assert parse("2024-03-05.md", "---\\ndate: 2024-03-05\\n---\\n").date
 sys.exit("babel" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_numbered_titles_load_no_other_language_when_a_daily_note_is_looked_for():
+    program = """
+import sys
+from datetime import date
+from indexer.apps.settings import AppSettings
+from indexer.base.files import Stamp
+from indexer.queries.daily_notes import DailyNotes
+from indexer.records import Entry
+day = date(2024, 3, 5)
+note = Entry(0, "upgrade-to-rails-5-2024.md", "note", Stamp(1, 1, 1), "Upgrade", stated_day=day.toordinal())
+assert DailyNotes(AppSettings(), [note]).of_day(day) == []
+sys.exit("babel" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Monday, 4th of March 2024", "Journal 4 de marzo de 2024 lunes", "Mon 4 Mar 2024 (Monday)", "4 марта 2024 пн"],
+)
+def test_a_name_with_a_month_and_a_weekday_may_be_only_a_day(name):
+    assert formats_of(name, date(2024, 3, 4))
+    assert may_be_only_a_day(name)
