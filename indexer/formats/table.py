@@ -126,7 +126,7 @@ AUDIO = Format(
     recogniser=SPEECH,
     most_bytes=lambda limits: limits.recording_bytes,
 )
-SOURCE = replace(TEXT, kind="other", suffixes="", is_document=True)
+SOURCE = replace(TEXT, kind="other", suffixes="", reader="indexer.formats.documents.source", is_document=True)
 """A file that is read as it stands. The owner may name further suffixes for it."""
 OFFICE = Format(
     "other",

@@ -153,7 +153,45 @@ def test_passwords_are_left_out_of_any_document_and_the_rest_is_read():
         assert "Mill" in text.pages[0] and "hunter2" not in text.pages[0] and text.withheld
 
 
+WRITTEN_TABLES = {
+    "org": "| Site | Password |\n|------+----------|\n| Bank | hunter2  |",
+    "org without a rule": "  | Site | =Password= |\n  | Bank | hunter2 |",
+    "markdown without outer bars": "Site | **Passwort**\n:--- | ---\nBank | hunter2",
+    "quoted": "> | Site | Password |\n> | --- | --- |\n> | Bank | hunter2 |",
+    "grid": "+------+----------+\n| Site | Password |\n+======+==========+\n| Bank | hunter2  |\n+------+----------+",
+    "rst": "====  ========\nSite  Password\n====  ========\nShop  a\n\nBank  hunter2\n====  ========",
+    "pandoc": "Site   Password\n-----  --------\nBank   hunter2",
+    "pandoc with long rows": "--------------\nSite  Password\n----  --------\nShop  a\n\nBank  hunter2\n--------------",
+    "list": ".. list-table:: Logins\n   :header-rows: 1\n\n   * - Site\n     - Password\n   * - Bank\n     - hunter2",
+    "csv": '.. csv-table:: Logins\n   :header: "Site", "Password"\n   :widths: 1, 2\n\n   "Bank", "hunter2"',
+    "tex": "\\begin{tabular}{|l|l|}\\hline\nSite & \\textbf{Password} \\\\ \\hline\nBank & hunter2\n\\end{tabular}",
+    "tex on one line": r"\begin{longtable}{@{}lp{2cm}@{}} Password & Site \\ hunter2 & Bank \end{longtable}",
+    "html": "<table>\n<tr><th>Site</th><th><b>Password</b></th></tr>\n<tr><td>Bank<td>hunter2\n</table>",
+}
+
+
+@pytest.mark.parametrize("kind", WRITTEN_TABLES)
+@pytest.mark.parametrize("suffix", [".org", ".rst", ".qmd", ".tex"])
+def test_a_typed_table_of_passwords_is_left_out_and_other_lines_keep_their_numbers(suffix, kind):
+    written = f"Mill\n\n{WRITTEN_TABLES[kind]}\n\nOtter\n"
+    text = read(suffix, written.replace("\n", "\r\n"))
+    [kept] = text.pages
+    assert "hunter2" not in kept and "column for passwords" in text.withheld
+    assert kept.startswith("Mill\n") and kept.endswith("\nOtter\n") and kept.count("\n") == written.count("\n")
+
+    harmless = written.replace("Passwor", "Harbour").replace("Mill", "Mill's password")
+    assert text_of(suffix, harmless) == harmless
+
+
+def test_a_typed_table_of_passwords_is_left_out_of_a_notebook_and_a_mail():
+    written = f"Mill\n\n{WRITTEN_TABLES['grid']}\n"
+    notebook = json.dumps({"cells": [{"cell_type": "markdown", "source": written}]})
+    for text in (read(".ipynb", notebook), read(".eml", f"From: a@example.org\nSubject: Logins\n\n{written}")):
+        assert "Mill" in text.pages[0] and "hunter2" not in text.pages[0] and text.withheld
+
+
 def test_a_table_that_only_speaks_of_passwords_is_read():
+    assert "sort" in text_of(".org", "cat logins | passwd\ncat names | sort\n")
     assert "Ann" in text_of(".csv", "student,pass\nAnn,yes\n")
     assert "Reset" in text_of(".csv", "task,password changed\nReset password,May\nPassword,June\nLast,July\n")
 

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from indexer.formats.documents.grids import HoldsPasswords, as_markdown
+from indexer.formats.documents.written_tables import without_passwords
 from indexer.formats.limits import Limits
 from indexer.formats.reading import Text
 from indexer.formats.text import tidy
@@ -25,7 +26,7 @@ class Draft:
 
     def __init__(self, limits: Limits) -> None:
         self._most = limits.characters
-        self._withheld = ""
+        self.withheld = ""
         self.shortfall = ""
 
     def table(self, rows: Iterable[Sequence[str]]) -> str:
@@ -33,8 +34,15 @@ class Draft:
         try:
             return as_markdown(self._first(rows))
         except HoldsPasswords:
-            self._withheld = _PASSWORDS
+            self.withheld = _PASSWORDS
             return ""
+
+    def written(self, text: str) -> str:
+        """Return a text as its author typed it, less the tables that hold passwords."""
+        kept = without_passwords(text)
+        if kept != text:
+            self.withheld = _PASSWORDS
+        return kept
 
     def _first(self, rows: Iterable[Sequence[str]]) -> Iterator[Sequence[str]]:
         """Yield rows until their text alone is past the limit, so that the rest of a huge table costs nothing."""
@@ -57,4 +65,4 @@ class Draft:
         for typeset, typed in _AS_TYPED.items():
             markdown = markdown.replace(typeset, typed)
         text = tidy(markdown).strip()
-        return Text([f"{text}\n" if text else ""], self.shortfall, withheld=self._withheld)
+        return Text([f"{text}\n" if text else ""], self.shortfall, withheld=self.withheld)

@@ -46,6 +46,16 @@ def as_markdown(rows: Iterable[Sequence[str]]) -> str:
     return "\n\n".join([*map(_as_paragraph, titles), "\n".join(lines)])
 
 
+def speaks_of_passwords(text: str) -> bool:
+    """Whether the text could name a column for passwords. This is quick, and spares most tables a closer look."""
+    return bool(_HINT.search(text))
+
+
+def holds_passwords(rows: Iterable[Sequence[str]]) -> bool:
+    grid = _cleaned(rows)
+    return any(grid) and _holds_passwords(grid, _header_of(grid))
+
+
 def _cleaned(rows: Iterable[Sequence[str]]) -> list[Row]:
     """Put each cell on one line, and drop the empty cells at a row's end. One empty row stands for a run of them."""
     grid: list[Row] = []
@@ -133,11 +143,11 @@ def _holds_passwords(grid: list[Row], header: int) -> bool:
 
     A row further down counts as a header too if it also names a column for logins, as a sheet may hold several tables.
     """
-    if not _HINT.search("\n".join(map(" ".join, grid))):
+    if not speaks_of_passwords("\n".join(map(" ".join, grid))):
         return False
     lowest = {column: place for place, row in enumerate(grid) for column, cell in enumerate(row) if cell}
     for place, row in enumerate(grid):
-        if not _HINT.search(" ".join(row)):
+        if not speaks_of_passwords(" ".join(row)):
             continue
         names = [" ".join(_SIGNS.sub(" ", fold(cell)).split()) if len(cell) <= _LONGEST_NAME else "" for cell in row]
         has_logins = any(map(_LOGIN_COLUMN.fullmatch, names))

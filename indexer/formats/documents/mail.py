@@ -32,7 +32,7 @@ def read(source: Source) -> Text:
         data = decoded(data).encode()
     message = message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=policy.default)
     draft = Draft(source.limits)
-    return draft.finish("\n\n".join(filter(None, _blocks(message, draft, "#"))))
+    return draft.finish(draft.written("\n\n".join(filter(None, _blocks(message, draft, "#")))))
 
 
 def _blocks(message: MIMEPart, draft: Draft, level: str) -> Iterator[str]:

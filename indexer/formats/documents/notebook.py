@@ -30,7 +30,7 @@ def read(source: Source) -> Text:
         blocks = list(_blocks(json.loads(written, strict=False), draft)) if written.strip() else []
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Unreadable(_NOT_A_NOTEBOOK) from error
-    return draft.finish("\n\n".join(blocks))
+    return draft.finish(draft.written("\n\n".join(blocks)))
 
 
 def _blocks(notebook: Json, draft: Draft) -> Iterator[str]:

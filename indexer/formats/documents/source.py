@@ -1,0 +1,13 @@
+"""Reads a document as it stands, such as an Org or a TeX file."""
+
+from __future__ import annotations
+
+from indexer.formats.documents.draft import Draft
+from indexer.formats.reading import Source, Text
+from indexer.formats.text import decoded, tidy
+
+
+def read(source: Source) -> Text:
+    draft = Draft(source.limits)
+    text = draft.written(tidy(decoded(source.file.read())))
+    return Text([text], withheld=draft.withheld)
