@@ -52,7 +52,8 @@ def as_note_text(message: str) -> str:
         *_plain_fences(text, structure),
         *_plain_literals(text, structure),
     ]
-    return splice(text, sorted(edits)) + closing
+    # Templater also runs the commands that stand in code, where a backslash would show.
+    return splice(text, sorted(edits)).replace("<%", f"<{_ZERO_WIDTH_SPACE}%") + closing
 
 
 def without_controls(text: str) -> str:

@@ -166,6 +166,12 @@ def test_a_message_adds_no_task_tag_link_or_speaker_and_its_code_stays_as_it_is(
     assert code in text and "`#ok`" in text and "\\[[Ann]]" in text and "dataviewjs" not in text and "<%" not in text
 
 
+def test_no_command_of_templaters_stays_live_in_code():
+    message = "Use `<% tp.date.now() %>`:\n\n```js\n<%* await tp.file.move('x') %>\n```\n\n    <%= name %>"
+    text = as_note_text(message)
+    assert "<%" not in text and text.replace("\N{ZERO WIDTH SPACE}", "") == message
+
+
 def test_a_message_links_to_no_file_and_keeps_its_links_to_the_web_and_its_footnotes():
     kept = "[c](https://example.org/a.md) [^1]\n\n[w]: https://example.org\n\n[^1]: Ibid."
     text = as_note_text(f"[a](./README.md) [b](#usage) [d][r]\n\n> [r]: docs/a.md\n\n{kept}")
