@@ -30,7 +30,10 @@ def doctor(
         if not as_json:
             state = typer.style(f"{check.state:<9}", fg=_COLOURS[check.state], dim=check.state == "skipped")
             name = typer.style(f"{check.name:<12}", bold=True)
-            typer.echo(f"{state}{name} {safe(check.detail)}")
+            first, *others = check.notices or [check.detail]
+            typer.echo(f"{state}{name} {safe(first)}")
+            for notice in others:
+                typer.echo(f"{'':>21} {safe(notice)}")
             if check.fix:
                 typer.echo(f"{'Fix:':>21} {safe(check.fix)}")
     faults = [check for check in checks if check.state == "fault"]

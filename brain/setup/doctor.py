@@ -38,6 +38,8 @@ class Check:
     state: Literal["ok", "repaired", "warning", "fault", "skipped"]
     detail: str
     fix: str = ""
+    notices: tuple[str, ...] = ()
+    """The separate matters that `detail` joins, if it does."""
 
 
 def examine(places: Places, option: str | None, *, repair: bool) -> Iterator[Check]:
@@ -174,8 +176,7 @@ def _repair(session: Session) -> list[str]:
 def _engine(session: Session, *, repair: bool) -> tuple[Status | None, Check]:
     """Start the engine, and return its status with the check. The status is empty if the engine failed."""
     try:
-        if repair:
-            repaired = _repair(session)
+        repaired = _repair(session) if repair else []
         session.ask(calls.READY, seconds=20)
         deadline = time.monotonic() + 5
         state = session.ask(calls.STATUS)
@@ -189,7 +190,8 @@ def _engine(session: Session, *, repair: bool) -> tuple[Status | None, Check]:
         return None, Check("engine", "fault", error.message, fix)
     detail = f"process {state['pid']}, brain {state['release']}"
     if state["notices"]:
-        return state, Check("engine", "warning", " ".join(state["notices"]), "Do as each notice says.")
+        notices = (*repaired, *state["notices"])
+        return state, Check("engine", "warning", " ".join(notices), "Do as each notice says.", notices)
     if repair:
         return state, Check("engine", "repaired", " ".join([f"started afresh as {detail}.", *repaired]))
     return state, Check("engine", "ok", detail)

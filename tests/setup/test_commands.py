@@ -211,6 +211,15 @@ def test_the_doctor_names_a_context_that_is_no_folder_once(box):
     assert "The chosen context Renamed is no folder" in warning["detail"]
 
 
+def test_the_doctor_gives_each_notice_a_line(box):
+    box.access(allowedContexts=["Renamed"])
+    box.write({".brain/folder-meta.json": json.dumps({"version": 1, "mcp": {"Gone": {"read": False}}})})
+    lines = run(box, "doctor", "--vault", box.vault).stdout.splitlines()
+    [of_the_rule] = [line for line in lines if "Gone" in line]
+    [of_the_context] = [line for line in lines if "Renamed is no folder" in line]
+    assert of_the_rule != of_the_context
+
+
 def test_the_doctor_names_a_fix_for_each_fault(box):
     assert "brain setup" in checks(box, status=1)["vault"]["fix"]
     box.access(enabled=False)
