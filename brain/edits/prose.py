@@ -14,6 +14,7 @@ from brain.edits.text import Edit, splice
 from brain.edits.yaml_text import Node, inline, outline
 from indexer.formats.table import UNKNOWN, format_of
 from indexer.notes.frontmatter import read_frontmatter
+from indexer.notes.inline_fields import FIELD_START
 from indexer.notes.lines import Span, blank
 from indexer.notes.links import wikilinks
 from indexer.notes.markers import BLOCK_ID, ITEM_MARKER
@@ -45,7 +46,7 @@ _HOST_BACKWARDS = re.compile(r"[\w-][\w.-]*+")
 _HOST_CHARS = 253
 _BRACKETED = re.compile(r"\[([^\[\]\n]{1,200}+)\](?![(\[])")
 _DEFINED = re.compile(r"(?m)^ {0,3}\[([^\[\]\n]{1,200}+)\]:")
-_FIELD_VALUE = re.compile(r"(?m)^[ \t]*+(?:- )?([\w-]++)::(.*)")
+_FIELD_VALUE = re.compile(rf"{FIELD_START}(.*)")
 _TOML_ENTRY = re.compile(r"""(?m)^[ \t]*+([\w-]++)[ \t]*+=[ \t]*+("[^"\n]*+"|'[^'\n]*+'|\[[^\[\]]*+\])""")
 _TOML_STRING = re.compile(r""""([^"\n]*+)"|'([^'\n]*+)'""")
 _IDENTIFYING = ("tags", "tag", "taxonomies", "id", "cssclass", "cssclasses", "permalink", "slug")

@@ -22,6 +22,8 @@ _WITHIN_LINE = re.compile(
 _TASK_LINE = re.compile(rf"[ \t>]*+{ITEM_MARKER}[ \t]+\[.\]")
 _LINKS = re.compile(r"\[\[[^\[\]]+\]\]")
 PAGE_PROPERTIES = re.compile(r"\s*+(?:- )?(?:[ \t]*+[^\s:]++::(?: [^\n]*+)?(?:\n|\Z))++")
+FIELD_START = r"(?m)^[ \t]*+(?:[-*+] )?([\w-][\w.-]*+)::"
+"""The start of a line that is one field with a name of one word, which is the pattern's group."""
 _MOST_FIELDS = 2000
 _VALUE_CHARS = 2000
 LIST_PROPERTIES = ("tags", "alias")

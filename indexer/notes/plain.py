@@ -10,6 +10,7 @@ import pyromark
 
 from indexer.notes.comments import find_comments
 from indexer.notes.dialect import Dialect
+from indexer.notes.inline_fields import FIELD_START
 from indexer.notes.layout import QUERY_LANGUAGES
 from indexer.notes.lines import blank, with_newlines
 from indexer.notes.links import wikilinks
@@ -24,7 +25,7 @@ _BLOCKS = ("Paragraph", "Heading", "Item", "CodeBlock", "HtmlBlock")
 _INDENT = re.compile(r"(?m)^[ \t]+")
 _TABLE_ROW = re.compile(r"(?m)^\|(?:[-:| ]+$|(.*?)\|?[ \t]*$)")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
-_FIELD = re.compile(r"(?m)^(?:[-*+] )?(\w[\w.-]*)::(?: +(.*)|$)")
+_FIELD = re.compile(rf"{FIELD_START}(?: +(.*)|$)")
 _SHORTEST_PROSE = 60
 """A field's value of so many characters is prose, such as a description."""
 _ADDRESS = re.compile(r"https?://(?:www\.)?([^\s/?#]+)\S*")

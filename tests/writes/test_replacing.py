@@ -22,6 +22,7 @@ SPARED = [
     "> [!tea] Note\n\nA line. ^tea",
     "[x][tea] [tea]\n\n[tea]: https://tea.org",
     "tea:: x\n\n- Some [tea:: y] <code>tea</code> <!-- [[tea]] -->",
+    "* tags:: tea\n+ cover.file:: tea.png",
 ]
 REPLACED = [
     "{0}, *{0}*. {0}pot",
