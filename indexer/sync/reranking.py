@@ -28,6 +28,8 @@ class Reranking:
     def __init__(self, settings: ModelSettings) -> None:
         is_off = settings.reranker == "none" or not settings.has_model
         self._spec = None if is_off else named_reranker(settings.reranker)
+        self.knows_only_english = self._spec == named_reranker("")
+        """That is known of the default reranker. Any other shows its languages only once it is downloaded."""
         self._device = settings.device
         self._changed = threading.Condition()
         self._loaded: Reranker | None = None

@@ -29,6 +29,7 @@ from indexer.sync.reranking import Reranking
 from indexer.sync.sharing import Sharing
 from indexer.sync.upkeep import Upkeep
 from indexer.sync.worker import AT_ONCE, Rest, Worker
+from indexer.text.language import Language
 
 log = logging.getLogger(__name__)
 
@@ -95,9 +96,12 @@ class VectorSync:
     @property
     def _model(self) -> str:
         all_read = self._upkeep.synced.is_set()
+        return choose_model(self.settings, self._languages, self._last_model, all_read=all_read)
+
+    @property
+    def _languages(self) -> Counter[int]:
         entries = self._stores.entries
-        languages = deciding_languages(entries.languages, entries.document_languages)
-        return choose_model(self.settings, languages, self._last_model, all_read=all_read)
+        return deciding_languages(entries.languages, entries.document_languages)
 
     @property
     def status(self) -> ModelStatus:
@@ -176,8 +180,12 @@ class VectorSync:
 
     def _lets_reranker_go_first(self, vectors: VectorIndex) -> bool:
         """Words with a second look answer better than the vectors of a first few notes."""
-        is_due = self._is_resident and self._upkeep.synced.is_set()
-        return is_due and self._reranking.prepare() and len(vectors.incomplete) > FEW_NOTES
+        if not (self._is_resident and self._upkeep.synced.is_set()):
+            return False
+        languages = self._languages
+        if self._reranking.knows_only_english and languages[Language.OTHER] > languages[Language.ENGLISH]:
+            return False  # It is fetched if a question in English ever needs it.
+        return self._reranking.prepare() and len(vectors.incomplete) > FEW_NOTES
 
     def _report(self, activity: Activity) -> None:
         self._activity = activity

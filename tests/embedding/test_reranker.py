@@ -113,6 +113,22 @@ def test_a_first_start_fetches_the_reranker_after_the_words_and_ahead_of_the_vec
         assert index.wait(120)
 
 
+def test_a_vault_and_a_question_in_another_language_do_not_fetch_the_english_reranker(box, tmp_path, monkeypatch):
+    box.write({"Tee.md": "Der grüne Tee ist nach zwei Minuten fertig, und das ist auch die Regel."})
+    agent = box.agent(model="MINI")
+    needs = []
+    monkeypatch.setattr(reranking.Reranking, "_need", lambda _: needs.append("reranker"))
+    monkeypatch.setattr(loader, "cached_reranker", lambda spec: CachedModel(spec, tmp_path / "cache"))
+
+    with Index(box.vault, tmp_path / "index", "mini", resident=True) as index:
+        index.sync()
+        assert index.wait(120)
+    reply = agent.call("context_for_query", query="Wann ist der Tee fertig, und wie lange zieht er?")
+
+    assert "zwei Minuten" in reply["data"]["text"] and reply["coverage"]["state"] == "complete"
+    assert needs == []
+
+
 @pytest.mark.parametrize("settings", [ModelSettings("none"), ModelSettings("mini", reranker="none")])
 def test_a_reranker_that_is_off_is_not_fetched(settings, empty_cache):
     assert not reranking.Reranking(settings).prepare()

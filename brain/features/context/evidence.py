@@ -18,6 +18,7 @@ from indexer.ranking.passages.context import Gathered, Shortlist, gather, shortl
 from indexer.ranking.passages.filling import LOOK_AHEAD, choose
 from indexer.ranking.passages.length import count_left_out, is_weak, suited_length
 from indexer.ranking.passages.offers import Offer
+from indexer.ranking.passages.second_look import may_be_in_english
 
 _MOST_PLACES = 1 << 13
 """With the bits of `LOOK_AHEAD`, this fills an offset. Past so many passages a reply is `truncated` with no cursor."""
@@ -61,9 +62,12 @@ def evidence_for(vault: Reader, query: str, filters: Filters, sort: Sort, budget
 
 
 def _shortlist(vault: Reader, gathered: Gathered, filters: Filters) -> Shortlist:
-    can_use_reranker = gathered.sources and gathered.search.plan.sort == "relevance"
+    plan = gathered.search.plan
+    reranker = None
+    if gathered.sources and plan.sort == "relevance":
+        reranker = vault.reranker(for_english=may_be_in_english(plan.query, gathered.quotations))
     try:
-        return shortlist(gathered, vault.lease, filters, vault.reranker() if can_use_reranker else None)
+        return shortlist(gathered, vault.lease, filters, reranker)
     except EmbeddingError as error:
         vault.lacks_second_look(str(error))
         return shortlist(gathered, vault.lease, filters)

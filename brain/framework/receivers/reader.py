@@ -234,10 +234,12 @@ class Reader(Receiver):
         self._coverage.uses_vectors = True
         self._coverage.failure = failure
 
-    def reranker(self) -> Reranker | None:
-        """Return the reranker, if there is one. While it is being downloaded or compiled, coverage says so."""
+    def reranker(self, *, for_english: bool) -> Reranker | None:
+        """Return the reranker, if there is one that is of use. While it is being fetched, coverage says so."""
         self.release()
         reranking = self._index.reranking
+        if reranking.knows_only_english and not for_english:
+            return None
         if reranker := reranking.get():
             return reranker
         status = reranking.status

@@ -78,6 +78,11 @@ def _without_relative_time(query: Query) -> str:
     return " ".join(typed for typed in query.text.split() if misleading.isdisjoint(dict(tokens(simplify(typed)))))
 
 
+def may_be_in_english(query: Query, quotations: list[Quotation]) -> bool:
+    """Whether a reranker that knows only English could have anything to read."""
+    return not _is_foreign(query) and any(quotation.may_be_english for quotation in quotations)
+
+
 def _is_foreign(query: Query) -> bool:
     language = language_of(simplify(query.text))
     # A few words tell no language, but those of another one are mostly in no note.
