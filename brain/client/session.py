@@ -106,6 +106,11 @@ class Session:
         """Make one of the owner's calls, whatever the grant. Never expose it to an agent. Raises BrainError."""
         return cast(Reply, unwrap(self._send({"do": "ask", "name": name, "arguments": arguments}, math.inf)))
 
+    def ask_within_grant(self, name: OwnerCall[Reply], /, **arguments: object) -> Reply:
+        """Make one of the owner's calls that read, on no more than this session's grant may read."""
+        request = {"do": "ask_within_grant", "name": name, "arguments": arguments, "grant": self._grant}
+        return cast(Reply, unwrap(self._send(request, math.inf)))
+
     def _request(
         self,
         kind: str,

@@ -146,6 +146,8 @@ class Server:
         if kind == "ask":
             return gate.ask(services, request["name"], request["arguments"])
         grant = Grant.from_json(request["grant"])
+        if kind == "ask_within_grant":
+            return gate.ask(services, request["name"], request["arguments"], grant)
         if kind == "list":
             return gate.list_tools(services, grant)
         caller = request["caller"]

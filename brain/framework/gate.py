@@ -157,14 +157,15 @@ def _sure_to_fail(services: Services, grant: Grant) -> set[str]:
     return names
 
 
-def ask(services: Services, name: str, arguments: Json) -> Json:
-    """Run one of the owner's calls."""
+def ask(services: Services, name: str, arguments: Json, grant: Grant = OWNER) -> Json:
+    """Run one of the owner's calls. With an agent's `grant`, it sees only what that agent may read."""
 
     def answer() -> Json:
         if name not in services.owner_calls:
             raise BrainError(Code.UNKNOWN_TOOL, f"The engine has no call {name!r}. Run `brain stop`, and try again.")
         arrived = services.index.moment()
         request = services.admit(OWNER, "owner", services.owner_calls[name], _clean(arguments))
+        request.grant = grant
         request.arrived = arrived
         data = dispatch.run(services, request)
         if reason := request.coverage.get("reason"):

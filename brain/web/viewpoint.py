@@ -43,7 +43,7 @@ class Viewpoint:
 
     def ask(self, name: OwnerCall[Reply], **arguments: object) -> Reply:
         """Make one of the owner's calls, narrowed to what agents may see if this is their viewpoint."""
-        return self.session.ask(name, as_agent=not self.session.grant.owner, **arguments)
+        return self.session.ask_within_grant(name, **arguments)
 
     def dialect(self) -> Dialect:
         return unpack_dialect(*self.session.ask(calls.VAULT_DIALECT)["dialect"])

@@ -1,5 +1,8 @@
 import pytest
 
+from brain.access.grants import OWNER, Grant
+from brain.framework import gate
+
 
 @pytest.mark.parametrize(
     ("prefix", "as_agent", "word"),
@@ -16,4 +19,5 @@ import pytest
 def test_only_a_half_typed_word_is_finished_and_only_from_notes_in_view(box, prefix, as_agent, word):
     box.write({"A.md": "Marmalade, tolerance, carsick car theory.", "Hidden/B.md": "Marmot.", "Hidden/C.md": "Marmot."})
     box.rules({"Hidden": {"read": False}})
-    assert box.engine().ask("finish_word", prefix=prefix, as_agent=as_agent)["word"] == word
+    reply = gate.ask(box.engine().services, "finish_word", {"prefix": prefix}, Grant() if as_agent else OWNER)
+    assert reply["data"]["word"] == word

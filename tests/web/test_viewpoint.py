@@ -42,3 +42,13 @@ def test_no_route_shows_an_agents_view_what_it_may_not_read(served):
 
     for wrong in ({"shown": "-1"}, {"sort": "up"}, {"since": "soon"}):
         assert get("notes", wrong).json()["error"]["code"] == "invalid_request"
+
+
+def test_an_agents_view_has_the_documents_that_the_server_gives_its_agents(box, serve):
+    box.write({"ports.csv": "port,days\nZanzibar,3\n"})
+    served = serve("serve", "--documents")
+    served.write({})
+    owner = served.owner()
+
+    for route, query in [("note", {"path": "ports.csv"}), ("search", {"q": "zanzibar", "mode": "exact"})]:
+        assert "Zanzibar" in served.http.get(f"/api/{route}", params=query | {"view": "agent"}, headers=owner).text

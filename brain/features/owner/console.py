@@ -1,14 +1,13 @@
-"""What the console asks of the engine, beyond the agents' own tools. With `as_agent`, the agents' rules apply."""
+"""What the console asks of the engine, beyond the agents' own tools. The view is that of the request's grant."""
 
 import base64
 import secrets
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, Literal
 
-from brain.access.grants import OWNER, Grant
+from brain.access.grants import Grant
 from brain.base.errors import BrainError, Code
 from brain.base.replies.console import (
     Browsed,
@@ -24,7 +23,6 @@ from brain.base.replies.console import (
 from brain.features.attachments.opening import attachment, is_closed, location_of, whole_text
 from brain.framework.arguments import FilePath, NotePath
 from brain.framework.failures import as_error
-from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import owner_call
 from indexer.apps.known import pack_dialect
@@ -60,18 +58,18 @@ def vault_version(owner: Tracker) -> VaultVersion:
 
 
 @owner_call
-def finish_word(owner: Tracker, prefix: str, as_agent: bool = False) -> FinishedWord:
+def finish_word(owner: Tracker, prefix: str) -> FinishedWord:
     """Complete a word. That is not `sure` if the prefix may be a whole word, as "cat" is beside "categories"."""
-    with vault_as(owner, as_agent) as vault:
+    with owner.vault() as vault:
         model = vault.view.model
         sure = len(prefix) >= _SURE_FROM and not (model and model.knows(prefix.lower()))
         return {"word": completion(vault.view, prefix), "sure": sure}
 
 
 @owner_call
-def outline(owner: Tracker, as_agent: bool = False) -> Outline:
+def outline(owner: Tracker) -> Outline:
     """List every folder and tag, each with the number of notes in and below it."""
-    with vault_as(owner, as_agent) as vault:
+    with owner.vault() as vault:
         view = vault.view
         return view.remember("outline", lambda: _outline(view))
 
@@ -98,10 +96,9 @@ def browse(
     filters: Filters,
     order: Literal["modified", "newest", "oldest", "name"],
     most: int,
-    as_agent: bool = False,
 ) -> Browsed:
     """List the notes, documents and bases that pass the filters."""
-    with vault_as(owner, as_agent) as vault:
+    with owner.vault() as vault:
         entries = vault.view.where(filters).entries
     files = sorted((each for each in entries if each.format.has_text or each.format.is_query), key=by_path)
 
@@ -115,9 +112,9 @@ def browse(
 
 
 @owner_call
-def whole_file(owner: Tracker, path: NotePath, revision: str = "", as_agent: bool = False) -> WholeFile:
+def whole_file(owner: Tracker, path: NotePath, revision: str = "") -> WholeFile:
     """Give a note or a document with its text, or another file without. A moved note is found by its `revision`."""
-    with vault_as(owner, as_agent) as vault:
+    with owner.vault() as vault:
         moved = []
         if revision and not vault.view.get(path):
             moved = [note for note in vault.view.notes if note.revision == revision]
@@ -142,16 +139,16 @@ def vault_dialect(owner: Tracker) -> VaultDialect:
 
 
 @owner_call
-def link_targets(owner: Tracker, links: list[tuple[str, str, Style]], as_agent: bool = False) -> LinkTargets:
+def link_targets(owner: Tracker, links: list[tuple[str, str, Style]]) -> LinkTargets:
     """Resolve links, each given as its target, source and style."""
-    with vault_as(owner, as_agent) as vault:
+    with owner.vault() as vault:
         files = [vault.view.graph.resolve(*link) for link in links]
     return {"files": [(file.path, file.mtime) if file else None for file in files]}
 
 
 @owner_call
-def svg(owner: Tracker, path: FilePath, as_agent: bool = False) -> Image:
-    with vault_as(owner, as_agent) as vault:
+def svg(owner: Tracker, path: FilePath) -> Image:
+    with owner.vault() as vault:
         entry = attachment(vault, path)
     path = entry.path
     if not entry.format.browser_type:
@@ -161,8 +158,3 @@ def svg(owner: Tracker, path: FilePath, as_agent: bool = False) -> Image:
             return {"data": base64.b64encode(file.read(_SVG_BYTES)).decode(), "mimeType": entry.format.browser_type}
     except Unreadable as error:
         raise as_error(error, path) from error
-
-
-def vault_as(owner: Tracker, as_agent: bool, *, answers: bool = False) -> Reader:
-    """Return a reader under the owner's or the agents' rules. One that `answers` works out its request's coverage."""
-    return Reader(owner.services, replace(owner.request, grant=Grant() if as_agent else OWNER), answers=answers)

@@ -4,9 +4,9 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from brain.base.replies.console import FileLines, FoundLines, MarkedLine, NamedFiles
-from brain.features.owner.console import vault_as
 from brain.features.search.exact import count_unread, explaining_patterns, matching_files, sorted_notes
 from brain.framework.arguments import Names, QueryText
+from brain.framework.receivers.reader import Reader
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import owner_call
 from indexer.filters import Filters
@@ -37,13 +37,12 @@ def find_lines(
     case_sensitive: bool = False,
     sort: Sort = "relevance",
     unfolded: Names = (),
-    as_agent: bool = False,
 ) -> FoundLines:
     """Find the files with a match, each with its first lines or, if it is `unfolded`, all.
 
     A text is also found where a note wraps it, since the console may show that on one line.
     """
-    with vault_as(owner, as_agent, answers=True) as vault:
+    with Reader(owner.services, owner.request, answers=True) as vault:
         pattern, found = matching_files(
             vault, query, filters, sort, regex=regex, case_sensitive=case_sensitive, across_lines=True
         )
@@ -62,7 +61,8 @@ def find_lines(
         "total": len(found),
         "notes": sum(entry.is_note for entry in found),
         "unread": unread,
-        "behind": vault.request.coverage.get("reason"),
+        # The gate would repeat it as a warning.
+        "behind": owner.request.coverage.pop("reason", None),
     }
 
 
@@ -100,9 +100,9 @@ def _parts(line: bytes, pattern: Pattern) -> list[str]:
 
 
 @owner_call
-def files_named(owner: Tracker, query: str, filters: Filters, as_agent: bool = False) -> NamedFiles:
+def files_named(owner: Tracker, query: str, filters: Filters) -> NamedFiles:
     """Find files without text, which no search ranks: a base by words of its name, and any other by all of it."""
-    with vault_as(owner, as_agent) as vault:
+    with owner.vault() as vault:
         view = vault.view.where(filters)
         files = view.remember("without text", lambda: [each for each in view.entries if _lacks_text(each)])
     name = fold(query.strip())

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from brain.base.replies.console import BestFit, Previews
-from brain.features.owner.console import vault_as
 from brain.framework.receivers.tracker import Tracker
 from brain.framework.registry import owner_call
 from indexer.embedding.base import EmbeddingError
@@ -35,13 +34,12 @@ def previews(
     passages: list[tuple[str, int, str]],
     query: str = "",
     are_links: bool = False,
-    as_agent: bool = False,
 ) -> Previews:
     """Give each passage as one line. It comes as its path, its first line's number and its text.
 
     If they `are_links`, each is the line of a link, and of a note's properties only the one with that line is shown.
     """
-    with vault_as(owner, as_agent) as vault:
+    with owner.vault() as vault:
         shown = {}
         for entry, document in vault.lease.documents({path for path, _, _ in passages}):
             for place, (path, line, text) in enumerate(passages):
@@ -106,9 +104,9 @@ def _embeds(text: str, entry: Entry) -> str:
 
 
 @owner_call
-def best_fit(owner: Tracker, query: str, sentences: list[str], by_meaning: bool, as_agent: bool = False) -> BestFit:
+def best_fit(owner: Tracker, query: str, sentences: list[str], by_meaning: bool) -> BestFit:
     """Find which sentence of a hit's passage answers the query best. That is None if nothing tells them apart."""
-    with vault_as(owner, as_agent) as vault:
+    with owner.vault() as vault:
         model = vault.view.model
     asked = max(len(telling_words(simplify(query))), 1)
     # Squared, so that one word in common with a long query counts for little.
