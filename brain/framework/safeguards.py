@@ -8,7 +8,7 @@ from brain.base.errors import BrainError, Code, Json
 from brain.framework.request import Request
 from brain.framework.services import Services
 from brain.history import approvals
-from brain.history.approvals import Payload
+from brain.history.approvals import Approval, Payload
 from brain.history.keys import Key, fingerprint
 
 
@@ -16,6 +16,7 @@ class Safeguards:
     def __init__(self, services: Services, request: Request, *, asking: bool = False) -> None:
         """With `asking`, the request only asks for its approval, and can never get past `authorise`."""
         self._request = request
+        self._services = services
         self._store = services.history.store
         self._command = services.rules.command
         self._asked = request.tool.asked(request.arguments)
@@ -64,8 +65,11 @@ class Safeguards:
                 return
             ceiling = self._request.grant.ceiling
             token = ceiling.token_id if ceiling else None
-            approval = approvals.request(db, self._payload, self._request.caller, token)
+            approval = approvals.request(db, self._payload, self._request.caller, token, self._why_lapsed)
         raise approvals.Required(approval, self._command, self._reason)
+
+    def _why_lapsed(self, approval: Approval) -> str:
+        return approval.why_lapsed(self._services.root, self._services.rules.tokens.is_valid)
 
     def spend(self, db: Connection, change_id: str) -> None:
         if self._payload:

@@ -106,7 +106,9 @@ def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
 
 
-def request(db: Connection, payload: Payload, caller: str, token: str | None = None) -> Approval:
+def request(
+    db: Connection, payload: Payload, caller: str, token: str | None, has_lapsed: Callable[[Approval], object]
+) -> Approval:
     """Ask for an approval. Asking again for one that is still open gives the same one.
 
     A pending request lapses with its token, so another token gets one of its own.
@@ -119,13 +121,22 @@ def request(db: Connection, payload: Payload, caller: str, token: str | None = N
     )
     if row := db.execute(still_open, (payload.fingerprint, now, token)).fetchone():
         return _approval(row)
-    waiting = db.execute("SELECT count(*) FROM approvals WHERE status = 'pending' AND expires > ?", (now,))
-    if waiting.fetchone()[0] >= MOST_PENDING:
-        raise BrainError(Code.BUSY, f"{MOST_PENDING} approvals are waiting. Ask the owner to run `brain approvals`.")
+    _make_room(db, has_lapsed)
     approval = Approval(new_id(), now, now + VALID_SECONDS, caller, "pending", payload, token)
     values = (approval.id, now, approval.expires, caller, payload.fingerprint, json.dumps(asdict(payload)), token)
     db.execute("INSERT INTO approvals VALUES (?, ?, ?, ?, 'pending', NULL, ?, ?, ?)", values)
     return approval
+
+
+def _make_room(db: Connection, has_lapsed: Callable[[Approval], object]) -> None:
+    """The owner is not shown a lapsed request, and so cannot reject it. It must not keep a new one out."""
+    waiting = db.execute("SELECT count(*) FROM approvals WHERE status = 'pending' AND expires > ?", (time.time(),))
+    if waiting.fetchone()[0] < MOST_PENDING:
+        return
+    lapsed = [(time.time(), each.id) for each in pending(db) if has_lapsed(each)]
+    if not lapsed:
+        raise BrainError(Code.BUSY, f"{MOST_PENDING} approvals are waiting. Ask the owner to run `brain approvals`.")
+    db.executemany("UPDATE approvals SET expires = ? WHERE id = ?", lapsed)
 
 
 def find(db: Connection, approval_id: str, missing: Code = Code.NOT_FOUND) -> Approval:

@@ -179,3 +179,17 @@ def test_nobody_is_asked_about_a_request_whose_files_have_changed(box, guard, to
     assert agent.data("approval_status", approval_id=ticket)["status"] == "expired"
     with pytest.raises(BrainError, match=f"lapsed, as {cause}"):
         brain.cli.approvals.approve(ticket, str(box.vault))
+
+
+def test_lapsed_requests_keep_no_new_one_out(box, monkeypatch):
+    monkeypatch.setattr("brain.history.approvals.MOST_PENDING", 2)
+    box.write({"One.md": "one", "Two.md": "two", "Three.md": "three"})
+    agent = box.agent("write")
+    for path in ("One.md", "Two.md"):
+        agent.refused("approval_required", "delete_note", path=path)
+    agent.refused("busy", "delete_note", path="Three.md")
+
+    box.write({"One.md": "changed"})
+
+    agent.refused("approval_required", "delete_note", path="Three.md")
+    agent.refused("busy", "delete_note", path="One.md")
