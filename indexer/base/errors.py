@@ -38,10 +38,18 @@ class VaultAway(OSError):
     )
 
 
+class ProcessEnded(OSError):
+    """A child process that holds a store has ended in the middle of its work, or could not start."""
+
+    fix = "brain starts it again. If this lasts, free some memory, or run `brain doctor`."
+
+
 def explain(error: BaseException, failure: str) -> str:
     """Tell why work in the background failed, with the fix. `failure` is like "Vectors cannot be stored"."""
     if isinstance(error, VaultAway):
         return f"The index is kept as it was, as {error.strerror}. {error.fix}"
+    if isinstance(error, ProcessEnded):
+        return f"{failure}: {error.strerror}. {error.fix}"
     if isinstance(error, OSError):
         return f"{failure}: {error.strerror}. Free some space, or check the permissions of the index and the vault."
     log.error(failure, exc_info=error)

@@ -9,22 +9,23 @@ import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from indexer.base.child import Child, ChildError, Message, serve
-from indexer.base.errors import Damaged, Store
+from indexer.base.errors import Damaged, ProcessEnded
 from indexer.embedding.native import release_freed_memory
-from indexer.stores.errors import translated
-from indexer.stores.vector_table import Table, import_lancedb
-
-Result = TypeVar("Result")
+from indexer.stores.vector_table import Result, Table, import_lancedb
 
 
 class TableProcess:
-    """One thread uses it."""
+    """A `TableRunner` that one thread uses."""
+
+    is_child = True
 
     def __init__(self, folder: Path, dimensions: int) -> None:
-        self._child = Child(__name__, {"folder": str(folder), "dimensions": dimensions})
+        try:
+            self._child = Child(__name__, {"folder": str(folder), "dimensions": dimensions})
+        except OSError as error:
+            raise ProcessEnded(error.errno, f"LanceDB's process did not start ({error.strerror})") from error
         self._has_greeted = False
 
     @property
@@ -36,7 +37,6 @@ class TableProcess:
         return self._child.running
 
     def run(self, method: Callable[[Table], Result]) -> Result:
-        """Call a method of the child's table. Raises Damaged or OSError."""
         try:
             if not self._has_greeted:
                 self._child.receive()
@@ -44,7 +44,7 @@ class TableProcess:
             self._child.send({"call": base64.b64encode(pickle.dumps(method)).decode()})
             reply: Result | Damaged | OSError = pickle.loads(self._child.receive_bytes())
         except ChildError as error:
-            raise OSError(errno.EIO, f"the process that stores them {error}") from error
+            raise ProcessEnded(errno.ECHILD, f"LanceDB's process {error}") from error
         if isinstance(reply, Damaged | OSError):
             raise reply
         return reply
@@ -61,8 +61,7 @@ def _answer(job: Message, send: Callable[[Message | bytes], None]) -> None:
     for line in sys.stdin.buffer:
         method = pickle.loads(base64.b64decode(json.loads(line)["call"]))
         try:
-            with translated(Store.VECTORS):
-                reply = method(table)
+            reply = table.run(method)
         except (Damaged, OSError) as error:
             reply = error
         send(pickle.dumps(reply))

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from indexer.base.errors import Damaged, Store
 from indexer.embedding.base import Vectors
+from indexer.stores.errors import translated
 
 Keys = NDArray[np.int64]
+Result = TypeVar("Result")
 
 NAME = "vectors-1"
 ROWS_AT_ONCE = 4096
@@ -55,12 +57,41 @@ def as_arrays(batch: Any, dimensions: int) -> tuple[Keys, Vectors]:
     return batch["key"].to_numpy(), batch["vector"].flatten().to_numpy().reshape(-1, dimensions)
 
 
+class TableRunner(Protocol):
+    """This runs the methods of a table, which is in this process or in a child."""
+
+    is_child: bool
+
+    @property
+    def is_starting(self) -> bool:
+        """Whether `run` would have to wait for a start."""
+
+    @property
+    def is_running(self) -> bool: ...
+
+    def run(self, method: Callable[[Table], Result]) -> Result:
+        """Call a method of the table. Raises Damaged or OSError."""
+
+    def close(self) -> None: ...
+
+
 class Table:
-    """Its methods raise the library's own errors, and take and return only what can be pickled."""
+    """A table is its own runner. The methods that are run take and return only what can be pickled."""
+
+    is_child = False
+    is_starting = False
+    is_running = True
 
     def __init__(self, folder: Path, dimensions: int) -> None:
         self._folder = folder
         self._dimensions = dimensions
+
+    def run(self, method: Callable[[Table], Result]) -> Result:
+        with translated(Store.VECTORS):
+            return method(self)
+
+    def close(self) -> None:
+        """Nothing is to be done, and a search that is under way may finish."""
 
     def open(self) -> None:
         """Open or create the table, and begin to read its rows."""

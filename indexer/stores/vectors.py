@@ -10,7 +10,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,11 +17,8 @@ from indexer.base.errors import Damaged, Store
 from indexer.base.files import private_folder
 from indexer.embedding.base import Vectors
 from indexer.stores import snapshot
-from indexer.stores.errors import translated
 from indexer.stores.table_process import TableProcess
-from indexer.stores.vector_table import NAME, ROWS_AT_ONCE, Keys, Table
-
-Result = TypeVar("Result")
+from indexer.stores.vector_table import NAME, ROWS_AT_ONCE, Keys, Result, Table, TableRunner
 
 COMPACT_AFTER = 64
 _PROBED_SHARE = 0.8
@@ -41,8 +37,8 @@ class VectorStore:
         self.folder = folder
         self._dimensions = dimensions
         self._in_child = in_child
-        self._table: Table | TableProcess | None = None
-        self._started: TableProcess | None = None
+        self._table: TableRunner | None = None
+        self._started: TableRunner | None = None
         """This child has yet to open the table."""
         self.keys: set[int] = set()
         """The keys that are stored. Until the table has been read, they come from a snapshot, which may lack some."""
@@ -58,7 +54,7 @@ class VectorStore:
     @property
     def is_open(self) -> bool:
         table = self._table
-        return table.is_running if isinstance(table, TableProcess) else table is not None
+        return table is not None and table.is_running
 
     def load(self, *, quickly: bool = False) -> Iterator[tuple[Keys, Vectors]]:
         """Read all vectors, a part at a time. With `quickly`, a snapshot serves instead, and the table stays closed."""
@@ -114,22 +110,19 @@ class VectorStore:
         table = self._table
         assert table
         self._used_at = time.monotonic()
-        if isinstance(table, TableProcess):
-            return table.run(method)
-        with translated(Store.VECTORS):
-            return method(table)
+        return table.run(method)
 
     def close(self) -> None:
         """Let go of the table, so that `open` reads it again."""
-        children = [table for table in (self._table, self._started) if isinstance(table, TableProcess)]
+        tables = (self._table, self._started)
         self._table = None
         self._started = None
         self.indexed = False
-        for child in children:
-            child.close()
+        for table in filter(None, tables):
+            table.close()
 
     def end_idle_child(self) -> None:
-        if isinstance(self._table, TableProcess) and time.monotonic() >= self._used_at + self._idle_seconds:
+        if self._table and self._table.is_child and time.monotonic() >= self._used_at + self._idle_seconds:
             self.close()
 
     def stored(self) -> Keys:
@@ -169,7 +162,7 @@ class VectorStore:
         """Cluster the vectors for `nearest`. Later ones join the clusters at each compaction."""
         self._compact()
         self._run(partial(Table.build_index, clusters=self._clusters))
-        if isinstance(self._table, TableProcess):
+        if self._table and self._table.is_child:
             self.close()
             self.open()
         else:
@@ -182,11 +175,11 @@ class VectorStore:
     def nearest(self, vector: Vectors, count: int) -> Keys | None:
         """Return the keys of roughly the nearest vectors, or None if a compaction or the disk got in the way."""
         table = self._table
-        if not isinstance(table, Table):
+        if table is None or table.is_child:
             return None
+        probed = math.ceil(self._clusters * _PROBED_SHARE)
         try:
-            with translated(Store.VECTORS):
-                return table.nearest(vector, count, math.ceil(self._clusters * _PROBED_SHARE))
+            return table.run(partial(Table.nearest, vector=vector, count=count, probed_clusters=probed))
         except (Damaged, OSError):
             return None
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.base.errors import Damaged, Store, explain
+from indexer.base.errors import Damaged, ProcessEnded, Store, explain
 from indexer.embedding import loader
 from indexer.embedding.base import Activity, EmbeddingError, ModelChanged, ModelSettings, UnknownModel
 from indexer.embedding.native import release_freed_memory
@@ -167,6 +167,10 @@ class VectorSync:
         except UnknownModel as error:
             self._worker.note_failure(error)
             self._worker.stopping.wait()  # Trying again cannot help.
+        except ProcessEnded as ended:
+            log.warning("%s", ended.strerror)
+            self._open_table_again()
+            self._count_mending(ended)
         except (EmbeddingError, OSError):
             # The vectors that are loaded go on serving searches meanwhile.
             self.backlog.retry()
@@ -241,10 +245,13 @@ class VectorSync:
         else:
             with self._loaded:
                 self._upkeep.heal(damage, rebuilds)
+        self._count_mending(damage)
+
+    def _count_mending(self, fault: Exception) -> None:
+        """A fault that keeps coming back has another cause, which the owner must hear of."""
         self._mendings += 1
-        # Damage that keeps coming back has another cause, which the owner must hear of.
         if self._mendings > _MOST_MENDINGS:
-            raise damage
+            raise fault
 
     def _mend_table(self, damage: Damaged, folder: Path) -> None:
         """Vectors cost hours, so the table goes only when opening it and reading it all has failed twice in a row.
@@ -259,7 +266,11 @@ class VectorSync:
             self._lost_table = vectors is None
         else:
             self._failed_to_open = not (vectors and vectors.store.is_open)
-        if vectors:
+        self._open_table_again()
+
+    def _open_table_again(self) -> None:
+        """Have the next step open the table afresh, and store what it lacks."""
+        if vectors := self._stores.vectors:
             vectors.store.close()
         self._has_unsaved = True
         self.backlog.retry()
@@ -282,6 +293,7 @@ class VectorSync:
         self._drop_unused(vectors)
         if self._was_idle and not batch.doc_ids and not self._worker.was_woken:
             self._tidy(vectors)
+            self._mendings = 0
         self._was_idle = not batch.doc_ids
         return _IDLE_SECONDS if self._was_idle else AT_ONCE
 
@@ -358,7 +370,6 @@ class VectorSync:
 
     def _tidy(self, vectors: VectorIndex) -> None:
         """While nothing else is to do, drop the openings that chunks have replaced, and build LanceDB's index."""
-        self._mendings = 0
         if not vectors.store.is_open:
             return
         if self._tidy_as_of != self._stores.vector_version:

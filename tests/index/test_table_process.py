@@ -4,6 +4,8 @@ import psutil
 
 from indexer.base.child import Child
 from indexer.stores import table_process, vectors
+from indexer.stores.vectors import VectorStore
+from indexer.sync import vectors as vector_sync
 
 NOTES = {"a.md": "Feed the sourdough starter.", "b.md": "Oil the bicycle chain."}
 
@@ -69,6 +71,44 @@ def test_a_child_that_is_still_starting_ends_with_the_index_and_loses_no_vector(
 
     assert not children()
     assert notes.open("mini").counts["embedded"] == 0
+
+
+def test_a_child_that_is_killed_at_work_is_replaced_and_nobody_is_told_to_act(notes, monkeypatch):
+    add = VectorStore.add
+
+    def add_after_a_kill(store, keys, rows):
+        monkeypatch.setattr(VectorStore, "add", add)
+        store._table._child.kill()
+        add(store, keys, rows)
+
+    explained = []
+    monkeypatch.setattr(vector_sync, "_explain", explained.append)
+    monkeypatch.setattr(VectorStore, "add", add_after_a_kill)
+    notes.write(NOTES)
+    store = notes.open("mini", resident=True)._stores.vectors.store
+
+    notes.eventually(lambda: len(store.keys) == 2)
+    assert VectorStore.add is add
+    assert not explained
+
+
+def test_a_child_that_keeps_ending_is_named_as_the_cause(notes, monkeypatch):
+    def killed_child(module, job):
+        child = suspended_child(module, job)
+        child.kill()
+        return child
+
+    notes.write(NOTES)
+    notes.open("mini")
+    monkeypatch.setattr(table_process, "Child", killed_child)
+    index = notes.open("mini", resident=True)
+    notes.write({"c.md": "A telescope shows Jupiter."})
+    index.sync()
+
+    notes.eventually(lambda: index.backlog.error)
+    assert "LanceDB's process ended" in index.backlog.error
+    assert "space" not in index.backlog.error
+    assert notes.found("cycling", "semantic")[0] == "b.md"
 
 
 def test_damage_that_the_child_finds_is_healed(notes):
