@@ -10,8 +10,8 @@ const LAST_CONTEXTS = "brain-last-contexts";
 const ABOUT = "Decide what agents may do with this vault, then connect one.";
 
 export function agentsPage(signal) {
-  const settings = h("div.stack");
-  const connect = h("div.stack");
+  const settings = h("div.stack.awaited");
+  const connect = h("div.stack.awaited");
 
   const save = watchSetting("access", signal, (access, error) => {
     redraw(settings, error ? notice(error.message) : [access.notices.map(notice), accessCard(access, save)]);

@@ -10,7 +10,7 @@ const ABOUT = {
 };
 
 export function briefingCard(signal) {
-  const shown = h("div.stack");
+  const shown = h("div.stack.awaited");
   let kind = "tool";
 
   function draw(briefing, error) {

@@ -12,7 +12,7 @@ const PAGE = 50;
 const ABOUT = "Every change that is made through brain can be undone for 30 days. Open one to see its diff.";
 
 export function changesPage(signal) {
-  const waiting = h("div.stack");
+  const waiting = h("div.stack.awaited");
   const newer = h("div.newer");
   const list = h("div");
   const end = h("div.end");
@@ -31,6 +31,7 @@ export function changesPage(signal) {
   const reload = watch("changes", signal, receive, 3, () => ({ q: filter.get("q"), shown }));
 
   watch("approvals", signal, (found, error) => {
+    waiting.classList.remove("awaited");
     const reading = list.querySelector("[open]");
     const top = reading?.getBoundingClientRect().top ?? 0;
     // A server that is away is told of once, below the list.

@@ -18,7 +18,7 @@ const WHO = {
 };
 
 export function tokensCard(signal) {
-  const about = h("div.stack");
+  const about = h("div.stack.awaited");
   const list = h("ul.tokens");
   const form = newTokenForm(() => reload());
 

@@ -37,13 +37,26 @@ def test_a_click_outlasts_a_change_of_its_token(page, served):
     tokens = Tokens(served.box.places.config)
     tokens.create(Token("laptop", vault=str(served.box.vault)))
     visit(page, "Agents")
-    expect(page.get_by_text("Today is")).to_be_visible()
-    expect(page.get_by_label("Connect a client")).to_be_visible()
     press(page, page.get_by_role("button", name="Revoke laptop"))
     tokens.rewrite(lambda token: [replace(token, contexts=("Kitchen",))])
     expect(page.locator(".tokens")).to_contain_text("in Kitchen")
     page.mouse.up()
     expect(page.locator(".tokens li")).to_have_count(0)
+
+
+@pytest.mark.parametrize("late", ["access", "briefing*"])
+def test_no_control_shows_before_what_stands_above_it(page, late):
+    held = []
+    page.route(f"**/api/{late}", lambda route: held.append(route))
+    with page.expect_request(f"**/api/{late}"):
+        visit(page, "Agents")
+    field = page.get_by_label("Who holds it")
+    expect(page.locator(".awaited:empty")).to_have_count(1)
+    assert field.is_hidden()
+
+    page.unroute(f"**/api/{late}")
+
+    expect(field).to_be_visible()
 
 
 def test_typed_text_the_focus_and_a_click_outlast_a_redraw_of_the_folders(page, served):
