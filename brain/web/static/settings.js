@@ -138,11 +138,7 @@ function passwordCard(isSet, done) {
       if (password !== null && password !== repeated.value)
         throw new Error("The two new passwords differ. Type them again.");
       await becomeOwner("PUT", "password", { current: current.value, password });
-      toast(
-        password === null
-          ? "Password removed. All other logins and OAuth grants have ended."
-          : "Password saved. All other logins have ended.",
-      );
+      toast(`Password ${password === null ? "removed" : "saved"}. All other logins and OAuth grants have ended.`);
       done();
     } catch (error) {
       fill(message, notice(error.message));
