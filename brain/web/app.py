@@ -16,7 +16,7 @@ from brain.base.envelope import ReplyForm
 from brain.base.errors import BrainError, Code, io_error
 from brain.client.session import Session
 from brain.mcp.server import build
-from brain.web import asking, bases, browsing, reading
+from brain.web import asking, bases, briefing, browsing, reading
 from brain.web.agents import Agents
 from brain.web.auth import auth_routes
 from brain.web.controls import Controls
@@ -35,6 +35,7 @@ _STATIC = Path(__file__).with_name("static")
 # Python's own table takes the system's word, and Windows may call a script plain text.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _BROWSING = (browsing.version, browsing.outline, browsing.notes, browsing.search, browsing.neighbours)
+_READING = (reading.note, reading.picture, bases.base, asking.evidence, briefing.briefing)
 
 
 def build_app(
@@ -74,7 +75,7 @@ def build_app(
 
 def console_routes(session: Session, mcp: Mcp) -> list[Route]:
     return [
-        *viewing_routes(session, *_BROWSING, reading.note, reading.picture, bases.base, asking.evidence),
+        *viewing_routes(session, *_BROWSING, *_READING),
         *Controls(session, mcp).routes(),
         *Permissions(session).routes(),
         *Records(session).routes(),

@@ -29,7 +29,7 @@ def evidence(asked: Viewpoint) -> Json:
     text = "\n\n".join(context["text"] for context in contexts)
     searched = " ".join([asked["q"], *first.get("corrected", {}).values()])
     return {
-        "replies": [{"tokens": _tokens(context["text"]), "passages": _passages(context)} for context in contexts],
+        "replies": [{"tokens": tokens_in(context["text"]), "passages": _passages(context)} for context in contexts],
         "text": text,
         "words": matched_words(searched, text),
         "weak": first.get("weak", False),
@@ -44,7 +44,7 @@ def evidence(asked: Viewpoint) -> Json:
     }
 
 
-def _tokens(text: str) -> int:
+def tokens_in(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / TOKEN_BYTES)
 
 

@@ -18,7 +18,6 @@ from brain.base.replies.owner import ConsoleNotice, ConsoleStatus
 from brain.client.session import Session
 from brain.setup.clients import agent_prompt, instructions
 from brain.setup.launch import launch
-from brain.web.briefing import briefing_route
 from brain.web.hosts import Mcp
 from brain.web.replies import Body, route
 
@@ -59,7 +58,6 @@ class Controls:
         shown = (self.overview, self.status, self.access, self.clients, self.tokens)
         return [
             *(route(f"/api/{handler.__name__}", handler) for handler in shown),
-            briefing_route(self._session),
             route("/api/access", self.set_access, "PATCH", _AccessChange),
             route("/api/tokens", self.create_token, "POST", _NewToken),
             route("/api/tokens", self.revoke_token, "DELETE", _Revocation),

@@ -82,7 +82,7 @@ def next_cursor(envelope: Json) -> str | None:
 def viewing_routes(served: Session, *handlers: Callable[[Viewpoint], Json]) -> list[Route]:
     """Return a route for each handler, named after it."""
     owner = Session(served.vault, OWNER, places=served.places)
-    grant = Grant(named=served.grant.named, documents=served.grant.documents)
+    grant = Grant(served.grant.mode, named=served.grant.named, documents=served.grant.documents)
     agent = Session(served.vault, grant, places=served.places, audited=False)
 
     def viewing(handler: Callable[[Viewpoint], Json]) -> Route:
