@@ -92,7 +92,7 @@ def write_times(client: Caller, subject: Subject, sentence: str) -> dict[str, fl
 
 
 def console_calls(subject: Subject, query: str) -> dict[str, dict[str, str]]:
-    """Return the parameters of each route that the console reads."""
+    """Return the parameters of the console's main routes."""
     plain = ("overview", "status", "outline", "notes", "folders", "access", "tokens", "activity", "changes")
     return {
         "search": {"q": query},

@@ -121,7 +121,9 @@ def _through_every_interface(run: Run, brain: Brain, notes: Notes) -> list[dict[
                 cells[f"the console's {route}"]["HTTP" if turn else "first call"].append(console.seconds)
     for subject in some(run.count(3, 1)):
         for command, words in commands(subject, next(queries)).items():
-            cells[f"`brain {command}`"]["process"].append(seconds(brain.run, command, *words, may_find_nothing=True))
+            # Any other command that exits with 1 has failed.
+            taken = seconds(brain.run, command, *words, may_find_nothing=command in ("ask", "tasks"))
+            cells[f"`brain {command}`"]["process"].append(taken)
     with brain.connect(*WRITING) as client:
         time_writes("stdio", client)
     with served(brain, *WRITING) as (agent, _):
