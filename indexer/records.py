@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 from array import array
 from bisect import bisect_right
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from indexer.base.files import Stamp
@@ -38,6 +39,14 @@ _FEW_BYTES = 20_000
 # Not every system turns a time outside these into a date.
 _EARLIEST_SECONDS = 86_400
 _LATEST_SECONDS = 32_000_000_000
+_OFTEN_EQUAL = ("kind", "tags", "stated_day")
+"""Many entries have the same value in these fields."""
+
+
+@lru_cache(8192)
+def _shared(value: Hashable) -> Hashable:
+    """Return an equal value that was met before, so that memory holds it once."""
+    return value
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +93,10 @@ class Entry:
     """Whether the note is nothing but its template. It is then like no other."""
     has_listed_suffix: bool = False
     """Whether it is read as text because the owner has listed its suffix."""
+
+    def __post_init__(self) -> None:
+        for name in _OFTEN_EQUAL:
+            object.__setattr__(self, name, _shared(getattr(self, name)))
 
     @property
     def is_note(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from indexer.notes.links import Style
 from indexer.notes.names import fold, folder_of, is_note, lineage, name_of, without_suffix
@@ -83,7 +83,7 @@ class Resolver:
 
     def _index_of(self, target: str, source: str, style: Style) -> str | None:
         """Return the index of the folder whose exact path a link gives."""
-        names = [name for name in _INDEX_NAMES if self._by_file_name.get(name)]
+        names = [name for name in _INDEX_NAMES if name in self._by_file_name]
         if not names or style not in ("wiki", "markdown", "definition"):
             return None
         starts = [""] if target.startswith("/") else [f"/{folder_of(source)}/"]
@@ -96,12 +96,13 @@ class Resolver:
     def resolve_path(self, target: str, source: str, style: Style = "wiki") -> str | None:
         """Resolve a link by the files' paths alone, without their link names."""
         name = link_name(target)
-        if not self._by_file_name.get(name):
+        if name not in self._by_file_name:
             return None
         namesakes = self._namesakes.get(name)
         if namesakes is None:
-            namesakes = _Namesakes(self.named(target))
-            if len(self._by_file_name.get(name)) > _MOST_UNCACHED:
+            files = self._by_file_name.get(name)
+            namesakes = _Namesakes(self._visible(files))
+            if len(files) > _MOST_UNCACHED:
                 self._namesakes[name] = namesakes
         return namesakes.choose(target, source, style)
 
@@ -134,19 +135,27 @@ class _PathGroups:
     """Paths grouped by a key. A copy shares each group until that is changed, which makes copying quick."""
 
     def __init__(self) -> None:
-        self._groups: dict[str, dict[str, str]] = {}
+        self._groups: dict[str, str | dict[str, str]] = {}
+        """Most groups have one path, which stands bare, as a dictionary would take 300 bytes more."""
         self._unshared: set[str] | None = None
         """The keys whose groups may be changed in place. None stands for all, until a copy is made."""
 
     def get(self, key: str) -> dict[str, str]:
         """Return the group's paths, each with its folded form without a note's suffix."""
-        return self._groups.get(key, {})
+        group = self._groups.get(key, {})
+        return {group: fold(without_suffix(group))} if isinstance(group, str) else group
 
-    def items(self) -> Iterable[tuple[str, dict[str, str]]]:
-        return self._groups.items()
+    def __contains__(self, key: str) -> bool:
+        return key in self._groups
+
+    def items(self) -> Iterator[tuple[str, dict[str, str]]]:
+        return ((key, self.get(key)) for key in self._groups)
 
     def add(self, key: str, path: str) -> None:
-        self._changeable(key)[path] = fold(without_suffix(path))
+        if key in self._groups:
+            self._changeable(key)[path] = fold(without_suffix(path))
+        else:
+            self._groups[key] = path
 
     def discard(self, key: str, path: str) -> None:
         group = self._changeable(key)
@@ -162,10 +171,12 @@ class _PathGroups:
         return other
 
     def _changeable(self, key: str) -> dict[str, str]:
+        group = self.get(key)
         if self._unshared is not None and key not in self._unshared:
-            self._groups[key] = self.get(key).copy()
+            group = group.copy()
             self._unshared.add(key)
-        return self._groups.setdefault(key, {})
+        self._groups[key] = group
+        return group
 
 
 class _Namesakes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import accumulate
 
 from indexer.links.files import Snapshot
@@ -32,7 +33,8 @@ class EntryTable:
         """The files with a problem."""
         self.documents: dict[int, Entry] = {}
         """Each file that has or awaits a document's text, as it is shown to those who may not read that."""
-        self._labelled: dict[str, list[int]] = {}
+        self._labelled: dict[str, int | list[int]] = {}
+        """Most labels have one file, whose id stands bare, as a list would take 90 bytes more."""
         self._most_words: dict[str, int] = {}
         """No short label that starts with the word has more words than this."""
         for entry in entries:
@@ -55,7 +57,11 @@ class EntryTable:
 
     def labelled(self, text: str) -> list[Entry]:
         """Return the files with this name, title or alias, whatever its case, accents and punctuation."""
-        return [self[doc_id] for doc_id in self._labelled.get(label(text), ())]
+        return [self[doc_id] for doc_id in self._ids_labelled(label(text))]
+
+    def _ids_labelled(self, name: str) -> list[int]:
+        doc_ids = self._labelled.get(name, [])
+        return [doc_ids] if isinstance(doc_ids, int) else doc_ids
 
     def labels_among(self, words: list[str]) -> set[str]:
         """Return the short runs of the words, given in the form of `label`, that are a file's name, title or alias."""
@@ -92,7 +98,7 @@ class EntryTable:
         other.troubled = self.troubled.copy()
         other.documents = self.documents.copy()
         other.document_languages = self.document_languages.copy()
-        other._labelled = {name: doc_ids.copy() for name, doc_ids in self._labelled.items()}
+        other._labelled = {name: copy(doc_ids) for name, doc_ids in self._labelled.items()}
         other._most_words = self._most_words.copy()
         return other
 
@@ -112,7 +118,9 @@ class EntryTable:
         if entry.problem:
             self.troubled.add(entry.id)
         for name in _labels(entry):
-            self._labelled.setdefault(name, []).append(entry.id)
+            doc_ids = self._ids_labelled(name)
+            doc_ids.append(entry.id)
+            self._labelled[name] = doc_ids if len(doc_ids) > 1 else entry.id
             words = name.split()
             if 1 < len(words) <= _MOST_NAME_WORDS:
                 self._most_words[words[0]] = max(len(words), self._most_words.get(words[0], 0))
@@ -133,8 +141,9 @@ class EntryTable:
         self.awaiting_text.discard(entry.id)
         self.troubled.discard(entry.id)
         for name in _labels(entry):
-            self._labelled[name].remove(entry.id)
-            if not self._labelled[name]:
+            doc_ids = self._ids_labelled(name)
+            doc_ids.remove(entry.id)
+            if not doc_ids:
                 del self._labelled[name]
 
 

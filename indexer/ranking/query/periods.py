@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,24 +22,28 @@ _FADED = 3
 
 class _Dated(NamedTuple):
     period: Period
-    doc_id: int
     is_stated: bool
     """It is false if only the last save gives the date."""
 
 
 def _periods_of(note: Entry) -> Iterator[_Dated]:
-    yield _Dated(note.period, note.id, bool(note.stated_day))
+    yield _Dated(note.period, bool(note.stated_day))
     for part in note.dated_parts:
         if period := part.period:
-            yield _Dated(period, note.id, is_stated=True)
+            yield _Dated(period, is_stated=True)
 
 
 class _Timeline:
     """The periods of the notes that have text, and of their dated parts, in order."""
 
     def __init__(self, view: View) -> None:
-        notes = (note for note in view.entries if note.is_note and note.has_text)
-        self._dated = sorted(dated for note in notes for dated in _periods_of(note))
+        self.doc_ids: defaultdict[_Dated, list[int]] = defaultdict(list)
+        """The notes of each period. A large vault has far fewer periods than notes."""
+        for note in view.entries:
+            if note.is_note and note.has_text:
+                for dated in _periods_of(note):
+                    self.doc_ids[dated].append(note.id)
+        self._dated = sorted(self.doc_ids)
         self._first_days = [dated.period.since.toordinal() for dated in self._dated]
         self._longest = max((dated.period.days for dated in self._dated), default=1)
 
@@ -86,11 +91,13 @@ def timeliness(view: View, periods: list[Period], spelt: list[str], weights: Tim
     if not periods:
         return {}
     found: dict[int, float] = {}
+    timeline = _timeline(view)
     for period in periods:
-        for dated in _timeline(view).within(period, later=_FADED * weights.fading_days):
+        for dated in timeline.within(period, later=_FADED * weights.fading_days):
             share = _share(dated, period, weights)
-            if share > found.get(dated.doc_id, 0):
-                found[dated.doc_id] = share
+            for doc_id in timeline.doc_ids[dated]:
+                if share > found.get(doc_id, 0):
+                    found[doc_id] = share
     for spelling in spelt:
         found |= dict.fromkeys(view.words.containing([word for word, _ in tokens(spelling)]), 1.0)
     return found
@@ -101,7 +108,7 @@ def timeliness_of_parts(note: Entry, periods: list[Period], weights: TimeWeights
     shares = []
     for start in (0, *(part.start for part in note.dated_parts)):
         stated = note.period_at(start)
-        dated = _Dated(stated or note.period, note.id, stated is not None)
+        dated = _Dated(stated or note.period, stated is not None)
         shares.append((start, max(_share(dated, period, weights) for period in periods)))
     return shares
 
