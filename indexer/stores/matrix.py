@@ -22,6 +22,7 @@ _Item = TypeVar("_Item", bound=np.generic)
 _SCALE = 32_000
 _AT_ONCE = 512
 _OPENING_ROWS = 2
+_NO_RANGE = -1
 NARROW_FROM = 100_000
 """Past this many rows, an index picks the few to compare. Rows are then 16-bit integers too, and on disk."""
 
@@ -60,20 +61,21 @@ class Matrix:
         self._mean_at = np.zeros(64, np.int64)
         self._means_used = 0
         self._range_count = 0
-        self._range_of: dict[int, int] = {}
+        self._range_by_id = np.full(64, _NO_RANGE, np.int64)
         self.incomplete: set[int] = set()
         self.blank: set[int] = set()
         """The files with no vector at all, not even their opening's."""
         self.opened: set[int] = set()
         """The files whose first row holds the vector of their opening."""
 
+    def _range_of(self, doc_id: int) -> int:
+        return self._range_by_id.item(doc_id) if 0 <= doc_id < len(self._range_by_id) else _NO_RANGE
+
     def _rows(self, doc_id: int) -> slice:
-        row_range = self._range_of.get(doc_id)
-        return (
-            slice(0, 0)
-            if row_range is None
-            else slice(self._starts[row_range], self._starts[row_range] + self._sizes[row_range])
-        )
+        row_range = self._range_of(doc_id)
+        if row_range == _NO_RANGE:
+            return slice(0, 0)
+        return slice(self._starts[row_range], self._starts[row_range] + self._sizes[row_range])
 
     def vectors(self, doc_id: int) -> Vectors:
         rows = self._rows(doc_id)
@@ -103,7 +105,7 @@ class Matrix:
     def mean(self, doc_id: int) -> Vectors:
         """Return a file's unit mean vector, or zeros."""
         total: Vectors = self._read(self._rows(doc_id)).sum(axis=0)
-        total /= self._lengths[self._range_of.get(doc_id, 0)]
+        total /= self._lengths[max(self._range_of(doc_id), 0)]
         return total
 
     def means(self, doc_ids: list[int]) -> Vectors:
@@ -164,10 +166,10 @@ class Matrix:
         rows = self._rows_other_than(self.ranges_of(doc_ids), known)
         return self._keys[rows], self._read(rows)
 
-    def replaced_openings(self) -> set[int]:
+    def replaced_openings(self) -> Ids:
         """Return the keys of the openings of those files that have their first row."""
         first = self._starts[self._live()]
-        return set(opening_key(self._keys[first[self._filled[first]]]).tolist())
+        return opening_key(self._keys[first[self._filled[first]]])
 
     def place(self, doc_id: int, packed_keys: bytes) -> None:
         """Give a file rows for these keys, keeping the vectors that it already has. No keys removes it."""
@@ -177,8 +179,9 @@ class Matrix:
             return
         kept_keys = self._keys[old][self._filled[old]]
         kept = self._read(old)[self._filled[old]]
-        if doc_id in self._range_of:
-            self._owners[self._range_of.pop(doc_id)] = -1
+        if (row_range := self._range_of(doc_id)) != _NO_RANGE:
+            self._owners[row_range] = -1
+            self._range_by_id[doc_id] = _NO_RANGE
             self.rows -= old.stop - old.start
             for files in (self.incomplete, self.blank, self.opened):
                 files.discard(doc_id)
@@ -208,6 +211,8 @@ class Matrix:
             self._sizes = _grown(self._sizes, row_range)
             self._lengths = _grown(self._lengths, row_range)
             self._mean_at = _grown(self._mean_at, row_range)
+        if doc_id >= len(self._range_by_id):
+            self._range_by_id = np.pad(self._range_by_id, (0, doc_id), constant_values=_NO_RANGE)
         if len(keys) > 1:
             if self._means_used == len(self._means):
                 self._means = self._grown_table(self._means, self._means_used)
@@ -219,7 +224,7 @@ class Matrix:
         self._starts[row_range] = start
         self._sizes[row_range] = len(keys)
         self._lengths[row_range] = 1
-        self._range_of[doc_id] = row_range
+        self._range_by_id[doc_id] = row_range
         self._range_count += 1
         self._used = end
         self.rows += len(keys)
@@ -249,7 +254,7 @@ class Matrix:
         self._used = len(rows)
         self._range_count = len(live)
         self._starts[: len(live)] = np.cumsum(self._sizes[: len(live)]) - self._sizes[: len(live)]
-        self._range_of = {doc_id: row_range for row_range, doc_id in enumerate(self._owners[: len(live)].tolist())}
+        self._range_by_id[self._owners[: len(live)]] = np.arange(len(live))
 
     def fill(self, doc_ids: list[int] | None, keys: Ids, vectors: Vectors) -> None:
         """Put vectors into the empty rows with their keys, of those files or of all. A key may be an opening's."""
@@ -304,7 +309,10 @@ class Matrix:
         return np.flatnonzero((owners >= 0) & flags[owners]) if len(flags) else owners[:0]
 
     def ranges_of(self, doc_ids: list[int]) -> Ids:
-        return np.array([self._range_of[doc_id] for doc_id in doc_ids if doc_id in self._range_of], np.int64)
+        ids = np.array(doc_ids, np.int64)
+        ranges = self._range_by_id[ids[(ids >= 0) & (ids < len(self._range_by_id))]]
+        present: Ids = ranges[ranges != _NO_RANGE]
+        return present
 
     def ranges_holding(self, keys: Ids) -> Ids:
         # Keys are hashes, so their low bits rule out nearly every row, in a fraction of the time of sorting them.

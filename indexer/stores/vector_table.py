@@ -109,9 +109,9 @@ class Table:
         batch = next(self._unread, None)
         return None if batch is None else as_arrays(batch, self._dimensions)
 
-    def remaining_keys(self) -> list[int]:
+    def remaining_keys(self) -> Keys:
         """Read the rest of the rows whole, which shows that they are sound."""
-        return [key for keys, _ in iter(self.next_rows, None) for key in keys.tolist()]
+        return np.array([key for keys, _ in iter(self.next_rows, None) for key in keys.tolist()], np.int64)
 
     def versions(self) -> int:
         return len(self._table.list_versions())
@@ -138,8 +138,8 @@ class Table:
     def build_index(self, clusters: int) -> None:
         from lancedb.index import IvfRq
 
-        # One bit for each dimension is enough to pick candidates, and spares a second copy in memory.
-        config = IvfRq(distance_type="dot", num_partitions=clusters, max_iterations=10, sample_rate=64)
+        # Searches keep the index in memory. Two bits for each dimension pick as well as the default five. One does not.
+        config = IvfRq(distance_type="dot", num_partitions=clusters, num_bits=2, max_iterations=10, sample_rate=64)
         self._table.create_index("vector", config=config)
 
     def nearest(self, vector: Vectors, count: int, probed_clusters: int) -> Keys:

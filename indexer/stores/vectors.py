@@ -11,12 +11,11 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from indexer.base.errors import Damaged, Store
 from indexer.base.files import private_folder
 from indexer.embedding.base import Vectors
 from indexer.stores import snapshot
+from indexer.stores.key_set import KeySet
 from indexer.stores.table_process import TableProcess
 from indexer.stores.vector_table import NAME, ROWS_AT_ONCE, Keys, Result, Table, TableRunner
 
@@ -40,7 +39,7 @@ class VectorStore:
         self._table: TableRunner | None = None
         self._started: TableRunner | None = None
         """This child has yet to open the table."""
-        self.keys: set[int] = set()
+        self.keys = KeySet()
         """The keys that are stored. Until the table has been read, they come from a snapshot, which may lack some."""
         self.was_read = False
         self.indexed = False
@@ -59,13 +58,12 @@ class VectorStore:
     def load(self, *, quickly: bool = False) -> Iterator[tuple[Keys, Vectors]]:
         """Read all vectors, a part at a time. With `quickly`, a snapshot serves instead, and the table stays closed."""
         if quickly and (copy := snapshot.read(self.folder)):
-            self.keys = set(copy.stored.tolist())
+            self.keys.add(copy.stored)
             yield copy.keys, copy.vectors
             return
-        stored = set[int]()
-        with self._opening(stored):
+        with self._opening() as stored:
             while rows := self._run(Table.next_rows):
-                stored.update(rows[0].tolist())
+                stored.add(rows[0])
                 yield rows
 
     def prepare(self) -> bool:
@@ -82,22 +80,22 @@ class VectorStore:
         """Open the table, as every other use needs. It is read whole, which shows that it is sound."""
         if not self.is_open:
             self._idle_seconds = IDLE_SECONDS
-            stored = set[int]()
-            with self._opening(stored):
-                stored.update(self._run(Table.remaining_keys))
+            with self._opening() as stored:
+                stored.add(self._run(Table.remaining_keys))
 
     @contextmanager
-    def _opening(self, stored: set[int]) -> Iterator[None]:
-        """The block puts the table's keys into `stored`. If it fails, the table stays closed."""
+    def _opening(self) -> Iterator[KeySet]:
+        """The block puts the table's keys into the set that it is given. If it fails, the table stays closed."""
         private_folder(self.folder)
         self.prepare()
         child = self._started
         self._started = None
         self.close()
         self._table = child or Table(self.folder, self._dimensions)
+        stored = KeySet()
         try:
             self._run(Table.open)
-            yield
+            yield stored
             self._appends = self._run(Table.versions)
             self.indexed = self._run(Table.is_indexed)
         except BaseException:
@@ -125,9 +123,6 @@ class VectorStore:
         if self._table and self._table.is_child and time.monotonic() >= self._used_at + self._idle_seconds:
             self.close()
 
-    def stored(self) -> Keys:
-        return np.fromiter(self.keys, np.int64, len(self.keys))
-
     def get(self, keys: Collection[int]) -> tuple[Keys, Vectors]:
         return self._run(partial(Table.get, keys=keys))
 
@@ -136,7 +131,7 @@ class VectorStore:
         if not self.folder.exists():
             raise Damaged(Store.VECTORS, "their folder was removed", certain=True)
         self._run(partial(Table.add, keys=keys, vectors=vectors))
-        self.keys.update(keys.tolist())
+        self.keys.add(keys)
         self._appends += 1
 
     def compact_if_due(self) -> None:
@@ -144,13 +139,12 @@ class VectorStore:
         if self.is_open and self._appends >= COMPACT_AFTER + len(self.keys) // 500:
             self._compact()
 
-    def drop(self, keys: set[int]) -> None:
+    def drop(self, keys: Collection[int]) -> None:
         unwanted = list(keys)
         for start in range(0, len(unwanted), ROWS_AT_ONCE):
             part = unwanted[start : start + ROWS_AT_ONCE]
             self._run(partial(Table.delete, keys=part))
-            self.keys.difference_update(part)
-        self.keys = self.keys.copy()  # A set keeps the room of what has left it.
+            self.keys.remove(part)
         self._compact()
 
     def _compact(self) -> None:

@@ -330,10 +330,10 @@ class VectorSync:
             store.open()
             self._failed_to_open = False
             with lock.reading():
-                doc_ids = vectors.holding_other_than(store.stored())
+                doc_ids = vectors.holding_other_than(store.keys.array)
             for first in range(0, len(doc_ids), _FILES_AT_ONCE):
                 with lock.reading():
-                    keys, rows = vectors.held(doc_ids[first : first + _FILES_AT_ONCE], store.stored())
+                    keys, rows = vectors.held(doc_ids[first : first + _FILES_AT_ONCE], store.keys.array)
                 if len(keys):
                     store.add(keys, rows)
         except BaseException:
@@ -345,7 +345,7 @@ class VectorSync:
             with self._stores.lock.reading():
                 none = np.zeros(0, np.int64)
                 keys, rows = vectors.held(vectors.holding_other_than(none), none)
-            snapshot.write(vectors.store.folder, snapshot.Snapshot(keys, rows, vectors.store.stored()))
+            snapshot.write(vectors.store.folder, snapshot.Snapshot(keys, rows, vectors.store.keys.array))
         else:
             snapshot.remove(vectors.store.folder)
 
@@ -376,8 +376,8 @@ class VectorSync:
             with self._stores.lock.reading():
                 self._tidy_as_of = self._stores.vector_version
                 replaced = vectors.chunks.replaced_openings()
-            if replaced := replaced & vectors.store.keys:
-                vectors.store.drop(replaced)
+            if stored := vectors.store.keys.among(replaced):
+                vectors.store.drop(stored)
                 release_freed_memory()
         if vectors.chunks.rows > vector_store.EXACT_LIMIT and not vectors.store.indexed and vectors.store.keys:
             vectors.store.build_index()
