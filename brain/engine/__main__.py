@@ -13,6 +13,8 @@ from brain.base.errors import BrainError, Code
 from brain.base.places import Places
 
 _LOG_BYTES = 1_000_000
+_UNUSED_ARROW_PARTS = ("_azurefs", "_gcsfs", "_hdfs", "_s3fs", "_dataset_orc", "_dataset_parquet", "substrait")
+"""pyarrow loads each of these that it can, for 14 MB. LanceDB has its own file format and its own cloud clients."""
 
 
 def main(vault: str, config: str, data: str, index: str, model: str) -> int:
@@ -22,20 +24,26 @@ def main(vault: str, config: str, data: str, index: str, model: str) -> int:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     # A query must not wait long for the interpreter while notes are being parsed.
     sys.setswitchinterval(0.0002)
+    for part in _UNUSED_ARROW_PARTS:
+        sys.modules[f"pyarrow.{part}"] = None  # type: ignore[assignment]
     try:
         with claim(places.data_of(root)):
             gc.disable()  # A start makes many objects and no garbage.
             from brain.engine.core import Engine
             from brain.engine.server import Server
+            from indexer.embedding.native import FreedMemory
 
-            def trim_log() -> None:
+            freed = FreedMemory()
+
+            def tidy() -> None:
+                freed.release_if_grown()
                 if log.exists() and log.stat().st_size > _LOG_BYTES:
                     os.truncate(log, 0)
 
             with Engine(root, places=places, model=model, claimed=True) as engine:
                 gc.freeze()
                 gc.enable()
-                Server(engine).serve(trim_log)
+                Server(engine).serve(tidy)
     except BrainError as error:
         if error.code == Code.BUSY:
             return CLAIMED

@@ -8,6 +8,8 @@ import sys
 import threading
 from collections.abc import Iterator
 
+import psutil
+
 _GLIBC = sys.platform == "linux" and platform.libc_ver()[0] == "glibc"
 if sys.platform == "win32":
     _LIBRARY_NAME = "ucrtbase"
@@ -25,6 +27,7 @@ _WINDOWS_MASK = 0x03000000
 _LINUX_NICER_BY = 10
 _MACOS_UTILITY = 0x11
 _WINDOWS_LOWEST = -2
+_GROWTH_BYTES = 8_000_000
 
 
 @contextlib.contextmanager
@@ -67,3 +70,20 @@ def release_freed_memory() -> None:
     """Hand back to the system what glibc would keep, such as the parsed copy of a large vocabulary."""
     if _GLIBC:
         ctypes.CDLL(None).malloc_trim(0)
+
+
+class FreedMemory:
+    """What every search needs again is best kept, so memory is handed back only once the process has grown."""
+
+    def __init__(self) -> None:
+        self._process = psutil.Process()
+        self._least_bytes = 0
+        """The process has not been smaller than this since the last release."""
+
+    def release_if_grown(self) -> None:
+        size = self._process.memory_info().rss
+        if size > self._least_bytes + _GROWTH_BYTES:
+            release_freed_memory()
+            self._least_bytes = self._process.memory_info().rss
+        else:
+            self._least_bytes = min(self._least_bytes, size)
