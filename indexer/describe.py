@@ -11,7 +11,7 @@ from indexer.attachments.mentioned import mentioned_attachments
 from indexer.attachments.near_links import nearly_linked
 from indexer.formats.documents.outline import outlined
 from indexer.notes.anchors import Anchors
-from indexer.notes.chunk import Chunk, chunk, key_of, readable
+from indexer.notes.chunk import Chunk, chunk, chunk_spans, chunks_at, key_of, readable
 from indexer.notes.dated_parts import dated_parts
 from indexer.notes.fingerprint import fingerprint_of
 from indexer.notes.frontmatter import texts
@@ -22,7 +22,7 @@ from indexer.notes.packed_values import pack
 from indexer.notes.parse import HIDDEN, Note, parse, plain
 from indexer.notes.time_of_day import time_of_day
 from indexer.records import FACETS, Document, Entry, Fields, Record, StoredLink, StoredProperty, StoredTask, facet
-from indexer.text.boilerplate import without_boilerplate
+from indexer.text.boilerplate import Boilerplate, without_boilerplate
 from indexer.text.language import language_of
 from indexer.text.words import simplify, simplify_in_place
 
@@ -44,12 +44,13 @@ def as_embedded(entry: Entry, document: Document) -> Note:
     return without_boilerplate(as_note(entry, document.text), document.boilerplate)
 
 
-def with_chunks(record: Record, document: Document, chunks: list[Chunk]) -> Record:
-    """Return the record with that document, cut into those chunks."""
+def with_chunks(record: Record, chunks: list[Chunk]) -> Record:
+    """Return the record cut into those chunks."""
+    assert record.document
     keys = array("q", [key_of(piece.text) for piece in chunks])
     spans = array("i", [offset for piece in chunks for offset in (piece.start, piece.end)])
     entry = replace(record.entry, chunk_keys=keys.tobytes())
-    return replace(record, entry=entry, document=replace(document, packed_spans=spans.tobytes()))
+    return replace(record, entry=entry, document=replace(record.document, packed_spans=spans.tobytes()))
 
 
 def task_texts(note: Note) -> list[str]:
@@ -77,7 +78,23 @@ def fields_of(note: Note, boilerplate: Sequence[Span] = ()) -> Fields:
 
 def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
     """Complete an entry that so far knows only its path, kind, stamp and revision."""
-    note = as_note(entry, text)
+    return finished(drafted(entry, as_note(entry, text), pages), Boilerplate())
+
+
+def finished(draft: Record, boilerplate: Boilerplate) -> Record:
+    """Add to a draft what depends on its boilerplate: the words to find it by, and its chunks."""
+    note = draft.note
+    assert note and draft.document
+    spans = boilerplate.spans
+    # The cuts ignore the boilerplate, so that a chunk without any keeps its vector.
+    chunks = chunks_at(without_boilerplate(note, boilerplate), chunk_spans(note)) if spans else chunk(note)
+    document = replace(draft.document, packed_boilerplate=boilerplate.packed())
+    return with_chunks(replace(draft, document=document, fields=fields_of(note, spans)), chunks)
+
+
+def drafted(entry: Entry, note: Note, pages: tuple[int, ...] = ()) -> Record:
+    """Return as much of a file's record as its own text tells, for `finished` to complete."""
+    text = note.text
     properties = note.frontmatter.properties
     simple = simplify_in_place(note.prose)
     implied_links = [*note.implied_links, *mentioned_attachments(note)]
@@ -115,8 +132,7 @@ def describe(entry: Entry, text: str, pages: tuple[int, ...] = ()) -> Record:
         packed_layout=note.layout.packed(),
     )
     links = [_stored(entry, link, lines) for link in (*note.links, *implied_links, *_broken_own_links(note))]
-    record = Record(entry, None, fields_of(note), links, _tasks(entry, note, lines), _properties(entry, note), note)
-    return with_chunks(record, document, chunk(note))
+    return Record(entry, document, None, links, _tasks(entry, note, lines), _properties(entry, note), note)
 
 
 def _properties(entry: Entry, note: Note) -> list[StoredProperty]:

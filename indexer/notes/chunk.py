@@ -12,7 +12,7 @@ from itertools import pairwise
 from indexer.notes.frontmatter import texts
 from indexer.notes.lines import Span
 from indexer.notes.names import fold, name_of
-from indexer.notes.parse import HIDDEN, Note, plain
+from indexer.notes.parse import HIDDEN, Heading, Note, plain
 
 # Sizes are UTF-8 bytes of prose: about four to a token in any script, and known before a model has loaded.
 CHUNK_BYTES = 1000
@@ -23,6 +23,8 @@ _DESCRIBING = frozenset({"description", "desc", "summary", "subtitle"})
 _SEPARATORS = tuple(map(re.compile, (r"\n[ \t]*\n\s*", r"\n", r"(?<=[.!?]) +|(?<=[。！？])", r" +")))
 _ADDRESS = re.compile(r"https?://\S+")
 _RULE = re.compile(r"[-=_|: ][-=_|: ]{7,}")  # With one sign spelled out, the search can skip ahead to it.
+_SURELY_READABLE = re.compile(r"[\W_]*+[^h]")
+"""A text's first letter or digit is always kept, unless it opens a web address."""
 _RULE_SIGNS_AS_SPACES = bytes.maketrans(b"-=_|:", b"     ")
 
 
@@ -51,23 +53,41 @@ def readable(prose: str) -> str:
 
 def chunk(note: Note, size: int = CHUNK_BYTES) -> list[Chunk]:
     """Every note has at least one chunk, and all of its prose is in one."""
+    return chunks_at(note, _all_spans(note, size), size)
+
+
+def chunk_spans(note: Note) -> list[Span]:
+    """Return where a note's chunks lie, which is much quicker than to make their texts."""
+    bodies = _bodies(note, _all_spans(note, CHUNK_BYTES), CHUNK_BYTES)
+    return [span for span, _, body in bodies if _SURELY_READABLE.match(body) or readable(body)] or [
+        (0, len(note.prose))
+    ]
+
+
+def _all_spans(note: Note, size: int) -> Iterator[Span]:
     span_size = max(size, len(note.prose) // _TABLE_CHUNKS) if note.is_table else size
-    return chunks_at(note, spans_within(note, (note.frontmatter.body_start, len(note.prose)), span_size), size)
+    return spans_within(note, (note.frontmatter.body_start, len(note.prose)), span_size)
+
+
+def _bodies(note: Note, spans: Iterable[Span], size: int) -> Iterator[tuple[Span, int, str]]:
+    """Yield each span, how many headings start before it or with it, and its prose after the last of them."""
+    starts = [heading.start for heading in note.headings]
+    for start, end in spans:
+        above = bisect_right(starts, start)
+        skip = note.headings[above - 1].end if above else start
+        stop = min(end, start + size + size // 4) if note.is_table else end
+        yield (start, end), above, note.prose[max(start, skip) : stop]
 
 
 def chunks_at(note: Note, spans: Iterable[Span], size: int = CHUNK_BYTES) -> list[Chunk]:
     """Return the chunks of those spans that have any prose."""
     prose = note.prose
-    starts = [heading.start for heading in note.headings]
     trails = _trails(note)
     chunks = []
-    for start, end in spans:
-        above = bisect_right(starts, start) - 1
-        prefix = trails[above] if above >= 0 else note.title[:_PREFIX_CHARS]
-        skip = note.headings[above].end if above >= 0 else start
-        stop = min(end, start + size + size // 4) if note.is_table else end
-        if body := readable(prose[max(start, skip) : stop]):
-            chunks.append(Chunk(start, end, f"{prefix}\n{body}"))
+    for span, above, written in _bodies(note, spans, size):
+        if body := readable(written):
+            prefix = _prefix(note, trails[above - 1]) if above else note.title[:_PREFIX_CHARS]
+            chunks.append(Chunk(*span, f"{prefix}\n{body}"))
     described = [value for key, value in note.frontmatter.properties.items() if fold(key) in _DESCRIBING]
     if not chunks:
         # A note of properties alone, such as a book or a contact, is what those say.
@@ -79,18 +99,21 @@ def chunks_at(note: Note, spans: Iterable[Span], size: int = CHUNK_BYTES) -> lis
     return chunks
 
 
-def _trails(note: Note) -> list[str]:
+def _trails(note: Note) -> list[list[Heading]]:
+    """Return for each heading those that it stands under, and then itself."""
     trails = []
-    levels = [0]
-    names = [note.title]
+    trail: list[Heading] = []
     for heading in note.headings:
-        while levels[-1] >= heading.level:
-            levels.pop()
-            names.pop()
-        levels.append(heading.level)
-        names.append(plain(heading.text))
-        trails.append(" > ".join(filter(None, dict.fromkeys(names)))[: _PREFIX_CHARS + len(note.title)])
+        while trail and trail[-1].level >= heading.level:
+            trail.pop()
+        trail.append(heading)
+        trails.append(trail.copy())
     return trails
+
+
+def _prefix(note: Note, trail: list[Heading]) -> str:
+    names = dict.fromkeys([note.title, *(plain(heading.text) for heading in trail)])
+    return " > ".join(filter(None, names))[: _PREFIX_CHARS + len(note.title)]
 
 
 def spans_within(note: Note, part: Span, size: int = CHUNK_BYTES) -> Iterator[Span]:

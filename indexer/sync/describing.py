@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from array import array
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +13,12 @@ from indexer.attachments.texts import FileTexts
 from indexer.base import limits
 from indexer.base.files import Stamp, open_regular
 from indexer.base.problems import ProblemKind
-from indexer.describe import describe, fields_of, with_chunks
+from indexer.describe import as_note, describe, drafted, finished
 from indexer.formats.table import SOURCE
-from indexer.notes.chunk import chunks_at
 from indexer.notes.decode import decode
 from indexer.notes.dialect import PLAIN
 from indexer.records import Document, Entry, Record
-from indexer.text.boilerplate import find_boilerplate, is_unfilled, without_boilerplate
+from indexer.text.boilerplate import Boilerplate, find_boilerplate, is_unfilled
 from indexer.text.recurring import Pieces, Spread
 
 log = logging.getLogger(__name__)
@@ -33,11 +32,17 @@ def read_file(location: Path) -> tuple[bytes | None, Stamp]:
 
 
 def described(entry: Entry, data: bytes) -> Record:
-    """Complete a note's entry from its bytes. What is wrong with them becomes its problem."""
+    """Return a note's record, for `with_boilerplate` to finish."""
+    entry, text = decoded(entry, data)
+    return _or_only_its_name(entry, lambda: drafted(entry, as_note(entry, text)))
+
+
+def decoded(entry: Entry, data: bytes) -> tuple[Entry, str]:
+    """Return a note's text, and its entry with what is wrong with the bytes as its problem."""
     text, encoding = decode(data)
     if text.count("\x00", 0, 4096) > 8:
         problem = "It holds binary data, or UTF-16 without a BOM, so only its name was indexed; save it as UTF-8."
-        return describe(replace(entry, problem=problem, problem_kinds=ProblemKind.BINARY), "")
+        return replace(entry, problem=problem, problem_kinds=ProblemKind.BINARY), ""
     if encoding.lossy:
         fix = "so it may be garbled, and cannot be edited; save it again as UTF-8"
         entry = replace(entry, problem=f"Some bytes are not valid Unicode. It was read as {encoding.codec}, {fix}.")
@@ -47,11 +52,16 @@ def described(entry: Entry, data: bytes) -> Record:
     elif not encoding.is_unicode:
         problem = f"It is not Unicode, and was read as {encoding.codec}; if accents look wrong, save it as UTF-8."
         entry = replace(entry, problem=problem)
+    return entry, text
+
+
+def _or_only_its_name(entry: Entry, work_out: Callable[[], Record]) -> Record:
+    """One bad note never stops the rest, even if the Markdown parser panics."""
     try:
-        return describe(entry, text)
+        return work_out()
     except (KeyboardInterrupt, SystemExit):
         raise
-    except BaseException:  # One bad note never stops the rest, even if the Markdown parser panics.
+    except BaseException:
         log.exception("Could not parse %r", entry.path)
         problem = "It could not be parsed, so only its name was indexed; report this."
         # The fault may lie in how the vault's app reads the name.
@@ -66,22 +76,28 @@ def awaiting_text(entry: Entry, texts: FileTexts) -> Record:
     return Record(replace(entry.unread(), awaits_text=awaits_text, has_listed_suffix=is_listed), Document())
 
 
-def with_boilerplate(record: Record, pieces: Pieces, spread: Mapping[int, Spread]) -> Record:
-    """Mark a record's boilerplate. `spread` has the keys of those of its pieces that recur in its folder."""
-    note = record.note
-    document = record.document
-    assert note and document
+def with_boilerplate(draft: Record, pieces: Pieces, spread: Mapping[int, Spread]) -> Record:
+    """Mark a note's boilerplate, and finish its record. `spread` has the keys that recur in its folder."""
+    record, boilerplate = marked(draft, pieces, spread)
+    done = _or_only_its_name(record.entry, lambda: finished(record, boilerplate))
+    return replace(done, line_keys=record.line_keys)  # Its lines have been counted, even if it failed.
+
+
+def marked(draft: Record, pieces: Pieces, spread: Mapping[int, Spread]) -> tuple[Record, Boilerplate]:
+    """Return the draft with the keys of its lines, and its boilerplate."""
+    note = draft.note
+    assert note
     boilerplate = find_boilerplate(note, pieces, spread)
-    entry = replace(record.entry, is_unfilled=is_unfilled(note, boilerplate, pieces, spread))
-    record = replace(record, entry=entry, line_keys=array("q", pieces.keys).tobytes())
-    if not boilerplate.spans:
-        return record
     prompts = set(boilerplate.prompts)
-    hidden = (
-        piece for piece in pieces.body if piece.span in prompts or boilerplate.skipped(piece.span[0]) > piece.span[0]
+    hidden = {
+        piece.key
+        for piece in pieces.body
+        if piece.key in spread and (piece.span in prompts or boilerplate.skipped(piece.span[0]) > piece.span[0])
+    }
+    record = replace(
+        draft,
+        entry=replace(draft.entry, is_unfilled=is_unfilled(note, boilerplate, pieces, spread)),
+        line_keys=array("q", pieces.keys).tobytes(),
+        recurring_keys=array("q", sorted(hidden)).tobytes(),
     )
-    recurring_keys = array("q", sorted({piece.key for piece in hidden} & spread.keys())).tobytes()
-    record = replace(record, fields=fields_of(note, boilerplate.spans), recurring_keys=recurring_keys)
-    document = replace(document, packed_boilerplate=boilerplate.packed())
-    # The cuts stay where they are, so that a chunk without boilerplate keeps its vector.
-    return with_chunks(record, document, chunks_at(without_boilerplate(note, boilerplate), document.spans))
+    return record, boilerplate

@@ -333,7 +333,7 @@ def _batches(paths: list[str], listing: Listing) -> Iterator[list[str]]:
     used = 0.0
     for _, group in groupby(paths[first:], folder_of):
         folder = list(group)
-        is_full = used + sum(map(share_of, folder)) > 1
+        is_full = used >= 1 or used + sum(map(share_of, folder)) > _BATCHES_FOR_A_FOLDER
         for path in folder:
             if batch and (is_full or used >= _BATCHES_FOR_A_FOLDER):
                 yield batch

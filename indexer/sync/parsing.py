@@ -13,24 +13,24 @@ import pickle
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from indexer.apps.known import pack_dialect, unpack_dialect
 from indexer.base.child import Child, ChildError, Message, serve
-from indexer.base.files import Stamp
-from indexer.base.problems import ProblemKind
 from indexer.base.threads import core_count
+from indexer.describe import as_note, drafted, finished
 from indexer.formats.table import NOTE
 from indexer.notes.decode import revision_of
 from indexer.notes.dialect import Dialect
-from indexer.notes.names import name_of
+from indexer.notes.names import folder_of, name_of
 from indexer.records import Entry, Fields, Record, StoredLink, StoredProperty, StoredTask
 from indexer.stores.word_fields import field_texts
-from indexer.sync.describing import described, read_file, with_boilerplate
+from indexer.sync.describing import decoded, described, marked, read_file, with_boilerplate
 from indexer.text.recurring import Pieces, Spread, pieces_of
 
 log = logging.getLogger(__name__)
@@ -42,6 +42,11 @@ _BYTES_FOR_A_NOTE = 1500
 _REQUESTS_PER_COLLECTION = 20
 _MOST_CHILDREN = 6
 """The sync could not store what more of them would parse."""
+
+First = TypeVar("First")
+Second = TypeVar("Second")
+Result = TypeVar("Result")
+_Parsed = tuple[Record, Pieces]
 
 
 class DueNote(NamedTuple):
@@ -71,6 +76,17 @@ class _Finished(NamedTuple):
     links: list[tuple[Any, ...]]
     tasks: list[tuple[Any, ...]]
     properties: list[tuple[Any, ...]]
+
+    @classmethod
+    def of(cls, record: Record) -> _Finished:
+        assert isinstance(record.fields, Fields)
+        fields = field_texts(record.entry, record.fields)
+        return cls(
+            replace(record, note=None, fields=fields, links=[], tasks=[], properties=[]),
+            [link[1:] for link in record.links],
+            [task[1:] for task in record.tasks],
+            [row[1:] for row in record.properties],
+        )
 
     def of_file(self, entry: Entry) -> Record:
         """Return the record with the id and the stamp that the sync has for its file."""
@@ -113,28 +129,29 @@ class Parsers:
             return Draft(entry, data, offer.line_keys)
         return None
 
-    def finish(self, drafts: Sequence[tuple[Draft, dict[int, Spread]]]) -> Iterator[Record]:
-        """Yield the record of each draft, which comes with the spread of its recurring lines."""
+    def finish(self, drafts: Sequence[Draft], spreads: Mapping[str, dict[int, Spread]]) -> Iterator[Record]:
+        """Yield the record of each draft. `spreads` has the recurring lines of each of their folders."""
         offers = self._present_offers()
+        recurring = {folder: list(spread.items()) for folder, spread in spreads.items()}
         for child in self._children:
-            own = [(draft, spread) for draft, spread in drafts if offers[draft.entry.path].child is child]
-            child.send({"finish": [(draft.entry.path, list(spread.items())) for draft, spread in own]})
+            own = [draft.entry.path for draft in drafts if offers[draft.entry.path].child is child]
+            child.send({"finish": own, "recurring": recurring})
         self._ask_to_parse()
         self._offers = self._receive_offers()
-        left = {draft.entry.path: (draft, spread) for draft, spread in drafts}
+        left = {draft.entry.path: draft for draft in drafts}
         for _, reply in self._replies():
-            for finished in map(_Finished._make, reply):
-                draft, _ = left.pop(finished.record.entry.path)
-                yield finished.of_file(draft.entry)
-        for draft, spread in left.values():
+            for sent in map(_Finished._make, reply):
+                yield sent.of_file(left.pop(sent.record.entry.path).entry)
+        for path, draft in left.items():
             record = described(draft.entry, draft.data)
+            spread = spreads[folder_of(path)]
             yield with_boilerplate(record, pieces_of(record.note), spread) if record.note else record
 
     def _ask_to_parse(self) -> None:
         # Dealt out in the order of size, every child gets about as much.
         notes = sorted(self._unsent.popleft(), key=lambda note: note.size) if self._unsent else []
         for number, child in enumerate(self._children):
-            child.send({"parse": [(note.path, str(note.location)) for note in notes[number :: len(self._children)]]})
+            child.send({"parse": {note.path: str(note.location) for note in notes[number :: len(self._children)]}})
 
     def _present_offers(self) -> dict[str, _Offer]:
         if self._offers is None:
@@ -166,48 +183,54 @@ class Parsers:
 
 
 def _answer(job: Message, send: Callable[[Message | bytes], None]) -> None:
-    """The child's main loop."""
+    """The child's main loop.
+
+    Each step is taken for all notes of a batch before the next, as its code then stays in the processor's caches.
+    """
     dialect = unpack_dialect(*job["dialect"])
-    batches: deque[dict[str, tuple[Record, Pieces]]] = deque()
+    batches: deque[dict[str, _Parsed]] = deque()
     gc.disable()  # It would walk the notes that are held, over and over.
     for number, line in enumerate(sys.stdin.buffer, 1):
         request = json.loads(line)
         if "parse" in request:
-            batch = {path: parsed for path, place in request["parse"] if (parsed := _parsed(path, place, dialect))}
+            batch = _parsed(request["parse"], dialect)
             batches.append(batch)
             send(pickle.dumps({path: (record.entry.revision, pieces.keys) for path, (record, pieces) in batch.items()}))
         else:
             batch = batches.popleft()
-            send(pickle.dumps([tuple(_finished(*batch[path], spread)) for path, spread in request["finish"]]))
+            send(pickle.dumps(_finished([batch[path] for path in request["finish"]], request["recurring"])))
         if number % _REQUESTS_PER_COLLECTION == 0:
             gc.collect(0)
 
 
-def _parsed(path: str, location: str, dialect: Dialect) -> tuple[Record, Pieces] | None:
-    """A note that cannot be read or parsed is left to the sync, which reports it."""
-    try:
-        data, _ = read_file(Path(location))
-    except OSError:
-        return None
+def _parsed(locations: dict[str, str], dialect: Dialect) -> dict[str, _Parsed]:
+    files = _for_each(partial(_read, dialect), locations.items())
+    texts = _for_each(decoded, filter(None, files))
+    notes = _for_each(lambda entry, text: (entry, as_note(entry, text)), texts)
+    records = _for_each(drafted, notes)
+    return {record.entry.path: (record, pieces_of(record.note)) for record in records if record.note}
+
+
+def _read(dialect: Dialect, path: str, location: str) -> tuple[Entry, bytes] | None:
+    data, stamp = read_file(Path(location))
     if data is None:
         return None
-    entry = Entry(0, path, NOTE.kind, Stamp(0, 0, 0), name_of(path), revision_of(data), dialect=dialect)
-    record = described(entry, data)
-    if not record.note or record.entry.problem_kinds & ProblemKind.UNPARSED:
-        return None
-    return record, pieces_of(record.note)
+    return Entry(0, path, NOTE.kind, stamp, name_of(path), revision_of(data), dialect=dialect), data
 
 
-def _finished(record: Record, pieces: Pieces, spread: list[tuple[int, int]]) -> _Finished:
-    record = with_boilerplate(record, pieces, {key: Spread(count) for key, count in spread})
-    assert isinstance(record.fields, Fields)
-    fields = field_texts(record.entry, record.fields)
-    return _Finished(
-        replace(record, note=None, fields=fields, links=[], tasks=[], properties=[]),
-        [link[1:] for link in record.links],
-        [task[1:] for task in record.tasks],
-        [row[1:] for row in record.properties],
-    )
+def _finished(notes: list[_Parsed], recurring: dict[str, list[tuple[int, int]]]) -> list[tuple[Any, ...]]:
+    spreads = {folder: {key: Spread(count) for key, count in pairs} for folder, pairs in recurring.items()}
+    drafts = [marked(record, pieces, spreads[folder_of(record.entry.path)]) for record, pieces in notes]
+    return [tuple(_Finished.of(record)) for record in _for_each(finished, drafts)]
+
+
+def _for_each(step: Callable[[First, Second], Result], notes: Iterable[tuple[First, Second]]) -> list[Result]:
+    """A note for which the step fails, even by a panic of the parser, is left to the sync, which reports it."""
+    results = []
+    for arguments in notes:
+        with suppress(BaseException):
+            results.append(step(*arguments))
+    return results
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ class Reuse:
         chunks = self._cut_like(former, record.entry, record.document)
         if not chunks or len({key_of(piece.text) for piece in chunks} - known) >= new:
             return record
-        return with_chunks(record, record.document, chunks)
+        return with_chunks(record, chunks)
 
     def _cut_like(self, former: Entry | _Departed, entry: Entry, document: Document) -> list[Chunk]:
         note = as_embedded(entry, document)

@@ -9,12 +9,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 
-from indexer.describe import describe
+from indexer.describe import as_note, drafted
 from indexer.notes.names import folder_of
 from indexer.records import Entry, Record
 from indexer.stores.matrix import Ids
@@ -60,8 +61,10 @@ class FolderLines(NamedTuple):
 
     def spread(self, keys: list[int]) -> dict[int, Spread]:
         """Return the spread of those of the keys that recur."""
-        levels = self._levels(np.array(keys, np.int64)).tolist()
-        return {key: _SPREADS[level - 1] for key, level in zip(keys, levels, strict=True) if level}
+        distinct = np.unique(np.array(keys, np.int64))
+        levels = self._levels(distinct)
+        recurring = zip(distinct[levels > 0].tolist(), levels[levels > 0].tolist(), strict=True)
+        return {key: _SPREADS[level - 1] for key, level in recurring}
 
 
 class Templates:
@@ -89,7 +92,11 @@ class Templates:
         for folder, notes in changed.items():
             self._uncommitted[folder], others = self._take(folder).after(notes)
             affected |= others
-        yield from parsers.finish([(draft, self._spread(draft.entry, draft.line_keys)) for draft in drafts])
+        spreads = {
+            folder: self._uncommitted[folder].spread(list(chain.from_iterable(changed[folder].values())))
+            for folder in {folder_of(draft.entry.path) for draft in drafts}
+        }
+        yield from parsers.finish(drafts, spreads)
         for record in records:
             if record.entry.id in affected:  # Only its stamp has changed.
                 affected.remove(record.entry.id)
@@ -120,9 +127,8 @@ class Templates:
     def _marked_again(self, entry: Entry) -> Record | None:
         """Return the new record of a note that has not changed, or None if its boilerplate has not either."""
         before = self._stores.catalogue.document(entry.id)
-        described = describe(entry, before.text)
-        assert described.note
-        record = self._marked(described, pieces_of(described.note))
+        note = as_note(entry, before.text)
+        record = self._marked(drafted(entry, note), pieces_of(note))
         assert record.document
         is_same = (
             record.document.packed_boilerplate == before.packed_boilerplate
@@ -131,10 +137,8 @@ class Templates:
         return None if is_same else record
 
     def _marked(self, record: Record, pieces: Pieces) -> Record:
-        return with_boilerplate(record, pieces, self._spread(record.entry, pieces.keys))
-
-    def _spread(self, entry: Entry, keys: list[int]) -> dict[int, Spread]:
-        return self._uncommitted[folder_of(entry.path)].spread(keys)
+        lines = self._uncommitted[folder_of(record.entry.path)]
+        return with_boilerplate(record, pieces, lines.spread(pieces.keys))
 
 
 def _size(lines: FolderLines) -> int:

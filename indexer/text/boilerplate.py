@@ -80,7 +80,7 @@ class Boilerplate(NamedTuple):
 
 
 def find_boilerplate(note: Note, pieces: Pieces, spread: Mapping[int, Spread]) -> Boilerplate:
-    """Find a note's boilerplate. `spread` has the keys of those of its pieces that recur in its folder."""
+    """Find a note's boilerplate. `spread` has the keys that recur in its folder."""
     flat = with_newlines(note.text)
     title = _title_heading(note)
     title_start = line_start(flat, title.start) if title else -1

@@ -68,10 +68,8 @@ class Pieces(NamedTuple):
     body: list[Piece]
     properties: list[int]
     """These are the keys of the properties that say something in words."""
-
-    @property
-    def keys(self) -> list[int]:
-        return list({*(piece.key for piece in self.body), *self.properties})
+    keys: list[int]
+    """Each key of the two, once."""
 
 
 def pieces_of(note: Note) -> Pieces:
@@ -81,7 +79,8 @@ def pieces_of(note: Note) -> Pieces:
     outside_blocks = blank(flat, blocks)
     body = [Piece(span, _key(flat[slice(*span)], names)) for span in blocks[:_MOST_LINES]]
     body += _lines(outside_blocks, note.frontmatter.body_start, names, note.date)
-    return Pieces(body, list(_property_keys(note, names)))
+    properties = list(_property_keys(note, names))
+    return Pieces(body, properties, list({*(piece.key for piece in body), *properties}))
 
 
 def is_only_a_date(text: str) -> bool:
@@ -134,6 +133,7 @@ def _property_keys(note: Note, names: list[str]) -> Iterator[int]:
             yield _key(f"{name}: {said}", names)
 
 
+@lru_cache(1024)
 def _is_a_moment(value: str) -> bool:
     """Whether a value is a date with at most the letters of a time, as in 2026-03-01T09:30Z or 9:30 pm."""
     return bool(_DATE.search(value)) and len(_LETTER.findall(without_date_words(simplify(value)))) <= 2

@@ -60,12 +60,12 @@ def test_children_give_the_index_that_one_process_gives(in_small_batches, monkey
     finish = parsing.Parsers.finish
     drafted = []
 
-    def finish_and_count(parsers, drafts):
+    def finish_and_count(parsers, drafts, spreads):
         if drafts and not drafted and mishap == "a child dies":
             parsers._children[1].kill()
         is_first = drafts and not drafted
         drafted.extend(drafts)
-        yield from finish(parsers, drafts)
+        yield from finish(parsers, drafts, spreads)
         if is_first and mishap == "a note is saved meanwhile":
             saved = notes.vault / min(path for path in parsers._offers if path[-4].isdigit())
             times = saved.stat()

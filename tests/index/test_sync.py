@@ -32,6 +32,22 @@ def test_added_changed_and_removed_notes_are_counted_and_searched(notes):
     assert [notes.found(word) for word in ("quince", "damson", "medlar")] == [[], ["a.md"], ["c.md"]]
 
 
+def test_a_note_that_cannot_be_cut_into_chunks_keeps_its_name_and_stops_no_other(notes, monkeypatch):
+    def chunk(note, usual=describe.chunk):
+        if "explode" in note.text:
+            raise ValueError("a fault of ours")
+        return usual(note)
+
+    monkeypatch.setattr(describe, "chunk", chunk)
+    notes.write({"medlar.md": "explode", "good.md": "quince"})
+
+    index = notes.open()
+
+    assert [notes.found(word) for word in ("quince", "medlar", "explode")] == [["good.md"], ["medlar.md"], []]
+    with index.view() as view:
+        assert [entry.path for entry in view.troubled] == ["medlar.md"]
+
+
 def test_one_bad_note_never_stops_the_rest(notes, monkeypatch):
     def parse(path, text, *rest, usual=describe.parse):
         if "explode" in text:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer.notes import markdown
-from indexer.notes.chunk import CHUNK_BYTES, chunk, readable
+from indexer.notes.chunk import CHUNK_BYTES, chunk, chunk_spans, readable
 from indexer.notes.date_order import AmbiguousDate
 from indexer.notes.dates import read_date
 from indexer.notes.decode import decode
@@ -84,6 +84,14 @@ def test_chunks_never_overlap_and_leave_out_nothing_but_headings(text, size):
     for part in (*chunks, *note.headings):
         rest[part.start : part.end] = " " * (part.end - part.start)
     assert not any(character.isalnum() for character in readable("".join(rest)))
+
+
+@SEEDED
+@given(made_of([*MARKDOWN, "http://a.b ", "h", "**", "--------", "\n# Title\n", "word " * 70]))
+def test_the_spans_of_the_chunks_are_known_without_their_texts(text):
+    note = parse("a.md", text)
+
+    assert chunk_spans(note) == [(part.start, part.end) for part in chunk(note)]
 
 
 @pytest.mark.parametrize("gap", [" ", ". ", "\n", "\n\n", "\n- ", "。"])
