@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -110,6 +111,7 @@ def _readings(note: Note) -> dict[int, _Reading]:
     return readings
 
 
+@lru_cache(1024)  # The same headings stand in many notes.
 def _may_be_a_date(text: str) -> bool:
     """Most headings have no digit and open with no month, which is quick to see."""
     words = _ONLY_WORDS.fullmatch(text) if text.isascii() else None

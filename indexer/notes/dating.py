@@ -13,6 +13,7 @@ from indexer.notes.frontmatter import Properties, texts
 from indexer.notes.names import fold, without_suffix
 from indexer.notes.periods import Period, find_period, period_in_path
 
+_SEPARATOR = re.compile(r"[-_\s]")
 _PERIOD_CHARS = 40
 _QUARTER_DAYS = 92
 
@@ -27,7 +28,7 @@ class Dating(NamedTuple):
 
 def dating_properties(properties: Properties) -> list[str]:
     """Return the names of the properties that date a note. The first of them decides."""
-    names = {re.sub(r"[-_\s]", "", fold(name)): name for name in properties}
+    names = {_SEPARATOR.sub("", fold(name)): name for name in properties}
     return [names[key] for key in ("date", "created", "datecreated") if key in names]
 
 

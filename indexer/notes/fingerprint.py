@@ -23,7 +23,8 @@ _READ_CHARS = 200_000
 
 def fingerprint_of(text: str) -> str:
     """A hash of the text, apart from its spacing and the folders in its links."""
-    bare = _MARKDOWN_LINK.sub(r"](\1)", _WIKILINK.sub(r"[[\1]]", text))
+    # A function replaces more quickly than a template does.
+    bare = _MARKDOWN_LINK.sub(lambda link: f"]({link[1]})", _WIKILINK.sub(lambda link: f"[[{link[1]}]]", text))
     return hashlib.sha256(bare.encode(errors="replace").translate(None, _SPACING)).hexdigest()[:12]
 
 

@@ -149,8 +149,11 @@ def with_plain_spaces(source: str) -> str:
 def load_yaml(source: str, first_line: int = 2) -> object:
     """Read YAML as plain JSON values, or raise Refused."""
     _check_length(source)
+    source = with_plain_spaces(source)
+    if "\t" in source:
+        source = INDENTING_TABS.sub(lambda tabs: "  " * len(tabs[0]), source)
     try:
-        return _build(INDENTING_TABS.sub(lambda tabs: "  " * len(tabs[0]), with_plain_spaces(source)))
+        return _build(source)
     except (yaml.YAMLError, UnicodeError) as error:
         place = getattr(error, "problem_mark", None)
         where = f" near line {place.line + first_line}" if place else ""

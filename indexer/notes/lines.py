@@ -43,8 +43,10 @@ def blank(text: str, spans: list[Span], filler: str = " ") -> str:
     done = 0
     for start, end in sorted(spans):
         if end > done:
-            start = max(start, done)
-            pieces += [text[done:start], filler * (end - start)]
+            if start > done:
+                pieces.append(text[done:start])
+                done = start
+            pieces.append(filler * (end - done))
             done = end
     return "".join([*pieces, text[done:]])
 

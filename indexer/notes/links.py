@@ -131,7 +131,7 @@ def _local(found: re.Match[str], label: str, span: Span, style: Style, *, embed:
     if _EXTERNAL.match(written):
         return None
     # A query is for the page, as in `pic.png?raw=true`. A bare question mark may be part of a file's name.
-    written = _QUERY.sub("", written)
+    written = _QUERY.sub("", written) if "?" in written else written
     if not (written or part):
         return None
     target = _ESCAPED.sub(r"\1", written) if "\\" in written else written

@@ -24,6 +24,7 @@ _ANGLE_AND_LETTER = re.compile(r"<[^\x00-\x7f]")
 _MATHS_BLOCK = re.compile(r"(?m)^[ \t]*+\$\$[^$\n]*+(?:\n(?![ \t]*+(?:$|```|~~~))[^$\n]*+){1,200}+\$\$[ \t]*+$")
 _BEFORE_A_MARKER = re.compile(r"\n(?=[ \t]*+[-+*=#>|\d])")
 _TOO_DEEP = re.compile(rf"(?m)^(?:[ \t]*+(?:>|{ITEM_MARKER}[ \t])){{100}}")
+_MAY_BE_TOO_DEEP = re.compile(r"\n[-*+>\d.) \t]{100}")  # A pattern that opens with a plain character is quicker.
 _ROWS = re.compile(r"(?:[^|\n]*+\|.*+\n?)*+")
 _TABLE_RULE = re.compile(r"\|[ \t]*+:?-[-:| \t]{30,}")
 
@@ -95,7 +96,8 @@ def _cut(source: str, start: int) -> int:
 
 def _events(stretch: str, limit: int) -> Iterable[Any]:
     """Two shapes cost the parser the product of their width and their lines, and are read as plain text."""
-    stretch = _TOO_DEEP.sub(lambda markers: "?" * len(markers[0]), stretch)
+    if _MAY_BE_TOO_DEEP.search(f"\n{stretch}"):
+        stretch = _TOO_DEEP.sub(lambda markers: "?" * len(markers[0]), stretch)
     columns = max((rule.count("|") for rule in _TABLE_RULE.findall(stretch)), default=0)
     tables_fit = not columns or columns * stretch.count("\n") <= 4 * len(stretch)
     options = _OPTIONS | pyromark.Options.ENABLE_TABLES if tables_fit else _OPTIONS

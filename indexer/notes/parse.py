@@ -248,9 +248,14 @@ def _tagged(task: Task, tags: list[re.Match[str]]) -> Task:
 
 
 def read_heading(source: str, level: int, span: Span) -> Heading:
-    text = _HEADING_MARKERS.sub("", source[span[0] : min(span[1], span[0] + _LABEL_CHARS)]).strip()
-    text, anchor = without_attributes(_unclosed(text))
-    return Heading(level, " ".join(_unclosed(text).split()), *span, anchor)
+    text, anchor = _text_and_anchor(source[span[0] : min(span[1], span[0] + _LABEL_CHARS)])
+    return Heading(level, text, *span, anchor)
+
+
+@lru_cache(1024)  # The same headings stand in many notes.
+def _text_and_anchor(line: str) -> tuple[str, str]:
+    text, anchor = without_attributes(_unclosed(_HEADING_MARKERS.sub("", line).strip()))
+    return " ".join(_unclosed(text).split()), anchor
 
 
 def _unclosed(heading: str) -> str:

@@ -5,10 +5,15 @@ from __future__ import annotations
 import re
 import unicodedata
 from itertools import filterfalse
+from string import ascii_lowercase, ascii_uppercase, digits
 
 from indexer.text.words import simplify
 
 _CAMEL_WORD = re.compile(r"(?<![^\W_])[^\W_]{0,60}?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})[^\W_]{0,60}+(?![^\W_])")
+_SHAPE_OF = dict.fromkeys(ascii_uppercase, "A") | dict.fromkeys(ascii_lowercase + digits + "?", "a")
+"""A capital becomes A, and whatever else may be in a word becomes a. The ? stands for all that is not ASCII."""
+_SHAPES = "".join(_SHAPE_OF.get(chr(code), " ") for code in range(256)).encode()
+_FROM_A_HUMP = re.compile(rb"A(?:(?<=aA)|Aaa)[^ ]*+")
 _PART = re.compile(r"[A-Z]+(?![^\W\d_A-Z]{2})[a-z]?|[A-Z]?[^\W\d_A-Z]+")
 _TWO_LETTERS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"})
 _WITH_UMLAUT = re.compile(r"(?<![^\W_])[^\W_]{0,60}?[äöüåø][^\W_]*")
@@ -23,6 +28,13 @@ _SEMITIC = re.compile(r"[\u05d0-\u064a]")
 def camel_parts(word: str) -> list[str]:
     """Return the simplified parts of a word such as `parseHTTPQuery`. An ordinary word has none."""
     return [simplify(part) for part in _PART.findall(word) if len(part) > 1] if _CAMEL_WORD.fullmatch(word) else []
+
+
+def _camel_words(text: str) -> set[str]:
+    """The pattern for such words is slow, so it is shown only those that have the right shape."""
+    shape = text.encode("ascii", "replace").translate(_SHAPES)
+    likely = {text[shape.rfind(b" ", 0, hump.start()) + 1 : hump.end()] for hump in _FROM_A_HUMP.finditer(shape)}
+    return set(_CAMEL_WORD.findall(" ".join(likely)))
 
 
 def two_letters(word: str) -> str:
@@ -47,8 +59,7 @@ def without_particle(word: str) -> str:
 
 def other_forms(text: str, simple: str) -> str:
     """Return the other forms of all the words of a text, simplified. `simple` is the text simplified."""
-    mixed = " ".join(filterfalse(str.isupper, filterfalse(str.istitle, set(filterfalse(str.islower, text.split())))))
-    forms = [part for word in set(_CAMEL_WORD.findall(mixed)) for part in camel_parts(word)]
+    forms = [part for word in _camel_words(text) for part in camel_parts(word)]
     if not text.isascii():
         accented = unicodedata.normalize("NFC", " ".join(filterfalse(str.isascii, text.split()))).lower()
         forms += [*map(two_letters, _WITH_UMLAUT.findall(accented)), *unjoined(simple)]

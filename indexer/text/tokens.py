@@ -6,7 +6,6 @@ import re
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from indexer.notes.lines import end_of_line, line_start
 from indexer.text.language import Language, language_of
 from indexer.text.words import STOP_WORDS, UNSPACED, roots, simplify, simplify_in_place, spaced
 
@@ -28,17 +27,20 @@ SEPARATED_AND_STEMMED = (
 )
 _NEEDS_THE_PATTERN = re.compile(r"[^\x00-\x22\x24-\x2a\x2c-\x7f](?<![^a-z][#+])")
 """It finds what is not ASCII, and a # or + after a letter."""
+_PLAIN_AGAIN = re.compile(r"\n| [ -~]{30}")
+"""The pattern is used up to here, as a call for each word of a line in Greek would cost more than it saves."""
 _SIGNS_AS_SPACES = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
 
 
 def separated(text: str) -> str:
-    """Return the words that `AS_WRITTEN` finds, with only spaces between them. Most lines need no pattern for that."""
+    """Return the words that `AS_WRITTEN` finds, with only spaces between them. Most need no pattern for that."""
     parts = []
     done = 0
     while found := _NEEDS_THE_PATTERN.search(text, done):
-        start = max(line_start(text, found.start()), done)
+        start = max(text.rfind(" ", done, found.start()), done)
         parts.append(text[done:start].encode().translate(_SIGNS_AS_SPACES).decode())
-        done = end_of_line(text, start)
+        plain = _PLAIN_AGAIN.search(text, found.end())
+        done = plain.start() if plain else len(text)
         parts += AS_WRITTEN.analyze(text[start:done])
     parts.append(text[done:].encode().translate(_SIGNS_AS_SPACES).decode())
     return " ".join(parts)

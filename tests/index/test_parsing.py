@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from indexer import Index
 from indexer.sync import parsing
+from indexer.text.forms import other_forms
 from indexer.text.tokens import AS_WRITTEN, SEPARATED, separated
 
 TEMPLATE = """---
@@ -115,6 +116,19 @@ def test_during_a_first_index_one_note_is_synced_at_once_and_a_second_whole_sync
         assert (len(started), index.counts["added"]) == (1, len(FILES) - 1)
 
 
-@given(st.text(st.sampled_from("acZ9+#_- \n\x00é\u0301图🙂")) | st.text())
+@given(st.lists(st.sampled_from([*"acZ9+#_- \n\x00é\u0301图🙂", " plain" * 6])).map("".join) | st.text())
 def test_separated_text_has_the_words_that_the_pattern_finds(text):
     assert SEPARATED.analyze(separated(text)) == AS_WRITTEN.analyze(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("Plain TEXT, with Title-Case and x86Y", ""),
+        ("getItem", "get item"),
+        ("(XMLFile::toJSON2)?", "file json to xml"),
+        ("“caféMenuItem”—lastOne my_oldName", "cafe item last menu name old one"),
+    ],
+)
+def test_a_word_in_camel_case_is_found_by_its_parts_whatever_stands_around_it(text, parts):
+    assert sorted(other_forms(text, text.lower()).split()) == parts.split()
