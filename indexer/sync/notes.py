@@ -145,6 +145,9 @@ class NoteSync:
         later = [self._to_parse(batch, found.listing, found.dialect, first_job.force) for batch in batches[1:]]
         job = first_job
         with Parsers(later, found.dialect, self._stopping) as parsers:
+            # The entries to come take the room of these. Python cannot give back what is freed among them later.
+            later.clear()
+            found.listing.files.clear()
             for batch in batches:
                 if self._stopping.is_set():
                     return
@@ -190,7 +193,7 @@ class NoteSync:
             size = listing.files[path].size
             old = self._stores.entries.by_path.get(path)
             if force or not old or (old.stamp.size, old.dialect) != (size, dialect):
-                notes.append(DueNote(path, self._folder.location(path), size))
+                notes.append(DueNote(path, str(self._folder.location(path)), size))
         return notes
 
     def _outdated(self, listing: Listing, places: set[str], dialect: Dialect) -> list[str]:

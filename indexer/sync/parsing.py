@@ -51,7 +51,8 @@ _Parsed = tuple[Record, Pieces]
 
 class DueNote(NamedTuple):
     path: str
-    location: Path
+    location: str
+    """A `Path` would take four times the memory, for every note of a first sync."""
     size: int
 
 
@@ -151,7 +152,7 @@ class Parsers:
         # Dealt out in the order of size, every child gets about as much.
         notes = sorted(self._unsent.popleft(), key=lambda note: note.size) if self._unsent else []
         for number, child in enumerate(self._children):
-            child.send({"parse": {note.path: str(note.location) for note in notes[number :: len(self._children)]}})
+            child.send({"parse": {note.path: note.location for note in notes[number :: len(self._children)]}})
 
     def _present_offers(self) -> dict[str, _Offer]:
         if self._offers is None:
