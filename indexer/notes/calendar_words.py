@@ -30,6 +30,7 @@ WEEKDAY_TOKENS = ("dddd", "ddd", "dd")
 _SHORTEST_START = 3
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _WORD = re.compile(WORD)
+_ASCII_WORD = re.compile(r"[a-z]+")
 _HAN_DIGITS = "〇零一二两兩三四五六七八九"
 _HAN_NUMBER = re.compile(rf"[{_HAN_DIGITS}十]++")
 HAN_OR_ARABIC = rf"(?<![\d{_HAN_DIGITS}十])(?:\d{{1,4}}|[{_HAN_DIGITS}十]{{1,4}})"
@@ -92,7 +93,11 @@ def names_weekday(word: str, weekday: int) -> bool:
 def in_english(text: str, languages: tuple[str, ...]) -> str:
     """Return a short text in bare form, with English for each full name of a month or weekday in those languages."""
     english = _english_names(languages)
-    return _WORD.sub(lambda word: english.get(word[0], word[0]), bare(text))
+    simple = bare(text)
+    # Most texts name none, which a plainer pattern shows sooner.
+    if simple.isascii() and english.keys().isdisjoint(_ASCII_WORD.findall(simple)):
+        return simple
+    return _WORD.sub(lambda word: english.get(word[0], word[0]), simple)
 
 
 @cache

@@ -17,7 +17,7 @@ def time_of_day(note: Note) -> str:
         return ""
     properties = note.frontmatter.properties
     dates = [text for name in dating_properties(properties) for text in texts(properties[name])[:1]]
-    of_its_day = [text for text in (*dates, name_of(note.path)) if _is_of_its_day(text, note)]
+    of_its_day = [text for text in (*dates, name_of(note.path)) if read_clock(text) and _is_of_its_day(text, note)]
     clocks = map(read_clock, [*note.frontmatter.values("time")[:1], *of_its_day])
     return next((f"{clock:%H:%M}" for clock in clocks if clock and (clock.hour or clock.minute)), "")
 

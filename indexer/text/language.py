@@ -32,7 +32,8 @@ class Language(IntEnum):
 def language_of(simple: str) -> Language:
     """Judge simplified prose by its opening."""
     sample = simple[: 4 * _SAMPLE].replace("\x00", "")[:_SAMPLE]
-    if not sample.isascii() and len(_NOT_LATIN.findall(sample)) * 4 > len(_LATIN.findall(sample)) + 8:
+    not_latin = 0 if sample.isascii() else len(_NOT_LATIN.findall(sample))
+    if not_latin and not_latin * 4 > len(_LATIN.findall(sample)) + 8:
         return Language.OTHER
     words = set(_WORD.findall(sample))
     english = len(words & _ENGLISH)

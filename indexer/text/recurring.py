@@ -83,6 +83,7 @@ def pieces_of(note: Note) -> Pieces:
     return Pieces(body, properties, list({*(piece.key for piece in body), *properties}))
 
 
+@lru_cache(256)  # A note's title is asked about several times.
 def is_only_a_date(text: str) -> bool:
     """Whether a text has no word but those of a date."""
     return not _LETTER.search(without_date_words(simplify(text)))
