@@ -72,10 +72,17 @@ class EntryTable:
         return self._labelled.keys() & runs
 
     def snapshot(self) -> Snapshot:
-        """Return a copy that later changes leave alone."""
+        """Return the files as they are. Later changes leave that alone, as the first of them works on a copy."""
         if self._snapshot is None:
-            self._snapshot = Snapshot(self.by_id.copy(), self.by_path.copy(), self._resolver.copy())
+            self._snapshot = Snapshot(self.by_id, self.by_path, self._resolver)
         return self._snapshot
+
+    def _leave_snapshot_alone(self) -> None:
+        if self._snapshot:
+            self.by_id = self.by_id.copy()
+            self.by_path = self.by_path.copy()
+            self._resolver = self._resolver.copy()
+            self._snapshot = self._without_documents = None
 
     def without_documents(self) -> Snapshot:
         """Return a snapshot in which no document has been opened."""
@@ -103,12 +110,12 @@ class EntryTable:
         return other
 
     def put(self, entry: Entry) -> None:
+        self._leave_snapshot_alone()
         self.by_id += [None] * (entry.id + 1 - len(self.by_id))
         if old := self.by_id[entry.id]:
             self._forget(old)
         self.by_id[entry.id] = self.by_path[entry.path] = entry
         self._resolver.add(entry.path, entry.link_names)
-        self._snapshot = self._without_documents = None
         self.languages[entry.language] += 1
         if entry.has_document_text:
             self.documents[entry.id] = entry.unread()
@@ -127,6 +134,7 @@ class EntryTable:
 
     def remove(self, doc_id: int) -> None:
         entry = self[doc_id]
+        self._leave_snapshot_alone()
         self._forget(entry)
         del self.by_path[entry.path]
         self.by_id[doc_id] = None
@@ -134,7 +142,6 @@ class EntryTable:
 
     def _forget(self, entry: Entry) -> None:
         self._resolver.remove(entry.path, entry.link_names)
-        self._snapshot = self._without_documents = None
         self.languages[entry.language] -= 1
         if self.documents.pop(entry.id, None):
             self.document_languages[entry.language] -= 1
