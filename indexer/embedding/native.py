@@ -76,14 +76,20 @@ class FreedMemory:
     """What every search needs again is best kept, so memory is handed back only once the process has grown."""
 
     def __init__(self) -> None:
-        self._process = psutil.Process()
         self._least_bytes = 0
         """The process has not been smaller than this since the last release."""
 
     def release_if_grown(self) -> None:
-        size = self._process.memory_info().rss
+        size = _resident_bytes()
         if size > self._least_bytes + _GROWTH_BYTES:
             release_freed_memory()
-            self._least_bytes = self._process.memory_info().rss
+            self._least_bytes = _resident_bytes()
         else:
             self._least_bytes = min(self._least_bytes, size)
+
+
+def _resident_bytes() -> int:
+    """It is 0 in a sandbox that hides the process from itself."""
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process().memory_info().rss
+    return 0
