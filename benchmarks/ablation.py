@@ -71,6 +71,7 @@ PASSAGE_RULES = {
     "an aside comes before the rest of its passage": _off("context", rest_gap=0),
     "the asker's own words come first": _off("context", first_person=0),
     "it counts for the passages near": _off("second_look", same_line=0, nearby=0),
+    "a proper name leads to the notes that hold it": _off("bridges", notes=0),
     "searching again for the next step": _off("again", passages=0),
     "later passages on the same matter": _off("again", later_passages=0),
 }

@@ -204,6 +204,8 @@ class ContextWeights(NamedTuple):
     """A note that is named gives so many passages of its opening."""
     hop_gap: float = 0.4
     """They score this much less than the passage that names it."""
+    ordinary_word_gap: float = 1.7
+    """They score this much less if the name is one word in lower case."""
     first_person: float = 0.6
     """For a question about the asker, a passage gains up to this much for being in the first person."""
     many_notes: int = 3
@@ -287,6 +289,23 @@ class AgainWeights(NamedTuple):
     """It enters no lower than this place."""
 
 
+class BridgeWeights(NamedTuple):
+    """How the proper names in the leading passage are searched for, and where what they find enters a context."""
+
+    other_sentence: float = 0.5
+    """A name weighs 1 in the sentence that matches the question best, and this much in any other."""
+    rest: float = 0.5
+    """A word of the question that the leader lacks weighs this much."""
+    most_holders: int = 5
+    """A name that is in no note's title leads nowhere in particular if more notes than this hold it."""
+    notes: int = 2
+    """So many notes give a passage."""
+    first_place: int = 2
+    """So many passages stay ahead of what is found."""
+    short_note: int = 600
+    """A note of up to so many characters counts whole."""
+
+
 class LengthWeights(NamedTuple):
     """How long a context is, in bytes, if the caller gives no budget."""
 
@@ -303,8 +322,10 @@ class LengthWeights(NamedTuple):
     """Each note that fits about as well as the best asks for so much."""
     as_well: float = 0.85
     """Those are the notes that answer, and those with this share of the best score."""
-    least_fit: float = 0.92
+    least_fit: float = 0.7
     """Nothing fits well if the best relevance, the best similarity and the words' part add up to less."""
+    least_fit_with_absent_word: float = 0.92
+    """This holds if the question has a word that no note has. An answer in several steps or places often fits less."""
     least_fit_unread: float = 0.25
     """This holds for the last two where the reranker has read nothing."""
     words: float = 0.5
@@ -345,6 +366,7 @@ class Weights:
     context: ContextWeights
     second_look: SecondLookWeights
     again: AgainWeights
+    bridges: BridgeWeights
     length: LengthWeights
     rereading: RereadingWeights
     similar: SimilarWeights
@@ -367,6 +389,7 @@ WEIGHTS = Weights(
     ContextWeights(),
     SecondLookWeights(),
     AgainWeights(),
+    BridgeWeights(),
     LengthWeights(),
     RereadingWeights(),
     SimilarWeights(),

@@ -45,6 +45,27 @@ def test_a_later_statement_is_found_by_the_words_of_the_earlier_and_says_via(box
     ]
 
 
+def test_a_fact_in_a_note_without_a_date_comes_with_its_dated_change(box):
+    box.write(DIARY | {"Blog.md": "The blog is hosted on Netlify.", "2024-12-14.md": "Left Netlify for Cloudflare."})
+
+    present, past = (context(box, f"Where {verb} the blog hosted?", model="none") for verb in ("is", "was"))
+
+    assert [one["path"] for one in present["sources"]] == ["Blog.md", "2024-12-14.md"]
+    assert [one["path"] for one in past["sources"]] == ["Blog.md"]
+
+
+def test_a_question_about_to_dos_is_pointed_to_the_tasks_that_the_caller_may_read(box):
+    box.write({"Private/Day.md": "- [ ] Renew the passport", "Done.md": "- [x] Open the shed"})
+    box.rules({"Private": {"read": False}})
+    agent = box.agent()
+    assert "warnings" not in agent.call("context_for_query", query="What are my open to-dos?")
+
+    box.write({"Day.md": "- [ ] Book the sweep"})
+
+    assert "get_tasks" in agent.call("context_for_query", query="What are my open to-dos?")["warnings"][0]
+    assert "warnings" not in agent.call("context_for_query", query="How do I open the shed?")
+
+
 def test_a_later_note_that_matches_by_chance_does_not_crowd_out_the_later_statement(box):
     chance = "\n\n".join(f"## Part {n}\n\nRead of Netlify, and of how Netlify began." for n in range(3))
     box.write(DIARY | {"2024-12-02.md": "The blog is hosted on Netlify.", "2024-12-05.md": chance})

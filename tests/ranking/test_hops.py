@@ -43,7 +43,7 @@ def test_only_a_whole_and_telling_name_of_one_note_is_followed(box):
     box.write({f"{name}.md": f"Note {len(name)}." for name in ("Ilse", "Var", "The", "2019", "a/Readme", "bb/Readme")})
     box.write({"Ilse Varga.md": OPENING})
 
-    assert paths(context(box.agent())) == ["Choir.md", "Ilse Varga.md"]
+    assert paths(context(box.agent(), "Who is the choir's conductor?")) == ["Choir.md", "Ilse Varga.md"]
 
 
 def test_a_hop_stays_within_the_filters(box):
@@ -80,6 +80,54 @@ def test_the_first_hits_of_a_search_are_in_the_context_however_weak(box):
 
     assert "New.md" in first
     assert set(first) <= set(paths(context(agent, query)))
+
+
+SINGERS = {f"Choir {n}.md": f"Week {n} with the choir. The conductor was pleased with row {n}." for n in range(12)}
+LESSONS = {f"Lesson {n}.md": f"Lesson {n}: Ilse set me page {n} of the studies." for n in range(8)}
+
+
+@pytest.mark.parametrize("name", ["Ilse", "Mrs Varga", "Dr. Varga"])
+def test_a_first_name_or_a_surname_leads_to_the_whole_of_a_short_note(box, name):
+    person = "---\nbirthplace: Tartu\n---\nShe hates being thanked."
+    box.write(SINGERS | LESSONS | {"Season.md": f"Our new tenor is {name}.", "People/Ilse Varga.md": person})
+
+    reply = context(box.agent(), "Where was the choir's new tenor born?", budget_tokens=120)
+
+    assert person in reply["text"]
+    assert ("People/Ilse Varga.md", "Season.md") in [(one["path"], one.get("via")) for one in reply["sources"]]
+
+
+def test_a_rare_name_leads_to_its_passage_in_a_long_note(box):
+    vendors = "".join(
+        f"## Firm {n}\n\nThey sell part {n}, and ship within {n} days of an order.\n\n" for n in range(20)
+    )
+    box.write(SINGERS | {"Season.md": "The choir's piano tuning goes to Clearpath."})
+    box.write({"Vendors.md": f"{vendors}## Others\n\nClearpath: 720 a day.\n"})
+
+    text = context(box.agent(), "What does the choir's piano tuning cost?", budget_tokens=120)["text"]
+
+    assert "Clearpath: 720 a day." in text
+    assert "Firm" not in text
+
+
+def test_a_denied_note_does_not_make_a_name_common_or_lead_anywhere(box):
+    box.write(SINGERS | {"Season.md": "The choir's piano tuning goes to Clearpath.", "Rates.md": "Clearpath: 720."})
+    box.rules({"Private": {"read": False}})
+    agent = box.agent()
+    alone = context(agent, "What does the choir's piano tuning cost?")
+
+    box.write({f"Private/Clearpath {n}.md": "Clearpath overcharges." for n in range(9)})
+
+    assert "Rates.md" in paths(alone)
+    assert context(agent, "What does the choir's piano tuning cost?") == alone
+
+
+@pytest.mark.parametrize(("written", "is_second"), [("daily", False), ("[[daily]]", True), ("in the Daily", True)])
+def test_an_ordinary_word_that_is_a_title_by_chance_counts_less_than_a_name(box, written, is_second):
+    box.write({"Standup.md": f"The standup is at 9:30 {written} with Orla Byrne.", "Daily.md": "Water the ferns."})
+    box.write({"Orla Byrne.md": "She is never late."})
+
+    assert (paths(context(box.agent(), "Standup 9:30"))[1] == "Daily.md") == is_second
 
 
 def test_a_leading_passage_is_searched_with_again(box):

@@ -1,5 +1,6 @@
 """A context for a question: one page of its shortlist."""
 
+import re
 from collections.abc import Set
 from functools import partial
 from itertools import count
@@ -24,6 +25,9 @@ _MOST_PLACES = 1 << 13
 """With the bits of `LOOK_AHEAD`, this fills an offset. Past so many passages a reply is `truncated` with no cursor."""
 _SHRINK_BYTES = 50
 """A budget that was too large falls by so much more than its proportion, so that each try gains something."""
+_ASKS_FOR_TASKS = re.compile(
+    r"\b(?:to-?dos?|to do list|action items|(?:my|our|open|what|which) tasks)\b", re.IGNORECASE
+)
 
 
 def evidence_for(vault: Reader, query: str, filters: Filters, sort: Sort, budget: int | None) -> Context:
@@ -34,6 +38,10 @@ def evidence_for(vault: Reader, query: str, filters: Filters, sort: Sort, budget
     with vault.copying():
         tell_about_query(vault, search, reply)
         gathered = gather(search, budget or plan.weights.length.most)
+        tasks = search.view.in_use.tasks if _ASKS_FOR_TASKS.search(query) else None
+    # A task seldom calls itself one, so neither words nor meaning find it.
+    if tasks and any(not task.done for task in tasks.in_order):
+        vault.warn("This may lack open tasks. get_tasks lists them all.")
     listed = _shortlist(vault, gathered, filters)
     offers = listed.offers
     earlier = _resume(vault.page, offers)

@@ -15,7 +15,7 @@ from indexer.filters import Filters
 from indexer.ranking.notes.pipeline import Plan, Ranked, rank
 from indexer.ranking.notes.search import Search
 from indexer.ranking.passages.items import on_the_matter
-from indexer.ranking.passages.offers import Offer, merged, under_one_citation
+from indexer.ranking.passages.offers import Offer, leaves_open, merged, under_one_citation
 from indexer.ranking.passages.quotation import Quotation
 from indexer.ranking.passages.scoring import Source, score_passages
 from indexer.ranking.query.analyse import Query
@@ -24,7 +24,6 @@ from indexer.ranking.weights import AgainWeights
 from indexer.records import Entry, Moment
 from indexer.text.query import Term, WordQuery
 from indexer.text.tokens import telling_words
-from indexer.text.words import simplify
 from indexer.view.lease import Lease
 from indexer.view.view import View
 
@@ -44,9 +43,9 @@ class _NextSteps(NamedTuple):
 
 
 class _Later(NamedTuple):
-    """The goal of finding passages that were written after a moment."""
+    """The goal of finding passages that were written after a moment. Without one, any that states a date may be."""
 
-    since: Moment
+    since: Moment | None
 
     def wants(self, entry: Entry) -> bool:
         return self._is_later(entry.latest_moment)
@@ -62,7 +61,7 @@ class _Later(NamedTuple):
         return list(best.values())
 
     def _is_later(self, moment: Moment | None) -> bool:
-        return moment is not None and moment > self.since
+        return moment is not None and (self.since is None or moment > self.since)
 
 
 _Goal = _NextSteps | _Later
@@ -75,14 +74,14 @@ def with_next_steps(offers: list[Offer], search: Search, lease: Lease, filters: 
     weights = search.plan.weights.again
     leaders = _leaders(offers, weights)
     for_all: list[_Goal] = []
-    if _leaves_open(leaders[0], search.plan):
+    if leaves_open(leaders[0], search.plan):
         for_all.append(_NextSteps({leader.path for leader in leaders}))
-    first_dated = next((leader for leader in leaders if leader.moment), None)
+    outdatable = _may_be_outdated(leaders, search.query)
     least_score = offers[: weights.latest_place][-1].score
     found: list[Offer] = []
     for leader in leaders:
         goals = for_all
-        if leader is first_dated and leader.moment and search.query.wants_the_latest:
+        if leader is outdatable:
             goals = [*for_all, _Later(leader.moment)]
             leader = on_the_matter(leader, search.plan)
         entry_score = max(leader.score - weights.gap, least_score) - _JUST_BEHIND
@@ -109,10 +108,16 @@ def _leaders(offers: list[Offer], weights: AgainWeights) -> list[Offer]:
     return list(best_of_note.values())[: weights.leaders]
 
 
-def _leaves_open(leader: Offer, plan: Plan) -> bool:
-    """Whether the passage and its note's title lack some of the question's words."""
-    text = f"{simplify(leader.quotation.entry.title)} {leader.simple}"
-    return plan.share_held(text) < plan.weights.again.settled
+def _may_be_outdated(leaders: list[Offer], query: Query) -> Offer | None:
+    """Return the leader for which to seek a later statement.
+
+    A fact stands in a reference note with no date, and its change in a day's note or in minutes.
+    """
+    if not query.wants_the_latest:
+        return None
+    if query.asks_how_things_stand:
+        return leaders[0]
+    return next((leader for leader in leaders if leader.moment), None)
 
 
 def _entering_at(score: float, offers: list[Offer]) -> list[Offer]:

@@ -13,6 +13,7 @@ from indexer.filters import Filters
 from indexer.ranking.notes.pipeline import Plan
 from indexer.ranking.notes.search import Search, with_copies_marked
 from indexer.ranking.passages.again import with_later, with_next_steps
+from indexer.ranking.passages.bridges import with_bridged
 from indexer.ranking.passages.hops import with_named
 from indexer.ranking.passages.items import with_asides_first
 from indexer.ranking.passages.offers import Offer, best_first
@@ -117,6 +118,7 @@ def shortlist(gathered: Gathered, lease: Lease, filters: Filters, reranker: Rera
             offers = second_look(offers, gathered.quotations, plan, reranker)
         offers = with_named(offers, lease, filters, plan.weights.context)
         offers = with_next_steps(offers, search, lease, filters)
+        offers = with_bridged(offers, search, lease, filters)
     elif plan.sort == "newest":
         offers = with_later(offers, search, lease, filters)
     offers = with_asides_first([offer for offer in offers if offer.is_worth_reading], plan)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import islice, pairwise
 
 from indexer.filters import Filters
@@ -21,19 +22,26 @@ _MOST_HOPS = 6
 def with_named(offers: list[Offer], lease: Lease, filters: Filters, weights: ContextWeights) -> list[Offer]:
     """Add the openings of the notes that the leading passages name, each a little below the passage."""
     leaders = [(leader, leader.simple) for leader in offers[: weights.hop_leaders]]
-    naming: dict[str, Offer] = {}
+    naming: dict[str, tuple[Offer, str]] = {}
     with lease.copying() as view:
         for leader, text in leaders:
-            for _, entry in named_in(view.where(filters).in_use, text):
+            for name, entry in named_in(view.where(filters).in_use, text):
                 if entry.path != leader.path:
-                    naming.setdefault(entry.path, leader)
+                    naming.setdefault(entry.path, (leader, name))
     found = []
     for entry, document in lease.documents(list(naming)[:_MOST_HOPS]):
-        leader = naming[entry.path]
+        leader, name = naming[entry.path]
+        gap = weights.ordinary_word_gap if _is_an_ordinary_word(name, leader) else weights.hop_gap
         quotation = Quotation(entry, document)
         for span in _opening(document, weights.hop_passages):
-            found.append(Offer(quotation, span, leader.score - weights.hop_gap, via=leader.path))
+            found.append(Offer(quotation, span, leader.score - gap, via=leader.path))
     return merged(offers, found)
+
+
+def _is_an_ordinary_word(name: str, leader: Offer) -> bool:
+    """Whether the name is one word, and stands in lower case and in no link, as "daily" or "garden" may by chance."""
+    written = leader.quotation.flat[slice(*leader.span)]
+    return " " not in name and name.islower() and bool(re.search(rf"(?<![\w\[/]){re.escape(name)}(?!\w)", written))
 
 
 def _opening(document: Document, passages: int) -> list[Span]:

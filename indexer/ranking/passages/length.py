@@ -26,7 +26,8 @@ def is_weak(listed: Shortlist, plan: Plan) -> bool:
     if all(offer.relevance is None for offer in offers):
         return listed.similarity is not None and listed.similarity + weights.words * held < weights.least_fit_unread
     similarity = weights.similarity_without_vectors if listed.similarity is None else listed.similarity
-    return best_relevance(offers) + similarity + weights.words * held < weights.least_fit
+    least = weights.least_fit_with_absent_word if plan.query.absent else weights.least_fit
+    return best_relevance(offers) + similarity + weights.words * held < least
 
 
 def suited_length(offers: list[Offer], plan: Plan) -> int:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from indexer.notes.chunk import readable
 from indexer.notes.lines import Span
 from indexer.notes.parse import HIDDEN
+from indexer.ranking.notes.pipeline import Plan
 from indexer.ranking.passages.quotation import Quotation
 from indexer.records import Document, Moment
-from indexer.text.words import simplify_in_place
+from indexer.text.words import simplify, simplify_in_place
 
 
 class Offer(NamedTuple):
@@ -25,7 +26,7 @@ class Offer(NamedTuple):
     via: str = ""
     """A passage of the note at this path led to this one."""
     is_later: bool = False
-    """It was written after the leading passage, on the same matter."""
+    """It is on the leading passage's matter, and was written later or alone states its date."""
 
     @property
     def path(self) -> str:
@@ -74,6 +75,12 @@ def best_first(offers: Iterable[Offer]) -> list[Offer]:
             )
         best[key] = offer
     return list(best.values())
+
+
+def leaves_open(leader: Offer, plan: Plan) -> bool:
+    """Whether the passage and its note's title lack some of the question's words."""
+    text = f"{simplify(leader.quotation.entry.title)} {leader.simple}"
+    return plan.share_held(text) < plan.weights.again.settled
 
 
 def count_places(offers: list[Offer]) -> int:

@@ -16,7 +16,7 @@ from indexer.ranking.query.terms import QueryTerm
 from indexer.ranking.weights import PassageWeights
 from indexer.records import Document
 
-_BREAK = re.compile(r"\n|(?<!\n\d)(?<!\n\d\d)[.!?][\"')\]]? |[。！？]")
+SENTENCE_BREAK = re.compile(r"\n|(?<!\n\d)(?<!\n\d\d)[.!?][\"')\]]? |[。！？]")
 _PROSE = re.compile(r"[^\s\x00]")
 _SAYS_NOTHING = re.compile(r"(?:\s++|#{1,6} .*+|!\[\[.*?\]\]|!\[.*?\]\(.*?\)|https?://\S++|[-*+] )*+")
 """It matches a run of headings, embeds and addresses."""
@@ -82,7 +82,7 @@ def _widen(document: Document, core: Span, size: int, within: Span) -> Span:
         earliest = max(floor, start - max(room * 3 // 5, size - (within[1] - start)))
         if earliest == floor:
             start = min(floor, start)
-        elif first_break := _BREAK.search(simple, earliest, start):
+        elif first_break := SENTENCE_BREAK.search(simple, earliest, start):
             start = first_break.end()
         else:
             start = simple.find(" ", earliest, start) + 1 or earliest
@@ -90,7 +90,7 @@ def _widen(document: Document, core: Span, size: int, within: Span) -> Span:
     if (data := simple.find(HIDDEN * 120, end, limit)) >= 0:
         limit = data
     elif limit < within[1]:
-        breaks = [found.end() for found in _BREAK.finditer(simple, max(end, limit - size // 8), limit)]
+        breaks = [found.end() for found in SENTENCE_BREAK.finditer(simple, max(end, limit - size // 8), limit)]
         if breaks:
             limit = breaks[-1]
         elif (space := simple.rfind(" ", max(end, limit - 30), limit)) > 0:
