@@ -26,8 +26,8 @@ export function applyTheme(theme = localStorage.getItem(THEME) ?? "auto") {
 }
 
 export function settingsPage(signal) {
-  const index = h("div.stack");
-  const password = h("div.stack");
+  const index = h("div.stack.awaited");
+  const password = h("div.stack.awaited");
   watch(
     "status",
     signal,
