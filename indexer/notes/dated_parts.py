@@ -43,6 +43,7 @@ _FORMS = [
 _DAY_AND_A_WORD = re.compile(r"(?:\w+,? )?\d\d?(?!\. [A-Z])\.? (?:de )?[^\s\d]+")
 """Only in such a heading is a month looked for in every language. One such as "1. Setup" is a step."""
 _ONLY_WORDS = re.compile(r"[^A-Za-z0-9]*+([A-Za-z]++)\D*+")
+_WHOLE_YEAR = re.compile(rf"(?<![\w-]){YEAR}(?![\w-])")
 _DATE_CHARS = 80
 
 
@@ -84,7 +85,7 @@ def dated_parts(note: Note) -> tuple[DatedPart, ...]:
     if not any(_may_be_a_date(plain(heading.text)) for heading in note.headings[:_MOST_HEADINGS]):
         return ()
     readings = _readings(note)
-    years = _missing_years(readings, note.period)
+    years = _missing_years(readings, note.period or _year_in_title(note))
     parts = [DatedPart(0, 0, 0)]
     for start, reading in readings.items():
         period = reading.period(reading.year or years.get(start, 0)) if reading.month else None
@@ -149,6 +150,12 @@ def _completed(own: _Reading, outer: _Reading) -> _Reading:
     if own.day and outer.month and outer.last_month in (0, outer.month):
         return own._replace(year=outer.year, month=outer.month)
     return _Reading(own.year) if own.year else outer
+
+
+def _year_in_title(note: Note) -> Period | None:
+    """Return the one year in a title such as "Running log 2026"."""
+    years = set(_WHOLE_YEAR.findall(note.title))
+    return months(int(years.pop()), 1, 12) if len(years) == 1 else None
 
 
 def _missing_years(readings: dict[int, _Reading], own: Period | None) -> dict[int, int]:

@@ -24,6 +24,8 @@ from indexer.text.words import outside_quotes
 
 _YEARS_BACK = 30
 _A_LEAP_YEAR = 2000
+_JUST_PAST_DAYS = 92
+"""For so long after its end, "this autumn" is that one, even in the next year."""
 
 
 class Time(NamedTuple):
@@ -123,7 +125,8 @@ def _each_year(found: Found, today: date, of_year: Callable[[int], Period]) -> l
             return coming
         case "this":
             current = [period for period in periods if period.holds(today)]  # A winter began last year.
-            return current or [period for period in periods if period.since.year == today.year]
+            just_past = [period for period in past if (today - period.until).days <= _JUST_PAST_DAYS]
+            return current or just_past or [period for period in periods if period.since.year == today.year]
         case None:
             return past + coming
     return [period for period in past if period.until < today][:1]

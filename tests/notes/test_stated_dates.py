@@ -120,6 +120,21 @@ def test_a_heading_in_another_language_dates_its_part():
     ]
 
 
+@pytest.mark.parametrize(
+    ("path", "title", "days"),
+    [
+        ("Log.md", "# Equipment log 2026\n", ["2026-05-06", "2026-11-02"]),
+        ("2026 running log.md", "", ["2026-05-06", "2026-11-02"]),
+        ("From 2019 to 2026.md", "", []),
+        ("Ticket AB-2026.md", "", []),
+    ],
+)
+def test_the_one_year_in_a_title_dates_the_days_below_it(path, title, days):
+    note = parse(path, f"{title}## May 6\nSeal failed.\n## Nov 2\nSeal fitted.\n")
+
+    assert [str(part.period) for part in dated_parts(note)] == days
+
+
 def test_an_english_query_and_iso_dates_load_no_other_language():
     program = """
 import sys

@@ -288,6 +288,19 @@ def test_this_winter_is_the_one_that_holds_today():
     assert find_time("this winter", date(2027, 1, 15)).readings == [(date(2026, 12, 1), date(2027, 2, 28))]
 
 
+@pytest.mark.parametrize(
+    ("today", "query", "since"),
+    [
+        (date(2027, 1, 2), "this autumn", date(2026, 9, 1)),
+        (date(2027, 3, 20), "this winter", date(2026, 12, 1)),
+        (date(2027, 3, 20), "this summer", date(2027, 6, 1)),
+        (date(2027, 6, 1), "this autumn", date(2027, 9, 1)),
+    ],
+)
+def test_this_season_is_the_one_that_has_just_ended_or_else_this_years(today, query, since):
+    assert [period.since for period in find_time(query, today).readings] == [since]
+
+
 def test_an_order_by_date_keeps_a_match_by_another_languages_stem(box):
     box.write({"2025-03-04.md": "Die Häuser sind nicht groß und wir wohnen mit den Kindern auf dem Land."})
     hits = box.agent().data("search_notes", query="Kind", sort="newest", mode="keyword")["results"]
