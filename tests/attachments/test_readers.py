@@ -183,11 +183,24 @@ def test_a_typed_table_of_passwords_is_left_out_and_other_lines_keep_their_numbe
     assert text_of(suffix, harmless) == harmless
 
 
-def test_a_typed_table_of_passwords_is_left_out_of_a_notebook_and_a_mail():
-    written = f"Mill\n\n{WRITTEN_TABLES['grid']}\n"
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("kind", WRITTEN_TABLES)
+def test_a_typed_table_of_passwords_is_left_out_of_a_notebook_and_a_mail(kind, line_end):
+    written = f"Mill\n\n{WRITTEN_TABLES[kind]}\n".replace("\n", line_end)
     notebook = json.dumps({"cells": [{"cell_type": "markdown", "source": written}]})
     for text in (read(".ipynb", notebook), read(".eml", f"From: a@example.org\nSubject: Logins\n\n{written}")):
         assert "Mill" in text.pages[0] and "hunter2" not in text.pages[0] and text.withheld
+
+
+def test_a_mails_table_of_passwords_is_not_read_from_its_plain_form_either():
+    mail = EmailMessage()
+    mail["Subject"] = "Logins"
+    mail.set_content("Mill\n\nSite Password\nBank hunter2\n")
+    mail.add_alternative(f"<p>Mill</p>{WRITTEN_TABLES['html']}", subtype="html")
+
+    text = read(".eml", mail.as_bytes())
+
+    assert text.pages == ["# Logins\n\nMill\n"] and text.withheld
 
 
 def test_a_table_that_only_speaks_of_passwords_is_read():

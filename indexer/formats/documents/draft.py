@@ -26,22 +26,27 @@ class Draft:
 
     def __init__(self, limits: Limits) -> None:
         self._most = limits.characters
-        self.withheld = ""
+        self.tables_withheld = 0
         self.shortfall = ""
+
+    @property
+    def withheld(self) -> str:
+        return _PASSWORDS if self.tables_withheld else ""
 
     def table(self, rows: Iterable[Sequence[str]]) -> str:
         """Return the rows as Markdown, or "" if they hold passwords."""
         try:
             return as_markdown(self._first(rows))
         except HoldsPasswords:
-            self.withheld = _PASSWORDS
+            self.tables_withheld += 1
             return ""
 
     def written(self, text: str) -> str:
-        """Return a text as its author typed it, less the tables that hold passwords."""
+        """Return a text as its author typed it, tidied, and less the tables that hold passwords."""
+        text = tidy(text)
         kept = without_passwords(text)
         if kept != text:
-            self.withheld = _PASSWORDS
+            self.tables_withheld += 1
         return kept
 
     def _first(self, rows: Iterable[Sequence[str]]) -> Iterator[Sequence[str]]:

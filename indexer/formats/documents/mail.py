@@ -68,10 +68,7 @@ def _bodies(part: MIMEPart, draft: Draft, attached: list[str]) -> Iterator[str]:
     if kind == "multipart/encrypted" or kind.endswith("pkcs7-mime"):
         raise Unreadable(_ENCRYPTED)
     if kind == "multipart/alternative" and inner:
-        # The plain form may only say that the mail needs HTML, and the HTML may be one picture.
-        forms = ["\n\n".join(_bodies(form, draft, attached)) for form in inner]
-        fullest = max(forms, key=len)
-        yield next(form for form in forms if 4 * len(form) >= len(fullest))
+        yield _one_form(inner, draft, attached)
     elif kind == "message/rfc822":
         for forwarded in inner:
             yield from _blocks(forwarded, draft, "##")
@@ -82,6 +79,22 @@ def _bodies(part: MIMEPart, draft: Draft, attached: list[str]) -> Iterator[str]:
         attached += filter(None, [" ".join((part.get_filename() or "").split())])
     else:
         yield _text(part, draft).strip()
+
+
+def _one_form(alternatives: list[EmailMessage], draft: Draft, attached: list[str]) -> str:
+    """Choose among the forms of one text, such as plain and HTML."""
+    forms = []
+    without_a_table = []
+    for alternative in alternatives:
+        withheld_before = draft.tables_withheld
+        forms.append("\n\n".join(_bodies(alternative, draft, attached)))
+        if draft.tables_withheld > withheld_before:
+            without_a_table.append(forms[-1])
+    # The plain form has the same passwords, in lines that do not look like a table.
+    forms = without_a_table or forms
+    # The plain form may only say that the mail needs HTML, and the HTML may be one picture.
+    fullest = max(forms, key=len)
+    return next(form for form in forms if 4 * len(form) >= len(fullest))
 
 
 def _text(part: MIMEPart, draft: Draft) -> str:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from indexer.formats.documents.draft import Draft
 from indexer.formats.reading import Source, Text
-from indexer.formats.text import decoded, tidy
+from indexer.formats.text import decoded
 
 
 def read(source: Source) -> Text:
     draft = Draft(source.limits)
-    text = draft.written(tidy(decoded(source.file.read())))
+    text = draft.written(decoded(source.file.read()))
     return Text([text], withheld=draft.withheld)
