@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.attachments.makers import pdf
+
 QUESTION = "Where was the choir's conductor born?"
 CHOIR = "The choir's conductor is {}, since the spring."
 OPENING = "She grew up in Tartu, a university town."
@@ -95,6 +97,20 @@ def test_a_first_name_or_a_surname_leads_to_the_whole_of_a_short_note(box, name)
 
     assert person in reply["text"]
     assert ("People/Ilse Varga.md", "Season.md") in [(one["path"], one.get("via")) for one in reply["sources"]]
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "citation"),
+    [
+        ("Clearpath.pdf", pdf("Our terms", "720 a day"), "[page 2]\n720 a day"),
+        ("Clearpath.md", "## 2024-03-05\n650 a day\n\n## 2025-06-02\n720 a day\n", "[lines 4-5, 2025-06-02]\n## 2025"),
+    ],
+    ids=["pages", "days"],
+)
+def test_each_page_or_day_of_a_short_file_that_a_name_leads_to_is_cited_as_its_own(box, path, content, citation):
+    box.write(SINGERS | {"Season.md": "The choir's piano tuning goes to Clearpath.", f"Firms/Rates of {path}": content})
+
+    assert citation in context(box.agent(), "What does the choir's piano tuning cost?")["text"]
 
 
 def test_a_rare_name_leads_to_its_passage_in_a_long_note(box):

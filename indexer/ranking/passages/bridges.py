@@ -6,6 +6,7 @@ People are mentioned by a first name or a nickname, and firms in a property, so 
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from indexer.filters import Filters
@@ -19,7 +20,7 @@ from indexer.ranking.passages.scoring import Source, score_passages
 from indexer.ranking.passages.snippets import SENTENCE_BREAK
 from indexer.ranking.query.analyse import Query
 from indexer.ranking.query.terms import QueryTerm, query_terms
-from indexer.records import Document
+from indexer.records import Document, Entry
 from indexer.text.query import Term, WordQuery
 from indexer.text.tokens import telling_words
 from indexer.text.words import simplify
@@ -58,11 +59,10 @@ def with_bridged(offers: list[Offer], search: Search, lease: Lease, filters: Fil
         entries = [view[doc_id] for doc_id in view.words.search(WordQuery(boosts, bridges, hints=rest), len(scores))]
         copies = {entry: Source(view.document(entry), search.similarities(view, entry)) for entry in entries}
         terms = query_terms(view, Query(WordQuery(boosts, [*bridges, *rest])), plan.weights.analysis)
-    found = [
-        Offer(Quotation(entry, source.document), _best_part(source, terms, plan), score, via=leader.path)
-        for (entry, source), score in zip(copies.items(), scores, strict=False)
-        if source.document.text.strip()
-    ]
+    found = []
+    for (entry, source), score in zip(copies.items(), scores, strict=False):
+        quotation = Quotation(entry, source.document)
+        found += [Offer(quotation, span, score, via=leader.path) for span in _worth_quoting(entry, source, terms, plan)]
     return merged(offers, found)
 
 
@@ -78,7 +78,7 @@ def _entry_scores(offers: list[Offer], plan: Plan) -> list[float]:
 def _names_in(leader: Offer, plan: Plan) -> list[_Name]:
     """Return the capitalised words that the question lacks. Those of the sentence that matches it best count most."""
     quotation = leader.quotation
-    text = quotation.flat[slice(*_whole_if_short(quotation.document, plan) or leader.span)]
+    text = quotation.flat if _counts_whole(quotation.document, plan) else quotation.flat[slice(*leader.span)]
     sentences = sorted(SENTENCE_BREAK.split(text), key=lambda sentence: -plan.share_held(simplify(sentence)))
     asked = {term.stem for term in plan.query.words.terms}
     names: dict[str, _Name] = {}
@@ -99,15 +99,18 @@ def _leads_somewhere(view: View, name: _Name, plan: Plan) -> bool:
     return bool(view.words.named_with(word)) or (name.is_sure and len(view.words.containing([word], most + 1)) <= most)
 
 
-def _best_part(source: Source, terms: list[QueryTerm], plan: Plan) -> Span:
-    if whole := _whole_if_short(source.document, plan):
-        return whole
+def _worth_quoting(entry: Entry, source: Source, terms: list[QueryTerm], plan: Plan) -> list[Span]:
+    """Return all of a short note, and the best passage of any other."""
+    document = source.document
+    if _counts_whole(document, plan):
+        # A citation names one page and one date.
+        edges = sorted({0, *document.pages, *(part.start for part in entry.dated_parts), len(document.text)})
+        return [(start, end) for start, end in pairwise(edges) if document.text[start:end].strip()]
     passages = score_passages([source], terms, plan.weights.passages)
     best = passages.score.argmax()
-    return int(passages.start[best]), int(passages.end[best])
+    return [(int(passages.start[best]), int(passages.end[best]))]
 
 
-def _whole_if_short(document: Document, plan: Plan) -> Span | None:
+def _counts_whole(document: Document, plan: Plan) -> bool:
     """A short note on a person or a place has many of its facts in its properties, so it counts whole."""
-    size = len(document.text)
-    return (0, size) if size <= plan.weights.bridges.short_note else None
+    return len(document.text) <= plan.weights.bridges.short_note
