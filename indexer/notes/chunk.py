@@ -59,9 +59,8 @@ def chunk(note: Note, size: int = CHUNK_BYTES) -> list[Chunk]:
 def chunk_spans(note: Note) -> list[Span]:
     """Return where a note's chunks lie, which is much quicker than to make their texts."""
     bodies = _bodies(note, _all_spans(note, CHUNK_BYTES), CHUNK_BYTES)
-    return [span for span, _, body in bodies if _SURELY_READABLE.match(body) or readable(body)] or [
-        (0, len(note.prose))
-    ]
+    with_prose = [span for span, _, body in bodies if _SURELY_READABLE.match(body) or readable(body)]
+    return with_prose or [(0, len(note.prose))]
 
 
 def _all_spans(note: Note, size: int) -> Iterator[Span]:
