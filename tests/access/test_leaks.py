@@ -244,6 +244,16 @@ def ask(box, tool, arguments):
     return reply
 
 
+def start(box, model):
+    """Open the engine, with a word index that does not depend on how long anything took.
+
+    Attachments are committed once a second, and each commit leaves a marker that counts in BM25's mean length.
+    """
+    index = box.engine(model).index
+    restore(box)
+    index.refresh_words()
+
+
 @pytest.fixture
 def twins(box, tmp_path, request):
     model, beside = getattr(request, "param", ("mini", {}))
@@ -255,8 +265,7 @@ def twins(box, tmp_path, request):
         bare.write(beside)
         for each in (box, bare):
             each.write(PUBLIC | {".brainignore": "Ignored/\n"})
-            each.engine(model)
-            restore(each)
+            start(each, model)
         yield box, bare
 
 

@@ -40,8 +40,7 @@ def twins(box, tmp_path, monkeypatch):
                 os.utime(each.vault / path, (1_900_000_000, 1_900_000_000))
             each.access(mode="write")
             each.places.settings_file.write_text('text_suffixes = ["py"]', encoding="utf-8")
-            each.engine("mini")
-            leaks.restore(each)
+            leaks.start(each, "mini")
         yield box, other
 
 
