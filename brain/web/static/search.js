@@ -40,7 +40,8 @@ export function searchPage(signal) {
       address.rewrite({ note: path });
       isUnasked = true;
     }
-    layout.turn(list.currentLink());
+    // A link in a list that is about to be replaced would take the focus along.
+    layout.turn(list.isCurrent() ? list.currentLink() : null);
     list.draw(path);
     if (path) await pane.show({ path, view: address.state.view, ...list.foundIn(path) }, options);
     else pane.close();
@@ -63,7 +64,7 @@ export function searchPage(signal) {
   function onlisted(isNewList) {
     if (isNewList) {
       implied = undefined;
-      // The link to the note just left is about to go with its list, and would take the focus along.
+      // The old list is still drawn.
       layout.turn(null);
     }
     const shown = showChosen();

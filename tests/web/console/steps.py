@@ -19,6 +19,12 @@ def visit(page, name):
     expect(link).to_have_attribute("aria-current", "page")
 
 
+def resize(page, width, height=700):
+    page.set_viewport_size({"width": width, "height": height})
+    # The page hears of its new size only at its next frame.
+    page.evaluate("new Promise(requestAnimationFrame)")
+
+
 def open_note(page, path, **more):
     page.goto(f"/#/search?{urlencode({'note': path, **more})}")
     note = page.get_by_role("article")

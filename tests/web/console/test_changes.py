@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from brain.access import audit
-from tests.web.console.steps import visit
+from tests.web.console.steps import resize, visit
 
 pytestmark = pytest.mark.slow
 
@@ -60,7 +60,7 @@ def test_undone_follows_the_history_and_an_open_diff_stays_put(page, served):
 
 def test_on_a_phone_a_refused_calls_tool_keeps_to_one_line(page, served):
     served.box.session().call("read_note", {"path": "Journal/Private/Money.md"})
-    page.set_viewport_size({"width": 320, "height": 700})
+    resize(page, 320)
 
     visit(page, "Activity")
 

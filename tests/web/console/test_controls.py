@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from brain.access import audit
 from brain.access.tokens import Token, Tokens
-from tests.web.console.steps import visit
+from tests.web.console.steps import resize, visit
 
 pytestmark = pytest.mark.slow
 PAGES = ["Search", "Agents", "Folders", "Activity", "Changes", "Settings"]
@@ -89,7 +89,7 @@ def test_tokens_and_grants_are_made_listed_and_revoked(page, served):
 
 
 def test_a_new_token_comes_into_view_in_the_place_of_an_earlier_error(page):
-    page.set_viewport_size({"width": 900, "height": 500})
+    resize(page, 900, 500)
     visit(page, "Agents")
     card = page.get_by_label("Over HTTP")
     page.get_by_label("Who holds it").fill("a/b")
@@ -163,7 +163,7 @@ def test_settings_show_the_model_and_problems_and_set_the_password(page, served)
 
 
 def test_every_page_fits_a_phone_and_the_theme_follows_the_system(page):
-    page.set_viewport_size({"width": 360, "height": 700})
+    resize(page, 360)
     page.get_by_role("searchbox").fill("levain")
     page.locator(".hits a:has(.why)", has_text="Sourdough starter").first.click()
     expect(page.locator(".hits")).to_be_hidden()

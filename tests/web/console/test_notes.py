@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from brain.access.audit import read_log
 from tests.attachments.makers import pdf, photo, saved
-from tests.web.console.steps import open_note, visit
+from tests.web.console.steps import open_note, resize, visit
 
 pytestmark = pytest.mark.slow
 PARAGRAPHS = "".join(f"Paragraph {number} of the log.\n\n" for number in range(200))
@@ -306,14 +306,14 @@ def test_a_hit_is_in_sight_below_many_pictures_and_at_the_end_of_a_long_note(pag
 
 def test_a_narrowed_window_shows_the_search_unless_the_reader_chose_the_note(page):
     note, box = page.get_by_role("article"), page.get_by_role("searchbox")
-    page.set_viewport_size({"width": 360, "height": 700})
+    resize(page, 360)
     expect(page).to_have_title("Results · brain")
     expect(box).to_be_focused()
 
-    page.set_viewport_size({"width": 1280, "height": 700})
+    resize(page, 1280)
     expect(note.get_by_label("Backlinks")).to_be_attached()
     page.locator(".hit").first.click()
-    page.set_viewport_size({"width": 360, "height": 700})
+    resize(page, 360)
     expect(box).to_be_hidden()
     expect(note.locator("header h2")).to_be_visible()
 
@@ -321,7 +321,7 @@ def test_a_narrowed_window_shows_the_search_unless_the_reader_chose_the_note(pag
 def test_on_a_phone_the_keys_work_and_the_focus_returns(page):
     # The search below then replaces a list whose note is open.
     page.locator(".hit").first.click()
-    page.set_viewport_size({"width": 360, "height": 700})
+    resize(page, 360)
     page.goto("/#/search?q=sourdough+")
     hits, note, box = page.locator(".hit"), page.get_by_role("article"), page.get_by_role("searchbox")
     expect(hits.locator(".why").first).to_be_visible()

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.console.steps import open_note, visit
+from tests.web.console.steps import open_note, resize, visit
 
 pytestmark = pytest.mark.slow
 FILLER = "".join(f"Paragraph {number} of the log.\n\n" for number in range(60))
@@ -135,7 +135,7 @@ def test_a_save_swallows_neither_a_click_nor_the_focus(page, served):
 
 def test_ask_shows_an_agents_evidence_and_a_citation_opens_its_lines(page, served):
     served.write({"Scratch/Shed.md": f"{FILLER}The quoll sleeps under the mower.\n\n{FILLER}"})
-    page.set_viewport_size({"width": 360, "height": 700})
+    resize(page, 360)
     visit(page, "Ask")
     note, box, evidence = page.get_by_role("article"), page.get_by_role("searchbox"), page.locator(".evidence")
     expect(box).to_be_focused()
