@@ -1,6 +1,7 @@
 """A resident index runs LanceDB in a child process, which leaves when it is idle."""
 
 import psutil
+import pytest
 
 from indexer.base.child import Child
 from indexer.stores import table_process, vectors
@@ -124,6 +125,7 @@ def test_damage_that_the_child_finds_is_healed(notes):
     assert index.counts["embedded"] == 1
 
 
+@pytest.mark.filterwarnings(r"ignore:optimize\(cleanup_older_than")  # pytest undoes the module's own filter.
 def test_a_table_with_an_index_is_searched_without_a_child(notes, monkeypatch):
     monkeypatch.setattr(vectors, "EXACT_LIMIT", 1)
     notes.write(NOTES)

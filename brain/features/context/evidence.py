@@ -26,7 +26,7 @@ _MOST_PLACES = 1 << 13
 _SHRINK_BYTES = 50
 """A budget that was too large falls by so much more than its proportion, so that each try gains something."""
 _ASKS_FOR_TASKS = re.compile(
-    r"\b(?:to-?dos?|to do list|action items|(?:my|our|open|what|which) tasks)\b", re.IGNORECASE
+    r"\b(?:to-dos?|to[- ]?do list|action items|(?:my|our|open|what|which) (?:tasks|todos))\b", re.IGNORECASE
 )
 
 
