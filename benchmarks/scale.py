@@ -68,7 +68,9 @@ def grown(seed: Notes, size: int, bodies: Sequence[str] = ()) -> Notes:
 def _real_vectors(run: Run) -> Vectors:
     name, seed = run.vault(VAULT)
     vectors = finished_vectors(run, name, seed)
-    return np.stack([vectors[key] for key in sample(sorted(map(key_of, chunk_texts(seed))), 2000)])
+    # A chunk with a template's line was embedded without it, and so under another key.
+    keys = vectors.keys() & set(map(key_of, chunk_texts(seed)))
+    return np.stack([vectors[key] for key in sample(sorted(keys), 2000)])
 
 
 @contextmanager
