@@ -311,7 +311,7 @@ class LengthWeights(NamedTuple):
 
     when_weak: int = 700
     when_settled: int = 2000
-    usual: int = 4200
+    usual: int = 4000
     when_unsure: int = 6000
     """This is for a question that the reranker finds no clear answer to, though something fits."""
     most: int = 8000
