@@ -109,7 +109,9 @@ def test_vectors_of_another_format_are_replaced(notes):
 
     notes.open("mini")
 
-    assert (answers(notes), list(table.parent.glob("*.lance"))) == (right, [table])
+    # The snapshot answers, while the table is made again in the background.
+    assert answers(notes) == right
+    notes.eventually(lambda: list(table.parent.glob("*.lance")) == [table])
 
 
 def test_a_lost_catalogue_costs_no_embedding(notes):

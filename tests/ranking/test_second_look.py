@@ -53,7 +53,7 @@ def context(box, query, **arguments):
 def test_asides_in_many_notes_come_before_talk_on_the_subject(box):
     box.write(spending())
 
-    reply = context(box, COFFEE)
+    reply = context(box, COFFEE, budget_tokens=1200)
 
     assert all(f"${price}" in reply["text"] for price in PRICES)
     assert "left_out" not in reply
