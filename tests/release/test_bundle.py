@@ -152,6 +152,10 @@ async def test_a_failed_install_says_why_and_is_tried_again(unpacked):
         assert "No space left on device" in await said(client, "install_status")
         await unpacked.install_ended()
         assert unpacked.calls.read_text().count("--editable") == 1
+        # An engine that is still starting when the test ends would not be found and stopped.
+        while "being installed" in await said(client, "install_status"):
+            pass
+        assert "\nTea.md:1" in await said(client, "search_notes", query="oolong")
 
 
 @pytest.mark.anyio
